@@ -1,0 +1,33 @@
+"""Time limits and sizes that the code and the stack must agree on."""
+
+import math
+
+CALL_LIMIT_S = 10  # one provider call, from connecting to the end of the reply
+SENDER_TIMEOUT_S = 30
+LEASE_S = SENDER_TIMEOUT_S + 15  # outlasts any invocation, on clocks that disagree a little
+VISIBILITY_S = 6 * SENDER_TIMEOUT_S  # as AWS advises
+MESSAGE_LOST_AFTER_S = VISIBILITY_S + 60  # SQS gets the first chance to bring a message back
+
+# A sender hands a message back only while it has receives to spare, so that waiting alone never
+# reaches the queue's own redrive policy.
+HAND_BACK_RECEIVES = 5
+MAX_RECEIVES = 4 * HAND_BACK_RECEIVES
+
+TICK_TIMEOUT_S = 60  # the scheduler's and the redrive's
+OPERATION_TIMEOUT_S = 120
+LOOK_AHEAD_S = 130  # a schedule fires anywhere within its minute, so ticks can be 2 min apart
+QUEUE_HOLDS_S = 130  # how much of a channel's rate is let into its queue
+
+# A DynamoDB partition takes 1,000 writes a second, so a fast channel spreads its hot keys.
+RATE_PER_SHARD = 625
+MAX_SHARDS = 8
+MAX_RATE = RATE_PER_SHARD * MAX_SHARDS
+
+
+def shards_for(rate: float) -> int:
+    return math.ceil(rate / RATE_PER_SHARD)
+
+
+def batch_size_for(rate: float, concurrency: int) -> int:
+    """As many messages as one sender gets slots for in a few seconds, while all are busy."""
+    return max(1, min(10, int(4 * rate / concurrency)))

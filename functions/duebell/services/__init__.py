@@ -1,0 +1,1 @@
+"""What duebell does, written against the ports."""

@@ -1,0 +1,1 @@
+"""The command line, the local cloud and the simulator; never in a Lambda bundle."""
