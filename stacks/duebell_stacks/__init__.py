@@ -1,1 +1,1 @@
-"""The CDK constructs."""
+"""duebell's infrastructure, as CDK constructs. `service.Duebell` is the whole of it."""

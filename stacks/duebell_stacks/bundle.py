@@ -1,0 +1,74 @@
+"""The one folder that every function runs from, built without Docker."""
+
+import re
+import shutil
+import subprocess
+import sys
+from importlib import metadata, resources
+from pathlib import Path
+
+import msgspec
+
+from duebell.config import BUNDLED_AS, Config
+
+LAMBDA_PYTHON = "3.13"
+LAMBDA_PLATFORM = "aarch64-manylinux_2_34"  # Amazon Linux 2023 on arm64
+
+_COMMAND_LINE_ONLY = {"rich", "typer"}
+_UV = (sys.executable, "-m", "uv")
+
+
+class BundleError(Exception):
+    """Its text is ready to show."""
+
+
+def add_code(folder: Path, config: Config) -> None:
+    """The config travels with the code, so that both deploy and roll back together."""
+    with resources.as_file(resources.files("duebell")) as package:
+        shutil.copytree(package, folder / "duebell", ignore=shutil.ignore_patterns("__pycache__"))
+    (folder / BUNDLED_AS).write_bytes(msgspec.json.encode(config))
+
+
+def add_dependencies(
+    folder: Path, *, python: str = LAMBDA_PYTHON, platform: str | None = LAMBDA_PLATFORM
+) -> None:
+    """Takes the versions installed here, which the tests ran on. No platform means this host."""
+    command = [*_UV, "pip", "install", "--quiet", "--target", str(folder)]
+    command += ["--python", sys.executable, "--python-version", python]
+    command += ["--python-platform", platform] if platform else []
+    command += ["--only-binary", ":all:", "--constraints", "-", *_runtime_requirements()]
+    done = subprocess.run(command, input=_installed_pins(), text=True, capture_output=True)
+    if done.returncode:
+        raise BundleError(f"could not fetch the functions' dependencies:\n{done.stderr.strip()}")
+    # Scripts name this host's interpreter, which would change the asset's hash from host to host.
+    shutil.rmtree(folder / "bin", ignore_errors=True)
+
+
+def add_bytecode(folder: Path, interpreter: str) -> None:
+    """Lambda's code folder is read-only, so without this every cold start compiles it again."""
+    # A zip loses the file times by which ordinary bytecode is checked.
+    options = ["-q", "-j0", "--invalidation-mode", "unchecked-hash", "-s", str(folder)]
+    command = [interpreter, "-m", "compileall", *options, str(folder)]
+    done = subprocess.run(command, text=True, capture_output=True)
+    if done.returncode:
+        raise BundleError(f"could not compile the functions:\n{done.stdout}{done.stderr}".strip())
+
+
+def find_lambda_interpreter() -> str | None:
+    """Bytecode suits any processor, but only the Python version that wrote it."""
+    command = [*_UV, "python", "find", "--no-project", f"cpython@{LAMBDA_PYTHON}"]
+    return subprocess.run(command, text=True, capture_output=True).stdout.strip() or None
+
+
+def _runtime_requirements() -> list[str]:
+    return [
+        requirement
+        for requirement in metadata.requires("duebell") or []
+        if "extra ==" not in requirement
+        and re.split(r"[^\w.-]", requirement)[0] not in _COMMAND_LINE_ONLY
+    ]
+
+
+def _installed_pins() -> str:
+    names = {distribution.name for distribution in metadata.distributions()}
+    return "".join(f"{name}=={metadata.version(name)}\n" for name in sorted(names))

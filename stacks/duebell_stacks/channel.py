@@ -1,0 +1,100 @@
+"""One channel's queue, DLQ and sender. Channels share none of these, so none delays another."""
+
+from aws_cdk import ArnFormat, Duration, Stack
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_sqs as sqs
+from constructs import Construct
+
+from duebell.config import Channel as ChannelName
+from duebell.domain.limits import MAX_RECEIVES, SENDER_TIMEOUT_S, VISIBILITY_S, batch_size_for
+from duebell_stacks.function import Function, Shared
+
+CONSUME = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes")
+
+
+class Channel(Construct):
+    def __init__(self, scope: Construct, id: str, *, shared: Shared, name: ChannelName) -> None:
+        super().__init__(scope, id)
+        self.name = name
+        self._key = shared.key
+        settings = shared.config.channels[name]
+
+        self.dlq = sqs.Queue(
+            self,
+            "Dlq",
+            retention_period=Duration.days(14),
+            encryption_master_key=shared.key.kms,
+            enforce_ssl=True,
+        )
+        self.queue = sqs.Queue(
+            self,
+            "Queue",
+            # Less than the DLQ's, because a message that SQS moves there keeps its age.
+            retention_period=Duration.days(4),
+            visibility_timeout=Duration.seconds(VISIBILITY_S),
+            # Only for messages that crash the sender: it dead-letters refused ones itself.
+            dead_letter_queue=sqs.DeadLetterQueue(queue=self.dlq, max_receive_count=MAX_RECEIVES),
+            encryption_master_key=shared.key.kms,
+            enforce_ssl=True,
+        )
+
+        self.sender = Function(
+            self,
+            "Sender",
+            shared,
+            job=f"send-{name}",
+            handler="sender",
+            description=f"Sends {name} reminders at the provider's pace",
+            memory_mb=256,
+            timeout_s=SENDER_TIMEOUT_S,
+            reserved=settings.senders if shared.config.reserve_concurrency else None,
+        )
+        self.sender.add_environment("DUEBELL_CHANNEL", name)
+        self.sender.add_event_source_mapping(
+            "Source",
+            event_source_arn=self.queue.queue_arn,
+            # Reserving alone would throttle polls, and each throttled poll uses up a receive.
+            max_concurrency=settings.senders,
+            batch_size=batch_size_for(settings.rate, settings.senders),
+            max_batching_window=Duration.seconds(0),  # any window can hold a quiet queue for 20 s
+            report_batch_item_failures=True,
+        )
+        shared.store.allow(self.sender, "PutItem", "UpdateItem")
+        self.allow_queue(self.sender, *CONSUME)
+        self.allow_dlq(self.sender, "SendMessage")
+        if settings.secret:
+            self._allow_secret(settings.secret)
+
+    def allow_queue(self, user: Function, *actions: str) -> None:
+        self._allow(user, actions, self.queue, f"DUEBELL_QUEUE_{self.name.upper()}")
+
+    def allow_dlq(self, user: Function, *actions: str) -> None:
+        self._allow(user, actions, self.dlq, f"DUEBELL_DLQ_{self.name.upper()}")
+
+    def _allow(
+        self, user: Function, actions: tuple[str, ...], queue: sqs.Queue, variable: str
+    ) -> None:
+        """A function learns a queue's URL together with the right to use it."""
+        user.add_environment(variable, queue.queue_url)
+        iam.Grant.add_to_principal(
+            grantee=user,
+            actions=[f"sqs:{action}" for action in actions],
+            resource_arns=[queue.queue_arn],
+        )
+        if "SendMessage" in actions:
+            self._key.allow(user, "Decrypt", "GenerateDataKey", via="sqs")
+        elif "ReceiveMessage" in actions:
+            self._key.allow(user, "Decrypt", via="sqs")
+
+    def _allow_secret(self, name: str) -> None:
+        # Secrets Manager ends every ARN with six random characters, also when the name seems to
+        # have them already. `-*` would match other secrets that begin with this name.
+        arn = Stack.of(self).format_arn(
+            service="secretsmanager",
+            resource="secret",
+            resource_name=f"{name}-??????",
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
+        iam.Grant.add_to_principal(
+            grantee=self.sender, actions=["secretsmanager:GetSecretValue"], resource_arns=[arn]
+        )

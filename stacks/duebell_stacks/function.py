@@ -1,0 +1,76 @@
+"""What all of duebell's functions have in common."""
+
+from dataclasses import dataclass
+
+from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_logs as logs
+from constructs import Construct
+
+from duebell.config import Config
+from duebell_stacks.bundle import LAMBDA_PYTHON
+from duebell_stacks.key import Key, log_group_name
+from duebell_stacks.store import Store
+
+
+@dataclass(frozen=True)
+class Shared:
+    config: Config
+    code: lambda_.Code
+    key: Key
+    store: Store
+
+
+class Function(lambda_.Function):
+    """A function that may write its own log, and nothing else until it is allowed to."""
+
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        shared: Shared,
+        *,
+        job: str,
+        handler: str,
+        description: str,
+        memory_mb: int,
+        timeout_s: int,
+        reserved: int | None = None,
+    ) -> None:
+        log_group = logs.LogGroup(
+            scope,
+            f"{id}Logs",
+            log_group_name=log_group_name(shared.config, job),
+            encryption_key=shared.key.kms,
+            retention=logs.RetentionDays.THREE_MONTHS,
+            removal_policy=RemovalPolicy.DESTROY,  # a retained name would block deploying anew
+        )
+        # CDK's default role may write to every log group in the account.
+        role = iam.Role(scope, f"{id}Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
+        log_group.grant_write(role)
+        super().__init__(
+            scope,
+            id,
+            function_name=shared.config.function_name(job),
+            description=description,
+            runtime=lambda_.Runtime(f"python{LAMBDA_PYTHON}", lambda_.RuntimeFamily.PYTHON),
+            architecture=lambda_.Architecture.ARM_64,
+            code=shared.code,
+            handler=f"duebell.handlers.{handler}.handle",
+            memory_size=memory_mb,
+            timeout=Duration.seconds(timeout_s),
+            reserved_concurrent_executions=reserved,
+            environment={"DUEBELL_TABLE": shared.store.table.table_name},
+            role=role,
+            log_group=log_group,
+        )
+        self.job = job
+
+    def allow_invoking(self, *callees: "Function") -> None:
+        """Unlike `grant_invoke`, this names no wildcard for versions, of which there are none."""
+        iam.Grant.add_to_principal(
+            grantee=self,
+            actions=["lambda:InvokeFunction"],
+            resource_arns=[callee.function_arn for callee in callees],
+        )

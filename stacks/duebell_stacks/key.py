@@ -1,0 +1,75 @@
+"""The one key that encrypts the table, the queues, the logs and the alarm topic."""
+
+from typing import Literal
+
+from aws_cdk import ArnFormat, RemovalPolicy, Stack
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_kms as kms
+from constructs import Construct
+
+from duebell.config import Config
+
+
+class Key(Construct):
+    def __init__(self, scope: Construct, id: str, *, config: Config) -> None:
+        super().__init__(scope, id)
+        self.kms = kms.Key(
+            self,
+            "Resource",
+            description=f"{config.stack_name}: table, queues, logs and alarm topic",
+            enable_key_rotation=True,
+            removal_policy=RemovalPolicy.RETAIN,  # the table is retained, and unreadable without it
+        )
+        self._admit_logs(config)
+        self._admit_alarms()
+
+    def allow(
+        self, grantee: iam.IGrantable, *actions: str, via: Literal["dynamodb", "sqs"]
+    ) -> None:
+        """Lets a role use the key through that service, and never directly."""
+        service = f"{via}.{Stack.of(self).region}.amazonaws.com"
+        grantee.grant_principal.add_to_principal_policy(
+            iam.PolicyStatement(
+                actions=[f"kms:{action}" for action in actions],
+                resources=[self.kms.key_arn],
+                conditions={"StringEquals": {"kms:ViaService": service}},
+            )
+        )
+
+    def _admit_logs(self, config: Config) -> None:
+        """CDK does not write this, and an encrypted log group fails to deploy without it."""
+        stack = Stack.of(self)
+        our_log_groups = stack.format_arn(
+            service="logs",
+            resource="log-group",
+            resource_name=log_group_name(config, "*"),
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
+        self.kms.add_to_resource_policy(
+            iam.PolicyStatement(
+                principals=[iam.ServicePrincipal(f"logs.{stack.region}.amazonaws.com")],
+                actions=[
+                    "kms:Encrypt*",
+                    "kms:Decrypt*",
+                    "kms:ReEncrypt*",
+                    "kms:GenerateDataKey*",
+                    "kms:Describe*",
+                ],
+                resources=["*"],
+                conditions={"ArnLike": {"kms:EncryptionContext:aws:logs:arn": our_log_groups}},
+            )
+        )
+
+    def _admit_alarms(self) -> None:
+        """Nor this, without which an alarm on an encrypted topic deploys and notifies nobody."""
+        self.kms.add_to_resource_policy(
+            iam.PolicyStatement(
+                principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
+                actions=["kms:Decrypt", "kms:GenerateDataKey*"],
+                resources=["*"],
+            )
+        )
+
+
+def log_group_name(config: Config, job: str) -> str:
+    return f"/aws/lambda/{config.function_name(job)}"

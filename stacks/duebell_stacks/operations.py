@@ -1,0 +1,50 @@
+"""The two functions that people invoke. They are apart so that looking can never change things."""
+
+from collections.abc import Sequence
+
+from constructs import Construct
+
+from duebell.domain.limits import OPERATION_TIMEOUT_S
+from duebell_stacks.channel import Channel
+from duebell_stacks.function import Function, Shared
+from duebell_stacks.store import INDEXES
+from duebell_stacks.ticks import Ticks
+
+
+class Operations(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        shared: Shared,
+        channels: Sequence[Channel],
+        ticks: Ticks,
+    ) -> None:
+        super().__init__(scope, id)
+        self.read = Function(
+            self,
+            "Read",
+            shared,
+            job="read",
+            handler="read",
+            description="Operations that only look, such as status, show and ledger",
+            memory_mb=512,
+            timeout_s=OPERATION_TIMEOUT_S,
+        )
+        self.act = Function(
+            self,
+            "Act",
+            shared,
+            job="act",
+            handler="act",
+            description="Operations that change things, such as import, cancel and pause",
+            memory_mb=1024,
+            timeout_s=OPERATION_TIMEOUT_S,
+        )
+        shared.store.allow(self.read, "Scan", query=INDEXES)
+        shared.store.allow(self.act, "PutItem", query=INDEXES)
+        for channel in channels:
+            channel.allow_dlq(self.read, "GetQueueAttributes")
+            channel.allow_dlq(self.act, "GetQueueAttributes")
+        self.act.allow_invoking(ticks.scheduler, ticks.redrive)

@@ -1,0 +1,30 @@
+"""The stack that `cdk deploy` makes, on AWS and in the local cloud alike."""
+
+from pathlib import Path
+
+from aws_cdk import CfnOutput, Environment, IStackSynthesizer, Stack
+from constructs import Construct
+
+from duebell.config import Config
+from duebell_stacks.service import Duebell
+
+
+class DuebellStack(Stack):
+    def __init__(
+        self,
+        scope: Construct,
+        config: Config,
+        *,
+        bundle: Path,
+        synthesizer: IStackSynthesizer | None = None,
+    ) -> None:
+        super().__init__(
+            scope,
+            config.stack_name,
+            description="duebell: patient reminders by email, SMS and push",
+            env=Environment(region=config.region),  # no account, so synth needs no credentials
+            synthesizer=synthesizer,
+        )
+        duebell = Duebell(self, "Duebell", config=config, bundle=bundle)
+        CfnOutput(self, "AlarmTopic", value=duebell.alarms.topic.topic_arn)
+        CfnOutput(self, "Table", value=duebell.store.table.table_name)

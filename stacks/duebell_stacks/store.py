@@ -1,0 +1,60 @@
+"""The table: system of record and ledger."""
+
+from typing import Literal, get_args
+
+from aws_cdk import RemovalPolicy
+from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from duebell_stacks.key import Key
+
+Index = Literal["work", "owner"]
+INDEXES: tuple[Index, ...] = get_args(Index)
+
+
+class Store(Construct):
+    def __init__(self, scope: Construct, id: str, *, key: Key) -> None:
+        super().__init__(scope, id)
+        self._key = key
+        self.table = dynamodb.Table(
+            self,
+            "Table",
+            partition_key=_string("pk"),
+            time_to_live_attribute="purge_at",
+            billing_mode=dynamodb.BillingMode.PAY_PER_REQUEST,
+            encryption=dynamodb.TableEncryption.CUSTOMER_MANAGED,
+            encryption_key=key.kms,
+            point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
+                point_in_time_recovery_enabled=True
+            ),
+            removal_policy=RemovalPolicy.RETAIN,
+        )
+        for index in INDEXES:
+            self.table.add_global_secondary_index(
+                index_name=index,
+                partition_key=_string(f"{index}_pk"),
+                sort_key=_string(f"{index}_sk"),
+                # An index lags, so a hit is only a hint and the item is read anyway.
+                projection_type=dynamodb.ProjectionType.KEYS_ONLY,
+            )
+
+    def allow(self, grantee: iam.IGrantable, *actions: str, query: tuple[Index, ...] = ()) -> None:
+        """Every user of the table may get items; anything more has to be named."""
+        arn = self.table.table_arn
+        iam.Grant.add_to_principal(
+            grantee=grantee,
+            actions=[f"dynamodb:{action}" for action in ("GetItem", "BatchGetItem", *actions)],
+            resource_arns=[arn],
+        )
+        if query:
+            iam.Grant.add_to_principal(
+                grantee=grantee,
+                actions=["dynamodb:Query"],
+                resource_arns=[f"{arn}/index/{index}" for index in query],
+            )
+        self._key.allow(grantee, "Decrypt", via="dynamodb")  # writes need no more than this
+
+
+def _string(name: str) -> dynamodb.Attribute:
+    return dynamodb.Attribute(name=name, type=dynamodb.AttributeType.STRING)

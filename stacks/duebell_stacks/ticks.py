@@ -1,0 +1,63 @@
+"""The two functions that run every minute: the scheduler and the redrive."""
+
+from collections.abc import Sequence
+
+from aws_cdk import Duration
+from aws_cdk import aws_scheduler as scheduler
+from aws_cdk import aws_scheduler_targets as targets
+from constructs import Construct
+
+from duebell.domain.limits import TICK_TIMEOUT_S
+from duebell_stacks.channel import CONSUME, Channel
+from duebell_stacks.function import Function, Shared
+
+
+class Ticks(Construct):
+    def __init__(
+        self, scope: Construct, id: str, *, shared: Shared, channels: Sequence[Channel]
+    ) -> None:
+        super().__init__(scope, id)
+        # Not reserved: overlapping ticks do no harm, and a throttled wake-up would be late.
+        self.scheduler = Function(
+            self,
+            "Scheduler",
+            shared,
+            job="scheduler",
+            handler="scheduler",
+            description="Lets due reminders into the queues, earliest deadline first",
+            memory_mb=1024,
+            timeout_s=TICK_TIMEOUT_S,
+        )
+        self.redrive = Function(
+            self,
+            "Redrive",
+            shared,
+            job="redrive",
+            handler="redrive",
+            description="Carries on a redrive of the DLQs, a slice at a time",
+            memory_mb=256,
+            timeout_s=TICK_TIMEOUT_S,
+        )
+        for tick in (self.scheduler, self.redrive):
+            shared.store.allow(tick, "PutItem", query=("work",))
+            self._run_every_minute(tick)
+        for channel in channels:
+            channel.allow_queue(self.scheduler, "SendMessage", "GetQueueAttributes")
+            channel.allow_dlq(self.redrive, *CONSUME)
+        self.redrive.allow_invoking(self.scheduler)
+
+    def _run_every_minute(self, tick: Function) -> None:
+        # The next tick is the retry. By default, both layers would pile up hours of stale ones.
+        minute = Duration.minutes(1)
+        tick.configure_async_invoke(retry_attempts=0, max_event_age=minute)
+        scheduler.Schedule(
+            self,
+            f"{tick.node.id}Schedule",
+            schedule=scheduler.ScheduleExpression.rate(minute),
+            target=targets.LambdaInvoke(
+                tick,
+                input=scheduler.ScheduleTargetInput.from_object({}),
+                retry_attempts=0,
+                max_event_age=minute,
+            ),
+        )
