@@ -1,0 +1,7 @@
+"""The local cloud: MiniStack on loopback, with the real stack deployed to it."""
+
+from duebell_tools.local.cloud import LocalCloud, emulator, local_cloud
+from duebell_tools.local.environment import isolated
+from duebell_tools.local.errors import LocalCloudError
+
+__all__ = ["LocalCloud", "LocalCloudError", "emulator", "isolated", "local_cloud"]

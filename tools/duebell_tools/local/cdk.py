@@ -1,0 +1,36 @@
+"""The steps of a real `cdk deploy` to the emulator."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from duebell_tools.local.environment import isolated
+from duebell_tools.local.workspace import Job, Workspace
+
+CDK_CLI = "aws-cdk@2.1149.0"
+ASSET_BUCKET = "duebell-assets"
+
+_ASSEMBLY = "cdk.out"
+_NO_CALLS_HOME = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_DISABLE_VERSION_CHECK": "true"}
+
+
+def install(space: Workspace) -> Job:
+    """From npm's cache after the first time. Only this step gets the user's proxy settings."""
+    options = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"]
+    command = ["npm", "install", "--prefix", str(space.folder), *options, CDK_CLI]
+    return space.start("npm install", command, os.environ)
+
+
+def synthesize(space: Workspace, config_path: Path) -> Job:
+    module = [sys.executable, "-m", "duebell_tools.local.synth"]
+    command = [*module, str(config_path.resolve()), ASSET_BUCKET, _ASSEMBLY]
+    return space.start("cdk synth", command, isolated({}))
+
+
+def deploy(space: Workspace, node: str, env: Mapping[str, str]) -> Job:
+    command = [node, "node_modules/aws-cdk/bin/cdk", "deploy", "--app", _ASSEMBLY]
+    command += ["--method", "direct", "--require-approval", "never"]
+    command += ["--progress", "errors-only", "--no-rollback", "--no-notices", "--no-color"]
+    home = {"HOME": str(space.folder)}  # ~/.cdk.json can name a profile, a proxy or a plugin
+    return space.start("cdk deploy", command, isolated({**env, **_NO_CALLS_HOME, **home}))

@@ -1,0 +1,2 @@
+class LocalCloudError(Exception):
+    """The local cloud could not start. Its text is ready to show."""
