@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install test demo lock
+
+install: .venv/.installed
+
+test: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+demo: install
+	$(BIN)/duebell drill --local
+
+# Pins what pyproject.toml lists. Versions that are already pinned stay.
+lock: | $(BIN)/uv
+	echo '-e .[local,dev]' | $(BIN)/uv pip compile - --quiet --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command 'make lock' --output-file requirements.txt
+
+# Bytecode matters: each cold start in the local cloud imports its libraries from here.
+.venv/.installed: pyproject.toml requirements.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --requirements requirements.txt
+	@touch $@
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("duebell needs Python 3.11 or later: make PYTHON=python3.13 ...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check "$$(grep '^uv==' requirements.txt)"
