@@ -1,0 +1,248 @@
+"""What the template must say for duebell to work on AWS, where the emulator would not notice."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from aws_cdk import App
+from aws_cdk.assertions import Annotations, Match, Template
+from cfnlint.api import lint
+
+from duebell.config import CHANNELS, ChannelConfig, Config
+from duebell.domain.limits import batch_size_for
+from duebell.domain.metrics import NAMESPACE, Metric
+from duebell_stacks.stack import DuebellStack
+
+URL = "https://provider.example.com/send"
+CONFIG = Config(
+    name="test",
+    region="eu-west-1",
+    channels={
+        "email": ChannelConfig(provider="webhook", url=URL, secret="mail-backup", rate=0.5),
+        "sms": ChannelConfig(provider="webhook", url=URL, secret="duebell/sms", concurrency=8),
+        "push": ChannelConfig(provider="sandbox", rate=500),
+    },
+)
+JOBS = ["scheduler", "redrive", "read", "act", *(f"send-{channel}" for channel in CHANNELS)]
+
+
+class Synthesized:
+    def __init__(self, config, folder):
+        (folder / "bundle").mkdir()
+        app = App(outdir=str(folder / "cdk.out"))
+        self.stack = DuebellStack(app, config, bundle=folder / "bundle")
+        self.template = Template.from_stack(self.stack).to_json()
+        self.resources = self.template["Resources"]
+
+    def all(self, kind):
+        found = {id: r for id, r in self.resources.items() if r["Type"] == f"AWS::{kind}"}
+        assert found, f"no {kind}"
+        return {id: resource["Properties"] for id, resource in found.items()}
+
+    def one(self, kind, **wanted):
+        [found] = [p for p in self.all(kind).values() if wanted.items() <= p.items()]
+        return found
+
+    def follow(self, reference):
+        return self.resources[target(reference)]["Properties"]
+
+    def function(self, job):
+        return self.one("Lambda::Function", FunctionName=CONFIG.function_name(job))
+
+    def source(self, channel):
+        sources = self.all("Lambda::EventSourceMapping").values()
+        sender = self.function(f"send-{channel}")
+        return next(s for s in sources if self.follow(s["FunctionName"]) == sender)
+
+    def grants(self, job):
+        """Each (action, resource) that the function's role allows."""
+        policy = self.one("IAM::Policy", Roles=[{"Ref": target(self.function(job)["Role"])}])
+        return [
+            (action, resource)
+            for statement in policy["PolicyDocument"]["Statement"]
+            for action in listed(statement["Action"])
+            for resource in listed(statement["Resource"])
+        ]
+
+
+def target(reference):
+    return reference.get("Ref") or reference["Fn::GetAtt"][0]
+
+
+def listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+def allowed_to(service, policy):
+    return {
+        action
+        for statement in policy["Statement"]
+        if statement["Effect"] == "Allow" and statement["Principal"].get("Service") == service
+        for action in listed(statement["Action"])
+    }
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    return Synthesized(CONFIG, tmp_path_factory.mktemp("stack"))
+
+
+def test_cfn_lint_and_cdk_find_nothing(stack):
+    # W3005: CDK spells out dependencies that a reference already implies.
+    findings = lint(json.dumps(stack.template), regions=[CONFIG.region])
+    assert [finding for finding in findings if finding.rule.id != "W3005"] == []
+    Annotations.from_stack(stack.stack).has_no_warning("*", Match.any_value())
+
+
+def test_what_holds_state_keeps_its_logical_id(stack):
+    """A new id makes CloudFormation replace the resource with an empty one."""
+    kinds = ["KMS::Key", "DynamoDB::Table", "SNS::Topic", "SQS::Queue", "Logs::LogGroup"]
+    assert {id for kind in kinds for id in stack.all(kind)} == {
+        "DuebellKeyCDD02C65",
+        "DuebellStoreTableE33CDCC4",
+        "DuebellAlarmsTopic83CCF787",
+        "DuebellEmailDlq63D1A063",
+        "DuebellEmailQueueD5B0C168",
+        "DuebellSmsDlqFD5E0942",
+        "DuebellSmsQueueDA315FAE",
+        "DuebellPushDlq0133D59E",
+        "DuebellPushQueue864DCF37",
+        "DuebellEmailSenderLogs8146D43D",
+        "DuebellSmsSenderLogs5D53E68B",
+        "DuebellPushSenderLogs68B6CA77",
+        "DuebellTicksSchedulerLogs1AF52099",
+        "DuebellTicksRedriveLogs8B856437",
+        "DuebellOperationsReadLogs6116A81D",
+        "DuebellOperationsActLogs7766DC73",
+    }
+
+
+def test_the_ledger_and_its_key_outlive_the_stack(stack):
+    for id in stack.all("DynamoDB::Table") | stack.all("KMS::Key"):
+        assert stack.resources[id]["DeletionPolicy"] == "Retain"
+        assert stack.resources[id]["UpdateReplacePolicy"] == "Retain"
+    table = stack.one("DynamoDB::Table")
+    assert table["PointInTimeRecoverySpecification"]["PointInTimeRecoveryEnabled"]
+
+
+@pytest.mark.parametrize("channel", CHANNELS)
+def test_a_sender_and_its_queues_agree(stack, channel):
+    settings = CONFIG.channels[channel]
+    sender, source = stack.function(f"send-{channel}"), stack.source(channel)
+    queue = stack.follow(source["EventSourceArn"])
+    dlq = stack.follow(queue["RedrivePolicy"]["deadLetterTargetArn"])
+
+    assert queue["VisibilityTimeout"] >= 6 * sender["Timeout"]
+    assert queue["RedrivePolicy"]["maxReceiveCount"] >= 5
+    assert queue["MessageRetentionPeriod"] < dlq["MessageRetentionPeriod"] == 14 * 86400
+    assert source["ScalingConfig"]["MaximumConcurrency"] == settings.senders
+    assert sender["ReservedConcurrentExecutions"] >= settings.senders
+    assert source["BatchSize"] == batch_size_for(settings.rate, settings.senders)
+    assert source["MaximumBatchingWindowInSeconds"] == 0
+    assert source["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
+
+
+def test_without_reserving_the_event_source_still_bounds_concurrency(tmp_path):
+    config = replace(CONFIG, reserve_concurrency=False, channels={"sms": CONFIG.channels["sms"]})
+    stack = Synthesized(config, tmp_path)
+    assert "ReservedConcurrentExecutions" not in json.dumps(stack.template)
+    assert stack.one("Lambda::EventSourceMapping")["ScalingConfig"] == {"MaximumConcurrency": 8}
+
+
+@pytest.mark.parametrize("job", ["scheduler", "redrive"])
+def test_a_tick_runs_every_minute_and_is_retried_by_neither_layer(stack, job):
+    schedules = stack.all("Scheduler::Schedule").values()
+    [schedule] = [s for s in schedules if stack.follow(s["Target"]["Arn"]) == stack.function(job)]
+    function = {"Ref": target(schedule["Target"]["Arn"])}
+    never = {"MaximumRetryAttempts": 0, "MaximumEventAgeInSeconds": 60}
+
+    assert schedule["ScheduleExpression"] == "rate(1 minute)"
+    assert schedule["Target"]["RetryPolicy"] == never
+    assert stack.one("Lambda::EventInvokeConfig", FunctionName=function, **never)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_role_has_no_wildcard_and_no_managed_policy(stack, job):
+    assert "*" not in json.dumps(stack.grants(job))
+    assert "ManagedPolicyArns" not in stack.follow(stack.function(job)["Role"])
+
+
+def test_the_read_function_can_write_only_its_log(stack):
+    assert {action for action, _ in stack.grants("read")} == {
+        *("dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:Scan"),
+        *("sqs:GetQueueAttributes", "kms:Decrypt", "logs:CreateLogStream", "logs:PutLogEvents"),
+    }
+
+
+@pytest.mark.parametrize("channel", CHANNELS)
+def test_a_sender_reaches_only_its_own_queues_and_secret(stack, channel):
+    grants = stack.grants(f"send-{channel}")
+    queue = stack.source(channel)["EventSourceArn"]
+    dlq = stack.follow(queue)["RedrivePolicy"]["deadLetterTargetArn"]
+    secret = CONFIG.channels[channel].secret
+
+    assert {target(r) for a, r in grants if a.startswith("sqs:")} == {target(queue), target(dlq)}
+    assert [r for a, r in grants if a == "sqs:SendMessage"] == [dlq]
+    arn_ends = [r["Fn::Join"][1][-1] for a, r in grants if a.startswith("secretsmanager:")]
+    assert arn_ends == ([f":secret:{secret}-??????"] if secret else [])
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_role_may_use_the_key_as_its_other_rights_need(stack, job):
+    actions = {action for action, _ in stack.grants(job)}
+    assert "kms:Decrypt" in actions
+    assert ("kms:GenerateDataKey" in actions) == ("sqs:SendMessage" in actions)
+
+
+def test_one_key_encrypts_everything_and_admits_logs_and_alarms(stack):
+    keys = [stack.one("DynamoDB::Table")["SSESpecification"]["KMSMasterKeyId"]]
+    keys += [queue["KmsMasterKeyId"] for queue in stack.all("SQS::Queue").values()]
+    keys += [group["KmsKeyId"] for group in stack.all("Logs::LogGroup").values()]
+    keys += [stack.one("SNS::Topic")["KmsMasterKeyId"]]
+    assert {target(key) for key in keys} == set(stack.all("KMS::Key"))
+
+    policy = stack.one("KMS::Key")["KeyPolicy"]
+    assert "kms:Encrypt*" in allowed_to("logs.eu-west-1.amazonaws.com", policy)
+    assert allowed_to("cloudwatch.amazonaws.com", policy) == {"kms:Decrypt", "kms:GenerateDataKey*"}
+
+
+def test_queues_and_the_topic_refuse_plain_http(stack):
+    policies = stack.all("SQS::QueuePolicy") | stack.all("SNS::TopicPolicy")
+    guarded = {
+        target(statement["Resource"])
+        for policy in policies.values()
+        for statement in policy["PolicyDocument"]["Statement"]
+        if statement["Effect"] == "Deny"
+        and statement["Condition"] == {"Bool": {"aws:SecureTransport": "false"}}
+    }
+    assert guarded == set(stack.all("SQS::Queue") | stack.all("SNS::Topic"))
+
+
+def test_every_alarm_reaches_the_topic_and_explains_itself(stack):
+    [topic] = stack.all("SNS::Topic")
+    for alarm in stack.all("CloudWatch::Alarm").values():
+        assert alarm["AlarmActions"] == [{"Ref": topic}]
+        assert alarm["AlarmDescription"]
+        assert "Metrics" not in alarm  # the local cloud cannot deploy metric math
+    policy = stack.one("SNS::TopicPolicy")["PolicyDocument"]
+    assert allowed_to("cloudwatch.amazonaws.com", policy) == {"sns:Publish"}
+
+
+def test_every_channel_and_function_is_watched(stack):
+    ours, crashes = set(), []
+    for alarm in stack.all("CloudWatch::Alarm").values():
+        by = {dimension["Name"]: dimension["Value"] for dimension in alarm["Dimensions"]}
+        if alarm["Namespace"] == NAMESPACE:
+            ours.add((alarm["MetricName"], by["service"], by["channel"]))
+        elif alarm["MetricName"] == "Errors":
+            crashes.append(target(by["FunctionName"]))
+    troubles = set(Metric) - {Metric.CALLS}
+    assert ours == {(m, CONFIG.stack_name, channel) for m in troubles for channel in CHANNELS}
+    assert sorted(crashes) == sorted(stack.all("Lambda::Function"))
+
+
+def test_only_the_heartbeat_takes_silence_for_trouble(stack):
+    for alarm in stack.all("CloudWatch::Alarm").values():
+        heartbeat = alarm["MetricName"] == Metric.TICKS
+        assert (alarm["TreatMissingData"] == "breaching") == heartbeat
+        assert (alarm["ComparisonOperator"] == "LessThanThreshold") == heartbeat
