@@ -14,6 +14,7 @@ HAND_BACK_RECEIVES = 5
 MAX_RECEIVES = 4 * HAND_BACK_RECEIVES
 
 TICK_TIMEOUT_S = 60  # the scheduler's and the redrive's
+TICK_WRAP_UP_S = 10  # they start nothing new this close to their time limit
 OPERATION_TIMEOUT_S = 120
 LOOK_AHEAD_S = 130  # a schedule fires anywhere within its minute, so ticks can be 2 min apart
 QUEUE_HOLDS_S = 130  # how much of a channel's rate is let into its queue
@@ -31,3 +32,8 @@ def shards_for(rate: float) -> int:
 def batch_size_for(rate: float, concurrency: int) -> int:
     """As many messages as one sender gets slots for in a few seconds, while all are busy."""
     return max(1, min(10, int(4 * rate / concurrency)))
+
+
+def sqs_delay_s(wait_s: float) -> int:
+    """A message comes a little early, which hides a cold start; its sender waits out the rest."""
+    return max(0, int(wait_s) - 2)

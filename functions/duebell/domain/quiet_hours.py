@@ -16,7 +16,7 @@ class QuietHours:
         if text == "off":
             return None
         try:
-            start, end = (time(*map(int, part.split(":", 1))) for part in text.split("-"))
+            start, end = (_wall_time(part) for part in text.split("-"))
         except ValueError:
             raise ValueError('must be like "21:00-08:00", or "off"') from None
         if start == end:
@@ -37,3 +37,8 @@ class QuietHours:
             for fold in (0, 1)  # a clock change can repeat the end
         )
         return next(end for end in ends if end > at)
+
+
+def _wall_time(text: str) -> time:
+    hour, minute = text.split(":")
+    return time(int(hour), int(minute))

@@ -1,0 +1,13 @@
+"""boto3 settings. Its defaults wait a minute for a reply, which no function here can afford."""
+
+from botocore.config import Config
+
+THREADS = 48
+
+QUICK = Config(
+    connect_timeout=2,
+    read_timeout=5,
+    retries={"mode": "standard", "total_max_attempts": 6},
+    max_pool_connections=THREADS,
+    parameter_validation=False,  # the service checks, and a local failure would quote the value
+)

@@ -1,0 +1,41 @@
+"""Records as DynamoDB items: ordinary attributes, readable in the console."""
+
+import json
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
+
+from duebell.domain.record import Record
+from duebell.ports import R
+
+FORMAT = 1
+
+Item = dict[str, Any]
+
+_to_json = msgspec.json.Encoder(decimal_format="number").encode
+_serialize, _deserialize = TypeSerializer().serialize, TypeDeserializer().deserialize
+
+
+class NewerFormat(Exception):
+    """Rewriting an item from a later release would drop what this one does not know."""
+
+
+def key_of(kind: type[Record], id: str) -> Item:
+    return {"pk": {"S": f"{kind.KIND}/{id}"}}
+
+
+def to_item(record: Record) -> Item:
+    fields = json.loads(_to_json(record), parse_float=Decimal) | {"format": FORMAT}
+    for index, (partition, sort) in record.index_keys().items():
+        fields |= {f"{index}_pk": partition, f"{index}_sk": sort}
+    item = {name: _serialize(value) for name, value in fields.items() if value is not None}
+    return item | key_of(type(record), record.id)
+
+
+def from_item(kind: type[R], item: Item) -> R:
+    fields = {name: _deserialize(value) for name, value in item.items()}
+    if fields["format"] > FORMAT:
+        raise NewerFormat(f"{fields['pk']} has format {fields['format']}; this is {FORMAT}")
+    return msgspec.json.decode(_to_json(fields), type=kind)

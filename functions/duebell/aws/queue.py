@@ -1,0 +1,69 @@
+"""A Queue, on SQS."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from duebell.domain.limits import TICK_TIMEOUT_S
+from duebell.ports import Depth, Envelope
+
+if TYPE_CHECKING:
+    from types_boto3_sqs import SQSClient
+
+_SEND_TRIES = 3
+
+
+class NotEnqueued(Exception):
+    """SQS kept refusing part of a batch."""
+
+
+class SqsQueue:
+    def __init__(self, client: "SQSClient", url: str) -> None:
+        self._client, self._url = client, url
+
+    def send(self, bodies_and_delays_s: Sequence[tuple[str, int]]) -> None:
+        entries: list[Any] = [
+            {"Id": str(n), "MessageBody": body, "DelaySeconds": delay_s}
+            for n, (body, delay_s) in enumerate(bodies_and_delays_s)
+        ]
+        for _ in range(_SEND_TRIES):  # a 200 can still hold failures
+            reply = self._client.send_message_batch(QueueUrl=self._url, Entries=entries)
+            failed = {failure["Id"]: failure["Code"] for failure in reply.get("Failed", [])}
+            if not (entries := [entry for entry in entries if entry["Id"] in failed]):
+                return
+        raise NotEnqueued(*set(failed.values()))
+
+    def receive(self, most: int) -> list[Envelope]:
+        reply = self._client.receive_message(
+            QueueUrl=self._url,
+            MaxNumberOfMessages=most,
+            WaitTimeSeconds=2,  # a short poll can be falsely empty
+            VisibilityTimeout=TICK_TIMEOUT_S,
+            MessageSystemAttributeNames=["ApproximateReceiveCount"],
+        )
+        return [
+            Envelope(
+                message["MessageId"],
+                message["ReceiptHandle"],
+                message["Body"],
+                int(message["Attributes"]["ApproximateReceiveCount"]),
+            )
+            for message in reply.get("Messages", [])
+        ]
+
+    def delete(self, envelope: Envelope) -> None:
+        self._client.delete_message(QueueUrl=self._url, ReceiptHandle=envelope.handle)
+
+    def hand_back(self, envelope: Envelope, delay_s: int) -> None:
+        self._client.change_message_visibility(
+            QueueUrl=self._url, ReceiptHandle=envelope.handle, VisibilityTimeout=delay_s
+        )
+
+    def depth(self) -> Depth:
+        counts = self._client.get_queue_attributes(QueueUrl=self._url, AttributeNames=["All"])[
+            "Attributes"
+        ]
+        return Depth(
+            int(counts["ApproximateNumberOfMessages"])
+            + int(counts["ApproximateNumberOfMessagesNotVisible"]),
+            int(counts["ApproximateNumberOfMessagesDelayed"]),
+        )

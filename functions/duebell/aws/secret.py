@@ -1,0 +1,26 @@
+"""A provider's credential, from Secrets Manager."""
+
+from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
+
+from duebell.aws.clients import QUICK
+from duebell.ports import NotReady
+
+_CACHE_S = 300
+
+
+class ManagedSecret:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._secrets = SecretsProvider(boto_config=QUICK)
+
+    def read(self) -> str:
+        try:
+            value = self._secrets.get(self._name, max_age=_CACHE_S)
+        except GetParameterError:
+            raise NotReady("secret-unreadable") from None
+        if not isinstance(value, str):
+            raise NotReady("secret-malformed")
+        return value.strip()
+
+    def forget(self) -> None:
+        self._secrets.store.clear()

@@ -1,0 +1,16 @@
+"""The metrics that functions emit and alarms read. Dimensions: `service` (the stack), `channel`."""
+
+from enum import StrEnum
+
+NAMESPACE = "duebell"
+
+
+class Metric(StrEnum):
+    CALLS = "Calls"
+    THROTTLED = "Throttled"
+    ACCOUNT_PROBLEMS = "AccountProblems"
+    ERRORS = "Errors"  # those that a sender survived, which Lambda's own count misses
+    TICKS = "Ticks"
+    BACKLOG_AGE = "BacklogAgeSeconds"
+    DEAD_AGE = "DeadAgeSeconds"
+    UNKNOWN = "Unknown"

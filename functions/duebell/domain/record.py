@@ -1,0 +1,21 @@
+"""What everything in the table has in common."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+Index = Literal["work", "owner"]
+IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
+
+DAY_S = 86_400
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    KIND: ClassVar[str]
+
+    id: str
+    stamp: str | None = None  # names the write that this copy was read from; None until stored
+    purge_at: int | None = None  # the table deletes it some time after this
+
+    def index_keys(self) -> IndexKeys:
+        return {}

@@ -1,0 +1,83 @@
+"""A reminder as it is stored. `transitions` holds every way in which it changes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from duebell.domain.lanes import Entry, Lane
+from duebell.domain.record import IndexKeys, Record
+
+
+class State(StrEnum):
+    SCHEDULED = "scheduled"
+    QUEUED = "queued"
+    SENDING = "sending"
+    DEAD = "dead"
+    UNKNOWN = "unknown"
+    SENT = "sent"
+    FAILED = "failed"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+LANES = {
+    State.SCHEDULED: Lane.OPEN,
+    State.QUEUED: Lane.OPEN,
+    State.SENDING: Lane.OPEN,
+    State.DEAD: Lane.DEAD,
+    State.UNKNOWN: Lane.UNKNOWN,
+}
+
+
+class Event(NamedTuple):
+    at: float
+    state: State
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reminder(Record):
+    KIND = "reminder"
+
+    recipient: str
+    channel: str
+    template: str
+    send_at: float
+    expires_at: float
+    data: str = "{}"  # JSON text, so that numbers come back as they were written
+    drill: bool = False  # one attempt, and no quiet hours
+    shard: int = 0
+
+    state: State = State.SCHEDULED
+    due_at: float  # `send_at`, until a retry or quiet hours move it; once dead or unknown, when
+    attempts: int = 0
+    token: str = ""  # tells the current queue message from older ones
+    claim: str = ""  # names the latest provider call
+    held_until: float = 0  # when a queued message counts as lost, or a sender's lease ends
+    maybe_sent: bool = False  # some call may have been taken
+    withdrawn: bool = False  # a cancel came too late for one call, and stops any further one
+    history: tuple[Event, ...]
+
+    @property
+    def created_at(self) -> float:
+        return self.history[0].at
+
+    @property
+    def reason(self) -> str:
+        return self.history[-1].reason
+
+    @property
+    def lane(self) -> Lane | None:
+        return LANES.get(self.state)
+
+    def awaits(self, token: str) -> bool:
+        """Whether the queue message with this token is the one that should send it."""
+        return self.state is State.QUEUED and self.token == token
+
+    def index_keys(self) -> IndexKeys:
+        keys: IndexKeys = {"owner": (self.recipient, f"{self.KIND}/{self.id}")}
+        if self.lane:
+            shard = self.shard if self.lane is Lane.OPEN else 0
+            entry = Entry.of(self.id, self.due_at, self.expires_at)
+            keys["work"] = (self.lane.partition_key(self.channel, shard), entry.key)
+        return keys

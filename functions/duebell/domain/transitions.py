@@ -1,0 +1,161 @@
+"""Every change to a reminder, as a pure function.
+
+Where a change does not apply, the function returns the very reminder that it was given. So each is
+safe to apply again to whatever a lost race, or a write whose reply was lost, left in the table.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
+from duebell.domain.reminder import Event, Reminder, State
+from duebell.domain.reply import Outcome, Reply
+
+HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
+
+_WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
+
+
+def admit(reminder: Reminder, now: float, *, token: str, arrives_at: float) -> Reminder:
+    """Put a message on its way: the first, or one in place of a lost one."""
+    if not needs_message(reminder, now):
+        return reminder
+    reason = "message-lost" if reminder.state is State.QUEUED else ""
+    held_until = max(now, arrives_at) + MESSAGE_LOST_AFTER_S
+    return _to(State.QUEUED, reminder, now, reason, token=token, held_until=held_until)
+
+
+def needs_message(reminder: Reminder, now: float) -> bool:
+    lost = reminder.state is State.QUEUED and now >= reminder.held_until
+    return (lost or reminder.state is State.SCHEDULED) and now < reminder.expires_at
+
+
+def put_off(reminder: Reminder, now: float, *, token: str, reason: str, due_at: float) -> Reminder:
+    """Wait in the table, where waiting is free. It spends no attempt."""
+    if not reminder.awaits(token):
+        return reminder
+    if due_at >= reminder.expires_at:
+        return _end(State.EXPIRED, reminder, now, reason)
+    return _to(State.SCHEDULED, reminder, now, reason, due_at=due_at)
+
+
+def claim(reminder: Reminder, now: float, *, token: str, claim: str, idempotent: bool) -> Reminder:
+    """Take the sole right to call the provider, once."""
+    if not reminder.awaits(token) or not reminder.due_at <= now < reminder.expires_at:
+        return reminder
+    if reminder.maybe_sent and not idempotent:  # the setting changed while a retry waited
+        return _to(State.UNKNOWN, reminder, now, "not-idempotent", due_at=now)
+    return _to(State.SENDING, reminder, now, claim=claim, held_until=now + LEASE_S)
+
+
+def release(reminder: Reminder, now: float, *, claim: str, reason: str) -> Reminder:
+    """Give up a claim under which nothing was sent. It spends no attempt."""
+    if not _open_under(claim, reminder):
+        return reminder
+    return _again(reminder, now, reason, due_at=reminder.due_at)
+
+
+def settle(
+    reminder: Reminder,
+    now: float,
+    *,
+    claim: str,
+    reply: Reply,
+    retry_at: float,
+    max_attempts: int,
+    idempotent: bool,
+) -> Reminder:
+    """Record what the provider said to the call made under `claim`."""
+    if reply.outcome is Outcome.ACCEPTED:
+        # However late it comes, this is the truth, and it stops a resend that has not yet gone.
+        if reminder.state is State.SENT:
+            return reminder
+        return _to(State.SENT, reminder, now, reply.code)
+    if not _open_under(claim, reminder):
+        return reminder
+    if reply.outcome is Outcome.REJECTED:
+        return _end(State.FAILED, reminder, now, reply.code)
+    if reply.outcome is Outcome.ACCOUNT_PROBLEM:
+        return release(reminder, now, claim=claim, reason=reply.code)
+
+    spent = replace(reminder, attempts=reminder.attempts + 1)
+    last_attempt = spent.attempts >= (1 if reminder.drill else max_attempts)
+    if reply.outcome is Outcome.UNKNOWN:
+        spent = replace(spent, maybe_sent=True, claim="")
+        if last_attempt or not idempotent:
+            return _to(State.UNKNOWN, spent, now, reply.code, due_at=now)
+    elif last_attempt and not reminder.withdrawn:
+        return _to(State.DEAD, spent, now, reply.code, due_at=now)
+    return _again(spent, now, reply.code, due_at=retry_at)
+
+
+def lapse(reminder: Reminder, now: float, *, idempotent: bool) -> Reminder:
+    """Apply what time alone does: a lease ends, a deadline passes."""
+    if reminder.state is State.SENDING and now >= reminder.held_until:
+        if idempotent and not reminder.withdrawn and now < reminder.expires_at:
+            return _to(State.SCHEDULED, reminder, now, "lease-ended", maybe_sent=True)
+        # The claim stays: a sender that was only frozen can still say what happened.
+        return _to(State.UNKNOWN, reminder, now, "lease-ended", due_at=now)
+    if reminder.state in _WAITING and now >= reminder.expires_at:
+        return _end(State.EXPIRED, reminder, now, "deadline")
+    return reminder
+
+
+def cancel(reminder: Reminder, now: float) -> Reminder:
+    if reminder.state in _WAITING:
+        return _end(State.CANCELLED, replace(reminder, withdrawn=True), now, "cancelled")
+    if reminder.state in (State.SENDING, State.UNKNOWN) and not reminder.withdrawn:
+        return replace(reminder, withdrawn=True)
+    return reminder
+
+
+def redrive(reminder: Reminder, now: float, *, token: str) -> Reminder:
+    """Give fresh attempts to a reminder that never left, if it is still wanted."""
+    if not is_stranded(reminder, token):
+        return reminder
+    if now >= reminder.expires_at:
+        return _end(State.EXPIRED, reminder, now, "deadline")
+    return _to(State.SCHEDULED, reminder, now, "redriven", attempts=0)
+
+
+def is_stranded(reminder: Reminder, token: str) -> bool:
+    """Whether a DLQ message with this token stands for a send that is still owed."""
+    return reminder.state is State.DEAD or reminder.awaits(token)
+
+
+def resolve(reminder: Reminder, now: float, *, resend: bool) -> Reminder:
+    """An operator settles an `unknown`."""
+    if reminder.state is not State.UNKNOWN:
+        return reminder
+    if not resend:
+        return _to(State.SENT, reminder, now, "operator")
+    unsent = replace(reminder, maybe_sent=False, withdrawn=False, attempts=0, claim="")
+    if now >= reminder.expires_at:
+        return _to(State.EXPIRED, unsent, now, "too-late-to-resend")
+    return _to(State.SCHEDULED, unsent, now, "resend", due_at=max(now, reminder.send_at))
+
+
+def _open_under(claim: str, reminder: Reminder) -> bool:
+    return reminder.claim == claim and reminder.state in (State.SENDING, State.UNKNOWN)
+
+
+def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
+    """Line up another call, under the message that the sender still holds."""
+    if reminder.withdrawn:
+        return _end(State.CANCELLED, reminder, now, "cancelled")
+    if max(now, due_at) >= reminder.expires_at:
+        return _end(State.EXPIRED, reminder, now, reason)
+    held_until = max(now, due_at) + MESSAGE_LOST_AFTER_S
+    return _to(State.QUEUED, reminder, now, reason, due_at=due_at, held_until=held_until)
+
+
+def _end(state: State, reminder: Reminder, now: float, reason: str) -> Reminder:
+    """End as "not sent", unless an earlier call makes that a thing nobody knows."""
+    if reminder.maybe_sent:
+        return _to(State.UNKNOWN, reminder, now, reason, due_at=now, claim="")
+    return _to(state, reminder, now, reason)
+
+
+def _to(state: State, reminder: Reminder, now: float, reason: str = "", **changes: Any) -> Reminder:
+    first, *rest = (*reminder.history, Event(round(now, 3), state, reason))
+    return replace(reminder, state=state, history=(first, *rest[1 - HISTORY_LIMIT :]), **changes)

@@ -1,0 +1,114 @@
+"""One HTTP request, and what its reply or its failure means where a provider says no more."""
+
+import signal
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import requests
+from urllib3.exceptions import NewConnectionError
+
+from duebell.domain.backoff import parse_retry_after
+from duebell.domain.limits import CALL_LIMIT_S
+from duebell.domain.reply import Outcome, Reply
+
+_CONNECT_LIMIT_S = 3
+# A connection that died idle fails just like a lost reply. Servers commonly keep one for 5 s.
+_REUSE_WITHIN_S = 3
+_MOST_BODY_BYTES = 65_536
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    retry_after_s: float | None
+    body: bytes
+
+    def reply(self, outcome: Outcome | None = None) -> Reply:
+        return Reply(outcome or self._usual_outcome(), f"http-{self.status}", self.retry_after_s)
+
+    def _usual_outcome(self) -> Outcome:
+        status = self.status
+        if 200 <= status < 300:
+            return Outcome.ACCEPTED
+        if status == 429:
+            return Outcome.THROTTLED
+        if 300 <= status < 400 or status in (401, 403, 404):
+            return Outcome.ACCOUNT_PROBLEM
+        if 400 <= status < 500:
+            return Outcome.REJECTED
+        # A bare 503 may come from a proxy that had already passed the request on.
+        if status == 503 and self.retry_after_s is not None:
+            return Outcome.UNAVAILABLE
+        return Outcome.UNKNOWN
+
+
+class Http:
+    def __init__(self, limit_s: float = CALL_LIMIT_S) -> None:
+        self._limit_s = limit_s
+        self._session = _Session()
+        self._session.trust_env = False  # no proxy variables, no .netrc
+        self._used_at = 0.0
+
+    def post(self, url: str, headers: Mapping[str, str], **body: Any) -> Response | Reply:
+        """The response, or a Reply if none came. No retry, and no redirect is followed."""
+        if time.time() - self._used_at > _REUSE_WITHIN_S:  # wall time counts a freeze too
+            self._session.close()
+        response, content = None, b""
+        try:
+            with _time_limit(self._limit_s):
+                timeout = (_CONNECT_LIMIT_S, self._limit_s)
+                response = self._session.post(
+                    url, headers=headers, timeout=timeout, stream=True, **body
+                )
+                with response:
+                    for chunk in response.iter_content(8192):
+                        if len(content := content + chunk) >= _MOST_BODY_BYTES:
+                            break
+        except (requests.RequestException, _OutOfTime) as error:
+            self._session.close()
+            if response is None:  # else the status came, and that is the answer
+                return _failure(error)
+        self._used_at = time.time()
+        retry_after, date = response.headers.get("Retry-After"), response.headers.get("Date")
+        wait_s = parse_retry_after(retry_after, date, self._used_at)
+        return Response(response.status_code, wait_s, content)
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Never redirect: a POST would become a GET, whose 200 looks like success."""
+
+
+def _failure(error: BaseException) -> Reply:
+    """Only a failure to connect proves that nothing was sent."""
+    cause = getattr(error.args[0], "reason", None) if error.args else None
+    if isinstance(error, requests.ConnectTimeout) or isinstance(cause, NewConnectionError):
+        return Reply(Outcome.UNAVAILABLE, "no-connection")
+    if cause and cause.args and isinstance(cause.args[0], ssl.SSLCertVerificationError):
+        return Reply(Outcome.ACCOUNT_PROBLEM, "bad-certificate")
+    timed_out = isinstance(error, requests.Timeout | _OutOfTime)
+    return Reply(Outcome.UNKNOWN, "timeout" if timed_out else "reply-lost")
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, so that no library on the way catches it."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """A socket's timeout is per read, which a dripping reply never trips. Main thread only."""
+
+    def interrupt(*_: object) -> None:
+        raise _OutOfTime
+
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

@@ -1,0 +1,72 @@
+"""Reads a lane of the `work` index. The work grows with its minutes, not with its reminders."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+from duebell.domain.lanes import END_OF_TIME, Entry, Lane, cohort_of, key_prefix
+from duebell.domain.limits import MAX_SHARDS
+from duebell.ports import Store
+
+T = TypeVar("T")
+
+_FIRST_PAGE = 25  # most cohorts only show their head; pages double for those that are read on
+_LARGEST_PAGE = 1000
+
+
+class Backlog:
+    """What a lane holds that falls due by `until`. Entries are hints: the table decides."""
+
+    def __init__(self, store: Store, channel: str, lane: Lane, until: float) -> None:
+        self._store = store
+        # Every shard is read, whatever the rate is now: it may have been higher at import.
+        shards = range(MAX_SHARDS if lane is Lane.OPEN else 1)
+        partitions = [lane.partition_key(channel, shard) for shard in shards]
+        self._heads = [(p, head) for p in partitions for head in self._cohort_heads(p, until)]
+
+    def live(self, now: float, due_by: float) -> Iterator[Entry]:
+        """Earliest deadline first."""
+        cohorts = (
+            self._read(partition, head.cohort, now + 1, END_OF_TIME)
+            for partition, head in self._heads
+            if head.cohort <= cohort_of(due_by)
+        )
+        return (entry for entry in heapq.merge(*cohorts) if entry.due_at <= due_by)
+
+    def overdue(self, now: float) -> Iterator[Entry]:
+        for partition, head in self._heads:
+            if head.expires_at <= now:
+                yield from self._read(partition, head.cohort, 0, now)
+
+    def __iter__(self) -> Iterator[Entry]:
+        for partition, head in self._heads:
+            yield from self._read(partition, head.cohort, 0, END_OF_TIME)
+
+    def oldest_age_s(self, now: float) -> int:
+        """Right to within a minute."""
+        return int(max([0, *(now - head.due_at for _, head in self._heads)]))
+
+    def _cohort_heads(self, partition: str, until: float) -> Iterator[Entry]:
+        start, stop = key_prefix(0, 0), key_prefix(cohort_of(until) + 1, 0)
+        while start < stop and (keys := self._store.keys("work", partition, start, stop, 1)):
+            head = Entry.parse(keys[0])
+            yield head
+            start = key_prefix(head.cohort + 1, 0)
+
+    def _read(self, partition: str, cohort: int, first: float, last: float) -> Iterator[Entry]:
+        """One cohort's entries with a deadline from `first` to `last`."""
+        start, stop, limit = key_prefix(cohort, first), key_prefix(cohort, last) + "~", _FIRST_PAGE
+        while True:
+            keys = self._store.keys("work", partition, start, stop, limit)
+            yield from map(Entry.parse, keys)
+            if len(keys) < limit:
+                return
+            start, limit = keys[-1] + " ", min(2 * limit, _LARGEST_PAGE)
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """itertools.batched, which Python 3.11 lacks."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

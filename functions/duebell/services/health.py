@@ -1,0 +1,28 @@
+"""How a channel is doing, for the alarms and for `status`."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from duebell.config import Channel
+from duebell.domain.lanes import Lane
+from duebell.ports import World
+from duebell.services.backlog import Backlog
+
+_MOST_UNKNOWN = 10_000  # counting stops here
+
+
+@dataclass(frozen=True)
+class Health:
+    oldest_age_s: int
+    dlq_oldest_age_s: int
+    unknown: int
+
+
+def health(world: World, channel: Channel) -> Health:
+    now = world.runtime.now()
+    waiting, dead, unknown = (Backlog(world.store, channel, lane, now) for lane in Lane)
+    return Health(
+        oldest_age_s=waiting.oldest_age_s(now),
+        dlq_oldest_age_s=dead.oldest_age_s(now),
+        unknown=sum(1 for _ in islice(unknown, _MOST_UNKNOWN)),
+    )

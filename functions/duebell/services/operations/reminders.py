@@ -1,0 +1,145 @@
+"""Operations on reminders."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue
+
+from duebell.domain import transitions
+from duebell.domain.reminder import Reminder, State
+from duebell.ports import Conflict, World, change
+from duebell.services.intake import Taken, take_in
+from duebell.services.operations.base import Operation, Refusal, utc
+from duebell.services.records import AnyCase, Reference, ReminderRecord
+
+MOST_RECORDS = 500
+_LEDGER_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class ReminderView:
+    id: str
+    state: State
+    reason: str
+    attempts: int
+    recipient: str
+    channel: str
+    template: str
+    send_at: str
+    expires_at: str
+    history: list[dict[str, str]]
+
+    @classmethod
+    def of(cls, r: Reminder) -> Self:
+        history = [{"at": utc(e.at), "state": e.state, "reason": e.reason} for e in r.history]
+        what = r.recipient, r.channel, r.template, utc(r.send_at), utc(r.expires_at)
+        return cls(r.id, r.state, r.reason, r.attempts, *what, history)
+
+
+@dataclass(frozen=True)
+class LedgerPage:
+    reminders: list[ReminderView]
+    after: str | None  # pass it back for the next page
+
+
+class Import(Operation):
+    NAME = "import"
+
+    records: Annotated[list[object], Field(max_length=MOST_RECORDS)]
+
+    def run(self, world: World) -> Taken:
+        return take_in(world, self.records)
+
+
+class Schedule(Operation):
+    NAME = "schedule"
+
+    reminder: dict[str, JsonValue]
+
+    def run(self, world: World) -> ReminderView:
+        if rejections := take_in(world, [self.reminder]).rejections:
+            raise Refusal("\n".join(f"{r.field}: {r.cause}" for r in rejections))
+        record = ReminderRecord.model_validate(self.reminder, context=world.config)
+        return ReminderView.of(_find(world, record.id))
+
+
+class Show(Operation):
+    NAME = "show"
+    ACTS = False
+
+    id: Reference
+
+    def run(self, world: World) -> ReminderView:
+        return ReminderView.of(_find(world, self.id))
+
+
+class Ledger(Operation):
+    NAME = "ledger"
+    ACTS = False
+
+    recipient: Reference | None = None
+    state: Annotated[State, AnyCase] | None = None
+    after: Annotated[str, Field(min_length=1, max_length=512)] | None = None
+
+    def run(self, world: World) -> LedgerPage:
+        if self.recipient:
+            reminders, after = self._of_recipient(world, self.recipient)
+        else:
+            reminders, after = world.store.scan(Reminder, self.after, _LEDGER_PAGE)
+        wanted = [r for r in reminders if self.state in (None, r.state)]
+        wanted.sort(key=lambda reminder: (reminder.send_at, reminder.id))
+        return LedgerPage([ReminderView.of(reminder) for reminder in wanted], after)
+
+    def _of_recipient(self, world: World, recipient: str) -> tuple[list[Reminder], str | None]:
+        prefix = f"{Reminder.KIND}/"
+        start = f"{prefix}{self.after} " if self.after else prefix
+        keys = world.store.keys("owner", recipient, start, f"{prefix}~", _LEDGER_PAGE)
+        ids = [key.removeprefix(prefix) for key in keys]
+        after = ids[-1] if len(ids) == _LEDGER_PAGE else None
+        return list(world.store.get_many(Reminder, ids).values()), after
+
+
+class Cancel(Operation):
+    NAME = "cancel"
+
+    id: Reference
+
+    def run(self, world: World) -> ReminderView:
+        now = world.runtime.now()
+        reminder = change(world.store, _find(world, self.id), lambda r: transitions.cancel(r, now))
+        match reminder.state:
+            case State.SENT:
+                raise Refusal(f"{self.id} has already been sent")
+            case State.SENDING:
+                raise Refusal(f"{self.id} is being sent right now; it will not be tried again")
+            case State.UNKNOWN:
+                raise Refusal(f"{self.id} may have been sent; it will not be tried again")
+        return ReminderView.of(reminder)
+
+
+class Resolve(Operation):
+    NAME = "resolve"
+
+    id: Reference
+    verdict: Annotated[Literal["sent", "resend"], Field(alias="as")]
+
+    def run(self, world: World) -> ReminderView:
+        reminder, now = _find(world, self.id), world.runtime.now()
+        if reminder.state is not State.UNKNOWN:
+            raise Refusal(f"{self.id} is {reminder.state}; only an unknown can be resolved")
+        # No second try after a lost race: the operator judged the reminder as it was.
+        try:
+            reminder = world.store.put(
+                transitions.resolve(reminder, now, resend=self.verdict == "resend")
+            )
+        except Conflict:
+            raise Refusal(f"{self.id} has just changed; look at it again") from None
+        if reminder.state is State.SCHEDULED:
+            world.wake.scheduler(reminder.channel)
+        return ReminderView.of(reminder)
+
+
+def _find(world: World, id: str) -> Reminder:
+    if reminder := world.store.get(Reminder, id):
+        return reminder
+    raise Refusal(f"there is no reminder {id}")

@@ -1,0 +1,173 @@
+"""Empties a DLQ in slices, asking the table about every message."""
+
+import math
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Literal
+
+from duebell.config import Channel
+from duebell.domain import transitions
+from duebell.domain.lanes import Lane
+from duebell.domain.message import Message
+from duebell.domain.pacer import Pacer
+from duebell.domain.record import DAY_S, Record
+from duebell.domain.reminder import Reminder, State
+from duebell.ports import Conflict, Envelope, World, change
+from duebell.services.backlog import Backlog
+from duebell.services.pacing import read_pacer
+from duebell.services.turns import take_turn
+
+_CALM_S = 30  # since the channel was last refused
+_POLL_S = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Redrive(Record):
+    """The latest redrive of the channel `id`."""
+
+    KIND = "redrive"
+
+    state: Literal["running", "done", "stopped"] = "running"
+    slice_size: int
+    last_slice: tuple[str, ...] = ()
+    slices: int = 0
+    redriven: int = 0
+    discarded: int = 0
+    unreadable: int = 0  # of the discarded
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetAside(Record):
+    """A DLQ message that is not duebell's. It may say anything, so it is kept out of the logs."""
+
+    KIND = "set-aside"
+
+    channel: str
+    body: str
+
+
+def calm_at(pacer: Pacer) -> float:
+    return max(pacer.gate_until, pacer.refused_at + _CALM_S)
+
+
+def carry_on(world: World, channel: Channel, stop_at: float) -> None:
+    """Take the next slices of a running redrive. Without one, sweep the DLQ."""
+    run = world.store.get(Redrive, channel)
+    if not (run and run.state == "running") and not world.dlqs[channel].depth().ready:
+        return
+    with take_turn(world, f"redrive/{channel}", since=world.runtime.now(), stop_at=stop_at) as ours:
+        if ours:
+            _Redriver(world, channel, stop_at).run()
+
+
+class _Redriver:
+    def __init__(self, world: World, channel: Channel, stop_at: float) -> None:
+        self._world, self._channel, self._stop_at = world, channel, stop_at
+        self._store, self._runtime, self._dlq = world.store, world.runtime, world.dlqs[channel]
+
+    def run(self) -> None:
+        while self._runtime.now() < self._stop_at:
+            run = self._store.get(Redrive, self._channel)
+            if run is None or run.state != "running":
+                return self._sweep()
+            last_slice = list(self._store.get_many(Reminder, run.last_slice).values())
+            if any(reminder.state is State.DEAD for reminder in last_slice):
+                change(self._store, run, lambda r: replace(r, state="stopped"))
+                return self._runtime.log("redrive-stopped", channel=self._channel)
+            ready_at = self._ready_at(last_slice)
+            if ready_at >= self._stop_at:
+                return None
+            if ready_at > self._runtime.now():
+                self._runtime.sleep(ready_at - self._runtime.now())
+            else:
+                self._take_slice(run)
+        return None
+
+    def _ready_at(self, last_slice: list[Reminder]) -> float:
+        pacer, now = read_pacer(self._store, self._channel), self._runtime.now()
+        if pacer.paused:
+            return math.inf
+        under_way = [max(r.due_at, now + _POLL_S) for r in last_slice if r.lane is Lane.OPEN]
+        return min(under_way, default=calm_at(pacer))
+
+    def _take_slice(self, run: Redrive) -> None:
+        revived: list[str] = []
+        dropped: Counter[str] = Counter()
+        try:
+            while (room := run.slice_size - len(revived) - dropped.total()) > 0:
+                envelopes = self._dlq.receive(min(10, room))
+                for envelope in envelopes:
+                    self._take(envelope, revived, dropped)
+                if not envelopes:
+                    revived += self._revive_messageless(room)
+                if not envelopes or self._runtime.now() >= self._stop_at:
+                    break
+        finally:
+            if revived or dropped:
+                change(self._store, run, lambda r: _after_slice(r, revived, dropped))
+        if revived:
+            self._world.wake.scheduler(self._channel)
+        elif not dropped:
+            change(self._store, run, lambda r: replace(r, state="done", last_slice=()))
+
+    def _take(self, envelope: Envelope, revived: list[str], dropped: Counter[str]) -> None:
+        if (message := Message.parse(envelope.body)) is None:
+            self._set_aside(envelope)
+            dropped["unreadable"] += 1
+        elif self._revive(message.id, message.token):
+            revived.append(message.id)
+        else:
+            dropped["unwanted"] += 1
+        self._dlq.delete(envelope)  # only now that the table has the decision
+
+    def _revive(self, id: str, token: str) -> bool:
+        before = self._store.get(Reminder, id)
+        if before is None:
+            return False
+        now = self._runtime.now()
+        after = change(self._store, before, lambda r: transitions.redrive(r, now, token=token))
+        revived = after is not before and after.lane is Lane.OPEN
+        self._runtime.log("redriven" if revived else "discarded", id=id, state=after.state)
+        return revived
+
+    def _revive_messageless(self, most: int) -> list[str]:
+        now = self._runtime.now()
+        dead = Backlog(self._store, self._channel, Lane.DEAD, now).live(now, due_by=now)
+        return list(islice((entry.id for entry in dead if self._revive(entry.id, "")), most))
+
+    def _sweep(self) -> None:
+        """Once nothing dead is still wanted, drop its messages, so that the DLQ alarm can clear."""
+        now = self._runtime.now()
+        if any(Backlog(self._store, self._channel, Lane.DEAD, now).live(now, due_by=now)):
+            return
+        while self._runtime.now() < self._stop_at and (envelopes := self._dlq.receive(10)):
+            for envelope in envelopes:
+                if (message := Message.parse(envelope.body)) is None:
+                    self._set_aside(envelope)
+                elif (reminder := self._store.get(Reminder, message.id)) and (
+                    transitions.is_stranded(reminder, message.token)
+                ):
+                    continue
+                self._dlq.delete(envelope)
+
+    def _set_aside(self, envelope: Envelope) -> None:
+        purge_at = int(self._runtime.now()) + 14 * DAY_S
+        kept = SetAside(
+            id=envelope.id, channel=self._channel, body=envelope.body[:4096], purge_at=purge_at
+        )
+        with suppress(Conflict):  # set aside before, by a run that died before its delete
+            self._store.put(kept)
+        self._runtime.log("set-aside", channel=self._channel, message=envelope.id)
+
+
+def _after_slice(run: Redrive, revived: list[str], dropped: Counter[str]) -> Redrive:
+    return replace(
+        run,
+        last_slice=tuple(revived),
+        slices=run.slices + 1,
+        redriven=run.redriven + len(revived),
+        discarded=run.discarded + dropped.total(),
+        unreadable=run.unreadable + dropped["unreadable"],
+    )
