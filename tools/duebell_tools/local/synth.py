@@ -12,6 +12,7 @@ from aws_cdk import App, CliCredentialsStackSynthesizer
 from duebell.config_file import load_config
 from duebell_stacks import bundle
 from duebell_stacks.stack import DuebellStack
+from duebell_tools.local.allowances import make_allowances
 
 
 def main(config_file: str, bucket: str, outdir: str) -> None:
@@ -25,7 +26,7 @@ def main(config_file: str, bucket: str, outdir: str) -> None:
         app = App(outdir=outdir)
         # This synthesizer assumes no roles, so one bucket is all the bootstrap that it needs.
         synthesizer = CliCredentialsStackSynthesizer(file_assets_bucket_name=bucket)
-        DuebellStack(app, config, bundle=folder, synthesizer=synthesizer)
+        make_allowances(DuebellStack(app, config, bundle=folder, synthesizer=synthesizer))
         app.synth()
 
 
