@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from aws_cdk import Annotations, App
+from aws_cdk import App
 
 from duebell.config import Config
 from duebell.config_file import ConfigError, load_config
@@ -27,10 +27,8 @@ def _synthesize(app: App, config: Config) -> None:
         bundle.add_dependencies(folder)
         if interpreter := bundle.find_lambda_interpreter():
             bundle.add_bytecode(folder, interpreter)
-        stack = DuebellStack(app, config, bundle=folder)
-        if not interpreter:
-            Annotations.of(stack).add_info(
-                f"Cold starts are quicker if Python {bundle.LAMBDA_PYTHON} is here to compile the "
-                f"functions: `uv python install {bundle.LAMBDA_PYTHON}`."
-            )
+        else:
+            hint = f"cold starts are quicker if Python {bundle.LAMBDA_PYTHON} is here to compile"
+            print(f"{hint} the bundle: uv python install {bundle.LAMBDA_PYTHON}", file=sys.stderr)
+        DuebellStack(app, config, bundle=folder)
         app.synth()
