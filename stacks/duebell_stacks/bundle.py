@@ -14,7 +14,7 @@ from duebell.config import BUNDLED_AS, Config
 LAMBDA_PYTHON = "3.13"
 LAMBDA_PLATFORM = "aarch64-manylinux_2_34"  # Amazon Linux 2023 on arm64
 
-_COMMAND_LINE_ONLY = {"rich", "typer"}
+_COMMAND_LINE_ONLY = {"greenlet", "rich", "typer"}
 _UV = (sys.executable, "-m", "uv")
 
 

@@ -6,7 +6,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from duebell.config import Channel as ChannelName
-from duebell.domain.limits import MAX_RECEIVES, SENDER_TIMEOUT_S, VISIBILITY_S, batch_size_for
+from duebell.domain.limits import MAX_RECEIVES, VISIBILITY_S, batch_size_for
 from duebell_stacks.function import Function, Shared
 
 CONSUME = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes")
@@ -45,8 +45,6 @@ class Channel(Construct):
             job=f"send-{name}",
             handler="sender",
             description=f"Sends {name} reminders at the provider's pace",
-            memory_mb=256,
-            timeout_s=SENDER_TIMEOUT_S,
             reserved=settings.senders if shared.config.reserve_concurrency else None,
         )
         self.sender.add_environment("DUEBELL_CHANNEL", name)

@@ -9,6 +9,7 @@ from aws_cdk import aws_logs as logs
 from constructs import Construct
 
 from duebell.config import Config
+from duebell.domain.limits import FUNCTIONS
 from duebell_stacks.bundle import LAMBDA_PYTHON
 from duebell_stacks.key import Key, log_group_name
 from duebell_stacks.store import Store
@@ -34,8 +35,6 @@ class Function(lambda_.Function):
         job: str,
         handler: str,
         description: str,
-        memory_mb: int,
-        timeout_s: int,
         reserved: int | None = None,
     ) -> None:
         log_group = logs.LogGroup(
@@ -58,8 +57,8 @@ class Function(lambda_.Function):
             architecture=lambda_.Architecture.ARM_64,
             code=shared.code,
             handler=f"duebell.handlers.{handler}.handle",
-            memory_size=memory_mb,
-            timeout=Duration.seconds(timeout_s),
+            memory_size=FUNCTIONS[handler].memory_mb,
+            timeout=Duration.seconds(FUNCTIONS[handler].timeout_s),
             reserved_concurrent_executions=reserved,
             environment={"DUEBELL_TABLE": shared.store.table.table_name},
             role=role,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from constructs import Construct
 
-from duebell.domain.limits import OPERATION_TIMEOUT_S
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function, Shared
 from duebell_stacks.store import INDEXES
@@ -29,8 +28,6 @@ class Operations(Construct):
             job="read",
             handler="read",
             description="Operations that only look, such as status, show and ledger",
-            memory_mb=512,
-            timeout_s=OPERATION_TIMEOUT_S,
         )
         self.act = Function(
             self,
@@ -39,8 +36,6 @@ class Operations(Construct):
             job="act",
             handler="act",
             description="Operations that change things, such as import, cancel and pause",
-            memory_mb=1024,
-            timeout_s=OPERATION_TIMEOUT_S,
         )
         shared.store.allow(self.read, "Scan", query=INDEXES)
         shared.store.allow(self.act, "PutItem", query=INDEXES)

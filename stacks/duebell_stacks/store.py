@@ -1,15 +1,15 @@
 """The table: system of record and ledger."""
 
-from typing import Literal, get_args
+from typing import get_args
 
 from aws_cdk import RemovalPolicy
 from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from duebell.domain.record import Index
 from duebell_stacks.key import Key
 
-Index = Literal["work", "owner"]
 INDEXES: tuple[Index, ...] = get_args(Index)
 
 

@@ -7,7 +7,6 @@ from aws_cdk import aws_scheduler as scheduler
 from aws_cdk import aws_scheduler_targets as targets
 from constructs import Construct
 
-from duebell.domain.limits import TICK_TIMEOUT_S
 from duebell_stacks.channel import CONSUME, Channel
 from duebell_stacks.function import Function, Shared
 
@@ -25,8 +24,6 @@ class Ticks(Construct):
             job="scheduler",
             handler="scheduler",
             description="Lets due reminders into the queues, earliest deadline first",
-            memory_mb=1024,
-            timeout_s=TICK_TIMEOUT_S,
         )
         self.redrive = Function(
             self,
@@ -35,8 +32,6 @@ class Ticks(Construct):
             job="redrive",
             handler="redrive",
             description="Carries on a redrive of the DLQs, a slice at a time",
-            memory_mb=256,
-            timeout_s=TICK_TIMEOUT_S,
         )
         for tick in (self.scheduler, self.redrive):
             shared.store.allow(tick, "PutItem", query=("work",))

@@ -1,6 +1,7 @@
 """Time limits and sizes that the code and the stack must agree on."""
 
 import math
+from typing import NamedTuple
 
 CALL_LIMIT_S = 10  # one provider call, from connecting to the end of the reply
 SENDER_TIMEOUT_S = 30
@@ -23,6 +24,20 @@ QUEUE_HOLDS_S = 130  # how much of a channel's rate is let into its queue
 RATE_PER_SHARD = 625
 MAX_SHARDS = 8
 MAX_RATE = RATE_PER_SHARD * MAX_SHARDS
+
+
+class FunctionSize(NamedTuple):
+    memory_mb: int
+    timeout_s: int
+
+
+FUNCTIONS = {  # by handler
+    "sender": FunctionSize(256, SENDER_TIMEOUT_S),
+    "scheduler": FunctionSize(1024, TICK_TIMEOUT_S),
+    "redrive": FunctionSize(256, TICK_TIMEOUT_S),
+    "read": FunctionSize(512, OPERATION_TIMEOUT_S),
+    "act": FunctionSize(1024, OPERATION_TIMEOUT_S),
+}
 
 
 def shards_for(rate: float) -> int:

@@ -32,7 +32,8 @@ class Pacer(Record):
 
     @property
     def in_trouble(self) -> bool:
-        return self.closings_in_row >= 3
+        """Shut for long spells, again and again: a full queue would only be handed back."""
+        return self.closings_in_row >= 3 and self.gate_until - self.refused_at > 15
 
 
 @dataclass(frozen=True, kw_only=True)

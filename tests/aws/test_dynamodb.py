@@ -1,0 +1,65 @@
+"""What only the DynamoDB store has to get right."""
+
+import json
+
+import pytest
+
+from duebell.aws.items import NewerFormat, to_item
+from duebell.aws.store import DynamoStore
+from duebell.domain import transitions
+from duebell.domain.reminder import Reminder
+from tests.support.builders import ACCEPTED, NOW, reminder
+
+
+def test_a_write_whose_reply_was_lost_is_a_success(table):
+    client, name = table
+    replies = []
+
+    def lose_the_first_reply(response, **_):
+        replies.append(response[0].status_code)
+        return 0 if len(replies) == 1 else None  # seconds until boto3 tries again
+
+    client.meta.events.register_first("needs-retry.dynamodb.PutItem", lose_the_first_reply)
+    store = DynamoStore(client, name)
+    written = store.put(reminder())
+    assert replies == [200, 400]
+    assert store.get(Reminder, "r-1") == written
+
+
+def test_unprocessed_keys_are_asked_for_again(table):
+    client, name = table
+    store = DynamoStore(client, name)
+    for id in "abc":
+        store.put(reminder(id))
+
+    def serve_one(parsed, **_):
+        first, *rest = parsed["Responses"][name]
+        parsed["Responses"][name] = [first]
+        parsed["UnprocessedKeys"] = rest and {name: {"Keys": [{"pk": i["pk"]} for i in rest]}}
+
+    client.meta.events.register("after-call.dynamodb.BatchGetItem", serve_one)
+    assert sorted(store.get_many(Reminder, "abc")) == ["a", "b", "c"]
+
+
+def test_an_item_from_a_later_release_is_not_misread(table):
+    client, name = table
+    client.put_item(TableName=name, Item=to_item(reminder()) | {"format": {"N": "99"}})
+    with pytest.raises(NewerFormat):
+        DynamoStore(client, name).get(Reminder, "r-1")
+
+
+def test_an_ordinary_item_costs_one_write_unit():
+    now, token = NOW + 0.1234567, "x" * 12
+    item = reminder("x" * 36, recipient="y" * 36, stamp=token, data=json.dumps({"room": "4"}))
+    item = transitions.admit(item, now, token=token, arrives_at=now)
+    item = transitions.claim(item, now, token=token, claim=token, idempotent=False)
+    sent = transitions.settle(
+        item, now, claim=token, reply=ACCEPTED, retry_at=0, max_attempts=5, idempotent=False
+    )
+
+    def size(value):  # at least what DynamoDB counts
+        ((kind, inner),) = value.items()
+        return 3 + sum(1 + size(v) for v in inner) if kind == "L" else len(str(inner))
+
+    for each in (item, sent):
+        assert sum(len(name) + size(value) for name, value in to_item(each).items()) <= 1024

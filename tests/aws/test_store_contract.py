@@ -1,0 +1,133 @@
+"""What the services rely on, held against both stores."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from duebell.aws.store import DynamoStore
+from duebell.domain import transitions
+from duebell.domain.lanes import Lane
+from duebell.domain.pacer import Line, Pacer
+from duebell.domain.reminder import Reminder
+from duebell.ports import Conflict, change
+from duebell.services.backlog import Backlog
+from duebell_tools.simulator.store import MemoryStore
+from tests.support.builders import NOW, reminder
+
+
+@pytest.fixture(params=["memory", "dynamodb"])
+def store(request):
+    if request.param == "memory":
+        return MemoryStore()
+    return DynamoStore(*request.getfixturevalue("table"))
+
+
+def test_a_record_comes_back_whole(store):
+    written = store.put(reminder(data='{"n":1e400,"é":""}', due_at=NOW + 0.123456789))
+    assert store.get(Reminder, "r-1") == written
+    assert store.get(Reminder, "r-2") is None
+    assert store.get(Pacer, "r-1") is None
+
+
+def test_creating_never_overwrites(store):
+    first = store.put(reminder())
+    with pytest.raises(Conflict) as conflict:
+        store.put(reminder())
+    assert conflict.value.current == first
+
+
+def test_a_write_from_an_old_read_is_refused(store):
+    read = store.put(reminder())
+    newer = store.put(replace(read, attempts=1))
+    with pytest.raises(Conflict) as conflict:
+        store.put(replace(read, attempts=2))
+    assert conflict.value.current == newer == store.get(Reminder, "r-1")
+
+
+def test_a_write_does_not_bring_back_what_was_deleted(store):
+    with pytest.raises(Conflict):
+        change(store, reminder(stamp="gone"), lambda r: transitions.cancel(r, NOW))
+    assert store.get(Reminder, "r-1") is None
+
+
+def test_of_two_claims_from_one_read_only_the_first_holds(store):
+    queued = store.put(transitions.admit(reminder(), NOW, token="m", arrives_at=NOW))
+
+    def claim(name):
+        return change(
+            store,
+            queued,
+            lambda r: transitions.claim(r, NOW, token="m", claim=name, idempotent=False),
+        )
+
+    assert [claim("a").claim, claim("b").claim] == ["a", "a"]
+
+
+def test_get_many_takes_any_number_and_repeats(store):
+    ids = [f"r-{n}" for n in range(130)]
+    for id in ids:
+        store.put(reminder(id))
+    assert sorted(store.get_many(Reminder, [*ids, "r-0", "absent"])) == sorted(ids)
+    assert store.get_many(Reminder, []) == {}
+
+
+def test_a_line_is_extended_only_within_bounds(store):
+    with pytest.raises(Conflict) as missing:
+        store.extend("sms", by_s=1, earliest=0, latest=NOW)
+    assert missing.value.current is None
+    first = store.put(Line(id="sms", next_at=NOW))
+    assert store.extend("sms", by_s=0.25, earliest=NOW, latest=NOW).next_at == NOW + 0.25
+    for earliest, latest in ((NOW + 1, NOW + 2), (NOW - 1, NOW)):
+        with pytest.raises(Conflict) as refused:
+            store.extend("sms", by_s=1, earliest=earliest, latest=latest)
+        assert refused.value.current.next_at == NOW + 0.25
+    with pytest.raises(Conflict):
+        store.put(first)
+
+
+def test_no_slot_is_given_twice(table):
+    store = DynamoStore(*table)
+    store.put(Line(id="sms", next_at=NOW))
+    with ThreadPoolExecutor(8) as pool:
+        extend = lambda _: store.extend("sms", by_s=0.5, earliest=0, latest=2 * NOW)  # noqa: E731
+        assert len({line.next_at for line in pool.map(extend, range(40))}) == 40
+
+
+def test_keys_are_ordered_bounded_and_limited(store):
+    for id in "dacb":
+        store.put(reminder(id))
+    keys = [f"reminder/{id}" for id in "abcd"]
+    assert store.keys("owner", "p-1", keys[1], keys[2], 10) == keys[1:3]
+    assert store.keys("owner", "p-1", "r", "s", 3) == keys[:3]
+    assert store.keys("owner", "p-2", "r", "s", 3) == []
+
+
+def test_finished_work_leaves_the_index(store):
+    change(store, store.put(reminder()), lambda r: transitions.cancel(r, NOW))
+    assert list(Backlog(store, "sms", Lane.OPEN, NOW)) == []
+
+
+def test_a_backlog_is_read_by_deadline_across_minutes_shards_and_pages(store):
+    due = [
+        reminder(f"r-{n}", due_at=NOW - 45 * (n % 3), expires_at=NOW + 1 + n * 37 % 90, shard=n % 2)
+        for n in range(180)
+    ]
+    for each in (*due, reminder("later", due_at=NOW + 5), reminder("over", expires_at=NOW)):
+        store.put(each)
+    backlog = Backlog(store, "sms", Lane.OPEN, NOW + 60)
+    live = list(backlog.live(NOW, due_by=NOW))
+    assert sorted(entry.id for entry in live) == sorted(each.id for each in due)
+    assert [entry.expires_at for entry in live] == sorted(each.expires_at for each in due)
+    assert [entry.id for entry in backlog.overdue(NOW)] == ["over"]
+
+
+def test_a_scan_pages_through_one_kind(store):
+    store.put(Pacer(id="sms"))
+    for n in range(7):
+        store.put(reminder(f"r-{n}"))
+    found, after = store.scan(Reminder, None, 3)
+    while after:
+        page, after = store.scan(Reminder, after, 3)
+        found += page
+    assert sorted(each.id for each in found) == [f"r-{n}" for n in range(7)]

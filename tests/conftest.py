@@ -1,0 +1,36 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from duebell_tools.local import emulator, isolated
+from tests.support.server import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """No test can find a real account, whatever the shell has set."""
+    safe = isolated({"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.devnull})
+    os.environ.clear()
+    os.environ.update(safe, AWS_SHARED_CREDENTIALS_FILE=os.devnull)
+
+
+@pytest.fixture(scope="session")
+def aws():
+    """Makes boto3 clients for a bare emulator."""
+    import boto3
+
+    from duebell.aws.clients import QUICK
+
+    with emulator() as cloud:
+        session = boto3.Session("test", "test", region_name="us-east-1")
+        url = cloud.env["AWS_ENDPOINT_URL"]
+        yield lambda service: session.client(service, endpoint_url=url, config=QUICK)
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running

@@ -1,0 +1,67 @@
+"""A simulated deployment, with the verbs that tests need."""
+
+from collections import Counter
+
+from duebell.config import ChannelConfig, Config
+from duebell.domain.reminder import Reminder
+from duebell.domain.reply import Outcome
+from duebell.services.operations.base import utc
+from duebell_tools.simulator.cloud import START_AT, Cloud
+from duebell_tools.simulator.provider import Vendor
+from duebell_tools.simulator.quota import Quota
+from tests.support.builders import ACCEPTED
+
+
+class Clinic(Cloud):
+    def __init__(self, *, quota=None, start_at=START_AT, config=None, **settings):
+        channel = ChannelConfig(**{"provider": "webhook", "rate": 10} | settings)
+        defaults = {"name": "test", "region": "us-east-1", "timezone": "America/New_York"}
+        channels = {"sms": channel, "email": channel}
+        vendors = {
+            name: Vendor(quota or Quota(rate=10_000), deduplicates=channel.idempotent)
+            for name in channels
+        }
+        config = Config(**defaults | {"channels": channels} | (config or {}))
+        super().__init__(config, vendors, start_at=start_at)
+        self.sms = vendors["sms"]
+
+    def record(self, id, *, due_in=0, life=None, **more):
+        who = {"id": id, "recipient": f"p-{id}", "channel": "sms", "template": "visit"}
+        expires_at = life and utc(self.now + due_in + life)
+        return who | {"send_at": utc(self.now + due_in), "expires_at": expires_at} | more
+
+    def add(self, *ids, **fields):
+        self.take([self.record(id, **fields) for id in ids])
+
+    def take(self, records):
+        for n in range(0, len(records), 500):
+            assert not self.call("import", records=records[n : n + 500])["rejections"]
+
+    def answer(self, *replies, then=ACCEPTED):
+        """The SMS provider gives these replies in turn. It delivers what it accepts or loses."""
+        script = iter(replies)
+
+        def behave(_):
+            reply = next(script, then)
+            return reply, reply.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN)
+
+        self.sms.behaviour = behave
+
+    def wait(self, seconds):
+        self.kernel.sleep(seconds)
+
+    def reminder(self, id):
+        return self.store.peek(Reminder, id)
+
+    def state(self, id):
+        return self.reminder(id).state
+
+    def states(self):
+        return Counter(reminder.state.value for reminder in self.store.all(Reminder))
+
+    def status(self, channel="sms"):
+        return self.call("status")["channels"][channel]
+
+
+def numbered(count, prefix="r"):
+    return [f"{prefix}-{n}" for n in range(count)]

@@ -1,0 +1,76 @@
+"""The real stack on the local cloud, driven as a user drives it."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import boto3
+
+from duebell_tools.local import isolated
+
+DUEBELL = Path(sys.executable).with_name("duebell")
+HEAD = 'name = "test"\nregion = "us-east-1"\ntimezone = "UTC"\nquiet_hours = "off"\n'
+
+
+def eventually(check, limit_s=180):
+    """The limit only keeps a failure from hanging."""
+    give_up_at = time.monotonic() + limit_s
+    while not (result := check()):
+        assert time.monotonic() < give_up_at, "it never happened"
+        time.sleep(0.3)
+    return result
+
+
+class Deployment:
+    def __init__(self, config, env, process):
+        self.config, self.env, self.process = config, env, process
+
+    def run(self, command, *words, stdin=None):
+        line = [DUEBELL, command, "--config", self.config, *map(str, words)]
+        env = isolated(self.env)
+        return subprocess.run(line, env=env, input=stdin, text=True, capture_output=True)
+
+    def lines(self, command, *words, stdin=None):
+        done = self.run(command, *words, "--json", stdin=stdin)
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    def ask(self, command, *words, stdin=None):
+        (result,) = self.lines(command, *words, stdin=stdin)
+        return result
+
+    def take(self, records):
+        return self.ask("import", "-", stdin="".join(json.dumps(r) + "\n" for r in records))
+
+    def state(self, id):
+        return self.ask("show", id)["state"]
+
+    def client(self, service):
+        session = boto3.Session("test", "test", region_name="us-east-1")
+        return session.client(service, endpoint_url=self.env["AWS_ENDPOINT_URL"])
+
+    def sender_pids(self, channel):
+        """Of this deployment's own Lambda workers."""
+        listing = subprocess.check_output(["ps", "-Awwo", "pid=,command="], text=True)
+        folder = str(Path(self.env["AWS_CONFIG_FILE"]).parent)
+        ours = [line for line in listing.splitlines() if folder in line]
+        return [int(line.split()[0]) for line in ours if f"-send-{channel}-" in line]
+
+
+@contextmanager
+def deployed(folder, toml):
+    config, ready = folder / "duebell.toml", folder / "env"
+    config.write_text(HEAD + toml)
+    command = [DUEBELL, "local", "--config", config, "--env-file", ready]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            eventually(lambda: process.poll() is not None or (ready.exists() and ready.read_text()))
+            assert process.poll() is None
+            env = dict(line.split("=", 1) for line in ready.read_text().splitlines())
+            yield Deployment(config, env, process)
+        finally:
+            process.terminate()
+    assert process.returncode == 0

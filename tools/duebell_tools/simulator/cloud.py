@@ -1,0 +1,190 @@
+"""A deployment in virtual time: the table, the queues, the schedules and the functions."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from random import Random
+from typing import Any, Self
+
+from duebell.config import CHANNELS, Channel, Config
+from duebell.domain import limits
+from duebell.ports import Conflict, Envelope, T, World
+from duebell.services import admit, redrive
+from duebell.services.health import health
+from duebell.services.operations import perform
+from duebell.services.send import Sender
+from duebell_tools.simulator.capacity import MeteredStore, Throttled
+from duebell_tools.simulator.faults import Faults
+from duebell_tools.simulator.invocation import Invocation, Killed, ReplyLost
+from duebell_tools.simulator.kernel import Kernel
+from duebell_tools.simulator.provider import Connection, Vendor
+from duebell_tools.simulator.queue import MemoryQueue
+from duebell_tools.simulator.usage import Usage
+
+START_AT = 1_803_913_200.0  # 2027-03-01T15:00:00Z
+
+_DYNAMODB_S, _SQS_S, _COLD_START_S = 0.005, 0.012, 0.8
+_LOG_LINE_BYTES, _REPORT_BYTES = 500, 1000  # with Powertools' context; with the metrics line
+
+
+class Cloud:
+    def __init__(
+        self,
+        config: Config,
+        vendors: Mapping[Channel, Vendor],
+        *,
+        seed: int = 0,
+        faults: Faults | None = None,
+        start_at: float = START_AT,
+    ) -> None:
+        self.config, self.vendors = config, vendors
+        self.random, self.faults = Random(seed), faults or Faults()
+        self.kernel, self.usage = Kernel(start_at), Usage()
+        self.store = MeteredStore(lambda: self.kernel.now, self._index_lag_s, self.usage)
+        queue = partial(MemoryQueue, self.kernel, self.random, self.faults)
+        self.dlqs = {name: queue(limits.TICK_TIMEOUT_S) for name in config.channels}
+        self.queues = {name: queue(limits.VISIBILITY_S, dlq) for name, dlq in self.dlqs.items()}
+        self.events: Counter[str] = Counter()
+        self.on_log: Callable[[str, dict[str, object]], None] = lambda event, references: None
+        for channel, source in self.queues.items():
+            source.on_change = _EventSource(self, channel).poll
+        self.kernel.spawn(self._schedule)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kernel.close()
+
+    @property
+    def now(self) -> float:
+        return self.kernel.now
+
+    def call(self, operation: str, **fields: object) -> Any:
+        """Run an operation to its end. None if its function died."""
+        event, results = {"operation": operation} | fields, []
+
+        def run() -> None:
+            results.append(self.invoke("act", lambda w, _: perform(w, event, may_act=True)))
+
+        self.kernel.spawn(run)
+        while not results:
+            self.kernel.sleep(0.02)
+        return results[0]
+
+    def run_until(self, done: Callable[[], object], limit_s: float, step_s: float = 1) -> bool:
+        give_up_at = self.now + limit_s
+        while not done() and self.now < give_up_at:
+            self.kernel.sleep(step_s)
+        return bool(done())
+
+    def scheduler(self, channel: str | None = None) -> None:
+        def tick(world: World, run: Invocation) -> None:
+            if channel is None:
+                run.gather(partial(health, world), self.config.channels)
+            stop_at = run.ends_at - limits.TICK_WRAP_UP_S
+            channels = [name for name in CHANNELS if channel in (None, name)]
+            run.gather(lambda name: admit.tick(world, name, stop_at), channels)
+
+        self._invoke_async("scheduler", tick)
+
+    def redrive(self, channel: str | None = None) -> None:
+        def carry_on(world: World, run: Invocation) -> None:
+            stop_at = run.ends_at - limits.TICK_WRAP_UP_S
+            channels = [name for name in self.config.channels if channel in (None, name)]
+            run.gather(lambda name: redrive.carry_on(world, name, stop_at), channels)
+
+        self._invoke_async("redrive", carry_on)
+
+    def send(self, channel: Channel, batch: list[Envelope]) -> set[str] | None:
+        """Invoke a sender. Returns the ids that it left unfinished, or None if it died."""
+
+        def handle(world: World, run: Invocation) -> set[str]:
+            provider = Connection(self.vendors[channel], self.kernel, run)
+            return Sender(world, channel, provider, run.ends_at).handle(batch).unfinished
+
+        return self.invoke("sender", handle)
+
+    def invoke(self, job: str, function: Callable[[World, Invocation], T]) -> T | None:
+        size = limits.FUNCTIONS[job]
+        run = Invocation(self.kernel, self.random, self.faults, size.timeout_s, self._log)
+        world = World(
+            self.config,
+            run.remote(self.store, _DYNAMODB_S, self._count_store_call),
+            {name: run.remote(q, _SQS_S, self.count_sqs) for name, q in self.queues.items()},
+            {name: run.remote(q, _SQS_S, self.count_sqs) for name, q in self.dlqs.items()},
+            wake=self,
+            runtime=run,
+        )
+        began_at, result = self.now, None
+        with suppress(Killed, Throttled, ReplyLost, Conflict):  # any other error is a bug
+            result = function(world, run)
+        self.usage.invocations += 1
+        self.usage.gb_seconds += (self.now - began_at) * size.memory_mb / 1024
+        self.usage.log_bytes += _REPORT_BYTES
+        if run.dead and not run.harmed:
+            self.events["timed-out"] += 1
+        return result if self.now - began_at <= size.timeout_s else None
+
+    def count_sqs(self) -> None:
+        self.usage.sqs_requests += 1
+
+    def _count_store_call(self) -> None:
+        self.usage.store_calls += 1
+
+    def _invoke_async(self, job: str, function: Callable[[World, Invocation], None]) -> None:
+        chance = self.random.random
+        copies = (chance() >= self.faults.tick_missed) + (chance() < self.faults.tick_repeated)
+        for _ in range(copies):
+            self.kernel.spawn(lambda: self.invoke(job, function), self.now + 0.1 * chance())
+
+    def _schedule(self) -> None:
+        while True:  # it fires anywhere within its minute
+            for target in (self.scheduler, self.redrive):
+                self.kernel.spawn(target, self.now + 60 * self.random.random())
+            self.kernel.sleep(60)
+
+    def _index_lag_s(self) -> float:
+        return (0.2 + self.faults.index_lag_s) * self.random.random()
+
+    def _log(self, event: str, references: dict[str, object]) -> None:
+        self.events[event] += 1
+        self.usage.log_bytes += _LOG_LINE_BYTES
+        self.on_log(event, references)
+
+
+class _EventSource:
+    """Lambda's poller: it keeps up to `senders` invocations busy, and deletes what they finish."""
+
+    def __init__(self, cloud: Cloud, channel: Channel) -> None:
+        self._cloud, self._channel, self._queue = cloud, channel, cloud.queues[channel]
+        self._running = self._warm = 0
+        self._next_poll_at = float("inf")
+
+    def poll(self) -> None:
+        cloud, settings = self._cloud, self._cloud.config.channels[self._channel]
+        size = limits.batch_size_for(settings.rate, settings.senders)
+        while self._running < settings.senders and (batch := self._queue.receive(size)):
+            self._running += 1
+            cold, self._warm = self._running > self._warm, max(self._warm, self._running)
+            cloud.count_sqs()
+            cloud.kernel.spawn(partial(self._run, batch), cloud.now + _SQS_S + cold * _COLD_START_S)
+        if cloud.now < (at := self._queue.next_visible_at()) < self._next_poll_at:
+            self._next_poll_at = at
+            cloud.kernel.spawn(self._poll_again, at)
+
+    def _poll_again(self) -> None:
+        if self._next_poll_at <= self._cloud.now:
+            self._next_poll_at = float("inf")
+            self.poll()
+
+    def _run(self, batch: list[Envelope]) -> None:
+        unfinished = self._cloud.send(self._channel, batch)
+        if unfinished is not None:
+            self._cloud.count_sqs()
+            for envelope in batch:
+                if envelope.id not in unfinished:
+                    self._queue.delete(envelope)
+        self._running -= 1
+        self.poll()

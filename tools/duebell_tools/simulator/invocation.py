@@ -1,0 +1,140 @@
+"""One run of one function: its clock, its time limit, and what befalls its calls."""
+
+from collections.abc import Callable, Iterable
+from random import Random
+from typing import Any, cast
+
+from greenlet import getcurrent
+
+from duebell.aws.clients import THREADS, TRIES
+from duebell.ports import T, U
+from duebell_tools.simulator.capacity import Throttled
+from duebell_tools.simulator.faults import Faults
+from duebell_tools.simulator.kernel import Kernel
+
+
+class Killed(BaseException):
+    """Raised at every call of a dead process, so its `finally` blocks can change nothing."""
+
+
+class ReplyLost(Exception):
+    """The call was applied."""
+
+
+class Invocation:
+    """The services see this as their Runtime."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        random: Random,
+        faults: Faults,
+        timeout_s: float,
+        log: Callable[[str, dict[str, object]], None],
+    ) -> None:
+        self._kernel, self._random, self._faults, self._log = kernel, random, faults, log
+        self._skew_s = random.uniform(-1, 1) * faults.clock_skew_s
+        self.ends_at = self.now() + timeout_s
+        self.dead = False
+        self.frozen_s = 0.0
+        self.harmed = False  # by any injected fault
+
+    def now(self) -> float:
+        return self._kernel.now + self._skew_s
+
+    def sleep(self, seconds: float) -> None:
+        if seconds > 0 and not self.dead:
+            self._kernel.sleep(seconds + 1e-6)  # a real sleep never ends early
+
+    def random(self) -> float:
+        return self._random.random()
+
+    def token(self) -> str:
+        return f"{self._random.getrandbits(48):012x}"
+
+    def log(self, event: str, **references: object) -> None:
+        self._log(event, references)
+
+    def gather(self, work: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        waiting, parent = list(enumerate(items))[::-1], getcurrent()
+        results: dict[int, U] = {}
+        errors: list[BaseException] = []
+        running = min(THREADS, len(waiting))
+
+        def thread() -> None:
+            nonlocal running
+            while waiting:
+                n, item = waiting.pop()
+                try:
+                    results[n] = work(item)
+                except BaseException as error:
+                    errors.append(error)
+                    if not isinstance(error, Exception):
+                        break
+            running -= 1
+            if not running:
+                self._kernel.wake(parent)
+
+        if running:
+            for _ in range(running):
+                self._kernel.spawn(thread)
+            self._kernel.park()
+        if errors:
+            raise errors[0]
+        return [results[n] for n in range(len(results))]
+
+    def step(self, latency_s: float = 0) -> None:
+        """Let time pass, and perhaps crash or freeze."""
+        if not self.dead:
+            self._kernel.sleep(latency_s)
+            if self._befalls(self._faults.freeze):
+                frozen_s = 120 * self._random.random() ** 3
+                self.frozen_s += frozen_s
+                self._kernel.sleep(frozen_s)
+        # Lambda would kill a frozen function at its time limit. Here it wakes, which is harder.
+        if self.now() > self.ends_at + self.frozen_s or self._befalls(self._faults.crash):
+            self.dead = True
+        if self.dead:
+            raise Killed
+
+    def remote(self, service: T, latency_s: float, count: Callable[[], None]) -> T:
+        """`service`, as seen across a network."""
+        return cast(T, _Remote(service, lambda call: self._call(call, latency_s, count)))
+
+    def _call(self, call: Callable[[], U], latency_s: float, count: Callable[[], None]) -> U:
+        one_way_s = latency_s * (0.25 + self._random.random() / 2)
+        self.step(one_way_s)
+        if self._befalls(self._faults.throttled):
+            raise Throttled
+        try:
+            result = self._with_retries(call, count)
+        finally:
+            self.step(one_way_s)
+        if self._befalls(self._faults.reply_lost):
+            raise ReplyLost
+        return result
+
+    def _with_retries(self, call: Callable[[], U], count: Callable[[], None]) -> U:
+        """As boto3's standard mode does."""
+        for tries in range(TRIES - 1):
+            count()
+            try:
+                return call()
+            except Throttled:
+                self.step(self._random.random() * 2**tries)
+        count()
+        return call()
+
+    def _befalls(self, chance: float) -> bool:
+        befalls = chance > 0 and self._random.random() < chance
+        self.harmed |= befalls
+        return befalls
+
+
+class _Remote:
+    def __init__(self, service: object, send: Callable[[Callable[[], Any]], Any]) -> None:
+        self._service, self._send = service, send
+
+    def __getattr__(self, name: str) -> Any:
+        method = getattr(self._service, name)
+        return lambda *args, **kwargs: self._send(lambda: method(*args, **kwargs))

@@ -1,0 +1,77 @@
+"""The Store in memory, with DynamoDB's lagging indexes."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from duebell.domain.pacer import Line
+from duebell.domain.record import Index, IndexKeys, Record
+from duebell.ports import Conflict, R
+
+
+class MemoryStore:
+    def __init__(
+        self, now: Callable[[], float] = float, lag_s: Callable[[], float] = float
+    ) -> None:
+        self._now, self._lag_s = now, lag_s
+        self._records: dict[str, dict[str, Any]] = defaultdict(dict)
+        self._indexes: dict[tuple[Index, str], list[str]] = defaultdict(list)
+        self._unindexed: deque[tuple[float, IndexKeys, IndexKeys]] = deque()
+        self._stamps = count(1)
+
+    def get(self, kind: type[R], id: str, *, consistent: bool = True) -> R | None:
+        return self.peek(kind, id)
+
+    def get_many(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
+        records = self._records[kind.KIND]
+        return {id: records[id] for id in ids if id in records}
+
+    def put(self, record: R) -> R:
+        current = self.peek(type(record), record.id)
+        if record.stamp != (current and current.stamp):
+            raise Conflict(current)
+        written = replace(record, stamp=f"{next(self._stamps):012}")
+        self._records[record.KIND][record.id] = written
+        self._reindex(current, written)
+        return written
+
+    def extend(self, id: str, *, by_s: float, earliest: float, latest: float) -> Line:
+        line = self.peek(Line, id)
+        if line is None or not earliest <= line.next_at <= latest:
+            raise Conflict(line)
+        return self.put(replace(line, next_at=line.next_at + by_s))
+
+    def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
+        self._catch_up()
+        keys = self._indexes[index, partition]
+        first = bisect_left(keys, start)
+        return keys[first : min(first + limit, bisect_right(keys, stop))]
+
+    def scan(self, kind: type[R], after: str | None, limit: int) -> tuple[list[R], str | None]:
+        records = self._records[kind.KIND]
+        ids = sorted(id for id in records if after is None or id > after)[:limit]
+        return [records[id] for id in ids], ids[-1] if len(ids) == limit else None
+
+    def peek(self, kind: type[R], id: str) -> R | None:
+        """Like `all`, for whoever watches a simulation: it is neither metered nor slow."""
+        return self._records[kind.KIND].get(id)
+
+    def all(self, kind: type[R]) -> list[R]:
+        return list(self._records[kind.KIND].values())
+
+    def _reindex(self, old: Record | None, new: Record | None) -> None:
+        before, after = old.index_keys() if old else {}, new.index_keys() if new else {}
+        if before != after:
+            self._unindexed.append((self._now() + self._lag_s(), before, after))
+
+    def _catch_up(self) -> None:
+        while self._unindexed and self._unindexed[0][0] <= self._now():
+            _, before, after = self._unindexed.popleft()
+            for index, (partition, key) in before.items() - after.items():
+                keys = self._indexes[index, partition]
+                del keys[bisect_left(keys, key)]
+            for index, (partition, key) in after.items() - before.items():
+                insort(self._indexes[index, partition], key)
