@@ -4,11 +4,12 @@ import signal
 import threading
 import time
 from collections import Counter
+from functools import partial
 
 import pytest
 
 from duebell.services.operations.base import utc
-from tests.support.deployment import deployed, eventually
+from tests.support.deployment import deployed, eventually, webhook_channel
 from tests.support.server import Answer, Server
 
 
@@ -20,9 +21,8 @@ def provider():
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, provider):
-    webhook = f'provider = "webhook"\nurl = "{provider.url}"\nrate = 20\nconcurrency = 4\n'
-    toml = f'[channels.sms]\n{webhook}secret = "duebell/sms"\n'
-    toml += f"[channels.email]\n{webhook}attempts = 1\n[channels.push]\n{webhook}"
+    channel = partial(webhook_channel, url=provider.url, rate=20, concurrency=4)
+    toml = channel("sms", secret="duebell/sms") + channel("email", attempts=1) + channel("push")
     with deployed(tmp_path_factory.mktemp("stack"), toml) as deployment:
         deployment.client("secretsmanager").create_secret(Name="duebell/sms", SecretString="s3")
         yield deployment

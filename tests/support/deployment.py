@@ -15,6 +15,11 @@ DUEBELL = Path(sys.executable).with_name("duebell")
 HEAD = 'name = "test"\nregion = "us-east-1"\ntimezone = "UTC"\nquiet_hours = "off"\n'
 
 
+def webhook_channel(name, url, **settings):
+    lines = [f"{key} = {json.dumps(value)}\n" for key, value in ({"url": url} | settings).items()]
+    return f'[channels.{name}]\nprovider = "webhook"\n' + "".join(lines)
+
+
 def eventually(check, limit_s=180):
     """The limit only keeps a failure from hanging."""
     give_up_at = time.monotonic() + limit_s
