@@ -25,7 +25,7 @@ def main():
         eventually(lambda: len(provider.requests) == len(due_at), limit_s=400)
     late_s = [request.at - due_at[request.key] for request in provider.requests]
     print(
-        f"{len(late_s)} reminders, late by: least {min(late_s):.3f} s, median {median(late_s):.3f} s,"
+        f"{len(late_s)} late by: least {min(late_s):.3f} s, median {median(late_s):.3f} s,"
         f" 95% {quantiles(late_s, n=20)[-1]:.3f} s, most {max(late_s):.3f} s"
     )
 

@@ -20,6 +20,7 @@ from duebell_stacks.key import Key, log_group_name
 PERIOD_MIN = 5  # ticks can be two minutes apart, so a shorter period would have gaps
 BACKLOG_AGE_MIN = 15
 DEAD_AGE_MIN = 60
+FAILED_PER_PERIOD = 5  # a bad address now and then is no incident
 THROTTLED_PER_MIN = 5  # low, because a 429 closes the gate and few calls follow it
 
 
@@ -81,6 +82,19 @@ class Alarms(Construct):
             f"The {name} provider refuses the account itself, so the channel has stopped. "
             "Check the channel's secret, then the account's standing at the provider.",
             self._ours(Metric.ACCOUNT_PROBLEMS, name, "Sum"),
+        )
+        self._alarm(
+            f"{name}-failed",
+            f"The {name} provider is rejecting reminders, and those are not tried again. Run "
+            f"`duebell ledger --state failed`; if it rejects all, `duebell pause {name}`.",
+            self._ours(Metric.FAILED, name, "Sum"),
+            threshold=FAILED_PER_PERIOD,
+        )
+        self._alarm(
+            f"{name}-expired",
+            f"Some {name} reminders reached their deadline unsent, so those patients were not "
+            "told. `duebell ledger --state expired` lists them.",
+            self._ours(Metric.EXPIRED, name, "Sum"),
         )
         self._alarm(
             f"{name}-faults",

@@ -110,7 +110,7 @@ def test_a_retry_past_the_deadline_is_not_waited_for():
 
 def test_a_lost_message_is_replaced_but_not_before_its_time():
     assert admit(QUEUED, NOW + MESSAGE_LOST_AFTER_S - 1, token="new") is QUEUED
-    assert admit(QUEUED, NOW + MESSAGE_LOST_AFTER_S, token="new").awaits("new")
+    assert admit(QUEUED, NOW + MESSAGE_LOST_AFTER_S, token="new").reason == "message-lost"
 
 
 @pytest.mark.parametrize(
@@ -129,6 +129,7 @@ def test_redrive_takes_only_what_never_left_and_is_wanted(before, now, token, st
 
 
 def test_a_resend_is_never_stale():
+    assert t.resolve(t.cancel(ABANDONED, NOW + 50), NOW + 60, resend=True).state == "cancelled"
     assert t.resolve(ABANDONED, DEADLINE, resend=True).state == "expired"
 
 

@@ -112,3 +112,10 @@ def test_what_a_removed_channel_left_behind_expires(clinic):
     del clinic.config.channels["email"]
     clinic.wait(800)
     assert clinic.state("r") == "expired"
+
+
+def test_a_slow_queue_keeps_its_order_when_messages_are_thought_lost(open_clinic):
+    clinic = open_clinic(rate=5, concurrency=2, quota=Quota(rate=100, latency_s=2))
+    clinic.take([clinic.record(f"r-{n}", life=250 + 1.15 * n) for n in range(1200)])
+    clinic.wait(2000)
+    assert clinic.states() == {"sent": 1200}

@@ -37,6 +37,8 @@ def test_other_content_under_an_id_is_refused(clinic, other):
         ({"channel": "push"}, "channel", "no [channels.push]"),
         ({"send_at": "Jo Doe"}, "send_at", "ISO 8601"),
         ({"send_at": 1803913200}, "send_at", "ISO 8601"),
+        ({"send_at": ""}, "send_at", "ISO 8601"),
+        ({"send_at": "2027-03-01T09.30"}, "send_at", "time of day"),
         ({"send_at": "2027-03-01"}, "send_at", "time of day"),
         ({"send_at": "0001-01-01T00:00+14:00"}, "send_at", "years"),
         ({"expires_at": "2027-03-01T14:00Z"}, "expires_at", "after send_at"),
@@ -66,6 +68,6 @@ def test_times(clinic, send_at, utc):
     assert clinic.call("schedule", reminder=RECORD | {"send_at": send_at})["send_at"] == utc
 
 
-def test_case_blanks_and_numeric_ids_do_not_matter(clinic):
-    loose = {"ID": 17, "Recipient": " p-1 ", "channel": "SMS", "template": "visit", "send_at": ""}
+def test_case_nulls_and_numeric_ids_do_not_matter(clinic):
+    loose = {"ID": 17, "Recipient": " p-1 ", "channel": "SMS", "template": "visit", "send_at": None}
     assert take(clinic, RECORD | {"id": "17"}, loose)[0] == {"created": 1, "unchanged": 1}

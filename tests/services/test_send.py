@@ -5,7 +5,7 @@ import pytest
 
 from duebell.domain.message import Message
 from duebell_tools.simulator.quota import Quota
-from tests.support.builders import BAD_ACCOUNT, LOST, REJECTED, THROTTLED, retry_after
+from tests.support.builders import ACCEPTED, BAD_ACCOUNT, LOST, REJECTED, THROTTLED, retry_after
 from tests.support.clinic import numbered
 
 
@@ -82,9 +82,9 @@ def test_an_account_problem_stops_the_channel_spends_nothing_and_ends_by_itself(
     clinic.add(*numbered(200))
     clinic.wait(1800)
     assert clinic.status()["problem"] == "http-401"
-    assert len(clinic.sms.calls) < 65
+    assert len(clinic.sms.calls) < 70
     clinic.answer()
-    clinic.wait(200)
+    clinic.wait(400)
     assert clinic.states() == {"sent": 200}
     assert not any(clinic.reminder(id).attempts for id in numbered(200))
     assert clinic.status()["problem"] is None
@@ -155,3 +155,30 @@ def test_an_unreadable_message_goes_to_the_dlq_and_harms_no_other(clinic):
     clinic.queues["sms"].send([("junk", 0)])
     clinic.wait(30)
     assert (len(clinic.queues["sms"]), len(clinic.dlqs["sms"])) == (0, 1)
+
+
+def test_a_few_reminders_that_look_like_an_account_problem_do_not_stop_the_rest(open_clinic):
+    clinic = open_clinic(concurrency=2)
+    clinic.sms.behaviour = lambda r: (BAD_ACCOUNT, False) if "bad" in r.id else (ACCEPTED, True)
+    clinic.add(*numbered(6, "bad"), life=3600)
+    clinic.add(*numbered(50))
+    clinic.wait(240)
+    assert len(clinic.sms.deliveries) == 50
+
+
+def test_an_old_incident_does_not_hold_back_the_next_burst(clinic):
+    clinic.answer(then=BAD_ACCOUNT)
+    clinic.add("r", life=600)
+    clinic.wait(3600)
+    clinic.answer()
+    clinic.add(*numbered(30), due_in=300)
+    clinic.wait(305)
+    assert len(clinic.sms.deliveries) == 30
+
+
+def test_a_passing_store_fault_makes_no_unknown(clinic):
+    clinic.add(*numbered(200), due_in=10)
+    clinic.wait(5)
+    clinic.faults.throttled = clinic.faults.reply_lost = 0.02
+    clinic.wait(1200)
+    assert clinic.states() == {"sent": 200}

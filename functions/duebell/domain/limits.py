@@ -45,8 +45,8 @@ def shards_for(rate: float) -> int:
 
 
 def batch_size_for(rate: float, concurrency: int) -> int:
-    """As many messages as one sender gets slots for in a few seconds, while all are busy."""
-    return max(1, min(10, int(4 * rate / concurrency)))
+    """What one sender gets through in a few seconds, even if all are busy or replies are slow."""
+    return max(1, min(5, int(4 * rate / concurrency)))
 
 
 def sqs_delay_s(wait_s: float) -> int:

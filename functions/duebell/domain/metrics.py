@@ -10,6 +10,8 @@ class Metric(StrEnum):
     THROTTLED = "Throttled"
     ACCOUNT_PROBLEMS = "AccountProblems"
     ERRORS = "Errors"  # those that a sender survived, which Lambda's own count misses
+    FAILED = "Failed"
+    EXPIRED = "Expired"
     TICKS = "Ticks"
     BACKLOG_AGE = "BacklogAgeSeconds"
     DEAD_AGE = "DeadAgeSeconds"

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from duebell.domain.limits import LOOK_AHEAD_S
 from duebell.domain.record import Record
 from duebell.domain.reply import Outcome, Reply
 
 PROBE_EVERY_S = 2.0  # while nobody has heard back from the last probe
-ACCOUNT_PROBLEM_WAIT_S = 30.0
+LONGEST_ACCOUNT_WAIT_S = 30.0
 LONGEST_SILENT_WAIT_S = 5.0
 LOST_REPLIES_TO_CLOSE = 5
 LONGEST_LOST_WAIT_S = 60.0
@@ -30,10 +31,10 @@ class Pacer(Record):
     refused_at: float = 0
     problem: str = ""  # the code of the account problem that stops the channel
 
-    @property
-    def in_trouble(self) -> bool:
+    def in_trouble(self, now: float) -> bool:
         """Shut for long spells, again and again: a full queue would only be handed back."""
-        return self.closings_in_row >= 3 and self.gate_until - self.refused_at > 15
+        long_spells = self.closings_in_row >= 3 and self.gate_until - self.refused_at > 15
+        return long_spells and now < self.gate_until + LOOK_AHEAD_S
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,10 @@ class Slot:
     probe: bool
     rate: float
 
+    def next_free_at(self, now: float) -> float:
+        """Where a new line can start and keep the rate. Later slots may have been used by now."""
+        return (self.at if now < self.at + 1 / self.rate else now) + 1 / self.rate
+
     def is_good(self, pacer: Pacer, now: float) -> bool:
         return self.epoch == pacer.epoch and now >= pacer.gate_until and not pacer.paused
 
@@ -60,11 +65,12 @@ def hear(pacer: Pacer, slot: Slot, reply: Reply, now: float) -> Pacer:
     """The pacer after the reply to a call made in `slot`; the same object if nothing changes."""
     match reply.outcome:
         case Outcome.ACCEPTED | Outcome.REJECTED:
-            return _answered(pacer, slot)
+            return _answered(pacer, slot, now)
         case Outcome.UNKNOWN:
             return _unanswered(pacer, slot, now)
         case Outcome.ACCOUNT_PROBLEM:
-            return _close(pacer, slot, now, ACCOUNT_PROBLEM_WAIT_S, problem=reply.code)
+            wait_s = _doubled(1, pacer.closings_in_row, LONGEST_ACCOUNT_WAIT_S)
+            return _close(pacer, slot, now, wait_s, problem=reply.code)
         case Outcome.THROTTLED | Outcome.UNAVAILABLE:
             if reply.retry_after_s:
                 return _close(pacer, slot, now, reply.retry_after_s)
@@ -74,11 +80,11 @@ def hear(pacer: Pacer, slot: Slot, reply: Reply, now: float) -> Pacer:
             return _close(pacer, slot, now, wait_s)
 
 
-def _answered(pacer: Pacer, slot: Slot) -> Pacer:
+def _answered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
     if slot.epoch != pacer.epoch:
         return pacer
     if pacer.probing:
-        opens_at = max(pacer.gate_until, slot.at + 1 / slot.rate)
+        opens_at = max(pacer.gate_until, slot.next_free_at(now))
         return replace(
             pacer, probing=False, closings_in_row=0, lost_in_row=0, problem="", gate_until=opens_at
         )
@@ -96,7 +102,7 @@ def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
 
 
 def _close(pacer: Pacer, slot: Slot, now: float, wait_s: float, problem: str = "") -> Pacer:
-    until = max(now + wait_s, slot.at + 1 / slot.rate)
+    until = max(now + wait_s, slot.next_free_at(now))
     if slot.epoch != pacer.epoch:  # sent before the gate last closed: old news, but for its wait
         return pacer if until <= pacer.gate_until else replace(pacer, gate_until=until + VOLLEY_S)
     return replace(

@@ -13,6 +13,7 @@ from duebell.domain.reply import Outcome, Reply
 
 HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
 
+_LONGEST_ASIDE_S = 300
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
 
 
@@ -20,7 +21,10 @@ def admit(reminder: Reminder, now: float, *, token: str, arrives_at: float) -> R
     """Put a message on its way: the first, or one in place of a lost one."""
     if not needs_message(reminder, now):
         return reminder
-    reason = "message-lost" if reminder.state is State.QUEUED else ""
+    reason = ""
+    if reminder.state is State.QUEUED:
+        # The first may only be slow. Under one token, it keeps its place in the queue.
+        reason, token = "message-lost", reminder.token
     held_until = max(now, arrives_at) + MESSAGE_LOST_AFTER_S
     return _to(State.QUEUED, reminder, now, reason, token=token, held_until=held_until)
 
@@ -76,7 +80,10 @@ def settle(
     if reply.outcome is Outcome.REJECTED:
         return _end(State.FAILED, reminder, now, reply.code)
     if reply.outcome is Outcome.ACCOUNT_PROBLEM:
-        return release(reminder, now, claim=claim, reason=reply.code)
+        # It steps aside, in case the provider said of the account what is true of this one only.
+        waited_s = now - max(reminder.send_at, reminder.created_at)
+        aside_s = min(waited_s, _LONGEST_ASIDE_S, (reminder.expires_at - now) / 2)
+        return _again(reminder, now, reply.code, due_at=now + max(0.0, aside_s))
 
     spent = replace(reminder, attempts=reminder.attempts + 1)
     last_attempt = spent.attempts >= (1 if reminder.drill else max_attempts)
@@ -105,7 +112,7 @@ def cancel(reminder: Reminder, now: float) -> Reminder:
     if reminder.state in _WAITING:
         return _end(State.CANCELLED, replace(reminder, withdrawn=True), now, "cancelled")
     if reminder.state in (State.SENDING, State.UNKNOWN) and not reminder.withdrawn:
-        return replace(reminder, withdrawn=True)
+        return _to(reminder.state, reminder, now, "cancel-asked", withdrawn=True)
     return reminder
 
 
@@ -129,7 +136,9 @@ def resolve(reminder: Reminder, now: float, *, resend: bool) -> Reminder:
         return reminder
     if not resend:
         return _to(State.SENT, reminder, now, "operator")
-    unsent = replace(reminder, maybe_sent=False, withdrawn=False, attempts=0, claim="")
+    unsent = replace(reminder, maybe_sent=False, attempts=0, claim="")
+    if reminder.withdrawn:
+        return _to(State.CANCELLED, unsent, now, "cancelled")
     if now >= reminder.expires_at:
         return _to(State.EXPIRED, unsent, now, "too-late-to-resend")
     return _to(State.SCHEDULED, unsent, now, "resend", due_at=max(now, reminder.send_at))

@@ -37,6 +37,8 @@ def handle(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
             Metric.CALLS: result.outcomes.total(),
             Metric.THROTTLED: result.outcomes[Outcome.THROTTLED],
             Metric.ACCOUNT_PROBLEMS: result.outcomes[Outcome.ACCOUNT_PROBLEM],
+            Metric.FAILED: result.outcomes[Outcome.REJECTED],
+            Metric.EXPIRED: result.expired,
             Metric.ERRORS: result.errors,
         },
     )

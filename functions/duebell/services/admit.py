@@ -13,7 +13,7 @@ from duebell.domain import transitions
 from duebell.domain.lanes import Entry, Lane
 from duebell.domain.limits import LOOK_AHEAD_S, QUEUE_HOLDS_S, sqs_delay_s
 from duebell.domain.message import Message
-from duebell.domain.reminder import Reminder
+from duebell.domain.reminder import Reminder, State
 from duebell.ports import World, change
 from duebell.services.backlog import Backlog, batched
 from duebell.services.pacing import read_pacer
@@ -23,11 +23,11 @@ _INDEX_LAG_S = 1.0  # lets the index show what was written just before the tick 
 _LARGEST_CHUNK = 2000
 
 
-def tick(world: World, channel: Channel, stop_at: float) -> None:
+def tick(world: World, channel: Channel, stop_at: float) -> int:
+    """Returns how many reminders it found expired."""
     since = world.runtime.now() + _INDEX_LAG_S
     with take_turn(world, f"admit/{channel}", since=since, stop_at=stop_at) as ours:
-        if ours:
-            _Tick(world, channel, stop_at).run()
+        return _Tick(world, channel, stop_at).run() if ours else 0
 
 
 class _Tick:
@@ -37,8 +37,9 @@ class _Tick:
         # None for a channel that was taken out of the config: what it left behind still expires.
         self._settings = world.config.channels.get(channel)
         self._pacer = read_pacer(world.store, channel)
+        self._expired = 0
 
-    def run(self) -> None:
+    def run(self) -> int:
         store, now = self._world.store, self._runtime.now()
         waiting = Backlog(store, self._channel, Lane.OPEN, now + LOOK_AHEAD_S)
         if window := self._window(now):
@@ -46,12 +47,13 @@ class _Tick:
         for lane in (Backlog(store, self._channel, Lane.DEAD, now), waiting):
             for chunk in self._chunks(lane.overdue(now), _LARGEST_CHUNK):
                 self._look_at(chunk)
+        return self._expired
 
     def _window(self, now: float) -> int:
         """How many reminders the queue should hold."""
         if not self._settings or self._pacer.paused or self._pacer.gate_until > now + LOOK_AHEAD_S:
             return 0
-        if self._pacer.in_trouble:  # enough to probe with
+        if self._pacer.in_trouble(now):  # enough to probe with
             return self._settings.senders
         return math.ceil(self._settings.rate * QUEUE_HOLDS_S)
 
@@ -68,12 +70,16 @@ class _Tick:
     def _admit(self, entries: Iterable[Entry], room: int, chunk_size: int) -> int:
         """Returns the room that is left."""
         chunks = self._chunks(entries, chunk_size)
+        overdue: list[Reminder] = []
         while room > 0 and (chunk := next(chunks, None)):
             reminders, now = self._look_at(chunk), self._runtime.now()
-            wanting = [r for r in reminders if transitions.needs_message(r, now)][:room]
-            self._runtime.gather(self._enqueue, batched(wanting, 10))
-            room -= len(wanting)
-        return room
+            wanting = [r for r in reminders if transitions.needs_message(r, now)]
+            room -= self._enqueue([r for r in wanting if r.state is State.SCHEDULED][:room])
+            overdue += [r for r in wanting if r.state is State.QUEUED][
+                : _LARGEST_CHUNK - len(overdue)
+            ]
+        # An overdue message may only be slow. Room that is left over shows that some are missing.
+        return room - self._enqueue(overdue[: max(0, room)])
 
     def _look_at(self, entries: list[Entry]) -> list[Reminder]:
         """Read the reminders, and apply ended leases and passed deadlines."""
@@ -92,10 +98,15 @@ class _Tick:
         pages = self._runtime.gather(lambda page: store.get_many(Reminder, page), batched(ids, 100))
         found = {id: reminder for page in pages for id, reminder in page.items()}
         lapsed = self._runtime.gather(write, [r for r in found.values() if lapse(r) is not r])
+        self._expired += sum(reminder.state is State.EXPIRED for reminder in lapsed)
         found |= {reminder.id: reminder for reminder in lapsed}
         return [found[id] for id in dict.fromkeys(ids) if id in found]
 
-    def _enqueue(self, reminders: list[Reminder]) -> None:
+    def _enqueue(self, reminders: list[Reminder]) -> int:
+        self._runtime.gather(self._enqueue_batch, batched(reminders, 10))
+        return len(reminders)
+
+    def _enqueue_batch(self, reminders: list[Reminder]) -> None:
         """Write `queued`, then enqueue: a crash in between is only a lost message."""
         messages: list[tuple[str, int]] = []
         try:
@@ -114,7 +125,7 @@ class _Tick:
             reminder,
             lambda r: transitions.admit(r, now, token=token, arrives_at=arrives_at),
         )
-        if not reminder.awaits(token):
+        if reminder.state is not State.QUEUED:
             return None
         return Message.about(reminder).body, sqs_delay_s(arrives_at - now)
 

@@ -19,44 +19,53 @@ class Backlog:
     """What a lane holds that falls due by `until`. Entries are hints: the table decides."""
 
     def __init__(self, store: Store, channel: str, lane: Lane, until: float) -> None:
-        self._store = store
+        self._store, self._stop = store, key_prefix(cohort_of(until) + 1, 0)
         # Every shard is read, whatever the rate is now: it may have been higher at import.
         shards = range(MAX_SHARDS if lane is Lane.OPEN else 1)
-        partitions = [lane.partition_key(channel, shard) for shard in shards]
-        self._heads = [(p, head) for p in partitions for head in self._cohort_heads(p, until)]
+        self._partitions = [lane.partition_key(channel, shard) for shard in shards]
+        self._found: list[tuple[str, Entry]] | None = None
 
     def live(self, now: float, due_by: float) -> Iterator[Entry]:
         """Earliest deadline first."""
         cohorts = (
-            self._read(partition, head.cohort, now + 1, END_OF_TIME)
-            for partition, head in self._heads
+            self._cohort(partition, head.cohort, now + 1, END_OF_TIME)
+            for partition, head in self._heads()
             if head.cohort <= cohort_of(due_by)
         )
         return (entry for entry in heapq.merge(*cohorts) if entry.due_at <= due_by)
 
     def overdue(self, now: float) -> Iterator[Entry]:
-        for partition, head in self._heads:
+        for partition, head in self._heads():
             if head.expires_at <= now:
-                yield from self._read(partition, head.cohort, 0, now)
+                yield from self._cohort(partition, head.cohort, 0, now)
 
     def __iter__(self) -> Iterator[Entry]:
-        for partition, head in self._heads:
-            yield from self._read(partition, head.cohort, 0, END_OF_TIME)
+        for partition in self._partitions:
+            yield from self._read(partition, key_prefix(0, 0), self._stop)
 
     def oldest_age_s(self, now: float) -> int:
         """Right to within a minute."""
-        return int(max([0, *(now - head.due_at for _, head in self._heads)]))
+        oldest = (head for p in self._partitions for head in islice(self._cohort_heads(p), 1))
+        return int(max([0, *(now - head.due_at for head in oldest)]))
 
-    def _cohort_heads(self, partition: str, until: float) -> Iterator[Entry]:
-        start, stop = key_prefix(0, 0), key_prefix(cohort_of(until) + 1, 0)
+    def _heads(self) -> list[tuple[str, Entry]]:
+        if self._found is None:
+            self._found = [(p, head) for p in self._partitions for head in self._cohort_heads(p)]
+        return self._found
+
+    def _cohort_heads(self, partition: str) -> Iterator[Entry]:
+        start, stop = key_prefix(0, 0), self._stop
         while start < stop and (keys := self._store.keys("work", partition, start, stop, 1)):
             head = Entry.parse(keys[0])
             yield head
             start = key_prefix(head.cohort + 1, 0)
 
-    def _read(self, partition: str, cohort: int, first: float, last: float) -> Iterator[Entry]:
-        """One cohort's entries with a deadline from `first` to `last`."""
-        start, stop, limit = key_prefix(cohort, first), key_prefix(cohort, last) + "~", _FIRST_PAGE
+    def _cohort(self, partition: str, cohort: int, first: float, last: float) -> Iterator[Entry]:
+        """Its entries with a deadline from `first` to `last`."""
+        return self._read(partition, key_prefix(cohort, first), key_prefix(cohort, last) + "~")
+
+    def _read(self, partition: str, start: str, stop: str) -> Iterator[Entry]:
+        limit = _FIRST_PAGE
         while True:
             keys = self._store.keys("work", partition, start, stop, limit)
             yield from map(Entry.parse, keys)

@@ -35,8 +35,8 @@ def _moment(value: object, info: ValidationInfo) -> float:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise ValueError("must be an ISO 8601 time, such as 2027-03-01T09:00:00-06:00") from None
-    if not re.search(r"\d[T ]\d", text):
-        raise ValueError("needs a time of day as well as a date")
+    if not re.search(r"\d[T ]\d\d:?\d\d", text):
+        raise ValueError("needs a time of day, such as 09:30, as well as a date")
     if not 2000 <= moment.year < 2200:
         raise ValueError("must be in the years 2000 to 2199")
     return moment.replace(tzinfo=moment.tzinfo or _config(info).zone).timestamp()
@@ -91,10 +91,10 @@ class ReminderRecord(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_people_write_it(cls, record: Any) -> Any:
-        """Keys in any case; a null or a blank is an absent field."""
+        """Keys in any case; a null is an absent field."""
         if not isinstance(record, dict):
             raise ValueError("must be a JSON object")
         tidy = {key.strip().lower(): value for key, value in record.items()}
         if len(tidy) < len(record):
             raise ValueError("has the same key twice")
-        return {key: value for key, value in tidy.items() if value not in (None, "")}
+        return {key: value for key, value in tidy.items() if value is not None}

@@ -20,12 +20,14 @@ P = ParamSpec("P")
 
 _WRAP_UP_S = 4  # for the last outcome, and for handing back what was not reached
 _AFTER_ERROR_S = 10
+_WRITE_TRIES = 3
 
 
 @dataclass
 class BatchResult:
     unfinished: set[str]  # ids of the queue messages that must not be acknowledged
     outcomes: Counter[Outcome] = field(default_factory=Counter)
+    expired: int = 0
     errors: int = 0
 
 
@@ -114,13 +116,19 @@ class Sender:
         reminder = job.reminder
         if reminder.state is not State.SENDING or reminder.claim != claim:
             return
-        # The claim may have been slow, or this process frozen.
-        call_by = min(reminder.expires_at, reminder.held_until - CALL_LIMIT_S)
-        if not self._pacing.still_allows(slot) or self._runtime.now() >= call_by:
-            self._apply(job, transitions.release, claim=claim, reason="slot-lost")
+        may_call = False
+        try:  # the claim may have been slow, or this process frozen
+            call_by = min(reminder.expires_at, reminder.held_until - CALL_LIMIT_S)
+            may_call = self._pacing.still_allows(slot) and self._runtime.now() < call_by
+        finally:
+            if not may_call:
+                self._apply(job, transitions.release, claim=claim, reason="slot-lost")
+        if not may_call:
             return
 
         reply = self._provider.send(reminder)
+        # If the writes below fail, this line is an operator's evidence.
+        self._runtime.log("called", id=reminder.id, outcome=reply.outcome, code=reply.code)
         delay_s = retry_delay_s(reply.retry_after_s, reminder.attempts, self._runtime.random())
         retry_at = self._runtime.now() + delay_s
         try:
@@ -135,7 +143,6 @@ class Sender:
                 max_attempts=settings.attempts,
                 idempotent=idempotent,
             )
-        self._runtime.log("called", id=reminder.id, code=reply.code, state=job.reminder.state)
 
     def _report(self, slot: Slot, reply: Reply) -> None:
         self._result.outcomes[reply.outcome] += 1
@@ -184,8 +191,17 @@ class Sender:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> None:
-        job.reminder = change(
-            self._world.store,
-            job.reminder,
-            lambda reminder: transition(reminder, self._runtime.now(), *args, **kwargs),
-        )
+        """Tries hard: a claim or an outcome that goes unwritten becomes a needless `unknown`."""
+
+        def move(reminder: Reminder) -> Reminder:
+            return transition(reminder, self._runtime.now(), *args, **kwargs)
+
+        before = job.reminder
+        for tries_left in reversed(range(_WRITE_TRIES)):
+            try:
+                job.reminder = change(self._world.store, before, move)
+                break
+            except Exception:
+                if not tries_left:
+                    raise
+        self._result.expired += job.reminder is not before and job.reminder.state is State.EXPIRED

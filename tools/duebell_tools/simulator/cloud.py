@@ -82,7 +82,8 @@ class Cloud:
     def scheduler(self, channel: str | None = None) -> None:
         def tick(world: World, run: Invocation) -> None:
             if channel is None:
-                run.gather(partial(health, world), self.config.channels)
+                with suppress(Throttled, ReplyLost):
+                    run.gather(partial(health, world), self.config.channels)
             stop_at = run.ends_at - limits.TICK_WRAP_UP_S
             channels = [name for name in CHANNELS if channel in (None, name)]
             run.gather(lambda name: admit.tick(world, name, stop_at), channels)
