@@ -35,7 +35,7 @@ class Store(Protocol):
         """Write, if the table still holds the record's `stamp` (None: nothing). Else Conflict."""
 
     def extend(self, id: str, *, by_s: float, earliest: float, latest: float) -> Line:
-        """Move a line's end atomically, if it stands between the two times. Else Conflict."""
+        """Add a slot to a line atomically, if its end is between the two times. Else Conflict."""
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         """Sort keys from `start` to `stop`, both included, in order. An index lags."""

@@ -77,7 +77,8 @@ def test_a_line_is_extended_only_within_bounds(store):
         store.extend("sms", by_s=1, earliest=0, latest=NOW)
     assert missing.value.current is None
     first = store.put(Line(id="sms", next_at=NOW))
-    assert store.extend("sms", by_s=0.25, earliest=NOW, latest=NOW).next_at == NOW + 0.25
+    longer = store.extend("sms", by_s=0.25, earliest=NOW, latest=NOW)
+    assert (longer.next_at, longer.busy_s, longer.slots) == (NOW + 0.25, 0.25, 2)
     for earliest, latest in ((NOW + 1, NOW + 2), (NOW - 1, NOW)):
         with pytest.raises(Conflict) as refused:
             store.extend("sms", by_s=1, earliest=earliest, latest=latest)

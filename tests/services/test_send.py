@@ -162,7 +162,7 @@ def test_a_few_reminders_that_look_like_an_account_problem_do_not_stop_the_rest(
     clinic.sms.behaviour = lambda r: (BAD_ACCOUNT, False) if "bad" in r.id else (ACCEPTED, True)
     clinic.add(*numbered(6, "bad"), life=3600)
     clinic.add(*numbered(50))
-    clinic.wait(240)
+    clinic.wait(400)
     assert len(clinic.sms.deliveries) == 50
 
 

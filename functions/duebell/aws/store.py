@@ -56,13 +56,13 @@ class DynamoStore:
         return written
 
     def extend(self, id: str, *, by_s: float, earliest: float, latest: float) -> Line:
-        numbers = {":by": by_s, ":earliest": earliest, ":latest": latest}
+        numbers = {":by": by_s, ":one": 1, ":earliest": earliest, ":latest": latest}
         values: Item = {name: {"N": repr(number)} for name, number in numbers.items()}
         try:
             reply = self._client.update_item(
                 TableName=self._table,
                 Key=key_of(Line, id),
-                UpdateExpression="SET next_at = next_at + :by, stamp = :stamp",
+                UpdateExpression="ADD next_at :by, busy_s :by, slots :one SET stamp = :stamp",
                 ConditionExpression="next_at BETWEEN :earliest AND :latest",
                 ExpressionAttributeValues=values | {":stamp": {"S": _new_stamp()}},
                 ReturnValues="ALL_NEW",

@@ -1,7 +1,9 @@
 """The state that all of a channel's senders share, and what each reply does to it."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
+from duebell.domain.learning import UNTAUGHT, Curve, Run, is_outage, learn
 from duebell.domain.limits import LOOK_AHEAD_S
 from duebell.domain.record import Record
 from duebell.domain.reply import Outcome, Reply
@@ -14,6 +16,7 @@ LONGEST_LOST_WAIT_S = 60.0
 # Refusals come in volleys. Closing a little longer than asked covers the rest of the volley, so
 # that one write serves for all.
 VOLLEY_S = 0.03
+_IDLE_S = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +29,20 @@ class Pacer(Record):
     gate_until: float = 0
     epoch: int = 0  # counts the gate's closings; a slot is good only in its own epoch
     probing: bool = False  # one request goes first; the rest follow once it is taken
+    probe_at: float = 0  # when the last one that was taken went
     closings_in_row: int = 0
     lost_in_row: int = 0
     refused_at: float = 0
     problem: str = ""  # the code of the account problem that stops the channel
+
+    curve: Curve = UNTAUGHT
+    # The lesson is drawn when the gate opens, since only then is the whole wait known.
+    refused_run: Run | None = None
+    waited_s: float = 0  # since the gate closed, or for the whole of its last closing
+    last_wait_s: float = 0  # for the 429 before that
+
+    def line_id(self, name: int | str) -> str:
+        return f"{self.id}/{self.epoch}/{name}"
 
     def in_trouble(self, now: float) -> bool:
         """Shut for long spells, again and again: a full queue would only be handed back."""
@@ -44,75 +57,118 @@ class Line(Record):
     KIND = "line"
 
     next_at: float
+    busy_s: float = 0  # the slots that somebody had to wait for, added up
+    # The current run: the slots since the line was last idle.
+    slots: int = 1
+    began_at: float = 0
+    began_busy_s: float = 0
+    rested_s: float = 0
+
+    def restarted(self, at: float, interval_s: float) -> Self:
+        """With a slot taken at `at`, by a sender that found nobody waiting."""
+        line = replace(self, next_at=at + interval_s, slots=self.slots + 1)
+        if (idle_s := at - self.next_at) < _IDLE_S:
+            return line
+        return replace(line, slots=1, began_at=at, began_busy_s=self.busy_s, rested_s=idle_s)
+
+    def run_before(self, at: float, shards: int) -> Run:
+        """What led up to this line's latest slot, over all of a channel's lines."""
+        seconds = max(0.0, at - self.began_at)
+        return Run(
+            calls=(self.slots - 1) * shards,
+            seconds=seconds,
+            rested_s=self.rested_s,
+            busy_s=max(0.0, self.busy_s - (self.next_at - at)),
+            paced=self.busy_s - self.began_busy_s >= 0.8 * seconds,
+        )
 
 
 @dataclass(frozen=True)
 class Slot:
     at: float
     epoch: int
-    probe: bool
-    rate: float
+    ceiling: float
+    run: Run | None  # None for a probe
 
     def next_free_at(self, now: float) -> float:
-        """Where a new line can start and keep the rate. Later slots may have been used by now."""
-        return (self.at if now < self.at + 1 / self.rate else now) + 1 / self.rate
+        """Where a new line can start within the ceiling. Later slots may have been used."""
+        return (self.at if now < self.at + 1 / self.ceiling else now) + 1 / self.ceiling
 
     def is_good(self, pacer: Pacer, now: float) -> bool:
         return self.epoch == pacer.epoch and now >= pacer.gate_until and not pacer.paused
 
 
+def first_line(id: str, pacer: Pacer) -> Line:
+    """A line that nobody has used. Its run began with the probe that opened the gate."""
+    return Line(id=id, next_at=pacer.gate_until, began_at=pacer.probe_at, rested_s=pacer.waited_s)
+
+
 def hear(pacer: Pacer, slot: Slot, reply: Reply, now: float) -> Pacer:
     """The pacer after the reply to a call made in `slot`; the same object if nothing changes."""
+    if slot.epoch != pacer.epoch:  # made before the gate last closed: old news, but for its wait
+        until = now + (reply.retry_after_s or 0)
+        extends = reply.is_passing_refusal and reply.retry_after_s and until > pacer.gate_until
+        return replace(pacer, gate_until=until + VOLLEY_S) if extends else pacer
     match reply.outcome:
-        case Outcome.ACCEPTED | Outcome.REJECTED:
-            return _answered(pacer, slot, now)
         case Outcome.UNKNOWN:
             return _unanswered(pacer, slot, now)
         case Outcome.ACCOUNT_PROBLEM:
             wait_s = _doubled(1, pacer.closings_in_row, LONGEST_ACCOUNT_WAIT_S)
-            return _close(pacer, slot, now, wait_s, problem=reply.code)
+            return replace(_close(pacer, slot, now, wait_s), problem=reply.code)
         case Outcome.THROTTLED | Outcome.UNAVAILABLE:
-            if reply.retry_after_s:
-                return _close(pacer, slot, now, reply.retry_after_s)
-            if slot.epoch != pacer.epoch:
-                return pacer
-            wait_s = _doubled(0.2, pacer.closings_in_row, LONGEST_SILENT_WAIT_S)
-            return _close(pacer, slot, now, wait_s)
-
-
-def _answered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
-    if slot.epoch != pacer.epoch:
-        return pacer
-    if pacer.probing:
-        opens_at = max(pacer.gate_until, slot.next_free_at(now))
-        return replace(
-            pacer, probing=False, closings_in_row=0, lost_in_row=0, problem="", gate_until=opens_at
-        )
-    return replace(pacer, lost_in_row=0) if pacer.lost_in_row else pacer
+            silent_wait_s = _doubled(0.2, pacer.closings_in_row, LONGEST_SILENT_WAIT_S)
+            closed = _close(pacer, slot, now, reply.retry_after_s or silent_wait_s)
+            teaches = reply.outcome is Outcome.THROTTLED and slot.run and slot.run.calls
+            return replace(closed, refused_run=slot.run, curve=pacer.curve) if teaches else closed
+        case _ if pacer.probing:
+            return _open(pacer, slot, now)
+        case _:
+            return replace(pacer, lost_in_row=0) if pacer.lost_in_row else pacer
 
 
 def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
     """A provider that answers nothing must not turn a whole burst into `unknown`s."""
-    if slot.epoch != pacer.epoch:
-        return pacer
     pacer = replace(pacer, lost_in_row=pacer.lost_in_row + 1)
     if pacer.lost_in_row < LOST_REPLIES_TO_CLOSE:
         return pacer
     return _close(pacer, slot, now, _doubled(1, pacer.closings_in_row, LONGEST_LOST_WAIT_S))
 
 
-def _close(pacer: Pacer, slot: Slot, now: float, wait_s: float, problem: str = "") -> Pacer:
-    until = max(now + wait_s, slot.next_free_at(now))
-    if slot.epoch != pacer.epoch:  # sent before the gate last closed: old news, but for its wait
-        return pacer if until <= pacer.gate_until else replace(pacer, gate_until=until + VOLLEY_S)
+def _close(pacer: Pacer, slot: Slot, now: float, wait_s: float) -> Pacer:
     return replace(
         pacer,
-        gate_until=max(pacer.gate_until, until + VOLLEY_S),
+        gate_until=max(pacer.gate_until, now + wait_s + VOLLEY_S, slot.next_free_at(now)),
         epoch=pacer.epoch + 1,
         probing=True,
         closings_in_row=pacer.closings_in_row + 1,
         refused_at=now,
-        problem=problem,
+        problem="",
+        waited_s=wait_s + (pacer.waited_s if pacer.probing else 0),
+        # New lines count busy time from zero.
+        curve=pacer.curve.after(slot.run.busy_s) if slot.run else pacer.curve,
+    )
+
+
+def _open(pacer: Pacer, probe: Slot, now: float) -> Pacer:
+    curve, last_wait_s = pacer.curve, pacer.last_wait_s
+    if run := pacer.refused_run:
+        if is_outage(curve, run, pacer.waited_s, last_wait_s, probe.ceiling):
+            curve = curve.after(run.busy_s)
+        else:
+            curve = learn(curve, run, pacer.waited_s, probe.ceiling)
+        last_wait_s = pacer.waited_s
+    second_call_at = max(probe.next_free_at(now), probe.at + 1 / curve.rate_at(0, probe.ceiling))
+    return replace(
+        pacer,
+        gate_until=max(pacer.gate_until, second_call_at),
+        probing=False,
+        probe_at=probe.at,
+        closings_in_row=0,
+        lost_in_row=0,
+        problem="",
+        curve=curve,
+        refused_run=None,
+        last_wait_s=last_wait_s,
     )
 
 

@@ -18,3 +18,7 @@ class Reply:
     outcome: Outcome
     code: str  # such as "http-429"; never the provider's text, which tends to quote the address
     retry_after_s: float | None = None
+
+    @property
+    def is_passing_refusal(self) -> bool:
+        return self.outcome in (Outcome.THROTTLED, Outcome.UNAVAILABLE)

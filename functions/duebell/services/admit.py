@@ -16,7 +16,7 @@ from duebell.domain.message import Message
 from duebell.domain.reminder import Reminder, State
 from duebell.ports import World, change
 from duebell.services.backlog import Backlog, batched
-from duebell.services.pacing import read_pacer
+from duebell.services.pacing import current_rate, read_pacer
 from duebell.services.turns import take_turn
 
 _INDEX_LAG_S = 1.0  # lets the index show what was written just before the tick was woken
@@ -55,7 +55,10 @@ class _Tick:
             return 0
         if self._pacer.in_trouble(now):  # enough to probe with
             return self._settings.senders
-        return math.ceil(self._settings.rate * QUEUE_HOLDS_S)
+        ceiling = self._settings.rate
+        # A learned rate can multiply before the next tick, and the queue must not run dry then.
+        rate = min(ceiling, 2 * current_rate(self._world.store, self._pacer, ceiling))
+        return math.ceil(rate * QUEUE_HOLDS_S)
 
     def _fill_queue(self, waiting: Backlog, window: int, now: float) -> None:
         depth = self._world.queues[self._channel].depth()

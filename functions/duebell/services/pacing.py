@@ -1,11 +1,12 @@
 """One sender's side of the pacer: wait for a slot, and pass on what the provider said."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from duebell.config import ChannelConfig
 from duebell.domain.limits import shards_for
-from duebell.domain.pacer import PROBE_EVERY_S, Line, Pacer, Slot, hear
+from duebell.domain.pacer import PROBE_EVERY_S, Line, Pacer, Slot, first_line, hear
 from duebell.domain.record import DAY_S
 from duebell.domain.reply import Outcome, Reply
 from duebell.ports import Conflict, Runtime, Store, change
@@ -15,10 +16,15 @@ _SLOT_LASTS_S = 1.0  # slots used later than this would bunch up above the ceili
 # One item serves 3,000 consistent reads a second, or twice as many that may be a moment old.
 _MOST_CONSISTENT_READS = 2000
 _MOST_TRIES = 10
+_LINE_KEPT_S = 35 * DAY_S  # losing one only sets the rate back to the start of its curve
 
 
 def read_pacer(store: Store, channel: str, *, consistent: bool = True) -> Pacer:
     return store.get(Pacer, channel, consistent=consistent) or Pacer(id=channel)
+
+
+def current_rate(store: Store, pacer: Pacer, ceiling: float) -> float:
+    return pacer.curve.rate_at(_read_line(store, pacer, 0).busy_s, ceiling)
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Pacing:
     def __init__(self, store: Store, runtime: Runtime, channel: str, settings: ChannelConfig):
         self._store, self._runtime = store, runtime
         self._channel, self._settings = channel, settings
-        self._busy_in_epoch: int | None = None  # we last had to wait, so we likely will again
+        self._probe_line: Line | None = None
         self._look()
 
     def wait_for_slot(self, give_up_at: float) -> Slot | NoSlot:
@@ -70,43 +76,55 @@ class Pacing:
 
     def _take_probe(self, now: float) -> Slot | None:
         """The one slot of a line with no waiting room, or None after a short sleep."""
-        pacer, rate = self._pacer, self._settings.rate
+        pacer, ceiling = self._pacer, self._settings.rate
         if now < pacer.gate_until:
             self._runtime.sleep(pacer.gate_until - now)
             return None
-        line = f"{self._channel}/{pacer.epoch}/probe"
-        at = self._join(line, max(PROBE_EVERY_S, 1 / rate), earliest=now, latest=now)
-        if at <= now:
-            return Slot(at, pacer.epoch, probe=True, rate=rate)
+        # Each sender asks once an interval, and otherwise only watches for the gate to open.
+        if self._probe_line is None or self._probe_line.id != pacer.line_id("probe"):
+            self._probe_line = Line(id=pacer.line_id("probe"), next_at=0)
+        if self._probe_line.next_at < now:
+            line = self._store.get(Line, self._probe_line.id) or self._probe_line
+            interval_s = max(PROBE_EVERY_S, 1 / ceiling)
+            at, self._probe_line = self._join(line, lambda _: interval_s, earliest=now, latest=now)
+            if at is not None:
+                return Slot(at, pacer.epoch, ceiling, run=None)
         self._runtime.sleep(max(0.04, self._settings.senders / _MOST_CONSISTENT_READS))
         return None
 
     def _take_slot(self, now: float, latest: float) -> Slot | NoSlot:
-        pacer, rate = self._pacer, self._settings.rate
-        shards = shards_for(self._settings.rate)
-        line = f"{self._channel}/{pacer.epoch}/{int(self._runtime.random() * shards)}"
-        at = self._join(line, shards / rate, earliest=max(now, pacer.gate_until), latest=latest)
-        return Slot(at, pacer.epoch, probe=False, rate=rate) if at <= latest else NoSlot(at, "busy")
+        pacer, ceiling = self._pacer, self._settings.rate
+        # A line that few senders share stands empty while they wait in another.
+        shards = min(shards_for(ceiling), math.ceil(self._settings.senders / 20))
+        at, line = self._join(
+            _read_line(self._store, pacer, int(self._runtime.random() * shards)),
+            lambda line: shards / pacer.curve.rate_at(line.busy_s, ceiling),
+            earliest=max(now, pacer.gate_until),
+            latest=latest,
+        )
+        if at is None:
+            return NoSlot(line.next_at, "busy")
+        return Slot(at, pacer.epoch, ceiling, line.run_before(at, shards))
 
-    def _join(self, id: str, interval_s: float, *, earliest: float, latest: float) -> float:
-        """The line's next free time, which is now ours unless it is after `latest`."""
-        likely_busy, self._busy_in_epoch = self._busy_in_epoch == self._pacer.epoch, None
-        line = Line(id=id, next_at=earliest) if likely_busy else self._store.get(Line, id)
+    def _join(
+        self, line: Line, spacing_s: Callable[[Line], float], *, earliest: float, latest: float
+    ) -> tuple[float | None, Line]:
+        """The time of the slot that is now ours, or None if none is free by `latest`."""
         for _ in range(_MOST_TRIES):
+            interval_s = spacing_s(line)
             try:
-                if line is None or line.next_at < earliest:  # idle: start it anew
-                    stamp, purge_at = line.stamp if line else None, int(earliest) + 35 * DAY_S
-                    next_at = earliest + interval_s
-                    self._store.put(Line(id=id, stamp=stamp, purge_at=purge_at, next_at=next_at))
-                    return earliest
+                if line.stamp is None or line.next_at < earliest:
+                    line = replace(line, purge_at=int(earliest) + _LINE_KEPT_S)
+                    return earliest, self._store.put(line.restarted(earliest, interval_s))
                 if line.next_at > latest:
-                    return line.next_at
-                line = self._store.extend(id, by_s=interval_s, earliest=earliest, latest=latest)
-                self._busy_in_epoch = self._pacer.epoch
-                return min(latest, line.next_at - interval_s)
+                    break
+                line = self._store.extend(
+                    line.id, by_s=interval_s, earliest=earliest, latest=latest
+                )
+                return line.next_at - interval_s, line
             except Conflict as conflict:
-                line = conflict.current
-        return latest + interval_s
+                line = conflict.current or replace(line, stamp=None)
+        return None, line
 
     def _look(self) -> None:
         self._looked_at = self._runtime.now()
@@ -115,3 +133,8 @@ class Pacing:
 
     def _look_is_old(self, limit_s: float) -> bool:
         return self._runtime.now() - self._looked_at > limit_s
+
+
+def _read_line(store: Store, pacer: Pacer, shard: int) -> Line:
+    id = pacer.line_id(shard)
+    return store.get(Line, id) or first_line(id, pacer)

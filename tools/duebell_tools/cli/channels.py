@@ -32,7 +32,7 @@ def status(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> N
             name,
             channel["provider"],
             _condition(channel),
-            f"{channel['rate']:.3g}/s" if channel["rate"] < 1000 else f"{channel['rate']:.0f}/s",
+            f"{channel['rate']:g} of {channel['ceiling']:g}/s",
             _with_age(channel["backlog"], channel["oldest_age_s"]),
             _with_age(channel["dlq_depth"], channel["dlq_oldest_age_s"]),
             channel["unknown"],

@@ -19,6 +19,8 @@ class Faults:
     # Of a call to AWS, after boto3's own retries
     throttled: float = _up_to(0.02)
     reply_lost: float = _up_to(0.02)
+    slow: float = _up_to(0.3)  # this one call takes most of a second
+    stall: float = _up_to(0.01)  # AWS answers nobody for a few seconds
     # Of a queue message
     message_lost: float = _up_to(0.2)
     message_late: float = _up_to(0.2)
@@ -29,6 +31,8 @@ class Faults:
     tick_repeated: float = _up_to(0.5)
     index_lag_s: float = _up_to(20)
     clock_skew_s: float = _up_to(1)
+
+    stalled_until = 0.0
 
     @classmethod
     def draw(cls, random: Random) -> Self:

@@ -103,7 +103,12 @@ class Invocation:
 
     def _call(self, call: Callable[[], U], latency_s: float, count: Callable[[], None]) -> U:
         one_way_s = latency_s * (0.25 + self._random.random() / 2)
-        self.step(one_way_s)
+        faults, now = self._faults, self._kernel.now
+        if now > faults.stalled_until + 2 and self._befalls(faults.stall):
+            faults.stalled_until = now + 6 * self._random.random()
+        self.harmed |= now < faults.stalled_until
+        one_way_s += 0.4 * self._befalls(faults.slow)
+        self.step(one_way_s + max(0.0, faults.stalled_until - now))
         if self._befalls(self._faults.throttled):
             raise Throttled
         try:

@@ -28,6 +28,10 @@ class Quota:
     def rate_at(self, elapsed_s: float) -> float:
         return [self.rate, *(rate for start, rate in self.changes if start <= elapsed_s)][-1]
 
+    def allowed_at(self, elapsed_s: float) -> float:
+        out = any(start <= elapsed_s < until for start, until in self.outages)
+        return 0 if out else self.rate_at(elapsed_s)
+
 
 class Limiter:
     def __init__(self, quota: Quota) -> None:

@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from duebell.domain.lanes import Lane
+from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.pacer import Line
 from duebell.domain.record import Index, IndexKeys, Record
 from duebell.ports import Conflict, R
@@ -42,7 +44,8 @@ class MemoryStore:
         line = self.peek(Line, id)
         if line is None or not earliest <= line.next_at <= latest:
             raise Conflict(line)
-        return self.put(replace(line, next_at=line.next_at + by_s))
+        longer = replace(line, next_at=line.next_at + by_s, busy_s=line.busy_s + by_s)
+        return self.put(replace(longer, slots=line.slots + 1))
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         self._catch_up()
@@ -61,6 +64,11 @@ class MemoryStore:
 
     def all(self, kind: type[R]) -> list[R]:
         return list(self._records[kind.KIND].values())
+
+    def unfinished(self, channel: str) -> bool:
+        self._catch_up()
+        partitions = (Lane.OPEN.partition_key(channel, shard) for shard in range(MAX_SHARDS))
+        return any(self._indexes["work", partition] for partition in partitions)
 
     def _reindex(self, old: Record | None, new: Record | None) -> None:
         before, after = old.index_keys() if old else {}, new.index_keys() if new else {}

@@ -12,7 +12,7 @@ from duebell.ports import World, change
 from duebell.services.backlog import Backlog
 from duebell.services.health import Health, health
 from duebell.services.operations.base import Operation, Refusal, utc
-from duebell.services.pacing import read_pacer
+from duebell.services.pacing import current_rate, read_pacer
 from duebell.services.records import ConfiguredChannel
 from duebell.services.redrive import Redrive, calm_at
 
@@ -21,7 +21,8 @@ from duebell.services.redrive import Redrive, calm_at
 class ChannelStatus(Health):
     provider: str
     paused: bool
-    rate: float
+    rate: float  # as learned
+    ceiling: float
     backlog: int
     dlq_depth: int
     gate_closed_until: str | None
@@ -132,7 +133,8 @@ def _status(world: World, channel: Channel) -> ChannelStatus:
         **asdict(health(world, channel)),
         provider=settings.provider,
         paused=pacer.paused,
-        rate=settings.rate,
+        rate=round(current_rate(world.store, pacer, settings.rate), 2),
+        ceiling=settings.rate,
         backlog=sum(1 for _ in Backlog(world.store, channel, Lane.OPEN, now).live(now, now)),
         dlq_depth=world.dlqs[channel].depth().ready,
         gate_closed_until=utc(pacer.gate_until) if pacer.gate_until > now else None,

@@ -1,0 +1,68 @@
+"""The checks bite: with any one guard taken out of the source, some seed breaks a promise."""
+
+import inspect
+import textwrap
+
+import pytest
+
+from duebell.domain import pacer, transitions
+from duebell.domain.message import Message
+from duebell.domain.reminder import Reminder
+from duebell.services.pacing import Pacing
+from duebell.services.redrive import _Redriver
+from duebell.services.send import Sender
+from duebell_tools.simulator.promises import broken_promises
+from duebell_tools.simulator.store import MemoryStore
+
+SEEDS = range(1000)
+
+# The guard: where it is, its text, what replaces it, and the promise that must then break.
+GUARDS = {
+    "the write's condition": (
+        MemoryStore.put, "record.stamp != (current and current.stamp)", "False", "once"
+    ),
+    "the claim's owner": (Sender._call, " or reminder.claim != claim", "", "once"),
+    "unknown is not retried": (
+        Sender._call, "idempotent = settings.idempotent", "idempotent = True", "once"
+    ),
+    "the lease ends": (transitions.lapse, "now >= reminder.held_until", "False", "accounted for"),
+    "an ended lease is unknown": (
+        transitions.lapse, "State.UNKNOWN, reminder", "State.SCHEDULED, reminder", "once"
+    ),
+    "may have been sent is sticky": (
+        transitions._end, "if reminder.maybe_sent", "if False", "accounted for"
+    ),
+    "the redrive's intent check": (
+        transitions.redrive, "not is_stranded(reminder, token)", "False", "never stale"
+    ),
+    "the sender's intent check": (
+        Reminder.awaits, "self.state is State.QUEUED and", "self.state != 'sending' and self.state "
+        "not in ('sent', 'unknown', 'dead', 'failed', 'expired') and", "never stale"
+    ),
+    "the deadline, after the claim": (
+        Sender._call, "self._runtime.now() < call_by", "True", "never stale"
+    ),
+    "lost messages are replaced": (
+        transitions.needs_message, "now >= reminder.held_until", "False", "accounted for"
+    ),
+    "dead reminders without a message": (
+        _Redriver._take_slice, "self._revive_messageless(room)", "[]", "accounted for"
+    ),
+    "the sweep": (_Redriver.run, "self._sweep()", "None", "accounted for"),
+    "the gate": (pacer._close, "now + wait_s + VOLLEY_S", "now", "polite"),
+    "void slots": (Pacing.still_allows, "slot.is_good(self._pacer, now)", "True", "polite"),
+    "slots go stale": (Pacing.still_allows, "now < slot.at + _SLOT_LASTS_S", "True", "polite"),
+    "the wait for a slot": (Pacing.wait_for_slot, "taken.at - runtime.now()", "0", "polite"),
+    "messages hold references": (Message.about.__func__, "r.template", "r.data", "dull"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+def test_a_seed_fails_without(guard, monkeypatch):
+    function, text, replacement, promise = GUARDS[guard]
+    source = textwrap.dedent(inspect.getsource(function)).removeprefix("@classmethod\n")
+    assert text in source
+    scope = {}
+    exec(source.replace(text, replacement), function.__globals__, scope)
+    monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
+    assert any(f": {promise}: " in breach for seed in SEEDS for breach in broken_promises(seed))

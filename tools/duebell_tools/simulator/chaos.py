@@ -1,0 +1,182 @@
+"""One seed's worth of a bad day: a random clinic, random people at work, and random faults."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+from random import Random
+from typing import Any
+
+from duebell.config import CHANNELS, ChannelConfig, Config
+from duebell.domain.reminder import Reminder, State
+from duebell.domain.reply import Outcome, Reply
+from duebell.services.operations.base import utc
+from duebell_tools.simulator.cloud import Cloud
+from duebell_tools.simulator.faults import Faults
+from duebell_tools.simulator.provider import ACCEPTED, Vendor
+from duebell_tools.simulator.quota import Quota, Shape
+
+CANARY = "canary-7f3a"  # stands for a patient's details
+TROUBLE_S = 300
+SETTLING_S = 3 * 3600
+AMPLE_LIFE_S = 24 * 3600  # a reminder with this long has no excuse for expiring
+
+
+@dataclass
+class Diary:
+    """What people were told, and what they ordered."""
+
+    records: dict[str, dict[str, Any]] = field(default_factory=dict)
+    accepted: set[str] = field(default_factory=set)
+    cancel_asked: set[str] = field(default_factory=set)
+    cancel_confirmed: set[str] = field(default_factory=set)
+    resends: Counter[str] = field(default_factory=Counter)
+    vouched_for: set[str] = field(default_factory=set)  # resolved as sent
+    pauses: list[tuple[str, float, float]] = field(default_factory=list)  # channel, from, until
+    public_text: list[str] = field(default_factory=list)  # messages, logs and errors
+
+
+class BadDay:
+    def __init__(self, seed: int) -> None:
+        self._random = random = Random(seed)
+        channels = {
+            name: _channel(random) for name in random.sample(CHANNELS, random.randint(1, 2))
+        }
+        vendors = {
+            name: Vendor(_quota(random, channel.rate), deduplicates=channel.idempotent)
+            for name, channel in channels.items()
+        }
+        config = Config(name="chaos", region="us-east-1", quiet_hours="off", channels=channels)
+        self.cloud = cloud = Cloud(config, vendors, seed=seed, faults=Faults.draw(random))
+        self.diary = Diary()
+        self.skew_s = cloud.faults.clock_skew_s
+        self.settled = False
+        self._misbehaviour = random.choice([0, 0.1, 0.3, 0.7])
+        for vendor in vendors.values():
+            vendor.behaviour = self._provider_reply
+        for queue in (*cloud.queues.values(), *cloud.dlqs.values()):
+            queue.on_send = self.diary.public_text.append
+        cloud.on_log = lambda event, about: self.diary.public_text.append(f"{event} {about}")
+
+    def live(self) -> None:
+        with self.cloud as cloud:
+            random, began_at = self._random, cloud.now
+            chores = [self._import] * random.randint(1, 4)
+            others = [self._import_again, self._cancel, self._pause, self._redrive, self._resolve]
+            chores += random.choices(others, weights=[1, 4, 1, 2, 3], k=random.randint(0, 20))
+            for chore in chores:
+                cloud.kernel.spawn(chore, began_at + TROUBLE_S * random.random() ** 2)
+            cloud.kernel.sleep(TROUBLE_S + 100)
+            cloud.faults.stop()
+            self._misbehaviour = 0
+            self.settled = cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
+
+    def _provider_reply(self, _: Reminder) -> tuple[Reply, bool]:
+        random = self._random
+        if random.random() >= self._misbehaviour:
+            return ACCEPTED, True
+        outcome = random.choice([kind for kind in Outcome if kind is not Outcome.ACCEPTED])
+        passing = outcome in (Outcome.THROTTLED, Outcome.UNAVAILABLE)
+        retry_after_s = random.choice([None, None, 0, 1, 2.5, 20, 150]) if passing else None
+        delivered = outcome is Outcome.UNKNOWN and random.random() < 0.5
+        return Reply(outcome, "simulated", retry_after_s), delivered
+
+    def _import(self) -> None:
+        random, records = self._random, self.diary.records
+        due_at = self.cloud.now + random.choice([-30, 0, 0, 10, 150])
+        new = [
+            {
+                "id": f"r-{len(records) + n}",
+                "recipient": f"p-{random.randrange(8)}",
+                "channel": random.choice(list(self.cloud.config.channels)),
+                "template": "visit",
+                "send_at": utc(at := due_at + random.choice([0, 0, 40 * random.random()])),
+                "expires_at": utc(
+                    at + random.choice([2, 3, 4, 20, 100, AMPLE_LIFE_S, AMPLE_LIFE_S, AMPLE_LIFE_S])
+                ),
+                "data": {"name": CANARY},
+            }
+            for n in range(random.randint(1, 15))
+        ]
+        records |= {str(record["id"]): record for record in new}
+        self._hand_in(new)
+
+    def _import_again(self) -> None:
+        self._hand_in(list(self.diary.records.values()))
+
+    def _hand_in(self, records: list[Any]) -> None:
+        if self._ask("import", records=records):
+            self.diary.accepted |= {record["id"] for record in records}
+
+    def _cancel(self) -> None:
+        """Lies in wait for a reminder on the move, which is where the races are."""
+        for _ in range(self._random.choice([1, 200])):
+            if id := self._pick(self._random.choice([State.QUEUED, State.SENDING, State.DEAD])):
+                break
+            self.cloud.kernel.sleep(0.1)
+        if id := id or self._pick(State.SCHEDULED):
+            self.diary.cancel_asked.add(id)
+            if self._ask("cancel", id=id):
+                self.diary.cancel_confirmed.add(id)
+
+    def _pause(self) -> None:
+        channel = self._random.choice(list(self.cloud.config.channels))
+        if any(name == channel for name, _, _ in self.diary.pauses):
+            return
+        self.diary.pauses.append((channel, 0, 0))
+        confirmed, paused_at = self._ask("pause", channel=channel), self.cloud.now
+        self.cloud.kernel.sleep(90 * self._random.random())
+        if confirmed:
+            self.diary.pauses.append((channel, paused_at, self.cloud.now))
+        while not self._ask("resume", channel=channel):
+            self.cloud.kernel.sleep(5)
+
+    def _redrive(self) -> None:
+        channel = self._random.choice(list(self.cloud.config.channels))
+        self._ask("redrive", channel=channel, slice=self._random.randint(1, 10))
+
+    def _resolve(self) -> None:
+        if id := self._pick(State.UNKNOWN):
+            verdict = self._random.choice(["sent", "resend"])
+            if verdict == "resend":
+                self.diary.resends[id] += 1
+            else:
+                self.diary.vouched_for.add(id)
+            self._ask("resolve", id=id, **{"as": verdict})
+
+    def _tidy_up(self) -> bool:
+        """As an operator would, redrive what is dead. Returns whether all is at rest."""
+        cloud = self.cloud
+        unfinished = [r for r in cloud.store.all(Reminder) if r.lane and r.state != State.UNKNOWN]
+        for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
+            cloud.kernel.spawn(partial(self._ask, "redrive", channel=channel))
+        return not unfinished and not any((*cloud.queues.values(), *cloud.dlqs.values()))
+
+    def _pick(self, state: State) -> str | None:
+        ids = [r.id for r in self.cloud.store.all(Reminder) if r.state is state]
+        return self._random.choice(ids) if ids else None
+
+    def _ask(self, operation: str, **fields: object) -> bool:
+        """Whether it was confirmed. If not, it may still have happened."""
+        result = self.cloud.call(operation, **fields)
+        self.diary.public_text.append(str(result))
+        return result is not None and "error" not in result
+
+
+def _channel(random: Random) -> ChannelConfig:
+    return ChannelConfig(
+        provider="webhook",
+        rate=random.choice([0.2, 1, 5, 40, 1000]),
+        concurrency=random.choice([2, 3, 8, 16]),
+        attempts=random.choice([1, 2, 5]),
+        idempotent=random.random() < 0.3,
+    )
+
+
+def _quota(random: Random, ceiling: float) -> Quota:
+    return Quota(
+        rate=ceiling * random.choice([0.3, 1, 5]),
+        shape=random.choice(list(Shape)),
+        retry_after=random.random() < 0.7,
+        penalty_s=random.choice([0, 0, 0, 10]),
+        latency_s=random.choice([0.02, 0.1, 1, 6]),
+    )
