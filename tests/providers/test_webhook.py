@@ -8,7 +8,7 @@ import pytest
 from duebell.ports import NotReady
 from duebell.providers.http import Http
 from duebell.providers.webhook import Webhook
-from tests.support.builders import reminder
+from tests.support.builders import letter
 from tests.support.server import Answer
 
 
@@ -26,7 +26,7 @@ class RotatingSecret:
 def send(url, secret=None, limit_s=10):
     webhook = Webhook(url, secret, Http(limit_s))
     webhook.prepare()
-    return webhook.send(reminder(data='{"room":"4"}'))
+    return webhook.send(letter())
 
 
 def test_the_request(server, monkeypatch):

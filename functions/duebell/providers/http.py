@@ -15,9 +15,9 @@ from duebell.domain.backoff import parse_retry_after
 from duebell.domain.limits import CALL_LIMIT_S
 from duebell.domain.reply import Outcome, Reply
 
-_CONNECT_LIMIT_S = 3
+CONNECT_LIMIT_S = 3
 # A connection that died idle fails just like a lost reply. Servers commonly keep one for 5 s.
-_REUSE_WITHIN_S = 3
+REUSE_WITHIN_S = 3
 _MOST_BODY_BYTES = 65_536
 
 
@@ -27,12 +27,18 @@ class Response:
     retry_after_s: float | None
     body: bytes
 
-    def reply(self, outcome: Outcome | None = None) -> Reply:
-        return Reply(outcome or self._usual_outcome(), f"http-{self.status}", self.retry_after_s)
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
 
-    def _usual_outcome(self) -> Outcome:
+    def reply(self, outcome: Outcome | None = None, code: str | None = None) -> Reply:
+        """`code` is from the provider's own error body, if one came."""
+        outcome = outcome or self._usual_outcome(from_provider=code is not None)
+        return Reply(outcome, code or f"http-{self.status}", self.retry_after_s)
+
+    def _usual_outcome(self, *, from_provider: bool) -> Outcome:
         status = self.status
-        if 200 <= status < 300:
+        if self.ok:
             return Outcome.ACCEPTED
         if status == 429:
             return Outcome.THROTTLED
@@ -41,7 +47,7 @@ class Response:
         if 400 <= status < 500:
             return Outcome.REJECTED
         # A bare 503 may come from a proxy that had already passed the request on.
-        if status == 503 and self.retry_after_s is not None:
+        if status == 503 and (from_provider or self.retry_after_s is not None):
             return Outcome.UNAVAILABLE
         return Outcome.UNKNOWN
 
@@ -55,12 +61,12 @@ class Http:
 
     def post(self, url: str, headers: Mapping[str, str], **body: Any) -> Response | Reply:
         """The response, or a Reply if none came. No retry, and no redirect is followed."""
-        if time.time() - self._used_at > _REUSE_WITHIN_S:  # wall time counts a freeze too
+        if time.time() - self._used_at > REUSE_WITHIN_S:  # wall time counts a freeze too
             self._session.close()
         response, content = None, b""
         try:
-            with _time_limit(self._limit_s):
-                timeout = (_CONNECT_LIMIT_S, self._limit_s)
+            with time_limit(self._limit_s):
+                timeout = (CONNECT_LIMIT_S, self._limit_s)
                 response = self._session.post(
                     url, headers=headers, timeout=timeout, stream=True, **body
                 )
@@ -68,7 +74,7 @@ class Http:
                     for chunk in response.iter_content(8192):
                         if len(content := content + chunk) >= _MOST_BODY_BYTES:
                             break
-        except (requests.RequestException, _OutOfTime) as error:
+        except (requests.RequestException, OutOfTime) as error:
             self._session.close()
             if response is None:  # else the status came, and that is the answer
                 return _failure(error)
@@ -90,20 +96,20 @@ def _failure(error: BaseException) -> Reply:
         return Reply(Outcome.UNAVAILABLE, "no-connection")
     if cause and cause.args and isinstance(cause.args[0], ssl.SSLCertVerificationError):
         return Reply(Outcome.ACCOUNT_PROBLEM, "bad-certificate")
-    timed_out = isinstance(error, requests.Timeout | _OutOfTime)
+    timed_out = isinstance(error, requests.Timeout | OutOfTime)
     return Reply(Outcome.UNKNOWN, "timeout" if timed_out else "reply-lost")
 
 
-class _OutOfTime(BaseException):
+class OutOfTime(BaseException):
     """Not an Exception, so that no library on the way catches it."""
 
 
 @contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
+def time_limit(seconds: float) -> Iterator[None]:
     """A socket's timeout is per read, which a dripping reply never trips. Main thread only."""
 
     def interrupt(*_: object) -> None:
-        raise _OutOfTime
+        raise OutOfTime
 
     previous = signal.signal(signal.SIGALRM, interrupt)
     signal.setitimer(signal.ITIMER_REAL, seconds)

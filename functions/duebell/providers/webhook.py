@@ -2,7 +2,7 @@
 
 import re
 
-from duebell.domain.reminder import Reminder
+from duebell.domain.letter import Letter
 from duebell.domain.reply import Outcome, Reply
 from duebell.ports import NotReady, Secret
 from duebell.providers.http import Http
@@ -26,11 +26,11 @@ class Webhook:
                 raise NotReady("secret-malformed")
             self._headers = {"Authorization": f"Bearer {token}"}
 
-    def send(self, reminder: Reminder) -> Reply:
+    def send(self, letter: Letter) -> Reply:
         response = self._http.post(
             self._url,
-            self._headers | {"Idempotency-Key": reminder.id},
-            json={"recipientRef": reminder.recipient, "templateId": reminder.template},
+            self._headers | {"Idempotency-Key": letter.id},
+            json={"recipientRef": letter.recipient, "templateId": letter.template},
         )
         if isinstance(response, Reply):
             return response
