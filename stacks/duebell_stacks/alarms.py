@@ -22,6 +22,7 @@ BACKLOG_AGE_MIN = 15
 DEAD_AGE_MIN = 60
 FAILED_PER_PERIOD = 5  # a bad address now and then is no incident
 THROTTLED_PER_MIN = 5  # low, because a 429 closes the gate and few calls follow it
+UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweighed
 
 
 class Alarms(Construct):
@@ -112,6 +113,17 @@ class Alarms(Construct):
             missing=TreatMissingData.BREACHING,
         )
 
+    def watch_receipts(self, channel: Channel) -> None:
+        name = channel.name
+        self._alarm(
+            f"{name}-undelivered",
+            f"{UNDELIVERED_SHARE:.0%} or more of the last hour's {name} receipts say undelivered. "
+            "Run `duebell ledger --state undelivered`: one code throughout points at the sender's "
+            "registration or reputation, and not at the addresses.",
+            self._ours(Metric.UNDELIVERED, name, "Average").with_(period=Duration.hours(1)),
+            threshold=UNDELIVERED_SHARE,
+        )
+
     def watch_errors(self, function: Function) -> None:
         self._alarm(
             f"{function.job}-errors",
@@ -140,7 +152,7 @@ class Alarms(Construct):
         description: str,
         metric: cloudwatch.Metric,
         *,
-        threshold: int = 1,
+        threshold: float = 1,
         comparison: ComparisonOperator = ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
         periods: int = 1,
         missing: TreatMissingData = TreatMissingData.NOT_BREACHING,

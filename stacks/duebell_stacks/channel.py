@@ -17,7 +17,7 @@ class Channel(Construct):
         super().__init__(scope, id)
         self.name = name
         self._key = shared.key
-        settings = shared.config.channels[name]
+        self.settings = settings = shared.config.channels[name]
 
         self.dlq = sqs.Queue(
             self,
@@ -60,14 +60,28 @@ class Channel(Construct):
         shared.store.allow(self.sender, "PutItem", "UpdateItem")
         self.allow_queue(self.sender, *CONSUME)
         self.allow_dlq(self.sender, "SendMessage")
-        if settings.secret:
-            self._allow_secret(settings.secret)
+        self.allow_secret(self.sender)
 
     def allow_queue(self, user: Function, *actions: str) -> None:
         self._allow(user, actions, self.queue, f"DUEBELL_QUEUE_{self.name.upper()}")
 
     def allow_dlq(self, user: Function, *actions: str) -> None:
         self._allow(user, actions, self.dlq, f"DUEBELL_DLQ_{self.name.upper()}")
+
+    def allow_secret(self, user: Function) -> None:
+        if not self.settings.secret:
+            return
+        # Secrets Manager ends every ARN with six random characters, also when the name seems to
+        # have them already. `-*` would match other secrets that begin with this name.
+        arn = Stack.of(self).format_arn(
+            service="secretsmanager",
+            resource="secret",
+            resource_name=f"{self.settings.secret}-??????",
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
+        iam.Grant.add_to_principal(
+            grantee=user, actions=["secretsmanager:GetSecretValue"], resource_arns=[arn]
+        )
 
     def _allow(
         self, user: Function, actions: tuple[str, ...], queue: sqs.Queue, variable: str
@@ -83,16 +97,3 @@ class Channel(Construct):
             self._key.allow(user, "Decrypt", "GenerateDataKey", via="sqs")
         elif "ReceiveMessage" in actions:
             self._key.allow(user, "Decrypt", via="sqs")
-
-    def _allow_secret(self, name: str) -> None:
-        # Secrets Manager ends every ARN with six random characters, also when the name seems to
-        # have them already. `-*` would match other secrets that begin with this name.
-        arn = Stack.of(self).format_arn(
-            service="secretsmanager",
-            resource="secret",
-            resource_name=f"{name}-??????",
-            arn_format=ArnFormat.COLON_RESOURCE_NAME,
-        )
-        iam.Grant.add_to_principal(
-            grantee=self.sender, actions=["secretsmanager:GetSecretValue"], resource_arns=[arn]
-        )

@@ -11,6 +11,7 @@ from constructs import Construct
 from duebell.config import Config
 from duebell.domain.limits import FUNCTIONS
 from duebell_stacks.bundle import LAMBDA_PYTHON
+from duebell_stacks.hash_key import HashKey
 from duebell_stacks.key import Key, log_group_name
 from duebell_stacks.store import Store
 
@@ -20,6 +21,7 @@ class Shared:
     config: Config
     code: lambda_.Code
     key: Key
+    hash_key: HashKey
     store: Store
 
 

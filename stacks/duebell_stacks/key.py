@@ -1,4 +1,4 @@
-"""The one key that encrypts the table, the queues, the logs and the alarm topic."""
+"""The one key that encrypts the table, the queues, the logs, the topics and the hash key."""
 
 from typing import Literal
 
@@ -9,6 +9,8 @@ from constructs import Construct
 
 from duebell.config import Config
 
+Service = Literal["dynamodb", "secretsmanager", "sqs"]
+
 
 class Key(Construct):
     def __init__(self, scope: Construct, id: str, *, config: Config) -> None:
@@ -16,16 +18,14 @@ class Key(Construct):
         self.kms = kms.Key(
             self,
             "Resource",
-            description=f"{config.stack_name}: table, queues, logs and alarm topic",
+            description=f"{config.stack_name}: table, queues, logs, topics and hash key",
             enable_key_rotation=True,
             removal_policy=RemovalPolicy.RETAIN,  # the table is retained, and unreadable without it
         )
         self._admit_logs(config)
-        self._admit_alarms()
+        self.admit_publisher(iam.ServicePrincipal("cloudwatch.amazonaws.com"))
 
-    def allow(
-        self, grantee: iam.IGrantable, *actions: str, via: Literal["dynamodb", "sqs"]
-    ) -> None:
+    def allow(self, grantee: iam.IGrantable, *actions: str, via: Service) -> None:
         """Lets a role use the key through that service, and never directly."""
         service = f"{via}.{Stack.of(self).region}.amazonaws.com"
         grantee.grant_principal.add_to_principal_policy(
@@ -36,15 +36,28 @@ class Key(Construct):
             )
         )
 
-    def _admit_logs(self, config: Config) -> None:
-        """CDK does not write this, and an encrypted log group fails to deploy without it."""
-        stack = Stack.of(self)
-        our_log_groups = stack.format_arn(
-            service="logs",
-            resource="log-group",
-            resource_name=log_group_name(config, "*"),
-            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+    def admit_publisher(self, service: iam.IPrincipal) -> None:
+        """CDK does not write this, and without it nothing reaches an encrypted topic."""
+        self.kms.add_to_resource_policy(
+            iam.PolicyStatement(
+                principals=[service],
+                actions=["kms:Decrypt", "kms:GenerateDataKey*"],
+                resources=["*"],
+            )
         )
+
+    def _admit_logs(self, config: Config) -> None:
+        """Nor this, without which an encrypted log group fails to deploy."""
+        stack = Stack.of(self)
+        our_log_groups = [
+            stack.format_arn(
+                service="logs",
+                resource="log-group",
+                resource_name=names,
+                arn_format=ArnFormat.COLON_RESOURCE_NAME,
+            )
+            for names in (log_group_name(config, "*"), access_log_name(config, "*"))
+        ]
         self.kms.add_to_resource_policy(
             iam.PolicyStatement(
                 principals=[iam.ServicePrincipal(f"logs.{stack.region}.amazonaws.com")],
@@ -60,16 +73,10 @@ class Key(Construct):
             )
         )
 
-    def _admit_alarms(self) -> None:
-        """Nor this, without which an alarm on an encrypted topic deploys and notifies nobody."""
-        self.kms.add_to_resource_policy(
-            iam.PolicyStatement(
-                principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
-                actions=["kms:Decrypt", "kms:GenerateDataKey*"],
-                resources=["*"],
-            )
-        )
-
 
 def log_group_name(config: Config, job: str) -> str:
     return f"/aws/lambda/{config.function_name(job)}"
+
+
+def access_log_name(config: Config, api: str) -> str:
+    return f"/aws/vendedlogs/{config.function_name(api)}"

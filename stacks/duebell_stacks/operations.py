@@ -38,7 +38,9 @@ class Operations(Construct):
             description="Operations that change things, such as import, cancel and pause",
         )
         shared.store.allow(self.read, "Scan", query=INDEXES)
-        shared.store.allow(self.act, "PutItem", "Scan", query=INDEXES)
+        shared.store.allow(self.act, "PutItem", "DeleteItem", "Scan", query=INDEXES)
+        shared.hash_key.allow(self.read)
+        shared.hash_key.allow(self.act)
         for channel in channels:
             channel.allow_dlq(self.read, "GetQueueAttributes")
             channel.allow_dlq(self.act, "GetQueueAttributes")

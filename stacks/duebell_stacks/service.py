@@ -8,11 +8,16 @@ from constructs import Construct
 from duebell.config import Config
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.channel import Channel
+from duebell_stacks.events import SENDING, Events
 from duebell_stacks.function import Shared
+from duebell_stacks.hash_key import HashKey
+from duebell_stacks.hooks import ROUTES, Hooks
 from duebell_stacks.key import Key
 from duebell_stacks.operations import Operations
 from duebell_stacks.store import Store
 from duebell_stacks.ticks import Ticks
+
+_GIVE_RECEIPTS = ("twilio", "ses", "aws-sms")
 
 
 class Duebell(Construct):
@@ -20,7 +25,8 @@ class Duebell(Construct):
         super().__init__(scope, id)
         key = Key(self, "Key", config=config)
         self.store = Store(self, "Store", key=key)
-        shared = Shared(config, lambda_.Code.from_asset(str(bundle)), key, self.store)
+        hash_key = HashKey(self, "HashKey", config=config, key=key)
+        shared = Shared(config, lambda_.Code.from_asset(str(bundle)), key, hash_key, self.store)
 
         self.channels = [
             Channel(self, name.title(), shared=shared, name=name) for name in config.channels
@@ -30,11 +36,32 @@ class Duebell(Construct):
             self, "Operations", shared=shared, channels=self.channels, ticks=self.ticks
         )
 
+        # Each way in exists only if a provider needs it.
+        self.hooks: Hooks | None = None
+        self.events: Events | None = None
+        scheduler = self.ticks.scheduler
+        if served := self.channels_of(*ROUTES):
+            self.hooks = Hooks(self, "Hooks", shared=shared, channels=served, scheduler=scheduler)
+        if served := self.channels_of(*SENDING):
+            self.events = Events(
+                self, "Events", shared=shared, channels=served, scheduler=scheduler
+            )
+
         self.alarms = Alarms(self, "Alarms", config=config, key=key)
+        self._watch()
+
+    def channels_of(self, *providers: str) -> list[Channel]:
+        return [channel for channel in self.channels if channel.settings.provider in providers]
+
+    def _watch(self) -> None:
         for channel in self.channels:
             self.alarms.watch_channel(channel)
+        for channel in self.channels_of(*_GIVE_RECEIPTS):
+            self.alarms.watch_receipts(channel)
         workers = [self.ticks.scheduler, self.ticks.redrive, *(c.sender for c in self.channels)]
-        for function in (*workers, self.operations.read, self.operations.act):
+        others = [self.ticks.upkeep, self.operations.read, self.operations.act]
+        others += [part.function for part in (self.hooks, self.events) if part]
+        for function in (*workers, *others):
             self.alarms.watch_errors(function)
-        for function in workers:  # only people invoke the other two, so no chain ends there
+        for function in workers:  # no function invokes the others, so no chain ends there
             self.alarms.watch_recursion(function)

@@ -25,6 +25,10 @@ class DuebellStack(Stack):
             env=Environment(region=config.region),  # no account, so synth needs no credentials
             synthesizer=synthesizer,
         )
-        duebell = Duebell(self, "Duebell", config=config, bundle=bundle)
+        self.duebell = duebell = Duebell(self, "Duebell", config=config, bundle=bundle)
         CfnOutput(self, "AlarmTopic", value=duebell.alarms.topic.topic_arn)
         CfnOutput(self, "Table", value=duebell.store.table.table_name)
+        if duebell.hooks:
+            CfnOutput(self, "HooksUrl", value=duebell.hooks.url)
+        if duebell.events:
+            CfnOutput(self, "EventsTopic", value=duebell.events.topic.topic_arn)

@@ -1,4 +1,4 @@
-"""The two functions that run every minute: the scheduler and the redrive."""
+"""The functions that run every minute: the scheduler, the redrive and the upkeep."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from constructs import Construct
 
 from duebell_stacks.channel import CONSUME, Channel
 from duebell_stacks.function import Function, Shared
+from duebell_stacks.store import INDEXES
 
 
 class Ticks(Construct):
@@ -33,13 +34,25 @@ class Ticks(Construct):
             handler="redrive",
             description="Carries on a redrive of the DLQs, a slice at a time",
         )
-        for tick in (self.scheduler, self.redrive):
-            shared.store.allow(tick, "PutItem", query=("work",))
+        self.upkeep = Function(
+            self,
+            "Upkeep",
+            shared,
+            job="upkeep",
+            handler="upkeep",
+            description="Finishes what an operation left to do, such as an erasure",
+        )
+        shared.store.allow(self.scheduler, "PutItem", query=("work",))
+        shared.store.allow(self.redrive, "PutItem", query=("work",))
+        shared.store.allow(self.upkeep, "PutItem", "DeleteItem", query=INDEXES)
+        shared.hash_key.allow(self.upkeep)
+        for tick in (self.scheduler, self.redrive, self.upkeep):
             self._run_every_minute(tick)
         for channel in channels:
             channel.allow_queue(self.scheduler, "SendMessage", "GetQueueAttributes")
             channel.allow_dlq(self.redrive, *CONSUME)
         self.redrive.allow_invoking(self.scheduler)
+        self.upkeep.allow_invoking(self.scheduler)
 
     def _run_every_minute(self, tick: Function) -> None:
         # The next tick is the retry. By default, both layers would pile up hours of stale ones.

@@ -11,6 +11,7 @@ import pytest
 
 import duebell
 from duebell.config import BUNDLED_AS, ChannelConfig, Config
+from duebell.domain.limits import FUNCTIONS
 from duebell_stacks import bundle
 
 CONFIG = Config(
@@ -19,7 +20,7 @@ CONFIG = Config(
     timezone="America/Chicago",
     channels={"sms": ChannelConfig(provider="sandbox")},
 )
-HANDLERS = ["sender", "scheduler", "redrive", "read", "act"]
+HANDLERS = list(FUNCTIONS)
 
 
 @pytest.fixture(scope="module")

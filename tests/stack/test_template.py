@@ -4,14 +4,11 @@ import json
 from dataclasses import replace
 
 import pytest
-from aws_cdk import App
-from aws_cdk.assertions import Annotations, Match, Template
-from cfnlint.api import lint
 
 from duebell.config import CHANNELS, ChannelConfig, Config
 from duebell.domain.limits import batch_size_for
 from duebell.domain.metrics import NAMESPACE, Metric
-from duebell_stacks.stack import DuebellStack
+from tests.stack.synthesized import Synthesized, allowed_to, target
 
 URL = "https://provider.example.com/send"
 CONFIG = Config(
@@ -23,63 +20,8 @@ CONFIG = Config(
         "push": ChannelConfig(provider="sandbox", rate=500),
     },
 )
-JOBS = ["scheduler", "redrive", "read", "act", *(f"send-{channel}" for channel in CHANNELS)]
-
-
-class Synthesized:
-    def __init__(self, config, folder):
-        (folder / "bundle").mkdir()
-        app = App(outdir=str(folder / "cdk.out"))
-        self.stack = DuebellStack(app, config, bundle=folder / "bundle")
-        self.template = Template.from_stack(self.stack).to_json()
-        self.resources = self.template["Resources"]
-
-    def all(self, kind):
-        found = {id: r for id, r in self.resources.items() if r["Type"] == f"AWS::{kind}"}
-        assert found, f"no {kind}"
-        return {id: resource["Properties"] for id, resource in found.items()}
-
-    def one(self, kind, **wanted):
-        [found] = [p for p in self.all(kind).values() if wanted.items() <= p.items()]
-        return found
-
-    def follow(self, reference):
-        return self.resources[target(reference)]["Properties"]
-
-    def function(self, job):
-        return self.one("Lambda::Function", FunctionName=CONFIG.function_name(job))
-
-    def source(self, channel):
-        sources = self.all("Lambda::EventSourceMapping").values()
-        sender = self.function(f"send-{channel}")
-        return next(s for s in sources if self.follow(s["FunctionName"]) == sender)
-
-    def grants(self, job):
-        """Each (action, resource) that the function's role allows."""
-        policy = self.one("IAM::Policy", Roles=[{"Ref": target(self.function(job)["Role"])}])
-        return [
-            (action, resource)
-            for statement in policy["PolicyDocument"]["Statement"]
-            for action in listed(statement["Action"])
-            for resource in listed(statement["Resource"])
-        ]
-
-
-def target(reference):
-    return reference.get("Ref") or reference["Fn::GetAtt"][0]
-
-
-def listed(value):
-    return value if isinstance(value, list) else [value]
-
-
-def allowed_to(service, policy):
-    return {
-        action
-        for statement in policy["Statement"]
-        if statement["Effect"] == "Allow" and statement["Principal"].get("Service") == service
-        for action in listed(statement["Action"])
-    }
+TICKS = ["scheduler", "redrive", "upkeep"]
+JOBS = [*TICKS, "read", "act", *(f"send-{channel}" for channel in CHANNELS)]
 
 
 @pytest.fixture(scope="module")
@@ -88,17 +30,16 @@ def stack(tmp_path_factory):
 
 
 def test_cfn_lint_and_cdk_find_nothing(stack):
-    # W3005: CDK spells out dependencies that a reference already implies.
-    findings = lint(json.dumps(stack.template), regions=[CONFIG.region])
-    assert [finding for finding in findings if finding.rule.id != "W3005"] == []
-    Annotations.from_stack(stack.stack).has_no_warning("*", Match.any_value())
+    stack.check_lint()
 
 
 def test_what_holds_state_keeps_its_logical_id(stack):
     """A new id makes CloudFormation replace the resource with an empty one."""
     kinds = ["KMS::Key", "DynamoDB::Table", "SNS::Topic", "SQS::Queue", "Logs::LogGroup"]
+    kinds += ["SecretsManager::Secret"]
     assert {id for kind in kinds for id in stack.all(kind)} == {
         "DuebellKeyCDD02C65",
+        "DuebellHashKeyD9220AE8",
         "DuebellStoreTableE33CDCC4",
         "DuebellAlarmsTopic83CCF787",
         "DuebellEmailDlq63D1A063",
@@ -112,13 +53,21 @@ def test_what_holds_state_keeps_its_logical_id(stack):
         "DuebellPushSenderLogs68B6CA77",
         "DuebellTicksSchedulerLogs1AF52099",
         "DuebellTicksRedriveLogs8B856437",
+        "DuebellTicksUpkeepLogsB12EAE44",
         "DuebellOperationsReadLogs6116A81D",
         "DuebellOperationsActLogs7766DC73",
     }
 
 
-def test_the_ledger_and_its_key_outlive_the_stack(stack):
-    for id in stack.all("DynamoDB::Table") | stack.all("KMS::Key"):
+def test_the_hash_key_is_never_generated_again(stack):
+    """Any change to these settings replaces its value, which loses every opt-out."""
+    settings = stack.one("SecretsManager::Secret")["GenerateSecretString"]
+    assert settings == {"ExcludePunctuation": True, "PasswordLength": 64}
+
+
+def test_the_ledger_and_its_keys_outlive_the_stack(stack):
+    keys = stack.all("KMS::Key") | stack.all("SecretsManager::Secret")
+    for id in stack.all("DynamoDB::Table") | keys:
         assert stack.resources[id]["DeletionPolicy"] == "Retain"
         assert stack.resources[id]["UpdateReplacePolicy"] == "Retain"
     table = stack.one("DynamoDB::Table")
@@ -149,7 +98,7 @@ def test_without_reserving_the_event_source_still_bounds_concurrency(tmp_path):
     assert stack.one("Lambda::EventSourceMapping")["ScalingConfig"] == {"MaximumConcurrency": 8}
 
 
-@pytest.mark.parametrize("job", ["scheduler", "redrive"])
+@pytest.mark.parametrize("job", TICKS)
 def test_a_tick_runs_every_minute_and_is_retried_by_neither_layer(stack, job):
     schedules = stack.all("Scheduler::Schedule").values()
     [schedule] = [s for s in schedules if stack.follow(s["Target"]["Arn"]) == stack.function(job)]
@@ -171,7 +120,13 @@ def test_the_read_function_can_write_only_its_log(stack):
     assert {action for action, _ in stack.grants("read")} == {
         *("dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:Scan"),
         *("sqs:GetQueueAttributes", "kms:Decrypt", "logs:CreateLogStream", "logs:PutLogEvents"),
+        "secretsmanager:GetSecretValue",
     }
+
+
+def test_only_act_and_upkeep_may_delete(stack):
+    deleters = {job for job in JOBS for a, _ in stack.grants(job) if a == "dynamodb:DeleteItem"}
+    assert deleters == {"act", "upkeep"}
 
 
 @pytest.mark.parametrize("channel", CHANNELS)
@@ -199,6 +154,7 @@ def test_one_key_encrypts_everything_and_admits_logs_and_alarms(stack):
     keys += [queue["KmsMasterKeyId"] for queue in stack.all("SQS::Queue").values()]
     keys += [group["KmsKeyId"] for group in stack.all("Logs::LogGroup").values()]
     keys += [stack.one("SNS::Topic")["KmsMasterKeyId"]]
+    keys += [stack.one("SecretsManager::Secret")["KmsKeyId"]]
     assert {target(key) for key in keys} == set(stack.all("KMS::Key"))
 
     policy = stack.one("KMS::Key")["KeyPolicy"]
@@ -236,7 +192,7 @@ def test_every_channel_and_function_is_watched(stack):
             ours.add((alarm["MetricName"], by["service"], by["channel"]))
         elif alarm["MetricName"] == "Errors":
             crashes.append(target(by["FunctionName"]))
-    troubles = set(Metric) - {Metric.CALLS}
+    troubles = set(Metric) - {Metric.CALLS, Metric.UNDELIVERED}  # these providers give no receipts
     assert ours == {(m, CONFIG.stack_name, channel) for m in troubles for channel in CHANNELS}
     assert sorted(crashes) == sorted(stack.all("Lambda::Function"))
 

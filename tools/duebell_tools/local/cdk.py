@@ -1,5 +1,6 @@
 """The steps of a real `cdk deploy` to the emulator."""
 
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ CDK_CLI = "aws-cdk@2.1149.0"
 ASSET_BUCKET = "duebell-assets"
 
 _ASSEMBLY = "cdk.out"
+_OUTPUTS = "outputs.json"
 _NO_CALLS_HOME = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_DISABLE_VERSION_CHECK": "true"}
 
 
@@ -22,15 +24,21 @@ def install(space: Workspace) -> Job:
     return space.start("npm install", command, os.environ)
 
 
-def synthesize(space: Workspace, config_path: Path) -> Job:
+def synthesize(space: Workspace, config_path: Path, forwarder_url: str, twilio_url: str) -> Job:
     module = [sys.executable, "-m", "duebell_tools.local.synth"]
     command = [*module, str(config_path.resolve()), ASSET_BUCKET, _ASSEMBLY]
+    command += [forwarder_url, twilio_url]
     return space.start("cdk synth", command, isolated({}))
 
 
 def deploy(space: Workspace, node: str, env: Mapping[str, str]) -> Job:
     command = [node, "node_modules/aws-cdk/bin/cdk", "deploy", "--app", _ASSEMBLY]
-    command += ["--method", "direct", "--require-approval", "never"]
+    command += ["--method", "direct", "--require-approval", "never", "--outputs-file", _OUTPUTS]
     command += ["--progress", "errors-only", "--no-rollback", "--no-notices", "--no-color"]
     home = {"HOME": str(space.folder)}  # ~/.cdk.json can name a profile, a proxy or a plugin
     return space.start("cdk deploy", command, isolated({**env, **_NO_CALLS_HOME, **home}))
+
+
+def outputs(space: Workspace, stack_name: str) -> dict[str, str]:
+    """Of a deploy that has finished."""
+    return dict(json.loads((space.folder / _OUTPUTS).read_text())[stack_name])

@@ -1,12 +1,14 @@
 """Brings the local cloud up, and takes it down again."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from duebell.config_file import load_config
-from duebell_tools.local import cdk, ministack
+from duebell_tools.local import cdk, ministack, twilio
+from duebell_tools.local.forwarder import Forwarder
+from duebell_tools.local.loopback import serving
 from duebell_tools.local.prerequisites import find_node, require_modules
 from duebell_tools.local.workspace import workspace
 
@@ -15,7 +17,7 @@ _STEP_LIMIT_S = 240
 
 @dataclass(frozen=True)
 class LocalCloud:
-    env: dict[str, str]  # the AWS variables for its clients
+    env: dict[str, str]  # for its clients: the AWS variables, and the stack's URLs
     pid: int  # the emulator's; Lambda workers are its children
     log: Path
 
@@ -36,10 +38,19 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
     config = load_config(config_path)
     require_modules("ministack", "aws_cdk")
     node = find_node()
-    with workspace() as space:
+    forwarder = Forwarder()
+    with ExitStack() as stack:
+        # These listen first, because the stack is synthesized with their addresses.
+        url = stack.enter_context(serving(forwarder))
+        twilio_url = ""
+        if twilio.is_needed(config):
+            progress("Standing in for Twilio: no text will leave this machine")
+            twilio_url = stack.enter_context(serving(twilio.answer))
+
         progress("Starting the emulator")
+        space = stack.enter_context(workspace())
         aws = ministack.start(space, config.region)
-        preparations = [cdk.synthesize(space, config_path), cdk.install(space)]
+        preparations = [cdk.synthesize(space, config_path, url, twilio_url), cdk.install(space)]
         aws.wait_until_ready()
         aws.create_bucket(cdk.ASSET_BUCKET)
 
@@ -49,4 +60,8 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
 
         progress(f"Deploying {config.stack_name}")
         cdk.deploy(space, node, aws.env).finish(timeout_s=_STEP_LIMIT_S)
-        yield LocalCloud(aws.env, aws.job.process.pid, aws.job.log)
+        env = dict(aws.env)
+        if hooks := cdk.outputs(space, config.stack_name).get("HooksUrl"):
+            forwarder.add(hooks)
+            env["DUEBELL_HOOKS_URL"] = f"{url}/hooks"
+        yield LocalCloud(env, aws.job.process.pid, aws.job.log)

@@ -1,0 +1,71 @@
+"""Small HTTP servers on threads of this process, and a client that knows no proxy."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from duebell_tools.local.environment import HOST
+
+_CALL_LIMIT_S = 30  # as API Gateway's
+_PER_CONNECTION = {"connection", "content-length", "keep-alive", "transfer-encoding"}
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    target: str  # the path and the query
+    headers: Mapping[str, str]  # names in lower case
+    body: bytes
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = b""
+
+
+def call(port: int, request: Request) -> Response:
+    """Takes a port and no host, so that nothing can lead it off this machine."""
+    with closing(HTTPConnection(HOST, port, timeout=_CALL_LIMIT_S)) as connection:
+        connection.request(request.method, request.target, request.body, _passed(request.headers))
+        reply = connection.getresponse()
+        return Response(reply.status, dict(reply.getheaders()), reply.read())
+
+
+@contextmanager
+def serving(answer: Callable[[Request], Response]) -> Iterator[str]:
+    """Serves on a free port, and gives the URL."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self) -> None:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            body = self.rfile.read(int(headers.get("content-length", 0)))
+            response = answer(Request(self.command, self.path, headers, body))
+            with suppress(ConnectionError):  # the caller has gone
+                self.send_response_only(response.status)
+                for name, value in _passed(response.headers).items():
+                    self.send_header(name, value)
+                self.send_header("Content-Length", str(len(response.body)))
+                self.end_headers()
+                self.wfile.write(response.body)
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond  # noqa: N815
+
+    with _Server((HOST, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://{HOST}:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128  # the default of 5 drops connections in a burst
+
+
+def _passed(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name.lower() not in _PER_CONNECTION}
