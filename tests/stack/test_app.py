@@ -8,6 +8,7 @@ from pathlib import Path
 from duebell_tools.local import isolated
 
 ROOT = Path(__file__).parents[2]
+ELF_AARCH64 = b"\xb7\x00"
 
 
 def synth(outdir, **context):
@@ -20,9 +21,11 @@ def test_the_shipped_config_gives_one_bundle_for_lambda(tmp_path):
     done = synth(tmp_path)
     assert done.returncode == 0, done.stderr
     [asset] = tmp_path.glob("asset.*")
-    native = [path.name for path in asset.rglob("*.so")]
+    native = list(asset.rglob("*.so"))
     assert native
-    assert all(name.endswith(".cpython-313-aarch64-linux-gnu.so") for name in native)
+    for path in native:
+        assert path.name.endswith((".cpython-313-aarch64-linux-gnu.so", ".abi3.so"))
+        assert path.read_bytes()[18:20] == ELF_AARCH64  # an abi3 file's name does not say
 
 
 def test_a_bad_config_is_named_without_a_traceback(tmp_path):
