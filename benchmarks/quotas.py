@@ -13,7 +13,9 @@ def run(seed):
     trial = generate(seed)
     sms = ChannelConfig(provider="webhook", rate=trial.ceiling, concurrency=trial.concurrency)
     config = Config(name="trial", region="us-east-1", channels={"sms": sms})
-    result = drain(config, "sms", trial.quota, trial.jobs, seed=seed)
+    # Senders scale up within a few seconds, so that the pacer is measured and not Lambda.
+    ramp = max(5, trial.concurrency / 3)
+    result = drain(config, "sms", trial.quota, trial.jobs, seed=seed, senders_a_second=ramp)
     return trial.kind, result.of_limit, result.refused / trial.jobs, result.dead, seed
 
 

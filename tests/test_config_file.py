@@ -7,6 +7,7 @@ from duebell.config_file import ConfigError, load_config
 HEAD = 'name = "clinic"\nregion = "us-east-1"\n'
 SMS = '[channels.sms]\nprovider = "sandbox"\n'
 WEBHOOK = '[channels.sms]\nprovider = "webhook"\n'
+TWILIO = '[channels.sms]\nprovider = "twilio"\nsecret = "s"\n'
 
 
 def load(tmp_path, text):
@@ -42,6 +43,14 @@ def test_a_file_saved_on_windows(tmp_path):
         (HEAD + WEBHOOK + 'url = "http://example.com"', "url: must be https"),
         (HEAD + WEBHOOK + 'url = "http://127.0.0.1.example.com"', "url: must be https"),
         (HEAD + WEBHOOK + 'url = "https://me:hunter2@example.com"', "url: must not hold"),
+        (HEAD + SMS.replace("sandbox", "ses"), "channels.sms.provider: ses sends email only"),
+        (HEAD + TWILIO, "channels.sms.from: twilio needs either"),
+        (HEAD + TWILIO + "idempotent = true", "channels.sms.idempotent: must be false"),
+        (HEAD + SMS + '[templates.t]\nsms = "{{ a"', "templates.t.sms: line 1"),
+        (HEAD + SMS + '[templates.t]\nsms = "{{ a | nope }}"', "templates.t.sms: line 1"),
+        (HEAD + SMS + '[templates.t]\nemail = "Hi"', "templates.t.email: needs a subject"),
+        (HEAD + SMS + '[templates.t]\nfax = "Hi"', "templates.t.fax: is neither"),
+        (HEAD + SMS + '[templates.t.es]\nsms = "Hola"', "templates.t.sms: is required, since es"),
         (HEAD + "oops", "not valid TOML"),
     ],
 )

@@ -1,28 +1,38 @@
 """What duebell.toml says. `config_file` checks it at synth; the functions then trust it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, get_args
+from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
+from duebell.domain.channel import CHANNELS as CHANNELS
+from duebell.domain.channel import Channel as Channel
+from duebell.domain.letter import Content
 from duebell.domain.quiet_hours import QuietHours
-
-Channel = Literal["email", "sms", "push"]
-CHANNELS: tuple[Channel, ...] = get_args(Channel)
 
 BUNDLED_AS = "duebell.json"  # the checked config, at the root of the Lambda bundle
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelConfig:
-    provider: Literal["sandbox", "webhook"]
+    # Read by pydantic in `config_file`: it lets the file say `from`.
+    __pydantic_config__: ClassVar = {"alias_generator": lambda name: name.rstrip("_")}
+
+    provider: Literal["sandbox", "webhook", "twilio", "aws-sms", "ses", "fcm"]
     url: str | None = None
     secret: str | None = None
+    from_: str | None = None
+    messaging_service_sid: str | None = None
     rate: float = 10
     concurrency: int | None = None
     attempts: int = 5
     idempotent: bool = False
+
+    @property
+    def needs_text(self) -> bool:
+        """Whether duebell has to find the address and write the text."""
+        return self.provider not in ("sandbox", "webhook")
 
     @property
     def senders(self) -> int:
@@ -39,6 +49,8 @@ class Config:
     quiet_hours: str = "21:00-08:00"
     reserve_concurrency: bool = True
     channels: dict[Channel, ChannelConfig]
+    # By name, language ("" for the default) and channel.
+    templates: dict[str, dict[str, dict[str, Content]]] = field(default_factory=dict)
 
     @property
     def stack_name(self) -> str:
@@ -47,6 +59,9 @@ class Config:
     def function_name(self, job: str) -> str:
         """Fixed names let the command line work with no right but to invoke."""
         return f"{self.stack_name}-{job}"
+
+    def uses(self, *providers: str) -> bool:
+        return any(channel.provider in providers for channel in self.channels.values())
 
     @cached_property
     def zone(self) -> ZoneInfo:

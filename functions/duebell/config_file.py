@@ -3,19 +3,32 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from email.utils import parseaddr
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
-from zoneinfo import available_timezones
 
 import msgspec
+import phonenumbers
 from pydantic import TypeAdapter, ValidationError
 
-from duebell.config import ChannelConfig, Config
+from duebell import addresses
+from duebell.config import Channel, ChannelConfig, Config
+from duebell.config_templates import read_template
 from duebell.domain.limits import MAX_RATE
 from duebell.domain.quiet_hours import QuietHours
+from duebell.locales import zone_name
 from duebell.validation import Problem, problems_in
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
+_CHANNEL_OF = {"twilio": "sms", "aws-sms": "sms", "ses": "email", "fcm": "push"}
+_REQUIRED = {
+    "webhook": ("url",),
+    "twilio": ("secret",),
+    "aws-sms": ("from_",),
+    "ses": ("from_",),
+    "fcm": ("secret",),
+}
 
 
 class ConfigError(Exception):
@@ -31,16 +44,32 @@ def load_config(path: Path) -> Config:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: not valid TOML: {error}") from None
+    problems = _reshape(document)
     try:
         config = TypeAdapter(Config).validate_json(
             msgspec.json.encode(document), strict=True, extra="forbid"
         )
-        problems = list(_check(config))
+        problems += _check(config)
     except ValidationError as error:
-        problems = problems_in(error)
+        problems += problems_in(error)
     if problems:
         raise ConfigError("\n".join(f"{path}: {key}: {cause}" for key, cause in problems))
     return config
+
+
+def _reshape(document: dict[str, Any]) -> list[Problem]:
+    """Turns the file's shorthands into the one shape that Config has."""
+    problems: list[Problem] = []
+    if isinstance(templates := document.get("templates"), dict):
+        document["templates"] = {
+            name: read_template(f"templates.{name}", table, problems)
+            for name, table in templates.items()
+        }
+    channels = document.get("channels")
+    for channel in channels.values() if isinstance(channels, dict) else []:
+        if isinstance(channel, dict) and channel.get("provider") in ("twilio", "aws-sms", "ses"):
+            channel.setdefault("rate", 1)  # all that a new number or account is allowed
+    return problems
 
 
 def _check(config: Config) -> Iterator[Problem]:
@@ -48,9 +77,8 @@ def _check(config: Config) -> Iterator[Problem]:
         yield Problem("name", "must be 1 to 32 lower-case letters, digits or hyphens")
     if not re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d", config.region):
         yield Problem("region", "must be an AWS region, such as us-east-1")
-    if config.timezone not in available_timezones():
-        yield Problem("timezone", "must be an IANA time zone, such as America/Chicago")
-    if not re.fullmatch(r"[A-Z]{2}", config.country):
+    yield from _check_zone("timezone", config.timezone)
+    if config.country not in phonenumbers.SUPPORTED_REGIONS:
         yield Problem("country", "must be a two-letter country code, such as US")
     try:
         QuietHours.parse(config.quiet_hours)
@@ -59,7 +87,7 @@ def _check(config: Config) -> Iterator[Problem]:
     if not config.channels:
         yield Problem("channels", "needs at least one of email, sms and push")
     for name, channel in config.channels.items():
-        for key, cause in _check_channel(channel):
+        for key, cause in (*_check_channel(channel), *_check_provider(name, channel)):
             yield Problem(f"channels.{name}.{key}", cause)
 
 
@@ -72,11 +100,36 @@ def _check_channel(channel: ChannelConfig) -> Iterator[Problem]:
         yield Problem("attempts", "must be from 1 to 100")
     if channel.secret is not None and not re.fullmatch(r"[\w/+=.@-]{1,512}", channel.secret):
         yield Problem("secret", "must be a name in Secrets Manager, such as duebell/sms")
-    if channel.url is None:
-        if channel.provider == "webhook":
-            yield Problem("url", "is required for the webhook provider")
-    elif cause := _url_fault(channel.url):
+    if channel.url is not None and (cause := _url_fault(channel.url)):
         yield Problem("url", cause)
+
+
+def _check_provider(name: Channel, channel: ChannelConfig) -> Iterator[Problem]:
+    provider, sender = channel.provider, channel.from_
+    if _CHANNEL_OF.get(provider, name) != name:
+        yield Problem("provider", f"{provider} sends {_CHANNEL_OF[provider]} only")
+    for key in _REQUIRED.get(provider, ()):
+        if not getattr(channel, key):
+            yield Problem(key.rstrip("_"), f"is required for the {provider} provider")
+    if channel.idempotent and channel.needs_text:
+        yield Problem("idempotent", f"must be false: {provider} would deliver a repeat again")
+    if provider == "twilio" and bool(sender) == bool(channel.messaging_service_sid):
+        yield Problem("from", "twilio needs either this or messaging_service_sid")
+    if provider == "ses" and sender:
+        try:
+            if not (address := parseaddr(sender)[1]).isascii():
+                raise ValueError("must be in ASCII; write the domain in Punycode")
+            addresses.email(address)
+        except ValueError as error:
+            yield Problem("from", str(error))
+
+
+def _check_zone(key: str, zone: str) -> Iterator[Problem]:
+    try:
+        if zone_name(zone) != zone:
+            yield Problem(key, f"must be spelled {zone_name(zone)}")
+    except ValueError as error:
+        yield Problem(key, str(error))
 
 
 def _url_fault(url: str) -> str | None:

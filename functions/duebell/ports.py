@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from duebell.config import Config
+from duebell.domain.letter import Letter
 from duebell.domain.pacer import Line
 from duebell.domain.record import Index, Record
-from duebell.domain.reminder import Reminder
 from duebell.domain.reply import Reply
 
 R = TypeVar("R", bound=Record)
@@ -18,11 +18,15 @@ _MOST_CONFLICTS = 25
 
 
 class Conflict(Exception):
-    """A write's condition failed. `current` is what stands in the table, if anything does."""
+    """A write's condition failed. `current` is what stands in the table."""
 
     def __init__(self, current: Any) -> None:
         super().__init__("the record has changed")
         self.current = current
+
+
+class Gone(Exception):
+    """The record was deleted, and a write must not bring it back."""
 
 
 class Store(Protocol):
@@ -32,10 +36,16 @@ class Store(Protocol):
         """Consistent reads, by id. What does not exist is left out."""
 
     def put(self, record: R) -> R:
-        """Write, if the table still holds the record's `stamp` (None: nothing). Else Conflict."""
+        """Write, if the table still holds the record's `stamp` (None: nothing).
 
-    def extend(self, id: str, *, by_s: float, earliest: float, latest: float) -> Line:
-        """Add a slot to a line atomically, if its end is between the two times. Else Conflict."""
+        Else raises Conflict or Gone, as `delete` and `extend` do.
+        """
+
+    def delete(self, record: Record) -> None:
+        """Delete, if the table still holds the record's `stamp`."""
+
+    def extend(self, id: str, *, by_s: float, units: int, earliest: float, latest: float) -> Line:
+        """Add a slot to a line atomically, if its end is between the two times."""
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         """Sort keys from `start` to `stop`, both included, in order. An index lags."""
@@ -53,8 +63,6 @@ def change(store: Store, record: R, transition: Callable[[R], R]) -> R:
         try:
             return store.put(changed)
         except Conflict as conflict:
-            if conflict.current is None:  # deleted: a write must not bring it back
-                raise
             record = conflict.current
     raise Conflict(record)
 
@@ -103,7 +111,7 @@ class Provider(Protocol):
     def prepare(self) -> None:
         """Do what is slow or can fail, such as fetching a secret, before anything is claimed."""
 
-    def send(self, reminder: Reminder) -> Reply:
+    def send(self, letter: Letter) -> Reply:
         """Exactly one call, within CALL_LIMIT_S."""
 
 
@@ -139,3 +147,5 @@ class World:
     dlqs: Mapping[str, Queue]
     wake: Waker
     runtime: Runtime
+    digest: Callable[[str, str], str]  # a keyed hash, of a kind of thing and a value
+    hooks_url: str = ""  # where providers and patients reach us, if anything has to

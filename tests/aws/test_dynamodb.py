@@ -50,7 +50,9 @@ def test_an_item_from_a_later_release_is_not_misread(table):
 
 def test_an_ordinary_item_costs_one_write_unit():
     now, token = NOW + 0.1234567, "x" * 12
-    item = reminder("x" * 36, recipient="y" * 36, stamp=token, data=json.dumps({"room": "4"}))
+    item = reminder(
+        "x" * 36, recipient="y" * 36, owner="z" * 24, stamp=token, data=json.dumps({"room": "4"})
+    )
     item = transitions.admit(item, now, token=token, arrives_at=now)
     item = transitions.claim(item, now, token=token, claim=token, idempotent=False)
     sent = transitions.settle(

@@ -10,7 +10,7 @@ from duebell.domain import transitions
 from duebell.domain.lanes import Lane
 from duebell.domain.pacer import Line, Pacer
 from duebell.domain.reminder import Reminder
-from duebell.ports import Conflict, change
+from duebell.ports import Conflict, Gone, change
 from duebell.services.backlog import Backlog
 from duebell_tools.simulator.store import MemoryStore
 from tests.support.builders import NOW, reminder
@@ -46,8 +46,14 @@ def test_a_write_from_an_old_read_is_refused(store):
 
 
 def test_a_write_does_not_bring_back_what_was_deleted(store):
+    read = store.put(reminder())
+    newer = store.put(read)
     with pytest.raises(Conflict):
-        change(store, reminder(stamp="gone"), lambda r: transitions.cancel(r, NOW))
+        store.delete(read)
+    store.delete(newer)
+    assert store.keys("owner", "p-1", "r", "s", 1) == []
+    with pytest.raises(Gone):
+        change(store, newer, lambda r: transitions.cancel(r, NOW))
     assert store.get(Reminder, "r-1") is None
 
 
@@ -73,15 +79,14 @@ def test_get_many_takes_any_number_and_repeats(store):
 
 
 def test_a_line_is_extended_only_within_bounds(store):
-    with pytest.raises(Conflict) as missing:
-        store.extend("sms", by_s=1, earliest=0, latest=NOW)
-    assert missing.value.current is None
+    with pytest.raises(Gone):
+        store.extend("sms", units=1, by_s=1, earliest=0, latest=NOW)
     first = store.put(Line(id="sms", next_at=NOW))
-    longer = store.extend("sms", by_s=0.25, earliest=NOW, latest=NOW)
+    longer = store.extend("sms", units=1, by_s=0.25, earliest=NOW, latest=NOW)
     assert (longer.next_at, longer.busy_s, longer.slots) == (NOW + 0.25, 0.25, 2)
     for earliest, latest in ((NOW + 1, NOW + 2), (NOW - 1, NOW)):
         with pytest.raises(Conflict) as refused:
-            store.extend("sms", by_s=1, earliest=earliest, latest=latest)
+            store.extend("sms", units=1, by_s=1, earliest=earliest, latest=latest)
         assert refused.value.current.next_at == NOW + 0.25
     with pytest.raises(Conflict):
         store.put(first)
@@ -91,7 +96,7 @@ def test_no_slot_is_given_twice(table):
     store = DynamoStore(*table)
     store.put(Line(id="sms", next_at=NOW))
     with ThreadPoolExecutor(8) as pool:
-        extend = lambda _: store.extend("sms", by_s=0.5, earliest=0, latest=2 * NOW)  # noqa: E731
+        extend = lambda _: store.extend("sms", units=1, by_s=0.5, earliest=0, latest=2 * NOW)  # noqa: E731
         assert len({line.next_at for line in pool.map(extend, range(40))}) == 40
 
 

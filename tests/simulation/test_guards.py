@@ -8,6 +8,8 @@ import pytest
 from duebell.domain import pacer, transitions
 from duebell.domain.message import Message
 from duebell.domain.reminder import Reminder
+from duebell.services.compose import compose
+from duebell.services.intake.reminders import Reminders
 from duebell.services.pacing import Pacing
 from duebell.services.redrive import _Redriver
 from duebell.services.send import Sender
@@ -19,11 +21,11 @@ SEEDS = range(1000)
 # The guard: where it is, its text, what replaces it, and the promise that must then break.
 GUARDS = {
     "the write's condition": (
-        MemoryStore.put, "record.stamp != (current and current.stamp)", "False", "once"
+        MemoryStore._check_unchanged, "record.stamp != (current and current.stamp)", "False", "once"
     ),
-    "the claim's owner": (Sender._call, " or reminder.claim != claim", "", "once"),
+    "the claim's owner": (Sender._claim, " or reminder.claim != claim", "", "once"),
     "unknown is not retried": (
-        Sender._call, "idempotent = settings.idempotent", "idempotent = True", "once"
+        transitions.settle, "reply.outcome is Outcome.UNKNOWN", "False", "once"
     ),
     "the lease ends": (transitions.lapse, "now >= reminder.held_until", "False", "accounted for"),
     "an ended lease is unknown": (
@@ -40,13 +42,20 @@ GUARDS = {
         "not in ('sent', 'unknown', 'dead', 'failed', 'expired') and", "never stale"
     ),
     "the deadline, after the claim": (
-        Sender._call, "self._runtime.now() < call_by", "True", "never stale"
+        Sender._claim, "self._runtime.now() < call_by", "True", "never stale"
     ),
     "lost messages are replaced": (
         transitions.needs_message, "now >= reminder.held_until", "False", "accounted for"
     ),
     "dead reminders without a message": (
         _Redriver._take_slice, "self._revive_messageless(room)", "[]", "accounted for"
+    ),
+    "consent": (compose, "and consent.blocked_by", "and False", "never stale"),
+    "an erased person stays out": (
+        Reminders.take, "batch.people[record.recipient].erased", "False", "dull"
+    ),
+    "receipts only advance": (
+        transitions.take_receipt, "reminder.state not in GONE and", "", "accounted for"
     ),
     "the sweep": (_Redriver.run, "self._sweep()", "None", "accounted for"),
     "the gate": (pacer._close, "now + wait_s + VOLLEY_S", "now", "polite"),

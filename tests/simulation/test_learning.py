@@ -59,7 +59,7 @@ _RUNS = st.builds(
     seconds=st.floats(0, 1e5),
     rested_s=st.floats(0, 2e9),
     busy_s=st.floats(0, 1e7),
-    paced=st.booleans(),
+    paced_s=st.floats(0, 1e5),
 )
 
 

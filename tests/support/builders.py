@@ -1,3 +1,4 @@
+from duebell.domain.letter import Letter
 from duebell.domain.reminder import Event, Reminder, State
 from duebell.domain.reply import Outcome, Reply
 
@@ -18,6 +19,7 @@ def retry_after(seconds):
 def reminder(id="r-1", **changes):
     fields = {
         "recipient": "p-1",
+        "owner": "p-1",
         "channel": "sms",
         "template": "visit",
         "send_at": NOW,
@@ -26,3 +28,14 @@ def reminder(id="r-1", **changes):
         "history": (Event(NOW, State.SCHEDULED, ""),),
     }
     return Reminder(id=id, **fields | changes)
+
+
+def letter(**changes):
+    fields = {
+        "id": "r-1",
+        "claim": "c-1",
+        "recipient": "p-1",
+        "channel": "sms",
+        "template": "visit",
+    }
+    return Letter(**fields | {"deliver_by": NOW + 3600} | changes)

@@ -22,7 +22,7 @@ class Clinic(Cloud):
             for name in channels
         }
         config = Config(**defaults | {"channels": channels} | (config or {}))
-        super().__init__(config, vendors, start_at=start_at)
+        super().__init__(config, vendors, start_at=start_at, senders_a_second=1000)
         self.sms = vendors["sms"]
 
     def record(self, id, *, due_in=0, life=None, **more):

@@ -50,10 +50,10 @@ class Client:
             raise Failure(result["error"])
         return result
 
-    def ledger(self, recipient: str | None = None, state: str | None = None) -> Iterator[Any]:
+    def pages(self, operation: str, items: str, **fields: object) -> Iterator[Any]:
         after = None
         while True:
-            page = self.call("ledger", recipient=recipient, state=state, after=after)
-            yield from page["reminders"]
+            page = self.call(operation, after=after, **fields)
+            yield from page[items]
             if not (after := page["after"]):
                 return

@@ -1,5 +1,8 @@
 """A provider's credential, from Secrets Manager."""
 
+from functools import cached_property
+
+import boto3
 from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
 
 from duebell.aws.clients import QUICK
@@ -11,7 +14,11 @@ _CACHE_S = 300
 class ManagedSecret:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._secrets = SecretsProvider(boto_config=QUICK)
+
+    @cached_property
+    def _secrets(self) -> SecretsProvider:
+        # A session of its own: the default one is not safe to use from several threads.
+        return SecretsProvider(boto_config=QUICK, boto3_session=boto3.Session())
 
     def read(self) -> str:
         try:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from duebell.aws.items import Item, from_item, key_of, to_item
 from duebell.domain.pacer import Line
-from duebell.domain.record import Index
-from duebell.ports import Conflict, R
+from duebell.domain.record import Index, Record
+from duebell.ports import Conflict, Gone, R
 
 if TYPE_CHECKING:
     from types_boto3_dynamodb import DynamoDBClient
@@ -35,41 +35,39 @@ class DynamoStore:
 
     def put(self, record: R) -> R:
         written = replace(record, stamp=_new_stamp())
-        condition: dict[str, Any] = {"ConditionExpression": "attribute_not_exists(pk)"}
-        if record.stamp:
-            condition = {
-                "ConditionExpression": "stamp = :read",
-                "ExpressionAttributeValues": {":read": {"S": record.stamp}},
-            }
         try:
             self._client.put_item(
-                TableName=self._table,
-                Item=to_item(written),
-                ReturnValuesOnConditionCheckFailure="ALL_OLD",
-                **condition,
+                TableName=self._table, Item=to_item(written), **_unchanged(record)
             )
         except self._client.exceptions.ConditionalCheckFailedException as error:
-            current = _current(type(record), error.response)
+            failure = _failure(type(record), error.response)
             # Our own stamp: the write went through, its reply was lost, and boto3 tried again.
-            if current is None or current.stamp != written.stamp:
-                raise Conflict(current) from None
+            if not isinstance(failure, Conflict) or failure.current.stamp != written.stamp:
+                raise failure from None
         return written
 
-    def extend(self, id: str, *, by_s: float, earliest: float, latest: float) -> Line:
-        numbers = {":by": by_s, ":one": 1, ":earliest": earliest, ":latest": latest}
+    def delete(self, record: Record) -> None:
+        key = key_of(type(record), record.id)
+        try:
+            self._client.delete_item(TableName=self._table, Key=key, **_unchanged(record))
+        except self._client.exceptions.ConditionalCheckFailedException as error:
+            raise _failure(type(record), error.response) from None
+
+    def extend(self, id: str, *, by_s: float, units: int, earliest: float, latest: float) -> Line:
+        numbers = {":by": by_s, ":units": units, ":earliest": earliest, ":latest": latest}
         values: Item = {name: {"N": repr(number)} for name, number in numbers.items()}
         try:
             reply = self._client.update_item(
                 TableName=self._table,
                 Key=key_of(Line, id),
-                UpdateExpression="ADD next_at :by, busy_s :by, slots :one SET stamp = :stamp",
+                UpdateExpression="ADD next_at :by, busy_s :by, slots :units SET stamp = :stamp",
                 ConditionExpression="next_at BETWEEN :earliest AND :latest",
                 ExpressionAttributeValues=values | {":stamp": {"S": _new_stamp()}},
                 ReturnValues="ALL_NEW",
                 ReturnValuesOnConditionCheckFailure="ALL_OLD",
             )
         except self._client.exceptions.ConditionalCheckFailedException as error:
-            raise Conflict(_current(Line, error.response)) from None
+            raise _failure(Line, error.response) from None
         return from_item(Line, reply["Attributes"])
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
@@ -112,5 +110,15 @@ def _new_stamp() -> str:
     return secrets.token_urlsafe(9)
 
 
-def _current(kind: type[R], failure: Any) -> R | None:
-    return from_item(kind, failure["Item"]) if "Item" in failure else None
+def _failure(kind: type[Record], response: Any) -> Conflict | Gone:
+    return Conflict(from_item(kind, response["Item"])) if "Item" in response else Gone()
+
+
+def _unchanged(record: Record) -> dict[str, Any]:
+    condition: dict[str, Any] = {"ReturnValuesOnConditionCheckFailure": "ALL_OLD"}
+    if record.stamp is None:
+        return condition | {"ConditionExpression": "attribute_not_exists(pk)"}
+    return condition | {
+        "ConditionExpression": "stamp = :read",
+        "ExpressionAttributeValues": {":read": {"S": record.stamp}},
+    }

@@ -10,6 +10,7 @@ The constants were tuned over generated quotas: `python -m benchmarks.quotas`.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 SLOWEST_RATE = 0.01
 
@@ -19,6 +20,7 @@ _DEEPEST_CUT = 0.1
 _BOLDNESS = 0.86  # how far to go from the lower bound to the upper
 _DOUBT = 0.6  # and how much less after each further rate that did not last
 _SAME_LIMIT = 0.35  # two lower bounds this close show one limit
+_PASSED = 1.03  # a bucket can hide a rate that is too high, until the climb begins
 _HOLD_S = 5.0
 _HOLD_PER_COST = 20.0
 _LONGEST_HOLD_S = 120.0
@@ -51,6 +53,11 @@ class Curve:
 UNTAUGHT = Curve(rate=1e6, hold_s=1e12)
 
 
+class Stretch(NamedTuple):
+    calls: int
+    seconds: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
     """The unbroken stretch of calls before a refused one."""
@@ -59,7 +66,8 @@ class Run:
     seconds: float
     rested_s: float  # the pause before it
     busy_s: float  # where on the curve it ended
-    paced: bool  # the curve set its speed, and not a shortage of work or of senders
+    paced_s: float  # for how long, up to its end, the curve set the speed and nothing else
+    recent: tuple[Stretch, ...] = ()  # later parts of it: it is slower while senders start up
 
 
 def is_outage(curve: Curve, run: Run, wait_s: float, last_wait_s: float, ceiling: float) -> bool:
@@ -73,7 +81,7 @@ def is_outage(curve: Curve, run: Run, wait_s: float, last_wait_s: float, ceiling
 
 def learn(curve: Curve, run: Run, wait_s: float, ceiling: float) -> Curve:
     refused_rate = curve.rate_at(run.busy_s, ceiling)
-    lasted = run.busy_s > curve.hold_s
+    lasted = run.busy_s > curve.hold_s and refused_rate >= min(ceiling, _PASSED * curve.rate)
     lower, upper = _bounds(curve, run, ceiling)
     lower = max(lower * _MARGIN, min(curve.rate, ceiling) if lasted else curve.proven)
     lower = max(SLOWEST_RATE, min(lower, 0.995 * refused_rate))
@@ -111,14 +119,17 @@ def _bounds(curve: Curve, run: Run, ceiling: float) -> tuple[float, float]:
     saved_s = max(0.1, min(_WINDOW_S, run.rested_s))
     lower = run.calls / (run.seconds + saved_s)
     upper = run.calls / max(run.seconds, min(_WINDOW_S, run.seconds + saved_s))
-    if not run.paced:
+    for calls, seconds in run.recent:
+        lower = max(lower, calls / (seconds + _WINDOW_S))
+        upper = max(upper, calls / max(seconds, _WINDOW_S))
+    if run.paced_s < 0.8 * min(run.seconds, _WINDOW_S):
         return lower, upper
     refused_rate = curve.rate_at(run.busy_s, ceiling)
     if run.busy_s > curve.hold_s:
         # On a climb the bucket was full until late: take the stretch of the run that proves most.
-        step_s, calls = max(0.25, 0.25 / refused_rate), 0.0
-        for steps in range(1, min(200, int(run.seconds / step_s))):
-            calls += step_s * curve.rate_at(run.busy_s - (steps - 0.5) * step_s, ceiling)
-            lower = max(lower, calls / (steps * step_s + _WINDOW_S))
+        step_s, sent = max(0.25, 0.25 / refused_rate), 0.0
+        for steps in range(1, min(200, int(run.paced_s / step_s))):
+            sent += step_s * curve.rate_at(run.busy_s - (steps - 0.5) * step_s, ceiling)
+            lower = max(lower, sent / (steps * step_s + _WINDOW_S))
         upper = curve.rate_at(run.busy_s - max(0.7 * _WINDOW_S, 1.4 / refused_rate), ceiling)
     return max(lower, _DEEPEST_CUT * refused_rate), upper

@@ -35,6 +35,9 @@ FUNCTIONS = {  # by handler
     "sender": FunctionSize(256, SENDER_TIMEOUT_S),
     "scheduler": FunctionSize(1024, TICK_TIMEOUT_S),
     "redrive": FunctionSize(256, TICK_TIMEOUT_S),
+    "upkeep": FunctionSize(512, TICK_TIMEOUT_S),
+    "hooks": FunctionSize(512, 14),  # Twilio waits 15 s
+    "events": FunctionSize(256, 30),
     "read": FunctionSize(512, OPERATION_TIMEOUT_S),
     "act": FunctionSize(1024, OPERATION_TIMEOUT_S),
 }

@@ -12,6 +12,7 @@ class Metric(StrEnum):
     ERRORS = "Errors"  # those that a sender survived, which Lambda's own count misses
     FAILED = "Failed"
     EXPIRED = "Expired"
+    UNDELIVERED = "Undelivered"  # 1 or 0 for each final receipt, so its average is the rate
     TICKS = "Ticks"
     BACKLOG_AGE = "BacklogAgeSeconds"
     DEAD_AGE = "DeadAgeSeconds"

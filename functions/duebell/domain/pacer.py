@@ -1,9 +1,9 @@
 """The state that all of a channel's senders share, and what each reply does to it."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
-from duebell.domain.learning import UNTAUGHT, Curve, Run, is_outage, learn
+from duebell.domain.learning import UNTAUGHT, Curve, Run, Stretch, is_outage, learn
 from duebell.domain.limits import LOOK_AHEAD_S
 from duebell.domain.record import Record
 from duebell.domain.reply import Outcome, Reply
@@ -50,6 +50,12 @@ class Pacer(Record):
         return long_spells and now < self.gate_until + LOOK_AHEAD_S
 
 
+class Mark(NamedTuple):
+    at: float
+    slots: int
+    busy_s: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Line(Record):
     """The next free slot (GCRA). Each epoch has new lines, which is what voids old slots."""
@@ -58,28 +64,34 @@ class Line(Record):
 
     next_at: float
     busy_s: float = 0  # the slots that somebody had to wait for, added up
-    # The current run: the slots since the line was last idle.
+    # The current run: the units sent since the line was last idle.
     slots: int = 1
-    began_at: float = 0
-    began_busy_s: float = 0
-    rested_s: float = 0
+    rested_s: float = 0  # before it
+    marks: tuple[Mark, ...] = ()  # its start, and the last few times that it found nobody waiting
 
-    def restarted(self, at: float, interval_s: float) -> Self:
+    def restarted(self, at: float, interval_s: float, units: int) -> Self:
         """With a slot taken at `at`, by a sender that found nobody waiting."""
-        line = replace(self, next_at=at + interval_s, slots=self.slots + 1)
-        if (idle_s := at - self.next_at) < _IDLE_S:
-            return line
-        return replace(line, slots=1, began_at=at, began_busy_s=self.busy_s, rested_s=idle_s)
+        line = replace(self, next_at=at + interval_s, slots=self.slots + units)
+        if (idle_s := at - self.next_at) >= _IDLE_S or not self.marks:
+            return replace(line, slots=units, rested_s=idle_s, marks=(Mark(at, 0, self.busy_s),))
+        start, *recent = self.marks
+        if len(recent) > 1 and at - recent[-2].at < 1:
+            recent.pop()
+        return replace(line, marks=(start, *recent[-3:], Mark(at, self.slots, self.busy_s)))
 
-    def run_before(self, at: float, shards: int) -> Run:
+    def run_before(self, at: float, shards: int, units: int) -> Run:
         """What led up to this line's latest slot, over all of a channel's lines."""
-        seconds = max(0.0, at - self.began_at)
+        whole, *recent = (
+            Stretch((self.slots - units - mark.slots) * shards, max(0.0, at - mark.at))
+            for mark in self.marks
+        )
         return Run(
-            calls=(self.slots - 1) * shards,
-            seconds=seconds,
+            calls=whole.calls,
+            seconds=whole.seconds,
+            recent=tuple(recent),
             rested_s=self.rested_s,
             busy_s=max(0.0, self.busy_s - (self.next_at - at)),
-            paced=self.busy_s - self.began_busy_s >= 0.8 * seconds,
+            paced_s=self.busy_s - self.marks[max(0, len(self.marks) - 2)].busy_s,
         )
 
 
@@ -88,11 +100,13 @@ class Slot:
     at: float
     epoch: int
     ceiling: float
+    units: int  # such as SMS segments
     run: Run | None  # None for a probe
 
     def next_free_at(self, now: float) -> float:
         """Where a new line can start within the ceiling. Later slots may have been used."""
-        return (self.at if now < self.at + 1 / self.ceiling else now) + 1 / self.ceiling
+        interval_s = self.units / self.ceiling
+        return (self.at if now < self.at + interval_s else now) + interval_s
 
     def is_good(self, pacer: Pacer, now: float) -> bool:
         return self.epoch == pacer.epoch and now >= pacer.gate_until and not pacer.paused
@@ -100,7 +114,12 @@ class Slot:
 
 def first_line(id: str, pacer: Pacer) -> Line:
     """A line that nobody has used. Its run began with the probe that opened the gate."""
-    return Line(id=id, next_at=pacer.gate_until, began_at=pacer.probe_at, rested_s=pacer.waited_s)
+    return Line(
+        id=id,
+        next_at=pacer.gate_until,
+        rested_s=pacer.waited_s,
+        marks=(Mark(pacer.probe_at, 0, 0),),
+    )
 
 
 def hear(pacer: Pacer, slot: Slot, reply: Reply, now: float) -> Pacer:
@@ -157,7 +176,9 @@ def _open(pacer: Pacer, probe: Slot, now: float) -> Pacer:
         else:
             curve = learn(curve, run, pacer.waited_s, probe.ceiling)
         last_wait_s = pacer.waited_s
-    second_call_at = max(probe.next_free_at(now), probe.at + 1 / curve.rate_at(0, probe.ceiling))
+    second_call_at = max(
+        probe.next_free_at(now), probe.at + probe.units / curve.rate_at(0, probe.ceiling)
+    )
     return replace(
         pacer,
         gate_until=max(pacer.gate_until, second_call_at),

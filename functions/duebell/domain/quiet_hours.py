@@ -29,14 +29,21 @@ class QuietHours:
             return self.start <= wall < self.end
         return wall >= self.start or wall < self.end
 
+    def next_start(self, at: float, zone: ZoneInfo) -> float:
+        return _next(self.start, at, zone)
+
     def next_end(self, at: float, zone: ZoneInfo) -> float:
-        today = datetime.fromtimestamp(at, zone).date()
-        ends = (
-            datetime.combine(day, self.end.replace(fold=fold), zone).timestamp()
-            for day in (today, today + timedelta(days=1))
-            for fold in (0, 1)  # a clock change can repeat the end
-        )
-        return next(end for end in ends if end > at)
+        return _next(self.end, at, zone)
+
+
+def _next(wall: time, after: float, zone: ZoneInfo) -> float:
+    today = datetime.fromtimestamp(after, zone).date()
+    moments = (
+        datetime.combine(day, wall.replace(fold=fold), zone).timestamp()
+        for day in (today, today + timedelta(days=1))
+        for fold in (0, 1)  # a clock change can repeat it
+    )
+    return next(moment for moment in moments if moment > after)
 
 
 def _wall_time(text: str) -> time:

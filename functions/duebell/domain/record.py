@@ -19,3 +19,7 @@ class Record:
 
     def index_keys(self) -> IndexKeys:
         return {}
+
+    def owned_by(self, owner: str) -> tuple[str, str]:
+        """Keys for the `owner` index, which finds all that belongs to a recipient or a phone."""
+        return owner, f"{self.KIND}/{self.id}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from duebell.domain.channel import Channel
 from duebell.domain.lanes import Entry, Lane
 from duebell.domain.record import IndexKeys, Record
 
@@ -15,10 +16,15 @@ class State(StrEnum):
     DEAD = "dead"
     UNKNOWN = "unknown"
     SENT = "sent"
+    DELIVERED = "delivered"
+    UNDELIVERED = "undelivered"
     FAILED = "failed"
     EXPIRED = "expired"
     CANCELLED = "cancelled"
+    SUPPRESSED = "suppressed"
 
+
+GONE = (State.SENT, State.DELIVERED, State.UNDELIVERED)  # the provider took it
 
 LANES = {
     State.SCHEDULED: Lane.OPEN,
@@ -40,7 +46,8 @@ class Reminder(Record):
     KIND = "reminder"
 
     recipient: str
-    channel: str
+    owner: str  # the recipient's key
+    channel: Channel
     template: str
     send_at: float
     expires_at: float
@@ -53,6 +60,7 @@ class Reminder(Record):
     attempts: int = 0
     token: str = ""  # tells the current queue message from older ones
     claim: str = ""  # names the latest provider call
+    calling: bool = False  # the outcome of that call is still to be recorded
     held_until: float = 0  # when a queued message counts as lost, or a sender's lease ends
     maybe_sent: bool = False  # some call may have been taken
     withdrawn: bool = False  # a cancel came too late for one call, and stops any further one
@@ -75,7 +83,7 @@ class Reminder(Record):
         return self.state is State.QUEUED and self.token == token
 
     def index_keys(self) -> IndexKeys:
-        keys: IndexKeys = {"owner": (self.recipient, f"{self.KIND}/{self.id}")}
+        keys: IndexKeys = {"owner": self.owned_by(self.owner)}
         if self.lane:
             shard = self.shard if self.lane is Lane.OPEN else 0
             entry = Entry.of(self.id, self.due_at, self.expires_at)

@@ -10,6 +10,8 @@ class Outcome(StrEnum):
     UNAVAILABLE = "unavailable"  # not taken: down for now
     ACCOUNT_PROBLEM = "account-problem"  # not taken, nor will any be until somebody mends it
     REJECTED = "rejected"  # not taken, and this one never will be
+    BAD_ADDRESS = "bad-address"  # not taken, nor will any be for this address
+    OPTED_OUT = "opted-out"  # not taken: the person told the provider to stop
     UNKNOWN = "unknown"  # may have been taken
 
 

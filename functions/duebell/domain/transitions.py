@@ -7,8 +7,9 @@ safe to apply again to whatever a lost race, or a write whose reply was lost, le
 from dataclasses import replace
 from typing import Any
 
+from duebell.domain.feedback import Fate, Receipt
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
-from duebell.domain.reminder import Event, Reminder, State
+from duebell.domain.reminder import GONE, Event, Reminder, State
 from duebell.domain.reply import Outcome, Reply
 
 HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
@@ -43,20 +44,25 @@ def put_off(reminder: Reminder, now: float, *, token: str, reason: str, due_at: 
     return _to(State.SCHEDULED, reminder, now, reason, due_at=due_at)
 
 
+def stop(reminder: Reminder, now: float, *, token: str, state: State, reason: str) -> Reminder:
+    """End it unsent, for something that the sender found out before any call."""
+    return _end(state, reminder, now, reason) if reminder.awaits(token) else reminder
+
+
 def claim(reminder: Reminder, now: float, *, token: str, claim: str, idempotent: bool) -> Reminder:
     """Take the sole right to call the provider, once."""
     if not reminder.awaits(token) or not reminder.due_at <= now < reminder.expires_at:
         return reminder
     if reminder.maybe_sent and not idempotent:  # the setting changed while a retry waited
         return _to(State.UNKNOWN, reminder, now, "not-idempotent", due_at=now)
-    return _to(State.SENDING, reminder, now, claim=claim, held_until=now + LEASE_S)
+    return _to(State.SENDING, reminder, now, claim=claim, calling=True, held_until=now + LEASE_S)
 
 
 def release(reminder: Reminder, now: float, *, claim: str, reason: str) -> Reminder:
     """Give up a claim under which nothing was sent. It spends no attempt."""
     if not _open_under(claim, reminder):
         return reminder
-    return _again(reminder, now, reason, due_at=reminder.due_at)
+    return _again(replace(reminder, calling=False), now, reason, due_at=reminder.due_at)
 
 
 def settle(
@@ -72,13 +78,14 @@ def settle(
     """Record what the provider said to the call made under `claim`."""
     if reply.outcome is Outcome.ACCEPTED:
         # However late it comes, this is the truth, and it stops a resend that has not yet gone.
-        if reminder.state is State.SENT:
-            return reminder
-        return _to(State.SENT, reminder, now, reply.code)
+        return reminder if reminder.state in GONE else _to(State.SENT, reminder, now, reply.code)
     if not _open_under(claim, reminder):
         return reminder
-    if reply.outcome is Outcome.REJECTED:
+    reminder = replace(reminder, calling=False)
+    if reply.outcome in (Outcome.REJECTED, Outcome.BAD_ADDRESS):
         return _end(State.FAILED, reminder, now, reply.code)
+    if reply.outcome is Outcome.OPTED_OUT:
+        return _end(State.SUPPRESSED, reminder, now, reply.code)
     if reply.outcome is Outcome.ACCOUNT_PROBLEM:
         # It steps aside, in case the provider said of the account what is true of this one only.
         waited_s = now - max(reminder.send_at, reminder.created_at)
@@ -88,12 +95,28 @@ def settle(
     spent = replace(reminder, attempts=reminder.attempts + 1)
     last_attempt = spent.attempts >= (1 if reminder.drill else max_attempts)
     if reply.outcome is Outcome.UNKNOWN:
-        spent = replace(spent, maybe_sent=True, claim="")
+        spent = replace(spent, maybe_sent=True)
         if last_attempt or not idempotent:
             return _to(State.UNKNOWN, spent, now, reply.code, due_at=now)
     elif last_attempt and not reminder.withdrawn:
         return _to(State.DEAD, spent, now, reply.code, due_at=now)
     return _again(spent, now, reply.code, due_at=retry_at)
+
+
+def take_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
+    """Outcomes only advance: sent, then undelivered or delivered."""
+    if reminder.state is State.DELIVERED or not reminder.claim:
+        return reminder
+    if receipt.fate is Fate.DELIVERED:
+        return _to(State.DELIVERED, reminder, now, receipt.code)
+    if receipt.fate is Fate.ACCEPTED:
+        news = reminder.state not in GONE and receipt.claim == reminder.claim
+        return _to(State.SENT, reminder, now, receipt.code) if news else reminder
+    # That an earlier call failed says nothing about a resend.
+    latest = receipt.claim == reminder.claim
+    if latest and reminder.state in (State.SENDING, State.UNKNOWN, State.SENT):
+        return _to(State.UNDELIVERED, reminder, now, receipt.code)
+    return reminder
 
 
 def lapse(reminder: Reminder, now: float, *, idempotent: bool) -> Reminder:
@@ -136,7 +159,7 @@ def resolve(reminder: Reminder, now: float, *, resend: bool) -> Reminder:
         return reminder
     if not resend:
         return _to(State.SENT, reminder, now, "operator")
-    unsent = replace(reminder, maybe_sent=False, attempts=0, claim="")
+    unsent = replace(reminder, maybe_sent=False, attempts=0, calling=False)
     if reminder.withdrawn:
         return _to(State.CANCELLED, unsent, now, "cancelled")
     if now >= reminder.expires_at:
@@ -145,7 +168,8 @@ def resolve(reminder: Reminder, now: float, *, resend: bool) -> Reminder:
 
 
 def _open_under(claim: str, reminder: Reminder) -> bool:
-    return reminder.claim == claim and reminder.state in (State.SENDING, State.UNKNOWN)
+    held = reminder.state in (State.SENDING, State.UNKNOWN)
+    return held and reminder.calling and reminder.claim == claim
 
 
 def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
@@ -161,7 +185,7 @@ def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Rem
 def _end(state: State, reminder: Reminder, now: float, reason: str) -> Reminder:
     """End as "not sent", unless an earlier call makes that a thing nobody knows."""
     if reminder.maybe_sent:
-        return _to(State.UNKNOWN, reminder, now, reason, due_at=now, claim="")
+        return _to(State.UNKNOWN, reminder, now, reason, due_at=now)
     return _to(state, reminder, now, reason)
 
 

@@ -9,12 +9,11 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from duebell.aws.secret import ManagedSecret
 from duebell.config import Channel
 from duebell.domain.metrics import Metric
+from duebell.domain.reminder import State
 from duebell.domain.reply import Outcome
 from duebell.handlers.wiring import emit, ends_at, logger, world
 from duebell.ports import Envelope, Provider
-from duebell.providers.http import Http
-from duebell.providers.sandbox import Sandbox
-from duebell.providers.webhook import Webhook
+from duebell.providers.factory import make_provider
 from duebell.services.send import Sender
 
 
@@ -37,8 +36,8 @@ def handle(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
             Metric.CALLS: result.outcomes.total(),
             Metric.THROTTLED: result.outcomes[Outcome.THROTTLED],
             Metric.ACCOUNT_PROBLEMS: result.outcomes[Outcome.ACCOUNT_PROBLEM],
-            Metric.FAILED: result.outcomes[Outcome.REJECTED],
-            Metric.EXPIRED: result.expired,
+            Metric.FAILED: result.ends[State.FAILED],
+            Metric.EXPIRED: result.ends[State.EXPIRED],
             Metric.ERRORS: result.errors,
         },
     )
@@ -48,10 +47,6 @@ def handle(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
 @cache
 def _provider(channel: Channel) -> Provider:
     settings = world().config.channels[channel]
-    match settings.provider:
-        case "sandbox":
-            return Sandbox(world().store, world().runtime)
-        case "webhook":
-            assert settings.url
-            secret = ManagedSecret(settings.secret) if settings.secret else None
-            return Webhook(settings.url, secret, Http())
+    return make_provider(
+        world(), channel, ManagedSecret(settings.secret) if settings.secret else None
+    )

@@ -12,8 +12,10 @@ from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from duebell.aws.clients import QUICK
+from duebell.aws.keyring import keyed_digest
 from duebell.aws.queue import SqsQueue
 from duebell.aws.runtime import LambdaRuntime
+from duebell.aws.secret import ManagedSecret
 from duebell.aws.store import DynamoStore
 from duebell.aws.waker import LambdaWaker
 from duebell.config import BUNDLED_AS, CHANNELS, Config
@@ -34,8 +36,18 @@ def world() -> World:
         return {channel: SqsQueue(sqs, url) for channel, url in urls.items() if url}
 
     store = DynamoStore(boto3.client("dynamodb", config=QUICK), os.environ["DUEBELL_TABLE"])
+    hash_key = ManagedSecret(os.environ.get("DUEBELL_HASH_KEY", ""))  # fetched when first used
     wake = LambdaWaker(config, runtime)
-    return World(config, store, queues("DUEBELL_QUEUE"), queues("DUEBELL_DLQ"), wake, runtime)
+    return World(
+        config,
+        store,
+        queues("DUEBELL_QUEUE"),
+        queues("DUEBELL_DLQ"),
+        wake,
+        runtime,
+        digest=lambda kind, value: keyed_digest(hash_key.read(), kind, value),
+        hooks_url=os.environ.get("DUEBELL_HOOKS_URL", ""),
+    )
 
 
 def ends_at(context: LambdaContext) -> float:

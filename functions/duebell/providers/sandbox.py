@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from duebell.domain.letter import Letter
 from duebell.domain.record import DAY_S
-from duebell.domain.reminder import Reminder
 from duebell.domain.reply import Outcome, Reply
 from duebell.domain.sandbox import Inbox, Outage
 from duebell.ports import Runtime, Store, change
@@ -16,13 +16,13 @@ class Sandbox:
     def prepare(self) -> None:
         """It has no credential to fetch."""
 
-    def send(self, reminder: Reminder) -> Reply:
-        now, outage = self._runtime.now(), self._store.get(Outage, reminder.channel)
+    def send(self, letter: Letter) -> Reply:
+        now, outage = self._runtime.now(), self._store.get(Outage, letter.channel)
         if outage and now < outage.until:
             return Reply(Outcome.THROTTLED, "sandbox-429", retry_after_s=1)
         change(
             self._store,
-            Inbox(id=reminder.id, purge_at=int(now) + 7 * DAY_S),
-            lambda inbox: replace(inbox, claims=(*inbox.claims, reminder.claim)),
+            Inbox(id=letter.id, purge_at=int(now) + 7 * DAY_S),
+            lambda inbox: replace(inbox, claims=(*inbox.claims, letter.claim)),
         )
         return Reply(Outcome.ACCEPTED, "sandbox")

@@ -6,6 +6,7 @@ missed, repeated or cut short.
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from duebell.config import Channel
@@ -14,8 +15,9 @@ from duebell.domain.lanes import Entry, Lane
 from duebell.domain.limits import LOOK_AHEAD_S, QUEUE_HOLDS_S, sqs_delay_s
 from duebell.domain.message import Message
 from duebell.domain.reminder import Reminder, State
-from duebell.ports import World, change
-from duebell.services.backlog import Backlog, batched
+from duebell.ports import Gone, World, change
+from duebell.services.backlog import Backlog
+from duebell.services.indexes import batched
 from duebell.services.pacing import current_rate, read_pacer
 from duebell.services.turns import take_turn
 
@@ -93,8 +95,9 @@ class _Tick:
             return transitions.lapse(reminder, now, idempotent=idempotent)
 
         def write(reminder: Reminder) -> Reminder:
-            reminder = change(store, reminder, lapse)
-            self._runtime.log("lapsed", id=reminder.id, state=reminder.state)
+            with suppress(Gone):
+                reminder = change(store, reminder, lapse)
+                self._runtime.log("lapsed", id=reminder.id, state=reminder.state)
             return reminder
 
         ids = [entry.id for entry in entries]
@@ -123,11 +126,12 @@ class _Tick:
         arrives_at = max(reminder.due_at, self._pacer.gate_until)
         if arrives_at > now + LOOK_AHEAD_S + 1:  # the index was behind
             return None
-        reminder = change(
-            self._world.store,
-            reminder,
-            lambda r: transitions.admit(r, now, token=token, arrives_at=arrives_at),
-        )
+        with suppress(Gone):
+            reminder = change(
+                self._world.store,
+                reminder,
+                lambda r: transitions.admit(r, now, token=token, arrives_at=arrives_at),
+            )
         if reminder.state is not State.QUEUED:
             return None
         return Message.about(reminder).body, sqs_delay_s(arrives_at - now)

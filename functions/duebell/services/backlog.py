@@ -1,18 +1,13 @@
 """Reads a lane of the `work` index. The work grows with its minutes, not with its reminders."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from typing import TypeVar
 
 from duebell.domain.lanes import END_OF_TIME, Entry, Lane, cohort_of, key_prefix
 from duebell.domain.limits import MAX_SHARDS
 from duebell.ports import Store
-
-T = TypeVar("T")
-
-_FIRST_PAGE = 25  # most cohorts only show their head; pages double for those that are read on
-_LARGEST_PAGE = 1000
+from duebell.services.indexes import read_keys
 
 
 class Backlog:
@@ -65,17 +60,4 @@ class Backlog:
         return self._read(partition, key_prefix(cohort, first), key_prefix(cohort, last) + "~")
 
     def _read(self, partition: str, start: str, stop: str) -> Iterator[Entry]:
-        limit = _FIRST_PAGE
-        while True:
-            keys = self._store.keys("work", partition, start, stop, limit)
-            yield from map(Entry.parse, keys)
-            if len(keys) < limit:
-                return
-            start, limit = keys[-1] + " ", min(2 * limit, _LARGEST_PAGE)
-
-
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """itertools.batched, which Python 3.11 lacks."""
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
+        return map(Entry.parse, read_keys(self._store, "work", partition, start, stop))

@@ -9,7 +9,7 @@ from duebell.domain.limits import shards_for
 from duebell.domain.pacer import PROBE_EVERY_S, Line, Pacer, Slot, first_line, hear
 from duebell.domain.record import DAY_S
 from duebell.domain.reply import Outcome, Reply
-from duebell.ports import Conflict, Runtime, Store, change
+from duebell.ports import Conflict, Gone, Runtime, Store, change
 
 _LOOK_LASTS_S = 0.1  # how old a look at the gate may be when a call starts
 _SLOT_LASTS_S = 1.0  # slots used later than this would bunch up above the ceiling
@@ -42,7 +42,7 @@ class Pacing:
         self._probe_line: Line | None = None
         self._look()
 
-    def wait_for_slot(self, give_up_at: float) -> Slot | NoSlot:
+    def wait_for_slot(self, units: int, give_up_at: float) -> Slot | NoSlot:
         """Returns when a call may start, or at once if that cannot be by `give_up_at`."""
         runtime = self._runtime
         while True:
@@ -53,7 +53,11 @@ class Pacing:
                 return NoSlot(math.inf, "paused")
             if max(now, pacer.gate_until) > give_up_at:
                 return NoSlot(pacer.gate_until, "gate-closed" if pacer.gate_until > now else "busy")
-            taken = self._take_probe(now) if pacer.probing else self._take_slot(now, give_up_at)
+            taken = (
+                self._take_probe(units, now)
+                if pacer.probing
+                else self._take_slot(units, now, give_up_at)
+            )
             if isinstance(taken, NoSlot):
                 return taken
             if taken:
@@ -74,7 +78,7 @@ class Pacing:
             self._look()  # another sender may have said it all, and a read is cheaper than a write
         self._pacer = change(self._store, self._pacer, lambda pacer: hear(pacer, slot, reply, now))
 
-    def _take_probe(self, now: float) -> Slot | None:
+    def _take_probe(self, units: int, now: float) -> Slot | None:
         """The one slot of a line with no waiting room, or None after a short sleep."""
         pacer, ceiling = self._pacer, self._settings.rate
         if now < pacer.gate_until:
@@ -85,29 +89,38 @@ class Pacing:
             self._probe_line = Line(id=pacer.line_id("probe"), next_at=0)
         if self._probe_line.next_at < now:
             line = self._store.get(Line, self._probe_line.id) or self._probe_line
-            interval_s = max(PROBE_EVERY_S, 1 / ceiling)
-            at, self._probe_line = self._join(line, lambda _: interval_s, earliest=now, latest=now)
+            interval_s = max(PROBE_EVERY_S, units / ceiling)
+            at, self._probe_line = self._join(
+                line, lambda _: interval_s, units, earliest=now, latest=now
+            )
             if at is not None:
-                return Slot(at, pacer.epoch, ceiling, run=None)
+                return Slot(at, pacer.epoch, ceiling, units, run=None)
         self._runtime.sleep(max(0.04, self._settings.senders / _MOST_CONSISTENT_READS))
         return None
 
-    def _take_slot(self, now: float, latest: float) -> Slot | NoSlot:
+    def _take_slot(self, units: int, now: float, latest: float) -> Slot | NoSlot:
         pacer, ceiling = self._pacer, self._settings.rate
         # A line that few senders share stands empty while they wait in another.
         shards = min(shards_for(ceiling), math.ceil(self._settings.senders / 20))
         at, line = self._join(
             _read_line(self._store, pacer, int(self._runtime.random() * shards)),
-            lambda line: shards / pacer.curve.rate_at(line.busy_s, ceiling),
+            lambda line: units * shards / pacer.curve.rate_at(line.busy_s, ceiling),
+            units,
             earliest=max(now, pacer.gate_until),
             latest=latest,
         )
         if at is None:
             return NoSlot(line.next_at, "busy")
-        return Slot(at, pacer.epoch, ceiling, line.run_before(at, shards))
+        return Slot(at, pacer.epoch, ceiling, units, line.run_before(at, shards, units))
 
     def _join(
-        self, line: Line, spacing_s: Callable[[Line], float], *, earliest: float, latest: float
+        self,
+        line: Line,
+        spacing_s: Callable[[Line], float],
+        units: int,
+        *,
+        earliest: float,
+        latest: float,
     ) -> tuple[float | None, Line]:
         """The time of the slot that is now ours, or None if none is free by `latest`."""
         for _ in range(_MOST_TRIES):
@@ -115,15 +128,17 @@ class Pacing:
             try:
                 if line.stamp is None or line.next_at < earliest:
                     line = replace(line, purge_at=int(earliest) + _LINE_KEPT_S)
-                    return earliest, self._store.put(line.restarted(earliest, interval_s))
+                    return earliest, self._store.put(line.restarted(earliest, interval_s, units))
                 if line.next_at > latest:
                     break
                 line = self._store.extend(
-                    line.id, by_s=interval_s, earliest=earliest, latest=latest
+                    line.id, by_s=interval_s, units=units, earliest=earliest, latest=latest
                 )
                 return line.next_at - interval_s, line
             except Conflict as conflict:
-                line = conflict.current or replace(line, stamp=None)
+                line = conflict.current
+            except Gone:
+                line = replace(line, stamp=None)
         return None, line
 
     def _look(self) -> None:

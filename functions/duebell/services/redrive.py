@@ -14,7 +14,7 @@ from duebell.domain.message import Message
 from duebell.domain.pacer import Pacer
 from duebell.domain.record import DAY_S, Record
 from duebell.domain.reminder import Reminder, State
-from duebell.ports import Conflict, Envelope, World, change
+from duebell.ports import Conflict, Envelope, Gone, World, change
 from duebell.services.backlog import Backlog
 from duebell.services.pacing import read_pacer
 from duebell.services.turns import take_turn
@@ -127,7 +127,10 @@ class _Redriver:
         if before is None:
             return False
         now = self._runtime.now()
-        after = change(self._store, before, lambda r: transitions.redrive(r, now, token=token))
+        try:
+            after = change(self._store, before, lambda r: transitions.redrive(r, now, token=token))
+        except Gone:
+            return False
         revived = after is not before and after.lane is Lane.OPEN
         self._runtime.log("redriven" if revived else "discarded", id=id, state=after.state)
         return revived

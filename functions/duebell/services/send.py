@@ -8,12 +8,15 @@ from typing import Concatenate, ParamSpec
 from duebell.config import Channel
 from duebell.domain import transitions
 from duebell.domain.backoff import retry_delay_s
+from duebell.domain.letter import Letter
 from duebell.domain.limits import CALL_LIMIT_S, HAND_BACK_RECEIVES, LOOK_AHEAD_S, sqs_delay_s
 from duebell.domain.message import Message
 from duebell.domain.pacer import Slot
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome, Reply
-from duebell.ports import Envelope, NotReady, Provider, World, change
+from duebell.ports import Envelope, Gone, NotReady, Provider, World, change
+from duebell.services.compose import Stop, Wait, compose
+from duebell.services.consent import block
 from duebell.services.pacing import NoSlot, Pacing
 
 P = ParamSpec("P")
@@ -21,13 +24,14 @@ P = ParamSpec("P")
 _WRAP_UP_S = 4  # for the last outcome, and for handing back what was not reached
 _AFTER_ERROR_S = 10
 _WRITE_TRIES = 3
+_BLOCKS = {Outcome.OPTED_OUT: "stop", Outcome.BAD_ADDRESS: "bad-address"}
 
 
 @dataclass
 class BatchResult:
     unfinished: set[str]  # ids of the queue messages that must not be acknowledged
     outcomes: Counter[Outcome] = field(default_factory=Counter)
-    expired: int = 0
+    ends: Counter[State] = field(default_factory=Counter)
     errors: int = 0
 
 
@@ -58,6 +62,8 @@ class Sender:
             job = min(jobs, key=lambda j: (max(now, j.reminder.due_at), j.reminder.expires_at))
             try:
                 done = self._step(job)
+            except Gone:  # erased
+                done = self._acknowledge(job.envelope)
             except Exception as error:
                 self._runtime.log("step-failed", id=job.reminder.id, error=type(error).__name__)
                 self._hand_back(job.envelope, _AFTER_ERROR_S)
@@ -90,16 +96,19 @@ class Sender:
             return self._wait_elsewhere(job, NoSlot(job.reminder.due_at, job.reminder.reason))
         self._runtime.sleep(job.reminder.due_at - self._runtime.now())
 
+        # A rate may count segments, so a text is written before its slot is taken.
+        draft = compose(self._world, job.reminder) if self._settings.needs_text else None
+        if isinstance(draft, Stop | Wait):
+            self._hold_back(job, draft)
+            return self._finish(job)
         unready = self._prepare()
-        slot = self._pacing.wait_for_slot(give_up_at=self._last_call_at)
+        slot = self._pacing.wait_for_slot(draft.units if draft else 1, self._last_call_at)
         if isinstance(slot, NoSlot):
             return self._wait_elsewhere(job, slot)
         if unready:
             self._report(slot, unready)
-        elif quiet_until := self._quiet_until(job.reminder):
-            self._put_off(job, "quiet-hours", quiet_until)
-        else:
-            self._call(job, slot)
+        elif letter := self._claim(job, slot):
+            self._call(job, slot, letter)
         return not job.reminder.awaits(job.token) and self._finish(job)
 
     def _prepare(self) -> Reply | None:
@@ -109,53 +118,59 @@ class Sender:
             return Reply(Outcome.ACCOUNT_PROBLEM, str(error))
         return None
 
-    def _call(self, job: _Job, slot: Slot) -> None:
-        settings, claim = self._settings, self._runtime.token()
-        idempotent = settings.idempotent
+    def _claim(self, job: _Job, slot: Slot) -> Letter | None:
+        """The letter, if the reminder is now ours and nothing stands against sending it."""
+        claim, idempotent = self._runtime.token(), self._settings.idempotent
         self._apply(job, transitions.claim, token=job.token, claim=claim, idempotent=idempotent)
         reminder = job.reminder
         if reminder.state is not State.SENDING or reminder.claim != claim:
-            return
-        may_call = False
-        try:  # the claim may have been slow, or this process frozen
-            call_by = min(reminder.expires_at, reminder.held_until - CALL_LIMIT_S)
-            may_call = self._pacing.still_allows(slot) and self._runtime.now() < call_by
+            return None
+        cleared = False
+        try:
+            # Read after the claim, so that whatever was confirmed before it is obeyed.
+            letter = compose(self._world, reminder)
+            # The claim may have been slow, or this process frozen.
+            if isinstance(letter, Letter) and self._pacing.still_allows(slot):
+                call_by = min(letter.deliver_by, reminder.held_until - CALL_LIMIT_S)
+                if cleared := self._runtime.now() < call_by:
+                    return letter
         finally:
-            if not may_call:
-                self._apply(job, transitions.release, claim=claim, reason="slot-lost")
-        if not may_call:
-            return
+            if not cleared:
+                self._apply(job, transitions.release, claim=claim, reason="not-called")
+        if not isinstance(letter, Letter):
+            self._hold_back(job, letter)
+        return None
 
-        reply = self._provider.send(reminder)
+    def _hold_back(self, job: _Job, why: Stop | Wait) -> None:
+        if isinstance(why, Wait):
+            self._put_off(job, "quiet-hours", why.until)
+        else:
+            self._apply(job, transitions.stop, token=job.token, state=why.state, reason=why.reason)
+
+    def _call(self, job: _Job, slot: Slot, letter: Letter) -> None:
+        reply = self._provider.send(letter)
         # If the writes below fail, this line is an operator's evidence.
-        self._runtime.log("called", id=reminder.id, outcome=reply.outcome, code=reply.code)
-        delay_s = retry_delay_s(reply.retry_after_s, reminder.attempts, self._runtime.random())
+        self._runtime.log("called", id=letter.id, outcome=reply.outcome, code=reply.code)
+        delay_s = retry_delay_s(reply.retry_after_s, job.reminder.attempts, self._runtime.random())
         retry_at = self._runtime.now() + delay_s
         try:
             self._report(slot, reply)  # first, since other senders are about to call
+            if letter.address_key and reply.outcome in _BLOCKS:
+                block(self._world.store, letter.address_key, _BLOCKS[reply.outcome])
         finally:
             self._apply(
                 job,
                 transitions.settle,
-                claim=claim,
+                claim=letter.claim,
                 reply=reply,
                 retry_at=retry_at,
-                max_attempts=settings.attempts,
-                idempotent=idempotent,
+                max_attempts=self._settings.attempts,
+                idempotent=self._settings.idempotent,
             )
 
     def _report(self, slot: Slot, reply: Reply) -> None:
         self._result.outcomes[reply.outcome] += 1
         self._pacing.report(slot, reply)
-
-    def _quiet_until(self, reminder: Reminder) -> float | None:
-        config, now = self._world.config, self._runtime.now()
-        if config.quiet is None or reminder.channel == "email" or reminder.drill:
-            return None
-        asked_for_quiet_hours = config.quiet.cover(reminder.send_at, config.zone)
-        if asked_for_quiet_hours or not config.quiet.cover(now, config.zone):
-            return None
-        return config.quiet.next_end(now, config.zone)
 
     def _wait_elsewhere(self, job: _Job, wait: NoSlot) -> bool:
         """A short wait happens in the queue, a long one in the table."""
@@ -172,11 +187,11 @@ class Sender:
     def _finish(self, job: _Job) -> bool:
         if job.reminder.state is State.DEAD and job.reminder.token == job.token:
             self._world.dlqs[self._channel].send([(job.envelope.body, 0)])
-        self._acknowledge(job.envelope)
-        return True
+        return self._acknowledge(job.envelope)
 
-    def _acknowledge(self, envelope: Envelope) -> None:
+    def _acknowledge(self, envelope: Envelope) -> bool:
         self._result.unfinished.discard(envelope.id)
+        return True
 
     def _hand_back(self, envelope: Envelope, delay_s: int) -> None:
         try:
@@ -204,4 +219,4 @@ class Sender:
             except Exception:
                 if not tries_left:
                     raise
-        self._result.expired += job.reminder is not before and job.reminder.state is State.EXPIRED
+        self._result.ends[job.reminder.state] += job.reminder.state is not before.state

@@ -19,6 +19,7 @@ from duebell_tools.cli.terminal import (
     connect,
     out,
     print_json,
+    print_rows,
     print_table,
 )
 from duebell_tools.client import Failure
@@ -115,16 +116,11 @@ def ledger(
     json: JsonOption = False,
 ) -> None:
     """List reminders and their outcomes."""
-    reminders = connect(config).ledger(recipient, state)
-    if json:
-        for reminder in reminders:
-            print_json(reminder)
-        return
-    with aside.status("Reading the ledger"):
-        found = sorted(reminders, key=lambda r: (r["send_at"], r["id"]))
-    columns = ("id", "recipient", "channel", "send_at")
-    rows = [[*(r[name] for name in columns), coloured(r["state"]), r["reason"]] for r in found]
-    print_table([*columns, "state", "reason"], rows)
+    found = connect(config).pages("ledger", "reminders", recipient=recipient, state=state)
+    if not json:
+        with aside.status("Reading the ledger"):
+            found = iter(sorted(found, key=lambda r: (r["send_at"], r["id"])))
+    print_rows(found, ["id", "recipient", "channel", "send_at", "state", "reason"], json)
 
 
 def _show(reminder: Any, json: bool) -> None:

@@ -4,7 +4,8 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
+from unicodedata import category
 
 import typer
 from rich import box
@@ -25,6 +26,9 @@ aside = Console(markup=False, highlight=False, emoji=False, stderr=True)  # prog
 
 _COLOURS = {
     "sent": "green",
+    "delivered": "green",
+    "undelivered": "red",
+    "suppressed": "dim",
     "dead": "red",
     "failed": "red",
     "unknown": "yellow",
@@ -42,9 +46,12 @@ def print_json(value: object) -> None:
 
 
 def complain(text: str) -> None:
-    """Text from a file can reach this, so control characters are shown and not obeyed."""
-    safe = (c if c.isprintable() or c == "\n" else ascii(c).strip("'") for c in text)
-    print("".join(safe), file=sys.stderr)
+    print(_harmless(text), file=sys.stderr)
+
+
+def _harmless(text: str) -> str:
+    """Patients write some of what is printed: show control characters, never obey them."""
+    return "".join(ascii(c).strip("'") if category(c) == "Cc" and c != "\n" else c for c in text)
 
 
 def coloured(state: str, text: str | None = None) -> Text:
@@ -56,5 +63,19 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for header in headers:
         table.add_column(header, overflow="fold")
     for row in rows:
-        table.add_row(*(cell if isinstance(cell, Text) else str(cell) for cell in row))
+        table.add_row(
+            *(cell if isinstance(cell, Text) else Text(_harmless(str(cell))) for cell in row)
+        )
     (out if out.is_terminal else Console(width=400, markup=False, emoji=False)).print(table)
+
+
+def print_rows(rows: Iterable[Any], columns: Sequence[str], json: bool) -> None:
+    """A JSON line each, or a table of those columns that some row has."""
+    if json:
+        for row in rows:
+            print_json(row)
+        return
+    found = list(rows)
+    shown = [name for name in columns if any(row.get(name) for row in found)]
+    cells = [[coloured(r[n]) if n == "state" else r.get(n, "") for n in shown] for r in found]
+    print_table(shown, cells) if found else out.print("None")

@@ -8,8 +8,8 @@ from duebell.config import Channel, Config
 from duebell.domain.pacer import Line, Pacer
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome
-from duebell.services.backlog import batched
-from duebell.services.intake import DEFAULT_LIFE_S
+from duebell.services.indexes import batched
+from duebell.services.intake.reminders import DEFAULT_LIFE_S
 from duebell.services.operations.base import utc
 from duebell.services.operations.reminders import MOST_RECORDS
 from duebell_tools.simulator.cloud import Cloud
@@ -51,12 +51,13 @@ def drain(
     *,
     life_s: float = DEFAULT_LIFE_S,
     seed: int = 0,
+    senders_a_second: float = 5,
 ) -> Drain:
     settings = config.channels[channel]
     # The burst has no time of day, so quiet hours are left out.
     config = replace(config, channels={channel: settings}, quiet_hours="off")
     vendor = Vendor(quota, deduplicates=settings.idempotent)
-    with Cloud(config, {channel: vendor}, seed=seed) as cloud:
+    with Cloud(config, {channel: vendor}, seed=seed, senders_a_second=senders_a_second) as cloud:
         due_at = int(cloud.now + _LEAD_S + jobs / 500)
         import_burst(cloud, channel, jobs, due_at, life_s)
         cloud.kernel.sleep(due_at - cloud.now)

@@ -8,6 +8,7 @@ import msgspec
 
 from duebell.domain.pacer import Line
 from duebell.domain.record import Index, Record
+from duebell.domain.reminder import Reminder, State
 from duebell.ports import Conflict, R
 from duebell_tools.simulator.store import MemoryStore
 from duebell_tools.simulator.usage import Usage
@@ -26,6 +27,7 @@ class MeteredStore(MemoryStore):
         self._usage = usage
         self._second = 0
         self._spent: dict[tuple[str, str], float] = {}
+        self.claimed_at: dict[str, float] = {}  # by claim, on the one true clock
         self.peaks: Counter[str] = Counter()  # the most units in a second, by kind of key
 
     def get(self, kind: type[R], id: str, *, consistent: bool = True) -> R | None:
@@ -45,11 +47,14 @@ class MeteredStore(MemoryStore):
             before = current.index_keys().items() if current else set()
             for index, (partition, _) in sorted(record.index_keys().items() ^ before):
                 self._spend("write", f"{index} index", partition, 1)
-        return super().put(record)
+        written = super().put(record)
+        if isinstance(record, Reminder) and record.state is State.SENDING:
+            self.claimed_at.setdefault(record.claim, self._now())
+        return written
 
-    def extend(self, id: str, *, by_s: float, earliest: float, latest: float) -> Line:
+    def extend(self, id: str, *, by_s: float, units: int, earliest: float, latest: float) -> Line:
         try:
-            return super().extend(id, by_s=by_s, earliest=earliest, latest=latest)
+            return super().extend(id, by_s=by_s, units=units, earliest=earliest, latest=latest)
         except Conflict:
             self._spend("write", Line.KIND, id, 1)
             raise

@@ -7,18 +7,22 @@ from random import Random
 from typing import Any
 
 from duebell.config import CHANNELS, ChannelConfig, Config
+from duebell.domain.chore import Chore
+from duebell.domain.letter import Content, Letter
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome, Reply
 from duebell.services.operations.base import utc
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.faults import Faults
+from duebell_tools.simulator.people import CANARY, PATIENTS, Patients
 from duebell_tools.simulator.provider import ACCEPTED, Vendor
 from duebell_tools.simulator.quota import Quota, Shape
 
-CANARY = "canary-7f3a"  # stands for a patient's details
 TROUBLE_S = 300
 SETTLING_S = 3 * 3600
 AMPLE_LIFE_S = 24 * 3600  # a reminder with this long has no excuse for expiring
+
+_TEMPLATES = {"visit": {"": {str(c): Content("{{ name }} " * 30, "Visit") for c in CHANNELS}}}
 
 
 @dataclass
@@ -45,14 +49,22 @@ class BadDay:
             name: Vendor(_quota(random, channel.rate), deduplicates=channel.idempotent)
             for name, channel in channels.items()
         }
-        config = Config(name="chaos", region="us-east-1", quiet_hours="off", channels=channels)
+        config = Config(
+            name="chaos",
+            region="us-east-1",
+            quiet_hours="off",
+            channels=channels,
+            templates=_TEMPLATES,
+        )
         self.cloud = cloud = Cloud(config, vendors, seed=seed, faults=Faults.draw(random))
-        self.diary = Diary()
+        self.diary, self.patients = Diary(), Patients(cloud, random)
         self.skew_s = cloud.faults.clock_skew_s
         self.settled = False
         self._misbehaviour = random.choice([0, 0.1, 0.3, 0.7])
-        for vendor in vendors.values():
+        for name, vendor in vendors.items():
             vendor.behaviour = self._provider_reply
+            if channels[name].needs_text:
+                vendor.on_call = self.patients.send_receipts
         for queue in (*cloud.queues.values(), *cloud.dlqs.values()):
             queue.on_send = self.diary.public_text.append
         cloud.on_log = lambda event, about: self.diary.public_text.append(f"{event} {about}")
@@ -62,15 +74,19 @@ class BadDay:
             random, began_at = self._random, cloud.now
             chores = [self._import] * random.randint(1, 4)
             others = [self._import_again, self._cancel, self._pause, self._redrive, self._resolve]
-            chores += random.choices(others, weights=[1, 4, 1, 2, 3], k=random.randint(0, 20))
+            others += [self.patients.opt_out, self.patients.text_back, self.patients.erase]
+            weights = [2, 8, 2, 4, 6, 1, 2, 1]
+            chores += random.choices(others, weights, k=random.randint(0, 24))
             for chore in chores:
                 cloud.kernel.spawn(chore, began_at + TROUBLE_S * random.random() ** 2)
             cloud.kernel.sleep(TROUBLE_S + 100)
             cloud.faults.stop()
             self._misbehaviour = 0
             self.settled = cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
+            self._import_again()  # tonight's import must bring nothing back
+            cloud.kernel.sleep(20)
 
-    def _provider_reply(self, _: Reminder) -> tuple[Reply, bool]:
+    def _provider_reply(self, _: Letter) -> tuple[Reply, bool]:
         random = self._random
         if random.random() >= self._misbehaviour:
             return ACCEPTED, True
@@ -86,7 +102,7 @@ class BadDay:
         new = [
             {
                 "id": f"r-{len(records) + n}",
-                "recipient": f"p-{random.randrange(8)}",
+                "recipient": random.choice(PATIENTS),
                 "channel": random.choice(list(self.cloud.config.channels)),
                 "template": "visit",
                 "send_at": utc(at := due_at + random.choice([0, 0, 40 * random.random()])),
@@ -104,7 +120,7 @@ class BadDay:
         self._hand_in(list(self.diary.records.values()))
 
     def _hand_in(self, records: list[Any]) -> None:
-        if self._ask("import", records=records):
+        if self._ask("import", records=self.patients.records() + records):
             self.diary.accepted |= {record["id"] for record in records}
 
     def _cancel(self) -> None:
@@ -149,7 +165,9 @@ class BadDay:
         unfinished = [r for r in cloud.store.all(Reminder) if r.lane and r.state != State.UNKNOWN]
         for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
             cloud.kernel.spawn(partial(self._ask, "redrive", channel=channel))
-        return not unfinished and not any((*cloud.queues.values(), *cloud.dlqs.values()))
+        chores = [r for r in cloud.store.dump() if isinstance(r, Chore) and r.look_at is not None]
+        queued = any((*cloud.queues.values(), *cloud.dlqs.values()))
+        return not (unfinished or chores or queued or self.patients.receipts_under_way)
 
     def _pick(self, state: State) -> str | None:
         ids = [r.id for r in self.cloud.store.all(Reminder) if r.state is state]
@@ -163,12 +181,13 @@ class BadDay:
 
 
 def _channel(random: Random) -> ChannelConfig:
+    webhook = random.random() < 0.5  # else any provider that needs a text, and sends receipts
     return ChannelConfig(
-        provider="webhook",
+        provider="webhook" if webhook else "twilio",
         rate=random.choice([0.2, 1, 5, 40, 1000]),
         concurrency=random.choice([2, 3, 8, 16]),
         attempts=random.choice([1, 2, 5]),
-        idempotent=random.random() < 0.3,
+        idempotent=webhook and random.random() < 0.5,
     )
 
 

@@ -6,7 +6,7 @@ from statistics import mean
 
 from rich.text import Text
 
-from duebell.services.backlog import batched
+from duebell.services.indexes import batched
 from duebell_tools.simulator.burst import Second
 
 _SENT, _RATE, _ALLOWED, _REFUSED, _INK = "#7fb8e6", "#1f5fa8", "#57606a", "#d1342f", "#24292f"
@@ -19,7 +19,9 @@ def _squeezed(timeline: Sequence[Second], most: int) -> tuple[list[tuple[float, 
 
 
 def _top(columns: Sequence[tuple[float, ...]]) -> float:
-    return max([1e-3, *(max(sent, rate) for sent, _, rate, _ in columns)])
+    return max(
+        [1e-3, *(max(sent, rate, min(limit, 1.3 * rate)) for sent, _, rate, limit in columns)]
+    )
 
 
 def as_text(timeline: Sequence[Second], width: int, height: int = 10) -> Text:

@@ -7,13 +7,16 @@ from functools import partial
 from random import Random
 from typing import Any, Self
 
+from duebell.aws.keyring import keyed_digest
 from duebell.config import CHANNELS, Channel, Config
 from duebell.domain import limits
+from duebell.domain.feedback import Feedback
 from duebell.ports import Conflict, Envelope, T, World
-from duebell.services import admit, redrive
+from duebell.services import admit, feedback, redrive
 from duebell.services.health import health
 from duebell.services.operations import perform
 from duebell.services.send import Sender
+from duebell.services.upkeep import upkeep
 from duebell_tools.simulator.capacity import MeteredStore, Throttled
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.invocation import Invocation, Killed, ReplyLost
@@ -37,9 +40,11 @@ class Cloud:
         seed: int = 0,
         faults: Faults | None = None,
         start_at: float = START_AT,
+        senders_a_second: float = 5,  # how fast Lambda's poller scales up
     ) -> None:
         self.config, self.vendors = config, vendors
         self.random, self.faults = Random(seed), faults or Faults()
+        self.senders_a_second = senders_a_second
         self.kernel, self.usage = Kernel(start_at), Usage()
         self.store = MeteredStore(lambda: self.kernel.now, self._index_lag_s, self.usage)
         queue = partial(MemoryQueue, self.kernel, self.random, self.faults)
@@ -63,15 +68,8 @@ class Cloud:
 
     def call(self, operation: str, **fields: object) -> Any:
         """Run an operation to its end. None if its function died."""
-        event, results = {"operation": operation} | fields, []
-
-        def run() -> None:
-            results.append(self.invoke("act", lambda w, _: perform(w, event, may_act=True)))
-
-        self.kernel.spawn(run)
-        while not results:
-            self.kernel.sleep(0.02)
-        return results[0]
+        event = {"operation": operation} | fields
+        return self.run_to_end("act", lambda world, _: perform(world, event, may_act=True))
 
     def run_until(self, done: Callable[[], object], limit_s: float, step_s: float = 1) -> bool:
         give_up_at = self.now + limit_s
@@ -98,6 +96,13 @@ class Cloud:
 
         self._invoke_async("redrive", carry_on)
 
+    def upkeep(self) -> None:
+        self._invoke_async("upkeep", lambda w, run: upkeep(w, run.ends_at - limits.TICK_WRAP_UP_S))
+
+    def tell(self, news: Feedback) -> bool:
+        """A provider calls back. Returns whether that was acknowledged."""
+        return self.run_to_end("hooks", lambda world, _: [feedback.take(world, news)]) is not None
+
     def send(self, channel: Channel, batch: list[Envelope]) -> set[str] | None:
         """Invoke a sender. Returns the ids that it left unfinished, or None if it died."""
 
@@ -117,6 +122,8 @@ class Cloud:
             {name: run.remote(q, _SQS_S, self.count_sqs) for name, q in self.dlqs.items()},
             wake=self,
             runtime=run,
+            digest=partial(keyed_digest, "simulated"),
+            hooks_url="https://hooks.example",
         )
         began_at, result = self.now, None
         with suppress(Killed, Throttled, ReplyLost, Conflict):  # any other error is a bug
@@ -131,6 +138,13 @@ class Cloud:
     def count_sqs(self) -> None:
         self.usage.sqs_requests += 1
 
+    def run_to_end(self, job: str, function: Callable[[World, Invocation], T]) -> T | None:
+        results: list[T | None] = []
+        self.kernel.spawn(lambda: results.append(self.invoke(job, function)))
+        while not results:
+            self.kernel.sleep(0.02)
+        return results[0]
+
     def _count_store_call(self) -> None:
         self.usage.store_calls += 1
 
@@ -142,7 +156,7 @@ class Cloud:
 
     def _schedule(self) -> None:
         while True:  # it fires anywhere within its minute
-            for target in (self.scheduler, self.redrive):
+            for target in (self.scheduler, self.redrive, self.upkeep):
                 self.kernel.spawn(target, self.now + 60 * self.random.random())
             self.kernel.sleep(60)
 
@@ -162,16 +176,25 @@ class _EventSource:
         self._cloud, self._channel, self._queue = cloud, channel, cloud.queues[channel]
         self._running = self._warm = 0
         self._next_poll_at = float("inf")
+        self._busy_since = self._busy_until = 0.0
 
     def poll(self) -> None:
         cloud, settings = self._cloud, self._cloud.config.channels[self._channel]
         size = limits.batch_size_for(settings.rate, settings.senders)
-        while self._running < settings.senders and (batch := self._queue.receive(size)):
+        if not self._running and cloud.now > self._busy_until + 60:
+            self._busy_since = cloud.now
+        most = min(
+            settings.senders, int(5 + cloud.senders_a_second * (cloud.now - self._busy_since))
+        )
+        while self._running < most and (batch := self._queue.receive(size)):
             self._running += 1
             cold, self._warm = self._running > self._warm, max(self._warm, self._running)
             cloud.count_sqs()
             cloud.kernel.spawn(partial(self._run, batch), cloud.now + _SQS_S + cold * _COLD_START_S)
-        if cloud.now < (at := self._queue.next_visible_at()) < self._next_poll_at:
+        at = self._queue.next_visible_at()
+        if at <= cloud.now and most < settings.senders:
+            at = cloud.now + 0.2
+        if cloud.now < at < self._next_poll_at:
             self._next_poll_at = at
             cloud.kernel.spawn(self._poll_again, at)
 
@@ -188,4 +211,5 @@ class _EventSource:
                 if envelope.id not in unfinished:
                     self._queue.delete(envelope)
         self._running -= 1
+        self._busy_until = self._cloud.now
         self.poll()

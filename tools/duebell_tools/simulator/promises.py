@@ -1,13 +1,18 @@
 """Checks a finished BadDay against the five promises, from the provider's side."""
 
+import math
 from collections.abc import Iterator
 from datetime import datetime
 
+import msgspec
+
+from duebell.domain.feedback import Fate
 from duebell.domain.lanes import END_OF_TIME, Lane
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome
 from duebell.services.backlog import Backlog
-from duebell_tools.simulator.chaos import AMPLE_LIFE_S, CANARY, BadDay
+from duebell_tools.simulator.chaos import AMPLE_LIFE_S, BadDay
+from duebell_tools.simulator.people import CANARY
 from duebell_tools.simulator.provider import Call
 
 _NEWS_TRAVELS_S = 0.25  # for a 429 or a pause to reach the other senders
@@ -35,17 +40,23 @@ def _accounted_for(day: BadDay) -> Iterator[str]:
     if cloud.events["timed-out"]:
         yield "accounted for: a function ran into its time limit"
     for id in sorted(diary.accepted - set(reminders)):
-        yield f"accounted for: {id} was accepted and is gone"
+        if diary.records[id]["recipient"] not in day.patients.erasure_asked:
+            yield f"accounted for: {id} was accepted and is gone"
     for channel, vendor in cloud.vendors.items():
         alarmed = {entry.id for entry in Backlog(cloud.store, channel, Lane.UNKNOWN, END_OF_TIME)}
         for id, reminder in reminders.items():
             if reminder.channel != channel:
                 continue
             state, delivered = reminder.state, id in vendor.deliveries
+            fates = day.patients.fates.get(id, set())
             if state is State.UNKNOWN:
-                true = id in alarmed
+                true = id in alarmed and (not fates or id in diary.resends)
             elif state is State.SENT:
-                true = delivered or id in diary.vouched_for
+                true = (delivered or id in diary.vouched_for) and (not fates or id in diary.resends)
+            elif state in (State.DELIVERED, State.UNDELIVERED):
+                true = Fate(state) in fates and (state is State.DELIVERED) == (
+                    Fate.DELIVERED in fates
+                )
             else:
                 true = not delivered or id in diary.resends
             if not true:
@@ -69,6 +80,10 @@ def _never_stale(day: BadDay) -> Iterator[str]:
                 yield f"never stale: {call.id} went after its deadline"
             if call.delivered and call.id in day.diary.cancel_confirmed - set(day.diary.resends):
                 yield f"never stale: {call.id} was delivered, though its cancel was confirmed"
+            for channel in (None, call.letter.channel):
+                silenced_at = day.patients.silenced_at.get((record["recipient"], channel), math.inf)
+                if day.cloud.store.claimed_at[call.letter.claim] > silenced_at:
+                    yield f"never stale: {call.id} was claimed after an opt-out or an erasure"
 
 
 def _polite(day: BadDay) -> Iterator[str]:
@@ -91,17 +106,22 @@ def _polite(day: BadDay) -> Iterator[str]:
                 yield f"polite: a call went during the Retry-After given to {refusal.id}"
         # A slot is good for a second, on a clock that may be off.
         times, slack_s = sorted(call.left_at for call in calls), 1 + 2 * day.skew_s
+        rate = settings.rate / min((call.letter.units for call in calls), default=1)
         for n, first in enumerate(times):
             for more, last in enumerate(times[n:]):
-                if more > settings.rate * (last - first + slack_s) + 1:
+                if more > rate * (last - first + slack_s) + 1:
                     yield f"polite: {more + 1} calls in {last - first:.1f} s on {channel}"
                     return
 
 
 def _dull(day: BadDay) -> Iterator[str]:
     for text in day.diary.public_text:
-        if CANARY in text:
+        if CANARY in text or "+1202" in text:
             yield f"dull: {text}"
+    table = msgspec.json.encode(day.cloud.store.dump()).decode()
+    for patient in sorted(day.patients.erased):
+        if f'{patient}"' in table or f"{patient}@" in table:
+            yield f"dull: {patient} was erased, and is still in the table"
 
 
 def _in_flight(calls: list[Call], at: float) -> int:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from duebell.domain.reminder import Reminder
+from duebell.domain.letter import Letter
 from duebell.domain.reply import Outcome, Reply
 from duebell_tools.simulator.invocation import Invocation
 from duebell_tools.simulator.kernel import Kernel
@@ -15,12 +15,12 @@ _REFUSAL_S = 0.02
 ACCEPTED = Reply(Outcome.ACCEPTED, "http-200")
 
 # What the provider does with a call that its quota allows: its reply, and whether it delivers.
-Behaviour = Callable[[Reminder], tuple[Reply, bool]]
+Behaviour = Callable[[Letter], tuple[Reply, bool]]
 
 
 @dataclass(frozen=True)
 class Call:
-    id: str
+    letter: Letter
     left_at: float  # after this, no check in the sender can stop it
     arrived_at: float
     answered_at: float
@@ -28,29 +28,33 @@ class Call:
     delivered: bool
     caller: Invocation
 
+    @property
+    def id(self) -> str:
+        return self.letter.id
+
 
 class Vendor:
     def __init__(self, quota: Quota, *, deduplicates: bool = False) -> None:
         self.quota, self._limiter, self._deduplicates = quota, Limiter(quota), deduplicates
-        self.behaviour: Behaviour = lambda reminder: (ACCEPTED, True)
+        self.behaviour: Behaviour = lambda letter: (ACCEPTED, True)
+        self.on_call: Callable[[Call], None] = lambda call: None
         self.calls: list[Call] = []
         self.deliveries: Counter[str] = Counter()
 
-    def take(self, reminder: Reminder, left_at: float, now: float, caller: Invocation) -> Call:
+    def take(self, letter: Letter, left_at: float, now: float, caller: Invocation) -> Call:
         latency_s = self.quota.latency_s * (0.8 + 0.4 * caller.random())
         if wait_s := self._limiter.take(now - (self.calls[0].arrived_at if self.calls else now)):
             retry_after_s = math.ceil(wait_s) if self.quota.retry_after else None
             reply, delivered = Reply(Outcome.THROTTLED, "http-429", retry_after_s), False
             latency_s = min(latency_s, _REFUSAL_S)
-        elif self._deduplicates and reminder.id in self.deliveries:
+        elif self._deduplicates and letter.id in self.deliveries:
             reply, delivered = ACCEPTED, False
         else:
-            reply, delivered = self.behaviour(reminder)
+            reply, delivered = self.behaviour(letter)
         if delivered:
-            self.deliveries[reminder.id] += 1
-        self.calls.append(
-            Call(reminder.id, left_at, now, now + latency_s, reply, delivered, caller)
-        )
+            self.deliveries[letter.id] += 1
+        self.calls.append(Call(letter, left_at, now, now + latency_s, reply, delivered, caller))
+        self.on_call(self.calls[-1])
         return self.calls[-1]
 
 
@@ -65,9 +69,9 @@ class Connection:
     def prepare(self) -> None:
         self.caller.step()
 
-    def send(self, reminder: Reminder) -> Reply:
+    def send(self, letter: Letter) -> Reply:
         left_at = self.kernel.now
         self.caller.step(0.002 + 0.008 * self.caller.random())
-        call = self.vendor.take(reminder, left_at, self.kernel.now, self.caller)
+        call = self.vendor.take(letter, left_at, self.kernel.now, self.caller)
         self.caller.step(call.answered_at - call.arrived_at)
         return call.reply

@@ -11,7 +11,7 @@ from duebell.domain.lanes import Lane
 from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.pacer import Line
 from duebell.domain.record import Index, IndexKeys, Record
-from duebell.ports import Conflict, R
+from duebell.ports import Conflict, Gone, R
 
 
 class MemoryStore:
@@ -32,20 +32,22 @@ class MemoryStore:
         return {id: records[id] for id in ids if id in records}
 
     def put(self, record: R) -> R:
-        current = self.peek(type(record), record.id)
-        if record.stamp != (current and current.stamp):
-            raise Conflict(current)
+        current = self._check_unchanged(record)
         written = replace(record, stamp=f"{next(self._stamps):012}")
         self._records[record.KIND][record.id] = written
         self._reindex(current, written)
         return written
 
-    def extend(self, id: str, *, by_s: float, earliest: float, latest: float) -> Line:
+    def delete(self, record: Record) -> None:
+        self._reindex(self._check_unchanged(record), None)
+        del self._records[record.KIND][record.id]
+
+    def extend(self, id: str, *, by_s: float, units: int, earliest: float, latest: float) -> Line:
         line = self.peek(Line, id)
         if line is None or not earliest <= line.next_at <= latest:
-            raise Conflict(line)
+            raise Conflict(line) if line else Gone()
         longer = replace(line, next_at=line.next_at + by_s, busy_s=line.busy_s + by_s)
-        return self.put(replace(longer, slots=line.slots + 1))
+        return self.put(replace(longer, slots=line.slots + units))
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         self._catch_up()
@@ -62,6 +64,9 @@ class MemoryStore:
         """Like `all`, for whoever watches a simulation: it is neither metered nor slow."""
         return self._records[kind.KIND].get(id)
 
+    def dump(self) -> list[Record]:
+        return [record for records in self._records.values() for record in records.values()]
+
     def all(self, kind: type[R]) -> list[R]:
         return list(self._records[kind.KIND].values())
 
@@ -69,6 +74,12 @@ class MemoryStore:
         self._catch_up()
         partitions = (Lane.OPEN.partition_key(channel, shard) for shard in range(MAX_SHARDS))
         return any(self._indexes["work", partition] for partition in partitions)
+
+    def _check_unchanged(self, record: R) -> R | None:
+        current = self.peek(type(record), record.id)
+        if record.stamp != (current and current.stamp):
+            raise Conflict(current) if current else Gone()
+        return current
 
     def _reindex(self, old: Record | None, new: Record | None) -> None:
         before, after = old.index_keys() if old else {}, new.index_keys() if new else {}

@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 from pydantic import ValidationError
 
-from duebell.ports import World
-from duebell.services.operations import channels, drill, reminders
+from duebell.ports import Gone, World
+from duebell.services.operations import channels, drill, people, reminders
 from duebell.services.operations.base import Operation, Refusal
 from duebell.validation import problems_in
 
@@ -17,6 +17,10 @@ _ALL: tuple[type[Operation], ...] = (
     reminders.Ledger,
     reminders.Cancel,
     reminders.Resolve,
+    people.OptOut,
+    people.OptIn,
+    people.Erase,
+    people.Replies,
     channels.Status,
     channels.Pause,
     channels.Resume,
@@ -35,6 +39,8 @@ def perform(world: World, event: object, *, may_act: bool) -> Any:
         return msgspec.to_builtins(_parse(world, event, may_act).run(world))
     except Refusal as refusal:
         return {"error": str(refusal)}
+    except Gone:
+        return {"error": "it has just been erased"}
 
 
 def _parse(world: World, event: object, may_act: bool) -> Operation:

@@ -1,6 +1,7 @@
 """Operations on reminders."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
@@ -8,6 +9,7 @@ from pydantic import Field, JsonValue
 from duebell.domain import transitions
 from duebell.domain.reminder import Reminder, State
 from duebell.ports import Conflict, World, change
+from duebell.services.indexes import owned_by
 from duebell.services.intake import Taken, take_in
 from duebell.services.operations.base import Operation, Refusal, utc
 from duebell.services.records import AnyCase, Reference, ReminderRecord
@@ -57,8 +59,11 @@ class Schedule(Operation):
     reminder: dict[str, JsonValue]
 
     def run(self, world: World) -> ReminderView:
-        if rejections := take_in(world, [self.reminder]).rejections:
-            raise Refusal("\n".join(f"{r.field}: {r.cause}" for r in rejections))
+        taken = take_in(world, [self.reminder | {"kind": "reminder"}])
+        if taken.rejections:
+            raise Refusal("\n".join(f"{r.field}: {r.cause}" for r in taken.rejections))
+        if taken.stale:
+            raise Refusal("this recipient or this id was erased, and cannot be used again")
         record = ReminderRecord.model_validate(self.reminder, context=world.config)
         return ReminderView.of(_find(world, record.id))
 
@@ -79,7 +84,7 @@ class Ledger(Operation):
 
     recipient: Reference | None = None
     state: Annotated[State, AnyCase] | None = None
-    after: Annotated[str, Field(min_length=1, max_length=512)] | None = None
+    after: Annotated[str, Field(pattern=r"^[!-}]{1,512}$")] | None = None
 
     def run(self, world: World) -> LedgerPage:
         if self.recipient:
@@ -91,12 +96,11 @@ class Ledger(Operation):
         return LedgerPage([ReminderView.of(reminder) for reminder in wanted], after)
 
     def _of_recipient(self, world: World, recipient: str) -> tuple[list[Reminder], str | None]:
-        prefix = f"{Reminder.KIND}/"
-        start = f"{prefix}{self.after} " if self.after else prefix
-        keys = world.store.keys("owner", recipient, start, f"{prefix}~", _LEDGER_PAGE)
-        ids = [key.removeprefix(prefix) for key in keys]
-        after = ids[-1] if len(ids) == _LEDGER_PAGE else None
-        return list(world.store.get_many(Reminder, ids).values()), after
+        owned = owned_by(
+            world.store, Reminder, world.digest("recipient", recipient), self.after or ""
+        )
+        reminders = list(islice(owned, _LEDGER_PAGE))
+        return reminders, reminders[-1].id if len(reminders) == _LEDGER_PAGE else None
 
 
 class Cancel(Operation):
@@ -108,7 +112,7 @@ class Cancel(Operation):
         now = world.runtime.now()
         reminder = change(world.store, _find(world, self.id), lambda r: transitions.cancel(r, now))
         match reminder.state:
-            case State.SENT:
+            case State.SENT | State.DELIVERED | State.UNDELIVERED:
                 raise Refusal(f"{self.id} has already been sent")
             case State.SENDING:
                 raise Refusal(f"{self.id} is being sent right now; it will not be tried again")

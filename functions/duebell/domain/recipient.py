@@ -1,0 +1,69 @@
+"""A person's contact details, and each address's consent."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from duebell.domain.chore import Chore
+from duebell.domain.record import IndexKeys, Record
+
+
+class Address(NamedTuple):
+    value: str
+    key: str  # its keyed hash, which names its Consent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipient(Chore):
+    """Its id is a keyed hash of the reference. Emptied, the same item is the tombstone."""
+
+    KIND = "recipient"
+
+    reference: str = ""
+    addresses: dict[str, Address] = field(default_factory=dict, repr=False)  # by channel
+    language: str = ""
+    timezone: str = ""
+    # By `opt-out`. It holds with no address known, and whatever address an import brings.
+    opted_out: tuple[str, ...] = ()
+    erased: bool = False
+    last_phone: str = ""  # its key, only until an erasure is finished
+
+    def index_keys(self) -> IndexKeys:
+        keys = super().index_keys()
+        if phone := self.addresses.get("sms"):
+            keys["owner"] = self.owned_by(phone.key)
+        return keys
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consent(Record):
+    """Its id is an address's keyed hash, so it covers all who share it and outlives an erasure."""
+
+    KIND = "consent"
+
+    blocked_by: str = ""  # why nothing may be sent; empty once that was undone
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tombstone(Record):
+    """Its id is the keyed hash of a reminder id that must never be used again."""
+
+    KIND = "tombstone"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatientReply(Record):
+    KIND = "reply"
+
+    at: float
+    owner: str  # the key of the recipient who was last texted on that phone, else the phone's
+    recipient: str = ""
+    reminder: str = ""  # which it most likely answers
+    phone: str = field(default="", repr=False)
+    text: str = field(default="", repr=False)  # empty for a plain STOP or START
+    effect: str = ""  # "opted-out" or "opted-in"
+
+    def index_keys(self) -> IndexKeys:
+        keys: IndexKeys = {"owner": self.owned_by(self.owner)}
+        if self.text:
+            keys["work"] = (self.KIND, f"{int(self.at):010d}/{self.id}")
+        return keys

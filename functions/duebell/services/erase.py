@@ -1,0 +1,63 @@
+"""Deletes what is held on a person, and leaves keyed hashes that keep them from coming back."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+
+from duebell.domain.limits import OPERATION_TIMEOUT_S
+from duebell.domain.recipient import PatientReply, Recipient, Tombstone
+from duebell.domain.record import Record
+from duebell.domain.reminder import Reminder
+from duebell.ports import Conflict, Gone, World, change
+from duebell.services.consent import find_recipient
+from duebell.services.indexes import owned_by
+
+# By then, any import that began before the erasure has ended, and the index shows what it wrote.
+_SECOND_PASS_S = 5 * OPERATION_TIMEOUT_S
+
+
+def erase(world: World, reference: str) -> Counter[str]:
+    """Returns how many records of each kind it deleted."""
+    person, look_at = find_recipient(world, reference), world.runtime.now() + _SECOND_PASS_S
+
+    def tombstone(r: Recipient) -> Recipient:
+        phone = r.addresses.get("sms")
+        last_phone = phone.key if phone else r.last_phone
+        return Recipient(
+            id=r.id, stamp=r.stamp, erased=True, look_at=look_at, last_phone=last_phone
+        )
+
+    # From this write on, no sender sends to them and no import takes them in.
+    return _purge(world, change(world.store, person, tombstone))
+
+
+def finish_erasure(world: World, tombstone: Recipient) -> None:
+    if not _purge(world, tombstone):  # else look once more, at the next upkeep
+        change(world.store, tombstone, lambda r: replace(r, look_at=None, last_phone=""))
+
+
+def _purge(world: World, tombstone: Recipient) -> Counter[str]:
+    store = world.store
+    records: list[Record] = [
+        *owned_by(store, Reminder, tombstone.id),
+        *owned_by(store, PatientReply, tombstone.id),
+    ]
+    # What came from their phone before they were known is theirs, unless somebody shares it.
+    if tombstone.last_phone and not any(owned_by(store, Recipient, tombstone.last_phone)):
+        records += owned_by(store, PatientReply, tombstone.last_phone)
+    world.runtime.gather(lambda record: _delete(world, record), records)
+    return Counter(record.KIND for record in records)
+
+
+def _delete(world: World, record: Record) -> None:
+    if isinstance(record, Reminder):
+        with suppress(Conflict):
+            world.store.put(Tombstone(id=world.digest("reminder", record.id)))
+    owner = record.index_keys()["owner"]
+    with suppress(Gone):
+        while record.index_keys().get("owner") == owner:
+            try:
+                return world.store.delete(record)
+            except Conflict as conflict:
+                record = conflict.current
+    return None
