@@ -1,0 +1,58 @@
+"""Reads CSV and TSV. The separator is the one that makes a header appear."""
+
+import csv
+import io
+from collections.abc import Iterator
+from functools import partial
+from typing import BinaryIO, TextIO
+
+from charset_normalizer import from_bytes
+
+from duebell.config import Config
+from duebell.files.header import NoHeader, find_header
+from duebell.files.limits import MOST_LINE_CHARACTERS, check_rows
+from duebell.files.row import FileFault, Line
+from duebell.files.table import Table
+
+_SEPARATORS = ",;\t|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's "CSV UTF-8", "Unicode Text" and "CSV"
+
+
+def delimited_table(file: BinaryIO, config: Config) -> Table:
+    decoded = from_bytes(file.read(), cp_isolation=_ENCODINGS, threshold=1).best()
+    if decoded is None:
+        raise FileFault("is not text that duebell can read; save it as CSV UTF-8")
+    text = io.TextIOWrapper(io.BytesIO(str(decoded).encode()), "utf-8", newline="")
+    misses = []
+    for separator in _SEPARATORS:
+        lines = partial(_lines, text, separator)
+        try:
+            return Table(find_header(lines(), config), lines)
+        except NoHeader as miss:
+            misses.append(miss)
+    raise max(misses, key=lambda miss: miss.found)
+
+
+def _lines(text: TextIO, separator: str) -> Iterator[Line]:
+    last = ""
+
+    def physical() -> Iterator[str]:
+        nonlocal last
+        while line := text.readline(MOST_LINE_CHARACTERS + 1):
+            if len(last := line) > MOST_LINE_CHARACTERS:
+                raise FileFault(f"has a line of more than {MOST_LINE_CHARACTERS:,} characters")
+            yield line
+
+    text.seek(0)
+    # Strict, or a stray quote would silently swallow the rows after it.
+    reader = csv.reader(physical(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        number = reader.line_num + 1
+        try:
+            yield Line(number, next(reader), ended=last.endswith(("\n", "\r")))
+        except StopIteration:
+            return
+        except csv.Error:
+            cause = f"a quote out of place, or a cell of over {csv.field_size_limit():,} characters"
+            yield Line(number, [], f"has {cause}", through=reader.line_num)
+        check_rows(number // 2)  # some writers put a blank line after each row

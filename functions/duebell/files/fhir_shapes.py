@@ -1,0 +1,102 @@
+"""The parts of FHIR R4 that duebell reads. Whatever else a resource has is ignored."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class _Element(Struct, rename="camel"):
+    pass
+
+
+class Period(_Element):
+    start: str = ""
+    end: str = ""
+
+
+class Identifier(_Element):
+    system: str = ""
+    value: str = ""
+    use: str = ""
+
+
+class Reference(_Element):
+    reference: str = ""
+    type: str = ""
+    identifier: Identifier | None = None
+    display: str = ""
+
+
+class ContactPoint(_Element):
+    system: str = ""
+    value: str = ""
+    use: str = ""
+    rank: int | None = None
+    period: Period | None = None
+
+
+class Coding(_Element):
+    system: str = "urn:ietf:bcp:47"
+    code: str = ""
+
+
+class Concept(_Element):
+    coding: tuple[Coding, ...] = ()
+
+
+class Communication(_Element):
+    language: Concept | None = None
+    preferred: bool = False
+
+
+class Participant(_Element):
+    actor: Reference | None = None
+    required: str = ""
+    status: str = ""
+
+
+class Meta(_Element):
+    last_updated: str = ""
+
+
+class Resource(_Element):
+    id: str = ""
+    identifier: tuple[Identifier, ...] = ()
+
+
+class Patient(Resource):
+    telecom: tuple[ContactPoint, ...] = ()
+    communication: tuple[Communication, ...] = ()
+    deceased_boolean: bool = False
+    deceased_date_time: str = ""
+
+    @property
+    def deceased(self) -> bool:
+        return self.deceased_boolean or bool(self.deceased_date_time)
+
+
+class Location(Resource):
+    name: str = ""
+
+
+class Appointment(Resource):
+    status: str = ""
+    start: str = ""
+    meta: Meta | None = None
+    participant: tuple[Participant, ...] = ()
+    contained: tuple[dict[str, Any], ...] = ()
+
+
+class Request(_Element):
+    method: str = ""
+    url: str = ""
+
+
+class Entry(_Element):
+    full_url: str = ""
+    resource: dict[str, Any] = {}
+    request: Request | None = None
+
+
+class Bundle(_Element):
+    entry: tuple[Entry, ...] = ()
