@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
-from duebell.services.operations.base import utc
+from duebell.domain.record import utc
 from tests.support.deployment import deployed, eventually, webhook_channel
 from tests.support.server import Server
 

@@ -9,15 +9,18 @@ from zoneinfo import ZoneInfo
 from duebell.domain.channel import CHANNELS as CHANNELS
 from duebell.domain.channel import Channel as Channel
 from duebell.domain.letter import Content
+from duebell.domain.plans import Step
 from duebell.domain.quiet_hours import QuietHours
 
 BUNDLED_AS = "duebell.json"  # the checked config, at the root of the Lambda bundle
 
+# Read by pydantic in `config_file`: it lets the file say `from` and `import`.
+_KEYWORDS = {"alias_generator": lambda name: name.rstrip("_")}
+
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelConfig:
-    # Read by pydantic in `config_file`: it lets the file say `from`.
-    __pydantic_config__: ClassVar = {"alias_generator": lambda name: name.rstrip("_")}
+    __pydantic_config__: ClassVar = _KEYWORDS
 
     provider: Literal["sandbox", "webhook", "twilio", "aws-sms", "ses", "fcm"]
     url: str | None = None
@@ -41,16 +44,54 @@ class ChannelConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Location:
+    name: str | None = None
+    timezone: str | None = None
+    address: str | None = None
+    phone: str | None = None
+    details: dict[str, str] = field(default_factory=dict)  # more for templates
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportConfig:
+    columns: dict[str, str] = field(default_factory=dict)  # our name: the export's header
+    statuses: dict[Literal["booked", "cancelled"], tuple[str, ...]] = field(default_factory=dict)
+    # For files put in the drop bucket:
+    snapshot: bool = False
+    expect_every: str | None = None  # a duration; a longer silence raises an alarm
+
+
+@dataclass(frozen=True, kw_only=True)
+class FhirConfig:
+    # The identifier systems whose values are our references. By default, resources' own ids are.
+    patient_system: str | None = None
+    appointment_system: str | None = None
+    secret: str | None = None  # with it, there is a webhook, for callers that show it as a bearer
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
+    __pydantic_config__: ClassVar = _KEYWORDS
+
     name: str
     region: str
     timezone: str = "UTC"
     country: str = "US"
+    language: str = "en"  # of the default templates
     quiet_hours: str = "21:00-08:00"
     reserve_concurrency: bool = True
     channels: dict[Channel, ChannelConfig]
     # By name, language ("" for the default) and channel.
     templates: dict[str, dict[str, dict[str, Content]]] = field(default_factory=dict)
+    locations: dict[str, Location] = field(default_factory=dict)
+    plans: dict[str, Plan] = field(default_factory=dict)
+    import_: ImportConfig = field(default_factory=ImportConfig)
+    fhir: FhirConfig = field(default_factory=FhirConfig)
 
     @property
     def stack_name(self) -> str:

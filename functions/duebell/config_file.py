@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from email.utils import parseaddr
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,19 @@ from duebell import addresses
 from duebell.config import Channel, ChannelConfig, Config
 from duebell.config_templates import read_template
 from duebell.domain.limits import MAX_RATE
+from duebell.domain.plans import Step, parse_duration
 from duebell.domain.quiet_hours import QuietHours
-from duebell.locales import zone_name
+from duebell.locales import language_tag, zone_name
+from duebell.templates import variables_of
 from duebell.validation import Problem, problems_in
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
+_MOST_STEPS = 20
+_COLUMNS = {
+    *("appointment", "recipient", "start", "date", "time", "timezone", "location", "plan"),
+    *("status", "updated_at", "phone", "email", "push_token", "language"),
+    *("id", "kind", "channel", "template", "send_at", "expires_at", "rrule"),
+}
 _CHANNEL_OF = {"twilio": "sms", "aws-sms": "sms", "ses": "email", "fcm": "push"}
 _REQUIRED = {
     "webhook": ("url",),
@@ -80,15 +88,66 @@ def _check(config: Config) -> Iterator[Problem]:
     yield from _check_zone("timezone", config.timezone)
     if config.country not in phonenumbers.SUPPORTED_REGIONS:
         yield Problem("country", "must be a two-letter country code, such as US")
-    try:
-        QuietHours.parse(config.quiet_hours)
-    except ValueError as error:
-        yield Problem("quiet_hours", str(error))
+    yield from _fault_in("quiet_hours", QuietHours.parse, config.quiet_hours)
+    yield from _check_schedule(config)
     if not config.channels:
         yield Problem("channels", "needs at least one of email, sms and push")
     for name, channel in config.channels.items():
         for key, cause in (*_check_channel(channel), *_check_provider(name, channel)):
             yield Problem(f"channels.{name}.{key}", cause)
+
+
+def _check_schedule(config: Config) -> Iterator[Problem]:
+    yield from _fault_in("language", language_tag, config.language)
+    for name, location in config.locations.items():
+        if not re.fullmatch(r"[\w.:-]{1,64}", name, re.ASCII):
+            yield Problem(f"locations.{name}", "must be named with A-Z a-z 0-9 . _ : -")
+        yield from _check_zone(f"locations.{name}.timezone", location.timezone or config.timezone)
+    for name, plan in config.plans.items():
+        if len(plan.steps) > _MOST_STEPS:
+            yield Problem(f"plans.{name}.steps", f"must be {_MOST_STEPS} at most")
+        for n, step in enumerate(plan.steps):
+            for key, cause in _check_step(config, step):
+                yield Problem(f"plans.{name}.steps.{n}.{key}", cause)
+    for name in sorted(config.import_.columns.keys() - _COLUMNS - _template_variables(config)):
+        yield Problem(
+            f"import.columns.{name}", "is neither a column of ours nor used by a template"
+        )
+    if config.import_.expect_every:
+        yield from _fault_in("import.expect_every", parse_duration, config.import_.expect_every)
+
+
+def _check_step(config: Config, step: Step) -> Iterator[Problem]:
+    yield from _fault_in("before", parse_duration, step.before)
+    if not re.fullmatch(r"[\w.:-]{1,128}", step.template, re.ASCII):
+        yield Problem("template", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
+    if not step.channels or len(set(step.channels)) < len(step.channels):
+        yield Problem("channels", "must name one or more channels, each once")
+    texts = config.templates.get(step.template, {}).get("", {})
+    for channel in step.channels:
+        if channel not in config.channels:
+            yield Problem("channels", f"there is no [channels.{channel}]")
+        elif config.channels[channel].needs_text and channel not in texts:
+            yield Problem(
+                "template", f"there is no {channel} text under [templates.{step.template}]"
+            )
+
+
+def _template_variables(config: Config) -> set[str]:
+    texts = (
+        t
+        for by_language in config.templates.values()
+        for ts in by_language.values()
+        for t in ts.values()
+    )
+    return {name for text in texts for name in variables_of(text)}
+
+
+def _fault_in(key: str, parse: Callable[[str], object], text: str) -> Iterator[Problem]:
+    try:
+        parse(text)
+    except ValueError as error:
+        yield Problem(key, str(error))
 
 
 def _check_channel(channel: ChannelConfig) -> Iterator[Problem]:

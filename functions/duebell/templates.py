@@ -18,13 +18,15 @@ class TemplateFault(Exception):
     """Its text names the cause, and never quotes data."""
 
 
-def template_for(config: Config, name: str, channel: str, language: str) -> Content | None:
-    """For "es-MX": that, else "es", else the default."""
+def template_for(
+    config: Config, name: str, channel: str, language: str
+) -> tuple[str, Content | None]:
+    """For "es-MX": that, else "es", else the default. With it, the language for its dates."""
     by_language = config.templates.get(name, {})
     for choice in (language, language.partition("-")[0], ""):
         if template := by_language.get(choice, {}).get(channel):
-            return template
-    return None
+            return language if choice else config.language, template
+    return language, None
 
 
 def render(template: Content, channel: str, variables: Mapping[str, object]) -> Content:

@@ -1,12 +1,15 @@
 import uuid
+from typing import get_args
 
 import pytest
+
+from duebell.domain.record import Index
 
 
 @pytest.fixture
 def table(aws):
     client, name = aws("dynamodb"), uuid.uuid4().hex
-    keys = ["pk", "work_pk", "work_sk", "owner_pk", "owner_sk"]
+    keys = ["pk", *(f"{index}_{part}" for index in get_args(Index) for part in ("pk", "sk"))]
     client.create_table(
         TableName=name,
         BillingMode="PAY_PER_REQUEST",
@@ -21,7 +24,7 @@ def table(aws):
                 ],
                 "Projection": {"ProjectionType": "KEYS_ONLY"},
             }
-            for index in ("work", "owner")
+            for index in get_args(Index)
         ],
     )
     return client, name

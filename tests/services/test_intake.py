@@ -5,7 +5,7 @@ RECORD = {"id": "r-1", "recipient": "p-1", "channel": "sms", "template": "visit"
 
 def take(clinic, *records):
     taken = clinic.call("import", records=list(records))
-    counts = {name: n for name, n in taken.items() if n and name != "rejections"}
+    counts = {name: n for name, n in taken.items() if n and isinstance(n, int)}
     return counts, [tuple(rejection.values()) for rejection in taken["rejections"]]
 
 

@@ -36,7 +36,7 @@ def clinic(family):
 
 def person(clinic, id, **details):
     taken = clinic.call("import", records=[{"kind": "recipient", "id": id} | details])
-    return next(name for name, count in taken.items() if count)
+    return next(name for name, count in taken.items() if count == 1)
 
 
 def remind(clinic, id, recipient="ann", **fields):

@@ -7,9 +7,9 @@ import pytest
 
 from duebell.domain import pacer, transitions
 from duebell.domain.message import Message
-from duebell.domain.reminder import Reminder
 from duebell.services.compose import compose
 from duebell.services.intake.reminders import Reminders
+from duebell.services.intake.sources import Sources
 from duebell.services.pacing import Pacing
 from duebell.services.redrive import _Redriver
 from duebell.services.send import Sender
@@ -37,9 +37,9 @@ GUARDS = {
     "the redrive's intent check": (
         transitions.redrive, "not is_stranded(reminder, token)", "False", "never stale"
     ),
-    "the sender's intent check": (
-        Reminder.awaits, "self.state is State.QUEUED and", "self.state != 'sending' and self.state "
-        "not in ('sent', 'unknown', 'dead', 'failed', 'expired') and", "never stale"
+    "a cancel ends it": (
+        transitions.cancel, "_end(State.CANCELLED, unwanted, now, reason)", "unwanted",
+        "never stale",
     ),
     "the deadline, after the claim": (
         Sender._claim, "self._runtime.now() < call_by", "True", "never stale"
@@ -55,7 +55,16 @@ GUARDS = {
         Reminders.take, "batch.people[record.recipient].erased", "False", "dull"
     ),
     "receipts only advance": (
-        transitions.take_receipt, "reminder.state not in GONE and", "", "accounted for"
+        transitions.take_receipt, "if news else", "if True else", "accounted for"
+    ),
+    "the sender asks the appointment": (
+        compose, "not source.wants(reminder.id)", "False", "never stale"
+    ),
+    "the later update wins": (
+        Sources._outdates, "return updated_at < source.updated_at", "return False", "never stale"
+    ),
+    "a visit moved back is revived": (
+        transitions.replan, "reminder.state is State.CANCELLED", "False", "accounted for"
     ),
     "the sweep": (_Redriver.run, "self._sweep()", "None", "accounted for"),
     "the gate": (pacer._close, "now + wait_s + VOLLEY_S", "now", "polite"),

@@ -3,9 +3,9 @@
 from collections import Counter
 
 from duebell.config import ChannelConfig, Config
+from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
 from duebell.domain.reply import Outcome
-from duebell.services.operations.base import utc
 from duebell_tools.simulator.cloud import START_AT, Cloud
 from duebell_tools.simulator.provider import Vendor
 from duebell_tools.simulator.quota import Quota

@@ -66,9 +66,9 @@ class Deployment:
 
 
 @contextmanager
-def deployed(folder, toml):
+def deployed(folder, toml, head=HEAD):
     config, ready = folder / "duebell.toml", folder / "env"
-    config.write_text(HEAD + toml)
+    config.write_text(head + toml)
     command = [DUEBELL, "local", "--config", config, "--env-file", ready]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:

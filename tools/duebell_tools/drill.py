@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-from duebell.services.operations.base import utc
+from duebell.domain.record import utc
 from duebell_tools.client import Client, Failure
 
 JOBS = 100

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+DEFAULT_LIFE_S = 6 * 3600  # from a reminder's time to its deadline
+
 CALL_LIMIT_S = 10  # one provider call, from connecting to the end of the reply
 SENDER_TIMEOUT_S = 30
 LEASE_S = SENDER_TIMEOUT_S + 15  # outlasts any invocation, on clocks that disagree a little
@@ -40,6 +42,9 @@ FUNCTIONS = {  # by handler
     "events": FunctionSize(256, 30),
     "read": FunctionSize(512, OPERATION_TIMEOUT_S),
     "act": FunctionSize(1024, OPERATION_TIMEOUT_S),
+    "api": FunctionSize(1024, 29),  # API Gateway waits 30 s
+    "fhir": FunctionSize(1024, 29),
+    "drop": FunctionSize(3008, 600),  # a JSON file is read whole; a new account allows no more
 }
 
 

@@ -17,3 +17,7 @@ class Metric(StrEnum):
     BACKLOG_AGE = "BacklogAgeSeconds"
     DEAD_AGE = "DeadAgeSeconds"
     UNKNOWN = "Unknown"
+    # Of unattended imports, and so without a channel.
+    REJECTED_ROWS = "RejectedRows"
+    REFUSED_FILES = "RefusedFiles"
+    EXPORT_AGE = "ExportAgeSeconds"

@@ -32,6 +32,11 @@ class QuietHours:
     def next_start(self, at: float, zone: ZoneInfo) -> float:
         return _next(self.start, at, zone)
 
+    def last_start(self, at: float, zone: ZoneInfo) -> float:
+        wall = datetime.fromtimestamp(at, zone)
+        day = wall.date() - timedelta(days=wall.time() < self.start)
+        return datetime.combine(day, self.start, zone).timestamp()
+
     def next_end(self, at: float, zone: ZoneInfo) -> float:
         return _next(self.end, at, zone)
 

@@ -54,16 +54,22 @@ class Reminder(Record):
     data: str = "{}"  # JSON text, so that numbers come back as they were written
     drill: bool = False  # one attempt, and no quiet hours
     shard: int = 0
+    # For one that was planned from an appointment or a series:
+    source: str = ""  # its kind and id
+    revision: int = 0  # of the source, as last obeyed
+    quoted_at: float = 0  # the time that it tells of
+    fallbacks: tuple[Channel, ...] = ()
 
     state: State = State.SCHEDULED
     due_at: float  # `send_at`, until a retry or quiet hours move it; once dead or unknown, when
     attempts: int = 0
     token: str = ""  # tells the current queue message from older ones
     claim: str = ""  # names the latest provider call
+    spent_claim: str = ""  # a call known to have been undelivered; its late "accepted" is no news
     calling: bool = False  # the outcome of that call is still to be recorded
     held_until: float = 0  # when a queued message counts as lost, or a sender's lease ends
     maybe_sent: bool = False  # some call may have been taken
-    withdrawn: bool = False  # a cancel came too late for one call, and stops any further one
+    withdrawn: str = ""  # why it is not wanted; this stops any call after one under way
     history: tuple[Event, ...]
 
     @property

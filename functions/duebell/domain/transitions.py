@@ -14,6 +14,8 @@ from duebell.domain.reply import Outcome, Reply
 
 HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
 
+BY_OPERATOR = "cancelled"  # the one withdrawal that no source can undo
+
 _LONGEST_ASIDE_S = 300
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
 
@@ -78,7 +80,8 @@ def settle(
     """Record what the provider said to the call made under `claim`."""
     if reply.outcome is Outcome.ACCEPTED:
         # However late it comes, this is the truth, and it stops a resend that has not yet gone.
-        return reminder if reminder.state in GONE else _to(State.SENT, reminder, now, reply.code)
+        no_news = reminder.state in GONE or claim == reminder.spent_claim
+        return reminder if no_news else _to(State.SENT, reminder, now, reply.code)
     if not _open_under(claim, reminder):
         return reminder
     reminder = replace(reminder, calling=False)
@@ -110,12 +113,16 @@ def take_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
     if receipt.fate is Fate.DELIVERED:
         return _to(State.DELIVERED, reminder, now, receipt.code)
     if receipt.fate is Fate.ACCEPTED:
-        news = reminder.state not in GONE and receipt.claim == reminder.claim
+        news = (
+            reminder.state not in GONE and receipt.claim == reminder.claim != reminder.spent_claim
+        )
         return _to(State.SENT, reminder, now, receipt.code) if news else reminder
     # That an earlier call failed says nothing about a resend.
-    latest = receipt.claim == reminder.claim
+    latest = receipt.claim == reminder.claim != reminder.spent_claim
     if latest and reminder.state in (State.SENDING, State.UNKNOWN, State.SENT):
-        return _to(State.UNDELIVERED, reminder, now, receipt.code)
+        return _fall_back(
+            State.UNDELIVERED, replace(reminder, spent_claim=receipt.claim), now, receipt.code
+        )
     return reminder
 
 
@@ -131,12 +138,42 @@ def lapse(reminder: Reminder, now: float, *, idempotent: bool) -> Reminder:
     return reminder
 
 
-def cancel(reminder: Reminder, now: float) -> Reminder:
+def cancel(reminder: Reminder, now: float, reason: str = BY_OPERATOR) -> Reminder:
+    if reminder.withdrawn in (reason, BY_OPERATOR):
+        return reminder
+    unwanted = replace(reminder, withdrawn=reason, fallbacks=())
     if reminder.state in _WAITING:
-        return _end(State.CANCELLED, replace(reminder, withdrawn=True), now, "cancelled")
-    if reminder.state in (State.SENDING, State.UNKNOWN) and not reminder.withdrawn:
-        return _to(reminder.state, reminder, now, "cancel-asked", withdrawn=True)
-    return reminder
+        return _end(State.CANCELLED, unwanted, now, reason)
+    if reminder.state in (State.SENDING, State.UNKNOWN):
+        return _to(reminder.state, unwanted, now, "cancel-asked")
+    # Nothing is under way, but a late `undelivered` or a revival must not start anything.
+    return unwanted if reminder.fallbacks or reminder.withdrawn else reminder
+
+
+def withdraw(reminder: Reminder, now: float, *, revision: int, reason: str) -> Reminder:
+    """Its source no longer wants it."""
+    if revision <= reminder.revision:
+        return reminder
+    return replace(cancel(reminder, now, reason), revision=revision)
+
+
+def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
+    """Its source wants it as `planned`: revive or move it, if it is certainly unsent."""
+    if planned.revision <= reminder.revision or reminder.withdrawn == BY_OPERATOR:
+        return reminder
+    obeyed = replace(reminder, revision=planned.revision, withdrawn="")
+    revived = reminder.state is State.CANCELLED
+    untried = reminder.state in (State.SCHEDULED, State.QUEUED) and not reminder.claim
+    moved = untried and planned.send_at > now and _plan_of(reminder) != _plan_of(planned)
+    if not (revived or moved) or now >= planned.expires_at:
+        # Even so it notes the revision, in case an older withdrawal is still on its way.
+        return obeyed if reminder.lane or revived else reminder
+    fresh = replace(planned, stamp=reminder.stamp, history=reminder.history)
+    return _to(State.SCHEDULED, fresh, now, "revived" if revived else "replanned")
+
+
+def _plan_of(r: Reminder) -> tuple[object, ...]:
+    return r.send_at, r.expires_at, r.template, r.channel, r.fallbacks
 
 
 def redrive(reminder: Reminder, now: float, *, token: str) -> Reminder:
@@ -161,7 +198,7 @@ def resolve(reminder: Reminder, now: float, *, resend: bool) -> Reminder:
         return _to(State.SENT, reminder, now, "operator")
     unsent = replace(reminder, maybe_sent=False, attempts=0, calling=False)
     if reminder.withdrawn:
-        return _to(State.CANCELLED, unsent, now, "cancelled")
+        return _to(State.CANCELLED, unsent, now, reminder.withdrawn)
     if now >= reminder.expires_at:
         return _to(State.EXPIRED, unsent, now, "too-late-to-resend")
     return _to(State.SCHEDULED, unsent, now, "resend", due_at=max(now, reminder.send_at))
@@ -175,7 +212,7 @@ def _open_under(claim: str, reminder: Reminder) -> bool:
 def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
     """Line up another call, under the message that the sender still holds."""
     if reminder.withdrawn:
-        return _end(State.CANCELLED, reminder, now, "cancelled")
+        return _end(State.CANCELLED, reminder, now, reminder.withdrawn)
     if max(now, due_at) >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, reason)
     held_until = max(now, due_at) + MESSAGE_LOST_AFTER_S
@@ -186,7 +223,19 @@ def _end(state: State, reminder: Reminder, now: float, reason: str) -> Reminder:
     """End as "not sent", unless an earlier call makes that a thing nobody knows."""
     if reminder.maybe_sent:
         return _to(State.UNKNOWN, reminder, now, reason, due_at=now)
+    if state in (State.FAILED, State.SUPPRESSED):
+        return _fall_back(state, reminder, now, reason)
     return _to(state, reminder, now, reason)
+
+
+def _fall_back(state: State, reminder: Reminder, now: float, reason: str) -> Reminder:
+    """It certainly did not arrive on this channel: try the next, or else end in `state`."""
+    if not reminder.fallbacks or now >= reminder.expires_at:
+        return _to(state, reminder, now, reason)
+    channel, *fallbacks = reminder.fallbacks
+    afresh = replace(reminder, attempts=0, calling=False, maybe_sent=False, due_at=now)
+    reason = f"{reminder.channel}:{reason}"
+    return _to(State.SCHEDULED, afresh, now, reason, channel=channel, fallbacks=tuple(fallbacks))
 
 
 def _to(state: State, reminder: Reminder, now: float, reason: str = "", **changes: Any) -> Reminder:

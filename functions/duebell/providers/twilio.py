@@ -37,6 +37,8 @@ _OUTCOMES = {
     21617: Outcome.REJECTED,  # too long
 }
 
+_RETRY = "#rc=3&rp=ct,rt,5xx"  # or Twilio gives a callback up at our first 5xx
+
 
 class _Body(Struct):
     sid: str | None = None
@@ -82,7 +84,7 @@ class Twilio:
             "MessagingServiceSid": self._settings.messaging_service_sid,
             "Body": letter.content.text,
             "ValidityPeriod": seconds_left(letter, self._now(), least=1, most=36_000),
-            "StatusCallback": f"{self._hooks_url}/twilio?{query}" if self._hooks_url else None,
+            "StatusCallback": f"{self._hooks_url}/twilio?{query}{_RETRY}" if self._hooks_url else None,
         }
 
 

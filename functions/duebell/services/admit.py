@@ -103,6 +103,8 @@ class _Tick:
         ids = [entry.id for entry in entries]
         pages = self._runtime.gather(lambda page: store.get_many(Reminder, page), batched(ids, 100))
         found = {id: reminder for page in pages for id, reminder in page.items()}
+        # One that has fallen back is another channel's, whatever the index still says.
+        found = {id: r for id, r in found.items() if r.channel == self._channel}
         lapsed = self._runtime.gather(write, [r for r in found.values() if lapse(r) is not r])
         self._expired += sum(reminder.state is State.EXPIRED for reminder in lapsed)
         found |= {reminder.id: reminder for reminder in lapsed}
@@ -130,9 +132,13 @@ class _Tick:
             reminder = change(
                 self._world.store,
                 reminder,
-                lambda r: transitions.admit(r, now, token=token, arrives_at=arrives_at),
+                lambda r: (
+                    transitions.admit(r, now, token=token, arrives_at=arrives_at)
+                    if r.channel == self._channel
+                    else r
+                ),
             )
-        if reminder.state is not State.QUEUED:
+        if reminder.state is not State.QUEUED or reminder.channel != self._channel:
             return None
         return Message.about(reminder).body, sqs_delay_s(arrives_at - now)
 

@@ -8,8 +8,10 @@ from duebell.config import Config
 from duebell.domain.letter import Content, Letter
 from duebell.domain.recipient import Consent, Recipient
 from duebell.domain.reminder import Reminder, State
-from duebell.ports import World
+from duebell.domain.source import SOURCES, Source
+from duebell.ports import Store, World
 from duebell.templates import TemplateFault, render, template_for
+from duebell.variables import variables_for
 
 
 @dataclass(frozen=True)
@@ -19,17 +21,27 @@ class Stop:
 
 
 @dataclass(frozen=True)
+class Unwanted:
+    revision: int  # of its source
+
+
+@dataclass(frozen=True)
 class Wait:
     until: float
 
 
-def compose(world: World, reminder: Reminder) -> Letter | Stop | Wait:
+def compose(world: World, reminder: Reminder) -> Letter | Stop | Unwanted | Wait:
     config, channel = world.config, reminder.channel
     settings = config.channels[channel]
     recipient = world.store.get(Recipient, reminder.owner) or Recipient(id=reminder.owner)
     address = recipient.addresses.get(channel)
     if recipient.erased:
         return Stop(State.SUPPRESSED, "erased")
+    source = source_of(world.store, reminder)
+    if reminder.source and not source:
+        return Stop(State.CANCELLED, "erased")
+    if source and not source.wants(reminder.id):
+        return Unwanted(source.revision)
     if channel in recipient.opted_out:
         return Stop(State.SUPPRESSED, "opted-out")
     if address and (consent := world.store.get(Consent, address.key)) and consent.blocked_by:
@@ -39,7 +51,7 @@ def compose(world: World, reminder: Reminder) -> Letter | Stop | Wait:
     if not address and (settings.needs_text or rehearses):
         return Stop(State.FAILED, "no-address")
 
-    zone = ZoneInfo(recipient.timezone or config.timezone)
+    zone = ZoneInfo(recipient.timezone or (source.timezone if source else config.timezone))
     deliver_by = _deliver_by(config, reminder, zone, world.runtime.now())
     if isinstance(deliver_by, Wait):
         return deliver_by
@@ -55,7 +67,7 @@ def compose(world: World, reminder: Reminder) -> Letter | Stop | Wait:
         return letter
 
     unsubscribe_url = f"{world.hooks_url}/unsubscribe/{address.key}" if channel == "email" else ""
-    content = word(config, reminder, recipient, unsubscribe_url)
+    content = word(config, reminder, source, recipient.language, unsubscribe_url)
     if content is None:
         return Stop(State.FAILED, "template")
     return replace(
@@ -67,14 +79,26 @@ def compose(world: World, reminder: Reminder) -> Letter | Stop | Wait:
     )
 
 
+def source_of(store: Store, reminder: Reminder) -> Source | None:
+    kind, _, id = reminder.source.partition("/")
+    return store.get(SOURCES[kind], id) if kind else None
+
+
 def word(
-    config: Config, reminder: Reminder, recipient: Recipient, unsubscribe_url: str
+    config: Config, reminder: Reminder, source: Source | None, language: str, unsubscribe_url: str
 ) -> Content | None:
     """None if there is no such text. It was tried at import, but duebell.toml can change."""
-    template = template_for(config, reminder.template, reminder.channel, recipient.language)
-    variables = json.loads(reminder.data) | {"unsubscribe_url": unsubscribe_url}
+    language, template = template_for(config, reminder.template, reminder.channel, language)
+    if template is None:
+        return None
+    data = (
+        variables_for(config, source, reminder.quoted_at, language)
+        if source
+        else json.loads(reminder.data)
+    )
+    variables = data | {"unsubscribe_url": unsubscribe_url}
     try:
-        return template and render(template, reminder.channel, variables)
+        return render(template, reminder.channel, variables)
     except TemplateFault:
         return None
 
@@ -83,7 +107,8 @@ def _deliver_by(config: Config, reminder: Reminder, zone: ZoneInfo, now: float) 
     quiet = config.quiet
     if quiet is None or reminder.channel == "email" or reminder.drill:
         return reminder.expires_at
-    if quiet.cover(reminder.send_at, zone):  # the caller asked for this
+    planned = reminder.source.startswith("appointment/")
+    if not planned and quiet.cover(reminder.send_at, zone):  # the caller asked for this
         return reminder.expires_at
     if quiet.cover(now, zone):
         return Wait(quiet.next_end(now, zone))

@@ -8,6 +8,7 @@ from duebell.domain.limits import OPERATION_TIMEOUT_S
 from duebell.domain.recipient import PatientReply, Recipient, Tombstone
 from duebell.domain.record import Record
 from duebell.domain.reminder import Reminder
+from duebell.domain.source import SOURCES
 from duebell.ports import Conflict, Gone, World, change
 from duebell.services.consent import find_recipient
 from duebell.services.indexes import owned_by
@@ -39,6 +40,7 @@ def finish_erasure(world: World, tombstone: Recipient) -> None:
 def _purge(world: World, tombstone: Recipient) -> Counter[str]:
     store = world.store
     records: list[Record] = [
+        *(source for kind in SOURCES.values() for source in owned_by(store, kind, tombstone.id)),
         *owned_by(store, Reminder, tombstone.id),
         *owned_by(store, PatientReply, tombstone.id),
     ]

@@ -33,6 +33,8 @@ def _take_receipt(world: World, receipt: Receipt) -> tuple[str, bool] | None:
     world.runtime.log("receipt", id=after.id, code=receipt.code, state=after.state)
     if after is before or after.state is State.SENT:
         return None
+    if after.state is State.SCHEDULED:  # on its next channel
+        world.wake.scheduler(after.channel)
     return before.channel, after.state is not State.DELIVERED
 
 

@@ -1,99 +1,38 @@
-"""The records that users hand in, checked. No message here quotes a value: it may be personal."""
+"""The records that users hand in."""
 
-import json
-import re
-from collections.abc import Callable
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
-    JsonValue,
-    PlainValidator,
+    Field,
+    ValidationError,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
-from duebell import addresses
-from duebell.config import Channel, Config
-from duebell.locales import language_tag, zone_name
-
-MOST_DATA_BYTES = 4096
-
-
-def _reference(value: object) -> str:
-    text = str(value).strip() if type(value) in (str, int) else ""
-    if not re.fullmatch(r"[A-Za-z0-9._:-]{1,128}", text):
-        raise ValueError("must be 1 to 128 of A-Z a-z 0-9 . _ : -")
-    return text
-
-
-def _moment(value: object, info: ValidationInfo) -> float:
-    try:
-        text = value.strip().upper() if isinstance(value, str) else ""
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise ValueError("must be an ISO 8601 time, such as 2027-03-01T09:00:00-06:00") from None
-    if not re.search(r"\d[T ]\d\d:?\d\d", text):
-        raise ValueError("needs a time of day, such as 09:30, as well as a date")
-    if not 2000 <= moment.year < 2200:
-        raise ValueError("must be in the years 2000 to 2199")
-    return moment.replace(tzinfo=moment.tzinfo or _config(info).zone).timestamp()
-
-
-def _configured(channel: Channel, info: ValidationInfo) -> Channel:
-    if channel not in _config(info).channels:
-        raise ValueError(f"the deployed duebell.toml has no [channels.{channel}]")
-    return channel
-
-
-def _config(info: ValidationInfo) -> Config:
-    assert isinstance(info.context, Config)
-    return info.context
-
-
-def _small(data: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    if len(data_as_text(data)) > MOST_DATA_BYTES:
-        raise ValueError(f"must be {MOST_DATA_BYTES} bytes of JSON at most")
-    return data
-
-
-def data_as_text(data: dict[str, JsonValue]) -> str:
-    """One spelling for the same data, so that a repeated record is seen to be the same."""
-    return json.dumps(data, sort_keys=True, separators=(",", ":"))
-
-
-def _if_text(tidy: Callable[[str], str]) -> BeforeValidator:
-    return BeforeValidator(lambda value: tidy(value) if isinstance(value, str) else value)
-
-
-AnyCase = _if_text(lambda text: text.strip().lower())
-Reference = Annotated[str, PlainValidator(_reference, json_schema_input_type=str)]
-Moment = Annotated[float, PlainValidator(_moment, json_schema_input_type=str)]
-ConfiguredChannel = Annotated[Channel, AnyCase, AfterValidator(_configured)]
-
-
-def _detail(tidy: Callable[[str, Config], str]) -> PlainValidator:
-    """A contact detail, for which a blank or a null means that there is none."""
-
-    def validate(value: object, info: ValidationInfo) -> str:
-        if value is not None and type(value) not in (str, int, float):
-            raise ValueError("must be text")
-        text = "" if value is None else str(value).strip()
-        return text and tidy(text, _config(info))
-
-    return PlainValidator(validate, json_schema_input_type=str | None)
-
-
-Phone = Annotated[str, _detail(lambda text, config: addresses.phone(text, config.country))]
-Email = Annotated[str, _detail(lambda text, _: addresses.email(text))]
-PushToken = Annotated[str, _detail(lambda text, _: addresses.push_token(text))]
-Language = Annotated[str, _detail(lambda text, _: language_tag(text))]
-Zone = Annotated[str, _detail(lambda text, _: zone_name(text))]
-Data = Annotated[dict[str, JsonValue], AfterValidator(_small)]
+from duebell.config import Config
+from duebell.domain.recurrence import Recurrence
+from duebell.services.fields import (
+    AnyCase,
+    ConfiguredChannel,
+    Data,
+    Email,
+    Language,
+    LocationKey,
+    Moment,
+    Phone,
+    PlanName,
+    PushToken,
+    Reference,
+    StatusWord,
+    WallTime,
+    Zone,
+)
+from duebell.validation import Problem
 
 _DETAILS = {"phone", "email", "push_token", "language", "timezone"}
 
@@ -107,7 +46,8 @@ class InputRecord(BaseModel):
 
     @property
     def person(self) -> str:
-        return getattr(self, "recipient", self.id)
+        """The reference of whom it is about, if it says."""
+        return getattr(self, "recipient", "")
 
     @model_validator(mode="before")
     @classmethod
@@ -131,29 +71,142 @@ class ReminderRecord(InputRecord):
     data: Data = {}
 
 
-class RecipientRecord(InputRecord):
-    kind: Annotated[Literal["recipient"], AnyCase] = "recipient"
+class _Contact(InputRecord):
     phone: Phone = ""
     email: Email = ""
     push_token: PushToken = ""
     language: Language = ""
-    timezone: Zone = ""
 
     @property
     def contact(self) -> dict[str, str]:
         """The details that were given, blank ones too."""
-        return {name: getattr(self, name) for name in _DETAILS & self.model_fields_set}
+        given = _Contact.model_fields.keys() & self.model_fields_set - {"id"}
+        return {name: getattr(self, name) for name in given}
 
 
-_MODELS: dict[str, type[InputRecord]] = {"reminder": ReminderRecord, "recipient": RecipientRecord}
+class RecipientRecord(_Contact):
+    kind: Annotated[Literal["recipient"], AnyCase] = "recipient"
+    timezone: Zone = ""
+
+    @property
+    def person(self) -> str:
+        return self.id
+
+    @property
+    def contact(self) -> dict[str, str]:
+        zone = {"timezone": self.timezone} if "timezone" in self.model_fields_set else {}
+        return super().contact | zone
+
+
+class SourceRecord(InputRecord):
+    kind: Annotated[Literal["appointment", "series"], AnyCase]
+    status: StatusWord = ""
+    updated_at: Moment | None = None
+
+
+class _Booking(SourceRecord):
+    recipient: Reference
+    start: WallTime
+    timezone: Zone = ""
+    data: Data = {}
+
+    def zone(self, config: Config) -> ZoneInfo:
+        location = config.locations.get(getattr(self, "location", ""))
+        return ZoneInfo(self.timezone or (location and location.timezone) or config.timezone)
+
+    def start_in(self, config: Config) -> datetime:
+        return self.start.replace(tzinfo=self.start.tzinfo or self.zone(config))
+
+
+class AppointmentRecord(_Booking, _Contact):
+    kind: Annotated[Literal["appointment"], AnyCase] = "appointment"
+    location: LocationKey = ""
+    plan: Annotated[PlanName, Field(validate_default=True)] = "default"
+
+
+class SeriesRecord(_Booking):
+    kind: Annotated[Literal["series"], AnyCase] = "series"
+    channel: ConfiguredChannel
+    template: Reference
+    rrule: Annotated[str, Field(max_length=500)]
+
+    @field_validator("rrule")
+    @classmethod
+    def _fires(cls, rule: str, info: ValidationInfo) -> str:
+        if (start := info.data.get("start")) and isinstance(info.context, Config):
+            zone = ZoneInfo(info.data.get("timezone") or info.context.timezone)
+            wall = start.astimezone(zone) if start.tzinfo else start
+            Recurrence(rule, wall.replace(tzinfo=None), zone).check()
+        return rule
+
+
+class Cancellation(SourceRecord):
+    """Nothing else in its row matters, so no bad cell can keep a cancelled visit alive."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+class Doubt(SourceRecord):
+    """What could be read of a rejected row."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    status_known: bool
+    patient: Reference | None = Field(None, alias="recipient")
+    start: WallTime | None = None
+    timezone: Zone = ""
+
+    @classmethod
+    def about(cls, record: "AppointmentRecord | SeriesRecord", config: Config) -> Self:
+        return cls.model_construct(
+            id=record.id,
+            kind=record.kind,
+            updated_at=record.updated_at,
+            status_known=True,
+            patient=record.recipient,
+            start=record.start_in(config),
+        )
+
+    def start_in(self, usual_zone: str) -> float | None:
+        zone = ZoneInfo(self.timezone or usual_zone)
+        start = self.start
+        return start.replace(tzinfo=start.tzinfo or zone).timestamp() if start else None
 
 
 class _Kind(InputRecord):
     model_config = ConfigDict(extra="ignore")
 
     id: Any = None
-    kind: Annotated[Literal["reminder", "recipient"], AnyCase] = "reminder"
+    kind: Annotated[Literal["reminder", "recipient", "appointment", "series"], AnyCase] = "reminder"
+    status: StatusWord = ""
+
+
+MODELS: dict[str, type[InputRecord]] = {
+    "reminder": ReminderRecord,
+    "recipient": RecipientRecord,
+    "appointment": AppointmentRecord,
+    "series": SeriesRecord,
+}
 
 
 def parse_record(raw: object, config: Config) -> InputRecord:
-    return _MODELS[_Kind.model_validate(raw).kind].model_validate(raw, context=config)
+    what = _Kind.model_validate(raw, context=config)
+    model = MODELS[what.kind]
+    cancels = issubclass(model, SourceRecord) and what.status == "cancelled"
+    return (Cancellation if cancels else model).model_validate(raw, context=config)
+
+
+def doubt_in(raw: object, problems: list[Problem], config: Config) -> Doubt | None:
+    """None unless the rejected record is an appointment or a series with a readable id."""
+    if not isinstance(raw, dict):
+        return None
+    fields = {key.strip().lower(): value for key, value in raw.items()}
+    known = not any(problem.field == "status" for problem in problems)
+    while True:
+        try:
+            return Doubt.model_validate(fields | {"status_known": known}, context=config)
+        except ValidationError as error:
+            faulty = {detail["loc"][0] for detail in error.errors()}
+            if faulty & {"id", "kind"}:
+                return None
+            fields = {key: value for key, value in fields.items() if key not in faulty}

@@ -15,7 +15,7 @@ from duebell.domain.pacer import Slot
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome, Reply
 from duebell.ports import Envelope, Gone, NotReady, Provider, World, change
-from duebell.services.compose import Stop, Wait, compose
+from duebell.services.compose import Stop, Unwanted, Wait, compose
 from duebell.services.consent import block
 from duebell.services.pacing import NoSlot, Pacing
 
@@ -98,7 +98,7 @@ class Sender:
 
         # A rate may count segments, so a text is written before its slot is taken.
         draft = compose(self._world, job.reminder) if self._settings.needs_text else None
-        if isinstance(draft, Stop | Wait):
+        if draft is not None and not isinstance(draft, Letter):
             self._hold_back(job, draft)
             return self._finish(job)
         unready = self._prepare()
@@ -141,9 +141,11 @@ class Sender:
             self._hold_back(job, letter)
         return None
 
-    def _hold_back(self, job: _Job, why: Stop | Wait) -> None:
+    def _hold_back(self, job: _Job, why: Stop | Unwanted | Wait) -> None:
         if isinstance(why, Wait):
             self._put_off(job, "quiet-hours", why.until)
+        elif isinstance(why, Unwanted):
+            self._apply(job, transitions.withdraw, revision=why.revision, reason="withdrawn")
         else:
             self._apply(job, transitions.stop, token=job.token, state=why.state, reason=why.reason)
 

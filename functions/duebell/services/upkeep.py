@@ -6,11 +6,17 @@ from typing import Any
 
 from duebell.domain.chore import CHORES, Chore
 from duebell.domain.recipient import Recipient
+from duebell.domain.source import Appointment, Series
 from duebell.ports import Gone, World
+from duebell.services import planner
 from duebell.services.erase import finish_erasure
 from duebell.services.indexes import batched, read_keys
 
-_CHORES: dict[type[Chore], Callable[[World, Any], object]] = {Recipient: finish_erasure}
+_CHORES: dict[type[Chore], Callable[[World, Any], object]] = {
+    Recipient: finish_erasure,
+    Appointment: planner.attend,
+    Series: planner.attend,
+}
 _KINDS = {kind.KIND: kind for kind in _CHORES}
 
 

@@ -1,11 +1,7 @@
 """Commands about reminders."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import nullcontext
 from enum import StrEnum
-from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any
 
 import typer
 
@@ -15,57 +11,26 @@ from duebell_tools.cli.terminal import (
     JsonOption,
     aside,
     coloured,
-    complain,
     connect,
     out,
     print_json,
     print_rows,
     print_table,
 )
-from duebell_tools.client import Failure
-from duebell_tools.importer import RejectedRow, import_rows
-from duebell_tools.json_lines import Row, read_json_lines
 
 app = typer.Typer()
 
 _TIME = "ISO 8601; without an offset, in the config's timezone."
+_COLUMNS = ["id", "recipient", "channel", "send_at", "state", "reason"]
+
+KindOption = Annotated[
+    str | None, typer.Option(help="reminder, appointment or series, if several have this id.")
+]
 
 
 class Verdict(StrEnum):
     SENT = "sent"
     RESEND = "resend"
-
-
-@app.command("import")
-def import_file(
-    file: Annotated[str, typer.Argument(help="JSON Lines; - is standard input.")],
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
-) -> None:
-    """Take in a file of reminders. Safe to repeat."""
-    client = connect(config)
-
-    def report(row: RejectedRow) -> None:
-        complain(": ".join(filter(None, [file, f"row {row.number}", row.field, row.cause])))
-
-    def rows(source: BinaryIO) -> Iterator[Row]:
-        for row in read_json_lines(source):
-            if row.number % 500 == 0:
-                status.update(f"Importing row {row.number:,}")
-            yield row
-
-    try:
-        opened = nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb")  # noqa: SIM115
-    except OSError as error:
-        raise Failure(f"{file}: {error.strerror}") from None
-    with opened as source, aside.status("Importing") as status:
-        counts = import_rows(client, rows(source), report)
-    if json:
-        print_json(counts)
-    else:
-        out.print(", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No records")
-    if counts["rejected"]:
-        raise typer.Exit(1)
 
 
 @app.command()
@@ -86,15 +51,25 @@ def schedule(
 
 
 @app.command()
-def show(id: str, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
-    """Show one reminder and its history."""
-    _show(connect(config).call("show", id=id), json)
+def show(
+    id: str,
+    kind: KindOption = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """Show a reminder and its history, or an appointment or series and its reminders."""
+    _show(connect(config).call("show", id=id, kind=kind), json)
 
 
 @app.command()
-def cancel(id: str, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
-    """Cancel a reminder. Fails if it has gone, is going or may have gone."""
-    _show(connect(config).call("cancel", id=id), json)
+def cancel(
+    id: str,
+    kind: KindOption = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """Cancel a reminder, an appointment or a series. Fails for a reminder that may have gone."""
+    _show(connect(config).call("cancel", id=id, kind=kind), json)
 
 
 @app.command()
@@ -120,13 +95,16 @@ def ledger(
     if not json:
         with aside.status("Reading the ledger"):
             found = iter(sorted(found, key=lambda r: (r["send_at"], r["id"])))
-    print_rows(found, ["id", "recipient", "channel", "send_at", "state", "reason"], json)
+    print_rows(found, _COLUMNS, json)
 
 
 def _show(reminder: Any, json: bool) -> None:
     if json:
         return print_json(reminder)
     out.print(f"{reminder['id']} is", coloured(reminder["state"]))
+    if "reminders" in reminder:
+        out.print("{kind} of {recipient}, starting {start}\n".format_map(reminder))
+        return print_rows(reminder["reminders"], _COLUMNS, json)
     out.print("{template} to {recipient} by {channel}".format_map(reminder))
     out.print(
         "due {send_at}, expires {expires_at}, attempts spent {attempts}\n".format_map(reminder)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from duebell.config import Channel, Config
+from duebell.domain.limits import DEFAULT_LIFE_S
 from duebell.domain.pacer import Line, Pacer
+from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome
 from duebell.services.indexes import batched
-from duebell.services.intake.reminders import DEFAULT_LIFE_S
-from duebell.services.operations.base import utc
-from duebell.services.operations.reminders import MOST_RECORDS
+from duebell.services.operations.schedule import MOST_RECORDS
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.provider import Vendor
 from duebell_tools.simulator.quota import Quota, shortest_drain_s

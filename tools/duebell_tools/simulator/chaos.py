@@ -9,10 +9,11 @@ from typing import Any
 from duebell.config import CHANNELS, ChannelConfig, Config
 from duebell.domain.chore import Chore
 from duebell.domain.letter import Content, Letter
+from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome, Reply
-from duebell.services.operations.base import utc
 from duebell_tools.simulator.cloud import Cloud
+from duebell_tools.simulator.desk import Desk, plan_for
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.people import CANARY, PATIENTS, Patients
 from duebell_tools.simulator.provider import ACCEPTED, Vendor
@@ -32,7 +33,7 @@ class Diary:
     records: dict[str, dict[str, Any]] = field(default_factory=dict)
     accepted: set[str] = field(default_factory=set)
     cancel_asked: set[str] = field(default_factory=set)
-    cancel_confirmed: set[str] = field(default_factory=set)
+    cancelled_at: dict[str, float] = field(default_factory=dict)  # when it was confirmed
     resends: Counter[str] = field(default_factory=Counter)
     vouched_for: set[str] = field(default_factory=set)  # resolved as sent
     pauses: list[tuple[str, float, float]] = field(default_factory=list)  # channel, from, until
@@ -55,9 +56,11 @@ class BadDay:
             quiet_hours="off",
             channels=channels,
             templates=_TEMPLATES,
+            plans={"default": plan_for(list(channels))},
         )
         self.cloud = cloud = Cloud(config, vendors, seed=seed, faults=Faults.draw(random))
         self.diary, self.patients = Diary(), Patients(cloud, random)
+        self.desk = Desk(cloud, random)
         self.skew_s = cloud.faults.clock_skew_s
         self.settled = False
         self._misbehaviour = random.choice([0, 0.1, 0.3, 0.7])
@@ -77,6 +80,8 @@ class BadDay:
             others += [self.patients.opt_out, self.patients.text_back, self.patients.erase]
             weights = [2, 8, 2, 4, 6, 1, 2, 1]
             chores += random.choices(others, weights, k=random.randint(0, 24))
+            bookings = [self.desk.book, self.desk.prescribe, self.desk.snapshot]
+            chores += random.choices(bookings, [10, 3, 1], k=random.choice([0, 5, 15]))
             for chore in chores:
                 cloud.kernel.spawn(chore, began_at + TROUBLE_S * random.random() ** 2)
             cloud.kernel.sleep(TROUBLE_S + 100)
@@ -84,7 +89,7 @@ class BadDay:
             self._misbehaviour = 0
             self.settled = cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
             self._import_again()  # tonight's import must bring nothing back
-            cloud.kernel.sleep(20)
+            self.settled &= cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
 
     def _provider_reply(self, _: Letter) -> tuple[Reply, bool]:
         random = self._random
@@ -132,7 +137,7 @@ class BadDay:
         if id := id or self._pick(State.SCHEDULED):
             self.diary.cancel_asked.add(id)
             if self._ask("cancel", id=id):
-                self.diary.cancel_confirmed.add(id)
+                self.diary.cancelled_at.setdefault(id, self.cloud.now)
 
     def _pause(self) -> None:
         channel = self._random.choice(list(self.cloud.config.channels))
@@ -162,10 +167,14 @@ class BadDay:
     def _tidy_up(self) -> bool:
         """As an operator would, redrive what is dead. Returns whether all is at rest."""
         cloud = self.cloud
-        unfinished = [r for r in cloud.store.all(Reminder) if r.lane and r.state != State.UNKNOWN]
+        today = cloud.now + SETTLING_S
+        due = (r for r in cloud.store.all(Reminder) if r.lane and r.send_at < today)
+        unfinished = [r for r in due if r.state != State.UNKNOWN]
         for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
             cloud.kernel.spawn(partial(self._ask, "redrive", channel=channel))
-        chores = [r for r in cloud.store.dump() if isinstance(r, Chore) and r.look_at is not None]
+        chores = [
+            r for r in cloud.store.dump() if isinstance(r, Chore) and (r.look_at or today) < today
+        ]
         queued = any((*cloud.queues.values(), *cloud.dlqs.values()))
         return not (unfinished or chores or queued or self.patients.receipts_under_way)
 

@@ -30,7 +30,7 @@ class Patients:
     silenced_at: dict[tuple[str, str | None], float] = field(default_factory=dict)
     erasure_asked: set[str] = field(default_factory=set)
     erased: set[str] = field(default_factory=set)
-    fates: dict[str, set[Fate]] = field(default_factory=dict)  # the last word, by reminder
+    fates: dict[str, Fate] = field(default_factory=dict)  # the last word, by claim
     receipts_under_way: int = 0
 
     def records(self) -> list[dict[str, object]]:
@@ -60,12 +60,15 @@ class Patients:
         if not call.delivered or random.random() < 0.3:
             return
         fate = random.choice([Fate.DELIVERED, Fate.DELIVERED, Fate.UNDELIVERED])
-        self.fates.setdefault(call.id, set()).add(fate)
+        self.fates[call.letter.claim] = fate
         for each in (fate, *random.choices([Fate.ACCEPTED, fate], k=random.randint(0, 2))):
             self.receipts_under_way += 1
             at = self.cloud.now + random.choice([0.01, 1, 100]) * random.random()
             receipt = Receipt(call.id, call.letter.claim, each, "simulated")
             self.cloud.kernel.spawn(partial(self._until_taken, receipt), at)
+
+    def fate_of(self, call: Call) -> Fate | None:
+        return self.fates.get(call.letter.claim)
 
     def _until_taken(self, news: Feedback) -> None:
         while not self.cloud.tell(news):

@@ -1,6 +1,7 @@
 """Checks a finished BadDay against the five promises, from the provider's side."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -10,6 +11,7 @@ from duebell.domain.feedback import Fate
 from duebell.domain.lanes import END_OF_TIME, Lane
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome
+from duebell.domain.source import Appointment, Series
 from duebell.services.backlog import Backlog
 from duebell_tools.simulator.chaos import AMPLE_LIFE_S, BadDay
 from duebell_tools.simulator.people import CANARY
@@ -26,10 +28,13 @@ def broken_promises(seed: int) -> list[str]:
 
 
 def _once(day: BadDay) -> Iterator[str]:
-    for vendor in day.cloud.vendors.values():
-        for id, count in vendor.deliveries.items():
-            if count > 1 + day.diary.resends[id]:
-                yield f"once: {id} was delivered {count} times"
+    """A call that a receipt reported undelivered reached nobody, so a fallback may follow it."""
+    reached: Counter[str] = Counter()
+    for call in _calls(day):
+        reached[call.id] += call.delivered and day.patients.fate_of(call) is not Fate.UNDELIVERED
+    for id, count in reached.items():
+        if count > 1 + day.diary.resends[id]:
+            yield f"once: {id} was delivered {count} times"
 
 
 def _accounted_for(day: BadDay) -> Iterator[str]:
@@ -42,48 +47,69 @@ def _accounted_for(day: BadDay) -> Iterator[str]:
     for id in sorted(diary.accepted - set(reminders)):
         if diary.records[id]["recipient"] not in day.patients.erasure_asked:
             yield f"accounted for: {id} was accepted and is gone"
-    for channel, vendor in cloud.vendors.items():
-        alarmed = {entry.id for entry in Backlog(cloud.store, channel, Lane.UNKNOWN, END_OF_TIME)}
-        for id, reminder in reminders.items():
-            if reminder.channel != channel:
-                continue
-            state, delivered = reminder.state, id in vendor.deliveries
-            fates = day.patients.fates.get(id, set())
-            if state is State.UNKNOWN:
-                true = id in alarmed and (not fates or id in diary.resends)
-            elif state is State.SENT:
-                true = (delivered or id in diary.vouched_for) and (not fates or id in diary.resends)
-            elif state in (State.DELIVERED, State.UNDELIVERED):
-                true = Fate(state) in fates and (state is State.DELIVERED) == (
-                    Fate.DELIVERED in fates
-                )
-            else:
-                true = not delivered or id in diary.resends
-            if not true:
-                yield f"accounted for: {id} is {state}, with {vendor.deliveries[id]} deliveries"
-            if state is State.EXPIRED and reminder.expires_at - reminder.send_at >= AMPLE_LIFE_S:
-                yield f"accounted for: {id} expired with time to spare"
-            if state is State.CANCELLED and id not in diary.cancel_asked:
-                yield f"accounted for: nobody cancelled {id}"
+    for source in (*cloud.store.all(Appointment), *cloud.store.all(Series)):
+        if source.recipient in day.patients.erasure_asked:
+            continue
+        for wanted in source.wanted:
+            reminder = reminders.get(wanted.id)
+            dropped = (
+                reminder and reminder.state is State.CANCELLED and reminder.expires_at > cloud.now
+            )
+            if not reminder or (dropped and wanted.id not in diary.cancel_asked):
+                yield f"accounted for: {source.id} wants {wanted.id}, which will never go"
+    alarmed = {
+        entry.id
+        for channel in cloud.vendors
+        for entry in Backlog(cloud.store, channel, Lane.UNKNOWN, END_OF_TIME)
+    }
+    for id, reminder in reminders.items():
+        state = reminder.state
+        if not _is_true(day, reminder) or (state is State.UNKNOWN and id not in alarmed):
+            yield f"accounted for: {id} is {state}, which the provider's log contradicts"
+        if state is State.EXPIRED and reminder.expires_at - reminder.send_at >= AMPLE_LIFE_S:
+            yield f"accounted for: {id} expired with time to spare"
+        if state is State.CANCELLED and not reminder.source and id not in diary.cancel_asked:
+            yield f"accounted for: nobody cancelled {id}"
+
+
+def _is_true(day: BadDay, reminder: Reminder) -> bool:
+    fates = {day.patients.fate_of(c) for c in _calls(day) if c.id == reminder.id and c.delivered}
+    if Fate.DELIVERED in fates or reminder.state is State.DELIVERED:
+        return Fate.DELIVERED in fates and reminder.state is State.DELIVERED
+    if reminder.id in day.diary.resends or reminder.id in day.diary.vouched_for:
+        return True  # an operator overruled what was known
+    if reminder.state is State.SENT:
+        return None in fates
+    if reminder.state is State.UNDELIVERED:
+        return fates == {Fate.UNDELIVERED}
+    return reminder.state is State.UNKNOWN or None not in fates
 
 
 def _never_stale(day: BadDay) -> Iterator[str]:
-    for vendor in day.cloud.vendors.values():
-        for call in vendor.calls:
-            record = day.diary.records[call.id]
-            send_at, expires_at = (
-                datetime.fromisoformat(record[key]).timestamp() for key in ("send_at", "expires_at")
-            )
-            if call.arrived_at < send_at - day.skew_s:
-                yield f"never stale: {call.id} went early"
-            if call.left_at > expires_at + day.skew_s:
-                yield f"never stale: {call.id} went after its deadline"
-            if call.delivered and call.id in day.diary.cancel_confirmed - set(day.diary.resends):
-                yield f"never stale: {call.id} was delivered, though its cancel was confirmed"
-            for channel in (None, call.letter.channel):
-                silenced_at = day.patients.silenced_at.get((record["recipient"], channel), math.inf)
-                if day.cloud.store.claimed_at[call.letter.claim] > silenced_at:
-                    yield f"never stale: {call.id} was claimed after an opt-out or an erasure"
+    for call in _calls(day):
+        claimed_at, claimed = day.cloud.store.claims[call.letter.claim]
+        record = day.diary.records.get(call.id) or {}
+        send_at, expires_at = claimed.send_at, claimed.expires_at
+        if record:
+            send_at, expires_at = _at(record["send_at"]), _at(record["expires_at"])
+        if call.arrived_at < send_at - day.skew_s:
+            yield f"never stale: {call.id} went early"
+        if call.left_at > expires_at + day.skew_s:
+            yield f"never stale: {call.id} went after its deadline"
+        if claimed_at > day.diary.cancelled_at.get(call.id, math.inf):
+            yield f"never stale: {call.id} was claimed after its cancel was confirmed"
+        for channel in (None, call.letter.channel):
+            if claimed_at > day.patients.silenced_at.get((claimed.recipient, channel), math.inf):
+                yield f"never stale: {call.id} was claimed after an opt-out or an erasure"
+        kind, _, source = claimed.source.partition("/")
+        if source in day.desk.versions and not any(
+            said["status"] == "booked"
+            and said["recipient"] == claimed.recipient
+            and (kind == "series" or _at(said["start"]) == claimed.quoted_at)
+            for at in (claimed_at, call.left_at)
+            for said in day.desk.possible_at(source, at)
+        ):
+            yield f"never stale: {call.id} told of {source} after it was moved or cancelled"
 
 
 def _polite(day: BadDay) -> Iterator[str]:
@@ -127,3 +153,11 @@ def _dull(day: BadDay) -> Iterator[str]:
 def _in_flight(calls: list[Call], at: float) -> int:
     """A dead sender's request is beyond anybody's control."""
     return sum(c.arrived_at <= at < c.answered_at and not c.caller.dead for c in calls)
+
+
+def _calls(day: BadDay) -> Iterator[Call]:
+    return (call for vendor in day.cloud.vendors.values() for call in vendor.calls)
+
+
+def _at(text: str) -> float:
+    return datetime.fromisoformat(text).timestamp()

@@ -16,7 +16,9 @@ Result = Literal["created", "updated", "unchanged", "stale"] | Problem
 class Batch:
     world: World
     now: float
-    drill: bool = False
+    as_of: float  # the `updated_at` of a record that has none
+    catch_up: bool
+    drill: bool
     people: dict[str, Recipient] = field(default_factory=dict)  # by reference
     due_soon: set[str] = field(default_factory=set)  # channels
 

@@ -1,20 +1,18 @@
 """A reminder is written once: the same record again changes nothing, and another is refused."""
 
-import zlib
 from collections.abc import Sequence
 
-from duebell.config import Channel, Config
 from duebell.domain import transitions
-from duebell.domain.limits import shards_for
+from duebell.domain.limits import DEFAULT_LIFE_S
 from duebell.domain.recipient import Tombstone
 from duebell.domain.reminder import Event, Reminder, State
 from duebell.ports import Conflict
+from duebell.services.fields import data_as_text
 from duebell.services.intake.batch import Batch, Result
-from duebell.services.records import ReminderRecord, data_as_text
+from duebell.services.planner import shard_of
+from duebell.services.records import ReminderRecord
 from duebell.templates import template_fault
 from duebell.validation import Problem
-
-DEFAULT_LIFE_S = 6 * 3600
 
 _CONTENT = ("recipient", "channel", "template", "send_at", "expires_at", "data")
 
@@ -73,7 +71,3 @@ class Reminders:
             due_at=send_at,
             history=(Event(now, State.SCHEDULED, ""),),
         )
-
-
-def shard_of(config: Config, channel: Channel, id: str) -> int:
-    return zlib.crc32(id.encode()) % shards_for(config.channels[channel].rate)

@@ -6,17 +6,20 @@ import msgspec
 from pydantic import ValidationError
 
 from duebell.ports import Gone, World
-from duebell.services.operations import channels, drill, people, reminders
-from duebell.services.operations.base import Operation, Refusal
+from duebell.services.operations import channels, drill, people, reminders, schedule
+from duebell.services.operations.base import BadRequest, NotFound, Operation, Refusal
 from duebell.validation import problems_in
 
 _ALL: tuple[type[Operation], ...] = (
-    reminders.Import,
+    schedule.Import,
+    schedule.Calendar,
+    schedule.Replan,
     reminders.Schedule,
     reminders.Show,
     reminders.Ledger,
     reminders.Cancel,
     reminders.Resolve,
+    people.ShowRecipient,
     people.OptOut,
     people.OptIn,
     people.Erase,
@@ -36,21 +39,29 @@ OPERATIONS = {operation.NAME: operation for operation in _ALL}
 def perform(world: World, event: object, *, may_act: bool) -> Any:
     """Run `{"operation": NAME, ...}`. Returns the result as JSON data, or `{"error": CAUSE}`."""
     try:
-        return msgspec.to_builtins(_parse(world, event, may_act).run(world))
+        return run(world, event, may_act=may_act)
     except Refusal as refusal:
         return {"error": str(refusal)}
+
+
+def run(world: World, event: object, *, may_act: bool) -> Any:
+    """As `perform`, but a Refusal is raised."""
+    try:
+        return msgspec.to_builtins(_parse(world, event, may_act).run(world))
     except Gone:
-        return {"error": "it has just been erased"}
+        raise NotFound("it has just been erased") from None
 
 
 def _parse(world: World, event: object, may_act: bool) -> Operation:
     fields = dict(event) if isinstance(event, dict) else {}
     operation = OPERATIONS.get(str(fields.pop("operation", "")))
     if operation is None:
-        raise Refusal(f"operation: must be one of {', '.join(OPERATIONS)}")
+        raise BadRequest(f"operation: must be one of {', '.join(OPERATIONS)}")
     if operation.ACTS and not may_act:
         raise Refusal(f"this function only reads; use {world.config.function_name('act')}")
     try:
         return operation.model_validate(fields, context=world.config)
     except ValidationError as error:
-        raise Refusal("\n".join(f"{key}: {cause}" for key, cause in problems_in(error))) from None
+        raise BadRequest(
+            "\n".join(f"{key}: {cause}" for key, cause in problems_in(error))
+        ) from None

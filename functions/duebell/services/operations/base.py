@@ -1,16 +1,25 @@
 """What every operation has in common."""
 
 from abc import abstractmethod
-from datetime import UTC, datetime
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from duebell.ports import World
+
+After = Annotated[str, Field(pattern=r"^[ -}]{1,512}$")] | None  # what the last page gave
 
 
 class Refusal(Exception):
     """The operation was not carried out. The text says why, and holds references only."""
+
+
+class NotFound(Refusal):
+    pass
+
+
+class BadRequest(Refusal):
+    pass
 
 
 class Operation(BaseModel):
@@ -21,10 +30,8 @@ class Operation(BaseModel):
     NAME: ClassVar[str]
     ACTS: ClassVar[bool] = True  # False for what only reads
 
+    by: Annotated[str, Field(max_length=2048)] = ""  # who asks, for the audit log
+
     @abstractmethod
     def run(self, world: World) -> object:
         """A dataclass, which becomes the JSON result."""
-
-
-def utc(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

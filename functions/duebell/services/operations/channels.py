@@ -8,12 +8,13 @@ from pydantic import Field
 
 from duebell.config import Channel
 from duebell.domain.lanes import Lane
+from duebell.domain.record import utc
 from duebell.ports import World, change
 from duebell.services.backlog import Backlog
+from duebell.services.fields import ConfiguredChannel
 from duebell.services.health import Health, health
-from duebell.services.operations.base import Operation, Refusal, utc
+from duebell.services.operations.base import Operation, Refusal
 from duebell.services.pacing import current_rate, read_pacer
-from duebell.services.records import ConfiguredChannel
 from duebell.services.redrive import Redrive, calm_at
 
 

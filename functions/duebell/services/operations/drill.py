@@ -8,10 +8,10 @@ from pydantic import Field
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.sandbox import Inbox, Outage
 from duebell.ports import World, change
+from duebell.services.fields import ConfiguredChannel, Reference
 from duebell.services.intake import Taken, take_in
 from duebell.services.operations.base import Operation, Refusal
-from duebell.services.operations.reminders import MOST_RECORDS
-from duebell.services.records import ConfiguredChannel, Reference
+from duebell.services.operations.schedule import MOST_RECORDS
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,16 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
+from duebell.addresses import masked
 from duebell.config import CHANNELS, Channel
 from duebell.domain.recipient import Consent, PatientReply, Recipient
+from duebell.domain.record import utc
 from duebell.ports import World
 from duebell.services.consent import find_recipient, set_opted_out
 from duebell.services.erase import erase
+from duebell.services.fields import AnyCase, Moment, Reference
 from duebell.services.indexes import read_keys, read_records
-from duebell.services.operations.base import Operation, Refusal, utc
-from duebell.services.records import AnyCase, Moment, Reference
+from duebell.services.operations.base import NotFound, Operation, Refusal
 
 _REPLIES_PAGE = 500
 
@@ -42,6 +44,15 @@ class ConsentView:
 
 
 @dataclass(frozen=True)
+class RecipientView:
+    id: str
+    addresses: dict[str, str]  # by channel, masked
+    language: str
+    timezone: str
+    blocked: dict[str, str]
+
+
+@dataclass(frozen=True)
 class ErasureView:
     recipient: str
     deleted: dict[str, int]
@@ -62,6 +73,21 @@ class ReplyView:
 class RepliesPage:
     replies: list[ReplyView]
     after: str | None
+
+
+class ShowRecipient(Operation):
+    NAME = "recipient"
+    ACTS = False
+
+    recipient: Reference
+
+    def run(self, world: World) -> RecipientView:
+        person = find_recipient(world, self.recipient)
+        if person.erased or not person.stamp:
+            raise NotFound(f"there is no recipient {self.recipient}")
+        shown = {channel: masked(channel, a.value) for channel, a in person.addresses.items()}
+        blocked = ConsentView.of(world, person).blocked
+        return RecipientView(self.recipient, shown, person.language, person.timezone, blocked)
 
 
 class OptOut(Operation):

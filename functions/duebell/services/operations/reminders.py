@@ -2,55 +2,29 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, cast
 
 from pydantic import Field, JsonValue
 
 from duebell.domain import transitions
 from duebell.domain.reminder import Reminder, State
+from duebell.domain.source import SOURCES, Source
 from duebell.ports import Conflict, World, change
+from duebell.services.fields import AnyCase, Reference
 from duebell.services.indexes import owned_by
-from duebell.services.intake import Taken, take_in
-from duebell.services.operations.base import Operation, Refusal, utc
-from duebell.services.records import AnyCase, Reference, ReminderRecord
+from duebell.services.intake import take_in
+from duebell.services.operations.base import After, NotFound, Operation, Refusal
+from duebell.services.operations.schedule import SourceView, cancel_source
+from duebell.services.operations.views import ReminderView
+from duebell.services.records import ReminderRecord
 
-MOST_RECORDS = 500
 _LEDGER_PAGE = 1000
-
-
-@dataclass(frozen=True)
-class ReminderView:
-    id: str
-    state: State
-    reason: str
-    attempts: int
-    recipient: str
-    channel: str
-    template: str
-    send_at: str
-    expires_at: str
-    history: list[dict[str, str]]
-
-    @classmethod
-    def of(cls, r: Reminder) -> Self:
-        history = [{"at": utc(e.at), "state": e.state, "reason": e.reason} for e in r.history]
-        what = r.recipient, r.channel, r.template, utc(r.send_at), utc(r.expires_at)
-        return cls(r.id, r.state, r.reason, r.attempts, *what, history)
 
 
 @dataclass(frozen=True)
 class LedgerPage:
     reminders: list[ReminderView]
     after: str | None  # pass it back for the next page
-
-
-class Import(Operation):
-    NAME = "import"
-
-    records: Annotated[list[object], Field(max_length=MOST_RECORDS)]
-
-    def run(self, world: World) -> Taken:
-        return take_in(world, self.records)
 
 
 class Schedule(Operation):
@@ -68,14 +42,34 @@ class Schedule(Operation):
         return ReminderView.of(_find(world, record.id))
 
 
-class Show(Operation):
+class _ById(Operation):
+    id: Reference
+    kind: Literal["reminder", "appointment", "series"] | None = None
+
+    def find(self, world: World) -> Reminder | Source:
+        kinds: list[type[Reminder | Source]] = [Reminder, *SOURCES.values()]
+        stored = (
+            world.store.get(kind, self.id) for kind in kinds if self.kind in (None, kind.KIND)
+        )
+        found = cast(list[Reminder | Source], [record for record in stored if record])
+        if len(found) > 1:
+            raise Refusal(
+                f"{self.id} is ambiguous; give its kind: {' or '.join(r.KIND for r in found)}"
+            )
+        if not found:
+            raise NotFound(
+                f"there is no {self.kind or 'reminder, appointment or series'} {self.id}"
+            )
+        return found[0]
+
+
+class Show(_ById):
     NAME = "show"
     ACTS = False
 
-    id: Reference
-
-    def run(self, world: World) -> ReminderView:
-        return ReminderView.of(_find(world, self.id))
+    def run(self, world: World) -> ReminderView | SourceView:
+        found = self.find(world)
+        return SourceView.of(world, found) if isinstance(found, Source) else ReminderView.of(found)
 
 
 class Ledger(Operation):
@@ -84,7 +78,7 @@ class Ledger(Operation):
 
     recipient: Reference | None = None
     state: Annotated[State, AnyCase] | None = None
-    after: Annotated[str, Field(pattern=r"^[!-}]{1,512}$")] | None = None
+    after: After = None
 
     def run(self, world: World) -> LedgerPage:
         if self.recipient:
@@ -103,14 +97,14 @@ class Ledger(Operation):
         return reminders, reminders[-1].id if len(reminders) == _LEDGER_PAGE else None
 
 
-class Cancel(Operation):
+class Cancel(_ById):
     NAME = "cancel"
 
-    id: Reference
-
-    def run(self, world: World) -> ReminderView:
-        now = world.runtime.now()
-        reminder = change(world.store, _find(world, self.id), lambda r: transitions.cancel(r, now))
+    def run(self, world: World) -> ReminderView | SourceView:
+        found, now = self.find(world), world.runtime.now()
+        if isinstance(found, Source):
+            return cancel_source(world, found)
+        reminder = change(world.store, found, lambda r: transitions.cancel(r, now))
         match reminder.state:
             case State.SENT | State.DELIVERED | State.UNDELIVERED:
                 raise Refusal(f"{self.id} has already been sent")
@@ -146,4 +140,4 @@ class Resolve(Operation):
 def _find(world: World, id: str) -> Reminder:
     if reminder := world.store.get(Reminder, id):
         return reminder
-    raise Refusal(f"there is no reminder {id}")
+    raise NotFound(f"there is no reminder {id}")

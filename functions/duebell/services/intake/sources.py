@@ -1,0 +1,193 @@
+"""Appointments and series are upserts, and the later `updated_at` wins."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar, cast
+
+from duebell.domain.record import DAY_S
+from duebell.domain.source import SOURCES, Appointment, Series, Source
+from duebell.ports import change
+from duebell.services import planner
+from duebell.services.fields import data_as_text
+from duebell.services.intake.batch import Batch, Result
+from duebell.services.records import (
+    AppointmentRecord,
+    Cancellation,
+    Doubt,
+    SeriesRecord,
+    SourceRecord,
+)
+from duebell.templates import template_fault
+from duebell.validation import Problem
+from duebell.variables import variables_for
+
+S = TypeVar("S", bound=Source)
+
+_JUST_MISSED_S = 300  # a series that starts "now" is imported a little after
+
+
+class Sources:
+    def __init__(self, batch: Batch, records: Sequence[SourceRecord]) -> None:
+        self._batch, self._config = batch, batch.world.config
+        self._stored = {
+            (name, id): source
+            for name, kind in SOURCES.items()
+            for id, source in batch.world.store.get_many(
+                kind, [record.id for record in records if record.kind == name]
+            ).items()
+        }
+
+    def take(self, record: SourceRecord) -> Result:
+        batch = self._batch
+        before = self._stored.get((record.kind, record.id)) or SOURCES[record.kind](id=record.id)
+        updated_at = record.updated_at or batch.as_of
+        if updated_at > batch.now + DAY_S:
+            return Problem("updated_at", "is in the future, so later changes would count as older")
+        erased = bool(record.person) and batch.people[record.person].erased
+        if erased and before.status == "cancelled":
+            return "stale"
+        transition = self._transition(record, erased)
+        if isinstance(transition, Problem):
+            assert isinstance(record, AppointmentRecord | SeriesRecord)
+            self.take(Doubt.about(record, self._config))
+            return transition
+
+        def upsert(source: Source) -> Source:
+            if self._outdates(source, record):
+                return source
+            changed = transition(source)
+            if isinstance(record, Doubt):  # the mended row will have the same time
+                return changed
+            # An unchanged row is written only for a time of its own, or every night would cost.
+            if changed is source and not (record.updated_at and updated_at > source.updated_at):
+                return source
+            return replace(changed, updated_at=updated_at)
+
+        after = self._stored[record.kind, record.id] = change(batch.world.store, before, upsert)
+        if after.revision != before.revision:
+            batch.due_soon |= planner.reconcile(batch.world, after)
+        if erased or self._outdates(after, record):
+            return "stale"
+        if after.revision == before.revision:
+            return "unchanged"
+        return "updated" if before.stamp else "created"
+
+    def is_stale(self, record: SourceRecord) -> bool:
+        source = self._stored.get((record.kind, record.id))
+        return source is not None and self._outdates(source, record)
+
+    def _outdates(self, source: Source, record: SourceRecord) -> bool:
+        """Of two with one time, a cancellation wins: a needless reminder is the worse mistake."""
+        updated_at = record.updated_at or self._batch.as_of
+        if source.status == "cancelled" and not isinstance(record, Cancellation):
+            return updated_at <= source.updated_at
+        return updated_at < source.updated_at
+
+    def _transition(
+        self, record: SourceRecord, erased: bool
+    ) -> Callable[[Source], Source] | Problem:
+        now = self._batch.now
+        if erased or isinstance(record, Cancellation):  # whoever had the slot before has lost it
+            return lambda source: cancelled(source, now)
+        if isinstance(record, Doubt):
+            return lambda source: self._held(source, record)
+        assert isinstance(record, AppointmentRecord | SeriesRecord)
+        new = self._content(record)
+        if fault := self._template_fault(new):
+            return fault
+        return lambda source: self._booked(source, new)
+
+    def _content(self, record: AppointmentRecord | SeriesRecord) -> Source:
+        zone, start = record.zone(self._config), record.start_in(self._config)
+        common = Source(
+            id=record.id,
+            status="booked",
+            recipient=record.recipient,
+            owner=self._batch.people[record.recipient].id,
+            start_at=start.timestamp(),
+            timezone=zone.key,
+            data=data_as_text(record.data),
+        )
+        new: Source
+        if isinstance(record, AppointmentRecord):
+            new = Appointment(**vars(common), location=record.location, plan=record.plan)
+        else:
+            wall = start.astimezone(zone).replace(tzinfo=None).isoformat()
+            new = Series(
+                **vars(common),
+                channel=record.channel,
+                template=record.template,
+                start=wall,
+                rrule=record.rrule,
+            )
+        return replace(new, fingerprint=self._batch.world.digest("content", json.dumps(vars(new))))
+
+    def _template_fault(self, source: Source) -> Problem | None:
+        if isinstance(source, Series):
+            uses = [(source.template, source.channel)]
+        else:
+            assert isinstance(source, Appointment)
+            steps = self._config.plans[source.plan].steps
+            uses = [(step.template, channel) for step in steps for channel in step.channels]
+        for template, channel in dict.fromkeys(uses):
+            if template in self._config.templates or self._config.channels[channel].needs_text:
+                variables = variables_for(self._config, source, source.start_at, "")
+                if fault := template_fault(self._config, template, channel, variables):
+                    return Problem("template", fault)
+        return None
+
+    def _booked(self, old: Source, new: Source) -> Source:
+        if old.status == "booked" and old.fingerprint == new.fingerprint:
+            return old
+        new = replace(
+            new,
+            stamp=old.stamp,
+            updated_at=old.updated_at,
+            revision=old.revision,
+            wanted=old.wanted,
+            unwanted=old.unwanted,
+        )
+        if isinstance(new, Series):
+            return self._series(cast(Series, old), new)
+        return self._appointment(cast(Appointment, old), cast(Appointment, new))
+
+    def _series(self, old: Series, new: Series) -> Series:
+        """What the old rule had planned is withdrawn, unless the new one wants it too."""
+        now = self._batch.now
+        fresh = replace(new, wanted=(), planned_until=now - _JUST_MISSED_S)
+        fresh = planner.extended(fresh, now, now + planner.SERIES_AHEAD_S)
+        due = [w for w in old.wanted if w.send_at <= now] if _timing(old) == _timing(new) else []
+        wanted = {w.id: w for w in (*due, *fresh.wanted) if w.expires_at > now}
+        new = replace(new, planned_until=fresh.planned_until)
+        return planner.wanting(new, tuple(wanted.values()), now)
+
+    def _appointment(self, old: Appointment, new: Appointment) -> Appointment:
+        batch, now = self._batch, self._batch.now
+        zone = batch.people[new.recipient].timezone
+        if old.status != "booked" or (old.start_at, old.recipient) != (new.start_at, new.recipient):
+            steps = planner.steps_of(self._config, new, zone, now, catch_up=batch.catch_up)
+        elif (old.plan, old.timezone) != (new.plan, new.timezone):
+            steps = planner.replanned(self._config, new, zone, now)
+        else:
+            steps = old.wanted
+        return planner.wanting(new, steps, now)
+
+    def _held(self, source: Source, doubt: Doubt) -> Source:
+        """A rejected row that may mean "not then": better no reminder than a wrong one."""
+        same_visit = doubt.patient in (None, source.recipient) and (
+            doubt.start is None or doubt.start_in(source.timezone or "UTC") == source.start_at
+        )
+        if source.status != "booked" or (doubt.status_known and same_visit):
+            return source
+        return planner.wanting(replace(source, status="held"), (), self._batch.now)
+
+
+def cancelled(source: S, now: float) -> S:
+    if source.stamp and source.status == "cancelled":
+        return source
+    return planner.wanting(replace(source, status="cancelled", data="{}"), (), now)
+
+
+def _timing(series: Series) -> tuple[object, ...]:
+    return series.recipient, series.start, series.timezone, series.rrule
