@@ -13,6 +13,8 @@ from constructs import Construct
 
 from duebell.config import Config
 from duebell.domain.metrics import NAMESPACE, Metric
+from duebell.domain.plans import parse_duration
+from duebell.domain.record import DAY_S
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function
 from duebell_stacks.key import Key, log_group_name
@@ -124,6 +126,32 @@ class Alarms(Construct):
             threshold=UNDELIVERED_SHARE,
         )
 
+    def watch_imports(self) -> None:
+        self._alarm(
+            "import-rejected",
+            "An unattended import rejected rows, so those patients may get no reminder. Read the "
+            "latest files under reports/ in the drop bucket, or the FHIR sender's log.",
+            self._ours(Metric.REJECTED_ROWS, None, "Sum"),
+        )
+        self._alarm(
+            "import-refused",
+            "A file in the drop bucket could not be imported, or its snapshot was refused. "
+            "The latest files under reports/ there say why.",
+            self._ours(Metric.REFUSED_FILES, None, "Sum"),
+        )
+        if every := self._config.import_.expect_every:
+            days, seconds = parse_duration(every)
+            self._alarm(
+                "import-silent",
+                f"No good export has reached the drop bucket for {every}, so reminders follow an "
+                "old schedule. Check the job that uploads it, then reports/ in the bucket.",
+                # An age, because an alarm can look back for missing data only so far.
+                self._ours(Metric.EXPORT_AGE, None, "Minimum"),
+                threshold=days * DAY_S + seconds,
+                periods=2,
+                missing=TreatMissingData.BREACHING,  # nothing is watching the bucket
+            )
+
     def watch_errors(self, function: Function) -> None:
         self._alarm(
             f"{function.job}-errors",
@@ -170,11 +198,12 @@ class Alarms(Construct):
         )
         alarm.add_alarm_action(actions.SnsAction(self.topic))
 
-    def _ours(self, metric: Metric, channel: str, statistic: str) -> cloudwatch.Metric:
+    def _ours(self, metric: Metric, channel: str | None, statistic: str) -> cloudwatch.Metric:
+        of_channel = {"channel": channel} if channel else {}
         return cloudwatch.Metric(
             namespace=NAMESPACE,
             metric_name=metric.value,
-            dimensions_map={"service": self._config.stack_name, "channel": channel},
+            dimensions_map={"service": self._config.stack_name, **of_channel},
             statistic=statistic,
             period=self._period,
         )

@@ -1,6 +1,6 @@
 """One channel's queue, DLQ and sender. Channels share none of these, so none delays another."""
 
-from aws_cdk import ArnFormat, Duration, Stack
+from aws_cdk import Duration
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
@@ -69,19 +69,8 @@ class Channel(Construct):
         self._allow(user, actions, self.dlq, f"DUEBELL_DLQ_{self.name.upper()}")
 
     def allow_secret(self, user: Function) -> None:
-        if not self.settings.secret:
-            return
-        # Secrets Manager ends every ARN with six random characters, also when the name seems to
-        # have them already. `-*` would match other secrets that begin with this name.
-        arn = Stack.of(self).format_arn(
-            service="secretsmanager",
-            resource="secret",
-            resource_name=f"{self.settings.secret}-??????",
-            arn_format=ArnFormat.COLON_RESOURCE_NAME,
-        )
-        iam.Grant.add_to_principal(
-            grantee=user, actions=["secretsmanager:GetSecretValue"], resource_arns=[arn]
-        )
+        if self.settings.secret:
+            user.allow_secret(self.settings.secret)
 
     def _allow(
         self, user: Function, actions: tuple[str, ...], queue: sqs.Queue, variable: str

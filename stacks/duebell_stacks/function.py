@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import ArnFormat, Duration, RemovalPolicy, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
@@ -67,6 +67,19 @@ class Function(lambda_.Function):
             log_group=log_group,
         )
         self.job = job
+
+    def allow_secret(self, name: str) -> None:
+        # Secrets Manager ends every ARN with six random characters, also when the name seems to
+        # have them already. `-*` would match other secrets that begin with this name.
+        arn = Stack.of(self).format_arn(
+            service="secretsmanager",
+            resource="secret",
+            resource_name=f"{name}-??????",
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
+        iam.Grant.add_to_principal(
+            grantee=self, actions=["secretsmanager:GetSecretValue"], resource_arns=[arn]
+        )
 
     def allow_invoking(self, *callees: "Function") -> None:
         """Unlike `grant_invoke`, this names no wildcard for versions, of which there are none."""

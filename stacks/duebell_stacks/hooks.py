@@ -1,22 +1,20 @@
-"""The public endpoint, for Twilio's callbacks and for unsubscribe links."""
+"""The public endpoint, for Twilio's callbacks, unsubscribe links and the FHIR webhook."""
 
-import json
 import math
 from collections.abc import Sequence
 
-from aws_cdk import RemovalPolicy
 from aws_cdk import aws_apigatewayv2 as http
-from aws_cdk import aws_logs as logs
 from aws_cdk.aws_apigatewayv2 import HttpMethod
 from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 from constructs import Construct
 
+from duebell.api import fhir
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function, Shared
-from duebell_stacks.key import access_log_name
 from duebell_stacks.listener import listener
+from duebell_stacks.stage import add_stage
 
-# No authoriser: a Twilio request proves itself by its signature, and a link by its token.
+# No authoriser: Twilio proves itself by its signature, a link by its token, FHIR by a secret.
 ROUTES = {
     "twilio": ("/hooks/twilio", [HttpMethod.POST]),
     "ses": ("/hooks/unsubscribe/{token}", [HttpMethod.GET, HttpMethod.POST]),
@@ -24,8 +22,6 @@ ROUTES = {
 
 _LEAST_RATE = 20
 _REQUESTS_PER_SEND = 4  # up to three statuses, and a reply
-# A path holds a token, and a caller's address can be a patient's. `routeKey` is only the pattern.
-_LOGGED = ("requestId", "requestTime", "routeKey", "status", "responseLatency")
 
 
 class Hooks(Construct):
@@ -39,28 +35,20 @@ class Hooks(Construct):
         scheduler: Function,
     ) -> None:
         super().__init__(scope, id)
-        self.function = listener(
-            self,
-            shared,
-            job="hooks",
-            description="Takes Twilio's receipts and replies, and unsubscribe requests",
-            scheduler=scheduler,
-        )
-        api = http.HttpApi(
+        self._api = http.HttpApi(
             self, "Api", api_name=shared.config.function_name("hooks"), create_default_stage=False
         )
-        integration = HttpLambdaIntegration("Function", self.function)
-        sends_per_s = 0.0
-        for channel in channels:
-            path, methods = ROUTES[channel.settings.provider]
-            api.add_routes(path=path, methods=methods, integration=integration)
-            if channel.settings.provider == "twilio":
-                channel.allow_secret(self.function)  # its auth token signs the callbacks
-                sends_per_s += channel.settings.rate
-        self._add_stage(api, shared, max(_LEAST_RATE, math.ceil(_REQUESTS_PER_SEND * sends_per_s)))
+        self.functions: list[Function] = []
+        self._informed = [channel.sender for channel in channels]
+        if channels:
+            self._serve_providers(shared, channels, scheduler)
+        if secret := shared.config.fhir.secret:
+            self._serve_fhir(shared, secret, scheduler)
 
-        self.url = f"{api.api_endpoint}/hooks"
-        self._informed = [self.function, *(channel.sender for channel in channels)]
+        texts_per_s = sum(c.settings.rate for c in channels if c.settings.provider == "twilio")
+        rate = max(_LEAST_RATE, math.ceil(_REQUESTS_PER_SEND * texts_per_s))
+        add_stage(self, self._api, shared, name="hooks", rate=rate)
+        self.url = f"{self._api.api_endpoint}/hooks"
         self.announce(self.url)
 
     def announce(self, url: str) -> None:
@@ -68,26 +56,36 @@ class Hooks(Construct):
         for function in self._informed:
             function.add_environment("DUEBELL_HOOKS_URL", url)
 
-    def _add_stage(self, api: http.HttpApi, shared: Shared, rate: int) -> None:
-        access_log = logs.LogGroup(
+    def _serve_providers(
+        self, shared: Shared, channels: Sequence[Channel], scheduler: Function
+    ) -> None:
+        function = listener(
             self,
-            "AccessLogs",
-            log_group_name=access_log_name(shared.config, "hooks"),
-            encryption_key=shared.key.kms,
-            retention=logs.RetentionDays.THREE_MONTHS,
-            removal_policy=RemovalPolicy.DESTROY,
+            shared,
+            job="hooks",
+            description="Takes Twilio's receipts and replies, and unsubscribe requests",
+            scheduler=scheduler,
         )
-        http.CfnStage(
-            self,
-            "Stage",
-            api_id=api.api_id,
-            stage_name="$default",
-            auto_deploy=True,
-            default_route_settings=http.CfnStage.RouteSettingsProperty(
-                throttling_rate_limit=rate, throttling_burst_limit=2 * rate
-            ),
-            access_log_settings=http.CfnStage.AccessLogSettingsProperty(
-                destination_arn=access_log.log_group_arn,
-                format=json.dumps({name: f"$context.{name}" for name in _LOGGED}),
-            ),
+        integration = HttpLambdaIntegration("Function", function)
+        for channel in channels:
+            path, methods = ROUTES[channel.settings.provider]
+            self._api.add_routes(path=path, methods=methods, integration=integration)
+            if channel.settings.provider == "twilio":
+                channel.allow_secret(function)  # its auth token signs the callbacks
+        self.functions.append(function)
+        self._informed.append(function)
+
+    def _serve_fhir(self, shared: Shared, secret: str, scheduler: Function) -> None:
+        """A function of its own, so that neither holds the other's secret."""
+        description = "Takes appointments and patients from a FHIR subscription"
+        function = Function(
+            self, "Fhir", shared, job="fhir", handler="fhir", description=description
         )
+        shared.store.allow(function, "PutItem")
+        shared.hash_key.allow(function)
+        function.allow_secret(secret)
+        function.allow_invoking(scheduler)
+        integration = HttpLambdaIntegration("Fhir", function)
+        for method, path in fhir.ROUTES:
+            self._api.add_routes(path=path, methods=[HttpMethod(method)], integration=integration)
+        self.functions.append(function)

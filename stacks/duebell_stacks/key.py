@@ -1,4 +1,4 @@
-"""The one key that encrypts the table, the queues, the logs, the topics and the hash key."""
+"""The one key that encrypts the table, queues, logs, topics, drop bucket and hash key."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from constructs import Construct
 
 from duebell.config import Config
 
-Service = Literal["dynamodb", "secretsmanager", "sqs"]
+Service = Literal["dynamodb", "s3", "secretsmanager", "sqs"]
 
 
 class Key(Construct):
@@ -18,7 +18,7 @@ class Key(Construct):
         self.kms = kms.Key(
             self,
             "Resource",
-            description=f"{config.stack_name}: table, queues, logs, topics and hash key",
+            description=f"{config.stack_name}: table, queues, logs, topics, files and hash key",
             enable_key_rotation=True,
             removal_policy=RemovalPolicy.RETAIN,  # the table is retained, and unreadable without it
         )

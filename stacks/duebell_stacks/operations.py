@@ -1,4 +1,4 @@
-"""The two functions that people invoke. They are apart so that looking can never change things."""
+"""The functions that people invoke. They are apart so that IAM can say who may do what."""
 
 from collections.abc import Sequence
 
@@ -29,6 +29,14 @@ class Operations(Construct):
             handler="read",
             description="Operations that only look, such as status, show and ledger",
         )
+        self.desk = Function(
+            self,
+            "Desk",
+            shared,
+            job="desk",
+            handler="desk",
+            description="The front desk's lookups: who was told, who was not, and their replies",
+        )
         self.act = Function(
             self,
             "Act",
@@ -38,8 +46,10 @@ class Operations(Construct):
             description="Operations that change things, such as import, cancel and pause",
         )
         shared.store.allow(self.read, "Scan", query=INDEXES)
+        shared.store.allow(self.desk, query=INDEXES)
         shared.store.allow(self.act, "PutItem", "DeleteItem", "Scan", query=INDEXES)
         shared.hash_key.allow(self.read)
+        shared.hash_key.allow(self.desk)
         shared.hash_key.allow(self.act)
         for channel in channels:
             channel.allow_dlq(self.read, "GetQueueAttributes")

@@ -7,7 +7,10 @@ from constructs import Construct
 
 from duebell.config import Config
 from duebell_stacks.alarms import Alarms
+from duebell_stacks.api import Api
 from duebell_stacks.channel import Channel
+from duebell_stacks.dashboards import Dashboards
+from duebell_stacks.drop import Drop
 from duebell_stacks.events import SENDING, Events
 from duebell_stacks.function import Shared
 from duebell_stacks.hash_key import HashKey
@@ -35,12 +38,14 @@ class Duebell(Construct):
         self.operations = Operations(
             self, "Operations", shared=shared, channels=self.channels, ticks=self.ticks
         )
+        scheduler = self.ticks.scheduler
+        self.api = Api(self, "Api", shared=shared, scheduler=scheduler)
+        self.drop = Drop(self, "Drop", shared=shared, ticks=self.ticks)
 
-        # Each way in exists only if a provider needs it.
+        # The ways in for outsiders exist only if something needs them.
         self.hooks: Hooks | None = None
         self.events: Events | None = None
-        scheduler = self.ticks.scheduler
-        if served := self.channels_of(*ROUTES):
+        if (served := self.channels_of(*ROUTES)) or config.fhir.secret:
             self.hooks = Hooks(self, "Hooks", shared=shared, channels=served, scheduler=scheduler)
         if served := self.channels_of(*SENDING):
             self.events = Events(
@@ -49,6 +54,14 @@ class Duebell(Construct):
 
         self.alarms = Alarms(self, "Alarms", config=config, key=key)
         self._watch()
+        self.dashboards = Dashboards(
+            self,
+            "Dashboards",
+            config=config,
+            channels=self.channels,
+            operations=self.operations,
+            alarms=self.alarms,
+        )
 
     def channels_of(self, *providers: str) -> list[Channel]:
         return [channel for channel in self.channels if channel.settings.provider in providers]
@@ -58,9 +71,13 @@ class Duebell(Construct):
             self.alarms.watch_channel(channel)
         for channel in self.channels_of(*_GIVE_RECEIPTS):
             self.alarms.watch_receipts(channel)
+        self.alarms.watch_imports()
         workers = [self.ticks.scheduler, self.ticks.redrive, *(c.sender for c in self.channels)]
         others = [self.ticks.upkeep, self.operations.read, self.operations.act]
-        others += [part.function for part in (self.hooks, self.events) if part]
+        others += [self.operations.desk]
+        others += [self.api.read, self.api.act, self.drop.function]
+        others += self.hooks.functions if self.hooks else []
+        others += [self.events.function] if self.events else []
         for function in (*workers, *others):
             self.alarms.watch_errors(function)
         for function in workers:  # no function invokes the others, so no chain ends there

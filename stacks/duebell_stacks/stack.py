@@ -27,6 +27,8 @@ class DuebellStack(Stack):
         )
         self.duebell = duebell = Duebell(self, "Duebell", config=config, bundle=bundle)
         CfnOutput(self, "AlarmTopic", value=duebell.alarms.topic.topic_arn)
+        CfnOutput(self, "ApiUrl", value=duebell.api.url)
+        CfnOutput(self, "DropBucket", value=duebell.drop.bucket.bucket_name)
         CfnOutput(self, "Table", value=duebell.store.table.table_name)
         if duebell.hooks:
             CfnOutput(self, "HooksUrl", value=duebell.hooks.url)

@@ -47,20 +47,20 @@ class Ticks(Construct):
         shared.store.allow(self.upkeep, "PutItem", "DeleteItem", query=INDEXES)
         shared.hash_key.allow(self.upkeep)
         for tick in (self.scheduler, self.redrive, self.upkeep):
-            self._run_every_minute(tick)
+            self.run_every_minute(tick, f"{tick.node.id}Schedule")
         for channel in channels:
             channel.allow_queue(self.scheduler, "SendMessage", "GetQueueAttributes")
             channel.allow_dlq(self.redrive, *CONSUME)
         self.redrive.allow_invoking(self.scheduler)
         self.upkeep.allow_invoking(self.scheduler)
 
-    def _run_every_minute(self, tick: Function) -> None:
+    def run_every_minute(self, tick: Function, id: str) -> None:
         # The next tick is the retry. By default, both layers would pile up hours of stale ones.
         minute = Duration.minutes(1)
         tick.configure_async_invoke(retry_attempts=0, max_event_age=minute)
         scheduler.Schedule(
             self,
-            f"{tick.node.id}Schedule",
+            id,
             schedule=scheduler.ScheduleExpression.rate(minute),
             target=targets.LambdaInvoke(
                 tick,

@@ -38,6 +38,15 @@ class Synthesized:
         sender = self.function(f"send-{channel}")
         return next(s for s in sources if self.follow(s["FunctionName"]) == sender)
 
+    def routes(self, api):
+        """Of the HTTP API with this name, by key."""
+        routes = self.all("ApiGatewayV2::Route").values()
+        name = self.config.function_name(api)
+        return {r["RouteKey"]: r for r in routes if self.follow(r["ApiId"])["Name"] == name}
+
+    def stage(self, api):
+        return self.one("ApiGatewayV2::Stage", ApiId=next(iter(self.routes(api).values()))["ApiId"])
+
     def statements(self, job):
         policy = self.one("IAM::Policy", Roles=[{"Ref": target(self.function(job)["Role"])}])
         return policy["PolicyDocument"]["Statement"]

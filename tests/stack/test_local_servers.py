@@ -3,6 +3,7 @@
 import json
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import pytest
 from twilio.request_validator import RequestValidator
 
 from duebell.config import ChannelConfig, Config
@@ -32,6 +33,27 @@ def test_the_forwarder_picks_an_api_by_path_and_changes_only_the_host():
         seen = emulator.requests[-1]
         assert (seen.path, seen.body) == ("/hooks/twilio?id=a%3Ab", b"Body=hi")
         assert seen.headers["X-Test"] == "kept"
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"sec-fetch-site": "none"}, 200),  # typed into the address bar
+        ({"host": "rebound.example.com:8000"}, 403),
+        ({"origin": "https://example.com"}, 403),
+        ({"origin": "null"}, 403),
+        ({"sec-fetch-site": "cross-site"}, 403),
+    ],
+)
+def test_the_forwarder_signs_for_anyone_here_but_a_website(headers, status):
+    forwarder = Forwarder()
+    with Server() as emulator, serving(forwarder) as url:
+        emulator.respond = lambda _: Answer(200)
+        forwarder.add(f"http://a.execute-api.127.0.0.1:{emulator.server_port}", signed_for="here")
+        assert call(urlsplit(url).port, Request("POST", "/batch", headers, b"{}")).status == status
+        signed = ["/here/execute-api/" in r.headers["Authorization"] for r in emulator.requests]
+        assert signed == [True] * (status == 200)
 
 
 def test_the_stand_in_signs_its_receipts_as_twilio_does():

@@ -39,7 +39,7 @@ def all_aws(synthesize):
 
 
 def routes(stack):
-    return {route["RouteKey"] for route in stack.all("ApiGatewayV2::Route").values()}
+    return set(stack.routes("hooks"))
 
 
 def ending(arn):
@@ -56,7 +56,7 @@ def test_cfn_lint_and_cdk_find_nothing(mixed, all_aws):
 )
 def test_nothing_is_public_unless_a_provider_needs_it(synthesize, channels):
     template = json.dumps(synthesize(**channels).template)
-    assert not [word for word in ("ApiGateway", "Lambda::Url", "Hooks") if word in template]
+    assert not [word for word in ('"NONE"', "Lambda::Url", "Hooks") if word in template]
 
 
 def test_only_the_needed_routes_exist(synthesize, mixed, all_aws):
@@ -69,12 +69,12 @@ def test_only_the_needed_routes_exist(synthesize, mixed, all_aws):
 
 def test_the_endpoint_is_throttled_yet_keeps_up_with_receipts(mixed, all_aws):
     for stack, rate in ((mixed, 4 * TWILIO.rate), (all_aws, 20)):
-        limits = stack.one("ApiGatewayV2::Stage")["DefaultRouteSettings"]
+        limits = stack.stage("hooks")["DefaultRouteSettings"]
         assert limits == {"ThrottlingRateLimit": rate, "ThrottlingBurstLimit": 2 * rate}
 
 
 def test_the_access_log_holds_nothing_that_a_caller_wrote(mixed):
-    settings = mixed.one("ApiGatewayV2::Stage")["AccessLogSettings"]
+    settings = mixed.stage("hooks")["AccessLogSettings"]
     harmless = ("requestId", "requestTime", "routeKey", "status", "responseLatency")
     assert set(json.loads(settings["Format"]).values()) == {f"$context.{n}" for n in harmless}
     assert mixed.follow(settings["DestinationArn"])["KmsKeyId"]
@@ -92,7 +92,7 @@ def test_who_learns_the_endpoint(mixed, all_aws):
 def test_who_may_read_the_hash_key(mixed):
     [key] = mixed.all("SecretsManager::Secret")
     readers = {j for j in mixed.jobs_with("DUEBELL_TABLE") if key in json.dumps(mixed.grants(j))}
-    assert readers == {"read", "act", "upkeep", "hooks", "events"}
+    assert readers == {"read", "act", "upkeep", "hooks", "events", "api-read", "api-act", "drop"}
     assert mixed.jobs_with("DUEBELL_HASH_KEY") == readers
 
 

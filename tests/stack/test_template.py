@@ -1,6 +1,7 @@
 """What the template must say for duebell to work on AWS, where the emulator would not notice."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -20,8 +21,8 @@ CONFIG = Config(
         "push": ChannelConfig(provider="sandbox", rate=500),
     },
 )
-TICKS = ["scheduler", "redrive", "upkeep"]
-JOBS = [*TICKS, "read", "act", *(f"send-{channel}" for channel in CHANNELS)]
+TICKS = ["scheduler", "redrive", "upkeep", "drop"]
+JOBS = [*TICKS, "read", "act", "api-read", "api-act", *(f"send-{channel}" for channel in CHANNELS)]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +37,7 @@ def test_cfn_lint_and_cdk_find_nothing(stack):
 def test_what_holds_state_keeps_its_logical_id(stack):
     """A new id makes CloudFormation replace the resource with an empty one."""
     kinds = ["KMS::Key", "DynamoDB::Table", "SNS::Topic", "SQS::Queue", "Logs::LogGroup"]
-    kinds += ["SecretsManager::Secret"]
+    kinds += ["SecretsManager::Secret", "S3::Bucket"]
     assert {id for kind in kinds for id in stack.all(kind)} == {
         "DuebellKeyCDD02C65",
         "DuebellHashKeyD9220AE8",
@@ -56,6 +57,11 @@ def test_what_holds_state_keeps_its_logical_id(stack):
         "DuebellTicksUpkeepLogsB12EAE44",
         "DuebellOperationsReadLogs6116A81D",
         "DuebellOperationsActLogs7766DC73",
+        "DuebellApiAccessLogsFD308D02",
+        "DuebellApiReadLogsE54C771B",
+        "DuebellApiActLogs2060B123",
+        "DuebellDropFunctionLogs6D5BE1AB",
+        "DuebellDropBucket5B7744A7",
     }
 
 
@@ -112,7 +118,8 @@ def test_a_tick_runs_every_minute_and_is_retried_by_neither_layer(stack, job):
 
 @pytest.mark.parametrize("job", JOBS)
 def test_a_role_has_no_wildcard_and_no_managed_policy(stack, job):
-    assert "*" not in json.dumps(stack.grants(job))
+    folders = r"/(in|progress|reports)/\*"  # of the drop bucket
+    assert "*" not in re.sub(folders, "", json.dumps(stack.grants(job)))
     assert "ManagedPolicyArns" not in stack.follow(stack.function(job)["Role"])
 
 
@@ -124,9 +131,9 @@ def test_the_read_function_can_write_only_its_log(stack):
     }
 
 
-def test_only_act_and_upkeep_may_delete(stack):
+def test_only_those_that_erase_may_delete(stack):
     deleters = {job for job in JOBS for a, _ in stack.grants(job) if a == "dynamodb:DeleteItem"}
-    assert deleters == {"act", "upkeep"}
+    assert deleters == {"act", "api-act", "upkeep"}
 
 
 @pytest.mark.parametrize("channel", CHANNELS)
@@ -146,7 +153,7 @@ def test_a_sender_reaches_only_its_own_queues_and_secret(stack, channel):
 def test_a_role_may_use_the_key_as_its_other_rights_need(stack, job):
     actions = {action for action, _ in stack.grants(job)}
     assert "kms:Decrypt" in actions
-    assert ("kms:GenerateDataKey" in actions) == ("sqs:SendMessage" in actions)
+    assert ("kms:GenerateDataKey" in actions) == bool({"sqs:SendMessage", "s3:PutObject"} & actions)
 
 
 def test_one_key_encrypts_everything_and_admits_logs_and_alarms(stack):
@@ -189,11 +196,17 @@ def test_every_channel_and_function_is_watched(stack):
     for alarm in stack.all("CloudWatch::Alarm").values():
         by = {dimension["Name"]: dimension["Value"] for dimension in alarm["Dimensions"]}
         if alarm["Namespace"] == NAMESPACE:
-            ours.add((alarm["MetricName"], by["service"], by["channel"]))
+            ours.add((alarm["MetricName"], by["service"], by.get("channel")))
         elif alarm["MetricName"] == "Errors":
             crashes.append(target(by["FunctionName"]))
-    troubles = set(Metric) - {Metric.CALLS, Metric.UNDELIVERED}  # these providers give no receipts
-    assert ours == {(m, CONFIG.stack_name, channel) for m in troubles for channel in CHANNELS}
+    only_shown = {Metric.SENT, Metric.LATENESS, Metric.RATE, Metric.CEILING, Metric.CAPPED}
+    troubles = set(Metric) - only_shown - {Metric.UNDELIVERED}  # these providers give no receipts
+    of_imports = {Metric.REJECTED_ROWS, Metric.REFUSED_FILES}
+    troubles -= {*of_imports, Metric.EXPORT_AGE}  # no export is expected
+    assert ours == {
+        *((m, CONFIG.stack_name, channel) for m in troubles for channel in CHANNELS),
+        *((m, CONFIG.stack_name, None) for m in of_imports),
+    }
     assert sorted(crashes) == sorted(stack.all("Lambda::Function"))
 
 

@@ -1,4 +1,4 @@
-"""What `hooks` and `events` share. Their input holds addresses and patients' own words."""
+"""For the functions whose input holds addresses and patients' own words."""
 
 import traceback
 from collections.abc import Iterable, Iterator

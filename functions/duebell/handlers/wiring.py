@@ -54,9 +54,10 @@ def ends_at(context: LambdaContext) -> float:
     return world().runtime.now() + context.get_remaining_time_in_millis() / 1000
 
 
-def emit(channel: str, values: Mapping[Metric, float]) -> None:
+def emit(channel: str | None, values: Mapping[Metric, float]) -> None:
     metrics = EphemeralMetrics(namespace=NAMESPACE, service=world().config.stack_name)
-    metrics.add_dimension("channel", channel)
+    if channel:
+        metrics.add_dimension("channel", channel)
     for metric, value in values.items():
         unit = MetricUnit.Seconds if metric.endswith("Seconds") else MetricUnit.Count
         metrics.add_metric(metric, unit, value)

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Field,
     JsonValue,
     PlainValidator,
     ValidationInfo,
@@ -20,11 +21,12 @@ from duebell.domain.statuses import status_of
 from duebell.locales import language_tag, zone_name
 
 MOST_DATA_BYTES = 4096
+REFERENCE_PATTERN = r"^[A-Za-z0-9._:-]{1,128}$"
 
 
 def _reference(value: object) -> str:
     text = str(value).strip() if type(value) in (str, int) else ""
-    if not re.fullmatch(r"[A-Za-z0-9._:-]{1,128}", text):
+    if not re.fullmatch(REFERENCE_PATTERN, text):
         raise ValueError("must be 1 to 128 of A-Z a-z 0-9 . _ : -")
     return text
 
@@ -101,8 +103,11 @@ def _if_text(tidy: Callable[[str], str]) -> BeforeValidator:
 
 
 AnyCase = _if_text(lambda text: text.strip().lower())
-Reference = Annotated[str, PlainValidator(_reference, json_schema_input_type=str)]
-Moment = Annotated[float, PlainValidator(_moment, json_schema_input_type=str)]
+# How the OpenAPI document describes these.
+_ReferenceText = Annotated[str, Field(pattern=REFERENCE_PATTERN)]
+_TimeText = Annotated[str, Field(examples=["2027-03-01T09:00:00-06:00", "2027-03-01T09:00"])]
+Reference = Annotated[str, PlainValidator(_reference, json_schema_input_type=_ReferenceText)]
+Moment = Annotated[float, PlainValidator(_moment, json_schema_input_type=_TimeText)]
 ConfiguredChannel = Annotated[Channel, AnyCase, AfterValidator(_configured)]
 
 
@@ -125,7 +130,7 @@ Language = Annotated[str, _detail(lambda text, _: language_tag(text))]
 Zone = Annotated[str, _detail(lambda text, _: zone_name(text))]
 Data = Annotated[dict[str, JsonValue], AfterValidator(_small)]
 
-WallTime = Annotated[datetime, PlainValidator(_wall_time, json_schema_input_type=str)]
+WallTime = Annotated[datetime, PlainValidator(_wall_time, json_schema_input_type=_TimeText)]
 LocationKey = Annotated[str, _detail(_location)]
 PlanName = Annotated[str, AfterValidator(_plan)]
 StatusWord = Annotated[str, _detail(_status)]  # "booked", "cancelled", or blank

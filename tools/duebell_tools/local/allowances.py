@@ -2,6 +2,7 @@
 
 from aws_cdk import Stack, Token
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_secretsmanager as secretsmanager
 from aws_cdk import aws_ses as ses
 from aws_cdk import aws_sns as sns
@@ -15,8 +16,8 @@ from duebell_tools.local import twilio
 
 def make_allowances(stack: DuebellStack, *, forwarder_url: str, twilio_stands_in: bool) -> None:
     for construct in stack.node.find_all():
-        if isinstance(construct, sqs.Queue):
-            # The emulator speaks plain HTTP, yet enforces a queue's TLS-only policy.
+        if isinstance(construct, sqs.Queue | s3.Bucket):
+            # The emulator speaks plain HTTP, yet enforces a TLS-only policy.
             construct.node.try_remove_child("Policy")
         elif isinstance(construct, sns.CfnTopicPolicy):
             _allow_plain_http(stack, construct)

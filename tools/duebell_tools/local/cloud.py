@@ -7,6 +7,7 @@ from pathlib import Path
 
 from duebell.config_file import load_config
 from duebell_tools.local import cdk, ministack, twilio
+from duebell_tools.local.console import console
 from duebell_tools.local.forwarder import Forwarder
 from duebell_tools.local.loopback import serving
 from duebell_tools.local.prerequisites import find_node, require_modules
@@ -60,8 +61,11 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
 
         progress(f"Deploying {config.stack_name}")
         cdk.deploy(space, node, aws.env).finish(timeout_s=_STEP_LIMIT_S)
-        env = dict(aws.env)
-        if hooks := cdk.outputs(space, config.stack_name).get("HooksUrl"):
+        outputs = cdk.outputs(space, config.stack_name)
+        forwarder.add(outputs["ApiUrl"], signed_for=config.region)
+        env = aws.env | {"DUEBELL_API_URL": url, "DUEBELL_DROP_BUCKET": outputs["DropBucket"]}
+        env["DUEBELL_CONSOLE_URL"] = stack.enter_context(console(config, env["AWS_ENDPOINT_URL"]))
+        if hooks := outputs.get("HooksUrl"):
             forwarder.add(hooks)
             env["DUEBELL_HOOKS_URL"] = f"{url}/hooks"
         yield LocalCloud(env, aws.job.process.pid, aws.job.log)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 HOST = "127.0.0.1"
+KEY = "test"  # MiniStack's administrator
 
 _PROFILE = "duebell-local"
-_KEY = "test"  # MiniStack's administrator
 _SERVICES = ("CLOUDFORMATION", "DYNAMODB", "LAMBDA", "S3", "SECRETS_MANAGER", "SQS", "STS")
 
 
@@ -26,7 +26,7 @@ def write_profile(folder: Path) -> dict[str, str]:
     config, credentials = folder / "aws-config", folder / "aws-credentials"
     config.write_text(f"[profile {_PROFILE}]\n")
     credentials.write_text(
-        f"[{_PROFILE}]\naws_access_key_id = {_KEY}\naws_secret_access_key = {_KEY}\n"
+        f"[{_PROFILE}]\naws_access_key_id = {KEY}\naws_secret_access_key = {KEY}\n"
     )
     return {
         "AWS_PROFILE": _PROFILE,
@@ -48,8 +48,8 @@ def client_variables(port: int, region: str) -> dict[str, str]:
         **dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if "*" in hosts else ",".join(hosts)),
         "AWS_REGION": region,
         "AWS_DEFAULT_REGION": region,
-        "AWS_ACCESS_KEY_ID": _KEY,
-        "AWS_SECRET_ACCESS_KEY": _KEY,
+        "AWS_ACCESS_KEY_ID": KEY,
+        "AWS_SECRET_ACCESS_KEY": KEY,
         "AWS_SESSION_TOKEN": "",
         "AWS_SECURITY_TOKEN": "",
         "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",

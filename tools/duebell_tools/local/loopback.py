@@ -53,7 +53,10 @@ def serving(answer: Callable[[Request], Response]) -> Iterator[str]:
                 self.end_headers()
                 self.wfile.write(response.body)
 
-        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond  # noqa: N815
+        def __getattr__(self, name: str) -> Callable[[], None]:
+            if name.startswith("do_"):  # any method: what is behind us says which it allows
+                return self.respond
+            raise AttributeError(name)
 
     with _Server((HOST, 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

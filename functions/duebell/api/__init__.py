@@ -1,0 +1,1 @@
+"""The HTTP fronts: the signed API, and the FHIR webhook."""

@@ -1,0 +1,80 @@
+"""Bodies in, and JSON or a problem (RFC 9457) out. No problem quotes a value of the request."""
+
+import base64
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
+
+from duebell.files.json_value import parse_value
+from duebell.services.operations.base import BadRequest, NotFound, Refusal
+
+JSON, PROBLEM_JSON = "application/json", "application/problem+json"
+MOST_BODY_BYTES = 2_000_000
+
+
+@dataclass(frozen=True)
+class FieldError:
+    field: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    title: str
+    status: int
+    detail: str
+    errors: Sequence[FieldError]
+
+
+class HttpError(Exception):
+    def __init__(
+        self,
+        status: HTTPStatus,
+        detail: str,
+        *,
+        errors: Sequence[FieldError] = (),
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.problem = Problem(status.phrase, status.value, detail, errors)
+        self.headers = headers or {}
+
+
+def resolver() -> APIGatewayHttpResolver:
+    """One that answers every error with a problem."""
+    app = APIGatewayHttpResolver(debug=False)  # debugging would print each request
+    app.exception_handler([HttpError, Refusal])(problem_for)
+    return app
+
+
+def problem_for(error: HttpError | Refusal) -> Response[str]:
+    if isinstance(error, Refusal):
+        statuses = {BadRequest: HTTPStatus.BAD_REQUEST, NotFound: HTTPStatus.NOT_FOUND}
+        error = HttpError(statuses.get(type(error), HTTPStatus.CONFLICT), str(error))
+    return respond(error.problem.status, error.problem, PROBLEM_JSON, **error.headers)
+
+
+def respond(status: int, result: object, media_type: str = JSON, **headers: str) -> Response[str]:
+    body = json.dumps(msgspec.to_builtins(result))
+    return Response(status, media_type, body, {"Cache-Control": "no-store", **headers})
+
+
+def json_object(request: APIGatewayProxyEventV2) -> dict[str, Any]:
+    """The body, read as strictly as a file is."""
+    text = request.body or ""
+    raw = base64.b64decode(text) if request.is_base64_encoded else text.encode()
+    if len(raw) > MOST_BODY_BYTES:
+        detail = f"the body is larger than {MOST_BODY_BYTES:,} bytes"
+        raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
+    parsed = parse_value(1, raw)
+    if parsed.fault:  # unlike a line of a file, a body may be laid out freely
+        raise BadRequest(f"the body {parsed.fault.replace(' on one line', '')}")
+    if not isinstance(parsed.record, dict):
+        raise BadRequest("the body must be a JSON object")
+    return parsed.record

@@ -1,0 +1,87 @@
+"""The drop bucket. It keeps versions, so a file that is overwritten is still imported."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, BinaryIO
+
+from duebell.domain.record import utc
+
+if TYPE_CHECKING:
+    from types_boto3_s3 import S3Client
+
+INBOX, PROGRESS, REPORTS = "in/", "progress/", "reports/"
+
+
+@dataclass(frozen=True)
+class Upload:
+    key: str = field(repr=False)  # a file's name can hold a patient's
+    version: str
+    at: float
+    size: int
+
+    @property
+    def reference(self) -> str:
+        """Safe to log, and sorts by time."""
+        digest = hashlib.sha256(f"{self.version}/{self.key}".encode()).hexdigest()
+        return f"{utc(self.at).replace(':', '')}-{digest[:12]}"
+
+
+class Bucket:
+    def __init__(self, client: "S3Client", name: str) -> None:
+        self._client, self._name = client, name
+
+    def waiting(self) -> list[Upload]:
+        """The uploads that have no report yet, oldest first."""
+        if not (uploads := self._uploads()):
+            return []
+        pages = self._client.get_paginator("list_objects_v2").paginate(
+            Bucket=self._name,
+            Prefix=REPORTS,
+            StartAfter=REPORTS + min(upload.reference for upload in uploads),
+        )
+        reported = {each["Key"] for page in pages for each in page.get("Contents", [])}
+        return [upload for upload in uploads if _key(REPORTS, upload) not in reported]
+
+    @contextmanager
+    def opened(self, upload: Upload) -> Iterator[BinaryIO]:
+        """A copy on disk, because the readers look at a file more than once."""
+        reply = self._client.get_object(Bucket=self._name, Key=upload.key, VersionId=upload.version)
+        with TemporaryFile() as file:
+            shutil.copyfileobj(reply["Body"], file)
+            file.seek(0)
+            yield file
+
+    def read(self, folder: str, upload: Upload) -> bytes | None:
+        try:
+            reply = self._client.get_object(Bucket=self._name, Key=_key(folder, upload))
+        except self._client.exceptions.NoSuchKey:
+            return None
+        return reply["Body"].read()
+
+    def write(self, folder: str, upload: Upload, json: bytes) -> None:
+        key = _key(folder, upload)
+        self._client.put_object(
+            Bucket=self._name, Key=key, Body=json, ContentType="application/json"
+        )
+
+    def _uploads(self) -> list[Upload]:
+        pages = self._client.get_paginator("list_object_versions").paginate(
+            Bucket=self._name, Prefix=INBOX
+        )
+        uploads = [
+            Upload(each["Key"], each["VersionId"], each["LastModified"].timestamp(), each["Size"])
+            for page in pages
+            for each in page.get("Versions", [])
+            if not each["Key"].endswith("/")  # the console's "folder"
+        ]
+        # S3 lists a name's newest version first, and its times are whole seconds.
+        uploads.reverse()
+        return sorted(uploads, key=lambda upload: (upload.at, upload.key))
+
+
+def _key(folder: str, upload: Upload) -> str:
+    return f"{folder}{upload.reference}.json"

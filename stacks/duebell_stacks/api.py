@@ -1,0 +1,50 @@
+"""The HTTP API for the clinic's own systems. Every request must be signed."""
+
+from aws_cdk import aws_apigatewayv2 as http
+from aws_cdk.aws_apigatewayv2_authorizers import HttpIamAuthorizer
+from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
+from constructs import Construct
+
+from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH
+from duebell_stacks.function import Function, Shared
+from duebell_stacks.stage import add_stage
+
+RATE = 50  # requests a second, on each route
+
+
+class Api(Construct):
+    def __init__(self, scope: Construct, id: str, *, shared: Shared, scheduler: Function) -> None:
+        super().__init__(scope, id)
+        self.read = Function(
+            self, "Read", shared, job="api-read", handler="api", description="The API's GET routes"
+        )
+        self.act = Function(
+            self, "Act", shared, job="api-act", handler="api", description="The API's other routes"
+        )
+        shared.store.allow(self.read, "Scan", query=("owner",))
+        shared.store.allow(self.act, "PutItem", "DeleteItem", query=("owner",))
+        shared.hash_key.allow(self.read)
+        shared.hash_key.allow(self.act)
+        self.act.allow_invoking(scheduler)
+
+        read, act = (
+            HttpLambdaIntegration(function.node.id, function, scope_permission_to_route=False)
+            for function in (self.read, self.act)
+        )
+        api = http.HttpApi(
+            self,
+            "Api",
+            api_name=shared.config.function_name("api"),
+            create_default_stage=False,
+            default_authorizer=HttpIamAuthorizer(),
+            default_integration=read,  # answers an unknown route with a problem
+        )
+        api.add_routes(path=OPENAPI_PATH, methods=[http.HttpMethod.GET], integration=read)
+        for endpoint in ENDPOINTS:
+            api.add_routes(
+                path=endpoint.path,
+                methods=[http.HttpMethod(endpoint.method)],
+                integration=act if endpoint.acts else read,
+            )
+        add_stage(self, api, shared, name="api", rate=RATE, also_log=("identity.userArn",))
+        self.url = api.api_endpoint

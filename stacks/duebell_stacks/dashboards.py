@@ -1,0 +1,133 @@
+"""The console: one dashboard for the person on call, and one for the front desk."""
+
+from collections.abc import Sequence
+
+from aws_cdk import Duration
+from aws_cdk import aws_cloudwatch as cloudwatch
+from constructs import Construct
+
+from duebell.config import Config
+from duebell.domain.metrics import NAMESPACE, Metric
+from duebell_stacks.channel import Channel
+from duebell_stacks.function import Function
+from duebell_stacks.operations import Operations
+
+_COLUMNS = 24
+_PERIOD = Duration.minutes(1)
+_TITLES = {"sms": "SMS", "email": "Email", "push": "Push"}
+_COLOURS = {"sms": "#2f7ed8", "email": "#e07b1a", "push": "#9467bd"}
+_CEILING_COLOURS = {"sms": "#a3c6ee", "email": "#f2c599", "push": "#cfbae1"}
+
+
+class Dashboards(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        config: Config,
+        channels: Sequence[Channel],
+        operations: Operations,
+        alarms: Construct,
+    ) -> None:
+        super().__init__(scope, id)
+        self._config, self._channels = config, channels
+        read, desk, width = operations.read, operations.desk, _COLUMNS // len(channels)
+        self.on_call = cloudwatch.Dashboard(
+            self,
+            "OnCall",
+            dashboard_name=config.stack_name,
+            default_interval=Duration.hours(3),
+            widgets=[
+                [
+                    _custom(read, _TITLES[c.name], width, 10, widget="channel", channel=c.name)
+                    for c in channels
+                ],
+                [_custom(read, "May or may not have been sent", _COLUMNS, 5, widget="unknowns")],
+                self._flow_graphs(),
+                self._delay_graphs(),
+                [_ringing(alarms)],
+            ],
+        )
+        self.front_desk = cloudwatch.Dashboard(
+            self,
+            "FrontDesk",
+            dashboard_name=f"{config.stack_name}-front-desk",
+            widgets=[
+                # A refresh would wipe the answer while somebody is reading it out.
+                [_custom(desk, "Was this patient told?", _COLUMNS, 7, False, widget="told")],
+                [_custom(desk, "Tomorrow, not reached", _COLUMNS, 9, widget="not-reached")],
+                [_custom(desk, "Replies", _COLUMNS, 8, widget="replies")],
+            ],
+        )
+
+    def _flow_graphs(self) -> list[cloudwatch.IWidget]:
+        ceilings = [
+            line.with_(label=f"{c.name} ceiling", color=_CEILING_COLOURS[c.name])
+            for c, line in zip(self._channels, self._lines(Metric.CEILING, "Maximum"), strict=True)
+        ]
+        rates = self._lines(Metric.RATE, "Minimum")
+        return [
+            _graph("Sent", self._lines(Metric.SENT, "Sum")),
+            _graph("Refused for now (429)", self._lines(Metric.THROTTLED, "Sum")),
+            _graph("Refused for good", self._lines(Metric.FAILED, "Sum")),
+            _graph("Learned rate and ceiling, a second", [*ceilings, *rates]),
+        ]
+
+    def _delay_graphs(self) -> list[cloudwatch.IWidget]:
+        depths = [
+            c.dlq.metric_approximate_number_of_messages_visible(
+                period=_PERIOD, label=c.name, color=_COLOURS[c.name]
+            )
+            for c in self._channels
+        ]
+        return [
+            _graph("Worst lateness, seconds", self._lines(Metric.LATENESS, "Maximum")),
+            _graph("Backlog age, seconds", self._lines(Metric.BACKLOG_AGE, "Maximum")),
+            _graph("Dead letters", depths),
+            _graph("Oldest dead letter, seconds", self._lines(Metric.DEAD_AGE, "Maximum")),
+        ]
+
+    def _lines(self, metric: Metric, statistic: str) -> list[cloudwatch.Metric]:
+        return [
+            cloudwatch.Metric(
+                namespace=NAMESPACE,
+                metric_name=metric.value,
+                dimensions_map={"service": self._config.stack_name, "channel": channel.name},
+                statistic=statistic,
+                period=_PERIOD,
+                label=channel.name,
+                color=_COLOURS[channel.name],
+            )
+            for channel in self._channels
+        ]
+
+
+def _custom(
+    function: Function, title: str, width: int, height: int, refreshes: bool = True, **params: str
+) -> cloudwatch.IWidget:
+    return cloudwatch.CustomWidget(
+        function_arn=function.function_arn,
+        title=title,
+        width=width,
+        height=height,
+        params=params,
+        update_on_refresh=refreshes,
+        update_on_resize=False,
+        update_on_time_range_change=False,
+    )
+
+
+def _graph(title: str, lines: Sequence[cloudwatch.Metric]) -> cloudwatch.IWidget:
+    axis = cloudwatch.YAxisProps(min=0, show_units=False)
+    return cloudwatch.GraphWidget(title=title, left=lines, left_y_axis=axis, width=6, height=5)
+
+
+def _ringing(scope: Construct) -> cloudwatch.IWidget:
+    return cloudwatch.AlarmStatusWidget(
+        title="Alarms that are ringing",
+        alarms=[each for each in scope.node.find_all() if isinstance(each, cloudwatch.Alarm)],
+        states=[cloudwatch.AlarmState.ALARM],
+        width=_COLUMNS,
+        height=3,
+    )

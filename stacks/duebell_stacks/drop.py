@@ -1,0 +1,85 @@
+"""The bucket that a clinic's export is put in, and the function that imports it."""
+
+from aws_cdk import Duration, RemovalPolicy
+from aws_cdk import aws_events as events
+from aws_cdk import aws_events_targets as targets
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_s3 as s3
+from constructs import Construct
+
+from duebell.aws.bucket import INBOX, PROGRESS, REPORTS
+from duebell_stacks.function import Function, Shared
+from duebell_stacks.ticks import Ticks
+
+FILE_DAYS = 7
+REPORT_DAYS = 30  # must outlast its file, which would otherwise be imported again
+
+
+class Drop(Construct):
+    def __init__(self, scope: Construct, id: str, *, shared: Shared, ticks: Ticks) -> None:
+        super().__init__(scope, id)
+        day = Duration.days(1)
+        self.bucket = s3.Bucket(
+            self,
+            "Bucket",
+            encryption_key=shared.key.kms,
+            bucket_key_enabled=True,
+            block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
+            object_ownership=s3.ObjectOwnership.BUCKET_OWNER_ENFORCED,
+            enforce_ssl=True,
+            versioned=True,
+            lifecycle_rules=[
+                s3.LifecycleRule(prefix=INBOX, expiration=Duration.days(FILE_DAYS)),
+                s3.LifecycleRule(prefix=PROGRESS, expiration=Duration.days(FILE_DAYS)),
+                s3.LifecycleRule(
+                    expiration=Duration.days(REPORT_DAYS),
+                    noncurrent_version_expiration=day,
+                    abort_incomplete_multipart_upload_after=day,
+                ),
+            ],
+            removal_policy=RemovalPolicy.RETAIN,  # a bucket with files in it would fail a destroy
+        )
+        self.function = Function(
+            self,
+            "Function",
+            shared,
+            job="drop",
+            handler="drop",
+            description="Imports the files in the drop bucket, and leaves a report on each",
+        )
+        self.function.add_environment("DUEBELL_DROP_BUCKET", self.bucket.bucket_name)
+        self._allow("ListBucket", "ListBucketVersions", on=self.bucket.bucket_arn)
+        self._allow("GetObjectVersion", on=self.bucket.arn_for_objects(f"{INBOX}*"))
+        self._allow("GetObject", "PutObject", on=self.bucket.arn_for_objects(f"{PROGRESS}*"))
+        self._allow("PutObject", on=self.bucket.arn_for_objects(f"{REPORTS}*"))
+        shared.key.allow(self.function, "Decrypt", "GenerateDataKey", via="s3")
+        shared.store.allow(self.function, "PutItem", query=("calendar",))
+        shared.hash_key.allow(self.function)
+        self.function.allow_invoking(ticks.scheduler)
+
+        ticks.run_every_minute(self.function, "DropSchedule")
+        self._wake_on_upload()
+
+    def _allow(self, *actions: str, on: str) -> None:
+        iam.Grant.add_to_principal(
+            grantee=self.function, actions=[f"s3:{name}" for name in actions], resource_arns=[on]
+        )
+
+    def _wake_on_upload(self) -> None:
+        # CDK's own switch for this adds a custom resource that may reconfigure any bucket.
+        resource = self.bucket.node.default_child
+        assert isinstance(resource, s3.CfnBucket)
+        resource.add_property_override(
+            "NotificationConfiguration.EventBridgeConfiguration.EventBridgeEnabled", True
+        )
+        uploads = events.EventPattern(
+            source=["aws.s3"],
+            detail_type=["Object Created"],
+            detail={
+                "bucket": {"name": [self.bucket.bucket_name]},
+                "object": {"key": [{"prefix": INBOX}]},
+            },
+        )
+        nameless = events.RuleTargetInput.from_object({})
+        wake = targets.LambdaFunction(self.function, event=nameless, retry_attempts=0)
+        events.Rule(self, "Uploads", event_pattern=uploads).add_target(wake)

@@ -1,0 +1,135 @@
+import json
+import re
+from functools import partial
+
+import pytest
+
+from duebell.api.app import api
+from duebell.api.endpoints import ENDPOINTS
+from duebell.services import operations
+from duebell.services.operations import caller
+from tests.api.front import CALLER, ask, new_world
+
+PHONE = "+12025550143"
+PLACE = {"name": "Here", "phone": "555-0101"}
+DATA = {"location": PLACE, "start_date": "Monday", "start_time": "noon"}
+TEXT = {"recipient": "p-1", "channel": "sms", "template": "visit", "data": DATA}
+RECORDS = {
+    "reminders": TEXT,
+    "appointments": {"recipient": "p-1", "start": "2027-03-09T14:30", "location": "lakeside"},
+    "series": TEXT | {"start": "2027-03-02T09:00", "rrule": "FREQ=DAILY;COUNT=3"},
+}
+VISIT = RECORDS["appointments"]
+
+
+@pytest.fixture
+def http():
+    return partial(ask, api(new_world()))
+
+
+@pytest.mark.parametrize("kind", RECORDS)
+def test_a_record_is_put_shown_and_cancelled(http, kind):
+    path = f"/{kind}/x:1"
+    assert [http(method, path).status for method in ("GET", "DELETE")] == [404, 404]
+    created, again = http("PUT", path, RECORDS[kind]), http("PUT", path, RECORDS[kind])
+    assert (created.status, again.status) == (201, 200)
+    assert http("GET", f"/{kind}/x%3A1").body == created.body
+    assert http("DELETE", path).body["state"] == "cancelled"
+    assert {r["state"] for r in http("GET", "/ledger").body["reminders"]} == {"cancelled"}
+
+
+def test_deleting_a_recipient_only_opts_out(http):
+    assert PHONE not in str(http("PUT", "/recipients/p-1", {"phone": PHONE}).body)
+    assert list(http("DELETE", "/recipients/p-1", channel="sms").body["blocked"]) == ["sms"]
+    assert http("GET", "/recipients/p-1").body["addresses"]
+    assert http("POST", "/recipients/p-1/opt-in").body["blocked"] == {}
+
+    assert http("POST", "/erasures", {"recipient": "p-1"}).status == 200
+    assert http("GET", "/recipients/p-1").status == 404
+    assert http("PUT", "/recipients/p-1", {"phone": PHONE}).status == 409
+
+
+def test_what_cannot_replace_a_record_is_a_conflict(http):
+    http("PUT", "/reminders/r-1", TEXT)
+    assert http("PUT", "/reminders/r-1", TEXT | {"recipient": "p-2"}).status == 409
+    http("PUT", "/appointments/a-1", VISIT)
+    older = VISIT | {"updated_at": "2027-01-01T00:00Z"}
+    assert http("PUT", "/appointments/a-1", older).status == 409
+
+
+def test_a_batch_takes_its_good_records(http):
+    result = http("POST", "/batch", {"records": [{"id": "r-0"}, TEXT | {"id": "r-1"}]}).body
+    assert (result["created"], result["rejected"]) == (1, 1)
+    assert {rejection["index"] for rejection in result["rejections"]} == {0}
+
+
+def test_the_ledger_is_paged(http, monkeypatch):
+    monkeypatch.setattr(operations.reminders, "_LEDGER_PAGE", 2)
+    http("POST", "/batch", {"records": [TEXT | {"id": f"r-{n}"} for n in range(3)]})
+    first = http("GET", "/ledger", recipient="p-1").body
+    last = http("GET", "/ledger", recipient="p-1", after=first["after"]).body
+    assert [r["id"] for r in first["reminders"] + last["reminders"]] == ["r-0", "r-1", "r-2"]
+    assert last["after"] is None
+
+
+@pytest.mark.parametrize(
+    ("status", "method", "path", "body"),
+    [
+        (400, "PUT", "/recipients/p-1", f'{{"phone": {PHONE}'.encode()),
+        (400, "PUT", "/recipients/p-1", b"\xff"),
+        (400, "PUT", "/recipients/p-1", b""),
+        (400, "PUT", "/recipients/p-1", [PHONE]),
+        (400, "PUT", "/recipients/p-1", b'{"a":' * 100_000),
+        (400, "PUT", "/recipients/p-1", b'{"a":' * 20 + b"1" + b"}" * 20),
+        (400, "PUT", f"/recipients/{PHONE}", {}),
+        (400, "PUT", f'/recipients/"{PHONE}"', {}),
+        (400, "POST", "/batch", {"records": [{}] * 501}),
+        (400, "POST", "/batch", {"records": [], "by": PHONE}),
+        (400, "POST", "/batch", {"records": [], "operation": "erase"}),
+        (400, "POST", "/erasures", {}),
+        (404, "GET", f"/{PHONE}", None),
+        (405, "POST", "/reminders/r-1", {}),
+        (413, "PUT", "/recipients/p-1", {"phone": PHONE * 200_000}),
+        (422, "PUT", "/recipients/p-1", {"email": PHONE}),
+        (422, "PUT", "/recipients/p-1", {"ID": "p-2"}),
+        (422, "PUT", "/recipients/p-1", {"kind": "reminder"}),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_request_gets_a_problem_that_quotes_nothing(http, status, method, path, body):
+    reply = http(method, path, body)
+    assert reply.status == reply.body["status"] == status
+    assert PHONE[2:] not in str(reply.body)
+
+
+@pytest.mark.parametrize("kind", [*RECORDS, "recipients"])
+def test_half_a_character_crashes_nothing(http, kind):
+    record, half = RECORDS.get(kind, {}), "\ud83d"
+    for field in (*record, half, "status", "email", "language", "timezone", "plan"):
+        assert http("PUT", f"/{kind}/x", record | {field: half}).status in (400, 422)
+
+
+def test_a_misspelt_filter_is_refused(http):
+    assert http("GET", "/ledger", patient="p-1").status == 400
+    assert http("DELETE", "/recipients/p-1", chanel="sms").status == 400
+
+
+def test_operations_learn_who_asks_and_a_get_may_not_act(http, monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        caller, "run", lambda _, event, may_act: seen.append((event["by"], may_act))
+    )
+    http("GET", "/reminders/r-1")
+    http("DELETE", "/reminders/r-1")
+    assert seen == [(CALLER, False), (CALLER, True)]
+
+
+def test_the_document_describes_every_route_with_real_schemas(http):
+    document = http("GET", "/openapi.json").body
+    schemas = document["components"]["schemas"]
+    described = {(m.upper(), path) for path, methods in document["paths"].items() for m in methods}
+    assert described == {(endpoint.method, endpoint.path) for endpoint in ENDPOINTS}
+    assert set(re.findall(r'"#/components/schemas/(\w+)"', json.dumps(document))) == set(schemas)
+    assert set(schemas["Appointment"]["required"]) == {"recipient", "start"}
+    shown = http("PUT", "/appointments/a-1", VISIT).body
+    assert set(schemas["SourceView"]["properties"]) == set(shown)

@@ -1,0 +1,17 @@
+"""Stands in for the CloudWatch console: the deployed dashboards, on a loopback page."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from duebell.config import Config
+from duebell_tools.local.console.emulated import Emulated
+from duebell_tools.local.console.site import Site
+from duebell_tools.local.loopback import serving
+
+
+@contextmanager
+def console(config: Config, endpoint_url: str) -> Iterator[str]:
+    """Gives the page's URL, which holds the secret that lets a browser in."""
+    site = Site(config, Emulated(endpoint_url, config.region))
+    with serving(site) as url:
+        yield url + site.root

@@ -1,0 +1,87 @@
+// Does for custom widgets what the CloudWatch console does: calls them, and binds their actions.
+
+const POLL_MS = 5000;
+const HOLD_MS = 20000; // after a click, so that a preview or a notice can be read
+const dark = matchMedia("(prefers-color-scheme: dark)");
+
+class Widget {
+  #calls = 0;
+  #heldUntil = 0;
+
+  constructor(element) {
+    this.element = element;
+    this.properties = JSON.parse(element.dataset.widget);
+    element.addEventListener("click", (event) => this.#press(event.target.closest(".btn")));
+    element.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      const search = event.target.form?.querySelector(".btn:has(+ cwdb-action:not([confirmation]))");
+      this.#press(event.target.closest(".btn") ?? search);
+    });
+  }
+
+  async refresh() {
+    if (Date.now() < this.#heldUntil || this.element.querySelector("input:focus")) return;
+    await this.#call(this.properties.endpoint, this.properties.params);
+  }
+
+  #press(button) {
+    const action = button?.nextElementSibling;
+    if (action?.localName !== "cwdb-action") return;
+    const question = action.getAttribute("confirmation");
+    if (question && !confirm(question)) return;
+    this.#heldUntil = Date.now() + HOLD_MS;
+    this.#call(action.getAttribute("endpoint"), JSON.parse(action.textContent));
+  }
+
+  async #call(endpoint, params) {
+    const call = ++this.#calls;
+    const fields = [...this.element.querySelectorAll("form")].flatMap((f) => [...new FormData(f)]);
+    const widgetContext = {
+      theme: dark.matches ? "dark" : "light",
+      params: this.properties.params,
+      forms: { all: Object.fromEntries(fields) },
+    };
+    const body = JSON.stringify({ ...params, widgetContext });
+    try {
+      const html = await ask(`invoke/${endpoint.split(":").at(-1)}`, { method: "POST", body });
+      if (call !== this.#calls) return; // a slow refresh must not undo what a click showed
+      this.element.innerHTML = html;
+      for (const button of this.element.querySelectorAll(".btn")) {
+        Object.assign(button, { role: "button", tabIndex: 0 });
+      }
+    } catch (error) {
+      if (call === this.#calls) this.element.textContent = error.message;
+    }
+  }
+}
+
+async function ask(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw new Error("The local cloud does not answer. Is `duebell local` still running?");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.text();
+}
+
+async function drawGraphs() {
+  const places = document.querySelectorAll("[data-graph]");
+  if (!places.length) return;
+  try {
+    JSON.parse(await ask("graphs")).forEach((html, n) => (places[n].innerHTML = html));
+  } catch (error) {
+    places.forEach((place) => (place.textContent = error.message));
+  }
+}
+
+const widgets = [...document.querySelectorAll("[data-widget]")].map((each) => new Widget(each));
+const refresh = () => Promise.all([...widgets.map((widget) => widget.refresh()), drawGraphs()]);
+
+dark.addEventListener("change", () => {
+  document.querySelectorAll(".duebell").forEach((w) => w.classList.toggle("dark", dark.matches));
+});
+await refresh();
+while (document.querySelector("[data-polls]")) {
+  await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  if (!document.hidden) await refresh();
+}
