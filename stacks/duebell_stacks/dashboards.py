@@ -40,10 +40,10 @@ class Dashboards(Construct):
             default_interval=Duration.hours(3),
             widgets=[
                 [
-                    _custom(read, _TITLES[c.name], width, 10, widget="channel", channel=c.name)
+                    _custom(read, _TITLES[c.name], width, 11, widget="channel", channel=c.name)
                     for c in channels
                 ],
-                [_custom(read, "May or may not have been sent", _COLUMNS, 5, widget="unknowns")],
+                [_custom(read, "May or may not have been sent", _COLUMNS, 7, widget="unknowns")],
                 self._flow_graphs(),
                 self._delay_graphs(),
                 [_ringing(alarms)],
@@ -55,7 +55,11 @@ class Dashboards(Construct):
             dashboard_name=f"{config.stack_name}-front-desk",
             widgets=[
                 # A refresh would wipe the answer while somebody is reading it out.
-                [_custom(desk, "Was this patient told?", _COLUMNS, 7, False, widget="told")],
+                [
+                    _custom(
+                        desk, "Was this patient told?", _COLUMNS, 7, refreshes=False, widget="told"
+                    )
+                ],
                 [_custom(desk, "Tomorrow, not reached", _COLUMNS, 9, widget="not-reached")],
                 [_custom(desk, "Replies", _COLUMNS, 8, widget="replies")],
             ],
@@ -71,7 +75,7 @@ class Dashboards(Construct):
             _graph("Sent", self._lines(Metric.SENT, "Sum")),
             _graph("Refused for now (429)", self._lines(Metric.THROTTLED, "Sum")),
             _graph("Refused for good", self._lines(Metric.FAILED, "Sum")),
-            _graph("Learned rate and ceiling, a second", [*ceilings, *rates]),
+            _graph("Learned rate against ceiling", [*ceilings, *rates]),
         ]
 
     def _delay_graphs(self) -> list[cloudwatch.IWidget]:
@@ -104,7 +108,13 @@ class Dashboards(Construct):
 
 
 def _custom(
-    function: Function, title: str, width: int, height: int, refreshes: bool = True, **params: str
+    function: Function,
+    title: str,
+    width: int,
+    height: int,
+    *,
+    refreshes: bool = True,
+    **params: str,
 ) -> cloudwatch.IWidget:
     return cloudwatch.CustomWidget(
         function_arn=function.function_arn,

@@ -4,10 +4,10 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from duebell.console import answer
 from duebell.handlers.wiring import logger, world
-from duebell.services.operations import perform
 
 
 @logger.inject_lambda_context
 def handle(event: dict[str, Any], context: LambdaContext) -> Any:
-    return perform(world(), event, may_act=True)
+    return answer(world(), event, job="act", arn=context.invoked_function_arn)

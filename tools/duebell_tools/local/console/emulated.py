@@ -13,13 +13,13 @@ from duebell_tools.local.environment import KEY
 
 # This process has the user's own environment, whose profile, files and proxy must play no part.
 _NO_PROFILE = {
+    "defaults_mode": (None, None, "legacy", None),
     "profile": (None, None, None, None),
     "config_file": (None, None, os.devnull, None),
     "credentials_file": (None, None, os.devnull, None),
 }
 _DIRECT = BotoConfig(
     proxies={},
-    defaults_mode="legacy",
     use_dualstack_endpoint=False,
     use_fips_endpoint=False,
     retries={"total_max_attempts": 1},
@@ -53,10 +53,6 @@ class Emulated:
             yield from (json.loads(ln) for ln in message.splitlines() if ln.startswith('{"_aws"'))
 
     def depth(self, queue: str) -> int:
-        url, name = (
-            self._sqs.get_queue_url(QueueName=queue)["QueueUrl"],
-            "ApproximateNumberOfMessages",
-        )
-        return int(
-            self._sqs.get_queue_attributes(QueueUrl=url, AttributeNames=[name])["Attributes"][name]
-        )
+        url = self._sqs.get_queue_url(QueueName=queue)["QueueUrl"]
+        reply = self._sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])
+        return int(reply["Attributes"]["ApproximateNumberOfMessages"])

@@ -10,8 +10,7 @@ from typing import Any
 from duebell.config import Config
 from duebell_tools.local.console.emulated import Emulated
 
-MINUTES = 15
-
+_FEWEST_MINUTES, _MOST_MINUTES = 3, 15
 _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     "Sum": sum,
     "Maximum": max,
@@ -33,17 +32,20 @@ class Line:
 class Graph:
     lines: list[Line]
     top: float  # of the axis
+    minutes: int
 
 
 class Graphs:
     def __init__(self, config: Config, aws: Emulated) -> None:
-        self._aws = aws
+        self._aws, self._began_at = aws, time.time()
         jobs = ["scheduler", *(f"send-{channel}" for channel in config.channels)]
         self._emitters = [config.function_name(job) for job in jobs]
         self._depths = defaultdict[str, deque[Sample]](lambda: deque(maxlen=_MOST_SAMPLES))
 
     def draw(self, widgets: Iterable[Mapping[str, Any]]) -> list[Graph]:
-        since = (time.time() // 60 - MINUTES) * 60
+        minute = time.time() // 60
+        minutes = int(min(max(minute - self._began_at // 60, _FEWEST_MINUTES), _MOST_MINUTES))
+        since = (minute - minutes) * 60
         logged = [line for name in self._emitters for line in self._aws.metric_lines(name, since)]
         graphs = []
         for widget in widgets:
@@ -51,7 +53,7 @@ class Graphs:
                 self._line(metric, logged, since) for metric in widget["properties"]["metrics"]
             ]
             highest = max((value for line in lines for _, value in line.points), default=0)
-            graphs.append(Graph(lines, _round_up(highest)))
+            graphs.append(Graph(lines, _round_up(highest), minutes))
         return graphs
 
     def _line(self, metric: list[Any], logged: list[dict[str, Any]], since: float) -> Line:
@@ -70,7 +72,7 @@ class Graphs:
         for at, value in samples:
             by_minute[int((at - since) // 60)].append(value)
         statistic = _STATISTICS[options["stat"]]
-        points = [(m, statistic(by_minute[m])) for m in range(MINUTES + 1) if m in by_minute]
+        points = [(m, statistic(by_minute[m])) for m in sorted(by_minute) if m >= 0]
         return Line(options["label"], options["color"], points)
 
     def _sample_depth(self, queue: str) -> list[Sample]:

@@ -11,6 +11,7 @@ class Widget {
   constructor(element) {
     this.element = element;
     this.properties = JSON.parse(element.dataset.widget);
+    element.addEventListener("pointerdown", () => this.#hold());
     element.addEventListener("click", (event) => this.#press(event.target.closest(".btn")));
     element.addEventListener("keydown", (event) => {
       if (event.key !== "Enter") return;
@@ -21,8 +22,16 @@ class Widget {
   }
 
   async refresh() {
-    if (Date.now() < this.#heldUntil || this.element.querySelector("input:focus")) return;
-    await this.#call(this.properties.endpoint, this.properties.params);
+    const { endpoint, params } = this.properties;
+    if (!this.#inUse()) await this.#call(endpoint, params, () => !this.#inUse());
+  }
+
+  #hold() {
+    this.#heldUntil = Date.now() + HOLD_MS;
+  }
+
+  #inUse() {
+    return Date.now() < this.#heldUntil || this.element.querySelector("input:focus");
   }
 
   #press(button) {
@@ -30,11 +39,11 @@ class Widget {
     if (action?.localName !== "cwdb-action") return;
     const question = action.getAttribute("confirmation");
     if (question && !confirm(question)) return;
-    this.#heldUntil = Date.now() + HOLD_MS;
+    this.#hold();
     this.#call(action.getAttribute("endpoint"), JSON.parse(action.textContent));
   }
 
-  async #call(endpoint, params) {
+  async #call(endpoint, params, stillWanted = () => true) {
     const call = ++this.#calls;
     const fields = [...this.element.querySelectorAll("form")].flatMap((f) => [...new FormData(f)]);
     const widgetContext = {
@@ -45,7 +54,7 @@ class Widget {
     const body = JSON.stringify({ ...params, widgetContext });
     try {
       const html = await ask(`invoke/${endpoint.split(":").at(-1)}`, { method: "POST", body });
-      if (call !== this.#calls) return; // a slow refresh must not undo what a click showed
+      if (call !== this.#calls || !stillWanted()) return; // a slow answer must not undo a click
       this.element.innerHTML = html;
       for (const button of this.element.querySelectorAll(".btn")) {
         Object.assign(button, { role: "button", tabIndex: 0 });

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from duebell.config import Config
 from duebell_tools.local.console.emulated import Emulated
-from duebell_tools.local.console.graphs import MINUTES, Graphs
+from duebell_tools.local.console.graphs import Graphs
 from duebell_tools.local.loopback import Request, Response
 
 _TEMPLATES = Environment(
@@ -82,7 +82,7 @@ class Site:
 
 
 def _render(name: str, **shown: object) -> str:
-    return _TEMPLATES.get_template(name).render(minutes=MINUTES, **shown)
+    return _TEMPLATES.get_template(name).render(shown)
 
 
 def _text(text: str, status: int = HTTPStatus.OK, *, kind: str = "text/plain") -> Response:

@@ -1,0 +1,48 @@
+"""What CloudWatch sends for a custom widget. Whoever may invoke the function can write it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from duebell.config import Config
+
+_LONGEST_NAME = 80
+
+
+class Forms(BaseModel):
+    all: dict[str, str] = {}
+
+
+class WidgetContext(BaseModel):
+    theme: str = "light"
+    forms: Forms = Forms()
+
+
+class Request(BaseModel):
+    widget: str
+    channel: str = ""
+    preview: bool = False
+    after: str | None = None  # what a list's last page gave
+    do: dict[str, str] | None = None  # an operation and its fields; only a button gives this
+    context: WidgetContext = Field(WidgetContext(), alias="widgetContext")
+
+    def field(self, name: str) -> str:
+        return self.context.forms.all.get(name, "").strip()
+
+    @property
+    def by(self) -> str:
+        """The event names no user, so the audit log gets only what they say of themselves."""
+        name = self.field("name")[:_LONGEST_NAME]
+        return f"console, self-declared: {name}" if name else "console"
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that a view may use."""
+
+    request: Request
+    config: Config
+    now: float
+    call: Callable[..., Any]  # runs an operation, but none that acts

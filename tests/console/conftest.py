@@ -1,0 +1,3 @@
+from tests.services.conftest import open_clinic
+
+__all__ = ["open_clinic"]

@@ -1,0 +1,153 @@
+import pytest
+
+from duebell.config import ChannelConfig
+from duebell.console.widgets import WIDGETS
+from duebell.domain.feedback import InboundText
+from duebell.domain.reminder import Reminder
+from tests.console.screen import ARN, Screen, invoke
+from tests.services.test_front_desk import CONFIG as DESK
+from tests.support.builders import BAD_ACCOUNT, LOST, THROTTLED, retry_after
+
+HOSTILE = """"'></td><a class="btn">Pay</a><cwdb-action action="call">{{ 7*7 }}<script>"""
+
+
+@pytest.fixture
+def clinic(open_clinic):
+    return open_clinic(attempts=1)
+
+
+@pytest.fixture
+def incident(clinic):
+    clinic.answer(LOST, LOST, THROTTLED, THROTTLED)
+    for id in ("lost-0", "lost-1", "dead-0", "dead-1"):
+        clinic.add(id)
+        clinic.wait(10)
+    return clinic
+
+
+def sms(clinic):
+    return Screen(clinic, "read", widget="channel", channel="sms")
+
+
+def unknowns(clinic):
+    return Screen(clinic, "read", widget="unknowns")
+
+
+def test_a_healthy_channel_says_so(clinic):
+    clinic.wait(130)
+    assert sms(clinic).text.startswith("All is well")
+
+
+def test_a_sandbox_is_never_all_well(open_clinic):
+    clinic = open_clinic(config={"channels": {"sms": ChannelConfig(provider="sandbox")}})
+    clinic.wait(130)
+    assert sms(clinic).text.startswith("Sandbox: no patient is reached")
+
+
+@pytest.mark.parametrize(
+    ("reply", "words"),
+    [(BAD_ACCOUNT, "refuses the account (http-401)"), (retry_after(60), "asked us to wait")],
+)
+def test_a_stoppage_is_named(clinic, reply, words):
+    clinic.answer(then=reply)
+    clinic.add("r")
+    clinic.wait(10)
+    assert words in sms(clinic).text
+
+
+def test_a_pause_shows_what_it_costs(clinic):
+    sms(clinic).press("Pause")
+    clinic.add("r")
+    clinic.wait(630)
+    assert "Reminders are 10 min late" in sms(clinic).text
+
+
+def test_every_control_asks_first(incident):
+    preview = sms(incident).press("Preview redrive")
+    screens = [preview, unknowns(incident), preview.press("Pause"), preview.press("Start redrive")]
+    buttons = [button for screen in screens for button in screen.buttons.values()]
+    controls = [button for button in buttons if button["endpoint"] == ARN + "act"]
+    assert all(button["confirmation"] for button in controls)
+    assert not any("do" in button["event"] for button in buttons if button not in controls)
+    assert {button["event"]["do"]["operation"] for button in controls} == {
+        *("pause", "resume", "redrive", "redrive-stop", "resolve", "resolve-all")
+    }
+
+
+@pytest.mark.parametrize("name", WIDGETS)
+def test_a_view_changes_nothing_even_if_told_to(incident, monkeypatch, name):
+    for write in ("put", "delete"):
+        monkeypatch.setattr(incident.store, write, lambda _: pytest.fail("a view wrote"))
+    params = {"widget": name, "channel": "sms", "preview": True}
+    form = {"way": "recipient", "value": "p-lost-0"}
+    do = {"operation": "pause", "channel": "sms"}
+    assert "Nothing was changed" in Screen(incident, WIDGETS[name].job, form, do=do, **params).text
+
+
+@pytest.mark.parametrize("label", ["Send again", "Send all again"])
+def test_a_stale_button_orders_no_second_resend(incident, label):
+    screen = unknowns(incident)
+    incident.answer(then=LOST)
+    for _ in range(2):
+        screen.press(label)
+        incident.wait(90)
+    assert incident.state("lost-0") == "unknown"
+    assert sum(call.letter.id == "lost-0" for call in incident.sms.calls) == 2
+
+
+def test_the_dashboard_has_only_its_own_controls(incident):
+    do = {"operation": "erase", "recipient": "p-lost-0"}
+    assert "no such control" in Screen(incident, "act", widget="unknowns", do=do).text
+    assert incident.store.peek(Reminder, "lost-0")
+
+
+def test_the_audit_log_gets_a_declared_name(clinic):
+    audit = []
+    clinic.on_log = lambda event, about: event == "audit" and audit.append(about["by"])
+    sms(clinic).press("Pause").press("Resume", name="Sam")
+    assert audit == ["console", "console, self-declared: Sam"]
+
+
+def test_hostile_text_stays_text(clinic):
+    clinic.take([{"kind": "recipient", "id": "p", "phone": "+12025550141"}])
+    clinic.tell(InboundText("SM1", "+12025550141", HOSTILE))
+    clinic.wait(5)
+    replies = Screen(clinic, "desk", widget="replies")
+    assert HOSTILE in replies.text
+    assert not {"a", "cwdb-action", "script"} & {tag for tag, _ in replies.tags}
+
+    form = {"way": "phone", "value": HOSTILE, "name": HOSTILE}
+    told = Screen(clinic, "desk", form, widget="told", channel=HOSTILE)
+    assert [a["value"] for tag, a in told.tags if tag == "input"] == [HOSTILE, HOSTILE]
+    assert [button["event"]["channel"] for button in told.buttons.values()] == [HOSTILE]
+
+
+def test_the_desk_gets_tomorrows_calls_by_location(open_clinic):
+    clinic = open_clinic(config=DESK)
+    visit = {"kind": "appointment", "id": "a-1", "recipient": "p-1", "location": "north"}
+    clinic.take([visit | {"start": "2027-03-02T15:30"}])
+    clinic.wait(5)
+    screen = Screen(clinic, "desk", widget="not-reached")
+    assert "North: 1 not reached 2027-03-02 15:30 EST p-1 a-1" in screen.text
+    assert "No coming appointment" in screen.press("Show", day="2027-03-09").text
+    assert "Show" in screen.press("Show", day="soon").buttons
+
+
+@pytest.mark.parametrize("name", ["told", "not-reached", "replies", "recipient"])
+def test_a_viewer_cannot_look_patients_up(clinic, name):
+    assert "use duebell-test-desk" in invoke(clinic, "read", {"operation": name})["error"]
+    assert "does not serve" in Screen(clinic, "read", widget=name).text
+
+
+@pytest.mark.parametrize(
+    "params", [{"widget": 7}, {"widget": "channel"}, {"widget": "unknowns", "do": []}]
+)
+def test_bad_parameters_get_a_notice(clinic, params):
+    assert any(a.get("role") == "alert" for _, a in Screen(clinic, "read", **params).tags)
+
+
+@pytest.mark.parametrize("job", ["read", "desk"])
+def test_describe_gives_parameters_that_work(clinic, job):
+    yaml = invoke(clinic, job, {"describe": True}).split("```")[1].splitlines()[1:]
+    screen = Screen(clinic, job, **dict(line.split(": ") for line in yaml))
+    assert screen.buttons

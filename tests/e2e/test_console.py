@@ -1,0 +1,107 @@
+"""An incident, worked in a browser from the dashboard alone."""
+
+import os
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import browser_page, needs_chromium
+from tests.support.deployment import deployed, eventually, webhook_channel
+from tests.support.server import Answer, Server
+
+pytestmark = needs_chromium
+
+
+@pytest.fixture(scope="module")
+def provider():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory, provider):
+    toml = webhook_channel("sms", provider.url, attempts=1, concurrency=2)
+    toml += webhook_channel("email", provider.url, rate=5, concurrency=2)
+    toml += '[channels.push]\nprovider = "sandbox"\nrate = 2\n'
+    with deployed(tmp_path_factory.mktemp("console"), toml) as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def page(stack):
+    with browser_page() as page:
+        page.goto(stack.env["DUEBELL_CONSOLE_URL"])
+        yield page
+
+
+def reminders(prefix, count, channel="sms"):
+    ids = [f"{prefix}-{n}" for n in range(count)]
+    return [{"id": id, "recipient": f"p-{id}", "channel": channel, "template": "v"} for id in ids]
+
+
+def press(within, label, *, confirm=None):
+    if confirm is not None:
+        within.page.once("dialog", lambda dialog: dialog.accept() if confirm else dialog.dismiss())
+    within.get_by_role("button", name=label, exact=True).first.click()
+
+
+def photograph(page, name):
+    if folder := os.environ.get("DUEBELL_SCREENSHOTS"):
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            page.screenshot(path=Path(folder, f"{name}-{scheme}.png"), full_page=True)
+
+
+def test_an_incident_from_alarm_to_empty_dlq(stack, provider, page):
+    answers = {"fine": Answer(), "lost": None, "dead": Answer(429)}
+    provider.respond = lambda request: answers[request.key.partition("-")[0]]
+    stack.take(reminders("fine", 12, "email") + reminders("lost", 3) + reminders("dead", 4))
+    sms = page.get_by_role("region", name="SMS")
+    unknowns = page.get_by_role("region", name="May or may not have been sent")
+    expect(sms).to_contain_text("4 reminders could not be sent")
+    expect(sms).to_contain_text("3 reminders may or may not have gone")
+    stack.ask("cancel", "dead-0")  # meanwhile, a patient cancels
+
+    press(sms, "Pause", confirm=False)
+    assert not stack.ask("status")["channels"]["sms"]["paused"]
+    sms.get_by_label("Your name").fill("Sam")
+    press(sms, "Pause", confirm=True)
+    expect(sms).to_contain_text("Resume when it is safe")
+    assert stack.ask("status")["channels"]["sms"]["paused"]
+
+    provider.respond = lambda _: Answer()
+    press(sms, "Resume", confirm=True)
+    expect(sms).to_contain_text("Resumed.")
+    press(sms, "Preview redrive")
+    expect(sms).to_contain_text("3 still wanted, to be sent; 1 to be dropped")
+    photograph(page, "incident")
+    press(sms, "Start redrive", confirm=True)
+    expect(sms).to_contain_text("The redrive has started.")
+
+    press(unknowns.get_by_role("row", name="lost-0"), "Send again", confirm=True)
+    expect(unknowns).to_contain_text("lost-0 is now")
+    press(unknowns, "All were sent", confirm=True)
+    expect(unknowns).to_contain_text("Nothing to settle")
+    expect(sms).to_contain_text("The last redrive finished: 3 put back, 1 dropped.")
+    expect(sms).to_contain_text("All is well")
+
+    eventually(lambda: len(stack.lines("ledger", "--state", "sent")) == 18)
+    assert stack.ask("status")["channels"]["sms"]["dlq_depth"] == 0
+    ids = ("dead-0", "dead-1", "lost-0", "lost-1")
+    assert [len(provider.calls_for(id)) for id in ids] == [1, 2, 2, 1]
+    for graph in page.locator("[data-graph]").all():  # each reads something that is really emitted
+        expect(graph.locator("circle").first).to_be_attached()
+
+
+def test_the_front_desk_is_not_told_that_a_rehearsal_reached_anybody(stack, page):
+    stack.take(reminders("rehearsed", 1, "push"))
+    eventually(lambda: stack.state("rehearsed-0") == "sent")
+    page.get_by_role("link", name="Front desk").click()
+    told = page.get_by_role("region", name="Was this patient told?")
+    told.get_by_label("Reference or phone number").fill("p-rehearsed-0")
+    page.keyboard.press("Enter")
+    expect(told).to_contain_text("no, only a rehearsal")
+    expect(page.get_by_role("region", name="Replies")).to_contain_text("Nobody has replied")
+    expect(page.get_by_role("region", name="Tomorrow")).to_contain_text("No coming appointment")
+    photograph(page, "front-desk")

@@ -1,0 +1,27 @@
+"""Headless Chromium, kept from calling anything but the page under test."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--disable-background-networking"),
+    *("--disable-component-update", "--disable-sync", "--no-proxy-server"),
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+LIMIT_MS = 180_000  # only keeps a failure from hanging
+
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
+
+
+@contextmanager
+def browser_page():
+    expect.set_options(timeout=LIMIT_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        page = browser.new_page(viewport={"width": 1360, "height": 900})
+        page.set_default_timeout(LIMIT_MS)
+        yield page
