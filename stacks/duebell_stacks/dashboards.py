@@ -49,17 +49,14 @@ class Dashboards(Construct):
                 [_ringing(alarms)],
             ],
         )
+        # A refresh would wipe this answer while somebody is reading it out.
+        told = _custom(desk, "Was this patient told?", _COLUMNS, 7, refreshes=False, widget="told")
         self.front_desk = cloudwatch.Dashboard(
             self,
             "FrontDesk",
             dashboard_name=f"{config.stack_name}-front-desk",
             widgets=[
-                # A refresh would wipe the answer while somebody is reading it out.
-                [
-                    _custom(
-                        desk, "Was this patient told?", _COLUMNS, 7, refreshes=False, widget="told"
-                    )
-                ],
+                [told],
                 [_custom(desk, "Tomorrow, not reached", _COLUMNS, 9, widget="not-reached")],
                 [_custom(desk, "Replies", _COLUMNS, 8, widget="replies")],
             ],

@@ -129,7 +129,7 @@ def test_the_desk_gets_tomorrows_calls_by_location(open_clinic):
     clinic.wait(5)
     screen = Screen(clinic, "desk", widget="not-reached")
     assert "North: 1 not reached 2027-03-02 15:30 EST p-1 a-1" in screen.text
-    assert "No coming appointment" in screen.press("Show", day="2027-03-09").text
+    assert "Nobody to ring" in screen.press("Show", day="2027-03-09").text
     assert "Show" in screen.press("Show", day="soon").buttons
 
 

@@ -103,5 +103,5 @@ def test_the_front_desk_is_not_told_that_a_rehearsal_reached_anybody(stack, page
     page.keyboard.press("Enter")
     expect(told).to_contain_text("no, only a rehearsal")
     expect(page.get_by_role("region", name="Replies")).to_contain_text("Nobody has replied")
-    expect(page.get_by_role("region", name="Tomorrow")).to_contain_text("No coming appointment")
+    expect(page.get_by_role("region", name="Tomorrow")).to_contain_text("Nobody to ring")
     photograph(page, "front-desk")
