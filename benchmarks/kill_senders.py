@@ -22,7 +22,7 @@ def main():
     ):
         provider.respond = lambda _: time.sleep(0.2) or Answer()
         stack.take(
-            {"id": f"r-{n}", "recipient": "p", "channel": "sms", "template": "t"}
+            {"id": f"r-{n}", "recipient": f"p-{n}", "channel": "sms", "template": "t"}
             for n in range(JOBS)
         )
         killed = 0

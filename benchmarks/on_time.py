@@ -19,7 +19,7 @@ def main():
         now = int(time.time())
         due_at = {f"r-{ahead_s}": now + ahead_s for ahead_s in range(12, 181, 3)}
         stack.take(
-            {"id": id, "recipient": "p", "channel": "sms", "template": "t", "send_at": utc(at)}
+            {"id": id, "recipient": id, "channel": "sms", "template": "t", "send_at": utc(at)}
             for id, at in due_at.items()
         )
         eventually(lambda: len(provider.requests) == len(due_at), limit_s=400)

@@ -43,11 +43,3 @@ def push_token(text: str) -> str:
     if not re.fullmatch(r"[!-~]{1,512}", text):
         raise ValueError("must be up to 512 characters, with no spaces")
     return text
-
-
-def masked(channel: str, address: str) -> str:
-    """Enough for a patient to recognise it."""
-    if channel == "email":
-        name, _, domain = address.partition("@")
-        return f"{name[0]}•••@{domain[0]}•••"
-    return f"•••{address[-4:]}" if channel == "sms" else "the app"

@@ -11,6 +11,7 @@ from duebell.domain.channel import Channel as Channel
 from duebell.domain.letter import Content
 from duebell.domain.plans import Step
 from duebell.domain.quiet_hours import QuietHours
+from duebell.domain.record import DAY_S
 
 BUNDLED_AS = "duebell.json"  # the checked config, at the root of the Lambda bundle
 
@@ -31,6 +32,9 @@ class ChannelConfig:
     concurrency: int | None = None
     attempts: int = 5
     idempotent: bool = False
+    daily_limit: int | None = None
+    address_daily_limit: int = 24
+    auto_redrive: int = 0  # how many times one reminder may be redriven unasked
 
     @property
     def needs_text(self) -> bool:
@@ -75,6 +79,32 @@ class FhirConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Live:
+    """Who is really sent to. None means everybody."""
+
+    allow: tuple[str, ...] | None = None  # phones, emails and recipients' references
+    locations: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retention:
+    ledger_days: int = 400  # after a reminder's deadline
+    recipients_days: int = 400  # after their last reminder
+    replies_days: int = 90
+    logs_days: int = 400  # the audit trail is in them
+    dlq_days: int = 14
+    backups_days: int = 35
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vpc:
+    """Where senders run, to reach a private provider."""
+
+    subnets: tuple[str, ...]
+    security_groups: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     __pydantic_config__: ClassVar = _KEYWORDS
 
@@ -92,6 +122,9 @@ class Config:
     plans: dict[str, Plan] = field(default_factory=dict)
     import_: ImportConfig = field(default_factory=ImportConfig)
     fhir: FhirConfig = field(default_factory=FhirConfig)
+    live: Live = field(default_factory=Live)
+    retention: Retention = field(default_factory=Retention)
+    vpc: Vpc | None = None
 
     @property
     def stack_name(self) -> str:
@@ -111,3 +144,7 @@ class Config:
     @cached_property
     def quiet(self) -> QuietHours | None:
         return QuietHours.parse(self.quiet_hours)
+
+    def keep_until(self, at: float) -> int:
+        """When the ledger may forget something that ended at `at`."""
+        return int(at) + self.retention.ledger_days * DAY_S

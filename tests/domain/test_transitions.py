@@ -187,7 +187,7 @@ def test_the_diagram_shows_every_move_between_unfinished_states():
                 after = move(before, now)
                 if after.state != before.state:
                     edges.add((before.state, after.state))
-                if (key := replace(after, history=())) not in seen:
+                if (key := replace(after, history=(), redrives=0)) not in seen:
                     seen.add(key)
                     frontier.append(after)
     page = Path(__file__).parents[2].joinpath("docs/architecture.md").read_text()

@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from duebell.services.operations.base import utc
+from duebell.domain.record import utc
 from tests.support.deployment import deployed, eventually, webhook_channel
 from tests.support.server import Answer, Server
 
@@ -40,13 +40,13 @@ def schedule(stack, id, *more):
 def test_a_file_reaches_a_provider_that_answers_429(stack, provider):
     answers = iter([Answer()] * 10 + [Answer(429, {"Retry-After": "2"})])
     provider.respond = lambda _: next(answers, Answer())
-    records = [record(f"burst-{n}", recipient="burst") for n in range(40)]
-    assert stack.take(records)["created"] == 40
-    eventually(lambda: len(stack.lines("ledger", "--recipient", "burst", "--state", "sent")) == 40)
+    records = [record(f"burst-{n}", recipient="burst") for n in range(24)]
+    assert stack.take(records)["created"] == 24
+    eventually(lambda: len(stack.lines("ledger", "--recipient", "burst", "--state", "sent")) == 24)
     calls = Counter(r.key for r in provider.requests if r.key.startswith("burst"))
-    assert sorted(calls.values()) == [1] * 39 + [2]
+    assert sorted(calls.values()) == [1] * 23 + [2]
     assert provider.calls_for("burst-0")[0].headers["Authorization"] == "Bearer s3"
-    assert stack.take(records)["unchanged"] == 40
+    assert stack.take(records)["unchanged"] == 24
 
 
 def test_never_early(stack, provider):

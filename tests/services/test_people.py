@@ -81,9 +81,9 @@ def test_what_could_not_be_worded_is_rejected_at_import(clinic, change, cause):
 
 
 def test_the_rate_counts_segments(clinic):
-    clinic.add(*numbered(31), recipient="ann", data={"room": "x" * 400}, due_in=10)
+    clinic.add(*numbered(21), recipient="ann", data={"room": "x" * 400}, due_in=10)
     clinic.wait(30)
-    assert 8.9 < clinic.sms.calls[-1].arrived_at - clinic.sms.calls[0].arrived_at < 9.3
+    assert 5.9 < clinic.sms.calls[-1].arrived_at - clinic.sms.calls[0].arrived_at < 6.3
 
 
 def test_quiet_hours_are_the_recipients_and_bound_the_providers_deadline(family):

@@ -48,7 +48,8 @@ GUARDS = {
         transitions.needs_message, "now >= reminder.held_until", "False", "accounted for"
     ),
     "dead reminders without a message": (
-        _Redriver._take_slice, "self._revive_messageless(room)", "[]", "accounted for"
+        _Redriver._take_slice, "self._revive_messageless(room, run.automatic)", "[]",
+        "accounted for",
     ),
     "consent": (compose, "and consent.blocked_by", "and False", "never stale"),
     "an erased person stays out": (

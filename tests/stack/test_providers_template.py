@@ -92,7 +92,8 @@ def test_who_learns_the_endpoint(mixed, all_aws):
 def test_who_may_read_the_hash_key(mixed):
     [key] = mixed.all("SecretsManager::Secret")
     readers = {j for j in mixed.jobs_with("DUEBELL_TABLE") if key in json.dumps(mixed.grants(j))}
-    assert readers == {"read", "act", "upkeep", "hooks", "events", "api-read", "api-act", "drop"}
+    for_people = {"read", "desk", "act"}
+    assert readers == for_people | {"upkeep", "hooks", "events", "api-read", "api-act", "drop"}
     assert mixed.jobs_with("DUEBELL_HASH_KEY") == readers
 
 

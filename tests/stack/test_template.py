@@ -22,7 +22,7 @@ CONFIG = Config(
     },
 )
 TICKS = ["scheduler", "redrive", "upkeep", "drop"]
-JOBS = [*TICKS, "read", "act", "api-read", "api-act", *(f"send-{channel}" for channel in CHANNELS)]
+JOBS = [*TICKS, "read", "desk", "act", "api-read", "api-act", *(f"send-{c}" for c in CHANNELS)]
 
 
 @pytest.fixture(scope="module")

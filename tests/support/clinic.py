@@ -35,7 +35,7 @@ class Clinic(Cloud):
 
     def take(self, records):
         for n in range(0, len(records), 500):
-            assert not self.call("import", records=records[n : n + 500])["rejections"]
+            assert self.call("import", records=records[n : n + 500])["rejections"] == []
 
     def answer(self, *replies, then=ACCEPTED):
         """The SMS provider gives these replies in turn. It delivers what it accepts or loses."""

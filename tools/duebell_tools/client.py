@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import boto3
@@ -11,6 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from duebell.config import Config
 from duebell.domain.limits import OPERATION_TIMEOUT_S
 from duebell.services.operations import OPERATIONS
+from duebell.services.operations.access import job_for
 
 
 class Failure(Exception):
@@ -27,14 +29,16 @@ class Client:
         )
         try:
             session = session or boto3.Session()
+            self._sts = session.client("sts", region_name=config.region, config=patient)
             self._lambda = session.client("lambda", region_name=config.region, config=patient)
         except BotoCoreError as error:
             raise Failure(f"cannot reach AWS: {error}") from None
 
     def call(self, operation: str, **fields: object) -> Any:
-        function = self.config.function_name("act" if OPERATIONS[operation].ACTS else "read")
+        function = self.config.function_name(job_for(operation))
         given = {name: value for name, value in fields.items() if value is not None}
         try:
+            given |= {"by": self._caller} if OPERATIONS[operation].AUDITED else {}
             reply = self._lambda.invoke(
                 FunctionName=function, Payload=json.dumps({"operation": operation} | given)
             )
@@ -49,6 +53,11 @@ class Client:
         if isinstance(result.get("error"), str):
             raise Failure(result["error"])
         return result
+
+    @cached_property
+    def _caller(self) -> str:
+        """Lambda does not tell a function who invoked it, so we say it ourselves."""
+        return str(self._sts.get_caller_identity()["Arn"])
 
     def pages(self, operation: str, items: str, **fields: object) -> Iterator[Any]:
         after = None

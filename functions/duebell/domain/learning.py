@@ -16,6 +16,7 @@ SLOWEST_RATE = 0.01
 
 _WINDOW_S = 1.0  # the usual window, and the usual savings of a bucket
 _MARGIN = 0.98
+_DEAR_MARGIN = 0.035
 _DEEPEST_CUT = 0.1
 _BOLDNESS = 0.86  # how far to go from the lower bound to the upper
 _DOUBT = 0.6  # and how much less after each further rate that did not last
@@ -83,12 +84,14 @@ def learn(curve: Curve, run: Run, wait_s: float, ceiling: float) -> Curve:
     refused_rate = curve.rate_at(run.busy_s, ceiling)
     lasted = run.busy_s > curve.hold_s and refused_rate >= min(ceiling, _PASSED * curve.rate)
     lower, upper = _bounds(curve, run, ceiling)
-    lower = max(lower * _MARGIN, min(curve.rate, ceiling) if lasted else curve.proven)
+    # The time that the refusal lost: a second's wait only refills the bucket.
+    cost_s = max(0.0, wait_s - max(_WINDOW_S, 1 / max(lower, SLOWEST_RATE)))
+    # The count of calls is a few out, which is worth allowing for where a second 429 is dear.
+    lower *= _MARGIN - _DEAR_MARGIN * min(1.0, cost_s / 5)
+    lower = max(lower, min(curve.rate, ceiling) if lasted else curve.proven)
     lower = max(SLOWEST_RATE, min(lower, 0.995 * refused_rate))
     upper = max(lower, min(upper, refused_rate) * _MARGIN)
 
-    # The time that the refusal lost: a second's wait only refills the bucket.
-    cost_s = max(0.0, wait_s - max(_WINDOW_S, 1 / lower))
     if lasted or run.seconds < 1.3 * _WINDOW_S:
         boldness = _BOLDNESS / (1 + cost_s / 30)
     else:  # a window would have refused a steady rate sooner, so the lower bound is the likelier

@@ -30,3 +30,11 @@ class Letter:
     def units(self) -> int:
         """What it counts for against the channel's rate."""
         return segments(self.content.text) if self.channel == "sms" else 1
+
+
+def masked(channel: str, address: str) -> str:
+    """Enough for a patient to recognise it."""
+    if channel == "email":
+        name, _, domain = address.partition("@")
+        return f"{name[0]}•••@{domain[0]}•••"
+    return f"•••{address[-4:]}" if channel == "sms" else "the app"

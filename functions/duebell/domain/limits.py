@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 DEFAULT_LIFE_S = 6 * 3600  # from a reminder's time to its deadline
+MOST_OCCURRENCES_A_DAY = 48  # of one series
 
 CALL_LIMIT_S = 10  # one provider call, from connecting to the end of the reply
 SENDER_TIMEOUT_S = 30
@@ -41,6 +42,7 @@ FUNCTIONS = {  # by handler
     "hooks": FunctionSize(512, 14),  # Twilio waits 15 s
     "events": FunctionSize(256, 30),
     "read": FunctionSize(512, OPERATION_TIMEOUT_S),
+    "desk": FunctionSize(512, OPERATION_TIMEOUT_S),
     "act": FunctionSize(1024, OPERATION_TIMEOUT_S),
     "api": FunctionSize(1024, 29),  # API Gateway waits 30 s
     "fhir": FunctionSize(1024, 29),
@@ -57,6 +59,6 @@ def batch_size_for(rate: float, concurrency: int) -> int:
     return max(1, min(5, int(4 * rate / concurrency)))
 
 
-def sqs_delay_s(wait_s: float) -> int:
-    """A message comes a little early, which hides a cold start; its sender waits out the rest."""
-    return max(0, int(wait_s) - 2)
+def sqs_delay_s(wait_s: float, *, burst: bool = False) -> int:
+    """A message comes a little early, which hides cold starts; its sender waits out the rest."""
+    return max(0, int(wait_s) - (6 if burst else 2))

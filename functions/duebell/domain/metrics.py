@@ -6,13 +6,17 @@ NAMESPACE = "duebell"
 
 
 class Metric(StrEnum):
-    CALLS = "Calls"
     THROTTLED = "Throttled"
     ACCOUNT_PROBLEMS = "AccountProblems"
     ERRORS = "Errors"  # those that a sender survived, which Lambda's own count misses
     FAILED = "Failed"
     EXPIRED = "Expired"
     UNDELIVERED = "Undelivered"  # 1 or 0 for each final receipt, so its average is the rate
+    SENT = "Sent"
+    LATENESS = "LatenessSeconds"  # of the latest send in each batch
+    CAPPED = "Capped"  # held back by a daily limit
+    RATE = "Rate"  # as learned
+    CEILING = "Ceiling"
     TICKS = "Ticks"
     BACKLOG_AGE = "BacklogAgeSeconds"
     DEAD_AGE = "DeadAgeSeconds"

@@ -9,9 +9,8 @@ from zoneinfo import ZoneInfo
 
 from dateutil.rrule import rrulestr
 
+from duebell.domain.limits import MOST_OCCURRENCES_A_DAY
 from duebell.domain.record import DAY_S
-
-MOST_A_DAY = 48
 
 _PART = re.compile(
     r"FREQ=[A-Z]+|(COUNT|INTERVAL)=[1-9]\d{0,4}|UNTIL=\d{8}(T\d{6}Z?)?|WKST=[A-Z]{2}"
@@ -51,15 +50,19 @@ class Recurrence:
         # the same rule, begun shortly before then, shows at once whether there ever is one.
         late_year = 9968 - (9968 - 20 - self.start.year) % 28
         try:
-            walls = list(islice(self._walls(self.start.replace(year=late_year)), 10 * MOST_A_DAY))
+            walls = list(
+                islice(self._walls(self.start.replace(year=late_year)), 10 * MOST_OCCURRENCES_A_DAY)
+            )
             never = not walls or next(iter(self), None) is None
         except (ValueError, IndexError, KeyError, OverflowError):
             raise ValueError(_NOT_A_RULE) from None
         if never:
             raise ValueError("never fires")
-        spans = (last - first for first, last in zip(walls, walls[MOST_A_DAY:], strict=False))
+        spans = (
+            last - first for first, last in zip(walls, walls[MOST_OCCURRENCES_A_DAY:], strict=False)
+        )
         if any(span.total_seconds() < DAY_S for span in spans):
-            raise ValueError(f"fires more than {MOST_A_DAY} times in a day")
+            raise ValueError(f"fires more than {MOST_OCCURRENCES_A_DAY} times in a day")
 
     def _walls(self, start: datetime) -> Iterable[datetime]:
         rule = ";".join(part for part in self._split() if not part.startswith("UNTIL="))

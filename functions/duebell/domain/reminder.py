@@ -52,6 +52,8 @@ class Reminder(Record):
     send_at: float
     expires_at: float
     data: str = "{}"  # JSON text, so that numbers come back as they were written
+    fingerprint: str = ""  # a keyed hash of `data`, which is dropped as soon as it has served
+    keep_until: int | None = None  # its `purge_at`, once it is finished
     drill: bool = False  # one attempt, and no quiet hours
     shard: int = 0
     # For one that was planned from an appointment or a series:
@@ -63,6 +65,8 @@ class Reminder(Record):
     state: State = State.SCHEDULED
     due_at: float  # `send_at`, until a retry or quiet hours move it; once dead or unknown, when
     attempts: int = 0
+    redrives: int = 0
+    sent_to: str = ""  # masked
     token: str = ""  # tells the current queue message from older ones
     claim: str = ""  # names the latest provider call
     spent_claim: str = ""  # a call known to have been undelivered; its late "accepted" is no news
@@ -77,8 +81,17 @@ class Reminder(Record):
         return self.history[0].at
 
     @property
+    def wanted_at(self) -> float:
+        """Lateness counts from here."""
+        return max(self.send_at, self.created_at)
+
+    @property
     def reason(self) -> str:
         return self.history[-1].reason
+
+    @property
+    def is_occurrence(self) -> bool:
+        return self.source.startswith("series/")
 
     @property
     def lane(self) -> Lane | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from duebell.domain.feedback import Fate, Receipt
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
-from duebell.domain.reminder import GONE, Event, Reminder, State
+from duebell.domain.reminder import GONE, LANES, Event, Reminder, State
 from duebell.domain.reply import Outcome, Reply
 
 HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
@@ -91,7 +91,7 @@ def settle(
         return _end(State.SUPPRESSED, reminder, now, reply.code)
     if reply.outcome is Outcome.ACCOUNT_PROBLEM:
         # It steps aside, in case the provider said of the account what is true of this one only.
-        waited_s = now - max(reminder.send_at, reminder.created_at)
+        waited_s = now - reminder.wanted_at
         aside_s = min(waited_s, _LONGEST_ASIDE_S, (reminder.expires_at - now) / 2)
         return _again(reminder, now, reply.code, due_at=now + max(0.0, aside_s))
 
@@ -124,6 +124,11 @@ def take_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
             State.UNDELIVERED, replace(reminder, spent_claim=receipt.claim), now, receipt.code
         )
     return reminder
+
+
+def note_address(reminder: Reminder, *, claim: str, masked: str) -> Reminder:
+    news = reminder.claim == claim and reminder.sent_to != masked
+    return replace(reminder, sent_to=masked) if news else reminder
 
 
 def lapse(reminder: Reminder, now: float, *, idempotent: bool) -> Reminder:
@@ -182,7 +187,9 @@ def redrive(reminder: Reminder, now: float, *, token: str) -> Reminder:
         return reminder
     if now >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, "deadline")
-    return _to(State.SCHEDULED, reminder, now, "redriven", attempts=0)
+    return _to(
+        State.SCHEDULED, reminder, now, "redriven", attempts=0, redrives=reminder.redrives + 1
+    )
 
 
 def is_stranded(reminder: Reminder, token: str) -> bool:
@@ -235,9 +242,20 @@ def _fall_back(state: State, reminder: Reminder, now: float, reason: str) -> Rem
     channel, *fallbacks = reminder.fallbacks
     afresh = replace(reminder, attempts=0, calling=False, maybe_sent=False, due_at=now)
     reason = f"{reminder.channel}:{reason}"
-    return _to(State.SCHEDULED, afresh, now, reason, channel=channel, fallbacks=tuple(fallbacks))
+    return _to(
+        State.SCHEDULED,
+        afresh,
+        now,
+        reason,
+        channel=channel,
+        fallbacks=tuple(fallbacks),
+        sent_to="",
+    )
 
 
 def _to(state: State, reminder: Reminder, now: float, reason: str = "", **changes: Any) -> Reminder:
     first, *rest = (*reminder.history, Event(round(now, 3), state, reason))
+    changes |= (
+        {"purge_at": None} if state in LANES else {"purge_at": reminder.keep_until, "data": "{}"}
+    )
     return replace(reminder, state=state, history=(first, *rest[1 - HISTORY_LIMIT :]), **changes)

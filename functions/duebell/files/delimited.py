@@ -2,16 +2,18 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
+from itertools import islice
 from typing import BinaryIO, TextIO
 
 from charset_normalizer import from_bytes
 
 from duebell.config import Config
 from duebell.files.header import NoHeader, find_header
-from duebell.files.limits import MOST_LINE_CHARACTERS, check_rows
-from duebell.files.row import FileFault, Line
+from duebell.files.limits import MOST_LINE_CHARACTERS, MOST_TITLE_ROWS, check_rows
+from duebell.files.names import name_key
+from duebell.files.row import FileFault, Line, Row
 from duebell.files.table import Table
 
 _SEPARATORS = ",;\t|"
@@ -19,10 +21,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's "CSV UTF-8", "Unicode Text
 
 
 def delimited_table(file: BinaryIO, config: Config) -> Table:
-    decoded = from_bytes(file.read(), cp_isolation=_ENCODINGS, threshold=1).best()
-    if decoded is None:
-        raise FileFault("is not text that duebell can read; save it as CSV UTF-8")
-    text = io.TextIOWrapper(io.BytesIO(str(decoded).encode()), "utf-8", newline="")
+    text = _text_of(file)
     misses = []
     for separator in _SEPARATORS:
         lines = partial(_lines, text, separator)
@@ -31,6 +30,34 @@ def delimited_table(file: BinaryIO, config: Config) -> Table:
         except NoHeader as miss:
             misses.append(miss)
     raise max(misses, key=lambda miss: miss.found)
+
+
+def simple_rows(file: BinaryIO, headers: Mapping[str, Collection[str]]) -> Iterator[Row]:
+    """A list with any of these columns, such as one of opt-outs. `headers` are as `name_key`."""
+    text = _text_of(file)
+
+    def columns_in(line: Line) -> dict[str, int]:
+        keys = [name_key(cell) for cell in line.cells]
+        return {
+            name: n for name, known in headers.items() for n, key in enumerate(keys) if key in known
+        }
+
+    titles = ((s, line) for s in _SEPARATORS for line in islice(_lines(text, s), MOST_TITLE_ROWS))
+    separator, header = max(titles, key=lambda title: len(columns_in(title[1])), default=("", None))
+    if header is None or not (columns := columns_in(header)):
+        raise FileFault(f"has no header with any of {', '.join(headers)}")
+    for line in _lines(text, separator):
+        cells = dict(enumerate(cell.strip().removeprefix("'") for cell in line.cells))
+        if line.number > header.number and (line.fault or any(cells.values())):
+            record = {name: cells[n] for name, n in columns.items() if cells.get(n)}
+            yield Row(line.number, None if line.fault else record, line.fault)
+
+
+def _text_of(file: BinaryIO) -> TextIO:
+    decoded = from_bytes(file.read(), cp_isolation=_ENCODINGS, threshold=1).best()
+    if decoded is None:
+        raise FileFault("is not text that duebell can read; save it as CSV UTF-8")
+    return io.TextIOWrapper(io.BytesIO(str(decoded).encode()), "utf-8", newline="")
 
 
 def _lines(text: TextIO, separator: str) -> Iterator[Line]:

@@ -34,6 +34,8 @@ def _report_health(channels: Sequence[Channel]) -> None:
             Metric.BACKLOG_AGE: report.oldest_age_s,
             Metric.DEAD_AGE: report.dlq_oldest_age_s,
             Metric.UNKNOWN: report.unknown,
+            Metric.RATE: report.rate,
+            Metric.CEILING: report.ceiling,
         }
         emit(channel, gauges)
 

@@ -33,13 +33,15 @@ def handle(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     emit(
         channel,
         {
-            Metric.CALLS: result.outcomes.total(),
             Metric.THROTTLED: result.outcomes[Outcome.THROTTLED],
             Metric.ACCOUNT_PROBLEMS: result.outcomes[Outcome.ACCOUNT_PROBLEM],
             Metric.FAILED: result.ends[State.FAILED],
             Metric.EXPIRED: result.ends[State.EXPIRED],
             Metric.ERRORS: result.errors,
-        },
+            Metric.SENT: result.outcomes[Outcome.ACCEPTED],
+            Metric.CAPPED: result.capped,
+        }
+        | ({} if result.lateness_s is None else {Metric.LATENESS: result.lateness_s}),
     )
     return {"batchItemFailures": [{"itemIdentifier": id} for id in sorted(result.unfinished)]}
 

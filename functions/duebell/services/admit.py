@@ -118,12 +118,13 @@ class _Tick:
         """Write `queued`, then enqueue: a crash in between is only a lost message."""
         messages: list[tuple[str, int]] = []
         try:
-            messages += filter(None, map(self._mark_queued, reminders))
+            burst = len(reminders) == 10 and len({r.due_at for r in reminders}) == 1
+            messages += filter(None, (self._mark_queued(r, burst) for r in reminders))
         finally:
             if messages:
                 self._world.queues[self._channel].send(messages)
 
-    def _mark_queued(self, reminder: Reminder) -> tuple[str, int] | None:
+    def _mark_queued(self, reminder: Reminder, burst: bool) -> tuple[str, int] | None:
         now, token = self._runtime.now(), self._runtime.token()
         arrives_at = max(reminder.due_at, self._pacer.gate_until)
         if arrives_at > now + LOOK_AHEAD_S + 1:  # the index was behind
@@ -140,7 +141,7 @@ class _Tick:
             )
         if reminder.state is not State.QUEUED or reminder.channel != self._channel:
             return None
-        return Message.about(reminder).body, sqs_delay_s(arrives_at - now)
+        return Message.about(reminder).body, sqs_delay_s(arrives_at - now, burst=burst)
 
     def _chunks(self, entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
         for chunk in batched(entries, size):

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from duebell.config import Config
 from duebell.domain.letter import Content, Letter
-from duebell.domain.recipient import Consent, Recipient
+from duebell.domain.recipient import Address, Consent, Recipient
 from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import SOURCES, Source
+from duebell.domain.source import SOURCES, Appointment, Source
 from duebell.ports import Store, World
 from duebell.templates import TemplateFault, render, template_for
 from duebell.variables import variables_for
@@ -28,6 +28,7 @@ class Unwanted:
 @dataclass(frozen=True)
 class Wait:
     until: float
+    reason: str
 
 
 def compose(world: World, reminder: Reminder) -> Letter | Stop | Unwanted | Wait:
@@ -50,6 +51,8 @@ def compose(world: World, reminder: Reminder) -> Letter | Stop | Unwanted | Wait
     rehearses = settings.provider == "sandbox" and recipient.addresses
     if not address and (settings.needs_text or rehearses):
         return Stop(State.FAILED, "no-address")
+    if why := _not_live(config, reminder, source, address):
+        return Stop(State.SUPPRESSED, why)
 
     zone = ZoneInfo(recipient.timezone or (source.timezone if source else config.timezone))
     deliver_by = _deliver_by(config, reminder, zone, world.runtime.now())
@@ -62,6 +65,7 @@ def compose(world: World, reminder: Reminder) -> Letter | Stop | Unwanted | Wait
         channel=channel,
         template=reminder.template,
         deliver_by=deliver_by,
+        address_key=address.key if address else "",
     )
     if not (address and settings.needs_text):
         return letter
@@ -73,7 +77,6 @@ def compose(world: World, reminder: Reminder) -> Letter | Stop | Unwanted | Wait
     return replace(
         letter,
         to=address.value,
-        address_key=address.key,
         content=content,
         unsubscribe_url=unsubscribe_url,
     )
@@ -103,13 +106,30 @@ def word(
         return None
 
 
+def _not_live(
+    config: Config, reminder: Reminder, source: Source | None, address: Address | None
+) -> str | None:
+    allow, locations = config.live.allow, config.live.locations
+    if reminder.drill:
+        return None
+    if (
+        locations is not None
+        and isinstance(source, Appointment)
+        and source.location not in locations
+    ):
+        return "location-not-live"
+    if allow is None or reminder.recipient in allow or (address and address.value.lower() in allow):
+        return None
+    return "not-on-allow-list"
+
+
 def _deliver_by(config: Config, reminder: Reminder, zone: ZoneInfo, now: float) -> float | Wait:
     quiet = config.quiet
     if quiet is None or reminder.channel == "email" or reminder.drill:
         return reminder.expires_at
-    planned = reminder.source.startswith("appointment/")
+    planned = reminder.source and not reminder.is_occurrence
     if not planned and quiet.cover(reminder.send_at, zone):  # the caller asked for this
         return reminder.expires_at
     if quiet.cover(now, zone):
-        return Wait(quiet.next_end(now, zone))
+        return Wait(quiet.next_end(now, zone), "quiet-hours")
     return min(reminder.expires_at, quiet.next_start(now, zone))

@@ -6,6 +6,7 @@ from duebell.domain import transitions
 from duebell.domain.feedback import Block, Feedback, InboundText, Receipt
 from duebell.domain.keywords import keyword_in, says_nothing_else
 from duebell.domain.recipient import PatientReply, Recipient
+from duebell.domain.record import DAY_S
 from duebell.domain.reminder import Reminder, State
 from duebell.ports import Conflict, Gone, World, change
 from duebell.services.consent import address_key, block, unblock
@@ -57,6 +58,7 @@ def _take_text(world: World, text: InboundText) -> None:
         phone=text.phone if for_the_desk else "",
         text=(text.text.strip()[:1600] or "(no text)") if for_the_desk else "",
         effect=effect,
+        purge_at=int(world.runtime.now()) + world.config.retention.replies_days * DAY_S,
     )
     with suppress(Conflict):
         world.store.put(reply)

@@ -29,8 +29,12 @@ def read_records(store: Store, kind: type[R], keys: Iterable[str]) -> Iterator[R
         yield from (found[id] for id in ids if id in found)
 
 
-def owned_by(store: Store, kind: type[R], owner: str, after: str = "") -> Iterator[R]:
-    keys = read_keys(store, "owner", owner, f"{kind.KIND}/{after} ", f"{kind.KIND}/~")
+def owned_by(
+    store: Store, kind: type[R], owner: str, after: str = "", prefix: str = ""
+) -> Iterator[R]:
+    keys = read_keys(
+        store, "owner", owner, f"{kind.KIND}/{after or prefix} ", f"{kind.KIND}/{prefix}~"
+    )
     # The index lags, and the record may be somebody else's by now.
     return (
         r for r in read_records(store, kind, keys) if r.index_keys().get("owner", "-")[0] == owner

@@ -37,6 +37,7 @@ def wanting(source: S, wanted: tuple[Wanted, ...], now: float) -> S:
         wanted=wanted,
         unwanted=tuple(id for id in dict.fromkeys(earlier) if id not in ids),
         revision=source.revision + 1,
+        purge_at=None,
         look_at=now + _UNFINISHED_AFTER_S,
     )
 
@@ -143,7 +144,9 @@ def reconcile(world: World, source: Source) -> set[str]:
         reminder = _write(world, source, wanted, stored.get(wanted.id), now)
         if reminder.state is State.SCHEDULED and reminder.due_at < now + LOOK_AHEAD_S:
             due_soon.add(reminder.channel)
-    change(store, source, lambda s: _finished(s, now) if s.revision == revision else s)
+    change(
+        store, source, lambda s: _finished(world.config, s, now) if s.revision == revision else s
+    )
     return due_soon
 
 
@@ -173,6 +176,7 @@ def _write(
         template=wanted.template,
         send_at=wanted.send_at,
         expires_at=wanted.expires_at,
+        keep_until=world.config.keep_until(wanted.expires_at),
         source=f"{source.KIND}/{source.id}",
         revision=source.revision,
         quoted_at=source.start_at if isinstance(source, Appointment) else wanted.send_at,
@@ -188,12 +192,13 @@ def _write(
     return change(world.store, stored, lambda reminder: transitions.replan(reminder, now, new))
 
 
-def _finished(source: S, now: float) -> S:
+def _finished(config: Config, source: S, now: float) -> S:
     last_at = max((each.expires_at for each in source.wanted), default=0)
     if source.status == "held" and source.start_at > now:
         return replace(source, unwanted=(), look_at=source.start_at)
     if source.status != "booked" or max(last_at, source.start_at) <= now:
-        return replace(source, unwanted=(), look_at=None, data="{}")
+        purge_at = config.keep_until(max(now, source.start_at))
+        return replace(source, unwanted=(), look_at=None, data="{}", purge_at=purge_at)
     look_at = source.start_at
     if isinstance(source, Series):
         more = source.planned_until > now + SERIES_AHEAD_S / 2

@@ -8,13 +8,14 @@ from typing import Concatenate, ParamSpec
 from duebell.config import Channel
 from duebell.domain import transitions
 from duebell.domain.backoff import retry_delay_s
-from duebell.domain.letter import Letter
+from duebell.domain.letter import Letter, masked
 from duebell.domain.limits import CALL_LIMIT_S, HAND_BACK_RECEIVES, LOOK_AHEAD_S, sqs_delay_s
 from duebell.domain.message import Message
 from duebell.domain.pacer import Slot
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.reply import Outcome, Reply
 from duebell.ports import Envelope, Gone, NotReady, Provider, World, change
+from duebell.services.caps import over_a_cap
 from duebell.services.compose import Stop, Unwanted, Wait, compose
 from duebell.services.consent import block
 from duebell.services.pacing import NoSlot, Pacing
@@ -32,7 +33,9 @@ class BatchResult:
     unfinished: set[str]  # ids of the queue messages that must not be acknowledged
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     ends: Counter[State] = field(default_factory=Counter)
+    capped: int = 0
     errors: int = 0
+    lateness_s: float | None = None
 
 
 @dataclass
@@ -129,6 +132,11 @@ class Sender:
         try:
             # Read after the claim, so that whatever was confirmed before it is obeyed.
             letter = compose(self._world, reminder)
+            if isinstance(letter, Letter) and (
+                cap := over_a_cap(self._world, reminder, letter.address_key)
+            ):
+                letter = cap
+                self._result.capped += 1
             # The claim may have been slow, or this process frozen.
             if isinstance(letter, Letter) and self._pacing.still_allows(slot):
                 call_by = min(letter.deliver_by, reminder.held_until - CALL_LIMIT_S)
@@ -143,7 +151,7 @@ class Sender:
 
     def _hold_back(self, job: _Job, why: Stop | Unwanted | Wait) -> None:
         if isinstance(why, Wait):
-            self._put_off(job, "quiet-hours", why.until)
+            self._put_off(job, why.reason, why.until)
         elif isinstance(why, Unwanted):
             self._apply(job, transitions.withdraw, revision=why.revision, reason="withdrawn")
         else:
@@ -154,21 +162,28 @@ class Sender:
         # If the writes below fail, this line is an operator's evidence.
         self._runtime.log("called", id=letter.id, outcome=reply.outcome, code=reply.code)
         delay_s = retry_delay_s(reply.retry_after_s, job.reminder.attempts, self._runtime.random())
-        retry_at = self._runtime.now() + delay_s
+        retry_at, settings = self._runtime.now() + delay_s, self._settings
+        if reply.outcome is Outcome.ACCEPTED:
+            self._result.lateness_s = max(0.0, self._runtime.now() - job.reminder.wanted_at)
+
+        def settle(reminder: Reminder, now: float) -> Reminder:
+            to = letter.to and masked(letter.channel, letter.to)
+            return transitions.settle(
+                transitions.note_address(reminder, claim=letter.claim, masked=to),
+                now,
+                claim=letter.claim,
+                reply=reply,
+                retry_at=retry_at,
+                max_attempts=settings.attempts,
+                idempotent=settings.idempotent,
+            )
+
         try:
             self._report(slot, reply)  # first, since other senders are about to call
             if letter.address_key and reply.outcome in _BLOCKS:
                 block(self._world.store, letter.address_key, _BLOCKS[reply.outcome])
         finally:
-            self._apply(
-                job,
-                transitions.settle,
-                claim=letter.claim,
-                reply=reply,
-                retry_at=retry_at,
-                max_attempts=self._settings.attempts,
-                idempotent=self._settings.idempotent,
-            )
+            self._apply(job, settle)
 
     def _report(self, slot: Slot, reply: Reply) -> None:
         self._result.outcomes[reply.outcome] += 1

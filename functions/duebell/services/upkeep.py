@@ -7,13 +7,13 @@ from typing import Any
 from duebell.domain.chore import CHORES, Chore
 from duebell.domain.recipient import Recipient
 from duebell.domain.source import Appointment, Series
-from duebell.ports import Gone, World
+from duebell.ports import Conflict, Gone, World
 from duebell.services import planner
-from duebell.services.erase import finish_erasure
 from duebell.services.indexes import batched, read_keys
+from duebell.services.retention import attend_to_recipient
 
 _CHORES: dict[type[Chore], Callable[[World, Any], object]] = {
-    Recipient: finish_erasure,
+    Recipient: attend_to_recipient,
     Appointment: planner.attend,
     Series: planner.attend,
 }
@@ -29,7 +29,7 @@ def upkeep(world: World, stop_at: float) -> None:
         try:
             record = world.store.get(_KINDS[kind], id)
             if record and record.look_at is not None and record.look_at <= now:
-                with suppress(Gone):
+                with suppress(Conflict, Gone):
                     _CHORES[type(record)](world, record)
         except Exception as error:  # one that keeps failing must not hold up those behind it
             failures.append(error)

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from duebell.config_file import ConfigError
-from duebell_tools.cli import channels, files, people, rehearse, reminders, simulate
+from duebell_tools.cli import channels, desk, files, people, rehearse, reminders, simulate
 from duebell_tools.cli.terminal import complain
 from duebell_tools.client import Failure
 from duebell_tools.local import LocalCloudError
@@ -15,7 +15,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,  # they would print local variables, records among them
 )
-for group in (files, reminders, people, channels, rehearse, simulate):
+for group in (files, reminders, people, desk, channels, rehearse, simulate):
     app.add_typer(group.app)
 
 

@@ -62,12 +62,16 @@ def redrive(
     slice: Annotated[int | None, typer.Option(help="Messages at a time. Default: 25.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Follow it to its end.")] = False,
+    stop: Annotated[bool, typer.Option("--stop", help="Stop the one that is running.")] = False,
     config: ConfigOption = DEFAULT_CONFIG,
     json: JsonOption = False,
 ) -> None:
     """Give what is in a channel's DLQ, and still wanted, fresh attempts."""
     client = connect(config)
-    run = client.call("redrive", channel=channel, slice=slice, dry_run=dry_run)
+    if stop:
+        run = client.call("redrive-stop", channel=channel)
+    else:
+        run = client.call("redrive-preview" if dry_run else "redrive", channel=channel, slice=slice)
     with aside.status(_describe(run)) as progress:
         while wait and run["state"] == "running":
             time.sleep(1)

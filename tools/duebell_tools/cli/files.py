@@ -1,14 +1,8 @@
 """Commands that take a clinic's schedule."""
 
-import shutil
-import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 import typer
 from pydantic import TypeAdapter, ValidationError
@@ -16,16 +10,16 @@ from pydantic import TypeAdapter, ValidationError
 from duebell.config import Config
 from duebell.config_file import load_config
 from duebell.domain.record import DAY_S
-from duebell.files import FileFault, read_rows
-from duebell.importer import Importer, RejectedRow, SnapshotRefused
+from duebell.files import read_rows
+from duebell.importer import Importer, SnapshotRefused
 from duebell.services.fields import Moment
 from duebell.validation import problems_in
+from duebell_tools.cli.reading import opened, report
 from duebell_tools.cli.terminal import (
     DEFAULT_CONFIG,
     ConfigOption,
     JsonOption,
     aside,
-    complain,
     connect,
     out,
     print_json,
@@ -65,7 +59,7 @@ def import_file(
     client = connect(config)
     importer = Importer(
         call=client.call,
-        on_rejected=lambda row: _report(file, row),
+        on_rejected=lambda row: report(file, row),
         as_of=_moment("--as-of", as_of, client.config) or time.time(),
         catch_up=catch_up,
         dry_run=dry_run,
@@ -103,7 +97,7 @@ def preview(
     world = Preview(settings, now_at, MemoryStore())
     importer = Importer(
         call=world.call,
-        on_rejected=lambda row: _report(file, row),
+        on_rejected=lambda row: report(file, row),
         as_of=now_at,
         catch_up=catch_up,
     )
@@ -129,30 +123,10 @@ def replan(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> N
 
 
 def _take(importer: Importer, file: str, config: Config) -> dict[str, int]:
-    try:
-        with _opened(file) as source, aside.status("Reading") as status:
-            for progress in importer.take(read_rows(source, config)):
-                status.update(f"{progress.rows_done:,} rows")
-    except FileFault as fault:
-        raise Failure(f"{file}: {fault}") from None
+    with opened(file) as source, aside.status("Reading") as status:
+        for progress in importer.take(read_rows(source, config)):
+            status.update(f"{progress.rows_done:,} rows")
     return importer.progress.counts
-
-
-@contextmanager
-def _opened(file: str) -> Iterator[BinaryIO]:
-    with ExitStack() as stack:
-        try:
-            source = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))
-        except OSError as error:
-            raise Failure(f"{file}: {error.strerror}") from None
-        if not source.seekable():  # a pipe: the readers look at a file more than once
-            shutil.copyfileobj(source, source := stack.enter_context(TemporaryFile()))
-            source.seek(0)
-        yield source
-
-
-def _report(file: str, row: RejectedRow) -> None:
-    complain(": ".join(filter(None, [file, f"row {row.number}", row.column, row.cause])))
 
 
 def _moment(option: str, text: str | None, config: Config) -> float | None:

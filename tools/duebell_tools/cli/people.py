@@ -4,6 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
+from duebell.files import csv_text
+from duebell.files.opt_outs import OPT_OUT_COLUMNS, opt_out_rows
+from duebell.importer import RejectedRow
+from duebell.services.indexes import batched
+from duebell.services.operations.schedule import MOST_RECORDS
+from duebell_tools.cli.reading import opened, report
 from duebell_tools.cli.terminal import (
     DEFAULT_CONFIG,
     ConfigOption,
@@ -61,6 +67,42 @@ def replies(
     """List what patients texted back, oldest first."""
     found = connect(config).pages("replies", "replies", since=since)
     print_rows(found, ["at", "recipient", "phone", "text", "effect"], json)
+
+
+@app.command()
+def export_opt_outs(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+    """Print every opt-out and blocked address, as CSV."""
+    client = connect(config)
+    rows: dict[object, Any] = {}
+    for part in ("named", "hashed"):
+        for row in client.pages("export-opt-outs", "rows", part=part):
+            rows.setdefault(row.get("key") or tuple(row.values()), row)
+    if json:
+        return print_rows(rows.values(), OPT_OUT_COLUMNS, json)
+    cells = ([row.get(name, "") for name in OPT_OUT_COLUMNS] for row in rows.values())
+    return print(csv_text([OPT_OUT_COLUMNS, *cells]), end="")
+
+
+@app.command()
+def import_opt_outs(
+    file: Annotated[str, typer.Argument(help="CSV with a phone, email or recipient column.")],
+    config: ConfigOption = DEFAULT_CONFIG,
+    json: JsonOption = False,
+) -> None:
+    """Take in a list of opt-outs. It only ever adds."""
+    client, taken, rejected = connect(config), 0, 0
+    with opened(file) as source:
+        for rows in batched(opt_out_rows(source), MOST_RECORDS):
+            result = client.call("import-opt-outs", rows=[row.record for row in rows])
+            taken, rejected = taken + result["updated"], rejected + result["rejected"]
+            for rejection in result["rejections"]:
+                row = rows[rejection["index"]]
+                report(
+                    file,
+                    RejectedRow(row.number, rejection["field"], row.fault or rejection["cause"]),
+                )
+    print_json({"taken": taken, "rejected": rejected}) if json else out.print(f"{taken:,} taken")
+    raise typer.Exit(bool(rejected))
 
 
 def _show_consent(result: Any, json: bool) -> None:

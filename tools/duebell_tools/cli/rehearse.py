@@ -49,6 +49,7 @@ def local(
     with suppress(KeyboardInterrupt), _started(config) as cloud:
         env_file.write_text("".join(f"{key}={value}\n" for key, value in cloud.env.items()))
         out.print(f"The local cloud is up, and logs to {cloud.log}", soft_wrap=True)
+        out.print(f"Its dashboards: {cloud.env['DUEBELL_CONSOLE_URL']}", soft_wrap=True)
         out.print(f"In another terminal: set -a; . {env_file.resolve()}; set +a", soft_wrap=True)
         os.waitpid(cloud.pid, 0)
         raise LocalCloudError("the emulator has stopped")

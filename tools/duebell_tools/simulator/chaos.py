@@ -195,6 +195,7 @@ def _channel(random: Random) -> ChannelConfig:
         provider="webhook" if webhook else "twilio",
         rate=random.choice([0.2, 1, 5, 40, 1000]),
         concurrency=random.choice([2, 3, 8, 16]),
+        auto_redrive=random.choice([0, 0, 2]),
         attempts=random.choice([1, 2, 5]),
         idempotent=webhook and random.random() < 0.5,
     )

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from duebell.domain.recipient import Address, Consent, Recipient
+from duebell.domain.record import DAY_S
 from duebell.ports import Conflict, change
 from duebell.services.consent import address_key
 from duebell.services.intake.batch import Batch, Result
@@ -27,7 +28,9 @@ def take_recipient(batch: Batch, reference: str, fields: Mapping[str, str]) -> R
             language=fields.get("language", person.language),
             timezone=fields.get("timezone", person.timezone),
         )
-        return person if person.erased or (person.stamp and changed == person) else changed
+        if person.erased or (person.stamp and changed == person):
+            return person
+        return replace(changed, look_at=batch.now + world.config.retention.recipients_days * DAY_S)
 
     email = given.get("email")
     if email and email.value and email != before.addresses.get("email") and not before.erased:

@@ -1,6 +1,7 @@
 """A reminder is written once: the same record again changes nothing, and another is refused."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from duebell.domain import transitions
 from duebell.domain.limits import DEFAULT_LIFE_S
@@ -14,7 +15,7 @@ from duebell.services.records import ReminderRecord
 from duebell.templates import template_fault
 from duebell.validation import Problem
 
-_CONTENT = ("recipient", "channel", "template", "send_at", "expires_at", "data")
+_CONTENT = ("recipient", "channel", "template", "send_at", "expires_at", "fingerprint")
 
 
 class Reminders:
@@ -39,7 +40,10 @@ class Reminders:
         # "Now", the default for send_at, means the time of the first import.
         again = self._reminder(record, current.created_at)
         if differs := [name for name in _CONTENT if getattr(again, name) != getattr(current, name)]:
-            return Problem("id", f"is taken by a reminder with another {differs[0]}")
+            return Problem(
+                "id",
+                f"is taken by a reminder with another {differs[0].replace('fingerprint', 'data')}",
+            )
         return "unchanged"
 
     def _create(self, record: ReminderRecord) -> Result:
@@ -47,16 +51,22 @@ class Reminders:
         new = self._reminder(record, now)
         if new.expires_at <= new.send_at:
             return Problem("expires_at", "must be after send_at")
+        if world.config.keep_until(new.expires_at) <= now:  # the ledger may have forgotten it
+            return "stale"
         fault = template_fault(world.config, record.template, record.channel, record.data)
         if fault and not new.drill:
             return Problem("template", fault)
         self._stored[new.id] = new = world.store.put(transitions.lapse(new, now, idempotent=False))
         self._batch.note(new)
+        if record.send_at is None:  # it would be due again, once the ledger has forgotten it
+            with suppress(Conflict):
+                world.store.put(Tombstone(id=world.digest("reminder", record.id)))
         return "created"
 
     def _reminder(self, record: ReminderRecord, now: float) -> Reminder:
         now = round(now, 3)
-        send_at = record.send_at or now
+        world, send_at, data = self._batch.world, record.send_at or now, data_as_text(record.data)
+        expires_at = record.expires_at or send_at + DEFAULT_LIFE_S
         return Reminder(
             id=record.id,
             recipient=record.recipient,
@@ -64,10 +74,12 @@ class Reminders:
             channel=record.channel,
             template=record.template,
             send_at=send_at,
-            expires_at=record.expires_at or send_at + DEFAULT_LIFE_S,
-            data=data_as_text(record.data),
+            expires_at=expires_at,
+            keep_until=world.config.keep_until(expires_at),
+            data=data,
+            fingerprint=world.digest("data", data) if record.data else "",
             drill=self._batch.drill,
-            shard=shard_of(self._batch.world.config, record.channel, record.id),
+            shard=shard_of(world.config, record.channel, record.id),
             due_at=send_at,
             history=(Event(now, State.SCHEDULED, ""),),
         )

@@ -6,7 +6,16 @@ import msgspec
 from pydantic import ValidationError
 
 from duebell.ports import Gone, World
-from duebell.services.operations import channels, drill, people, reminders, schedule
+from duebell.services.operations import (
+    channels,
+    desk,
+    drill,
+    opt_outs,
+    people,
+    reminders,
+    schedule,
+    unknowns,
+)
 from duebell.services.operations.base import BadRequest, NotFound, Operation, Refusal
 from duebell.validation import problems_in
 
@@ -18,7 +27,13 @@ _ALL: tuple[type[Operation], ...] = (
     reminders.Show,
     reminders.Ledger,
     reminders.Cancel,
-    reminders.Resolve,
+    unknowns.Unknowns,
+    unknowns.Resolve,
+    unknowns.ResolveAll,
+    desk.Told,
+    desk.NotReached,
+    opt_outs.ExportOptOuts,
+    opt_outs.ImportOptOuts,
     people.ShowRecipient,
     people.OptOut,
     people.OptIn,
@@ -28,6 +43,8 @@ _ALL: tuple[type[Operation], ...] = (
     channels.Pause,
     channels.Resume,
     channels.StartRedrive,
+    channels.PreviewRedrive,
+    channels.StopRedrive,
     channels.RedriveProgress,
     drill.SandboxRefuse,
     drill.DrillJobs,
@@ -46,8 +63,11 @@ def perform(world: World, event: object, *, may_act: bool) -> Any:
 
 def run(world: World, event: object, *, may_act: bool) -> Any:
     """As `perform`, but a Refusal is raised."""
+    operation = _parse(world, event, may_act)
+    if operation.AUDITED:  # first, so that not even a crash leaves an act unrecorded
+        world.runtime.log("audit", operation=operation.NAME, **operation.references())
     try:
-        return msgspec.to_builtins(_parse(world, event, may_act).run(world))
+        return msgspec.to_builtins(operation.run(world))
     except Gone:
         raise NotFound("it has just been erased") from None
 

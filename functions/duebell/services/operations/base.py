@@ -1,13 +1,17 @@
 """What every operation has in common."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from duebell.ports import World
 
 After = Annotated[str, Field(pattern=r"^[ -}]{1,512}$")] | None  # what the last page gave
+_REFERENCES = {
+    *("by", "id", "kind", "recipient", "appointment", "channel", "location", "state", "verdict"),
+    *("dry_run", "slice"),
+}
 
 
 class Refusal(Exception):
@@ -29,8 +33,13 @@ class Operation(BaseModel):
 
     NAME: ClassVar[str]
     ACTS: ClassVar[bool] = True  # False for what only reads
+    AUDITED: ClassVar[bool] = True  # False for what neither acts nor shows a patient
 
     by: Annotated[str, Field(max_length=2048)] = ""  # who asks, for the audit log
+
+    def references(self) -> dict[str, Any]:
+        """What the audit log may say of the request: never a record, an address or a text."""
+        return self.model_dump(mode="json", include=_REFERENCES, exclude_none=True)
 
     @abstractmethod
     def run(self, world: World) -> object:

@@ -14,20 +14,20 @@ from duebell.services.backlog import Backlog
 from duebell.services.fields import ConfiguredChannel
 from duebell.services.health import Health, health
 from duebell.services.operations.base import Operation, Refusal
-from duebell.services.pacing import current_rate, read_pacer
-from duebell.services.redrive import Redrive, calm_at
+from duebell.services.pacing import read_pacer
+from duebell.services.redrive import DEFAULT_SLICE, Redrive, calm_at
+from duebell.services.turns import Turn
 
 
 @dataclass(frozen=True)
 class ChannelStatus(Health):
     provider: str
     paused: bool
-    rate: float  # as learned
-    ceiling: float
     backlog: int
     dlq_depth: int
     gate_closed_until: str | None
     problem: str | None
+    last_tick_age_s: int | None  # None before the scheduler's first pass
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class RedriveView:
 
 class Status(Operation):
     NAME = "status"
-    ACTS = False
+    ACTS = AUDITED = False
 
     def run(self, world: World) -> StatusView:
         channels = list(world.config.channels)
@@ -91,23 +91,23 @@ class StartRedrive(Operation):
     NAME = "redrive"
 
     channel: ConfiguredChannel
-    slice: Annotated[int, Field(ge=1, le=500)] = 25
+    slice: Annotated[int, Field(ge=1, le=500)] = DEFAULT_SLICE
     dry_run: bool = False
 
     def run(self, world: World) -> RedriveView:
         if self.dry_run:
-            return self._preview(world)
+            return self.preview(world)
         fresh = Redrive(id=self.channel, slice_size=self.slice)
 
         def start(run: Redrive) -> Redrive:
-            kept = run if run.state == "running" else fresh
+            kept = run if run.state == "running" and not run.automatic else fresh
             return replace(kept, stamp=run.stamp, slice_size=self.slice)
 
         run = change(world.store, world.store.get(Redrive, self.channel) or fresh, start)
         world.wake.redrive(self.channel)
         return RedriveView.of(world, run)
 
-    def _preview(self, world: World) -> RedriveView:
+    def preview(self, world: World) -> RedriveView:
         """Counted from the table, since looking at the DLQ's messages would hide them."""
         now = world.runtime.now()
         wanted = sum(1 for _ in Backlog(world.store, self.channel, Lane.DEAD, now).live(now, now))
@@ -115,9 +115,31 @@ class StartRedrive(Operation):
         return RedriveView("dry-run", wanted, total - wanted, math.ceil(total / self.slice))
 
 
+class PreviewRedrive(StartRedrive):
+    NAME = "redrive-preview"
+    ACTS = AUDITED = False
+
+    def run(self, world: World) -> RedriveView:
+        return self.preview(world)
+
+
+class StopRedrive(Operation):
+    """What it has already redriven still goes."""
+
+    NAME = "redrive-stop"
+
+    channel: ConfiguredChannel
+
+    def run(self, world: World) -> RedriveView:
+        if (run := world.store.get(Redrive, self.channel)) is None:
+            raise Refusal(f"{self.channel} has never been redriven")
+        run = change(world.store, run, lambda r: r.ended("halted", world.runtime.now()))
+        return RedriveView.of(world, run)
+
+
 class RedriveProgress(Operation):
     NAME = "redrive-progress"
-    ACTS = False
+    ACTS = AUDITED = False
 
     channel: ConfiguredChannel
 
@@ -130,16 +152,16 @@ class RedriveProgress(Operation):
 def _status(world: World, channel: Channel) -> ChannelStatus:
     now, settings = world.runtime.now(), world.config.channels[channel]
     pacer = read_pacer(world.store, channel)
+    turn = world.store.get(Turn, f"admit/{channel}")
     return ChannelStatus(
         **asdict(health(world, channel)),
         provider=settings.provider,
         paused=pacer.paused,
-        rate=round(current_rate(world.store, pacer, settings.rate), 2),
-        ceiling=settings.rate,
         backlog=sum(1 for _ in Backlog(world.store, channel, Lane.OPEN, now).live(now, now)),
         dlq_depth=world.dlqs[channel].depth().ready,
         gate_closed_until=utc(pacer.gate_until) if pacer.gate_until > now else None,
         problem=pacer.problem or None,
+        last_tick_age_s=int(now - turn.served_to) if turn and turn.served_to else None,
     )
 
 

@@ -51,7 +51,7 @@ class DrillJobs(Operation):
 
 class DrillCheck(Operation):
     NAME = "drill-check"
-    ACTS = False
+    ACTS = AUDITED = False
 
     ids: Annotated[list[Reference], Field(max_length=MOST_RECORDS)]
 

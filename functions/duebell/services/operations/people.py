@@ -6,8 +6,8 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from duebell.addresses import masked
 from duebell.config import CHANNELS, Channel
+from duebell.domain.letter import masked
 from duebell.domain.recipient import Consent, PatientReply, Recipient
 from duebell.domain.record import utc
 from duebell.ports import World
@@ -21,6 +21,7 @@ _REPLIES_PAGE = 500
 
 STILL_HELD = (
     "The table's point-in-time backups hold the deleted data for up to 35 days.",
+    "Files in the drop bucket hold what was exported until they expire, after about 9 days.",
     "Providers keep their own logs of what they sent; ask them to delete those.",
     "Logs hold the ids of reminders, but no contact detail or text, until they expire.",
     "An opt-out stays, as a keyed hash of the address.",

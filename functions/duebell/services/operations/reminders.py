@@ -1,16 +1,17 @@
 """Operations on reminders."""
 
+import re
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
-from pydantic import Field, JsonValue
+from pydantic import JsonValue
 
 from duebell.domain import transitions
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import SOURCES, Source
-from duebell.ports import Conflict, World, change
-from duebell.services.fields import AnyCase, Reference
+from duebell.ports import World, change
+from duebell.services.fields import REFERENCE_PATTERN, AnyCase, Reference
 from duebell.services.indexes import owned_by
 from duebell.services.intake import take_in
 from duebell.services.operations.base import After, NotFound, Operation, Refusal
@@ -31,6 +32,10 @@ class Schedule(Operation):
     NAME = "schedule"
 
     reminder: dict[str, JsonValue]
+
+    def references(self) -> dict[str, Any]:
+        id = str(self.reminder.get("id"))
+        return super().references() | ({"id": id} if re.fullmatch(REFERENCE_PATTERN, id) else {})
 
     def run(self, world: World) -> ReminderView:
         taken = take_in(world, [self.reminder | {"kind": "reminder"}])
@@ -112,28 +117,6 @@ class Cancel(_ById):
                 raise Refusal(f"{self.id} is being sent right now; it will not be tried again")
             case State.UNKNOWN:
                 raise Refusal(f"{self.id} may have been sent; it will not be tried again")
-        return ReminderView.of(reminder)
-
-
-class Resolve(Operation):
-    NAME = "resolve"
-
-    id: Reference
-    verdict: Annotated[Literal["sent", "resend"], Field(alias="as")]
-
-    def run(self, world: World) -> ReminderView:
-        reminder, now = _find(world, self.id), world.runtime.now()
-        if reminder.state is not State.UNKNOWN:
-            raise Refusal(f"{self.id} is {reminder.state}; only an unknown can be resolved")
-        # No second try after a lost race: the operator judged the reminder as it was.
-        try:
-            reminder = world.store.put(
-                transitions.resolve(reminder, now, resend=self.verdict == "resend")
-            )
-        except Conflict:
-            raise Refusal(f"{self.id} has just changed; look at it again") from None
-        if reminder.state is State.SCHEDULED:
-            world.wake.scheduler(reminder.channel)
         return ReminderView.of(reminder)
 
 

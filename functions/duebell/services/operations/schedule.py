@@ -88,14 +88,14 @@ class Calendar(Operation):
     """The appointments that are still to come, within a span."""
 
     NAME = "calendar"
-    ACTS = False
+    ACTS = AUDITED = False
 
     first: Moment
     last: Moment
     after: After = None
 
     def run(self, world: World) -> CalendarPage:
-        keys, after = _coming(world, self.first, self.last, self.after, _CALENDAR_PAGE)
+        keys, after = coming_keys(world, self.first, self.last, self.after, _CALENDAR_PAGE)
         parts = (key.partition("/")[2].rpartition("/") for key in keys)
         return CalendarPage([(id, location) for location, _, id in parts], after)
 
@@ -108,7 +108,7 @@ class Replan(Operation):
     after: After = None
 
     def run(self, world: World) -> ReplanPage:
-        keys, after = _coming(world, 0, END_OF_TIME, self.after, _REPLAN_PAGE)
+        keys, after = coming_keys(world, 0, END_OF_TIME, self.after, _REPLAN_PAGE)
         visits = list(read_records(world.store, Appointment, keys))
         people = world.store.get_many(Recipient, (visit.owner for visit in visits))
         now, due_soon = world.runtime.now(), set[str]()
@@ -141,7 +141,7 @@ def cancel_source(world: World, source: Source) -> SourceView:
     return SourceView.of(world, source)
 
 
-def _coming(
+def coming_keys(
     world: World, first: float, last: float, after: str | None, most: int
 ) -> tuple[list[str], str | None]:
     start = f"{after} " if after else f"{int(max(first, world.runtime.now())):010d}"
