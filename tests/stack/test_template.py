@@ -56,6 +56,7 @@ def test_what_holds_state_keeps_its_logical_id(stack):
         "DuebellTicksRedriveLogs8B856437",
         "DuebellTicksUpkeepLogsB12EAE44",
         "DuebellOperationsReadLogs6116A81D",
+        "DuebellOperationsDeskLogsE3512C7B",
         "DuebellOperationsActLogs7766DC73",
         "DuebellApiAccessLogsFD308D02",
         "DuebellApiReadLogsE54C771B",
