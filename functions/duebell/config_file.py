@@ -1,5 +1,6 @@
 """Reads duebell.toml, and refuses what is unknown or impossible by name."""
 
+import hashlib
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -41,6 +42,11 @@ def load_config(path: Path) -> Config:
         return config
     allow = tuple(allowed(entry, config.country) for entry in config.live.allow)
     return replace(config, live=replace(config.live, allow=allow))
+
+
+def digest(config: Config) -> str:
+    """Equal for files that mean the same, whatever their comments and order."""
+    return hashlib.sha256(msgspec.json.encode(config, order="sorted")).hexdigest()[:16]
 
 
 def _reshape(document: dict[str, Any]) -> list[Problem]:

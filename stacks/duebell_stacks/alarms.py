@@ -1,4 +1,4 @@
-"""What wakes an operator. Each alarm says what happened and what to do first.
+"""When each alarm rings and clears. `troubles` has what it says.
 
 Each watches a single metric. Metric math would cost no less, and the local cloud cannot deploy it.
 """
@@ -15,16 +15,20 @@ from duebell.config import Config
 from duebell.domain.metrics import NAMESPACE, Metric
 from duebell.domain.plans import parse_duration
 from duebell.domain.record import DAY_S
+from duebell_stacks import troubles
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function
 from duebell_stacks.key import Key, log_group_name
+from duebell_stacks.troubles import Trouble
 
 PERIOD_MIN = 5  # ticks can be two minutes apart, so a shorter period would have gaps
-BACKLOG_AGE_MIN = 15
-DEAD_AGE_MIN = 60
+BACKLOG_AGE_S = 15 * 60
+DEAD_AGE_S = 60 * 60
 FAILED_PER_PERIOD = 5  # a bad address now and then is no incident
-THROTTLED_PER_MIN = 5  # low, because a 429 closes the gate and few calls follow it
+THROTTLED_PER_PERIOD = 5 * PERIOD_MIN  # low, because a 429 closes the gate and few calls follow it
 UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweighed
+
+_GIVE_RECEIPTS = ("twilio", "ses", "aws-sms")
 
 
 class Alarms(Construct):
@@ -44,152 +48,86 @@ class Alarms(Construct):
         )
 
     def watch_channel(self, channel: Channel) -> None:
-        name = channel.name
+        name, job, provider = channel.name, channel.sender.job, channel.settings.provider
+
+        def count(trouble: Trouble, metric: Metric, least: int = 1, periods: int = 1) -> None:
+            self._alarm(trouble, self._ours(metric, "Sum", name), name, job, least, periods)
+
+        def gauge(trouble: Trouble, metric: Metric, least: int = 1) -> None:
+            """Each tick reports it, zero too. A silent scheduler must not give the all-clear."""
+            highest = self._ours(metric, "Maximum", name)
+            self._alarm(trouble, highest, name, job, least, missing=TreatMissingData.IGNORE)
+
+        depth = channel.dlq.metric_approximate_number_of_messages_visible(period=self._period)
+        self._alarm(troubles.DLQ_DEPTH, depth, name)
+        # SQS's own age skips messages that were received three times or more.
+        gauge(troubles.DLQ_AGE, Metric.DEAD_AGE, DEAD_AGE_S)
+        gauge(troubles.BACKLOG_AGE, Metric.BACKLOG_AGE, BACKLOG_AGE_S)
+        gauge(troubles.UNKNOWN, Metric.UNKNOWN)
+        count(troubles.THROTTLED, Metric.THROTTLED, THROTTLED_PER_PERIOD, periods=2)
+        count(troubles.FAILED, Metric.FAILED, FAILED_PER_PERIOD)
+        count(troubles.CAPPED, Metric.CAPPED)
+        count(troubles.EXPIRED, Metric.EXPIRED)
+        count(troubles.FAULTS, Metric.ERRORS)
+        if provider != "sandbox":
+            count(troubles.ACCOUNT, Metric.ACCOUNT_PROBLEMS)
+        if provider in _GIVE_RECEIPTS:
+            share = self._ours(Metric.UNDELIVERED, "Average", name).with_(period=Duration.hours(1))
+            self._alarm(troubles.UNDELIVERED, share, name, threshold=UNDELIVERED_SHARE)
+
+    def watch_heartbeat(self, scheduler: Function) -> None:
         self._alarm(
-            f"{name}-dlq-depth",
-            f"Some {name} reminders used up their attempts. Once the provider is well, "
-            f"run `duebell redrive {name}`.",
-            channel.dlq.metric_approximate_number_of_messages_visible(period=self._period),
-        )
-        self._gauge_alarm(
-            f"{name}-dlq-age",
-            f"A dead {name} reminder has waited {DEAD_AGE_MIN} minutes, and will expire unsent. "
-            f"Run `duebell redrive {name} --dry-run` to see what can still go.",
-            # SQS's own figure skips messages that were received three times or more.
-            self._ours(Metric.DEAD_AGE, name, "Maximum"),
-            threshold=DEAD_AGE_MIN * 60,
-        )
-        self._gauge_alarm(
-            f"{name}-backlog-age",
-            f"The {name} backlog is {BACKLOG_AGE_MIN} minutes late or more. Run `duebell status` "
-            "to see whether the channel is paused, refused or too slow for its load.",
-            self._ours(Metric.BACKLOG_AGE, name, "Maximum"),
-            threshold=BACKLOG_AGE_MIN * 60,
-        )
-        self._gauge_alarm(
-            f"{name}-unknown",
-            f"Some {name} reminders may or may not have been sent. Run `duebell ledger --state "
-            "unknown`, look each up at the provider, and settle it with `duebell resolve`.",
-            self._ours(Metric.UNKNOWN, name, "Maximum"),
-        )
-        self._alarm(
-            f"{name}-throttled",
-            f"The {name} provider keeps answering 429, {THROTTLED_PER_MIN} times a minute or more. "
-            "Compare its quota with `rate` in duebell.toml.",
-            self._ours(Metric.THROTTLED, name, "Sum"),
-            threshold=THROTTLED_PER_MIN * PERIOD_MIN,
-            periods=2,
-        )
-        self._alarm(
-            f"{name}-account",
-            f"The {name} provider refuses the account itself, so the channel has stopped. "
-            "Check the channel's secret, then the account's standing at the provider.",
-            self._ours(Metric.ACCOUNT_PROBLEMS, name, "Sum"),
-        )
-        self._alarm(
-            f"{name}-failed",
-            f"The {name} provider is rejecting reminders, and those are not tried again. Run "
-            f"`duebell ledger --state failed`; if it rejects all, `duebell pause {name}`.",
-            self._ours(Metric.FAILED, name, "Sum"),
-            threshold=FAILED_PER_PERIOD,
-        )
-        self._alarm(
-            f"{name}-expired",
-            f"Some {name} reminders reached their deadline unsent, so those patients were not "
-            "told. `duebell ledger --state expired` lists them.",
-            self._ours(Metric.EXPIRED, name, "Sum"),
-        )
-        self._alarm(
-            f"{name}-faults",
-            f"The {name} sender could not handle a message, and carried on with the rest. "
-            f"Read its log, {log_group_name(self._config, channel.sender.job)}.",
-            self._ours(Metric.ERRORS, name, "Sum"),
-        )
-        self._alarm(
-            f"{name}-scheduler-silent",
-            f"The scheduler has not served {name} for {2 * PERIOD_MIN} minutes, so due reminders "
-            "are not going out. Check that its schedule is enabled, then read its log.",
-            self._ours(Metric.TICKS, name, "Sum"),
+            troubles.SCHEDULER_SILENT,
+            self._ours(Metric.TICKS, "Sum"),
+            job=scheduler.job,
             comparison=ComparisonOperator.LESS_THAN_THRESHOLD,
             periods=2,
             missing=TreatMissingData.BREACHING,
         )
 
-    def watch_receipts(self, channel: Channel) -> None:
-        name = channel.name
-        self._alarm(
-            f"{name}-undelivered",
-            f"{UNDELIVERED_SHARE:.0%} or more of the last hour's {name} receipts say undelivered. "
-            "Run `duebell ledger --state undelivered`: one code throughout points at the sender's "
-            "registration or reputation, and not at the addresses.",
-            self._ours(Metric.UNDELIVERED, name, "Average").with_(period=Duration.hours(1)),
-            threshold=UNDELIVERED_SHARE,
-        )
-
     def watch_imports(self) -> None:
-        self._alarm(
-            "import-rejected",
-            "An unattended import rejected rows, so those patients may get no reminder. Read the "
-            "latest files under reports/ in the drop bucket, or the FHIR sender's log.",
-            self._ours(Metric.REJECTED_ROWS, None, "Sum"),
-        )
-        self._alarm(
-            "import-refused",
-            "A file in the drop bucket could not be imported, or its snapshot was refused. "
-            "The latest files under reports/ there say why.",
-            self._ours(Metric.REFUSED_FILES, None, "Sum"),
-        )
+        self._alarm(troubles.IMPORT_REJECTED, self._ours(Metric.REJECTED_ROWS, "Sum"))
+        self._alarm(troubles.IMPORT_REFUSED, self._ours(Metric.REFUSED_FILES, "Sum"))
         if every := self._config.import_.expect_every:
             days, seconds = parse_duration(every)
             self._alarm(
-                "import-silent",
-                f"No good export has reached the drop bucket for {every}, so reminders follow an "
-                "old schedule. Check the job that uploads it, then reports/ in the bucket.",
+                troubles.IMPORT_SILENT,
                 # An age, because an alarm can look back for missing data only so far.
-                self._ours(Metric.EXPORT_AGE, None, "Minimum"),
+                self._ours(Metric.EXPORT_AGE, "Minimum"),
                 threshold=days * DAY_S + seconds,
                 periods=2,
                 missing=TreatMissingData.BREACHING,  # nothing is watching the bucket
             )
 
-    def watch_errors(self, function: Function) -> None:
-        self._alarm(
-            f"{function.job}-errors",
-            f"The {function.job} function crashed or timed out. "
-            f"Read its log, {log_group_name(self._config, function.job)}.",
-            function.metric_errors(period=self._period),
-        )
-
-    def watch_recursion(self, function: Function) -> None:
-        self._alarm(
-            f"{function.job}-recursion",
-            f"Lambda took a chain of invocations for a loop, and stopped {function.job}. "
-            "Look for anything that feeds a queue or a function from its own output.",
-            function.metric("RecursiveInvocationsDropped", statistic="Sum", period=self._period),
-        )
-
-    def _gauge_alarm(
-        self, name: str, description: str, metric: cloudwatch.Metric, *, threshold: int = 1
-    ) -> None:
-        """Each tick reports a gauge, zero too. A silent scheduler must not give the all-clear."""
-        self._alarm(name, description, metric, threshold=threshold, missing=TreatMissingData.IGNORE)
+    def watch_crashes(self, trouble: Trouble, *functions: Function) -> None:
+        for function in functions:
+            self._alarm(trouble, function.metric_errors(period=self._period), job=function.job)
 
     def _alarm(
         self,
-        name: str,
-        description: str,
+        trouble: Trouble,
         metric: cloudwatch.Metric,
-        *,
+        channel: str = "",
+        job: str = "",
         threshold: float = 1,
-        comparison: ComparisonOperator = ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
         periods: int = 1,
+        *,
+        comparison: ComparisonOperator = ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
         missing: TreatMissingData = TreatMissingData.NOT_BREACHING,
     ) -> None:
+        stack = self._config.stack_name
+        words = {"channel": channel, "job": job, "log": log_group_name(self._config, job)}
+        name = trouble.name.format_map(words)
+        description = (
+            f"{trouble.happened}\n\nPatients: {trouble.patients}\n\n"
+            f"First: open the CloudWatch dashboard {stack}, then {trouble.step}"
+        )
         alarm = cloudwatch.Alarm(
             self,
             name,
-            alarm_name=f"{self._config.stack_name}-{name}",
-            alarm_description=description,
+            # The name is all that an email's subject shows, and all that a pager can route on.
+            alarm_name=f"{stack}-{trouble.urgency}-{name}",
+            alarm_description=description.format_map(words),
             metric=metric,
             comparison_operator=comparison,
             threshold=threshold,
@@ -197,8 +135,10 @@ class Alarms(Construct):
             treat_missing_data=missing,
         )
         alarm.add_alarm_action(actions.SnsAction(self.topic))
+        if trouble.urgency == "urgent":  # whoever was woken hears when it is over
+            alarm.add_ok_action(actions.SnsAction(self.topic))
 
-    def _ours(self, metric: Metric, channel: str | None, statistic: str) -> cloudwatch.Metric:
+    def _ours(self, metric: Metric, statistic: str, channel: str = "") -> cloudwatch.Metric:
         of_channel = {"channel": channel} if channel else {}
         return cloudwatch.Metric(
             namespace=NAMESPACE,

@@ -47,4 +47,4 @@ class Api(Construct):
                 integration=act if endpoint.acts else read,
             )
         add_stage(self, api, shared, name="api", rate=RATE, also_log=("identity.userArn",))
-        self.url = api.api_endpoint
+        self.id, self.url = api.api_id, api.api_endpoint

@@ -8,6 +8,7 @@ from constructs import Construct
 from duebell.config import Channel as ChannelName
 from duebell.domain.limits import MAX_RECEIVES, VISIBILITY_S, batch_size_for
 from duebell_stacks.function import Function, Shared
+from duebell_stacks.network import join_vpc
 
 CONSUME = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes")
 
@@ -18,11 +19,12 @@ class Channel(Construct):
         self.name = name
         self._key = shared.key
         self.settings = settings = shared.config.channels[name]
+        dlq_days = shared.config.retention.dlq_days
 
         self.dlq = sqs.Queue(
             self,
             "Dlq",
-            retention_period=Duration.days(14),
+            retention_period=Duration.days(dlq_days),
             encryption_master_key=shared.key.kms,
             enforce_ssl=True,
         )
@@ -30,7 +32,7 @@ class Channel(Construct):
             self,
             "Queue",
             # Less than the DLQ's, because a message that SQS moves there keeps its age.
-            retention_period=Duration.days(4),
+            retention_period=Duration.hours(min(4 * 24, dlq_days * 12)),
             visibility_timeout=Duration.seconds(VISIBILITY_S),
             # Only for messages that crash the sender: it dead-letters refused ones itself.
             dead_letter_queue=sqs.DeadLetterQueue(queue=self.dlq, max_receive_count=MAX_RECEIVES),
@@ -47,6 +49,8 @@ class Channel(Construct):
             description=f"Sends {name} reminders at the provider's pace",
             reserved=settings.senders if shared.config.reserve_concurrency else None,
         )
+        if shared.config.vpc:
+            join_vpc(self.sender, shared.config.vpc)
         self.sender.add_environment("DUEBELL_CHANNEL", name)
         self.sender.add_event_source_mapping(
             "Source",

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from aws_cdk import ArnFormat, Duration, RemovalPolicy, Stack
+from aws_cdk import ArnFormat, Duration, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
-from aws_cdk import aws_logs as logs
 from constructs import Construct
 
 from duebell.config import Config
@@ -13,6 +12,7 @@ from duebell.domain.limits import FUNCTIONS
 from duebell_stacks.bundle import LAMBDA_PYTHON
 from duebell_stacks.hash_key import HashKey
 from duebell_stacks.key import Key, log_group_name
+from duebell_stacks.log_groups import log_group
 from duebell_stacks.store import Store
 
 
@@ -39,17 +39,11 @@ class Function(lambda_.Function):
         description: str,
         reserved: int | None = None,
     ) -> None:
-        log_group = logs.LogGroup(
-            scope,
-            f"{id}Logs",
-            log_group_name=log_group_name(shared.config, job),
-            encryption_key=shared.key.kms,
-            retention=logs.RetentionDays.THREE_MONTHS,
-            removal_policy=RemovalPolicy.DESTROY,  # a retained name would block deploying anew
-        )
+        name = log_group_name(shared.config, job)
+        logs = log_group(scope, f"{id}Logs", name=name, config=shared.config, key=shared.key)
         # CDK's default role may write to every log group in the account.
         role = iam.Role(scope, f"{id}Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
-        log_group.grant_write(role)
+        logs.grant_write(role)
         super().__init__(
             scope,
             id,
@@ -64,7 +58,7 @@ class Function(lambda_.Function):
             reserved_concurrent_executions=reserved,
             environment={"DUEBELL_TABLE": shared.store.table.table_name},
             role=role,
-            log_group=log_group,
+            log_group=logs,
         )
         self.job = job
 

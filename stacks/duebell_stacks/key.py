@@ -9,7 +9,7 @@ from constructs import Construct
 
 from duebell.config import Config
 
-Service = Literal["dynamodb", "s3", "secretsmanager", "sqs"]
+Service = Literal["dynamodb", "logs", "s3", "secretsmanager", "sqs"]
 
 
 class Key(Construct):

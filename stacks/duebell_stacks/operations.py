@@ -27,7 +27,7 @@ class Operations(Construct):
             shared,
             job="read",
             handler="read",
-            description="Operations that only look, such as status, show and ledger",
+            description="How the channels are doing, for viewers",
         )
         self.desk = Function(
             self,
@@ -45,8 +45,8 @@ class Operations(Construct):
             handler="act",
             description="Operations that change things, such as import, cancel and pause",
         )
-        shared.store.allow(self.read, "Scan", query=INDEXES)
-        shared.store.allow(self.desk, query=INDEXES)
+        shared.store.allow(self.read, query=INDEXES)
+        shared.store.allow(self.desk, "Scan", query=INDEXES)
         shared.store.allow(self.act, "PutItem", "DeleteItem", "Scan", query=INDEXES)
         shared.hash_key.allow(self.read)
         shared.hash_key.allow(self.desk)

@@ -6,6 +6,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from duebell.config import Config
+from duebell_stacks import troubles
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api
 from duebell_stacks.channel import Channel
@@ -17,17 +18,16 @@ from duebell_stacks.hash_key import HashKey
 from duebell_stacks.hooks import ROUTES, Hooks
 from duebell_stacks.key import Key
 from duebell_stacks.operations import Operations
+from duebell_stacks.policies import Policies
 from duebell_stacks.store import Store
 from duebell_stacks.ticks import Ticks
-
-_GIVE_RECEIPTS = ("twilio", "ses", "aws-sms")
 
 
 class Duebell(Construct):
     def __init__(self, scope: Construct, id: str, *, config: Config, bundle: Path) -> None:
         super().__init__(scope, id)
         key = Key(self, "Key", config=config)
-        self.store = Store(self, "Store", key=key)
+        self.store = Store(self, "Store", key=key, backups_days=config.retention.backups_days)
         hash_key = HashKey(self, "HashKey", config=config, key=key)
         shared = Shared(config, lambda_.Code.from_asset(str(bundle)), key, hash_key, self.store)
 
@@ -62,23 +62,31 @@ class Duebell(Construct):
             operations=self.operations,
             alarms=self.alarms,
         )
+        self.policies = Policies(
+            self,
+            "Policies",
+            config=config,
+            key=key,
+            operations=self.operations,
+            dashboards=self.dashboards,
+            alarms=self.alarms,
+            api=self.api,
+            drop=self.drop,
+        )
 
     def channels_of(self, *providers: str) -> list[Channel]:
         return [channel for channel in self.channels if channel.settings.provider in providers]
 
     def _watch(self) -> None:
+        alarms, ticks, operations = self.alarms, self.ticks, self.operations
         for channel in self.channels:
-            self.alarms.watch_channel(channel)
-        for channel in self.channels_of(*_GIVE_RECEIPTS):
-            self.alarms.watch_receipts(channel)
-        self.alarms.watch_imports()
-        workers = [self.ticks.scheduler, self.ticks.redrive, *(c.sender for c in self.channels)]
-        others = [self.ticks.upkeep, self.operations.read, self.operations.act]
-        others += [self.operations.desk]
-        others += [self.api.read, self.api.act, self.drop.function]
-        others += self.hooks.functions if self.hooks else []
-        others += [self.events.function] if self.events else []
-        for function in (*workers, *others):
-            self.alarms.watch_errors(function)
-        for function in workers:  # no function invokes the others, so no chain ends there
-            self.alarms.watch_recursion(function)
+            alarms.watch_channel(channel)
+            alarms.watch_crashes(troubles.SENDER_CRASH, channel.sender)
+        alarms.watch_heartbeat(ticks.scheduler)
+        alarms.watch_imports()
+        alarms.watch_crashes(troubles.TICK_CRASH, ticks.scheduler, ticks.redrive, ticks.upkeep)
+        alarms.watch_crashes(troubles.LOOKUP_CRASH, operations.read, operations.desk, self.api.read)
+        intake = [operations.act, self.api.act, self.drop.function]
+        intake += self.hooks.functions if self.hooks else []
+        intake += [self.events.function] if self.events else []
+        alarms.watch_crashes(troubles.INTAKE_CRASH, *intake)

@@ -6,6 +6,7 @@ from aws_cdk import CfnOutput, Environment, IStackSynthesizer, Stack
 from constructs import Construct
 
 from duebell.config import Config
+from duebell.config_file import digest
 from duebell_stacks.service import Duebell
 
 
@@ -30,6 +31,10 @@ class DuebellStack(Stack):
         CfnOutput(self, "ApiUrl", value=duebell.api.url)
         CfnOutput(self, "DropBucket", value=duebell.drop.bucket.bucket_name)
         CfnOutput(self, "Table", value=duebell.store.table.table_name)
+        CfnOutput(self, "ConfigDigest", value=digest(config))  # for `duebell doctor`
+        policies = duebell.policies
+        for policy in policies.viewer, policies.front_desk, policies.operator, policies.integrator:
+            CfnOutput(self, f"{policy.node.id}Policy", value=policy.managed_policy_arn)
         if duebell.hooks:
             CfnOutput(self, "HooksUrl", value=duebell.hooks.url)
         if duebell.events:

@@ -2,13 +2,12 @@
 
 import json
 
-from aws_cdk import RemovalPolicy
 from aws_cdk import aws_apigatewayv2 as http
-from aws_cdk import aws_logs as logs
 from constructs import Construct
 
 from duebell_stacks.function import Shared
 from duebell_stacks.key import access_log_name
+from duebell_stacks.log_groups import log_group
 
 # A path holds a token or an id, and a caller's address can be a patient's. `routeKey` is a pattern.
 _LOGGED = ("requestId", "requestTime", "routeKey", "status", "responseLatency")
@@ -23,14 +22,8 @@ def add_stage(
     rate: int,
     also_log: tuple[str, ...] = (),
 ) -> None:
-    access_log = logs.LogGroup(
-        scope,
-        "AccessLogs",
-        log_group_name=access_log_name(shared.config, name),
-        encryption_key=shared.key.kms,
-        retention=logs.RetentionDays.THREE_MONTHS,
-        removal_policy=RemovalPolicy.DESTROY,
-    )
+    log_name = access_log_name(shared.config, name)
+    access_log = log_group(scope, "AccessLogs", name=log_name, config=shared.config, key=shared.key)
     http.CfnStage(
         scope,
         "Stage",

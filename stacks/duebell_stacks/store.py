@@ -14,7 +14,7 @@ INDEXES: tuple[Index, ...] = get_args(Index)
 
 
 class Store(Construct):
-    def __init__(self, scope: Construct, id: str, *, key: Key) -> None:
+    def __init__(self, scope: Construct, id: str, *, key: Key, backups_days: int) -> None:
         super().__init__(scope, id)
         self._key = key
         self.table = dynamodb.Table(
@@ -26,7 +26,7 @@ class Store(Construct):
             encryption=dynamodb.TableEncryption.CUSTOMER_MANAGED,
             encryption_key=key.kms,
             point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
-                point_in_time_recovery_enabled=True
+                point_in_time_recovery_enabled=True, recovery_period_in_days=backups_days
             ),
             removal_policy=RemovalPolicy.RETAIN,
         )

@@ -101,6 +101,6 @@ def test_the_drop_function_cannot_feed_itself_and_is_told_no_name(stack):
 
 
 def test_a_long_silence_needs_no_long_look_back(stack):
-    alarm = stack.one("CloudWatch::Alarm", AlarmName="duebell-test-import-silent")
+    alarm = stack.one("CloudWatch::Alarm", AlarmName="duebell-test-urgent-import-silent")
     assert (alarm["Threshold"], alarm["TreatMissingData"]) == (8 * 86400 + 7200, "breaching")
     assert alarm["Period"] * alarm["EvaluationPeriods"] <= 3600

@@ -176,7 +176,7 @@ def test_receipts_and_the_new_functions_are_watched(mixed):
     rates = {
         a["AlarmName"]: a["Statistic"] for a in alarms if a["MetricName"] == Metric.UNDELIVERED
     }
-    assert rates == {f"duebell-test-{name}-undelivered": "Average" for name in ("email", "sms")}
+    assert rates == {f"duebell-test-can-wait-{c}-undelivered": "Average" for c in ("email", "sms")}
     crashes = [
         target(a["Dimensions"][0]["Value"])
         for a in alarms

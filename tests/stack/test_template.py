@@ -126,7 +126,7 @@ def test_a_role_has_no_wildcard_and_no_managed_policy(stack, job):
 
 def test_the_read_function_can_write_only_its_log(stack):
     assert {action for action, _ in stack.grants("read")} == {
-        *("dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:Scan"),
+        *("dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query"),
         *("sqs:GetQueueAttributes", "kms:Decrypt", "logs:CreateLogStream", "logs:PutLogEvents"),
         "secretsmanager:GetSecretValue",
     }
@@ -200,14 +200,14 @@ def test_every_channel_and_function_is_watched(stack):
             ours.add((alarm["MetricName"], by["service"], by.get("channel")))
         elif alarm["MetricName"] == "Errors":
             crashes.append(target(by["FunctionName"]))
-    only_shown = {Metric.SENT, Metric.LATENESS, Metric.RATE, Metric.CEILING, Metric.CAPPED}
+    only_shown = {Metric.SENT, Metric.LATENESS, Metric.RATE, Metric.CEILING}
     troubles = set(Metric) - only_shown - {Metric.UNDELIVERED}  # these providers give no receipts
-    of_imports = {Metric.REJECTED_ROWS, Metric.REFUSED_FILES}
-    troubles -= {*of_imports, Metric.EXPORT_AGE}  # no export is expected
+    of_no_channel = {Metric.TICKS, Metric.REJECTED_ROWS, Metric.REFUSED_FILES}
+    troubles -= {*of_no_channel, Metric.EXPORT_AGE}  # no export is expected
     assert ours == {
         *((m, CONFIG.stack_name, channel) for m in troubles for channel in CHANNELS),
-        *((m, CONFIG.stack_name, None) for m in of_imports),
-    }
+        *((m, CONFIG.stack_name, None) for m in of_no_channel),
+    } - {(Metric.ACCOUNT_PROBLEMS, CONFIG.stack_name, "push")}  # the sandbox has no account
     assert sorted(crashes) == sorted(stack.all("Lambda::Function"))
 
 

@@ -17,11 +17,11 @@ class Metric(StrEnum):
     CAPPED = "Capped"  # held back by a daily limit
     RATE = "Rate"  # as learned
     CEILING = "Ceiling"
-    TICKS = "Ticks"
     BACKLOG_AGE = "BacklogAgeSeconds"
     DEAD_AGE = "DeadAgeSeconds"
     UNKNOWN = "Unknown"
-    # Of unattended imports, and so without a channel.
+    # Of the scheduler and of unattended imports, and so without a channel.
+    TICKS = "Ticks"
     REJECTED_ROWS = "RejectedRows"
     REFUSED_FILES = "RefusedFiles"
     EXPORT_AGE = "ExportAgeSeconds"

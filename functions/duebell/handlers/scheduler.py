@@ -23,8 +23,7 @@ def handle(event: dict[str, Any], context: LambdaContext) -> None:
         _report_health(list(world().config.channels))
     finally:
         _tick(CHANNELS, stop_at)
-    for channel in world().config.channels:  # the heartbeat, which a wake-up must not fake
-        emit(channel, {Metric.TICKS: 1})
+    emit(None, {Metric.TICKS: 1})  # the heartbeat, which a wake-up must not fake
 
 
 def _report_health(channels: Sequence[Channel]) -> None:

@@ -78,6 +78,12 @@ class GoogleLogin:
         raise NotReady(code)
 
 
+def is_usable(secret: str) -> bool:
+    """Whether a login could be signed with it. Google is not asked."""
+    account = parse(_Account, secret)
+    return bool(account and _assertion(account, 0))
+
+
 def _assertion(account: _Account, now: int) -> bytes | None:
     claims = {
         "iss": account.client_email,

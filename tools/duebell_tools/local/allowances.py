@@ -2,6 +2,7 @@
 
 from aws_cdk import Stack, Token
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_s3 as s3
 from aws_cdk import aws_secretsmanager as secretsmanager
 from aws_cdk import aws_ses as ses
@@ -23,6 +24,8 @@ def make_allowances(stack: DuebellStack, *, forwarder_url: str, twilio_stands_in
             _allow_plain_http(stack, construct)
         elif isinstance(construct, SmsSending):
             construct.node.try_remove_child("Set")  # the emulator has no AWS SMS
+        elif isinstance(construct, lambda_.CfnFunction):
+            construct.vpc_config = None  # those subnets are not the emulator's
         elif isinstance(construct, iam.Policy):
             _allow_batches(stack, construct.document)
     if stack.duebell.hooks:

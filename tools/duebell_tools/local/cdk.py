@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,8 +12,8 @@ from duebell_tools.local.workspace import Job, Workspace
 
 CDK_CLI = "aws-cdk@2.1149.0"
 ASSET_BUCKET = "duebell-assets"
+ASSEMBLY = "cdk.out"
 
-_ASSEMBLY = "cdk.out"
 _OUTPUTS = "outputs.json"
 _NO_CALLS_HOME = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_DISABLE_VERSION_CHECK": "true"}
 
@@ -24,15 +25,27 @@ def install(space: Workspace) -> Job:
     return space.start("npm install", command, os.environ)
 
 
-def synthesize(space: Workspace, config_path: Path, forwarder_url: str, twilio_url: str) -> Job:
+def write_app(space: Workspace, config_path: Path, forwarder_url: str, twilio_url: str) -> Path:
+    """A script, because the env file cannot quote a command that has spaces."""
     module = [sys.executable, "-m", "duebell_tools.local.synth"]
-    command = [*module, str(config_path.resolve()), ASSET_BUCKET, _ASSEMBLY]
-    command += [forwarder_url, twilio_url]
-    return space.start("cdk synth", command, isolated({}))
+    command = [*module, str(config_path.resolve()), forwarder_url, twilio_url]
+    app = space.folder / "cdk-app"
+    app.write_text(f"#!/bin/sh\nexec {shlex.join(command)}\n")
+    app.chmod(0o700)
+    return app
+
+
+def variables(app: Path) -> dict[str, str]:
+    """The CDK command takes options from these, so a plain `cdk deploy` updates the local stack."""
+    return {"CDK_APP": str(app), "CDK_METHOD": "direct", "CDK_NOTICES": "false", **_NO_CALLS_HOME}
+
+
+def synthesize(space: Workspace, app: Path) -> Job:
+    return space.start("cdk synth", ["sh", app], isolated({}))
 
 
 def deploy(space: Workspace, node: str, env: Mapping[str, str]) -> Job:
-    command = [node, "node_modules/aws-cdk/bin/cdk", "deploy", "--app", _ASSEMBLY]
+    command = [node, "node_modules/aws-cdk/bin/cdk", "deploy", "--app", ASSEMBLY]
     command += ["--method", "direct", "--require-approval", "never", "--outputs-file", _OUTPUTS]
     command += ["--progress", "errors-only", "--no-rollback", "--no-notices", "--no-color"]
     home = {"HOME": str(space.folder)}  # ~/.cdk.json can name a profile, a proxy or a plugin

@@ -43,15 +43,15 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
     with ExitStack() as stack:
         # These listen first, because the stack is synthesized with their addresses.
         url = stack.enter_context(serving(forwarder))
-        twilio_url = ""
+        twilio_url = stack.enter_context(serving(twilio.answer))  # a later deploy may need it
         if twilio.is_needed(config):
             progress("Standing in for Twilio: no text will leave this machine")
-            twilio_url = stack.enter_context(serving(twilio.answer))
 
         progress("Starting the emulator")
         space = stack.enter_context(workspace())
         aws = ministack.start(space, config.region)
-        preparations = [cdk.synthesize(space, config_path, url, twilio_url), cdk.install(space)]
+        app = cdk.write_app(space, config_path, url, twilio_url)
+        preparations = [cdk.synthesize(space, app), cdk.install(space)]
         aws.wait_until_ready()
         aws.create_bucket(cdk.ASSET_BUCKET)
 
@@ -65,6 +65,7 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
         forwarder.add(outputs["ApiUrl"], signed_for=config.region)
         env = aws.env | {"DUEBELL_API_URL": url, "DUEBELL_DROP_BUCKET": outputs["DropBucket"]}
         env["DUEBELL_CONSOLE_URL"] = stack.enter_context(console(config, env["AWS_ENDPOINT_URL"]))
+        env |= cdk.variables(app)
         if hooks := outputs.get("HooksUrl"):
             forwarder.add(hooks)
             env["DUEBELL_HOOKS_URL"] = f"{url}/hooks"

@@ -1,37 +1,40 @@
-"""Synthesizes the real stack for the emulator: its arguments are those of `main`.
+"""The CDK app for the emulator: its arguments are those of `main`.
 
 A process of its own, so that CDK's Node runtime ends with it.
 """
 
+import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from aws_cdk import App, CliCredentialsStackSynthesizer
 
-from duebell.config_file import load_config
+from duebell.config_file import ConfigError, load_config
 from duebell_stacks import bundle
 from duebell_stacks.stack import DuebellStack
 from duebell_tools.local import twilio
 from duebell_tools.local.allowances import make_allowances
+from duebell_tools.local.cdk import ASSEMBLY, ASSET_BUCKET
 
 
-def main(config_file: str, bucket: str, outdir: str, forwarder_url: str, twilio_url: str) -> None:
-    """`twilio_url` is empty unless the stand-in is needed."""
-    config = load_config(Path(config_file))
-    if twilio_url:
-        config = twilio.redirected(config, twilio_url)
+def main(config_file: str, forwarder_url: str, twilio_url: str) -> None:
+    app = App(outdir=os.environ.get("CDK_OUTDIR", ASSEMBLY))
+    try:
+        config = load_config(Path(app.node.try_get_context("config") or config_file))
+    except ConfigError as error:
+        sys.exit(str(error))
+    stands_in = twilio.is_needed(config)
     with TemporaryDirectory() as name:
         # No dependencies: functions run under this interpreter, which has them, and the emulator
         # unzips the bundle again for every cold start.
         folder = Path(name)
-        bundle.add_code(folder, config)
+        bundle.add_code(folder, twilio.redirected(config, twilio_url) if stands_in else config)
         bundle.add_bytecode(folder, sys.executable)
-        app = App(outdir=outdir)
         # This synthesizer assumes no roles, so one bucket is all the bootstrap that it needs.
-        synthesizer = CliCredentialsStackSynthesizer(file_assets_bucket_name=bucket)
+        synthesizer = CliCredentialsStackSynthesizer(file_assets_bucket_name=ASSET_BUCKET)
         stack = DuebellStack(app, config, bundle=folder, synthesizer=synthesizer)
-        make_allowances(stack, forwarder_url=forwarder_url, twilio_stands_in=bool(twilio_url))
+        make_allowances(stack, forwarder_url=forwarder_url, twilio_stands_in=stands_in)
         app.synth()
 
 

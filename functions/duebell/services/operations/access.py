@@ -6,7 +6,7 @@ from duebell.services.operations import OPERATIONS
 
 Job = Literal["read", "desk", "act"]
 
-_ABOUT_PATIENTS = {"told", "not-reached", "replies", "recipient"}
+_ABOUT_PATIENTS = {"told", "not-reached", "replies", "recipient", "show", "ledger", "calendar"}
 
 
 def job_for(operation: str) -> Job:

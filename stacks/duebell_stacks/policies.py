@@ -1,0 +1,102 @@
+"""Managed policies for the people and systems that use a deployment. None reaches the table."""
+
+import re
+
+from aws_cdk import ArnFormat, Stack
+from aws_cdk import aws_iam as iam
+from constructs import Construct
+
+from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH
+from duebell.aws.bucket import INBOX, REPORTS
+from duebell.config import Config
+from duebell_stacks.alarms import Alarms
+from duebell_stacks.api import Api
+from duebell_stacks.dashboards import Dashboards
+from duebell_stacks.drop import Drop
+from duebell_stacks.key import Key
+from duebell_stacks.operations import Operations
+
+_ANY = "*"  # only for reads that AWS does not let a policy narrow
+
+
+class Policies(Construct):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        config: Config,
+        key: Key,
+        operations: Operations,
+        dashboards: Dashboards,
+        alarms: Alarms,
+        api: Api,
+        drop: Drop,
+    ) -> None:
+        super().__init__(scope, id)
+        self._config, self._key = config, key
+        self.viewer = self._policy("Viewer", "see how the channels are doing")
+        self.front_desk = self._policy("FrontDesk", "look up who was told, and their replies")
+        self.operator = self._policy("Operator", "do everything that duebell's commands do")
+        self.integrator = self._policy("Integrator", "use the API and the drop bucket")
+
+        for policy in (self.viewer, self.operator):
+            _allow(policy, "lambda:InvokeFunction", on=operations.read.function_arn)
+            _allow(policy, "cloudwatch:GetDashboard", on=dashboards.on_call.dashboard_arn)
+            _allow(policy, "cloudwatch:GetMetricData", "cloudwatch:DescribeAlarms", on=_ANY)
+        for policy in (self.front_desk, self.operator):
+            _allow(policy, "lambda:InvokeFunction", on=operations.desk.function_arn)
+            _allow(policy, "cloudwatch:GetDashboard", on=dashboards.front_desk.dashboard_arn)
+        for policy in (self.viewer, self.front_desk, self.operator):
+            _allow(policy, "cloudwatch:ListDashboards", on=_ANY)
+        _allow(self.operator, "lambda:InvokeFunction", on=operations.act.function_arn)
+        self._let_investigate(self.operator, alarms)
+        self._let_call(self.integrator, api)
+        self._let_upload(self.integrator, drop)
+        for policy in (self.integrator, self.operator):
+            self._let_read_reports(policy, drop)
+
+    def _policy(self, id: str, may: str) -> iam.ManagedPolicy:
+        return iam.ManagedPolicy(self, id, description=f"{self._config.stack_name}: may {may}")
+
+    def _let_investigate(self, policy: iam.ManagedPolicy, alarms: Alarms) -> None:
+        """The logs that the runbook points to, and what `doctor` reads, short of secrets."""
+        stack = Stack.of(self)
+        groups = stack.format_arn(
+            service="logs",
+            resource="log-group",
+            resource_name=f"/aws/lambda/{self._config.function_name('*')}",
+            arn_format=ArnFormat.COLON_RESOURCE_NAME,
+        )
+        reads = ("DescribeLogStreams", "FilterLogEvents", "GetLogEvents")
+        queries = ("StartQuery", "GetQueryResults")
+        _allow(policy, *(f"logs:{action}" for action in reads + queries), on=groups)
+        self._key.allow(policy, "Decrypt", via="logs")
+        _allow(policy, "cloudformation:DescribeStacks", on=stack.stack_id)
+        _allow(policy, "sns:ListSubscriptionsByTopic", on=alarms.topic.topic_arn)
+        _allow(policy, "logs:DescribeLogGroups", "lambda:GetAccountSettings", on=_ANY)
+        _allow(policy, "ses:GetAccount", "sms-voice:DescribeAccountAttributes", on=_ANY)
+
+    def _let_call(self, policy: iam.ManagedPolicy, api: Api) -> None:
+        """Every route but erasure, which cannot be undone."""
+        routes = [f"{e.method}{e.path}" for e in ENDPOINTS if e.name != "erase"]
+        for route in (f"GET{OPENAPI_PATH}", *routes):
+            name = f"$default/{re.sub(r'{[a-z]+}', '*', route)}"
+            arn = Stack.of(self).format_arn(
+                service="execute-api", resource=api.id, resource_name=name
+            )
+            _allow(policy, "execute-api:Invoke", on=arn)
+
+    def _let_upload(self, policy: iam.ManagedPolicy, drop: Drop) -> None:
+        inbox = drop.bucket.arn_for_objects(f"{INBOX}*")
+        _allow(policy, "s3:PutObject", "s3:AbortMultipartUpload", on=inbox)
+        self._key.allow(policy, "GenerateDataKey", via="s3")
+
+    def _let_read_reports(self, policy: iam.ManagedPolicy, drop: Drop) -> None:
+        _allow(policy, "s3:ListBucket", on=drop.bucket.bucket_arn)
+        _allow(policy, "s3:GetObject", on=drop.bucket.arn_for_objects(f"{REPORTS}*"))
+        self._key.allow(policy, "Decrypt", via="s3")  # which an upload in parts needs too
+
+
+def _allow(policy: iam.ManagedPolicy, *actions: str, on: str) -> None:
+    policy.add_statements(iam.PolicyStatement(actions=list(actions), resources=[on]))

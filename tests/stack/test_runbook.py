@@ -1,0 +1,29 @@
+import re
+from pathlib import Path
+
+RUNBOOK = (Path(__file__).parents[2] / "docs/runbook.md").read_text()
+
+
+def test_the_runbook_lists_exactly_the_alarms_there_are(everything):
+    def generic(name):
+        name = re.sub(r"(?<=-)(?!wait)[\w-]+-errors$", "JOB-errors", name, count=1)
+        return re.sub(r"-(email|sms|push)-", "-CHANNEL-", name)
+
+    alarms = everything.all("CloudWatch::Alarm").values()
+    names = {generic(alarm["AlarmName"].removeprefix("duebell-test-")) for alarm in alarms}
+    assert names == set(re.findall(r"^\| `((?:urgent|can-wait)-\S+)` \|", RUNBOOK, re.MULTILINE))
+
+
+def test_each_alarm_says_what_it_means_and_where_to_start(everything):
+    for alarm in everything.all("CloudWatch::Alarm").values():
+        _happened, patients, step = alarm["AlarmDescription"].split("\n\n")
+        assert patients.startswith("Patients: ")
+        assert step.startswith("First: open the CloudWatch dashboard duebell-test, then ")
+        assert ("OKActions" in alarm) == ("-urgent-" in alarm["AlarmName"])
+
+
+def test_each_alarm_can_clear(everything):
+    """One that ignores silence needs a metric that every tick reports, zero too."""
+    alarms = everything.all("CloudWatch::Alarm").values()
+    holding = {alarm["MetricName"] for alarm in alarms if alarm["TreatMissingData"] == "ignore"}
+    assert holding == {"BacklogAgeSeconds", "DeadAgeSeconds", "Unknown"}

@@ -1,0 +1,119 @@
+"""Each cdk-nag finding that stands, and why. Resources are named one by one, never by pattern."""
+
+from typing import NamedTuple
+
+
+class Waiver(NamedTuple):
+    rule: str  # or, for a wildcard grant, a glob for the resource that it grants
+    resources: tuple[str, ...]
+    reason: str
+
+
+SENDERS = ("Email/Sender", "Sms/Sender", "Push/Sender")
+TICKS = ("Ticks/Scheduler", "Ticks/Redrive", "Ticks/Upkeep", "Drop/Function")
+ANSWERING = (
+    *("Operations/Read", "Operations/Desk", "Operations/Act", "Api/Read", "Api/Act"),
+    *("Hooks/Function", "Hooks/Fhir"),
+)
+EVENTS = ("Events/Function",)
+FUNCTIONS = SENDERS + TICKS + ANSWERING + EVENTS
+SCHEDULES = {
+    "TicksScheduler": "SchedulerRoleForTarget-80e4d2/DefaultPolicy",
+    "TicksRedrive": "SchedulerRoleForTarget-0122df/DefaultPolicy",
+    "TicksUpkeep": "SchedulerRoleForTarget-105978/DefaultPolicy",
+    "DropFunction": "SchedulerRoleForTarget-53959d/DefaultPolicy",
+}
+TWILIO = ("Hooks/Api/POST--hooks--twilio",)
+UNSUBSCRIBE = tuple(f"Hooks/Api/{verb}--hooks--unsubscribe--{{token}}" for verb in ("GET", "POST"))
+FHIR = (
+    "Hooks/Api/POST--hooks--fhir",
+    "Hooks/Api/POST--hooks--fhir--Appointment",
+    "Hooks/Api/PUT--hooks--fhir--Appointment--{id}",
+    "Hooks/Api/PUT--hooks--fhir--Patient--{id}",
+)
+DROP, BUCKET = "Drop/FunctionRole/DefaultPolicy", ("Drop/Bucket",)
+OPERATOR, INTEGRATOR = "Policies/Operator", "Policies/Integrator"
+
+_NO_ROTATION = "A new value would lose every recipient, opt-out and erasure."
+_NO_ACCESS_LOG = (
+    "An access log would copy file names, which can be personal, to a bucket outside the key. "
+    "CloudTrail data events serve those who want one."
+)
+
+
+def _policies(*functions: str) -> tuple[str, ...]:
+    return tuple(f"{function}Role/DefaultPolicy" for function in functions)
+
+
+def _wildcard(resource: str) -> str:
+    return f"AwsSolutions-IAM5[[]Resource::{resource}]"
+
+
+WAIVERS = [
+    Waiver("AwsSolutions-SMG4", ("HashKey",), _NO_ROTATION),
+    Waiver("HIPAA.Security-SecretsManagerRotationEnabled", ("HashKey",), _NO_ROTATION),
+    Waiver("AwsSolutions-S1", BUCKET, _NO_ACCESS_LOG),
+    Waiver("HIPAA.Security-S3BucketLoggingEnabled", BUCKET, _NO_ACCESS_LOG),
+    Waiver(
+        "HIPAA.Security-S3BucketReplicationEnabled",
+        BUCKET,
+        "Its files are short-lived copies of the clinic's own records.",
+    ),
+    Waiver(
+        "HIPAA.Security-DynamoDBInBackupPlan",
+        ("Store/Table",),
+        "Point-in-time recovery is on. Longer backups would outlast what erasure promises.",
+    ),
+    Waiver("AwsSolutions-L1", FUNCTIONS, "The runtime is the one that the bundle is built for."),
+    Waiver("AwsSolutions-APIG4", TWILIO, "The function checks Twilio's signature."),
+    Waiver("AwsSolutions-APIG4", UNSUBSCRIBE, "Patients have no login: the link holds a token."),
+    Waiver("AwsSolutions-APIG4", FHIR, "A subscription cannot sign: the function checks a bearer."),
+    Waiver("HIPAA.Security-LambdaDLQ", SENDERS, "Its queue has the DLQ."),
+    Waiver("HIPAA.Security-LambdaDLQ", TICKS, "Its event is empty; the next tick is the retry."),
+    Waiver("HIPAA.Security-LambdaDLQ", ANSWERING, "It is invoked synchronously."),
+    Waiver("HIPAA.Security-LambdaDLQ", EVENTS, "Its events hold addresses, which no queue may."),
+    Waiver(
+        "HIPAA.Security-LambdaConcurrency",
+        TICKS + ANSWERING + EVENTS,
+        "A throttle would delay a tick or turn away an opt-out. Only senders need a bound.",
+    ),
+    Waiver(
+        "HIPAA.Security-LambdaInsideVPC",
+        TICKS + ANSWERING + EVENTS,
+        "It calls only AWS's own APIs, over TLS and under IAM.",
+    ),
+    Waiver(
+        "HIPAA.Security-IAMNoInlinePolicy",
+        (*_policies(*FUNCTIONS), *SCHEDULES.values()),
+        "It serves one role, and being inline it cannot be attached to another.",
+    ),
+    Waiver(
+        _wildcard("[*]"),
+        _policies(*SENDERS),
+        "Lambda needs this to make network interfaces in the VPC. The code itself is denied it.",
+    ),
+    Waiver(
+        _wildcard("[*]"),
+        ("Policies/Viewer", "Policies/FrontDesk", OPERATOR),
+        "Lists, metrics, alarm states and quotas, read account-wide by the console or `doctor`.",
+    ),
+    Waiver(
+        _wildcard("*:identity/[*]"),
+        _policies("Email/Sender"),
+        "The identity may be any domain above the address. A condition fixes the address.",
+    ),
+    Waiver(
+        _wildcard("*:phone-number/[*]"),
+        _policies("Sms/Sender"),
+        "A number's ARN cannot be derived from it. Giving its id in `from` narrows this.",
+    ),
+    Waiver(_wildcard("*/in/[*]"), (DROP, INTEGRATOR), "The files in one folder."),
+    Waiver(_wildcard("*/progress/[*]"), (DROP,), "The files in one folder."),
+    Waiver(_wildcard("*/reports/[*]"), (DROP, OPERATOR, INTEGRATOR), "The files in one folder."),
+    Waiver(_wildcard("*:/aws/lambda/duebell-test-[*]"), (OPERATOR,), "This stack's own logs."),
+    Waiver(_wildcard("*/$default/[A-Z]*/[a-z]*/[*]*"), (INTEGRATOR,), "Any id, on one route."),
+    *(
+        Waiver(_wildcard(f"<Duebell{function}*:[*]"), (role,), "CDK adds its function's versions.")
+        for function, role in SCHEDULES.items()
+    ),
+]

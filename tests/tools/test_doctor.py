@@ -1,0 +1,105 @@
+from dataclasses import fields, replace
+from types import SimpleNamespace
+
+import pytest
+from botocore.exceptions import ClientError
+
+from duebell.config import ChannelConfig, Config, Live
+from duebell.config_file import digest
+from duebell.services.operations.channels import ChannelStatus
+from duebell_tools.doctor import Doctor
+
+CONFIG = Config(
+    name="test",
+    region="us-east-1",
+    channels={
+        "email": ChannelConfig(provider="ses", rate=5),
+        "sms": ChannelConfig(provider="aws-sms"),
+        "push": ChannelConfig(provider="webhook", secret="duebell/push"),
+    },
+)
+WELL = dict.fromkeys((field.name for field in fields(ChannelStatus)), 0)
+
+
+def stack(config_digest):
+    outputs = {"ConfigDigest": config_digest, "AlarmTopic": "arn:topic"}
+    listed = [{"OutputKey": key, "OutputValue": value} for key, value in outputs.items()]
+    return {"Stacks": [{"StackStatus": "UPDATE_COMPLETE", "Outputs": listed}]}
+
+
+def ses(rate=14, production=True):
+    quota = {"MaxSendRate": rate, "Max24HourSend": 50_000}
+    return {"SendingEnabled": True, "ProductionAccessEnabled": production, "SendQuota": quota}
+
+
+def tier(value):
+    return {"AccountAttributes": [{"Name": "ACCOUNT_TIER", "Value": value}]}
+
+
+def subscribed(*arns):
+    return {"Subscriptions": [{"SubscriptionArn": arn} for arn in arns]}
+
+
+def troubles(config=CONFIG, status=None, **changed):
+    """A reply given as a string is an error code."""
+    replies = {
+        "describe_stacks": stack(digest(config)),
+        "list_subscriptions_by_topic": subscribed("arn:subscription"),
+        "get_account_settings": {"AccountLimit": {"ConcurrentExecutions": 1000}},
+        "get_secret_value": {"SecretString": "token\n"},
+        "get_account": ses(),
+        "describe_account_attributes": tier("PRODUCTION"),
+    } | changed
+
+    def method(name):
+        def reply(**_):
+            if isinstance(replies[name], str):
+                raise ClientError({"Error": {"Code": replies[name]}}, name)
+            return replies[name]
+
+        return reply
+
+    aws = SimpleNamespace(**{name: method(name) for name in replies})
+    channels = dict.fromkeys(config.channels, WELL) | {"sms": WELL | (status or {})}
+    checks = Doctor(config, lambda _: aws, lambda _: {"channels": channels}).examine()
+    return [(check.name, check.verdict) for check in checks if check.verdict != "ok"]
+
+
+def test_a_sound_deployment_passes():
+    assert troubles() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("stack", {"describe_stacks": stack("another")}),
+        ("alarms", {"list_subscriptions_by_topic": subscribed()}),
+        ("alarms", {"list_subscriptions_by_topic": subscribed("PendingConfirmation")}),
+        ("concurrency", {"get_account_settings": {"AccountLimit": {"ConcurrentExecutions": 50}}}),
+        ("push secret", {"get_secret_value": "ResourceNotFoundException"}),
+        ("push secret", {"get_secret_value": {"SecretString": "two words"}}),
+        ("push secret", {"get_secret_value": {"SecretBinary": b"token"}}),
+        ("email account", {"get_account": ses(rate=1)}),
+        ("email account", {"get_account": ses(production=False)}),
+        ("sms account", {"describe_account_attributes": tier("SANDBOX")}),
+        ("sms health", {"status": {"paused": True}}),
+        ("sms health", {"status": {"problem": "http-401"}}),
+        ("sms health", {"status": {"last_tick_age_s": 900}}),
+    ],
+)
+def test_one_fault_fails_one_check(name, change):
+    assert troubles(**change) == [(name, "failed")]
+
+
+def test_a_missing_stack_fails():
+    assert ("stack", "failed") in troubles(describe_stacks="ValidationError")
+
+
+def test_a_missing_right_is_no_failure():
+    denied = troubles(get_secret_value="AccessDeniedException")
+    assert denied == [("push secret", "could not check")]
+
+
+def test_a_vendors_sandbox_will_do_for_an_allow_list():
+    config = replace(CONFIG, live=Live(allow=("p-17",)))
+    assert ("email account", "note") in troubles(config, get_account=ses(production=False))
