@@ -19,6 +19,10 @@ demo: install
 lock: | $(BIN)/uv
 	echo '-e .[local,dev]' | $(BIN)/uv pip compile - --quiet --universal --python-version 3.11 \
 		--no-annotate --custom-compile-command 'make lock' --output-file requirements.txt
+	grep -v '^-e' requirements.txt | $(BIN)/uv pip compile pyproject.toml --quiet --constraints - \
+		--python-version 3.13 --python-platform aarch64-manylinux_2_34 \
+		--excludes stacks/not-in-the-bundle.txt --no-annotate --custom-compile-command 'make lock' \
+		--output-file stacks/duebell_stacks/bundle-pins.txt
 
 # Bytecode matters: each cold start in the local cloud imports its libraries from here.
 .venv/.installed: pyproject.toml requirements.txt | $(BIN)/uv

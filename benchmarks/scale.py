@@ -1,5 +1,6 @@
 """Cost and scale, in virtual time: `[cost|flat|fast|paused]...`."""
 
+import gc
 import sys
 import tracemalloc
 from copy import copy
@@ -46,16 +47,10 @@ def flat():
 
 def _tick_bytes(jobs):
     """The most that a first tick has allocated, with what it adds to the table and the queue."""
-    with Cloud(config(20), {"sms": Vendor(Quota(rate=20))}) as cloud:
-        cloud.faults.tick_missed = 1
-        cloud.queues["sms"].on_change = lambda: None  # no sender runs
-        import_burst(cloud, "sms", jobs, cloud.now, DAY_S)
-        cloud.kernel.sleep(5)
-        assert cloud.store.unfinished("sms")
+    with _waiting(config(20), jobs) as cloud:
+        gc.collect()
         tracemalloc.start()
-        cloud.kernel.spawn(
-            lambda: cloud.invoke("scheduler", lambda world, run: tick(world, "sms", run.ends_at))
-        )
+        _start_tick(cloud)
         cloud.kernel.sleep(60)
         peak_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -63,12 +58,38 @@ def _tick_bytes(jobs):
     return peak_bytes
 
 
+def _waiting(settings, jobs):
+    """A backlog that no tick has seen, and that no sender takes from."""
+    cloud = Cloud(settings, {"sms": Vendor(Quota(rate=20))})
+    cloud.faults.tick_missed = 1
+    cloud.queues["sms"].on_change = lambda: None
+    import_burst(cloud, "sms", jobs, cloud.now, DAY_S)
+    cloud.kernel.sleep(60)
+    assert cloud.store.unfinished("sms")
+    return cloud
+
+
+def _start_tick(cloud):
+    cloud.kernel.spawn(
+        lambda: cloud.invoke("scheduler", lambda world, run: tick(world, "sms", run.ends_at))
+    )
+
+
 def fast():
-    jobs = 1_000_000
-    result = drain(config(5000, 1000), "sms", Quota(rate=5000), jobs)
+    """Senders are warm: from cold, Lambda would take over three minutes to start 1,000."""
+    jobs, settings = 100_000, config(5000, 1000)
+    result = drain(settings, "sms", Quota(rate=5000), jobs, senders_a_second=1000)
     print(f"{result.sent:,} at 5,000 a second: {result.of_limit:.3f} of the limit")
     print(f"write units a reminder: {result.usage.write_units / jobs:.2f}")
     print(f"throttled calls: {result.usage.throttled_calls:,}; peak units a second: {result.peaks}")
+    # That burst was queued ahead. A longer one needs the scheduler to keep up as well.
+    with _waiting(settings, jobs) as cloud:
+        began_at = cloud.now
+        _start_tick(cloud)
+        cloud.run_until(lambda: len(cloud.queues["sms"]) == jobs, 60, step_s=0.1)
+        print(
+            f"a tick admits {len(cloud.queues['sms']) / (cloud.now - began_at):,.0f} a second"
+        )
 
 
 def paused():

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, Protocol
 
@@ -13,6 +13,7 @@ from duebell.services.operations.schedule import MOST_RECORDS
 COUNTS = ("created", "updated", "unchanged", "stale", "rejected")
 _MOST_CHUNK_BYTES = 4_000_000  # Lambda takes 6 MB
 _MOST_VANISHED = 0.1
+_CONTACT = ("phone", "email", "push_token", "language")
 
 
 class Call(Protocol):
@@ -56,7 +57,7 @@ class Importer:
     def take(self, rows: Iterable[Row]) -> Iterator[Progress]:
         """Yields after each chunk. Rows that `progress` has behind it are skipped."""
         behind = self.progress.rows_done
-        for chunk in _chunks(row for n, row in enumerate(rows) if n >= behind):
+        for chunk in _chunks(row for n, row in enumerate(_blanks_overruled(rows)) if n >= behind):
             self._take_chunk(chunk)
             yield self.progress
 
@@ -74,7 +75,10 @@ class Importer:
                 f"the file lacks {len(vanished)} of the {len(known)} appointments in its span, so"
                 " none was cancelled; if it is whole, import it again with --snapshot --force"
             )
-        records = ({"kind": "appointment", "id": id, "status": "cancelled"} for id in vanished)
+        records = (
+            {"kind": "appointment", "id": id, "status": "cancelled", "vanished": True}
+            for id in vanished
+        )
         return sum(self._import(chunk)["updated"] for chunk in batched(records, MOST_RECORDS))
 
     def _take_chunk(self, chunk: list[Row]) -> None:
@@ -116,6 +120,19 @@ class Importer:
             yield from page["appointments"]
             if not (after := page["after"]):
                 return
+
+
+def _blanks_overruled(rows: Iterable[Row]) -> Iterator[Row]:
+    """A patient's number on one row is not undone by a blank on their next appointment's."""
+    given: set[tuple[str, str]] = set()
+    for row in rows:
+        record = row.record
+        if isinstance(record, dict) and record.get("kind") == "appointment":
+            who = str(record.get("recipient"))
+            given |= {(who, name) for name in _CONTACT if record.get(name)}
+            kept = {key: value for key, value in record.items() if value or (who, key) not in given}
+            row = replace(row, record=kept)
+        yield row
 
 
 def _marked(row: Row) -> object:

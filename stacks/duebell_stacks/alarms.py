@@ -32,20 +32,13 @@ _GIVE_RECEIPTS = ("twilio", "ses", "aws-sms")
 
 
 class Alarms(Construct):
-    def __init__(self, scope: Construct, id: str, *, config: Config, key: Key) -> None:
+    def __init__(
+        self, scope: Construct, id: str, *, config: Config, key: Key, topic: sns.ITopic | None
+    ) -> None:
         super().__init__(scope, id)
         self._config = config
         self._period = Duration.minutes(PERIOD_MIN)
-        self.topic = sns.Topic(self, "Topic", master_key=key.kms, enforce_ssl=True)
-        # The TLS rule replaces the topic's default policy, which is what lets alarms publish.
-        self.topic.add_to_resource_policy(
-            iam.PolicyStatement(
-                principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
-                actions=["sns:Publish"],
-                resources=[self.topic.topic_arn],
-                conditions={"StringEquals": {"aws:SourceAccount": Stack.of(self).account}},
-            )
-        )
+        self.topic = topic or self._own_topic(key)
 
     def watch_channel(self, channel: Channel) -> None:
         name, job, provider = channel.name, channel.sender.job, channel.settings.provider
@@ -102,6 +95,19 @@ class Alarms(Construct):
     def watch_crashes(self, trouble: Trouble, *functions: Function) -> None:
         for function in functions:
             self._alarm(trouble, function.metric_errors(period=self._period), job=function.job)
+
+    def _own_topic(self, key: Key) -> sns.ITopic:
+        topic = sns.Topic(self, "Topic", master_key=key.kms, enforce_ssl=True)
+        # The TLS rule replaces the topic's default policy, which is what lets alarms publish.
+        topic.add_to_resource_policy(
+            iam.PolicyStatement(
+                principals=[iam.ServicePrincipal("cloudwatch.amazonaws.com")],
+                actions=["sns:Publish"],
+                resources=[topic.topic_arn],
+                conditions={"StringEquals": {"aws:SourceAccount": Stack.of(self).account}},
+            )
+        )
+        return topic
 
     def _alarm(
         self,

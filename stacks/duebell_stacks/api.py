@@ -1,6 +1,8 @@
 """The HTTP API for the clinic's own systems. Every request must be signed."""
 
+from aws_cdk import Stack
 from aws_cdk import aws_apigatewayv2 as http
+from aws_cdk import aws_iam as iam
 from aws_cdk.aws_apigatewayv2_authorizers import HttpIamAuthorizer
 from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 from constructs import Construct
@@ -48,3 +50,15 @@ class Api(Construct):
             )
         add_stage(self, api, shared, name="api", rate=RATE, also_log=("identity.userArn",))
         self.id, self.url = api.api_id, api.api_endpoint
+
+    def allow(self, grantee: iam.IGrantable, *routes: str) -> None:
+        """Each route is a method and a path, such as GET/reminders/*."""
+        arns = [
+            Stack.of(self).format_arn(
+                service="execute-api", resource=self.id, resource_name=f"$default/{route}"
+            )
+            for route in routes
+        ]
+        iam.Grant.add_to_principal(
+            grantee=grantee, actions=["execute-api:Invoke"], resource_arns=arns
+        )

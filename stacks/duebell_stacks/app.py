@@ -1,34 +1,26 @@
 """What `cdk synth` and `cdk deploy` run."""
 
+import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from aws_cdk import App
-
-from duebell.config import Config
 from duebell.config_file import ConfigError, load_config
-from duebell_stacks import bundle
-from duebell_stacks.stack import DuebellStack
+from duebell_stacks.bundle import BundleError
 
 
 def main() -> None:
+    if not find_spec("aws_cdk"):
+        sys.exit('deploying needs the cdk extra: in duebell\'s folder, run `pip install ".[cdk]"`')
+    if not shutil.which("node"):
+        sys.exit("deploying needs Node.js 20 or later, and PATH has no node")
+    from aws_cdk import App  # only now: without Node, this import is a page of traceback
+
+    from duebell_stacks.stack import DuebellStack
+
     app = App()
     try:
-        _synthesize(app, load_config(Path(app.node.try_get_context("config") or "duebell.toml")))
-    except (ConfigError, bundle.BundleError) as error:
+        DuebellStack(app, load_config(Path(app.node.try_get_context("config") or "duebell.toml")))
+    except (ConfigError, BundleError) as error:
         sys.exit(str(error))
-
-
-def _synthesize(app: App, config: Config) -> None:
-    with TemporaryDirectory(prefix="duebell-bundle-") as name:
-        folder = Path(name)
-        bundle.add_code(folder, config)
-        bundle.add_dependencies(folder)
-        if interpreter := bundle.find_lambda_interpreter():
-            bundle.add_bytecode(folder, interpreter)
-        else:
-            hint = f"cold starts are quicker if Python {bundle.LAMBDA_PYTHON} is here to compile"
-            print(f"{hint} the bundle: uv python install {bundle.LAMBDA_PYTHON}", file=sys.stderr)
-        DuebellStack(app, config, bundle=folder)
-        app.synth()
+    app.synth()

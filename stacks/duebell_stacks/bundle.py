@@ -1,11 +1,13 @@
 """The one folder that every function runs from, built without Docker."""
 
-import re
 import shutil
 import subprocess
 import sys
-from importlib import metadata, resources
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import resources
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -14,12 +16,25 @@ from duebell.config import BUNDLED_AS, Config
 LAMBDA_PYTHON = "3.13"
 LAMBDA_PLATFORM = "aarch64-manylinux_2_34"  # Amazon Linux 2023 on arm64
 
-_COMMAND_LINE_ONLY = {"greenlet", "rich", "typer"}
 _UV = (sys.executable, "-m", "uv")
 
 
 class BundleError(Exception):
     """Its text is ready to show."""
+
+
+@contextmanager
+def built(config: Config) -> Iterator[Path]:
+    with TemporaryDirectory(prefix="duebell-bundle-") as name:
+        folder = Path(name)
+        add_code(folder, config)
+        add_dependencies(folder)
+        if interpreter := find_lambda_interpreter():
+            add_bytecode(folder, interpreter)
+        else:
+            hint = f"cold starts are quicker if Python {LAMBDA_PYTHON} is here to compile"
+            print(f"{hint} the bundle: uv python install {LAMBDA_PYTHON}", file=sys.stderr)
+        yield folder
 
 
 def add_code(folder: Path, config: Config) -> None:
@@ -32,12 +47,13 @@ def add_code(folder: Path, config: Config) -> None:
 def add_dependencies(
     folder: Path, *, python: str = LAMBDA_PYTHON, platform: str | None = LAMBDA_PLATFORM
 ) -> None:
-    """Takes the versions installed here, which the tests ran on. No platform means this host."""
+    """Exactly the versions that this release was tested on. No platform means this host."""
     command = [*_UV, "pip", "install", "--quiet", "--target", str(folder)]
     command += ["--python", sys.executable, "--python-version", python]
     command += ["--python-platform", platform] if platform else []
-    command += ["--only-binary", ":all:", "--constraints", "-", *_runtime_requirements()]
-    done = subprocess.run(command, input=_installed_pins(), text=True, capture_output=True)
+    command += ["--only-binary", ":all:", "--no-deps", "--requirements", "-"]
+    pins = resources.files("duebell_stacks").joinpath("bundle-pins.txt").read_text("utf-8")
+    done = subprocess.run(command, input=pins, text=True, capture_output=True)
     if done.returncode:
         raise BundleError(f"could not fetch the functions' dependencies:\n{done.stderr.strip()}")
     # Scripts name this host's interpreter, which would change the asset's hash from host to host.
@@ -58,17 +74,3 @@ def find_lambda_interpreter() -> str | None:
     """Bytecode suits any processor, but only the Python version that wrote it."""
     command = [*_UV, "python", "find", "--no-project", f"cpython@{LAMBDA_PYTHON}"]
     return subprocess.run(command, text=True, capture_output=True).stdout.strip() or None
-
-
-def _runtime_requirements() -> list[str]:
-    return [
-        requirement
-        for requirement in metadata.requires("duebell") or []
-        if "extra ==" not in requirement
-        and re.split(r"[^\w.-]", requirement)[0] not in _COMMAND_LINE_ONLY
-    ]
-
-
-def _installed_pins() -> str:
-    names = {distribution.name for distribution in metadata.distributions()}
-    return "".join(f"{name}=={metadata.version(name)}\n" for name in sorted(names))

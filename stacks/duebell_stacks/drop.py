@@ -18,6 +18,7 @@ REPORT_DAYS = 30  # must outlast its file, which would otherwise be imported aga
 class Drop(Construct):
     def __init__(self, scope: Construct, id: str, *, shared: Shared, ticks: Ticks) -> None:
         super().__init__(scope, id)
+        self._key = shared.key
         day = Duration.days(1)
         self.bucket = s3.Bucket(
             self,
@@ -53,7 +54,7 @@ class Drop(Construct):
         self._allow("GetObject", "PutObject", on=self.bucket.arn_for_objects(f"{PROGRESS}*"))
         self._allow("PutObject", on=self.bucket.arn_for_objects(f"{REPORTS}*"))
         shared.key.allow(self.function, "Decrypt", "GenerateDataKey", via="s3")
-        shared.store.allow(self.function, "PutItem", query=("calendar",))
+        shared.store.allow(self.function, "PutItem", query=("calendar", "owner"))
         shared.hash_key.allow(self.function)
         self.function.allow_invoking(ticks.scheduler)
 
@@ -83,3 +84,11 @@ class Drop(Construct):
         nameless = events.RuleTargetInput.from_object({})
         wake = targets.LambdaFunction(self.function, event=nameless, retry_attempts=0)
         events.Rule(self, "Uploads", event_pattern=uploads).add_target(wake)
+
+    def allow_upload(self, grantee: iam.IGrantable) -> None:
+        iam.Grant.add_to_principal(
+            grantee=grantee,
+            actions=["s3:PutObject", "s3:AbortMultipartUpload"],
+            resource_arns=[self.bucket.arn_for_objects(f"{INBOX}*")],
+        )
+        self._key.allow(grantee, "GenerateDataKey", "Decrypt", via="s3")  # the second for parts

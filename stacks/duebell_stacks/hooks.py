@@ -81,7 +81,7 @@ class Hooks(Construct):
         function = Function(
             self, "Fhir", shared, job="fhir", handler="fhir", description=description
         )
-        shared.store.allow(function, "PutItem")
+        shared.store.allow(function, "PutItem", query=("owner",))
         shared.hash_key.allow(function)
         function.allow_secret(secret)
         function.allow_invoking(scheduler)

@@ -13,9 +13,11 @@ Service = Literal["dynamodb", "logs", "s3", "secretsmanager", "sqs"]
 
 
 class Key(Construct):
-    def __init__(self, scope: Construct, id: str, *, config: Config) -> None:
+    def __init__(
+        self, scope: Construct, id: str, *, config: Config, given: kms.IKey | None
+    ) -> None:
         super().__init__(scope, id)
-        self.kms = kms.Key(
+        self.kms = given or kms.Key(
             self,
             "Resource",
             description=f"{config.stack_name}: table, queues, logs, topics, files and hash key",

@@ -7,7 +7,7 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH
-from duebell.aws.bucket import INBOX, REPORTS
+from duebell.aws.bucket import REPORTS
 from duebell.config import Config
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api
@@ -52,7 +52,7 @@ class Policies(Construct):
         _allow(self.operator, "lambda:InvokeFunction", on=operations.act.function_arn)
         self._let_investigate(self.operator, alarms)
         self._let_call(self.integrator, api)
-        self._let_upload(self.integrator, drop)
+        drop.allow_upload(self.integrator)
         for policy in (self.integrator, self.operator):
             self._let_read_reports(policy, drop)
 
@@ -80,22 +80,12 @@ class Policies(Construct):
     def _let_call(self, policy: iam.ManagedPolicy, api: Api) -> None:
         """Every route but erasure, which cannot be undone."""
         routes = [f"{e.method}{e.path}" for e in ENDPOINTS if e.name != "erase"]
-        for route in (f"GET{OPENAPI_PATH}", *routes):
-            name = f"$default/{re.sub(r'{[a-z]+}', '*', route)}"
-            arn = Stack.of(self).format_arn(
-                service="execute-api", resource=api.id, resource_name=name
-            )
-            _allow(policy, "execute-api:Invoke", on=arn)
-
-    def _let_upload(self, policy: iam.ManagedPolicy, drop: Drop) -> None:
-        inbox = drop.bucket.arn_for_objects(f"{INBOX}*")
-        _allow(policy, "s3:PutObject", "s3:AbortMultipartUpload", on=inbox)
-        self._key.allow(policy, "GenerateDataKey", via="s3")
+        api.allow(policy, f"GET{OPENAPI_PATH}", *(re.sub(r"{[a-z]+}", "*", r) for r in routes))
 
     def _let_read_reports(self, policy: iam.ManagedPolicy, drop: Drop) -> None:
         _allow(policy, "s3:ListBucket", on=drop.bucket.bucket_arn)
         _allow(policy, "s3:GetObject", on=drop.bucket.arn_for_objects(f"{REPORTS}*"))
-        self._key.allow(policy, "Decrypt", via="s3")  # which an upload in parts needs too
+        self._key.allow(policy, "Decrypt", via="s3")
 
 
 def _allow(policy: iam.ManagedPolicy, *actions: str, on: str) -> None:

@@ -1,14 +1,22 @@
 """All of duebell as one construct."""
 
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_kms as kms
 from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sns as sns
 from constructs import Construct
 
-from duebell.config import Config
+from duebell.config import Config, Vpc
+from duebell.config_file import load_config
 from duebell_stacks import troubles
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api
+from duebell_stacks.bundle import built
 from duebell_stacks.channel import Channel
 from duebell_stacks.dashboards import Dashboards
 from duebell_stacks.drop import Drop
@@ -24,9 +32,52 @@ from duebell_stacks.ticks import Ticks
 
 
 class Duebell(Construct):
-    def __init__(self, scope: Construct, id: str, *, config: Config, bundle: Path) -> None:
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        config: Config | Path | str,
+        key: kms.IKey | None = None,
+        vpc: ec2.IVpc | None = None,
+        alarm_topic: sns.ITopic | None = None,
+        bundle: Path | None = None,
+    ) -> None:
+        """`config` is a duebell.toml. Without `key` or `alarm_topic`, it makes its own.
+
+        With `vpc`, senders run in its private subnets. `bundle` is a folder of ready code.
+        """
         super().__init__(scope, id)
-        key = Key(self, "Key", config=config)
+        config = config if isinstance(config, Config) else load_config(Path(config))
+        # CDK copies the bundle as soon as a function uses it.
+        with nullcontext(bundle) if bundle else built(config) as folder:
+            self.sender_security_group = vpc and ec2.SecurityGroup(self, "Senders", vpc=vpc)
+            if vpc and self.sender_security_group:
+                subnets = tuple(vpc.select_subnets().subnet_ids)
+                groups = (self.sender_security_group.security_group_id,)
+                config = replace(config, vpc=Vpc(subnets=subnets, security_groups=groups))
+            self._build(config, folder, Key(self, "Key", config=config, given=key), alarm_topic)
+
+    @property
+    def api_url(self) -> str:
+        return self.api.url
+
+    def grant_read(self, grantee: iam.IGrantable) -> None:
+        """The API's GET routes."""
+        self.api.allow(grantee, "GET/*")
+
+    def grant_schedule(self, grantee: iam.IGrantable) -> None:
+        """Booking, moving, cancelling, opting out and reading, through the API."""
+        self.api.allow(grantee, "GET/*", "PUT/*", "DELETE/*", "POST/batch")
+
+    def grant_erase(self, grantee: iam.IGrantable) -> None:
+        self.api.allow(grantee, "POST/erasures")
+
+    def grant_upload(self, grantee: iam.IGrantable) -> None:
+        """Putting exports in the drop bucket."""
+        self.drop.allow_upload(grantee)
+
+    def _build(self, config: Config, bundle: Path, key: Key, topic: sns.ITopic | None) -> None:
         self.store = Store(self, "Store", key=key, backups_days=config.retention.backups_days)
         hash_key = HashKey(self, "HashKey", config=config, key=key)
         shared = Shared(config, lambda_.Code.from_asset(str(bundle)), key, hash_key, self.store)
@@ -52,7 +103,7 @@ class Duebell(Construct):
                 self, "Events", shared=shared, channels=served, scheduler=scheduler
             )
 
-        self.alarms = Alarms(self, "Alarms", config=config, key=key)
+        self.alarms = Alarms(self, "Alarms", config=config, key=key, topic=topic)
         self._watch()
         self.dashboards = Dashboards(
             self,

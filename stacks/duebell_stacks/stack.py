@@ -16,7 +16,7 @@ class DuebellStack(Stack):
         scope: Construct,
         config: Config,
         *,
-        bundle: Path,
+        bundle: Path | None = None,
         synthesizer: IStackSynthesizer | None = None,
     ) -> None:
         super().__init__(

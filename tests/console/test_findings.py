@@ -2,7 +2,13 @@ from duebell.config import Config
 from duebell.console.findings import findings
 
 CONFIG = Config(name="test", region="us-east-1", channels={})
-WELL = {"provider": "twilio", "paused": False, "problem": None, "gate_closed_until": None}
+WELL = {
+    "provider": "twilio",
+    "paused": False,
+    "problem": None,
+    "daily_limit_reached": False,
+    "gate_closed_until": None,
+}
 WELL |= {"last_tick_age_s": 5, "oldest_age_s": 0, "dlq_depth": 0, "unknown": 0}
 
 

@@ -54,7 +54,7 @@ def test_a_status_is_a_receipt(status, error, fate, code):
 
 def test_a_late_opt_out_error_blocks_the_phone():
     _, block = post(STATUS, DELIVERED | {"MessageStatus": "failed", "ErrorCode": "21610"})
-    assert block == Block("sms", PHONE, "opted-out")
+    assert block == Block("sms", PHONE, "stop")
 
 
 def test_a_status_that_we_cannot_place_is_nothing():

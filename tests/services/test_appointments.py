@@ -245,3 +245,67 @@ def test_erasure_takes_appointments_and_tonights_export_brings_none_back(clinic)
     assert clinic.call("erase", recipient="p")["deleted"] == {"appointment": 1, "reminder": 2}
     assert take(clinic, visit()) == {"stale": 1}
     assert not clinic.store.all(Appointment)
+
+
+def test_what_a_snapshot_cancelled_comes_back_with_the_next_export_that_has_it(clinic):
+    export = [row | {"updated_at": "2027-02-01T10:00"} for row in EXPORT]
+    take(clinic, *export)
+    assert snapshot(clinic, [export[0], *export[2:]]) == 1
+    assert take(clinic, export[1], as_of="2027-03-01T09:00") == {"stale": 1}
+    assert take(clinic, export[1]) == {"updated": 1}
+
+
+def test_a_replan_keeps_a_catch_up_that_waits_for_morning(clinic):
+    clinic.wait(12 * HOUR)
+    take(clinic, visit())
+    assert clinic.call("replan")["replanned"] == 0
+    assert pending(clinic) == ["2027-03-02T13:00:00Z", "2027-03-02T16:30:00Z"]
+
+
+def test_an_edited_step_that_has_gone_is_not_repeated_after_a_hold(clinic):
+    take(clinic, visit())
+    clinic.config = replace(clinic.config, plans={"default": steps("26h")})
+    clinic.call("replan")
+    clinic.wait(3 * HOUR)
+    take(clinic, visit(status="?"))
+    take(clinic, visit())
+    clinic.wait(60)
+    assert len(texts(clinic)) == 1
+
+
+def test_an_old_export_or_a_later_rows_blank_does_not_undo_a_phone(clinic):
+    rows = [
+        visit(),
+        *(visit(id=f"x-{n}", recipient="q") for n in range(500)),
+        visit(id="b", phone=""),
+    ]
+    snapshot(clinic, rows)
+    take(clinic, visit(id="c", phone="202-555-0177"), as_of="2027-02-28T10:00")
+    assert clinic.call("recipient", recipient="p")["addresses"] == {"sms": "•••0143"}
+
+
+def test_an_address_or_a_zone_that_comes_after_the_booking_still_counts(clinic):
+    take(clinic, visit("2027-03-01T14:00", phone=""))
+    take(clinic, visit("2027-03-02T12:00", phone="", id="b", recipient="q"), catch_up=False)
+    clinic.wait(10)
+    take(clinic, {"kind": "recipient", "id": "p", "phone": "202-555-0143"})
+    take(clinic, {"kind": "recipient", "id": "q", "timezone": "America/Los_Angeles"})
+    clinic.wait(10)
+    assert len(texts(clinic)) == 1
+    assert pending(clinic)[-1] == "2027-03-02T04:00:00Z"  # 20:00 there, the evening before
+
+
+@pytest.mark.parametrize(
+    ("paused", "edit"),
+    [(True, {"rrule": "FREQ=DAILY;COUNT=9"}), (False, {"timezone": "America/Chicago"})],
+)
+def test_editing_a_series_neither_loses_nor_repeats_todays_dose(clinic, paused, edit):
+    series = {"kind": "series", "id": "s", "recipient": "p", "channel": "sms", "template": "visit"}
+    series |= {"start": "2027-03-01T10:01", "rrule": "FREQ=DAILY;COUNT=5"}
+    clinic.call("pause" if paused else "resume", channel="sms")
+    take(clinic, {"kind": "recipient", "id": "p", "phone": "202-555-0143"}, series)
+    clinic.wait(900)
+    take(clinic, series | edit)
+    clinic.call("resume", channel="sms")
+    clinic.wait(2 * HOUR)
+    assert len(texts(clinic)) == 1

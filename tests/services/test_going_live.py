@@ -51,7 +51,10 @@ def test_a_runaway_import_is_stopped_and_a_medication_series_is_not(clinic):
 def test_past_its_daily_limit_a_channel_waits_for_tomorrow(open_clinic):
     clinic = open_clinic(daily_limit=30, config={"quiet_hours": "off"})
     clinic.add(*numbered(50), life=DAY)
+    clinic.wait(60)
+    assert clinic.status()["daily_limit_reached"]
     clinic.wait(DAY)
+    assert not clinic.status()["daily_limit_reached"]
     midnight = datetime.fromisoformat("2027-03-02T00:00-05:00").timestamp()
     assert [call.arrived_at < midnight for call in clinic.sms.calls] == [True] * 30 + [False] * 20
 

@@ -217,3 +217,11 @@ def test_erasure_finishes_though_the_index_lagged(clinic):
     assert clinic.call("erase", recipient="ann")["deleted"] == {}
     clinic.wait(900)
     assert clinic.reminder("r") is None
+
+
+def test_erasure_finds_a_reply_from_an_earlier_phone(clinic):
+    clinic.tell(InboundText("1", "+12025550188", "is this the clinic?"))
+    for phone in ("202-555-0188", "202-555-0199"):
+        person(clinic, "cy", phone=phone)
+    clinic.wait(1)
+    assert clinic.call("erase", recipient="cy")["deleted"] == {"reply": 1}

@@ -7,12 +7,12 @@ import pytest
 
 from duebell.domain import pacer, transitions
 from duebell.domain.message import Message
+from duebell.services.call import Caller
 from duebell.services.compose import compose
 from duebell.services.intake.reminders import Reminders
 from duebell.services.intake.sources import Sources
 from duebell.services.pacing import Pacing
 from duebell.services.redrive import _Redriver
-from duebell.services.send import Sender
 from duebell_tools.simulator.promises import broken_promises
 from duebell_tools.simulator.store import MemoryStore
 
@@ -23,7 +23,7 @@ GUARDS = {
     "the write's condition": (
         MemoryStore._check_unchanged, "record.stamp != (current and current.stamp)", "False", "once"
     ),
-    "the claim's owner": (Sender._claim, " or reminder.claim != claim", "", "once"),
+    "the claim's owner": (Caller._claim, " or reminder.claim != claim", "", "once"),
     "unknown is not retried": (
         transitions.settle, "reply.outcome is Outcome.UNKNOWN", "False", "once"
     ),
@@ -37,12 +37,11 @@ GUARDS = {
     "the redrive's intent check": (
         transitions.redrive, "not is_stranded(reminder, token)", "False", "never stale"
     ),
-    "a cancel ends it": (
-        transitions.cancel, "_end(State.CANCELLED, unwanted, now, reason)", "unwanted",
-        "never stale",
+    "the sender's intent check": (
+        transitions.claim, "not reminder.awaits(token) or ", "", "never stale"
     ),
     "the deadline, after the claim": (
-        Sender._claim, "self._runtime.now() < call_by", "True", "never stale"
+        Caller._last_checks, "self.world.runtime.now() < call_by", "True", "never stale"
     ),
     "lost messages are replaced": (
         transitions.needs_message, "now >= reminder.held_until", "False", "accounted for"

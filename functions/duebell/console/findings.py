@@ -59,6 +59,13 @@ def _stoppages(config: Config, status: Mapping[str, Any]) -> Iterator[Finding]:
             f"Sending restarts by itself at {clock(status['gate_closed_until'], config.zone)}. "
             "If this goes on, look at the provider's status page.",
         )
+    if status["daily_limit_reached"]:
+        yield Finding(
+            "bad",
+            "Today's limit is reached",
+            "The rest wait for midnight, or expire. If today's volume is right, raise daily_limit "
+            "in duebell.toml; it applies to what falls due from then on.",
+        )
     if status["paused"]:
         yield Finding(
             "warn", "Paused", "Nothing goes out, and deadlines still pass. Resume when it is safe."

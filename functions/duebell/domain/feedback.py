@@ -24,7 +24,7 @@ class Block:
 
     channel: str
     address: str = field(repr=False)
-    reason: str  # "complaint", "bounce" or "opted-out"
+    reason: str  # "complaint", "bounce" or "stop"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ import msgspec
 
 from duebell.domain.reminder import Reminder
 
+FORMAT = 1
+
 
 @dataclass(frozen=True)
 class Message:
@@ -16,6 +18,7 @@ class Message:
     channel: str
     send_at: float
     token: str
+    format: int = FORMAT
 
     @classmethod
     def about(cls, reminder: Reminder) -> Self:
@@ -28,7 +31,7 @@ class Message:
             message = msgspec.json.decode(body, type=cls)
         except (msgspec.DecodeError, RecursionError):
             return None
-        return message if 0 < len(message.id) <= 128 else None
+        return message if message.format <= FORMAT and 0 < len(message.id) <= 128 else None
 
     @property
     def body(self) -> str:

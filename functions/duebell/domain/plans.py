@@ -38,6 +38,11 @@ class Step:
         days, seconds = parse_duration(self.before)
         return f"{days * DAY_S + seconds}/{self.channels[0]}"
 
+    @property
+    def is_email(self) -> bool:
+        """With no fallback that could make a phone ring."""
+        return self.channels == ("email",)
+
     def time_before(self, start_at: float, zone: ZoneInfo) -> float:
         """`2d` keeps the wall-clock time across a clock change; `48h` is elapsed time."""
         days, seconds = parse_duration(self.before)
@@ -68,7 +73,7 @@ def plan(
         return []
 
     def is_too_quiet(step: Step, at: float) -> bool:
-        return bool(quiet and step.channels[0] != "email" and quiet.cover(at, patients_zone))
+        return bool(quiet and not step.is_email and quiet.cover(at, patients_zone))
 
     # Steps that land together become one, the nearest to the start; but an email is no text.
     landed: dict[tuple[float, bool], Step] = {}
@@ -78,7 +83,7 @@ def plan(
             morning = quiet.next_end(at, patients_zone)
             evening = quiet.last_start(at, patients_zone) - _EVENING_S
             at = morning if start_at - morning >= _LEAST_NOTICE_S else evening
-        landed[at, step.channels[0] == "email"] = step
+        landed[at, step.is_email] = step
 
     in_order = [(at, landed[at, email]) for at, email in sorted(landed)]
     coming = [(at, step) for at, step in in_order if at >= now]

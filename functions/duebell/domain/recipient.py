@@ -25,7 +25,8 @@ class Recipient(Chore):
     # By `opt-out`. It holds with no address known, and whatever address an import brings.
     opted_out: tuple[str, ...] = ()
     erased: bool = False
-    last_phone: str = ""  # its key, only until an erasure is finished
+    as_of: float = 0  # of the import that last changed it
+    phones: tuple[str, ...] = ()  # the keys of the last few, whose replies an erasure must find
 
     def index_keys(self) -> IndexKeys:
         keys = super().index_keys()

@@ -32,6 +32,7 @@ class Wanted:
 class Source(Chore):
     status: Status = "cancelled"
     updated_at: float = 0
+    vanished_at: float = 0  # when a snapshot lacked it: a guess, which any later export overrules
     # All empty for a cancellation of an id that was not seen before.
     recipient: str = ""
     owner: str = ""
@@ -66,6 +67,7 @@ class Appointment(Source):
 
     location: str = ""
     plan: str = ""
+    aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
 
     def index_keys(self) -> IndexKeys:
         keys = super().index_keys()

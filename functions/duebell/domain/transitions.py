@@ -112,17 +112,14 @@ def take_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
         return reminder
     if receipt.fate is Fate.DELIVERED:
         return _to(State.DELIVERED, reminder, now, receipt.code)
-    if receipt.fate is Fate.ACCEPTED:
-        news = (
-            reminder.state not in GONE and receipt.claim == reminder.claim != reminder.spent_claim
-        )
-        return _to(State.SENT, reminder, now, receipt.code) if news else reminder
-    # That an earlier call failed says nothing about a resend.
+    # Lesser news of an earlier call says nothing about a resend or a fallback.
     latest = receipt.claim == reminder.claim != reminder.spent_claim
+    if receipt.fate is Fate.ACCEPTED:
+        news = latest and reminder.state not in GONE
+        return _to(State.SENT, reminder, now, receipt.code) if news else reminder
     if latest and reminder.state in (State.SENDING, State.UNKNOWN, State.SENT):
-        return _fall_back(
-            State.UNDELIVERED, replace(reminder, spent_claim=receipt.claim), now, receipt.code
-        )
+        spent = replace(reminder, spent_claim=receipt.claim)
+        return _fall_back(State.UNDELIVERED, spent, now, receipt.code)
     return reminder
 
 
@@ -167,7 +164,8 @@ def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
     if planned.revision <= reminder.revision or reminder.withdrawn == BY_OPERATOR:
         return reminder
     obeyed = replace(reminder, revision=planned.revision, withdrawn="")
-    revived = reminder.state is State.CANCELLED
+    unreachable = reminder.state is State.FAILED and not reminder.claim
+    revived = reminder.state is State.CANCELLED or unreachable
     untried = reminder.state in (State.SCHEDULED, State.QUEUED) and not reminder.claim
     moved = untried and planned.send_at > now and _plan_of(reminder) != _plan_of(planned)
     if not (revived or moved) or now >= planned.expires_at:
@@ -195,6 +193,13 @@ def redrive(reminder: Reminder, now: float, *, token: str) -> Reminder:
 def is_stranded(reminder: Reminder, token: str) -> bool:
     """Whether a DLQ message with this token stands for a send that is still owed."""
     return reminder.state is State.DEAD or reminder.awaits(token)
+
+
+def doubt(reminder: Reminder, now: float) -> Reminder:
+    """It comes from a backup: if its time has come since, it may have gone."""
+    if reminder.state not in (*_WAITING, State.SENDING) or reminder.send_at > now:
+        return reminder
+    return _to(State.UNKNOWN, reminder, now, "restored", due_at=now, maybe_sent=True)
 
 
 def resolve(reminder: Reminder, now: float, *, resend: bool) -> Reminder:
@@ -255,7 +260,7 @@ def _fall_back(state: State, reminder: Reminder, now: float, reason: str) -> Rem
 
 def _to(state: State, reminder: Reminder, now: float, reason: str = "", **changes: Any) -> Reminder:
     first, *rest = (*reminder.history, Event(round(now, 3), state, reason))
-    changes |= (
-        {"purge_at": None} if state in LANES else {"purge_at": reminder.keep_until, "data": "{}"}
-    )
+    # Only what is finished may be purged, and its template data has then served.
+    finished = {"purge_at": reminder.keep_until, "data": "{}"}
+    changes |= {"purge_at": None} if state in LANES else finished
     return replace(reminder, state=state, history=(first, *rest[1 - HISTORY_LIMIT :]), **changes)

@@ -33,15 +33,15 @@ def handle(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     emit(
         channel,
         {
-            Metric.THROTTLED: result.outcomes[Outcome.THROTTLED],
-            Metric.ACCOUNT_PROBLEMS: result.outcomes[Outcome.ACCOUNT_PROBLEM],
+            Metric.THROTTLED: result.calls.outcomes[Outcome.THROTTLED],
+            Metric.ACCOUNT_PROBLEMS: result.calls.outcomes[Outcome.ACCOUNT_PROBLEM],
             Metric.FAILED: result.ends[State.FAILED],
             Metric.EXPIRED: result.ends[State.EXPIRED],
             Metric.ERRORS: result.errors,
-            Metric.SENT: result.outcomes[Outcome.ACCEPTED],
-            Metric.CAPPED: result.capped,
+            Metric.SENT: result.calls.outcomes[Outcome.ACCEPTED],
+            Metric.CAPPED: result.calls.capped,
         }
-        | ({} if result.lateness_s is None else {Metric.LATENESS: result.lateness_s}),
+        | ({} if result.calls.lateness_s is None else {Metric.LATENESS: result.calls.lateness_s}),
     )
     return {"batchItemFailures": [{"itemIdentifier": id} for id in sorted(result.unfinished)]}
 

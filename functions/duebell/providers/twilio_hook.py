@@ -90,7 +90,7 @@ def _status(query: Mapping[str, str], fields: Mapping[str, str]) -> Iterator[Fee
     if status in _FATES and is_reference(id) and is_reference(claim):
         yield Receipt(id, claim, _FATES[status], safe_code("twilio", error) or f"twilio-{status}")
     if error == _OPTED_OUT and is_phone(phone := fields.get("To", "")):
-        yield Block("sms", phone, "opted-out")
+        yield Block("sms", phone, "stop")
 
 
 def _inbound(fields: Mapping[str, str]) -> Iterator[Feedback]:

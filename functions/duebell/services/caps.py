@@ -3,8 +3,9 @@
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
+from duebell.config import Channel
 from duebell.domain.limits import MOST_OCCURRENCES_A_DAY
 from duebell.domain.pacer import Line
 from duebell.domain.record import DAY_S, Record
@@ -28,8 +29,7 @@ def over_a_cap(world: World, reminder: Reminder, address_key: str) -> Stop | Wai
     if reminder.drill or reminder.attempts:
         return None
     now, settings = world.runtime.now(), world.config.channels[reminder.channel]
-    today = datetime.fromtimestamp(now, world.config.zone).date()
-    day, purge_at = f"{reminder.channel}/{today}", int(now) + 2 * DAY_S
+    day, purge_at = f"{reminder.channel}/{_today(world)}", int(now) + 2 * DAY_S
 
     # A series has a limit of its own, so a medication schedule is never cut off by this one.
     most = settings.address_daily_limit + MOST_OCCURRENCES_A_DAY * reminder.is_occurrence
@@ -43,9 +43,19 @@ def over_a_cap(world: World, reminder: Reminder, address_key: str) -> Stop | Wai
     if mark not in change(world.store, first, count).reminders:
         return Stop(State.SUPPRESSED, ADDRESS_CAP)
     if settings.daily_limit and not _take_one(world, day, settings.daily_limit, purge_at):
-        midnight = datetime.combine(today + timedelta(days=1), time(), world.config.zone)
+        midnight = datetime.combine(_today(world) + timedelta(days=1), time(), world.config.zone)
         return Wait(midnight.timestamp(), CHANNEL_CAP)
     return None
+
+
+def has_spent_its_day(world: World, channel: Channel) -> bool:
+    most = world.config.channels[channel].daily_limit
+    counter = world.store.get(Line, f"{channel}/{_today(world)}") if most else None
+    return bool(most and counter and counter.next_at >= most)
+
+
+def _today(world: World) -> date:
+    return datetime.fromtimestamp(world.runtime.now(), world.config.zone).date()
 
 
 def _take_one(world: World, id: str, most: int, purge_at: int) -> bool:

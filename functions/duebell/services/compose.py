@@ -31,7 +31,10 @@ class Wait:
     reason: str
 
 
-def compose(world: World, reminder: Reminder) -> Letter | Stop | Unwanted | Wait:
+Hindrance = Stop | Unwanted | Wait
+
+
+def compose(world: World, reminder: Reminder) -> Letter | Hindrance:
     config, channel = world.config, reminder.channel
     settings = config.channels[channel]
     recipient = world.store.get(Recipient, reminder.owner) or Recipient(id=reminder.owner)
@@ -74,12 +77,7 @@ def compose(world: World, reminder: Reminder) -> Letter | Stop | Unwanted | Wait
     content = word(config, reminder, source, recipient.language, unsubscribe_url)
     if content is None:
         return Stop(State.FAILED, "template")
-    return replace(
-        letter,
-        to=address.value,
-        content=content,
-        unsubscribe_url=unsubscribe_url,
-    )
+    return replace(letter, to=address.value, content=content, unsubscribe_url=unsubscribe_url)
 
 
 def source_of(store: Store, reminder: Reminder) -> Source | None:

@@ -22,11 +22,7 @@ def erase(world: World, reference: str) -> Counter[str]:
     person, look_at = find_recipient(world, reference), world.runtime.now() + _SECOND_PASS_S
 
     def tombstone(r: Recipient) -> Recipient:
-        phone = r.addresses.get("sms")
-        last_phone = phone.key if phone else r.last_phone
-        return Recipient(
-            id=r.id, stamp=r.stamp, erased=True, look_at=look_at, last_phone=last_phone
-        )
+        return Recipient(id=r.id, stamp=r.stamp, erased=True, look_at=look_at, phones=r.phones)
 
     # From this write on, no sender sends to them and no import takes them in.
     return _purge(world, change(world.store, person, tombstone))
@@ -34,7 +30,7 @@ def erase(world: World, reference: str) -> Counter[str]:
 
 def finish_erasure(world: World, tombstone: Recipient) -> None:
     if not _purge(world, tombstone):  # else look once more, at the next upkeep
-        change(world.store, tombstone, lambda r: replace(r, look_at=None, last_phone=""))
+        change(world.store, tombstone, lambda r: replace(r, look_at=None, phones=()))
 
 
 def _purge(world: World, tombstone: Recipient) -> Counter[str]:
@@ -45,8 +41,9 @@ def _purge(world: World, tombstone: Recipient) -> Counter[str]:
         *owned_by(store, PatientReply, tombstone.id),
     ]
     # What came from their phone before they were known is theirs, unless somebody shares it.
-    if tombstone.last_phone and not any(owned_by(store, Recipient, tombstone.last_phone)):
-        records += owned_by(store, PatientReply, tombstone.last_phone)
+    for phone in tombstone.phones:
+        if not any(owned_by(store, Recipient, phone)):
+            records += owned_by(store, PatientReply, phone)
     world.runtime.gather(lambda record: _delete(world, record), records)
     return Counter(record.KIND for record in records)
 

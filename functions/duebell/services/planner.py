@@ -11,11 +11,13 @@ from duebell.config import Channel, Config
 from duebell.domain import transitions
 from duebell.domain.limits import DEFAULT_LIFE_S, LOOK_AHEAD_S, shards_for
 from duebell.domain.plans import plan
+from duebell.domain.recipient import Recipient
 from duebell.domain.record import DAY_S
 from duebell.domain.recurrence import Recurrence
 from duebell.domain.reminder import Event, Reminder, State
 from duebell.domain.source import Appointment, Series, Source, Wanted
 from duebell.ports import Conflict, World, change
+from duebell.services.indexes import owned_by
 
 S = TypeVar("S", bound=Source)
 
@@ -56,7 +58,7 @@ def steps_of(
     )
     return tuple(
         Wanted(
-            id=visit.reminder_id(visit.start_at, timing.step.key),
+            id=visit.aliases.get(id := visit.reminder_id(visit.start_at, timing.step.key), id),
             step=timing.step.key,
             channels=timing.step.channels,
             template=timing.step.template,
@@ -67,42 +69,41 @@ def steps_of(
     )
 
 
-def replanned(
-    config: Config, visit: Appointment, patients_zone: str, now: float
-) -> tuple[Wanted, ...]:
-    """For the same visit under another plan. What has fallen due stays, and is not repeated."""
-    fresh = list(steps_of(config, visit, patients_zone, now, catch_up=False))
+def replanned(config: Config, visit: Appointment, patients_zone: str, now: float) -> Appointment:
+    """The same visit under another plan or zone. What has fallen due stays, and is not repeated."""
     steps = config.plans[visit.plan].steps if visit.plan in config.plans else ()
-    # A step whose time or channels were edited is the same step: it takes over the old one's id.
-    edited = [old for old in visit.wanted if old.step not in {step.key for step in steps}]
-    wanted = [old for old in visit.wanted if old.send_at <= now]
-    for new in fresh:
-        old = next((old for old in visit.wanted if old.step == new.step), None)
-        if old is None and (alike := [e for e in edited if e.template == new.template]):
-            edited.remove(old := min(alike, key=lambda e: abs(e.send_at - new.send_at)))
-        if old is None:
-            wanted.append(new)
-        elif old.send_at > now:
-            wanted.append(replace(new, id=old.id))
-    # One that was moved to a time already past would otherwise be lost.
-    taken = {each.id for each in wanted}
-    wanted += [
-        o
-        for o in visit.wanted
-        if o.id not in taken and o in edited and _passed(config, visit, o, now)
-    ]
-    return tuple(wanted)
+    # A step whose time or channels were edited is the same step, and goes on under its old id.
+    dropped = [old for old in visit.wanted if old.step not in {step.key for step in steps}]
+    aliases, zone = dict(visit.aliases), ZoneInfo(visit.timezone)
+    for step in steps:
+        is_new = all(old.step != step.key for old in visit.wanted)
+        if is_new and (alike := [old for old in dropped if old.template == step.template]):
+            at = step.time_before(visit.start_at, zone)
+            dropped.remove(old := min(alike, key=lambda old: abs(old.send_at - at)))
+            aliases[visit.reminder_id(visit.start_at, step.key)] = old.id
+    visit = replace(visit, aliases=aliases)
+    # One whose step is still planned keeps its time if the new one has passed, as a catch-up's has.
+    wanted = {old.id: old for old in visit.wanted if old not in dropped or old.send_at <= now}
+    for new in steps_of(config, visit, patients_zone, now, catch_up=False):
+        if new.id not in wanted or wanted[new.id].send_at > now:
+            wanted[new.id] = new
+    return wanting(visit, tuple(wanted.values()), now)
 
 
-def _passed(config: Config, visit: Appointment, old: Wanted, now: float) -> bool:
-    """Whether the plan now has a step like `old` that this visit is too near for."""
-    zone, known = ZoneInfo(visit.timezone), {each.step for each in visit.wanted}
-    return visit.plan in config.plans and any(
-        step.template == old.template
-        and step.key not in known
-        and step.time_before(visit.start_at, zone) < now
-        for step in config.plans[visit.plan].steps
-    )
+def revisit(world: World, person: Recipient) -> set[str]:
+    """Their zone has changed, or an address has come: plan their coming visits again."""
+    now, due_soon = world.runtime.now(), set[str]()
+
+    def replan(visit: Appointment) -> Appointment:
+        coming = (
+            visit.status == "booked" and visit.start_at > now and visit.plan in world.config.plans
+        )
+        return replanned(world.config, visit, person.timezone, now) if coming else visit
+
+    for visit in owned_by(world.store, Appointment, person.id):
+        if (after := change(world.store, visit, replan)) is not visit:
+            due_soon |= reconcile(world, after)
+    return due_soon
 
 
 def extended(series: Series, now: float, until: float) -> Series:
@@ -117,7 +118,7 @@ def extended(series: Series, now: float, until: float) -> Series:
             planned_until = at
             wanted.append(
                 Wanted(
-                    id=series.reminder_id(at),
+                    id=series.reminder_id(f"{datetime.fromtimestamp(at, rule.zone):%F %T}"),
                     channels=(series.channel,),
                     template=series.template,
                     send_at=at,

@@ -145,6 +145,8 @@ class Cancellation(SourceRecord):
 
     model_config = ConfigDict(extra="ignore")
 
+    vanished: bool = False  # nobody said so; a snapshot lacked it
+
 
 class Doubt(SourceRecord):
     """What could be read of a rejected row."""

@@ -98,6 +98,8 @@ def _condition(channel: Any) -> str:
         return "paused"
     if channel["problem"]:
         return f"stopped by {channel['problem']}"
+    if channel["daily_limit_reached"]:
+        return "daily limit reached"
     if channel["gate_closed_until"]:
         return f"waiting until {channel['gate_closed_until']}"
     return "sending"

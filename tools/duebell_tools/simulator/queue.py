@@ -86,6 +86,9 @@ class MemoryQueue:
         delayed = sum(not m.receives and m.visible_at > now for m in self._messages.values())
         return Depth(len(self) - delayed, delayed)
 
+    def bodies(self) -> list[str]:
+        return [message.body for message in self._messages.values()]
+
     def next_visible_at(self) -> float:
         while self._by_time:
             at, _, message = self._by_time[0]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, cast
 
+from duebell.domain.record import Index
 from duebell.ports import R, Store, World
 
 
@@ -20,6 +21,9 @@ class _Scratch:
         ids = list(ids)
         ours = {id: self._written[kind.KIND, id] for id in ids if (kind.KIND, id) in self._written}
         return self._table.get_many(kind, (id for id in ids if id not in ours)) | ours
+
+    def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
+        return self._table.keys(index, partition, start, stop, limit)
 
     def put(self, record: R) -> R:
         written = self._written[record.KIND, record.id] = replace(record, stamp="rehearsed")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
 
+from duebell.domain.limits import DEFAULT_LIFE_S
 from duebell.domain.record import DAY_S
 from duebell.domain.source import SOURCES, Appointment, Series, Source
 from duebell.ports import change
@@ -59,10 +60,13 @@ class Sources:
             changed = transition(source)
             if isinstance(record, Doubt):  # the mended row will have the same time
                 return changed
+            if isinstance(record, Cancellation) and record.vanished:
+                return source if changed is source else replace(changed, vanished_at=updated_at)
             # An unchanged row is written only for a time of its own, or every night would cost.
-            if changed is source and not (record.updated_at and updated_at > source.updated_at):
+            later = record.updated_at and updated_at > source.updated_at
+            if changed is source and not (later or source.vanished_at):
                 return source
-            return replace(changed, updated_at=updated_at)
+            return replace(changed, updated_at=updated_at, vanished_at=0)
 
         after = self._stored[record.kind, record.id] = change(batch.world.store, before, upsert)
         if after.revision != before.revision:
@@ -81,7 +85,10 @@ class Sources:
         """Of two with one time, a cancellation wins: a needless reminder is the worse mistake."""
         updated_at = record.updated_at or self._batch.as_of
         if source.status == "cancelled" and not isinstance(record, Cancellation):
-            return updated_at <= source.updated_at
+            if not source.vanished_at:
+                return updated_at <= source.updated_at
+            if max(updated_at, self._batch.as_of) <= source.vanished_at:
+                return True
         return updated_at < source.updated_at
 
     def _transition(
@@ -155,23 +162,21 @@ class Sources:
     def _series(self, old: Series, new: Series) -> Series:
         """What the old rule had planned is withdrawn, unless the new one wants it too."""
         now = self._batch.now
-        fresh = replace(new, wanted=(), planned_until=now - _JUST_MISSED_S)
+        fresh = replace(new, wanted=(), planned_until=now - DEFAULT_LIFE_S)
         fresh = planner.extended(fresh, now, now + planner.SERIES_AHEAD_S)
-        due = [w for w in old.wanted if w.send_at <= now] if _timing(old) == _timing(new) else []
-        wanted = {w.id: w for w in (*due, *fresh.wanted) if w.expires_at > now}
+        current = (w for w in fresh.wanted if w.send_at > now - _JUST_MISSED_S or old.wants(w.id))
         new = replace(new, planned_until=fresh.planned_until)
-        return planner.wanting(new, tuple(wanted.values()), now)
+        return planner.wanting(new, tuple(current), now)
 
     def _appointment(self, old: Appointment, new: Appointment) -> Appointment:
         batch, now = self._batch, self._batch.now
-        zone = batch.people[new.recipient].timezone
+        new, zone = replace(new, aliases=old.aliases), batch.people[new.recipient].timezone
         if old.status != "booked" or (old.start_at, old.recipient) != (new.start_at, new.recipient):
             steps = planner.steps_of(self._config, new, zone, now, catch_up=batch.catch_up)
-        elif (old.plan, old.timezone) != (new.plan, new.timezone):
-            steps = planner.replanned(self._config, new, zone, now)
-        else:
-            steps = old.wanted
-        return planner.wanting(new, steps, now)
+            return planner.wanting(new, steps, now)
+        if (old.plan, old.timezone) != (new.plan, new.timezone):
+            return planner.replanned(self._config, new, zone, now)
+        return planner.wanting(new, old.wanted, now)
 
     def _held(self, source: Source, doubt: Doubt) -> Source:
         """A rejected row that may mean "not then": better no reminder than a wrong one."""
@@ -187,7 +192,3 @@ def cancelled(source: S, now: float) -> S:
     if source.stamp and source.status == "cancelled":
         return source
     return planner.wanting(replace(source, status="cancelled", data="{}"), (), now)
-
-
-def _timing(series: Series) -> tuple[object, ...]:
-    return series.recipient, series.start, series.timezone, series.rrule

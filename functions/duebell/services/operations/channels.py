@@ -11,6 +11,7 @@ from duebell.domain.lanes import Lane
 from duebell.domain.record import utc
 from duebell.ports import World, change
 from duebell.services.backlog import Backlog
+from duebell.services.caps import has_spent_its_day
 from duebell.services.fields import ConfiguredChannel
 from duebell.services.health import Health, health
 from duebell.services.operations.base import Operation, Refusal
@@ -27,6 +28,7 @@ class ChannelStatus(Health):
     dlq_depth: int
     gate_closed_until: str | None
     problem: str | None
+    daily_limit_reached: bool
     last_tick_age_s: int | None  # None before the scheduler's first pass
 
 
@@ -161,6 +163,7 @@ def _status(world: World, channel: Channel) -> ChannelStatus:
         dlq_depth=world.dlqs[channel].depth().ready,
         gate_closed_until=utc(pacer.gate_until) if pacer.gate_until > now else None,
         problem=pacer.problem or None,
+        daily_limit_reached=has_spent_its_day(world, channel),
         last_tick_age_s=int(now - turn.served_to) if turn and turn.served_to else None,
     )
 

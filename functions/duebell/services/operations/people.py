@@ -24,6 +24,7 @@ STILL_HELD = (
     "Files in the drop bucket hold what was exported until they expire, after about 9 days.",
     "Providers keep their own logs of what they sent; ask them to delete those.",
     "Logs hold the ids of reminders, but no contact detail or text, until they expire.",
+    "On a shared phone, replies that followed a text to somebody else stay with that person.",
     "An opt-out stays, as a keyed hash of the address.",
 )
 

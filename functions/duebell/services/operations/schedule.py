@@ -117,8 +117,12 @@ class Replan(Operation):
             zone = people[visit.owner].timezone if visit.owner in people else ""
             if visit.status != "booked" or visit.plan not in world.config.plans:
                 return visit
-            steps = planner.replanned(world.config, visit, zone, now)
-            return visit if set(steps) == set(visit.wanted) else planner.wanting(visit, steps, now)
+            new = planner.replanned(world.config, visit, zone, now)
+            return (
+                visit
+                if (set(new.wanted), new.aliases) == (set(visit.wanted), visit.aliases)
+                else new
+            )
 
         def changed(visit: Appointment) -> bool:
             if (new := change(world.store, visit, replan)) is not visit:
@@ -135,7 +139,9 @@ def cancel_source(world: World, source: Source) -> SourceView:
     now = world.runtime.now()
 
     def cancel(current: Source) -> Source:
-        return replace(cancelled(current, now), updated_at=max(now, current.updated_at))
+        return replace(
+            cancelled(current, now), updated_at=max(now, current.updated_at), vanished_at=0
+        )
 
     planner.reconcile(world, source := change(world.store, source, cancel))
     return SourceView.of(world, source)
