@@ -87,9 +87,7 @@ def fast():
         began_at = cloud.now
         _start_tick(cloud)
         cloud.run_until(lambda: len(cloud.queues["sms"]) == jobs, 60, step_s=0.1)
-        print(
-            f"a tick admits {len(cloud.queues['sms']) / (cloud.now - began_at):,.0f} a second"
-        )
+        print(f"a tick admits {len(cloud.queues['sms']) / (cloud.now - began_at):,.0f} a second")
 
 
 def paused():

@@ -13,6 +13,7 @@ from duebell.services.intake.reminders import Reminders
 from duebell.services.intake.sources import Sources
 from duebell.services.pacing import Pacing
 from duebell.services.redrive import _Redriver
+from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.promises import broken_promises
 from duebell_tools.simulator.store import MemoryStore
 
@@ -74,6 +75,9 @@ GUARDS = {
     "messages hold references": (Message.about.__func__, "r.template", "r.data", "dull"),
 }  # fmt: skip
 
+# These matter within a fraction of a second, which a mix of all faults is slow to hit.
+ONLY = {"slots go stale": {"stall": 0.02}, "the deadline, after the claim": {"slow": 0.3}}
+
 
 @pytest.mark.parametrize("guard", GUARDS)
 def test_a_seed_fails_without(guard, monkeypatch):
@@ -83,4 +87,7 @@ def test_a_seed_fails_without(guard, monkeypatch):
     scope = {}
     exec(source.replace(text, replacement), function.__globals__, scope)
     monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
-    assert any(f": {promise}: " in breach for seed in SEEDS for breach in broken_promises(seed))
+    days = (
+        broken_promises(seed, Faults(**ONLY[guard]) if guard in ONLY else None) for seed in SEEDS
+    )
+    assert any(f": {promise}: " in breach for breaches in days for breach in breaches)

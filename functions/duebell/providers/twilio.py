@@ -78,13 +78,14 @@ class Twilio:
 
     def _form(self, letter: Letter) -> dict[str, object]:
         query = urlencode({"id": letter.id, "claim": letter.claim})
+        callback = f"{self._hooks_url}/twilio?{query}{_RETRY}"
         return {  # requests leaves out what is None
             "To": letter.to,
             "From": self._settings.from_,
             "MessagingServiceSid": self._settings.messaging_service_sid,
             "Body": letter.content.text,
             "ValidityPeriod": seconds_left(letter, self._now(), least=1, most=36_000),
-            "StatusCallback": f"{self._hooks_url}/twilio?{query}{_RETRY}" if self._hooks_url else None,
+            "StatusCallback": callback if self._hooks_url else None,
         }
 
 

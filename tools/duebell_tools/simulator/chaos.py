@@ -41,7 +41,7 @@ class Diary:
 
 
 class BadDay:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, faults: Faults | None = None) -> None:
         self._random = random = Random(seed)
         channels = {
             name: _channel(random) for name in random.sample(CHANNELS, random.randint(1, 2))
@@ -58,7 +58,7 @@ class BadDay:
             templates=_TEMPLATES,
             plans={"default": plan_for(list(channels))},
         )
-        self.cloud = cloud = Cloud(config, vendors, seed=seed, faults=Faults.draw(random))
+        self.cloud = cloud = Cloud(config, vendors, seed=seed, faults=faults or Faults.draw(random))
         self.diary, self.patients = Diary(), Patients(cloud, random)
         self.desk = Desk(cloud, random)
         self.skew_s = cloud.faults.clock_skew_s

@@ -14,14 +14,15 @@ from duebell.domain.reply import Outcome
 from duebell.domain.source import Appointment, Series
 from duebell.services.backlog import Backlog
 from duebell_tools.simulator.chaos import AMPLE_LIFE_S, BadDay
+from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.people import CANARY
 from duebell_tools.simulator.provider import Call
 
 _NEWS_TRAVELS_S = 0.25  # for a 429 or a pause to reach the other senders
 
 
-def broken_promises(seed: int) -> list[str]:
-    day = BadDay(seed)
+def broken_promises(seed: int, faults: Faults | None = None) -> list[str]:
+    day = BadDay(seed, faults)
     day.live()
     checks = (_once, _accounted_for, _never_stale, _polite, _dull)
     return [f"seed {seed}: {breach}" for check in checks for breach in check(day)]
