@@ -10,7 +10,7 @@ test: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile  # the slow ones mostly wait
 
 demo: install
 	$(BIN)/duebell drill --local

@@ -1,5 +1,6 @@
 """A typed client of the HTTP API, for the clinic's own programs. Every call is safe to repeat."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,11 +13,13 @@ import requests
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.exceptions import NoCredentialsError
+from requests.adapters import HTTPAdapter, Retry
 
 from duebell.domain.channel import Channel
 from duebell.domain.reminder import State
 
 _TIMEOUT_S = 30
+_RETRY = Retry(4, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504))
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,17 @@ class Refused(Exception):
 
 
 class Client:
-    """`url` is the stack's ApiUrl. Credentials and region are found as boto3 finds them.
+    """`url` is the stack's ApiUrl. Credentials are found as boto3 finds them.
 
     A time without a zone is read in the location's, else the clinic's.
     """
 
     def __init__(self, url: str, session: boto3.Session | None = None) -> None:
         self._url, self._session = url.rstrip("/"), session or boto3.Session()
+        on_aws = re.search(r"\.execute-api\.([a-z0-9-]+)\.amazonaws\.", url)
+        self._region = on_aws[1] if on_aws else self._session.region_name or "us-east-1"
+        self._http = requests.Session()
+        self._http.mount(self._url, HTTPAdapter(max_retries=_RETRY))
 
     def schedule(
         self,
@@ -109,8 +116,8 @@ class Client:
         request = AWSRequest(method, url, {"Content-Type": "application/json"}, body)
         if (credentials := self._session.get_credentials()) is None:
             raise NoCredentialsError
-        SigV4Auth(credentials, "execute-api", self._session.region_name).add_auth(request)
-        reply = requests.request(
+        SigV4Auth(credentials, "execute-api", self._region).add_auth(request)
+        reply = self._http.request(
             method, url, headers=dict(request.headers), data=body, timeout=_TIMEOUT_S
         )
         if reply.headers.get("Content-Type", "").startswith("application/problem+json"):

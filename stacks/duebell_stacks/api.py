@@ -39,7 +39,8 @@ class Api(Construct):
             api_name=shared.config.function_name("api"),
             create_default_stage=False,
             default_authorizer=HttpIamAuthorizer(),
-            default_integration=read,  # answers an unknown route with a problem
+            # Answers an unknown route with a problem. It needs a permission of its own shape.
+            default_integration=HttpLambdaIntegration("Default", self.read),
         )
         api.add_routes(path=OPENAPI_PATH, methods=[http.HttpMethod.GET], integration=read)
         for endpoint in ENDPOINTS:

@@ -44,6 +44,7 @@ class Function(lambda_.Function):
         # CDK's default role may write to every log group in the account.
         role = iam.Role(scope, f"{id}Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
         logs.grant_write(role)
+        shared.key.allow(role, "Decrypt", "DescribeKey", "GenerateDataKey", via="logs")
         super().__init__(
             scope,
             id,

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from aws_cdk import Stack, Token
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
@@ -12,7 +13,7 @@ from aws_cdk import aws_sns as sns
 from constructs import Construct
 
 from duebell.config import Config, Vpc
-from duebell.config_file import load_config
+from duebell.config_file import ConfigError, load_config
 from duebell_stacks import troubles
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api
@@ -49,6 +50,9 @@ class Duebell(Construct):
         """
         super().__init__(scope, id)
         config = config if isinstance(config, Config) else load_config(Path(config))
+        region = Stack.of(self).region
+        if not Token.is_unresolved(region) and region != config.region:
+            raise ConfigError(f"region: is {config.region}, but the stack's is {region}")
         # CDK copies the bundle as soon as a function uses it.
         with nullcontext(bundle) if bundle else built(config) as folder:
             self.sender_security_group = vpc and ec2.SecurityGroup(self, "Senders", vpc=vpc)

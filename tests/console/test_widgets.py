@@ -151,3 +151,9 @@ def test_describe_gives_parameters_that_work(clinic, job):
     yaml = invoke(clinic, job, {"describe": True}).split("```")[1].splitlines()[1:]
     screen = Screen(clinic, job, **dict(line.split(": ") for line in yaml))
     assert screen.buttons
+
+
+def test_an_order_saved_with_a_dashboard_is_not_carried_out(clinic):
+    saved = {"widget": "channel", "channel": "sms", "do": {"operation": "pause", "channel": "sms"}}
+    assert "only a button" in invoke(clinic, "act", saved | {"widgetContext": {"params": saved}})
+    assert not clinic.status()["paused"]

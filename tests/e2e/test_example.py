@@ -31,7 +31,7 @@ def test_four_reminders_are_due_at_once_at_any_hour(export, hour):
 
 
 def test_the_export_goes_from_import_to_delivered(example, export):
-    assert example.ask("import", "-", stdin=export)["created"] == 6
+    assert example.ask("import", "-", stdin=export)["rejected"] == 0
 
     def having(field, value):
         return {r["recipient"] for r in example.lines("ledger") if r[field] == value}

@@ -5,10 +5,11 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
-from aws_cdk import App, Stack
+import pytest
+from aws_cdk import App, Environment, Stack
 from aws_cdk.assertions import Template
 
-from duebell.config_file import load_config
+from duebell.config_file import ConfigError, load_config
 from duebell_stacks.service import Duebell
 from tests.support.docs import ROOT
 
@@ -49,3 +50,9 @@ def test_two_deployments_share_no_name(tmp_path):
     )
     assert len(names) > 100
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_a_config_for_another_region_is_refused(tmp_path):
+    stack = Stack(App(), "Elsewhere", env=Environment(region="eu-west-1"))
+    with pytest.raises(ConfigError, match="region"):
+        Duebell(stack, "Reminders", config=ROOT / "duebell.toml", bundle=tmp_path)

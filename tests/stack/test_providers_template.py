@@ -103,7 +103,7 @@ def test_what_outsiders_reach_has_few_rights(mixed, job, secrets):
     assert {action for action, _ in grants} == {
         *("dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:Query"),
         *("secretsmanager:GetSecretValue", "lambda:InvokeFunction", "kms:Decrypt"),
-        *("logs:CreateLogStream", "logs:PutLogEvents"),
+        *("logs:CreateLogStream", "logs:PutLogEvents", "kms:DescribeKey", "kms:GenerateDataKey"),
     }
     assert "*" not in json.dumps(grants)
     assert [ending(r) for a, r in grants if a == "dynamodb:Query"] == ["/index/owner"]

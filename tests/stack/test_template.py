@@ -128,7 +128,7 @@ def test_the_read_function_can_write_only_its_log(stack):
     assert {action for action, _ in stack.grants("read")} == {
         *("dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query"),
         *("sqs:GetQueueAttributes", "kms:Decrypt", "logs:CreateLogStream", "logs:PutLogEvents"),
-        "secretsmanager:GetSecretValue",
+        *("secretsmanager:GetSecretValue", "kms:DescribeKey", "kms:GenerateDataKey"),
     }
 
 

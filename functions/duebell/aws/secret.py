@@ -1,6 +1,7 @@
 """A provider's credential, from Secrets Manager."""
 
 from functools import cached_property
+from threading import Lock
 
 import boto3
 from aws_lambda_powertools.utilities.parameters import GetParameterError, SecretsProvider
@@ -14,6 +15,7 @@ _CACHE_S = 300
 class ManagedSecret:
     def __init__(self, name: str) -> None:
         self._name = name
+        self._lock = Lock()  # or every thread would build a client, and fetch for itself
 
     @cached_property
     def _secrets(self) -> SecretsProvider:
@@ -22,7 +24,8 @@ class ManagedSecret:
 
     def read(self) -> str:
         try:
-            value = self._secrets.get(self._name, max_age=_CACHE_S)
+            with self._lock:
+                value = self._secrets.get(self._name, max_age=_CACHE_S)
         except GetParameterError:
             raise NotReady("secret-unreadable") from None
         if not isinstance(value, str):
@@ -30,4 +33,5 @@ class ManagedSecret:
         return value.strip()
 
     def forget(self) -> None:
-        self._secrets.store.clear()
+        with self._lock:
+            self._secrets.store.clear()

@@ -2,6 +2,7 @@
 
 import json
 from functools import cached_property
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import boto3
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 class LambdaWaker:
     def __init__(self, config: Config, runtime: Runtime) -> None:
         self._config, self._runtime = config, runtime
+        self._lock = Lock()  # or every thread would build a client
 
     def scheduler(self, channel: str) -> None:
         self._wake("scheduler", channel)
@@ -27,7 +29,9 @@ class LambdaWaker:
 
     def _wake(self, job: str, channel: str) -> None:
         try:
-            self._client.invoke(
+            with self._lock:
+                client = self._client
+            client.invoke(
                 FunctionName=self._config.function_name(job),
                 InvocationType="Event",
                 Payload=json.dumps({"channel": channel}),

@@ -18,6 +18,7 @@ class Forms(BaseModel):
 class WidgetContext(BaseModel):
     theme: str = "light"
     forms: Forms = Forms()
+    params: dict[str, Any] = {}  # those saved with the dashboard, which every refresh repeats
 
 
 class Request(BaseModel):

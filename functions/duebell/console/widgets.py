@@ -42,7 +42,9 @@ def serve(world: World, event: dict[str, Any], *, job: Job, arn: str) -> str:
         return render("base", world.config, trouble="This function does not serve that widget.")
 
     shown: dict[str, Any] = {"request": request, "arns": _arns(world.config, arn)}
-    if request.do is not None:
+    if "do" in request.context.params:
+        shown["trouble"] = "Nothing was changed: only a button can act."
+    elif request.do is not None:
         try:
             act = caller(world, by=request.by, may_act=job == "act")
             shown["done"] = controls.carry_out(act, request.do)

@@ -11,7 +11,7 @@ from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from duebell.aws.clients import QUICK
+from duebell.aws.clients import QUICK, TABLE
 from duebell.aws.keyring import keyed_digest
 from duebell.aws.queue import SqsQueue
 from duebell.aws.runtime import LambdaRuntime
@@ -35,7 +35,7 @@ def world() -> World:
         urls = {channel: os.environ.get(f"{prefix}_{channel.upper()}") for channel in CHANNELS}
         return {channel: SqsQueue(sqs, url) for channel, url in urls.items() if url}
 
-    store = DynamoStore(boto3.client("dynamodb", config=QUICK), os.environ["DUEBELL_TABLE"])
+    store = DynamoStore(boto3.client("dynamodb", config=TABLE), os.environ["DUEBELL_TABLE"])
     hash_key = ManagedSecret(os.environ.get("DUEBELL_HASH_KEY", ""))  # fetched when first used
     wake = LambdaWaker(config, runtime)
     return World(

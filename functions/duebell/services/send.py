@@ -14,7 +14,7 @@ from duebell.services.call import Caller, Calls
 from duebell.services.job import Job
 from duebell.services.pacing import NoSlot, Pacing
 
-_WRAP_UP_S = 4  # for the last outcome, and for handing back what was not reached
+_WRAP_UP_S = 5  # for the last outcome, and for handing back what was not reached
 _AFTER_ERROR_S = 10
 
 

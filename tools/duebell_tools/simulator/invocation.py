@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from greenlet import getcurrent
 
-from duebell.aws.clients import THREADS, TRIES
+from duebell.aws.clients import TABLE_TRIES, THREADS
 from duebell.ports import T, U
 from duebell_tools.simulator.capacity import Throttled
 from duebell_tools.simulator.faults import Faults
@@ -120,13 +120,13 @@ class Invocation:
         return result
 
     def _with_retries(self, call: Callable[[], U], count: Callable[[], None]) -> U:
-        """As boto3's standard mode does."""
-        for tries in range(TRIES - 1):
+        """As boto3 does for DynamoDB."""
+        for tries in range(TABLE_TRIES - 1):
             count()
             try:
                 return call()
             except Throttled:
-                self.step(self._random.random() * 2**tries)
+                self.step(0.05 * 2**tries)
         count()
         return call()
 
