@@ -12,7 +12,7 @@ from duebell.domain.reply import Outcome, Reply
 from duebell.ports import Conflict, Gone, Runtime, Store, change
 
 _LOOK_LASTS_S = 0.1  # how old a look at the gate may be when a call starts
-_SLOT_LASTS_S = 1.0  # slots used later than this would bunch up above the ceiling
+_SLOT_LASTS_S = 0.75  # slots used later than this would bunch up above the ceiling
 # One item serves 3,000 consistent reads a second, or twice as many that may be a moment old.
 _MOST_CONSISTENT_READS = 2000
 _MOST_TRIES = 10

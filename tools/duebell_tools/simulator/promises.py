@@ -131,7 +131,7 @@ def _polite(day: BadDay) -> Iterator[str]:
                 heard_at < call.left_at < open_at for call in calls
             ):
                 yield f"polite: a call went during the Retry-After given to {refusal.id}"
-        # A slot is good for a second, on a clock that may be off.
+        # A slot is good for under a second, on a clock that may be off.
         times, slack_s = sorted(call.left_at for call in calls), 1 + 2 * day.skew_s
         rate = settings.rate / min((call.letter.units for call in calls), default=1)
         for n, first in enumerate(times):
