@@ -40,7 +40,7 @@ class Api(Construct):
             create_default_stage=False,
             default_authorizer=HttpIamAuthorizer(),
             # Answers an unknown route with a problem. It needs a permission of its own shape.
-            default_integration=HttpLambdaIntegration("Default", self.read),
+            default_integration=HttpLambdaIntegration("Otherwise", self.read),
         )
         api.add_routes(path=OPENAPI_PATH, methods=[http.HttpMethod.GET], integration=read)
         for endpoint in ENDPOINTS:

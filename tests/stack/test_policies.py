@@ -66,7 +66,13 @@ def test_the_front_desk_looks_up_and_cannot_act(everything):
 def test_their_functions_could_not_write_if_they_tried(everything, job):
     verbs = {action.partition(":")[2] for action, _ in everything.grants(job)}
     writes = {verb for verb in verbs if not verb.startswith(("Get", "BatchGet", "Query", "Scan"))}
-    assert writes == {"Decrypt", "CreateLogStream", "PutLogEvents"}
+    assert writes == {
+        "Decrypt",
+        "DescribeKey",
+        "GenerateDataKey",
+        "CreateLogStream",
+        "PutLogEvents",
+    }
 
 
 def test_an_operator_runs_every_operation(everything):

@@ -154,7 +154,13 @@ def test_a_sender_reaches_only_its_own_queues_and_secret(stack, channel):
 def test_a_role_may_use_the_key_as_its_other_rights_need(stack, job):
     actions = {action for action, _ in stack.grants(job)}
     assert "kms:Decrypt" in actions
-    assert ("kms:GenerateDataKey" in actions) == bool({"sqs:SendMessage", "s3:PutObject"} & actions)
+    encrypts_via = {
+        statement["Condition"]["StringEquals"]["kms:ViaService"].partition(".")[0]
+        for statement in stack.statements(job)
+        if "kms:GenerateDataKey" in statement["Action"]
+    }
+    writes = {"logs:PutLogEvents", "sqs:SendMessage", "s3:PutObject"} & actions
+    assert encrypts_via == {action.partition(":")[0] for action in writes}
 
 
 def test_one_key_encrypts_everything_and_admits_logs_and_alarms(stack):
