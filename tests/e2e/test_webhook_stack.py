@@ -85,11 +85,11 @@ def test_a_lost_reply_waits_for_an_operator(stack, provider):
     provider.respond = lambda request: None if request.key == "lost" else Answer()
     schedule(stack, "lost")
     eventually(lambda: stack.state("lost") == "unknown")
-    assert stack.run("cancel", "lost").returncode == 1
     provider.respond = lambda _: Answer()
     stack.ask("resolve", "lost", "--as", "resend")
     eventually(lambda: stack.state("lost") == "sent")
     assert len(provider.calls_for("lost")) == 2
+    assert stack.run("cancel", "lost").returncode == 1
 
 
 def test_the_dlq_is_redriven_in_slices(stack, provider):
