@@ -309,3 +309,14 @@ def test_editing_a_series_neither_loses_nor_repeats_todays_dose(clinic, paused, 
     clinic.call("resume", channel="sms")
     clinic.wait(2 * HOUR)
     assert len(texts(clinic)) == 1
+
+
+def test_a_slot_keeps_its_story_when_its_last_holder_is_erased(clinic):
+    take(clinic, visit(updated_at="2027-03-01T08:00"))
+    take(clinic, visit(recipient="q", updated_at="2027-03-01T09:00"))
+    clinic.wait(1)
+    clinic.call("erase", recipient="q")
+    take(clinic, visit(recipient="q", updated_at="2027-03-01T09:30"))
+    assert take(clinic, visit(updated_at="2027-03-01T09:15")) == {"stale": 1}
+    assert take(clinic, visit(updated_at="2027-03-01T09:45")) == {"created": 1}
+    assert len(pending(clinic)) == 2

@@ -46,9 +46,13 @@ class Consent(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Tombstone(Record):
-    """Its id is the keyed hash of a reminder id that must never be used again."""
+    """Its id is the keyed hash of a deleted record's. A reminder's id is never used again."""
 
     KIND = "tombstone"
+
+    # An appointment's slot may go to somebody else, and its story then goes on from here.
+    updated_at: float = 0
+    revision: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from duebell.domain.limits import OPERATION_TIMEOUT_S
 from duebell.domain.recipient import PatientReply, Recipient, Tombstone
 from duebell.domain.record import Record
 from duebell.domain.reminder import Reminder
-from duebell.domain.source import SOURCES
+from duebell.domain.source import SOURCES, Source
 from duebell.ports import Conflict, Gone, World, change
 from duebell.services.consent import find_recipient
 from duebell.services.indexes import owned_by
@@ -33,6 +33,17 @@ def finish_erasure(world: World, tombstone: Recipient) -> None:
         change(world.store, tombstone, lambda r: replace(r, look_at=None, phones=()))
 
 
+def bury(world: World, record: Record, updated_at: float = 0, revision: int = 0) -> None:
+    def advance(old: Tombstone) -> Tombstone:
+        new = replace(
+            old, updated_at=max(old.updated_at, updated_at), revision=max(old.revision, revision)
+        )
+        return old if old.stamp and new == old else new
+
+    key = world.digest(record.KIND, record.id)
+    change(world.store, world.store.get_many(Tombstone, [key]).get(key, Tombstone(id=key)), advance)
+
+
 def _purge(world: World, tombstone: Recipient) -> Counter[str]:
     store = world.store
     records: list[Record] = [
@@ -49,12 +60,13 @@ def _purge(world: World, tombstone: Recipient) -> Counter[str]:
 
 
 def _delete(world: World, record: Record) -> None:
-    if isinstance(record, Reminder):
-        with suppress(Conflict):
-            world.store.put(Tombstone(id=world.digest("reminder", record.id)))
     owner = record.index_keys()["owner"]
     with suppress(Gone):
         while record.index_keys().get("owner") == owner:
+            if isinstance(record, Source):
+                bury(world, record, record.updated_at, record.revision)
+            elif isinstance(record, Reminder):
+                bury(world, record)
             try:
                 return world.store.delete(record)
             except Conflict as conflict:

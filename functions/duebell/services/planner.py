@@ -38,7 +38,7 @@ def wanting(source: S, wanted: tuple[Wanted, ...], now: float) -> S:
         source,
         wanted=wanted,
         unwanted=tuple(id for id in dict.fromkeys(earlier) if id not in ids),
-        revision=source.revision + 1,
+        revision=max(source.revision + 1, int(now)),  # ahead even of a deleted namesake's
         purge_at=None,
         look_at=now + _UNFINISHED_AFTER_S,
     )

@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import TypeVar, cast
 
 from duebell.domain.limits import DEFAULT_LIFE_S
+from duebell.domain.recipient import Tombstone
 from duebell.domain.record import DAY_S
 from duebell.domain.source import SOURCES, Appointment, Series, Source
 from duebell.ports import change
 from duebell.services import planner
+from duebell.services.erase import bury
 from duebell.services.fields import data_as_text
 from duebell.services.intake.batch import Batch, Result
 from duebell.services.records import (
@@ -38,6 +40,16 @@ class Sources:
                 kind, [record.id for record in records if record.kind == name]
             ).items()
         }
+        new = {
+            batch.world.digest(record.kind, record.id): record
+            for record in records
+            if (record.kind, record.id) not in self._stored
+        }
+        for key, tombstone in batch.world.store.get_many(Tombstone, new).items():
+            kind, id = new[key].kind, new[key].id
+            self._stored[kind, id] = SOURCES[kind](
+                id=id, updated_at=tombstone.updated_at, revision=tombstone.revision
+            )
 
     def take(self, record: SourceRecord) -> Result:
         batch = self._batch
@@ -46,7 +58,8 @@ class Sources:
         if updated_at > batch.now + DAY_S:
             return Problem("updated_at", "is in the future, so later changes would count as older")
         erased = bool(record.person) and batch.people[record.person].erased
-        if erased and before.status == "cancelled":
+        if erased and not before.stamp:  # an older row must not give the slot to somebody else
+            bury(batch.world, before, updated_at)
             return "stale"
         transition = self._transition(record, erased)
         if isinstance(transition, Problem):
