@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test demo lock
+.PHONY: install lint check test demo lock
 
 install: .venv/.installed
 
-test: install
+lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 3 --dist loadfile  # the slow ones mostly wait
+
+check: lint
+	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not slow"
+
+test: lint
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup  # the end-to-end tests mostly wait
 
 demo: install
 	$(BIN)/duebell drill --local

@@ -7,10 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 from datetime import datetime, timedelta
 from tempfile import TemporaryFile
 
-from duebell.config import ChannelConfig, Config, Plan
+from duebell.config.model import ChannelConfig, Config, Plan
 from duebell.domain.plans import Step
-from duebell.files import read_rows
-from duebell.importer import Importer
+from duebell.intake.formats.read import read_rows
+from duebell.intake.importer import Importer
 from duebell_tools.preview import Preview
 from duebell_tools.simulator.cloud import START_AT
 from duebell_tools.simulator.store import MemoryStore
@@ -45,7 +45,7 @@ def take(cloud, rows, moved):
         file.seek(0)
         importer = Importer(call=cloud.call, on_rejected=print, as_of=START_AT)
         began = time.process_time()
-        for _ in importer.take(read_rows(file, CONFIG)):
+        for _ in importer.import_rows(read_rows(file, CONFIG, START_AT)):
             pass
     return importer.progress.counts, time.process_time() - began
 

@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from statistics import mean, quantiles
 
 from benchmarks.generated_quotas import KINDS, generate
-from duebell.config import ChannelConfig, Config
+from duebell.config.model import ChannelConfig, Config
 from duebell_tools.simulator.burst import drain
 
 

@@ -5,11 +5,11 @@ import sys
 import tracemalloc
 from copy import copy
 
-from duebell.config import ChannelConfig, Config
-from duebell.services.admit import tick
+from duebell.config.model import ChannelConfig, Config
+from duebell.scheduling.admission import tick
 from duebell_tools.simulator.burst import drain, import_burst
 from duebell_tools.simulator.cloud import Cloud
-from duebell_tools.simulator.provider import Vendor
+from duebell_tools.simulator.provider import FakeProvider
 from duebell_tools.simulator.quota import Quota
 
 DAY_S = 86_400
@@ -60,7 +60,7 @@ def _tick_bytes(jobs):
 
 def _waiting(settings, jobs):
     """A backlog that no tick has seen, and that no sender takes from."""
-    cloud = Cloud(settings, {"sms": Vendor(Quota(rate=20))})
+    cloud = Cloud(settings, {"sms": FakeProvider(Quota(rate=20))})
     cloud.faults.tick_missed = 1
     cloud.queues["sms"].on_change = lambda: None
     import_burst(cloud, "sms", jobs, cloud.now, DAY_S)
@@ -71,7 +71,7 @@ def _waiting(settings, jobs):
 
 def _start_tick(cloud):
     cloud.kernel.spawn(
-        lambda: cloud.invoke("scheduler", lambda world, run: tick(world, "sms", run.ends_at))
+        lambda: cloud.invoke("scheduler", lambda deps, run: tick(deps, "sms", run.ends_at))
     )
 
 
@@ -92,7 +92,7 @@ def fast():
 
 def paused():
     for jobs in (1, 100_000):
-        with Cloud(config(20), {"sms": Vendor(Quota(rate=20))}) as cloud:
+        with Cloud(config(20), {"sms": FakeProvider(Quota(rate=20))}) as cloud:
             cloud.call("pause", channel="sms")
             import_burst(cloud, "sms", jobs, cloud.now, 2 * DAY_S)
             cloud.kernel.sleep(120)

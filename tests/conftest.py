@@ -1,9 +1,11 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 from duebell_tools.local import emulator, isolated
+from tests.support.clinic import Clinic
 from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -15,6 +17,17 @@ def pytest_configure():
     safe = isolated({"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.devnull})
     os.environ.clear()
     os.environ.update(safe, AWS_SHARED_CREDENTIALS_FILE=os.devnull)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a stack go to one worker, so that each stack is deployed only once."""
+    for item in items:
+        if item.path.parent.name in ("e2e", "stacks"):
+            shared = "example" in item.fixturenames
+            item.add_marker(pytest.mark.xdist_group("example" if shared else item.path.stem))
+            item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: "example" in item.fixturenames)
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +47,14 @@ def aws():
 def server():
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def open_clinic():
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(Clinic(**settings))
+
+
+@pytest.fixture
+def clinic(open_clinic):
+    return open_clinic()

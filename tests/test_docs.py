@@ -9,8 +9,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from duebell.config_file import load_config
-from duebell_tools.cli import app
+from duebell.config.loading import load_config
+from duebell_tools.cli.command import app
 from tests.support.docs import PAGES, ROOT, blocks
 
 COMMANDS = typer.main.get_command(app).commands

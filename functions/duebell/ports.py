@@ -1,20 +1,24 @@
-"""What the services need from the world. AWS provides it, and so does the simulator."""
+"""What the features need from the world. AWS provides it, and so does the simulator."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 
-from duebell.config import Config
-from duebell.domain.letter import Letter
-from duebell.domain.pacer import Line
-from duebell.domain.record import Index, Record
-from duebell.domain.reply import Reply
+from duebell.config.model import Config
+from duebell.domain.metrics import Metric
+from duebell.domain.provider import OutboundMessage, SendResult
+from duebell.domain.record import Record, utc
+from duebell.table import Index
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 U = TypeVar("U")
 
-_MOST_CONFLICTS = 25
+INBOX, PROGRESS, REPORTS = "in/", "progress/", "reports/"  # folders of the drop bucket
+
+_MAX_CONFLICTS = 25
 
 
 class Conflict(Exception):
@@ -25,8 +29,14 @@ class Conflict(Exception):
         self.current = current
 
 
-class Gone(Exception):
+class Deleted(Exception):
     """The record was deleted, and a write must not bring it back."""
+
+
+class Bound(NamedTuple):
+    field: str
+    lowest: float
+    highest: float
 
 
 class Store(Protocol):
@@ -36,16 +46,16 @@ class Store(Protocol):
         """Consistent reads, by id. What does not exist is left out."""
 
     def put(self, record: R) -> R:
-        """Write, if the table still holds the record's `stamp` (None: nothing).
+        """Write, if the table still holds the record's `etag` (None: nothing).
 
-        Else raises Conflict or Gone, as `delete` and `extend` do.
+        Else raises Conflict or Gone, as `delete` and `add` do.
         """
 
     def delete(self, record: Record) -> None:
-        """Delete, if the table still holds the record's `stamp`."""
+        """Delete, if the table still holds the record's `etag`."""
 
-    def extend(self, id: str, *, by_s: float, units: int, earliest: float, latest: float) -> Line:
-        """Add a slot to a line atomically, if its end is between the two times."""
+    def add(self, kind: type[R], id: str, amounts: Mapping[str, float], *, bound: Bound) -> R:
+        """Add to a record's numbers atomically, if it is within `bound`."""
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         """Sort keys from `start` to `stop`, both included, in order. An index lags."""
@@ -54,9 +64,9 @@ class Store(Protocol):
         """A page in no order, possibly empty, and where to go on from (None at the end)."""
 
 
-def change(store: Store, record: R, transition: Callable[[R], R]) -> R:
+def update(store: Store, record: R, transition: Callable[[R], R]) -> R:
     """Apply a transition, again on the newer record after each lost race. Returns what stands."""
-    for _ in range(_MOST_CONFLICTS):
+    for _ in range(_MAX_CONFLICTS):
         changed = transition(record)
         if changed is record:
             return record
@@ -67,7 +77,15 @@ def change(store: Store, record: R, transition: Callable[[R], R]) -> R:
     raise Conflict(record)
 
 
-class Envelope(NamedTuple):
+def added(record: R | None, amounts: Mapping[str, float], bound: Bound) -> R:
+    """What `Store.add` makes of a record, for a store in memory."""
+    if record is None or not bound.lowest <= getattr(record, bound.field) <= bound.highest:
+        raise Conflict(record) if record else Deleted()
+    sums: dict[str, Any] = {name: getattr(record, name) + by for name, by in amounts.items()}
+    return replace(record, **sums)
+
+
+class QueueDelivery(NamedTuple):
     """One receive of one queue message."""
 
     id: str
@@ -85,12 +103,12 @@ class Queue(Protocol):
     def send(self, bodies_and_delays_s: Sequence[tuple[str, int]]) -> None:
         """Up to ten messages. Raises unless all were taken."""
 
-    def receive(self, most: int) -> list[Envelope]:
+    def receive(self, most: int) -> list[QueueDelivery]:
         """Up to ten messages; none only if the queue has none to give."""
 
-    def delete(self, envelope: Envelope) -> None: ...
+    def delete(self, delivery: QueueDelivery) -> None: ...
 
-    def hand_back(self, envelope: Envelope, delay_s: int) -> None: ...
+    def return_to_queue(self, delivery: QueueDelivery, delay_s: int) -> None: ...
 
     def depth(self) -> Depth: ...
 
@@ -111,8 +129,33 @@ class Provider(Protocol):
     def prepare(self) -> None:
         """Do what is slow or can fail, such as fetching a secret, before anything is claimed."""
 
-    def send(self, letter: Letter) -> Reply:
+    def send(self, message: OutboundMessage) -> SendResult:
         """Exactly one call, within CALL_LIMIT_S."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    key: str = field(repr=False)  # a file's name can hold a patient's
+    version: str
+    at: float
+    size: int
+
+    @property
+    def reference(self) -> str:
+        """Safe to log, and sorts by time."""
+        digest = hashlib.sha256(f"{self.version}/{self.key}".encode()).hexdigest()
+        return f"{utc(self.at).replace(':', '')}-{digest[:12]}"
+
+
+class Bucket(Protocol):
+    def waiting(self) -> list[Upload]:
+        """The uploads that have no report yet, oldest first."""
+
+    def opened(self, upload: Upload) -> AbstractContextManager[BinaryIO]: ...
+
+    def read(self, folder: str, upload: Upload) -> bytes | None: ...
+
+    def write(self, folder: str, upload: Upload, json: bytes) -> None: ...
 
 
 class Runtime(Protocol):
@@ -130,22 +173,17 @@ class Runtime(Protocol):
 
     def log(self, event: str, **references: object) -> None: ...
 
-
-class Waker(Protocol):
-    """Starts a function now, ahead of its schedule."""
-
-    def scheduler(self, channel: str) -> None: ...
-
-    def redrive(self, channel: str) -> None: ...
+    def emit(self, channel: str | None, values: Mapping[Metric, float]) -> None: ...
 
 
 @dataclass(frozen=True)
-class World:
+class Dependencies:
     config: Config
     store: Store
     queues: Mapping[str, Queue]
     dlqs: Mapping[str, Queue]
-    wake: Waker
+    wake: Callable[[Literal["scheduler", "redrive"], str], None]  # starts it now, for a channel
     runtime: Runtime
-    digest: Callable[[str, str], str]  # a keyed hash, of a kind of thing and a value
+    keyed_hash: Callable[[str, str], str]  # of a kind of thing and a value
+    secret: Callable[[str], Secret]  # by its name
     hooks_url: str = ""  # where providers and patients reach us, if anything has to

@@ -1,4 +1,4 @@
-"""When each alarm rings and clears. `troubles` has what it says.
+"""When each alarm rings and clears. `alarm_texts` has what it says.
 
 Each watches a single metric. Metric math would cost no less, and the local cloud cannot deploy it.
 """
@@ -11,15 +11,15 @@ from aws_cdk import aws_sns as sns
 from aws_cdk.aws_cloudwatch import ComparisonOperator, TreatMissingData
 from constructs import Construct
 
-from duebell.config import Config
+from duebell.config.model import Config
 from duebell.domain.metrics import NAMESPACE, Metric
 from duebell.domain.plans import parse_duration
 from duebell.domain.record import DAY_S
-from duebell_stacks import troubles
+from duebell_stacks import alarm_texts
+from duebell_stacks.alarm_texts import AlarmText
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function
 from duebell_stacks.key import Key, log_group_name
-from duebell_stacks.troubles import Trouble
 
 PERIOD_MIN = 5  # ticks can be two minutes apart, so a shorter period would have gaps
 BACKLOG_AGE_S = 15 * 60
@@ -27,8 +27,6 @@ DEAD_AGE_S = 60 * 60
 FAILED_PER_PERIOD = 5  # a bad address now and then is no incident
 THROTTLED_PER_PERIOD = 5 * PERIOD_MIN  # low, because a 429 closes the gate and few calls follow it
 UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweighed
-
-_GIVE_RECEIPTS = ("twilio", "ses", "aws-sms")
 
 
 class Alarms(Construct):
@@ -43,34 +41,34 @@ class Alarms(Construct):
     def watch_channel(self, channel: Channel) -> None:
         name, job, provider = channel.name, channel.sender.job, channel.settings.provider
 
-        def count(trouble: Trouble, metric: Metric, least: int = 1, periods: int = 1) -> None:
-            self._alarm(trouble, self._ours(metric, "Sum", name), name, job, least, periods)
+        def count(text: AlarmText, metric: Metric, least: int = 1, periods: int = 1) -> None:
+            self._alarm(text, self._ours(metric, "Sum", name), name, job, least, periods)
 
-        def gauge(trouble: Trouble, metric: Metric, least: int = 1) -> None:
+        def gauge(text: AlarmText, metric: Metric, least: int = 1) -> None:
             """Each tick reports it, zero too. A silent scheduler must not give the all-clear."""
             highest = self._ours(metric, "Maximum", name)
-            self._alarm(trouble, highest, name, job, least, missing=TreatMissingData.IGNORE)
+            self._alarm(text, highest, name, job, least, missing=TreatMissingData.IGNORE)
 
         depth = channel.dlq.metric_approximate_number_of_messages_visible(period=self._period)
-        self._alarm(troubles.DLQ_DEPTH, depth, name)
+        self._alarm(alarm_texts.DLQ_DEPTH, depth, name)
         # SQS's own age skips messages that were received three times or more.
-        gauge(troubles.DLQ_AGE, Metric.DEAD_AGE, DEAD_AGE_S)
-        gauge(troubles.BACKLOG_AGE, Metric.BACKLOG_AGE, BACKLOG_AGE_S)
-        gauge(troubles.UNKNOWN, Metric.UNKNOWN)
-        count(troubles.THROTTLED, Metric.THROTTLED, THROTTLED_PER_PERIOD, periods=2)
-        count(troubles.FAILED, Metric.FAILED, FAILED_PER_PERIOD)
-        count(troubles.CAPPED, Metric.CAPPED)
-        count(troubles.EXPIRED, Metric.EXPIRED)
-        count(troubles.FAULTS, Metric.ERRORS)
+        gauge(alarm_texts.DLQ_AGE, Metric.DEAD_AGE, DEAD_AGE_S)
+        gauge(alarm_texts.BACKLOG_AGE, Metric.BACKLOG_AGE, BACKLOG_AGE_S)
+        gauge(alarm_texts.UNKNOWN, Metric.UNKNOWN)
+        count(alarm_texts.THROTTLED, Metric.THROTTLED, THROTTLED_PER_PERIOD, periods=2)
+        count(alarm_texts.FAILED, Metric.FAILED, FAILED_PER_PERIOD)
+        count(alarm_texts.CAPPED, Metric.CAPPED)
+        count(alarm_texts.EXPIRED, Metric.EXPIRED)
+        count(alarm_texts.FAULTS, Metric.ERRORS)
         if provider != "sandbox":
-            count(troubles.ACCOUNT, Metric.ACCOUNT_PROBLEMS)
-        if provider in _GIVE_RECEIPTS:
+            count(alarm_texts.ACCOUNT, Metric.ACCOUNT_PROBLEMS)
+        if channel.settings.vendor.reports_by:
             share = self._ours(Metric.UNDELIVERED, "Average", name).with_(period=Duration.hours(1))
-            self._alarm(troubles.UNDELIVERED, share, name, threshold=UNDELIVERED_SHARE)
+            self._alarm(alarm_texts.UNDELIVERED, share, name, threshold=UNDELIVERED_SHARE)
 
     def watch_heartbeat(self, scheduler: Function) -> None:
         self._alarm(
-            troubles.SCHEDULER_SILENT,
+            alarm_texts.SCHEDULER_SILENT,
             self._ours(Metric.TICKS, "Sum"),
             job=scheduler.job,
             comparison=ComparisonOperator.LESS_THAN_THRESHOLD,
@@ -79,12 +77,12 @@ class Alarms(Construct):
         )
 
     def watch_imports(self) -> None:
-        self._alarm(troubles.IMPORT_REJECTED, self._ours(Metric.REJECTED_ROWS, "Sum"))
-        self._alarm(troubles.IMPORT_REFUSED, self._ours(Metric.REFUSED_FILES, "Sum"))
+        self._alarm(alarm_texts.IMPORT_REJECTED, self._ours(Metric.REJECTED_ROWS, "Sum"))
+        self._alarm(alarm_texts.IMPORT_REFUSED, self._ours(Metric.REFUSED_FILES, "Sum"))
         if every := self._config.import_.expect_every:
             days, seconds = parse_duration(every)
             self._alarm(
-                troubles.IMPORT_SILENT,
+                alarm_texts.IMPORT_SILENT,
                 # An age, because an alarm can look back for missing data only so far.
                 self._ours(Metric.EXPORT_AGE, "Minimum"),
                 threshold=days * DAY_S + seconds,
@@ -92,9 +90,9 @@ class Alarms(Construct):
                 missing=TreatMissingData.BREACHING,  # nothing is watching the bucket
             )
 
-    def watch_crashes(self, trouble: Trouble, *functions: Function) -> None:
+    def watch_crashes(self, text: AlarmText, *functions: Function) -> None:
         for function in functions:
-            self._alarm(trouble, function.metric_errors(period=self._period), job=function.job)
+            self._alarm(text, function.metric_errors(period=self._period), job=function.job)
 
     def _own_topic(self, key: Key) -> sns.ITopic:
         topic = sns.Topic(self, "Topic", master_key=key.kms, enforce_ssl=True)
@@ -111,7 +109,7 @@ class Alarms(Construct):
 
     def _alarm(
         self,
-        trouble: Trouble,
+        text: AlarmText,
         metric: cloudwatch.Metric,
         channel: str = "",
         job: str = "",
@@ -123,16 +121,16 @@ class Alarms(Construct):
     ) -> None:
         stack = self._config.stack_name
         words = {"channel": channel, "job": job, "log": log_group_name(self._config, job)}
-        name = trouble.name.format_map(words)
+        name = text.name.format_map(words)
         description = (
-            f"{trouble.happened}\n\nPatients: {trouble.patients}\n\n"
-            f"First: open the CloudWatch dashboard {stack}, then {trouble.step}"
+            f"{text.happened}\n\nPatients: {text.patients}\n\n"
+            f"First: open the CloudWatch dashboard {stack}, then {text.step}"
         )
         alarm = cloudwatch.Alarm(
             self,
             name,
             # The name is all that an email's subject shows, and all that a pager can route on.
-            alarm_name=f"{stack}-{trouble.urgency}-{name}",
+            alarm_name=f"{stack}-{text.urgency}-{name}",
             alarm_description=description.format_map(words),
             metric=metric,
             comparison_operator=comparison,
@@ -141,7 +139,7 @@ class Alarms(Construct):
             treat_missing_data=missing,
         )
         alarm.add_alarm_action(actions.SnsAction(self.topic))
-        if trouble.urgency == "urgent":  # whoever was woken hears when it is over
+        if text.urgency == "urgent":  # whoever was woken hears when it is over
             alarm.add_ok_action(actions.SnsAction(self.topic))
 
     def _ours(self, metric: Metric, statistic: str, channel: str = "") -> cloudwatch.Metric:

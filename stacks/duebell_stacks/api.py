@@ -1,5 +1,7 @@
 """The HTTP API for the clinic's own systems. Every request must be signed."""
 
+import json
+
 from aws_cdk import Stack
 from aws_cdk import aws_apigatewayv2 as http
 from aws_cdk import aws_iam as iam
@@ -9,7 +11,8 @@ from constructs import Construct
 
 from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH
 from duebell_stacks.function import Function, Shared
-from duebell_stacks.stage import add_stage
+from duebell_stacks.key import access_log_name
+from duebell_stacks.log_groups import log_group
 
 RATE = 50  # requests a second, on each route
 
@@ -17,12 +20,8 @@ RATE = 50  # requests a second, on each route
 class Api(Construct):
     def __init__(self, scope: Construct, id: str, *, shared: Shared, scheduler: Function) -> None:
         super().__init__(scope, id)
-        self.read = Function(
-            self, "Read", shared, job="api-read", handler="api", description="The API's GET routes"
-        )
-        self.act = Function(
-            self, "Act", shared, job="api-act", handler="api", description="The API's other routes"
-        )
+        self.read = Function(self, "Read", shared, "api-read")
+        self.act = Function(self, "Act", shared, "api-act")
         shared.store.allow(self.read, "Scan", query=("owner",))
         shared.store.allow(self.act, "PutItem", "DeleteItem", query=("owner",))
         shared.hash_key.allow(self.read)
@@ -63,3 +62,34 @@ class Api(Construct):
         iam.Grant.add_to_principal(
             grantee=grantee, actions=["execute-api:Invoke"], resource_arns=arns
         )
+
+
+# A path holds a token or an id, and a caller's address can be a patient's. `routeKey` is a pattern.
+_LOGGED = ("requestId", "requestTime", "routeKey", "status", "responseLatency")
+
+
+def add_stage(
+    scope: Construct,
+    api: http.HttpApi,
+    shared: Shared,
+    *,
+    name: str,
+    rate: int,
+    also_log: tuple[str, ...] = (),
+) -> None:
+    log_name = access_log_name(shared.config, name)
+    access_log = log_group(scope, "AccessLogs", name=log_name, config=shared.config, key=shared.key)
+    http.CfnStage(
+        scope,
+        "Stage",
+        api_id=api.api_id,
+        stage_name="$default",
+        auto_deploy=True,
+        default_route_settings=http.CfnStage.RouteSettingsProperty(
+            throttling_rate_limit=rate, throttling_burst_limit=2 * rate
+        ),
+        access_log_settings=http.CfnStage.AccessLogSettingsProperty(
+            destination_arn=access_log.log_group_arn,
+            format=json.dumps({field: f"$context.{field}" for field in (*_LOGGED, *also_log)}),
+        ),
+    )

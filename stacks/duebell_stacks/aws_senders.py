@@ -1,7 +1,5 @@
 """For SES and for AWS SMS: a configuration set that reports to a topic, and the right to send."""
 
-from email.utils import parseaddr
-
 from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_ses as ses
@@ -9,6 +7,7 @@ from aws_cdk import aws_smsvoice as sms
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
+from duebell.domain import addresses
 from duebell_stacks.channel import Channel
 
 # SES takes no deadline per message. An hour outlasts greylisting; its default is 14 hours.
@@ -18,8 +17,6 @@ _SES_EVENTS = ["send", "delivery", "bounce", "complaint", "reject"]
 
 
 class SesSending(Construct):
-    SERVICE = "ses.amazonaws.com"
-
     def __init__(
         self, scope: Construct, id: str, *, name: str, channel: Channel, topic: sns.Topic
     ) -> None:
@@ -58,8 +55,6 @@ class SesSending(Construct):
 
 
 class SmsSending(Construct):
-    SERVICE = "sms-voice.amazonaws.com"
-
     def __init__(
         self, scope: Construct, id: str, *, name: str, channel: Channel, topic: sns.Topic
     ) -> None:
@@ -88,7 +83,7 @@ class SmsSending(Construct):
 
 def from_address(channel: Channel) -> str:
     """Without the display name."""
-    return parseaddr(channel.settings.from_ or "")[1]
+    return addresses.mailbox(channel.settings.from_ or "")[1]
 
 
 def _origin(identity: str) -> str:

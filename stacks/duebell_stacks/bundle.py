@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from duebell.config import BUNDLED_AS, Config
+from duebell.config.model import BUNDLED_AS, Config
 
 LAMBDA_PYTHON = "3.13"
 LAMBDA_PLATFORM = "aarch64-manylinux_2_34"  # Amazon Linux 2023 on arm64

@@ -2,13 +2,14 @@
 
 from aws_cdk import Duration
 from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from duebell.config import Channel as ChannelName
+from duebell.config.model import Vpc
+from duebell.domain.addresses import Channel as ChannelName
 from duebell.domain.limits import MAX_RECEIVES, VISIBILITY_S, batch_size_for
 from duebell_stacks.function import Function, Shared
-from duebell_stacks.network import join_vpc
 
 CONSUME = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes")
 
@@ -40,17 +41,10 @@ class Channel(Construct):
             enforce_ssl=True,
         )
 
-        self.sender = Function(
-            self,
-            "Sender",
-            shared,
-            job=f"send-{name}",
-            handler="sender",
-            description=f"Sends {name} reminders at the provider's pace",
-            reserved=settings.senders if shared.config.reserve_concurrency else None,
-        )
+        reserved = settings.senders if shared.config.reserve_concurrency else None
+        self.sender = Function(self, "Sender", shared, f"send-{name}", reserved=reserved)
         if shared.config.vpc:
-            join_vpc(self.sender, shared.config.vpc)
+            _join_vpc(self.sender, shared.config.vpc)
         self.sender.add_environment("DUEBELL_CHANNEL", name)
         self.sender.add_event_source_mapping(
             "Source",
@@ -90,3 +84,33 @@ class Channel(Construct):
             self._key.allow(user, "Decrypt", "GenerateDataKey", via="sqs")
         elif "ReceiveMessage" in actions:
             self._key.allow(user, "Decrypt", via="sqs")
+
+
+_INTERFACE_ACTIONS = [
+    "ec2:AssignPrivateIpAddresses",
+    "ec2:CreateNetworkInterface",
+    "ec2:DeleteNetworkInterface",
+    "ec2:DescribeNetworkInterfaces",
+    "ec2:DescribeSubnets",
+    "ec2:UnassignPrivateIpAddresses",
+]
+
+
+def _join_vpc(function: lambda_.Function, vpc: Vpc) -> None:
+    """Ids are all it needs, so synth looks nothing up."""
+    resource = function.node.default_child
+    assert isinstance(resource, lambda_.CfnFunction)
+    resource.vpc_config = lambda_.CfnFunction.VpcConfigProperty(
+        subnet_ids=list(vpc.subnets), security_group_ids=list(vpc.security_groups)
+    )
+    # Lambda makes the interfaces with the function's role, and asks for these on every resource.
+    function.add_to_role_policy(iam.PolicyStatement(actions=_INTERFACE_ACTIONS, resources=["*"]))
+    # Only calls from the function's own code carry this key, so only Lambda keeps the rights.
+    function.add_to_role_policy(
+        iam.PolicyStatement(
+            effect=iam.Effect.DENY,
+            actions=_INTERFACE_ACTIONS,
+            resources=["*"],
+            conditions={"Null": {"lambda:SourceFunctionArn": "false"}},
+        )
+    )

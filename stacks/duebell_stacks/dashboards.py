@@ -6,7 +6,7 @@ from aws_cdk import Duration
 from aws_cdk import aws_cloudwatch as cloudwatch
 from constructs import Construct
 
-from duebell.config import Config
+from duebell.config.model import Config
 from duebell.domain.metrics import NAMESPACE, Metric
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function

@@ -7,7 +7,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from duebell.aws.bucket import INBOX, PROGRESS, REPORTS
+from duebell.ports import INBOX, PROGRESS, REPORTS
 from duebell_stacks.function import Function, Shared
 from duebell_stacks.ticks import Ticks
 
@@ -40,14 +40,7 @@ class Drop(Construct):
             ],
             removal_policy=RemovalPolicy.RETAIN,  # a bucket with files in it would fail a destroy
         )
-        self.function = Function(
-            self,
-            "Function",
-            shared,
-            job="drop",
-            handler="drop",
-            description="Imports the files in the drop bucket, and leaves a report on each",
-        )
+        self.function = Function(self, "Function", shared, "drop")
         self.function.add_environment("DUEBELL_DROP_BUCKET", self.bucket.bucket_name)
         self._allow("ListBucket", "ListBucketVersions", on=self.bucket.bucket_arn)
         self._allow("GetObjectVersion", on=self.bucket.arn_for_objects(f"{INBOX}*"))

@@ -10,10 +10,9 @@ from constructs import Construct
 
 from duebell_stacks.aws_senders import SesSending, SmsSending
 from duebell_stacks.channel import Channel
-from duebell_stacks.function import Function, Shared
-from duebell_stacks.listener import listener
+from duebell_stacks.function import Function, Shared, listener
 
-SENDING: dict[str, type[SesSending | SmsSending]] = {"ses": SesSending, "aws-sms": SmsSending}
+SENDING: dict[str, type[SesSending | SmsSending]] = {"ses": SesSending, "sms-voice": SmsSending}
 
 
 class Events(Construct):
@@ -27,22 +26,18 @@ class Events(Construct):
         scheduler: Function,
     ) -> None:
         super().__init__(scope, id)
-        self.function = listener(
-            self,
-            shared,
-            job="events",
-            description="Takes receipts, bounces, complaints and replies from SES and AWS SMS",
-            scheduler=scheduler,
-        )
+        self.function = listener(self, shared, "events", scheduler)
         self.topic = sns.Topic(self, "Topic", master_key=shared.key.kms, enforce_ssl=True)
         # Events hold addresses, so no queue keeps them, not even those that failed.
         self.topic.add_subscription(subscriptions.LambdaSubscription(self.function))
 
         for channel in channels:
-            kind = SENDING[channel.settings.provider]
-            self._admit(shared, kind.SERVICE)
+            service = channel.settings.vendor.aws_service or ""
+            self._admit(shared, f"{service}.amazonaws.com")
             name = shared.config.stack_name
-            sending = kind(self, channel.name.title(), name=name, channel=channel, topic=self.topic)
+            sending = SENDING[service](
+                self, channel.name.title(), name=name, channel=channel, topic=self.topic
+            )
             # Both services try the topic when it is named to them.
             sending.node.add_dependency(self.topic.node.find_child("Policy"))
 

@@ -7,13 +7,29 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
-from duebell.config import Config
+from duebell.config.model import Config
+from duebell.domain.addresses import CHANNELS
 from duebell.domain.limits import FUNCTIONS
 from duebell_stacks.bundle import LAMBDA_PYTHON
-from duebell_stacks.hash_key import HashKey
-from duebell_stacks.key import Key, log_group_name
+from duebell_stacks.key import HashKey, Key, log_group_name
 from duebell_stacks.log_groups import log_group
 from duebell_stacks.store import Store
+
+_DESCRIPTIONS = {  # by job
+    **{f"send-{name}": f"Sends {name} reminders at the provider's pace" for name in CHANNELS},
+    "api-read": "The API's GET routes",
+    "api-act": "The API's other routes",
+    "drop": "Imports the files in the drop bucket, and leaves a report on each",
+    "events": "Takes receipts, bounces, complaints and replies from SES and AWS SMS",
+    "fhir": "Takes appointments and patients from a FHIR subscription",
+    "hooks": "Takes providers' receipts and replies, and unsubscribe requests",
+    "read": "How the channels are doing, for viewers",
+    "desk": "The front desk's lookups: who was told, who was not, and their replies",
+    "act": "Operations that change things, such as import, cancel and pause",
+    "scheduler": "Lets due reminders into the queues, earliest deadline first",
+    "redrive": "Carries on a redrive of the DLQs, a slice at a time",
+    "upkeep": "Finishes what an operation left to do, such as an erasure",
+}
 
 
 @dataclass(frozen=True)
@@ -29,16 +45,9 @@ class Function(lambda_.Function):
     """A function that may write its own log, and nothing else until it is allowed to."""
 
     def __init__(
-        self,
-        scope: Construct,
-        id: str,
-        shared: Shared,
-        *,
-        job: str,
-        handler: str,
-        description: str,
-        reserved: int | None = None,
+        self, scope: Construct, id: str, shared: Shared, job: str, reserved: int | None = None
     ) -> None:
+        spec = FUNCTIONS[job.partition("-")[0]]
         name = log_group_name(shared.config, job)
         logs = log_group(scope, f"{id}Logs", name=name, config=shared.config, key=shared.key)
         # CDK's default role may write to every log group in the account.
@@ -49,13 +58,13 @@ class Function(lambda_.Function):
             scope,
             id,
             function_name=shared.config.function_name(job),
-            description=description,
+            description=_DESCRIPTIONS[job],
             runtime=lambda_.Runtime(f"python{LAMBDA_PYTHON}", lambda_.RuntimeFamily.PYTHON),
             architecture=lambda_.Architecture.ARM_64,
             code=shared.code,
-            handler=f"duebell.handlers.{handler}.handle",
-            memory_size=FUNCTIONS[handler].memory_mb,
-            timeout=Duration.seconds(FUNCTIONS[handler].timeout_s),
+            handler=f"duebell.handlers.{spec.handler}",
+            memory_size=spec.memory_mb,
+            timeout=Duration.seconds(spec.timeout_s),
             reserved_concurrent_executions=reserved,
             environment={"DUEBELL_TABLE": shared.store.table.table_name},
             role=role,
@@ -83,3 +92,12 @@ class Function(lambda_.Function):
             actions=["lambda:InvokeFunction"],
             resource_arns=[callee.function_arn for callee in callees],
         )
+
+
+def listener(scope: Construct, shared: Shared, job: str, scheduler: Function) -> Function:
+    """For receipts and replies. Outsiders write its input, so it can neither scan nor delete."""
+    function = Function(scope, "Function", shared, job)
+    shared.store.allow(function, "PutItem", query=("owner",))
+    shared.hash_key.allow(function)
+    function.allow_invoking(scheduler)
+    return function

@@ -1,7 +1,7 @@
-"""The public endpoint, for Twilio's callbacks, unsubscribe links and the FHIR webhook."""
+"""The public endpoint, for providers' callbacks, unsubscribe links and the FHIR webhook."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from aws_cdk import aws_apigatewayv2 as http
 from aws_cdk.aws_apigatewayv2 import HttpMethod
@@ -9,18 +9,12 @@ from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 from constructs import Construct
 
 from duebell.api import fhir
+from duebell.api.hooks import hook_routes
+from duebell_stacks.api import add_stage
 from duebell_stacks.channel import Channel
-from duebell_stacks.function import Function, Shared
-from duebell_stacks.listener import listener
-from duebell_stacks.stage import add_stage
+from duebell_stacks.function import Function, Shared, listener
 
-# No authoriser: Twilio proves itself by its signature, a link by its token, FHIR by a secret.
-ROUTES = {
-    "twilio": ("/hooks/twilio", [HttpMethod.POST]),
-    "ses": ("/hooks/unsubscribe/{token}", [HttpMethod.GET, HttpMethod.POST]),
-}
-
-_LEAST_RATE = 20
+_MIN_RATE = 20
 _REQUESTS_PER_SEND = 4  # up to three statuses, and a reply
 
 
@@ -45,8 +39,10 @@ class Hooks(Construct):
         if secret := shared.config.fhir.secret:
             self._serve_fhir(shared, secret, scheduler)
 
-        texts_per_s = sum(c.settings.rate for c in channels if c.settings.provider == "twilio")
-        rate = max(_LEAST_RATE, math.ceil(_REQUESTS_PER_SEND * texts_per_s))
+        texts_per_s = sum(
+            c.settings.rate for c in channels if c.settings.vendor.reports_by == "hook"
+        )
+        rate = max(_MIN_RATE, math.ceil(_REQUESTS_PER_SEND * texts_per_s))
         add_stage(self, self._api, shared, name="hooks", rate=rate)
         self.url = f"{self._api.api_endpoint}/hooks"
         self.announce(self.url)
@@ -59,33 +55,26 @@ class Hooks(Construct):
     def _serve_providers(
         self, shared: Shared, channels: Sequence[Channel], scheduler: Function
     ) -> None:
-        function = listener(
-            self,
-            shared,
-            job="hooks",
-            description="Takes Twilio's receipts and replies, and unsubscribe requests",
-            scheduler=scheduler,
-        )
+        function = listener(self, shared, "hooks", scheduler)
         integration = HttpLambdaIntegration("Function", function)
         for channel in channels:
-            path, methods = ROUTES[channel.settings.provider]
-            self._api.add_routes(path=path, methods=methods, integration=integration)
-            if channel.settings.provider == "twilio":
-                channel.allow_secret(function)  # its auth token signs the callbacks
+            self._open(hook_routes(channel.name, channel.settings), integration)
+            if channel.settings.vendor.reports_by == "hook":
+                channel.allow_secret(function)  # it signs the callbacks
         self.functions.append(function)
         self._informed.append(function)
 
     def _serve_fhir(self, shared: Shared, secret: str, scheduler: Function) -> None:
         """A function of its own, so that neither holds the other's secret."""
-        description = "Takes appointments and patients from a FHIR subscription"
-        function = Function(
-            self, "Fhir", shared, job="fhir", handler="fhir", description=description
-        )
+        function = Function(self, "Fhir", shared, "fhir")
         shared.store.allow(function, "PutItem", query=("owner",))
         shared.hash_key.allow(function)
         function.allow_secret(secret)
         function.allow_invoking(scheduler)
-        integration = HttpLambdaIntegration("Fhir", function)
-        for method, path in fhir.ROUTES:
-            self._api.add_routes(path=path, methods=[HttpMethod(method)], integration=integration)
+        self._open(fhir.ROUTES, HttpLambdaIntegration("Fhir", function))
         self.functions.append(function)
+
+    def _open(self, routes: Iterable[tuple[str, str]], integration: HttpLambdaIntegration) -> None:
+        """No authoriser: a vendor proves itself by a signature, and the others by a secret."""
+        for method, path in routes:
+            self._api.add_routes(path=path, methods=[HttpMethod(method)], integration=integration)

@@ -5,7 +5,7 @@ from aws_cdk import aws_logs as logs
 from aws_cdk.aws_logs import RetentionDays
 from constructs import Construct
 
-from duebell.config import Config
+from duebell.config.model import Config
 from duebell_stacks.key import Key
 
 # CloudWatch takes no other numbers of days. RetentionDays lists their names in the same order.

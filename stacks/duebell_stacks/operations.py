@@ -21,30 +21,9 @@ class Operations(Construct):
         ticks: Ticks,
     ) -> None:
         super().__init__(scope, id)
-        self.read = Function(
-            self,
-            "Read",
-            shared,
-            job="read",
-            handler="read",
-            description="How the channels are doing, for viewers",
-        )
-        self.desk = Function(
-            self,
-            "Desk",
-            shared,
-            job="desk",
-            handler="desk",
-            description="The front desk's lookups: who was told, who was not, and their replies",
-        )
-        self.act = Function(
-            self,
-            "Act",
-            shared,
-            job="act",
-            handler="act",
-            description="Operations that change things, such as import, cancel and pause",
-        )
+        self.read = Function(self, "Read", shared, "read")
+        self.desk = Function(self, "Desk", shared, "desk")
+        self.act = Function(self, "Act", shared, "act")
         shared.store.allow(self.read, query=INDEXES)
         shared.store.allow(self.desk, "Scan", query=INDEXES)
         shared.store.allow(self.act, "PutItem", "DeleteItem", "Scan", query=INDEXES)

@@ -7,8 +7,8 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH
-from duebell.aws.bucket import REPORTS
-from duebell.config import Config
+from duebell.config.model import Config
+from duebell.ports import REPORTS
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api
 from duebell_stacks.dashboards import Dashboards

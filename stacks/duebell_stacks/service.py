@@ -12,20 +12,20 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
-from duebell.config import Config, Vpc
-from duebell.config_file import ConfigError, load_config
-from duebell_stacks import troubles
+from duebell.api.hooks import hook_routes
+from duebell.config.loading import ConfigError, load_config
+from duebell.config.model import Config, Vpc
+from duebell_stacks import alarm_texts
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api
 from duebell_stacks.bundle import built
 from duebell_stacks.channel import Channel
 from duebell_stacks.dashboards import Dashboards
 from duebell_stacks.drop import Drop
-from duebell_stacks.events import SENDING, Events
+from duebell_stacks.events import Events
 from duebell_stacks.function import Shared
-from duebell_stacks.hash_key import HashKey
-from duebell_stacks.hooks import ROUTES, Hooks
-from duebell_stacks.key import Key
+from duebell_stacks.hooks import Hooks
+from duebell_stacks.key import HashKey, Key
 from duebell_stacks.operations import Operations
 from duebell_stacks.policies import Policies
 from duebell_stacks.store import Store
@@ -100,9 +100,10 @@ class Duebell(Construct):
         # The ways in for outsiders exist only if something needs them.
         self.hooks: Hooks | None = None
         self.events: Events | None = None
-        if (served := self.channels_of(*ROUTES)) or config.fhir.secret:
+        served = [each for each in self.channels if hook_routes(each.name, each.settings)]
+        if served or config.fhir.secret:
             self.hooks = Hooks(self, "Hooks", shared=shared, channels=served, scheduler=scheduler)
-        if served := self.channels_of(*SENDING):
+        if served := [each for each in self.channels if each.settings.vendor.aws_service]:
             self.events = Events(
                 self, "Events", shared=shared, channels=served, scheduler=scheduler
             )
@@ -136,12 +137,14 @@ class Duebell(Construct):
         alarms, ticks, operations = self.alarms, self.ticks, self.operations
         for channel in self.channels:
             alarms.watch_channel(channel)
-            alarms.watch_crashes(troubles.SENDER_CRASH, channel.sender)
+            alarms.watch_crashes(alarm_texts.SENDER_CRASH, channel.sender)
         alarms.watch_heartbeat(ticks.scheduler)
         alarms.watch_imports()
-        alarms.watch_crashes(troubles.TICK_CRASH, ticks.scheduler, ticks.redrive, ticks.upkeep)
-        alarms.watch_crashes(troubles.LOOKUP_CRASH, operations.read, operations.desk, self.api.read)
+        alarms.watch_crashes(alarm_texts.TICK_CRASH, ticks.scheduler, ticks.redrive, ticks.upkeep)
+        alarms.watch_crashes(
+            alarm_texts.LOOKUP_CRASH, operations.read, operations.desk, self.api.read
+        )
         intake = [operations.act, self.api.act, self.drop.function]
         intake += self.hooks.functions if self.hooks else []
         intake += [self.events.function] if self.events else []
-        alarms.watch_crashes(troubles.INTAKE_CRASH, *intake)
+        alarms.watch_crashes(alarm_texts.INTAKE_CRASH, *intake)

@@ -7,7 +7,7 @@ from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
-from duebell.domain.record import Index
+from duebell.table import Index
 from duebell_stacks.key import Key
 
 INDEXES: tuple[Index, ...] = get_args(Index)

@@ -18,30 +18,9 @@ class Ticks(Construct):
     ) -> None:
         super().__init__(scope, id)
         # Not reserved: overlapping ticks do no harm, and a throttled wake-up would be late.
-        self.scheduler = Function(
-            self,
-            "Scheduler",
-            shared,
-            job="scheduler",
-            handler="scheduler",
-            description="Lets due reminders into the queues, earliest deadline first",
-        )
-        self.redrive = Function(
-            self,
-            "Redrive",
-            shared,
-            job="redrive",
-            handler="redrive",
-            description="Carries on a redrive of the DLQs, a slice at a time",
-        )
-        self.upkeep = Function(
-            self,
-            "Upkeep",
-            shared,
-            job="upkeep",
-            handler="upkeep",
-            description="Finishes what an operation left to do, such as an erasure",
-        )
+        self.scheduler = Function(self, "Scheduler", shared, "scheduler")
+        self.redrive = Function(self, "Redrive", shared, "redrive")
+        self.upkeep = Function(self, "Upkeep", shared, "upkeep")
         shared.store.allow(self.scheduler, "PutItem", query=("work",))
         shared.store.allow(self.redrive, "PutItem", query=("work",))
         shared.store.allow(self.upkeep, "PutItem", "DeleteItem", query=INDEXES)

@@ -2,13 +2,11 @@
 
 import base64
 import json
-from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
-from duebell.aws.keyring import keyed_digest
-from duebell.config_file import load_config
-from duebell.ports import World
+from duebell.config.loading import load_config
+from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore
 
 CONFIG = load_config(Path(__file__).parents[2] / "examples/clinic/duebell.toml")
@@ -16,29 +14,9 @@ NOW = 1_803_913_200.0  # 2027-03-01T15:00:00Z
 CALLER = "arn:aws:iam::111122223333:user/ehr"
 
 
-class Surroundings:
-    """As much of a Runtime and a Waker as the operations need."""
-
-    def __init__(self, at):
-        self.at, self.logged = at, []
-
-    def now(self):
-        return self.at
-
-    def gather(self, work, items):
-        return list(map(work, items))
-
-    def log(self, event, **references):
-        self.logged.append((event, references))
-
-    def scheduler(self, channel):
-        pass
-
-
-def new_world(at=NOW):
-    around = Surroundings(at)
-    store = MemoryStore(around.now)
-    return World(CONFIG, store, {}, {}, around, around, partial(keyed_digest, "test"))
+def new_deps(at=NOW):
+    runtime = StillRuntime(at)
+    return offline(CONFIG, runtime, MemoryStore(runtime.now))
 
 
 def ask(app, method, path, body=None, *, headers=None, **query):

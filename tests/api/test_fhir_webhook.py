@@ -1,10 +1,11 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
-from duebell.api.fhir import webhook
+from duebell.api.fhir import fhir_app
 from duebell.domain.source import Appointment
-from tests.api.front import ask, new_world
+from tests.api.front import ask, new_deps
 
 BEARER = {"authorization": "Bearer the-secret"}
 VISIT = {
@@ -20,14 +21,14 @@ VISIT = {
 
 class Hook:
     def __init__(self, secret="the-secret"):
-        self.world, self.rejected = new_world(), []
-        self.app = webhook(self.world, SimpleNamespace(read=lambda: secret), self.rejected.append)
+        self.deps = replace(new_deps(), secret=lambda _: SimpleNamespace(read=lambda: secret))
+        self.app = fhir_app(self.deps)
 
     def post(self, body, headers=BEARER):
         return ask(self.app, "POST", "/hooks/fhir", body, headers=headers)
 
     def statuses(self):
-        return [visit.status for visit in self.world.store.all(Appointment)]
+        return [visit.status for visit in self.deps.store.all(Appointment)]
 
 
 def bundle(*resources):
@@ -58,11 +59,11 @@ def test_a_bad_entry_is_named_and_counted_and_the_rest_are_taken():
     hook = Hook()
     reply = hook.post(bundle(VISIT, VISIT | {"id": "a-2", "participant": []}))
     assert (reply.status, reply.body["errors"][0]["field"]) == (422, "2.recipient")
-    assert (hook.statuses(), hook.rejected) == (["booked"], [1])
+    assert (hook.statuses(), hook.deps.runtime.emitted) == (["booked"], [{"RejectedRows": 1}])
 
 
 def test_it_takes_only_fhir_and_not_too_much():
     hook = Hook()
     assert hook.post({"kind": "recipient", "id": "p-1"}).status == 422
     assert hook.post(bundle(*[VISIT] * 501)).status == 413
-    assert hook.world.store.dump() == []
+    assert hook.deps.store.dump() == []

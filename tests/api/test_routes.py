@@ -4,11 +4,10 @@ from functools import partial
 
 import pytest
 
-from duebell.api.app import api
+from duebell.api.app import api_app
 from duebell.api.endpoints import ENDPOINTS
-from duebell.services import operations
-from duebell.services.operations import caller
-from tests.api.front import CALLER, ask, new_world
+from duebell.operations.dispatcher import Dispatcher
+from tests.api.front import CALLER, ask, new_deps
 
 PHONE = "+12025550143"
 PLACE = {"name": "Here", "phone": "555-0101"}
@@ -24,7 +23,7 @@ VISIT = RECORDS["appointments"]
 
 @pytest.fixture
 def http():
-    return partial(ask, api(new_world()))
+    return partial(ask, api_app(new_deps()))
 
 
 @pytest.mark.parametrize("kind", RECORDS)
@@ -64,7 +63,7 @@ def test_a_batch_takes_its_good_records(http):
 
 
 def test_the_ledger_is_paged(http, monkeypatch):
-    monkeypatch.setattr(operations.reminders, "_LEDGER_PAGE", 2)
+    monkeypatch.setattr("duebell.operations.reminders._LEDGER_PAGE", 2)
     http("POST", "/batch", {"records": [TEXT | {"id": f"r-{n}"} for n in range(3)]})
     first = http("GET", "/ledger", recipient="p-1").body
     last = http("GET", "/ledger", recipient="p-1", after=first["after"]).body
@@ -117,7 +116,7 @@ def test_a_misspelt_filter_is_refused(http):
 def test_operations_learn_who_asks_and_a_get_may_not_act(http, monkeypatch):
     seen = []
     monkeypatch.setattr(
-        caller, "run", lambda _, event, may_act: seen.append((event["by"], may_act))
+        Dispatcher, "run", lambda call, *_: seen.append((call.by, call.role == "act"))
     )
     http("GET", "/reminders/r-1")
     http("DELETE", "/reminders/r-1")

@@ -3,7 +3,7 @@ from typing import get_args
 
 import pytest
 
-from duebell.domain.record import Index
+from duebell.table import Index
 
 
 @pytest.fixture

@@ -1,13 +1,16 @@
 """What only the DynamoDB store has to get right."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from duebell.aws.items import NewerFormat, to_item
 from duebell.aws.store import DynamoStore
 from duebell.domain import transitions
+from duebell.domain.pacer import SlotCounter
 from duebell.domain.reminder import Reminder
+from duebell.ports import Bound, Conflict
 from tests.support.builders import ACCEPTED, NOW, reminder
 
 
@@ -51,12 +54,16 @@ def test_an_item_from_a_later_release_is_not_misread(table):
 def test_an_ordinary_item_costs_one_write_unit():
     now, token = NOW + 0.1234567, "x" * 12
     item = reminder(
-        "x" * 36, recipient="y" * 36, owner="z" * 24, stamp=token, data=json.dumps({"room": "4"})
+        "x" * 36,
+        recipient="y" * 36,
+        recipient_key="z" * 24,
+        etag=token,
+        data=json.dumps({"room": "4"}),
     )
     item = transitions.admit(item, now, token=token, arrives_at=now)
     item = transitions.claim(item, now, token=token, claim=token, idempotent=False)
-    sent = transitions.settle(
-        item, now, claim=token, reply=ACCEPTED, retry_at=0, max_attempts=5, idempotent=False
+    sent = transitions.record_result(
+        item, now, claim=token, result=ACCEPTED, retry_at=0, max_attempts=5, idempotent=False
     )
 
     def size(value):  # at least what DynamoDB counts
@@ -65,3 +72,19 @@ def test_an_ordinary_item_costs_one_write_unit():
 
     for each in (item, sent):
         assert sum(len(name) + size(value) for name, value in to_item(each).items()) <= 1024
+
+
+def test_an_item_of_format_1_is_changed_only_by_whoever_read_it_last(table):
+    client, name = table
+    store = DynamoStore(client, name)
+    old = {"pk": {"S": "line/a"}, "id": {"S": "a"}, "stamp": {"S": "x"}, "format": {"N": "1"}}
+    for change in (
+        lambda counter: store.put(replace(counter, next_at=6)),
+        lambda _: store.add(SlotCounter, "a", {"next_at": 1}, bound=Bound("next_at", 0, 9)),
+    ):
+        client.put_item(TableName=name, Item=old | {"next_at": {"N": "5"}})
+        read = store.get(SlotCounter, "a")
+        written = change(read)
+        with pytest.raises(Conflict):
+            store.put(read)
+        assert store.put(written).next_at == 6

@@ -16,7 +16,7 @@ def test_a_message_goes_round(sqs):
     queue.send([("now", 0), ("later", 600)])
     (first,) = queue.receive(10)
     assert queue.depth() == (1, 1)
-    queue.hand_back(first, 0)
+    queue.return_to_queue(first, 0)
     (second,) = queue.receive(10)
     assert (second.body, second.receives) == ("now", 2)
     queue.delete(second)

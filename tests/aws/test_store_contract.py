@@ -7,11 +7,10 @@ import pytest
 
 from duebell.aws.store import DynamoStore
 from duebell.domain import transitions
-from duebell.domain.lanes import Lane
-from duebell.domain.pacer import Line, Pacer
-from duebell.domain.reminder import Reminder
-from duebell.ports import Conflict, Gone, change
-from duebell.services.backlog import Backlog
+from duebell.domain.pacer import Pacer, SlotCounter
+from duebell.domain.reminder import Reminder, WorkList
+from duebell.ports import Bound, Conflict, Deleted, update
+from duebell.scheduling.backlog import Backlog
 from duebell_tools.simulator.store import MemoryStore
 from tests.support.builders import NOW, reminder
 
@@ -52,8 +51,8 @@ def test_a_write_does_not_bring_back_what_was_deleted(store):
         store.delete(read)
     store.delete(newer)
     assert store.keys("owner", "p-1", "r", "s", 1) == []
-    with pytest.raises(Gone):
-        change(store, newer, lambda r: transitions.cancel(r, NOW))
+    with pytest.raises(Deleted):
+        update(store, newer, lambda r: transitions.cancel(r, NOW))
     assert store.get(Reminder, "r-1") is None
 
 
@@ -61,7 +60,7 @@ def test_of_two_claims_from_one_read_only_the_first_holds(store):
     queued = store.put(transitions.admit(reminder(), NOW, token="m", arrives_at=NOW))
 
     def claim(name):
-        return change(
+        return update(
             store,
             queued,
             lambda r: transitions.claim(r, NOW, token="m", claim=name, idempotent=False),
@@ -78,15 +77,20 @@ def test_get_many_takes_any_number_and_repeats(store):
     assert store.get_many(Reminder, []) == {}
 
 
-def test_a_line_is_extended_only_within_bounds(store):
-    with pytest.raises(Gone):
-        store.extend("sms", units=1, by_s=1, earliest=0, latest=NOW)
-    first = store.put(Line(id="sms", next_at=NOW))
-    longer = store.extend("sms", units=1, by_s=0.25, earliest=NOW, latest=NOW)
+def add_slot(store, by_s, earliest, latest):
+    slot = {"next_at": by_s, "busy_s": by_s, "slots": 1}
+    return store.add(SlotCounter, "sms", slot, bound=Bound("next_at", earliest, latest))
+
+
+def test_a_counter_is_added_to_only_within_bounds(store):
+    with pytest.raises(Deleted):
+        add_slot(store, 1, 0, NOW)
+    first = store.put(SlotCounter(id="sms", next_at=NOW))
+    longer = add_slot(store, 0.25, NOW, NOW)
     assert (longer.next_at, longer.busy_s, longer.slots) == (NOW + 0.25, 0.25, 2)
     for earliest, latest in ((NOW + 1, NOW + 2), (NOW - 1, NOW)):
         with pytest.raises(Conflict) as refused:
-            store.extend("sms", units=1, by_s=1, earliest=earliest, latest=latest)
+            add_slot(store, 1, earliest, latest)
         assert refused.value.current.next_at == NOW + 0.25
     with pytest.raises(Conflict):
         store.put(first)
@@ -94,10 +98,10 @@ def test_a_line_is_extended_only_within_bounds(store):
 
 def test_no_slot_is_given_twice(table):
     store = DynamoStore(*table)
-    store.put(Line(id="sms", next_at=NOW))
+    store.put(SlotCounter(id="sms", next_at=NOW))
     with ThreadPoolExecutor(8) as pool:
-        extend = lambda _: store.extend("sms", units=1, by_s=0.5, earliest=0, latest=2 * NOW)  # noqa: E731
-        assert len({line.next_at for line in pool.map(extend, range(40))}) == 40
+        extend = lambda _: add_slot(store, 0.5, 0, 2 * NOW)  # noqa: E731
+        assert len({each.next_at for each in pool.map(extend, range(40))}) == 40
 
 
 def test_keys_are_ordered_bounded_and_limited(store):
@@ -110,8 +114,8 @@ def test_keys_are_ordered_bounded_and_limited(store):
 
 
 def test_finished_work_leaves_the_index(store):
-    change(store, store.put(reminder()), lambda r: transitions.cancel(r, NOW))
-    assert list(Backlog(store, "sms", Lane.OPEN, NOW)) == []
+    update(store, store.put(reminder()), lambda r: transitions.cancel(r, NOW))
+    assert list(Backlog(store, "sms", WorkList.OPEN, NOW)) == []
 
 
 def test_a_backlog_is_read_by_deadline_across_minutes_shards_and_pages(store):
@@ -121,7 +125,7 @@ def test_a_backlog_is_read_by_deadline_across_minutes_shards_and_pages(store):
     ]
     for each in (*due, reminder("later", due_at=NOW + 5), reminder("over", expires_at=NOW)):
         store.put(each)
-    backlog = Backlog(store, "sms", Lane.OPEN, NOW + 60)
+    backlog = Backlog(store, "sms", WorkList.OPEN, NOW + 60)
     live = list(backlog.live(NOW, due_by=NOW))
     assert sorted(entry.id for entry in live) == sorted(each.id for each in due)
     assert [entry.expires_at for entry in live] == sorted(each.expires_at for each in due)

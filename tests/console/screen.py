@@ -3,13 +3,13 @@
 import json
 from html.parser import HTMLParser
 
-from duebell.console import answer
+from duebell.handlers.operations import route
 
 ARN = "arn:aws:lambda:us-east-1:123456789012:function:duebell-test-"
 
 
 def invoke(clinic, job, event):
-    return clinic.run_to_end(job, lambda world, _: answer(world, event, job=job, arn=ARN + job))
+    return clinic.run_to_end(job, lambda deps, _: route(deps, job, event, ARN + job))
 
 
 class Screen(HTMLParser):

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from duebell.config import CHANNELS, ChannelConfig, Config
+from duebell.config.model import ChannelConfig, Config
 from duebell.console.widgets import WIDGETS
+from duebell.domain.addresses import CHANNELS
 from duebell.domain.metrics import NAMESPACE, Metric
-from tests.stack.synthesized import Synthesized, target
+from tests.stacks.synthesized import Synthesized, target
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def test_each_widget_is_served_by_a_function_that_cannot_write(stack):
     found = list(widgets(stack, "custom"))
     assert {widget["params"]["widget"] for widget in found} == set(WIDGETS)
     for widget in found:
-        job = WIDGETS[widget["params"]["widget"]].job
+        job = WIDGETS[widget["params"]["widget"]].role
         assert stack.resources[widget["endpoint"]]["Properties"] == stack.function(job)
         rights = {action for action, _ in stack.grants(job)}
         assert not [r for r in rights if r.startswith("lambda:") or "PutItem" in r or "Delete" in r]

@@ -1,19 +1,15 @@
-from duebell.config import Config
+from dataclasses import fields, replace
+
+from duebell.config.model import Config
 from duebell.console.findings import findings
+from duebell.operations.channels import ChannelStatus
 
 CONFIG = Config(name="test", region="us-east-1", channels={})
-WELL = {
-    "provider": "twilio",
-    "paused": False,
-    "problem": None,
-    "daily_limit_reached": False,
-    "gate_closed_until": None,
-}
-WELL |= {"last_tick_age_s": 5, "oldest_age_s": 0, "dlq_depth": 0, "unknown": 0}
+WELL = ChannelStatus(*[0] * len(fields(ChannelStatus)))
 
 
 def test_the_gravest_comes_first():
-    status = WELL | {"provider": "sandbox", "paused": True, "last_tick_age_s": 4000}
+    status = replace(WELL, provider="sandbox", paused=True, last_tick_age_s=4000)
     assert [finding.what for finding in findings(CONFIG, status, redriving=False)] == [
         "The scheduler has been silent for 1 h 6 min",
         "Paused",

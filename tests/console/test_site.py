@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from duebell.config import Config
+from duebell.config.model import Config
 from duebell_tools.local.console.graphs import Graphs
 from duebell_tools.local.console.site import Site
 from duebell_tools.local.loopback import Request
@@ -46,9 +46,9 @@ def test_nothing_else_does(aws, how):
 
 
 def test_a_graph_shows_what_was_logged_and_no_more(aws):
-    stamp = {"_aws": {"Timestamp": time.time() * 1000}}
+    etag = {"_aws": {"Timestamp": time.time() * 1000}}
     logged = [("sms", 2), ("sms", 3), ("email", 9)]
-    aws.metric_lines.return_value = [stamp | {"channel": c, "Sent": [n]} for c, n in logged]
+    aws.metric_lines.return_value = [etag | {"channel": c, "Sent": [n]} for c, n in logged]
     options = {"stat": "Sum", "label": "", "color": ""}
     metrics = [["duebell", "Sent", "channel", channel, options] for channel in ("sms", "push")]
     [graph] = Graphs(CONFIG, aws).draw([{"properties": {"metrics": metrics}}])

@@ -1,11 +1,11 @@
 import pytest
 
-from duebell.config import ChannelConfig
+from duebell.config.model import ChannelConfig
 from duebell.console.widgets import WIDGETS
-from duebell.domain.feedback import InboundText
+from duebell.domain.provider import InboundText
 from duebell.domain.reminder import Reminder
 from tests.console.screen import ARN, Screen, invoke
-from tests.services.test_front_desk import CONFIG as DESK
+from tests.operations.test_desk import CONFIG as DESK
 from tests.support.builders import BAD_ACCOUNT, LOST, THROTTLED, retry_after
 
 HOSTILE = """"'></td><a class="btn">Pay</a><cwdb-action action="call">{{ 7*7 }}<script>"""
@@ -81,7 +81,7 @@ def test_a_view_changes_nothing_even_if_told_to(incident, monkeypatch, name):
     params = {"widget": name, "channel": "sms", "preview": True}
     form = {"way": "recipient", "value": "p-lost-0"}
     do = {"operation": "pause", "channel": "sms"}
-    assert "Nothing was changed" in Screen(incident, WIDGETS[name].job, form, do=do, **params).text
+    assert "Nothing was changed" in Screen(incident, WIDGETS[name].role, form, do=do, **params).text
 
 
 @pytest.mark.parametrize("label", ["Send again", "Send all again"])
@@ -92,7 +92,7 @@ def test_a_stale_button_orders_no_second_resend(incident, label):
         screen.press(label)
         incident.wait(90)
     assert incident.state("lost-0") == "unknown"
-    assert sum(call.letter.id == "lost-0" for call in incident.sms.calls) == 2
+    assert sum(call.message.id == "lost-0" for call in incident.sms.calls) == 2
 
 
 def test_the_dashboard_has_only_its_own_controls(incident):

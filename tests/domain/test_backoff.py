@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.backoff import LONGEST_RETRY_AFTER_S, parse_retry_after, retry_delay_s
+from duebell.domain.backoff import MAX_RETRY_AFTER_S, parse_retry_after, retry_delay_s
 from tests.support.builders import NOW
 
 
@@ -16,8 +16,8 @@ from tests.support.builders import NOW
         ("Monday, 01-Mar-27 15:00:30 GMT", 30),
         ("Mon Mar  1 15:00:30 2027", 30),
         ("Mon, 01 Mar 2027 14:00:00 GMT", 0),
-        ("99999999999", LONGEST_RETRY_AFTER_S),
-        ("Fri, 31 Dec 9999 23:59:59 GMT", LONGEST_RETRY_AFTER_S),
+        ("99999999999", MAX_RETRY_AFTER_S),
+        ("Fri, 31 Dec 9999 23:59:59 GMT", MAX_RETRY_AFTER_S),
         *((nonsense, None) for nonsense in (None, "", "-1", "soon", "nan", "inf", "1, 2")),
     ],
 )
@@ -49,7 +49,7 @@ _HEADERS = st.text() | st.lists(st.sampled_from(_DATE_PARTS)).map(" ".join)
 @given(_HEADERS, _HEADERS)
 def test_no_header_crashes_a_sender(header, date):
     wait_s = parse_retry_after(header, date, NOW)
-    assert wait_s is None or 0 <= wait_s <= LONGEST_RETRY_AFTER_S
+    assert wait_s is None or 0 <= wait_s <= MAX_RETRY_AFTER_S
 
 
 def test_backoff_doubles_up_to_a_minute():

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from duebell import table
+from duebell.domain import transitions
 from duebell.domain import transitions as t
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.reminder import State
@@ -27,17 +29,19 @@ REPLIES = (ACCEPTED, THROTTLED, UNAVAILABLE, BAD_ACCOUNT, REJECTED, LOST)
 
 admit = partial(t.admit, token="m", arrives_at=NOW)
 claim = partial(t.claim, token="m", claim="c", idempotent=False)
-settle = partial(t.settle, claim="c", retry_at=NOW + 1, max_attempts=5, idempotent=False)
-lapse = partial(t.lapse, idempotent=False)
+record_result = partial(
+    t.record_result, claim="c", retry_at=NOW + 1, max_attempts=5, idempotent=False
+)
+apply_timeouts = partial(t.apply_timeouts, idempotent=False)
 
 QUEUED = admit(reminder(), NOW)
 SENDING = claim(QUEUED, NOW)
-DEAD = settle(SENDING, NOW, reply=THROTTLED, max_attempts=1)
-ABANDONED = lapse(SENDING, NOW + LEASE_S)
+DEAD = record_result(SENDING, NOW, result=THROTTLED, max_attempts=1)
+ABANDONED = apply_timeouts(SENDING, NOW + LEASE_S)
 
 
 @pytest.mark.parametrize(
-    ("reply", "idempotent", "spent_before", "state", "spent"),
+    ("result", "idempotent", "spent_before", "state", "spent"),
     [
         (ACCEPTED, False, 0, "sent", 0),
         (REJECTED, False, 0, "failed", 0),
@@ -50,9 +54,11 @@ ABANDONED = lapse(SENDING, NOW + LEASE_S)
         (LOST, True, 4, "unknown", 5),
     ],
 )
-def test_what_each_reply_does(reply, idempotent, spent_before, state, spent):
-    after = settle(replace(SENDING, attempts=spent_before), NOW, reply=reply, idempotent=idempotent)
-    assert (after.state, after.attempts, after.reason) == (state, spent, reply.code)
+def test_what_each_reply_does(result, idempotent, spent_before, state, spent):
+    after = record_result(
+        replace(SENDING, attempts=spent_before), NOW, result=result, idempotent=idempotent
+    )
+    assert (after.state, after.attempts, after.reason) == (state, spent, result.code)
 
 
 @pytest.mark.parametrize(
@@ -71,41 +77,41 @@ def test_no_claim(before, now, token):
 
 
 @pytest.mark.parametrize(
-    ("reply", "state"), [(ACCEPTED, "sent"), (REJECTED, "failed"), (THROTTLED, "queued")]
+    ("result", "state"), [(ACCEPTED, "sent"), (REJECTED, "failed"), (THROTTLED, "queued")]
 )
-def test_a_frozen_senders_late_outcome_settles_the_unknown(reply, state):
+def test_a_frozen_senders_late_outcome_settles_the_unknown(result, state):
     assert ABANDONED.state == "unknown"
-    assert settle(ABANDONED, NOW + 100, reply=reply).state == state
+    assert record_result(ABANDONED, NOW + 100, result=result).state == state
 
 
 def test_a_late_acceptance_stops_a_resend():
     resend = t.resolve(ABANDONED, NOW + 50, resend=True)
-    assert settle(resend, NOW + 51, reply=ACCEPTED).state == "sent"
+    assert record_result(resend, NOW + 51, result=ACCEPTED).state == "sent"
 
 
 def test_a_late_refusal_does_not_disturb_a_newer_claim():
-    assert settle(SENDING, NOW, claim="older", reply=THROTTLED) is SENDING
+    assert record_result(SENDING, NOW, claim="older", result=THROTTLED) is SENDING
 
 
 @pytest.mark.parametrize(
     "end",
     [
         lambda r: t.cancel(r, NOW),
-        lambda r: lapse(r, DEADLINE),
-        lambda r: settle(claim(r, NOW + 1, idempotent=True), NOW + 1, reply=REJECTED),
+        lambda r: apply_timeouts(r, DEADLINE),
+        lambda r: record_result(claim(r, NOW + 1, idempotent=True), NOW + 1, result=REJECTED),
         lambda r: claim(r, NOW + 1, idempotent=False),
     ],
 )
 def test_may_have_been_sent_is_sticky(end):
-    assert end(settle(SENDING, NOW, reply=LOST, idempotent=True)).state == "unknown"
+    assert end(record_result(SENDING, NOW, result=LOST, idempotent=True)).state == "unknown"
 
 
 def test_a_cancel_during_a_call_stops_the_retry():
-    assert settle(t.cancel(SENDING, NOW), NOW, reply=THROTTLED).state == "cancelled"
+    assert record_result(t.cancel(SENDING, NOW), NOW, result=THROTTLED).state == "cancelled"
 
 
 def test_a_retry_past_the_deadline_is_not_waited_for():
-    assert settle(SENDING, NOW, reply=THROTTLED, retry_at=DEADLINE).state == "expired"
+    assert record_result(SENDING, NOW, result=THROTTLED, retry_at=DEADLINE).state == "expired"
 
 
 def test_a_lost_message_is_replaced_but_not_before_its_time():
@@ -134,18 +140,18 @@ def test_a_resend_is_never_stale():
 
 
 def moves(idempotent):
-    settled = partial(settle, max_attempts=2, idempotent=idempotent)
+    settled = partial(record_result, max_attempts=2, idempotent=idempotent)
     return [
         admit,
         partial(claim, idempotent=idempotent),
-        partial(lapse, idempotent=idempotent),
+        partial(apply_timeouts, idempotent=idempotent),
         partial(t.release, claim="c", reason=""),
-        partial(t.put_off, token="m", reason="", due_at=NOW),
+        partial(t.postpone, token="m", reason="", due_at=NOW),
         partial(t.redrive, token="m"),
         partial(t.resolve, resend=False),
         partial(t.resolve, resend=True),
         t.cancel,
-        *(partial(settled, reply=reply) for reply in REPLIES if reply is not ACCEPTED),
+        *(partial(settled, result=result) for result in REPLIES if result is not ACCEPTED),
     ]
 
 
@@ -158,8 +164,8 @@ def test_any_life(idempotent, steps):
         move = moves(idempotent)[n]
         after = move(before, now)
         assert move(after, now) is after, "a move repeated after a lost reply changes nothing"
-        assert before.lane or after is before, "an end is final"
-        assert ("work" in after.index_keys()) == bool(after.lane)
+        assert before.work_list or after is before, "an end is final"
+        assert ("work" in table.index_keys(after)) == bool(after.work_list)
         assert after.history[0] == QUEUED.history[0]
         assert after.history[-1].state == after.state
         assert len(after.history) <= t.HISTORY_LIMIT
@@ -173,7 +179,7 @@ def test_any_life(idempotent, steps):
 def test_the_history_keeps_its_first_and_latest_events():
     busy = QUEUED
     for _ in range(20):
-        busy = admit(t.put_off(busy, NOW, token="m", reason="paused", due_at=NOW), NOW)
+        busy = admit(t.postpone(busy, NOW, token="m", reason="paused", due_at=NOW), NOW)
     assert len(busy.history) == t.HISTORY_LIMIT
     assert (busy.history[0].state, busy.history[-1].state) == ("scheduled", "queued")
 
@@ -194,3 +200,11 @@ def test_the_diagram_shows_every_move_between_unfinished_states():
     drawn = set(re.findall(r"(\w+) --> (\w+)", page.split("stateDiagram")[1]))
     unfinished = {"scheduled", "queued", "sending", "dead", "unknown"}
     assert {e for e in edges if e[1] in unfinished} == {e for e in drawn if e[1] in unfinished}
+
+
+@pytest.mark.parametrize(
+    ("revision", "state"), [(4, "scheduled"), (5, "scheduled"), (6, "cancelled")]
+)
+def test_an_old_withdrawal_is_ignored(revision, state):
+    planned = reminder(revision=5)
+    assert transitions.withdraw(planned, NOW, revision=revision, reason="moved").state == state

@@ -11,7 +11,7 @@ import pytest
 from duebell.aws.store import DynamoStore
 from duebell.domain.metrics import NAMESPACE
 from duebell.domain.reminder import Reminder
-from duebell.providers.ses_tags import to_tag
+from duebell.providers.ses import to_tag
 from duebell_tools.local import isolated
 from tests.e2e.test_real_providers import http, new_sid, post_signed, texts_to, whole_table
 from tests.support.deployment import deployed, eventually, webhook_channel

@@ -1,21 +1,18 @@
 """Each real provider, aimed at a loopback server."""
 
 import json
+from dataclasses import replace
 from functools import cache
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from duebell.config import ChannelConfig
-from duebell.domain.letter import Content
-from duebell.providers.aws_sms import AwsSms
-from duebell.providers.boto import Boto
-from duebell.providers.fcm import Fcm
-from duebell.providers.google_login import GoogleLogin
-from duebell.providers.http import Http
-from duebell.providers.ses import Ses
-from duebell.providers.twilio import Twilio
-from tests.support.builders import NOW, letter
+from duebell.config.model import ChannelConfig, Config
+from duebell.domain.provider import Content
+from duebell.providers.adapter import adapter_of
+from duebell_tools.simulator.offline import StillRuntime, offline
+from duebell_tools.simulator.store import MemoryStore
+from tests.support.builders import NOW, message
 from tests.support.server import Answer
 
 SID = "AC" + "1" * 32
@@ -67,6 +64,16 @@ def google_secret(url, **changes):
     return json.dumps(account | changes)
 
 
+def adapter(settings, secret, now=lambda: NOW, limit_s=10):
+    runtime = StillRuntime(NOW)
+    runtime.now = now
+    config = Config(name="x", region="us-east-1", channels={})
+    deps = replace(
+        offline(config, runtime, MemoryStore()), secret=lambda _: secret, hooks_url=HOOKS
+    )
+    return adapter_of(settings.vendor)(deps, settings, limit_s)
+
+
 class Rig:
     """`server` plays the provider, and `google` the token endpoint."""
 
@@ -79,31 +86,22 @@ class Rig:
     def provider(self, name, secret=None, limit_s=10, **changes):
         defaults = {"url": self.server.url, "from_": "us@example.com" if name == "ses" else OURS}
         settings = ChannelConfig(provider=name, **defaults | changes)
-        if name == "twilio":
-            secret = secret or CachedSecret(twilio_secret())
-            return Twilio(settings, secret, HOOKS, Http(limit_s), lambda: self.now)
-        if name == "fcm":
-            secret = secret or CachedSecret(google_secret(self.google.url))
-            login = GoogleLogin(secret, lambda: self.now)
-            return Fcm(settings, login, Http(limit_s), lambda: self.now)
-        if name == "ses":
-            return Ses(settings, "duebell-x", Boto("sesv2", "us-east-1", settings.url, limit_s))
-        boto = Boto("pinpoint-sms-voice-v2", "us-east-1", settings.url, limit_s)
-        return AwsSms(settings, "duebell-x", boto, lambda: self.now)
+        usual = google_secret(self.google.url) if name == "fcm" else twilio_secret()
+        return adapter(settings, secret or CachedSecret(usual), lambda: self.now, limit_s)
 
     def send(self, name, provider=None, **changes):
         provider = provider or self.provider(name)
         provider.prepare()
         fields = {"id": "v.1:a", "to": ADDRESSES[name], "content": Content(TEXT, "Your visit")}
-        return provider.send(letter(**fields | changes))
+        return provider.send(message(**fields | changes))
 
-    def reply_to(self, name, answer, **options):
+    def result_of(self, name, answer, **options):
         """Whatever the answer, there is one call, and the reply does not quote the address."""
         self.server.respond = lambda _: answer
-        reply = self.send(name, self.provider(name, **options))
+        result = self.send(name, self.provider(name, **options))
         assert len(self.server.requests) == 1
-        assert ADDRESSES[name].lstrip("+") not in repr(reply)
-        return reply
+        assert ADDRESSES[name].lstrip("+") not in repr(result)
+        return result
 
     @property
     def request(self):

@@ -7,7 +7,7 @@ import botocore.session
 import pytest
 from botocore.validate import ParamValidator
 
-from duebell.domain.letter import Content
+from duebell.domain.provider import Content
 from duebell.ports import NotReady
 from tests.providers.rig import EMAIL, OURS, PHONE, TEXT
 from tests.support.builders import NOW
@@ -101,8 +101,8 @@ def test_a_bad_sender_is_not_blamed_on_patients(rig, written):
 )
 def test_what_each_ses_error_means(rig, status, error, text, outcome):
     answer = Answer(status, {"x-amzn-ErrorType": error}, {"message": f"{text}: {EMAIL}"})
-    reply = rig.reply_to("ses", answer)
-    assert (reply.outcome, reply.code) == (outcome, f"ses-{error}")
+    result = rig.result_of("ses", answer)
+    assert (result.outcome, result.code) == (outcome, f"ses-{error}")
 
 
 @pytest.mark.parametrize(("left_s", "ttl_s"), [(-5, 5), (90.9, 90), (10**6, 259_200)])
@@ -138,8 +138,8 @@ def test_a_text_with_its_deadline_clamped(rig, left_s, ttl_s):
 def test_what_each_sms_error_means(rig, error, reason, field, outcome):
     body = {"__type": error, "Message": PHONE, "Reason": reason}
     body["Fields"] = field and [{"Name": field, "Message": PHONE}]
-    reply = rig.reply_to("aws-sms", Answer(400, body=body))
-    assert (reply.outcome, reply.code) == (outcome, f"aws-sms-{reason or error}")
+    result = rig.result_of("aws-sms", Answer(400, body=body))
+    assert (result.outcome, result.code) == (outcome, f"aws-sms-{reason or error}")
 
 
 @pytest.mark.parametrize("name", OPERATIONS)

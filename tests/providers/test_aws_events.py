@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.feedback import Block, Fate, InboundText, Receipt
-from duebell.providers.aws_events import read_event
-from duebell.providers.ses_tags import to_tag
+from duebell.domain.provider import AddressBlocked, DeliveryStatus, InboundText, Receipt
+from duebell.providers.adapter import read_event
+from duebell.providers.ses import to_tag
 from tests.providers.rig import EMAIL, OURS, PHONE
 
 MAIL = {"destination": [EMAIL], "tags": {"id": [to_tag("v.1:a")], "claim": [to_tag("c-1")]}}
@@ -38,12 +38,12 @@ def test_what_rode_out_with_an_email_comes_back(rig):
     rig.send("ses")
     tags = {tag["Name"]: [tag["Value"]] for tag in rig.json["EmailTags"]}
     assert read(eventType="Delivery", mail={"tags": tags}) == [
-        Receipt("v.1:a", "c-1", Fate.DELIVERED, "ses-Delivery")
+        Receipt("v.1:a", "c-1", DeliveryStatus.DELIVERED, "ses-Delivery")
     ]
 
 
 @pytest.mark.parametrize(
-    ("event", "fate", "reason"),
+    ("event", "status", "reason"),
     [
         ({"eventType": "Send"}, "accepted", None),
         ({"eventType": "DeliveryDelay"}, "accepted", None),
@@ -58,29 +58,34 @@ def test_what_rode_out_with_an_email_comes_back(rig):
         (complaint(complaintSubType="OnAccountSuppressionList"), "undelivered", "complaint"),
     ],
 )
-def test_what_each_ses_event_means(event, fate, reason):
+def test_what_each_ses_event_means(event, status, reason):
     receipt, *blocks = read(mail=MAIL, **event)
-    assert (receipt.fate, blocks) == (fate, [Block("email", EMAIL, reason)] if reason else [])
+    assert (receipt.status, blocks) == (
+        status,
+        [AddressBlocked("email", EMAIL, reason)] if reason else [],
+    )
 
 
 def test_a_complaint_counts_even_without_our_tags():
     event = complaint(complainedRecipients=[{"emailAddress": EMAIL}])
-    assert read(mail={"tags": {"id": ["?"]}}, **event) == [Block("email", EMAIL, "complaint")]
+    assert read(mail={"tags": {"id": ["?"]}}, **event) == [
+        AddressBlocked("email", EMAIL, "complaint")
+    ]
 
 
 @pytest.mark.parametrize(
-    ("kind", "final", "fate"),
+    ("kind", "final", "status"),
     [
-        ("TEXT_SUCCESSFUL", False, Fate.ACCEPTED),
-        ("TEXT_SUCCESSFUL", True, Fate.DELIVERED),
-        ("TEXT_DELIVERED", True, Fate.DELIVERED),
-        ("TEXT_UNKNOWN", True, Fate.ACCEPTED),
-        ("TEXT_TTL_EXPIRED", True, Fate.UNDELIVERED),
+        ("TEXT_SUCCESSFUL", False, DeliveryStatus.ACCEPTED),
+        ("TEXT_SUCCESSFUL", True, DeliveryStatus.DELIVERED),
+        ("TEXT_DELIVERED", True, DeliveryStatus.DELIVERED),
+        ("TEXT_UNKNOWN", True, DeliveryStatus.ACCEPTED),
+        ("TEXT_TTL_EXPIRED", True, DeliveryStatus.UNDELIVERED),
     ],
 )
-def test_what_each_sms_event_means(kind, final, fate):
-    feedback = read(eventType=kind, context=CONTEXT, isFinal=final)
-    assert feedback == [Receipt("v.1:a", "c-1", fate, f"aws-sms-{kind}")]
+def test_what_each_sms_event_means(kind, final, status):
+    events = read(eventType=kind, context=CONTEXT, isFinal=final)
+    assert events == [Receipt("v.1:a", "c-1", status, f"aws-sms-{kind}")]
 
 
 def test_every_text_event_in_botocores_model_is_known():
@@ -124,4 +129,6 @@ def damaged(value):
     | damaged(INBOUND)
 )
 def test_a_damaged_event_never_raises(event):
-    assert all(isinstance(f, Receipt | Block | InboundText) for f in read_event(json.dumps(event)))
+    assert all(
+        isinstance(f, Receipt | AddressBlocked | InboundText) for f in read_event(json.dumps(event))
+    )

@@ -5,13 +5,15 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
-from duebell.config import ChannelConfig, Config
-from duebell.providers.factory import make_provider
-from tests.providers.rig import ADDRESSES, HOOKS, CachedSecret, google_secret, twilio_secret
+from duebell.config.model import ChannelConfig, Config
+from duebell.providers.adapter import connect
+from duebell_tools.simulator.offline import StillRuntime, offline
+from duebell_tools.simulator.store import MemoryStore
+from tests.providers.rig import ADDRESSES, CachedSecret, google_secret, twilio_secret
 from tests.support.builders import NOW
 from tests.support.server import Answer
 
@@ -34,20 +36,24 @@ pytestmark = pytest.mark.parametrize("name", ADDRESSES)
     ],
 )
 def test_a_page_from_something_in_between(rig, name, status, headers, outcome, wait_s):
-    reply = rig.reply_to(name, Answer(status, headers, b"<html><body>Sorry</body></html>"))
-    assert (reply.outcome, reply.retry_after_s, reply.code) == (outcome, wait_s, f"http-{status}")
+    result = rig.result_of(name, Answer(status, headers, b"<html><body>Sorry</body></html>"))
+    assert (result.outcome, result.retry_after_s, result.code) == (
+        outcome,
+        wait_s,
+        f"http-{status}",
+    )
 
 
 @pytest.mark.parametrize("body", [b"", b"[]", b"null", b"\xff", b"{}", b"[" * 5000], ids=len)
 def test_success_without_a_message_id_is_unknown(rig, name, body):
-    assert rig.reply_to(name, Answer(200, body=body)).outcome == "unknown"
+    assert rig.result_of(name, Answer(200, body=body)).outcome == "unknown"
 
 
 def test_an_address_in_place_of_a_code_is_dropped(rig, name):
     address = ADDRESSES[name].lstrip("+").replace("device:", "device ")
     code = int(address) if address.isdigit() else address
     body = {"code": code, "__type": address, "error": {"status": address}}
-    assert rig.reply_to(name, Answer(400, body=body)).code == "http-400"
+    assert rig.result_of(name, Answer(400, body=body)).code == "http-400"
 
 
 def drip(stream):
@@ -62,8 +68,8 @@ def drip(stream):
     ("answer", "limit_s", "code"), [(None, 10, "reply-lost"), (drip, 2, "timeout")]
 )
 def test_no_reply_is_unknown(rig, name, answer, limit_s, code):
-    reply = rig.reply_to(name, answer, limit_s=limit_s)
-    assert (reply.outcome, reply.code) == ("unknown", code)
+    result = rig.result_of(name, answer, limit_s=limit_s)
+    assert (result.outcome, result.code) == ("unknown", code)
 
 
 def test_a_refused_connection_is_certainly_not_sent(rig, name):
@@ -74,20 +80,18 @@ def test_a_refused_connection_is_certainly_not_sent(rig, name):
 
 
 def test_a_bad_certificate_is_an_account_problem(rig, name, impostor):
-    reply = rig.send(name, rig.provider(name, url=impostor.url))
-    assert (reply.outcome, reply.code) == ("account-problem", "bad-certificate")
+    result = rig.send(name, rig.provider(name, url=impostor.url))
+    assert (result.outcome, result.code) == ("account-problem", "bad-certificate")
     assert not impostor.requests
 
 
 def test_the_factory_builds_it_from_the_config(rig, name):
     settings = ChannelConfig(provider=name, url=rig.server.url, from_="us@example.com")
     config = Config(name="clinic", region="eu-west-1", channels={"sms": settings})
-    world = SimpleNamespace(
-        config=config, runtime=SimpleNamespace(now=lambda: NOW), hooks_url=HOOKS
-    )
     secret = CachedSecret(google_secret(rig.google.url) if name == "fcm" else twilio_secret())
+    deps = replace(offline(config, StillRuntime(NOW), MemoryStore()), secret=lambda _: secret)
     rig.server.respond = lambda _: Answer(body={"sid": "m", "name": "m", "MessageId": "m"})
-    assert rig.send(name, make_provider(world, "sms", secret)).outcome == "accepted"
+    assert rig.send(name, connect(deps, settings)).outcome == "accepted"
     if name in ("ses", "aws-sms"):
         assert rig.json["ConfigurationSetName"] == "duebell-clinic"
         assert "/eu-west-1/" in rig.request.headers["Authorization"]
@@ -95,7 +99,7 @@ def test_the_factory_builds_it_from_the_config(rig, name):
 
 def test_it_loads_no_other_vendors_library(name):
     module = f"duebell.providers.{name.replace('-', '_')}"
-    script = f"import sys, duebell.providers.factory, {module}; print(*sys.modules)"
+    script = f"import sys, duebell.providers.adapter, {module}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     own = {"twilio": set(), "fcm": {"google.auth"}}.get(name, {"boto3"})
     assert loaded & {"boto3", "google.auth", "pydantic", "twilio"} == own

@@ -24,7 +24,7 @@ def assert_fits(value, schema):
 
 
 def test_the_request_fits_the_discovery_document(rig):
-    assert rig.reply_to("fcm", Answer(body={"name": "m"})).outcome == "accepted"
+    assert rig.result_of("fcm", Answer(body={"name": "m"})).outcome == "accepted"
     assert rig.request.path == "/" + SEND["flatPath"].format(projectsId="clinic")
     assert_fits(rig.json, SEND["request"])
     message = rig.json["message"]
@@ -56,8 +56,8 @@ def test_each_platform_gets_the_deadline_clamped(rig, left_s, ttl_s):
 )
 def test_what_each_error_means(rig, status, code, text, outcome, wait_s):
     error = {"message": f"{text} device:1", "details": [{"errorCode": code}]}
-    reply = rig.reply_to("fcm", Answer(status, body={"error": error}))
-    assert (reply.outcome, reply.code, reply.retry_after_s) == (outcome, f"fcm-{code}", wait_s)
+    result = rig.result_of("fcm", Answer(status, body={"error": error}))
+    assert (result.outcome, result.code, result.retry_after_s) == (outcome, f"fcm-{code}", wait_s)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_what_each_error_means(rig, status, code, text, outcome, wait_s):
 )
 def test_a_field_at_fault(rig, field, outcome):
     error = {"status": "INVALID_ARGUMENT", "details": [{"fieldViolations": [{"field": field}]}]}
-    assert rig.reply_to("fcm", Answer(400, body={"error": error})).outcome == outcome
+    assert rig.result_of("fcm", Answer(400, body={"error": error})).outcome == outcome
 
 
 def test_the_login_is_signed_with_the_accounts_key(rig):

@@ -17,7 +17,7 @@ def form(request):
 
 @pytest.mark.parametrize("sender", [{"from_": OURS}, {"messaging_service_sid": "MG1"}])
 def test_the_request_is_the_one_that_twilios_library_makes(rig, sender):
-    assert rig.reply_to("twilio", QUEUED, **{"from_": None} | sender).outcome == "accepted"
+    assert rig.result_of("twilio", QUEUED, **{"from_": None} | sender).outcome == "accepted"
     client = Client(SID, "t0ken")
     client.api.base_url = rig.server.url
     with pytest.MonkeyPatch.context() as patch:
@@ -52,8 +52,8 @@ def test_the_request_is_the_one_that_twilios_library_makes(rig, sender):
     ],
 )
 def test_what_each_error_means(rig, status, code, outcome):
-    reply = rig.reply_to("twilio", Answer(status, body={"code": code, "message": f"No: {PHONE}"}))
-    assert (reply.outcome, reply.code) == (outcome, f"twilio-{code}")
+    result = rig.result_of("twilio", Answer(status, body={"code": code, "message": f"No: {PHONE}"}))
+    assert (result.outcome, result.code) == (outcome, f"twilio-{code}")
 
 
 @pytest.mark.parametrize(("left_s", "period"), [(-5, "1"), (90.9, "90"), (10**6, "36000")])

@@ -1,15 +1,17 @@
 from types import SimpleNamespace
+from urllib.parse import urlencode
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from twilio.request_validator import RequestValidator
 
-from duebell.domain.feedback import Block, Fate, InboundText, Receipt
+from duebell.config.model import ChannelConfig
+from duebell.domain.provider import AddressBlocked, DeliveryStatus, InboundText, Receipt
 from duebell.ports import NotReady
-from duebell.providers import twilio_hook
-from duebell.providers.twilio_hook import Forged, read_callback, signature
-from tests.providers.rig import HOOKS, OURS, PHONE, CachedSecret, twilio_secret
+from duebell.providers.adapter import Callback, Forged
+from duebell.providers.twilio import signature
+from tests.providers.rig import HOOKS, OURS, PHONE, CachedSecret, adapter, twilio_secret
 from tests.support.builders import NOW
 
 INBOUND = f"{HOOKS}/twilio"
@@ -20,9 +22,17 @@ names = st.sampled_from([*DELIVERED, "Body", "ErrorCode", "OptOutType"]) | st.te
 forms = st.dictionaries(names, st.sampled_from(["failed", "21610", PHONE, "STOP"]) | st.text())
 
 
-def post(url, fields, token="t0ken", secret=None, signed_url=None):
+def twilio(secret=None, now=lambda: NOW):
+    return adapter(ChannelConfig(provider="twilio"), secret or CachedSecret(twilio_secret()), now)
+
+
+def callback(url, fields, signed):
+    return Callback(url, {"x-twilio-signature": signed}, urlencode(fields))
+
+
+def post(url, fields, token="t0ken", hook=None, signed_url=None):
     signed = RequestValidator(token).compute_signature(signed_url or url, fields)
-    return read_callback(url, list(fields.items()), signed, secret or CachedSecret(twilio_secret()))
+    return (hook or twilio()).read_callback(callback(url, fields, signed)).events
 
 
 @given(forms)
@@ -38,23 +48,23 @@ def test_the_port_may_be_signed_or_not():
 
 
 @pytest.mark.parametrize(
-    ("status", "error", "fate", "code"),
+    ("status", "error", "meaning", "code"),
     [
-        ("queued", "", Fate.ACCEPTED, "twilio-queued"),
-        ("sent", "", Fate.ACCEPTED, "twilio-sent"),
-        ("delivered", "", Fate.DELIVERED, "twilio-delivered"),
-        ("undelivered", "30005", Fate.UNDELIVERED, "twilio-30005"),
-        ("failed", PHONE[1:], Fate.UNDELIVERED, "twilio-failed"),
+        ("queued", "", DeliveryStatus.ACCEPTED, "twilio-queued"),
+        ("sent", "", DeliveryStatus.ACCEPTED, "twilio-sent"),
+        ("delivered", "", DeliveryStatus.DELIVERED, "twilio-delivered"),
+        ("undelivered", "30005", DeliveryStatus.UNDELIVERED, "twilio-30005"),
+        ("failed", PHONE[1:], DeliveryStatus.UNDELIVERED, "twilio-failed"),
     ],
 )
-def test_a_status_is_a_receipt(status, error, fate, code):
+def test_a_status_is_a_receipt(status, error, meaning, code):
     fields = DELIVERED | {"MessageStatus": status, "ErrorCode": error}
-    assert post(STATUS, fields) == [Receipt("v.1:a", "c-1", fate, code)]
+    assert post(STATUS, fields) == [Receipt("v.1:a", "c-1", meaning, code)]
 
 
 def test_a_late_opt_out_error_blocks_the_phone():
     _, block = post(STATUS, DELIVERED | {"MessageStatus": "failed", "ErrorCode": "21610"})
-    assert block == Block("sms", PHONE, "stop")
+    assert block == AddressBlocked("sms", PHONE, "stop")
 
 
 def test_a_status_that_we_cannot_place_is_nothing():
@@ -72,32 +82,32 @@ def test_a_signature_is_good_for_one_reminder_only():
         post(STATUS.replace("v.1", "v.2"), DELIVERED, signed_url=STATUS)
 
 
-def test_a_rotated_token_is_found_but_forgeries_fetch_little(monkeypatch):
+def test_a_rotated_token_is_found_but_forgeries_fetch_little():
     clock = SimpleNamespace(time=lambda: NOW)
-    monkeypatch.setattr(twilio_hook, "time", clock)
     secret = CachedSecret(twilio_secret())
+    hook = twilio(secret, lambda: clock.time())
     for _ in range(50):
         with pytest.raises(Forged):
-            post(STATUS, DELIVERED, "guess", secret)
-    assert post(STATUS, DELIVERED, "t0ken", secret)
+            post(STATUS, DELIVERED, "guess", hook)
+    assert post(STATUS, DELIVERED, "t0ken", hook)
     assert secret.fetches == 2
 
     secret.value, clock.time = twilio_secret("new"), lambda: NOW + 30
-    assert post(STATUS, DELIVERED, "new", secret)
+    assert post(STATUS, DELIVERED, "new", hook)
 
 
 def test_a_malformed_secret_lets_nothing_in():
-    secret = CachedSecret(twilio_secret(""))
+    hook = twilio(secret := CachedSecret(twilio_secret("")))
     for _ in range(5):
         with pytest.raises(NotReady):
-            post(STATUS, DELIVERED, "", secret)
+            post(STATUS, DELIVERED, "", hook)
     assert secret.fetches == 2
 
 
 @given(st.sampled_from([STATUS, "http://[", "http://h:port/"]) | st.text(), forms, st.text())
 def test_whatever_is_unsigned_is_forged(url, fields, claimed):
     with pytest.raises(Forged):
-        read_callback(url, list(fields.items()), claimed, CachedSecret(twilio_secret()))
+        twilio().read_callback(callback(url, fields, claimed))
 
 
 @given(st.sampled_from([STATUS, INBOUND]), forms)

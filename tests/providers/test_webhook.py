@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import pytest
 
+from duebell.config.model import ChannelConfig
 from duebell.ports import NotReady
-from duebell.providers.http import Http
-from duebell.providers.webhook import Webhook
-from tests.support.builders import letter
+from tests.providers.rig import adapter
+from tests.support.builders import message
 from tests.support.server import Answer
 
 
@@ -24,9 +24,11 @@ class RotatingSecret:
 
 
 def send(url, secret=None, limit_s=10):
-    webhook = Webhook(url, secret, Http(limit_s))
+    webhook = adapter(
+        ChannelConfig(provider="webhook", url=url, secret=secret and "s"), secret, limit_s=limit_s
+    )
     webhook.prepare()
-    return webhook.send(letter())
+    return webhook.send(message())
 
 
 def test_the_request(server, monkeypatch):
@@ -57,8 +59,12 @@ def test_what_each_status_means(server, status, retry_after, outcome, wait_s):
     headers = {"Date": "Mon, 01 Mar 2027 15:00:00 GMT", "Location": server.url + "/login"}
     headers |= {"Retry-After": retry_after} if retry_after else {}
     server.respond = lambda _: Answer(status, headers)
-    reply = send(server.url)
-    assert (reply.outcome, reply.retry_after_s, reply.code) == (outcome, wait_s, f"http-{status}")
+    result = send(server.url)
+    assert (result.outcome, result.retry_after_s, result.code) == (
+        outcome,
+        wait_s,
+        f"http-{status}",
+    )
     assert len(server.requests) == 1
 
 
@@ -84,8 +90,8 @@ def drip(head):
 )
 def test_a_broken_reply(server, answer, outcome, code):
     server.respond = lambda _: answer
-    reply = send(server.url, limit_s=1)
-    assert (reply.outcome, reply.code, len(server.requests)) == (outcome, code, 1)
+    result = send(server.url, limit_s=1)
+    assert (result.outcome, result.code, len(server.requests)) == (outcome, code, 1)
 
 
 def test_a_refused_connection_is_certainly_not_sent():

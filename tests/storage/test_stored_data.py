@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from duebell import table
 from duebell.aws.items import from_item, to_item
-from duebell.domain.record import Record
 from duebell.domain.reminder import Reminder
 from duebell_tools.restore import restore_missing
 from duebell_tools.simulator.store import MemoryStore
@@ -17,20 +17,28 @@ from tests.support.clinic import Clinic
 DUMPS = sorted(Path(__file__).parent.glob("format-*.jsonl"))
 
 
-def kinds(parent=Record):
-    return {
-        name: kind
-        for child in parent.__subclasses__()
-        for name, kind in ({getattr(child, "KIND", ""): child} | kinds(child)).items()
-    }
+RENAMED = {"stamp": "etag", "look_at": "next_check_at", "owner": "recipient_key"}
+RENAMED |= {"wanted": "planned", "unwanted": "to_withdraw"}
+
+
+def holds(new, old):
+    """Whether the new attribute says all that the old one did."""
+    ((kind, value),) = old.items()
+    if kind == "M":
+        return all(holds(new["M"][name], each) for name, each in value.items())
+    if kind == "L":
+        return all(holds(*pair) for pair in zip(new["L"], value, strict=True))
+    return float(new["N"]) == float(value) if kind == "N" else new == old
 
 
 def load(path, store):
     head, *items = map(json.loads, path.read_text().splitlines())
     for item in items:
-        record = from_item(kinds()[item["pk"]["S"].partition("/")[0]], item)
-        assert to_item(record).keys() >= item.keys()
-        store.put(replace(record, stamp=None))
+        record = from_item(table.parse_primary_key(item["pk"]["S"])[0], item)
+        rewritten = to_item(record)
+        for name, value in item.items():
+            assert name == "format" or holds(rewritten[RENAMED.get(name, name)], value), name
+        store.put(replace(record, etag=None))
     return head
 
 
@@ -48,7 +56,7 @@ def test_it_is_carried_through_to_the_end(path):
         clinic.wait(3 * 3600)
         sent = sorted(call.id.partition(".")[0] for call in clinic.sms.calls)
         assert sent == ["a", "dead", "later", "queued", "s", "s"]
-        assert {call.letter.content.text for call in clinic.sms.calls} == {"Room 4"}
+        assert {call.message.content.text for call in clinic.sms.calls} == {"Room 4"}
         assert "message-lost" not in str(clinic.reminder("queued").history)
         assert clinic.states() == {"sent": 7, "unknown": 1, "suppressed": 1}
         assert [reply["text"] for reply in clinic.call("replies")["replies"]] == ["running late"]

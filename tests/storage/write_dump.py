@@ -8,10 +8,9 @@ import sys
 from pathlib import Path
 
 from duebell.aws.items import to_item
-from duebell.config import ChannelConfig, Plan
-from duebell.domain.feedback import InboundText
-from duebell.domain.letter import Content
+from duebell.config.model import ChannelConfig, Plan
 from duebell.domain.plans import Step
+from duebell.domain.provider import Content, InboundText
 from tests.support.builders import ACCEPTED, LOST, THROTTLED
 from tests.support.clinic import Clinic
 

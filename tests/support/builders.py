@@ -1,25 +1,24 @@
-from duebell.domain.letter import Letter
+from duebell.domain.provider import OutboundMessage, Outcome, SendResult
 from duebell.domain.reminder import Event, Reminder, State
-from duebell.domain.reply import Outcome, Reply
 
 NOW = 1_803_913_200.0  # 2027-03-01T15:00:00Z
 
-ACCEPTED = Reply(Outcome.ACCEPTED, "http-200")
-THROTTLED = Reply(Outcome.THROTTLED, "http-429")
-UNAVAILABLE = Reply(Outcome.UNAVAILABLE, "no-connection")
-BAD_ACCOUNT = Reply(Outcome.ACCOUNT_PROBLEM, "http-401")
-REJECTED = Reply(Outcome.REJECTED, "http-422")
-LOST = Reply(Outcome.UNKNOWN, "reply-lost")
+ACCEPTED = SendResult(Outcome.ACCEPTED, "http-200")
+THROTTLED = SendResult(Outcome.THROTTLED, "http-429")
+UNAVAILABLE = SendResult(Outcome.UNAVAILABLE, "no-connection")
+BAD_ACCOUNT = SendResult(Outcome.ACCOUNT_PROBLEM, "http-401")
+REJECTED = SendResult(Outcome.REJECTED, "http-422")
+LOST = SendResult(Outcome.UNKNOWN, "reply-lost")
 
 
 def retry_after(seconds):
-    return Reply(Outcome.THROTTLED, "http-429", seconds)
+    return SendResult(Outcome.THROTTLED, "http-429", seconds)
 
 
 def reminder(id="r-1", **changes):
     fields = {
         "recipient": "p-1",
-        "owner": "p-1",
+        "recipient_key": "p-1",
         "channel": "sms",
         "template": "visit",
         "send_at": NOW,
@@ -30,7 +29,7 @@ def reminder(id="r-1", **changes):
     return Reminder(id=id, **fields | changes)
 
 
-def letter(**changes):
+def message(**changes):
     fields = {
         "id": "r-1",
         "claim": "c-1",
@@ -38,4 +37,4 @@ def letter(**changes):
         "channel": "sms",
         "template": "visit",
     }
-    return Letter(**fields | {"deliver_by": NOW + 3600} | changes)
+    return OutboundMessage(**fields | {"deliver_by": NOW + 3600} | changes)

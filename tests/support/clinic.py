@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from duebell.config import ChannelConfig, Config
+from duebell.config.model import ChannelConfig, Config
+from duebell.domain.provider import Outcome
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
-from duebell.domain.reply import Outcome
 from duebell_tools.simulator.cloud import START_AT, Cloud
-from duebell_tools.simulator.provider import Vendor
+from duebell_tools.simulator.provider import FakeProvider
 from duebell_tools.simulator.quota import Quota
 from tests.support.builders import ACCEPTED
 
@@ -18,7 +18,7 @@ class Clinic(Cloud):
         defaults = {"name": "test", "region": "us-east-1", "timezone": "America/New_York"}
         channels = {"sms": channel, "email": channel}
         vendors = {
-            name: Vendor(quota or Quota(rate=10_000), deduplicates=channel.idempotent)
+            name: FakeProvider(quota or Quota(rate=10_000), deduplicates=channel.idempotent)
             for name in channels
         }
         config = Config(**defaults | {"channels": channels} | (config or {}))
@@ -37,13 +37,13 @@ class Clinic(Cloud):
         for n in range(0, len(records), 500):
             assert self.call("import", records=records[n : n + 500])["rejections"] == []
 
-    def answer(self, *replies, then=ACCEPTED):
+    def answer(self, *results, then=ACCEPTED):
         """The SMS provider gives these replies in turn. It delivers what it accepts or loses."""
-        script = iter(replies)
+        script = iter(results)
 
         def behave(_):
-            reply = next(script, then)
-            return reply, reply.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN)
+            result = next(script, then)
+            return result, result.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN)
 
         self.sms.behaviour = behave
 

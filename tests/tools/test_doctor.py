@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 from botocore.exceptions import ClientError
 
-from duebell.config import ChannelConfig, Config, Live
-from duebell.config_file import digest
-from duebell.services.operations.channels import ChannelStatus
+from duebell.config.loading import digest
+from duebell.config.model import ChannelConfig, Config, Live
+from duebell.operations.channels import ChannelStatus, StatusView
 from duebell_tools.doctor import Doctor
 
 CONFIG = Config(
@@ -18,7 +18,7 @@ CONFIG = Config(
         "push": ChannelConfig(provider="webhook", secret="duebell/push"),
     },
 )
-WELL = dict.fromkeys((field.name for field in fields(ChannelStatus)), 0)
+WELL = ChannelStatus(*[0] * len(fields(ChannelStatus)))
 
 
 def stack(config_digest):
@@ -60,8 +60,8 @@ def troubles(config=CONFIG, status=None, **changed):
         return reply
 
     aws = SimpleNamespace(**{name: method(name) for name in replies})
-    channels = dict.fromkeys(config.channels, WELL) | {"sms": WELL | (status or {})}
-    checks = Doctor(config, lambda _: aws, lambda _: {"channels": channels}).examine()
+    channels = dict.fromkeys(config.channels, WELL) | {"sms": replace(WELL, **status or {})}
+    checks = Doctor(config, lambda _: aws, lambda _: StatusView(channels)).examine()
     return [(check.name, check.verdict) for check in checks if check.verdict != "ok"]
 
 

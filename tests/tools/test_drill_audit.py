@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
+from duebell.operations.drill import DrillOutcome
 from duebell_tools.drill import audit
 
-GOOD = {f"j{n}": {"state": "sent", "was_dead": n == 1, "deliveries": 1} for n in range(100)}
-GOOD["j0"] = {"state": "expired", "was_dead": True, "deliveries": 0}
+GOOD = {f"j{n}": DrillOutcome("sent", was_dead=n == 1, deliveries=1) for n in range(100)}
+GOOD["j0"] = DrillOutcome("expired", was_dead=True, deliveries=0)
 
 
 def test_books_that_agree_pass():
@@ -22,4 +25,4 @@ def test_books_that_agree_pass():
     ],
 )
 def test_any_disagreement_fails(id, change):
-    assert not audit(GOOD | {id: GOOD[id] | change}, {"j0"}, slices=1).passed
+    assert not audit(GOOD | {id: replace(GOOD[id], **change)}, {"j0"}, slices=1).passed

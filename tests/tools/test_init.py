@@ -4,7 +4,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from duebell_tools.cli import app
+from duebell_tools.cli.command import app
 
 ROOT = Path(__file__).parents[2]
 

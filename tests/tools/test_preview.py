@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from duebell_tools.cli import app
+from duebell_tools.cli.command import app
 
 CONFIG = """
 name = "t"

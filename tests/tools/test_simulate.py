@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from typer.testing import CliRunner
 
-from duebell_tools.cli import app
+from duebell_tools.cli.command import app
 
 
 def simulate(*words):

@@ -1,6 +1,5 @@
 """Checks a deployment, with the caller's own rights. It changes nothing and sends nothing."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,16 +7,18 @@ from typing import Any, Literal
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from duebell.config import Channel, Config
-from duebell.config_file import digest
+from duebell.config.loading import digest
+from duebell.config.model import Config
 from duebell.console.findings import findings
-from duebell.providers import google_login
-from duebell.providers.twilio_account import Account
-from duebell.providers.untrusted import parse
-from duebell_tools.client import Failure
+from duebell.domain.addresses import Channel
+from duebell.operations.base import Call
+from duebell.operations.channels import ChannelStatus, Status
+from duebell.providers.adapter import Adapter, adapter_of
+from duebell.providers.webhook import Webhook
+from duebell_tools.deployment import CommandError
 
-Verdict = Literal["ok", "note", "failed", "could not check"]
-Result = tuple[Verdict, str]
+CheckVerdict = Literal["ok", "note", "failed", "could not check"]
+CheckResult = tuple[CheckVerdict, str]
 
 _UNRESERVED = 100  # Lambda keeps this much of an account's concurrency from being reserved
 _HEADROOM = 10  # for the ticks, intake and receipts beside the senders
@@ -26,12 +27,12 @@ _HEADROOM = 10  # for the ticks, intake and receipts beside the senders
 @dataclass(frozen=True)
 class Check:
     name: str
-    verdict: Verdict
+    verdict: CheckVerdict
     detail: str
 
 
 class Doctor:
-    def __init__(self, config: Config, aws: Callable[[str], Any], call: Callable[[str], Any]):
+    def __init__(self, config: Config, aws: Callable[[str], Any], call: Call):
         """`aws` makes a boto3 client for a service, and `call` runs an operation."""
         self._config, self._aws, self._call = config, aws, call
 
@@ -41,7 +42,7 @@ class Doctor:
         yield from _attempt("concurrency", self._concurrency)
         for name, channel in self._config.channels.items():
             if channel.secret:
-                check = partial(self._secret, channel.secret, channel.provider)
+                check = partial(self._secret, channel.secret, adapter_of(channel.vendor))
                 yield from _attempt(f"{name} secret", check)
             if channel.provider == "ses":
                 yield from _attempt(f"{name} account", partial(self._ses, name))
@@ -49,7 +50,7 @@ class Doctor:
                 yield from _attempt(f"{name} account", self._aws_sms)
             yield from _attempt(f"{name} health", partial(self._health, name))
         if secret := self._config.fhir.secret:
-            yield from _attempt("fhir secret", partial(self._secret, secret, "fhir"))
+            yield from _attempt("fhir secret", partial(self._secret, secret, Webhook))
 
     @cached_property
     def _deployed(self) -> Any:
@@ -62,14 +63,14 @@ class Doctor:
         return reply["Stacks"][0]
 
     @cached_property
-    def _status(self) -> Any:
-        return self._call("status")["channels"]
+    def _status(self) -> dict[Channel, ChannelStatus]:
+        return self._call(Status()).channels
 
     def _output(self, key: str) -> str | None:
         outputs = (self._deployed or {}).get("Outputs", [])
         return next((each["OutputValue"] for each in outputs if each["OutputKey"] == key), None)
 
-    def _stack(self) -> Iterator[Result]:
+    def _stack(self) -> Iterator[CheckResult]:
         name, region = self._config.stack_name, self._config.region
         if not self._deployed:
             yield "failed", f"{name} is not deployed in {region}. Run `cdk deploy`."
@@ -80,7 +81,7 @@ class Doctor:
         else:
             yield "ok", f"{name} is deployed in {region}, with this config."
 
-    def _subscription(self) -> Iterator[Result]:
+    def _subscription(self) -> Iterator[CheckResult]:
         if not (topic := self._output("AlarmTopic")):
             yield "could not check", "There is no alarm topic yet."
             return
@@ -94,7 +95,7 @@ class Doctor:
             how = f"aws sns subscribe --topic-arn {topic} --protocol email --notification-endpoint"
             yield "failed", f"Alarms reach nobody. Run `{how} ADDRESS`."
 
-    def _concurrency(self) -> Iterator[Result]:
+    def _concurrency(self) -> Iterator[CheckResult]:
         quota = self._aws("lambda").get_account_settings()["AccountLimit"]["ConcurrentExecutions"]
         senders = sum(channel.senders for channel in self._config.channels.values())
         reserves = self._config.reserve_concurrency
@@ -106,8 +107,8 @@ class Doctor:
             advice = f"Ask for more in Service Quotas, or {other}."
             yield "failed", f"Lambda allows {quota} at once, but {needed} are needed. {advice}"
 
-    def _secret(self, name: str, provider: str) -> Iterator[Result]:
-        shape, fits = _SHAPES.get(provider, _TOKEN)
+    def _secret(self, name: str, adapter: type[Adapter]) -> Iterator[CheckResult]:
+        shape = adapter.SECRET_FORM
         try:
             value = self._aws("secretsmanager").get_secret_value(SecretId=name)
         except ClientError as error:
@@ -115,12 +116,12 @@ class Doctor:
                 raise  # the second is for one that is being deleted
             yield "failed", f"{name} does not exist. Create it in Secrets Manager, as {shape}."
             return
-        if fits(value.get("SecretString", "").strip()):
+        if adapter.is_usable(value.get("SecretString", "").strip()):
             yield "ok", f"{name} is well formed. The provider was not asked."
         else:
             yield "failed", f"{name} is malformed. Store it again, as {shape}."
 
-    def _ses(self, name: Channel) -> Iterator[Result]:
+    def _ses(self, name: Channel) -> Iterator[CheckResult]:
         account, channel = self._aws("sesv2").get_account(), self._config.channels[name]
         rate, daily = (account["SendQuota"][key] for key in ("MaxSendRate", "Max24HourSend"))
         if not account["SendingEnabled"]:
@@ -134,44 +135,39 @@ class Doctor:
         else:
             yield "ok", f"SES allows {rate:g} a second, and `rate` is {channel.rate:g}."
 
-    def _aws_sms(self) -> Iterator[Result]:
+    def _aws_sms(self) -> Iterator[CheckResult]:
         reply = self._aws("pinpoint-sms-voice-v2").describe_account_attributes()
         if {"Name": "ACCOUNT_TIER", "Value": "SANDBOX"} in reply["AccountAttributes"]:
             yield self._sandboxed("AWS End User Messaging")
         else:
             yield "ok", "Out of the sandbox. AWS does not say what `rate` your number allows."
 
-    def _sandboxed(self, service: str) -> Result:
+    def _sandboxed(self, service: str) -> CheckResult:
         """No fault while only an allow-list is sent to."""
-        verdict: Verdict = "failed" if self._config.live.allow is None else "note"
+        verdict: CheckVerdict = "failed" if self._config.live.allow is None else "note"
         return verdict, f"{service} reaches only verified addresses. Ask for production access."
 
-    def _health(self, name: Channel) -> Iterator[Result]:
+    def _health(self, name: Channel) -> Iterator[CheckResult]:
         """The dashboard's own words: heartbeat, stoppages, leftovers, sandbox and allow-list."""
         if (status := self._status.get(name)) is None:
             yield "failed", "The deployment has no such channel. Run `cdk deploy`."
             return
         for finding in findings(self._config, status, redriving=False):
-            failed = finding.level == "bad" or (status["paused"] and finding.what == "Paused")
-            verdict: Verdict = "failed" if failed else "ok" if finding.level == "good" else "note"
+            failed = finding.level == "bad" or (status.paused and finding.what == "Paused")
+            verdict: CheckVerdict = (
+                "failed" if failed else "ok" if finding.level == "good" else "note"
+            )
             yield verdict, f"{finding.what}. {finding.advice}"
 
 
-_TOKEN = "one token without spaces", lambda text: re.fullmatch(r"[!-~]+", text)
-_SHAPES: dict[str, tuple[str, Callable[[str], object]]] = {
-    "twilio": ('JSON with "account_sid" and "auth_token"', partial(parse, Account)),
-    "fcm": ("a service account's JSON key file", google_login.is_usable),
-}
-
-
-def _attempt(name: str, check: Callable[[], Iterator[Result]]) -> Iterator[Check]:
+def _attempt(name: str, check: Callable[[], Iterator[CheckResult]]) -> Iterator[Check]:
     try:
         yield from (Check(name, *result) for result in check())
     except ClientError as error:
         yield Check(name, "could not check", f"{error.operation_name} gave {_code(error)}.")
     except BotoCoreError as error:
         yield Check(name, "could not check", str(error))
-    except Failure as error:
+    except CommandError as error:
         denied = isinstance(error.__context__, ClientError | BotoCoreError)
         yield Check(name, "could not check" if denied else "failed", str(error))
 

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
 
 from duebell.domain.record import utc
-from duebell_tools.client import Client, Failure
+from duebell.operations.channels import RedriveProgress, RedriveView, StartRedrive, Status
+from duebell.operations.drill import DrillCheck, DrillJobs, DrillOutcome, SandboxRefuse
+from duebell_tools.deployment import CommandError, Deployment
 
 JOBS = 100
 DOOMED = 18  # these meet the 429s; every third of them will expire in the DLQ
@@ -30,14 +31,14 @@ class DrillResult:
 
 
 class Drill:
-    def __init__(self, client: Client, progress: Callable[[str, Counter[str]], None]) -> None:
-        self._client, self._progress = client, progress
-        self._channels = client.config.channels
+    def __init__(self, call: Deployment, progress: Callable[[str, Counter[str]], None]) -> None:
+        self._call, self._progress = call, progress
+        self._channels = call.config.channels
         run, channels = secrets.token_hex(4), cycle(self._channels)
         self._channel_of = {f"drill-{run}-{n:02}": next(channels) for n in range(JOBS)}
         self._ids = list(self._channel_of)
         self._expiring = set(self._ids[: DOOMED // 3])
-        self._jobs: dict[str, Any] = {}
+        self._jobs: dict[str, DrillOutcome] = {}
 
     def run(self) -> DrillResult:
         self._check_fit()
@@ -55,31 +56,31 @@ class Drill:
         self._wait("The provider has recovered", lambda: not self._under_way())
         self._wait("Some dead letters pass their deadline", lambda: time.time() > deadline + 1)
         for channel in self._channels:
-            self._client.call("redrive", channel=channel, slice=SLICE)
+            self._call(StartRedrive(channel=channel, slice=SLICE))
         self._wait(
             f"Redriving in slices of {SLICE}",
-            lambda: all(run["state"] != "running" for run in self._redrives()),
+            lambda: all(run.state != "running" for run in self._redrives()),
         )
         return self._audit()
 
     def _check_fit(self) -> None:
-        self._client.call("drill-jobs", records=[])  # the deployment refuses unless all is sandbox
-        for name, channel in self._client.call("status")["channels"].items():
-            if channel["paused"]:
-                raise Failure(f"{name} is paused; resume it before the drill")
+        self._call(DrillJobs(records=[]))  # the deployment refuses unless all is sandbox
+        for name, channel in self._call(Status()).channels.items():
+            if channel.paused:
+                raise CommandError(f"{name} is paused; resume it before the drill")
 
     def _refuse_for(self, seconds: float) -> None:
         for channel in self._channels:
-            self._client.call("sandbox-refuse", channel=channel, seconds=seconds)
+            self._call(SandboxRefuse(channel=channel, seconds=seconds))
 
     def _submit(self, ids: list[str], deadline: float) -> None:
-        records = [
+        records: list[object] = [
             {"id": id, "recipient": id, "channel": self._channel_of[id], "template": "drill"}
             | {"expires_at": utc(deadline if id in self._expiring else deadline + 3600)}
             for id in ids
         ]
-        if rejections := self._client.call("drill-jobs", records=records)["rejections"]:
-            raise Failure(f"the drill's jobs were rejected: {rejections[0]['cause']}")
+        if rejections := self._call(DrillJobs(records=records)).rejections:
+            raise CommandError(f"the drill's jobs were rejected: {rejections[0].cause}")
 
     def _wait(self, phase: str, done: Callable[[], bool]) -> None:
         """Gives up only when nothing has moved for a long time."""
@@ -87,48 +88,48 @@ class Drill:
         while not done():
             self._progress(phase, states)
             if time.monotonic() - moved_at > _PATIENCE_S:
-                raise Failure(f"the drill is stuck at: {phase}; see `duebell status`")
+                raise CommandError(f"the drill is stuck at: {phase}; see `duebell status`")
             time.sleep(1)
             if (now := self._look()) != states:
                 states, moved_at = now, time.monotonic()
         self._progress(phase, self._look())
 
     def _look(self) -> Counter[str]:
-        self._jobs = self._client.call("drill-check", ids=self._ids)
-        return Counter(job["state"] for job in self._jobs.values())
+        self._jobs = self._call(DrillCheck(ids=self._ids))
+        return Counter(job.state for job in self._jobs.values())
 
     def _under_way(self) -> bool:
-        return any(j["state"] in ("scheduled", "queued", "sending") for j in self._jobs.values())
+        return any(j.state in ("scheduled", "queued", "sending") for j in self._jobs.values())
 
-    def _redrives(self) -> list[Any]:
-        return [self._client.call("redrive-progress", channel=name) for name in self._channels]
+    def _redrives(self) -> list[RedriveView]:
+        return [self._call(RedriveProgress(channel=name)) for name in self._channels]
 
     def _audit(self) -> DrillResult:
-        return audit(self._jobs, self._expiring, sum(run["slices"] for run in self._redrives()))
+        return audit(self._jobs, self._expiring, sum(run.slices for run in self._redrives()))
 
 
-def audit(jobs: dict[str, Any], expiring: set[str], slices: int) -> DrillResult:
+def audit(jobs: dict[str, DrillOutcome], expiring: set[str], slices: int) -> DrillResult:
     """Holds the ledger against the plan, and against what the sandbox itself received."""
     faults = [] if len(jobs) == JOBS else [f"the ledger has {len(jobs)} of {JOBS} jobs"]
     for id, job in sorted(jobs.items()):
         state, deliveries = ("expired", 0) if id in expiring else ("sent", 1)
-        if (job["state"], job["deliveries"]) != (state, deliveries):
+        if (job.state, job.deliveries) != (state, deliveries):
             faults.append(
-                f"{id} is {job['state']} with {job['deliveries']} deliveries;"
+                f"{id} is {job.state} with {job.deliveries} deliveries;"
                 f" it should be {state} with {deliveries}"
             )
-    fates_of_dead = Counter(job["state"] for job in jobs.values() if job["was_dead"])
+    ends_of_dead = Counter[str](job.state for job in jobs.values() if job.was_dead)
     faults += [
-        f"no dead letter ended {end}" for end in ("sent", "expired") if not fates_of_dead[end]
+        f"no dead letter ended {end}" for end in ("sent", "expired") if not ends_of_dead[end]
     ]
-    states = Counter(job["state"] for job in jobs.values())
+    states = Counter[str](job.state for job in jobs.values())
     return DrillResult(
         passed=not faults,
         jobs=len(jobs),
-        dead_lettered=fates_of_dead.total(),
+        dead_lettered=ends_of_dead.total(),
         sent=states["sent"],
         expired=states["expired"],
-        twice=sum(job["deliveries"] > 1 for job in jobs.values()),
+        twice=sum(job.deliveries > 1 for job in jobs.values()),
         slices=slices,
         faults=faults,
     )

@@ -1,1 +1,1 @@
-"""The HTTP fronts: the signed API, and the FHIR webhook."""
+"""The HTTP fronts: the signed API, the FHIR webhook, and the hooks for providers and links."""

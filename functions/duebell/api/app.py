@@ -10,32 +10,31 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 from pydantic import BaseModel
 
-from duebell.api.actions import Fields
-from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH, Endpoint
+from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH, Endpoint, Fields
 from duebell.api.http import HttpError, json_object, problem_for, resolver, respond
 from duebell.api.openapi import document
-from duebell.ports import World
-from duebell.services.fields import REFERENCE_PATTERN
-from duebell.services.operations.base import BadRequest
-from duebell.services.operations.caller import caller
+from duebell.intake.fields import REFERENCE_PATTERN
+from duebell.operations.base import BadRequest
+from duebell.operations.dispatcher import Dispatcher
+from duebell.ports import Dependencies
 
 _BAD_ID = "id: must be 1 to 128 of A-Z a-z 0-9 . _ : -"
 
 
-def api(world: World) -> APIGatewayHttpResolver:
+def api_app(deps: Dependencies) -> APIGatewayHttpResolver:
     app = resolver()
     for endpoint in ENDPOINTS:
-        _add(app, world, endpoint)
+        _add(app, deps, endpoint)
     app.get(OPENAPI_PATH)(lambda: respond(HTTPStatus.OK, document()))
     app.not_found(lambda _: problem_for(_no_route(app.current_event)))
     return app
 
 
-def _add(app: APIGatewayHttpResolver, world: World, endpoint: Endpoint) -> None:
+def _add(app: APIGatewayHttpResolver, deps: Dependencies, endpoint: Endpoint) -> None:
     @app.route(endpoint.path.replace("{id}", "<id>"), endpoint.method)
     def serve(id: str | None = None) -> Response[str]:
         request = app.current_event
-        call = caller(world, by=_identity(request), may_act=endpoint.acts)
+        call = Dispatcher(deps, "act" if endpoint.acts else "desk", by=_identity(request))
         return respond(*endpoint.action(call, _fields(endpoint, request, id)))
 
 
@@ -53,7 +52,7 @@ def _fields(endpoint: Endpoint, request: APIGatewayProxyEventV2, id: str | None)
 
 
 def _only(model: type[BaseModel] | None, given: Mapping[str, Any], part: str) -> Fields:
-    """A misspelt filter must not be passed over, nor may a caller set `operation` or `by`."""
+    """A misspelt filter must not be passed over, nor may a caller set what only duebell may."""
     known = model.model_fields if model else {}
     if given.keys() - known.keys():
         raise BadRequest(f"the {part} has an unknown key; it takes {', '.join(known) or 'none'}")

@@ -1,34 +1,98 @@
 """Every route, once. The handler, the stack and the OpenAPI document are all made from this."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from functools import partial
+from http import HTTPStatus
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from duebell.api import actions
-from duebell.api.actions import Answer, BatchResult, Fields
-from duebell.importer import Call
-from duebell.services.operations.people import (
-    ConsentView,
-    Erase,
-    ErasureView,
-    OptOut,
-    RecipientView,
-)
-from duebell.services.operations.reminders import Ledger, LedgerPage
-from duebell.services.operations.schedule import MOST_RECORDS, Import, SourceView
-from duebell.services.operations.views import ReminderView
-from duebell.services.records import (
+from duebell.api.http import HttpError
+from duebell.config.validation import FieldError
+from duebell.domain.limits import MAX_RECORDS
+from duebell.intake.records import (
     MODELS,
     AppointmentRecord,
     RecipientRecord,
     ReminderRecord,
     SeriesRecord,
 )
+from duebell.intake.upserts import Rejection
+from duebell.operations.base import Operation, Refusal
+from duebell.operations.dispatcher import Dispatcher
+from duebell.operations.people import (
+    ConsentView,
+    Erase,
+    ErasureView,
+    OptIn,
+    OptOut,
+    RecipientView,
+    ShowRecipient,
+)
+from duebell.operations.reminders import Cancel, Ledger, LedgerPage, ReminderView, Show, SourceView
+from duebell.operations.schedule import Import
 
 OPENAPI_PATH = "/openapi.json"
+
+
+Fields = dict[str, Any]  # from the path, the query and the body
+Answer = tuple[HTTPStatus, object]
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    created: int
+    updated: int
+    unchanged: int
+    stale: int
+    rejected: int
+    rejections: list[Rejection]
+
+
+def _relay(operation: type[Operation[Any]], call: Dispatcher, fields: Fields) -> Answer:
+    return HTTPStatus.OK, call.run(operation, fields)
+
+
+def _about_recipient(operation: type[Operation[Any]], call: Dispatcher, fields: Fields) -> Answer:
+    """An operation on the recipient that the path names."""
+    return _relay(operation, call, {"recipient": fields.pop("id")} | fields)
+
+
+def _cancel(kind: str, call: Dispatcher, fields: Fields) -> Answer:
+    return _relay(Cancel, call, fields | {"kind": kind})
+
+
+def _show(kind: str, call: Dispatcher, fields: Fields) -> Answer:
+    if kind == "recipient":
+        return _about_recipient(ShowRecipient, call, fields)
+    return _relay(Show, call, fields | {"kind": kind})
+
+
+def _put(kind: str, call: Dispatcher, fields: Fields) -> Answer:
+    named = {"kind": kind, "id": fields["id"]}
+    for key, value in fields["body"].items():
+        if (name := key.strip().lower()) in named and str(value) != named[name]:
+            raise _invalid([FieldError(name, "must be as in the path, or left out")])
+    taken = call(Import(records=[fields["body"] | named]))
+    if errors := [FieldError(each.field, each.cause) for each in taken.rejections]:
+        if errors[0].field == "id":  # it is well formed, so another reminder has it
+            raise Refusal(f"id: {errors[0].cause}")
+        raise _invalid(errors)
+    if taken.stale:
+        raise Refusal("a later version is already here, or its recipient or id was erased")
+    _, view = _show(kind, call, {"id": fields["id"]})
+    return HTTPStatus.CREATED if taken.created else HTTPStatus.OK, view
+
+
+def _batch(call: Dispatcher, fields: Fields) -> Answer:
+    r = call.run(Import, fields)
+    counts = r.created, r.updated, r.unchanged, r.stale, r.rejected
+    return HTTPStatus.OK, BatchResult(*counts, r.rejections)
+
+
+def _invalid(errors: list[FieldError]) -> HttpError:
+    return HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, "the record was not taken", errors=errors)
 
 
 @dataclass(frozen=True)
@@ -37,7 +101,7 @@ class Endpoint:
     path: str
     name: str
     summary: str
-    action: Callable[[Call, Fields], Answer]
+    action: Callable[[Dispatcher, Fields], Answer]
     result: type
     query: type[BaseModel] | None = None
     body: type[BaseModel] | None = None
@@ -47,27 +111,31 @@ class Endpoint:
         return self.method != "GET"
 
 
-def _part(name: str, model: type[BaseModel], *without: str, **replaced: Any) -> type[BaseModel]:
-    """Describes what a caller gives of a model. The operations do the checking."""
-    kept = {n: f for n, f in model.model_fields.items() if n not in without}
-    fields: dict[str, Any] = {n: (f.annotation, f) for n, f in kept.items()}
-    return create_model(name, __config__=model.model_config, **fields | replaced)
+def _part(name: str, model: type[Any], *without: str, **replaced: Any) -> type[BaseModel]:
+    """Describes what a caller gives of a record or an operation. The dispatcher checks it."""
+    given: dict[str, Any]
+    if issubclass(model, BaseModel):
+        given = {key: (field.annotation, field) for key, field in model.model_fields.items()}
+    else:
+        given = {
+            f.name: (f.type, ... if f.default is MISSING else f.default) for f in fields(model)
+        }
+    kept = {key: field for key, field in given.items() if key not in without}
+    return create_model(name, __config__={"extra": "forbid"}, **kept | replaced)
 
 
 def _record(kind: str, path: str, view: type, summary: str) -> Iterator[Endpoint]:
     body = _part(kind.title(), MODELS[kind], "id", "kind")
-    yield Endpoint("PUT", path, f"put_{kind}", summary, partial(actions.put, kind), view, body=body)
-    yield Endpoint(
-        "GET", path, f"get_{kind}", f"Show the {kind}", partial(actions.show, kind), view
-    )
+    yield Endpoint("PUT", path, f"put_{kind}", summary, partial(_put, kind), view, body=body)
+    yield Endpoint("GET", path, f"get_{kind}", f"Show the {kind}", partial(_show, kind), view)
     if kind != "recipient":
-        cancel = partial(actions.about, "cancel", kind)
+        cancel = partial(_cancel, kind)
         yield Endpoint("DELETE", path, f"cancel_{kind}", f"Cancel the {kind}", cancel, view)
 
 
 _AnyRecord = ReminderRecord | AppointmentRecord | SeriesRecord | RecipientRecord
-_Records = Annotated[list[_AnyRecord], Field(max_length=MOST_RECORDS)]
-_OneChannel = _part("OneChannel", OptOut, "by", "recipient")
+_Records = Annotated[list[_AnyRecord], Field(max_length=MAX_RECORDS)]
+_OneChannel = _part("OneChannel", OptOut, "recipient")
 
 ENDPOINTS = (
     *_record("reminder", "/reminders/{id}", ReminderView, "Schedule a reminder"),
@@ -79,7 +147,7 @@ ENDPOINTS = (
         "/recipients/{id}",
         "opt_out",
         "Opt a recipient out, of one channel or all. Nothing is deleted",
-        partial(actions.about, "opt-out", "recipient"),
+        partial(_about_recipient, OptOut),
         ConsentView,
         query=_OneChannel,
     ),
@@ -88,7 +156,7 @@ ENDPOINTS = (
         "/recipients/{id}/opt-in",
         "opt_in",
         "Restore a recipient's consent, for one channel or all",
-        partial(actions.about, "opt-in", "recipient"),
+        partial(_about_recipient, OptIn),
         ConsentView,
         query=_OneChannel,
     ),
@@ -98,26 +166,26 @@ ENDPOINTS = (
         "/erasures",
         "erase",
         "Delete what is held on a person, for good",
-        partial(actions.relay, "erase"),
+        partial(_relay, Erase),
         ErasureView,
-        body=_part("Erasure", Erase, "by"),
+        body=_part("Erasure", Erase),
     ),
     Endpoint(
         "POST",
         "/batch",
         "batch",
         "Take in records of any kind. A bad one costs no good one",
-        actions.batch,
+        _batch,
         BatchResult,
-        body=_part("Batch", Import, "by", records=(_Records, ...)),
+        body=_part("Batch", Import, "unreadable", records=(_Records, ...)),
     ),
     Endpoint(
         "GET",
         "/ledger",
         "ledger",
         "A page of reminders, possibly empty. Pass `after` back until it is null",
-        partial(actions.relay, "ledger"),
+        partial(_relay, Ledger),
         LedgerPage,
-        query=_part("LedgerQuery", Ledger, "by"),
+        query=_part("LedgerQuery", Ledger),
     ),
 )

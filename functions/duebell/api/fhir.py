@@ -2,19 +2,20 @@
 
 import hashlib
 import hmac
-from collections.abc import Callable
 from http import HTTPStatus
 from itertools import islice
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
-from duebell.api.http import FieldError, HttpError, json_object, resolver, respond
-from duebell.files import fhir_rows
-from duebell.importer import Importer, RejectedRow
-from duebell.ports import Secret, World
-from duebell.services.operations.caller import caller
-from duebell.services.operations.schedule import MOST_RECORDS
+from duebell.api.http import HttpError, json_object, resolver, respond
+from duebell.config.validation import FieldError
+from duebell.domain.limits import MAX_RECORDS
+from duebell.domain.metrics import Metric
+from duebell.intake.formats.fhir import fhir_rows
+from duebell.intake.importer import Importer, RejectedRow
+from duebell.operations.dispatcher import Dispatcher
+from duebell.ports import Dependencies, Secret
 
 # A subscription appends the resource's type and id to the address that it was given.
 ROUTES = (
@@ -25,14 +26,12 @@ ROUTES = (
 )
 
 
-def webhook(
-    world: World, secret: Secret, on_rejected: Callable[[int], None]
-) -> APIGatewayHttpResolver:
-    app = resolver()
+def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
+    app, secret = resolver(), deps.secret(deps.config.fhir.secret or "")
 
     def serve(id: str = "") -> Response[str]:  # the resource says its own id
         _check_bearer(app.current_event, secret)
-        return _take(world, json_object(app.current_event), on_rejected)
+        return _take(deps, json_object(app.current_event))
 
     for method, path in ROUTES:
         app.route(path.replace("{id}", "<id>"), method)(serve)
@@ -52,21 +51,22 @@ def _digest(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="replace")).digest()
 
 
-def _take(world: World, resource: object, on_rejected: Callable[[int], None]) -> Response[str]:
-    rows = list(islice(fhir_rows(resource, world.config), MOST_RECORDS + 1))
-    if len(rows) > MOST_RECORDS:
-        detail = f"the bundle has more than {MOST_RECORDS} entries; use the drop bucket"
+def _take(deps: Dependencies, resource: object) -> Response[str]:
+    rows = list(islice(fhir_rows(resource, deps.config, deps.runtime.now()), MAX_RECORDS + 1))
+    if len(rows) > MAX_RECORDS:
+        detail = f"the bundle has more than {MAX_RECORDS} entries; use the drop bucket"
         raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
     rejected: list[RejectedRow] = []
     importer = Importer(
-        call=caller(world, by="fhir-webhook"),
+        call=Dispatcher(deps, "act", by="fhir-webhook"),
         on_rejected=rejected.append,
-        as_of=world.runtime.now(),
+        as_of=deps.runtime.now(),
     )
-    list(importer.take(rows))
+    list(importer.import_rows(rows))
     counts = importer.progress.counts
     if rejected:
-        on_rejected(counts["rejected"])  # the caller is a machine, and may tell nobody
+        # The caller is a machine, and may tell nobody.
+        deps.runtime.emit(None, {Metric.REJECTED_ROWS: counts["rejected"]})
         errors = [FieldError(f"{r.number}.{r.column}".rstrip("."), r.cause) for r in rejected]
         detail = f"{counts['rejected']} of {len(rows)} entries were not taken; any others were"
         raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, detail, errors=errors)

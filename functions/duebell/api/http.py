@@ -11,25 +11,26 @@ import msgspec
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
-from duebell.files.json_value import parse_value
-from duebell.services.operations.base import BadRequest, NotFound, Refusal
+from duebell.config.validation import FieldError
+from duebell.intake.formats.json_value import parse_value
+from duebell.operations.base import BadRequest, NotFound, Refusal
 
 JSON, PROBLEM_JSON = "application/json", "application/problem+json"
-MOST_BODY_BYTES = 2_000_000
+MAX_BODY_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
-class FieldError:
+class InvalidField:
     field: str
     cause: str
 
 
 @dataclass(frozen=True)
-class Problem:
+class ProblemDetails:
     title: str
     status: int
     detail: str
-    errors: Sequence[FieldError]
+    errors: Sequence[InvalidField]
 
 
 class HttpError(Exception):
@@ -42,7 +43,9 @@ class HttpError(Exception):
         headers: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(detail)
-        self.problem = Problem(status.phrase, status.value, detail, errors)
+        self.problem = ProblemDetails(
+            status.phrase, status.value, detail, [InvalidField(*e) for e in errors]
+        )
         self.headers = headers or {}
 
 
@@ -69,8 +72,8 @@ def json_object(request: APIGatewayProxyEventV2) -> dict[str, Any]:
     """The body, read as strictly as a file is."""
     text = request.body or ""
     raw = base64.b64decode(text) if request.is_base64_encoded else text.encode()
-    if len(raw) > MOST_BODY_BYTES:
-        detail = f"the body is larger than {MOST_BODY_BYTES:,} bytes"
+    if len(raw) > MAX_BODY_BYTES:
+        detail = f"the body is larger than {MAX_BODY_BYTES:,} bytes"
         raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
     parsed = parse_value(1, raw)
     if parsed.fault:  # unlike a line of a file, a body may be laid out freely

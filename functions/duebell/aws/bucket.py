@@ -1,41 +1,22 @@
 """The drop bucket. It keeps versions, so a file that is overwritten is still imported."""
 
-import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, BinaryIO
 
-from duebell.domain.record import utc
+from duebell.ports import INBOX, REPORTS, Upload
 
 if TYPE_CHECKING:
     from types_boto3_s3 import S3Client
 
-INBOX, PROGRESS, REPORTS = "in/", "progress/", "reports/"
 
-
-@dataclass(frozen=True)
-class Upload:
-    key: str = field(repr=False)  # a file's name can hold a patient's
-    version: str
-    at: float
-    size: int
-
-    @property
-    def reference(self) -> str:
-        """Safe to log, and sorts by time."""
-        digest = hashlib.sha256(f"{self.version}/{self.key}".encode()).hexdigest()
-        return f"{utc(self.at).replace(':', '')}-{digest[:12]}"
-
-
-class Bucket:
+class S3Bucket:
     def __init__(self, client: "S3Client", name: str) -> None:
         self._client, self._name = client, name
 
     def waiting(self) -> list[Upload]:
-        """The uploads that have no report yet, oldest first."""
         if not (uploads := self._uploads()):
             return []
         pages = self._client.get_paginator("list_objects_v2").paginate(

@@ -7,10 +7,19 @@ from typing import Any
 import msgspec
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 
+from duebell import table
 from duebell.domain.record import Record
 from duebell.ports import R
 
-FORMAT = 1
+FORMAT = 2
+
+_RENAMED_IN_2 = {
+    "stamp": "etag",
+    "look_at": "next_check_at",
+    "owner": "recipient_key",
+    "wanted": "planned",
+    "unwanted": "to_withdraw",
+}
 
 Item = dict[str, Any]
 
@@ -23,12 +32,12 @@ class NewerFormat(Exception):
 
 
 def key_of(kind: type[Record], id: str) -> Item:
-    return {"pk": {"S": f"{kind.KIND}/{id}"}}
+    return {"pk": {"S": table.primary_key(kind, id)}}
 
 
 def to_item(record: Record) -> Item:
     fields = json.loads(_to_json(record), parse_float=Decimal) | {"format": FORMAT}
-    for index, (partition, sort) in record.index_keys().items():
+    for index, (partition, sort) in table.index_keys(record).items():
         fields |= {f"{index}_pk": partition, f"{index}_sk": sort}
     item = {name: _serialize(value) for name, value in fields.items() if value is not None}
     return item | key_of(type(record), record.id)
@@ -38,4 +47,11 @@ def from_item(kind: type[R], item: Item) -> R:
     fields = {name: _deserialize(value) for name, value in item.items()}
     if fields["format"] > FORMAT:
         raise NewerFormat(f"{fields['pk']} has format {fields['format']}; this is {FORMAT}")
+    if fields["format"] == 1:
+        fields = _from_format_1(fields)
     return msgspec.json.decode(_to_json(fields), type=kind)
+
+
+def _from_format_1(fields: Item) -> Item:
+    """An item is migrated as it is read, and stored in the new format at its next write."""
+    return {_RENAMED_IN_2.get(name, name): value for name, value in fields.items()}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from duebell.domain.limits import TICK_TIMEOUT_S
-from duebell.ports import Depth, Envelope
+from duebell.ports import Depth, QueueDelivery
 
 if TYPE_CHECKING:
     from types_boto3_sqs import SQSClient
@@ -32,7 +32,7 @@ class SqsQueue:
                 return
         raise NotEnqueued(*set(failed.values()))
 
-    def receive(self, most: int) -> list[Envelope]:
+    def receive(self, most: int) -> list[QueueDelivery]:
         reply = self._client.receive_message(
             QueueUrl=self._url,
             MaxNumberOfMessages=most,
@@ -41,7 +41,7 @@ class SqsQueue:
             MessageSystemAttributeNames=["ApproximateReceiveCount"],
         )
         return [
-            Envelope(
+            QueueDelivery(
                 message["MessageId"],
                 message["ReceiptHandle"],
                 message["Body"],
@@ -50,12 +50,12 @@ class SqsQueue:
             for message in reply.get("Messages", [])
         ]
 
-    def delete(self, envelope: Envelope) -> None:
-        self._client.delete_message(QueueUrl=self._url, ReceiptHandle=envelope.handle)
+    def delete(self, delivery: QueueDelivery) -> None:
+        self._client.delete_message(QueueUrl=self._url, ReceiptHandle=delivery.handle)
 
-    def hand_back(self, envelope: Envelope, delay_s: int) -> None:
+    def return_to_queue(self, delivery: QueueDelivery, delay_s: int) -> None:
         self._client.change_message_visibility(
-            QueueUrl=self._url, ReceiptHandle=envelope.handle, VisibilityTimeout=delay_s
+            QueueUrl=self._url, ReceiptHandle=delivery.handle, VisibilityTimeout=delay_s
         )
 
     def depth(self) -> Depth:

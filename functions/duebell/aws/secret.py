@@ -1,5 +1,7 @@
-"""A provider's credential, from Secrets Manager."""
+"""Credentials from Secrets Manager, and the keyed hashes that one of them keys."""
 
+import hmac
+from base64 import urlsafe_b64encode
 from functools import cached_property
 from threading import Lock
 
@@ -35,3 +37,8 @@ class ManagedSecret:
     def forget(self) -> None:
         with self._lock:
             self._secrets.store.clear()
+
+
+def keyed_hash(key: str, kind: str, value: str) -> str:
+    digest = hmac.digest(key.encode(), f"{kind}:{value}".encode(), "sha256")
+    return urlsafe_b64encode(digest[:18]).decode()

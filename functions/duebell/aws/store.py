@@ -2,14 +2,14 @@
 
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from duebell.aws.items import Item, from_item, key_of, to_item
-from duebell.domain.pacer import Line
-from duebell.domain.record import Index, Record
-from duebell.ports import Conflict, Gone, R
+from duebell.domain.record import Record
+from duebell.ports import Bound, Conflict, Deleted, R
+from duebell.table import Index
 
 if TYPE_CHECKING:
     from types_boto3_dynamodb import DynamoDBClient
@@ -34,15 +34,15 @@ class DynamoStore:
         return {record.id: record for record in records}
 
     def put(self, record: R) -> R:
-        written = replace(record, stamp=_new_stamp())
+        written = replace(record, etag=_new_etag())
         try:
             self._client.put_item(
                 TableName=self._table, Item=to_item(written), **_unchanged(record)
             )
         except self._client.exceptions.ConditionalCheckFailedException as error:
             failure = _failure(type(record), error.response)
-            # Our own stamp: the write went through, its reply was lost, and boto3 tried again.
-            if not isinstance(failure, Conflict) or failure.current.stamp != written.stamp:
+            # Our own etag: the write went through, its reply was lost, and boto3 tried again.
+            if not isinstance(failure, Conflict) or failure.current.etag != written.etag:
                 raise failure from None
         return written
 
@@ -53,22 +53,23 @@ class DynamoStore:
         except self._client.exceptions.ConditionalCheckFailedException as error:
             raise _failure(type(record), error.response) from None
 
-    def extend(self, id: str, *, by_s: float, units: int, earliest: float, latest: float) -> Line:
-        numbers = {":by": by_s, ":units": units, ":earliest": earliest, ":latest": latest}
-        values: Item = {name: {"N": repr(number)} for name, number in numbers.items()}
+    def add(self, kind: type[R], id: str, amounts: Mapping[str, float], *, bound: Bound) -> R:
+        numbers = {**amounts, "lowest": bound.lowest, "highest": bound.highest}
+        values: Item = {f":{name}": {"N": repr(number)} for name, number in numbers.items()}
+        sums = ", ".join(f"{name} :{name}" for name in amounts)
         try:
             reply = self._client.update_item(
                 TableName=self._table,
-                Key=key_of(Line, id),
-                UpdateExpression="ADD next_at :by, busy_s :by, slots :units SET stamp = :stamp",
-                ConditionExpression="next_at BETWEEN :earliest AND :latest",
-                ExpressionAttributeValues=values | {":stamp": {"S": _new_stamp()}},
+                Key=key_of(kind, id),
+                UpdateExpression=f"ADD {sums} SET etag = :etag REMOVE stamp",
+                ConditionExpression=f"{bound.field} BETWEEN :lowest AND :highest",
+                ExpressionAttributeValues=values | {":etag": {"S": _new_etag()}},
                 ReturnValues="ALL_NEW",
                 ReturnValuesOnConditionCheckFailure="ALL_OLD",
             )
         except self._client.exceptions.ConditionalCheckFailedException as error:
-            raise _failure(Line, error.response) from None
-        return from_item(Line, reply["Attributes"])
+            raise _failure(kind, error.response) from None
+        return from_item(kind, reply["Attributes"])
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         bounds = {":pk": partition, ":start": start, ":stop": stop}
@@ -106,19 +107,19 @@ class DynamoStore:
         raise TimeoutError("DynamoDB keeps leaving keys unread")
 
 
-def _new_stamp() -> str:
+def _new_etag() -> str:
     return secrets.token_urlsafe(9)
 
 
-def _failure(kind: type[Record], response: Any) -> Conflict | Gone:
-    return Conflict(from_item(kind, response["Item"])) if "Item" in response else Gone()
+def _failure(kind: type[Record], response: Any) -> Conflict | Deleted:
+    return Conflict(from_item(kind, response["Item"])) if "Item" in response else Deleted()
 
 
 def _unchanged(record: Record) -> dict[str, Any]:
     condition: dict[str, Any] = {"ReturnValuesOnConditionCheckFailure": "ALL_OLD"}
-    if record.stamp is None:
+    if record.etag is None:
         return condition | {"ConditionExpression": "attribute_not_exists(pk)"}
     return condition | {
-        "ConditionExpression": "stamp = :read",
-        "ExpressionAttributeValues": {":read": {"S": record.stamp}},
+        "ConditionExpression": "etag = :read OR stamp = :read",  # its name in format 1
+        "ExpressionAttributeValues": {":read": {"S": record.etag}},
     }

@@ -1,31 +1,40 @@
 """What the buttons may do, and what each says afterwards."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
-from duebell.services.operations.base import Refusal
-
-_DONE = {
-    "pause": "Paused. Sends that had already begun will finish.",
-    "resume": "Resumed.",
-    "redrive": "The redrive has started.",
-    "redrive-stop": "Stopped. What was already redriven still goes.",
-    "resolve": "{id} is now {state}.",
-    "resolve-all": "Settled {resolved:,}.",
-}
+from duebell.operations.base import Call, Refusal
+from duebell.operations.channels import Pause, Resume, StartRedrive, StopRedrive
+from duebell.operations.dispatcher import Dispatcher
+from duebell.operations.reminders import ReminderView, Show
+from duebell.operations.unknowns import Resolve, ResolveAll
 
 
-def carry_out(call: Callable[..., Any], order: Mapping[str, str]) -> str:
+def carry_out(call: Dispatcher, order: Mapping[str, str]) -> str:
     fields = dict(order)
-    operation = fields.pop("operation", "")
-    if operation not in _DONE:
-        raise Refusal("the dashboard has no such control")
-    if operation == "resolve":
-        _require_unchanged(call, fields.get("id", ""), fields.pop("seen", ""))
-    return _DONE[operation].format_map(call(operation, **fields))
+    match fields.pop("operation", ""):
+        case Pause.NAME:
+            call.run(Pause, fields)
+            return "Paused. Sends that had already begun will finish."
+        case Resume.NAME:
+            call.run(Resume, fields)
+            return "Resumed."
+        case StartRedrive.NAME:
+            call.run(StartRedrive, fields)
+            return "The redrive has started."
+        case StopRedrive.NAME:
+            call.run(StopRedrive, fields)
+            return "Stopped. What was already redriven still goes."
+        case Resolve.NAME:
+            _require_unchanged(call, fields.get("id", ""), fields.pop("seen", ""))
+            reminder = call.run(Resolve, fields)
+            return f"{reminder.id} is now {reminder.state}."
+        case ResolveAll.NAME:
+            return f"Settled {call.run(ResolveAll, fields).resolved:,}."
+    raise Refusal("the dashboard has no such control")
 
 
-def _require_unchanged(call: Callable[..., Any], id: str, seen: str) -> None:
+def _require_unchanged(call: Call, id: str, seen: str) -> None:
     """A resend can end unknown again, and a button left on an old screen must not order another."""
-    if call("show", id=id, kind="reminder")["history"][-1]["at"] != seen:
+    reminder = call(Show(id=id, kind="reminder"))
+    if not isinstance(reminder, ReminderView) or reminder.history[-1].at != seen:
         raise Refusal(f"{id} has changed since it was listed")

@@ -4,28 +4,31 @@ from contextlib import suppress
 from typing import Any
 
 from duebell.console.findings import findings
-from duebell.console.request import Scene
+from duebell.console.request import WidgetInput
 from duebell.domain.record import utc
-from duebell.services.operations.base import Refusal
+from duebell.operations.base import Refusal
+from duebell.operations.channels import PreviewRedrive, RedriveProgress, Status
+from duebell.operations.unknowns import Unknowns
 
 
-def channel(scene: Scene) -> dict[str, Any]:
-    name, run = scene.request.channel, None
-    if (status := scene.call("status")["channels"].get(name)) is None:
-        raise Refusal(f"channel: must be one of {', '.join(scene.config.channels)}")
+def channel(given: WidgetInput) -> dict[str, Any]:
+    name = next((each for each in given.config.channels if each == given.request.channel), None)
+    if name is None:
+        raise Refusal(f"channel: must be one of {', '.join(given.config.channels)}")
+    status, run = given.call(Status()).channels[name], None
     with suppress(Refusal):  # it has never been redriven
-        run = scene.call("redrive-progress", channel=name)
-    redriving = run is not None and run["state"] == "running"
+        run = given.call(RedriveProgress(channel=name))
+    redriving = run is not None and run.state == "running"
     return {
         "status": status,
-        "findings": findings(scene.config, status, redriving=redriving),
+        "findings": findings(given.config, status, redriving=redriving),
         "run": run,
         "redriving": redriving,
-        "preview": scene.call("redrive-preview", channel=name) if scene.request.preview else None,
-        "as_of": utc(scene.now),
+        "preview": given.call(PreviewRedrive(channel=name)) if given.request.preview else None,
+        "as_of": utc(given.now),
     }
 
 
-def unknowns(scene: Scene) -> dict[str, Any]:
-    lists = {name: scene.call("unknowns", channel=name) for name in scene.config.channels}
-    return {"lists": {name: found for name, found in lists.items() if found["reminders"]}}
+def unknowns(given: WidgetInput) -> dict[str, Any]:
+    lists = {name: given.call(Unknowns(channel=name)) for name in given.config.channels}
+    return {"lists": {name: found for name, found in lists.items() if found.reminders}}

@@ -1,14 +1,14 @@
 """What CloudWatch sends for a custom widget. Whoever may invoke the function can write it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from duebell.config import Config
+from duebell.config.model import Config
+from duebell.operations.dispatcher import Dispatcher
 
-_LONGEST_NAME = 80
+_MAX_NAME = 80
 
 
 class Forms(BaseModel):
@@ -21,7 +21,7 @@ class WidgetContext(BaseModel):
     params: dict[str, Any] = {}  # those saved with the dashboard, which every refresh repeats
 
 
-class Request(BaseModel):
+class WidgetRequest(BaseModel):
     widget: str
     channel: str = ""
     preview: bool = False
@@ -35,15 +35,15 @@ class Request(BaseModel):
     @property
     def by(self) -> str:
         """The event names no user, so the audit log gets only what they say of themselves."""
-        name = self.field("name")[:_LONGEST_NAME]
+        name = self.field("name")[:_MAX_NAME]
         return f"console, self-declared: {name}" if name else "console"
 
 
 @dataclass(frozen=True)
-class Scene:
+class WidgetInput:
     """All that a view may use."""
 
-    request: Request
+    request: WidgetRequest
     config: Config
     now: float
-    call: Callable[..., Any]  # runs an operation, but none that acts
+    call: Dispatcher  # its role cannot act

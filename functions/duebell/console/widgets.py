@@ -2,24 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from duebell.config import Config
+from duebell.config.model import Config
 from duebell.console import controls, front_desk, on_call
-from duebell.console.html import render
-from duebell.console.request import Request, Scene
-from duebell.ports import World
-from duebell.services.operations.access import Job
-from duebell.services.operations.base import Refusal
-from duebell.services.operations.caller import caller
+from duebell.console.html import render_page
+from duebell.console.request import WidgetInput, WidgetRequest
+from duebell.operations.base import Refusal, Role
+from duebell.operations.dispatcher import Dispatcher
+from duebell.ports import Dependencies
 
 
 @dataclass(frozen=True)
 class Widget:
-    job: Job
-    view: Callable[[Scene], dict[str, Any]]  # fills the template of the widget's name
+    role: Role
+    view: Callable[[WidgetInput], dict[str, Any]]  # fills the template of the widget's name
     about: str
 
 
@@ -32,40 +31,42 @@ WIDGETS = {
 }
 
 
-def serve(world: World, event: dict[str, Any], *, job: Job, arn: str) -> str:
+def serve(deps: Dependencies, role: Role, event: dict[str, Any], arn: str) -> str:
+    """`role` and `arn` are those of the function that was invoked."""
+    if "describe" in event:
+        return _describe(deps.config, role)
     try:
-        request = Request.model_validate(event)
+        request = WidgetRequest.model_validate(event)
     except ValidationError:
-        return render("base", world.config, trouble="These parameters are not a widget's.")
+        return render_page("base", deps.config, trouble="These parameters are not a widget's.")
     widget = WIDGETS.get(request.widget)
-    if widget is None or job not in (widget.job, "act"):
-        return render("base", world.config, trouble="This function does not serve that widget.")
+    if widget is None or role not in (widget.role, "act"):
+        return render_page("base", deps.config, trouble="This function does not serve that widget.")
 
-    shown: dict[str, Any] = {"request": request, "arns": _arns(world.config, arn)}
+    shown: dict[str, Any] = {"request": request, "arns": _arns(deps.config, arn)}
     if "do" in request.context.params:
         shown["trouble"] = "Nothing was changed: only a button can act."
     elif request.do is not None:
         try:
-            act = caller(world, by=request.by, may_act=job == "act")
-            shown["done"] = controls.carry_out(act, request.do)
+            shown["done"] = controls.carry_out(Dispatcher(deps, role, request.by), request.do)
         except Refusal as refusal:
             shown["trouble"] = f"Nothing was changed: {refusal}."
-    look = caller(world, by=request.by, may_act=False)
+    look = Dispatcher(deps, widget.role, request.by)
     try:
-        shown |= widget.view(Scene(request, world.config, world.runtime.now(), look))
+        shown |= widget.view(WidgetInput(request, deps.config, deps.runtime.now(), look))
     except Refusal as refusal:  # the form stays, so that the mistake can be mended
         shown |= {"trouble": str(refusal), "refused": True}
-    return render(request.widget, world.config, **shown)
+    return render_page(request.widget, deps.config, **shown)
 
 
-def describe(config: Config, job: Job) -> str:
+def _describe(config: Config, role: Role) -> str:
     """The console shows this as help, and takes the YAML as a new widget's parameters."""
-    served = {name: widget for name, widget in WIDGETS.items() if widget.job == job}
+    served = {name: widget for name, widget in WIDGETS.items() if widget.role == role}
     if not served:
         return "## duebell\n\nThe dashboards' buttons call this function. Give it no widget."
     listed = "\n".join(f"- `{name}`: {widget.about}" for name, widget in served.items())
     example = f"widget: {next(iter(served))}"
-    if job == "read":
+    if role == "read":
         example += f"\nchannel: {next(iter(config.channels))}"
     return f"## duebell\n\n`widget` is one of:\n\n{listed}\n\n```yaml\n{example}\n```"
 
@@ -73,5 +74,4 @@ def describe(config: Config, job: Job) -> str:
 def _arns(config: Config, own: str) -> dict[str, str]:
     """The three functions differ only in name."""
     prefix = own.partition(":function:")[0]
-    jobs = ("read", "desk", "act")
-    return {job: f"{prefix}:function:{config.function_name(job)}" for job in jobs}
+    return {role: f"{prefix}:function:{config.function_name(role)}" for role in get_args(Role)}

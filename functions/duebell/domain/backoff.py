@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-LONGEST_RETRY_AFTER_S = 3600  # an absurd header must not stop a channel for days
-LONGEST_BACKOFF_S = 60
+MAX_RETRY_AFTER_S = 3600  # an absurd header must not stop a channel for days
+MAX_BACKOFF_S = 60
 JITTER_S = 0.25
 
 
@@ -23,12 +23,12 @@ def parse_retry_after(header: str | None, reply_date: str | None, now: float) ->
         wait_s = max(0.0, until - (_http_date(reply_date or "") or now))
     if not math.isfinite(wait_s) or wait_s < 0:
         return None
-    return min(wait_s, LONGEST_RETRY_AFTER_S)
+    return min(wait_s, MAX_RETRY_AFTER_S)
 
 
 def retry_delay_s(retry_after_s: float | None, earlier_attempts: int, chance: float) -> float:
     """`chance` is a random number from 0 to 1."""
-    backoff_s = min(2.0**earlier_attempts, LONGEST_BACKOFF_S)
+    backoff_s = min(2.0**earlier_attempts, MAX_BACKOFF_S)
     # "Retry-After: 0" would spend every attempt within a second or two.
     return (retry_after_s or backoff_s) + chance * JITTER_S
 

@@ -12,19 +12,19 @@ The constants were tuned over generated quotas: `python -m benchmarks.quotas`.
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-SLOWEST_RATE = 0.01
+MIN_RATE = 0.01
 
 _WINDOW_S = 1.0  # the usual window, and the usual savings of a bucket
 _MARGIN = 0.98
-_DEAR_MARGIN = 0.035
+_COSTLY_MARGIN = 0.035
 _DEEPEST_CUT = 0.1
-_BOLDNESS = 0.86  # how far to go from the lower bound to the upper
-_DOUBT = 0.6  # and how much less after each further rate that did not last
+_STEP_UP = 0.86  # how far to go from the lower bound to the upper
+_STEP_UP_DECAY = 0.6  # and how much less after each further rate that did not last
 _SAME_LIMIT = 0.35  # two lower bounds this close show one limit
 _PASSED = 1.03  # a bucket can hide a rate that is too high, until the climb begins
 _HOLD_S = 5.0
 _HOLD_PER_COST = 20.0
-_LONGEST_HOLD_S = 120.0
+_MAX_HOLD_S = 120.0
 _CLIMB_S = 6.0
 _LONG_S = 3.0  # for a wait, or for a clean run
 
@@ -51,7 +51,7 @@ class Curve:
 
 
 # Until a provider refuses, the ceiling is the rate.
-UNTAUGHT = Curve(rate=1e6, hold_s=1e12)
+INITIAL_CURVE = Curve(rate=1e6, hold_s=1e12)
 
 
 class Stretch(NamedTuple):
@@ -85,19 +85,19 @@ def learn(curve: Curve, run: Run, wait_s: float, ceiling: float) -> Curve:
     lasted = run.busy_s > curve.hold_s and refused_rate >= min(ceiling, _PASSED * curve.rate)
     lower, upper = _bounds(curve, run, ceiling)
     # The time that the refusal lost: a second's wait only refills the bucket.
-    cost_s = max(0.0, wait_s - max(_WINDOW_S, 1 / max(lower, SLOWEST_RATE)))
+    cost_s = max(0.0, wait_s - max(_WINDOW_S, 1 / max(lower, MIN_RATE)))
     # The count of calls is a few out, which is worth allowing for where a second 429 is dear.
-    lower *= _MARGIN - _DEAR_MARGIN * min(1.0, cost_s / 5)
+    lower *= _MARGIN - _COSTLY_MARGIN * min(1.0, cost_s / 5)
     lower = max(lower, min(curve.rate, ceiling) if lasted else curve.proven)
-    lower = max(SLOWEST_RATE, min(lower, 0.995 * refused_rate))
+    lower = max(MIN_RATE, min(lower, 0.995 * refused_rate))
     upper = max(lower, min(upper, refused_rate) * _MARGIN)
 
     if lasted or run.seconds < 1.3 * _WINDOW_S:
-        boldness = _BOLDNESS / (1 + cost_s / 30)
+        step_up = _STEP_UP / (1 + cost_s / 30)
     else:  # a window would have refused a steady rate sooner, so the lower bound is the likelier
-        boldness = 0.6 / (1 + cost_s / 3) ** 2
+        step_up = 0.6 / (1 + cost_s / 3) ** 2
     misses = 0 if lasted else curve.misses + 1
-    rate = lower + boldness * _DOUBT ** max(0, misses - 1) * (upper - lower)
+    rate = lower + step_up * _STEP_UP_DECAY ** max(0, misses - 1) * (upper - lower)
 
     same_limit = abs(lower - curve.lower_bound) < _SAME_LIMIT * lower
     stood_s = curve.stood_s + run.busy_s if same_limit else 0
@@ -105,7 +105,7 @@ def learn(curve: Curve, run: Run, wait_s: float, ceiling: float) -> Curve:
     # Far below what used to work, a neighbour is likelier than a new quota: look up more often.
     patience_s = stood_s / 3 if rate < 0.7 * best else 2 * stood_s
     hold_s = max(_HOLD_S, _HOLD_S / rate) + _HOLD_PER_COST * cost_s
-    hold_s = max(hold_s, min(patience_s, _LONGEST_HOLD_S * (1 + cost_s)))
+    hold_s = max(hold_s, min(patience_s, _MAX_HOLD_S * (1 + cost_s)))
     proven = lower if lasted else 0
     return Curve(
         rate=rate,

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 DEFAULT_LIFE_S = 6 * 3600  # from a reminder's time to its deadline
-MOST_OCCURRENCES_A_DAY = 48  # of one series
+MAX_OCCURRENCES_A_DAY = 48  # of one series
+MAX_RECORDS = 500  # in one request
 
 CALL_LIMIT_S = 10  # one provider call, from connecting to the end of the reply
 SENDER_TIMEOUT_S = 30
@@ -14,8 +15,8 @@ MESSAGE_LOST_AFTER_S = VISIBILITY_S + 60  # SQS gets the first chance to bring a
 
 # A sender hands a message back only while it has receives to spare, so that waiting alone never
 # reaches the queue's own redrive policy.
-HAND_BACK_RECEIVES = 5
-MAX_RECEIVES = 4 * HAND_BACK_RECEIVES
+MAX_RETURNS = 5
+MAX_RECEIVES = 4 * MAX_RETURNS
 
 TICK_TIMEOUT_S = 60  # the scheduler's and the redrive's
 TICK_WRAP_UP_S = 10  # they start nothing new this close to their time limit
@@ -29,24 +30,26 @@ MAX_SHARDS = 8
 MAX_RATE = RATE_PER_SHARD * MAX_SHARDS
 
 
-class FunctionSize(NamedTuple):
+class FunctionSpec(NamedTuple):
+    handler: str  # within duebell.handlers
     memory_mb: int
     timeout_s: int
 
 
-FUNCTIONS = {  # by handler
-    "sender": FunctionSize(256, SENDER_TIMEOUT_S),
-    "scheduler": FunctionSize(1024, TICK_TIMEOUT_S),
-    "redrive": FunctionSize(256, TICK_TIMEOUT_S),
-    "upkeep": FunctionSize(512, TICK_TIMEOUT_S),
-    "hooks": FunctionSize(512, 14),  # Twilio waits 15 s
-    "events": FunctionSize(256, 30),
-    "read": FunctionSize(512, OPERATION_TIMEOUT_S),
-    "desk": FunctionSize(512, OPERATION_TIMEOUT_S),
-    "act": FunctionSize(1024, OPERATION_TIMEOUT_S),
-    "api": FunctionSize(1024, 29),  # API Gateway waits 30 s
-    "fhir": FunctionSize(1024, 29),
-    "drop": FunctionSize(3008, 600),  # a JSON file is read whole; a new account allows no more
+FUNCTIONS = {  # by the first word of a function's job
+    "send": FunctionSpec("sender.handle", 256, SENDER_TIMEOUT_S),
+    "scheduler": FunctionSpec("ticks.scheduler", 1024, TICK_TIMEOUT_S),
+    "redrive": FunctionSpec("ticks.redrive", 256, TICK_TIMEOUT_S),
+    "upkeep": FunctionSpec("ticks.upkeep", 512, TICK_TIMEOUT_S),
+    "hooks": FunctionSpec("inbound.hooks", 512, 14),  # Twilio waits 15 s
+    "events": FunctionSpec("inbound.events", 256, 30),
+    "read": FunctionSpec("operations.read", 512, OPERATION_TIMEOUT_S),
+    "desk": FunctionSpec("operations.desk", 512, OPERATION_TIMEOUT_S),
+    "act": FunctionSpec("operations.act", 1024, OPERATION_TIMEOUT_S),
+    "api": FunctionSpec("intake.api", 1024, 29),  # API Gateway waits 30 s
+    "fhir": FunctionSpec("intake.fhir", 1024, 29),
+    # A JSON file is read whole, and a new account allows no more memory.
+    "drop": FunctionSpec("intake.drop", 3008, 600),
 }
 
 

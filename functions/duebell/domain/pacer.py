@@ -1,21 +1,21 @@
-"""The state that all of a channel's senders share, and what each reply does to it."""
+"""The state that all of a channel's senders share, and what each call's result does to it."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from duebell.domain.learning import UNTAUGHT, Curve, Run, Stretch, is_outage, learn
+from duebell.domain.learning import INITIAL_CURVE, Curve, Run, Stretch, is_outage, learn
 from duebell.domain.limits import LOOK_AHEAD_S
+from duebell.domain.provider import Outcome, SendResult
 from duebell.domain.record import Record
-from duebell.domain.reply import Outcome, Reply
 
 PROBE_EVERY_S = 2.0  # while nobody has heard back from the last probe
-LONGEST_ACCOUNT_WAIT_S = 30.0
-LONGEST_SILENT_WAIT_S = 5.0
+MAX_ACCOUNT_WAIT_S = 30.0
+MAX_SILENT_WAIT_S = 5.0
 LOST_REPLIES_TO_CLOSE = 5
-LONGEST_LOST_WAIT_S = 60.0
-# Refusals come in volleys. Closing a little longer than asked covers the rest of the volley, so
+MAX_LOST_WAIT_S = 60.0
+# Refusals come several at once. Closing a little longer than asked covers the rest of them, so
 # that one write serves for all.
-VOLLEY_S = 0.03
+GATE_MARGIN_S = 0.03
 _IDLE_S = 2.0
 
 
@@ -35,52 +35,58 @@ class Pacer(Record):
     refused_at: float = 0
     problem: str = ""  # the code of the account problem that stops the channel
 
-    curve: Curve = UNTAUGHT
-    # The lesson is drawn when the gate opens, since only then is the whole wait known.
+    curve: Curve = INITIAL_CURVE
+    # The rate is learned when the gate opens, since only then is the whole wait known.
     refused_run: Run | None = None
     waited_s: float = 0  # since the gate closed, or for the whole of its last closing
     last_wait_s: float = 0  # for the 429 before that
 
-    def line_id(self, name: int | str) -> str:
+    def counter_id(self, name: int | str) -> str:
         return f"{self.id}/{self.epoch}/{name}"
 
-    def in_trouble(self, now: float) -> bool:
-        """Shut for long spells, again and again: a full queue would only be handed back."""
-        long_spells = self.closings_in_row >= 3 and self.gate_until - self.refused_at > 15
-        return long_spells and now < self.gate_until + LOOK_AHEAD_S
+    def is_long_closed(self, now: float) -> bool:
+        """Again and again, so that a full queue would only be returned to itself."""
+        repeatedly = self.closings_in_row >= 3 and self.gate_until - self.refused_at > 15
+        return repeatedly and now < self.gate_until + LOOK_AHEAD_S
 
 
-class Mark(NamedTuple):
+class Checkpoint(NamedTuple):
     at: float
     slots: int
     busy_s: float
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line(Record):
-    """The next free slot (GCRA). Each epoch has new lines, which is what voids old slots."""
+class SlotCounter(Record):
+    """The next free slot (GCRA). Each epoch has new counters, which is what voids old slots."""
 
     KIND = "line"
 
     next_at: float
     busy_s: float = 0  # the slots that somebody had to wait for, added up
-    # The current run: the units sent since the line was last idle.
+    # The current run: the units sent since the counter was last idle.
     slots: int = 1
     rested_s: float = 0  # before it
-    marks: tuple[Mark, ...] = ()  # its start, and the last few times that it found nobody waiting
+    marks: tuple[
+        Checkpoint, ...
+    ] = ()  # its start, and the last few times that it found nobody waiting
 
     def restarted(self, at: float, interval_s: float, units: int) -> Self:
         """With a slot taken at `at`, by a sender that found nobody waiting."""
-        line = replace(self, next_at=at + interval_s, slots=self.slots + units)
+        counter = replace(self, next_at=at + interval_s, slots=self.slots + units)
         if (idle_s := at - self.next_at) >= _IDLE_S or not self.marks:
-            return replace(line, slots=units, rested_s=idle_s, marks=(Mark(at, 0, self.busy_s),))
+            return replace(
+                counter, slots=units, rested_s=idle_s, marks=(Checkpoint(at, 0, self.busy_s),)
+            )
         start, *recent = self.marks
         if len(recent) > 1 and at - recent[-2].at < 1:
             recent.pop()
-        return replace(line, marks=(start, *recent[-3:], Mark(at, self.slots, self.busy_s)))
+        return replace(
+            counter, marks=(start, *recent[-3:], Checkpoint(at, self.slots, self.busy_s))
+        )
 
     def run_before(self, at: float, shards: int, units: int) -> Run:
-        """What led up to this line's latest slot, over all of a channel's lines."""
+        """What led up to this counter's latest slot, over all of a channel's counters."""
         whole, *recent = (
             Stretch((self.slots - units - mark.slots) * shards, max(0.0, at - mark.at))
             for mark in self.marks
@@ -104,7 +110,7 @@ class Slot:
     run: Run | None  # None for a probe
 
     def next_free_at(self, now: float) -> float:
-        """Where a new line can start within the ceiling. Later slots may have been used."""
+        """Where a new counter can start within the ceiling. Later slots may have been used."""
         interval_s = self.units / self.ceiling
         return (self.at if now < self.at + interval_s else now) + interval_s
 
@@ -112,32 +118,32 @@ class Slot:
         return self.epoch == pacer.epoch and now >= pacer.gate_until and not pacer.paused
 
 
-def first_line(id: str, pacer: Pacer) -> Line:
-    """A line that nobody has used. Its run began with the probe that opened the gate."""
-    return Line(
+def first_counter(id: str, pacer: Pacer) -> SlotCounter:
+    """A counter that nobody has used. Its run began with the probe that opened the gate."""
+    return SlotCounter(
         id=id,
         next_at=pacer.gate_until,
         rested_s=pacer.waited_s,
-        marks=(Mark(pacer.probe_at, 0, 0),),
+        marks=(Checkpoint(pacer.probe_at, 0, 0),),
     )
 
 
-def hear(pacer: Pacer, slot: Slot, reply: Reply, now: float) -> Pacer:
-    """The pacer after the reply to a call made in `slot`; the same object if nothing changes."""
+def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pacer:
+    """The pacer after the result of a call made in `slot`; the same object if nothing changes."""
     if slot.epoch != pacer.epoch:  # made before the gate last closed: old news, but for its wait
-        until = now + (reply.retry_after_s or 0)
-        extends = reply.is_passing_refusal and reply.retry_after_s and until > pacer.gate_until
-        return replace(pacer, gate_until=until + VOLLEY_S) if extends else pacer
-    match reply.outcome:
+        until = now + (result.retry_after_s or 0)
+        extends = result.is_temporary_refusal and result.retry_after_s and until > pacer.gate_until
+        return replace(pacer, gate_until=until + GATE_MARGIN_S) if extends else pacer
+    match result.outcome:
         case Outcome.UNKNOWN:
             return _unanswered(pacer, slot, now)
         case Outcome.ACCOUNT_PROBLEM:
-            wait_s = _doubled(1, pacer.closings_in_row, LONGEST_ACCOUNT_WAIT_S)
-            return replace(_close(pacer, slot, now, wait_s), problem=reply.code)
+            wait_s = _doubled(1, pacer.closings_in_row, MAX_ACCOUNT_WAIT_S)
+            return replace(_close(pacer, slot, now, wait_s), problem=result.code)
         case Outcome.THROTTLED | Outcome.UNAVAILABLE:
-            silent_wait_s = _doubled(0.2, pacer.closings_in_row, LONGEST_SILENT_WAIT_S)
-            closed = _close(pacer, slot, now, reply.retry_after_s or silent_wait_s)
-            teaches = reply.outcome is Outcome.THROTTLED and slot.run and slot.run.calls
+            silent_wait_s = _doubled(0.2, pacer.closings_in_row, MAX_SILENT_WAIT_S)
+            closed = _close(pacer, slot, now, result.retry_after_s or silent_wait_s)
+            teaches = result.outcome is Outcome.THROTTLED and slot.run and slot.run.calls
             return replace(closed, refused_run=slot.run, curve=pacer.curve) if teaches else closed
         case _ if pacer.probing:
             return _open(pacer, slot, now)
@@ -150,20 +156,20 @@ def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
     pacer = replace(pacer, lost_in_row=pacer.lost_in_row + 1)
     if pacer.lost_in_row < LOST_REPLIES_TO_CLOSE:
         return pacer
-    return _close(pacer, slot, now, _doubled(1, pacer.closings_in_row, LONGEST_LOST_WAIT_S))
+    return _close(pacer, slot, now, _doubled(1, pacer.closings_in_row, MAX_LOST_WAIT_S))
 
 
 def _close(pacer: Pacer, slot: Slot, now: float, wait_s: float) -> Pacer:
     return replace(
         pacer,
-        gate_until=max(pacer.gate_until, now + wait_s + VOLLEY_S, slot.next_free_at(now)),
+        gate_until=max(pacer.gate_until, now + wait_s + GATE_MARGIN_S, slot.next_free_at(now)),
         epoch=pacer.epoch + 1,
         probing=True,
         closings_in_row=pacer.closings_in_row + 1,
         refused_at=now,
         problem="",
         waited_s=wait_s + (pacer.waited_s if pacer.probing else 0),
-        # New lines count busy time from zero.
+        # New counters count busy time from zero.
         curve=pacer.curve.after(slot.run.busy_s) if slot.run else pacer.curve,
     )
 

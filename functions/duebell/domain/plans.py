@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from duebell.domain.channel import Channel
+from duebell.domain.addresses import Channel
 from duebell.domain.quiet_hours import QuietHours
 from duebell.domain.record import DAY_S
 
-_LEAST_NOTICE_S = 90 * 60
+_MIN_NOTICE_S = 90 * 60
 _EVENING_S = 3600  # before quiet hours begin: time for a backlog to drain
 _UNITS_S = {"s": 1, "m": 60, "h": 3600}
-_LONGEST_S = 366 * DAY_S
+_MAX_S = 366 * DAY_S
 
 
 def parse_duration(text: str) -> tuple[int, int]:
@@ -22,7 +22,7 @@ def parse_duration(text: str) -> tuple[int, int]:
     parts = re.findall(r"(\d+)(\w)", text) if match else []
     days = sum(int(n) * {"w": 7, "d": 1}.get(unit, 0) for n, unit in parts)
     seconds = sum(int(n) * _UNITS_S.get(unit, 0) for n, unit in parts)
-    if not 0 < days * DAY_S + seconds <= _LONGEST_S:
+    if not 0 < days * DAY_S + seconds <= _MAX_S:
         raise ValueError("must be a duration of up to a year, such as 2d, 3h, 90m or 1d12h")
     return days, seconds
 
@@ -82,7 +82,7 @@ def plan(
         if quiet and is_too_quiet(step, at):
             morning = quiet.next_end(at, patients_zone)
             evening = quiet.last_start(at, patients_zone) - _EVENING_S
-            at = morning if start_at - morning >= _LEAST_NOTICE_S else evening
+            at = morning if start_at - morning >= _MIN_NOTICE_S else evening
         landed[at, step.is_email] = step
 
     in_order = [(at, landed[at, email]) for at, email in sorted(landed)]

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from duebell.domain.chore import Chore
-from duebell.domain.record import IndexKeys, Record
+from duebell.domain.record import Maintained, Record
 
 
 class Address(NamedTuple):
@@ -13,7 +12,7 @@ class Address(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipient(Chore):
+class Recipient(Maintained):
     """Its id is a keyed hash of the reference. Emptied, the same item is the tombstone."""
 
     KIND = "recipient"
@@ -27,12 +26,6 @@ class Recipient(Chore):
     erased: bool = False
     as_of: float = 0  # of the import that last changed it
     phones: tuple[str, ...] = ()  # the keys of the last few, whose replies an erasure must find
-
-    def index_keys(self) -> IndexKeys:
-        keys = super().index_keys()
-        if phone := self.addresses.get("sms"):
-            keys["owner"] = self.owned_by(phone.key)
-        return keys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,15 +53,11 @@ class PatientReply(Record):
     KIND = "reply"
 
     at: float
-    owner: str  # the key of the recipient who was last texted on that phone, else the phone's
+    recipient_key: (
+        str  # the key of the recipient who was last texted on that phone, else the phone's
+    )
     recipient: str = ""
     reminder: str = ""  # which it most likely answers
     phone: str = field(default="", repr=False)
     text: str = field(default="", repr=False)  # empty for a plain STOP or START
     effect: str = ""  # "opted-out" or "opted-in"
-
-    def index_keys(self) -> IndexKeys:
-        keys: IndexKeys = {"owner": self.owned_by(self.owner)}
-        if self.text:
-            keys["work"] = (self.KIND, f"{int(self.at):010d}/{self.id}")
-        return keys

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import ClassVar, Literal
-
-Index = Literal["work", "owner", "calendar"]
-IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
+from typing import ClassVar
 
 DAY_S = 86_400
+END_OF_TIME = 9_999_999_999
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,16 +13,20 @@ class Record:
     KIND: ClassVar[str]
 
     id: str
-    stamp: str | None = None  # names the write that this copy was read from; None until stored
+    etag: str | None = None  # names the write that this copy was read from; None until stored
     purge_at: int | None = None  # the table deletes it some time after this
-
-    def index_keys(self) -> IndexKeys:
-        return {}
-
-    def owned_by(self, owner: str) -> tuple[str, str]:
-        """Keys for the `owner` index, which finds all that belongs to a recipient or a phone."""
-        return owner, f"{self.KIND}/{self.id}"
 
 
 def utc(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Maintained(Record):
+    """A record that the upkeep function maintains at `next_check_at`, if that is set."""
+
+    next_check_at: float | None = None
+
+
+def epoch(iso_time: str) -> float:
+    return datetime.fromisoformat(iso_time).timestamp()

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from dateutil.rrule import rrulestr
 
-from duebell.domain.limits import MOST_OCCURRENCES_A_DAY
+from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
 from duebell.domain.record import DAY_S
 
 _PART = re.compile(
@@ -51,7 +51,7 @@ class Recurrence:
         late_year = 9968 - (9968 - 20 - self.start.year) % 28
         try:
             walls = list(
-                islice(self._walls(self.start.replace(year=late_year)), 10 * MOST_OCCURRENCES_A_DAY)
+                islice(self._walls(self.start.replace(year=late_year)), 10 * MAX_OCCURRENCES_A_DAY)
             )
             never = not walls or next(iter(self), None) is None
         except (ValueError, IndexError, KeyError, OverflowError):
@@ -59,10 +59,10 @@ class Recurrence:
         if never:
             raise ValueError("never fires")
         spans = (
-            last - first for first, last in zip(walls, walls[MOST_OCCURRENCES_A_DAY:], strict=False)
+            last - first for first, last in zip(walls, walls[MAX_OCCURRENCES_A_DAY:], strict=False)
         )
         if any(span.total_seconds() < DAY_S for span in spans):
-            raise ValueError(f"fires more than {MOST_OCCURRENCES_A_DAY} times in a day")
+            raise ValueError(f"fires more than {MAX_OCCURRENCES_A_DAY} times in a day")
 
     def _walls(self, start: datetime) -> Iterable[datetime]:
         rule = ";".join(part for part in self._split() if not part.startswith("UNTIL="))

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from duebell.domain.channel import Channel
-from duebell.domain.lanes import Entry, Lane
-from duebell.domain.record import IndexKeys, Record
+from duebell.domain.addresses import Channel
+from duebell.domain.record import Record
 
 
 class State(StrEnum):
@@ -24,14 +23,23 @@ class State(StrEnum):
     SUPPRESSED = "suppressed"
 
 
-GONE = (State.SENT, State.DELIVERED, State.UNDELIVERED)  # the provider took it
+ACCEPTED_STATES = (State.SENT, State.DELIVERED, State.UNDELIVERED)  # the provider took it
 
-LANES = {
-    State.SCHEDULED: Lane.OPEN,
-    State.QUEUED: Lane.OPEN,
-    State.SENDING: Lane.OPEN,
-    State.DEAD: Lane.DEAD,
-    State.UNKNOWN: Lane.UNKNOWN,
+
+class WorkList(StrEnum):
+    """Where an unfinished reminder is listed."""
+
+    OPEN = "open"
+    DEAD = "dead"
+    UNKNOWN = "unknown"
+
+
+WORK_LISTS = {
+    State.SCHEDULED: WorkList.OPEN,
+    State.QUEUED: WorkList.OPEN,
+    State.SENDING: WorkList.OPEN,
+    State.DEAD: WorkList.DEAD,
+    State.UNKNOWN: WorkList.UNKNOWN,
 }
 
 
@@ -46,7 +54,7 @@ class Reminder(Record):
     KIND = "reminder"
 
     recipient: str
-    owner: str  # the recipient's key
+    recipient_key: str
     channel: Channel
     template: str
     send_at: float
@@ -94,17 +102,9 @@ class Reminder(Record):
         return self.source.startswith("series/")
 
     @property
-    def lane(self) -> Lane | None:
-        return LANES.get(self.state)
+    def work_list(self) -> WorkList | None:
+        return WORK_LISTS.get(self.state)
 
     def awaits(self, token: str) -> bool:
         """Whether the queue message with this token is the one that should send it."""
         return self.state is State.QUEUED and self.token == token
-
-    def index_keys(self) -> IndexKeys:
-        keys: IndexKeys = {"owner": self.owned_by(self.owner)}
-        if self.lane:
-            shard = self.shard if self.lane is Lane.OPEN else 0
-            entry = Entry.of(self.id, self.due_at, self.expires_at)
-            keys["work"] = (self.lane.partition_key(self.channel, shard), entry.key)
-        return keys

@@ -9,17 +9,14 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
-from duebell.domain.channel import Channel
-from duebell.domain.chore import Chore
-from duebell.domain.record import IndexKeys
+from duebell.domain.addresses import Channel
+from duebell.domain.record import Maintained
 
-CALENDAR = "appointments"  # their partition of the `calendar` index
-
-Status = Literal["booked", "cancelled", "held"]  # held: its latest row could not be taken
+SourceStatus = Literal["booked", "cancelled", "held"]  # held: its latest row could not be taken
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wanted:
+class PlannedReminder:
     id: str
     step: str = ""
     channels: tuple[Channel, ...]
@@ -29,13 +26,13 @@ class Wanted:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source(Chore):
-    status: Status = "cancelled"
+class Source(Maintained):
+    status: SourceStatus = "cancelled"
     updated_at: float = 0
     vanished_at: float = 0  # when a snapshot lacked it: a guess, which any later export overrules
     # All empty for a cancellation of an id that was not seen before.
     recipient: str = ""
-    owner: str = ""
+    recipient_key: str = ""
     start_at: float = 0
     timezone: str = ""
     data: str = field(default="{}", repr=False)
@@ -43,22 +40,16 @@ class Source(Chore):
     fingerprint: str = ""  # a keyed hash of all that its record said, which outlives `data`
 
     revision: int = 0  # a reminder obeys only a later one than it has already seen
-    wanted: tuple[Wanted, ...] = ()
-    unwanted: tuple[str, ...] = ()  # still to be withdrawn
+    planned: tuple[PlannedReminder, ...] = ()
+    to_withdraw: tuple[str, ...] = ()  # still to be withdrawn
 
-    def wants(self, id: str) -> bool:
-        return any(wanted.id == id for wanted in self.wanted)
+    def has_planned(self, id: str) -> bool:
+        return any(planned.id == id for planned in self.planned)
 
     def reminder_id(self, *what: object) -> str:
         """The same for the same visit and step, which is why nothing is ever planned twice."""
         digest = hashlib.sha256(repr((self.KIND, self.id, self.recipient, *what)).encode())
         return f"{self.id[:100]}.{digest.hexdigest()[:12]}"
-
-    def index_keys(self) -> IndexKeys:
-        keys = super().index_keys()
-        if self.owner:
-            keys["owner"] = self.owned_by(self.owner)
-        return keys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,12 +59,6 @@ class Appointment(Source):
     location: str = ""
     plan: str = ""
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
-
-    def index_keys(self) -> IndexKeys:
-        keys = super().index_keys()
-        if self.status != "cancelled" and self.start_at:
-            keys["calendar"] = (CALENDAR, f"{int(self.start_at):010d}/{self.location}/{self.id}")
-        return keys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,4 +72,4 @@ class Series(Source):
     planned_until: float = 0
 
 
-SOURCES: dict[str, type[Source]] = {kind.KIND: kind for kind in (Appointment, Series)}
+SOURCE_KINDS: dict[str, type[Source]] = {kind.KIND: kind for kind in (Appointment, Series)}

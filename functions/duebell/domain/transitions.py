@@ -7,16 +7,15 @@ safe to apply again to whatever a lost race, or a write whose reply was lost, le
 from dataclasses import replace
 from typing import Any
 
-from duebell.domain.feedback import Fate, Receipt
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
-from duebell.domain.reminder import GONE, LANES, Event, Reminder, State
-from duebell.domain.reply import Outcome, Reply
+from duebell.domain.provider import DeliveryStatus, Outcome, Receipt, SendResult
+from duebell.domain.reminder import ACCEPTED_STATES, WORK_LISTS, Event, Reminder, State
 
 HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
 
 BY_OPERATOR = "cancelled"  # the one withdrawal that no source can undo
 
-_LONGEST_ASIDE_S = 300
+_MAX_ASIDE_S = 300
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
 
 
@@ -37,7 +36,7 @@ def needs_message(reminder: Reminder, now: float) -> bool:
     return (lost or reminder.state is State.SCHEDULED) and now < reminder.expires_at
 
 
-def put_off(reminder: Reminder, now: float, *, token: str, reason: str, due_at: float) -> Reminder:
+def postpone(reminder: Reminder, now: float, *, token: str, reason: str, due_at: float) -> Reminder:
     """Wait in the table, where waiting is free. It spends no attempt."""
     if not reminder.awaits(token):
         return reminder
@@ -46,7 +45,9 @@ def put_off(reminder: Reminder, now: float, *, token: str, reason: str, due_at: 
     return _to(State.SCHEDULED, reminder, now, reason, due_at=due_at)
 
 
-def stop(reminder: Reminder, now: float, *, token: str, state: State, reason: str) -> Reminder:
+def end_unsent(
+    reminder: Reminder, now: float, *, token: str, state: State, reason: str
+) -> Reminder:
     """End it unsent, for something that the sender found out before any call."""
     return _end(state, reminder, now, reason) if reminder.awaits(token) else reminder
 
@@ -67,55 +68,55 @@ def release(reminder: Reminder, now: float, *, claim: str, reason: str) -> Remin
     return _again(replace(reminder, calling=False), now, reason, due_at=reminder.due_at)
 
 
-def settle(
+def record_result(
     reminder: Reminder,
     now: float,
     *,
     claim: str,
-    reply: Reply,
+    result: SendResult,
     retry_at: float,
     max_attempts: int,
     idempotent: bool,
 ) -> Reminder:
     """Record what the provider said to the call made under `claim`."""
-    if reply.outcome is Outcome.ACCEPTED:
+    if result.outcome is Outcome.ACCEPTED:
         # However late it comes, this is the truth, and it stops a resend that has not yet gone.
-        no_news = reminder.state in GONE or claim == reminder.spent_claim
-        return reminder if no_news else _to(State.SENT, reminder, now, reply.code)
+        no_news = reminder.state in ACCEPTED_STATES or claim == reminder.spent_claim
+        return reminder if no_news else _to(State.SENT, reminder, now, result.code)
     if not _open_under(claim, reminder):
         return reminder
     reminder = replace(reminder, calling=False)
-    if reply.outcome in (Outcome.REJECTED, Outcome.BAD_ADDRESS):
-        return _end(State.FAILED, reminder, now, reply.code)
-    if reply.outcome is Outcome.OPTED_OUT:
-        return _end(State.SUPPRESSED, reminder, now, reply.code)
-    if reply.outcome is Outcome.ACCOUNT_PROBLEM:
+    if result.outcome in (Outcome.REJECTED, Outcome.BAD_ADDRESS):
+        return _end(State.FAILED, reminder, now, result.code)
+    if result.outcome is Outcome.OPTED_OUT:
+        return _end(State.SUPPRESSED, reminder, now, result.code)
+    if result.outcome is Outcome.ACCOUNT_PROBLEM:
         # It steps aside, in case the provider said of the account what is true of this one only.
         waited_s = now - reminder.wanted_at
-        aside_s = min(waited_s, _LONGEST_ASIDE_S, (reminder.expires_at - now) / 2)
-        return _again(reminder, now, reply.code, due_at=now + max(0.0, aside_s))
+        aside_s = min(waited_s, _MAX_ASIDE_S, (reminder.expires_at - now) / 2)
+        return _again(reminder, now, result.code, due_at=now + max(0.0, aside_s))
 
     spent = replace(reminder, attempts=reminder.attempts + 1)
     last_attempt = spent.attempts >= (1 if reminder.drill else max_attempts)
-    if reply.outcome is Outcome.UNKNOWN:
+    if result.outcome is Outcome.UNKNOWN:
         spent = replace(spent, maybe_sent=True)
         if last_attempt or not idempotent:
-            return _to(State.UNKNOWN, spent, now, reply.code, due_at=now)
+            return _to(State.UNKNOWN, spent, now, result.code, due_at=now)
     elif last_attempt and not reminder.withdrawn:
-        return _to(State.DEAD, spent, now, reply.code, due_at=now)
-    return _again(spent, now, reply.code, due_at=retry_at)
+        return _to(State.DEAD, spent, now, result.code, due_at=now)
+    return _again(spent, now, result.code, due_at=retry_at)
 
 
-def take_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
+def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
     """Outcomes only advance: sent, then undelivered or delivered."""
     if reminder.state is State.DELIVERED or not reminder.claim:
         return reminder
-    if receipt.fate is Fate.DELIVERED:
+    if receipt.status is DeliveryStatus.DELIVERED:
         return _to(State.DELIVERED, reminder, now, receipt.code)
     # Lesser news of an earlier call says nothing about a resend or a fallback.
     latest = receipt.claim == reminder.claim != reminder.spent_claim
-    if receipt.fate is Fate.ACCEPTED:
-        news = latest and reminder.state not in GONE
+    if receipt.status is DeliveryStatus.ACCEPTED:
+        news = latest and reminder.state not in ACCEPTED_STATES
         return _to(State.SENT, reminder, now, receipt.code) if news else reminder
     if latest and reminder.state in (State.SENDING, State.UNKNOWN, State.SENT):
         spent = replace(reminder, spent_claim=receipt.claim)
@@ -128,7 +129,7 @@ def note_address(reminder: Reminder, *, claim: str, masked: str) -> Reminder:
     return replace(reminder, sent_to=masked) if news else reminder
 
 
-def lapse(reminder: Reminder, now: float, *, idempotent: bool) -> Reminder:
+def apply_timeouts(reminder: Reminder, now: float, *, idempotent: bool) -> Reminder:
     """Apply what time alone does: a lease ends, a deadline passes."""
     if reminder.state is State.SENDING and now >= reminder.held_until:
         if idempotent and not reminder.withdrawn and now < reminder.expires_at:
@@ -170,8 +171,8 @@ def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
     moved = untried and planned.send_at > now and _plan_of(reminder) != _plan_of(planned)
     if not (revived or moved) or now >= planned.expires_at:
         # Even so it notes the revision, in case an older withdrawal is still on its way.
-        return obeyed if reminder.lane or revived else reminder
-    fresh = replace(planned, stamp=reminder.stamp, history=reminder.history)
+        return obeyed if reminder.work_list or revived else reminder
+    fresh = replace(planned, etag=reminder.etag, history=reminder.history)
     return _to(State.SCHEDULED, fresh, now, "revived" if revived else "replanned")
 
 
@@ -181,7 +182,7 @@ def _plan_of(r: Reminder) -> tuple[object, ...]:
 
 def redrive(reminder: Reminder, now: float, *, token: str) -> Reminder:
     """Give fresh attempts to a reminder that never left, if it is still wanted."""
-    if not is_stranded(reminder, token):
+    if not is_owed(reminder, token):
         return reminder
     if now >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, "deadline")
@@ -190,12 +191,12 @@ def redrive(reminder: Reminder, now: float, *, token: str) -> Reminder:
     )
 
 
-def is_stranded(reminder: Reminder, token: str) -> bool:
+def is_owed(reminder: Reminder, token: str) -> bool:
     """Whether a DLQ message with this token stands for a send that is still owed."""
     return reminder.state is State.DEAD or reminder.awaits(token)
 
 
-def doubt(reminder: Reminder, now: float) -> Reminder:
+def mark_restored(reminder: Reminder, now: float) -> Reminder:
     """It comes from a backup: if its time has come since, it may have gone."""
     if reminder.state not in (*_WAITING, State.SENDING) or reminder.send_at > now:
         return reminder
@@ -262,5 +263,5 @@ def _to(state: State, reminder: Reminder, now: float, reason: str = "", **change
     first, *rest = (*reminder.history, Event(round(now, 3), state, reason))
     # Only what is finished may be purged, and its template data has then served.
     finished = {"purge_at": reminder.keep_until, "data": "{}"}
-    changes |= {"purge_at": None} if state in LANES else finished
+    changes |= {"purge_at": None} if state in WORK_LISTS else finished
     return replace(reminder, state=state, history=(first, *rest[1 - HISTORY_LIMIT :]), **changes)

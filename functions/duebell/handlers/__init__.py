@@ -1,1 +1,1 @@
-"""One thin file per Lambda."""
+"""The entry points of the Lambda functions. `domain.limits.FUNCTIONS` lists them."""

@@ -1,34 +1,37 @@
-"""Builds the World from the bundle and the environment, once per cold start."""
+"""What all handlers share. The dependencies are built once per cold start."""
 
 import os
-from collections.abc import Mapping
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import boto3
 import msgspec
 from aws_lambda_powertools import Logger
-from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from duebell.aws.clients import QUICK, TABLE
-from duebell.aws.keyring import keyed_digest
 from duebell.aws.queue import SqsQueue
-from duebell.aws.runtime import LambdaRuntime
-from duebell.aws.secret import ManagedSecret
+from duebell.aws.runtime import LambdaRuntime, LambdaWaker
+from duebell.aws.secret import ManagedSecret, keyed_hash
 from duebell.aws.store import DynamoStore
-from duebell.aws.waker import LambdaWaker
-from duebell.config import BUNDLED_AS, CHANNELS, Config
-from duebell.domain.metrics import NAMESPACE, Metric
-from duebell.ports import Queue, World
+from duebell.config.model import BUNDLED_AS, Config
+from duebell.domain.addresses import CHANNELS
+from duebell.ports import Dependencies, Queue
+
+LambdaEvent = dict[str, Any]
 
 logger = Logger(service="duebell")
 
 
 @cache
-def world() -> World:
+def deps() -> Dependencies:
     bundled = Path(os.environ["LAMBDA_TASK_ROOT"], BUNDLED_AS).read_bytes()
-    config, runtime = msgspec.json.decode(bundled, type=Config), LambdaRuntime(logger)
+    config = msgspec.json.decode(bundled, type=Config)
+    runtime = LambdaRuntime(logger, config.stack_name)
     sqs = boto3.client("sqs", config=QUICK)
 
     def queues(prefix: str) -> dict[str, Queue]:
@@ -37,28 +40,33 @@ def world() -> World:
 
     store = DynamoStore(boto3.client("dynamodb", config=TABLE), os.environ["DUEBELL_TABLE"])
     hash_key = ManagedSecret(os.environ.get("DUEBELL_HASH_KEY", ""))  # fetched when first used
-    wake = LambdaWaker(config, runtime)
-    return World(
+    return Dependencies(
         config,
         store,
         queues("DUEBELL_QUEUE"),
         queues("DUEBELL_DLQ"),
-        wake,
+        LambdaWaker(config, runtime),
         runtime,
-        digest=lambda kind, value: keyed_digest(hash_key.read(), kind, value),
+        keyed_hash=lambda kind, value: keyed_hash(hash_key.read(), kind, value),
+        secret=cache(ManagedSecret),
         hooks_url=os.environ.get("DUEBELL_HOOKS_URL", ""),
     )
 
 
 def ends_at(context: LambdaContext) -> float:
-    return world().runtime.now() + context.get_remaining_time_in_millis() / 1000
+    return deps().runtime.now() + context.get_remaining_time_in_millis() / 1000
 
 
-def emit(channel: str | None, values: Mapping[Metric, float]) -> None:
-    metrics = EphemeralMetrics(namespace=NAMESPACE, service=world().config.stack_name)
-    if channel:
-        metrics.add_dimension("channel", channel)
-    for metric, value in values.items():
-        unit = MetricUnit.Seconds if metric.endswith("Seconds") else MetricUnit.Count
-        metrics.add_metric(metric, unit, value)
-    metrics.flush_metrics()
+class RedactedError(Exception):
+    """Names another error and where it arose, without its text."""
+
+
+@contextmanager
+def redact_errors() -> Iterator[None]:
+    """Lambda logs an error's text, which may quote the input. The invocation still fails."""
+    try:
+        yield
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+        raise RedactedError(f"{type(error).__name__} at {trail}") from None

@@ -1,1 +1,1 @@
-"""One file per way of sending."""
+"""The table of vendors, and one module for each."""

@@ -1,12 +1,20 @@
-"""SMS through AWS End User Messaging."""
+"""SMS through AWS End User Messaging, and the events that bring receipts and replies."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
-from duebell.config import ChannelConfig
-from duebell.domain.letter import Letter
-from duebell.domain.reply import Outcome, Reply
-from duebell.providers.boto import Boto, Refusal
-from duebell.providers.deadline import seconds_left
+from msgspec import Struct
+
+from duebell.domain.provider import (
+    DeliveryStatus,
+    InboundText,
+    OutboundMessage,
+    Outcome,
+    ProviderEvent,
+    Receipt,
+    SendResult,
+)
+from duebell.providers.boto import AwsAdapter, AwsError
+from duebell.providers.untrusted import is_phone, is_reference, parse
 
 _OUTCOMES = {  # by the error's reason, else by its name
     "DESTINATION_PHONE_NUMBER_OPTED_OUT": Outcome.OPTED_OUT,
@@ -19,34 +27,78 @@ _OUTCOMES = {  # by the error's reason, else by its name
 }
 
 
-class AwsSms:
-    def __init__(
-        self, settings: ChannelConfig, configuration_set: str, boto: Boto, now: Callable[[], float]
-    ) -> None:
-        self._from = {"OriginationIdentity": settings.from_} if settings.from_ else {}
-        self._configuration_set, self._boto, self._now = configuration_set, boto, now
+class AwsSms(AwsAdapter):
+    SERVICE = "pinpoint-sms-voice-v2"
 
     def prepare(self) -> None:
-        self._send_text_message = self._boto.client.send_text_message
+        self._send_text_message = self.client.send_text_message
 
-    def send(self, letter: Letter) -> Reply:
+    def send(self, message: OutboundMessage) -> SendResult:
         request = {
-            **self._from,
-            "DestinationPhoneNumber": letter.to,
-            "MessageBody": letter.content.text,
+            "OriginationIdentity": self._settings.from_,
+            "DestinationPhoneNumber": message.to,
+            "MessageBody": message.content.text,
             "MessageType": "TRANSACTIONAL",
-            "ConfigurationSetName": self._configuration_set,
-            "TimeToLive": seconds_left(letter, self._now(), least=5, most=259_200),
-            "Context": {"id": letter.id, "claim": letter.claim},
+            "ConfigurationSetName": self._deps.config.stack_name,
+            "TimeToLive": self._seconds_left(message, least=5, most=259_200),
+            "Context": {"id": message.id, "claim": message.claim},
         }
-        result = self._boto.send(self._send_text_message, request)
-        return result if isinstance(result, Reply) else _read(result)
+        result = self._call(self._send_text_message, request)
+        return result if isinstance(result, SendResult) else _read(result)
+
+    @staticmethod
+    def read_event(message: str) -> list[ProviderEvent]:
+        event = parse(SmsEvent, message) or parse(InboundSms, message)
+        return list(event.events()) if event else []
 
 
-def _read(refusal: Refusal) -> Reply:
-    reason = str(refusal.details.get("Reason", ""))
-    outcome = _OUTCOMES.get(reason) or _OUTCOMES.get(refusal.error)
-    at_fault = filter(None, refusal.details.get("Fields", ()))
+def _read(aws_error: AwsError) -> SendResult:
+    reason = str(aws_error.details.get("Reason", ""))
+    outcome = _OUTCOMES.get(reason) or _OUTCOMES.get(aws_error.error)
+    at_fault = filter(None, aws_error.details.get("Fields", ()))
     if any(str(field.get("Name")).lower() == "destinationphonenumber" for field in at_fault):
         outcome = Outcome.BAD_ADDRESS
-    return refusal.reply("aws-sms", outcome, reason)
+    return aws_error.result("aws-sms", outcome, reason)
+
+
+_STATUSES = {
+    "TEXT_QUEUED": DeliveryStatus.ACCEPTED,
+    "TEXT_PENDING": DeliveryStatus.ACCEPTED,
+    "TEXT_SENT": DeliveryStatus.ACCEPTED,
+    "TEXT_UNKNOWN": DeliveryStatus.ACCEPTED,  # no news, which is not a failure
+    "TEXT_SUCCESSFUL": DeliveryStatus.ACCEPTED,  # the carrier has it
+    "TEXT_DELIVERED": DeliveryStatus.DELIVERED,
+    "TEXT_BLOCKED": DeliveryStatus.UNDELIVERED,
+    "TEXT_CARRIER_BLOCKED": DeliveryStatus.UNDELIVERED,
+    "TEXT_CARRIER_UNREACHABLE": DeliveryStatus.UNDELIVERED,
+    "TEXT_INVALID": DeliveryStatus.UNDELIVERED,
+    "TEXT_INVALID_MESSAGE": DeliveryStatus.UNDELIVERED,
+    "TEXT_PROTECT_BLOCKED": DeliveryStatus.UNDELIVERED,
+    "TEXT_SPAM": DeliveryStatus.UNDELIVERED,
+    "TEXT_TTL_EXPIRED": DeliveryStatus.UNDELIVERED,
+    "TEXT_UNREACHABLE": DeliveryStatus.UNDELIVERED,
+}
+
+
+class SmsEvent(Struct, rename="camel"):
+    event_type: str
+    context: dict[str, str]
+    is_final: bool = False
+
+    def events(self) -> Iterator[ProviderEvent]:
+        id, claim = self.context.get("id", ""), self.context.get("claim", "")
+        status = _STATUSES.get(self.event_type)
+        if self.event_type == "TEXT_SUCCESSFUL" and self.is_final:
+            status = DeliveryStatus.DELIVERED  # in some countries, carriers say no more than this
+        if status and is_reference(id) and is_reference(claim):
+            yield Receipt(id, claim, status, f"aws-sms-{self.event_type}")
+
+
+class InboundSms(Struct, rename="camel"):
+    inbound_message_id: str
+    origination_number: str  # the patient's
+    message_body: str
+
+    def events(self) -> Iterator[ProviderEvent]:
+        if is_reference(self.inbound_message_id) and is_phone(self.origination_number):
+            yield InboundText(self.inbound_message_id, self.origination_number, self.message_body)

@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import boto3
 from botocore import exceptions
 from botocore.config import Config
 
 from duebell.domain.backoff import parse_retry_after
-from duebell.domain.limits import CALL_LIMIT_S
-from duebell.domain.reply import Outcome, Reply
+from duebell.domain.provider import Outcome, SendResult
+from duebell.providers.adapter import Adapter
 from duebell.providers.http import CONNECT_LIMIT_S, REUSE_WITHIN_S, OutOfTime, Response, time_limit
 from duebell.providers.untrusted import safe_code
 
@@ -30,23 +30,23 @@ _OUTCOMES = {  # errors of every AWS service, often with a plain 400
 
 
 @dataclass(frozen=True)
-class Refusal:
+class AwsError:
     response: Response
     error: str  # such as "ConflictException"; empty if the reply was not the service's own
     text: str = field(repr=False)
     details: Mapping[str, Any] = field(repr=False)
 
-    def reply(self, provider: str, outcome: Outcome | None, reason: str = "") -> Reply:
+    def result(self, provider: str, outcome: Outcome | None, reason: str = "") -> SendResult:
         code = safe_code(provider, reason) or safe_code(provider, self.error)
-        return self.response.reply(outcome or _OUTCOMES.get(self.error), code)
+        return self.response.result(outcome or _OUTCOMES.get(self.error), code)
 
 
-class Boto:
-    def __init__(
-        self, service: Any, region: str, url: str | None, limit_s: float = CALL_LIMIT_S
-    ) -> None:
-        self._service, self._region, self._url, self._limit_s = service, region, url, limit_s
-        self._used_at = 0.0
+class AwsAdapter(Adapter):
+    """An Adapter for an AWS service."""
+
+    SERVICE: ClassVar[Any]
+
+    _used_at = 0.0
 
     @cached_property
     def client(self) -> Any:
@@ -58,25 +58,27 @@ class Boto:
             proxies={},
             parameter_validation=False,  # the service checks; a local failure quotes the value
         )
-        session = boto3.Session(region_name=self._region)
-        return session.client(self._service, endpoint_url=self._url, config=config)
+        session = boto3.Session(region_name=self._deps.config.region)
+        return session.client(self.SERVICE, endpoint_url=self._settings.url, config=config)
 
-    def send(self, operation: Callable[..., Any], request: Mapping[str, Any]) -> Refusal | Reply:
+    def _call(
+        self, operation: Callable[..., Any], request: Mapping[str, Any]
+    ) -> AwsError | SendResult:
         """Call one of the client's operations that answer with a MessageId."""
         if time.time() - self._used_at > REUSE_WITHIN_S:
             self.client.close()
         try:
             with time_limit(self._limit_s):
-                result = operation(**request)
+                answer = operation(**request)
         except exceptions.ClientError as error:
-            return _refusal(error.response)
+            return _aws_error(error.response)
         except (Exception, OutOfTime) as error:  # its parsers raise anything on an odd reply
             self.client.close()
             return _failure(error)
         finally:
             self._used_at = time.time()
-        outcome = Outcome.ACCEPTED if result.get("MessageId") else Outcome.UNKNOWN
-        return _response(result).reply(outcome)
+        outcome = Outcome.ACCEPTED if answer.get("MessageId") else Outcome.UNKNOWN
+        return _response(answer).result(outcome)
 
 
 def _response(result: Mapping[str, Any]) -> Response:
@@ -86,24 +88,24 @@ def _response(result: Mapping[str, Any]) -> Response:
     return Response(metadata["HTTPStatusCode"], wait_s, b"")
 
 
-def _refusal(result: Mapping[str, Any]) -> Refusal:
+def _aws_error(result: Mapping[str, Any]) -> AwsError:
     error = result.get("Error", {})
     name, text = str(error.get("Code") or ""), str(error.get("Message") or "")
     # botocore makes up a code from the status when the reply has none.
-    return Refusal(_response(result), "" if name.isdigit() else name, text, result)
+    return AwsError(_response(result), "" if name.isdigit() else name, text, result)
 
 
-def _failure(error: BaseException) -> Reply:
+def _failure(error: BaseException) -> SendResult:
     """Only a failure to sign or to connect proves that nothing was sent."""
     match error:
         case exceptions.NoCredentialsError():
-            return Reply(Outcome.ACCOUNT_PROBLEM, "no-credentials")
+            return SendResult(Outcome.ACCOUNT_PROBLEM, "no-credentials")
         case exceptions.EndpointConnectionError() | exceptions.ConnectTimeoutError():
-            return Reply(Outcome.UNAVAILABLE, "no-connection")
+            return SendResult(Outcome.UNAVAILABLE, "no-connection")
         case exceptions.SSLError() if any(
             isinstance(cause, ssl.SSLCertVerificationError) for cause in error.kwargs["error"].args
         ):
-            return Reply(Outcome.ACCOUNT_PROBLEM, "bad-certificate")
+            return SendResult(Outcome.ACCOUNT_PROBLEM, "bad-certificate")
         case exceptions.ReadTimeoutError() | OutOfTime():
-            return Reply(Outcome.UNKNOWN, "timeout")
-    return Reply(Outcome.UNKNOWN, "reply-lost")
+            return SendResult(Outcome.UNKNOWN, "timeout")
+    return SendResult(Outcome.UNKNOWN, "reply-lost")

@@ -1,18 +1,16 @@
 """Push through Firebase Cloud Messaging, HTTP v1."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 from msgspec import Struct
 
-from duebell.config import ChannelConfig
-from duebell.domain.letter import Letter
+from duebell.domain.provider import OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
-from duebell.domain.reply import Outcome, Reply
-from duebell.providers.deadline import seconds_left
-from duebell.providers.google_login import GoogleLogin
-from duebell.providers.http import Http, Response
+from duebell.providers.adapter import Adapter
+from duebell.providers.google_login import GoogleLogin, can_sign
+from duebell.providers.http import Response
 from duebell.providers.untrusted import parse, safe_code
 
 _OUTCOMES = {
@@ -56,38 +54,43 @@ class _Body(Struct):
     error: _Error = _Error()
 
 
-class Fcm:
-    def __init__(
-        self, settings: ChannelConfig, login: GoogleLogin, http: Http, now: Callable[[], float]
-    ) -> None:
-        self._base_url = (settings.url or "https://fcm.googleapis.com").rstrip("/")
-        self._login, self._http, self._now = login, http, now
+class Fcm(Adapter):
+    SECRET_FORM = "a service account's JSON key file"
+
+    @staticmethod
+    def is_usable(secret: str) -> bool:
+        return can_sign(secret)
+
+    @cached_property
+    def _login(self) -> GoogleLogin:
+        return GoogleLogin(self._secret, self._now)
 
     def prepare(self) -> None:
         self._bearer = self._login.bearer()
 
-    def send(self, letter: Letter) -> Reply:
+    def send(self, message: OutboundMessage) -> SendResult:
+        base_url = (self._settings.url or "https://fcm.googleapis.com").rstrip("/")
+        ttl_s = self._seconds_left(message, least=0, most=28 * DAY_S)
         response = self._http.post(
-            f"{self._base_url}/v1/projects/{self._bearer.project}/messages:send",
+            f"{base_url}/v1/projects/{self._bearer.project}/messages:send",
             {"Authorization": f"Bearer {self._bearer.token}"},
-            json={"message": _message(letter, self._now())},
+            json={"message": _push(message, self._now(), ttl_s)},
         )
-        reply = response if isinstance(response, Reply) else _read(response)
-        if reply.outcome is Outcome.ACCOUNT_PROBLEM:
+        result = response if isinstance(response, SendResult) else _read(response)
+        if result.outcome is Outcome.ACCOUNT_PROBLEM:
             self._login.forget()
-        return replace(reply, retry_after_s=reply.retry_after_s or _WAITS_S.get(reply.outcome))
+        return replace(result, retry_after_s=result.retry_after_s or _WAITS_S.get(result.outcome))
 
 
-def _message(letter: Letter, now: float) -> dict[str, object]:
-    ttl_s = seconds_left(letter, now, least=0, most=28 * DAY_S)
-    title = {"title": letter.content.subject} if letter.content.subject else {}
+def _push(message: OutboundMessage, now: float, ttl_s: int) -> dict[str, object]:
+    title = {"title": message.content.subject} if message.content.subject else {}
     # With a tag or a collapse id (64 bytes at most), a repeat replaces the first on screen.
-    collapse_id = hashlib.sha256(letter.id.encode()).hexdigest()
+    collapse_id = hashlib.sha256(message.id.encode()).hexdigest()
     return {
-        "token": letter.to,
-        "notification": title | {"body": letter.content.text},
-        "data": {"id": letter.id, "claim": letter.claim},
-        "android": {"ttl": f"{ttl_s}s", "notification": {"tag": letter.id}},
+        "token": message.to,
+        "notification": title | {"body": message.content.text},
+        "data": {"id": message.id, "claim": message.claim},
+        "android": {"ttl": f"{ttl_s}s", "notification": {"tag": message.id}},
         "apns": {
             "headers": {"apns-expiration": str(int(now) + ttl_s), "apns-collapse-id": collapse_id}
         },
@@ -95,9 +98,9 @@ def _message(letter: Letter, now: float) -> dict[str, object]:
     }
 
 
-def _read(response: Response) -> Reply:
+def _read(response: Response) -> SendResult:
     body = parse(_Body, response.body) or _Body()
     if response.ok:
-        return response.reply(Outcome.ACCEPTED if body.name else Outcome.UNKNOWN)
+        return response.result(Outcome.ACCEPTED if body.name else Outcome.UNKNOWN)
     outcome = Outcome.BAD_ADDRESS if body.error.blames_token else _OUTCOMES.get(body.error.code)
-    return response.reply(outcome, safe_code("fcm", body.error.code))
+    return response.result(outcome, safe_code("fcm", body.error.code))

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 from google.auth import crypt, jwt
 from msgspec import Meta
 
-from duebell.domain.reply import Reply
+from duebell.domain.provider import SendResult
 from duebell.ports import NotReady, Secret
 from duebell.providers.http import Http
 from duebell.providers.untrusted import parse
@@ -66,7 +66,7 @@ class GoogleLogin:
             "assertion": _assertion(account, now) or self._fail("secret-malformed"),
         }
         response = self._http.post(account.token_uri, {}, data=form)
-        if isinstance(response, Reply):
+        if isinstance(response, SendResult):
             self._fail(f"login-{response.code}")
         if not response.ok or not (grant := parse(_Grant, response.body)):
             self._fail(f"login-http-{response.status}")
@@ -78,7 +78,7 @@ class GoogleLogin:
         raise NotReady(code)
 
 
-def is_usable(secret: str) -> bool:
+def can_sign(secret: str) -> bool:
     """Whether a login could be signed with it. Google is not asked."""
     account = parse(_Account, secret)
     return bool(account and _assertion(account, 0))

@@ -13,12 +13,12 @@ from urllib3.exceptions import NewConnectionError
 
 from duebell.domain.backoff import parse_retry_after
 from duebell.domain.limits import CALL_LIMIT_S
-from duebell.domain.reply import Outcome, Reply
+from duebell.domain.provider import Outcome, SendResult
 
 CONNECT_LIMIT_S = 3
 # A connection that died idle fails just like a lost reply. Servers commonly keep one for 5 s.
 REUSE_WITHIN_S = 3
-_MOST_BODY_BYTES = 65_536
+_MAX_BODY_BYTES = 65_536
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Response:
     def ok(self) -> bool:
         return 200 <= self.status < 300
 
-    def reply(self, outcome: Outcome | None = None, code: str | None = None) -> Reply:
+    def result(self, outcome: Outcome | None = None, code: str | None = None) -> SendResult:
         """`code` is from the provider's own error body, if one came."""
         outcome = outcome or self._usual_outcome(from_provider=code is not None)
-        return Reply(outcome, code or f"http-{self.status}", self.retry_after_s)
+        return SendResult(outcome, code or f"http-{self.status}", self.retry_after_s)
 
     def _usual_outcome(self, *, from_provider: bool) -> Outcome:
         status = self.status
@@ -59,7 +59,7 @@ class Http:
         self._session.trust_env = False  # no proxy variables, no .netrc
         self._used_at = 0.0
 
-    def post(self, url: str, headers: Mapping[str, str], **body: Any) -> Response | Reply:
+    def post(self, url: str, headers: Mapping[str, str], **body: Any) -> Response | SendResult:
         """The response, or a Reply if none came. No retry, and no redirect is followed."""
         if time.time() - self._used_at > REUSE_WITHIN_S:  # wall time counts a freeze too
             self._session.close()
@@ -72,7 +72,7 @@ class Http:
                 )
                 with response:
                     for chunk in response.iter_content(8192):
-                        if len(content := content + chunk) >= _MOST_BODY_BYTES:
+                        if len(content := content + chunk) >= _MAX_BODY_BYTES:
                             break
         except (requests.RequestException, OutOfTime) as error:
             self._session.close()
@@ -89,15 +89,15 @@ class _Session(requests.Session):
         """Never redirect: a POST would become a GET, whose 200 looks like success."""
 
 
-def _failure(error: BaseException) -> Reply:
+def _failure(error: BaseException) -> SendResult:
     """Only a failure to connect proves that nothing was sent."""
     cause = getattr(error.args[0], "reason", None) if error.args else None
     if isinstance(error, requests.ConnectTimeout) or isinstance(cause, NewConnectionError):
-        return Reply(Outcome.UNAVAILABLE, "no-connection")
+        return SendResult(Outcome.UNAVAILABLE, "no-connection")
     if cause and cause.args and isinstance(cause.args[0], ssl.SSLCertVerificationError):
-        return Reply(Outcome.ACCOUNT_PROBLEM, "bad-certificate")
+        return SendResult(Outcome.ACCOUNT_PROBLEM, "bad-certificate")
     timed_out = isinstance(error, requests.Timeout | OutOfTime)
-    return Reply(Outcome.UNKNOWN, "timeout" if timed_out else "reply-lost")
+    return SendResult(Outcome.UNKNOWN, "timeout" if timed_out else "reply-lost")
 
 
 class OutOfTime(BaseException):

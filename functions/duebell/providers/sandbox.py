@@ -2,27 +2,24 @@
 
 from dataclasses import replace
 
-from duebell.domain.letter import Letter
-from duebell.domain.record import DAY_S
-from duebell.domain.reply import Outcome, Reply
-from duebell.domain.sandbox import Inbox, Outage
-from duebell.ports import Runtime, Store, change
+from duebell.domain.bookkeeping import SandboxInbox, SandboxOutage
+from duebell.domain.provider import OutboundMessage, Outcome, SendResult
+from duebell.ports import update
+from duebell.providers.adapter import Adapter
+from duebell.table import keep_until
 
 
-class Sandbox:
-    def __init__(self, store: Store, runtime: Runtime) -> None:
-        self._store, self._runtime = store, runtime
-
+class Sandbox(Adapter):
     def prepare(self) -> None:
         """It has no credential to fetch."""
 
-    def send(self, letter: Letter) -> Reply:
-        now, outage = self._runtime.now(), self._store.get(Outage, letter.channel)
+    def send(self, message: OutboundMessage) -> SendResult:
+        now, outage = self._now(), self._deps.store.get(SandboxOutage, message.channel)
         if outage and now < outage.until:
-            return Reply(Outcome.THROTTLED, "sandbox-429", retry_after_s=1)
-        change(
-            self._store,
-            Inbox(id=letter.id, purge_at=int(now) + 7 * DAY_S),
-            lambda inbox: replace(inbox, claims=(*inbox.claims, letter.claim)),
+            return SendResult(Outcome.THROTTLED, "sandbox-429", retry_after_s=1)
+        update(
+            self._deps.store,
+            SandboxInbox(id=message.id, purge_at=keep_until(SandboxInbox, self._deps.config, now)),
+            lambda inbox: replace(inbox, claims=(*inbox.claims, message.claim)),
         )
-        return Reply(Outcome.ACCEPTED, "sandbox")
+        return SendResult(Outcome.ACCEPTED, "sandbox")

@@ -1,18 +1,29 @@
-"""SMS through Twilio's Messages API."""
+"""SMS through Twilio: its Messages API, and the signed callbacks with receipts and replies."""
 
-from collections.abc import Callable
-from urllib.parse import urlencode
+import base64
+import hmac
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Annotated
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from duebell.config import ChannelConfig
-from duebell.domain.letter import Letter
-from duebell.domain.reply import Outcome, Reply
-from duebell.ports import NotReady, Secret
-from duebell.providers.deadline import seconds_left
-from duebell.providers.http import Http, Response
-from duebell.providers.twilio_account import Account, read_account
-from duebell.providers.untrusted import parse, safe_code
+from duebell.domain.provider import (
+    AddressBlocked,
+    DeliveryStatus,
+    InboundText,
+    OutboundMessage,
+    Outcome,
+    ProviderEvent,
+    Receipt,
+    SendResult,
+)
+from duebell.ports import NotReady
+from duebell.providers.adapter import Adapter, Callback, CallbackAnswer, Forged
+from duebell.providers.http import Response
+from duebell.providers.untrusted import is_phone, is_reference, parse, safe_code
 
 _OUTCOMES = {
     20429: Outcome.THROTTLED,  # too many requests at once
@@ -40,57 +51,145 @@ _OUTCOMES = {
 _RETRY = "#rc=3&rp=ct,rt,5xx"  # or Twilio gives a callback up at our first 5xx
 
 
+Form = Sequence[tuple[str, str]]
+_STATUSES = {
+    "accepted": DeliveryStatus.ACCEPTED,
+    "queued": DeliveryStatus.ACCEPTED,
+    "sending": DeliveryStatus.ACCEPTED,
+    "sent": DeliveryStatus.ACCEPTED,
+    "delivered": DeliveryStatus.DELIVERED,
+    "read": DeliveryStatus.DELIVERED,
+    "undelivered": DeliveryStatus.UNDELIVERED,
+    "failed": DeliveryStatus.UNDELIVERED,
+    "canceled": DeliveryStatus.UNDELIVERED,
+}
+_OPTED_OUT = "21610"
+# Anybody can send a bad signature, so one must not always cost a call to Secrets Manager.
+_REREAD_EVERY_S = 30
+
+
+@dataclass(frozen=True)
+class Account:
+    """The secret, which both authorises our calls and signs theirs."""
+
+    account_sid: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]+\Z")]  # it goes into a path
+    auth_token: Annotated[str, Meta(pattern=r"\A[!-~]+\Z")] = field(repr=False)
+
+
 class _Body(Struct):
     sid: str | None = None
     code: int | None = None
 
 
-class Twilio:
-    _account: Account  # from `prepare`
+class Twilio(Adapter):
+    SECRET_FORM = 'JSON with "account_sid" and "auth_token"'
 
-    def __init__(
-        self,
-        settings: ChannelConfig,
-        secret: Secret,
-        hooks_url: str,
-        http: Http,
-        now: Callable[[], float],
-    ) -> None:
-        self._settings, self._secret, self._http, self._now = settings, secret, http, now
-        self._base_url = (settings.url or "https://api.twilio.com").rstrip("/")
-        self._hooks_url = hooks_url.rstrip("/")
+    _reread_at = 0.0
+
+    @staticmethod
+    def is_usable(secret: str) -> bool:
+        return parse(Account, secret) is not None
 
     def prepare(self) -> None:
         try:
-            self._account = read_account(self._secret)
+            self._account = self._read_account()
         except NotReady:
             self._secret.forget()
             raise
 
-    def send(self, letter: Letter) -> Reply:
+    def send(self, message: OutboundMessage) -> SendResult:
         sid, token = self._account.account_sid, self._account.auth_token
-        url = f"{self._base_url}/2010-04-01/Accounts/{sid}/Messages.json"
-        response = self._http.post(url, {}, auth=(sid, token), data=self._form(letter))
-        reply = response if isinstance(response, Reply) else _read(response)
-        if reply.outcome is Outcome.ACCOUNT_PROBLEM:
+        base_url = (self._settings.url or "https://api.twilio.com").rstrip("/")
+        url = f"{base_url}/2010-04-01/Accounts/{sid}/Messages.json"
+        response = self._http.post(url, {}, auth=(sid, token), data=self._form(message))
+        result = response if isinstance(response, SendResult) else _read(response)
+        if result.outcome is Outcome.ACCOUNT_PROBLEM:
             self._secret.forget()
-        return reply
+        return result
 
-    def _form(self, letter: Letter) -> dict[str, object]:
-        query = urlencode({"id": letter.id, "claim": letter.claim})
-        callback = f"{self._hooks_url}/twilio?{query}{_RETRY}"
+    def read_callback(self, callback: Callback) -> CallbackAnswer:
+        form = parse_qsl(callback.body, keep_blank_values=True)
+        if not self._is_genuine(callback.url, form, callback.headers.get("x-twilio-signature", "")):
+            raise Forged
+        fields = dict(form)
+        if fields.get("MessageStatus", "received") == "received":
+            return CallbackAnswer(list(_inbound(fields)), "<Response/>")  # we text nothing back
+        return CallbackAnswer(list(_status(dict(parse_qsl(urlsplit(callback.url).query)), fields)))
+
+    def _is_genuine(self, url: str, form: Form, claimed: str) -> bool:
+        def matches() -> bool:
+            token = self._read_account().auth_token
+            return claimed.isascii() and any(
+                hmac.compare_digest(signature(spelling, form, token), claimed)
+                for spelling in _spellings(url)
+            )
+
+        if self._now() >= self._reread_at:
+            with suppress(NotReady):
+                if matches():
+                    return True
+            self._reread_at = self._now() + _REREAD_EVERY_S
+            self._secret.forget()  # the token may have been rotated
+        return matches()
+
+    def _read_account(self) -> Account:
+        if account := parse(Account, self._secret.read()):
+            return account
+        raise NotReady("secret-malformed")
+
+    def _form(self, message: OutboundMessage) -> dict[str, object]:
+        query = urlencode({"id": message.id, "claim": message.claim})
+        callback = f"{self._deps.hooks_url}/twilio?{query}{_RETRY}"
         return {  # requests leaves out what is None
-            "To": letter.to,
+            "To": message.to,
             "From": self._settings.from_,
             "MessagingServiceSid": self._settings.messaging_service_sid,
-            "Body": letter.content.text,
-            "ValidityPeriod": seconds_left(letter, self._now(), least=1, most=36_000),
-            "StatusCallback": callback if self._hooks_url else None,
+            "Body": message.content.text,
+            "ValidityPeriod": self._seconds_left(message, least=1, most=36_000),
+            "StatusCallback": callback if self._deps.hooks_url else None,
         }
 
 
-def _read(response: Response) -> Reply:
+def _read(response: Response) -> SendResult:
     body = parse(_Body, response.body) or _Body()
     if response.ok:
-        return response.reply(Outcome.ACCEPTED if body.sid else Outcome.UNKNOWN)
-    return response.reply(_OUTCOMES.get(body.code or 0), safe_code("twilio", body.code))
+        return response.result(Outcome.ACCEPTED if body.sid else Outcome.UNKNOWN)
+    return response.result(_OUTCOMES.get(body.code or 0), safe_code("twilio", body.code))
+
+
+def signature(url: str, form: Form, auth_token: str) -> str:
+    """The value of X-Twilio-Signature."""
+    signed = url.partition("#")[0] + "".join(name + value for name, value in sorted(set(form)))
+    digest = hmac.digest(auth_token.encode(), signed.encode(errors="surrogatepass"), "sha1")
+    return base64.b64encode(digest).decode()
+
+
+def _spellings(url: str) -> Iterator[str]:
+    """Twilio signs some URLs with their port, and some without."""
+    yield url
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.port:
+            netloc = parts.netloc.rpartition(":")[0]
+        else:
+            netloc = f"{parts.netloc}:{443 if parts.scheme == 'https' else 80}"
+        yield parts._replace(netloc=netloc).geturl()
+
+
+def _status(query: Mapping[str, str], fields: Mapping[str, str]) -> Iterator[ProviderEvent]:
+    id, claim = query.get("id", ""), query.get("claim", "")
+    status, error = fields["MessageStatus"], fields.get("ErrorCode")
+    if status in _STATUSES and is_reference(id) and is_reference(claim):
+        yield Receipt(
+            id, claim, _STATUSES[status], safe_code("twilio", error) or f"twilio-{status}"
+        )
+    if error == _OPTED_OUT and is_phone(phone := fields.get("To", "")):
+        yield AddressBlocked("sms", phone, "stop")
+
+
+def _inbound(fields: Mapping[str, str]) -> Iterator[ProviderEvent]:
+    id, phone = fields.get("MessageSid", ""), fields.get("From", "")
+    kind = fields.get("OptOutType", "")
+    if is_reference(id) and is_phone(phone):
+        keyword = kind if kind in ("STOP", "START") else ""
+        yield InboundText(id, phone, fields.get("Body", ""), keyword)

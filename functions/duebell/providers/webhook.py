@@ -1,11 +1,8 @@
 """Posts references to the clinic's own endpoint, which finds the address and writes the text."""
 
-import re
-
-from duebell.domain.letter import Letter
-from duebell.domain.reply import Outcome, Reply
-from duebell.ports import NotReady, Secret
-from duebell.providers.http import Http
+from duebell.domain.provider import OutboundMessage, Outcome, SendResult
+from duebell.ports import NotReady
+from duebell.providers.adapter import Adapter
 
 _OUTCOMES = {
     408: Outcome.UNAVAILABLE,
@@ -13,28 +10,25 @@ _OUTCOMES = {
 }
 
 
-class Webhook:
-    def __init__(self, url: str, secret: Secret | None, http: Http) -> None:
-        self._url, self._secret, self._http = url, secret, http
-        self._headers: dict[str, str] = {}
-
+class Webhook(Adapter):
     def prepare(self) -> None:
-        if self._secret:
+        self._headers: dict[str, str] = {}
+        if self._settings.secret:
             token = self._secret.read()
-            if not re.fullmatch(r"[!-~]+", token):
+            if not self.is_usable(token):
                 self._secret.forget()
                 raise NotReady("secret-malformed")
             self._headers = {"Authorization": f"Bearer {token}"}
 
-    def send(self, letter: Letter) -> Reply:
+    def send(self, message: OutboundMessage) -> SendResult:
         response = self._http.post(
-            self._url,
-            self._headers | {"Idempotency-Key": letter.id},
-            json={"recipientRef": letter.recipient, "templateId": letter.template},
+            self._settings.url or "",
+            self._headers | {"Idempotency-Key": message.id},
+            json={"recipientRef": message.recipient, "templateId": message.template},
         )
-        if isinstance(response, Reply):
+        if isinstance(response, SendResult):
             return response
-        reply = response.reply(_OUTCOMES.get(response.status))
-        if reply.outcome is Outcome.ACCOUNT_PROBLEM and self._secret:
+        result = response.result(_OUTCOMES.get(response.status))
+        if result.outcome is Outcome.ACCOUNT_PROBLEM and self._settings.secret:
             self._secret.forget()
-        return reply
+        return result

@@ -6,29 +6,22 @@ from typing import Annotated
 
 import typer
 
-from duebell.config_file import ConfigError
+from duebell.config.loading import ConfigError
 from duebell_tools.cli import (
     channels,
-    desk,
-    doctor,
     files,
+    local,
     people,
-    rehearse,
     reminders,
     setup,
     simulate,
 )
-from duebell_tools.cli.terminal import complain
-from duebell_tools.client import Failure
+from duebell_tools.cli.command import app
+from duebell_tools.cli.terminal import print_error
+from duebell_tools.deployment import CommandError
 from duebell_tools.local import LocalCloudError
 
-app = typer.Typer(
-    help="Patient reminders from your own AWS account: on time, once, never stale.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,  # they would print local variables, records among them
-)
-for group in (setup, files, reminders, people, desk, channels, doctor, rehearse, simulate):
-    app.add_typer(group.app)
+_COMMANDS = (setup, files, reminders, people, channels, local, simulate)  # importing adds them
 
 
 def _show_version(asked: bool) -> None:
@@ -49,6 +42,6 @@ def options(
 def main() -> None:
     try:
         app()
-    except (ConfigError, Failure, LocalCloudError) as error:
-        complain(str(error))
+    except (ConfigError, CommandError, LocalCloudError) as error:
+        print_error(str(error))
         sys.exit(1)

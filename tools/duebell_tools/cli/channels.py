@@ -2,106 +2,105 @@
 
 import time
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from duebell_tools.cli.terminal import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    JsonOption,
-    aside,
-    connect,
-    out,
-    print_json,
-    print_table,
+from duebell.operations.channels import (
+    ChannelStatus,
+    Pause,
+    PreviewRedrive,
+    RedriveProgress,
+    RedriveView,
+    Resume,
+    StartRedrive,
+    Status,
+    StopRedrive,
 )
-from duebell_tools.client import Failure
+from duebell.sending.redrive import DEFAULT_SLICE
+from duebell_tools.cli.command import ChannelArgument, Cli, command
+from duebell_tools.cli.terminal import err, print_table
+from duebell_tools.deployment import CommandError
 
-app = typer.Typer()
 
-
-@app.command()
-def status(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+@command
+def status(cli: Cli) -> None:
     """Show each channel's health."""
-    result = connect(config).call("status")
-    if json:
-        return print_json(result)
+    result = cli.call(Status())
+    if cli.json:
+        return cli.show(result)
     rows = [
         [
             name,
-            channel["provider"],
+            channel.provider,
             _condition(channel),
-            f"{channel['rate']:g} of {channel['ceiling']:g}/s",
-            _with_age(channel["backlog"], channel["oldest_age_s"]),
-            _with_age(channel["dlq_depth"], channel["dlq_oldest_age_s"]),
-            channel["unknown"],
+            f"{channel.rate:g} of {channel.ceiling:g}/s",
+            _with_age(channel.backlog, channel.oldest_age_s),
+            _with_age(channel.dlq_depth, channel.dlq_oldest_age_s),
+            channel.unknown,
         ]
-        for name, channel in result["channels"].items()
+        for name, channel in result.channels.items()
     ]
     return print_table(["channel", "provider", "state", "rate", "backlog", "DLQ", "unknown"], rows)
 
 
-@app.command()
-def pause(channel: str, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+@command
+def pause(cli: Cli, channel: ChannelArgument) -> None:
     """Stop a channel's sends. Reminders wait, up to their deadlines."""
-    result = connect(config).call("pause", channel=channel)
-    print_json(result) if json else out.print(f"{result['channel']} is paused")
+    result = cli.call(Pause(channel=channel))
+    cli.show(result, f"{result.channel} is paused")
 
 
-@app.command()
-def resume(channel: str, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+@command
+def resume(cli: Cli, channel: ChannelArgument) -> None:
     """Restart a paused channel."""
-    result = connect(config).call("resume", channel=channel)
-    print_json(result) if json else out.print(f"{result['channel']} is sending")
+    result = cli.call(Resume(channel=channel))
+    cli.show(result, f"{result.channel} is sending")
 
 
-@app.command()
+@command
 def redrive(
-    channel: str,
-    slice: Annotated[int | None, typer.Option(help="Messages at a time. Default: 25.")] = None,
+    cli: Cli,
+    channel: ChannelArgument,
+    slice: Annotated[int, typer.Option(help="Messages at a time.")] = DEFAULT_SLICE,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Follow it to its end.")] = False,
     stop: Annotated[bool, typer.Option("--stop", help="Stop the one that is running.")] = False,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
 ) -> None:
     """Give what is in a channel's DLQ, and still wanted, fresh attempts."""
-    client = connect(config)
     if stop:
-        run = client.call("redrive-stop", channel=channel)
+        run = cli.call(StopRedrive(channel=channel))
     else:
-        run = client.call("redrive-preview" if dry_run else "redrive", channel=channel, slice=slice)
-    with aside.status(_describe(run)) as progress:
-        while wait and run["state"] == "running":
+        run = cli.call((PreviewRedrive if dry_run else StartRedrive)(channel=channel, slice=slice))
+    with err.status(_describe(run)) as progress:
+        while wait and run.state == "running":
             time.sleep(1)
-            run = client.call("redrive-progress", channel=channel)
+            run = cli.call(RedriveProgress(channel=channel))
             progress.update(_describe(run))
-    print_json(run) if json else out.print(_describe(run))
-    if run["state"] == "stopped":
-        raise Failure("the redrive stopped, because a reminder in its last slice died again")
+    cli.show(run, _describe(run))
+    if run.state == "stopped":
+        raise CommandError("the redrive stopped, because a reminder in its last slice died again")
 
 
-def _describe(run: Any) -> str:
-    if run["state"] == "dry-run":
-        return "Would redrive {redriven} and discard {discarded}, in {slices} slices".format_map(
-            run
-        )
-    text = "Redrive {state}: {redriven} redriven, {discarded} discarded, {slices} slices"
-    text += "; {unreadable} unreadable messages were set aside" if run["unreadable"] else ""
-    text += "; waiting for {waiting_for}" if run["waiting_for"] else ""
-    return text.format_map(run)
+def _describe(run: RedriveView) -> str:
+    if run.state == "dry-run":
+        return f"Would redrive {run.redriven} and discard {run.discarded}, in {run.slices} slices"
+    counts = f"{run.redriven} redriven, {run.discarded} discarded, {run.slices} slices"
+    counts += f"; {run.unreadable} unreadable messages were set aside" if run.unreadable else ""
+    return f"Redrive {run.state}: {counts}" + f"; waiting for {run.waiting_for}" * bool(
+        run.waiting_for
+    )
 
 
-def _condition(channel: Any) -> str:
-    if channel["paused"]:
+def _condition(channel: ChannelStatus) -> str:
+    if channel.paused:
         return "paused"
-    if channel["problem"]:
-        return f"stopped by {channel['problem']}"
-    if channel["daily_limit_reached"]:
+    if channel.problem:
+        return f"stopped by {channel.problem}"
+    if channel.daily_limit_reached:
         return "daily limit reached"
-    if channel["gate_closed_until"]:
-        return f"waiting until {channel['gate_closed_until']}"
+    if channel.gate_closed_until:
+        return f"waiting until {channel.gate_closed_until}"
     return "sending"
 
 

@@ -1,38 +1,36 @@
 """Commands that take a clinic's schedule."""
 
+import shutil
+import sys
 import time
 from collections import Counter
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Annotated, BinaryIO
 
 import typer
 from pydantic import TypeAdapter, ValidationError
 
-from duebell.config import Config
-from duebell.config_file import load_config
+from duebell.config.model import Config
+from duebell.config.validation import field_errors
 from duebell.domain.record import DAY_S
-from duebell.files import read_rows
-from duebell.importer import Importer, SnapshotRefused
-from duebell.services.fields import Moment
-from duebell.validation import problems_in
-from duebell_tools.cli.reading import opened, report
-from duebell_tools.cli.terminal import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    JsonOption,
-    aside,
-    connect,
-    out,
-    print_json,
-    print_rows,
-)
-from duebell_tools.client import Failure
+from duebell.intake.fields import Moment
+from duebell.intake.formats.read import read_rows
+from duebell.intake.formats.rows import FileError
+from duebell.intake.importer import Importer, RejectedRow, SnapshotRefused
+from duebell.operations.base import pages
+from duebell.operations.schedule import Replan
+from duebell_tools.cli.command import Cli, command
+from duebell_tools.cli.terminal import err, print_error
+from duebell_tools.deployment import CommandError
 from duebell_tools.preview import Preview
 from duebell_tools.simulator.store import MemoryStore
 
-app = typer.Typer()
-
+_PREVIEWED = ("send_at", "recipient", "channel", "to", "text", "segments")
 _SERIES_PREVIEW_S = 31 * DAY_S
-_LONGEST_PREVIEW_S = 3 * 366 * DAY_S
+_MAX_PREVIEW_S = 3 * 366 * DAY_S
 
 FileArgument = Annotated[
     str, typer.Argument(help="CSV, TSV, XLSX, JSON, JSON Lines or FHIR; - is standard input.")
@@ -42,8 +40,9 @@ CatchUpOption = Annotated[
 ]
 
 
-@app.command("import")
-def import_file(
+@command
+def import_(
+    cli: Cli,
     file: FileArgument,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
     snapshot: Annotated[
@@ -52,79 +51,70 @@ def import_file(
     force: Annotated[bool, typer.Option("--force", help="Even over a tenth of them.")] = False,
     as_of: Annotated[str | None, typer.Option(help="When it was exported. Default: now.")] = None,
     catch_up: CatchUpOption = True,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
 ) -> None:
     """Take in a file of appointments, reminders, series or recipients. Safe to repeat."""
-    client = connect(config)
     importer = Importer(
-        call=client.call,
+        call=cli.call,
         on_rejected=lambda row: report(file, row),
-        as_of=_moment("--as-of", as_of, client.config) or time.time(),
+        as_of=_moment("--as-of", as_of, cli.config) or time.time(),
         catch_up=catch_up,
         dry_run=dry_run,
     )
-    counts, refusal = _take(importer, file, client.config), None
+    counts, refusal = _take(importer, file, cli.config), None
     if snapshot:
         try:
             counts["cancelled"] = importer.cancel_vanished(force=force)
         except SnapshotRefused as error:
             counts["cancelled"], refusal = 0, f"{file}: {error}"
     summary = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No records"
-    print_json(counts) if json else out.print(summary + (" (dry run)" if dry_run else ""))
+    cli.show(counts, summary + (" (dry run)" if dry_run else ""))
     if refusal:
-        raise Failure(refusal)
+        raise CommandError(refusal)
     raise typer.Exit(bool(counts["rejected"]))
 
 
-@app.command()
+@command
 def preview(
+    cli: Cli,
     file: FileArgument,
     now: Annotated[str | None, typer.Option(help="As if imported at this time.")] = None,
     until: Annotated[str | None, typer.Option(help="Default: all; a series, 31 days.")] = None,
     catch_up: CatchUpOption = True,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
 ) -> None:
     """Show what `import` would schedule, to whom and in what words. Needs no AWS."""
-    settings = load_config(config)
     now_at, until_at = (
-        _moment("--now", now, settings) or time.time(),
-        _moment("--until", until, settings),
+        _moment("--now", now, cli.config) or time.time(),
+        _moment("--until", until, cli.config),
     )
-    if until_at and until_at > now_at + _LONGEST_PREVIEW_S:
+    if until_at and until_at > now_at + _MAX_PREVIEW_S:
         raise typer.BadParameter("must be within three years", param_hint="--until")
-    world = Preview(settings, now_at, MemoryStore())
+    previewed = Preview(cli.config, now_at, MemoryStore())
     importer = Importer(
-        call=world.call,
+        call=previewed.call,
         on_rejected=lambda row: report(file, row),
         as_of=now_at,
         catch_up=catch_up,
     )
-    counts = _take(importer, file, settings)
-    lines = world.reminders(until_at, series_until=now_at + _SERIES_PREVIEW_S)
-    print_rows(lines, ["send_at", "recipient", "channel", "to", "text", "segments"], json)
+    counts = _take(importer, file, cli.config)
+    lines = previewed.reminders(until_at, series_until=now_at + _SERIES_PREVIEW_S)
+    cli.show_rows(lines, lambda line: {name: line.get(name, "") for name in _PREVIEWED})
     raise typer.Exit(bool(counts["rejected"]))
 
 
-@app.command()
-def replan(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+@command
+def replan(cli: Cli) -> None:
     """Bring booked appointments into line with the deployed plans. Nothing is sent again."""
-    client, counts, after = connect(config), Counter[str](), None
-    with aside.status("Replanning") as status:
-        while not counts or after:
-            page = client.call("replan", after=after)
-            after = page.pop("after")
-            counts.update(page)
+    counts = Counter[str]()
+    with err.status("Replanning") as status:
+        for page in pages(cli.call, lambda after: Replan(after=after)):
+            counts.update(replanned=page.replanned, unchanged=page.unchanged)
             status.update(f"Replanning: {counts.total():,} appointments")
-    print_json(counts) if json else out.print(
-        ", ".join(f"{n:,} {name}" for name, n in counts.items())
-    )
+    cli.show(counts, ", ".join(f"{n:,} {name}" for name, n in counts.items()))
 
 
 def _take(importer: Importer, file: str, config: Config) -> dict[str, int]:
-    with opened(file) as source, aside.status("Reading") as status:
-        for progress in importer.take(read_rows(source, config)):
+    with opened(file) as source, err.status("Reading") as status:
+        for progress in importer.import_rows(read_rows(source, config, importer.as_of)):
             status.update(f"{progress.rows_done:,} rows")
     return importer.progress.counts
 
@@ -133,4 +123,24 @@ def _moment(option: str, text: str | None, config: Config) -> float | None:
     try:
         return None if text is None else TypeAdapter(Moment).validate_python(text, context=config)
     except ValidationError as error:
-        raise typer.BadParameter(problems_in(error)[0].cause, param_hint=option) from None
+        raise typer.BadParameter(field_errors(error)[0].cause, param_hint=option) from None
+
+
+@contextmanager
+def opened(file: str) -> Iterator[BinaryIO]:
+    with ExitStack() as stack:
+        try:
+            source = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))
+        except OSError as error:
+            raise CommandError(f"{file}: {error.strerror}") from None
+        if not source.seekable():  # a pipe: the readers look at a file more than once
+            shutil.copyfileobj(source, source := stack.enter_context(TemporaryFile()))
+            source.seek(0)
+        try:
+            yield source
+        except FileError as fault:
+            raise CommandError(f"{file}: {fault}") from None
+
+
+def report(file: str, row: RejectedRow) -> None:
+    print_error(": ".join(filter(None, [file, f"row {row.number}", row.column, row.cause])))

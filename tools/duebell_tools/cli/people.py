@@ -1,112 +1,123 @@
-"""Commands about recipients."""
+"""Commands about patients: the front desk's questions, consent and erasure."""
 
-from typing import Annotated, Any
+from dataclasses import asdict, astuple, fields
+from itertools import chain
+from typing import Annotated
 
 import typer
 
-from duebell.files import csv_text
-from duebell.files.opt_outs import OPT_OUT_COLUMNS, opt_out_rows
-from duebell.importer import RejectedRow
-from duebell.services.indexes import batched
-from duebell.services.operations.schedule import MOST_RECORDS
-from duebell_tools.cli.reading import opened, report
-from duebell_tools.cli.terminal import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    JsonOption,
-    connect,
-    out,
-    print_json,
-    print_rows,
-)
-
-app = typer.Typer()
-
-ChannelOption = Annotated[str | None, typer.Option(help="Default: every channel.")]
+from duebell.domain.limits import MAX_RECORDS
+from duebell.intake.formats.read import OPT_OUT_COLUMNS, opt_out_rows
+from duebell.intake.importer import RejectedRow
+from duebell.operations.base import pages
+from duebell.operations.desk import NotReached, Told, Unreached
+from duebell.operations.opt_outs import ExportOptOuts, ImportOptOuts
+from duebell.operations.people import ConsentView, Erase, OptIn, OptOut, Replies
+from duebell.queries import batched
+from duebell_tools.cli.command import ChannelOption, Cli, command
+from duebell_tools.cli.files import opened, report
+from duebell_tools.cli.terminal import coloured, csv_text, out
 
 
-@app.command()
-def opt_out(
-    recipient: str,
-    channel: ChannelOption = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
-) -> None:
+@command
+def opt_out(cli: Cli, recipient: str, channel: ChannelOption = None) -> None:
     """Stop reminders to a person, and to anybody who shares their addresses."""
-    _show_consent(connect(config).call("opt-out", recipient=recipient, channel=channel), json)
+    _show_consent(cli, cli.call(OptOut(recipient=recipient, channel=channel)))
 
 
-@app.command()
-def opt_in(
-    recipient: str,
-    channel: ChannelOption = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
-) -> None:
+@command
+def opt_in(cli: Cli, recipient: str, channel: ChannelOption = None) -> None:
     """Restore consent. A provider that holds a STOP of its own still needs their START."""
-    _show_consent(connect(config).call("opt-in", recipient=recipient, channel=channel), json)
+    _show_consent(cli, cli.call(OptIn(recipient=recipient, channel=channel)))
 
 
-@app.command()
-def erase(recipient: str, config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+@command
+def erase(cli: Cli, recipient: str) -> None:
     """Delete what is held on a person, for good. No import brings them back."""
-    result = connect(config).call("erase", recipient=recipient)
-    if json:
-        return print_json(result)
-    deleted = "".join(f"; {kind}: {count}" for kind, count in result["deleted"].items())
-    out.print(f"{result['recipient']} is erased{deleted}")
-    return out.print(*(f"- {line}" for line in result["still_held"]), sep="\n")
+    result = cli.call(Erase(recipient=recipient))
+    if cli.json:
+        return cli.show(result)
+    deleted = "".join(f"; {kind}: {count}" for kind, count in result.deleted.items())
+    out.print(f"{result.recipient} is erased{deleted}")
+    return out.print(*(f"- {line}" for line in result.still_held), sep="\n")
 
 
-@app.command()
+@command
 def replies(
-    since: Annotated[str | None, typer.Option(help="An ISO 8601 time.")] = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
+    cli: Cli, since: Annotated[str | None, typer.Option(help="An ISO 8601 time.")] = None
 ) -> None:
     """List what patients texted back, oldest first."""
-    found = connect(config).pages("replies", "replies", since=since)
-    print_rows(found, ["at", "recipient", "phone", "text", "effect"], json)
+    found = pages(cli.call, lambda after: Replies(since=since, after=after))
+    rows = (reply for page in found for reply in page.replies)
+    cli.show_rows(rows, lambda reply: asdict(reply) | {"reminder": ""})
 
 
-@app.command()
-def export_opt_outs(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+@command
+def export_opt_outs(cli: Cli) -> None:
     """Print every opt-out and blocked address, as CSV."""
-    client = connect(config)
-    rows: dict[object, Any] = {}
-    for part in ("named", "hashed"):
-        for row in client.pages("export-opt-outs", "rows", part=part):
-            rows.setdefault(row.get("key") or tuple(row.values()), row)
-    if json:
-        return print_rows(rows.values(), OPT_OUT_COLUMNS, json)
+    rows: dict[object, dict[str, str]] = {}
+    named = pages(cli.call, lambda after: ExportOptOuts(part="named", after=after))
+    hashed = pages(cli.call, lambda after: ExportOptOuts(part="hashed", after=after))
+    for row in (row for page in chain(named, hashed) for row in page.rows):
+        rows.setdefault(row.get("key") or tuple(row.values()), row)
+    if cli.json:
+        return cli.show_rows(rows.values(), dict)
     cells = ([row.get(name, "") for name in OPT_OUT_COLUMNS] for row in rows.values())
     return print(csv_text([OPT_OUT_COLUMNS, *cells]), end="")
 
 
-@app.command()
+@command
 def import_opt_outs(
+    cli: Cli,
     file: Annotated[str, typer.Argument(help="CSV with a phone, email or recipient column.")],
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
 ) -> None:
     """Take in a list of opt-outs. It only ever adds."""
-    client, taken, rejected = connect(config), 0, 0
+    taken = rejected = 0
     with opened(file) as source:
-        for rows in batched(opt_out_rows(source), MOST_RECORDS):
-            result = client.call("import-opt-outs", rows=[row.record for row in rows])
-            taken, rejected = taken + result["updated"], rejected + result["rejected"]
-            for rejection in result["rejections"]:
-                row = rows[rejection["index"]]
+        for rows in batched(opt_out_rows(source), MAX_RECORDS):
+            result = cli.call(ImportOptOuts(rows=[row.record for row in rows]))
+            taken, rejected = taken + result.updated, rejected + result.rejected
+            for rejection in result.rejections:
+                row = rows[rejection.index]
                 report(
                     file,
-                    RejectedRow(row.number, rejection["field"], row.fault or rejection["cause"]),
+                    RejectedRow(row.number, rejection.field, row.fault or rejection.cause),
                 )
-    print_json({"taken": taken, "rejected": rejected}) if json else out.print(f"{taken:,} taken")
+    cli.show({"taken": taken, "rejected": rejected}, f"{taken:,} taken")
     raise typer.Exit(bool(rejected))
 
 
-def _show_consent(result: Any, json: bool) -> None:
-    if json:
-        return print_json(result)
-    blocked = ", ".join(f"{channel} ({why})" for channel, why in result["blocked"].items())
-    return out.print(f"{result['recipient']}: " + (f"no {blocked}" if blocked else "all allowed"))
+def _show_consent(cli: Cli, result: ConsentView) -> None:
+    blocked = ", ".join(f"{channel} ({why})" for channel, why in result.blocked.items())
+    cli.show(result, f"{result.recipient}: {f'no {blocked}' if blocked else 'all allowed'}")
+
+
+@command
+def told(
+    cli: Cli,
+    recipient: Annotated[str | None, typer.Option()] = None,
+    appointment: Annotated[str | None, typer.Option()] = None,
+    phone: Annotated[str | None, typer.Option()] = None,
+) -> None:
+    """Was this patient told?"""
+    found = cli.call(Told(recipient=recipient, appointment=appointment, phone=phone or ""))
+    cli.show_rows(
+        found.reminders, lambda line: asdict(line) | {"id": "", "state": coloured(line.state)}
+    )
+
+
+@command
+def not_reached(
+    cli: Cli,
+    day: Annotated[str | None, typer.Option(help="YYYY-MM-DD. Default: tomorrow.")] = None,
+    location: Annotated[str | None, typer.Option()] = None,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
+) -> None:
+    """List a day's appointments of which no reminder has got through."""
+    found = pages(cli.call, lambda key: NotReached(day=day, location=location or "", after=key))
+    rows = [row for page in found for row in page.appointments]
+    rows.sort(key=lambda row: (row.location, row.start))
+    if csv:
+        print(csv_text([[each.name for each in fields(Unreached)], *map(astuple, rows)]), end="")
+    else:
+        cli.show_rows(rows, asdict)

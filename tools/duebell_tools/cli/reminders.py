@@ -1,113 +1,103 @@
 """Commands about reminders."""
 
-from enum import StrEnum
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import Annotated
 
 import typer
 
-from duebell_tools.cli.terminal import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    JsonOption,
-    aside,
-    coloured,
-    connect,
-    out,
-    print_json,
-    print_rows,
-    print_table,
+from duebell.domain.reminder import State
+from duebell.operations.base import pages
+from duebell.operations.reminders import (
+    Cancel,
+    Ledger,
+    RecordKind,
+    ReminderView,
+    Schedule,
+    Show,
+    SourceView,
 )
-
-app = typer.Typer()
+from duebell.operations.unknowns import Resolve, Verdict
+from duebell_tools.cli.command import Cli, command
+from duebell_tools.cli.terminal import coloured, err, out, print_table
 
 _TIME = "ISO 8601; without an offset, in the config's timezone."
-_COLUMNS = ["id", "recipient", "channel", "send_at", "state", "reason"]
 
 KindOption = Annotated[
-    str | None, typer.Option(help="reminder, appointment or series, if several have this id.")
+    RecordKind | None,
+    typer.Option(
+        parser=str, metavar="TEXT", help="reminder, appointment or series, if several have this id."
+    ),
 ]
 
 
-class Verdict(StrEnum):
-    SENT = "sent"
-    RESEND = "resend"
-
-
-@app.command()
+@command
 def schedule(
+    cli: Cli,
     id: Annotated[str, typer.Option(help="Yours to choose; also the idempotency key.")],
     recipient: Annotated[str, typer.Option(help="A reference, not an address.")],
     channel: Annotated[str, typer.Option(help="email, sms or push.")],
     template: Annotated[str, typer.Option()],
     at: Annotated[str | None, typer.Option(help=f"Default: now. {_TIME}")] = None,
     expires: Annotated[str | None, typer.Option(help="Default: six hours later.")] = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
 ) -> None:
     """Schedule one reminder."""
     what = {"id": id, "recipient": recipient, "channel": channel, "template": template}
-    reminder = what | {"send_at": at, "expires_at": expires}
-    _show(connect(config).call("schedule", reminder=reminder), json)
+    _show(cli, cli.call(Schedule(reminder={**what, "send_at": at, "expires_at": expires})))
 
 
-@app.command()
-def show(
-    id: str,
-    kind: KindOption = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
-) -> None:
+@command
+def show(cli: Cli, id: str, kind: KindOption = None) -> None:
     """Show a reminder and its history, or an appointment or series and its reminders."""
-    _show(connect(config).call("show", id=id, kind=kind), json)
+    _show(cli, cli.call(Show(id=id, kind=kind)))
 
 
-@app.command()
-def cancel(
-    id: str,
-    kind: KindOption = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
-) -> None:
+@command
+def cancel(cli: Cli, id: str, kind: KindOption = None) -> None:
     """Cancel a reminder, an appointment or a series. Fails for a reminder that may have gone."""
-    _show(connect(config).call("cancel", id=id, kind=kind), json)
+    _show(cli, cli.call(Cancel(id=id, kind=kind)))
 
 
-@app.command()
+@command
 def resolve(
+    cli: Cli,
     id: str,
     verdict: Annotated[Verdict, typer.Option("--as", help="resend risks a second delivery.")],
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
 ) -> None:
     """Settle a reminder that may or may not have been sent."""
-    _show(connect(config).call("resolve", id=id, **{"as": verdict}), json)
+    _show(cli, cli.call(Resolve(id=id, as_=verdict)))
 
 
-@app.command()
+@command
 def ledger(
+    cli: Cli,
     recipient: Annotated[str | None, typer.Option()] = None,
-    state: Annotated[str | None, typer.Option(help="Such as sent, dead or unknown.")] = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
+    state: Annotated[
+        State | None,
+        typer.Option(parser=str, metavar="TEXT", help="Such as sent, dead or unknown."),
+    ] = None,
 ) -> None:
     """List reminders and their outcomes."""
-    found = connect(config).pages("ledger", "reminders", recipient=recipient, state=state)
-    if not json:
-        with aside.status("Reading the ledger"):
-            found = iter(sorted(found, key=lambda r: (r["send_at"], r["id"])))
-    print_rows(found, _COLUMNS, json)
+    ledger = pages(cli.call, lambda key: Ledger(recipient=recipient, state=state, after=key))
+    found: Iterable[ReminderView] = (reminder for page in ledger for reminder in page.reminders)
+    if not cli.json:
+        with err.status("Reading the ledger"):
+            found = sorted(found, key=lambda r: (r.send_at, r.id))
+    cli.show_rows(found, _cells)
 
 
-def _show(reminder: Any, json: bool) -> None:
-    if json:
-        return print_json(reminder)
-    out.print(f"{reminder['id']} is", coloured(reminder["state"]))
-    if "reminders" in reminder:
-        out.print("{kind} of {recipient}, starting {start}\n".format_map(reminder))
-        return print_rows(reminder["reminders"], _COLUMNS, json)
-    out.print("{template} to {recipient} by {channel}".format_map(reminder))
-    out.print(
-        "due {send_at}, expires {expires_at}, attempts spent {attempts}\n".format_map(reminder)
-    )
-    events = [[e["at"], coloured(e["state"]), e["reason"]] for e in reminder["history"]]
+def _cells(r: ReminderView) -> dict[str, object]:
+    what = {"id": r.id, "recipient": r.recipient, "channel": r.channel, "send_at": r.send_at}
+    return {**what, "state": coloured(r.state), "reason": r.reason}
+
+
+def _show(cli: Cli, view: ReminderView | SourceView) -> None:
+    if cli.json:
+        return cli.show(view)
+    out.print(f"{view.id} is", coloured(view.state))
+    if isinstance(view, SourceView):
+        out.print(f"{view.kind} of {view.recipient}, starting {view.start}\n")
+        return cli.show_rows(view.reminders, _cells)
+    out.print(f"{view.template} to {view.recipient} by {view.channel}")
+    out.print(f"due {view.send_at}, expires {view.expires_at}, attempts spent {view.attempts}\n")
+    events = [[event.at, coloured(event.state), event.reason] for event in view.history]
     return print_table(["at", "state", "reason"], events)

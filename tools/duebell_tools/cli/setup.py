@@ -1,32 +1,26 @@
-"""Commands that set a deployment up."""
+"""Commands that set a deployment up, check it and restore it."""
 
-import json as json_module
+import json
 import shlex
 import sys
 import time
 from importlib import resources
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import boto3
 import typer
+from botocore.config import Config as BotoConfig
 from botocore.exceptions import BotoCoreError, ClientError
+from rich.text import Text
 
 from duebell.aws.clients import QUICK
 from duebell.aws.store import DynamoStore
-from duebell.config_file import load_config
-from duebell_tools.cli.terminal import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    JsonOption,
-    aside,
-    out,
-    print_json,
-)
-from duebell_tools.client import Failure
+from duebell_tools.cli.command import DEFAULT_CONFIG, Cli, command
+from duebell_tools.cli.terminal import err, print_table
+from duebell_tools.deployment import CommandError
+from duebell_tools.doctor import Doctor
 from duebell_tools.restore import restore_missing
-
-app = typer.Typer()
 
 _APP = '''"""The CDK app. `cdk deploy` reads duebell.toml, or the file given as `-c config=FILE`."""
 
@@ -36,9 +30,10 @@ main()
 '''
 
 
-@app.command()
-def init(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> None:
+@command
+def init(cli: Cli) -> None:
     """Write a duebell.toml that reaches nobody, and what `cdk deploy` needs."""
+    config = cli.config_path
     folder, python = config.parent, Path(sys.executable)
     if python.is_relative_to(folder.resolve()):  # so that the folder can be moved or cloned
         python = python.relative_to(folder.resolve())
@@ -47,37 +42,58 @@ def init(config: ConfigOption = DEFAULT_CONFIG, json: JsonOption = False) -> Non
     files = {
         config: resources.files("duebell_tools").joinpath("starter.toml").read_text("utf-8"),
         folder / "app.py": _APP,
-        folder / "cdk.json": json_module.dumps(cdk, indent=2) + "\n",
+        folder / "cdk.json": json.dumps(cdk, indent=2) + "\n",
     }
     if taken := [str(path) for path in files if path.exists()]:
-        raise Failure(f"nothing was written, because this is already here: {', '.join(taken)}")
+        raise CommandError(f"nothing was written, because this is already here: {', '.join(taken)}")
     try:
         for path, text in files.items():
             path.write_text(text, encoding="utf-8")
     except OSError as error:
-        raise Failure(f"{error.filename}: {error.strerror}") from None
-    if json:
-        print_json({"written": list(map(str, files))})
-    else:
-        out.print(f"Wrote {', '.join(map(str, files))}. Try `duebell drill --local`.")
+        raise CommandError(f"{error.filename}: {error.strerror}") from None
+    written = list(map(str, files))
+    cli.show({"written": written}, f"Wrote {', '.join(written)}. Try `duebell drill --local`.")
 
 
-@app.command()
+@command
 def restore(
+    cli: Cli,
     backup: Annotated[str, typer.Argument(help="The table that a backup was restored to.")],
     table: Annotated[str, typer.Argument(help="The stack's own: its Table output.")],
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
 ) -> None:
     """Copy in what the stack's table has lost. What may have gone meanwhile becomes unknown."""
-    region = load_config(config).region
     try:
-        client = boto3.client("dynamodb", region_name=region, config=QUICK)
-        with aside.status("Restoring"):
+        client = boto3.client("dynamodb", region_name=cli.config.region, config=QUICK)
+        with err.status("Restoring"):
             counts = restore_missing(
                 DynamoStore(client, backup), DynamoStore(client, table), time.time
             )
     except (BotoCoreError, ClientError) as error:
-        raise Failure(f"the restore stopped, and is safe to repeat: {error}") from None
+        raise CommandError(f"the restore stopped, and is safe to repeat: {error}") from None
     summary = ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
-    print_json(counts) if json else out.print(summary or "Nothing was missing")
+    cli.show(counts, summary or "Nothing was missing")
+
+
+_STYLES = {"ok": "green", "note": "cyan", "failed": "red", "could not check": "yellow"}
+_BRISK = BotoConfig(connect_timeout=5, read_timeout=10, retries={"total_max_attempts": 2})
+
+
+@command
+def doctor(cli: Cli) -> None:
+    """Check a deployment: config, secrets, sandboxes, quotas, alarm subscription, heartbeat."""
+
+    def aws(service: Any) -> Any:
+        return boto3.client(service, region_name=cli.config.region, config=_BRISK)
+
+    checks = list(Doctor(cli.config, aws, cli.call).examine())
+    failed = dict.fromkeys(check.name for check in checks if check.verdict == "failed")
+    blind = all(check.verdict == "could not check" for check in checks)
+    if cli.json:
+        cli.show({"passed": not (failed or blind), "checks": checks})
+    else:
+        rows = [[c.name, Text(c.verdict, style=_STYLES[c.verdict]), c.detail] for c in checks]
+        print_table(["check", "result", "detail"], rows)
+    if blind:
+        raise CommandError("nothing could be checked; see to your AWS credentials")
+    if failed:
+        raise CommandError(f"failed: {', '.join(failed)}")

@@ -8,24 +8,14 @@ from typing import Annotated
 
 import typer
 
-from duebell.config_file import load_config
-from duebell_tools.cli.terminal import (
-    DEFAULT_CONFIG,
-    ConfigOption,
-    JsonOption,
-    aside,
-    out,
-    print_json,
-    print_table,
-)
-from duebell_tools.client import Failure
+from duebell_tools.cli.command import Cli, command
+from duebell_tools.cli.terminal import err, out, print_table
+from duebell_tools.deployment import CommandError
 from duebell_tools.simulator import chart
 from duebell_tools.simulator.burst import Drain, drain
 from duebell_tools.simulator.quota import Quota, Shape
 
-app = typer.Typer()
-
-MOST_JOBS = 1_000_000
+MAX_JOBS = 1_000_000
 
 
 def _option(text: str, least: float, most: float) -> typer.models.OptionInfo:
@@ -40,9 +30,10 @@ def _option(text: str, least: float, most: float) -> typer.models.OptionInfo:
     return option
 
 
-@app.command()
+@command
 def simulate(
-    jobs: Annotated[int, _option("Reminders that fall due at once.", 1, MOST_JOBS)] = 2000,
+    cli: Cli,
+    jobs: Annotated[int, _option("Reminders that fall due at once.", 1, MAX_JOBS)] = 2000,
     channel: Annotated[str | None, typer.Option(help="Default: the config's first.")] = None,
     quota: Annotated[
         float | None, _option("What the provider allows a second. Default: `rate`.", 0.01, 1e6)
@@ -61,14 +52,12 @@ def simulate(
     expires_in: Annotated[float, _option("Seconds from due to deadline.", 1, 604_800)] = 21_600,
     seed: int = 0,
     svg: Annotated[Path | None, typer.Option(help="Also draw the chart into this file.")] = None,
-    config: ConfigOption = DEFAULT_CONFIG,
-    json: JsonOption = False,
 ) -> None:
     """See how a burst would drain under a quota. Needs no AWS."""
-    settings = load_config(config)
+    settings = cli.config
     name = next((name for name in settings.channels if channel in (None, name)), None)
     if name is None:
-        raise Failure(f"{config} has no [channels.{channel}]")
+        raise CommandError(f"{cli.config_path} has no [channels.{channel}]")
     limit = Quota(
         rate=quota or settings.channels[name].rate,
         shape=shape,
@@ -79,17 +68,17 @@ def simulate(
         changes=_pairs("--change", change),
         outages=_pairs("--outage", outage),
     )
-    with aside.status(f"Simulating {jobs:,} reminders by {name}"):
+    with err.status(f"Simulating {jobs:,} reminders by {name}"):
         result = drain(settings, name, limit, jobs, life_s=expires_in, seed=seed)
-    if json:
-        print_json(_summary(result))
+    if cli.json:
+        cli.show(_summary(result))
     else:
         _describe(result)
     if svg:
         try:
             svg.write_text(chart.as_svg(result.timeline), encoding="utf-8")
         except OSError as error:
-            raise Failure(f"{svg}: {error.strerror}") from None
+            raise CommandError(f"{svg}: {error.strerror}") from None
 
 
 def _pairs(option: str, texts: list[str] | None) -> tuple[tuple[float, float], ...]:

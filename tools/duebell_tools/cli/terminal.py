@@ -1,28 +1,19 @@
-"""What the commands share: options, and printing for people or for programs."""
+"""Printing for people: tables, colours, errors and CSV."""
 
-import json
+import csv
+import io
+import re
 import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Annotated, Any
 from unicodedata import category
 
-import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from duebell.config_file import load_config
-from duebell_tools.client import Client
-
-DEFAULT_CONFIG = Path("duebell.toml")
-
-ConfigOption = Annotated[Path, typer.Option("--config", help="The deployment's duebell.toml.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
 out = Console(markup=False, highlight=False, emoji=False)
-aside = Console(markup=False, highlight=False, emoji=False, stderr=True)  # progress and complaints
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)  # progress and errors
 
 _COLOURS = {
     "sent": "green",
@@ -37,15 +28,7 @@ _COLOURS = {
 }
 
 
-def connect(config: Path) -> Client:
-    return Client(load_config(config))
-
-
-def print_json(value: object) -> None:
-    print(json.dumps(value))
-
-
-def complain(text: str) -> None:
+def print_error(text: str) -> None:
     print(_harmless(text), file=sys.stderr)
 
 
@@ -69,13 +52,18 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     (out if out.is_terminal else Console(width=400, markup=False, emoji=False)).print(table)
 
 
-def print_rows(rows: Iterable[Any], columns: Sequence[str], json: bool) -> None:
-    """A JSON line each, or a table of those columns that some row has."""
-    if json:
-        for row in rows:
-            print_json(row)
-        return
-    found = list(rows)
-    shown = [name for name in columns if any(row.get(name) for row in found)]
-    cells = [[coloured(r[n]) if n == "state" else r.get(n, "") for n in shown] for r in found]
-    print_table(shown, cells) if found else out.print("None")
+# A spreadsheet that expects another separator starts a new cell after it, quoted or not.
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=(?:[^\S\t\r\n]|")*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """CSV in which a spreadsheet finds no formula to run."""
+    text = io.StringIO()
+    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    if cell is None or isinstance(cell, int | float):
+        return cell
+    return _FORMULA.sub(r"\1'", str(cell))

@@ -2,6 +2,6 @@
 
 from duebell_tools.local.cloud import LocalCloud, emulator, local_cloud
 from duebell_tools.local.environment import isolated
-from duebell_tools.local.errors import LocalCloudError
+from duebell_tools.local.prerequisites import LocalCloudError
 
 __all__ = ["LocalCloud", "LocalCloudError", "emulator", "isolated", "local_cloud"]

@@ -4,7 +4,10 @@ import shutil
 import subprocess
 from importlib.util import find_spec
 
-from duebell_tools.local.errors import LocalCloudError
+
+class LocalCloudError(Exception):
+    """The local cloud could not start. Its text is ready to show."""
+
 
 _OLDEST_NODE = 20
 

@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 
 from aws_cdk import App, CliCredentialsStackSynthesizer
 
-from duebell.config_file import ConfigError, load_config
+from duebell.config.loading import ConfigError, load_config
 from duebell_stacks import bundle
 from duebell_stacks.stack import DuebellStack
 from duebell_tools.local import twilio
-from duebell_tools.local.allowances import make_allowances
 from duebell_tools.local.cdk import ASSEMBLY, ASSET_BUCKET
+from duebell_tools.local.emulator_overrides import apply_emulator_overrides
 
 
 def main(config_file: str, forwarder_url: str, twilio_url: str) -> None:
@@ -34,7 +34,7 @@ def main(config_file: str, forwarder_url: str, twilio_url: str) -> None:
         # This synthesizer assumes no roles, so one bucket is all the bootstrap that it needs.
         synthesizer = CliCredentialsStackSynthesizer(file_assets_bucket_name=ASSET_BUCKET)
         stack = DuebellStack(app, config, bundle=folder, synthesizer=synthesizer)
-        make_allowances(stack, forwarder_url=forwarder_url, twilio_stands_in=stands_in)
+        apply_emulator_overrides(stack, forwarder_url=forwarder_url, twilio_stands_in=stands_in)
         app.synth()
 
 

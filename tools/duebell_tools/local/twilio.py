@@ -9,8 +9,8 @@ from http import HTTPStatus
 from http.client import HTTPException
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from duebell.config import Config
-from duebell.providers.twilio_hook import signature
+from duebell.config.model import Config
+from duebell.providers.twilio import signature
 from duebell_tools.local.loopback import Request, Response, call
 
 ACCOUNT_SID = "AC" + "0" * 32

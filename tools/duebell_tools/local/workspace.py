@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
-from duebell_tools.local import keeper
-from duebell_tools.local.errors import LocalCloudError
+from duebell_tools.local import reaper
+from duebell_tools.local.prerequisites import LocalCloudError
 
 _LOG_LINES_SHOWN = 25
 
@@ -58,8 +58,8 @@ class Workspace:
 
 @contextmanager
 def workspace() -> Iterator[Workspace]:
-    # In a group of its own, the keeper is spared by Ctrl-C and by whatever kills our group.
-    command = [sys.executable, "-I", "-S", keeper.__file__]
+    # In a group of its own, the reaper is spared by Ctrl-C and by whatever kills our group.
+    command = [sys.executable, "-I", "-S", reaper.__file__]
     jobs: list[Job] = []
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, process_group=0) as process:
         assert process.stdout

@@ -1,1 +1,1 @@
-"""The real services, unchanged, in virtual time on a model of AWS. One seed decides a run."""
+"""The real features, unchanged, in virtual time on a model of AWS. One seed decides a run."""

@@ -4,18 +4,18 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from duebell.config import Channel, Config
-from duebell.domain.limits import DEFAULT_LIFE_S
-from duebell.domain.pacer import Line, Pacer
+from duebell.config.model import Config
+from duebell.domain.addresses import Channel
+from duebell.domain.limits import DEFAULT_LIFE_S, MAX_RECORDS
+from duebell.domain.pacer import Pacer, SlotCounter
+from duebell.domain.provider import Outcome
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder, State
-from duebell.domain.reply import Outcome
-from duebell.services.indexes import batched
-from duebell.services.operations.schedule import MOST_RECORDS
+from duebell.queries import batched
+from duebell_tools.simulator.capacity import Usage
 from duebell_tools.simulator.cloud import Cloud
-from duebell_tools.simulator.provider import Vendor
+from duebell_tools.simulator.provider import FakeProvider
 from duebell_tools.simulator.quota import Quota, shortest_drain_s
-from duebell_tools.simulator.usage import Usage
 
 _LEAD_S = 180  # from the end of the import to the time at which all falls due
 
@@ -56,7 +56,7 @@ def drain(
     settings = config.channels[channel]
     # The burst has no time of day, so quiet hours are left out.
     config = replace(config, channels={channel: settings}, quiet_hours="off")
-    vendor = Vendor(quota, deduplicates=settings.idempotent)
+    vendor = FakeProvider(quota, deduplicates=settings.idempotent)
     with Cloud(config, {channel: vendor}, seed=seed, senders_a_second=senders_a_second) as cloud:
         due_at = int(cloud.now + _LEAD_S + jobs / 500)
         import_burst(cloud, channel, jobs, due_at, life_s)
@@ -64,13 +64,13 @@ def drain(
         rates = []
         while cloud.store.unfinished(channel):
             pacer = cloud.store.peek(Pacer, channel) or Pacer(id=channel)
-            line = cloud.store.peek(Line, pacer.line_id(0))
-            rates.append(pacer.curve.rate_at(line.busy_s if line else 0, settings.rate))
+            counter = cloud.store.peek(SlotCounter, pacer.counter_id(0))
+            rates.append(pacer.curve.rate_at(counter.busy_s if counter else 0, settings.rate))
             cloud.kernel.sleep(1)
 
     late_s = sorted(call.arrived_at - due_at for call in vendor.calls if call.delivered)
     refused_s = [
-        c.arrived_at - due_at for c in vendor.calls if c.reply.outcome is Outcome.THROTTLED
+        c.arrived_at - due_at for c in vendor.calls if c.result.outcome is Outcome.THROTTLED
     ]
     states = Counter(reminder.state for reminder in cloud.store.all(Reminder))
     sent_in, refused_in = Counter(map(int, late_s)), Counter(map(int, refused_s))
@@ -102,6 +102,6 @@ def import_burst(cloud: Cloud, channel: Channel, jobs: int, due_at: float, life_
         | times
         for n in range(jobs)
     )
-    for chunk in batched(records, MOST_RECORDS):
+    for chunk in batched(records, MAX_RECORDS):
         while cloud.call("import", records=chunk) is None:  # throttled; safe to repeat
             cloud.kernel.sleep(1)

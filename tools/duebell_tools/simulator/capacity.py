@@ -1,17 +1,47 @@
-"""Counts capacity units as DynamoDB does, and throttles an item or index partition as it does."""
+"""What a run uses and costs. DynamoDB is metered, and throttles an item or partition as it does."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 
 import msgspec
 
-from duebell.domain.pacer import Line
-from duebell.domain.record import Index, Record
+from duebell import table
+from duebell.domain.record import Record
 from duebell.domain.reminder import Reminder, State
-from duebell.ports import Conflict, R
+from duebell.ports import Bound, Conflict, R
+from duebell.table import Index
 from duebell_tools.simulator.store import MemoryStore
-from duebell_tools.simulator.usage import Usage
+
+# List prices in USD: us-east-1, September 2026, before any free tier.
+_WRITE_UNIT = 0.625e-6
+_READ_UNIT = 0.125e-6
+_SQS_REQUEST = 0.40e-6
+_INVOCATION = 0.20e-6
+_GB_SECOND = 0.0000133334
+_LOG_BYTE = 0.50e-9
+
+
+@dataclass
+class Usage:
+    store_calls: int = 0
+    write_units: int = 0  # indexes and failed conditions included
+    read_units: float = 0
+    throttled_calls: int = 0
+    sqs_requests: int = 0
+    invocations: int = 0
+    gb_seconds: float = 0
+    log_bytes: int = 0
+
+    def dollars(self) -> dict[str, float]:
+        return {
+            "DynamoDB": self.write_units * _WRITE_UNIT + self.read_units * _READ_UNIT,
+            "Lambda": self.invocations * _INVOCATION + self.gb_seconds * _GB_SECOND,
+            "SQS": self.sqs_requests * _SQS_REQUEST,
+            "Logs": self.log_bytes * _LOG_BYTE,
+        }
+
 
 _UNITS_A_SECOND = {"write": 1000, "read": 3000}
 _KEY_OVERHEAD_BYTES = 60
@@ -43,20 +73,20 @@ class MeteredStore(MemoryStore):
         current = self.peek(type(record), record.id)
         units = math.ceil(_size_bytes(record) / 1024)
         self._spend("write", record.KIND, record.id, units)
-        if record.stamp == (current and current.stamp):
-            before = current.index_keys().items() if current else set()
-            for index, (partition, _) in sorted(record.index_keys().items() ^ before):
+        if record.etag == (current and current.etag):
+            before = table.index_keys(current).items() if current else set()
+            for index, (partition, _) in sorted(table.index_keys(record).items() ^ before):
                 self._spend("write", f"{index} index", partition, 1)
         written = super().put(record)
         if isinstance(record, Reminder) and record.state is State.SENDING:
             self.claims.setdefault(record.claim, (self._now(), record))
         return written
 
-    def extend(self, id: str, *, by_s: float, units: int, earliest: float, latest: float) -> Line:
+    def add(self, kind: type[R], id: str, amounts: Mapping[str, float], *, bound: Bound) -> R:
         try:
-            return super().extend(id, by_s=by_s, units=units, earliest=earliest, latest=latest)
+            return super().add(kind, id, amounts, bound=bound)
         except Conflict:
-            self._spend("write", Line.KIND, id, 1)
+            self._spend("write", kind.KIND, id, 1)
             raise
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
@@ -82,5 +112,5 @@ class MeteredStore(MemoryStore):
 
 def _size_bytes(record: Record) -> int:
     """JSON is a little larger than DynamoDB's own encoding, so this errs on the dear side."""
-    keys = sum(len(partition) + len(key) for partition, key in record.index_keys().values())
+    keys = sum(len(partition) + len(key) for partition, key in table.index_keys(record).values())
     return len(msgspec.json.encode(record)) + len(record.id) + keys + _KEY_OVERHEAD_BYTES

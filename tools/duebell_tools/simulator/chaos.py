@@ -6,17 +6,16 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from duebell.config import CHANNELS, ChannelConfig, Config
-from duebell.domain.chore import Chore
-from duebell.domain.letter import Content, Letter
-from duebell.domain.record import utc
+from duebell.config.model import ChannelConfig, Config
+from duebell.domain.addresses import CHANNELS
+from duebell.domain.provider import Content, OutboundMessage, Outcome, SendResult
+from duebell.domain.record import Maintained, utc
 from duebell.domain.reminder import Reminder, State
-from duebell.domain.reply import Outcome, Reply
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.desk import Desk, plan_for
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.people import CANARY, PATIENTS, Patients
-from duebell_tools.simulator.provider import ACCEPTED, Vendor
+from duebell_tools.simulator.provider import ACCEPTED, FakeProvider
 from duebell_tools.simulator.quota import Quota, Shape
 
 TROUBLE_S = 300
@@ -47,7 +46,7 @@ class BadDay:
             name: _channel(random) for name in random.sample(CHANNELS, random.randint(1, 2))
         }
         vendors = {
-            name: Vendor(_quota(random, channel.rate), deduplicates=channel.idempotent)
+            name: FakeProvider(_quota(random, channel.rate), deduplicates=channel.idempotent)
             for name, channel in channels.items()
         }
         config = Config(
@@ -91,7 +90,7 @@ class BadDay:
             self._import_again()  # tonight's import must bring nothing back
             self.settled &= cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
 
-    def _provider_reply(self, _: Letter) -> tuple[Reply, bool]:
+    def _provider_reply(self, _: OutboundMessage) -> tuple[SendResult, bool]:
         random = self._random
         if random.random() >= self._misbehaviour:
             return ACCEPTED, True
@@ -99,7 +98,7 @@ class BadDay:
         passing = outcome in (Outcome.THROTTLED, Outcome.UNAVAILABLE)
         retry_after_s = random.choice([None, None, 0, 1, 2.5, 20, 150]) if passing else None
         delivered = outcome is Outcome.UNKNOWN and random.random() < 0.5
-        return Reply(outcome, "simulated", retry_after_s), delivered
+        return SendResult(outcome, "simulated", retry_after_s), delivered
 
     def _import(self) -> None:
         random, records = self._random, self.diary.records
@@ -168,12 +167,14 @@ class BadDay:
         """As an operator would, redrive what is dead. Returns whether all is at rest."""
         cloud = self.cloud
         today = cloud.now + SETTLING_S
-        due = (r for r in cloud.store.all(Reminder) if r.lane and r.send_at < today)
+        due = (r for r in cloud.store.all(Reminder) if r.work_list and r.send_at < today)
         unfinished = [r for r in due if r.state != State.UNKNOWN]
         for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
             cloud.kernel.spawn(partial(self._ask, "redrive", channel=channel))
         chores = [
-            r for r in cloud.store.dump() if isinstance(r, Chore) and (r.look_at or today) < today
+            r
+            for r in cloud.store.dump()
+            if isinstance(r, Maintained) and (r.next_check_at or today) < today
         ]
         queued = any((*cloud.queues.values(), *cloud.dlqs.values()))
         return not (unfinished or chores or queued or self.patients.receipts_under_way)

@@ -7,23 +7,27 @@ from functools import partial
 from random import Random
 from typing import Any, Self
 
-from duebell.aws.keyring import keyed_digest
-from duebell.config import CHANNELS, Channel, Config
+from duebell.aws.secret import keyed_hash
+from duebell.config.model import Config
 from duebell.domain import limits
-from duebell.domain.feedback import Feedback
-from duebell.ports import Conflict, Envelope, T, World
-from duebell.services import admit, feedback, redrive
-from duebell.services.health import health
-from duebell.services.operations import perform
-from duebell.services.send import Sender
-from duebell.services.upkeep import upkeep
-from duebell_tools.simulator.capacity import MeteredStore, Throttled
+from duebell.domain.addresses import Channel
+from duebell.domain.metrics import Metric
+from duebell.domain.provider import ProviderEvent
+from duebell.inbound.receipts import apply_events
+from duebell.operations.base import Operation, Refusal
+from duebell.operations.dispatcher import Dispatcher, serve_event
+from duebell.ports import Conflict, Dependencies, QueueDelivery, T
+from duebell.scheduling.admission import run_scheduler
+from duebell.scheduling.upkeep import run_upkeep
+from duebell.sending.batch import Sender
+from duebell.sending.redrive import run_redrives
+from duebell_tools.simulator.capacity import MeteredStore, Throttled, Usage
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.invocation import Invocation, Killed, ReplyLost
 from duebell_tools.simulator.kernel import Kernel
-from duebell_tools.simulator.provider import Connection, Vendor
+from duebell_tools.simulator.offline import no_secret
+from duebell_tools.simulator.provider import Connection, FakeProvider
 from duebell_tools.simulator.queue import MemoryQueue
-from duebell_tools.simulator.usage import Usage
 
 START_AT = 1_803_913_200.0  # 2027-03-01T15:00:00Z
 
@@ -31,11 +35,15 @@ _DYNAMODB_S, _SQS_S, _COLD_START_S = 0.005, 0.012, 0.8
 _LOG_LINE_BYTES, _REPORT_BYTES = 500, 1000  # with Powertools' context; with the metrics line
 
 
+class NoAnswer(Exception):
+    """The operation may or may not have happened."""
+
+
 class Cloud:
     def __init__(
         self,
         config: Config,
-        vendors: Mapping[Channel, Vendor],
+        vendors: Mapping[Channel, FakeProvider],
         *,
         seed: int = 0,
         faults: Faults | None = None,
@@ -51,6 +59,7 @@ class Cloud:
         self.dlqs = {name: queue(limits.TICK_TIMEOUT_S) for name in config.channels}
         self.queues = {name: queue(limits.VISIBILITY_S, dlq) for name, dlq in self.dlqs.items()}
         self.events: Counter[str] = Counter()
+        self.metrics: Counter[Metric] = Counter()  # each one's sum
         self.on_log: Callable[[str, dict[str, object]], None] = lambda event, references: None
         for channel, source in self.queues.items():
             source.on_change = _EventSource(self, channel).poll
@@ -67,9 +76,23 @@ class Cloud:
         return self.kernel.now
 
     def call(self, operation: str, **fields: object) -> Any:
-        """Run an operation to its end. None if its function died."""
+        """Invoke `act` with an event, and return its JSON. None if the function died."""
         event = {"operation": operation} | fields
-        return self.run_to_end("act", lambda world, _: perform(world, event, may_act=True))
+        return self.run_to_end("act", lambda deps, _: serve_event(deps, "act", event))
+
+    def dispatch(self, operation: Operation[T], /) -> T:
+        """As the command line does. A refusal is raised, and NoAnswer if the function died."""
+
+        def run(deps: Dependencies, _: Invocation) -> T | Refusal:
+            try:
+                return Dispatcher(deps, "act")(operation)
+            except Refusal as refusal:
+                return refusal
+
+        result = self.run_to_end(operation.ROLE, run)
+        if result is None or isinstance(result, Refusal):
+            raise result or NoAnswer()
+        return result
 
     def run_until(self, done: Callable[[], object], limit_s: float, step_s: float = 1) -> bool:
         give_up_at = self.now + limit_s
@@ -77,57 +100,58 @@ class Cloud:
             self.kernel.sleep(step_s)
         return bool(done())
 
-    def scheduler(self, channel: str | None = None) -> None:
-        def tick(world: World, run: Invocation) -> None:
-            if channel is None:
-                with suppress(Throttled, ReplyLost):
-                    run.gather(partial(health, world), self.config.channels)
-            stop_at = run.ends_at - limits.TICK_WRAP_UP_S
-            channels = [name for name in CHANNELS if channel in (None, name)]
-            run.gather(lambda name: admit.tick(world, name, stop_at), channels)
+    def wake(self, job: str, channel: Any = None) -> None:
+        """Invoke a function that runs each minute. The event may be lost or repeated."""
 
-        self._invoke_async("scheduler", tick)
+        def tick(deps: Dependencies, run: Invocation) -> None:
+            if job == "upkeep":
+                return run_upkeep(deps, run.ends_at)
+            return (run_scheduler if job == "scheduler" else run_redrives)(
+                deps, channel, run.ends_at
+            )
 
-    def redrive(self, channel: str | None = None) -> None:
-        def carry_on(world: World, run: Invocation) -> None:
-            stop_at = run.ends_at - limits.TICK_WRAP_UP_S
-            channels = [name for name in self.config.channels if channel in (None, name)]
-            run.gather(lambda name: redrive.carry_on(world, name, stop_at), channels)
+        chance = self.random.random
+        copies = (chance() >= self.faults.tick_missed) + (chance() < self.faults.tick_repeated)
+        for _ in range(copies):
+            self.kernel.spawn(lambda: self.invoke(job, tick), self.now + 0.1 * chance())
 
-        self._invoke_async("redrive", carry_on)
-
-    def upkeep(self) -> None:
-        self._invoke_async("upkeep", lambda w, run: upkeep(w, run.ends_at - limits.TICK_WRAP_UP_S))
-
-    def tell(self, news: Feedback) -> bool:
+    def tell(self, event: ProviderEvent) -> bool:
         """A provider calls back. Returns whether that was acknowledged."""
-        return self.run_to_end("hooks", lambda world, _: [feedback.take(world, news)]) is not None
 
-    def send(self, channel: Channel, batch: list[Envelope]) -> set[str] | None:
+        def take(deps: Dependencies, _: Invocation) -> bool:
+            apply_events(deps, [event])
+            return True
+
+        return bool(self.run_to_end("hooks", take))
+
+    def send(self, channel: Channel, batch: list[QueueDelivery]) -> set[str] | None:
         """Invoke a sender. Returns the ids that it left unfinished, or None if it died."""
 
-        def handle(world: World, run: Invocation) -> set[str]:
+        def handle(deps: Dependencies, run: Invocation) -> set[str]:
             provider = Connection(self.vendors[channel], self.kernel, run)
-            return Sender(world, channel, provider, run.ends_at).handle(batch).unfinished
+            return Sender(deps, channel, provider, run.ends_at).handle(batch)
 
-        return self.invoke("sender", handle)
+        return self.invoke("send", handle)
 
-    def invoke(self, job: str, function: Callable[[World, Invocation], T]) -> T | None:
+    def invoke(self, job: str, function: Callable[[Dependencies, Invocation], T]) -> T | None:
         size = limits.FUNCTIONS[job]
-        run = Invocation(self.kernel, self.random, self.faults, size.timeout_s, self._log)
-        world = World(
+        run = Invocation(
+            self.kernel, self.random, self.faults, size.timeout_s, self._log, self.metrics
+        )
+        deps = Dependencies(
             self.config,
             run.remote(self.store, _DYNAMODB_S, self._count_store_call),
             {name: run.remote(q, _SQS_S, self.count_sqs) for name, q in self.queues.items()},
             {name: run.remote(q, _SQS_S, self.count_sqs) for name, q in self.dlqs.items()},
-            wake=self,
+            wake=self.wake,
             runtime=run,
-            digest=partial(keyed_digest, "simulated"),
+            keyed_hash=partial(keyed_hash, "simulated"),
+            secret=no_secret,
             hooks_url="https://hooks.example",
         )
         began_at, result = self.now, None
         with suppress(Killed, Throttled, ReplyLost, Conflict):  # any other error is a bug
-            result = function(world, run)
+            result = function(deps, run)
         self.usage.invocations += 1
         self.usage.gb_seconds += (self.now - began_at) * size.memory_mb / 1024
         self.usage.log_bytes += _REPORT_BYTES
@@ -138,7 +162,7 @@ class Cloud:
     def count_sqs(self) -> None:
         self.usage.sqs_requests += 1
 
-    def run_to_end(self, job: str, function: Callable[[World, Invocation], T]) -> T | None:
+    def run_to_end(self, job: str, function: Callable[[Dependencies, Invocation], T]) -> T | None:
         results: list[T | None] = []
         self.kernel.spawn(lambda: results.append(self.invoke(job, function)))
         while not results:
@@ -148,16 +172,10 @@ class Cloud:
     def _count_store_call(self) -> None:
         self.usage.store_calls += 1
 
-    def _invoke_async(self, job: str, function: Callable[[World, Invocation], None]) -> None:
-        chance = self.random.random
-        copies = (chance() >= self.faults.tick_missed) + (chance() < self.faults.tick_repeated)
-        for _ in range(copies):
-            self.kernel.spawn(lambda: self.invoke(job, function), self.now + 0.1 * chance())
-
     def _schedule(self) -> None:
         while True:  # it fires anywhere within its minute
-            for target in (self.scheduler, self.redrive, self.upkeep):
-                self.kernel.spawn(target, self.now + 60 * self.random.random())
+            for job in ("scheduler", "redrive", "upkeep"):
+                self.kernel.spawn(partial(self.wake, job), self.now + 60 * self.random.random())
             self.kernel.sleep(60)
 
     def _index_lag_s(self) -> float:
@@ -203,13 +221,13 @@ class _EventSource:
             self._next_poll_at = float("inf")
             self.poll()
 
-    def _run(self, batch: list[Envelope]) -> None:
+    def _run(self, batch: list[QueueDelivery]) -> None:
         unfinished = self._cloud.send(self._channel, batch)
         if unfinished is not None:
             self._cloud.count_sqs()
-            for envelope in batch:
-                if envelope.id not in unfinished:
-                    self._queue.delete(envelope)
+            for delivery in batch:
+                if delivery.id not in unfinished:
+                    self._queue.delete(delivery)
         self._running -= 1
         self._busy_until = self._cloud.now
         self.poll()

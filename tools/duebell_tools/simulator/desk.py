@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 from random import Random
 from typing import Any
 
-from duebell.config import Channel, Plan
+from duebell.config.model import Plan
+from duebell.domain.addresses import Channel
 from duebell.domain.plans import Step
 from duebell.domain.record import utc
-from duebell.files import Row
-from duebell.importer import Importer, SnapshotRefused
-from duebell_tools.simulator.cloud import Cloud
+from duebell.intake.formats.rows import Row
+from duebell.intake.importer import Importer, SnapshotRefused
+from duebell.operations.base import Refusal
+from duebell_tools.simulator.cloud import Cloud, NoAnswer
 from duebell_tools.simulator.people import CANARY, PATIENTS, details_of
 
 _VISITS = ["a-0", "a-1", "a-2"]
@@ -35,10 +37,6 @@ class Version:
     updated_at: float
     asked_at: float = math.inf
     confirmed_at: float = math.inf
-
-
-class _NoAnswer(Exception):
-    pass
 
 
 @dataclass
@@ -85,13 +83,15 @@ class Desk:
         starts = {"first": utc(self.cloud.now + 1000), "last": utc(self._began_at + 9 * 86_400)}
         rows = [Row(1, base | {"id": id, "start": start}) for id, start in starts.items()]
         now = self.cloud.now
-        importer = Importer(call=self._call, on_rejected=lambda _: None, as_of=now, catch_up=False)
+        importer = Importer(
+            call=self.cloud.dispatch, on_rejected=lambda _: None, as_of=now, catch_up=False
+        )
         for id in _VISITS:  # it may miss one that the index does not show yet: never "confirmed"
             self.versions.setdefault(id, []).append(Version({"status": "cancelled"}, now, now))
         try:
-            list(importer.take(rows))
+            list(importer.import_rows(rows))
             importer.cancel_vanished(force=True)
-        except (_NoAnswer, SnapshotRefused):
+        except (NoAnswer, Refusal, SnapshotRefused):
             return
 
     def _say(self, record: dict[str, Any]) -> None:
@@ -109,11 +109,6 @@ class Desk:
         result = cloud.call("import", records=[patient, record | {"updated_at": stamp}])
         if result and "error" not in result:
             version.confirmed_at = cloud.now
-
-    def _call(self, operation: str, **fields: object) -> Any:
-        if (result := self.cloud.call(operation, **fields)) is None or "error" in result:
-            raise _NoAnswer
-        return result
 
     def possible_at(self, id: str, at: float) -> list[dict[str, Any]]:
         """What may have stood then: the latest that was confirmed, or a later one under way."""

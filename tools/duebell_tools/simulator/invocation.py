@@ -1,12 +1,14 @@
-"""One run of one function: its clock, its time limit, and what befalls its calls."""
+"""One run of one function: its clock, its time limit, and what goes wrong with its calls."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from random import Random
 from typing import Any, cast
 
 from greenlet import getcurrent
 
 from duebell.aws.clients import TABLE_TRIES, THREADS
+from duebell.domain.metrics import Metric
 from duebell.ports import T, U
 from duebell_tools.simulator.capacity import Throttled
 from duebell_tools.simulator.faults import Faults
@@ -22,7 +24,7 @@ class ReplyLost(Exception):
 
 
 class Invocation:
-    """The services see this as their Runtime."""
+    """The features see this as their Runtime."""
 
     def __init__(
         self,
@@ -31,7 +33,9 @@ class Invocation:
         faults: Faults,
         timeout_s: float,
         log: Callable[[str, dict[str, object]], None],
+        metrics: Counter[Metric],
     ) -> None:
+        self._metrics = metrics
         self._kernel, self._random, self._faults, self._log = kernel, random, faults, log
         self._skew_s = random.uniform(-1, 1) * faults.clock_skew_s
         self.ends_at = self.now() + timeout_s
@@ -54,6 +58,9 @@ class Invocation:
 
     def log(self, event: str, **references: object) -> None:
         self._log(event, references)
+
+    def emit(self, channel: str | None, values: Mapping[Metric, float]) -> None:
+        self._metrics.update(values)
 
     def gather(self, work: Callable[[T], U], items: Iterable[T]) -> list[U]:
         waiting, parent = list(enumerate(items))[::-1], getcurrent()
@@ -87,12 +94,12 @@ class Invocation:
         """Let time pass, and perhaps crash or freeze."""
         if not self.dead:
             self._kernel.sleep(latency_s)
-            if self._befalls(self._faults.freeze):
+            if self._happens(self._faults.freeze):
                 frozen_s = 120 * self._random.random() ** 3
                 self.frozen_s += frozen_s
                 self._kernel.sleep(frozen_s)
         # Lambda would kill a frozen function at its time limit. Here it wakes, which is harder.
-        if self.now() > self.ends_at + self.frozen_s or self._befalls(self._faults.crash):
+        if self.now() > self.ends_at + self.frozen_s or self._happens(self._faults.crash):
             self.dead = True
         if self.dead:
             raise Killed
@@ -104,18 +111,18 @@ class Invocation:
     def _call(self, call: Callable[[], U], latency_s: float, count: Callable[[], None]) -> U:
         one_way_s = latency_s * (0.25 + self._random.random() / 2)
         faults, now = self._faults, self._kernel.now
-        if now > faults.stalled_until + 2 and self._befalls(faults.stall):
+        if now > faults.stalled_until + 2 and self._happens(faults.stall):
             faults.stalled_until = now + 6 * self._random.random()
         self.harmed |= now < faults.stalled_until
-        one_way_s += 0.4 * self._befalls(faults.slow)
+        one_way_s += 0.4 * self._happens(faults.slow)
         self.step(one_way_s + max(0.0, faults.stalled_until - now))
-        if self._befalls(self._faults.throttled):
+        if self._happens(self._faults.throttled):
             raise Throttled
         try:
             result = self._with_retries(call, count)
         finally:
             self.step(one_way_s)
-        if self._befalls(self._faults.reply_lost):
+        if self._happens(self._faults.reply_lost):
             raise ReplyLost
         return result
 
@@ -130,10 +137,10 @@ class Invocation:
         count()
         return call()
 
-    def _befalls(self, chance: float) -> bool:
-        befalls = chance > 0 and self._random.random() < chance
-        self.harmed |= befalls
-        return befalls
+    def _happens(self, chance: float) -> bool:
+        happens = chance > 0 and self._random.random() < chance
+        self.harmed |= happens
+        return happens
 
 
 class _Remote:

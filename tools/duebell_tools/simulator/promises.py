@@ -7,16 +7,15 @@ from datetime import datetime
 
 import msgspec
 
-from duebell.domain.feedback import Fate
-from duebell.domain.lanes import END_OF_TIME, Lane
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.reply import Outcome
+from duebell.domain.provider import DeliveryStatus, Outcome
+from duebell.domain.record import END_OF_TIME
+from duebell.domain.reminder import Reminder, State, WorkList
 from duebell.domain.source import Appointment, Series
-from duebell.services.backlog import Backlog
+from duebell.scheduling.backlog import Backlog
 from duebell_tools.simulator.chaos import AMPLE_LIFE_S, BadDay
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.people import CANARY
-from duebell_tools.simulator.provider import Call
+from duebell_tools.simulator.provider import ProviderCall
 
 _NEWS_TRAVELS_S = 0.25  # for a 429 or a pause to reach the other senders
 
@@ -32,7 +31,9 @@ def _once(day: BadDay) -> Iterator[str]:
     """A call that a receipt reported undelivered reached nobody, so a fallback may follow it."""
     reached: Counter[str] = Counter()
     for call in _calls(day):
-        reached[call.id] += call.delivered and day.patients.fate_of(call) is not Fate.UNDELIVERED
+        reached[call.id] += (
+            call.delivered and day.patients.status_of(call) is not DeliveryStatus.UNDELIVERED
+        )
     for id, count in reached.items():
         if count > 1 + day.diary.resends[id]:
             yield f"once: {id} was delivered {count} times"
@@ -51,17 +52,17 @@ def _accounted_for(day: BadDay) -> Iterator[str]:
     for source in (*cloud.store.all(Appointment), *cloud.store.all(Series)):
         if source.recipient in day.patients.erasure_asked:
             continue
-        for wanted in source.wanted:
-            reminder = reminders.get(wanted.id)
+        for planned in source.planned:
+            reminder = reminders.get(planned.id)
             dropped = (
                 reminder and reminder.state is State.CANCELLED and reminder.expires_at > cloud.now
             )
-            if not reminder or (dropped and wanted.id not in diary.cancel_asked):
-                yield f"accounted for: {source.id} wants {wanted.id}, which will never go"
+            if not reminder or (dropped and planned.id not in diary.cancel_asked):
+                yield f"accounted for: {source.id} wants {planned.id}, which will never go"
     alarmed = {
         entry.id
         for channel in cloud.vendors
-        for entry in Backlog(cloud.store, channel, Lane.UNKNOWN, END_OF_TIME)
+        for entry in Backlog(cloud.store, channel, WorkList.UNKNOWN, END_OF_TIME)
     }
     for id, reminder in reminders.items():
         state = reminder.state
@@ -74,21 +75,23 @@ def _accounted_for(day: BadDay) -> Iterator[str]:
 
 
 def _is_true(day: BadDay, reminder: Reminder) -> bool:
-    fates = {day.patients.fate_of(c) for c in _calls(day) if c.id == reminder.id and c.delivered}
-    if Fate.DELIVERED in fates or reminder.state is State.DELIVERED:
-        return Fate.DELIVERED in fates and reminder.state is State.DELIVERED
+    statuses = {
+        day.patients.status_of(c) for c in _calls(day) if c.id == reminder.id and c.delivered
+    }
+    if DeliveryStatus.DELIVERED in statuses or reminder.state is State.DELIVERED:
+        return DeliveryStatus.DELIVERED in statuses and reminder.state is State.DELIVERED
     if reminder.id in day.diary.resends or reminder.id in day.diary.vouched_for:
         return True  # an operator overruled what was known
     if reminder.state is State.SENT:
-        return None in fates
+        return None in statuses
     if reminder.state is State.UNDELIVERED:
-        return fates == {Fate.UNDELIVERED}
-    return reminder.state is State.UNKNOWN or None not in fates
+        return statuses == {DeliveryStatus.UNDELIVERED}
+    return reminder.state is State.UNKNOWN or None not in statuses
 
 
 def _never_stale(day: BadDay) -> Iterator[str]:
     for call in _calls(day):
-        claimed_at, claimed = day.cloud.store.claims[call.letter.claim]
+        claimed_at, claimed = day.cloud.store.claims[call.message.claim]
         record = day.diary.records.get(call.id) or {}
         send_at, expires_at = claimed.send_at, claimed.expires_at
         if record:
@@ -99,7 +102,7 @@ def _never_stale(day: BadDay) -> Iterator[str]:
             yield f"never stale: {call.id} went after its deadline"
         if claimed_at > day.diary.cancelled_at.get(call.id, math.inf):
             yield f"never stale: {call.id} was claimed after its cancel was confirmed"
-        for channel in (None, call.letter.channel):
+        for channel in (None, call.message.channel):
             if claimed_at > day.patients.silenced_at.get((claimed.recipient, channel), math.inf):
                 yield f"never stale: {call.id} was claimed after an opt-out or an erasure"
         kind, _, source = claimed.source.partition("/")
@@ -124,16 +127,16 @@ def _polite(day: BadDay) -> Iterator[str]:
                     yield f"polite: {call.id} went during a pause"
         # A sender that was hit by a fault may never have passed its refusal on.
         for refusal in (call for call in calls if not call.caller.harmed):
-            wait_s = refusal.reply.retry_after_s or 0
+            wait_s = refusal.result.retry_after_s or 0
             heard_at = refusal.answered_at + _NEWS_TRAVELS_S
             open_at = refusal.answered_at + wait_s - 2 * day.skew_s
-            if refusal.reply.outcome is not Outcome.ACCEPTED and any(
+            if refusal.result.outcome is not Outcome.ACCEPTED and any(
                 heard_at < call.left_at < open_at for call in calls
             ):
                 yield f"polite: a call went during the Retry-After given to {refusal.id}"
         # A slot is good for under a second, on a clock that may be off.
         times, slack_s = sorted(call.left_at for call in calls), 1 + 2 * day.skew_s
-        rate = settings.rate / min((call.letter.units for call in calls), default=1)
+        rate = settings.rate / min((call.message.units for call in calls), default=1)
         for n, first in enumerate(times):
             for more, last in enumerate(times[n:]):
                 if more > rate * (last - first + slack_s) + 1:
@@ -151,12 +154,12 @@ def _dull(day: BadDay) -> Iterator[str]:
             yield f"dull: {patient} was erased, and is still in the table"
 
 
-def _in_flight(calls: list[Call], at: float) -> int:
+def _in_flight(calls: list[ProviderCall], at: float) -> int:
     """A dead sender's request is beyond anybody's control."""
     return sum(c.arrived_at <= at < c.answered_at and not c.caller.dead for c in calls)
 
 
-def _calls(day: BadDay) -> Iterator[Call]:
+def _calls(day: BadDay) -> Iterator[ProviderCall]:
     return (call for vendor in day.cloud.vendors.values() for call in vendor.calls)
 
 

@@ -5,55 +5,58 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from duebell.domain.letter import Letter
-from duebell.domain.reply import Outcome, Reply
+from duebell.domain.provider import OutboundMessage, Outcome, SendResult
 from duebell_tools.simulator.invocation import Invocation
 from duebell_tools.simulator.kernel import Kernel
 from duebell_tools.simulator.quota import Limiter, Quota
 
 _REFUSAL_S = 0.02
-ACCEPTED = Reply(Outcome.ACCEPTED, "http-200")
+ACCEPTED = SendResult(Outcome.ACCEPTED, "http-200")
 
 # What the provider does with a call that its quota allows: its reply, and whether it delivers.
-Behaviour = Callable[[Letter], tuple[Reply, bool]]
+Behaviour = Callable[[OutboundMessage], tuple[SendResult, bool]]
 
 
 @dataclass(frozen=True)
-class Call:
-    letter: Letter
+class ProviderCall:
+    message: OutboundMessage
     left_at: float  # after this, no check in the sender can stop it
     arrived_at: float
     answered_at: float
-    reply: Reply
+    result: SendResult
     delivered: bool
     caller: Invocation
 
     @property
     def id(self) -> str:
-        return self.letter.id
+        return self.message.id
 
 
-class Vendor:
+class FakeProvider:
     def __init__(self, quota: Quota, *, deduplicates: bool = False) -> None:
         self.quota, self._limiter, self._deduplicates = quota, Limiter(quota), deduplicates
-        self.behaviour: Behaviour = lambda letter: (ACCEPTED, True)
-        self.on_call: Callable[[Call], None] = lambda call: None
-        self.calls: list[Call] = []
+        self.behaviour: Behaviour = lambda message: (ACCEPTED, True)
+        self.on_call: Callable[[ProviderCall], None] = lambda call: None
+        self.calls: list[ProviderCall] = []
         self.deliveries: Counter[str] = Counter()
 
-    def take(self, letter: Letter, left_at: float, now: float, caller: Invocation) -> Call:
+    def take(
+        self, message: OutboundMessage, left_at: float, now: float, caller: Invocation
+    ) -> ProviderCall:
         latency_s = self.quota.latency_s * (0.8 + 0.4 * caller.random())
         if wait_s := self._limiter.take(now - (self.calls[0].arrived_at if self.calls else now)):
             retry_after_s = math.ceil(wait_s) if self.quota.retry_after else None
-            reply, delivered = Reply(Outcome.THROTTLED, "http-429", retry_after_s), False
+            result, delivered = SendResult(Outcome.THROTTLED, "http-429", retry_after_s), False
             latency_s = min(latency_s, _REFUSAL_S)
-        elif self._deduplicates and letter.id in self.deliveries:
-            reply, delivered = ACCEPTED, False
+        elif self._deduplicates and message.id in self.deliveries:
+            result, delivered = ACCEPTED, False
         else:
-            reply, delivered = self.behaviour(letter)
+            result, delivered = self.behaviour(message)
         if delivered:
-            self.deliveries[letter.id] += 1
-        self.calls.append(Call(letter, left_at, now, now + latency_s, reply, delivered, caller))
+            self.deliveries[message.id] += 1
+        self.calls.append(
+            ProviderCall(message, left_at, now, now + latency_s, result, delivered, caller)
+        )
         self.on_call(self.calls[-1])
         return self.calls[-1]
 
@@ -62,16 +65,16 @@ class Vendor:
 class Connection:
     """One invocation's Provider."""
 
-    vendor: Vendor
+    vendor: FakeProvider
     kernel: Kernel
     caller: Invocation
 
     def prepare(self) -> None:
         self.caller.step()
 
-    def send(self, letter: Letter) -> Reply:
+    def send(self, message: OutboundMessage) -> SendResult:
         left_at = self.kernel.now
         self.caller.step(0.002 + 0.008 * self.caller.random())
-        call = self.vendor.take(letter, left_at, self.kernel.now, self.caller)
+        call = self.vendor.take(message, left_at, self.kernel.now, self.caller)
         self.caller.step(call.answered_at - call.arrived_at)
-        return call.reply
+        return call.result

@@ -7,7 +7,7 @@ from itertools import count
 from random import Random
 
 from duebell.domain.limits import MAX_RECEIVES
-from duebell.ports import Depth, Envelope
+from duebell.ports import Depth, QueueDelivery
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.kernel import Kernel
 
@@ -54,9 +54,9 @@ class MemoryQueue:
                 self._hide(message, delay_s + late_s)
         self.on_change()
 
-    def receive(self, most: int) -> list[Envelope]:
+    def receive(self, most: int) -> list[QueueDelivery]:
         assert 1 <= most <= 10
-        batch: list[Envelope] = []
+        batch: list[QueueDelivery] = []
         while len(batch) < most and self.next_visible_at() <= self._kernel.now:
             message = heapq.heappop(self._by_time)[2]
             if self._dlq is not None and message.receives >= MAX_RECEIVES:
@@ -69,15 +69,15 @@ class MemoryQueue:
                 message.receives += self._random.randrange(MAX_RECEIVES)  # by throttled polls
             else:
                 handle = f"{message.id}/{message.receives}"
-                batch.append(Envelope(message.id, handle, message.body, message.receives))
+                batch.append(QueueDelivery(message.id, handle, message.body, message.receives))
         return batch
 
-    def delete(self, envelope: Envelope) -> None:
-        if self._held(envelope) and self._random.random() >= self._faults.message_repeated / 4:
-            del self._messages[envelope.id]
+    def delete(self, delivery: QueueDelivery) -> None:
+        if self._held(delivery) and self._random.random() >= self._faults.message_repeated / 4:
+            del self._messages[delivery.id]
 
-    def hand_back(self, envelope: Envelope, delay_s: int) -> None:
-        if message := self._held(envelope):
+    def return_to_queue(self, delivery: QueueDelivery, delay_s: int) -> None:
+        if message := self._held(delivery):
             self._hide(message, delay_s)
             self.on_change()
 
@@ -97,10 +97,10 @@ class MemoryQueue:
             heapq.heappop(self._by_time)
         return float("inf")
 
-    def _held(self, envelope: Envelope) -> _Message | None:
+    def _held(self, delivery: QueueDelivery) -> _Message | None:
         """An old receipt handle does nothing, and does not say so."""
-        message = self._messages.get(envelope.id)
-        return message if message and message.receives == envelope.receives else None
+        message = self._messages.get(delivery.id)
+        return message if message and message.receives == delivery.receives else None
 
     def _hide(self, message: _Message, seconds: float) -> None:
         message.visible_at = self._kernel.now + seconds

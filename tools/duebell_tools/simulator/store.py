@@ -2,16 +2,17 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from duebell.domain.lanes import Lane
+from duebell import table
 from duebell.domain.limits import MAX_SHARDS
-from duebell.domain.pacer import Line
-from duebell.domain.record import Index, IndexKeys, Record
-from duebell.ports import Conflict, Gone, R
+from duebell.domain.record import Record
+from duebell.domain.reminder import WorkList
+from duebell.ports import Bound, Conflict, Deleted, R, added
+from duebell.table import Index, IndexKeys
 
 
 class MemoryStore:
@@ -22,7 +23,7 @@ class MemoryStore:
         self._records: dict[str, dict[str, Any]] = defaultdict(dict)
         self._indexes: dict[tuple[Index, str], list[str]] = defaultdict(list)
         self._unindexed: deque[tuple[float, IndexKeys, IndexKeys]] = deque()
-        self._stamps = count(1)
+        self._etags = count(1)
 
     def get(self, kind: type[R], id: str, *, consistent: bool = True) -> R | None:
         return self.peek(kind, id)
@@ -33,7 +34,7 @@ class MemoryStore:
 
     def put(self, record: R) -> R:
         current = self._check_unchanged(record)
-        written = replace(record, stamp=f"{next(self._stamps):012}")
+        written = replace(record, etag=f"{next(self._etags):012}")
         self._records[record.KIND][record.id] = written
         self._reindex(current, written)
         return written
@@ -42,12 +43,8 @@ class MemoryStore:
         self._reindex(self._check_unchanged(record), None)
         del self._records[record.KIND][record.id]
 
-    def extend(self, id: str, *, by_s: float, units: int, earliest: float, latest: float) -> Line:
-        line = self.peek(Line, id)
-        if line is None or not earliest <= line.next_at <= latest:
-            raise Conflict(line) if line else Gone()
-        longer = replace(line, next_at=line.next_at + by_s, busy_s=line.busy_s + by_s)
-        return self.put(replace(longer, slots=line.slots + units))
+    def add(self, kind: type[R], id: str, amounts: Mapping[str, float], *, bound: Bound) -> R:
+        return self.put(added(self.peek(kind, id), amounts, bound))
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         self._catch_up()
@@ -72,17 +69,19 @@ class MemoryStore:
 
     def unfinished(self, channel: str) -> bool:
         self._catch_up()
-        partitions = (Lane.OPEN.partition_key(channel, shard) for shard in range(MAX_SHARDS))
+        partitions = (
+            table.work_partition(channel, WorkList.OPEN, shard) for shard in range(MAX_SHARDS)
+        )
         return any(self._indexes["work", partition] for partition in partitions)
 
     def _check_unchanged(self, record: R) -> R | None:
         current = self.peek(type(record), record.id)
-        if record.stamp != (current and current.stamp):
-            raise Conflict(current) if current else Gone()
+        if record.etag != (current and current.etag):
+            raise Conflict(current) if current else Deleted()
         return current
 
     def _reindex(self, old: Record | None, new: Record | None) -> None:
-        before, after = old.index_keys() if old else {}, new.index_keys() if new else {}
+        before, after = table.index_keys(old) if old else {}, table.index_keys(new) if new else {}
         if before != after:
             self._unindexed.append((self._now() + self._lag_s(), before, after))
 

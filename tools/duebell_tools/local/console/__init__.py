@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from duebell.config import Config
+from duebell.config.model import Config
 from duebell_tools.local.console.emulated import Emulated
 from duebell_tools.local.console.site import Site
 from duebell_tools.local.loopback import serving

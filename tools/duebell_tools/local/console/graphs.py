@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from duebell.config import Config
+from duebell.config.model import Config
 from duebell_tools.local.console.emulated import Emulated
 
-_FEWEST_MINUTES, _MOST_MINUTES = 3, 15
+_FEWEST_MINUTES, _MAX_MINUTES = 3, 15
 _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     "Sum": sum,
     "Maximum": max,
     "Minimum": min,
 }
-_MOST_SAMPLES = 1000
+_MAX_SAMPLES = 1000
 
 Sample = tuple[float, float]  # when, and how much
 
@@ -40,11 +40,11 @@ class Graphs:
         self._aws, self._began_at = aws, time.time()
         jobs = ["scheduler", *(f"send-{channel}" for channel in config.channels)]
         self._emitters = [config.function_name(job) for job in jobs]
-        self._depths = defaultdict[str, deque[Sample]](lambda: deque(maxlen=_MOST_SAMPLES))
+        self._depths = defaultdict[str, deque[Sample]](lambda: deque(maxlen=_MAX_SAMPLES))
 
     def draw(self, widgets: Iterable[Mapping[str, Any]]) -> list[Graph]:
         minute = time.time() // 60
-        minutes = int(min(max(minute - self._began_at // 60, _FEWEST_MINUTES), _MOST_MINUTES))
+        minutes = int(min(max(minute - self._began_at // 60, _FEWEST_MINUTES), _MAX_MINUTES))
         since = (minute - minutes) * 60
         logged = [line for name in self._emitters for line in self._aws.metric_lines(name, since)]
         graphs = []

@@ -9,7 +9,7 @@ from importlib import resources
 from botocore.exceptions import BotoCoreError, ClientError
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from duebell.config import Config
+from duebell.config.model import Config
 from duebell_tools.local.console.emulated import Emulated
 from duebell_tools.local.console.graphs import Graphs
 from duebell_tools.local.loopback import Request, Response

@@ -1,0 +1,1 @@
+"""duebell.toml: its model, its loading and its checks."""

@@ -1,0 +1,169 @@
+"""What duebell.toml must hold to, beyond its keys and their types."""
+
+import re
+from collections.abc import Callable, Iterator
+from urllib.parse import urlsplit
+
+import phonenumbers
+
+from duebell.config.model import ChannelConfig, Config
+from duebell.config.validation import FieldError
+from duebell.content.templates import template_variables
+from duebell.domain import addresses
+from duebell.domain.addresses import Channel
+from duebell.domain.limits import MAX_RATE
+from duebell.domain.locales import language_tag, zone_name
+from duebell.domain.plans import Step, parse_duration
+from duebell.domain.quiet_hours import QuietHours
+from duebell.intake.records import COLUMNS
+from duebell.providers.vendors import VENDORS
+
+_LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
+_MAX_STEPS = 20
+_SECRET_NAME = re.compile(r"[\w/+=.@-]{1,512}")
+
+
+def check(config: Config) -> Iterator[FieldError]:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,31}", config.name):
+        yield FieldError("name", "must be 1 to 32 lower-case letters, digits or hyphens")
+    if not re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d", config.region):
+        yield FieldError("region", "must be an AWS region, such as us-east-1")
+    yield from _check_zone("timezone", config.timezone)
+    if config.country not in phonenumbers.SUPPORTED_REGIONS:
+        yield FieldError("country", "must be a two-letter country code, such as US")
+    yield from _fault_in("quiet_hours", QuietHours.parse, config.quiet_hours)
+    if unknown := [name for name, each in config.channels.items() if each.provider not in VENDORS]:
+        yield FieldError(f"channels.{unknown[0]}.provider", f"must be one of {', '.join(VENDORS)}")
+        return
+    yield from _check_schedule(config)
+    yield from _check_going_live(config)
+    if not config.channels:
+        yield FieldError("channels", "needs at least one of email, sms and push")
+    for name, channel in config.channels.items():
+        for key, cause in (*_check_channel(channel), *_check_provider(name, channel)):
+            yield FieldError(f"channels.{name}.{key}", cause)
+
+
+def _check_schedule(config: Config) -> Iterator[FieldError]:
+    yield from _fault_in("language", language_tag, config.language)
+    for name, location in config.locations.items():
+        if not re.fullmatch(r"[\w.:-]{1,64}", name, re.ASCII):
+            yield FieldError(f"locations.{name}", "must be named with A-Z a-z 0-9 . _ : -")
+        yield from _check_zone(f"locations.{name}.timezone", location.timezone or config.timezone)
+    for name, plan in config.plans.items():
+        if len(plan.steps) > _MAX_STEPS:
+            yield FieldError(f"plans.{name}.steps", f"must be {_MAX_STEPS} at most")
+        for n, step in enumerate(plan.steps):
+            for key, cause in _check_step(config, step):
+                yield FieldError(f"plans.{name}.steps.{n}.{key}", cause)
+    for name in sorted(config.import_.columns.keys() - COLUMNS - template_variables(config)):
+        yield FieldError(
+            f"import.columns.{name}", "is neither a column of ours nor used by a template"
+        )
+    if config.fhir.secret is not None and not _SECRET_NAME.fullmatch(config.fhir.secret):
+        yield FieldError("fhir.secret", "must be a name in Secrets Manager, such as duebell/fhir")
+    if config.import_.expect_every:
+        yield from _fault_in("import.expect_every", parse_duration, config.import_.expect_every)
+
+
+def _check_going_live(config: Config) -> Iterator[FieldError]:
+    for n, entry in enumerate(config.live.allow or ()):
+        yield from _fault_in(f"live.allow.{n}", lambda text: allowed(text, config.country), entry)
+    for name in sorted(set(config.live.locations or ()) - config.locations.keys()):
+        yield FieldError("live.locations", f"there is no [locations.{name}]")
+    for key, days in vars(config.retention).items():
+        if not 1 <= days <= (most := {"dlq_days": 14, "backups_days": 35}.get(key, 3653)):
+            yield FieldError(f"retention.{key}", f"must be from 1 to {most}")
+    for key, ids in vars(config.vpc).items() if config.vpc else ():
+        prefix = "subnet" if key == "subnets" else "sg"
+        if not ids or not all(re.fullmatch(f"{prefix}-[0-9a-f]+", id) for id in ids):
+            yield FieldError(f"vpc.{key}", f"must be one or more ids, such as {prefix}-0a1b2c3d")
+
+
+def allowed(entry: str, country: str) -> str:
+    """An address as duebell keeps it, or else a recipient's reference."""
+    if "@" in entry:
+        return addresses.email(entry).lower()
+    looks_like_a_phone = re.fullmatch(r"\+.*|.*[ (].*|\d{3}[.-]\d{3}[.-]\d{4}", entry)
+    return addresses.phone(entry, country) if looks_like_a_phone else entry
+
+
+def _check_step(config: Config, step: Step) -> Iterator[FieldError]:
+    yield from _fault_in("before", parse_duration, step.before)
+    if not re.fullmatch(r"[\w.:-]{1,128}", step.template, re.ASCII):
+        yield FieldError("template", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
+    if not step.channels or len(set(step.channels)) < len(step.channels):
+        yield FieldError("channels", "must name one or more channels, each once")
+    texts = config.templates.get(step.template, {}).get("", {})
+    for channel in step.channels:
+        if channel not in config.channels:
+            yield FieldError("channels", f"there is no [channels.{channel}]")
+        elif config.channels[channel].needs_text and channel not in texts:
+            yield FieldError(
+                "template", f"there is no {channel} text under [templates.{step.template}]"
+            )
+
+
+def _fault_in(key: str, parse: Callable[[str], object], text: str) -> Iterator[FieldError]:
+    try:
+        parse(text)
+    except ValueError as error:
+        yield FieldError(key, str(error))
+
+
+def _check_channel(channel: ChannelConfig) -> Iterator[FieldError]:
+    if not 0.01 <= channel.rate <= MAX_RATE:
+        yield FieldError("rate", f"must be from 0.01 to {MAX_RATE} a second")
+    if channel.concurrency is not None and not 2 <= channel.concurrency <= 1000:
+        yield FieldError("concurrency", "must be from 2 to 1000")
+    if not 1 <= channel.attempts <= 100:
+        yield FieldError("attempts", "must be from 1 to 100")
+    if channel.daily_limit is not None and channel.daily_limit < 1:
+        yield FieldError("daily_limit", "must be 1 or more")
+    if not 1 <= channel.address_daily_limit <= 10_000:
+        yield FieldError("address_daily_limit", "must be from 1 to 10000")
+    if not 0 <= channel.auto_redrive <= 10:
+        yield FieldError("auto_redrive", "must be from 0 to 10")
+    if channel.secret is not None and not _SECRET_NAME.fullmatch(channel.secret):
+        yield FieldError("secret", "must be a name in Secrets Manager, such as duebell/sms")
+    if channel.url is not None and (cause := _url_fault(channel.url)):
+        yield FieldError("url", cause)
+
+
+def _check_provider(name: Channel, channel: ChannelConfig) -> Iterator[FieldError]:
+    provider, vendor = channel.provider, channel.vendor
+    if name not in vendor.channels:
+        yield FieldError("provider", f"{provider} sends {' and '.join(vendor.channels)} only")
+    for key, *others in (keys.split("|") for keys in vendor.required):
+        given = [each for each in (key, *others) if getattr(channel, each)]
+        if others and len(given) != 1:
+            yield FieldError(key.rstrip("_"), f"{provider} needs either this or {others[0]}")
+        elif not given:
+            yield FieldError(key.rstrip("_"), f"is required for the {provider} provider")
+    if channel.idempotent and channel.needs_text:
+        yield FieldError("idempotent", f"must be false: {provider} would deliver a repeat again")
+    if name == "email" and channel.from_:
+        yield from _fault_in("from", addresses.mailbox, channel.from_)
+
+
+def _check_zone(key: str, zone: str) -> Iterator[FieldError]:
+    try:
+        if zone_name(zone) != zone:
+            yield FieldError(key, f"must be spelled {zone_name(zone)}")
+    except ValueError as error:
+        yield FieldError(key, str(error))
+
+
+def _url_fault(url: str) -> str | None:
+    try:
+        parts = urlsplit(url)
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        return "is not a URL"
+    if not host or re.search(r"[\s\\]", url):
+        return "is not a URL"
+    if "@" in parts.netloc:
+        return "must not hold a user or password; put the token in `secret`"
+    if parts.scheme == "https" or (parts.scheme == "http" and _LOOPBACK.fullmatch(host)):
+        return None
+    return "must be https; http is only for loopback"

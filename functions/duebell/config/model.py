@@ -1,0 +1,145 @@
+"""What duebell.toml says. `loading` checks it at synth; the functions then trust it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Literal
+from zoneinfo import ZoneInfo
+
+from duebell.domain.addresses import Channel
+from duebell.domain.plans import Step
+from duebell.domain.provider import Content
+from duebell.domain.quiet_hours import QuietHours
+from duebell.providers.vendors import VENDORS, Vendor
+
+BUNDLED_AS = "duebell.json"  # the checked config, at the root of the Lambda bundle
+
+# For pydantic: it lets `from_` be written as `from`.
+KEYWORD_ALIASES = {"alias_generator": lambda name: name.rstrip("_")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelConfig:
+    __pydantic_config__: ClassVar = KEYWORD_ALIASES
+
+    provider: str  # a key of VENDORS
+    url: str | None = None
+    secret: str | None = None
+    from_: str | None = None
+    messaging_service_sid: str | None = None
+    rate: float = 10
+    concurrency: int | None = None
+    attempts: int = 5
+    idempotent: bool = False
+    daily_limit: int | None = None
+    address_daily_limit: int = 24
+    auto_redrive: int = 0  # how many times one reminder may be redriven automatically
+
+    @property
+    def vendor(self) -> Vendor:
+        return VENDORS[self.provider]
+
+    @property
+    def needs_text(self) -> bool:
+        return self.vendor.needs_text
+
+    @property
+    def senders(self) -> int:
+        """A sender makes one call at a time, so this bounds the requests in flight."""
+        return self.concurrency or max(2, min(16, math.ceil(self.rate)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    name: str | None = None
+    timezone: str | None = None
+    address: str | None = None
+    phone: str | None = None
+    details: dict[str, str] = field(default_factory=dict)  # more for templates
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    steps: tuple[Step, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportConfig:
+    columns: dict[str, str] = field(default_factory=dict)  # our name: the export's header
+    statuses: dict[Literal["booked", "cancelled"], tuple[str, ...]] = field(default_factory=dict)
+    # For files put in the drop bucket:
+    snapshot: bool = False
+    expect_every: str | None = None  # a duration; a longer silence raises an alarm
+
+
+@dataclass(frozen=True, kw_only=True)
+class FhirConfig:
+    # The identifier systems whose values are our references. By default, resources' own ids are.
+    patient_system: str | None = None
+    appointment_system: str | None = None
+    secret: str | None = None  # with it, there is a webhook, for callers that show it as a bearer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Live:
+    """Who is really sent to. None means everybody."""
+
+    allow: tuple[str, ...] | None = None  # phones, emails and recipients' references
+    locations: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retention:
+    ledger_days: int = 400  # after a reminder's deadline
+    recipients_days: int = 400  # after their last reminder
+    replies_days: int = 90
+    logs_days: int = 400  # the audit trail is in them
+    dlq_days: int = 14
+    backups_days: int = 35
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vpc:
+    """Where senders run, to reach a private provider."""
+
+    subnets: tuple[str, ...]
+    security_groups: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    __pydantic_config__: ClassVar = KEYWORD_ALIASES
+
+    name: str
+    region: str
+    timezone: str = "UTC"
+    country: str = "US"
+    language: str = "en"  # of the default templates
+    quiet_hours: str = "21:00-08:00"
+    reserve_concurrency: bool = True
+    channels: dict[Channel, ChannelConfig]
+    # By name, language ("" for the default) and channel.
+    templates: dict[str, dict[str, dict[str, Content]]] = field(default_factory=dict)
+    locations: dict[str, Location] = field(default_factory=dict)
+    plans: dict[str, Plan] = field(default_factory=dict)
+    import_: ImportConfig = field(default_factory=ImportConfig)
+    fhir: FhirConfig = field(default_factory=FhirConfig)
+    live: Live = field(default_factory=Live)
+    retention: Retention = field(default_factory=Retention)
+    vpc: Vpc | None = None
+
+    @property
+    def stack_name(self) -> str:
+        return f"duebell-{self.name}"
+
+    def function_name(self, job: str) -> str:
+        """Fixed names let the command line work with no right but to invoke."""
+        return f"{self.stack_name}-{job}"
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @cached_property
+    def quiet(self) -> QuietHours | None:
+        return QuietHours.parse(self.quiet_hours)

@@ -1,0 +1,23 @@
+"""How many parts an SMS takes, which is what vendors count and charge."""
+
+# GSM 03.38: the basic set, and the characters that take an escape as well.
+_GSM = frozenset(
+    "@£$¥èéùìòÇ\nØø\rÅåΔ_ΦΓΛΩΠΨΣΘΞÆæßÉ !\"#¤%&'()*+,-./0123456789:;<=>?"
+    "¡ABCDEFGHIJKLMNOPQRSTUVWXYZÄÖÑÜ§¿abcdefghijklmnopqrstuvwxyzäöñüà"
+)
+_GSM_ESCAPED = frozenset("\f^{}\\[~]|€")
+
+MAX_SEGMENTS = 9  # both vendors take at least this many
+
+
+def segments(text: str) -> int:
+    if _GSM.issuperset(set(text) - _GSM_ESCAPED):
+        widths, alone, split = [1 + (char in _GSM_ESCAPED) for char in text], 160, 153
+    else:  # UCS-2
+        widths, alone, split = [1 + (ord(char) > 0xFFFF) for char in text], 70, 67
+    if sum(widths) <= alone:
+        return 1
+    parts, used = 1, 0
+    for width in widths:  # a character is never cut in two
+        parts, used = (parts + 1, width) if used + width > split else (parts, used + width)
+    return parts

@@ -1,0 +1,109 @@
+"""Renders the templates of duebell.toml, in Jinja's sandbox. Data is never read as a template."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+from duebell.config.model import Config
+from duebell.content.sms import MAX_SEGMENTS, segments
+from duebell.domain.addresses import Channel
+from duebell.domain.provider import Content
+
+if TYPE_CHECKING:
+    from jinja2 import Environment, Template
+
+_MAX_BYTES = {"email": 200_000, "push": 3500}  # FCM takes 4,096 with the token and our own fields
+
+
+class TemplateError(Exception):
+    """Its text names the cause, and never quotes data."""
+
+
+def template_for(
+    config: Config, name: str, channel: str, language: str
+) -> tuple[str, Content | None]:
+    """For "es-MX": that, else "es", else the default. With it, the language for its dates."""
+    by_language = config.templates.get(name, {})
+    for choice in (language, language.partition("-")[0], ""):
+        if template := by_language.get(choice, {}).get(channel):
+            return language if choice else config.language, template
+    return language, None
+
+
+def render(template: Content, channel: str, variables: Mapping[str, object]) -> Content:
+    known = {name: value for name, value in variables.items() if value is not None}
+    content = Content(
+        text=_fill(template.text, known, html=False),
+        subject=" ".join(_fill(template.subject, known, html=False).split()),  # it is a header
+        html=_fill(template.html, known, html=True),
+    )
+    if not content.text.strip():
+        raise TemplateError("comes out empty")
+    if channel == "sms" and segments(content.text) > MAX_SEGMENTS:
+        raise TemplateError(f"comes out longer than {MAX_SEGMENTS} SMS segments")
+    size = len(f"{content.subject}{content.text}{content.html}".encode())
+    if size > _MAX_BYTES.get(channel, size):
+        raise TemplateError(f"comes out longer than {_MAX_BYTES[channel]} bytes")
+    return content
+
+
+def template_error(
+    config: Config, name: str, channel: Channel, variables: Mapping[str, object]
+) -> str | None:
+    """Why this could not be sent, in some language: the recipient's may change before it goes."""
+    by_language = config.templates.get(name, {})
+    if config.channels[channel].needs_text and channel not in by_language.get("", {}):
+        return f"the deployed duebell.toml has no {channel} text under [templates.{name}]"
+    try:
+        for templates in by_language.values():
+            if channel in templates:
+                render(templates[channel], channel, {**variables, "unsubscribe_url": "https://"})
+    except TemplateError as fault:
+        return f"{name} {fault}"
+    return None
+
+
+def variables_of(template: Content) -> set[str]:
+    """Raises TemplateFault unless it compiles."""
+    from jinja2 import TemplateSyntaxError, meta
+
+    environment, sources = (
+        _environment(html=False),
+        (template.text, template.subject, template.html),
+    )
+    try:
+        trees = [environment.parse(source) for source in sources]
+        names = {name for tree in trees for name in meta.find_undeclared_variables(tree)}
+    except TemplateSyntaxError as error:
+        raise TemplateError(f"line {error.lineno}: {error.message}") from None
+    if any(True for tree in trees for _ in meta.find_referenced_templates(tree)):
+        raise TemplateError("cannot include other templates")
+    return names
+
+
+def template_variables(config: Config) -> set[str]:
+    """Every variable that some template uses."""
+    languages = (each for template in config.templates.values() for each in template.values())
+    return {name for each in languages for text in each.values() for name in variables_of(text)}
+
+
+def _fill(source: str, variables: Mapping[str, object], *, html: bool) -> str:
+    try:
+        return _compiled(source, html).render(variables)
+    except Exception as error:  # its text could quote a value
+        if missing := sorted(variables_of(Content(source)) - set(variables)):
+            raise TemplateError(f"needs {', '.join(missing)}") from None
+        raise TemplateError(f"cannot be filled with this data ({type(error).__name__})") from None
+
+
+@cache
+def _compiled(source: str, html: bool) -> "Template":
+    return _environment(html).from_string(source)
+
+
+@cache
+def _environment(html: bool) -> "Environment":
+    from jinja2 import StrictUndefined  # a webhook's sender never pays for this import
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    return ImmutableSandboxedEnvironment(undefined=StrictUndefined, autoescape=html)

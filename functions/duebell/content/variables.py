@@ -1,0 +1,58 @@
+"""What a template can say about an appointment or an occurrence, in the recipient's language."""
+
+import json
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from duebell.config.model import Config, Location
+from duebell.domain.source import Appointment, Source
+
+if TYPE_CHECKING:
+    from babel import Locale
+
+# Unicode's formats use no-break spaces, one of which would triple the price of an SMS.
+_PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
+
+
+class _Place(dict[str, str]):
+    """`{{ location }}` is its name, and `{{ location.address }}` a detail."""
+
+    def __str__(self) -> str:
+        return self["name"]
+
+
+def variables_for(config: Config, source: Source, at: float, language: str) -> dict[str, object]:
+    from babel.dates import format_date, format_time  # only a sender of texts needs it
+
+    start, locale = (
+        datetime.fromtimestamp(at, ZoneInfo(source.timezone)),
+        _locale(language, config.country),
+    )
+    variables: dict[str, object] = json.loads(source.data) | {
+        "start": start,
+        "start_date": format_date(start, "full", locale=locale).translate(_PLAIN_SPACES),
+        "start_time": format_time(start, "short", locale=locale).translate(_PLAIN_SPACES),
+    }
+    if isinstance(source, Appointment) and source.location:
+        place = config.locations.get(source.location, Location())
+        named = {
+            "name": place.name or source.location,
+            "address": place.address,
+            "phone": place.phone,
+        }
+        variables["location"] = _Place(place.details | {k: v for k, v in named.items() if v})
+    return variables
+
+
+@cache
+def _locale(language: str, country: str) -> "Locale":
+    """The clinic's own region, where the language has a form for it."""
+    from babel import Locale, localedata
+
+    tag, _, region = language.partition("-")
+    names = (f"{tag}_{region.upper()}", f"{tag}_{region.title()}", f"{tag}_{country}", tag)
+    if name := next((name for name in names if tag and localedata.exists(name)), None):
+        return Locale.parse(name)
+    return Locale.parse(f"en_{country}" if localedata.exists(f"en_{country}") else "en")

@@ -1,0 +1,67 @@
+"""The ways of reaching somebody, and their addresses in the one form that duebell keeps."""
+
+import re
+from typing import Literal, get_args
+
+Channel = Literal["email", "sms", "push"]
+CHANNELS: tuple[Channel, ...] = get_args(Channel)
+
+
+_EMAIL = re.compile(r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*", re.ASCII)
+_DOMAIN = re.compile(r"([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)+[a-z][a-z0-9-]+")
+
+
+def phone(text: str, country: str) -> str:
+    """E.164."""
+    import phonenumbers  # slow to load, and a sender never needs it
+    from phonenumbers import PhoneNumberFormat, ValidationResult
+
+    if re.fullmatch(r"\d[.,]\d*E\+?\d+", text, re.IGNORECASE):
+        raise ValueError("was rounded by a spreadsheet; format the column as text and export again")
+    text = re.sub(r"^(?:tel:|')|(?<=\d{7})\.0$", "", text)
+    if re.search(r"[^\W\d]", text):
+        raise ValueError("must be one phone number, with no letters or extension")
+    try:
+        number = phonenumbers.parse(text, country)
+        whole = phonenumbers.is_possible_number_with_reason(number) == ValidationResult.IS_POSSIBLE
+    except phonenumbers.NumberParseException:
+        whole = False
+    if not whole or number.extension or re.search(r"[,;]|\d{7} */", text):
+        raise ValueError(f"must be one whole phone number; without a +, one in {country}")
+    return phonenumbers.format_number(number, PhoneNumberFormat.E164)
+
+
+def email(text: str) -> str:
+    """In ASCII, as SES requires."""
+    import idna
+
+    name, _, domain = text.removeprefix("mailto:").rpartition("@")
+    try:
+        domain = idna.encode(domain, uts46=True).decode()
+    except idna.IDNAError:
+        domain = ""
+    if not (_EMAIL.fullmatch(name) and _DOMAIN.fullmatch(domain) and len(name) <= 64):
+        raise ValueError("must be one email address, such as name@example.com")
+    return f"{name}@{domain}"
+
+
+def mailbox(text: str) -> tuple[str, str]:
+    """The name and the address of a sender, written as `address` or `Name <address>`."""
+    name, _, address = text.strip().removesuffix(">").rpartition("<")
+    if not (address.isascii() and name.isprintable()):
+        raise ValueError("must be on one line, with the address in ASCII or Punycode")
+    return name.strip(' "'), email(address)
+
+
+def push_token(text: str) -> str:
+    if not re.fullmatch(r"[!-~]{1,512}", text):
+        raise ValueError("must be up to 512 characters, with no spaces")
+    return text
+
+
+def masked(channel: str, address: str) -> str:
+    """Enough for a patient to recognise it."""
+    if channel == "email":
+        name, _, domain = address.partition("@")
+        return f"{name[0]}•••@{domain[0]}•••"
+    return f"•••{address[-4:]}" if channel == "sms" else "the app"

@@ -1,0 +1,96 @@
+"""Records that duebell keeps for its own work. None is about a patient's visit."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from duebell.domain.record import Record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock(Record):
+    """Lets one invocation at a time do the job `id`."""
+
+    KIND = "turn"
+
+    held_until: float = 0
+    served_to: float = 0  # when the last finished pass began
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddressCount(Record):
+    """The reminders that one address has had today. Naming them keeps a retry from counting."""
+
+    KIND = "tally"
+
+    reminders: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class DailyCount(Record):
+    """The reminders that a channel has claimed today, against its `daily_limit`."""
+
+    KIND = "daily-count"
+
+    reminders: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Redrive(Record):
+    """The latest redrive of the channel `id`."""
+
+    KIND = "redrive"
+
+    # Stopped: a slice died again. Halted: by an operator.
+    state: Literal["running", "done", "stopped", "halted"] = "running"
+    automatic: bool = False
+    ended_at: float = 0
+    slice_size: int
+    last_slice: tuple[str, ...] = ()
+    slices: int = 0
+    redriven: int = 0
+    discarded: int = 0
+    unreadable: int = 0  # of the discarded
+
+    def ended(self, state: Literal["done", "stopped", "halted"], now: float) -> "Redrive":
+        return replace(self, state=state, ended_at=now) if self.state == "running" else self
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnreadableMessage(Record):
+    """A DLQ message that is not duebell's. It may say anything, so it is kept out of the logs."""
+
+    KIND = "set-aside"
+
+    channel: str
+    body: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class DropState(Record):
+    """Where the import of dropped files stands."""
+
+    KIND = "drop"
+
+    id: str = "state"
+    last_good_at: float  # until there has been a good export, the first tick
+    held_until: float = 0  # outlasts the invocation that is importing
+    upload: str = ""
+    tries: int = 0  # invocations in a row that began that upload, and did not end in good order
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxOutage(Record):
+    """The sandbox answers 429 on the channel `id` until then."""
+
+    KIND = "sandbox-outage"
+
+    until: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxInbox(Record):
+    """The calls that the sandbox took for the reminder `id`, by claim."""
+
+    KIND = "sandbox-inbox"
+
+    claims: tuple[str, ...] = ()

@@ -1,0 +1,85 @@
+"""What a provider is handed, what its call comes to, and what it reports later."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str
+    subject: str = ""  # one line; a push's title
+    html: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutboundMessage:
+    """It exists only in a sender's memory."""
+
+    id: str
+    claim: str  # names this one call; it rides along with `id`, and comes back in receipts
+    recipient: str
+    channel: str
+    template: str
+    deliver_by: float  # the deadline, or the start of quiet hours if that is sooner
+    # Empty for a provider that finds the address and writes the text itself.
+    to: str = field(default="", repr=False)
+    address_key: str = field(default="", repr=False)
+    content: Content = field(default=Content(""), repr=False)
+    unsubscribe_url: str = field(default="", repr=False)  # email only
+    units: int = 1  # what it counts for against the rate, such as SMS segments
+
+
+class Outcome(StrEnum):
+    ACCEPTED = "accepted"
+    THROTTLED = "throttled"  # not taken: too fast
+    UNAVAILABLE = "unavailable"  # not taken: down for now
+    ACCOUNT_PROBLEM = "account-problem"  # not taken, nor will any be until somebody mends it
+    REJECTED = "rejected"  # not taken, and this one never will be
+    BAD_ADDRESS = "bad-address"  # not taken, nor will any be for this address
+    OPTED_OUT = "opted-out"  # not taken: the person told the provider to stop
+    UNKNOWN = "unknown"  # may have been taken
+
+
+@dataclass(frozen=True)
+class SendResult:
+    outcome: Outcome
+    code: str  # such as "http-429"; never the provider's text, which tends to quote the address
+    retry_after_s: float | None = None
+
+    @property
+    def is_temporary_refusal(self) -> bool:
+        return self.outcome in (Outcome.THROTTLED, Outcome.UNAVAILABLE)
+
+
+class DeliveryStatus(StrEnum):
+    ACCEPTED = "accepted"  # the provider has it
+    DELIVERED = "delivered"
+    UNDELIVERED = "undelivered"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    id: str
+    claim: str
+    status: DeliveryStatus
+    code: str  # such as "twilio-30005"; never the provider's text
+
+
+@dataclass(frozen=True)
+class AddressBlocked:
+    """The provider says that this address must not be written to again."""
+
+    channel: str
+    address: str = field(repr=False)
+    reason: str  # "complaint", "bounce" or "stop"
+
+
+@dataclass(frozen=True)
+class InboundText:
+    id: str  # the provider's, the same each time that it is delivered to us
+    phone: str = field(repr=False)  # E.164
+    text: str = field(repr=False)
+    keyword: str = ""  # "STOP" or "START", if the provider itself took it as one
+
+
+ProviderEvent = Receipt | AddressBlocked | InboundText

@@ -1,0 +1,37 @@
+"""Applies what a provider reports: a receipt, or that an address is blocked."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from duebell.domain import transitions
+from duebell.domain.metrics import Metric
+from duebell.domain.provider import AddressBlocked, InboundText, ProviderEvent, Receipt
+from duebell.domain.reminder import Reminder, State
+from duebell.inbound.replies import apply_reply
+from duebell.ports import Deleted, Dependencies, update
+from duebell.privacy.consent import address_key, block
+
+
+def apply_events(deps: Dependencies, events: Iterable[ProviderEvent]) -> None:
+    for event in events:
+        match event:
+            case Receipt():
+                with suppress(Deleted):
+                    _apply_receipt(deps, event)
+            case AddressBlocked(channel, address, reason):
+                block(deps.store, address_key(deps, channel, address), reason)
+            case InboundText():
+                apply_reply(deps, event)
+
+
+def _apply_receipt(deps: Dependencies, receipt: Receipt) -> None:
+    if (before := deps.store.get(Reminder, receipt.id)) is None:
+        return
+    now = deps.runtime.now()
+    after = update(deps.store, before, lambda r: transitions.apply_receipt(r, now, receipt))
+    deps.runtime.log("receipt", id=after.id, code=receipt.code, state=after.state)
+    if after is before or after.state is State.SENT:
+        return
+    if after.state is State.SCHEDULED:  # on its next channel
+        deps.wake("scheduler", after.channel)
+    deps.runtime.emit(before.channel, {Metric.UNDELIVERED: int(after.state is not State.DELIVERED)})

@@ -1,0 +1,1 @@
+"""Takes a schedule in, and plans its reminders."""

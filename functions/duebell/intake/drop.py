@@ -1,0 +1,133 @@
+"""Imports what is put in the drop bucket: one file at a time, in order, over many invocations.
+
+A file without a report is unfinished, so an event that is lost, late or repeated does no harm.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from duebell.domain.bookkeeping import DropState
+from duebell.domain.metrics import Metric
+from duebell.domain.record import utc
+from duebell.intake.formats.read import read_rows
+from duebell.intake.formats.rows import MAX_FILE_BYTES, FileError
+from duebell.intake.importer import Importer, Progress, RejectedRow, SnapshotRefused
+from duebell.operations.dispatcher import Dispatcher
+from duebell.ports import PROGRESS, REPORTS, Bucket, Conflict, Dependencies, Upload
+
+MAX_TRIES = 3
+MAX_LISTED = 10_000  # rejections in a report; all are counted
+WRAP_UP_S = 60  # for one more chunk, and for saving
+
+_CLOCKS_DIFFER_S = 15
+
+
+@dataclass
+class SavedImport:
+    """What one invocation leaves for the next."""
+
+    progress: Progress = field(default_factory=Progress)
+    rejected: list[RejectedRow] = field(default_factory=list)
+
+    def note(self, row: RejectedRow) -> None:
+        if len(self.rejected) < MAX_LISTED:
+            self.rejected.append(row)
+
+
+@dataclass(frozen=True)
+class Report:
+    file: str
+    as_of: str
+    finished_at: str
+    refusal: str | None  # of the file, from some row on, or of its snapshot
+    counts: dict[str, int]
+    rejected_rows: list[dict[str, object]]
+
+
+@dataclass(frozen=True)
+class Drop:
+    deps: Dependencies
+    bucket: Bucket
+    ends_at: float  # this invocation's time limit
+
+    def run(self) -> None:
+        if self.deps.config.import_.expect_every:
+            age_s = max(0, self.deps.runtime.now() - self._state().last_good_at)
+            self.deps.runtime.emit(None, {Metric.EXPORT_AGE: age_s})
+        with suppress(Conflict):  # another invocation was quicker
+            while self._has_time() and self._take_next():
+                pass
+
+    def _take_next(self) -> bool:
+        # Read before listing: if another invocation finishes the file in between, our claim fails.
+        state = self._state()
+        if state.held_until > self.deps.runtime.now() or not (waiting := self.bucket.waiting()):
+            return False
+        upload = waiting[0]
+        tries = 1 + (state.tries if state.upload == upload.reference else 0)
+        # A crash leaves this claim to run out, which spaces the tries.
+        held_until = self.ends_at + _CLOCKS_DIFFER_S
+        claim = replace(state, held_until=held_until, upload=upload.reference, tries=tries)
+        state = self.deps.store.put(claim)
+        if self._continue(upload, tries):
+            state = replace(state, last_good_at=max(state.last_good_at, upload.at))
+        self.deps.store.put(replace(state, held_until=0, tries=0))
+        return True
+
+    def _continue(self, upload: Upload, tries: int) -> bool:
+        """Whether it has ended, as a good export."""
+        saved = self.bucket.read(PROGRESS, upload)
+        work = msgspec.json.decode(saved, type=SavedImport) if saved else SavedImport()
+        try:
+            if tries > MAX_TRIES:
+                raise FileError(f"crashed the import {MAX_TRIES} times; try `duebell import`")
+            if not self._import(upload, work):
+                self.bucket.write(PROGRESS, upload, msgspec.json.encode(work))
+                return False
+        except (FileError, SnapshotRefused) as refusal:
+            self._report(upload, work, str(refusal))
+            return False
+        self._report(upload, work, None)
+        return work.progress.rows_done > work.progress.counts["rejected"]
+
+    def _import(self, upload: Upload, work: SavedImport) -> bool:
+        """False if time ran out first."""
+        if upload.size > MAX_FILE_BYTES:  # before it can fill the disk
+            raise FileError(f"is larger than {MAX_FILE_BYTES // 1_000_000} MB; split it")
+        importer = Importer(
+            call=Dispatcher(self.deps, "act", by=f"drop/{upload.reference}"),
+            on_rejected=work.note,
+            as_of=upload.at,
+            progress=work.progress,
+        )
+        with self.bucket.opened(upload) as file:
+            for _ in importer.import_rows(read_rows(file, self.deps.config, upload.at)):
+                if not self._has_time():
+                    return False
+        if self.deps.config.import_.snapshot:
+            work.progress.counts["cancelled"] = importer.cancel_vanished()
+        return True
+
+    def _report(self, upload: Upload, work: SavedImport, refusal: str | None) -> None:
+        now, counts = self.deps.runtime.now(), work.progress.counts
+        rows = [{"row": r.number, "column": r.column, "cause": r.cause} for r in work.rejected]
+        report = Report(upload.key, utc(upload.at), utc(now), refusal, counts, rows)
+        alarms = {
+            Metric.REJECTED_ROWS: counts["rejected"],
+            Metric.REFUSED_FILES: int(bool(refusal)),
+        }
+        self.deps.runtime.emit(None, alarms)  # first: better an alarm twice than never
+        self.bucket.write(REPORTS, upload, msgspec.json.format(msgspec.json.encode(report)))
+        self.deps.runtime.log("file-done", report=upload.reference, refused=bool(refusal), **counts)
+
+    def _state(self) -> DropState:
+        store, first = self.deps.store, DropState(last_good_at=self.deps.runtime.now())
+        try:
+            return store.get(DropState, first.id) or store.put(first)
+        except Conflict:
+            return self._state()
+
+    def _has_time(self) -> bool:
+        return self.deps.runtime.now() < self.ends_at - WRAP_UP_S

@@ -1,0 +1,1 @@
+"""Turns a file into plain JSON records. `intake.records` says whether they make sense."""

@@ -1,0 +1,91 @@
+"""Reads CSV and TSV. The separator is the one that makes a header appear."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from typing import BinaryIO, TextIO
+
+from charset_normalizer import from_bytes
+
+from duebell.config.model import Config
+from duebell.intake.formats.header import NoHeader, find_header
+from duebell.intake.formats.names import name_key
+from duebell.intake.formats.rows import (
+    MAX_LINE_CHARACTERS,
+    MAX_TITLE_ROWS,
+    FileError,
+    RawRow,
+    Row,
+    check_rows,
+)
+from duebell.intake.formats.table import Table
+
+_SEPARATORS = ",;\t|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's "CSV UTF-8", "Unicode Text" and "CSV"
+
+
+def delimited_table(file: BinaryIO, config: Config) -> Table:
+    text = _text_of(file)
+    misses = []
+    for separator in _SEPARATORS:
+        lines = partial(_lines, text, separator)
+        try:
+            return Table(find_header(lines(), config), lines)
+        except NoHeader as miss:
+            misses.append(miss)
+    raise max(misses, key=lambda miss: miss.found)
+
+
+def simple_rows(file: BinaryIO, headers: Mapping[str, Collection[str]]) -> Iterator[Row]:
+    """A list with any of these columns, such as one of opt-outs. `headers` are as `name_key`."""
+    text = _text_of(file)
+
+    def columns_in(line: RawRow) -> dict[str, int]:
+        keys = [name_key(cell) for cell in line.cells]
+        return {
+            name: n for name, known in headers.items() for n, key in enumerate(keys) if key in known
+        }
+
+    titles = ((s, line) for s in _SEPARATORS for line in islice(_lines(text, s), MAX_TITLE_ROWS))
+    separator, header = max(titles, key=lambda title: len(columns_in(title[1])), default=("", None))
+    if header is None or not (columns := columns_in(header)):
+        raise FileError(f"has no header with any of {', '.join(headers)}")
+    for line in _lines(text, separator):
+        cells = dict(enumerate(cell.strip().removeprefix("'") for cell in line.cells))
+        if line.number > header.number and (line.fault or any(cells.values())):
+            record = {name: cells[n] for name, n in columns.items() if cells.get(n)}
+            yield Row(line.number, None if line.fault else record, line.fault)
+
+
+def _text_of(file: BinaryIO) -> TextIO:
+    decoded = from_bytes(file.read(), cp_isolation=_ENCODINGS, threshold=1).best()
+    if decoded is None:
+        raise FileError("is not text that duebell can read; save it as CSV UTF-8")
+    return io.TextIOWrapper(io.BytesIO(str(decoded).encode()), "utf-8", newline="")
+
+
+def _lines(text: TextIO, separator: str) -> Iterator[RawRow]:
+    last = ""
+
+    def physical() -> Iterator[str]:
+        nonlocal last
+        while line := text.readline(MAX_LINE_CHARACTERS + 1):
+            if len(last := line) > MAX_LINE_CHARACTERS:
+                raise FileError(f"has a line of more than {MAX_LINE_CHARACTERS:,} characters")
+            yield line
+
+    text.seek(0)
+    # Strict, or a stray quote would silently swallow the rows after it.
+    reader = csv.reader(physical(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        number = reader.line_num + 1
+        try:
+            yield RawRow(number, next(reader), ended=last.endswith(("\n", "\r")))
+        except StopIteration:
+            return
+        except csv.Error:
+            cause = f"a quote out of place, or a cell of over {csv.field_size_limit():,} characters"
+            yield RawRow(number, [], f"has {cause}", through=reader.line_num)
+        check_rows(number // 2)  # some writers put a blank line after each row

@@ -1,0 +1,50 @@
+"""Tells a file's format by its first bytes, since names lie."""
+
+import io
+from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO
+
+from duebell.config.model import Config
+from duebell.intake.formats.delimited import delimited_table, simple_rows
+from duebell.intake.formats.json_records import is_json, json_rows
+from duebell.intake.formats.names import USUAL_NAMES
+from duebell.intake.formats.rows import MAX_FILE_BYTES, FileError, Row, within_size
+from duebell.intake.formats.table import table_rows
+
+_ZIP, _OLD_OFFICE, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
+
+
+def read_rows(file: BinaryIO, config: Config, now: float) -> Iterator[Row]:
+    """The file must be seekable. Raises FileFault if it cannot be read at all."""
+    if file.seek(0, io.SEEK_END) > MAX_FILE_BYTES:
+        raise FileError(f"is larger than {MAX_FILE_BYTES // 1_000_000} MB; split it")
+    file.seek(0)
+    head = file.read(65_536)
+    file.seek(0)
+    return map(within_size, _rows(file, head, config, now))
+
+
+def _rows(file: BinaryIO, head: bytes, config: Config, now: float) -> Iterator[Row]:
+    if not head:
+        raise FileError("is empty")  # a dead export must not look like a quiet day
+    if head.startswith(_OLD_OFFICE):
+        raise FileError("is an old .xls workbook, or has a password; save it as plain XLSX or CSV")
+    if head.startswith(_GZIP):
+        raise FileError("is compressed; unpack it first")
+    if head.startswith(_ZIP):
+        from duebell.intake.formats.workbook import workbook_table  # openpyxl is slow to load
+
+        return table_rows(workbook_table(file, config), config)
+    if is_json(head):
+        return json_rows(file, config, now)
+    return table_rows(delimited_table(file, config), config)
+
+
+OPT_OUT_COLUMNS = ("phone", "email", "recipient", "channel", "key", "reason")
+
+
+def opt_out_rows(file: BinaryIO) -> Iterator[Row]:
+    """duebell's own export, or a list from an earlier vendor."""
+    spellings = {name: {name, *chain(*USUAL_NAMES.get(name, ()))} for name in OPT_OUT_COLUMNS}
+    return simple_rows(file, spellings)

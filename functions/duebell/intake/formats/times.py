@@ -1,0 +1,63 @@
+"""The times of one table: its rows together tell how each is to be read."""
+
+from collections.abc import Mapping
+from datetime import date, datetime, time
+from functools import lru_cache, partial
+
+from duebell.config.model import Config
+from duebell.intake.formats.dates import Dates, OtherOrder, depends_on_order
+from duebell.intake.formats.moments import read_date_and_time
+from duebell.intake.formats.rows import FileError
+
+# Each time in a record, and the columns that it may come from.
+TIME_COLUMNS = {
+    "start": ("start", "date", "time"),
+    "send_at": ("send_at",),
+    "expires_at": ("expires_at",),
+    "updated_at": ("updated_at",),
+}
+
+
+class Times:
+    def __init__(self, config: Config) -> None:
+        # A schedule has few distinct times, and each is read twice.
+        self._read = lru_cache(maxsize=20_000)(partial(read_date_and_time, dates=Dates(config)))
+        self._has_24_hours = False
+        self._ordered = 0
+        self._contradiction = ""
+
+    def survey(self, number: int, column: str, text: str) -> None:
+        """To be shown every cell first. Raises FileFault if day and month cannot be trusted."""
+        try:
+            clock = self._read(text).clock
+            if clock and clock.hour > 12 and column != "updated_at" and not self._has_24_hours:
+                self._has_24_hours = f"{clock.hour}:" in text or f"{clock.hour}{clock:%M}" in text
+        except OtherOrder as cause:
+            self._contradiction = self._contradiction or f"the date in row {number} {cause}"
+        except ValueError:
+            return
+        self._ordered += self._ordered < 2 and depends_on_order(text)
+        if self._contradiction and self._ordered > 1:
+            raise FileError(f"has dates that may all be misread: {self._contradiction}")
+
+    def combine(self, cells: Mapping[str, str]) -> str:
+        """One ISO 8601 time from the filled cells, by column, that give it or its parts."""
+        days: set[date] = set()
+        clocks: list[time] = []
+        for column, text in cells.items():
+            day, clock, unmarked = self._read(text)
+            if unmarked and not self._has_24_hours and column != "updated_at":
+                raise ValueError("could be morning or afternoon; add AM or PM, or a 0")
+            if day and not (column == "time" and day.year <= 1904):  # a database's day zero
+                days.add(day)
+            # Databases export a date with a midnight that means nothing.
+            is_filler = clock == time() and (column == "date" or (day and "time" in cells))
+            if clock is not None and not (is_filler and column != "time"):
+                clocks.append(clock)
+        if len(days) > 1 or len({clock.isoformat() for clock in clocks}) > 1:
+            raise ValueError("differs between the start, date and time columns")
+        if not days:
+            raise ValueError("needs a date as well as a time of day")
+        if not clocks:
+            raise ValueError("needs a time of day, such as 09:30, as well as a date")
+        return datetime.combine(days.pop(), clocks[0]).isoformat()

@@ -1,0 +1,112 @@
+"""Makes the reminders in the table agree with what their appointment or series has planned."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from duebell import table
+from duebell.config.model import Config
+from duebell.domain import transitions
+from duebell.domain.limits import LOOK_AHEAD_S
+from duebell.domain.reminder import Reminder, State
+from duebell.domain.source import Appointment, PlannedReminder, Series, Source
+from duebell.intake import planner
+from duebell.intake.planner import SERIES_AHEAD_S, new_reminder
+from duebell.ports import Conflict, Dependencies, update
+from duebell.table import keep_until
+
+
+def reconcile(deps: Dependencies, source: Source) -> set[str]:
+    """Write and withdraw its reminders. Returns the channels on which one falls due soon."""
+    store, now = deps.store, deps.runtime.now()
+    stored = store.get_many(Reminder, [*source.to_withdraw, *(each.id for each in source.planned)])
+    revision, due_soon = source.revision, set[str]()
+    why = "moved" if source.status == "booked" else f"{source.KIND}-{source.status}"
+
+    def withdraw(reminder: Reminder) -> Reminder:
+        return transitions.withdraw(reminder, now, revision=revision, reason=why)
+
+    for id in source.to_withdraw:
+        if id in stored:
+            update(store, stored[id], withdraw)
+    for planned in source.planned:
+        reminder = _write(deps, source, planned, stored.get(planned.id), now)
+        due_soon |= channels_due_soon(reminder, now)
+    update(store, source, lambda s: _finished(deps.config, s, now) if s.revision == revision else s)
+    return due_soon
+
+
+def replan_visit(
+    deps: Dependencies, visit: Appointment, zone: str, *, retry: bool
+) -> set[str] | None:
+    """Plan a coming visit again. Returns what `reconcile` does, or None if nothing changed.
+
+    With `retry`, a reminder that found no address is tried again.
+    """
+    now = deps.runtime.now()
+
+    def plan_again(old: Appointment) -> Appointment:
+        if old.status != "booked" or old.start_at <= now or old.plan not in deps.config.plans:
+            return old
+        new = planner.replanned(deps.config, old, zone, now)
+        same = (set(new.planned), new.aliases) == (set(old.planned), old.aliases)
+        return old if same and not retry else new
+
+    after = update(deps.store, visit, plan_again)
+    return None if after is visit else reconcile(deps, after)
+
+
+def wake_scheduler(deps: Dependencies, channels: Iterable[str]) -> None:
+    for channel in sorted(set(channels)):
+        deps.wake("scheduler", channel)
+
+
+def channels_due_soon(reminder: Reminder, now: float) -> set[str]:
+    soon = reminder.state is State.SCHEDULED and reminder.due_at < now + LOOK_AHEAD_S
+    return {reminder.channel} if soon else set()
+
+
+def maintain_source(deps: Dependencies, source: Source) -> None:
+    """Upkeep: finish what an import left, plan a series further, forget a past visit's data."""
+    now = deps.runtime.now()
+    if isinstance(source, Series) and source.status == "booked":
+        source = update(
+            deps.store,
+            source,
+            lambda s: planner.extended(s, now, now + SERIES_AHEAD_S) if s.status == "booked" else s,
+        )
+    wake_scheduler(deps, reconcile(deps, source))
+
+
+def _write(
+    deps: Dependencies,
+    source: Source,
+    planned: PlannedReminder,
+    stored: Reminder | None,
+    now: float,
+) -> Reminder:
+    new = replace(
+        new_reminder(deps.config, planned, source.recipient, source.recipient_key, now),
+        source=table.primary_key(type(source), source.id),
+        revision=source.revision,
+        quoted_at=source.start_at if isinstance(source, Appointment) else planned.send_at,
+    )
+    if stored is None:
+        try:
+            return deps.store.put(transitions.apply_timeouts(new, now, idempotent=False))
+        except Conflict as conflict:
+            stored = conflict.current
+    return update(deps.store, stored, lambda reminder: transitions.replan(reminder, now, new))
+
+
+def _finished(config: Config, source: Source, now: float) -> Source:
+    last_at = max((each.expires_at for each in source.planned), default=0)
+    if source.status == "held" and source.start_at > now:
+        return replace(source, to_withdraw=(), next_check_at=source.start_at)
+    if source.status != "booked" or max(last_at, source.start_at) <= now:
+        purge_at = keep_until(type(source), config, max(now, source.start_at))
+        return replace(source, to_withdraw=(), next_check_at=None, data="{}", purge_at=purge_at)
+    next_check_at = source.start_at
+    if isinstance(source, Series):
+        more = source.planned_until > now + SERIES_AHEAD_S / 2
+        next_check_at = source.planned_until - SERIES_AHEAD_S / 2 if more else last_at
+    return replace(source, to_withdraw=(), next_check_at=next_check_at)

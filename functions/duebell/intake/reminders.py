@@ -1,0 +1,90 @@
+"""A reminder is written once: the same record again changes nothing, and another is refused."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from duebell.config.validation import FieldError
+from duebell.content.templates import template_error
+from duebell.domain import transitions
+from duebell.domain.limits import DEFAULT_LIFE_S
+from duebell.domain.recipient import Tombstone
+from duebell.domain.reminder import Reminder
+from duebell.domain.source import PlannedReminder
+from duebell.intake.batch import Batch, RecordOutcome
+from duebell.intake.fields import data_as_text
+from duebell.intake.planner import new_reminder
+from duebell.intake.reconcile import channels_due_soon
+from duebell.intake.records import ReminderRecord
+from duebell.ports import Conflict
+from duebell.table import keep_until
+
+_CONTENT = ("recipient", "channel", "template", "send_at", "expires_at", "fingerprint")
+
+
+class ReminderInserts:
+    def __init__(self, batch: Batch, records: Sequence[ReminderRecord]) -> None:
+        self._batch, deps = batch, batch.deps
+        # Reading first makes a repeated import cost reads; failed writes cost five times more.
+        self._stored = deps.store.get_many(Reminder, (record.id for record in records))
+        new = {deps.keyed_hash("reminder", r.id): r.id for r in records if r.id not in self._stored}
+        self._erased_ids = {new[key] for key in deps.store.get_many(Tombstone, new)}
+
+    def insert(self, record: ReminderRecord) -> RecordOutcome:
+        batch = self._batch
+        if record.id in self._erased_ids or batch.people[record.recipient].erased:
+            return "stale"
+        if record.id not in self._stored:
+            try:
+                return self._create(record)
+            except Conflict as conflict:
+                self._stored[record.id] = conflict.current
+        current = self._stored[record.id]
+        batch.due_soon |= channels_due_soon(current, batch.now)
+        # "Now", the default for send_at, means the time of the first import.
+        again = self._reminder(record, current.created_at)
+        if differs := [name for name in _CONTENT if getattr(again, name) != getattr(current, name)]:
+            return FieldError(
+                "id",
+                f"is taken by a reminder with another {differs[0].replace('fingerprint', 'data')}",
+            )
+        return "unchanged"
+
+    def _create(self, record: ReminderRecord) -> RecordOutcome:
+        deps, now = self._batch.deps, self._batch.now
+        new = self._reminder(record, now)
+        if new.expires_at <= new.send_at:
+            return FieldError("expires_at", "must be after send_at")
+        if (
+            keep_until(Reminder, deps.config, new.expires_at) <= now
+        ):  # the ledger may have forgotten it
+            return "stale"
+        fault = template_error(deps.config, record.template, record.channel, record.data)
+        if fault and not new.drill:
+            return FieldError("template", fault)
+        self._stored[new.id] = new = deps.store.put(
+            transitions.apply_timeouts(new, now, idempotent=False)
+        )
+        self._batch.due_soon |= channels_due_soon(new, now)
+        if record.send_at is None:  # it would be due again, once the ledger has forgotten it
+            with suppress(Conflict):
+                deps.store.put(Tombstone(id=deps.keyed_hash("reminder", record.id)))
+        return "created"
+
+    def _reminder(self, record: ReminderRecord, now: float) -> Reminder:
+        batch, send_at, data = (
+            self._batch,
+            record.send_at or round(now, 3),
+            data_as_text(record.data),
+        )
+        planned = PlannedReminder(
+            id=record.id,
+            channels=(record.channel,),
+            template=record.template,
+            send_at=send_at,
+            expires_at=record.expires_at or send_at + DEFAULT_LIFE_S,
+        )
+        key = batch.people[record.recipient].id
+        new = new_reminder(batch.deps.config, planned, record.recipient, key, now)
+        fingerprint = batch.deps.keyed_hash("data", data) if record.data else ""
+        return replace(new, data=data, fingerprint=fingerprint, drill=batch.drill)

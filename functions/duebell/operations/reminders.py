@@ -1,0 +1,184 @@
+"""Operations on single reminders, appointments and series."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import JsonValue
+
+from duebell.domain import transitions
+from duebell.domain.record import utc
+from duebell.domain.reminder import Reminder, State
+from duebell.domain.source import SOURCE_KINDS, Appointment, Series, Source
+from duebell.intake.fields import REFERENCE_PATTERN, AnyCase, Reference
+from duebell.intake.reconcile import reconcile
+from duebell.intake.records import ReminderRecord
+from duebell.intake.sources import cancelled
+from duebell.intake.upserts import import_records
+from duebell.operations.base import After, NotFound, Operation, Refusal
+from duebell.ports import Dependencies, update
+from duebell.queries import owned_by
+
+RecordKind = Literal["reminder", "appointment", "series"]
+
+_LEDGER_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class EventView:
+    at: str
+    state: State
+    reason: str
+
+
+@dataclass(frozen=True)
+class ReminderView:
+    id: str
+    state: State
+    reason: str
+    attempts: int
+    recipient: str
+    channel: str
+    template: str
+    send_at: str
+    expires_at: str
+    source: str  # such as "appointment/a-9"
+    history: list[EventView]
+
+    @classmethod
+    def of(cls, r: Reminder) -> Self:
+        history = [EventView(utc(e.at), e.state, e.reason) for e in r.history]
+        what = r.recipient, r.channel, r.template, utc(r.send_at), utc(r.expires_at)
+        return cls(r.id, r.state, r.reason, r.attempts, *what, r.source, history)
+
+
+@dataclass(frozen=True)
+class SourceView:
+    id: str
+    kind: str
+    state: str
+    recipient: str
+    start: str | None
+    timezone: str
+    updated_at: str
+    location: str
+    rrule: str
+    reminders: list[ReminderView]  # those that it wants now
+
+    @classmethod
+    def of(cls, deps: Dependencies, s: Source) -> Self:
+        found = deps.store.get_many(Reminder, (each.id for each in s.planned))
+        return cls(
+            id=s.id,
+            kind=s.KIND,
+            state=s.status,
+            recipient=s.recipient,
+            start=utc(s.start_at) if s.start_at else None,
+            timezone=s.timezone,
+            updated_at=utc(s.updated_at),
+            location=s.location if isinstance(s, Appointment) else "",
+            rrule=s.rrule if isinstance(s, Series) else "",
+            reminders=[ReminderView.of(found[each.id]) for each in s.planned if each.id in found],
+        )
+
+
+@dataclass(frozen=True)
+class LedgerPage:
+    reminders: list[ReminderView]
+    after: str | None  # pass it back for the next page
+
+
+class Schedule(Operation[ReminderView], name="schedule", role="act"):
+    reminder: dict[str, JsonValue]
+
+    def references(self) -> dict[str, Any]:
+        id = str(self.reminder.get("id"))
+        return super().references() | ({"id": id} if re.fullmatch(REFERENCE_PATTERN, id) else {})
+
+    def run(self, deps: Dependencies) -> ReminderView:
+        taken = import_records(deps, [self.reminder | {"kind": "reminder"}])
+        if taken.rejections:
+            raise Refusal("\n".join(f"{r.field}: {r.cause}" for r in taken.rejections))
+        if taken.stale:
+            raise Refusal("this recipient or this id was erased, and cannot be used again")
+        record = ReminderRecord.model_validate(self.reminder, context=deps.config)
+        return ReminderView.of(find_reminder(deps, record.id))
+
+
+class Show(Operation[ReminderView | SourceView], name="show", role="desk"):
+    id: Reference
+    kind: RecordKind | None = None
+
+    def run(self, deps: Dependencies) -> ReminderView | SourceView:
+        found = _find(deps, self.id, self.kind)
+        return SourceView.of(deps, found) if isinstance(found, Source) else ReminderView.of(found)
+
+
+class Ledger(Operation[LedgerPage], name="ledger", role="desk"):
+    recipient: Reference | None = None
+    state: Annotated[State, AnyCase] | None = None
+    after: After = None
+
+    def run(self, deps: Dependencies) -> LedgerPage:
+        if self.recipient:
+            reminders, after = self._of_recipient(deps, self.recipient)
+        else:
+            reminders, after = deps.store.scan(Reminder, self.after, _LEDGER_PAGE)
+        matching = [r for r in reminders if self.state in (None, r.state)]
+        matching.sort(key=lambda reminder: (reminder.send_at, reminder.id))
+        return LedgerPage([ReminderView.of(reminder) for reminder in matching], after)
+
+    def _of_recipient(
+        self, deps: Dependencies, recipient: str
+    ) -> tuple[list[Reminder], str | None]:
+        owned = owned_by(
+            deps.store, Reminder, deps.keyed_hash("recipient", recipient), self.after or ""
+        )
+        reminders = list(islice(owned, _LEDGER_PAGE))
+        return reminders, reminders[-1].id if len(reminders) == _LEDGER_PAGE else None
+
+
+class Cancel(Operation[ReminderView | SourceView], name="cancel", role="act"):
+    id: Reference
+    kind: RecordKind | None = None
+
+    def run(self, deps: Dependencies) -> ReminderView | SourceView:
+        found, now = _find(deps, self.id, self.kind), deps.runtime.now()
+        if isinstance(found, Source):
+            return _cancel_source(deps, found, now)
+        reminder = update(deps.store, found, lambda r: transitions.cancel(r, now))
+        match reminder.state:
+            case State.SENT | State.DELIVERED | State.UNDELIVERED:
+                raise Refusal(f"{self.id} has already been sent")
+            case State.SENDING:
+                raise Refusal(f"{self.id} is being sent right now; it will not be tried again")
+            case State.UNKNOWN:
+                raise Refusal(f"{self.id} may have been sent; it will not be tried again")
+        return ReminderView.of(reminder)
+
+
+def _find(deps: Dependencies, id: str, kind: RecordKind | None) -> Reminder | Source:
+    kinds: list[type[Any]] = [Reminder, *SOURCE_KINDS.values()]
+    stored = (deps.store.get(each, id) for each in kinds if kind in (None, each.KIND))
+    found: list[Reminder | Source] = [record for record in stored if record]
+    if len(found) > 1:
+        raise Refusal(f"{id} is ambiguous; give its kind: {' or '.join(r.KIND for r in found)}")
+    if not found:
+        raise NotFound(f"there is no {kind or 'reminder, appointment or series'} {id}")
+    return found[0]
+
+
+def find_reminder(deps: Dependencies, id: str) -> Reminder:
+    if reminder := deps.store.get(Reminder, id):
+        return reminder
+    raise NotFound(f"there is no reminder {id}")
+
+
+def _cancel_source(deps: Dependencies, source: Source, now: float) -> SourceView:
+    def cancel(current: Source) -> Source:
+        updated_at = max(now, current.updated_at)
+        return replace(cancelled(current, now), updated_at=updated_at, vanished_at=0)
+
+    reconcile(deps, source := update(deps.store, source, cancel))
+    return SourceView.of(deps, source)

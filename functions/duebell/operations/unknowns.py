@@ -1,0 +1,86 @@
+"""Operations on the reminders that may or may not have been sent."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from duebell.domain import transitions
+from duebell.domain.record import END_OF_TIME, epoch, utc
+from duebell.domain.reminder import Reminder, State, WorkList
+from duebell.intake.fields import ConfiguredChannel, IsoTime, Reference
+from duebell.operations.base import Operation, Refusal
+from duebell.operations.reminders import ReminderView, find_reminder
+from duebell.ports import Conflict, Deleted, Dependencies
+from duebell.scheduling.backlog import Backlog
+
+Verdict = Literal["sent", "resend"]
+
+_MAX_LISTED = 50
+_MAX_RESOLVED = 5000
+
+
+@dataclass(frozen=True)
+class UnknownsView:
+    as_of: str  # pass it to resolve-all, which then leaves later ones alone
+    reminders: list[ReminderView]  # the oldest
+
+
+@dataclass(frozen=True)
+class ResolvedView:
+    resolved: int
+    more: bool
+
+
+class Unknowns(Operation[UnknownsView], name="unknowns", role="read"):
+    channel: ConfiguredChannel
+
+    def run(self, deps: Dependencies) -> UnknownsView:
+        now = deps.runtime.now()
+        reminders = _unknown(deps, self.channel, END_OF_TIME, _MAX_LISTED)
+        return UnknownsView(utc(now), [ReminderView.of(reminder) for reminder in reminders])
+
+
+class Resolve(Operation[ReminderView], name="resolve", role="act"):
+    id: Reference
+    as_: Verdict
+
+    def run(self, deps: Dependencies) -> ReminderView:
+        reminder = find_reminder(deps, self.id)
+        if reminder.state is not State.UNKNOWN:
+            raise Refusal(f"{self.id} is {reminder.state}; only an unknown can be resolved")
+        if (resolved := _resolve(deps, reminder, self.as_)) is None:
+            raise Refusal(f"{self.id} has just changed; look at it again")
+        if resolved.state is State.SCHEDULED:
+            deps.wake("scheduler", resolved.channel)
+        return ReminderView.of(resolved)
+
+
+class ResolveAll(Operation[ResolvedView], name="resolve-all", role="act"):
+    """Safe to repeat: one that has become unknown again since `before` is left alone."""
+
+    channel: ConfiguredChannel
+    as_: Verdict
+    before: IsoTime
+
+    def run(self, deps: Dependencies) -> ResolvedView:
+        reminders = _unknown(deps, self.channel, epoch(self.before), _MAX_RESOLVED)
+        resolved = deps.runtime.gather(lambda r: _resolve(deps, r, self.as_), reminders)
+        if self.as_ == "resend":
+            deps.wake("scheduler", self.channel)
+        return ResolvedView(sum(map(bool, resolved)), more=len(reminders) == _MAX_RESOLVED)
+
+
+def _unknown(deps: Dependencies, channel: str, before: float, most: int) -> list[Reminder]:
+    entries = islice(Backlog(deps.store, channel, WorkList.UNKNOWN, before), most)
+    found = deps.store.get_many(Reminder, (entry.id for entry in entries)).values()
+    unknown = (r for r in found if r.state is State.UNKNOWN and r.due_at <= before)
+    return sorted(unknown, key=lambda reminder: (reminder.due_at, reminder.id))
+
+
+def _resolve(deps: Dependencies, reminder: Reminder, verdict: str) -> Reminder | None:
+    """No second try after a lost race: the operator judged the reminder as it was."""
+    with suppress(Conflict, Deleted):
+        now = deps.runtime.now()
+        return deps.store.put(transitions.resolve(reminder, now, resend=verdict == "resend"))
+    return None

@@ -1,0 +1,30 @@
+"""Forgets the contact details of people whom the clinic no longer reminds."""
+
+from dataclasses import replace
+
+from duebell.domain.recipient import Recipient
+from duebell.domain.reminder import Reminder
+from duebell.domain.source import SOURCE_KINDS
+from duebell.ports import Dependencies
+from duebell.privacy.erasure import finish_erasure
+from duebell.queries import owned_by
+from duebell.table import keep_until
+
+
+def maintain_recipient(deps: Dependencies, person: Recipient) -> None:
+    """A write that loses a race fails, and the next upkeep decides afresh."""
+    if person.erased:
+        return finish_erasure(deps, person)
+    store, now = deps.store, deps.runtime.now()
+    sources = (
+        source for kind in SOURCE_KINDS.values() for source in owned_by(store, kind, person.id)
+    )
+    uses = [r.expires_at for r in owned_by(store, Reminder, person.id)]
+    uses += [source.next_check_at or source.start_at for source in sources]
+    if (until := keep_until(Recipient, deps.config, max(uses, default=0))) > now:
+        store.put(replace(person, next_check_at=until))
+    elif person.opted_out:
+        store.put(replace(person, addresses={}, language="", timezone="", next_check_at=None))
+    else:
+        store.delete(person)
+    return None

@@ -1,0 +1,76 @@
+"""The reads that several features share. An index is read a page at a time."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from duebell import table
+from duebell.domain.pacer import Pacer, SlotCounter, first_counter
+from duebell.domain.reminder import Reminder
+from duebell.domain.source import Source
+from duebell.ports import R, Store, T
+from duebell.table import Index
+
+_FIRST_PAGE = 25  # many readers want only the head; pages double for those that read on
+_MAX_PAGE = 1000
+
+
+def read_keys(store: Store, index: Index, partition: str, start: str, stop: str) -> Iterator[str]:
+    limit = _FIRST_PAGE
+    while True:
+        yield from (keys := store.keys(index, partition, start, stop, limit))
+        if len(keys) < limit:
+            return
+        start, limit = keys[-1] + " ", min(2 * limit, _MAX_PAGE)
+
+
+def read_records(store: Store, kind: type[R], keys: Iterable[str]) -> Iterator[R]:
+    """The records that index keys name, in order. Those that have gone since are left out."""
+    for ids in batched(map(table.id_in, keys), 100):
+        found = store.get_many(kind, ids)
+        yield from (found[id] for id in ids if id in found)
+
+
+def owned_by(
+    store: Store, kind: type[R], owner: str, after: str = "", prefix: str = ""
+) -> Iterator[R]:
+    start, stop = table.primary_key(kind, f"{after or prefix} "), table.primary_key(kind, prefix)
+    records = read_records(store, kind, read_keys(store, "owner", owner, start, f"{stop}~"))
+    # The index lags, and the record may be somebody else's by now.
+    return (r for r in records if table.index_keys(r).get("owner", "-")[0] == owner)
+
+
+def keys_by_time(
+    store: Store, index: Index, partition: str, first_at: float, last_at: float, after: str | None
+) -> Iterator[str]:
+    start, stop = f"{after} " if after else table.time_key(first_at), f"{table.time_key(last_at)}~"
+    return read_keys(store, index, partition, start, stop) if start < stop else iter(())
+
+
+def first_page(keys: Iterable[str], size: int) -> tuple[list[str], str | None]:
+    """With it, the `after` that gives the next page."""
+    page = list(islice(keys, size))
+    return page, page[-1] if len(page) == size else None
+
+
+def source_of(store: Store, reminder: Reminder) -> Source | None:
+    return store.get(*table.parse_primary_key(reminder.source)) if reminder.source else None
+
+
+def read_pacer(store: Store, channel: str, *, consistent: bool = True) -> Pacer:
+    return store.get(Pacer, channel, consistent=consistent) or Pacer(id=channel)
+
+
+def read_counter(store: Store, pacer: Pacer, shard: int) -> SlotCounter:
+    id = pacer.counter_id(shard)
+    return store.get(SlotCounter, id) or first_counter(id, pacer)
+
+
+def current_rate(store: Store, pacer: Pacer, ceiling: float) -> float:
+    return pacer.curve.rate_at(read_counter(store, pacer, 0).busy_s, ceiling)
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """itertools.batched, which Python 3.11 lacks."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

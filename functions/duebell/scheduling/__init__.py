@@ -1,0 +1,1 @@
+"""What runs each minute: admission to the queues, and upkeep."""

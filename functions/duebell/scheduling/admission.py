@@ -1,0 +1,163 @@
+"""The scheduler's tick: keep a channel's most urgent reminders queued, and no more than that.
+
+A tick holds no state. It works out afresh which reminders should have a message, so ticks can be
+missed, repeated or cut short.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from duebell.domain import transitions
+from duebell.domain.addresses import CHANNELS, Channel
+from duebell.domain.limits import LOOK_AHEAD_S, QUEUE_HOLDS_S, TICK_WRAP_UP_S, sqs_delay_s
+from duebell.domain.metrics import Metric
+from duebell.domain.queue_message import QueueMessage
+from duebell.domain.reminder import Reminder, State, WorkList
+from duebell.ports import Deleted, Dependencies, update
+from duebell.queries import batched, current_rate, read_pacer
+from duebell.scheduling.backlog import Backlog
+from duebell.scheduling.health import report_health
+from duebell.scheduling.locks import hold_lock
+from duebell.table import WorkEntry
+
+_INDEX_LAG_S = 1.0  # lets the index show what was written just before the tick was woken
+_MAX_CHUNK = 2000
+
+
+def run_scheduler(deps: Dependencies, woken_for: Channel | None, ends_at: float) -> None:
+    def tick_all(channels: Sequence[Channel]) -> None:
+        deps.runtime.gather(lambda name: tick(deps, name, ends_at - TICK_WRAP_UP_S), channels)
+
+    if woken_for in CHANNELS:
+        return tick_all([woken_for])
+    try:  # first, so that a tick that fails or runs long does not blind the alarms
+        deps.runtime.gather(lambda name: report_health(deps, name), deps.config.channels)
+    finally:
+        tick_all(CHANNELS)
+    return deps.runtime.emit(None, {Metric.TICKS: 1})  # the heartbeat, which no wake-up may fake
+
+
+def tick(deps: Dependencies, channel: Channel, stop_at: float) -> None:
+    since = deps.runtime.now() + _INDEX_LAG_S
+    with hold_lock(deps, f"admit/{channel}", since=since, stop_at=stop_at) as held:
+        if held:
+            _Tick(deps, channel, stop_at).run()
+
+
+class _Tick:
+    def __init__(self, deps: Dependencies, channel: Channel, stop_at: float) -> None:
+        self._deps, self._channel, self._stop_at = deps, channel, stop_at
+        self._runtime = deps.runtime
+        # None for a channel that was taken out of the config: what it left behind still expires.
+        self._settings = deps.config.channels.get(channel)
+        self._pacer = read_pacer(deps.store, channel)
+
+    def run(self) -> None:
+        store, now = self._deps.store, self._runtime.now()
+        waiting = Backlog(store, self._channel, WorkList.OPEN, now + LOOK_AHEAD_S)
+        if window := self._window(now):
+            self._fill_queue(waiting, window, now)
+        for work_list in (Backlog(store, self._channel, WorkList.DEAD, now), waiting):
+            for chunk in self._chunks(work_list.overdue(now), _MAX_CHUNK):
+                self._read_and_time_out(chunk)
+
+    def _window(self, now: float) -> int:
+        """How many reminders the queue should hold."""
+        if not self._settings or self._pacer.paused or self._pacer.gate_until > now + LOOK_AHEAD_S:
+            return 0
+        if self._pacer.is_long_closed(now):  # enough to probe with
+            return self._settings.senders
+        ceiling = self._settings.rate
+        # A learned rate can multiply before the next tick, and the queue must not run dry then.
+        rate = min(ceiling, 2 * current_rate(self._deps.store, self._pacer, ceiling))
+        return math.ceil(rate * QUEUE_HOLDS_S)
+
+    def _fill_queue(self, waiting: Backlog, window: int, now: float) -> None:
+        depth = self._deps.queues[self._channel].depth()
+        # Writes within a chunk race, so a chunk is a second or two of sending: order holds.
+        chunk_size = max(10, min(window // 60, _MAX_CHUNK))
+        # What is due goes first, or a burst that is still to come could fill an idle queue.
+        due = islice(waiting.live(now, due_by=now), window)
+        room = self._admit(due, window - depth.ready, chunk_size)
+        most_urgent = islice(waiting.live(now, due_by=now + LOOK_AHEAD_S), window)
+        self._admit((e for e in most_urgent if e.due_at > now), room - depth.delayed, chunk_size)
+
+    def _admit(self, entries: Iterable[WorkEntry], room: int, chunk_size: int) -> int:
+        """Returns the room that is left."""
+        chunks = self._chunks(entries, chunk_size)
+        overdue: list[Reminder] = []
+        while room > 0 and (chunk := next(chunks, None)):
+            reminders, now = self._read_and_time_out(chunk), self._runtime.now()
+            unqueued = [r for r in reminders if transitions.needs_message(r, now)]
+            room -= self._enqueue([r for r in unqueued if r.state is State.SCHEDULED][:room])
+            overdue += [r for r in unqueued if r.state is State.QUEUED][: _MAX_CHUNK - len(overdue)]
+        # An overdue message may only be slow. Room that is left over shows that some are missing.
+        return room - self._enqueue(overdue[: max(0, room)])
+
+    def _read_and_time_out(self, entries: list[WorkEntry]) -> list[Reminder]:
+        """Read the reminders, and apply ended leases and passed deadlines."""
+        store, now = self._deps.store, self._runtime.now()
+        idempotent = bool(self._settings and self._settings.idempotent)
+
+        def apply_timeouts(reminder: Reminder) -> Reminder:
+            return transitions.apply_timeouts(reminder, now, idempotent=idempotent)
+
+        def write(reminder: Reminder) -> Reminder:
+            with suppress(Deleted):
+                reminder = update(store, reminder, apply_timeouts)
+                self._runtime.log("lapsed", id=reminder.id, state=reminder.state)
+            return reminder
+
+        ids = [entry.id for entry in entries]
+        pages = self._runtime.gather(lambda page: store.get_many(Reminder, page), batched(ids, 100))
+        found = {id: reminder for page in pages for id, reminder in page.items()}
+        # One that has fallen back is another channel's, whatever the index still says.
+        found = {id: r for id, r in found.items() if r.channel == self._channel}
+        timed_out = self._runtime.gather(
+            write, [r for r in found.values() if apply_timeouts(r) is not r]
+        )
+        if expired := sum(reminder.state is State.EXPIRED for reminder in timed_out):
+            self._runtime.emit(self._channel, {Metric.EXPIRED: expired})
+        found |= {reminder.id: reminder for reminder in timed_out}
+        return [found[id] for id in dict.fromkeys(ids) if id in found]
+
+    def _enqueue(self, reminders: list[Reminder]) -> int:
+        self._runtime.gather(self._enqueue_batch, batched(reminders, 10))
+        return len(reminders)
+
+    def _enqueue_batch(self, reminders: list[Reminder]) -> None:
+        """Write `queued`, then enqueue: a crash in between is only a lost message."""
+        messages: list[tuple[str, int]] = []
+        try:
+            burst = len(reminders) == 10 and len({r.due_at for r in reminders}) == 1
+            messages += filter(None, (self._mark_queued(r, burst) for r in reminders))
+        finally:
+            if messages:
+                self._deps.queues[self._channel].send(messages)
+
+    def _mark_queued(self, reminder: Reminder, burst: bool) -> tuple[str, int] | None:
+        now, token = self._runtime.now(), self._runtime.token()
+        arrives_at = max(reminder.due_at, self._pacer.gate_until)
+        if arrives_at > now + LOOK_AHEAD_S + 1:  # the index was behind
+            return None
+        with suppress(Deleted):
+            reminder = update(
+                self._deps.store,
+                reminder,
+                lambda r: (
+                    transitions.admit(r, now, token=token, arrives_at=arrives_at)
+                    if r.channel == self._channel
+                    else r
+                ),
+            )
+        if reminder.state is not State.QUEUED or reminder.channel != self._channel:
+            return None
+        return QueueMessage.about(reminder).body, sqs_delay_s(arrives_at - now, burst=burst)
+
+    def _chunks(self, entries: Iterable[WorkEntry], size: int) -> Iterator[list[WorkEntry]]:
+        for chunk in batched(entries, size):
+            if self._runtime.now() >= self._stop_at:
+                return
+            yield chunk

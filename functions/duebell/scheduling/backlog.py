@@ -1,0 +1,71 @@
+"""Reads one of a channel's work lists. The cost grows with its minutes, not with its reminders."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import islice
+
+from duebell.domain.limits import MAX_SHARDS
+from duebell.domain.record import END_OF_TIME
+from duebell.domain.reminder import WorkList
+from duebell.ports import Store
+from duebell.queries import read_keys
+from duebell.table import WorkEntry, minute_of, work_partition, work_prefix
+
+
+class Backlog:
+    """What a work list holds that falls due by `until`. Entries are hints: the table decides."""
+
+    def __init__(self, store: Store, channel: str, work_list: WorkList, until: float) -> None:
+        self._store, self._stop = store, work_prefix(minute_of(until) + 1, 0)
+        # Every shard is read, whatever the rate is now: it may have been higher at import.
+        shards = range(MAX_SHARDS if work_list is WorkList.OPEN else 1)
+        self._partitions = [work_partition(channel, work_list, shard) for shard in shards]
+        self._found: list[tuple[str, WorkEntry]] | None = None
+
+    def live(self, now: float, due_by: float) -> Iterator[WorkEntry]:
+        """Earliest deadline first."""
+        minutes = (
+            self._minute(partition, head.minute, now + 1, END_OF_TIME)
+            for partition, head in self._heads()
+            if head.minute <= minute_of(due_by)
+        )
+        return (entry for entry in heapq.merge(*minutes) if entry.due_at <= due_by)
+
+    def overdue(self, now: float) -> Iterator[WorkEntry]:
+        for partition, head in self._heads():
+            if head.expires_at <= now:
+                yield from self._minute(partition, head.minute, 0, now)
+
+    def __iter__(self) -> Iterator[WorkEntry]:
+        for partition in self._partitions:
+            yield from self._read(partition, work_prefix(0, 0), self._stop)
+
+    def oldest_age_s(self, now: float) -> int:
+        """Right to within a minute."""
+        oldest = (
+            head for p in self._partitions for head in islice(self._first_of_each_minute(p), 1)
+        )
+        return int(max([0, *(now - head.due_at for head in oldest)]))
+
+    def _heads(self) -> list[tuple[str, WorkEntry]]:
+        if self._found is None:
+            self._found = [
+                (p, head) for p in self._partitions for head in self._first_of_each_minute(p)
+            ]
+        return self._found
+
+    def _first_of_each_minute(self, partition: str) -> Iterator[WorkEntry]:
+        start, stop = work_prefix(0, 0), self._stop
+        while start < stop and (keys := self._store.keys("work", partition, start, stop, 1)):
+            head = WorkEntry.parse(keys[0])
+            yield head
+            start = work_prefix(head.minute + 1, 0)
+
+    def _minute(
+        self, partition: str, minute: int, first: float, last: float
+    ) -> Iterator[WorkEntry]:
+        """Its entries with a deadline from `first` to `last`."""
+        return self._read(partition, work_prefix(minute, first), work_prefix(minute, last) + "~")
+
+    def _read(self, partition: str, start: str, stop: str) -> Iterator[WorkEntry]:
+        return map(WorkEntry.parse, read_keys(self._store, "work", partition, start, stop))

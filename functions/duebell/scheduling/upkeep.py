@@ -1,0 +1,42 @@
+"""Maintains every record whose `next_check_at` has come."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from duebell import table
+from duebell.domain.limits import TICK_WRAP_UP_S
+from duebell.domain.recipient import Recipient
+from duebell.domain.record import Maintained
+from duebell.domain.source import Appointment, Series
+from duebell.intake.reconcile import maintain_source
+from duebell.ports import Conflict, Deleted, Dependencies
+from duebell.privacy.retention import maintain_recipient
+from duebell.queries import batched, keys_by_time
+
+_MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
+    Recipient: maintain_recipient,
+    Appointment: maintain_source,
+    Series: maintain_source,
+}
+
+
+def run_upkeep(deps: Dependencies, ends_at: float) -> None:
+    now = deps.runtime.now()
+    failures: list[Exception] = []
+
+    def maintain(key: str) -> None:
+        try:
+            record = deps.store.get(*table.parse_primary_key(table.after_time(key)))
+            if record and record.next_check_at is not None and record.next_check_at <= now:
+                with suppress(Conflict, Deleted):
+                    _MAINTAINERS[type(record)](deps, record)
+        except Exception as error:  # one that keeps failing must not hold up those behind it
+            failures.append(error)
+
+    for keys in batched(keys_by_time(deps.store, "work", table.CHECKS, 0, now, None), 100):
+        if deps.runtime.now() >= ends_at - TICK_WRAP_UP_S:
+            break
+        deps.runtime.gather(maintain, keys)
+    if failures:
+        raise failures[0]

@@ -1,0 +1,113 @@
+"""The sender's batch: what goes next, where the rest waits, and what may be acknowledged."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from duebell.domain import transitions
+from duebell.domain.addresses import Channel
+from duebell.domain.limits import CALL_LIMIT_S, LOOK_AHEAD_S, MAX_RETURNS, sqs_delay_s
+from duebell.domain.metrics import Metric
+from duebell.domain.provider import Outcome
+from duebell.domain.queue_message import QueueMessage
+from duebell.domain.reminder import Reminder, State
+from duebell.ports import Deleted, Dependencies, Provider, QueueDelivery
+from duebell.sending.attempt import Attempts, SendTask
+from duebell.sending.pacing import NoSlot, Pacing
+
+_WRAP_UP_S = 5  # for the last outcome, and for handing back what was not reached
+_AFTER_ERROR_S = 10
+
+
+class Sender:
+    """Works through one batch, a call at a time, and is done by `ends_at`."""
+
+    def __init__(
+        self, deps: Dependencies, channel: Channel, provider: Provider, ends_at: float
+    ) -> None:
+        self._deps, self._channel, self._runtime = deps, channel, deps.runtime
+        self._settings = settings = deps.config.channels[channel]
+        self._last_call_at = ends_at - CALL_LIMIT_S - _WRAP_UP_S
+        self._attempts = Attempts(deps, settings, provider, Pacing(deps, channel))
+        self._unfinished: set[str] = set()
+        self._ends: Counter[State] = Counter()  # where this sender left its reminders
+        self._errors = 0
+
+    def handle(self, deliveries: Sequence[QueueDelivery]) -> set[str]:
+        """Returns the ids of the deliveries that must not be acknowledged."""
+        tasks = self._open(deliveries)
+        while tasks:
+            # A refused reminder waits out its backoff while the rest of the batch goes.
+            now = self._runtime.now()
+            task = min(tasks, key=lambda j: (max(now, j.reminder.due_at), j.reminder.expires_at))
+            try:
+                if not self._step(task):
+                    continue
+            except Deleted:
+                self._runtime.log("erased-meanwhile", id=task.reminder.id)
+            except Exception as error:
+                self._runtime.log("step-failed", id=task.reminder.id, error=type(error).__name__)
+                self._return_to_queue(task.delivery, _AFTER_ERROR_S)
+                self._errors += 1
+            tasks.remove(task)
+        self._emit_metrics()
+        return self._unfinished
+
+    def _emit_metrics(self) -> None:
+        stats = self._attempts.stats
+        values: dict[Metric, float] = {
+            Metric.THROTTLED: stats.outcomes[Outcome.THROTTLED],
+            Metric.ACCOUNT_PROBLEMS: stats.outcomes[Outcome.ACCOUNT_PROBLEM],
+            Metric.FAILED: self._ends[State.FAILED],
+            Metric.EXPIRED: self._ends[State.EXPIRED],
+            Metric.ERRORS: self._errors,
+            Metric.SENT: stats.outcomes[Outcome.ACCEPTED],
+            Metric.CAPPED: stats.capped,
+        }
+        if stats.lateness_s is not None:
+            values[Metric.LATENESS] = stats.lateness_s
+        self._runtime.emit(self._channel, values)
+
+    def _open(self, deliveries: Sequence[QueueDelivery]) -> list[SendTask]:
+        bodies = [(delivery, QueueMessage.parse(delivery.body)) for delivery in deliveries]
+        reminders = self._deps.store.get_many(Reminder, {m.id for _, m in bodies if m})
+        tasks = []
+        for delivery, parsed in bodies:
+            if parsed is None:  # left to the queue's redrive policy
+                self._runtime.log("message-unreadable", message=delivery.id)
+                self._return_to_queue(delivery, 0)
+            elif (reminder := reminders.get(parsed.id)) and reminder.channel == self._channel:
+                tasks.append(SendTask(self._deps, delivery, parsed.token, reminder))
+        return tasks
+
+    def _step(self, task: SendTask) -> bool:
+        """Make one call at most. Returns whether this sender is done with the task."""
+        before = task.reminder
+        task.apply(transitions.apply_timeouts, idempotent=self._settings.idempotent)
+        if task.is_owned and (wait := self._attempt(task)):
+            wait_s = max(wait.until, task.reminder.due_at) - self._runtime.now()
+            # A short wait happens in the queue, a long one in the table.
+            if wait_s < LOOK_AHEAD_S and task.delivery.receives < MAX_RETURNS:
+                self._return_to_queue(task.delivery, sqs_delay_s(wait_s))
+                return True
+            due_at = task.reminder.due_at
+            task.apply(transitions.postpone, token=task.token, reason=wait.reason, due_at=due_at)
+        if task.is_owned:
+            return False
+        self._ends[task.reminder.state] += task.reminder.state is not before.state
+        if task.reminder.state is State.DEAD and task.reminder.token == task.token:
+            self._deps.dlqs[self._channel].send([(task.delivery.body, 0)])
+        return True
+
+    def _attempt(self, task: SendTask) -> NoSlot | None:
+        if task.reminder.due_at > self._last_call_at:
+            return NoSlot(task.reminder.due_at, task.reminder.reason)
+        self._runtime.sleep(task.reminder.due_at - self._runtime.now())
+        return self._attempts.attempt(task, give_up_at=self._last_call_at)
+
+    def _return_to_queue(self, delivery: QueueDelivery, delay_s: int) -> None:
+        """The only way in which a message goes unacknowledged, short of a crash."""
+        self._unfinished.add(delivery.id)
+        try:
+            self._deps.queues[self._channel].return_to_queue(delivery, delay_s)
+        except Exception as error:  # it comes back all the same, only later
+            self._runtime.log("hand-back-failed", message=delivery.id, error=type(error).__name__)

@@ -1,0 +1,63 @@
+"""Daily limits, which stop a runaway import. They count claims, so they err on the safe side."""
+
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+
+from duebell.domain.addresses import Channel
+from duebell.domain.bookkeeping import AddressCount, DailyCount
+from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
+from duebell.domain.reminder import Reminder, State
+from duebell.ports import Bound, Conflict, Deleted, Dependencies, update
+from duebell.sending.eligibility import Stop, Wait
+from duebell.table import keep_until
+
+ADDRESS_CAP, CHANNEL_CAP = "address-daily-limit", "channel-daily-limit"
+
+
+def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop | Wait | None:
+    if reminder.drill or reminder.attempts:
+        return None
+    now, settings = deps.runtime.now(), deps.config.channels[reminder.channel]
+    day = f"{reminder.channel}/{_today(deps)}"
+
+    # A series has a limit of its own, so a medication schedule is never cut off by this one.
+    most = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * reminder.is_occurrence
+    mark = zlib.crc32(reminder.id.encode())
+
+    def count(so_far: AddressCount) -> AddressCount:
+        full = mark in so_far.reminders or len(so_far.reminders) >= most
+        return so_far if full else replace(so_far, reminders=(*so_far.reminders, mark))
+
+    purge_at = keep_until(AddressCount, deps.config, now)
+    first = AddressCount(id=f"{day}/{address_key or reminder.recipient_key}", purge_at=purge_at)
+    if mark not in update(deps.store, first, count).reminders:
+        return Stop(State.SUPPRESSED, ADDRESS_CAP)
+    if settings.daily_limit and not _take_one(deps, day, settings.daily_limit):
+        midnight = datetime.combine(_today(deps) + timedelta(days=1), time(), deps.config.zone)
+        return Wait(midnight.timestamp(), CHANNEL_CAP)
+    return None
+
+
+def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:
+    most = deps.config.channels[channel].daily_limit
+    counter = deps.store.get(DailyCount, f"{channel}/{_today(deps)}") if most else None
+    return bool(most and counter and counter.reminders >= most)
+
+
+def _today(deps: Dependencies) -> date:
+    return datetime.fromtimestamp(deps.runtime.now(), deps.config.zone).date()
+
+
+def _take_one(deps: Dependencies, id: str, limit: int) -> bool:
+    try:
+        deps.store.add(DailyCount, id, {"reminders": 1}, bound=Bound("reminders", 0, limit - 1))
+    except Conflict:
+        return False
+    except Deleted:  # the day's first
+        purge_at = keep_until(DailyCount, deps.config, deps.runtime.now())
+        with suppress(Conflict):
+            deps.store.put(DailyCount(id=id, purge_at=purge_at))
+        return _take_one(deps, id, limit)
+    return True

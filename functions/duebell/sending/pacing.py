@@ -1,0 +1,152 @@
+"""One sender's side of the pacer: wait for a slot, and pass on what the provider said."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from duebell.domain.addresses import Channel
+from duebell.domain.limits import shards_for
+from duebell.domain.pacer import (
+    PROBE_EVERY_S,
+    Pacer,
+    Slot,
+    SlotCounter,
+    apply_result,
+)
+from duebell.domain.provider import Outcome, SendResult
+from duebell.ports import Bound, Conflict, Deleted, Dependencies, update
+from duebell.queries import read_counter, read_pacer
+from duebell.table import keep_until
+
+_MAX_PACER_AGE_S = 0.1  # how old our copy of the pacer may be when a call starts
+_MAX_SLOT_AGE_S = 0.75  # slots used later than this would bunch up above the ceiling
+# One item serves 3,000 consistent reads a second, or twice as many that may be a moment old.
+_MAX_CONSISTENT_READS = 2000
+_MAX_TRIES = 10
+
+
+@dataclass(frozen=True)
+class NoSlot:
+    until: float
+    reason: str
+
+
+class Pacing:
+    _pacer: Pacer
+
+    def __init__(self, deps: Dependencies, channel: Channel) -> None:
+        self._config, self._store, self._runtime = deps.config, deps.store, deps.runtime
+        self._channel, self._settings = channel, deps.config.channels[channel]
+        self._probe_counter: SlotCounter | None = None
+        self._refresh()
+
+    def wait_for_slot(self, units: int, give_up_at: float) -> Slot | NoSlot:
+        """Returns when a call may start, or at once if that cannot be by `give_up_at`."""
+        runtime = self._runtime
+        while True:
+            if self._is_older_than(1.0):
+                self._refresh()
+            pacer, now = self._pacer, runtime.now()
+            if pacer.paused:
+                return NoSlot(math.inf, "paused")
+            if max(now, pacer.gate_until) > give_up_at:
+                return NoSlot(pacer.gate_until, "gate-closed" if pacer.gate_until > now else "busy")
+            taken = (
+                self._take_probe(units, now)
+                if pacer.probing
+                else self._take_slot(units, now, give_up_at)
+            )
+            if isinstance(taken, NoSlot):
+                return taken
+            if taken:
+                runtime.sleep(taken.at - runtime.now())
+            self._refresh()
+            if taken and self.still_allows(taken):
+                return taken
+
+    def still_allows(self, slot: Slot) -> bool:
+        if self._is_older_than(_MAX_PACER_AGE_S):
+            self._refresh()
+        now = self._runtime.now()
+        return slot.is_good(self._pacer, now) and now < slot.at + _MAX_SLOT_AGE_S
+
+    def report(self, slot: Slot, result: SendResult) -> None:
+        now = self._runtime.now()
+        if result.outcome is not Outcome.ACCEPTED:
+            self._refresh()  # another sender may have said it all, and reading is cheaper
+        self._pacer = update(
+            self._store, self._pacer, lambda pacer: apply_result(pacer, slot, result, now)
+        )
+
+    def _take_probe(self, units: int, now: float) -> Slot | None:
+        """The slot of the one call that goes first, or None after a short sleep."""
+        pacer, ceiling = self._pacer, self._settings.rate
+        if now < pacer.gate_until:
+            self._runtime.sleep(pacer.gate_until - now)
+            return None
+        # Each sender asks once an interval, and otherwise only watches for the gate to open.
+        if self._probe_counter is None or self._probe_counter.id != pacer.counter_id("probe"):
+            self._probe_counter = SlotCounter(id=pacer.counter_id("probe"), next_at=0)
+        if self._probe_counter.next_at < now:
+            counter = self._store.get(SlotCounter, self._probe_counter.id) or self._probe_counter
+            interval_s = max(PROBE_EVERY_S, units / ceiling)
+            at, self._probe_counter = self._join(
+                counter, lambda _: interval_s, units, earliest=now, latest=now
+            )
+            if at is not None:
+                return Slot(at, pacer.epoch, ceiling, units, run=None)
+        self._runtime.sleep(max(0.04, self._settings.senders / _MAX_CONSISTENT_READS))
+        return None
+
+    def _take_slot(self, units: int, now: float, latest: float) -> Slot | NoSlot:
+        pacer, ceiling = self._pacer, self._settings.rate
+        # A counter that few senders share stands idle while they wait in another.
+        shards = min(shards_for(ceiling), math.ceil(self._settings.senders / 20))
+        at, counter = self._join(
+            read_counter(self._store, pacer, int(self._runtime.random() * shards)),
+            lambda counter: units * shards / pacer.curve.rate_at(counter.busy_s, ceiling),
+            units,
+            earliest=max(now, pacer.gate_until),
+            latest=latest,
+        )
+        if at is None:
+            return NoSlot(counter.next_at, "busy")
+        return Slot(at, pacer.epoch, ceiling, units, counter.run_before(at, shards, units))
+
+    def _join(
+        self,
+        counter: SlotCounter,
+        spacing_s: Callable[[SlotCounter], float],
+        units: int,
+        *,
+        earliest: float,
+        latest: float,
+    ) -> tuple[float | None, SlotCounter]:
+        """The time of the slot that is now ours, or None if none is free by `latest`."""
+        for _ in range(_MAX_TRIES):
+            interval_s = spacing_s(counter)
+            try:
+                if counter.etag is None or counter.next_at < earliest:
+                    counter = replace(
+                        counter, purge_at=keep_until(SlotCounter, self._config, earliest)
+                    )
+                    return earliest, self._store.put(counter.restarted(earliest, interval_s, units))
+                if counter.next_at > latest:
+                    break
+                slot = {"next_at": interval_s, "busy_s": interval_s, "slots": units}
+                bound = Bound("next_at", earliest, latest)
+                counter = self._store.add(SlotCounter, counter.id, slot, bound=bound)
+                return counter.next_at - interval_s, counter
+            except Conflict as conflict:
+                counter = conflict.current
+            except Deleted:
+                counter = replace(counter, etag=None)
+        return None, counter
+
+    def _refresh(self) -> None:
+        self._refreshed_at = self._runtime.now()
+        consistent = self._settings.rate <= _MAX_CONSISTENT_READS
+        self._pacer = read_pacer(self._store, self._channel, consistent=consistent)
+
+    def _is_older_than(self, limit_s: float) -> bool:
+        return self._runtime.now() - self._refreshed_at > limit_s

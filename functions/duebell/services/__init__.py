@@ -1,1 +1,0 @@
-"""What duebell does, written against the ports."""

@@ -1,0 +1,197 @@
+"""Every kind of stored record: its keys, its indexes, its expiry, and what erase and restore do.
+
+Keys are built and parsed only here. docs/table.md shows them with examples.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from enum import StrEnum
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, Self
+
+from duebell.config.model import Config, Retention
+from duebell.domain import transitions
+from duebell.domain.bookkeeping import (
+    AddressCount,
+    DailyCount,
+    DropState,
+    Lock,
+    Redrive,
+    SandboxInbox,
+    SandboxOutage,
+    UnreadableMessage,
+)
+from duebell.domain.pacer import Pacer, SlotCounter
+from duebell.domain.recipient import Consent, PatientReply, Recipient, Tombstone
+from duebell.domain.record import DAY_S, Maintained, Record
+from duebell.domain.reminder import Reminder, WorkList
+from duebell.domain.source import Appointment, Series, Source
+
+Index = Literal["work", "owner", "calendar"]
+IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
+
+CHECKS, REPLIES = "chores", "reply"  # partitions of the `work` index, beside the work lists
+CALENDAR = "appointments"  # the one partition of the `calendar` index
+
+
+def primary_key(kind: type[Record], id: str) -> str:
+    return f"{kind.KIND}/{id}"
+
+
+def parse_primary_key(key: str) -> tuple[type[Any], str]:
+    name, _, id = key.partition("/")
+    return KINDS[name].record, id
+
+
+def time_key(at: float) -> str:
+    """How a sort key that is ordered by time begins."""
+    return f"{int(at):010d}"
+
+
+def after_time(key: str) -> str:
+    return key.partition("/")[2]
+
+
+def id_in(key: str) -> str:
+    """Every sort key ends with its record's id."""
+    return key.rpartition("/")[2]
+
+
+def location_in(calendar_key: str) -> str:
+    return after_time(calendar_key).rpartition("/")[0]
+
+
+def work_partition(channel: str, work_list: WorkList, shard: int) -> str:
+    return f"{channel}/{work_list}/{shard}"
+
+
+def minute_of(at: float) -> int:
+    return int(at // 60)
+
+
+def work_prefix(minute: int, expires_at: float) -> str:
+    return f"{minute:09d}/{time_key(expires_at)}"
+
+
+class WorkEntry(NamedTuple):
+    """An unfinished reminder in the `work` index, which sorts by due minute and then by deadline.
+
+    So one index finds what is due and serves it earliest deadline first, and a reminder keeps one
+    key from import to outcome: changing a key costs two index writes.
+    """
+
+    expires_at: int  # rounded up, so that it is never found overdue too soon
+    due_at: int
+    id: str
+
+    @classmethod
+    def parse(cls, key: str) -> Self:
+        _, expires_at, due_at, id = key.split("/")
+        return cls(int(expires_at), int(due_at), id)
+
+    @property
+    def minute(self) -> int:
+        return minute_of(self.due_at)
+
+
+def _owned(record: Record, owner: str) -> IndexKeys:
+    """The `owner` index finds all that belongs to a recipient or to a phone."""
+    return {"owner": (owner, primary_key(type(record), record.id))} if owner else {}
+
+
+def _checked(record: Maintained) -> IndexKeys:
+    if record.next_check_at is None:
+        return {}
+    key = primary_key(type(record), record.id)
+    return {"work": (CHECKS, f"{time_key(record.next_check_at)}/{key}")}
+
+
+def _recipient_keys(person: Recipient) -> IndexKeys:
+    phone = person.addresses.get("sms")
+    return _checked(person) | _owned(person, phone.key if phone else "")
+
+
+def _reminder_keys(r: Reminder) -> IndexKeys:
+    keys = _owned(r, r.recipient_key)
+    if r.work_list:
+        shard = r.shard if r.work_list is WorkList.OPEN else 0
+        prefix = work_prefix(minute_of(r.due_at), math.ceil(r.expires_at))
+        partition = work_partition(r.channel, r.work_list, shard)
+        keys["work"] = (partition, f"{prefix}/{math.floor(r.due_at)}/{r.id}")
+    return keys
+
+
+def _source_keys(source: Source) -> IndexKeys:
+    keys = _checked(source) | _owned(source, source.recipient_key)
+    if isinstance(source, Appointment) and source.status != "cancelled" and source.start_at:
+        keys["calendar"] = (CALENDAR, f"{time_key(source.start_at)}/{source.location}/{source.id}")
+    return keys
+
+
+def _reply_keys(reply: PatientReply) -> IndexKeys:
+    keys = _owned(reply, reply.recipient_key)
+    return keys | {"work": (REPLIES, f"{time_key(reply.at)}/{reply.id}")} if reply.text else keys
+
+
+def _as_it_was(record: Record, now: float) -> Record:
+    return record
+
+
+def _without_past_occurrences(series: Series, now: float) -> Series:
+    """Those since the backup may have been planned, and have gone."""
+    return replace(series, planned_until=max(series.planned_until, now))
+
+
+class OnErase(StrEnum):
+    KEEP = "keep"  # it holds nothing personal, or must go on stopping sends
+    EMPTY = "empty"  # what is left keeps the person from being imported again
+    DELETE = "delete"
+    TOMBSTONE = "tombstone"  # deleted, and a keyed hash of its id stays
+
+
+class Kind(NamedTuple):
+    """No field has a default, so a new kind has to answer every question."""
+
+    record: type[Record]
+    index_keys: Callable[[Any], IndexKeys] | None
+    keep_days: int | Callable[[Retention], int] | None  # None: for good
+    on_erase: OnErase
+    on_restore: Callable[[Any, float], Record] | None  # None: it is not copied from a backup
+
+
+_ledger_days = attrgetter("ledger_days")
+
+# In the order of a restore: what stops a send comes before what asks for one, and reminders come
+# before what would plan them anew.
+_KINDS = (
+    Kind(Consent, None, None, OnErase.KEEP, _as_it_was),
+    Kind(Tombstone, None, None, OnErase.KEEP, _as_it_was),
+    Kind(Recipient, _recipient_keys, lambda days: days.recipients_days, OnErase.EMPTY, _as_it_was),
+    Kind(Reminder, _reminder_keys, _ledger_days, OnErase.TOMBSTONE, transitions.mark_restored),
+    Kind(Appointment, _source_keys, _ledger_days, OnErase.TOMBSTONE, _as_it_was),
+    Kind(Series, _source_keys, _ledger_days, OnErase.TOMBSTONE, _without_past_occurrences),
+    Kind(PatientReply, _reply_keys, lambda days: days.replies_days, OnErase.DELETE, _as_it_was),
+    Kind(AddressCount, None, 2, OnErase.KEEP, None),
+    Kind(DailyCount, None, 2, OnErase.KEEP, None),
+    Kind(Pacer, None, None, OnErase.KEEP, None),
+    Kind(SlotCounter, None, 35, OnErase.KEEP, None),  # losing one only restarts the rate's curve
+    Kind(Lock, None, None, OnErase.KEEP, None),
+    Kind(Redrive, None, None, OnErase.KEEP, None),
+    Kind(UnreadableMessage, None, 14, OnErase.KEEP, None),
+    Kind(DropState, None, None, OnErase.KEEP, None),
+    Kind(SandboxOutage, None, None, OnErase.KEEP, None),
+    Kind(SandboxInbox, None, 7, OnErase.KEEP, None),
+)
+KINDS = {kind.record.KIND: kind for kind in _KINDS}
+
+
+def index_keys(record: Record) -> IndexKeys:
+    keys_of = KINDS[record.KIND].index_keys
+    return keys_of(record) if keys_of else {}
+
+
+def keep_until(kind: type[Record], config: Config, last_used_at: float) -> int:
+    days = KINDS[kind.KIND].keep_days
+    assert days, f"a {kind.KIND} never expires"
+    return int(last_used_at) + DAY_S * (days if isinstance(days, int) else days(config.retention))

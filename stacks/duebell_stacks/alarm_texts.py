@@ -1,0 +1,136 @@
+"""What each alarm tells somebody who has just been woken, and has only the AWS console."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class AlarmText:
+    """The texts may name {channel}, {job} and {log}."""
+
+    urgency: Literal["urgent", "can-wait"]  # urgent: waiting for the morning costs reminders
+    name: str
+    happened: str
+    patients: str
+    step: str  # follows "Open the dashboard, then"
+
+
+DLQ_DEPTH = AlarmText(
+    "urgent",
+    "{channel}-dlq-depth",
+    "Some {channel} reminders used up their attempts.",
+    "They have not been told, and will not be until somebody redrives.",
+    "once the provider is well, choose Preview redrive and Start redrive.",
+)
+DLQ_AGE = AlarmText(
+    "urgent",
+    "{channel}-dlq-age",
+    "A dead {channel} reminder has waited an hour for a redrive.",
+    "Their reminders are running out of time.",
+    "choose Preview redrive to see what can still go. If it cannot, have the front desk call.",
+)
+BACKLOG_AGE = AlarmText(
+    "urgent",
+    "{channel}-backlog-age",
+    "The {channel} backlog is 15 minutes late or more.",
+    "They are told late, or not at all if a deadline passes.",
+    "read whether the channel is paused, refused or at its ceiling.",
+)
+ACCOUNT = AlarmText(
+    "urgent",
+    "{channel}-account",
+    "The {channel} provider refuses the account, or its secret is unusable.",
+    "Nobody gets {channel} reminders. They wait, up to their deadlines.",
+    "read the code, and mend the secret or the account. Sending restarts by itself.",
+)
+FAILED = AlarmText(
+    "urgent",
+    "{channel}-failed",
+    "Five or more {channel} reminders failed for good within five minutes.",
+    "They are not told on this channel, and it is not tried again.",
+    "compare Sent with Refused for good. If all are refused, choose Pause to save the rest.",
+)
+CAPPED = AlarmText(
+    "urgent",
+    "{channel}-capped",
+    "A daily limit held back {channel} reminders.",
+    "Either a runaway import is flooding them, or a busy day's reminders are being withheld.",
+    "look at Sent. If it is far above a normal day, choose Pause. If not, the limit is too low.",
+)
+THROTTLED = AlarmText(
+    "can-wait",
+    "{channel}-throttled",
+    "The {channel} provider has answered 429 five times a minute for 10 minutes.",
+    "No harm yet: sending has slowed down, and an urgent alarm follows if it falls behind.",
+    "compare the learned rate with the ceiling, and the ceiling with the provider's quota.",
+)
+UNKNOWN = AlarmText(
+    "can-wait",
+    "{channel}-unknown",
+    "Some {channel} reminders may or may not have been sent.",
+    "They may not have been told. Nothing is sent again unless you say so.",
+    "look each up in the provider's own log, and choose It was sent or Send again.",
+)
+EXPIRED = AlarmText(
+    "can-wait",
+    "{channel}-expired",
+    "Some {channel} reminders reached their deadline unsent.",
+    "They did not get those reminders, which are now too late to send.",
+    "see what held the channel up. Have the front desk call those who were not reached.",
+)
+UNDELIVERED = AlarmText(
+    "can-wait",
+    "{channel}-undelivered",
+    "A quarter or more of the last hour's {channel} receipts say undelivered.",
+    "They were not told on this channel. A plan's next channel is tried.",
+    "look at Sent: in a quiet hour one dead address is enough. If it was busy, check the "
+    "sender's registration and reputation at the provider.",
+)
+FAULTS = AlarmText(
+    "can-wait",
+    "{channel}-faults",
+    "The {channel} sender could not handle a message, and carried on with the rest.",
+    "That reminder is late. It is tried again, and dead-lettered if it keeps failing.",
+    "check that others are going out, and read the log {log}.",
+)
+SCHEDULER_SILENT = AlarmText(
+    "urgent",
+    "scheduler-silent",
+    "The scheduler has not finished a run for 10 minutes.",
+    "Due reminders are not going out. They wait, up to their deadlines.",
+    "check in EventBridge Scheduler that its schedule is enabled, and read the log {log}.",
+)
+IMPORT_REJECTED = AlarmText(
+    "can-wait",
+    "import-rejected",
+    "A dropped file or the FHIR webhook had rows rejected.",
+    "Those on these rows may get no reminder.",
+    "read the latest file under reports/ in the drop bucket, or the FHIR sender's own log.",
+)
+IMPORT_REFUSED = AlarmText(
+    "urgent",
+    "import-refused",
+    "A file in the drop bucket, or its snapshot, was refused.",
+    "They may be reminded of a visit that was moved or cancelled, or not of a new one.",
+    "read why in the latest file under reports/ in the drop bucket, and upload a good export.",
+)
+IMPORT_SILENT = AlarmText(
+    "urgent",
+    "import-silent",
+    "No good export has reached the drop bucket in the time expected.",
+    "They may be reminded of a visit that was moved or cancelled, or not of a new one.",
+    "check the job that uploads the export, and reports/ in the drop bucket.",
+)
+
+
+def crash(urgency: Literal["urgent", "can-wait"], patients: str) -> AlarmText:
+    happened = "The {job} function crashed or timed out."
+    step = "see whether reminders are going out, and read the log {log}."
+    return AlarmText(urgency, "{job}-errors", happened, patients, step)
+
+
+# Those of a sender or the scheduler can wait: if they go on, an urgent alarm follows.
+SENDER_CRASH = crash("can-wait", "A few reminders are late, or may or may not have been sent.")
+TICK_CRASH = crash("can-wait", "No harm yet: the next run, in a minute, takes up its work.")
+LOOKUP_CRASH = crash("can-wait", "No harm: somebody's request failed, and they saw that.")
+INTAKE_CRASH = crash("urgent", "A booking, cancellation or opt-out may not have been taken in.")

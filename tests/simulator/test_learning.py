@@ -1,0 +1,75 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from duebell.domain.learning import INITIAL_CURVE, MIN_RATE, Run, learn
+from duebell_tools.simulator.burst import drain
+from duebell_tools.simulator.quota import Quota, Shape
+from tests.support.clinic import Clinic, numbered
+
+pytestmark = pytest.mark.slow
+
+
+def drained(quota, jobs, **settings):
+    with Clinic(**settings) as clinic:
+        return drain(clinic.config, "sms", quota, jobs)
+
+
+@pytest.mark.parametrize("retry_after", [True, False])
+@pytest.mark.parametrize("shape", Shape)
+def test_an_overstated_rate_is_found(shape, retry_after):
+    result = drained(Quota(rate=8, shape=shape, retry_after=retry_after), 1200, rate=30)
+    assert result.of_limit > 0.85
+    assert result.refused < 25
+
+
+def test_the_rate_climbs_back_but_not_past_the_ceiling():
+    result = drained(Quota(rate=100, changes=((10, 3), (40, 100))), 1200, rate=12)
+    rates = [second.rate for second in result.timeline]
+    assert min(rates) < 3.5
+    assert max(rates) == rates[-1] == 12
+
+
+def test_an_outage_leaves_the_rate_alone():
+    result = drained(Quota(rate=100, outages=((10, 25),)), 400, rate=12)
+    assert {second.rate for second in result.timeline} == {12}
+
+
+def test_the_rate_is_found_when_senders_and_not_slots_are_short():
+    result = drained(Quota(rate=4), 600, rate=1000, concurrency=2)
+    assert result.of_limit > 0.85
+    assert result.refused < 25
+
+
+def test_tomorrows_burst_does_not_pay_for_the_lesson_again():
+    with Clinic(rate=12, quota=Quota(rate=7, penalty_s=20)) as clinic:
+        clinic.add(*numbered(500))
+        clinic.add(*numbered(500, "tomorrow"), due_in=86_400)
+        for hour in range(1, 20):  # a trickle proves nothing about the limit
+            clinic.add(f"trickle-{hour}", due_in=3600 * hour)
+        clinic.wait(87_000)
+        refused = [call.id for call in clinic.sms.calls if not call.delivered]
+        assert refused
+        assert not any(id.startswith("tomorrow") for id in refused)
+        assert clinic.states() == {"sent": 1019}
+        assert 6 < clinic.status()["rate"] <= 7
+
+
+_RUNS = st.builds(
+    Run,
+    calls=st.integers(1, 10**6),
+    seconds=st.floats(0, 1e5),
+    rested_s=st.floats(0, 2e9),
+    busy_s=st.floats(0, 1e7),
+    paced_s=st.floats(0, 1e5),
+)
+
+
+@given(st.floats(MIN_RATE, 5000), st.lists(st.tuples(_RUNS, st.floats(0, 1e5)), max_size=6))
+def test_a_429_never_raises_the_rate_nor_stops_the_channel(ceiling, lessons):
+    curve = INITIAL_CURVE
+    for run, wait_s in lessons:
+        refused_rate = curve.rate_at(run.busy_s, ceiling)
+        curve = learn(curve, run, wait_s, ceiling)
+        assert MIN_RATE <= curve.rate_at(0, ceiling) <= refused_rate
+        assert curve.rate_at(1e9, ceiling) == ceiling

@@ -1,0 +1,69 @@
+"""Every way in which the local stack differs from the one that goes to AWS."""
+
+from aws_cdk import Stack, Token
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_s3 as s3
+from aws_cdk import aws_secretsmanager as secretsmanager
+from aws_cdk import aws_ses as ses
+from aws_cdk import aws_sns as sns
+from aws_cdk import aws_sqs as sqs
+
+from duebell_stacks.aws_senders import SmsSending, from_address
+from duebell_stacks.channel import Channel
+from duebell_stacks.stack import DuebellStack
+from duebell_tools.local import twilio
+
+
+def apply_emulator_overrides(
+    stack: DuebellStack, *, forwarder_url: str, twilio_stands_in: bool
+) -> None:
+    for construct in stack.node.find_all():
+        if isinstance(construct, sqs.Queue | s3.Bucket):
+            # The emulator speaks plain HTTP, yet enforces a TLS-only policy.
+            construct.node.try_remove_child("Policy")
+        elif isinstance(construct, sns.CfnTopicPolicy):
+            _allow_plain_http(stack, construct)
+        elif isinstance(construct, SmsSending):
+            construct.node.try_remove_child("Set")  # the emulator has no AWS SMS
+        elif isinstance(construct, lambda_.CfnFunction):
+            construct.vpc_config = None  # those subnets are not the emulator's
+        elif isinstance(construct, iam.Policy):
+            _allow_batches(stack, construct.document)
+    if stack.duebell.hooks:
+        stack.duebell.hooks.announce(f"{forwarder_url}/hooks")
+    for channel in stack.duebell.channels_of("ses"):
+        _let_send_email(channel)
+    if twilio_stands_in:
+        [channel] = stack.duebell.channels_of("twilio")
+        name = channel.settings.secret
+        secretsmanager.CfnSecret(channel, "Secret", name=name, secret_string=twilio.SECRET)
+
+
+def _allow_plain_http(stack: Stack, policy: sns.CfnTopicPolicy) -> None:
+    """As for a queue, but a topic's policy also says who may publish."""
+    document = stack.resolve(policy.policy_document)
+    allowed = [statement for statement in document["Statement"] if statement["Effect"] == "Allow"]
+    policy.policy_document = document | {"Statement": allowed}
+
+
+def _let_send_email(channel: Channel) -> None:
+    ses.CfnEmailIdentity(channel, "Identity", email_identity=from_address(channel))  # verified
+    # The emulator checks a send against no resource at all, so no narrower grant matches.
+    iam.Grant.add_to_principal(
+        grantee=channel.sender, actions=["ses:SendEmail"], resource_arns=["*"]
+    )
+
+
+def _allow_batches(stack: Stack, document: iam.PolicyDocument) -> None:
+    """On AWS the right to send covers batches. The emulator asks for an action of its own."""
+    for statement in stack.resolve(document)["Statement"]:
+        if "sqs:SendMessage" in _listed(statement["Action"]):
+            arns = [Token.as_string(queue) for queue in _listed(statement["Resource"])]
+            document.add_statements(
+                iam.PolicyStatement(actions=["sqs:SendMessageBatch"], resources=arns)
+            )
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]

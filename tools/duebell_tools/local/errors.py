@@ -1,2 +1,0 @@
-class LocalCloudError(Exception):
-    """The local cloud could not start. Its text is ready to show."""
