@@ -59,7 +59,7 @@ def test_a_viewer_can_neither_act_nor_look_up_a_patient(everything):
 def test_the_front_desk_looks_up_and_cannot_act(everything):
     names = operations_open_to(everything, "FrontDesk")
     assert names >= {"told", "not-reached", "replies"}
-    assert not [name for name in names if OPERATIONS[name].ACTS]
+    assert not [name for name in names if OPERATIONS[name].ROLE == "act"]
 
 
 @pytest.mark.parametrize("job", ["read", "desk"])

@@ -65,11 +65,11 @@ def _add_callback(app: APIGatewayHttpResolver, deps: Dependencies, settings: Cha
                 Callback(url, request.headers, request.decoded_body or "")
             )
         except (Forged, UnicodeDecodeError):
-            return Response(HTTPStatus.FORBIDDEN)
+            return Response(HTTPStatus.FORBIDDEN, body="")
         apply_events(deps, answer.events)
         if answer.xml:
             return Response(HTTPStatus.OK, "text/xml", answer.xml)
-        return Response(HTTPStatus.NO_CONTENT)
+        return Response(HTTPStatus.NO_CONTENT, body="")
 
 
 def _page(status: HTTPStatus, content: str) -> Response[str]:
