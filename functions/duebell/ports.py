@@ -48,7 +48,7 @@ class Store(Protocol):
     def put(self, record: R) -> R:
         """Write, if the table still holds the record's `etag` (None: nothing).
 
-        Else raises Conflict or Gone, as `delete` and `add` do.
+        Else raises Conflict or Deleted, as `delete` and `add` do.
         """
 
     def delete(self, record: Record) -> None:
@@ -103,7 +103,7 @@ class Queue(Protocol):
     def send(self, bodies_and_delays_s: Sequence[tuple[str, int]]) -> None:
         """Up to ten messages. Raises unless all were taken."""
 
-    def receive(self, most: int) -> list[QueueDelivery]:
+    def receive(self, limit: int) -> list[QueueDelivery]:
         """Up to ten messages; none only if the queue has none to give."""
 
     def delete(self, delivery: QueueDelivery) -> None: ...

@@ -1,6 +1,7 @@
 """Every kind of stored record: its keys, its indexes, its expiry, and what erase and restore do.
 
-Keys are built and parsed only here. docs/table.md shows them with examples.
+docs/table.md shows them with examples. A key cannot be renamed in place, so a few (`turn`, `line`,
+`tally`, `chores`) keep the names that format 1 gave them.
 """
 
 import math

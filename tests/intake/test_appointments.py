@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import datetime
+from io import BytesIO
 
 import pytest
 
@@ -9,6 +10,7 @@ from duebell.domain.provider import Content, DeliveryStatus, Receipt
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
+from duebell.intake.formats.read import read_rows
 from duebell.intake.formats.rows import Row
 from duebell.intake.importer import Importer, SnapshotRefused
 from tests.support.builders import LOST
@@ -340,3 +342,12 @@ def test_a_fallback_after_a_receipt_does_not_wait_for_the_next_tick(clinic):
     clinic.tell(Receipt(sent.id, sent.claim, DeliveryStatus.UNDELIVERED, "code"))
     clinic.wait(10)
     assert len(clinic.vendors["email"].calls) == 1
+
+
+def test_an_unreadable_status_holds_the_visit_and_a_table_can_end_a_series(clinic):
+    head = "kind,id,recipient,start,phone,status,channel,template,rrule\n"
+    rows = f"appointment,a,p,{TUESDAY},A,B,,,\nseries,s,p,{TUESDAY},,C,sms,visit,FREQ=DAILY\n"
+    for cells in (("", "", ""), ("#N/A", "#N/A", "cancelled")):
+        text = head + rows.replace("A,B", ",".join(cells[:2])).replace(",C,", f",{cells[2]},")
+        snapshot(clinic, read_rows(BytesIO(text.encode()), clinic.config, clinic.now))
+    assert [clinic.call("show", id=id)["state"] for id in "as"] == ["held", "cancelled"]

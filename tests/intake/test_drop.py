@@ -83,7 +83,7 @@ def test_a_file_is_imported_once_and_its_report_quotes_no_cell(rig):
     assert (report["file"], report["refusal"]) == ("in/private name.csv", None)
     assert (report["counts"]["created"], report["counts"]["rejected"]) == (1, 1)
     assert [(r["row"], r["column"]) for r in report["rejected_rows"]] == [(3, "Site")]
-    assert len(rig.alarmed) == 1
+    assert rig.alarmed == [{"RejectedRows": 1, "RefusedFiles": 0}]
     assert "Oncology" not in str(report)
     assert "private" not in str(rig.clock.logged)
 
@@ -96,6 +96,7 @@ def test_files_under_one_name_are_all_imported_in_order(rig):
         rig.reports(), key=lambda r: r["counts"].get("cancelled", -1)
     )
     assert (whole["counts"]["created"], one_less["counts"]["cancelled"]) == (20, 1)
+    assert [values["RefusedFiles"] for values in rig.alarmed] == [0, 0, 1]
     assert "lacks 14 of the 19" in cut_short["refusal"]
 
 
@@ -137,6 +138,7 @@ def test_a_file_that_keeps_crashing_gives_way(rig, while_reading):
         rig.tick()  # its claim still stands
         rig.clock.at += LIMIT_S + 60
     rig.tick()
+    assert rig.alarmed[0]["RefusedFiles"] == 1
     assert "crashed" in str([report["refusal"] for report in rig.reports()])
     assert [visit.id for visit in rig.deps.store.all(Appointment)] == ["A-1"]
 

@@ -19,6 +19,7 @@ SID = "AC" + "1" * 32
 HOOKS = "https://hooks.example.com"
 OURS, PHONE, EMAIL = "+12025550100", "+12025550143", "ana@example.com"
 ADDRESSES = {"twilio": PHONE, "aws-sms": PHONE, "ses": EMAIL, "fcm": "device:1"}
+SUCCESS = {"sid": "m", "name": "m", "MessageId": "m"}  # what each takes for an acceptance
 TEXT = "Visit at 2:30 PM, Zoë & co"
 
 
@@ -83,11 +84,14 @@ class Rig:
             body={"access_token": f"bearer-{len(google.requests)}", "expires_in": 3599}
         )
 
+    def secret(self, name):
+        secrets = {"fcm": google_secret(self.google.url), "twilio": twilio_secret()}
+        return CachedSecret(secrets.get(name, "t0ken"))
+
     def provider(self, name, secret=None, limit_s=10, **changes):
         defaults = {"url": self.server.url, "from_": "us@example.com" if name == "ses" else OURS}
         settings = ChannelConfig(provider=name, **defaults | changes)
-        usual = google_secret(self.google.url) if name == "fcm" else twilio_secret()
-        return adapter(settings, secret or CachedSecret(usual), lambda: self.now, limit_s)
+        return adapter(settings, secret or self.secret(name), lambda: self.now, limit_s)
 
     def send(self, name, provider=None, **changes):
         provider = provider or self.provider(name)

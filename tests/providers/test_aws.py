@@ -146,3 +146,8 @@ def test_what_each_sms_error_means(rig, error, reason, field, outcome):
 def test_without_credentials_nothing_is_sent(rig, name, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     assert (rig.send(name).outcome, rig.server.requests) == ("account-problem", [])
+
+
+def test_the_senders_address_keeps_its_case(rig):
+    provider = rig.provider("ses", from_="Us@Example.com")
+    assert sent(rig, "ses", provider)["FromEmailAddress"] == "Us@Example.com"

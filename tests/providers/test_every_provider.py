@@ -13,7 +13,7 @@ from duebell.config.model import ChannelConfig, Config
 from duebell.providers.adapter import connect
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore
-from tests.providers.rig import ADDRESSES, CachedSecret, google_secret, twilio_secret
+from tests.providers.rig import ADDRESSES, SUCCESS
 from tests.support.builders import NOW
 from tests.support.server import Answer
 
@@ -88,9 +88,9 @@ def test_a_bad_certificate_is_an_account_problem(rig, name, impostor):
 def test_the_factory_builds_it_from_the_config(rig, name):
     settings = ChannelConfig(provider=name, url=rig.server.url, from_="us@example.com")
     config = Config(name="clinic", region="eu-west-1", channels={"sms": settings})
-    secret = CachedSecret(google_secret(rig.google.url) if name == "fcm" else twilio_secret())
+    secret = rig.secret(name)
     deps = replace(offline(config, StillRuntime(NOW), MemoryStore()), secret=lambda _: secret)
-    rig.server.respond = lambda _: Answer(body={"sid": "m", "name": "m", "MessageId": "m"})
+    rig.server.respond = lambda _: Answer(body=SUCCESS)
     assert rig.send(name, connect(deps, settings)).outcome == "accepted"
     if name in ("ses", "aws-sms"):
         assert rig.json["ConfigurationSetName"] == "duebell-clinic"
@@ -101,5 +101,5 @@ def test_it_loads_no_other_vendors_library(name):
     module = f"duebell.providers.{name.replace('-', '_')}"
     script = f"import sys, duebell.providers.adapter, {module}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    own = {"twilio": set(), "fcm": {"google.auth"}}.get(name, {"boto3"})
+    own = {"fcm": {"google.auth"}, "ses": {"boto3"}, "aws-sms": {"boto3"}}.get(name, set())
     assert loaded & {"boto3", "google.auth", "pydantic", "twilio"} == own

@@ -119,3 +119,10 @@ def test_a_slow_queue_keeps_its_order_when_messages_are_thought_lost(open_clinic
     clinic.take([clinic.record(f"r-{n}", life=250 + 1.15 * n) for n in range(1200)])
     clinic.wait(2000)
     assert clinic.states() == {"sent": 1200}
+
+
+def test_only_the_schedule_gives_a_heartbeat_and_an_expiry_is_counted(clinic):
+    clinic.call("pause", channel="sms")
+    clinic.add("r", life=30)
+    clinic.wait(300)
+    assert (clinic.metrics["Ticks"], clinic.metrics["Expired"]) in [(4, 1), (5, 1)]

@@ -9,9 +9,10 @@ import pytest
 from duebell import table
 from duebell.aws.items import from_item, to_item
 from duebell.domain.reminder import Reminder
+from duebell.domain.source import Source
 from duebell_tools.restore import restore_missing
 from duebell_tools.simulator.store import MemoryStore
-from tests.storage.write_dump import CONFIG, ROOM
+from tests.storage.write_dump import CONFIG, ROOM, SOURCES
 from tests.support.clinic import Clinic
 
 DUMPS = sorted(Path(__file__).parent.glob("format-*.jsonl"))
@@ -37,7 +38,8 @@ def load(path, store):
         record = from_item(table.parse_primary_key(item["pk"]["S"])[0], item)
         rewritten = to_item(record)
         for name, value in item.items():
-            assert name == "format" or holds(rewritten[RENAMED.get(name, name)], value), name
+            derived = name == "format" or (name == "fingerprint" and isinstance(record, Source))
+            assert derived or holds(rewritten[RENAMED.get(name, name)], value), name
         store.put(replace(record, etag=None))
     return head
 
@@ -52,6 +54,7 @@ def test_it_is_carried_through_to_the_end(path):
         head = load(path, clinic.store)
         clinic.queues["sms"].send([(body, 0) for body in head["queue"]])
         clinic.dlqs["sms"].send([(body, 0) for body in head["dlq"]])
+        assert clinic.call("import", records=SOURCES)["unchanged"] == 2
         clinic.call("redrive", channel="sms")
         clinic.wait(3 * 3600)
         sent = sorted(call.id.partition(".")[0] for call in clinic.sms.calls)

@@ -20,6 +20,11 @@ CONFIG = {
     "plans": {"default": Plan(steps=(Step(before="1h", channels=("sms",), template="visit"),))},
 }
 ROOM = {"data": {"room": "4"}}
+SOURCES = [
+    {"kind": "appointment", "id": "a", "recipient": "p", "start": "2027-03-01T12:00"} | ROOM,
+    {"kind": "series", "id": "s", "recipient": "p", "start": "2027-03-01T10:30"}
+    | {"channel": "sms", "template": "visit", "rrule": "FREQ=HOURLY;COUNT=2", **ROOM},
+]
 
 
 def dump():
@@ -31,10 +36,7 @@ def dump():
             clinic.add(id, recipient="p", due_in=due_in, **ROOM)
         for id in ("stopped", "erased"):
             clinic.add(id, recipient=id, due_in=900, **ROOM)
-        visit = {"kind": "appointment", "id": "a", "recipient": "p", "start": "2027-03-01T12:00"}
-        series = {"kind": "series", "id": "s", "recipient": "p", "start": "2027-03-01T10:30"}
-        series |= {"channel": "sms", "template": "visit", "rrule": "FREQ=HOURLY;COUNT=2"}
-        clinic.take([visit | ROOM, series | ROOM])
+        clinic.take(SOURCES)
         clinic.wait(20)
         clinic.tell(InboundText("1", "+12025550142", "STOP"))
         clinic.tell(InboundText("2", "+12025550141", "running late"))

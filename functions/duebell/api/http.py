@@ -20,17 +20,11 @@ MAX_BODY_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
-class InvalidField:
-    field: str
-    cause: str
-
-
-@dataclass(frozen=True)
-class ProblemDetails:
+class Problem:
     title: str
     status: int
     detail: str
-    errors: Sequence[InvalidField]
+    errors: Sequence[FieldError]
 
 
 class HttpError(Exception):
@@ -43,9 +37,7 @@ class HttpError(Exception):
         headers: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(detail)
-        self.problem = ProblemDetails(
-            status.phrase, status.value, detail, [InvalidField(*e) for e in errors]
-        )
+        self.problem = Problem(status.phrase, status.value, detail, errors)
         self.headers = headers or {}
 
 

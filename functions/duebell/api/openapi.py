@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from duebell.api.endpoints import ENDPOINTS, Endpoint
-from duebell.api.http import JSON, PROBLEM_JSON, ProblemDetails
+from duebell.api.http import JSON, PROBLEM_JSON, Problem
 from duebell.intake.fields import REFERENCE_PATTERN
 
 Json = dict[str, Any]
@@ -30,7 +30,7 @@ _GATEWAY = {
 
 @cache
 def document() -> Json:
-    used = {kind for e in ENDPOINTS for kind in (e.body, e.result, ProblemDetails) if kind}
+    used = {kind for e in ENDPOINTS for kind in (e.body, e.result, Problem) if kind}
     references, definitions = TypeAdapter.json_schemas(
         [(kind, "validation", TypeAdapter(kind)) for kind in used],
         ref_template="#/components/schemas/{model}",
@@ -50,9 +50,7 @@ def document() -> Json:
 
 def _operation(endpoint: Endpoint, schemas: dict[type, Json]) -> Json:
     def response(status: HTTPStatus) -> Json:
-        media_type, kind = (
-            (JSON, endpoint.result) if status < 400 else (PROBLEM_JSON, ProblemDetails)
-        )
+        media_type, kind = (JSON, endpoint.result) if status < 400 else (PROBLEM_JSON, Problem)
         return {"description": status.phrase, "content": {media_type: {"schema": schemas[kind]}}}
 
     responses = {str(status.value): response(status) for status in _statuses(endpoint)}

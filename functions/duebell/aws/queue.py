@@ -32,10 +32,10 @@ class SqsQueue:
                 return
         raise NotEnqueued(*set(failed.values()))
 
-    def receive(self, most: int) -> list[QueueDelivery]:
+    def receive(self, limit: int) -> list[QueueDelivery]:
         reply = self._client.receive_message(
             QueueUrl=self._url,
-            MaxNumberOfMessages=most,
+            MaxNumberOfMessages=limit,
             WaitTimeSeconds=2,  # a short poll can be falsely empty
             VisibilityTimeout=TICK_TIMEOUT_S,
             MessageSystemAttributeNames=["ApproximateReceiveCount"],

@@ -142,7 +142,7 @@ def _check_provider(name: Channel, channel: ChannelConfig) -> Iterator[FieldErro
             yield FieldError(key.rstrip("_"), f"is required for the {provider} provider")
     if channel.idempotent and channel.needs_text:
         yield FieldError("idempotent", f"must be false: {provider} would deliver a repeat again")
-    if name == "email" and channel.from_:
+    if name == "email" and channel.needs_text and channel.from_:
         yield from _fault_in("from", addresses.mailbox, channel.from_)
 
 

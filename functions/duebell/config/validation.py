@@ -1,6 +1,7 @@
 """Turns pydantic's errors into a field and a cause. The value is left out: it may be personal."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from pydantic import ValidationError
 
@@ -11,9 +12,13 @@ _PLAINER = {
 }
 
 
-class FieldError(NamedTuple):
+@dataclass(frozen=True)
+class FieldError:
     field: str
     cause: str
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((self.field, self.cause))
 
 
 def field_errors(error: ValidationError) -> list[FieldError]:

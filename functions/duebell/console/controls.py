@@ -2,28 +2,27 @@
 
 from collections.abc import Mapping
 
-from duebell.operations.base import Call, Refusal
+from duebell.operations.base import OPERATIONS, Call, Refusal
 from duebell.operations.channels import Pause, Resume, StartRedrive, StopRedrive
 from duebell.operations.dispatcher import Dispatcher
 from duebell.operations.reminders import ReminderView, Show
 from duebell.operations.unknowns import Resolve, ResolveAll
 
+_DONE = {
+    Pause.NAME: "Paused. Sends that had already begun will finish.",
+    Resume.NAME: "Resumed.",
+    StartRedrive.NAME: "The redrive has started.",
+    StopRedrive.NAME: "Stopped. What was already redriven still goes.",
+}
+
 
 def carry_out(call: Dispatcher, order: Mapping[str, str]) -> str:
     fields = dict(order)
-    match fields.pop("operation", ""):
-        case Pause.NAME:
-            call.run(Pause, fields)
-            return "Paused. Sends that had already begun will finish."
-        case Resume.NAME:
-            call.run(Resume, fields)
-            return "Resumed."
-        case StartRedrive.NAME:
-            call.run(StartRedrive, fields)
-            return "The redrive has started."
-        case StopRedrive.NAME:
-            call.run(StopRedrive, fields)
-            return "Stopped. What was already redriven still goes."
+    name = fields.pop("operation", "")
+    if name in _DONE:
+        call.run(OPERATIONS[name], fields)
+        return _DONE[name]
+    match name:
         case Resolve.NAME:
             _require_unchanged(call, fields.get("id", ""), fields.pop("seen", ""))
             reminder = call.run(Resolve, fields)

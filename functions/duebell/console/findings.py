@@ -25,7 +25,7 @@ def findings(config: Config, status: ChannelStatus, *, redriving: bool) -> list[
     found = [
         *_stoppages(config, status),
         *_leftovers(status, redriving),
-        *_rehearsal(config, status),
+        *_not_live(config, status),
     ]
     found.sort(key=lambda finding: _LEVELS.index(finding.level))
     return found or [Finding("good", "All is well", "Reminders go out on time. Nothing to do.")]
@@ -100,7 +100,7 @@ def _leftovers(status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
         )
 
 
-def _rehearsal(config: Config, status: ChannelStatus) -> Iterator[Finding]:
+def _not_live(config: Config, status: ChannelStatus) -> Iterator[Finding]:
     if status.provider == "sandbox":
         yield Finding(
             "note",

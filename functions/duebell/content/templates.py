@@ -64,13 +64,11 @@ def template_error(
 
 
 def variables_of(template: Content) -> set[str]:
-    """Raises TemplateFault unless it compiles."""
+    """Raises TemplateError unless it compiles."""
     from jinja2 import TemplateSyntaxError, meta
 
-    environment, sources = (
-        _environment(html=False),
-        (template.text, template.subject, template.html),
-    )
+    environment = _environment(html=False)
+    sources = (template.text, template.subject, template.html)
     try:
         trees = [environment.parse(source) for source in sources]
         names = {name for tree in trees for name in meta.find_undeclared_variables(tree)}

@@ -26,10 +26,8 @@ class _Place(dict[str, str]):
 def variables_for(config: Config, source: Source, at: float, language: str) -> dict[str, object]:
     from babel.dates import format_date, format_time  # only a sender of texts needs it
 
-    start, locale = (
-        datetime.fromtimestamp(at, ZoneInfo(source.timezone)),
-        _locale(language, config.country),
-    )
+    start = datetime.fromtimestamp(at, ZoneInfo(source.timezone))
+    locale = _locale(language, config.country)
     variables: dict[str, object] = json.loads(source.data) | {
         "start": start,
         "start_date": format_date(start, "full", locale=locale).translate(_PLAIN_SPACES),

@@ -50,7 +50,8 @@ def mailbox(text: str) -> tuple[str, str]:
     name, _, address = text.strip().removesuffix(">").rpartition("<")
     if not (address.isascii() and name.isprintable()):
         raise ValueError("must be on one line, with the address in ASCII or Punycode")
-    return name.strip(' "'), email(address)
+    email(address)
+    return name.strip(' "'), address  # as written: SES tells identities apart by their case
 
 
 def push_token(text: str) -> str:

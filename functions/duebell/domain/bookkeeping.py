@@ -16,6 +16,9 @@ class Lock(Record):
     served_to: float = 0  # when the last finished pass began
 
 
+ADMISSION_LOCK = "admit/{}"  # of a channel
+
+
 @dataclass(frozen=True, kw_only=True)
 class AddressCount(Record):
     """The reminders that one address has had today. Naming them keeps a retry from counting."""

@@ -53,9 +53,7 @@ class PatientReply(Record):
     KIND = "reply"
 
     at: float
-    recipient_key: (
-        str  # the key of the recipient who was last texted on that phone, else the phone's
-    )
+    recipient_key: str  # of whoever was last texted on that phone, else the phone's own key
     recipient: str = ""
     reminder: str = ""  # which it most likely answers
     phone: str = field(default="", repr=False)

@@ -7,7 +7,7 @@ Writing and withdrawing them follows, and is finished by upkeep if the import di
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 from duebell.domain.addresses import Channel
 from duebell.domain.record import Maintained
@@ -27,6 +27,8 @@ class PlannedReminder:
 
 @dataclass(frozen=True, kw_only=True)
 class Source(Maintained):
+    CONTENT: ClassVar[tuple[str, ...]] = ("recipient", "start_at", "timezone")  # as imported
+
     status: SourceStatus = "cancelled"
     updated_at: float = 0
     vanished_at: float = 0  # when a snapshot lacked it: a guess, which any later export overrules
@@ -37,11 +39,14 @@ class Source(Maintained):
     timezone: str = ""
     data: str = field(default="{}", repr=False)
 
-    fingerprint: str = ""  # a keyed hash of all that its record said, which outlives `data`
-
     revision: int = 0  # a reminder obeys only a later one than it has already seen
     planned: tuple[PlannedReminder, ...] = ()
     to_withdraw: tuple[str, ...] = ()  # still to be withdrawn
+
+    def says_the_same_as(self, new: Self) -> bool:
+        """Once it is over, its `data` has been dropped and no longer matters."""
+        same_data = self.purge_at is not None or self.data == new.data
+        return same_data and all(getattr(self, name) == getattr(new, name) for name in self.CONTENT)
 
     def has_planned(self, id: str) -> bool:
         return any(planned.id == id for planned in self.planned)
@@ -55,6 +60,7 @@ class Source(Maintained):
 @dataclass(frozen=True, kw_only=True)
 class Appointment(Source):
     KIND = "appointment"
+    CONTENT = (*Source.CONTENT, "location", "plan")
 
     location: str = ""
     plan: str = ""
@@ -64,6 +70,7 @@ class Appointment(Source):
 @dataclass(frozen=True, kw_only=True)
 class Series(Source):
     KIND = "series"
+    CONTENT = (*Source.CONTENT, "channel", "template", "start", "rrule")
 
     channel: Channel = "sms"
     template: str = ""

@@ -12,7 +12,7 @@ from duebell.domain.bookkeeping import DropState
 from duebell.domain.metrics import Metric
 from duebell.domain.record import utc
 from duebell.intake.formats.read import read_rows
-from duebell.intake.formats.rows import MAX_FILE_BYTES, FileError
+from duebell.intake.formats.rows import FileError, check_size
 from duebell.intake.importer import Importer, Progress, RejectedRow, SnapshotRefused
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import PROGRESS, REPORTS, Bucket, Conflict, Dependencies, Upload
@@ -94,8 +94,7 @@ class Drop:
 
     def _import(self, upload: Upload, work: SavedImport) -> bool:
         """False if time ran out first."""
-        if upload.size > MAX_FILE_BYTES:  # before it can fill the disk
-            raise FileError(f"is larger than {MAX_FILE_BYTES // 1_000_000} MB; split it")
+        check_size(upload.size)  # before it can fill the disk
         importer = Importer(
             call=Dispatcher(self.deps, "act", by=f"drop/{upload.reference}"),
             on_rejected=work.note,

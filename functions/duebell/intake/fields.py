@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -57,7 +57,7 @@ def _moment(value: object, info: ValidationInfo) -> float:
 
 def _day(text: str) -> str:
     with suppress(ValueError):
-        if 2000 <= (day := date.fromisoformat(text)).year < 2200:
+        if 2000 <= (day := datetime.fromisoformat(text).date()).year < 2200:
             return day.isoformat()
     raise ValueError("must be a date in the years 2000 to 2199, such as 2027-03-01")
 

@@ -44,10 +44,8 @@ class ReminderInserts:
         # "Now", the default for send_at, means the time of the first import.
         again = self._reminder(record, current.created_at)
         if differs := [name for name in _CONTENT if getattr(again, name) != getattr(current, name)]:
-            return FieldError(
-                "id",
-                f"is taken by a reminder with another {differs[0].replace('fingerprint', 'data')}",
-            )
+            what = differs[0].replace("fingerprint", "data")
+            return FieldError("id", f"is taken by a reminder with another {what}")
         return "unchanged"
 
     def _create(self, record: ReminderRecord) -> RecordOutcome:
@@ -72,11 +70,8 @@ class ReminderInserts:
         return "created"
 
     def _reminder(self, record: ReminderRecord, now: float) -> Reminder:
-        batch, send_at, data = (
-            self._batch,
-            record.send_at or round(now, 3),
-            data_as_text(record.data),
-        )
+        batch, data = self._batch, data_as_text(record.data)
+        send_at = record.send_at or round(now, 3)
         planned = PlannedReminder(
             id=record.id,
             channels=(record.channel,),

@@ -1,6 +1,5 @@
 """Appointments and series are upserts, and the later `updated_at` wins."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
@@ -146,9 +145,7 @@ class SourceUpserts:
                 start=wall,
                 rrule=record.rrule,
             )
-        return replace(
-            new, fingerprint=self._batch.deps.keyed_hash("content", json.dumps(vars(new)))
-        )
+        return new
 
     def _template_fault(self, source: Source) -> FieldError | None:
         if isinstance(source, Series):
@@ -165,7 +162,7 @@ class SourceUpserts:
         return None
 
     def _booked(self, old: Source, new: Source) -> Source:
-        if old.status == "booked" and old.fingerprint == new.fingerprint:
+        if old.status == "booked" and old.says_the_same_as(new):
             return old
         new = replace(
             new,

@@ -23,7 +23,7 @@ Role = Literal["read", "desk", "act"]
 After = Annotated[str, Field(pattern=r"^[ -}]{1,512}$")] | None  # what the last page gave
 
 _REFERENCES = {
-    *("id", "kind", "recipient", "appointment", "channel", "location", "state", "as"),
+    *("id", "kind", "recipient", "appointment", "channel", "location", "state", "verdict"),
     *("dry_run", "slice"),
 }
 
@@ -66,7 +66,8 @@ class Operation(ABC, Generic[T]):
 
     def references(self) -> dict[str, Any]:
         """What the audit log may say of the request: never a record, an address or a text."""
-        return {name: value for name, value in self.fields().items() if name in _REFERENCES}
+        given = {"verdict" if key == "as" else key: value for key, value in self.fields().items()}
+        return {name: value for name, value in given.items() if name in _REFERENCES}
 
     def references_in(self, result: T) -> dict[str, Any]:
         """What the audit log should add, once the result is known."""

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from duebell.domain.addresses import Channel
-from duebell.domain.bookkeeping import Lock, Redrive
+from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock, Redrive
 from duebell.domain.record import utc
 from duebell.domain.reminder import WorkList
 from duebell.intake.fields import ConfiguredChannel
@@ -148,7 +148,7 @@ class RedriveProgress(Operation[RedriveView], name="redrive-progress", role="rea
 def _status(deps: Dependencies, channel: Channel) -> ChannelStatus:
     now, settings = deps.runtime.now(), deps.config.channels[channel]
     pacer = read_pacer(deps.store, channel)
-    lock = deps.store.get(Lock, f"admit/{channel}")
+    lock = deps.store.get(Lock, ADMISSION_LOCK.format(channel))
     return ChannelStatus(
         **asdict(health(deps, channel)),
         provider=settings.provider,

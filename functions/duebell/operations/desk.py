@@ -48,12 +48,12 @@ class ToldLine:
     id: str
     recipient: str
     told: str
+    about: str  # the time that was quoted, as the patient read it
     channel: str
     to: str  # masked
-    about: str  # the time that was quoted, as the patient read it
+    at: str  # of the last news; if it has not gone yet, when it will
     state: State
     reason: str  # for a receipt, its code
-    at: str  # of the last news; if it has not gone yet, when it will
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ def _line(deps: Dependencies, r: Reminder, person: Recipient | None) -> ToldLine
     )
     at = r.due_at if told(r) == "not yet" else r.history[-1].at
     to = r.sent_to or _masked(person, r.channel)
-    return ToldLine(r.id, r.recipient, told(r), r.channel, to, about, r.state, r.reason, utc(at))
+    return ToldLine(r.id, r.recipient, told(r), about, r.channel, to, utc(at), r.state, r.reason)
 
 
 def _why(visit: Appointment, reminders: Iterable[Reminder]) -> str:

@@ -71,8 +71,8 @@ class ResolveAll(Operation[ResolvedView], name="resolve-all", role="act"):
         return ResolvedView(sum(map(bool, resolved)), more=len(reminders) == _MAX_RESOLVED)
 
 
-def _unknown(deps: Dependencies, channel: str, before: float, most: int) -> list[Reminder]:
-    entries = islice(Backlog(deps.store, channel, WorkList.UNKNOWN, before), most)
+def _unknown(deps: Dependencies, channel: str, before: float, limit: int) -> list[Reminder]:
+    entries = islice(Backlog(deps.store, channel, WorkList.UNKNOWN, before), limit)
     found = deps.store.get_many(Reminder, (entry.id for entry in entries)).values()
     unknown = (r for r in found if r.state is State.UNKNOWN and r.due_at <= before)
     return sorted(unknown, key=lambda reminder: (reminder.due_at, reminder.id))

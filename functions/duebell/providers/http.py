@@ -60,7 +60,7 @@ class Http:
         self._used_at = 0.0
 
     def post(self, url: str, headers: Mapping[str, str], **body: Any) -> Response | SendResult:
-        """The response, or a Reply if none came. No retry, and no redirect is followed."""
+        """The response, or a SendResult if none came. No retry, and no redirect is followed."""
         if time.time() - self._used_at > REUSE_WITHIN_S:  # wall time counts a freeze too
             self._session.close()
         response, content = None, b""

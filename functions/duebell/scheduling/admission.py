@@ -11,6 +11,7 @@ from itertools import islice
 
 from duebell.domain import transitions
 from duebell.domain.addresses import CHANNELS, Channel
+from duebell.domain.bookkeeping import ADMISSION_LOCK
 from duebell.domain.limits import LOOK_AHEAD_S, QUEUE_HOLDS_S, TICK_WRAP_UP_S, sqs_delay_s
 from duebell.domain.metrics import Metric
 from duebell.domain.queue_message import QueueMessage
@@ -41,7 +42,7 @@ def run_scheduler(deps: Dependencies, woken_for: Channel | None, ends_at: float)
 
 def tick(deps: Dependencies, channel: Channel, stop_at: float) -> None:
     since = deps.runtime.now() + _INDEX_LAG_S
-    with hold_lock(deps, f"admit/{channel}", since=since, stop_at=stop_at) as held:
+    with hold_lock(deps, ADMISSION_LOCK.format(channel), since=since, stop_at=stop_at) as held:
         if held:
             _Tick(deps, channel, stop_at).run()
 

@@ -38,7 +38,7 @@ class Sender:
         while tasks:
             # A refused reminder waits out its backoff while the rest of the batch goes.
             now = self._runtime.now()
-            task = min(tasks, key=lambda j: (max(now, j.reminder.due_at), j.reminder.expires_at))
+            task = min(tasks, key=lambda t: (max(now, t.reminder.due_at), t.reminder.expires_at))
             try:
                 if not self._step(task):
                     continue

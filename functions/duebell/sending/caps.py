@@ -23,11 +23,11 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     day = f"{reminder.channel}/{_today(deps)}"
 
     # A series has a limit of its own, so a medication schedule is never cut off by this one.
-    most = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * reminder.is_occurrence
+    limit = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * reminder.is_occurrence
     mark = zlib.crc32(reminder.id.encode())
 
     def count(so_far: AddressCount) -> AddressCount:
-        full = mark in so_far.reminders or len(so_far.reminders) >= most
+        full = mark in so_far.reminders or len(so_far.reminders) >= limit
         return so_far if full else replace(so_far, reminders=(*so_far.reminders, mark))
 
     purge_at = keep_until(AddressCount, deps.config, now)
@@ -41,9 +41,9 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
 
 
 def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:
-    most = deps.config.channels[channel].daily_limit
-    counter = deps.store.get(DailyCount, f"{channel}/{_today(deps)}") if most else None
-    return bool(most and counter and counter.reminders >= most)
+    limit = deps.config.channels[channel].daily_limit
+    counter = deps.store.get(DailyCount, f"{channel}/{_today(deps)}") if limit else None
+    return bool(limit and counter and counter.reminders >= limit)
 
 
 def _today(deps: Dependencies) -> date:

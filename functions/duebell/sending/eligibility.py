@@ -56,8 +56,8 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
         return Stop(State.SUPPRESSED, consent.blocked_by)
     settings = config.channels[channel]
     # A sandbox tries out whatever addresses it is given.
-    rehearses = settings.provider == "sandbox" and recipient.addresses
-    if not address and (settings.needs_text or rehearses):
+    tries_addresses = settings.provider == "sandbox" and recipient.addresses
+    if not address and (settings.needs_text or tries_addresses):
         return Stop(State.FAILED, "no-address")
     if why := _not_live(config, reminder, source, address):
         return Stop(State.SUPPRESSED, why)

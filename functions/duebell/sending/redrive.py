@@ -142,8 +142,8 @@ class _Redriver:
         self._runtime.log("redriven" if revived else "discarded", id=id, state=after.state)
         return revived
 
-    def _revive_from_index(self, most: int, automatic: bool) -> list[str]:
-        return list(islice((r.id for r in self._dead(automatic) if self._revive(r.id, "")), most))
+    def _revive_from_index(self, limit: int, automatic: bool) -> list[str]:
+        return list(islice((r.id for r in self._dead(automatic) if self._revive(r.id, "")), limit))
 
     def _sweep(self) -> None:
         """Once nothing dead is still wanted, drop its messages, so that the DLQ alarm can clear."""

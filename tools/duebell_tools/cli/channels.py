@@ -71,7 +71,8 @@ def redrive(
     if stop:
         run = cli.call(StopRedrive(channel=channel))
     else:
-        run = cli.call((PreviewRedrive if dry_run else StartRedrive)(channel=channel, slice=slice))
+        start = PreviewRedrive if dry_run else StartRedrive
+        run = cli.call(start(channel=channel, slice=slice))
     with err.status(_describe(run)) as progress:
         while wait and run.state == "running":
             time.sleep(1)

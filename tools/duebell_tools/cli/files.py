@@ -82,10 +82,8 @@ def preview(
     catch_up: CatchUpOption = True,
 ) -> None:
     """Show what `import` would schedule, to whom and in what words. Needs no AWS."""
-    now_at, until_at = (
-        _moment("--now", now, cli.config) or time.time(),
-        _moment("--until", until, cli.config),
-    )
+    now_at = _moment("--now", now, cli.config) or time.time()
+    until_at = _moment("--until", until, cli.config)
     if until_at and until_at > now_at + _MAX_PREVIEW_S:
         raise typer.BadParameter("must be within three years", param_hint="--until")
     previewed = Preview(cli.config, now_at, MemoryStore())

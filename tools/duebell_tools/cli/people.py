@@ -16,7 +16,7 @@ from duebell.operations.people import ConsentView, Erase, OptIn, OptOut, Replies
 from duebell.queries import batched
 from duebell_tools.cli.command import ChannelOption, Cli, command
 from duebell_tools.cli.files import opened, report
-from duebell_tools.cli.terminal import coloured, csv_text, out
+from duebell_tools.cli.terminal import csv_text, out
 
 
 @command
@@ -101,9 +101,7 @@ def told(
 ) -> None:
     """Was this patient told?"""
     found = cli.call(Told(recipient=recipient, appointment=appointment, phone=phone or ""))
-    cli.show_rows(
-        found.reminders, lambda line: asdict(line) | {"id": "", "state": coloured(line.state)}
-    )
+    cli.show_rows(found.reminders, lambda line: asdict(line) | {"id": ""})
 
 
 @command

@@ -54,10 +54,10 @@ class MemoryQueue:
                 self._hide(message, delay_s + late_s)
         self.on_change()
 
-    def receive(self, most: int) -> list[QueueDelivery]:
-        assert 1 <= most <= 10
+    def receive(self, limit: int) -> list[QueueDelivery]:
+        assert 1 <= limit <= 10
         batch: list[QueueDelivery] = []
-        while len(batch) < most and self.next_visible_at() <= self._kernel.now:
+        while len(batch) < limit and self.next_visible_at() <= self._kernel.now:
             message = heapq.heappop(self._by_time)[2]
             if self._dlq is not None and message.receives >= MAX_RECEIVES:
                 del self._messages[message.id]

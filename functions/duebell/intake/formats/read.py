@@ -9,16 +9,15 @@ from duebell.config.model import Config
 from duebell.intake.formats.delimited import delimited_table, simple_rows
 from duebell.intake.formats.json_records import is_json, json_rows
 from duebell.intake.formats.names import USUAL_NAMES
-from duebell.intake.formats.rows import MAX_FILE_BYTES, FileError, Row, within_size
+from duebell.intake.formats.rows import FileError, Row, check_size, within_size
 from duebell.intake.formats.table import table_rows
 
 _ZIP, _OLD_OFFICE, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 
 
 def read_rows(file: BinaryIO, config: Config, now: float) -> Iterator[Row]:
-    """The file must be seekable. Raises FileFault if it cannot be read at all."""
-    if file.seek(0, io.SEEK_END) > MAX_FILE_BYTES:
-        raise FileError(f"is larger than {MAX_FILE_BYTES // 1_000_000} MB; split it")
+    """The file must be seekable. Raises FileError if it cannot be read at all."""
+    check_size(file.seek(0, io.SEEK_END))
     file.seek(0)
     head = file.read(65_536)
     file.seek(0)

@@ -45,6 +45,11 @@ MAX_PACKING = 100  # real workbooks unpack to 5 to 30 times their size
 TOO_LONG = f"is longer than {MAX_RECORD_BYTES} bytes"
 
 
+def check_size(size_bytes: int) -> None:
+    if size_bytes > MAX_FILE_BYTES:
+        raise FileError(f"is larger than {MAX_FILE_BYTES // 1_000_000} MB; split it")
+
+
 def check_rows(count: int) -> None:
     if count > MAX_ROWS:
         raise FileError(f"has more than {MAX_ROWS:,} rows; split it")

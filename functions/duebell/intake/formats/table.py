@@ -39,7 +39,7 @@ def table_rows(table: Table, config: Config) -> Iterator[Row]:
             yield row(_record(sure, header, times)[0] if sure else None, fault)
         else:
             record, faults = _record(line.cells, header, times)
-            field, cause = next(iter(faults.items()), ("", None))
+            field, cause = min(faults.items(), key=lambda f: f[0] != "status", default=("", None))
             yield row(record, cause, field=field)
 
 

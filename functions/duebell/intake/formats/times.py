@@ -27,7 +27,7 @@ class Times:
         self._contradiction = ""
 
     def survey(self, number: int, column: str, text: str) -> None:
-        """To be shown every cell first. Raises FileFault if day and month cannot be trusted."""
+        """To be shown every cell first. Raises FileError if day and month cannot be trusted."""
         try:
             clock = self._read(text).clock
             if clock and clock.hour > 12 and column != "updated_at" and not self._has_24_hours:
