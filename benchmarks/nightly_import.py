@@ -9,6 +9,7 @@ from tempfile import TemporaryFile
 
 from duebell.config.model import ChannelConfig, Config, Plan
 from duebell.domain.plans import Step
+from duebell.intake.export import Export
 from duebell.intake.formats.read import read_rows
 from duebell.intake.importer import Importer
 from duebell_tools.preview import Preview
@@ -32,7 +33,8 @@ class CountingStore(MemoryStore):
         self.written = []
 
     def _reindex(self, old, new):
-        self.written.append(new.id.partition(".")[0])
+        if new.KIND != "unchanged":
+            self.written.append(new.id.partition(".")[0])
 
 
 def take(cloud, rows, moved):
@@ -43,9 +45,10 @@ def take(cloud, rows, moved):
             start += timedelta(hours=n in moved)
             file.write(f"a-{n},p-{n},{start},+1202555{n % 10_000:04}\n".encode())
         file.seek(0)
-        importer = Importer(call=cloud.call, on_rejected=print, as_of=START_AT)
         began = time.process_time()
-        for _ in importer.import_rows(read_rows(file, CONFIG, START_AT)):
+        export = Export(read_rows(file, CONFIG, START_AT), CONFIG, START_AT, None)
+        importer = Importer(call=cloud.call, export=export, on_problem=print)
+        for _ in importer.import_rows():
             pass
     return importer.progress.counts, time.process_time() - began
 

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from duebell_tools.local import emulator, isolated
 from tests.support.clinic import Clinic
+from tests.support.office import Office
 from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -58,3 +59,14 @@ def open_clinic():
 @pytest.fixture
 def clinic(open_clinic):
     return open_clinic()
+
+
+@pytest.fixture
+def open_office(tmp_path):
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(Office(tmp_path, *args, **options))
+
+
+@pytest.fixture
+def office(open_office):
+    return open_office()

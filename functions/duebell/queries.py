@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from duebell import table
+from duebell.domain.exports import Snapshots
 from duebell.domain.pacer import Pacer, SlotCounter, first_counter
+from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Source
 from duebell.ports import R, Store, T
@@ -74,3 +76,26 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def read_recipient(store: Store, key: str) -> Recipient:
+    return survivor_of(store, store.get(Recipient, key) or Recipient(id=key))
+
+
+def survivor_of(store: Store, person: Recipient) -> Recipient:
+    """The record that stands for the person now, after any merges."""
+    seen = {person.id}
+    while (key := person.merged_into) and key not in seen:
+        seen.add(key)
+        person = store.get(Recipient, key) or Recipient(id=key)
+    return person
+
+
+def reminders_of(store: Store, person: Recipient, prefix: str = "") -> Iterator[Reminder]:
+    """With those that went to a record that has since been merged into theirs."""
+    for key in (person.id, *person.merged_from):
+        yield from owned_by(store, Reminder, key, prefix=prefix)
+
+
+def read_snapshots(store: Store) -> Snapshots:
+    return store.get(Snapshots, Snapshots.id) or Snapshots()

@@ -23,6 +23,7 @@ from duebell.domain.bookkeeping import (
     SandboxOutage,
     UnreadableMessage,
 )
+from duebell.domain.exports import Snapshots, UnchangedRows
 from duebell.domain.pacer import Pacer, SlotCounter
 from duebell.domain.recipient import Consent, PatientReply, Recipient, Tombstone
 from duebell.domain.record import DAY_S, Maintained, Record
@@ -32,7 +33,8 @@ from duebell.domain.source import Appointment, Series, Source
 Index = Literal["work", "owner", "calendar"]
 IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
 
-CHECKS, REPLIES = "chores", "reply"  # partitions of the `work` index, beside the work lists
+# Partitions of the `work` index, beside the work lists.
+CHECKS, REPLIES, IMPORTS = "chores", "reply", "imports"
 CALENDAR = "appointments"  # the one partition of the `calendar` index
 
 
@@ -48,6 +50,10 @@ def parse_primary_key(key: str) -> tuple[type[Any], str]:
 def time_key(at: float) -> str:
     """How a sort key that is ordered by time begins."""
     return f"{int(at):010d}"
+
+
+def time_in(key: str) -> float:
+    return float(key.partition("/")[0])
 
 
 def after_time(key: str) -> str:
@@ -125,9 +131,17 @@ def _reminder_keys(r: Reminder) -> IndexKeys:
 
 def _source_keys(source: Source) -> IndexKeys:
     keys = _checked(source) | _owned(source, source.recipient_key)
-    if isinstance(source, Appointment) and source.status != "cancelled" and source.start_at:
+    if isinstance(source, Appointment) and source.start_at and _is_on_calendar(source):
         keys["calendar"] = (CALENDAR, f"{time_key(source.start_at)}/{source.location}/{source.id}")
     return keys
+
+
+def _is_on_calendar(visit: Appointment) -> bool:
+    return visit.status == "booked" or visit.hold is not None
+
+
+def _import_keys(rows: UnchangedRows) -> IndexKeys:
+    return {"work": (IMPORTS, f"{time_key(rows.as_of)}/{rows.id}")}
 
 
 def _reply_keys(reply: PatientReply) -> IndexKeys:
@@ -173,6 +187,8 @@ _KINDS = (
     Kind(Appointment, _source_keys, _ledger_days, OnErase.TOMBSTONE, _as_it_was),
     Kind(Series, _source_keys, _ledger_days, OnErase.TOMBSTONE, _without_past_occurrences),
     Kind(PatientReply, _reply_keys, lambda days: days.replies_days, OnErase.DELETE, _as_it_was),
+    Kind(Snapshots, None, None, OnErase.KEEP, _as_it_was),
+    Kind(UnchangedRows, _import_keys, 35, OnErase.KEEP, None),
     Kind(AddressCount, None, 2, OnErase.KEEP, None),
     Kind(DailyCount, None, 2, OnErase.KEEP, None),
     Kind(Pacer, None, None, OnErase.KEEP, None),

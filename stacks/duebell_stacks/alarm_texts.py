@@ -110,7 +110,7 @@ IMPORT_REJECTED = AlarmText(
 IMPORT_REFUSED = AlarmText(
     "urgent",
     "import-refused",
-    "A file in the drop bucket, or its snapshot, was refused.",
+    "A file in the drop bucket was refused, or its snapshot lacks unusually many visits.",
     "They may be reminded of a visit that was moved or cancelled, or not of a new one.",
     "read why in the latest file under reports/ in the drop bucket, and upload a good export.",
 )

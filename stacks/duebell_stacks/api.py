@@ -23,7 +23,7 @@ class Api(Construct):
         self.read = Function(self, "Read", shared, "api-read")
         self.act = Function(self, "Act", shared, "api-act")
         shared.store.allow(self.read, "Scan", query=("owner",))
-        shared.store.allow(self.act, "PutItem", "DeleteItem", query=("owner",))
+        shared.store.allow(self.act, "PutItem", "DeleteItem", query=("owner", "work"))
         shared.hash_key.allow(self.read)
         shared.hash_key.allow(self.act)
         self.act.allow_invoking(scheduler)

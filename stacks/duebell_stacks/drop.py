@@ -9,6 +9,7 @@ from constructs import Construct
 
 from duebell.ports import INBOX, PROGRESS, REPORTS
 from duebell_stacks.function import Function, Shared
+from duebell_stacks.store import INDEXES
 from duebell_stacks.ticks import Ticks
 
 FILE_DAYS = 7
@@ -47,7 +48,7 @@ class Drop(Construct):
         self._allow("GetObject", "PutObject", on=self.bucket.arn_for_objects(f"{PROGRESS}*"))
         self._allow("PutObject", on=self.bucket.arn_for_objects(f"{REPORTS}*"))
         shared.key.allow(self.function, "Decrypt", "GenerateDataKey", via="s3")
-        shared.store.allow(self.function, "PutItem", query=("calendar", "owner"))
+        shared.store.allow(self.function, "PutItem", query=INDEXES)
         shared.hash_key.allow(self.function)
         self.function.allow_invoking(ticks.scheduler)
 

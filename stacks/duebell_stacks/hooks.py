@@ -67,7 +67,7 @@ class Hooks(Construct):
     def _serve_fhir(self, shared: Shared, secret: str, scheduler: Function) -> None:
         """A function of its own, so that neither holds the other's secret."""
         function = Function(self, "Fhir", shared, "fhir")
-        shared.store.allow(function, "PutItem", query=("owner",))
+        shared.store.allow(function, "PutItem", query=("owner", "work"))
         shared.hash_key.allow(function)
         function.allow_secret(secret)
         function.allow_invoking(scheduler)

@@ -28,7 +28,7 @@ class Hook:
         return ask(self.app, "POST", "/hooks/fhir", body, headers=headers)
 
     def statuses(self):
-        return [visit.status for visit in self.deps.store.all(Appointment)]
+        return [visit.state for visit in self.deps.store.all(Appointment)]
 
 
 def bundle(*resources):
@@ -59,7 +59,10 @@ def test_a_bad_entry_is_named_and_counted_and_the_rest_are_taken():
     hook = Hook()
     reply = hook.post(bundle(VISIT, VISIT | {"id": "a-2", "participant": []}))
     assert (reply.status, reply.body["errors"][0]["field"]) == (422, "2.recipient")
-    assert (hook.statuses(), hook.deps.runtime.emitted) == (["booked"], [{"RejectedRows": 1}])
+    assert (hook.statuses(), hook.deps.runtime.emitted) == (
+        ["booked", "held"],
+        [{"RejectedRows": 1}],
+    )
 
 
 def test_it_takes_only_fhir_and_not_too_much():

@@ -132,3 +132,21 @@ def test_the_document_describes_every_route_with_real_schemas(http):
     assert set(schemas["Appointment"]["required"]) == {"recipient", "start"}
     shown = http("PUT", "/appointments/a-1", VISIT).body
     assert set(schemas["SourceView"]["properties"]) == set(shown)
+
+
+def test_a_put_undoes_a_delete_but_a_batch_does_not(http):
+    visit = {"recipient": "p-1", "start": "2027-03-09T10:00", "location": "lakeside"}
+    http("PUT", "/appointments/a-7", visit)
+    http("DELETE", "/appointments/a-7")
+    http("POST", "/batch", {"records": [visit | {"kind": "appointment", "id": "a-7"}]})
+    assert http("GET", "/appointments/a-7").body["state"] == "cancelled"
+    later = visit | {"updated_at": "2027-03-01T15:01:00Z"}
+    assert http("PUT", "/appointments/a-7", later).body["state"] == "booked"
+
+
+def test_a_put_refuses_the_bad_phone_that_a_batch_warns_of(http):
+    assert http("PUT", "/recipients/p-7", {"phone": "none"}).status == 422
+    taken = http(
+        "POST", "/batch", {"records": [{"kind": "recipient", "id": "p-7", "phone": "none"}]}
+    ).body
+    assert (taken["created"], taken["warnings"][0]["field"]) == (1, "phone")

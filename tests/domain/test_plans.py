@@ -3,6 +3,7 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 import pytest
+from dateutil.rrule import rrulestr
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -105,6 +106,8 @@ def test_occurrences(rule, start, times):
         ("FREQ=DAILY;INTERVAL=7;BYDAY=TU", "never"),
         ("FREQ=DAILY;UNTIL=20200101", "never"),
         ("FREQ=SECONDLY;BYMONTH=2;BYMONTHDAY=30", "cannot have"),
+        ("FREQ=YEARLY;BYWEEKNO=20", "BYWEEKNO"),
+        ("FREQ=WEEKLY;BYDAY=MO,TH;BYSETPOS=1", "BYSETPOS"),
         *(
             (rule, "RRULE")
             for rule in ("daily", "FREQ=OFTEN", "FREQ=DAILY;INTERVAL=0", "FREQ=DAILY;BYDAY=XX")
@@ -114,3 +117,24 @@ def test_occurrences(rule, start, times):
 def test_a_rule_that_is_no_good(rule, cause):
     with pytest.raises(ValueError, match=cause):
         series(rule, "2027-03-01T08:00")
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        *("HOURLY;INTERVAL=7", "DAILY;INTERVAL=3;COUNT=1300", "DAILY;BYDAY=MO;COUNT=555", "YEARLY"),
+        *("WEEKLY;INTERVAL=2;BYDAY=SU,WE", "MONTHLY;INTERVAL=5;BYDAY=-1FR", "MONTHLY;INTERVAL=3"),
+    ],
+)
+def test_an_old_series_gives_the_same_times_without_being_walked(rule):
+    start, since_at = datetime.fromisoformat("2016-02-29T09:30"), at("03-01T10:00") - 200 * 86_400
+    walls = rrulestr(f"FREQ={rule}", dtstart=start)
+    times = (wall.replace(tzinfo=ZONE).timestamp() for wall in walls)
+    walked = list(islice((each for each in times if each > since_at), 40))
+    assert walked
+    assert list(islice(Recurrence(f"FREQ={rule}", start, ZONE).after(since_at), 40)) == walked
+
+
+def test_a_series_from_long_ago_is_begun_near_today():
+    rule = Recurrence("FREQ=MINUTELY;INTERVAL=30", datetime.fromisoformat("2000-01-01T00:00"), ZONE)
+    assert next(iter(rule._walls_near(datetime.fromisoformat("2027-03-01T10:00")))).year == 2027

@@ -10,9 +10,11 @@ from duebell.domain.provider import Content, DeliveryStatus, Receipt
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
+from duebell.intake.export import Export
 from duebell.intake.formats.read import read_rows
 from duebell.intake.formats.rows import Row
-from duebell.intake.importer import Importer, SnapshotRefused
+from duebell.intake.importer import Importer
+from duebell.intake.snapshot import SnapshotRefused, apply_snapshot
 from tests.support.builders import LOST
 
 HOUR, DAY = 3600, 86_400
@@ -27,6 +29,7 @@ def steps(*befores, channels=("sms",)):
 def clinic(open_clinic):
     text = Content("{{ start_date }}, {{ start_time }}", "Visit")
     return open_clinic(
+        for_days=True,
         config={
             "channels": {
                 "sms": ChannelConfig(provider="twilio"),
@@ -41,7 +44,7 @@ def clinic(open_clinic):
                 "west": Location(name="West", timezone="America/Denver"),
                 "east": Location(),
             },
-        }
+        },
     )
 
 
@@ -126,7 +129,7 @@ def test_cancel_takes_an_appointment(clinic):
 
 @pytest.mark.parametrize(
     ("change", "left"),
-    [({"status": "Bumped"}, 0), ({"start": FRIDAY, "phone": "12"}, 0), ({"phone": "12"}, 2)],
+    [({"status": "Bumped"}, 0), ({"start": FRIDAY, "plan": "12"}, 0), ({"plan": "12"}, 2)],
 )
 def test_a_rejected_row_that_may_mean_not_then_holds_the_reminders(clinic, change, left):
     take(clinic, visit())
@@ -152,12 +155,14 @@ def test_upkeep_finishes_what_a_dying_import_left(clinic):
     assert len(pending(clinic)) == 2
 
 
-def test_the_same_export_again_and_a_dry_run_write_nothing(clinic):
+def test_the_same_export_again_and_a_dry_run_write_nothing_for_its_rows(clinic):
     take(clinic, visit())
     before = clinic.store.dump()
     assert take(clinic, visit()) == {"unchanged": 1}
     assert take(clinic, visit(FRIDAY), visit(id="b"), dry_run=True) == {"updated": 1, "created": 1}
-    assert [r for r in clinic.store.dump() if r not in before and r.KIND != "turn"] == []
+    assert [
+        r for r in clinic.store.dump() if r not in before and r.KIND not in ("turn", "unchanged")
+    ] == []
 
 
 def test_a_new_phone_alone_is_an_update(clinic):
@@ -203,9 +208,11 @@ def test_replanning_repeats_nothing(clinic, befores, times):
 
 def snapshot(clinic, rows, **options):
     clinic.wait(1)
-    importer = Importer(call=clinic.dispatch, on_rejected=lambda _: None, as_of=clinic.now)
-    list(importer.import_rows(row if isinstance(row, Row) else Row(1, row) for row in rows))
-    return importer.cancel_vanished(**options)
+    rows = [row if isinstance(row, Row) else Row(1, row) for row in rows]
+    export = Export(rows, clinic.config, clinic.now, as_of=None)
+    importer = Importer(call=clinic.dispatch, export=export, on_problem=lambda _: None)
+    list(importer.import_rows())
+    return apply_snapshot(importer, **options).cancelled
 
 
 EXPORT = [visit(f"2027-03-{10 + n}T10:00", id=f"a-{n}", location="east") for n in range(20)]
@@ -215,9 +222,9 @@ def test_a_snapshot_cancels_only_within_its_span_and_locations(clinic):
     take(
         clinic, *EXPORT, visit("2027-03-15T10:00", location="west"), visit(id="b", location="east")
     )
-    rejected = EXPORT[7] | {"phone": "12"}
+    rejected = EXPORT[7] | {"plan": "12"}
     assert snapshot(clinic, [*EXPORT[:5], EXPORT[6], rejected, *EXPORT[8:]]) == 1
-    assert [a.id for a in clinic.store.all(Appointment) if a.status != "booked"] == ["a-5"]
+    assert [a.id for a in clinic.store.all(Appointment) if a.state != "booked"] == ["a-5"]
 
 
 def test_a_snapshot_that_looks_cut_short_is_refused(clinic):

@@ -13,13 +13,13 @@ from duebell.intake import drop
 from duebell.intake.drop import MAX_TRIES, WRAP_UP_S, Drop
 from tests.api.front import new_deps
 
-HEADER = "Appt #,Chart,Day,Slot,Site,Cell,Code\n"
+HEADER = "Appt #,Chart,Day,Slot,Site,Cell,Speaks,Code\n"
 DAY = f"06/15/{datetime.now(UTC).year + 1}"
 LIMIT_S = 600
 
 
 def export(numbers):
-    return HEADER + "".join(f"A-{n},p-{n},{DAY},11:00 AM,lakeside,,OK\n" for n in numbers)
+    return HEADER + "".join(f"A-{n},p-{n},{DAY},11:00 AM,lakeside,,,OK\n" for n in numbers)
 
 
 class Rig:
@@ -76,13 +76,15 @@ def while_reading(monkeypatch):
 
 def test_a_file_is_imported_once_and_its_report_quotes_no_cell(rig):
     rig.upload("", "in/")
-    rig.upload(export([1]) + f"A-2,p-2,{DAY},11:00 AM,Oncology,,OK\n", "in/private name.csv")
+    rig.upload(export([1]) + f"A-2,p-2,{DAY},11:00 AM,Oncology,,,OK\n", "in/private name.csv")
     rig.tick()
     rig.tick()
     [report] = rig.reports()
     assert (report["file"], report["refusal"]) == ("in/private name.csv", None)
     assert (report["counts"]["created"], report["counts"]["rejected"]) == (1, 1)
-    assert [(r["row"], r["column"]) for r in report["rejected_rows"]] == [(3, "Site")]
+    assert [(r["row"], r["appointment"], r["column"]) for r in report["rejected_rows"]] == [
+        (3, "A-2", "Site")
+    ]
     assert rig.alarmed == [{"RejectedRows": 1, "RefusedFiles": 0}]
     assert "Oncology" not in str(report)
     assert "private" not in str(rig.clock.logged)

@@ -41,7 +41,11 @@ def test_other_content_under_an_id_is_refused(clinic, other):
         ({"send_at": "2027-03-01T09.30"}, "send_at", "time of day"),
         ({"send_at": "2027-03-01"}, "send_at", "time of day"),
         ({"send_at": "0001-01-01T00:00+14:00"}, "send_at", "years"),
-        ({"expires_at": "2027-03-01T14:00Z"}, "expires_at", "after send_at"),
+        (
+            {"send_at": "2027-03-01T15:00Z", "expires_at": "2027-03-01T14:00Z"},
+            "expires_at",
+            "after send_at",
+        ),
         ({"sendAt": "2027-03-01T09:00"}, "sendat", "not a known key"),
         ({"data": "Jo Doe"}, "data", "dictionary"),
         ({"data": {"note": "Jo Doe" * 1000}}, "data", "4096"),

@@ -214,7 +214,8 @@ def test_erasure_leaves_hashes_and_a_sibling_and_holds_against_imports(clinic):
     receipt(clinic, DeliveryStatus.DELIVERED)
     assert person(clinic, "ann", email="ann@example.com") == "stale"
     again = [clinic.record("new", recipient="ann"), clinic.record("gone", recipient="ann-2")]
-    assert clinic.call("import", records=again)["stale"] == 2
+    taken = clinic.call("import", records=again)
+    assert (taken["rejected"], taken["stale"]) == (1, 1)
     clinic.wait(900)
     table = msgspec.json.encode(clinic.store.dump()).decode()
     assert not [w for w in ('"ann"', "Ann@", "oncology", "biopsy", "pending") if w in table]

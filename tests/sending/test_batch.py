@@ -15,7 +15,7 @@ def gaps(calls):
 
 @pytest.mark.parametrize("rate", [0.2, 3, 40, 900])
 def test_the_ceiling_is_used_and_kept(open_clinic, rate):
-    clinic = open_clinic(rate=rate, concurrency=max(16, int(rate / 4)))
+    clinic = open_clinic(rate=rate, concurrency=max(16, int(rate / 4)) if rate > 1 else None)
     count = int(max(40, min(12 * rate, 4000)))
     clinic.add(*numbered(count), due_in=20)
     assert clinic.run_until(lambda: len(clinic.sms.deliveries) == count, 600)

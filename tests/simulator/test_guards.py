@@ -1,28 +1,39 @@
-"""The checks bite: with any one guard taken out of the source, some seed breaks a promise."""
+"""The checks bite: with one guard taken out of the source, or one fault put in, a seed fails."""
 
 import inspect
+import json
+import os
 import textwrap
+from pathlib import Path
 
 import pytest
 
-from duebell.domain import pacer, transitions
+from duebell.content.variables import variables_for
+from duebell.domain import pacer, plans, schedule, transitions
 from duebell.domain.queue_message import QueueMessage
+from duebell.domain.recipient import Recipient
+from duebell.intake import planner, recipients
 from duebell.intake.reminders import ReminderInserts
-from duebell.intake.sources import SourceUpserts
+from duebell.sending import eligibility
 from duebell.sending.attempt import Attempts
+from duebell.sending.caps import check_caps
 from duebell.sending.eligibility import check_eligibility
+from duebell.sending.message import build_message
 from duebell.sending.pacing import Pacing
 from duebell.sending.redrive import _Redriver
 from duebell_tools.simulator.faults import Faults
-from duebell_tools.simulator.promises import broken_promises
+from duebell_tools.simulator.promises import broken_in_clinic, broken_in_storm
 from duebell_tools.simulator.store import MemoryStore
 
 pytestmark = pytest.mark.slow
 
-SEEDS = range(1000)
+# Seeds that failed when they were last looked for. They only save the search: after a change to
+# the code or the simulation, renew them with DUEBELL_RECORD_SEEDS=1 and no parallel workers.
+KNOWN_SEEDS = Path(__file__).with_name("known_seeds.json")
+SEEDS = range(1500)
 
-# The guard: where it is, its text, what replaces it, and the promise that must then break.
-GUARDS = {
+# Each: the function, its text, what replaces that, and the promise that must then break.
+IN_A_STORM = {
     "the write's condition": (
         MemoryStore._check_unchanged,
         "record.etag != (current and current.etag)",
@@ -87,7 +98,7 @@ GUARDS = {
     "consent": (check_eligibility, "and consent.blocked_by", "and False", "never stale"),
     "an erased person stays out": (
         ReminderInserts.insert,
-        "batch.people[record.recipient].erased",
+        "batch.person(record.recipient).erased",
         "False",
         "dull",
     ),
@@ -95,24 +106,6 @@ GUARDS = {
         transitions.apply_receipt,
         "if news else",
         "if True else",
-        "accounted for",
-    ),
-    "the sender asks the appointment": (
-        check_eligibility,
-        "not source.has_planned(reminder.id)",
-        "False",
-        "never stale",
-    ),
-    "the later update wins": (
-        SourceUpserts._outdates,
-        "return updated_at < source.updated_at",
-        "return False",
-        "never stale",
-    ),
-    "a visit moved back is revived": (
-        transitions.replan,
-        "reminder.state is State.CANCELLED",
-        "False",
         "accounted for",
     ),
     "the sweep": (_Redriver.run, "self._sweep()", "None", "accounted for"),
@@ -123,19 +116,117 @@ GUARDS = {
     "messages hold references": (QueueMessage.about.__func__, "r.template", "r.data", "dull"),
 }
 
-# These matter within a fraction of a second, which a mix of all faults is slow to hit.
-ONLY = {"slots go stale": {"stall": 0.02}, "the deadline, after the claim": {"slow": 0.3}}
+IN_A_CLINIC = {
+    "every SMS goes to one stranger": (
+        build_message,
+        "to=address.value",
+        "to='+12025559999' if channel == 'sms' else address.value",
+        "never stale",
+    ),
+    "nothing is ever sent": (
+        transitions.needs_message,
+        "return (lost",
+        "return False and (lost",
+        "accounted for",
+    ),
+    "appointments plan no reminders": (planner.steps_of, "in timings", "in ()", "accounted for"),
+    "every step is planned twice": (
+        planner.with_plan,
+        "ids = {",
+        "planned += tuple(replace(p, id=p.id + 'x') for p in planned if p.id[-1] != 'x'); ids = {",
+        "once",
+    ),
+    "deadlines fall after the visit": (
+        plans.plan,
+        "return min(start_at, max(",
+        "return 7200 + min(start_at, max(",
+        "never stale",
+    ),
+    "texts quote the wrong time": (
+        variables_for,
+        "ZoneInfo(source.timezone)",
+        "config.zone",
+        "never stale",
+    ),
+    "the sender asks the appointment": (
+        check_eligibility,
+        "not source.has_planned(reminder.id)",
+        "False",
+        "never stale",
+    ),
+    "the later update wins": (
+        schedule.is_outdated,
+        "return updated_at < source.updated_at",
+        "return False",
+        "never stale",
+    ),
+    "a visit moved back is revived": (
+        transitions.replan,
+        "reminder.state is State.CANCELLED",
+        "False",
+        "accounted for",
+    ),
+    "a cancel outlasts the export": (
+        schedule.book,
+        "hold=None,",
+        "hold=None, override=None,",
+        "never stale",
+    ),
+    "an unreadable row holds its visit": (schedule.hold, "if is_news", "if False", "never stale"),
+    "a snapshot stops what it lacks": (
+        schedule.mark_missing,
+        "if newer or",
+        "if True or",
+        "never stale",
+    ),
+    "the newest phone wins": (
+        recipients._is_outdated,
+        "return older or",
+        "return False and",
+        "never stale",
+    ),
+    "a death stops everything": (
+        Recipient.refuses,
+        "self.erased or self.deceased",
+        "self.erased",
+        "never stale",
+    ),
+    "quiet hours": (
+        eligibility._deliver_by,
+        "if quiet.cover(now, zone)",
+        "if False",
+        "never stale",
+    ),
+    "daily limits": (check_caps, "reminder.drill or", "True or", "polite"),
+}
+GUARDS = {name: (broken_in_storm, *guard) for name, guard in IN_A_STORM.items()}
+GUARDS |= {name: (broken_in_clinic, *guard) for name, guard in IN_A_CLINIC.items()}
+
+# These matter within a moment, which a mix of all faults is slow to hit.
+ONLY = {
+    "slots go stale": {"stall": 0.02},
+    "the deadline, after the claim": {"slow": 0.3},
+    "the sender asks the appointment": {"crash": 0.03, "tick_missed": 0.5},
+}
 
 
 @pytest.mark.parametrize("guard", GUARDS)
 def test_a_seed_fails_without(guard, monkeypatch):
-    function, text, replacement, promise = GUARDS[guard]
+    simulate, function, text, replacement, promise = GUARDS[guard]
     source = textwrap.dedent(inspect.getsource(function)).removeprefix("@classmethod\n")
     assert text in source
-    scope = {}
+    scope, known = {}, json.loads(KNOWN_SEEDS.read_text())
     exec(source.replace(text, replacement), function.__globals__, scope)
-    monkeypatch.setattr(function, "__code__", scope[function.__name__].__code__)
-    days = (
-        broken_promises(seed, Faults(**ONLY[guard]) if guard in ONLY else None) for seed in SEEDS
-    )
-    assert any(f": {promise}: " in breach for breaches in days for breach in breaches)
+
+    def breaks(seed):
+        faults = Faults(**ONLY[guard]) if guard in ONLY else None
+        return any(f": {promise}: " in breach for breach in simulate(seed, faults))
+
+    with monkeypatch.context() as patched:
+        patched.setattr(function, "__code__", scope[function.__name__].__code__)
+        seed = next(filter(breaks, [known.get(guard, 0), *SEEDS]), None)
+    assert seed is not None
+    assert not breaks(seed)  # so it is the change that broke it
+    if os.environ.get("DUEBELL_RECORD_SEEDS"):
+        known = {name: known.get(name, 0) for name in GUARDS} | {guard: seed}
+        KNOWN_SEEDS.write_text(json.dumps(known, indent=2) + "\n")

@@ -1,21 +1,23 @@
 import pytest
 
-from duebell_tools.simulator.chaos import BadDay
+from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.promises import broken_promises
+from duebell_tools.simulator.storm.model import Storm
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("seed", range(200))
-def test_a_bad_day_breaks_no_promise(seed):
+def test_a_seed_breaks_no_promise(seed):
     assert broken_promises(seed) == []
 
 
-def test_a_seed_replays_exactly():
+@pytest.mark.parametrize("simulation", [Storm, ModelClinic])
+def test_a_seed_replays_exactly(simulation):
     def story(seed):
-        day = BadDay(seed)
-        day.live()
-        calls = [(c.id, c.arrived_at) for v in day.cloud.vendors.values() for c in v.calls]
-        return calls, day.diary.public_text, day.cloud.usage
+        run = simulation(seed)
+        run.live()
+        calls = [(c.id, c.arrived_at) for v in run.cloud.vendors.values() for c in v.calls]
+        return calls, run.cloud.usage
 
     assert story(7) == story(7) != story(8)

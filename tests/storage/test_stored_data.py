@@ -1,6 +1,7 @@
 """What an earlier release stored opens whole, and its reminders are carried through."""
 
 import json
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,11 @@ import pytest
 
 from duebell import table
 from duebell.aws.items import from_item, to_item
+from duebell.config.model import Plan
+from duebell.domain.exports import Version
+from duebell.domain.plans import Step
+from duebell.domain.provider import Content
+from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Source
 from duebell_tools.restore import restore_missing
@@ -32,14 +38,26 @@ def holds(new, old):
     return float(new["N"]) == float(value) if kind == "N" else new == old
 
 
+def assert_whole(record, item):
+    rewritten, old = to_item(record), dict(item)
+    if old.pop("format") == {"N": "1"}:
+        if isinstance(record, Source):
+            assert (record.state, record.updated_at) == (
+                old.pop("status")["S"],
+                float(old.pop("updated_at")["N"]),
+            )
+            del old["fingerprint"]  # it was derived from the rest
+        if isinstance(record, Recipient):
+            assert record.versions.get("phone", Version()).as_of == float(old.pop("as_of")["N"])
+    for name, value in old.items():
+        assert holds(rewritten[RENAMED.get(name, name)], value), name
+
+
 def load(path, store):
     head, *items = map(json.loads, path.read_text().splitlines())
     for item in items:
         record = from_item(table.parse_primary_key(item["pk"]["S"])[0], item)
-        rewritten = to_item(record)
-        for name, value in item.items():
-            derived = name == "format" or (name == "fingerprint" and isinstance(record, Source))
-            assert derived or holds(rewritten[RENAMED.get(name, name)], value), name
+        assert_whole(record, item)
         store.put(replace(record, etag=None))
     return head
 
@@ -64,7 +82,7 @@ def test_it_is_carried_through_to_the_end(path):
         assert clinic.states() == {"sent": 7, "unknown": 1, "suppressed": 1}
         assert [reply["text"] for reply in clinic.call("replies")["replies"]] == ["running late"]
         again = clinic.record("new", recipient="erased", **ROOM)
-        assert clinic.call("import", records=[again])["stale"] == 1
+        assert clinic.call("import", records=[again])["rejections"][0]["field"] == "recipient"
 
 
 def test_a_restore_sends_nothing_that_may_have_gone_since_the_backup():
@@ -80,3 +98,25 @@ def test_a_restore_sends_nothing_that_may_have_gone_since_the_backup():
             r.id.partition(".")[0] for r in clinic.store.all(Reminder) if r.state == "unknown"
         ]
         assert sorted(unknown) == ["dead", "later", "queued", "s", "unknown"]
+
+
+def test_a_schedule_of_format_1_goes_on_as_it_was():
+    """Six visits under a plan of 2d and 3h, edited to 1d and 3h. All but "later" were told."""
+    path = Path(__file__).with_name("schedule-1.jsonl")
+    steps = tuple(Step(before=each, channels=("sms",), template="visit") for each in ("1d", "3h"))
+    templates = {"visit": {"": {"sms": Content("{{ start_time }}")}}}
+    config = CONFIG | {"plans": {"default": Plan(steps=steps)}, "templates": templates}
+    with Clinic(config=config, start_at=began_at(path), for_days=True) as clinic:
+        load(path, clinic.store)
+        ids = ["told", "moved", "held", "vanished", "cancelled", "later"]
+        states = ["booked", "booked", "held", "cancelled", "cancelled", "booked"]
+        assert [clinic.call("show", id=id)["state"] for id in ids] == states
+        again = [
+            {"kind": "appointment", "id": id, "recipient": f"p-{id}", "start": "2027-03-02T14:00"}
+            for id in ("told", "held", "vanished")
+        ]
+        taken = clinic.call("import", records=again)
+        assert (taken["unchanged"], taken["updated"]) == (1, 2)
+        clinic.wait(26 * 3600 + 60)
+        sent = Counter(call.id.partition(".")[0] for call in clinic.sms.calls)
+        assert sent == {"told": 1, "moved": 2, "held": 2, "vanished": 2}

@@ -13,7 +13,7 @@ from tests.support.builders import ACCEPTED
 
 
 class Clinic(Cloud):
-    def __init__(self, *, quota=None, start_at=START_AT, config=None, **settings):
+    def __init__(self, *, quota=None, start_at=START_AT, config=None, for_days=False, **settings):
         channel = ChannelConfig(**{"provider": "webhook", "rate": 10} | settings)
         defaults = {"name": "test", "region": "us-east-1", "timezone": "America/New_York"}
         channels = {"sms": channel, "email": channel}
@@ -22,7 +22,9 @@ class Clinic(Cloud):
             for name in channels
         }
         config = Config(**defaults | {"channels": channels} | (config or {}))
-        super().__init__(config, vendors, start_at=start_at, senders_a_second=1000)
+        super().__init__(
+            config, vendors, start_at=start_at, senders_a_second=1000, skip_idle_ticks=for_days
+        )
         self.sms = vendors["sms"]
 
     def record(self, id, *, due_in=0, life=None, **more):

@@ -24,3 +24,25 @@ def test_the_version_is_in_the_changelog():
     version = metadata.version("duebell")
     assert CliRunner().invoke(app, ["--version"]).stdout == f"duebell {version}\n"
     assert f"## {version}" in (ROOT / "CHANGELOG.md").read_text()
+
+
+EXPORT = """Schedule report
+Ref;Acct;Who;Born;On;At;Dept;Code;Visit Type;Tel 1;Plan;No Txt Msgs Opt Out
+71;0042;Doe, Jo;1/2/1980;3/4/2037;9:00 AM;Hill "Endo";SCH;EGD;312-555-0110;Acme PPO;N
+72;0043;Roe, Al;5/6/1975;3/4/2037;9:30 AM;Main St;CXL;New;312-555-0111;Acme PPO;N
+73;0044;Poe, Ed;7/8/1990;3/5/2037;2:00 PM;Main St;SCH;New;312-555-0112;Acme HMO;Y
+"""
+
+
+def test_init_drafts_settings_that_read_the_export_and_name_no_patient(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("export.csv").write_text(EXPORT.replace("Born", "Birth"))
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    settings = Path("duebell.toml").read_text()
+    assert 'date = "On"  # a guess' in settings
+    assert not [word for word in ("Doe", "0042", "555-0110") if word in settings]
+    done = CliRunner().invoke(app, ["preview", "export.csv", "--json"])
+    told = {
+        (r["recipient"], r["to"]) for r in map(json.loads, done.stdout.splitlines()) if "to" in r
+    }
+    assert (done.exit_code, told) == (0, {("0042", "+13125550110")})

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
@@ -44,6 +45,7 @@ def test_an_export_shows_address_text_and_segments_and_its_bad_row(preview):
     )
     assert line.pop("id").startswith("007.")
     assert line == {
+        "appointment": "007",
         "recipient": "p-1",
         "channel": "sms",
         "template": "visit",
@@ -61,3 +63,32 @@ def test_an_endless_series_is_shown_up_to_a_point(preview, words, count):
     series = {"kind": "series", "id": "s", "recipient": "p", "channel": "push", "template": "dose"}
     series |= {"start": "2027-03-01T12:00", "rrule": "FREQ=DAILY"}
     assert len(preview(json.dumps(series), *words)[1]) == count
+
+
+def test_for_people_it_gives_columns_local_times_totals_and_each_cause_once(tmp_path):
+    (config := tmp_path / "duebell.toml").write_text(CONFIG)
+    rows = ["Appt #,recipient,start,location,phone,Room,Payer"]
+    rows += [
+        "1,p-1,2027-03-03 14:30,north,202-555-0143,salón 4 in the annex behind the large car park,A"
+    ]
+    rows += [
+        "2,p-2,2027-03-03 14:30,north,,4,A",
+        *(f"x{n},q{n},2027-03-03 14:30,south,,4,A" for n in range(300)),
+    ]
+    words = ["preview", "-", "--config", str(config), "--now", "2027-03-01T09:00"]
+    done = CliRunner().invoke(app, words, input="\n".join(rows))
+    assert re.search(r"Appt # +appointment", done.stdout)
+    for said in (
+        "Left out: Payer.",
+        "Wed 2027-03-03 11:30 MST",
+        "NO ADDRESS",
+        "302 rows, 300 rejected",
+    ):
+        assert said in done.stdout
+    assert (
+        "2 segments each, because a segment holds only 70 characters once the text has ó"
+        in done.stdout
+    )
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("-: rows 4, 5, 6 and 297 more: location: ")
+    assert line.endswith("(appointments x0, x1, x2 and 297 more)")

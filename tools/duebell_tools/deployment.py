@@ -51,7 +51,7 @@ class Deployment:
             raise CommandError(f"cannot invoke {function}: {error}") from None
         if "FunctionError" in reply:
             raise CommandError(f"{function} failed, see its log: {result.get('errorMessage')}")
-        if isinstance(result.get("error"), str):
+        if isinstance(result, dict) and isinstance(result.get("error"), str):
             raise CommandError(result["error"])
         adapter: TypeAdapter[T] = TypeAdapter(get_type_hints(operation.run)["return"])
         return adapter.validate_python(result)

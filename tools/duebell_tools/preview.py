@@ -1,21 +1,47 @@
 """Shows what an import would schedule, by running the real one on a table in memory."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
 from duebell.content.sms import segments
+from duebell.domain.provider import Content
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
-from duebell.domain.source import Series
+from duebell.domain.source import Appointment, Series
 from duebell.intake import planner
 from duebell.intake.reconcile import reconcile
 from duebell.operations.dispatcher import Dispatcher
-from duebell.queries import source_of
+from duebell.queries import read_recipient, source_of
+from duebell.sending.eligibility import Stop, check_eligibility
 from duebell.sending.message import render_reminder
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreviewLine:
+    reminder: Reminder  # on the channel that would really be used
+    appointment: str
+    zone: ZoneInfo  # the patient's
+    to: str
+    blocked: str  # why nothing would go
+    content: Content | None
+
+    @property
+    def segments(self) -> int:
+        return segments(self.content.text) if self.content and self.reminder.channel == "sms" else 0
+
+    def as_json(self) -> dict[str, object]:
+        r = self.reminder
+        line = {"id": r.id, "recipient": r.recipient, "channel": r.channel, "template": r.template}
+        line |= {"send_at": utc(r.send_at), "expires_at": utc(r.expires_at)}
+        known = {"appointment": self.appointment, "to": self.to, "blocked": self.blocked}
+        more = known | (vars(self.content) if self.content else {}) | {"segments": self.segments}
+        return line | {name: value for name, value in more.items() if value}
 
 
 class Preview:
@@ -23,10 +49,17 @@ class Preview:
         self._store, self._deps = store, offline(config, StillRuntime(now), store)
         self.call = Dispatcher(self._deps, "act")
 
-    def reminders(self, until: float | None, series_until: float) -> Iterator[dict[str, object]]:
+    def appointments(self) -> Counter[str]:
+        """By state, or "past"."""
+        visits, now = self._store.all(Appointment), self._deps.runtime.now()
+        return Counter(
+            "past" if v.state == "booked" and v.start_at <= now else v.state for v in visits
+        )
+
+    def reminders(self, until: float | None, series_until: float) -> Iterator[PreviewLine]:
         deps = self._deps
         for series in self._store.all(Series):
-            if series.status == "booked":
+            if series.state == "booked":
                 longer = planner.extended(series, deps.runtime.now(), until or series_until)
                 reconcile(deps, self._store.put(longer))
         for reminder in sorted(self._store.all(Reminder), key=lambda r: (r.send_at, r.id)):
@@ -34,29 +67,25 @@ class Preview:
             if reminder.work_list and reminder.send_at <= (last_at or reminder.send_at):
                 yield self._describe(reminder)
 
-    def _describe(self, reminder: Reminder) -> dict[str, object]:
-        config = self._deps.config
-        person = self._store.peek(Recipient, reminder.recipient_key) or Recipient(id="")
-        reachable = (
-            channel
-            for channel in (reminder.channel, *reminder.fallbacks)
-            if channel in person.addresses or config.channels[channel].provider == "webhook"
+    def _describe(self, planned: Reminder) -> PreviewLine:
+        config, source = self._deps.config, source_of(self._store, planned)
+        person = read_recipient(self._store, planned.recipient_key)
+        tries = [replace(planned, channel=each) for each in (planned.channel, *planned.fallbacks)]
+        blocks = [self._why_not(each, person) for each in tries]
+        # Where nothing would go, any other reason says more than a missing address.
+        best = min(range(len(tries)), key=lambda n: (bool(blocks[n]), blocks[n] == "no-address"))
+        reminder, address = tries[best], person.addresses.get(tries[best].channel)
+        return PreviewLine(
+            reminder=reminder,
+            appointment=source.id if isinstance(source, Appointment) else "",
+            zone=ZoneInfo(person.timezone or (source.timezone if source else config.timezone)),
+            to=address.value if address and not blocks[best] else "",
+            blocked=blocks[best],
+            content=render_reminder(config, reminder, source, person, "https://…/unsubscribe"),
         )
-        reminder = replace(reminder, channel=next(reachable, reminder.channel))
-        line: dict[str, object] = {
-            "id": reminder.id,
-            "recipient": reminder.recipient,
-            "channel": reminder.channel,
-            "template": reminder.template,
-            "send_at": utc(reminder.send_at),
-            "expires_at": utc(reminder.expires_at),
-        }
-        if address := person.addresses.get(reminder.channel):
-            line["to"] = address.value
-        source = source_of(self._store, reminder)
-        if content := render_reminder(
-            config, reminder, source, person.language, "https://…/unsubscribe"
-        ):
-            line |= {part: text for part, text in vars(content).items() if text}
-            line |= {"segments": segments(content.text)} if reminder.channel == "sms" else {}
-        return line
+
+    def _why_not(self, reminder: Reminder, person: Recipient) -> str:
+        if isinstance(verdict := check_eligibility(self._deps, reminder), Stop):
+            return verdict.reason
+        has_own_addresses = self._deps.config.channels[reminder.channel].provider == "webhook"
+        return "" if has_own_addresses or reminder.channel in person.addresses else "no-address"

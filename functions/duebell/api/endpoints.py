@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, create_model
 from duebell.api.http import HttpError
 from duebell.config.validation import FieldError
 from duebell.domain.limits import MAX_RECORDS
+from duebell.intake.batch import ERASED, Rejection
 from duebell.intake.records import (
     MODELS,
     AppointmentRecord,
@@ -18,7 +19,6 @@ from duebell.intake.records import (
     ReminderRecord,
     SeriesRecord,
 )
-from duebell.intake.upserts import Rejection
 from duebell.operations.base import Operation, Refusal
 from duebell.operations.dispatcher import Dispatcher
 from duebell.operations.people import (
@@ -46,8 +46,10 @@ class BatchResult:
     updated: int
     unchanged: int
     stale: int
+    expired: int
     rejected: int
     rejections: list[Rejection]
+    warnings: list[Rejection]
 
 
 def _relay(operation: type[Operation[Any]], call: Dispatcher, fields: Fields) -> Answer:
@@ -60,7 +62,7 @@ def _about_recipient(operation: type[Operation[Any]], call: Dispatcher, fields: 
 
 
 def _cancel(kind: str, call: Dispatcher, fields: Fields) -> Answer:
-    return _relay(Cancel, call, fields | {"kind": kind})
+    return _relay(Cancel, call, fields | {"kind": kind, "by_api": True})
 
 
 def _show(kind: str, call: Dispatcher, fields: Fields) -> Answer:
@@ -74,21 +76,21 @@ def _put(kind: str, call: Dispatcher, fields: Fields) -> Answer:
     for key, value in fields["body"].items():
         if (name := key.strip().lower()) in named and str(value) != named[name]:
             raise _invalid([FieldError(name, "must be as in the path, or left out")])
-    taken = call(Import(records=[fields["body"] | named]))
+    taken = call(Import(records=[fields["body"] | named], direct=True))
     if errors := [FieldError(each.field, each.cause) for each in taken.rejections]:
-        if errors[0].field == "id":  # it is well formed, so another reminder has it
-            raise Refusal(f"id: {errors[0].cause}")
+        if errors[0].field == "id" or errors[0] == ERASED:  # the record itself is well formed
+            raise Refusal(": ".join(errors[0]))
         raise _invalid(errors)
     if taken.stale:
         raise Refusal("a later version is already here, or its recipient or id was erased")
     _, view = _show(kind, call, {"id": fields["id"]})
-    return HTTPStatus.CREATED if taken.created else HTTPStatus.OK, view
+    return HTTPStatus.CREATED if taken.created or taken.expired else HTTPStatus.OK, view
 
 
 def _batch(call: Dispatcher, fields: Fields) -> Answer:
     r = call.run(Import, fields)
-    counts = r.created, r.updated, r.unchanged, r.stale, r.rejected
-    return HTTPStatus.OK, BatchResult(*counts, r.rejections)
+    counts = r.created, r.updated, r.unchanged, r.stale, r.expired, r.rejected
+    return HTTPStatus.OK, BatchResult(*counts, r.rejections, r.warnings)
 
 
 def _invalid(errors: list[FieldError]) -> HttpError:
@@ -177,7 +179,7 @@ ENDPOINTS = (
         "Take in records of any kind. A bad one costs no good one",
         _batch,
         BatchResult,
-        body=_part("Batch", Import, "unreadable", records=(_Records, ...)),
+        body=_part("Batch", Import, "file", "direct", records=(_Records, ...)),
     ),
     Endpoint(
         "GET",

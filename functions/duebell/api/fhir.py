@@ -12,8 +12,9 @@ from duebell.api.http import HttpError, json_object, resolver, respond
 from duebell.config.validation import FieldError
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.metrics import Metric
+from duebell.intake.export import Export
 from duebell.intake.formats.fhir import fhir_rows
-from duebell.intake.importer import Importer, RejectedRow
+from duebell.intake.importer import Importer, RowProblem
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import Dependencies, Secret
 
@@ -56,18 +57,18 @@ def _take(deps: Dependencies, resource: object) -> Response[str]:
     if len(rows) > MAX_RECORDS:
         detail = f"the bundle has more than {MAX_RECORDS} entries; use the drop bucket"
         raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
-    rejected: list[RejectedRow] = []
+    problems: list[RowProblem] = []
     importer = Importer(
         call=Dispatcher(deps, "act", by="fhir-webhook"),
-        on_rejected=rejected.append,
-        as_of=deps.runtime.now(),
+        export=Export(rows, deps.config, deps.runtime.now(), as_of=None),
+        on_problem=problems.append,
     )
-    list(importer.import_rows(rows))
+    list(importer.import_rows())
     counts = importer.progress.counts
-    if rejected:
+    if rejected := [problem for problem in problems if problem.rejected]:
         # The caller is a machine, and may tell nobody.
         deps.runtime.emit(None, {Metric.REJECTED_ROWS: counts["rejected"]})
-        errors = [FieldError(f"{r.number}.{r.column}".rstrip("."), r.cause) for r in rejected]
+        errors = [FieldError(f"{r.row}.{r.column}".rstrip("."), r.cause) for r in rejected]
         detail = f"{counts['rejected']} of {len(rows)} entries were not taken; any others were"
         raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, detail, errors=errors)
     return respond(HTTPStatus.OK, counts)

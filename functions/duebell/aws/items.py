@@ -8,7 +8,9 @@ import msgspec
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 
 from duebell import table
+from duebell.domain.recipient import Recipient
 from duebell.domain.record import Record
+from duebell.domain.source import Source
 from duebell.ports import R
 
 FORMAT = 2
@@ -48,10 +50,20 @@ def from_item(kind: type[R], item: Item) -> R:
     if fields["format"] > FORMAT:
         raise NewerFormat(f"{fields['pk']} has format {fields['format']}; this is {FORMAT}")
     if fields["format"] == 1:
-        fields = _from_format_1(fields)
+        fields = _from_format_1(kind, fields)
     return msgspec.json.decode(_to_json(fields), type=kind)
 
 
-def _from_format_1(fields: Item) -> Item:
+def _from_format_1(kind: type[Record], fields: Item) -> Item:
     """An item is migrated as it is read, and stored in the new format at its next write."""
-    return {_RENAMED_IN_2.get(name, name): value for name, value in fields.items()}
+    fields = {_RENAMED_IN_2.get(name, name): value for name, value in fields.items()}
+    if kind is Recipient and fields["as_of"]:
+        details = ("phone", "email", "push_token", "language", "timezone")
+        fields["versions"] = dict.fromkeys(details, (fields["as_of"], 0))
+    if issubclass(kind, Source):  # its one `status` stood for three facts
+        fields["version"] = version = (fields["updated_at"], 0)
+        if fields["status"] == "held":
+            fields |= {"status": "booked", "hold": {"version": version}}
+        elif fields["vanished_at"]:
+            fields["status"] = "booked"
+    return fields

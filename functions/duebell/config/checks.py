@@ -1,12 +1,12 @@
 """What duebell.toml must hold to, beyond its keys and their types."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from urllib.parse import urlsplit
 
 import phonenumbers
 
-from duebell.config.model import ChannelConfig, Config
+from duebell.config.model import ChannelConfig, Config, plain
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_variables
 from duebell.domain import addresses
@@ -56,14 +56,42 @@ def _check_schedule(config: Config) -> Iterator[FieldError]:
         for n, step in enumerate(plan.steps):
             for key, cause in _check_step(config, step):
                 yield FieldError(f"plans.{name}.steps.{n}.{key}", cause)
-    for name in sorted(config.import_.columns.keys() - COLUMNS - template_variables(config)):
-        yield FieldError(
-            f"import.columns.{name}", "is neither a column of ours nor used by a template"
-        )
+    yield from _check_import(config)
     if config.fhir.secret is not None and not _SECRET_NAME.fullmatch(config.fhir.secret):
         yield FieldError("fhir.secret", "must be a name in Secrets Manager, such as duebell/fhir")
     if config.import_.expect_every:
         yield from _fault_in("import.expect_every", parse_duration, config.import_.expect_every)
+
+
+def _check_import(config: Config) -> Iterator[FieldError]:
+    given = config.import_
+    for name in sorted(given.columns.keys() - COLUMNS - template_variables(config)):
+        yield FieldError(
+            f"import.columns.{name}", "is neither a column of ours nor used by a template"
+        )
+    for name in given.columns:
+        headers = given.headers_of(name)
+        if not headers or (len(headers) > 1 and name not in ("phone", "email")):
+            yield FieldError(
+                f"import.columns.{name}", "must be one header; phone and email take a list"
+            )
+        if {*map(plain, headers)} & {*map(plain, given.ignore)}:
+            yield FieldError(f"import.columns.{name}", "is under import.ignore as well")
+    if "appointment" not in given.key and len(set(given.key)) < 2:
+        yield FieldError("import.key", "must have appointment, or both recipient and start")
+    for name in sorted(given.plans.keys() - config.plans.keys()):
+        yield FieldError(f"import.plans.{name}", f"there is no [plans.{name}]")
+    places = {key: (key, at.name or key, *at.aliases) for key, at in config.locations.items()}
+    yield from _check_distinct("locations", places)
+    yield from _check_distinct("import.plans", given.plans)
+    yield from _check_distinct("import.statuses", {str(k): v for k, v in given.statuses.items()})
+
+
+def _check_distinct(table: str, words: Mapping[str, Iterable[str]]) -> Iterator[FieldError]:
+    owners: dict[str, str] = {}
+    for key, word in ((key, word) for key, each in words.items() for word in each):
+        if (other := owners.setdefault(plain(word), key)) != key:
+            yield FieldError(f"{table}.{key}", f'has "{word}", which stands for {other} as well')
 
 
 def _check_going_live(config: Config) -> Iterator[FieldError]:

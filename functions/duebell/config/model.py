@@ -1,6 +1,7 @@
 """What duebell.toml says. `loading` checks it at synth; the functions then trust it."""
 
 import math
+import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal
@@ -10,12 +11,18 @@ from duebell.domain.addresses import Channel
 from duebell.domain.plans import Step
 from duebell.domain.provider import Content
 from duebell.domain.quiet_hours import QuietHours
+from duebell.domain.source import SourceStatus
 from duebell.providers.vendors import VENDORS, Vendor
 
 BUNDLED_AS = "duebell.json"  # the checked config, at the root of the Lambda bundle
 
 # For pydantic: it lets `from_` be written as `from`.
 KEYWORD_ALIASES = {"alias_generator": lambda name: name.rstrip("_")}
+
+
+def plain(name: str) -> str:
+    """The same whatever its letter case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +59,7 @@ class ChannelConfig:
 @dataclass(frozen=True, kw_only=True)
 class Location:
     name: str | None = None
+    aliases: tuple[str, ...] = ()  # what else exports call it
     timezone: str | None = None
     address: str | None = None
     phone: str | None = None
@@ -65,11 +73,19 @@ class Plan:
 
 @dataclass(frozen=True, kw_only=True)
 class ImportConfig:
-    columns: dict[str, str] = field(default_factory=dict)  # our name: the export's header
-    statuses: dict[Literal["booked", "cancelled"], tuple[str, ...]] = field(default_factory=dict)
+    # Our name, and the export's header. For an address, several: the first usable one counts.
+    columns: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
+    ignore: tuple[str, ...] = ()  # headers
+    key: tuple[Literal["appointment", "recipient", "start"], ...] = ("appointment",)
+    statuses: dict[SourceStatus, tuple[str, ...]] = field(default_factory=dict)
+    plans: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the types that get each
     # For files put in the drop bucket:
     snapshot: bool = False
     expect_every: str | None = None  # a duration; a longer silence raises an alarm
+
+    def headers_of(self, name: str) -> tuple[str, ...]:
+        given = self.columns.get(name, ())
+        return (given,) if isinstance(given, str) else given
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,6 +155,17 @@ class Config:
     @cached_property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @cached_property
+    def location_keys(self) -> dict[str, str]:
+        """By every `plain` spelling: its key, its name and its aliases."""
+        places = self.locations.items()
+        named = {plain(n): key for key, each in places for n in (each.name or key, *each.aliases)}
+        return named | {plain(key): key for key in self.locations}
+
+    @cached_property
+    def plans_by_type(self) -> dict[str, str]:
+        return {plain(each): plan for plan, types in self.import_.plans.items() for each in types}
 
     @cached_property
     def quiet(self) -> QuietHours | None:

@@ -10,8 +10,13 @@ _GSM_ESCAPED = frozenset("\f^{}\\[~]|€")
 MAX_SEGMENTS = 9  # both vendors take at least this many
 
 
+def beyond_gsm(text: str) -> list[str]:
+    """The characters that cut a segment from 160 to 70."""
+    return sorted(set(text) - _GSM - _GSM_ESCAPED)
+
+
 def segments(text: str) -> int:
-    if _GSM.issuperset(set(text) - _GSM_ESCAPED):
+    if not beyond_gsm(text):
         widths, alone, split = [1 + (char in _GSM_ESCAPED) for char in text], 160, 153
     else:  # UCS-2
         widths, alone, split = [1 + (ord(char) > 0xFFFF) for char in text], 70, 67

@@ -63,6 +63,7 @@ def template_error(
     return None
 
 
+@cache
 def variables_of(template: Content) -> set[str]:
     """Raises TemplateError unless it compiles."""
     from jinja2 import TemplateSyntaxError, meta

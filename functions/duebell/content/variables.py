@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, Location
+from duebell.domain.recipient import Recipient
 from duebell.domain.source import Appointment, Source
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ class _Place(dict[str, str]):
         return self["name"]
 
 
+def name_variables(person: Recipient) -> dict[str, object]:
+    return {"name": person.name, **person.names} if person.names else {}
+
+
 def variables_for(config: Config, source: Source, at: float, language: str) -> dict[str, object]:
     from babel.dates import format_date, format_time  # only a sender of texts needs it
 
@@ -33,6 +38,9 @@ def variables_for(config: Config, source: Source, at: float, language: str) -> d
         "start_date": format_date(start, "full", locale=locale).translate(_PLAIN_SPACES),
         "start_time": format_time(start, "short", locale=locale).translate(_PLAIN_SPACES),
     }
+    if isinstance(source, Appointment):
+        known = {"type": source.type, "clinician": source.clinician}
+        variables = {name: value for name, value in known.items() if value} | variables
     if isinstance(source, Appointment) and source.location:
         place = config.locations.get(source.location, Location())
         named = {

@@ -8,6 +8,18 @@ CHANNELS: tuple[Channel, ...] = get_args(Channel)
 
 
 _EMAIL = re.compile(r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*", re.ASCII)
+ROUNDED = "was rounded by a spreadsheet; format the column as text and export again"
+
+# Whose phone it is. Any other remark, such as "old", may mean that it must not be used.
+_WHOSE = (
+    "cell|mobile|home|c|m|h|self|mom|mum|mother|dad|father|parent|guardian|wife|husband|spouse"
+    "|partner|son|daughter|sister|brother|grandma|grandpa|caregiver|carer|madre|padre"
+)
+_LABEL = re.compile(
+    rf"(?i)^\(?(?:{_WHOSE})\)?[:\s]+|\s*[-(\s]\s*(?:{_WHOSE})(?:'s)?(?: cell| phone)?\)?$"
+)
+# What staff type to get past a required field. Somebody owns these mailboxes.
+_PLACEHOLDER = re.compile(r"(?i)no|none|na|n/a|no[._-]?e?mail|unknown|declined|refused")
 _DOMAIN = re.compile(r"([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)+[a-z][a-z0-9-]+")
 
 
@@ -17,8 +29,8 @@ def phone(text: str, country: str) -> str:
     from phonenumbers import PhoneNumberFormat, ValidationResult
 
     if re.fullmatch(r"\d[.,]\d*E\+?\d+", text, re.IGNORECASE):
-        raise ValueError("was rounded by a spreadsheet; format the column as text and export again")
-    text = re.sub(r"^(?:tel:|')|(?<=\d{7})\.0$", "", text)
+        raise ValueError(ROUNDED)
+    text = _LABEL.sub("", re.sub(r"^(?:tel:|')|(?<=\d{7})\.0$", "", text))
     if re.search(r"[^\W\d]", text):
         raise ValueError("must be one phone number, with no letters or extension")
     try:
@@ -28,6 +40,10 @@ def phone(text: str, country: str) -> str:
         whole = False
     if not whole or number.extension or re.search(r"[,;]|\d{7} */", text):
         raise ValueError(f"must be one whole phone number; without a +, one in {country}")
+    # Any ten digits are a possible number in North America, so there it has to be an assigned one.
+    unassigned = number.country_code == 1 and not phonenumbers.is_valid_number(number)
+    if unassigned or len(set(str(number.national_number))) == 1:
+        raise ValueError("is not a number that anybody has")
     return phonenumbers.format_number(number, PhoneNumberFormat.E164)
 
 
@@ -42,6 +58,8 @@ def email(text: str) -> str:
         domain = ""
     if not (_EMAIL.fullmatch(name) and _DOMAIN.fullmatch(domain) and len(name) <= 64):
         raise ValueError("must be one email address, such as name@example.com")
+    if _PLACEHOLDER.fullmatch(name):
+        raise ValueError("is a placeholder, not somebody's address")
     return f"{name}@{domain}"
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from duebell.domain.exports import Version
 from duebell.domain.record import Maintained, Record
 
 
@@ -21,11 +22,29 @@ class Recipient(Maintained):
     addresses: dict[str, Address] = field(default_factory=dict, repr=False)  # by channel
     language: str = ""
     timezone: str = ""
-    # By `opt-out`. It holds with no address known, and whatever address an import brings.
-    opted_out: tuple[str, ...] = ()
+    names: dict[str, str] = field(default_factory=dict, repr=False)  # name, first_name, last_name
+    # These hold with no address known, and whatever address an import brings.
+    opted_out: tuple[str, ...] = ()  # channels, by `opt-out`
+    no_consent: tuple[str, ...] = ()  # channels, by the record system's consent columns
+    deceased: bool = False
     erased: bool = False
-    as_of: float = 0  # of the import that last changed it
+    merged_into: str = ""  # the key of the record that took this one's place
+    merged_from: tuple[str, ...] = ()
+    versions: dict[str, Version] = field(default_factory=dict)  # of each detail's last change
     phones: tuple[str, ...] = ()  # the keys of the last few, whose replies an erasure must find
+
+    @property
+    def name(self) -> str:
+        parts = (self.names.get(part) for part in ("first_name", "last_name"))
+        return self.names.get("name") or " ".join(filter(None, parts))
+
+    def refuses(self, channel: str) -> str:
+        """Why nothing may go to this person on the channel, at any address."""
+        if self.erased or self.deceased:
+            return "erased" if self.erased else "deceased"
+        if channel in self.opted_out:
+            return "opted-out"
+        return "no-consent" if channel in self.no_consent else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +65,7 @@ class Tombstone(Record):
     # An appointment's slot may go to somebody else, and its story then goes on from here.
     updated_at: float = 0
     revision: int = 0
+    never_stored: bool = False  # it came after its patient was erased
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -17,6 +17,7 @@ _PART = re.compile(
     r"|BY(MINUTE|HOUR|DAY|MONTHDAY|YEARDAY|WEEKNO|MONTH|SETPOS)=[-+,A-Z\d]{1,120}",
     re.ASCII,
 )
+_UNIT_S = {"SECONDLY": 1, "MINUTELY": 60, "HOURLY": 3600, "DAILY": DAY_S, "WEEKLY": 7 * DAY_S}
 _NOT_A_RULE = "must be an RRULE, such as FREQ=DAILY;COUNT=30"
 
 
@@ -27,9 +28,12 @@ class Recurrence:
     zone: ZoneInfo
 
     def __iter__(self) -> Iterator[float]:
+        return self.after(0)
+
+    def after(self, since_at: float) -> Iterator[float]:
         """In order. A time that a clock change skips or repeats comes exactly once."""
-        until_at, last_at = self._until_at(), 0.0
-        for wall in self._walls(self.start):
+        until_at, last_at = self._until_at(), since_at
+        for wall in self._walls_near(datetime.fromtimestamp(since_at, self.zone)):
             at = wall.replace(tzinfo=self.zone).timestamp()
             if at > until_at:
                 return
@@ -44,8 +48,10 @@ class Recurrence:
         filters = [name for name in parts if name.startswith("BY")]
         if filters and parts["FREQ"] in ("SECONDLY", "MINUTELY"):
             raise ValueError(f"cannot have {filters[0]} with FREQ={parts['FREQ']}")
-        if "BYSETPOS" in parts and parts["FREQ"] in ("HOURLY", "DAILY"):
+        if "BYSETPOS" in parts and parts["FREQ"] in ("HOURLY", "DAILY", "WEEKLY"):
             raise ValueError(f"cannot have BYSETPOS with FREQ={parts['FREQ']}")
+        if "BYWEEKNO" in parts:
+            raise ValueError("cannot have BYWEEKNO, which calendar programs read differently")
         # dateutil looks for a next time until the year 9999. Calendars repeat every 28 years, so
         # the same rule, begun shortly before then, shows at once whether there ever is one.
         late_year = 9968 - (9968 - 20 - self.start.year) % 28
@@ -63,6 +69,23 @@ class Recurrence:
         )
         if any(span.total_seconds() < DAY_S for span in spans):
             raise ValueError(f"fires more than {MAX_OCCURRENCES_A_DAY} times in a day")
+
+    def _walls_near(self, moment: datetime) -> Iterable[datetime]:
+        """From a little before `moment`: an old series is not walked from its start."""
+        parts, before = self._parts(), moment.replace(tzinfo=None) - timedelta(days=2)
+        interval, count = int(parts.get("INTERVAL", 1)), int(parts.get("COUNT", 0))
+        unit_s = _UNIT_S.get(parts["FREQ"])
+        is_plain = unit_s and not any(name.startswith("BY") for name in parts)
+        if before <= self.start or (count and not is_plain):  # only walking can count those
+            return self._walls(self.start)
+        if unit_s is None:  # months or years, in steps that keep a 29 February
+            years = max(0, min(before.year, 2100) - 1 - self.start.year)
+            years -= years % (4 * interval)
+            return self._walls(self.start.replace(year=self.start.year + years))
+        period = timedelta(seconds=unit_s * interval)
+        skipped = (before - self.start) // period
+        walls = self._walls(self.start + skipped * period)
+        return islice(walls, max(0, count - skipped)) if count else walls
 
     def _walls(self, start: datetime) -> Iterable[datetime]:
         rule = ";".join(part for part in self._split() if not part.startswith("UNTIL="))

@@ -63,6 +63,7 @@ class Reminder(Record):
     fingerprint: str = ""  # a keyed hash of `data`, which is dropped as soon as it has served
     keep_until: int | None = None  # its `purge_at`, once it is finished
     drill: bool = False  # one attempt, and no quiet hours
+    any_time: bool = False  # nobody named `send_at`, so it never overrules quiet hours
     shard: int = 0
     # For one that was planned from an appointment or a series:
     source: str = ""  # its kind and id

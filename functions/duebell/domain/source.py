@@ -7,12 +7,13 @@ Writing and withdrawing them follows, and is finished by upkeep if the import di
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 from duebell.domain.addresses import Channel
+from duebell.domain.exports import Version
 from duebell.domain.record import Maintained
 
-SourceStatus = Literal["booked", "cancelled", "held"]  # held: its latest row could not be taken
+SourceStatus = Literal["booked", "cancelled", "arrived", "no-show"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,52 +26,92 @@ class PlannedReminder:
     expires_at: float
 
 
+@dataclass(frozen=True)
+class Override:
+    """Staff called it off. That holds until the record system moves or rebooks it."""
+
+    at: float
+    by_api: bool = False  # then the same caller's next PUT undoes it too
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Its latest row could not be read, and may have been a move or a cancellation."""
+
+    version: Version
+
+
 @dataclass(frozen=True, kw_only=True)
 class Source(Maintained):
-    CONTENT: ClassVar[tuple[str, ...]] = ("recipient", "start_at", "timezone")  # as imported
+    # A change of these is a move. The rest of what a record says is a detail.
+    SLOT: ClassVar[tuple[str, ...]] = ("recipient", "start_at")
+    DETAILS: ClassVar[tuple[str, ...]] = ("timezone",)
 
+    # What the record system says. All empty for a cancellation of an id that was not seen before.
     status: SourceStatus = "cancelled"
-    updated_at: float = 0
-    vanished_at: float = 0  # when a snapshot lacked it: a guess, which any later export overrules
-    # All empty for a cancellation of an id that was not seen before.
+    version: Version = Version()  # its `changed_at` is the record's own `updated_at`
     recipient: str = ""
     recipient_key: str = ""
     start_at: float = 0
     timezone: str = ""
     data: str = field(default="{}", repr=False)
+    # What stops its reminders although it is booked.
+    override: Override | None = None
+    hold: Hold | None = None
+    vanished_at: float = 0  # when a snapshot lacked it: a guess, which a later export overrules
 
     revision: int = 0  # a reminder obeys only a later one than it has already seen
     planned: tuple[PlannedReminder, ...] = ()
-    to_withdraw: tuple[str, ...] = ()  # still to be withdrawn
+    to_withdraw: tuple[str, ...] = ()
+    first_recipient: str = ""  # before a merge of two patients, which must not change any id
 
-    def says_the_same_as(self, new: Self) -> bool:
+    @property
+    def state(self) -> Literal["booked", "cancelled", "held"]:
+        if self.hold and not self.override:
+            return "held"
+        is_on = self.status == "booked" and not (self.override or self.vanished_at)
+        return "booked" if is_on else "cancelled"
+
+    @property
+    def updated_at(self) -> float:
+        return self.version.changed_at or self.version.as_of
+
+    def has_slot_of(self, other: "Source") -> bool:
+        return all(getattr(self, name) == getattr(other, name) for name in self.SLOT)
+
+    def says_the_same_as(self, new: "Source") -> bool:
         """Once it is over, its `data` has been dropped and no longer matters."""
         same_data = self.purge_at is not None or self.data == new.data
-        return same_data and all(getattr(self, name) == getattr(new, name) for name in self.CONTENT)
+        same_details = all(getattr(self, name) == getattr(new, name) for name in self.DETAILS)
+        return same_data and same_details and self.has_slot_of(new)
 
     def has_planned(self, id: str) -> bool:
         return any(planned.id == id for planned in self.planned)
 
     def reminder_id(self, *what: object) -> str:
         """The same for the same visit and step, which is why nothing is ever planned twice."""
-        digest = hashlib.sha256(repr((self.KIND, self.id, self.recipient, *what)).encode())
+        whose = self.first_recipient or self.recipient
+        digest = hashlib.sha256(repr((self.KIND, self.id, whose, *what)).encode())
         return f"{self.id[:100]}.{digest.hexdigest()[:12]}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Appointment(Source):
     KIND = "appointment"
-    CONTENT = (*Source.CONTENT, "location", "plan")
+    SLOT = (*Source.SLOT, "location")
+    DETAILS = (*Source.DETAILS, "plan", "type", "clinician")
 
     location: str = ""
-    plan: str = ""
+    plan: str = ""  # empty until a row of it has been read whole
+    type: str = field(default="", repr=False)
+    clinician: str = field(default="", repr=False)
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
 
 
 @dataclass(frozen=True, kw_only=True)
 class Series(Source):
     KIND = "series"
-    CONTENT = (*Source.CONTENT, "channel", "template", "start", "rrule")
+    SLOT = (*Source.SLOT, "channel", "template", "start", "rrule")
 
     channel: Channel = "sms"
     template: str = ""

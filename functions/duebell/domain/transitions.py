@@ -164,7 +164,8 @@ def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
     """Its source wants it as `planned`: revive or move it, if it is certainly unsent."""
     if planned.revision <= reminder.revision or reminder.withdrawn == BY_OPERATOR:
         return reminder
-    obeyed = replace(reminder, revision=planned.revision, withdrawn="")
+    whose: dict[str, Any] = {"recipient": planned.recipient, "recipient_key": planned.recipient_key}
+    obeyed = replace(reminder, revision=planned.revision, withdrawn="", **whose)
     unreachable = reminder.state is State.FAILED and not reminder.claim
     revived = reminder.state is State.CANCELLED or unreachable
     untried = reminder.state in (State.SCHEDULED, State.QUEUED) and not reminder.claim

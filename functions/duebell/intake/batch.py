@@ -1,27 +1,103 @@
-"""What the rows of one import share."""
+"""What the records of one request share."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from duebell import table
 from duebell.config.validation import FieldError
+from duebell.domain.exports import UnchangedRows, Version, short_hash
 from duebell.domain.recipient import Recipient
-from duebell.ports import Dependencies
+from duebell.domain.record import END_OF_TIME
+from duebell.intake.reconcile import wake_scheduler
+from duebell.ports import Dependencies, update
+from duebell.queries import keys_by_time, read_records, survivor_of
+from duebell.table import keep_until
 
-RecordOutcome = Literal["created", "updated", "unchanged", "stale"] | FieldError
+RecordOutcome = Literal["created", "updated", "unchanged", "stale", "expired"] | FieldError
+
+ERASED = FieldError(
+    "recipient",
+    "was erased, so nothing is stored or sent; a returning patient needs a new reference",
+)
 
 
-@dataclass
+@dataclass(frozen=True)
+class Rejection:
+    index: int  # among the records handed in
+    field: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class FileNotes:
+    """What the importer knows from having read the whole file."""
+
+    version: Version
+    unreadable: Sequence[Rejection] = ()  # what the reader had to leave out of a record
+    superseded: Sequence[int] = ()  # another row says what holds for the same id
+    maybe_ids: Sequence[str] = ()  # rows whose cells have shifted may be about these
+
+
+@dataclass(kw_only=True)
 class Batch:
     deps: Dependencies
     now: float
-    as_of: float  # the `updated_at` of a record that has none
-    catch_up: bool
-    drill: bool
+    version: Version
+    catch_up: bool = True
+    drill: bool = False
+    direct: bool = False  # one record, whose caller waits for the answer
     people: dict[str, Recipient] = field(default_factory=dict)  # by reference
+    survivors: dict[str, str] = field(default_factory=dict)  # whom each reference stands for
     due_soon: set[str] = field(default_factory=set)  # channels
+    expired: Counter[str] = field(default_factory=Counter)  # by channel
+    unchanged: set[str] = field(default_factory=set)  # as `short_hash`
+
+    def __post_init__(self) -> None:
+        store, as_of = self.deps.store, self.version.as_of
+        self._confirmed_later: set[str] = set()
+        if as_of < self.now:
+            keys = keys_by_time(store, "work", table.IMPORTS, as_of + 1, END_OF_TIME, None)
+            for rows in read_records(store, UnchangedRows, keys):
+                self._confirmed_later.update(rows.hashes)
+
+    def version_of(self, updated_at: float | None) -> Version:
+        """Of the export that a record came in. A record that came alone is its own."""
+        return Version(self.version.as_of, self.version.changed_at or updated_at or 0)
 
     def load_recipients(self, references: set[str]) -> None:
         keys = {self.deps.keyed_hash("recipient", name): name for name in sorted(references)}
         stored = self.deps.store.get_many(Recipient, keys)
         for key, reference in keys.items():
-            self.people[reference] = stored.get(key) or Recipient(id=key, reference=reference)
+            person = stored.get(key) or Recipient(id=key, reference=reference)
+            survivor = survivor_of(self.deps.store, person)
+            self.survivors[reference] = survivor.reference or reference
+            self.people[self.survivors[reference]] = survivor
+
+    def person(self, reference: str) -> Recipient:
+        """After any merge. For a record that names nobody, somebody who is sent nothing."""
+        return (
+            self.people[self.survivors[reference]] if reference else Recipient(id="", erased=True)
+        )
+
+    def confirmed_later(self, *subject: str) -> bool:
+        """Whether a newer export found this unchanged, and so left no mark on its record."""
+        return short_hash(*subject) in self._confirmed_later
+
+    def note_unchanged(self, *subject: str) -> None:
+        self.unchanged.add(short_hash(*subject))
+
+    def finish(self) -> None:
+        wake_scheduler(self.deps, self.due_soon)
+        if not (hashes := tuple(sorted(self.unchanged))):
+            return
+        as_of, id = self.version.as_of, short_hash(*hashes)
+        purge_at = keep_until(UnchangedRows, self.deps.config, self.now)
+        update(
+            self.deps.store,
+            self.deps.store.get(UnchangedRows, id) or UnchangedRows(id=id, hashes=hashes),
+            lambda rows: (
+                replace(rows, as_of=as_of, purge_at=purge_at) if rows.as_of < as_of else rows
+            ),
+        )

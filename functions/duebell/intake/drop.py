@@ -5,15 +5,19 @@ A file without a report is unfinished, so an event that is lost, late or repeate
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import msgspec
 
+from duebell.domain.addresses import ROUNDED
 from duebell.domain.bookkeeping import DropState
 from duebell.domain.metrics import Metric
 from duebell.domain.record import utc
+from duebell.intake.export import Export
 from duebell.intake.formats.read import read_rows
 from duebell.intake.formats.rows import FileError, check_size
-from duebell.intake.importer import Importer, Progress, RejectedRow, SnapshotRefused
+from duebell.intake.importer import Importer, Progress, RowProblem
+from duebell.intake.snapshot import SnapshotRefused, apply_snapshot
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import PROGRESS, REPORTS, Bucket, Conflict, Dependencies, Upload
 
@@ -28,12 +32,15 @@ _CLOCKS_DIFFER_S = 15
 class SavedImport:
     """What one invocation leaves for the next."""
 
+    format: Literal[2]  # an import that another format left is begun again
     progress: Progress = field(default_factory=Progress)
-    rejected: list[RejectedRow] = field(default_factory=list)
+    rejected: list[RowProblem] = field(default_factory=list)
+    warnings: list[RowProblem] = field(default_factory=list)
+    alarm: str | None = None
 
-    def note(self, row: RejectedRow) -> None:
-        if len(self.rejected) < MAX_LISTED:
-            self.rejected.append(row)
+    def note(self, problem: RowProblem) -> None:
+        if len(listed := self.rejected if problem.rejected else self.warnings) < MAX_LISTED:
+            listed.append(problem)
 
 
 @dataclass(frozen=True)
@@ -42,8 +49,10 @@ class Report:
     as_of: str
     finished_at: str
     refusal: str | None  # of the file, from some row on, or of its snapshot
+    alarm: str | None  # its snapshot cancelled unusually many
     counts: dict[str, int]
     rejected_rows: list[dict[str, object]]
+    warnings: list[dict[str, object]]
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,9 @@ class Drop:
     def _continue(self, upload: Upload, tries: int) -> bool:
         """Whether it has ended, as a good export."""
         saved = self.bucket.read(PROGRESS, upload)
-        work = msgspec.json.decode(saved, type=SavedImport) if saved else SavedImport()
+        work = SavedImport(2)
+        with suppress(msgspec.DecodeError):  # there is none, or another release left it
+            work = msgspec.json.decode(saved or b"", type=SavedImport)
         try:
             if tries > MAX_TRIES:
                 raise FileError(f"crashed the import {MAX_TRIES} times; try `duebell import`")
@@ -95,27 +106,26 @@ class Drop:
     def _import(self, upload: Upload, work: SavedImport) -> bool:
         """False if time ran out first."""
         check_size(upload.size)  # before it can fill the disk
-        importer = Importer(
-            call=Dispatcher(self.deps, "act", by=f"drop/{upload.reference}"),
-            on_rejected=work.note,
-            as_of=upload.at,
-            progress=work.progress,
-        )
+        config = self.deps.config
         with self.bucket.opened(upload) as file:
-            for _ in importer.import_rows(read_rows(file, self.deps.config, upload.at)):
-                if not self._has_time():
-                    return False
-        if self.deps.config.import_.snapshot:
-            work.progress.counts["cancelled"] = importer.cancel_vanished()
+            export = Export(read_rows(file, config, upload.at), config, upload.at, as_of=None)
+        call = Dispatcher(self.deps, "act", by=f"drop/{upload.reference}")
+        importer = Importer(call=call, export=export, on_problem=work.note, progress=work.progress)
+        for _ in importer.import_rows():
+            if not self._has_time():
+                return False
+        if config.import_.snapshot:
+            work.progress.counts["cancelled"], _, work.alarm = apply_snapshot(importer)
         return True
 
     def _report(self, upload: Upload, work: SavedImport, refusal: str | None) -> None:
         now, counts = self.deps.runtime.now(), work.progress.counts
-        rows = [{"row": r.number, "column": r.column, "cause": r.cause} for r in work.rejected]
-        report = Report(upload.key, utc(upload.at), utc(now), refusal, counts, rows)
+        rows = _listed(work.rejected), _listed(work.warnings)
+        report = Report(upload.key, utc(upload.at), utc(now), refusal, work.alarm, counts, *rows)
+        damaged = sum(each.cause == ROUNDED for each in work.warnings)
         alarms = {
-            Metric.REJECTED_ROWS: counts["rejected"],
-            Metric.REFUSED_FILES: int(bool(refusal)),
+            Metric.REJECTED_ROWS: counts["rejected"] + damaged,
+            Metric.REFUSED_FILES: int(bool(refusal or work.alarm)),
         }
         self.deps.runtime.emit(None, alarms)  # first: better an alarm twice than never
         self.bucket.write(REPORTS, upload, msgspec.json.format(msgspec.json.encode(report)))
@@ -130,3 +140,15 @@ class Drop:
 
     def _has_time(self) -> bool:
         return self.deps.runtime.now() < self.ends_at - WRAP_UP_S
+
+
+def _listed(problems: list[RowProblem]) -> list[dict[str, object]]:
+    return [
+        {
+            "row": each.row,
+            "appointment": each.appointment,
+            "column": each.column,
+            "cause": each.cause,
+        }
+        for each in sorted(problems, key=lambda each: each.row)
+    ]

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import (
     AfterValidator,
@@ -16,17 +16,18 @@ from pydantic import (
     ValidationInfo,
 )
 
-from duebell.config.model import Config
+from duebell.config.model import Config, plain
 from duebell.domain import addresses
 from duebell.domain.addresses import Channel
-from duebell.domain.locales import language_tag, zone_name
+from duebell.domain.locales import language_of, zone_name
 from duebell.domain.record import epoch
+from duebell.intake.words import consent_of, deceased_of, status_of, value_of
 
 MAX_DATA_BYTES = 4096
 REFERENCE_PATTERN = r"^[A-Za-z0-9._:-]{1,128}$"
 
 
-def _reference(value: object) -> str:
+def reference(value: object) -> str:
     text = str(value).strip() if type(value) in (str, int) else ""
     if not re.fullmatch(REFERENCE_PATTERN, text):
         raise ValueError("must be 1 to 128 of A-Z a-z 0-9 . _ : -")
@@ -63,24 +64,32 @@ def _day(text: str) -> str:
 
 
 def _location(text: str, config: Config) -> str:
-    """Its key in duebell.toml, given that or its name. With none listed, any name will do."""
-    for key, location in config.locations.items():
-        if text.casefold() in (key.casefold(), (location.name or key).casefold()):
-            return key
+    """Its key in duebell.toml. With none listed there, any name will do."""
+    if key := config.location_keys.get(plain(text)):
+        return key
     if config.locations:
-        raise ValueError(f"must be one of {', '.join(config.locations)}")
-    if not re.fullmatch(r"[ -}]{1,128}", text):
+        known = ", ".join(config.locations)
+        raise ValueError(f"must be one of {known}; add it under [locations], or to one's aliases")
+    if not re.fullmatch(r"[ -}]{1,128}", text := " ".join(text.split())):
         raise ValueError("must be 1 to 128 ASCII characters, or be listed under [locations]")
     return text
 
 
-def _plan(text: str, info: ValidationInfo) -> str:
-    plans = {name.casefold(): name for name in _config(info).plans}
-    if name := plans.get(text.strip().casefold() or "default"):
+def plan_named(text: str, config: Config) -> str:
+    plans = {plain(name): name for name in config.plans}
+    if name := plans.get(plain(text)):
         return name
-    raise ValueError(
-        f"must be one of the [plans] in duebell.toml: {', '.join(plans) or 'it has none'}"
+    known = ", ".join(config.plans) or "it has none"
+    hint = "; if the column means something else, list it under [import] ignore" * (
+        text != "default"
     )
+    raise ValueError(f"must be one of the [plans] in duebell.toml: {known}{hint}")
+
+
+def _name(text: str, config: Config) -> str:
+    if len(text) > 200:
+        raise ValueError("must be 200 characters at most")
+    return " ".join(text.split())
 
 
 def _status(text: str, config: Config) -> str:
@@ -119,57 +128,46 @@ AnyCase = _if_text(lambda text: text.strip().lower())
 # How the OpenAPI document describes these.
 _ReferenceText = Annotated[str, Field(pattern=REFERENCE_PATTERN)]
 _TimeText = Annotated[str, Field(examples=["2027-03-01T09:00:00-06:00", "2027-03-01T09:00"])]
-Reference = Annotated[str, PlainValidator(_reference, json_schema_input_type=_ReferenceText)]
+Reference = Annotated[str, PlainValidator(reference, json_schema_input_type=_ReferenceText)]
 Moment = Annotated[float, PlainValidator(_moment, json_schema_input_type=_TimeText)]
 IsoTime = Annotated[str, PlainValidator(_iso_time, json_schema_input_type=_TimeText)]
 Day = Annotated[str, AfterValidator(_day)]
 ConfiguredChannel = Annotated[Channel, AnyCase, AfterValidator(_configured)]
 
 
-def _detail(tidy: Callable[[str, Config], str]) -> PlainValidator:
-    """Text for which a blank or a null means that there is none."""
+def _detail(tidy: Callable[[str, Config], str], *, or_list: bool = False) -> PlainValidator:
+    """Text for which a blank or a null means that there is none. Of a list, the first usable."""
 
     def validate(value: object, info: ValidationInfo) -> str:
+        if or_list and isinstance(value, list) and value:
+            for each in value:
+                with suppress(ValueError):
+                    if usable := validate(each, info):
+                        return usable
+            return validate(value[0], info)
         if value is not None and type(value) not in (str, int, float):
             raise ValueError("must be text")
         text = "" if value is None else str(value).strip()
-        return text and tidy(text, _config(info))
+        return text and tidy(value_of(text), _config(info))
 
     return PlainValidator(validate, json_schema_input_type=str | None)
 
 
-Phone = Annotated[str, _detail(lambda text, config: addresses.phone(text, config.country))]
-Email = Annotated[str, _detail(lambda text, _: addresses.email(text))]
+def _flag(read: Callable[[str], bool | None]) -> PlainValidator:
+    return PlainValidator(lambda value: read(str(value).strip()), json_schema_input_type=bool)
+
+
+Phone = Annotated[str, _detail(lambda text, c: addresses.phone(text, c.country), or_list=True)]
+Email = Annotated[str, _detail(lambda text, _: addresses.email(text), or_list=True)]
 PushToken = Annotated[str, _detail(lambda text, _: addresses.push_token(text))]
-Language = Annotated[str, _detail(lambda text, _: language_tag(text))]
+Language = Annotated[str, _detail(lambda text, _: language_of(text))]
 Zone = Annotated[str, _detail(lambda text, _: zone_name(text))]
 Data = Annotated[dict[str, JsonValue], AfterValidator(_small)]
 
 WallTime = Annotated[datetime, PlainValidator(_wall_time, json_schema_input_type=_TimeText)]
 LocationKey = Annotated[str, _detail(_location)]
-PlanName = Annotated[str, AfterValidator(_plan)]
-StatusWord = Annotated[str, _detail(_status)]  # "booked", "cancelled", or blank
-
-
-Meaning = Literal["booked", "cancelled"]
-
-_USUAL: dict[Meaning, tuple[str, ...]] = {
-    "booked": ("booked", "scheduled", "confirmed", "unconfirmed", "active"),
-    # "Rescheduled" is left out: some systems put it on the old slot, and some on the new.
-    "cancelled": (
-        *("cancelled", "canceled", "deleted", "entered in error", "no show", "dna"),
-        *("arrived", "checked in", "checked out", "completed", "fulfilled"),
-    ),
-}
-
-
-def status_of(word: str, own_words: Mapping[Meaning, Iterable[str]]) -> Meaning | None:
-    for table in (own_words, _USUAL):
-        for meaning, words in table.items():
-            if _bare(word) in map(_bare, words):
-                return meaning
-    return None
-
-
-def _bare(word: str) -> str:
-    return re.sub(r"[\s_-]", "", word).casefold()
+PlanName = Annotated[str, _detail(plan_named)]
+Name = Annotated[str, _detail(_name)]
+Consents = Annotated[bool | None, _flag(consent_of)]
+Deceased = Annotated[bool | None, _flag(deceased_of)]
+StatusWord = Annotated[str, _detail(_status)]  # a SourceStatus, or blank

@@ -1,15 +1,16 @@
 """Works out which reminders an appointment or a series should have. It reads and writes nothing."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
 from duebell.domain.limits import DEFAULT_LIFE_S, shards_for
-from duebell.domain.plans import plan
+from duebell.domain.plans import Step, plan
 from duebell.domain.record import DAY_S
 from duebell.domain.recurrence import Recurrence
 from duebell.domain.reminder import Event, Reminder, State
@@ -19,6 +20,7 @@ from duebell.table import keep_until
 S = TypeVar("S", bound=Source)
 
 SERIES_AHEAD_S = 2 * DAY_S  # planned this far ahead, and topped up when half of that is left
+_JUST_MISSED_S = 300  # a series that starts "now" is imported a little after
 _UNFINISHED_AFTER_S = 30  # then upkeep takes over from an import
 
 
@@ -50,7 +52,7 @@ def steps_of(
     )
     return tuple(
         PlannedReminder(
-            id=visit.aliases.get(id := visit.reminder_id(visit.start_at, timing.step.key), id),
+            id=_step_id(visit, timing.step.key),
             step=timing.step.key,
             channels=timing.step.channels,
             template=timing.step.template,
@@ -64,22 +66,74 @@ def steps_of(
 def replanned(config: Config, visit: Appointment, patients_zone: str, now: float) -> Appointment:
     """The same visit under another plan or zone. What has fallen due stays, and is not repeated."""
     steps = config.plans[visit.plan].steps if visit.plan in config.plans else ()
-    # A step whose time or channels were edited is the same step, and goes on under its old id.
-    dropped = [old for old in visit.planned if old.step not in {step.key for step in steps}]
-    aliases, zone = dict(visit.aliases), ZoneInfo(visit.timezone)
-    for step in steps:
-        is_new = all(old.step != step.key for old in visit.planned)
-        if is_new and (alike := [old for old in dropped if old.template == step.template]):
-            at = step.time_before(visit.start_at, zone)
-            dropped.remove(old := min(alike, key=lambda old: abs(old.send_at - at)))
-            aliases[visit.reminder_id(visit.start_at, step.key)] = old.id
-    visit = replace(visit, aliases=aliases)
+    ids = _ids_of_steps(visit, steps)
+    own_ids = {key: visit.reminder_id(visit.start_at, key) for key in ids}
+    aliases = visit.aliases | {own_ids[key]: id for key, id in ids.items()}
+    visit = replace(visit, aliases={own: id for own, id in aliases.items() if own != id})
     # One whose step is still planned keeps its time if the new one has passed, as a catch-up's has.
-    planned = {old.id: old for old in visit.planned if old not in dropped or old.send_at <= now}
+    planned = {old.id: old for old in visit.planned if old.id in ids.values() or old.send_at <= now}
     for new in steps_of(config, visit, patients_zone, now, catch_up=False):
         if new.id not in planned or planned[new.id].send_at > now:
             planned[new.id] = new
     return with_plan(visit, tuple(planned.values()), now)
+
+
+def _ids_of_steps(visit: Appointment, steps: Sequence[Step]) -> dict[str, str]:
+    """A step whose time or channels were edited is the same step, and goes on under its old id."""
+    keys, zone = {step.key for step in steps}, ZoneInfo(visit.timezone)
+    ids = {old.step: old.id for old in visit.planned if old.step in keys}
+    free = {old.id: old for old in visit.planned if old.step not in keys}
+    usual = {key: _step_id(visit, key) for key in keys}
+    for step in sorted(steps, key=lambda step: usual[step.key] not in free):
+        if step.key in ids:
+            continue
+        at = step.time_before(visit.start_at, zone)
+        alike = [old for old in free.values() if old.template == step.template]
+        nearest = min(alike, key=lambda old: abs(old.send_at - at), default=None)
+        if old := free.get(usual[step.key], nearest):
+            ids[step.key] = free.pop(old.id).id
+        else:  # its usual id may have gone to the step that once took its place
+            spares = (visit.reminder_id(visit.start_at, step.key, n) for n in count())
+            candidates = chain([usual[step.key]], spares)
+            ids[step.key] = next(id for id in candidates if id not in ids.values())
+    return ids
+
+
+def _step_id(visit: Appointment, step_key: str) -> str:
+    id = visit.reminder_id(visit.start_at, step_key)
+    return visit.aliases.get(id, id)
+
+
+def after_change(
+    config: Config, old: Source, new: Source, patients_zone: str, now: float, *, catch_up: bool
+) -> Source:
+    """`new`, with the reminders that it should have now."""
+    if (
+        old.etag
+        and (old.state, old.status) == (new.state, new.status)
+        and old.says_the_same_as(new)
+    ):
+        return new
+    if new.state != "booked":
+        return with_plan(new, (), now)
+    if isinstance(new, Series):
+        return _restarted(new, now)
+    assert isinstance(old, Appointment)
+    assert isinstance(new, Appointment)
+    if old.state != "booked" or _step_id(old, "") != _step_id(new, ""):  # another time or patient
+        return with_plan(new, steps_of(config, new, patients_zone, now, catch_up=catch_up), now)
+    if (old.plan, old.timezone) != (new.plan, new.timezone):
+        return replanned(config, new, patients_zone, now)
+    return with_plan(new, old.planned, now)
+
+
+def _restarted(series: Series, now: float) -> Series:
+    """What the old rule had planned is withdrawn, unless the new one wants it too."""
+    fresh = replace(series, planned=(), planned_until=now - DEFAULT_LIFE_S)
+    fresh = extended(fresh, now, now + SERIES_AHEAD_S)
+    since = now - _JUST_MISSED_S
+    current = tuple(p for p in fresh.planned if p.send_at > since or series.has_planned(p.id))
+    return with_plan(replace(series, planned_until=fresh.planned_until), current, now)
 
 
 def extended(series: Series, now: float, until: float) -> Series:
@@ -87,20 +141,19 @@ def extended(series: Series, now: float, until: float) -> Series:
     rule = Recurrence(series.rrule, datetime.fromisoformat(series.start), ZoneInfo(series.timezone))
     planned = [each for each in series.planned if each.expires_at > now]
     planned_until = series.planned_until
-    for at, next_at in pairwise(chain(rule, [float("inf")])):
+    for at, next_at in pairwise(chain(rule.after(planned_until), [float("inf")])):
         if planned_until > until:
             break
-        if at > planned_until:
-            planned_until = at
-            planned.append(
-                PlannedReminder(
-                    id=series.reminder_id(f"{datetime.fromtimestamp(at, rule.zone):%F %T}"),
-                    channels=(series.channel,),
-                    template=series.template,
-                    send_at=at,
-                    expires_at=min(at + DEFAULT_LIFE_S, next_at),
-                )
+        planned_until = at
+        planned.append(
+            PlannedReminder(
+                id=series.reminder_id(f"{datetime.fromtimestamp(at, rule.zone):%F %T}"),
+                channels=(series.channel,),
+                template=series.template,
+                send_at=at,
+                expires_at=min(at + DEFAULT_LIFE_S, next_at),
             )
+        )
     return with_plan(replace(series, planned_until=planned_until), tuple(planned), now)
 
 

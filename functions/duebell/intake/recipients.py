@@ -1,55 +1,114 @@
-"""A recipient is an upsert: an absent field is kept, and a blank one cleared."""
+"""A recipient is an upsert: an absent detail is kept, a blank one cleared, and the newest wins."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
+from duebell.domain.exports import Version
 from duebell.domain.recipient import Address, Consent, Recipient
 from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch, RecordOutcome
 from duebell.intake.reconcile import replan_visit
-from duebell.ports import Conflict, update
+from duebell.intake.records import NAMES, Cancellation, Contact, RecipientRecord, stored_names
+from duebell.ports import Conflict, Dependencies, update
 from duebell.privacy.consent import address_key
 from duebell.queries import owned_by
 from duebell.table import keep_until
 
-_ADDRESS_FIELDS = {"sms": "phone", "email": "email", "push": "push_token"}
+Said = dict[str, tuple[Any, Version]]  # by detail: its value, and how new that is
+
+_ADDRESS_OF = {"phone": "sms", "email": "email", "push_token": "push"}
+_CONSENT_OF = {"sms_consent": "sms", "email_consent": "email"}
+_BOOKKEEPING = ("etag", "versions", "phones", "next_check_at")
 
 
-def upsert_recipient(batch: Batch, reference: str, fields: Mapping[str, str]) -> RecordOutcome:
-    deps, before = batch.deps, batch.people[reference]
-    given = {
-        channel: Address(value, address_key(deps, channel, value))
-        for channel, name in _ADDRESS_FIELDS.items()
-        if (value := fields.get(name)) is not None
-    }
+def details_in(
+    batch: Batch, records: Iterable[Contact], is_outdated: Callable[[Contact], bool]
+) -> Said:
+    """What one person's records say together."""
+    said: Said = {}
+    for record in sorted(records, key=lambda record: record.updated_at or batch.version.as_of):
+        person, is_row = batch.person(record.person), not isinstance(record, RecipientRecord)
+        version = batch.version_of(record.updated_at)
+        if record.updated_at and not is_row:
+            version = Version(version.as_of, record.updated_at)
+        # A retired or outdated record can only stop messages. So can the cancellation of somebody
+        # unknown, whose details nothing needs.
+        only_stops = is_outdated(record) or person.reference != record.person
+        only_stops |= isinstance(record, Cancellation) and not person.etag
+        for name, value in record.details.items():
+            earlier = said.get(name, (None,))[0]
+            # One visit's row does not undo the number, or the refusal, on another's.
+            yields = is_row and earlier is not None and (value == "" or _stops(name, earlier))
+            if _stops(name, value) or not (only_stops or yields or name == "deceased"):
+                said[name] = value, version
+    kept = stored_names(batch.deps.config)
+    return {name: each for name, each in said.items() if name in kept or name not in NAMES}
+
+
+def upsert_recipient(batch: Batch, reference: str, said: Said) -> RecordOutcome:
+    deps, before, outdated = batch.deps, batch.people[reference], set[str]()
 
     def upsert(person: Recipient) -> Recipient:
-        changed = replace(
-            person,
-            addresses={c: a for c, a in (person.addresses | given).items() if a.value},
-            language=fields.get("language", person.language),
-            timezone=fields.get("timezone", person.timezone),
-        )
-        if person.erased or (person.etag and changed == person) or batch.as_of < person.as_of:
+        if person.erased:
+            return person
+        changed = person
+        for name, (value, version) in said.items():
+            if (new := _with_detail(deps, changed, name, value)) == changed:
+                if name in person.versions:
+                    batch.note_unchanged(person.id, name)
+                else:  # a blank, which an older export must not fill
+                    changed = replace(changed, versions=changed.versions | {name: version})
+            elif _is_outdated(batch, person, name, version):
+                outdated.add(name)
+            else:
+                changed = replace(new, versions=new.versions | {name: version})
+        if person.etag and changed == person:
             return person
         phone = changed.addresses.get("sms")
         phones = tuple(dict.fromkeys([*person.phones, *([phone.key] if phone else [])]))[-5:]
-        return replace(
-            changed,
-            as_of=batch.as_of,
-            phones=phones,
-            next_check_at=keep_until(Recipient, deps.config, batch.now),
-        )
+        until = keep_until(Recipient, deps.config, batch.now)
+        return replace(changed, phones=phones, next_check_at=until)
 
-    email = given.get("email")
-    if email and email.value and email != before.addresses.get("email") and not before.erased:
+    email = said.get("email", ("",))[0]
+    if email and email != before.addresses.get("email", ("",))[0] and not before.erased:
         with suppress(Conflict):  # an unsubscribe link works only for an address that has one
-            deps.store.put(Consent(id=email.key))
+            deps.store.put(Consent(id=address_key(deps, "email", email)))
     after = batch.people[reference] = update(deps.store, before, upsert)
-    if after.erased or batch.as_of < after.as_of:
+    if after.erased:
         return "stale"
-    if after.timezone != before.timezone or after.addresses.keys() - before.addresses.keys():
+    if _may_be_reached_anew(before, after):
         for visit in owned_by(deps.store, Appointment, after.id):
             batch.due_soon |= replan_visit(deps, visit, after.timezone, retry=True) or set()
-    return "unchanged" if after is before else "updated" if before.etag else "created"
+    if not before.etag:
+        return "created"
+    is_same = replace(after, **{name: getattr(before, name) for name in _BOOKKEEPING}) == before
+    return "updated" if not is_same else "stale" if outdated else "unchanged"
+
+
+def _stops(name: str, value: object) -> bool:
+    return value is (name == "deceased")
+
+
+def _is_outdated(batch: Batch, person: Recipient, name: str, version: Version) -> bool:
+    older = version.is_before(person.versions.get(name, Version()))
+    return older or batch.confirmed_later(person.id, name)
+
+
+def _with_detail(deps: Dependencies, person: Recipient, name: str, value: Any) -> Recipient:
+    if channel := _ADDRESS_OF.get(name):
+        others = {each: address for each, address in person.addresses.items() if each != channel}
+        given = {channel: Address(value, address_key(deps, channel, value))} if value else {}
+        return replace(person, addresses=others | given)
+    if channel := _CONSENT_OF.get(name):
+        refused = set(person.no_consent) - {channel} if value else {*person.no_consent, channel}
+        return replace(person, no_consent=tuple(sorted(refused)))
+    if name in NAMES:
+        return replace(person, names={k: v for k, v in (person.names | {name: value}).items() if v})
+    return replace(person, **{name: value})
+
+
+def _may_be_reached_anew(before: Recipient, after: Recipient) -> bool:
+    gained = after.addresses.keys() - before.addresses.keys()
+    return bool(gained or after.timezone != before.timezone)

@@ -1,7 +1,8 @@
 """Makes the reminders in the table agree with what their appointment or series has planned."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from duebell import table
 from duebell.config.model import Config
@@ -15,12 +16,37 @@ from duebell.ports import Conflict, Dependencies, update
 from duebell.table import keep_until
 
 
+class Changed(NamedTuple):
+    source: Source
+    due_soon: set[str]  # the channels on which one of its reminders falls due soon
+
+
+def change_source(
+    deps: Dependencies,
+    source: Source,
+    transition: Callable[[Source], Source],
+    patients_zone: str = "",
+    *,
+    catch_up: bool = True,
+) -> Changed:
+    """One conditional write changes it and says what it wants. Its reminders then follow."""
+    now = deps.runtime.now()
+
+    def change(old: Source) -> Source:
+        if (new := transition(old)) is old:
+            return old
+        return planner.after_change(deps.config, old, new, patients_zone, now, catch_up=catch_up)
+
+    after = update(deps.store, source, change)
+    return Changed(after, reconcile(deps, after) if after.revision != source.revision else set())
+
+
 def reconcile(deps: Dependencies, source: Source) -> set[str]:
     """Write and withdraw its reminders. Returns the channels on which one falls due soon."""
     store, now = deps.store, deps.runtime.now()
     stored = store.get_many(Reminder, [*source.to_withdraw, *(each.id for each in source.planned)])
     revision, due_soon = source.revision, set[str]()
-    why = "moved" if source.status == "booked" else f"{source.KIND}-{source.status}"
+    why = "moved" if source.state == "booked" else f"{source.KIND}-{source.state}"
 
     def withdraw(reminder: Reminder) -> Reminder:
         return transitions.withdraw(reminder, now, revision=revision, reason=why)
@@ -45,7 +71,7 @@ def replan_visit(
     now = deps.runtime.now()
 
     def plan_again(old: Appointment) -> Appointment:
-        if old.status != "booked" or old.start_at <= now or old.plan not in deps.config.plans:
+        if old.state != "booked" or old.start_at <= now or old.plan not in deps.config.plans:
             return old
         new = planner.replanned(deps.config, old, zone, now)
         same = (set(new.planned), new.aliases) == (set(old.planned), old.aliases)
@@ -68,11 +94,11 @@ def channels_due_soon(reminder: Reminder, now: float) -> set[str]:
 def maintain_source(deps: Dependencies, source: Source) -> None:
     """Upkeep: finish what an import left, plan a series further, forget a past visit's data."""
     now = deps.runtime.now()
-    if isinstance(source, Series) and source.status == "booked":
+    if isinstance(source, Series) and source.state == "booked":
         source = update(
             deps.store,
             source,
-            lambda s: planner.extended(s, now, now + SERIES_AHEAD_S) if s.status == "booked" else s,
+            lambda s: planner.extended(s, now, now + SERIES_AHEAD_S) if s.state == "booked" else s,
         )
     wake_scheduler(deps, reconcile(deps, source))
 
@@ -99,14 +125,13 @@ def _write(
 
 
 def _finished(config: Config, source: Source, now: float) -> Source:
+    source = replace(source, to_withdraw=())
     last_at = max((each.expires_at for each in source.planned), default=0)
-    if source.status == "held" and source.start_at > now:
-        return replace(source, to_withdraw=(), next_check_at=source.start_at)
-    if source.status != "booked" or max(last_at, source.start_at) <= now:
-        purge_at = keep_until(type(source), config, max(now, source.start_at))
-        return replace(source, to_withdraw=(), next_check_at=None, data="{}", purge_at=purge_at)
-    next_check_at = source.start_at
-    if isinstance(source, Series):
+    if isinstance(source, Series) and source.state == "booked" and last_at > now:
         more = source.planned_until > now + SERIES_AHEAD_S / 2
-        next_check_at = source.planned_until - SERIES_AHEAD_S / 2 if more else last_at
-    return replace(source, to_withdraw=(), next_check_at=next_check_at)
+        at = source.planned_until - SERIES_AHEAD_S / 2 if more else last_at
+        return replace(source, next_check_at=at)
+    if source.status == "booked" and source.start_at > now:
+        return replace(source, next_check_at=source.start_at)
+    purge_at = keep_until(type(source), config, max(now, source.start_at))
+    return replace(source, next_check_at=None, data="{}", purge_at=purge_at)

@@ -1,39 +1,17 @@
 """The records that users hand in."""
 
-from datetime import datetime
+from collections.abc import Collection
 from itertools import chain
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from duebell.config.model import Config
-from duebell.config.validation import FieldError
+from duebell.config.model import Config, plain
+from duebell.content.templates import template_variables
 from duebell.domain.recurrence import Recurrence
-from duebell.intake.fields import (
-    AnyCase,
-    ConfiguredChannel,
-    Data,
-    Email,
-    Language,
-    LocationKey,
-    Moment,
-    Phone,
-    PlanName,
-    PushToken,
-    Reference,
-    StatusWord,
-    WallTime,
-    Zone,
-)
+from duebell.intake import fields
+from duebell.intake.fields import AnyCase, ConfiguredChannel, Data, LocationKey, Moment, Reference
 
 
 class InputRecord(BaseModel):
@@ -46,18 +24,7 @@ class InputRecord(BaseModel):
     @property
     def person(self) -> str:
         """The reference of whom it is about, if it says."""
-        return getattr(self, "recipient", "")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _as_people_write_it(cls, record: Any) -> Any:
-        """Keys in any case. A null clears a contact detail, and is otherwise an absent field."""
-        if not isinstance(record, dict):
-            raise ValueError("must be a JSON object")
-        tidy = {key.strip().lower(): value for key, value in record.items()}
-        if len(tidy) < len(record):
-            raise ValueError("has the same key twice")
-        return {key: value for key, value in tidy.items() if value is not None or key in DETAILS}
+        return getattr(self, "recipient", None) or ""
 
 
 class ReminderRecord(InputRecord):
@@ -70,63 +37,84 @@ class ReminderRecord(InputRecord):
     data: Data = {}
 
 
-class _Contact(InputRecord):
-    phone: Phone = ""
-    email: Email = ""
-    push_token: PushToken = ""
-    language: Language = ""
+class Contact(InputRecord):
+    """A record that may say how to reach its patient."""
+
+    updated_at: Moment | None = None
+    phone: fields.Phone = ""
+    email: fields.Email = ""
+    push_token: fields.PushToken = ""
+    language: fields.Language = ""
+    name: fields.Name = ""
+    first_name: fields.Name = ""
+    last_name: fields.Name = ""
+    sms_consent: fields.Consents = None
+    email_consent: fields.Consents = None
+    deceased: fields.Deceased = None
 
     @property
-    def contact(self) -> dict[str, str]:
-        """The details that were given, blank ones too."""
-        return {name: getattr(self, name) for name in CONTACT if name in self.model_fields_set}
+    def details(self) -> dict[str, Any]:
+        """Those that were given, blank ones too."""
+        names = (*CONTACT, "timezone") if isinstance(self, RecipientRecord) else CONTACT
+        given = {name: getattr(self, name) for name in names if name in self.model_fields_set}
+        return {name: value for name, value in given.items() if value is not None}
 
 
-class RecipientRecord(_Contact):
+class RecipientRecord(Contact):
     kind: Annotated[Literal["recipient"], AnyCase] = "recipient"
-    timezone: Zone = ""
+    timezone: fields.Zone = ""
+    merged_into: Reference | Literal[""] | None = None
 
     @property
     def person(self) -> str:
         return self.id
 
-    @property
-    def contact(self) -> dict[str, str]:
-        zone = {"timezone": self.timezone} if "timezone" in self.model_fields_set else {}
-        return super().contact | zone
-
 
 class SourceRecord(InputRecord):
     kind: Annotated[Literal["appointment", "series"], AnyCase]
-    status: StatusWord = ""
+    recipient: Reference | None = None
+    start: fields.WallTime | None = None
+    timezone: fields.Zone = ""
+    status: fields.StatusWord = ""
     updated_at: Moment | None = None
-
-
-class _Booking(SourceRecord):
-    recipient: Reference
-    start: WallTime
-    timezone: Zone = ""
-    data: Data = {}
 
     def zone(self, config: Config) -> ZoneInfo:
         location = config.locations.get(getattr(self, "location", ""))
         return ZoneInfo(self.timezone or (location and location.timezone) or config.timezone)
 
-    def start_in(self, config: Config) -> datetime:
-        return self.start.replace(tzinfo=self.start.tzinfo or self.zone(config))
+    def start_at(self, config: Config) -> float:
+        """0 if it has none."""
+        start = self.start
+        return start.replace(tzinfo=start.tzinfo or self.zone(config)).timestamp() if start else 0
 
 
-class AppointmentRecord(_Booking, _Contact):
+class AppointmentRecord(Contact, SourceRecord):
     kind: Annotated[Literal["appointment"], AnyCase] = "appointment"
+    recipient: Reference
+    start: fields.WallTime
     location: LocationKey = ""
-    plan: Annotated[PlanName, Field(validate_default=True)] = "default"
+    type: fields.Name = ""
+    clinician: fields.Name = ""
+    plan: Annotated[fields.PlanName, Field(validate_default=True)] = ""
+    data: Data = {}
+
+    @field_validator("plan")
+    @classmethod
+    def _by_type(cls, plan: str, info: ValidationInfo) -> str:
+        config = info.context
+        assert isinstance(config, Config)
+        by_type = config.plans_by_type.get(plain(info.data.get("type", "")), "default")
+        return plan or fields.plan_named(by_type, config)
 
 
-class SeriesRecord(_Booking):
+class SeriesRecord(SourceRecord):
     kind: Annotated[Literal["series"], AnyCase] = "series"
+    recipient: Reference
+    start: fields.WallTime
     channel: ConfiguredChannel
     template: Reference
     rrule: Annotated[str, Field(max_length=500)]
+    data: Data = {}
 
     @field_validator("rrule")
     @classmethod
@@ -138,47 +126,21 @@ class SeriesRecord(_Booking):
         return rule
 
 
-class Cancellation(SourceRecord):
-    """Nothing else in its row matters, so no bad cell can keep a cancelled visit alive."""
+class PartialRecord(Contact, SourceRecord):
+    """What could be read of a rejected appointment or series. It may be off, or have moved."""
 
     model_config = ConfigDict(extra="ignore")
 
-    vanished: bool = False  # nobody said so; a snapshot lacked it
+    id: Reference = ""
+    location: LocationKey = ""
+    channel: str = ""
+    template: str = ""
+    rrule: str = ""
+    unreadable: frozenset[str] = frozenset()  # fields; "" stands for the row as a whole
 
 
-class PartialRecord(SourceRecord):
-    """What could be read of a rejected row. It may mean that the visit is off or has moved."""
-
-    model_config = ConfigDict(extra="ignore")
-
-    status_known: bool
-    patient: Reference | None = Field(None, alias="recipient")
-    start: WallTime | None = None
-    timezone: Zone = ""
-
-    @classmethod
-    def about(cls, record: "AppointmentRecord | SeriesRecord", config: Config) -> Self:
-        return cls.model_construct(
-            id=record.id,
-            kind=record.kind,
-            updated_at=record.updated_at,
-            status_known=True,
-            patient=record.recipient,
-            start=record.start_in(config),
-        )
-
-    def start_in(self, usual_zone: str) -> float | None:
-        zone = ZoneInfo(self.timezone or usual_zone)
-        start = self.start
-        return start.replace(tzinfo=start.tzinfo or zone).timestamp() if start else None
-
-
-class _Kind(InputRecord):
-    model_config = ConfigDict(extra="ignore")
-
-    id: Any = None
-    kind: Annotated[Literal["reminder", "recipient", "appointment", "series"], AnyCase] = "reminder"
-    status: StatusWord = ""
+class Cancellation(PartialRecord):
+    """It is off, or over. No bad cell in the rest of its row can keep it alive."""
 
 
 MODELS: dict[str, type[InputRecord]] = {
@@ -188,36 +150,21 @@ MODELS: dict[str, type[InputRecord]] = {
     "series": SeriesRecord,
 }
 
-
 # Every list of fields elsewhere comes from these, and so from the models.
 FIELDS = {
     kind: tuple(name for name in model.model_fields if name not in ("kind", "data"))
     for kind, model in MODELS.items()
 }
-CONTACT = tuple(name for name in _Contact.model_fields if name != "id")
-DETAILS = set(FIELDS["recipient"]) - {"id"}
-# A table may also call the id by its kind, and give a start in two parts.
-COLUMNS = {"kind", "appointment", "date", "time", *chain(*FIELDS.values())}
+CONTACT = tuple(name for name in Contact.model_fields if name not in ("id", "updated_at"))
+NAMES = ("name", "first_name", "last_name")
+# A table may also call the id by its kind, give a start in two parts, and say things by a flag.
+VISIT_FLAGS = ("cancelled", "deleted")
+OPT_OUT_FLAGS = {"sms_opt_out": ("sms",), "email_opt_out": ("email",), "opt_out": ("sms", "email")}
+COLUMNS = {"kind", "appointment", "date", "time", *VISIT_FLAGS, *OPT_OUT_FLAGS}
+COLUMNS |= set(chain(*FIELDS.values()))
 
 
-def parse_record(raw: object, config: Config) -> InputRecord:
-    what = _Kind.model_validate(raw, context=config)
-    model = MODELS[what.kind]
-    cancels = issubclass(model, SourceRecord) and what.status == "cancelled"
-    return (Cancellation if cancels else model).model_validate(raw, context=config)
-
-
-def readable_part(raw: object, problems: list[FieldError], config: Config) -> PartialRecord | None:
-    """None unless the rejected record is an appointment or a series with a readable id."""
-    if not isinstance(raw, dict):
-        return None
-    fields = {key.strip().lower(): value for key, value in raw.items()}
-    known = not any(problem.field == "status" for problem in problems)
-    while True:
-        try:
-            return PartialRecord.model_validate(fields | {"status_known": known}, context=config)
-        except ValidationError as error:
-            faulty = {detail["loc"][0] for detail in error.errors()}
-            if faulty & {"id", "kind"}:
-                return None
-            fields = {key: value for key, value in fields.items() if key not in faulty}
+def stored_names(config: Config) -> Collection[str]:
+    """A patient's name is stored only if duebell.toml asks for it."""
+    asked = config.import_.columns.keys() | template_variables(config)
+    return NAMES if asked & set(NAMES) else ()

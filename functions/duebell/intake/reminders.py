@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from zoneinfo import ZoneInfo
 
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_error
+from duebell.content.variables import name_variables
 from duebell.domain import transitions
 from duebell.domain.limits import DEFAULT_LIFE_S
-from duebell.domain.recipient import Tombstone
-from duebell.domain.reminder import Reminder
+from duebell.domain.recipient import Recipient, Tombstone
+from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import PlannedReminder
-from duebell.intake.batch import Batch, RecordOutcome
+from duebell.intake.batch import ERASED, Batch, RecordOutcome
 from duebell.intake.fields import data_as_text
 from duebell.intake.planner import new_reminder
 from duebell.intake.reconcile import channels_due_soon
@@ -32,8 +34,10 @@ class ReminderInserts:
 
     def insert(self, record: ReminderRecord) -> RecordOutcome:
         batch = self._batch
-        if record.id in self._erased_ids or batch.people[record.recipient].erased:
+        if record.id in self._erased_ids:
             return "stale"
+        if batch.person(record.recipient).erased:
+            return ERASED
         if record.id not in self._stored:
             try:
                 return self._create(record)
@@ -41,25 +45,29 @@ class ReminderInserts:
                 self._stored[record.id] = conflict.current
         current = self._stored[record.id]
         batch.due_soon |= channels_due_soon(current, batch.now)
-        # "Now", the default for send_at, means the time of the first import.
-        again = self._reminder(record, current.created_at)
+        again = self._reminder(record, record.send_at or current.send_at)
+        if current.recipient_key in batch.person(record.recipient).merged_from:
+            again = replace(again, recipient=current.recipient)
         if differs := [name for name in _CONTENT if getattr(again, name) != getattr(current, name)]:
             what = differs[0].replace("fingerprint", "data")
             return FieldError("id", f"is taken by a reminder with another {what}")
         return "unchanged"
 
     def _create(self, record: ReminderRecord) -> RecordOutcome:
-        deps, now = self._batch.deps, self._batch.now
-        new = self._reminder(record, now)
-        if new.expires_at <= new.send_at:
+        deps, now, person = self._batch.deps, self._batch.now, self._batch.person(record.recipient)
+        new = self._reminder(record, record.send_at or self._first_good_time(record, person))
+        if new.expires_at <= (record.send_at or 0):
             return FieldError("expires_at", "must be after send_at")
-        if (
-            keep_until(Reminder, deps.config, new.expires_at) <= now
-        ):  # the ledger may have forgotten it
+        if keep_until(Reminder, deps.config, new.expires_at) <= now:  # the ledger may have had it
             return "stale"
-        fault = template_error(deps.config, record.template, record.channel, record.data)
+        variables = name_variables(person) | record.data
+        fault = template_error(deps.config, record.template, record.channel, variables)
         if fault and not new.drill:
             return FieldError("template", fault)
+        if now < new.expires_at <= new.send_at:
+            return FieldError(
+                "expires_at", "comes before quiet hours end; to send it now, give send_at"
+            )
         self._stored[new.id] = new = deps.store.put(
             transitions.apply_timeouts(new, now, idempotent=False)
         )
@@ -67,11 +75,19 @@ class ReminderInserts:
         if record.send_at is None:  # it would be due again, once the ledger has forgotten it
             with suppress(Conflict):
                 deps.store.put(Tombstone(id=deps.keyed_hash("reminder", record.id)))
-        return "created"
+        self._batch.expired.update([new.channel] * (new.state is State.EXPIRED))
+        return "expired" if new.state is State.EXPIRED else "created"
 
-    def _reminder(self, record: ReminderRecord, now: float) -> Reminder:
+    def _first_good_time(self, record: ReminderRecord, person: Recipient) -> float:
+        """Now, or the end of quiet hours."""
+        config, now = self._batch.deps.config, round(self._batch.now, 3)
+        zone, rings = ZoneInfo(person.timezone or config.timezone), record.channel != "email"
+        if rings and config.quiet and config.quiet.cover(now, zone) and not self._batch.drill:
+            return config.quiet.next_end(now, zone)
+        return now
+
+    def _reminder(self, record: ReminderRecord, send_at: float) -> Reminder:
         batch, data = self._batch, data_as_text(record.data)
-        send_at = record.send_at or round(now, 3)
         planned = PlannedReminder(
             id=record.id,
             channels=(record.channel,),
@@ -79,7 +95,11 @@ class ReminderInserts:
             send_at=send_at,
             expires_at=record.expires_at or send_at + DEFAULT_LIFE_S,
         )
-        key = batch.people[record.recipient].id
-        new = new_reminder(batch.deps.config, planned, record.recipient, key, now)
-        fingerprint = batch.deps.keyed_hash("data", data) if record.data else ""
-        return replace(new, data=data, fingerprint=fingerprint, drill=batch.drill)
+        person = batch.person(record.recipient)
+        return replace(
+            new_reminder(batch.deps.config, planned, person.reference, person.id, batch.now),
+            data=data,
+            fingerprint=batch.deps.keyed_hash("data", data) if record.data else "",
+            drill=batch.drill,
+            any_time=record.send_at is None,
+        )

@@ -1,153 +1,197 @@
-"""Appointments and series are upserts, and the later `updated_at` wins."""
+"""Appointments and series are upserts, and the newest record wins in any order of arrival."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar, cast
+from functools import partial
+from typing import Any, cast
 
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_error
-from duebell.content.variables import variables_for
-from duebell.domain.limits import DEFAULT_LIFE_S
-from duebell.domain.recipient import Tombstone
+from duebell.content.variables import name_variables, variables_for
+from duebell.domain import schedule
+from duebell.domain.exports import Snapshots, Version
+from duebell.domain.recipient import Recipient, Tombstone
 from duebell.domain.record import DAY_S
-from duebell.domain.source import SOURCE_KINDS, Appointment, Series, Source
-from duebell.intake import planner
-from duebell.intake.batch import Batch, RecordOutcome
+from duebell.domain.source import SOURCE_KINDS, Appointment, Hold, Series, Source, SourceStatus
+from duebell.intake.batch import ERASED, Batch, RecordOutcome
 from duebell.intake.fields import data_as_text
-from duebell.intake.reconcile import reconcile
-from duebell.intake.records import (
-    AppointmentRecord,
-    Cancellation,
-    PartialRecord,
-    SeriesRecord,
-    SourceRecord,
-)
-from duebell.ports import update
+from duebell.intake.reconcile import change_source
+from duebell.intake.records import Cancellation, InputRecord, PartialRecord, SourceRecord
 from duebell.privacy.erasure import write_tombstone
+from duebell.queries import read_snapshots
 
-S = TypeVar("S", bound=Source)
+Transition = Callable[[Source], Source]
 
-_JUST_MISSED_S = 300  # a series that starts "now" is imported a little after
+_MAY_HIDE_A_CHANGE = {"", "status", "recipient", "start", "timezone", "location"}
 
 
 class SourceUpserts:
     def __init__(self, batch: Batch, records: Sequence[SourceRecord]) -> None:
-        self._batch, self._config = batch, batch.deps.config
+        self._batch, self._config, deps = batch, batch.deps.config, batch.deps
+        self._snapshots = read_snapshots(deps.store) if records else Snapshots()
         self._stored = {
             (name, id): source
             for name, kind in SOURCE_KINDS.items()
-            for id, source in batch.deps.store.get_many(
+            for id, source in deps.store.get_many(
                 kind, [record.id for record in records if record.kind == name]
             ).items()
         }
-        new = {
-            batch.deps.keyed_hash(record.kind, record.id): record
-            for record in records
-            if (record.kind, record.id) not in self._stored
-        }
-        for key, tombstone in batch.deps.store.get_many(Tombstone, new).items():
-            kind, id = new[key].kind, new[key].id
+        keys = {(record.kind, record.id) for record in records}
+        new = {deps.keyed_hash(*key): key for key in sorted(keys - self._stored.keys())}
+        self.erased: set[tuple[str, str]] = set()  # kinds and ids
+        for key, tombstone in deps.store.get_many(Tombstone, new).items():
+            kind, id = new[key]
+            self.erased |= set() if tombstone.never_stored else {(kind, id)}
             self._stored[kind, id] = SOURCE_KINDS[kind](
-                id=id, updated_at=tombstone.updated_at, revision=tombstone.revision
+                id=id, version=Version(tombstone.updated_at), revision=tombstone.revision
             )
 
     def upsert(self, record: SourceRecord) -> RecordOutcome:
-        batch = self._batch
-        before = self._stored.get((record.kind, record.id)) or SOURCE_KINDS[record.kind](
-            id=record.id
-        )
-        updated_at = record.updated_at or batch.as_of
-        if updated_at > batch.now + DAY_S:
+        batch, before = self._batch, self._before(record)
+        person = batch.person(record.person)
+        if (record.updated_at or 0) > batch.now + DAY_S:
+            self._hold_instead(record, {"updated_at": None})
             return FieldError(
                 "updated_at", "is in the future, so later changes would count as older"
             )
-        erased = bool(record.person) and batch.people[record.person].erased
-        if erased and not before.etag:  # an older row must not give the slot to somebody else
-            write_tombstone(batch.deps, before, updated_at)
-            return "stale"
-        transition = self._transition(record, erased)
-        if isinstance(transition, FieldError):
-            assert isinstance(record, AppointmentRecord | SeriesRecord)
-            self.upsert(PartialRecord.about(record, self._config))
-            return transition
-
-        def apply(source: Source) -> Source:
-            if self._outdates(source, record):
-                return source
-            changed = transition(source)
-            if isinstance(record, PartialRecord):  # the mended row will have the same time
-                return changed
-            if isinstance(record, Cancellation) and record.vanished:
-                return source if changed is source else replace(changed, vanished_at=updated_at)
-            # An unchanged row is written only for a time of its own, or every night would cost.
-            later = record.updated_at and updated_at > source.updated_at
-            if changed is source and not (later or source.vanished_at):
-                return source
-            return replace(changed, updated_at=updated_at, vanished_at=0)
-
-        after = self._stored[record.kind, record.id] = update(batch.deps.store, before, apply)
-        if after.revision != before.revision:
-            batch.due_soon |= reconcile(batch.deps, after)
-        if erased or self._outdates(after, record):
-            return "stale"
-        if after.revision == before.revision:
-            return "unchanged"
-        return "updated" if before.etag else "created"
-
-    def is_stale(self, record: SourceRecord) -> bool:
-        source = self._stored.get((record.kind, record.id))
-        return source is not None and self._outdates(source, record)
-
-    def _outdates(self, source: Source, record: SourceRecord) -> bool:
-        """Of two with one time, a cancellation wins: a needless reminder is the worse mistake."""
-        updated_at = record.updated_at or self._batch.as_of
-        if source.status == "cancelled" and not isinstance(record, Cancellation):
-            if not source.vanished_at:
-                return updated_at <= source.updated_at
-            if max(updated_at, self._batch.as_of) <= source.vanished_at:
-                return True
-        return updated_at < source.updated_at
-
-    def _transition(
-        self, record: SourceRecord, erased: bool
-    ) -> Callable[[Source], Source] | FieldError:
-        now = self._batch.now
-        if erased or isinstance(record, Cancellation):  # whoever had the slot before has lost it
-            return lambda source: cancelled(source, now)
-        if isinstance(record, PartialRecord):
-            return lambda source: self._held(source, record)
-        assert isinstance(record, AppointmentRecord | SeriesRecord)
-        new = self._content(record)
-        if fault := self._template_fault(new):
+        if person.erased and not isinstance(record, PartialRecord):
+            return self._refuse_erased(record, before)
+        if isinstance(record, Cancellation):
+            status = cast(SourceStatus, record.status)
+            transition: Transition = partial(schedule.end, status=status, version=self._own(record))
+        elif isinstance(record, PartialRecord):
+            transition = partial(self._held, record)
+        elif fault := self._template_error(new := self._content(record), person):
+            self._hold_instead(record, {})
             return fault
-        return lambda source: self._booked(source, new)
-
-    def _content(self, record: AppointmentRecord | SeriesRecord) -> Source:
-        zone, start = record.zone(self._config), record.start_in(self._config)
-        common = Source(
-            id=record.id,
-            status="booked",
-            recipient=record.recipient,
-            recipient_key=self._batch.people[record.recipient].id,
-            start_at=start.timestamp(),
-            timezone=zone.key,
-            data=data_as_text(record.data),
-        )
-        new: Source
-        if isinstance(record, AppointmentRecord):
-            new = Appointment(**vars(common), location=record.location, plan=record.plan)
         else:
-            wall = start.astimezone(zone).replace(tzinfo=None).isoformat()
-            new = Series(
-                **vars(common),
-                channel=record.channel,
-                template=record.template,
-                start=wall,
-                rrule=record.rrule,
-            )
-        return new
+            transition = partial(self._booked, new)
+        after = self._change(record, transition, person.timezone)
+        if after.revision != before.revision:
+            only_held = before.hold and not before.updated_at
+            return "updated" if before.etag and not only_held else "created"
+        if self.is_outdated(record):
+            return "stale"
+        batch.note_unchanged(record.kind, record.id)
+        return "unchanged"
 
-    def _template_fault(self, source: Source) -> FieldError | None:
+    def is_outdated(self, record: SourceRecord, source: Source | None = None) -> bool:
+        batch, source = self._batch, source or self._before(record)
+        export = batch.version_of(record.updated_at)
+        if schedule.is_outdated(
+            self._own(record), source, cancels=isinstance(record, Cancellation)
+        ):
+            return True
+        if source.hold and export.is_before(source.hold.version):
+            return True
+        if (record.updated_at or 0) > source.updated_at:
+            return False
+        if not record.updated_at and export.is_before(source.version):
+            return True
+        still_missing = source.vanished_at and self._newer_snapshot_lacks(source, export)
+        is_same_slot = source.start_at == record.start_at(self._config)
+        return bool(still_missing and is_same_slot) or batch.confirmed_later(record.kind, record.id)
+
+    def contradicts_newer(self, record: InputRecord) -> bool:
+        """Then its contact details are out of date too, unless their own versions can tell."""
+        can_tell = any(
+            each.changed_at for each in self._batch.person(record.person).versions.values()
+        )
+        if can_tell or not isinstance(record, SourceRecord) or not self.is_outdated(record):
+            return False
+        source = self._before(record)
+        is_on = not isinstance(record, Cancellation)
+        return is_on != (source.status == "booked") or not source.has_slot_of(self._content(record))
+
+    def _before(self, record: SourceRecord) -> Source:
+        return self._stored.get((record.kind, record.id)) or SOURCE_KINDS[record.kind](id=record.id)
+
+    def _own(self, record: SourceRecord) -> Version:
+        return Version(self._batch.version.as_of, record.updated_at or 0)
+
+    def _change(self, record: SourceRecord, transition: Transition, zone: str = "") -> Source:
+        batch = self._batch
+        after, due_soon = change_source(
+            batch.deps,
+            self._before(record),
+            lambda source: source if self.is_outdated(record, source) else transition(source),
+            zone,
+            catch_up=batch.catch_up,
+        )
+        self._stored[record.kind, record.id] = after
+        batch.due_soon |= due_soon
+        return after
+
+    def _booked(self, new: Source, source: Source) -> Source:
+        batch, person = self._batch, self._batch.people[new.recipient]
+        if source.recipient_key in person.merged_from:
+            source = schedule.merge(source, source.recipient_key, person)
+        if (
+            batch.direct
+            and (order := source.override)
+            and order.by_api
+            and new.updated_at > order.at
+        ):
+            source = schedule.set_override(source, None)
+        booked = schedule.book(source, new)
+        export = batch.version_of(new.version.changed_at)
+        is_new_slot = source.state != "booked" or not source.has_slot_of(new)
+        if is_new_slot and self._newer_snapshot_lacks(booked, export):
+            return replace(booked, vanished_at=source.vanished_at or batch.now)
+        return booked
+
+    def _newer_snapshot_lacks(self, source: Source, export: Version) -> bool:
+        return isinstance(source, Appointment) and self._snapshots.newer_covers(
+            export, source.location, source.start_at
+        )
+
+    def _held(self, record: PartialRecord, source: Source) -> Source:
+        """A phone call is cheap, and a wrong text is not."""
+        said = self._content(record)
+        is_sure = record.status in ("", "booked") and not record.unreadable & _MAY_HIDE_A_CHANGE
+        if is_sure and source.status == "booked" and source.has_slot_of(said):
+            return source
+        if not source.etag:  # kept, so that an older row cannot book it, and the desk can call
+            if self._batch.direct or isinstance(source, Series):
+                return source
+            source = replace(said, version=source.version, revision=source.revision)
+        changed_at = record.updated_at or self._batch.version.changed_at
+        return schedule.hold(source, Hold(Version(self._batch.version.as_of, changed_at)))
+
+    def _hold_instead(self, record: SourceRecord, changes: dict[str, Any]) -> None:
+        partial_record = PartialRecord.model_construct(**vars(record) | changes)
+        self._change(partial_record, partial(self._held, partial_record))
+
+    def _refuse_erased(self, record: SourceRecord, before: Source) -> RecordOutcome:
+        if before.etag:  # whoever had the slot before has lost it
+            end = partial(schedule.end, status="cancelled", version=self._own(record))
+            self._change(record, end)
+        else:  # an older row must not give the slot to somebody else
+            gone = replace(before, version=self._own(record))
+            write_tombstone(self._batch.deps, gone, never_stored=True)
+        is_over = record.kind == "appointment" and record.start_at(self._config) < self._batch.now
+        return "stale" if is_over or (record.kind, record.id) in self.erased else ERASED
+
+    def _content(self, record: SourceRecord) -> Source:
+        """As much as the record says."""
+        kind, zone = SOURCE_KINDS[record.kind], record.zone(self._config)
+        person = self._batch.person(record.person)
+        start_at = record.start_at(self._config)
+        said: dict[str, Any] = {
+            name: getattr(record, name, "") for name in (*kind.SLOT, *kind.DETAILS)
+        } | {
+            "recipient": "" if person.erased else person.reference,
+            "recipient_key": "" if person.erased else person.id,
+            "start_at": start_at,
+            "timezone": zone.key,
+            "data": data_as_text(getattr(record, "data", {})),
+        }
+        if kind is Series and (start := record.start):
+            wall = start.astimezone(zone) if start.tzinfo else start
+            said["start"] = wall.replace(tzinfo=None).isoformat()
+        return kind(id=record.id, status="booked", version=self._own(record), **said)
+
+    def _template_error(self, source: Source, person: Recipient) -> FieldError | None:
         if isinstance(source, Series):
             uses = [(source.template, source.channel)]
         else:
@@ -157,57 +201,7 @@ class SourceUpserts:
         for template, channel in dict.fromkeys(uses):
             if template in self._config.templates or self._config.channels[channel].needs_text:
                 variables = variables_for(self._config, source, source.start_at, "")
+                variables = name_variables(person) | variables
                 if fault := template_error(self._config, template, channel, variables):
                     return FieldError("template", fault)
         return None
-
-    def _booked(self, old: Source, new: Source) -> Source:
-        if old.status == "booked" and old.says_the_same_as(new):
-            return old
-        new = replace(
-            new,
-            etag=old.etag,
-            updated_at=old.updated_at,
-            revision=old.revision,
-            planned=old.planned,
-            to_withdraw=old.to_withdraw,
-        )
-        if isinstance(new, Series):
-            return self._series(cast(Series, old), new)
-        return self._appointment(cast(Appointment, old), cast(Appointment, new))
-
-    def _series(self, old: Series, new: Series) -> Series:
-        """What the old rule had planned is withdrawn, unless the new one wants it too."""
-        now = self._batch.now
-        fresh = replace(new, planned=(), planned_until=now - DEFAULT_LIFE_S)
-        fresh = planner.extended(fresh, now, now + planner.SERIES_AHEAD_S)
-        current = (
-            w for w in fresh.planned if w.send_at > now - _JUST_MISSED_S or old.has_planned(w.id)
-        )
-        new = replace(new, planned_until=fresh.planned_until)
-        return planner.with_plan(new, tuple(current), now)
-
-    def _appointment(self, old: Appointment, new: Appointment) -> Appointment:
-        batch, now = self._batch, self._batch.now
-        new, zone = replace(new, aliases=old.aliases), batch.people[new.recipient].timezone
-        if old.status != "booked" or (old.start_at, old.recipient) != (new.start_at, new.recipient):
-            steps = planner.steps_of(self._config, new, zone, now, catch_up=batch.catch_up)
-            return planner.with_plan(new, steps, now)
-        if (old.plan, old.timezone) != (new.plan, new.timezone):
-            return planner.replanned(self._config, new, zone, now)
-        return planner.with_plan(new, old.planned, now)
-
-    def _held(self, source: Source, partial: PartialRecord) -> Source:
-        """A rejected row that may mean "not then": better no reminder than a wrong one."""
-        same_visit = partial.patient in (None, source.recipient) and (
-            partial.start is None or partial.start_in(source.timezone or "UTC") == source.start_at
-        )
-        if source.status != "booked" or (partial.status_known and same_visit):
-            return source
-        return planner.with_plan(replace(source, status="held"), (), self._batch.now)
-
-
-def cancelled(source: S, now: float) -> S:
-    if source.etag and source.status == "cancelled":
-        return source
-    return planner.with_plan(replace(source, status="cancelled", data="{}"), (), now)

@@ -1,40 +1,32 @@
 """Takes records in. Safe to repeat, and a bad record costs no good one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from pydantic import ValidationError
-
-from duebell.config.validation import FieldError, field_errors
-from duebell.domain.record import utc
-from duebell.intake.batch import Batch, RecordOutcome
-from duebell.intake.recipients import upsert_recipient
-from duebell.intake.reconcile import wake_scheduler
+from duebell.config.model import Config
+from duebell.config.validation import FieldError
+from duebell.domain.source import Appointment
+from duebell.intake.batch import ERASED, Batch, FileNotes, RecordOutcome, Rejection
+from duebell.intake.merges import merge_recipients
+from duebell.intake.parsing import parse_record
+from duebell.intake.recipients import details_in, upsert_recipient
 from duebell.intake.records import (
     AppointmentRecord,
-    Cancellation,
+    Contact,
     InputRecord,
     PartialRecord,
     RecipientRecord,
     ReminderRecord,
     SourceRecord,
-    parse_record,
-    readable_part,
 )
 from duebell.intake.reminders import ReminderInserts
 from duebell.intake.sources import SourceUpserts
 from duebell.ports import Dependencies
+from duebell.queries import owned_by
 
 Rec = TypeVar("Rec", bound=InputRecord)
-
-
-@dataclass(frozen=True)
-class Rejection:
-    index: int  # among the records handed in
-    field: str
-    cause: str
 
 
 @dataclass
@@ -43,8 +35,14 @@ class Seen:
 
     ids: list[str] = field(default_factory=list)
     locations: list[str] = field(default_factory=list)
-    span: list[str] = field(default_factory=list)  # the first start and the last
+    span: list[float] = field(default_factory=list)  # the first start and the last
     nameless: int = 0
+
+    def add(self, more: "Seen") -> None:
+        self.ids += more.ids
+        self.locations = sorted({*self.locations, *more.locations})
+        self.span = [min(starts), max(starts)] if (starts := self.span + more.span) else []
+        self.nameless += more.nameless
 
 
 @dataclass
@@ -55,8 +53,10 @@ class ImportResult:
     updated: int = 0
     unchanged: int = 0
     stale: int = 0
+    expired: int = 0  # reminders that came after their deadline
     rejected: int = 0
     rejections: list[Rejection] = field(default_factory=list)
+    warnings: list[Rejection] = field(default_factory=list)  # of records that were taken
     seen: Seen = field(default_factory=Seen)
 
     def count(self, index: int, result: RecordOutcome | list[FieldError]) -> None:
@@ -64,81 +64,116 @@ class ImportResult:
             setattr(self, result, getattr(self, result) + 1)
         else:
             self.rejected += 1
-            problems = [result] if isinstance(result, FieldError) else result
-            self.rejections += [Rejection(index, *problem) for problem in problems]
+            errors = [result] if isinstance(result, FieldError) else result
+            self.rejections += [Rejection(index, *error) for error in errors]
 
 
 def import_records(
-    deps: Dependencies,
-    raw_records: Sequence[object],
-    *,
-    unreadable: Sequence[Rejection] = (),
-    as_of: float | None = None,
-    catch_up: bool = True,
-    drill: bool = False,
+    batch: Batch, raw_records: Sequence[object], notes: FileNotes | None = None
 ) -> ImportResult:
-    """`unreadable` names what a file's reader could not make out, and so left out of a record."""
-    totals, now = ImportResult(), deps.runtime.now()
-    batch = Batch(deps, now, as_of or now, catch_up, drill)
+    deps, totals, notes = batch.deps, ImportResult(), notes or FileNotes(batch.version)
+    unreadable = {each.index: FieldError(each.field, each.cause) for each in notes.unreadable}
     records: dict[int, InputRecord] = {}
-    faults = {each.index: [FieldError(each.field, each.cause)] for each in unreadable}
+    rejected: dict[int, list[FieldError]] = {}
     for index, raw in enumerate(raw_records):
-        problems: list[FieldError] = []
-        try:
-            records[index] = parse_record(raw, deps.config)
-        except ValidationError as error:
-            problems = field_errors(error)
-        if (problems or index in faults) and not isinstance(records.get(index), Cancellation):
-            records.pop(index, None)
-            totals.count(index, faults.get(index, problems))
-            if partial := readable_part(raw, problems + faults.get(index, []), deps.config):
-                records[index] = partial
-            else:
-                totals.seen.nameless += any(p.field in ("", "id", "kind") for p in problems)
-    _survey(deps, records, totals.seen)
+        parsed = parse_record(
+            raw, deps.config, unreadable=unreadable.get(index), strict=batch.direct
+        )
+        records |= {index: parsed.record} if parsed.record else {}
+        rejected |= {index: parsed.errors} if parsed.errors else {}
+        totals.warnings += [
+            Rejection(index, *each) for each in parsed.warnings if not parsed.errors
+        ]
+        is_unnamed = not parsed.record or not parsed.record.id
+        totals.seen.nameless += is_unnamed and any(
+            e.field in ("", "id", "kind") for e in parsed.errors
+        )
+    _survey(deps.config, records, totals.seen)
 
+    people = _of_kind(RecipientRecord, records)
+    merged = [
+        n for n, r in people.items() if r.merged_into is not None and merge_recipients(batch, r)
+    ]
     batch.load_recipients({record.person for record in records.values() if record.person})
-    people, reminders = _of_kind(RecipientRecord, records), _of_kind(ReminderRecord, records)
-    sources = _of_kind(SourceRecord, records)
-    results = _apply_all(deps, people, lambda r: upsert_recipient(batch, r.id, r.contact))
-    results |= _apply_all(deps, reminders, ReminderInserts(batch, list(reminders.values())).insert)
-    results |= _upsert_sources(batch, sources)
-    wake_scheduler(deps, batch.due_soon)
+    rows = {n: r for n, r in _of_kind(SourceRecord, records).items() if n not in notes.superseded}
+    named = {index: record for index, record in rows.items() if record.id}
+    suspects = list(_suspects(batch, rows.values(), notes.maybe_ids))
+    sources = SourceUpserts(batch, [*named.values(), *suspects])
+    # People first: a reminder that is due at once must find its address.
+    outcomes = _upsert_people(batch, _of_kind(Contact, records), sources)
+    reminders = _of_kind(ReminderRecord, records)
+    results = _apply_all(deps, reminders, ReminderInserts(batch, list(reminders.values())).insert)
+    results |= _apply_all(deps, named, sources.upsert)
+    _apply_all(deps, dict(enumerate(suspects)), sources.upsert)
+    batch.finish()
 
-    for index, result in results.items():
-        if not isinstance(records[index], PartialRecord):
-            totals.count(index, result)
-    totals.rejections.sort(key=lambda rejection: rejection.index)
+    for index in range(len(raw_records)):
+        record = records.get(index)
+        if record is None or index in rejected:
+            totals.count(index, rejected[index])
+            continue
+        # The first of a person's records is the one that counts as having changed them.
+        is_contact = isinstance(record, Contact) and record.person
+        person = outcomes.pop(batch.survivors[record.person], None) if is_contact else None
+        result = results.get(index, "stale")
+        if isinstance(record, RecipientRecord):
+            result = "updated" if index in merged else person or "unchanged"
+        elif result == "unchanged" and person in ("created", "updated"):
+            result = "updated"
+        if result == "stale" and record.person and batch.person(record.person).erased:
+            totals.warnings.append(Rejection(index, *ERASED))
+        totals.count(index, result)
     return totals
 
 
-def _upsert_sources(batch: Batch, records: dict[int, SourceRecord]) -> dict[int, RecordOutcome]:
-    """A row of a table is an appointment and its recipient. A stale one changes neither."""
-    sources = SourceUpserts(batch, list(records.values()))
-    contacts: dict[str, dict[str, str]] = defaultdict(dict)
-    for row in _of_kind(AppointmentRecord, records).values():
-        if row.contact and not sources.is_stale(row):
-            known = contacts[row.recipient]  # one row's blank does not undo another's number
-            known |= {key: value or known.get(key, "") for key, value in row.contact.items()}
-    # Before the appointments: one that is due at once must find its address.
-    outcomes = batch.deps.runtime.gather(
-        lambda p: upsert_recipient(batch, p, contacts[p]), contacts
-    )
-    changed = {p for p, r in zip(contacts, outcomes, strict=True) if r in ("created", "updated")}
-    results = _apply_all(batch.deps, records, sources.upsert)
-    for index, record in records.items():
-        if record.person in changed and results[index] == "unchanged":
-            results[index] = "updated"
-        changed.discard(record.person)
-    return results
+def _upsert_people(
+    batch: Batch, records: Mapping[int, Contact], sources: SourceUpserts
+) -> dict[str, RecordOutcome]:
+    by_person: dict[str, list[Contact]] = defaultdict(list)
+    for record in records.values():
+        if record.person:
+            by_person[batch.survivors[record.person]].append(record)
+    said = {
+        reference: details
+        for reference, own in by_person.items()
+        if (details := details_in(batch, own, sources.contradicts_newer))
+        or any(isinstance(record, RecipientRecord) for record in own)
+    }
+    outcomes = batch.deps.runtime.gather(lambda who: upsert_recipient(batch, who, said[who]), said)
+    return dict(zip(said, outcomes, strict=True))
 
 
-def _survey(deps: Dependencies, records: Mapping[int, InputRecord], seen: Seen) -> None:
-    seen.ids = [r.id for r in _of_kind(SourceRecord, records).values() if r.kind == "appointment"]
+def _suspects(
+    batch: Batch, records: Collection[SourceRecord], maybe_ids: Sequence[str]
+) -> Iterator[PartialRecord]:
+    """The stored visits that rows without a readable id may be about."""
+    store, config, named = batch.deps.store, batch.deps.config, {record.id for record in records}
+    for id in store.get_many(Appointment, maybe_ids):
+        yield PartialRecord.model_construct(id=id, kind="appointment", unreadable=frozenset([""]))
+    for row in records:
+        if (
+            isinstance(row, PartialRecord)
+            and row.kind == "appointment"
+            and row.person
+            and not row.id
+        ):
+            theirs = owned_by(store, Appointment, batch.person(row.person).id)
+            coming = [
+                v
+                for v in theirs
+                if v.id not in named and v.state == "booked" and v.start_at > batch.now
+            ]
+            for visit in [v for v in coming if v.start_at == row.start_at(config)] or coming:
+                yield row.model_copy(update={"id": visit.id})
+
+
+def _survey(config: Config, records: Mapping[int, InputRecord], seen: Seen) -> None:
+    sources = _of_kind(SourceRecord, records).values()
+    seen.ids = [record.id for record in sources if record.kind == "appointment" and record.id]
     visits = _of_kind(AppointmentRecord, records).values()
     seen.locations = sorted({visit.location for visit in visits})
-    if starts := [visit.start_in(deps.config).timestamp() for visit in visits]:
-        seen.span = [utc(min(starts)), utc(max(starts))]
+    if starts := [visit.start_at(config) for visit in visits]:
+        seen.span = [min(starts), max(starts)]
 
 
 def _of_kind(kind: type[Rec], records: Mapping[int, InputRecord]) -> dict[int, Rec]:

@@ -17,8 +17,8 @@ from duebell.intake.fields import Day, LocationKey, Phone, Reference
 from duebell.operations.base import After, BadRequest, Operation
 from duebell.operations.schedule import coming_keys
 from duebell.ports import Dependencies
-from duebell.privacy.consent import address_key
-from duebell.queries import owned_by, read_records, source_of
+from duebell.privacy.consent import address_key, find_recipient
+from duebell.queries import owned_by, read_recipient, read_records, reminders_of, source_of
 
 _MAX_LINES = 50
 _PAGE = 500
@@ -90,7 +90,11 @@ class Told(Operation[ToldView], name="told", role="desk"):
         if sum(map(bool, (self.recipient, self.appointment, self.phone))) != 1:
             raise BadRequest("give one of recipient, appointment and phone")
         owners = self._owners(deps)
-        found = [r for key in owners.values() for r in owned_by(deps.store, Reminder, key)]
+        found = [
+            r
+            for key in owners.values()
+            for r in reminders_of(deps.store, read_recipient(deps.store, key))
+        ]
         if self.appointment:
             found = [
                 r for r in found if r.source == table.primary_key(Appointment, self.appointment)
@@ -107,7 +111,7 @@ class Told(Operation[ToldView], name="told", role="desk"):
     def _owners(self, deps: Dependencies) -> dict[str, str]:
         """Keys, by reference."""
         if self.recipient:
-            return {self.recipient: deps.keyed_hash("recipient", self.recipient)}
+            return {self.recipient: find_recipient(deps, self.recipient).id}
         if self.appointment:
             visit = deps.store.get(Appointment, self.appointment)
             return {visit.recipient: visit.recipient_key} if visit and visit.recipient_key else {}
@@ -131,7 +135,7 @@ class NotReached(Operation[UnreachedPage], name="not-reached", role="desk"):
         visits = [
             visit
             for visit in read_records(store, Appointment, keys)
-            if visit.status != "cancelled"
+            if visit.state != "cancelled"
             and self.location in ("", visit.location)
             and _wall(visit.start_at, visit.timezone).startswith(day.isoformat())
         ]
@@ -140,9 +144,10 @@ class NotReached(Operation[UnreachedPage], name="not-reached", role="desk"):
         def unreached(visit: Appointment) -> Unreached | None:
             # Not only those that it wants now: a step that went before a replan told them too.
             about = table.primary_key(Appointment, visit.id), visit.start_at
-            owned = owned_by(store, Reminder, visit.recipient_key, prefix=f"{visit.id[:100]}.")
+            person = people.get(visit.recipient_key) or Recipient(id=visit.recipient_key or "-")
+            owned = reminders_of(store, person, prefix=f"{visit.id[:100]}.")
             reminders = [r for r in owned if (r.source, r.quoted_at) == about]
-            if visit.status == "booked" and any(map(_reached, reminders)):
+            if visit.state == "booked" and any(map(_reached, reminders)):
                 return None
             return Unreached(
                 location=_place(config, visit.location),
@@ -170,7 +175,7 @@ def _line(deps: Dependencies, r: Reminder, person: Recipient | None) -> ToldLine
 
 
 def _why(visit: Appointment, reminders: Iterable[Reminder]) -> str:
-    if visit.status == "held":
+    if visit.state == "held":
         return "on hold: its row in the last export was rejected"
     whys = [
         f"{r.channel} due {_wall(r.due_at, visit.timezone)}"

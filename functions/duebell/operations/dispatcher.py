@@ -17,12 +17,14 @@ from duebell.operations import (
     people,
     reminders,
     schedule,
+    snapshots,
     unknowns,
 )
 from duebell.operations.base import OPERATIONS, BadRequest, NotFound, Operation, Refusal, Role
 from duebell.ports import Deleted, Dependencies, T
 
-_MODULES = (channels, desk, drill, opt_outs, people, reminders, schedule, unknowns)  # they register
+# Importing a module registers its operations.
+_MODULES = (channels, desk, drill, opt_outs, people, reminders, schedule, snapshots, unknowns)
 _MAX_CALLER_CHARACTERS = 2048
 
 _validator: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)

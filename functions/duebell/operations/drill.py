@@ -6,8 +6,10 @@ from typing import Annotated
 from pydantic import Field
 
 from duebell.domain.bookkeeping import SandboxInbox, SandboxOutage
+from duebell.domain.exports import Version
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.reminder import Reminder, State
+from duebell.intake.batch import Batch
 from duebell.intake.fields import ConfiguredChannel, Reference
 from duebell.intake.upserts import ImportResult, import_records
 from duebell.operations.base import Operation, Refusal
@@ -44,7 +46,10 @@ class DrillJobs(Operation[ImportResult], name="drill-jobs", role="act"):
             raise Refusal(
                 f"the drill needs every provider to be sandbox; not so: {', '.join(real)}"
             )
-        return import_records(deps, self.records, drill=True)
+        now = deps.runtime.now()
+        return import_records(
+            Batch(deps=deps, now=now, version=Version(now), drill=True), self.records
+        )
 
 
 class DrillCheck(Operation[dict[str, DrillOutcome]], name="drill-check", role="read"):

@@ -39,7 +39,10 @@ class ConsentView:
             for channel, address in person.addresses.items()
             if address.key in consents and consents[address.key].blocked_by
         }
-        return cls(person.reference, blocked | dict.fromkeys(person.opted_out, "opted-out"))
+        return cls(
+            person.reference,
+            blocked | {c: person.refuses(c) for c in CHANNELS if person.refuses(c)},
+        )
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class RecipientView:
 @dataclass(frozen=True)
 class ErasureView:
     recipient: str
+    found: bool  # whether anything was held under that reference
     deleted: dict[str, int]
     still_held: tuple[str, ...] = STILL_HELD
 
@@ -106,7 +110,10 @@ class Erase(Operation[ErasureView], name="erase", role="act"):
     recipient: Reference
 
     def run(self, deps: Dependencies) -> ErasureView:
-        return ErasureView(self.recipient, dict(erase(deps, self.recipient)))
+        person = find_recipient(deps, self.recipient)
+        deleted = erase(deps, person)
+        found = bool(deleted or (person.etag and not person.erased))
+        return ErasureView(self.recipient, found, dict(deleted))
 
 
 class Replies(Operation[RepliesPage], name="replies", role="desk"):

@@ -1,7 +1,9 @@
 """Operations on single reminders, appointments and series."""
 
+import heapq
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
@@ -10,15 +12,16 @@ from pydantic import JsonValue
 from duebell.domain import transitions
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import SOURCE_KINDS, Appointment, Series, Source
+from duebell.domain.schedule import set_override
+from duebell.domain.source import SOURCE_KINDS, Appointment, Override, Series, Source
 from duebell.intake.fields import REFERENCE_PATTERN, AnyCase, Reference
-from duebell.intake.reconcile import reconcile
-from duebell.intake.records import ReminderRecord
-from duebell.intake.sources import cancelled
-from duebell.intake.upserts import import_records
+from duebell.intake.parsing import parse_record
+from duebell.intake.reconcile import change_source, wake_scheduler
 from duebell.operations.base import After, NotFound, Operation, Refusal
+from duebell.operations.schedule import Import
 from duebell.ports import Dependencies, update
-from duebell.queries import owned_by
+from duebell.privacy.consent import find_recipient
+from duebell.queries import owned_by, read_recipient
 
 RecordKind = Literal["reminder", "appointment", "series"]
 
@@ -58,6 +61,7 @@ class SourceView:
     id: str
     kind: str
     state: str
+    reason: str  # why it is not booked
     recipient: str
     start: str | None
     timezone: str
@@ -72,7 +76,8 @@ class SourceView:
         return cls(
             id=s.id,
             kind=s.KIND,
-            state=s.status,
+            state=s.state,
+            reason=_why_not_booked(s),
             recipient=s.recipient,
             start=utc(s.start_at) if s.start_at else None,
             timezone=s.timezone,
@@ -97,13 +102,13 @@ class Schedule(Operation[ReminderView], name="schedule", role="act"):
         return super().references() | ({"id": id} if re.fullmatch(REFERENCE_PATTERN, id) else {})
 
     def run(self, deps: Dependencies) -> ReminderView:
-        taken = import_records(deps, [self.reminder | {"kind": "reminder"}])
+        taken = Import(records=[self.reminder | {"kind": "reminder"}], direct=True).run(deps)
         if taken.rejections:
             raise Refusal("\n".join(f"{r.field}: {r.cause}" for r in taken.rejections))
         if taken.stale:
             raise Refusal("this recipient or this id was erased, and cannot be used again")
-        record = ReminderRecord.model_validate(self.reminder, context=deps.config)
-        return ReminderView.of(find_reminder(deps, record.id))
+        record = parse_record(self.reminder, deps.config).record
+        return ReminderView.of(find_reminder(deps, record.id if record else ""))
 
 
 class Show(Operation[ReminderView | SourceView], name="show", role="desk"):
@@ -132,21 +137,23 @@ class Ledger(Operation[LedgerPage], name="ledger", role="desk"):
     def _of_recipient(
         self, deps: Dependencies, recipient: str
     ) -> tuple[list[Reminder], str | None]:
-        owned = owned_by(
-            deps.store, Reminder, deps.keyed_hash("recipient", recipient), self.after or ""
+        person, after = find_recipient(deps, recipient), self.after or ""
+        owned = (
+            owned_by(deps.store, Reminder, key, after) for key in (person.id, *person.merged_from)
         )
-        reminders = list(islice(owned, _LEDGER_PAGE))
+        reminders = list(islice(heapq.merge(*owned, key=lambda r: r.id), _LEDGER_PAGE))
         return reminders, reminders[-1].id if len(reminders) == _LEDGER_PAGE else None
 
 
 class Cancel(Operation[ReminderView | SourceView], name="cancel", role="act"):
     id: Reference
     kind: RecordKind | None = None
+    by_api: bool = False
 
     def run(self, deps: Dependencies) -> ReminderView | SourceView:
         found, now = _find(deps, self.id, self.kind), deps.runtime.now()
         if isinstance(found, Source):
-            return _cancel_source(deps, found, now)
+            return _override(deps, found, Override(now, self.by_api))
         reminder = update(deps.store, found, lambda r: transitions.cancel(r, now))
         match reminder.state:
             case State.SENT | State.DELIVERED | State.UNDELIVERED:
@@ -156,6 +163,25 @@ class Cancel(Operation[ReminderView | SourceView], name="cancel", role="act"):
             case State.UNKNOWN:
                 raise Refusal(f"{self.id} may have been sent; it will not be tried again")
         return ReminderView.of(reminder)
+
+
+class Reinstate(Operation[SourceView], name="reinstate", role="act"):
+    """Undoes staff's cancellation of an appointment, so that the record system's word holds."""
+
+    id: Reference
+
+    def run(self, deps: Dependencies) -> SourceView:
+        visit = _find(deps, self.id, "appointment")
+        assert isinstance(visit, Appointment)
+        return _override(deps, visit, None)
+
+
+def _why_not_booked(source: Source) -> str:
+    if source.override:
+        return "cancelled-by-staff"
+    if source.hold or source.vanished_at:
+        return "row-rejected" if source.hold else "left-export"
+    return "" if source.status == "booked" else source.status
 
 
 def _find(deps: Dependencies, id: str, kind: RecordKind | None) -> Reminder | Source:
@@ -175,10 +201,8 @@ def find_reminder(deps: Dependencies, id: str) -> Reminder:
     raise NotFound(f"there is no reminder {id}")
 
 
-def _cancel_source(deps: Dependencies, source: Source, now: float) -> SourceView:
-    def cancel(current: Source) -> Source:
-        updated_at = max(now, current.updated_at)
-        return replace(cancelled(current, now), updated_at=updated_at, vanished_at=0)
-
-    reconcile(deps, source := update(deps.store, source, cancel))
-    return SourceView.of(deps, source)
+def _override(deps: Dependencies, source: Source, override: Override | None) -> SourceView:
+    zone = read_recipient(deps.store, source.recipient_key).timezone if source.recipient_key else ""
+    changed = change_source(deps, source, partial(set_override, override=override), zone)
+    wake_scheduler(deps, changed.due_soon)
+    return SourceView.of(deps, changed.source)

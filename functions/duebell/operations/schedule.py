@@ -1,6 +1,5 @@
 """Operations on the clinic's schedule as a whole."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Annotated
@@ -8,26 +7,22 @@ from typing import Annotated
 from pydantic import Field
 
 from duebell import table
+from duebell.domain.exports import Version
 from duebell.domain.limits import MAX_RECORDS
+from duebell.domain.metrics import Metric
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import END_OF_TIME, epoch
 from duebell.domain.source import Appointment
+from duebell.intake.batch import Batch, FileNotes
 from duebell.intake.dry_run import dry_run_of
 from duebell.intake.fields import IsoTime
 from duebell.intake.reconcile import replan_visit, wake_scheduler
-from duebell.intake.upserts import ImportResult, Rejection, import_records
+from duebell.intake.upserts import ImportResult, import_records
 from duebell.operations.base import After, Operation, Refusal
 from duebell.ports import Dependencies
 from duebell.queries import first_page, keys_by_time, read_records
 
-_CALENDAR_PAGE = 10_000
 _REPLAN_PAGE = 500
-
-
-@dataclass(frozen=True)
-class CalendarPage:
-    appointments: list[tuple[str, str]]  # id and location
-    after: str | None
 
 
 @dataclass(frozen=True)
@@ -39,33 +34,27 @@ class ReplanPage:
 
 class Import(Operation[ImportResult], name="import", role="act"):
     records: Annotated[list[object], Field(max_length=MAX_RECORDS)]
-    unreadable: Sequence[Rejection] = ()  # what a file's reader had to leave out of them
     as_of: IsoTime | None = None
     catch_up: bool = True
     dry_run: bool = False
+    file: FileNotes | None = None
+    direct: bool = False  # a PUT: any bad field refuses it, and it undoes a DELETE
 
     def run(self, deps: Dependencies) -> ImportResult:
-        as_of = epoch(self.as_of) if self.as_of else None
-        if as_of and as_of > deps.runtime.now() + 3600:
+        now, as_of = deps.runtime.now(), epoch(self.as_of) if self.as_of else 0
+        batch = Batch(
+            deps=dry_run_of(deps) if self.dry_run else deps,
+            now=now,
+            version=self.file.version if self.file else Version(as_of or now, as_of),
+            catch_up=self.catch_up,
+            direct=self.direct,
+        )
+        if batch.version.as_of > now + 3600:
             raise Refusal("as_of: is in the future, so every later import would count as older")
-        deps = dry_run_of(deps) if self.dry_run else deps
-        return import_records(
-            deps, self.records, unreadable=self.unreadable, as_of=as_of, catch_up=self.catch_up
-        )
-
-
-class Calendar(Operation[CalendarPage], name="calendar", role="desk"):
-    """The appointments that are still to come, within a span."""
-
-    first: IsoTime
-    last: IsoTime
-    after: After = None
-
-    def run(self, deps: Dependencies) -> CalendarPage:
-        keys, after = coming_keys(
-            deps, epoch(self.first), epoch(self.last), self.after, _CALENDAR_PAGE
-        )
-        return CalendarPage([(table.id_in(key), table.location_in(key)) for key in keys], after)
+        result = import_records(batch, self.records, self.file)
+        for channel, count in batch.expired.items() if not self.dry_run else ():
+            deps.runtime.emit(channel, {Metric.EXPIRED: count})
+        return result
 
 
 class Replan(Operation[ReplanPage], name="replan", role="act"):

@@ -4,8 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from duebell.domain.addresses import CHANNELS
+from duebell.domain.exports import Version
 from duebell.domain.recipient import Consent, Recipient
 from duebell.ports import Dependencies, Store, update
+from duebell.queries import survivor_of
 
 KEY_PATTERN = r"^[A-Za-z0-9_-]{24}$"  # of a keyed hash
 
@@ -16,7 +19,8 @@ def address_key(deps: Dependencies, channel: str, address: str) -> str:
 
 def find_recipient(deps: Dependencies, reference: str) -> Recipient:
     key = deps.keyed_hash("recipient", reference)
-    return deps.store.get(Recipient, key) or Recipient(id=key, reference=reference)
+    person = deps.store.get(Recipient, key) or Recipient(id=key, reference=reference)
+    return survivor_of(deps.store, person)
 
 
 def block(store: Store, key: str, reason: str) -> None:
@@ -52,13 +56,30 @@ def set_opted_out(
 ) -> None:
     """For the person, whatever address they have later, and for the addresses they have now."""
 
+    now = deps.runtime.now()
+
     def change(recipient: Recipient) -> Recipient:
         others = set(recipient.opted_out) - set(channels)
         opted_out = tuple(sorted(others | set(channels) if out else others))
-        return recipient if recipient.erased else replace(recipient, opted_out=opted_out)
+        changed = replace(recipient, opted_out=opted_out)
+        return (
+            recipient if recipient.erased else changed if out else _allowed(changed, channels, now)
+        )
 
     for channel, address in update(deps.store, person, change).addresses.items():
         if channel in channels and out:
             block(deps.store, address.key, "opted-out")
         elif channel in channels:
             unblock(deps.store, address.key)
+
+
+def _allowed(person: Recipient, channels: Collection[str], now: float) -> Recipient:
+    """Staff overrule what imports said, until a newer one says it again."""
+    undone = [f"{channel}_consent" for channel in person.no_consent if channel in channels]
+    lives = person.deceased and set(channels) == set(CHANNELS)
+    return replace(
+        person,
+        no_consent=tuple(channel for channel in person.no_consent if channel not in channels),
+        deceased=person.deceased and not lives,
+        versions=person.versions | dict.fromkeys(undone + ["deceased"] * lives, Version(now)),
+    )

@@ -10,7 +10,6 @@ from duebell.domain.recipient import PatientReply, Recipient, Tombstone
 from duebell.domain.record import Record
 from duebell.domain.source import Source
 from duebell.ports import Conflict, Deleted, Dependencies, update
-from duebell.privacy.consent import find_recipient
 from duebell.queries import owned_by
 from duebell.table import OnErase
 
@@ -18,17 +17,18 @@ from duebell.table import OnErase
 _SECOND_PASS_S = 5 * OPERATION_TIMEOUT_S
 
 
-def erase(deps: Dependencies, reference: str) -> Counter[str]:
+def erase(deps: Dependencies, person: Recipient) -> Counter[str]:
     """Returns how many records of each kind it deleted."""
-    person, next_check_at = find_recipient(deps, reference), deps.runtime.now() + _SECOND_PASS_S
+    next_check_at = deps.runtime.now() + _SECOND_PASS_S
 
     def tombstone(r: Recipient) -> Recipient:
-        return Recipient(
-            id=r.id, etag=r.etag, erased=True, next_check_at=next_check_at, phones=r.phones
-        )
+        kept = Recipient(id=r.id, etag=r.etag, phones=r.phones, merged_from=r.merged_from)
+        return replace(kept, erased=True, next_check_at=next_check_at)
 
-    # From this write on, no sender sends to them and no import takes them in.
-    return _purge(deps, update(deps.store, person, tombstone))
+    # From these writes on, no sender sends to them and no import takes them in.
+    retired = deps.store.get_many(Recipient, person.merged_from).values()
+    tombstones = [update(deps.store, each, tombstone) for each in (*retired, person)]
+    return sum((_purge(deps, each) for each in tombstones), Counter())
 
 
 def finish_erasure(deps: Dependencies, tombstone: Recipient) -> None:
@@ -36,17 +36,16 @@ def finish_erasure(deps: Dependencies, tombstone: Recipient) -> None:
         update(deps.store, tombstone, lambda r: replace(r, next_check_at=None, phones=()))
 
 
-def write_tombstone(
-    deps: Dependencies, record: Record, updated_at: float = 0, revision: int = 0
-) -> None:
+def write_tombstone(deps: Dependencies, record: Record, *, never_stored: bool = False) -> None:
     def advance(old: Tombstone) -> Tombstone:
-        new = replace(
-            old, updated_at=max(old.updated_at, updated_at), revision=max(old.revision, revision)
-        )
+        seen = record if isinstance(record, Source) else old
+        updated_at = max(old.updated_at, seen.updated_at)
+        new = replace(old, updated_at=updated_at, revision=max(old.revision, seen.revision))
         return old if old.etag and new == old else new
 
     key = deps.keyed_hash(record.KIND, record.id)
-    update(deps.store, deps.store.get_many(Tombstone, [key]).get(key, Tombstone(id=key)), advance)
+    first = Tombstone(id=key, never_stored=never_stored)
+    update(deps.store, deps.store.get(Tombstone, key) or first, advance)
 
 
 def _purge(deps: Dependencies, tombstone: Recipient) -> Counter[str]:
@@ -69,9 +68,7 @@ def _delete(deps: Dependencies, record: Record) -> None:
     owner = table.index_keys(record)["owner"]
     with suppress(Deleted):
         while table.index_keys(record).get("owner") == owner:
-            if isinstance(record, Source):
-                write_tombstone(deps, record, record.updated_at, record.revision)
-            elif table.KINDS[record.KIND].on_erase is OnErase.TOMBSTONE:
+            if table.KINDS[record.KIND].on_erase is OnErase.TOMBSTONE:
                 write_tombstone(deps, record)
             try:
                 return deps.store.delete(record)

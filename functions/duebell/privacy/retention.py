@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from duebell.domain.addresses import CHANNELS
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import SOURCE_KINDS
@@ -23,8 +24,9 @@ def maintain_recipient(deps: Dependencies, person: Recipient) -> None:
     uses += [source.next_check_at or source.start_at for source in sources]
     if (until := keep_until(Recipient, deps.config, max(uses, default=0))) > now:
         store.put(replace(person, next_check_at=until))
-    elif person.opted_out:
-        store.put(replace(person, addresses={}, language="", timezone="", next_check_at=None))
+    elif any(map(person.refuses, CHANNELS)) or person.merged_into or person.merged_from:
+        forgotten = replace(person, addresses={}, names={}, language="", timezone="")
+        store.put(replace(forgotten, next_check_at=None))  # the rest must outlast any export
     else:
         store.delete(person)
     return None

@@ -8,7 +8,7 @@ from duebell.domain.recipient import Address, Consent, Recipient
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, Source
 from duebell.ports import Dependencies
-from duebell.queries import source_of
+from duebell.queries import read_recipient, source_of
 
 
 @dataclass(frozen=True)
@@ -40,18 +40,16 @@ class Eligible:
 
 
 def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Blocked:
-    config, channel, key = deps.config, reminder.channel, reminder.recipient_key
-    recipient = deps.store.get(Recipient, key) or Recipient(id=key)
+    config, channel = deps.config, reminder.channel
+    recipient = read_recipient(deps.store, reminder.recipient_key)
     address = recipient.addresses.get(channel)
-    if recipient.erased:
-        return Stop(State.SUPPRESSED, "erased")
+    if refusal := recipient.refuses(channel):
+        return Stop(State.SUPPRESSED, refusal)
     source = source_of(deps.store, reminder)
     if reminder.source and not source:
         return Stop(State.CANCELLED, "erased")
     if source and not source.has_planned(reminder.id):
         return Unwanted(source.revision)
-    if channel in recipient.opted_out:
-        return Stop(State.SUPPRESSED, "opted-out")
     if address and (consent := deps.store.get(Consent, address.key)) and consent.blocked_by:
         return Stop(State.SUPPRESSED, consent.blocked_by)
     settings = config.channels[channel]
@@ -89,8 +87,8 @@ def _deliver_by(config: Config, reminder: Reminder, zone: ZoneInfo, now: float) 
     quiet = config.quiet
     if quiet is None or reminder.channel == "email" or reminder.drill:
         return reminder.expires_at
-    planned = reminder.source and not reminder.is_occurrence
-    if not planned and quiet.cover(reminder.send_at, zone):  # the caller asked for this
+    is_callers_time = reminder.is_occurrence or not (reminder.source or reminder.any_time)
+    if is_callers_time and quiet.cover(reminder.send_at, zone):
         return reminder.expires_at
     if quiet.cover(now, zone):
         return Wait(quiet.next_end(now, zone), "quiet-hours")

@@ -6,8 +6,9 @@ from dataclasses import replace
 from duebell.config.model import Config
 from duebell.content.sms import segments
 from duebell.content.templates import TemplateError, render, template_for
-from duebell.content.variables import variables_for
+from duebell.content.variables import name_variables, variables_for
 from duebell.domain.provider import Content, OutboundMessage
+from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Source
 from duebell.ports import Dependencies
@@ -22,7 +23,7 @@ def build_message(deps: Dependencies, reminder: Reminder) -> OutboundMessage | B
     message = OutboundMessage(
         id=reminder.id,
         claim=reminder.claim,
-        recipient=reminder.recipient,
+        recipient=eligible.recipient.reference or reminder.recipient,
         channel=channel,
         template=reminder.template,
         deliver_by=eligible.deliver_by,
@@ -31,18 +32,22 @@ def build_message(deps: Dependencies, reminder: Reminder) -> OutboundMessage | B
     if not (address and deps.config.channels[channel].needs_text):
         return message
     link = f"{deps.hooks_url}/unsubscribe/{address.key}" if channel == "email" else ""
-    language = eligible.recipient.language
-    if not (content := render_reminder(deps.config, reminder, eligible.source, language, link)):
+    content = render_reminder(deps.config, reminder, eligible.source, eligible.recipient, link)
+    if content is None:
         return Stop(State.FAILED, "template")
     units = segments(content.text) if channel == "sms" else 1
     return replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
 
 
 def render_reminder(
-    config: Config, reminder: Reminder, source: Source | None, language: str, unsubscribe_url: str
+    config: Config,
+    reminder: Reminder,
+    source: Source | None,
+    person: Recipient,
+    unsubscribe_url: str,
 ) -> Content | None:
     """None if there is no such text. It was tried at import, but duebell.toml can change."""
-    language, template = template_for(config, reminder.template, reminder.channel, language)
+    language, template = template_for(config, reminder.template, reminder.channel, person.language)
     if template is None:
         return None
     data = (
@@ -50,7 +55,7 @@ def render_reminder(
         if source
         else json.loads(reminder.data)
     )
-    variables = data | {"unsubscribe_url": unsubscribe_url}
+    variables = name_variables(person) | data | {"unsubscribe_url": unsubscribe_url}
     try:
         return render(template, reminder.channel, variables)
     except TemplateError:

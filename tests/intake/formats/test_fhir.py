@@ -43,7 +43,6 @@ def test_an_appointment():
     "changes",
     [
         {"status": "proposed"},
-        {"status": "noshow"},
         {"part": {"status": "declined"}},
         {"part": {"required": "information-only"}},
     ],
@@ -114,7 +113,12 @@ def test_the_best_current_contact():
     assert only(patient).record == {
         "kind": "recipient",
         "id": "p",
-        "phone": "mobile",
+        "phone": ["mobile", "unranked", "home"],
         "language": "es",
     }
-    assert only(patient | {"deceasedBoolean": True}).record["phone"] == ""
+    assert only(patient | {"deceasedBoolean": True}).record["deceased"] is True
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("noshow", "no-show"), ("checked-in", "arrived")])
+def test_a_visit_that_is_over_is_not_called_cancelled(theirs, ours):
+    assert only(visit("Patient/p", status=theirs)).record["status"] == ours

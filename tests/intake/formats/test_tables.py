@@ -29,6 +29,7 @@ def test_an_export_as_it_is_saved(encoding, separator):
         "status": "No Show",
         "phone": "2025550143",
         "email": "",
+        "first_name": "José",
         "data": {"first_name": "José"},
     }
 

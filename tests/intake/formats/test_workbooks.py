@@ -5,9 +5,11 @@ from io import BytesIO
 import pytest
 from openpyxl import Workbook
 
+from duebell.config.model import Plan
 from duebell.intake.formats.rows import FileError
 from duebell.intake.formats.shown import shown
-from tests.intake.formats.reading import read, records
+from duebell.intake.parsing import parse_record
+from tests.intake.formats.reading import config, read, records
 
 
 def workbook():
@@ -61,8 +63,8 @@ def test_a_failed_lookup_does_not_clear_a_phone():
     book, sheet = workbook()
     sheet["E3"] = "#N/A"
     [row] = read(saved(book))
-    assert row.field == "phone"
-    assert "phone" not in row.record
+    record, errors, warnings = parse_record(row.record, config(plans={"default": Plan(steps=())}))
+    assert (errors, [each.field for each in warnings], record.details) == ([], ["phone"], {})
 
 
 def test_two_tables_are_refused_unless_one_is_hidden():

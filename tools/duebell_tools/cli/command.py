@@ -67,7 +67,7 @@ class Cli:
             shown = [name for name in found[0] if any(row[name] for row in found)]
             print_table(shown, [[row[name] for name in shown] for row in found])
         else:
-            out.print("None")
+            out.print("Nothing to show.")
 
 
 def command(function: Callable[Concatenate[Cli, ...], None]) -> None:

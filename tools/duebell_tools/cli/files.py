@@ -1,34 +1,32 @@
 """Commands that take a clinic's schedule."""
 
-import shutil
-import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 import typer
 from pydantic import TypeAdapter, ValidationError
 
 from duebell.config.model import Config
 from duebell.config.validation import field_errors
+from duebell.console.html import counted
+from duebell.domain.addresses import ROUNDED
 from duebell.domain.record import DAY_S
+from duebell.intake.export import Export
 from duebell.intake.fields import Moment
 from duebell.intake.formats.read import read_rows
-from duebell.intake.formats.rows import FileError
-from duebell.intake.importer import Importer, RejectedRow, SnapshotRefused
+from duebell.intake.importer import Importer, RowProblem
+from duebell.intake.snapshot import SnapshotRefused, apply_snapshot
 from duebell.operations.base import pages
 from duebell.operations.schedule import Replan
 from duebell_tools.cli.command import Cli, command
+from duebell_tools.cli.preview_text import print_preview
+from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import err, print_error
 from duebell_tools.deployment import CommandError
 from duebell_tools.preview import Preview
 from duebell_tools.simulator.store import MemoryStore
 
-_PREVIEWED = ("send_at", "recipient", "channel", "to", "text", "segments")
 _SERIES_PREVIEW_S = 31 * DAY_S
 _MAX_PREVIEW_S = 3 * 366 * DAY_S
 
@@ -48,29 +46,39 @@ def import_(
     snapshot: Annotated[
         bool, typer.Option("--snapshot", help="Also cancel the appointments that it no longer has.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Even over a tenth of them.")] = False,
-    as_of: Annotated[str | None, typer.Option(help="When it was exported. Default: now.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="However many they are.")] = False,
+    as_of: Annotated[str | None, typer.Option(help="When it was exported.")] = None,
     catch_up: CatchUpOption = True,
 ) -> None:
     """Take in a file of appointments, reminders, series or recipients. Safe to repeat."""
+    problems: list[RowProblem] = []
+    export = _read(file, cli.config, time.time(), _moment("--as-of", as_of, cli.config))
     importer = Importer(
-        call=cli.call,
-        on_rejected=lambda row: report(file, row),
-        as_of=_moment("--as-of", as_of, cli.config) or time.time(),
-        catch_up=catch_up,
-        dry_run=dry_run,
+        call=cli.call, export=export, on_problem=problems.append, catch_up=catch_up, dry_run=dry_run
     )
-    counts, refusal = _take(importer, file, cli.config), None
+    try:
+        with err.status("Importing") as status:
+            for progress in importer.import_rows():
+                status.update(f"{progress.rows_done:,} of {len(export.rows):,} rows")
+    finally:
+        print_problems(file, (each for each in problems if each.rejected), grouped=False)
+        print_problems(file, (each for each in problems if not each.rejected), grouped=True)
+    counts, newer, trouble = importer.progress.counts, 0, None
     if snapshot:
         try:
-            counts["cancelled"] = importer.cancel_vanished(force=force)
+            counts["cancelled"], newer, trouble = apply_snapshot(importer, force=force)
         except SnapshotRefused as error:
-            counts["cancelled"], refusal = 0, f"{file}: {error}"
+            counts["cancelled"], trouble = 0, str(error)
+    if newer:
+        print_error(
+            f"{file}: warning: it lacks {counted(newer, 'appointment')} with newer news, which stay"
+            " booked. If the file is in fact the newest, say when it was exported with --as-of"
+        )
     summary = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No records"
     cli.show(counts, summary + (" (dry run)" if dry_run else ""))
-    if refusal:
-        raise CommandError(refusal)
-    raise typer.Exit(bool(counts["rejected"]))
+    if trouble:
+        raise CommandError(f"{file}: {trouble}")
+    raise typer.Exit(_needs_mending(problems))
 
 
 @command
@@ -86,17 +94,20 @@ def preview(
     until_at = _moment("--until", until, cli.config)
     if until_at and until_at > now_at + _MAX_PREVIEW_S:
         raise typer.BadParameter("must be within three years", param_hint="--until")
-    previewed = Preview(cli.config, now_at, MemoryStore())
+    previewed, problems = Preview(cli.config, now_at, MemoryStore()), list[RowProblem]()
+    export = _read(file, cli.config, now_at, None)
     importer = Importer(
-        call=previewed.call,
-        on_rejected=lambda row: report(file, row),
-        as_of=now_at,
-        catch_up=catch_up,
+        call=previewed.call, export=export, on_problem=problems.append, catch_up=catch_up
     )
-    counts = _take(importer, file, cli.config)
+    with err.status("Planning"):
+        list(importer.import_rows())
     lines = previewed.reminders(until_at, series_until=now_at + _SERIES_PREVIEW_S)
-    cli.show_rows(lines, lambda line: {name: line.get(name, "") for name in _PREVIEWED})
-    raise typer.Exit(bool(counts["rejected"]))
+    if cli.json:
+        cli.show_rows((line.as_json() for line in lines), dict)
+    else:
+        print_preview(cli, export, list(lines), importer.progress.counts, previewed.appointments())
+    print_problems(file, problems, grouped=True)
+    raise typer.Exit(_needs_mending(problems))
 
 
 @command
@@ -110,11 +121,14 @@ def replan(cli: Cli) -> None:
     cli.show(counts, ", ".join(f"{n:,} {name}" for name, n in counts.items()))
 
 
-def _take(importer: Importer, file: str, config: Config) -> dict[str, int]:
-    with opened(file) as source, err.status("Reading") as status:
-        for progress in importer.import_rows(read_rows(source, config, importer.as_of)):
-            status.update(f"{progress.rows_done:,} rows")
-    return importer.progress.counts
+def _read(file: str, config: Config, now: float, as_of: float | None) -> Export:
+    with opened(file) as source, err.status("Reading"):
+        return Export(read_rows(source, config, now), config, now, as_of)
+
+
+def _needs_mending(problems: list[RowProblem]) -> bool:
+    """A spreadsheet that has rounded one phone number has rounded them all."""
+    return any(each.rejected or each.cause == ROUNDED for each in problems)
 
 
 def _moment(option: str, text: str | None, config: Config) -> float | None:
@@ -122,23 +136,3 @@ def _moment(option: str, text: str | None, config: Config) -> float | None:
         return None if text is None else TypeAdapter(Moment).validate_python(text, context=config)
     except ValidationError as error:
         raise typer.BadParameter(field_errors(error)[0].cause, param_hint=option) from None
-
-
-@contextmanager
-def opened(file: str) -> Iterator[BinaryIO]:
-    with ExitStack() as stack:
-        try:
-            source = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))
-        except OSError as error:
-            raise CommandError(f"{file}: {error.strerror}") from None
-        if not source.seekable():  # a pipe: the readers look at a file more than once
-            shutil.copyfileobj(source, source := stack.enter_context(TemporaryFile()))
-            source.seek(0)
-        try:
-            yield source
-        except FileError as fault:
-            raise CommandError(f"{file}: {fault}") from None
-
-
-def report(file: str, row: RejectedRow) -> None:
-    print_error(": ".join(filter(None, [file, f"row {row.number}", row.column, row.cause])))

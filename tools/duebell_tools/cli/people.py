@@ -8,14 +8,14 @@ import typer
 
 from duebell.domain.limits import MAX_RECORDS
 from duebell.intake.formats.read import OPT_OUT_COLUMNS, opt_out_rows
-from duebell.intake.importer import RejectedRow
+from duebell.intake.importer import RowProblem
 from duebell.operations.base import pages
 from duebell.operations.desk import NotReached, Told, Unreached
 from duebell.operations.opt_outs import ExportOptOuts, ImportOptOuts
 from duebell.operations.people import ConsentView, Erase, OptIn, OptOut, Replies
 from duebell.queries import batched
 from duebell_tools.cli.command import ChannelOption, Cli, command
-from duebell_tools.cli.files import opened, report
+from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import csv_text, out
 
 
@@ -27,7 +27,7 @@ def opt_out(cli: Cli, recipient: str, channel: ChannelOption = None) -> None:
 
 @command
 def opt_in(cli: Cli, recipient: str, channel: ChannelOption = None) -> None:
-    """Restore consent. A provider that holds a STOP of its own still needs their START."""
+    """Restore consent, or undo a death. A provider that holds a STOP still needs their START."""
     _show_consent(cli, cli.call(OptIn(recipient=recipient, channel=channel)))
 
 
@@ -37,6 +37,12 @@ def erase(cli: Cli, recipient: str) -> None:
     result = cli.call(Erase(recipient=recipient))
     if cli.json:
         return cli.show(result)
+    if not result.found:
+        return out.print(
+            f"Nothing was held under the reference {result.recipient}. Check its spelling and any"
+            " leading zeros. Imports will refuse that reference from now on.",
+            soft_wrap=True,
+        )
     deleted = "".join(f"; {kind}: {count}" for kind, count in result.deleted.items())
     out.print(f"{result.recipient} is erased{deleted}")
     return out.print(*(f"- {line}" for line in result.still_held), sep="\n")
@@ -79,10 +85,8 @@ def import_opt_outs(
             taken, rejected = taken + result.updated, rejected + result.rejected
             for rejection in result.rejections:
                 row = rows[rejection.index]
-                report(
-                    file,
-                    RejectedRow(row.number, rejection.field, row.fault or rejection.cause),
-                )
+                problem = RowProblem(row.number, rejection.field, row.fault or rejection.cause)
+                print_problems(file, [problem], grouped=False)
     cli.show({"taken": taken, "rejected": rejected}, f"{taken:,} taken")
     raise typer.Exit(bool(rejected))
 

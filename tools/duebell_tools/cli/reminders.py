@@ -11,6 +11,7 @@ from duebell.operations.reminders import (
     Cancel,
     Ledger,
     RecordKind,
+    Reinstate,
     ReminderView,
     Schedule,
     Show,
@@ -58,6 +59,12 @@ def cancel(cli: Cli, id: str, kind: KindOption = None) -> None:
 
 
 @command
+def reinstate(cli: Cli, id: str) -> None:
+    """Undo `cancel` for an appointment, so that the record system's word holds again."""
+    _show(cli, cli.call(Reinstate(id=id)))
+
+
+@command
 def resolve(
     cli: Cli,
     id: str,
@@ -95,7 +102,10 @@ def _show(cli: Cli, view: ReminderView | SourceView) -> None:
         return cli.show(view)
     out.print(f"{view.id} is", coloured(view.state))
     if isinstance(view, SourceView):
-        out.print(f"{view.kind} of {view.recipient}, starting {view.start}\n")
+        about = (
+            f"{view.kind} of {view.recipient}, starting {view.start}" if view.start else view.kind
+        )
+        out.print(about + f" ({view.reason})" * (view.reason not in ("", view.state)) + "\n")
         return cli.show_rows(view.reminders, _cells)
     out.print(f"{view.template} to {view.recipient} by {view.channel}")
     out.print(f"due {view.send_at}, expires {view.expires_at}, attempts spent {view.attempts}\n")

@@ -16,10 +16,13 @@ from rich.text import Text
 
 from duebell.aws.clients import QUICK
 from duebell.aws.store import DynamoStore
+from duebell.config.loading import load_config
 from duebell_tools.cli.command import DEFAULT_CONFIG, Cli, command
+from duebell_tools.cli.reading import opened
 from duebell_tools.cli.terminal import err, print_table
 from duebell_tools.deployment import CommandError
 from duebell_tools.doctor import Doctor
+from duebell_tools.draft.settings import draft_settings
 from duebell_tools.restore import restore_missing
 
 _APP = '''"""The CDK app. `cdk deploy` reads duebell.toml, or the file given as `-c config=FILE`."""
@@ -31,7 +34,13 @@ main()
 
 
 @command
-def init(cli: Cli) -> None:
+def init(
+    cli: Cli,
+    export: Annotated[
+        str | None,
+        typer.Option("--from", metavar="FILE", help="Draft the settings that read this export."),
+    ] = None,
+) -> None:
     """Write a duebell.toml that reaches nobody, and what `cdk deploy` needs."""
     config = cli.config_path
     folder, python = config.parent, Path(sys.executable)
@@ -39,8 +48,13 @@ def init(cli: Cli) -> None:
         python = python.relative_to(folder.resolve())
     cdk: dict[str, object] = {"app": f"{shlex.quote(str(python))} app.py"}
     cdk |= {} if config.name == DEFAULT_CONFIG.name else {"context": {"config": config.name}}
+    with resources.as_file(resources.files("duebell_tools") / "starter.toml") as starter:
+        settings = starter.read_text("utf-8")
+        if export:
+            with opened(export) as source:
+                settings += draft_settings(source, load_config(starter), time.time())
     files = {
-        config: resources.files("duebell_tools").joinpath("starter.toml").read_text("utf-8"),
+        config: settings,
         folder / "app.py": _APP,
         folder / "cdk.json": json.dumps(cdk, indent=2) + "\n",
     }
@@ -51,8 +65,11 @@ def init(cli: Cli) -> None:
             path.write_text(text, encoding="utf-8")
     except OSError as error:
         raise CommandError(f"{error.filename}: {error.strerror}") from None
+    advice = "Try `duebell drill --local`."
+    if export:
+        advice = f"Set its timezone, check each guess, and run `duebell preview {export}`."
     written = list(map(str, files))
-    cli.show({"written": written}, f"Wrote {', '.join(written)}. Try `duebell drill --local`.")
+    cli.show({"written": written}, f"Wrote {', '.join(written)}. {advice}")
 
 
 @command

@@ -29,10 +29,10 @@ _COLOURS = {
 
 
 def print_error(text: str) -> None:
-    print(_harmless(text), file=sys.stderr)
+    print(harmless(text), file=sys.stderr)
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     """Patients write some of what is printed: show control characters, never obey them."""
     return "".join(ascii(c).strip("'") if category(c) == "Cc" and c != "\n" else c for c in text)
 
@@ -47,7 +47,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_column(header, overflow="fold")
     for row in rows:
         table.add_row(
-            *(cell if isinstance(cell, Text) else Text(_harmless(str(cell))) for cell in row)
+            *(cell if isinstance(cell, Text) else Text(harmless(str(cell))) for cell in row)
         )
     (out if out.is_terminal else Console(width=400, markup=False, emoji=False)).print(table)
 

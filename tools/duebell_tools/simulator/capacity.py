@@ -57,7 +57,7 @@ class MeteredStore(MemoryStore):
         self._usage = usage
         self._second = 0
         self._spent: dict[tuple[str, str], float] = {}
-        self.claims: dict[str, tuple[float, Reminder]] = {}  # when, on the one true clock
+        self.claimed_at: dict[str, float] = {}  # by claim, on the one true clock
         self.peaks: Counter[str] = Counter()  # the most units in a second, by kind of key
 
     def get(self, kind: type[R], id: str, *, consistent: bool = True) -> R | None:
@@ -79,7 +79,7 @@ class MeteredStore(MemoryStore):
                 self._spend("write", f"{index} index", partition, 1)
         written = super().put(record)
         if isinstance(record, Reminder) and record.state is State.SENDING:
-            self.claims.setdefault(record.claim, (self._now(), record))
+            self.claimed_at.setdefault(record.claim, self._now())
         return written
 
     def add(self, kind: type[R], id: str, amounts: Mapping[str, float], *, bound: Bound) -> R:

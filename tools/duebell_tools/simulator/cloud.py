@@ -49,7 +49,9 @@ class Cloud:
         faults: Faults | None = None,
         start_at: float = START_AT,
         senders_a_second: float = 5,  # how fast Lambda's poller scales up
+        skip_idle_ticks: bool = False,  # for runs of several days
     ) -> None:
+        self._skip_idle_ticks = skip_idle_ticks
         self.config, self.vendors = config, vendors
         self.random, self.faults = Random(seed), faults or Faults()
         self.senders_a_second = senders_a_second
@@ -94,6 +96,13 @@ class Cloud:
             raise result or NoAnswer()
         return result
 
+    def insist(self, operation: Operation[T], /) -> T:
+        """As `dispatch`, and again until it is answered."""
+        while True:
+            with suppress(NoAnswer):
+                return self.dispatch(operation)
+            self.kernel.sleep(1)
+
     def run_until(self, done: Callable[[], object], limit_s: float, step_s: float = 1) -> bool:
         give_up_at = self.now + limit_s
         while not done() and self.now < give_up_at:
@@ -123,6 +132,16 @@ class Cloud:
             return True
 
         return bool(self.run_to_end("hooks", take))
+
+    def tell_until_heard(self, event: ProviderEvent) -> None:
+        while not self.tell(event):
+            self.kernel.sleep(5)
+
+    def watch_public_text(self, note: Callable[[str], None]) -> None:
+        """Everything that goes into a queue or a log."""
+        for queue in (*self.queues.values(), *self.dlqs.values()):
+            queue.on_send = note
+        self.on_log = lambda event, about: note(f"{event} {about}")
 
     def send(self, channel: Channel, batch: list[QueueDelivery]) -> set[str] | None:
         """Invoke a sender. Returns the ids that it left unfinished, or None if it died."""
@@ -163,6 +182,8 @@ class Cloud:
         self.usage.sqs_requests += 1
 
     def run_to_end(self, job: str, function: Callable[[Dependencies, Invocation], T]) -> T | None:
+        if self.kernel.is_in_task:
+            return self.invoke(job, function)
         results: list[T | None] = []
         self.kernel.spawn(lambda: results.append(self.invoke(job, function)))
         while not results:
@@ -174,9 +195,20 @@ class Cloud:
 
     def _schedule(self) -> None:
         while True:  # it fires anywhere within its minute
-            for job in ("scheduler", "redrive", "upkeep"):
-                self.kernel.spawn(partial(self.wake, job), self.now + 60 * self.random.random())
+            for job, channel in self._ticks():
+                at = self.now + 60 * self.random.random()
+                self.kernel.spawn(partial(self.wake, job, channel), at)
             self.kernel.sleep(60)
+
+    def _ticks(self) -> list[tuple[str, str | None]]:
+        if not self._skip_idle_ticks:
+            return [("scheduler", None), ("redrive", None), ("upkeep", None)]
+        soon, due_at = self.now + 60 + limits.LOOK_AHEAD_S, self.store.next_due_at
+        ticks: list[tuple[str, str | None]] = [("upkeep", None)] * (due_at(None) < self.now + 60)
+        for channel, dlq in self.dlqs.items():
+            if dlq or due_at(channel) < soon:
+                ticks += [("scheduler", channel), *[("redrive", channel)] * bool(dlq)]
+        return ticks
 
     def _index_lag_s(self) -> float:
         return (0.2 + self.faults.index_lag_s) * self.random.random()

@@ -15,6 +15,10 @@ class Kernel:
         self._hub = getcurrent()
         self._until = now
 
+    @property
+    def is_in_task(self) -> bool:
+        return getcurrent() is not self._hub
+
     def spawn(self, task: Callable[[], object], at: float = 0) -> None:
         self.wake(greenlet(task, self._hub), at)
 

@@ -1,5 +1,6 @@
 """The Store in memory, with DynamoDB's lagging indexes."""
 
+import math
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
@@ -12,7 +13,7 @@ from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.record import Record
 from duebell.domain.reminder import WorkList
 from duebell.ports import Bound, Conflict, Deleted, R, added
-from duebell.table import Index, IndexKeys
+from duebell.table import Index, IndexKeys, WorkEntry
 
 
 class MemoryStore:
@@ -66,6 +67,23 @@ class MemoryStore:
 
     def all(self, kind: type[R]) -> list[R]:
         return list(self._records[kind.KIND].values())
+
+    def next_due_at(self, channel: str | None) -> float:
+        """Of a channel's unfinished reminders, or of upkeep's next check."""
+        self._catch_up()
+        if channel is None:
+            return min(
+                map(table.time_in, self._indexes["work", table.CHECKS][:1]), default=math.inf
+            )
+        lists = (table.work_partition(channel, each, 0) for each in (WorkList.OPEN, WorkList.DEAD))
+        heads = (key for each in lists for key in self._indexes["work", each][:1])
+        return min((WorkEntry.parse(key).due_at for key in heads), default=math.inf)
+
+    def expire(self, chance: Callable[[], float]) -> None:
+        """As DynamoDB does: some time after `purge_at`, and in no order."""
+        for record in self.dump():
+            if (record.purge_at or math.inf) < self._now() and chance() < 0.7:
+                MemoryStore.delete(self, record)
 
     def unfinished(self, channel: str) -> bool:
         self._catch_up()

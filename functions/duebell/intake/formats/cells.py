@@ -2,7 +2,9 @@
 
 import re
 
-_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+)")
+from duebell.domain.addresses import ROUNDED
+from duebell.intake.words import value_of
+
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([\d+].*)')  # two ways to save leading zeros
 _INVISIBLE = re.compile("[\0\x1a\u200b\u202a\u202c\ufeff]")  # padding, or pasted along
 _NULL = {"NULL", "\\N"}
@@ -15,14 +17,8 @@ def tidy(cell: str) -> str:
     return "" if text in _NULL else text
 
 
-def value_of(text: str) -> str:
-    if _ERROR.fullmatch(text):
-        raise ValueError("is a spreadsheet's error, not a value")
-    return text
-
-
 def reference_of(text: str) -> str:
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.IGNORECASE):
-        raise ValueError("was rounded by a spreadsheet; format the column as text and export again")
+        raise ValueError(ROUNDED)
     # One blank cell makes pandas write a whole column as 17.0, which must not be a new person.
     return re.sub(r"^(\d+)\.0$", r"\1", value_of(text))

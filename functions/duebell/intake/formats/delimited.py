@@ -9,8 +9,7 @@ from typing import BinaryIO, TextIO
 
 from charset_normalizer import from_bytes
 
-from duebell.config.model import Config
-from duebell.intake.formats.header import NoHeader, find_header
+from duebell.intake.formats.header import HeaderFinder, NoHeader
 from duebell.intake.formats.names import name_key
 from duebell.intake.formats.rows import (
     MAX_LINE_CHARACTERS,
@@ -26,13 +25,13 @@ _SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's "CSV UTF-8", "Unicode Text" and "CSV"
 
 
-def delimited_table(file: BinaryIO, config: Config) -> Table:
+def delimited_table(file: BinaryIO, find_header: HeaderFinder) -> Table:
     text = _text_of(file)
     misses = []
     for separator in _SEPARATORS:
         lines = partial(_lines, text, separator)
         try:
-            return Table(find_header(lines(), config), lines)
+            return Table(find_header(lines()), lines)
         except NoHeader as miss:
             misses.append(miss)
     raise max(misses, key=lambda miss: miss.found)

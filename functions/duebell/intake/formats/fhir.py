@@ -2,28 +2,36 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import msgspec
 
 from duebell.config.model import Config
 from duebell.intake.formats import fhir_shapes as fhir
 from duebell.intake.formats.fhir_contact import contact_of
-from duebell.intake.formats.fhir_directory import Directory, Target, entries_of, identity
+from duebell.intake.formats.fhir_directory import (
+    UNKNOWN_PLACE,
+    Directory,
+    Target,
+    entries_of,
+    identity,
+)
 from duebell.intake.formats.json_value import is_fhir
 from duebell.intake.formats.rows import Row, check_rows, within_size
 
-# Not yet agreed, already under way, or off: none of these wants a reminder.
-_NO_REMINDER = {"proposed", "pending", "waitlist"}
-_NO_REMINDER |= {"arrived", "checked-in", "fulfilled"}
-_NO_REMINDER |= {"cancelled", "noshow", "entered-in-error"}
+# What is not yet agreed wants no reminder either.
+_STATUSES = dict.fromkeys(("proposed", "pending", "waitlist", "entered-in-error"), "cancelled")
+_STATUSES |= dict.fromkeys(("arrived", "checked-in", "fulfilled"), "arrived")
+_STATUSES |= {"cancelled": "cancelled", "noshow": "no-show"}
 _OTHER_TYPE = re.compile(r"([A-Z][a-z]+)+")
 
 
 class _Attendee(NamedTuple):
     target: Target
     coming: bool
-    contact: dict[str, str]  # from a contained Patient, which has no row of its own
+    contact: dict[str, object]  # from a contained Patient, which has no row of its own
 
 
 def fhir_rows(
@@ -34,6 +42,9 @@ def fhir_rows(
         if not (isinstance(resource, dict) and is_fhir(resource)):
             raise msgspec.ValidationError("it has no resourceType")
         entries = list(entries_of(resource))
+        is_bundle = resource["resourceType"] == "Bundle"
+        links = msgspec.convert(resource, fhir.Bundle).link if is_bundle else ()
+        has_next_page = any(link.relation == "next" for link in links)
     except (msgspec.ValidationError, RecursionError) as error:
         yield Row(1, fault=f"is not FHIR R4 ({error})")
         return
@@ -43,30 +54,60 @@ def fhir_rows(
         directory.learn(resource)  # again, so that its own urn:uuid names win over other bundles'
     for number, entry in enumerate(entries, start=1):
         try:
-            row = _row(number, entry, directory, config)
+            rows = list(_rows(number, entry, directory, config))
         except msgspec.ValidationError as error:  # it gives types and a path, never a value
-            row = Row(number, fault=f"is not FHIR R4 ({error})")
-        if row:
-            yield within_size(row)
+            rows = [Row(number, _named(entry.resource, config), f"is not FHIR R4 ({error})")]
+        yield from (within_size(replace(row, cut_short=has_next_page)) for row in rows)
 
 
-def _row(number: int, entry: fhir.Entry, directory: Directory, config: Config) -> Row | None:
+def _rows(number: int, entry: fhir.Entry, directory: Directory, config: Config) -> Iterator[Row]:
+    resource = entry.resource
     if entry.request and entry.request.method == "DELETE":
-        return _deletion(number, entry.request.url, config)
-    match entry.resource.get("resourceType"):
+        yield from filter(None, [_deletion(number, entry.request.url, config)])
+        return
+    match resource.get("resourceType"):
         case "Appointment":
-            appointment = msgspec.convert(entry.resource, fhir.Appointment)
-            return _appointment(number, appointment, directory, config)
-        case "Patient":
-            record = {"kind": "recipient"} | contact_of(
-                msgspec.convert(entry.resource, fhir.Patient), directory.today
+            yield _appointment(
+                number, msgspec.convert(resource, fhir.Appointment), directory, config
             )
-            if (target := directory.describe(entry.resource, entry.full_url)) and target.key:
-                return Row(number, record | {"id": target.key})
-            return Row(number, record, _needs_id(config.fhir.patient_system, "patient"), "id")
-        case other if entry.resource and not _OTHER_TYPE.fullmatch(str(other or "")):
-            return Row(number, fault="is not FHIR R4 (its resourceType is missing or misspelt)")
+        case "Patient":
+            yield from _patient(number, entry, directory, config)
+        case "OperationOutcome":
+            issues = msgspec.convert(resource, fhir.OperationOutcome).issue
+            if any(issue.severity in ("error", "fatal") for issue in issues):
+                cause = (
+                    "is an OperationOutcome: the FHIR server sent an error instead of the schedule"
+                )
+                yield Row(number, fault=cause)
+        case other if resource and not _OTHER_TYPE.fullmatch(str(other or "")):
+            yield Row(number, fault="is not FHIR R4 (its resourceType is missing or misspelt)")
+
+
+def _named(resource: dict[str, Any], config: Config) -> dict[str, str] | None:
+    """Enough of a malformed Appointment to hold it."""
+    with suppress(msgspec.ValidationError):
+        id = identity(msgspec.convert(resource, fhir.Resource), config.fhir.appointment_system)
+        if id and resource["resourceType"] == "Appointment":
+            return {"kind": "appointment", "id": id}
     return None
+
+
+def _patient(number: int, entry: fhir.Entry, directory: Directory, config: Config) -> Iterator[Row]:
+    patient = msgspec.convert(entry.resource, fhir.Patient)
+    record = {"kind": "recipient"} | contact_of(patient, directory.today)
+    if patient.meta and patient.meta.last_updated:
+        record["updated_at"] = patient.meta.last_updated
+    needs_id = _needs_id(config.fhir.patient_system, "patient")
+    if not (target := directory.describe(entry.resource, entry.full_url)) or not target.key:
+        yield Row(number, record, needs_id, "id")
+        return
+    yield Row(number, record | {"id": target.key})
+    for link in (each for each in patient.link if each.type in ("replaced-by", "replaces")):
+        if other := directory.follow(link.other).key:
+            retired, survivor = (target.key, other)[:: 1 if link.type == "replaced-by" else -1]
+            yield Row(number, {"kind": "recipient", "id": retired, "merged_into": survivor})
+        else:
+            yield Row(number, {"kind": "recipient", "id": target.key}, needs_id, "link")
 
 
 def _deletion(number: int, url: str, config: Config) -> Row | None:
@@ -86,17 +127,17 @@ def _appointment(number: int, visit: fhir.Appointment, directory: Directory, con
     patients = [each for each in attendees if each.target.type == "Patient"]
     recipients = {each.target.key for each in patients}
     places = (each.target.key for each in attendees if each.target.type == "Location")
-    off = visit.status in _NO_REMINDER or (patients and not any(each.coming for each in patients))
+    off = visit.status in _STATUSES or (patients and not any(each.coming for each in patients))
     fields = {
         "kind": "appointment",
         "id": id_,
         "recipient": min(recipients) if len(recipients) == 1 else "",
         "start": visit.start,
-        "location": next(filter(None, places), ""),
-        "status": "cancelled" if off else visit.status,
+        "location": min(filter(None, places), key=lambda key: key == UNKNOWN_PLACE, default=""),
+        "status": _STATUSES.get(visit.status, "cancelled") if off else visit.status,
         "updated_at": visit.meta.last_updated if visit.meta else "",
     }
-    record = {name: value for name, value in fields.items() if value}
+    record: dict[str, object] = {name: value for name, value in fields.items() if value}
     if "recipient" in record:
         record |= patients[0].contact
 

@@ -5,23 +5,16 @@ import math
 from duebell.intake.formats.fhir_shapes import ContactPoint, Patient
 
 
-def contact_of(patient: Patient, today: str) -> dict[str, str]:
-    """Only what it has, so that a sparse resource clears nothing."""
-    if patient.deceased:
-        return {"phone": "", "email": "", "push_token": ""}
-    details = {
-        "phone": _best(patient, today, "phone", "sms"),
-        "email": _best(patient, today, "email"),
-        "language": _language(patient),
-    }
-    return {name: value for name, value in details.items() if value}
-
-
-def _best(patient: Patient, today: str, *systems: str) -> str:
-    points = [
-        point for point in patient.telecom if point.system in systems and _is_current(point, today)
-    ]
-    return min(points, key=_preference).value if points else ""
+def contact_of(patient: Patient, today: str) -> dict[str, object]:
+    """Only what it speaks of, so that a sparse resource clears nothing."""
+    details: dict[str, object] = {}
+    for name, systems in (("phone", ("phone", "sms")), ("email", ("email",))):
+        if points := [point for point in patient.telecom if point.system in systems]:
+            current = sorted((p for p in points if _is_current(p, today)), key=_preference)
+            first, *others = [point.value for point in current] or [""]
+            details[name] = [first, *others] if others else first
+    stated = {"language": _language(patient), "deceased": patient.deceased}
+    return details | {name: value for name, value in stated.items() if value}
 
 
 def _preference(point: ContactPoint) -> tuple[bool, float]:

@@ -8,12 +8,15 @@ from urllib.parse import unquote
 
 import msgspec
 
-from duebell.config.model import Config
+from duebell.config.model import Config, plain
 from duebell.domain.record import utc
 from duebell.intake.formats import fhir_shapes as fhir
 
 _LITERAL = re.compile(r"(?:^|/)([A-Z][A-Za-z]+)/([^/?]+)(?:/_history/[^/]+)?$")
 _SEARCH = re.compile(r"([A-Z][A-Za-z]+)\?identifier=(?:([^|&]*)\|)?([^&]+)")
+
+
+UNKNOWN_PLACE = "(another place)"
 
 
 class Target(NamedTuple):
@@ -46,10 +49,7 @@ class Directory:
     def __init__(self, config: Config, now: float) -> None:
         self.today = utc(now)[:10]
         self._system = config.fhir.patient_system
-        self._places = {
-            place.name.casefold(): key for key, place in config.locations.items() if place.name
-        }
-        self._places |= {key.casefold(): key for key in config.locations}
+        self._places = config.location_keys
         self._known: dict[str, Target] = {}
 
     def learn(self, resource: object) -> None:
@@ -69,7 +69,9 @@ class Directory:
             if resource.get("resourceType") == "Location":
                 place = msgspec.convert(resource, fhir.Location)
                 codes = (each.value for each in place.identifier)
-                return Target("Location", self._place(place.id, place.name, *codes))
+                return Target(
+                    "Location", self._place(place.name, f"Location/{place.id}", place.id, *codes)
+                )
         return None
 
     def follow(self, actor: fhir.Reference) -> Target:
@@ -82,11 +84,11 @@ class Directory:
 
         for name in (actor.reference, f"{type_}/{id_}", f"{type_ or 'Patient'}?{system}|{value}"):
             if known := self._known.get(name):
-                if known.key:
+                if known.key not in ("", UNKNOWN_PLACE):
                     return known
                 type_ = known.type
         if type_ == "Location":
-            return Target(type_, self._place(id_, value, actor.display))
+            return Target(type_, self._place(actor.display, f"Location/{id_}", id_, value))
         if self._system:
             return (
                 Target(type_ or "Patient", value) if system == self._system else Target(type_, "")
@@ -94,7 +96,9 @@ class Directory:
         return Target(type_, id_ or value)
 
     def _place(self, *names: str) -> str:
-        return next(filter(None, (self._places.get(name.casefold()) for name in names)), "")
+        """One that [locations] lacks is passed on to be rejected: its zone could be any."""
+        known = next(filter(None, (self._places.get(plain(name)) for name in names[::-1])), "")
+        return known or (UNKNOWN_PLACE if self._places else "")
 
 
 def _names(entry: fhir.Entry, type_: str) -> Iterator[str]:

@@ -59,6 +59,11 @@ class Meta(_Element):
     last_updated: str = ""
 
 
+class PatientLink(_Element):
+    other: Reference
+    type: str = ""
+
+
 class Resource(_Element):
     id: str = ""
     identifier: tuple[Identifier, ...] = ()
@@ -67,6 +72,8 @@ class Resource(_Element):
 class Patient(Resource):
     telecom: tuple[ContactPoint, ...] = ()
     communication: tuple[Communication, ...] = ()
+    meta: Meta | None = None
+    link: tuple[PatientLink, ...] = ()
     deceased_boolean: bool = False
     deceased_date_time: str = ""
 
@@ -87,6 +94,14 @@ class Appointment(Resource):
     contained: tuple[dict[str, Any], ...] = ()
 
 
+class Issue(_Element):
+    severity: str = ""
+
+
+class OperationOutcome(_Element):
+    issue: tuple[Issue, ...] = ()
+
+
 class Request(_Element):
     method: str = ""
     url: str = ""
@@ -98,5 +113,10 @@ class Entry(_Element):
     request: Request | None = None
 
 
+class BundleLink(_Element):
+    relation: str = ""
+
+
 class Bundle(_Element):
+    link: tuple[BundleLink, ...] = ()
     entry: tuple[Entry, ...] = ()

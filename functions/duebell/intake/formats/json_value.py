@@ -2,8 +2,17 @@
 
 import json
 import math
+import re
 
-from duebell.intake.formats.rows import MAX_CONTAINERS, MAX_FHIR_NESTING, MAX_NESTING, Row
+from duebell.intake.formats.rows import (
+    MAX_FHIR_NESTING,
+    MAX_NESTING,
+    MAX_PARSED_BYTES,
+    MAX_VALUES,
+    Row,
+)
+
+_BUNDLE = re.compile(rb'"resourceType"\s*:\s*"Bundle"')
 
 
 def is_fhir(value: object) -> bool:
@@ -11,8 +20,11 @@ def is_fhir(value: object) -> bool:
 
 
 def parse_value(number: int, source: bytes) -> Row:
-    if (containers := source.count(b"{") + source.count(b"[")) > MAX_CONTAINERS:
-        return Row(number, fault=f"has more than {MAX_CONTAINERS:,} objects and arrays; split it")
+    if len(source) > MAX_PARSED_BYTES and not _BUNDLE.search(source):
+        return Row(number, fault=f"is longer than {MAX_PARSED_BYTES:,} bytes")
+    containers = source.count(b"{") + source.count(b"[")
+    if containers + source.count(b",") > MAX_VALUES:
+        return Row(number, fault=f"has more than {MAX_VALUES:,} values; split it, or use NDJSON")
     room = MAX_NESTING
     try:
         value = _DECODER.decode(source.decode("utf-8-sig"))
@@ -24,6 +36,8 @@ def parse_value(number: int, source: bytes) -> Row:
     except json.JSONDecodeError as error:
         cause = f"{error.msg}, at character {error.pos + 1}"
         return Row(number, fault=f"is not one JSON record on one line ({cause})")
+    except MemoryError:
+        return Row(number, fault="is too large for this machine's memory; split it")
     except RecursionError:
         return Row(number, fault=f"is nested more than {room} deep")
     except ValueError as error:

@@ -2,29 +2,33 @@
 
 import io
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
 from duebell.config.model import Config
 from duebell.intake.formats.delimited import delimited_table, simple_rows
+from duebell.intake.formats.header import HeaderFinder, find_header
 from duebell.intake.formats.json_records import is_json, json_rows
 from duebell.intake.formats.names import USUAL_NAMES
 from duebell.intake.formats.rows import FileError, Row, check_size, within_size
-from duebell.intake.formats.table import table_rows
+from duebell.intake.formats.table import Table, table_rows
 
 _ZIP, _OLD_OFFICE, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 
 
 def read_rows(file: BinaryIO, config: Config, now: float) -> Iterator[Row]:
     """The file must be seekable. Raises FileError if it cannot be read at all."""
+    table = read_table(file, partial(find_header, config=config))
+    return map(within_size, table_rows(table, config) if table else json_rows(file, config, now))
+
+
+def read_table(file: BinaryIO, find: HeaderFinder) -> Table | None:
+    """None for JSON."""
     check_size(file.seek(0, io.SEEK_END))
     file.seek(0)
     head = file.read(65_536)
     file.seek(0)
-    return map(within_size, _rows(file, head, config, now))
-
-
-def _rows(file: BinaryIO, head: bytes, config: Config, now: float) -> Iterator[Row]:
     if not head:
         raise FileError("is empty")  # a dead export must not look like a quiet day
     if head.startswith(_OLD_OFFICE):
@@ -34,10 +38,8 @@ def _rows(file: BinaryIO, head: bytes, config: Config, now: float) -> Iterator[R
     if head.startswith(_ZIP):
         from duebell.intake.formats.workbook import workbook_table  # openpyxl is slow to load
 
-        return table_rows(workbook_table(file, config), config)
-    if is_json(head):
-        return json_rows(file, config, now)
-    return table_rows(delimited_table(file, config), config)
+        return workbook_table(file, find)
+    return None if is_json(head) else delimited_table(file, find)
 
 
 OPT_OUT_COLUMNS = ("phone", "email", "recipient", "channel", "key", "reason")

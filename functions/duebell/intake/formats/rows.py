@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +18,10 @@ class Row:
     fault: str | None = None
     field: str = ""  # our name for what the fault is in
     columns: Mapping[str, str] = dataclasses.field(default_factory=dict)  # our name: their header
+    unused_columns: Sequence[str] = ()
+    maybe_ids: Sequence[str] = ()  # if its cells have shifted, one of these is its id
+    ends_line: bool = True
+    cut_short: bool = False  # the file shows that it is not the whole export
 
 
 class RawRow(NamedTuple):
@@ -38,7 +42,8 @@ MAX_TITLE_ROWS = 50
 MAX_RECORD_BYTES = 10_000  # keeps a full chunk of records within what Lambda takes
 MAX_NESTING = 16
 MAX_FHIR_NESTING = 64
-MAX_CONTAINERS = 10_000_000  # in one JSON value; an empty list takes 20 times its text in memory
+MAX_VALUES = 10_000_000  # in one JSON value; an empty list takes 20 times its text in memory
+MAX_PARSED_BYTES = 5_000_000  # of any JSON value but a FHIR Bundle
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_PACKING = 100  # real workbooks unpack to 5 to 30 times their size
 

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from msgspec import msgpack
 from openpyxl import load_workbook
 
-from duebell.config.model import Config
-from duebell.intake.formats.header import NoHeader, find_header
+from duebell.intake.formats.header import HeaderFinder, NoHeader
 from duebell.intake.formats.rows import (
     MAX_COLUMNS,
     MAX_FILE_BYTES,
@@ -30,12 +29,12 @@ if TYPE_CHECKING:
 _BOMB = "unpacks to more than a real workbook would; save it as CSV"
 
 
-def workbook_table(file: BinaryIO, config: Config) -> Table:
+def workbook_table(file: BinaryIO, find_header: HeaderFinder) -> Table:
     try:
         _refuse_bomb(file)
         with warnings.catch_warnings(action="ignore"):  # they quote cells
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-            return _table([each for each in book if each.sheet_state == "visible"], config)
+            return _table([each for each in book if each.sheet_state == "visible"], find_header)
     except FileError:
         raise
     except Exception:  # damage comes out of zip, XML and openpyxl as almost any type
@@ -51,12 +50,12 @@ def _refuse_bomb(file: BinaryIO) -> None:
         raise FileError(_BOMB)
 
 
-def _table(sheets: "list[ReadOnlyWorksheet]", config: Config) -> Table:
+def _table(sheets: "list[ReadOnlyWorksheet]", find_header: HeaderFinder) -> Table:
     found, misses = [], []
     for sheet in sheets:
         sheet.reset_dimensions()  # the extent that a sheet claims is often wrong, either way
         try:
-            found.append((find_header(_lines(sheet), config), sheet))
+            found.append((find_header(_lines(sheet)), sheet))
         except NoHeader as miss:
             misses.append(miss)
     if not found:

@@ -1,4 +1,4 @@
-"""One seed's worth of a bad day: a random clinic, random people at work, and random faults."""
+"""One seed's storm: random channels and quotas, random orders, and random faults."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,12 +11,15 @@ from duebell.domain.addresses import CHANNELS
 from duebell.domain.provider import Content, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import Maintained, utc
 from duebell.domain.reminder import Reminder, State
+from duebell.operations.base import pages
+from duebell.operations.channels import Status
+from duebell.operations.reminders import Ledger
 from duebell_tools.simulator.cloud import Cloud
-from duebell_tools.simulator.desk import Desk, plan_for
 from duebell_tools.simulator.faults import Faults
-from duebell_tools.simulator.people import CANARY, PATIENTS, Patients
 from duebell_tools.simulator.provider import ACCEPTED, FakeProvider
 from duebell_tools.simulator.quota import Quota, Shape
+from duebell_tools.simulator.receipts import Receipts
+from duebell_tools.simulator.storm.people import CANARY, PATIENTS, Patients
 
 TROUBLE_S = 300
 SETTLING_S = 3 * 3600
@@ -26,7 +29,7 @@ _TEMPLATES = {"visit": {"": {str(c): Content("{{ name }} " * 30, "Visit") for c 
 
 
 @dataclass
-class Diary:
+class Orders:
     """What people were told, and what they ordered."""
 
     records: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -39,7 +42,7 @@ class Diary:
     public_text: list[str] = field(default_factory=list)  # messages, logs and errors
 
 
-class BadDay:
+class Storm:
     def __init__(self, seed: int, faults: Faults | None = None) -> None:
         self._random = random = Random(seed)
         channels = {
@@ -50,45 +53,43 @@ class BadDay:
             for name, channel in channels.items()
         }
         config = Config(
-            name="chaos",
+            name="storm",
             region="us-east-1",
             quiet_hours="off",
             channels=channels,
             templates=_TEMPLATES,
-            plans={"default": plan_for(list(channels))},
         )
         self.cloud = cloud = Cloud(config, vendors, seed=seed, faults=faults or Faults.draw(random))
-        self.diary, self.patients = Diary(), Patients(cloud, random)
-        self.desk = Desk(cloud, random)
+        self.orders, self.patients = Orders(), Patients(cloud, random)
+        self.receipts = Receipts(cloud, random, missing_share=0.3)
         self.skew_s = cloud.faults.clock_skew_s
         self.settled = False
         self._misbehaviour = random.choice([0, 0.1, 0.3, 0.7])
         for name, vendor in vendors.items():
             vendor.behaviour = self._provider_reply
             if channels[name].needs_text:
-                vendor.on_call = self.patients.send_receipts
-        for queue in (*cloud.queues.values(), *cloud.dlqs.values()):
-            queue.on_send = self.diary.public_text.append
-        cloud.on_log = lambda event, about: self.diary.public_text.append(f"{event} {about}")
+                vendor.on_call = self.receipts.send
+        cloud.watch_public_text(self.orders.public_text.append)
 
     def live(self) -> None:
         with self.cloud as cloud:
             random, began_at = self._random, cloud.now
-            chores = [self._import] * random.randint(1, 4)
+            tasks = [self._import] * random.randint(1, 4)
             others = [self._import_again, self._cancel, self._pause, self._redrive, self._resolve]
             others += [self.patients.opt_out, self.patients.text_back, self.patients.erase]
             weights = [2, 8, 2, 4, 6, 1, 2, 1]
-            chores += random.choices(others, weights, k=random.randint(0, 24))
-            bookings = [self.desk.book, self.desk.prescribe, self.desk.snapshot]
-            chores += random.choices(bookings, [10, 3, 1], k=random.choice([0, 5, 15]))
-            for chore in chores:
-                cloud.kernel.spawn(chore, began_at + TROUBLE_S * random.random() ** 2)
+            tasks += random.choices(others, weights, k=random.randint(0, 24))
+            for task in tasks:
+                cloud.kernel.spawn(task, began_at + TROUBLE_S * random.random() ** 2)
             cloud.kernel.sleep(TROUBLE_S + 100)
             cloud.faults.stop()
             self._misbehaviour = 0
             self.settled = cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
             self._import_again()  # tonight's import must bring nothing back
             self.settled &= cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
+            ledger = pages(cloud.insist, lambda after: Ledger(after=after))
+            self.ledger = {each.id: each for page in ledger for each in page.reminders}
+            self.health = cloud.insist(Status()).channels
 
     def _provider_reply(self, _: OutboundMessage) -> tuple[SendResult, bool]:
         random = self._random
@@ -101,7 +102,7 @@ class BadDay:
         return SendResult(outcome, "simulated", retry_after_s), delivered
 
     def _import(self) -> None:
-        random, records = self._random, self.diary.records
+        random, records = self._random, self.orders.records
         due_at = self.cloud.now + random.choice([-30, 0, 0, 10, 150])
         new = [
             {
@@ -113,7 +114,7 @@ class BadDay:
                 "expires_at": utc(
                     at + random.choice([2, 3, 4, 20, 100, AMPLE_LIFE_S, AMPLE_LIFE_S, AMPLE_LIFE_S])
                 ),
-                "data": {"name": CANARY},
+                "data": {"name": f"{CANARY}{len(records) + n}"},
             }
             for n in range(random.randint(1, 15))
         ]
@@ -121,11 +122,11 @@ class BadDay:
         self._hand_in(new)
 
     def _import_again(self) -> None:
-        self._hand_in(list(self.diary.records.values()))
+        self._hand_in(list(self.orders.records.values()))
 
     def _hand_in(self, records: list[Any]) -> None:
         if self._ask("import", records=self.patients.records() + records):
-            self.diary.accepted |= {record["id"] for record in records}
+            self.orders.accepted |= {record["id"] for record in records}
 
     def _cancel(self) -> None:
         """Lies in wait for a reminder on the move, which is where the races are."""
@@ -134,19 +135,19 @@ class BadDay:
                 break
             self.cloud.kernel.sleep(0.1)
         if id := id or self._pick(State.SCHEDULED):
-            self.diary.cancel_asked.add(id)
+            self.orders.cancel_asked.add(id)
             if self._ask("cancel", id=id):
-                self.diary.cancelled_at.setdefault(id, self.cloud.now)
+                self.orders.cancelled_at.setdefault(id, self.cloud.now)
 
     def _pause(self) -> None:
         channel = self._random.choice(list(self.cloud.config.channels))
-        if any(name == channel for name, _, _ in self.diary.pauses):
+        if any(name == channel for name, _, _ in self.orders.pauses):
             return
-        self.diary.pauses.append((channel, 0, 0))
+        self.orders.pauses.append((channel, 0, 0))
         confirmed, paused_at = self._ask("pause", channel=channel), self.cloud.now
         self.cloud.kernel.sleep(90 * self._random.random())
         if confirmed:
-            self.diary.pauses.append((channel, paused_at, self.cloud.now))
+            self.orders.pauses.append((channel, paused_at, self.cloud.now))
         while not self._ask("resume", channel=channel):
             self.cloud.kernel.sleep(5)
 
@@ -158,9 +159,9 @@ class BadDay:
         if id := self._pick(State.UNKNOWN):
             verdict = self._random.choice(["sent", "resend"])
             if verdict == "resend":
-                self.diary.resends[id] += 1
+                self.orders.resends[id] += 1
             else:
-                self.diary.vouched_for.add(id)
+                self.orders.vouched_for.add(id)
             self._ask("resolve", id=id, **{"as": verdict})
 
     def _tidy_up(self) -> bool:
@@ -171,13 +172,13 @@ class BadDay:
         unfinished = [r for r in due if r.state != State.UNKNOWN]
         for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
             cloud.kernel.spawn(partial(self._ask, "redrive", channel=channel))
-        chores = [
+        tasks = [
             r
             for r in cloud.store.dump()
             if isinstance(r, Maintained) and (r.next_check_at or today) < today
         ]
         queued = any((*cloud.queues.values(), *cloud.dlqs.values()))
-        return not (unfinished or chores or queued or self.patients.receipts_under_way)
+        return not (unfinished or tasks or queued or self.receipts.under_way)
 
     def _pick(self, state: State) -> str | None:
         ids = [r.id for r in self.cloud.store.all(Reminder) if r.state is state]
@@ -186,7 +187,7 @@ class BadDay:
     def _ask(self, operation: str, **fields: object) -> bool:
         """Whether it was confirmed. If not, it may still have happened."""
         result = self.cloud.call(operation, **fields)
-        self.diary.public_text.append(str(result))
+        self.orders.public_text.append(str(result))
         return result is not None and "error" not in result
 
 

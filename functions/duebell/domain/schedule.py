@@ -1,0 +1,75 @@
+"""Every change to an appointment or a series, as a pure function.
+
+As with a reminder's transitions, each returns the very source that it was given if it does not
+apply. None of them plans: `intake.planner` does that for whatever has changed.
+"""
+
+from dataclasses import replace
+
+from duebell.domain.exports import Version
+from duebell.domain.recipient import Recipient
+from duebell.domain.source import Hold, Override, Source, SourceStatus
+
+
+def is_outdated(version: Version, source: Source, *, cancels: bool) -> bool:
+    """Of two with one time, a cancellation wins: a needless reminder is the worse mistake."""
+    updated_at = version.changed_at or version.as_of
+    if updated_at != source.updated_at:
+        return updated_at < source.updated_at
+    if cancels or source.status != "booked":
+        return not cancels
+    return version.as_of < source.version.as_of
+
+
+def book(source: Source, new: Source) -> Source:
+    """The record system says that it is on, as in `new`."""
+    said = replace(source, status="booked", hold=None, vanished_at=0)
+    moved = source.status != "booked" or not source.has_slot_of(new)
+    if moved and source.override and new.updated_at > source.override.at:
+        said = replace(said, override=None)
+    if said == source and source.says_the_same_as(new):
+        return _with_time_of(new.version, source)
+    names = (*new.SLOT, *new.DETAILS, "recipient_key", "data", "version")
+    whose = source.first_recipient if source.recipient == new.recipient else ""
+    return replace(said, first_recipient=whose, **{name: getattr(new, name) for name in names})
+
+
+def end(source: Source, status: SourceStatus, version: Version) -> Source:
+    """The record system says that it is off, or over."""
+    if source.etag and source.status == status and not source.hold:
+        return _with_time_of(version, source)
+    return replace(source, status=status, version=version, hold=None, vanished_at=0)
+
+
+def hold(source: Source, new: Hold) -> Source:
+    """Its `version` stays, because the mended row may well have the same `updated_at`."""
+    is_news = source.hold is None or source.hold.version.is_before(new.version)
+    return replace(source, hold=new) if is_news else source
+
+
+def mark_missing(source: Source, version: Version) -> Source:
+    """A snapshot lacks it."""
+    newer = version.is_before(source.version) or (
+        source.hold and version.is_before(source.hold.version)
+    )
+    if newer or source.vanished_at or source.status != "booked":
+        return source
+    return replace(source, vanished_at=version.as_of, hold=None)
+
+
+def set_override(source: Source, override: Override | None) -> Source:
+    return source if source.override == override else replace(source, override=override)
+
+
+def merge(source: Source, retired_key: str, survivor: Recipient) -> Source:
+    if source.recipient_key != retired_key:
+        return source
+    whose = source.first_recipient or source.recipient
+    return replace(
+        source, recipient=survivor.reference, recipient_key=survivor.id, first_recipient=whose
+    )
+
+
+def _with_time_of(version: Version, source: Source) -> Source:
+    """An unchanged row is written only for a time of its own, or every night would cost."""
+    return replace(source, version=version) if version.changed_at > source.updated_at else source

@@ -1,0 +1,145 @@
+"""Turns one row's cells into a record."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+from duebell.config.model import Config
+from duebell.intake.fields import REFERENCE_PATTERN
+from duebell.intake.formats.cells import reference_of, tidy
+from duebell.intake.formats.header import WHEN, Header
+from duebell.intake.formats.times import TIME_COLUMNS, Times
+from duebell.intake.records import CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.intake.words import (
+    consent_of,
+    deceased_of,
+    flag_of,
+    is_date,
+    opt_out_of,
+    status_of,
+    value_of,
+)
+
+Cells = dict[str, list[str]]  # by field
+Step = Callable[[Cells, dict[str, Any]], None]  # adds to a record
+
+_DESCRIBED = (*CONTACT, "clinician")  # passed on as they are, since a bad one rejects no row
+
+
+@dataclass(frozen=True)
+class RecordReader:
+    header: Header
+    times: Times
+    config: Config
+
+    def read(self, line: list[str]) -> tuple[dict[str, Any], dict[str, str]]:
+        """All that can be read, and the causes by field for what cannot."""
+        cells = self._cells(line)
+        kind = self.header.kind or cells.get("kind", [""])[0].lower() or "reminder"
+        record: dict[str, Any] = {} if kind == "reminder" else {"kind": kind}
+        faults: dict[str, str] = {}
+        names = FIELDS.get(kind, ("id",))
+        steps: list[tuple[str, Step]] = [(name, partial(self._read_field, name)) for name in names]
+        steps += [("status", self._read_visit_flags)] * ("status" in names)
+        steps += [("sms_consent", _read_opt_outs)] * ("sms_consent" in names)
+        steps += [("id", self._read_key)] * (kind == "appointment")
+        for name, step in steps:
+            try:
+                step(cells, record)
+            except ValueError as fault:
+                faults.setdefault(name, str(fault))
+        if kind != "recipient":
+            record["data"] = {}
+            for name, index in self.header.data.items():
+                try:
+                    if index < len(line) and (text := value_of(tidy(line[index]))):
+                        record["data"][name] = text
+                except ValueError as fault:
+                    faults[name] = str(fault)
+        return record, faults
+
+    def possible_ids(self, line: list[str]) -> list[str]:
+        """A stray separator shifts the cells after it, and nothing shows where it stood."""
+        if self.header.kind != "appointment":
+            return []
+        extra = max(0, len(line) - self.header.width)
+        wanted = ("id", "recipient", *WHEN) if self.config.import_.key[1:] else ("id",)
+        places = {1, *(n + 1 for name in wanted for n in self.header.fields.get(name, ()))}
+        readings = (line[:at] + line[at + extra :] for at in sorted(places))
+        ids = (self.read(cells)[0].get("id", "") for cells in readings)
+        return [id for id in dict.fromkeys(ids) if re.fullmatch(REFERENCE_PATTERN, id)]
+
+    def already_stops(self, line: list[str], field: str) -> bool:
+        """Whether the columns that are read keep from this row what `field` would."""
+        record, faults = self.read(line)
+        status = status_of(record.get("status", "booked"), self.config.import_.statuses)
+        with suppress(ValueError):
+            if deceased_of(record.get("deceased", "")):
+                return True
+            if field.endswith(("consent", "opt_out")):
+                channel = "email" if field.startswith("email") else "sms"
+                if consent_of(str(record.get(f"{channel}_consent", ""))) is False:
+                    return True
+        # A death or a refusal outlasts the visit, so it matters on a cancelled row too.
+        return field in ("status", *VISIT_FLAGS) and (status != "booked" or "status" in faults)
+
+    def _cells(self, line: list[str]) -> Cells:
+        columns = self.header.fields.items()
+        cells = {name: [tidy(line[n]) for n in each if n < len(line)] for name, each in columns}
+        return {name: texts for name, texts in cells.items() if texts}
+
+    def _read_field(self, name: str, cells: Cells, record: dict[str, Any]) -> None:
+        if name in TIME_COLUMNS:
+            parts = {
+                part: cells[part][0] for part in TIME_COLUMNS[name] if any(cells.get(part, ()))
+            }
+            record |= {name: self.times.combine(parts)} if parts else {}
+        elif name in cells and name in _DESCRIBED:
+            first, *others = [text for text in cells[name] if text] or [""]
+            record[name] = [first, *others] if others else first
+        elif name in cells and (text := cells[name][0]):
+            is_reference = name in ("id", "recipient", "merged_into")
+            record[name] = reference_of(text) if is_reference else value_of(text)
+
+    def _read_visit_flags(self, cells: Cells, record: dict[str, Any]) -> None:
+        status = status_of(record.get("status", ""), self.config.import_.statuses)
+        for name in VISIT_FLAGS:
+            for text in cells.get(name, ()):
+                try:
+                    is_off = status_of(text, {}) == "cancelled" or flag_of(text)
+                except ValueError:
+                    raise ValueError(f"is in doubt: the {name} column must be yes or no") from None
+                # The date of a cancellation can outlive a rebooking.
+                if is_off and name == "cancelled" and status == "booked" and is_date(text):
+                    raise ValueError("says booked, but the row has a date of cancellation")
+                record |= {"status": "cancelled"} if is_off else {}
+
+    def _read_key(self, cells: Cells, record: dict[str, Any]) -> None:
+        """Where one id covers several visits, the rest of `[import] key` tells them apart."""
+        if (key := self.config.import_.key) == ("appointment",):
+            return
+        start = re.sub(r"[-:]", "", record.get("start", ""))[:13]
+        parts = {
+            "appointment": record.pop("id", ""),
+            "recipient": record.get("recipient"),
+            "start": start,
+        }
+        if missing := [name for name in key if not parts[name]]:
+            raise ValueError(f"cannot be made without its {missing[0]}, which [import] key names")
+        record["id"] = ":".join(str(parts[name]) for name in parts if name in key)
+
+
+def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
+    for name, channels in OPT_OUT_FLAGS.items():
+        for text, channel in product(cells.get(name, ()), channels):
+            try:
+                answer = "no" if opt_out_of(text) else ""
+            except ValueError:
+                answer = text  # which counts as a no, with a warning
+            consent = f"{channel}_consent"
+            has_column = consent in cells
+            record[consent] = answer or record.get(consent) or ("" if has_column else "yes")

@@ -1,0 +1,1 @@
+"""`duebell init --from FILE`."""

@@ -1,0 +1,216 @@
+"""Works out what each column of an unknown export holds."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import time
+from functools import partial
+from itertools import chain, islice
+
+from duebell.config.model import Config, plain
+from duebell.domain import addresses
+from duebell.intake.fields import REFERENCE_PATTERN
+from duebell.intake.formats.cells import tidy
+from duebell.intake.formats.dates import Dates
+from duebell.intake.formats.header import WHEN, Header, NoHeader, candidates
+from duebell.intake.formats.moments import read_date_and_time
+from duebell.intake.formats.names import name_key, words_of
+from duebell.intake.formats.rows import MAX_TITLE_ROWS, RawRow
+from duebell.intake.formats.table import Table
+from duebell.intake.formats.unread import UnreadColumns
+from duebell.intake.records import FIELDS, NAMES, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.intake.words import opt_out_of, status_of
+
+# Words in a header that hint at a field, where no usual name has it.
+_HINTS = {
+    "appointment": r"appt|appointment|visit|booking|encounter|csn|sched|ref",
+    "recipient": r"patient|pat|pt|chart|mrn|acct|account|client|record|member",
+    "status": r"stat|code|^st$",
+    "location": r"loc|site|clinic|facility|dep(t|artment)|office|branch|practice|where",
+    "type": r"type|reason|procedure|service",
+    "clinician": r"prov|doctor|^dr|physician|resource|with",
+    "language": r"lang|speak",
+}
+_NOT_THE_VISIT = re.compile(
+    r"birth|dob|creat|print|enter|updat|modif|chang|booked|last|cancel|death|end|made"
+)
+_GUESSED_STATUSES = {
+    "cancelled": r"c(an|anc|ancel.*|x.*|nl|ncl)|x|del.*|void.*|bump.*|.* cancel.*",
+    "no-show": r"ns|nos|no.?show.*|missed",
+    "arrived": r"arr.*|seen|comp.*|chk.*|check.*|done|kept|roomed|in room",
+    "booked": r"ok|s|sch.*|conf.*|book.*|bkd|pend.*|open|active|left message|lm",
+}
+SAMPLE_ROWS = 20_000
+_MAX_KINDS = 60  # a column with more different values holds no sites, statuses or types
+
+
+@dataclass
+class Draft:
+    columns: dict[str, list[str]] = field(default_factory=dict)  # by field
+    guesses: dict[str, str] = field(default_factory=dict)  # by field, why
+    settings: list[str] = field(default_factory=list)  # lines of [import]
+    values: dict[str, list[str]] = field(default_factory=dict)  # sites, statuses and types
+
+
+def any_header(lines: Iterable[RawRow]) -> Header:
+    """The first row that is as wide as the rows below it, and has no number in it."""
+    top = [line for line in islice(lines, MAX_TITLE_ROWS + 20) if any(map(str.strip, line.cells))]
+    widths = [sum(bool(cell.strip()) for cell in line.cells) for line in top]
+    for line, width in zip(top, widths, strict=True):
+        if width >= max(3, max(widths) - 1) and not re.search(r"\d{3}|@", "".join(line.cells)):
+            return Header(line.number, line.cells, None, {}, {})
+    raise NoHeader(())
+
+
+class ColumnGuesser:
+    def __init__(self, table: Table, config: Config) -> None:
+        self._config, self._header, self._dates = config, table.header, Dates(config)
+        self._titles = [cell.strip() for cell in table.header.cells]
+        rows = (line.cells for line in islice(table.body(), SAMPLE_ROWS))
+        self._rows = [[*map(tidy, cells), *[""] * table.header.width] for cells in rows if cells]
+        self._found: dict[str, list[int]] = {}
+        self._draft = Draft()
+
+    def draft(self) -> Draft:
+        self._by_usual_names()
+        self._guess_by_content()
+        self._note_unread_columns()
+        self._note_shared_ids()
+        draft = self._draft
+        draft.columns = {
+            name: [self._titles[n] for n in each] for name, each in self._found.items()
+        }
+        for name in ("location", "status", "type"):
+            draft.values[name] = distinct_values(
+                self._cells(self._found[name][0]) if name in self._found else ()
+            )
+        return draft
+
+    def _by_usual_names(self) -> None:
+        usual = candidates([name_key(title) for title in self._titles], self._config)
+        usual["appointment"] = usual.get("appointment") or usual.get("id", [])
+        wanted = (*FIELDS["appointment"], "appointment", *WHEN, *VISIT_FLAGS, *OPT_OUT_FLAGS)
+        for name in dict.fromkeys(("appointment", "recipient", "start", "date", "time", *wanted)):
+            groups = usual.get(name, [])
+            if not groups or name in ("id", *NAMES):
+                continue
+            if name == "plan":
+                title = self._titles[groups[0][0]]
+                self._draft.settings.append(
+                    f"ignore = [{quoted(title)}]  # a guess: it is the insurer's plan"
+                )
+            elif name != "recipient" or self._share(groups[0][0], _is_reference) > 0.8:
+                self._found[name] = (
+                    [*dict.fromkeys(chain(*groups))]
+                    if name in ("phone", "email")
+                    else groups[0][:1]
+                )
+                if groups[0][1:] and name not in ("phone", "email"):
+                    self._draft.guesses[name] = f"it could be {quoted(self._titles[groups[0][1]])}"
+
+    def _guess_by_content(self) -> None:
+        is_time = partial(self._has, False, True)
+        self._guess("email", "its cells are email addresses", addresses.email)
+        self._guess(
+            "phone",
+            "its cells are phone numbers",
+            lambda t: addresses.phone(t, self._config.country),
+            r"^(?!.*(fax|clinic|office|work|emerg|provider|id\b|mrn|npi))",
+        )
+        if "start" not in self._found and not {"date", "time"} <= self._found.keys():
+            self._guess("start", "it has dates with times", partial(self._has, True, True))
+        if "start" not in self._found:
+            self._guess("date", "it has dates", partial(self._has, True, False))
+            self._guess("time", "it has times of day", lambda t: ":" in t and is_time(t))
+        for name in ("recipient", "appointment"):
+            self._guess(name, "by its header", _is_reference, _HINTS[name])
+        if "start" not in self._found:  # only now, because a chart number can look like 0930
+            self._guess("time", "it may have times of day", is_time)
+        self._guess("appointment", "its cells are ids", _is_reference)
+        self._guess("status", "its cells look like statuses", status_guess)
+        for name in ("status", "location", "type", "clinician", "language"):
+            self._guess(name, "by its header", bool, _HINTS[name])
+
+    def _guess(self, name: str, why: str, fits: Callable[[str], object], hint: str = "") -> None:
+        for index in self._unused() if name not in self._found else ():
+            words = words_of(self._titles[index])
+            if (name in WHEN and _NOT_THE_VISIT.search(words)) or not re.search(hint, words):
+                continue
+            is_short_list = len(set(self._cells(index))) <= _MAX_KINDS
+            if self._share(index, fits) > 0.6 and (
+                is_short_list or name not in ("status", "location")
+            ):
+                self._found[name], self._draft.guesses[name] = [index], why
+                return
+
+    def _note_unread_columns(self) -> None:
+        unread = UnreadColumns(replace(self._header, fields=self._found))
+        stops = dict(chain(*map(unread.stops_in, self._rows)))
+        for index, name in stops.items():
+            is_flag = self._share(index, lambda text: opt_out_of(text) in (True, False)) == 1
+            if is_flag and name not in self._found and name != "status":
+                self._found[name], self._draft.guesses[name] = [index], "by its header"
+            else:
+                title = quoted(self._titles[index])
+                self._draft.settings.append(
+                    f"# {title} may say that no reminder should go. `preview` says what to write."
+                )
+
+    def _note_shared_ids(self) -> None:
+        def distinct(*names: str) -> int:
+            indexes = [self._found[name][0] for name in names if name in self._found]
+            return len({tuple(row[n] for n in indexes) for row in booked})
+
+        status = self._found.get("status")
+        booked = [
+            row
+            for row in self._rows
+            if not status or status_guess(row[status[0]]) in ("booked", None)
+        ]
+        if "appointment" not in self._found:
+            key, why = ["recipient", "start"], "the export has no id of its own for a visit"
+        else:
+            key, why = ["appointment"], "one id stands on several rows"
+            key += ["recipient"] * (distinct("appointment", "recipient") > distinct("appointment"))
+            if "updated_at" not in self._found and distinct(*key, *WHEN) > distinct(*key):
+                key.append("start")
+        if key != ["appointment"]:
+            self._draft.settings.append(f"key = {json.dumps(key)}  # a guess: {why}")
+
+    def _has(self, day: bool, clock: bool, text: str) -> bool:
+        found = read_date_and_time(text, self._dates)
+        return (bool(found.day), found.clock not in (None, time())) == (day, clock)
+
+    def _unused(self) -> list[int]:
+        used = set(chain(*self._found.values()))
+        return [index for index, title in enumerate(self._titles) if title and index not in used]
+
+    def _cells(self, index: int) -> list[str]:
+        return [row[index] for row in self._rows if row[index]]
+
+    def _share(self, index: int, fits: Callable[[str], object]) -> float:
+        cells, count = self._cells(index)[:200], 0
+        for text in cells:
+            with suppress(ValueError):
+                count += bool(fits(text))
+        return count / max(1, len(cells))
+
+
+def status_guess(word: str) -> str | None:
+    guesses = (s for s, words in _GUESSED_STATUSES.items() if re.fullmatch(words, word.casefold()))
+    return status_of(word, {}) or next(guesses, None)
+
+
+def _is_reference(text: str) -> bool:
+    return bool(re.fullmatch(REFERENCE_PATTERN, text) and re.search(r"\d", text))
+
+
+def distinct_values(texts: Iterable[str]) -> list[str]:
+    found = {plain(text): " ".join(text.split()) for text in texts if text and text[0] != "#"}
+    return sorted(found.values()) if len(found) <= _MAX_KINDS else []
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,91 @@
+"""Drafts the import settings of duebell.toml from an export. It quotes no patient's details."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import chain, count, islice
+from typing import BinaryIO, get_args
+
+from duebell.config.model import Config
+from duebell.domain.source import SourceStatus
+from duebell.intake.export import text_in
+from duebell.intake.formats.header import WHEN
+from duebell.intake.formats.read import read_rows, read_table
+from duebell.intake.words import status_of
+from duebell_tools.draft.guessing import (
+    SAMPLE_ROWS,
+    ColumnGuesser,
+    Draft,
+    any_header,
+    distinct_values,
+    quoted,
+    status_guess,
+)
+
+
+def draft_settings(file: BinaryIO, config: Config, now: float) -> str:
+    """TOML to add to `config`'s file."""
+    if table := read_table(file, any_header):
+        draft = ColumnGuesser(table, config).draft()
+    else:
+        rows = list(islice(read_rows(file, config, now), SAMPLE_ROWS))
+        names = ("location", "status", "type")
+        draft = Draft(
+            values={name: distinct_values(text_in(row, name) for row in rows) for name in names}
+        )
+    parts = (_locations(draft), _import(draft), _columns(draft), _statuses(draft), _types(draft))
+    return "".join("\n" + "\n".join(lines) + "\n" for lines in map(list, parts) if lines)
+
+
+def _locations(draft: Draft) -> Iterator[str]:
+    keys: set[str] = set()
+    for name in draft.values.get("location", ()):
+        slug = (
+            re.sub(r"[^a-z0-9]+", "-", unicodedata.normalize("NFKD", name).lower()).strip("-")[:50]
+            or "site"
+        )
+        spares = chain([slug], (f"{slug}-{n}" for n in count(2)))
+        keys.add(key := next(each for each in spares if each not in keys))
+        yield from [""] * (len(keys) > 1)
+        yield f"[locations.{key}]"
+        yield f"name = {quoted(name)}  # as patients should read it"
+        yield f"aliases = [{quoted(name)}]"
+        yield '# timezone = "America/Denver"  # a guess: without this line, it is in the zone above'
+
+
+def _import(draft: Draft) -> Iterator[str]:
+    yield from ["[import]", *draft.settings] * bool(draft.settings)
+
+
+def _columns(draft: Draft) -> Iterator[str]:
+    yield from ["[import.columns]"] * bool(draft.columns)
+    for name, titles in draft.columns.items():
+        value = quoted(titles[0]) if len(titles) == 1 else f"[{', '.join(map(quoted, titles))}]"
+        yield f"{name} = {value}" + (
+            f"  # a guess: {draft.guesses[name]}" if name in draft.guesses else ""
+        )
+    for name in ("recipient", "status", "phone") if draft.columns else ():
+        if name not in draft.columns:
+            yield f'# {name} = "…"  # no such column was found'
+    if draft.columns and not draft.columns.keys() & WHEN:
+        yield '# start = "…"  # no such column was found; or give date and time'
+    yield from [
+        '# name = "…"  # to show it on the call list; names are not stored otherwise'
+    ] * bool(draft.columns)
+
+
+def _statuses(draft: Draft) -> Iterator[str]:
+    own = [word for word in draft.values.get("status", ()) if not status_of(word, {})]
+    yield from ["[import.statuses]  # guesses: check each one"] * bool(own)
+    for status in get_args(SourceStatus):
+        if words := [word for word in own if status_guess(word) == status]:
+            yield f"{status} = [{', '.join(map(quoted, words))}]"
+    if unknown := [word for word in own if not status_guess(word)]:
+        yield "# Rows with these are rejected until you list them under booked or cancelled:"
+        yield f"# {', '.join(map(quoted, unknown))}"
+
+
+def _types(draft: Draft) -> Iterator[str]:
+    if types := draft.values.get("type"):
+        yield "[import.plans]  # for other steps, add a [plans.NAME], and list its types under NAME"
+        yield f"default = [{', '.join(map(quoted, types))}]"

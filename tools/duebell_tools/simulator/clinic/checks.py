@@ -1,0 +1,211 @@
+"""Judges a model clinic's week by what its patients got, and by what operations answered."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import chain
+
+import msgspec
+
+from duebell.domain.provider import OutboundMessage
+from duebell.domain.record import utc
+from duebell_tools.simulator.clinic.model import DAYS, DOSE_HOUR, QUIET_HOURS, ModelClinic
+from duebell_tools.simulator.clinic.truth import CANARY, ZONES, TimeAndSite, Visit
+from duebell_tools.simulator.provider import ProviderCall
+
+_CLAIM_S = 36  # a send starts when it is claimed, and its call follows within this time
+_AMPLE_S = 900  # for duebell to act, whatever crashes
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A message about a visit, as its reader understands it."""
+
+    call: ProviderCall
+    template: str
+    visit: str
+    slot: TimeAndSite
+
+
+def check_clinic(clinic: ModelClinic) -> Iterator[str]:
+    calls = [call for vendor in clinic.cloud.vendors.values() for call in vendor.calls]
+    doses = [call for call in calls if call.message.content.text.startswith("dose ")]
+    heard = [_read(call) for call in calls if call not in doses]
+    yield from _once(clinic, heard)
+    yield from _true_and_wanted(clinic, heard)
+    yield from _reminded(clinic, heard)
+    yield from _doses(clinic, doses)
+    yield from _within_limits(clinic, [each.call for each in heard])
+    yield from _schedule_agrees(clinic)
+    yield from _dull(clinic)
+
+
+def _read(call: ProviderCall) -> Heard:
+    template, visit, site, wall, _ = call.message.content.text.split()
+    start = datetime.fromisoformat(wall).replace(tzinfo=ZONES[site])
+    return Heard(call, template, visit, TimeAndSite(int(start.timestamp()), site))
+
+
+def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
+    most = {"soon": 1, "early": len(set(chain(*clinic.early_steps)))}
+    arrived = (each for each in heard if clinic.receipts.arrived(each.call))
+    for (id, slot, template), times in Counter(
+        (h.visit, h.slot, h.template) for h in arrived
+    ).items():
+        holders = {each.value.patient for each in clinic.knowledge.visits[id].all if each.value}
+        if times > most[template] * len(holders):
+            yield f"once: {template} for {id} at {slot.wall} arrived {times} times"
+
+
+def _true_and_wanted(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
+    knowledge = clinic.knowledge
+    for each in heard:
+        call, message, slot = each.call, each.call.message, each.slot
+        what = f"never stale: {each.template} for {each.visit} at {slot.wall}"
+        span = since, _ = call.left_at - (_CLAIM_S if call.caller.harmed else 1), call.left_at
+        believed = filter(None, knowledge.visits[each.visit].possible(*span))
+        patients = {v.patient for v in believed if v.status == "booked" and v.slot == slot}
+        if not patients or knowledge.must_stop(("visit", each.visit), since):
+            yield f"{what} went when there was no such visit"
+        elif not any(_may_get(clinic, number, message, *span) for number in patients):
+            yield f"{what} went to an address that must not get it"
+        if max(call.left_at - clinic.skew_s, message.deliver_by) > slot.start_at:
+            yield f"{what} could arrive after the visit"
+        if (
+            message.channel == "sms"
+            and _is_quiet(slot, call.left_at - 2)
+            and _is_quiet(slot, call.left_at + 2)
+        ):
+            yield f"{what} went in quiet hours"
+        earliest_h = {
+            "soon": 3 + 13 * _is_quiet(slot, slot.start_at - 3 * 3600),
+            "early": 2 * 24 + 1,
+        }
+        if call.left_at + clinic.skew_s < slot.start_at - 3600 * earliest_h[each.template]:
+            yield f"{what} went early"
+
+
+def _may_get(
+    clinic: ModelClinic, number: int, message: OutboundMessage, since: float, until: float
+) -> bool:
+    knowledge = clinic.knowledge
+    if message.channel == "email":
+        is_theirs, stops = message.to == clinic.patients[number].email, list[tuple[str, object]]()
+    else:
+        is_theirs = message.to in knowledge.phones[number].possible(since, until)
+        stops = [("texts", number), ("phone", message.to)]
+    return is_theirs and not any(
+        knowledge.must_stop(s, since) for s in (("patient", number), *stops)
+    )
+
+
+def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
+    """Each step that duebell knew of in good time was handed to a provider."""
+    early_steps, *edits = clinic.early_steps
+    for visit in clinic.visits.values():
+        slot, start_at = visit.slot, visit.slot.start_at
+        tried = Counter(
+            each.template for each in heard if (each.visit, each.slot) == (visit.id, slot)
+        )
+        soon_h = 3 + 13 * _is_quiet(slot, start_at - 3 * 3600)
+        owed = {"soon": (start_at - 3600 * soon_h, 1)}
+        if not edits:
+            owed["early"] = (start_at - 3600 * (24 * int(early_steps[0][0]) + 1), len(early_steps))
+        for template, (due_at, count) in owed.items():
+            if (
+                start_at < clinic.ended_at
+                and tried[template] < count
+                and _was_owed(clinic, visit, due_at - _AMPLE_S)
+            ):
+                yield f"accounted for: {visit.id} at {slot.wall} got no {template} reminder"
+
+
+def _was_owed(clinic: ModelClinic, visit: Visit, since: float) -> bool:
+    knowledge, until, number = clinic.knowledge, visit.slot.start_at, visit.patient
+    is_known = (
+        visit.status == "booked" and knowledge.visits[visit.id].certain(since, until) == visit
+    )
+    phone = knowledge.phones[number].certain(since, until)
+    stops: list[tuple[str, object]] = [
+        ("visit", visit.id),
+        ("patient", number),
+        ("texts", number),
+        ("phone", phone),
+    ]
+    may_go = phone and not any(knowledge.may_stop(subject, until) for subject in stops)
+    return bool(is_known and may_go) and not _has_excuse(
+        clinic, f"appointment/{visit.id}", since, until
+    )
+
+
+def _has_excuse(clinic: ModelClinic, source: str, since: float, until: float) -> bool:
+    """One that the clinic brought on itself, or that raises an alarm."""
+    sms = clinic.cloud.config.channels["sms"]
+    is_limited = sms.daily_limit or sms.address_daily_limit < 24
+    events = [event for each in clinic.ledger if each.source == source for event in each.history]
+    return (
+        any(start < until and since < end for start, end in clinic.pauses)
+        or any(event.reason == "lease-ended" for event in events)
+        or bool(is_limited and any("daily-limit" in event.reason for event in events))
+    )
+
+
+def _doses(clinic: ModelClinic, calls: list[ProviderCall]) -> Iterator[str]:
+    first = datetime.fromtimestamp(clinic.began_at, ZONES["east"]).replace(hour=DOSE_HOUR)
+    due = [first + timedelta(days) for days in range(DAYS if clinic.dose_phone else 0)]
+    for wall in due:
+        own = [call for call in calls if call.message.content.text == f"dose {wall.isoformat()}"]
+        at, calls = wall.timestamp(), [call for call in calls if call not in own]
+        if sum(map(clinic.receipts.arrived, own)) > 1:
+            yield f"once: the dose of {wall} arrived twice"
+        if any(
+            c.message.to != clinic.dose_phone or not -2 < c.left_at - at < 6 * 3600 + 2 for c in own
+        ):
+            yield f"never stale: the dose of {wall} went to somebody else, or at another time"
+        if not own and not _has_excuse(clinic, "series/s", at, at + 6 * 3600):
+            yield f"accounted for: the dose of {wall} never went"
+    yield from (f"never stale: nobody asked for {call.message.content.text}" for call in calls)
+
+
+def _within_limits(clinic: ModelClinic, calls: list[ProviderCall]) -> Iterator[str]:
+    """A reminder counts on the day of its first call."""
+    sms, firsts = clinic.cloud.config.channels["sms"], dict[tuple[str, str], float]()
+    for call in (call for call in calls if call.message.channel == "sms"):
+        firsts.setdefault((call.id, call.message.to), call.left_at)
+    days = [
+        (datetime.fromtimestamp(at, ZONES["east"]).date(), to) for (_, to), at in firsts.items()
+    ]
+    if max(Counter(days).values(), default=0) > sms.address_daily_limit:
+        yield "polite: a phone got more than its daily limit"
+    if max(Counter(day for day, _ in days).values(), default=0) > (sms.daily_limit or math.inf):
+        yield "polite: the channel sent more than its daily limit"
+
+
+def _schedule_agrees(clinic: ModelClinic) -> Iterator[str]:
+    knowledge, now = clinic.knowledge, clinic.ended_at
+    for id, shown in clinic.shown.items():
+        visit = knowledge.visits[id].certain(now - _AMPLE_S, now + 60)
+        holders = {each.value.patient for each in knowledge.visits[id].all if each.value}
+        if not visit or visit.slot.start_at < now or holders & clinic.erased:
+            continue
+        is_on = visit.status == "booked" and not knowledge.stops["visit", id].all
+        is_shown = shown.get("state") == "booked" and shown["start"] >= utc(now)
+        said = is_shown and (shown["start"], shown["location"])
+        if said != (is_on and (utc(visit.slot.start_at), visit.slot.site)):
+            yield f"accounted for: {id} is {visit.status} at {visit.slot.wall}, but shown otherwise"
+
+
+def _dull(clinic: ModelClinic) -> Iterator[str]:
+    yield from (f"dull: {text}" for text in clinic.public_text if CANARY in text or "+1202" in text)
+    stored = msgspec.json.encode(clinic.cloud.store.dump()).decode()
+    for number in sorted(clinic.erased):
+        if re.search(rf'"[pq]-{number}"|{CANARY}{number}@', stored):
+            yield f"dull: patient {number} was erased, and is still in the table"
+
+
+def _is_quiet(slot: TimeAndSite, at: float) -> bool:
+    begins, ends = QUIET_HOURS
+    return not ends <= datetime.fromtimestamp(at, ZONES[slot.site]).hour < begins

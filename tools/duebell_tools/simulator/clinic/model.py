@@ -1,0 +1,305 @@
+"""One seed's clinic: its settings, its patients, and all that happens in its week."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import count
+from random import Random
+from typing import Any
+
+from duebell.config.model import ChannelConfig, Config, Location, Plan, Retention
+from duebell.domain.addresses import Channel
+from duebell.domain.plans import Step
+from duebell.domain.provider import Content, InboundText, OutboundMessage, Outcome, SendResult
+from duebell.domain.record import DAY_S
+from duebell.operations.base import NotFound, pages
+from duebell.operations.channels import Pause, Resume
+from duebell.operations.people import Erase
+from duebell.operations.reminders import Cancel, Ledger, ReminderView
+from duebell.operations.schedule import Import, Replan
+from duebell_tools.simulator.clinic.feed import Feed, NightlyFile
+from duebell_tools.simulator.clinic.truth import (
+    CANARY,
+    ZONES,
+    Knowledge,
+    Patient,
+    TimeAndSite,
+    Visit,
+)
+from duebell_tools.simulator.cloud import START_AT, Cloud
+from duebell_tools.simulator.faults import Faults
+from duebell_tools.simulator.provider import ACCEPTED, FakeProvider
+from duebell_tools.simulator.quota import Quota
+from duebell_tools.simulator.receipts import Receipts
+
+DAYS = 4
+QUIET_HOURS = (21, 8)
+DOSE_HOUR = 22  # inside quiet hours, which a series overrules
+
+_FIRST_DAYS = (START_AT, START_AT + 11 * DAY_S)  # the second week has a clock change
+_PLANS = (("2d",), ("1d",), ("2d", "1d"))  # the early steps; there is always one at 3h
+_QUOTE = "{{ ref }} {{ location }} {{ start.strftime('%Y-%m-%dT%H:%M') }} " + CANARY
+_TEMPLATES = {
+    name: {"": dict.fromkeys(("sms", "email"), Content(f"{name} {text}", "Visit"))}
+    for name, text in {"early": _QUOTE, "soon": _QUOTE, "dose": "{{ start.isoformat() }}"}.items()
+}
+
+
+class ModelClinic:
+    def __init__(self, seed: int, faults: Faults | None = None) -> None:
+        self._random = random = Random(seed)
+        self.early_steps = [random.choice(_PLANS)]  # as they were, in turn
+        vendors: dict[Channel, FakeProvider] = {
+            "sms": FakeProvider(Quota(rate=5)),
+            "email": FakeProvider(Quota(rate=5)),
+        }
+        self.cloud = cloud = Cloud(
+            _config(random, self.early_steps[0]),
+            vendors,
+            seed=seed,
+            faults=faults or Faults.draw(random),
+            start_at=random.choice(_FIRST_DAYS),
+            skip_idle_ticks=True,
+        )
+        self.began_at, self.skew_s, self._clock = cloud.now, cloud.faults.clock_skew_s, 0
+        self.knowledge, self.receipts = Knowledge(), Receipts(cloud, random, missing_share=0.15)
+        self._feed, self._numbers = Feed(cloud, random, self.knowledge), count(100)
+        self.patients = [
+            Patient(f"p-{n}", f"+1202555{n // 2:04}", f"{CANARY}{n}@example.com" * (n % 2))
+            for n in range(8)
+        ]  # each two share a phone
+        self.visits: dict[str, Visit] = {}
+        self.pauses: list[tuple[float, float]] = []
+        self.dose_phone = ""
+        self.erased: set[int] = set()
+        self.ledger: list[ReminderView] = []  # as it was read, again and again
+        self._is_importing = False
+        self.public_text: list[str] = []
+        self._earlier_slots: dict[str, TimeAndSite] = {}
+        self._trouble_share = random.choice([0, 0.1, 0.3])
+        cloud.watch_public_text(self.public_text.append)
+        for vendor in vendors.values():
+            vendor.behaviour, vendor.on_call = self._provider_result, self.receipts.send
+
+    def live(self) -> None:
+        random, ends_at = self._random, self.began_at + DAYS * DAY_S
+        weights: dict[Callable[[], None], int] = {
+            self._book: 6,
+            self._move: 8,
+            self._cancel: 2,
+            self._delete: 2,
+            self._last_minute: 4,
+        }
+        weights |= {self._new_phone: 2, self._withdraw_consent: 1, self._die: 1, self._merge: 1}
+        weights |= {self._text_stop: 1, self._erase: 1, self._staff_cancel: 2}
+        weights |= {self._edit_plan: 1, self._pause: 1}
+        with self.cloud as cloud:
+            for _ in range(random.randint(4, 10)):
+                self._book(by_api=False)
+            cloud.kernel.spawn(self._nightly_exports)
+            cloud.kernel.spawn(self._housekeeping)
+            cloud.kernel.spawn(self._prescribe, cloud.now + 60) if random.random() < 0.3 else None
+            for event in random.choices([*weights], [*weights.values()], k=random.randint(0, 20)):
+                cloud.kernel.spawn(event, random.uniform(cloud.now + 600, ends_at - 6 * 3600))
+            cloud.kernel.sleep(ends_at - cloud.now)
+            self.ended_at = cloud.now
+            cloud.faults.stop()
+            ledger = pages(cloud.insist, lambda after: Ledger(after=after))
+            self.ledger += [each for page in ledger for each in page.reminders]
+            self.shown = {id: cloud.call("show", id=id) for id in self.visits}
+
+    # What the record system does
+
+    def _book(self, by_api: bool = True) -> None:
+        visit = Visit(f"a-{len(self.visits)}", self._random.randrange(8), self._some_slot())
+        self._change(visit, by_api)
+
+    def _move(self, visit: Visit | None = None, by_api: bool | None = None) -> None:
+        if not (visit := visit or self._some_visit("booked", "cancelled")):
+            return
+        other_site = replace(visit.slot, site=self._random.choice([*ZONES]))
+        back = self._earlier_slots.get(visit.id, other_site)
+        slot = self._random.choice([self._some_slot(), other_site, back, back])
+        patient = self._random.choice([visit.patient] * 9 + [self._random.randrange(8)])
+        if slot.start_at > self.cloud.now:
+            self._earlier_slots[visit.id] = visit.slot
+            self._change(Visit(visit.id, patient, slot), by_api)
+
+    def _cancel(self, visit: Visit | None = None, by_api: bool | None = None) -> None:
+        if visit := visit or self._some_visit("booked"):
+            self._change(replace(visit, status="cancelled"), by_api)
+
+    def _delete(self) -> None:
+        if visit := self._some_visit("booked"):
+            self._change(replace(visit, status="deleted"), by_api=False)
+
+    def _last_minute(self) -> None:
+        """Just as a reminder is about to go, which is where the races are."""
+        if visit := self._some_visit("booked"):
+            at = visit.slot.start_at - 3 * 3600 - 30 * self._random.random()
+            self.cloud.kernel.sleep(at - self.cloud.now)
+            if self.visits[visit.id] == visit and not self.knowledge.stops["visit", visit.id].all:
+                self._random.choice([self._move, self._cancel])(visit, True)
+
+    def _new_phone(self) -> None:
+        self._random.choice(self.patients).phone = f"+1202555{next(self._numbers):04}"
+
+    def _withdraw_consent(self) -> None:
+        self._random.choice(self.patients).consents_to_texts = False
+
+    def _die(self) -> None:
+        self._random.choice(self.patients).is_dead = True
+
+    def _merge(self) -> None:
+        number = self._random.randrange(8)
+        if (patient := self.patients[number]).reference == f"p-{number}":
+            self.knowledge.phones[number].cast_doubt(self.cloud.now)
+            record = {"kind": "recipient", "id": patient.reference, "merged_into": f"q-{number}"}
+            self.cloud.insist(Import(records=[record]))
+            patient.reference = f"q-{number}"
+
+    def _prescribe(self) -> None:
+        patient = Patient("p-dose", "+12025550099", "")
+        start = f"{datetime.fromtimestamp(self.began_at, ZONES['east']):%F}T{DOSE_HOUR}:00"
+        series = {"kind": "series", "id": "s", "recipient": patient.reference, "start": start}
+        series |= {"channel": "sms", "template": "dose", "rrule": "FREQ=DAILY"}
+        self.cloud.insist(
+            Import(records=[{"kind": "recipient", "id": "p-dose", "phone": patient.phone}, series])
+        )
+        self.dose_phone = patient.phone
+
+    def _change(self, visit: Visit, by_api: bool | None) -> None:
+        self.visits[visit.id] = visit = replace(visit, updated_at=self._next_second())
+        if self._feed.shows_order and (self._random.random() < 0.5 if by_api is None else by_api):
+            self._feed.call_api(visit, self.patients[visit.patient])
+
+    def _nightly_exports(self) -> None:
+        random, kernel = self._random, self.cloud.kernel
+        while True:
+            file = self._feed.export([*self.visits.values()], self.patients, self._next_second())
+            for _ in range(random.choice([1, 1, 2])):
+                late_s = random.choice([0, 0, 3600, 36 * 3600]) * random.random()
+                at = self.cloud.now + late_s * self._feed.shows_order
+                kernel.spawn(partial(self._import, file), at)
+            kernel.sleep(random.choice([12, 16, 24]) * 3600 + random.uniform(0, 600))
+
+    def _import(self, file: NightlyFile) -> None:
+        """One at a time, as the drop bucket takes them."""
+        while self._is_importing:
+            self.cloud.kernel.sleep(10)
+        self._is_importing = True
+        self._feed.deliver(file)
+        self.cloud.kernel.sleep(self.cloud.faults.index_lag_s)
+        self._is_importing = False
+
+    # What patients and staff do
+
+    def _text_stop(self) -> None:
+        phone = self._random.choice(self.patients).phone
+        with self._stopping("phone", phone):
+            self.cloud.tell_until_heard(InboundText(f"in-{self.cloud.now}", phone, "STOP"))
+
+    def _erase(self) -> None:
+        number = self._random.randrange(8)
+        with self._stopping("patient", number):
+            self.erased.add(number)
+            self.cloud.insist(Erase(recipient=self.patients[number].reference))
+
+    def _staff_cancel(self) -> None:
+        """The record system never hears of it, and goes on exporting the visit as booked."""
+        now, visit = self.cloud.now, self._some_visit("booked")
+        if visit and self.knowledge.visits[visit.id].certain(now, now) == visit:
+            with suppress(NotFound), self._stopping("visit", visit.id):
+                self.cloud.insist(Cancel(id=visit.id, kind="appointment"))
+
+    def _edit_plan(self) -> None:
+        self.early_steps.append(self._random.choice(_PLANS))
+        self.cloud.config = replace(self.cloud.config, plans=_plans(self.early_steps[-1]))
+        list(pages(self.cloud.insist, lambda after: Replan(after=after)))
+
+    def _pause(self) -> None:
+        since, pause_s = self.cloud.now, self._random.uniform(60, 5 * 3600)
+        self.pauses.append((since, since + pause_s + 600))
+        self.cloud.insist(Pause(channel="sms"))
+        self.cloud.kernel.sleep(pause_s)
+        self.cloud.insist(Resume(channel="sms"))
+
+    def _housekeeping(self) -> None:
+        """The ledger is read before the table's own expiry can take from it."""
+        while True:
+            self.cloud.kernel.sleep(12 * 3600)
+            ledger = pages(self.cloud.insist, lambda after: Ledger(after=after))
+            self.ledger += [each for page in ledger for each in page.reminders]
+            self.cloud.store.expire(self._random.random)
+
+    @contextmanager
+    def _stopping(self, *subject: Any) -> Iterator[None]:
+        statement = self.knowledge.stops[subject].say(True, self.cloud.now, self.cloud.now)
+        yield
+        statement.confirmed_at = self.cloud.now
+
+    def _provider_result(self, _: OutboundMessage) -> tuple[SendResult, bool]:
+        if self._random.random() >= self._trouble_share:
+            return ACCEPTED, True
+        outcome = self._random.choice([Outcome.THROTTLED, Outcome.REJECTED, Outcome.UNKNOWN])
+        return SendResult(
+            outcome, "simulated"
+        ), outcome is Outcome.UNKNOWN and self._random.random() < 0.5
+
+    def _some_visit(self, *statuses: str) -> Visit | None:
+        coming = [
+            visit
+            for visit in self.visits.values()
+            if visit.status in statuses
+            and visit.slot.start_at > self.cloud.now + 600
+            and not self.knowledge.stops["visit", visit.id].all
+        ]
+        return self._random.choice(coming) if coming else None
+
+    def _some_slot(self) -> TimeAndSite:
+        random, site = self._random, self._random.choice([*ZONES])
+        day = datetime.fromtimestamp(self.cloud.now, ZONES[site]) + timedelta(
+            random.choice([0, 1, 1, 2, 3])
+        )
+        wall = day.replace(hour=random.randint(8, 17), minute=random.choice([0, 30]), second=0)
+        slot = TimeAndSite(int(wall.timestamp()), site)
+        return slot if slot.start_at > self.cloud.now + 900 else self._some_slot()
+
+    def _next_second(self) -> int:
+        """The record system's clock never shows one second twice."""
+        self._clock = max(self._clock + 1, int(self.cloud.now) + 1)
+        return self._clock
+
+
+def _config(random: Random, early_steps: tuple[str, ...]) -> Config:
+    limits: dict[str, Any] = random.choice(
+        [{}, {}, {}, {"daily_limit": 4}, {"address_daily_limit": 2}]
+    )
+    days = random.choice([1, 400])
+    return Config(
+        name="clinic",
+        region="us-east-1",
+        timezone=ZONES["east"].key,
+        channels={
+            "sms": replace(
+                ChannelConfig(provider="twilio", rate=5, concurrency=2, auto_redrive=3), **limits
+            ),
+            "email": ChannelConfig(provider="ses", rate=5, concurrency=2, auto_redrive=3),
+        },
+        templates=_TEMPLATES,
+        locations={site: Location(timezone=zone.key) for site, zone in ZONES.items()},
+        plans=_plans(early_steps),
+        retention=Retention(ledger_days=days, recipients_days=days),
+    )
+
+
+def _plans(early_steps: tuple[str, ...]) -> dict[str, Plan]:
+    steps = [*((before, "early") for before in early_steps), ("3h", "soon")]
+    channels: tuple[Channel, ...] = ("sms", "email")
+    return {
+        "default": Plan(
+            steps=tuple(Step(before=b, channels=channels, template=t) for b, t in steps)
+        )
+    }
