@@ -74,7 +74,7 @@ class ModelClinic:
         self.pauses: list[tuple[float, float]] = []
         self.dose_phone = ""
         self.erased: set[int] = set()
-        self.ledger: list[ReminderView] = []  # as it was read, again and again
+        self.ledger: list[ReminderView] = []
         self._is_importing = False
         self.public_text: list[str] = []
         self._earlier_slots: dict[str, TimeAndSite] = {}
@@ -106,8 +106,7 @@ class ModelClinic:
             cloud.kernel.sleep(ends_at - cloud.now)
             self.ended_at = cloud.now
             cloud.faults.stop()
-            ledger = pages(cloud.insist, lambda after: Ledger(after=after))
-            self.ledger += [each for page in ledger for each in page.reminders]
+            self._read_ledger()
             self.shown = {id: cloud.call("show", id=id) for id in self.visits}
 
     # What the record system does
@@ -203,6 +202,7 @@ class ModelClinic:
 
     def _erase(self) -> None:
         number = self._random.randrange(8)
+        self._read_ledger()
         with self._stopping("patient", number):
             self.erased.add(number)
             self.cloud.insist(Erase(recipient=self.patients[number].reference))
@@ -227,12 +227,15 @@ class ModelClinic:
         self.cloud.insist(Resume(channel="sms"))
 
     def _housekeeping(self) -> None:
-        """The ledger is read before the table's own expiry can take from it."""
         while True:
             self.cloud.kernel.sleep(12 * 3600)
-            ledger = pages(self.cloud.insist, lambda after: Ledger(after=after))
-            self.ledger += [each for page in ledger for each in page.reminders]
+            self._read_ledger()
             self.cloud.store.expire(self._random.random)
+
+    def _read_ledger(self) -> None:
+        """Again and again, because expiry and erasure take from it."""
+        ledger = pages(self.cloud.insist, lambda after: Ledger(after=after))
+        self.ledger += [each for page in ledger for each in page.reminders]
 
     @contextmanager
     def _stopping(self, *subject: Any) -> Iterator[None]:
