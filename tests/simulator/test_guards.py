@@ -13,7 +13,6 @@ from duebell.domain import pacer, plans, schedule, transitions
 from duebell.domain.queue_message import QueueMessage
 from duebell.domain.recipient import Recipient
 from duebell.intake import planner, recipients
-from duebell.intake.reminders import ReminderInserts
 from duebell.sending import eligibility
 from duebell.sending.attempt import Attempts
 from duebell.sending.caps import check_caps
@@ -97,9 +96,9 @@ IN_A_STORM = {
     ),
     "consent": (check_eligibility, "and consent.blocked_by", "and False", "never stale"),
     "an erased person stays out": (
-        ReminderInserts.insert,
-        "batch.person(record.recipient).erased",
-        "False",
+        recipients.upsert_recipient,
+        "if person.erased",
+        "if False",
         "dull",
     ),
     "receipts only advance": (

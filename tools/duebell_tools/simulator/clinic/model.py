@@ -157,7 +157,8 @@ class ModelClinic:
             self.knowledge.phones[number].cast_doubt(self.cloud.now)
             record = {"kind": "recipient", "id": patient.reference, "merged_into": f"q-{number}"}
             self.cloud.insist(Import(records=[record]))
-            patient.reference = f"q-{number}"
+            if number not in self.erased:  # else a new reference would be a returning patient
+                patient.reference = f"q-{number}"
 
     def _prescribe(self) -> None:
         patient = Patient("p-dose", "+12025550099", "")
