@@ -24,6 +24,8 @@ def completed(sample):
     text = "".join(line for key, line in head.items() if key not in given) + sample
     for name in {"email", "sms", "push"} - set(given.get("channels", ())):
         text += f'\n[channels.{name}]\nprovider = "sandbox"\n'
+    for name in given.get("import", {}).get("plans", ()):
+        text += f"\n[plans.{name}]\nsteps = []\n"
     return text if "locations" in given else text + "\n[locations.north]\n"
 
 
@@ -34,7 +36,7 @@ def test_a_config_sample_is_accepted(tmp_path, sample):
 
 
 def test_the_sample_records_are_taken():
-    (records,) = blocks(ROOT / "docs/schedule.md", "json")
+    records = "".join(blocks(ROOT / "docs/schedule.md", "json"))
     words = ["preview", "-", "--now", "2027-02-28T00:00", "--config", str(ROOT / "duebell.toml")]
     done = CliRunner().invoke(app, [*words, "--json"], input=records)
     assert (done.exit_code, len(done.stdout.splitlines())) == (0, 1 + 2 + 30)

@@ -141,7 +141,7 @@ def _is_on_calendar(visit: Appointment) -> bool:
 
 
 def _import_keys(rows: UnchangedRows) -> IndexKeys:
-    return {"work": (IMPORTS, f"{time_key(rows.as_of)}/{rows.id}")}
+    return {"work": (IMPORTS, f"{time_key(rows.version.at)}/{rows.id}")}
 
 
 def _reply_keys(reply: PatientReply) -> IndexKeys:

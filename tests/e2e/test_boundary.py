@@ -114,7 +114,7 @@ def _bounce(stack):
 
 def _intake(stack, _provider):
     bad = {"kind": "recipient", "id": "q", "phone": "canary-phone", "email": PHONE}
-    assert stack.run("import", "-", stdin=json.dumps(bad)).returncode == 1
+    assert "warning" in stack.run("import", "-", stdin=json.dumps(bad)).stderr
     api = stack.env["DUEBELL_API_URL"]
     assert not http.put(f"{api}/recipients/q", json={"phone": "canary-phone"}).ok
     assert not http.put(f"{api}/recipients/{EMAIL}", data="{canary").ok

@@ -4,8 +4,8 @@ import json
 
 from tests.support.deployment import eventually
 
-HEADER = "Appt #,Chart,Day,Slot,Site,Cell,Code\n"
-ROWS = [f"drop-{n},drop-p{n},06/15/2098,11:00 AM,lakeside,2025550160,OK\n" for n in range(12)]
+HEADER = "Appt #,Chart,Day,Slot,Site,Cell,Speaks,Code\n"
+ROWS = [f"drop-{n},drop-p{n},06/15/2098,11:00 AM,lakeside,2025550160,,OK\n" for n in range(12)]
 
 
 def test_exports_are_imported_and_reported_and_no_log_names_them(example):
@@ -21,7 +21,7 @@ def test_exports_are_imported_and_reported_and_no_log_names_them(example):
         [key] = eventually(lambda: reported() - before)
         return json.load(s3.get_object(Bucket=bucket, Key=key)["Body"])
 
-    first = drop([*ROWS, "drop-x,drop-px,06/15/2098,11:00 AM,Oncology,,OK\n"])
+    first = drop([*ROWS, "drop-x,drop-px,06/15/2098,11:00 AM,Oncology,,,OK\n"])
     assert (first["counts"]["created"], first["rejected_rows"][0]["column"]) == (12, "Site")
     assert drop(ROWS[1:])["counts"]["cancelled"] == 1
     assert example.state("drop-0") == "cancelled"

@@ -59,6 +59,7 @@ def test_bad_rows_are_reported_and_the_rest_taken(stack):
     rows = ["{oops", json.dumps(record("fax", channel="fax")), json.dumps(record("good"))]
     done = stack.run("import", "-", "--json", stdin="\n".join(rows))
     counts = {"created": 1, "updated": 0, "unchanged": 0, "stale": 0, "rejected": 2}
+    counts |= {"expired": 0, "warnings": 0}
     assert (done.returncode, json.loads(done.stdout)) == (1, counts)
     assert [line[:18] for line in done.stderr.splitlines()] == [
         "-: row 1: is not o",

@@ -116,7 +116,7 @@ def test_updated_at_alone_shows_that_a_snapshot_is_older(office, newest_is_a_sna
     office.send_file(
         stamped(*old, row("03-10 12:00") + ",2027-02-28 09:00"), snapshot=newest_is_a_snapshot
     )
-    assert office.send_file(stamped(*old), snapshot=True).snapshot == (0, 1, None)
+    assert office.send_file(stamped(*old), snapshot=True).snapshot[:2] == (0, 1)
 
 
 @pytest.mark.parametrize("lost", ["east-4-", "east-23-", "west"])
@@ -183,6 +183,7 @@ def test_an_unusual_number_of_missing_visits_raises_an_alarm(office, lacking, al
     [
         stamped(row(who="Doe, Jo", status="Cancelled") + ",2027-02-28 09:00"),
         csv("Doe, Jo," + row(status="Cancelled"), head=f"Patient Name,{HEAD}"),
+        csv(f"Doe, Jo,{row(status='Cancelled')},Roe, MD", head=f"Patient Name,{HEAD},Provider"),
         csv(row(status="#N/A")),
         csv(row("03-0x 14:30")),
         csv(row(who="#N/A")),
@@ -332,3 +333,174 @@ def test_erasing_says_whether_anything_was_held(office):
         False,
         True,
     ]
+
+
+def weekdays(first, last):
+    return book([day for day in range(first, last + 1) if day % 7 not in (6, 0)], each=3)
+
+
+@pytest.mark.parametrize("lead", [0, 1, 2])
+def test_weekends_cost_a_moving_window_no_visit(office, lead):
+    office.wait(20 * HOUR)  # 06:00
+    for today in range(2, 10):
+        office.send_file(csv(*weekdays(today + lead, today + 22)), snapshot=True)
+        assert stopped(office) == []
+        office.wait(DAY)
+
+
+def test_a_monday_that_is_lost_after_a_weekend_is_noticed(office):
+    office.wait(3 * DAY + 20 * HOUR)
+    for today in (5, 6, 7):
+        office.send_file(csv(*weekdays(today, today + 22)), snapshot=True)
+        office.wait(DAY)
+    office.send_file(csv(*weekdays(9, 30)), snapshot=True)
+    assert stopped(office) == ["east-8-0", "east-8-1", "east-8-2"]
+
+
+def test_a_lost_day_raises_an_alarm_however_small_a_share_it_is(office):
+    rows = book(range(4, 30), each=10)
+    office.send_file(csv(*rows), snapshot=True)
+    assert "lacks 10 of the 260" in office.send_file(csv(*rows[10:]), snapshot=True).snapshot.alarm
+
+
+def test_a_snapshot_with_no_rows_is_refused(office):
+    with pytest.raises(SnapshotRefused, match="no rows"):
+        office.send_file(csv(), snapshot=True)
+
+
+def test_a_file_is_no_older_for_having_dropped_the_visits_that_are_over(office):
+    seen = row("03-01 09:00", id="b", status="Completed") + ",2027-03-01 09:30"
+    office.send_file(stamped(row() + ",2027-02-10 09:00", seen))
+    office.send_file(stamped(row(phone=NEW) + ",2027-02-10 09:00"))
+    assert office.texts(3 * DAY) == [f"{NEW} 03-04 14:30"]
+
+
+@pytest.mark.parametrize(("phone", "consent", "texts"), [(ANN, "No", 0), (NEW, "Yes", 1)])
+def test_in_a_file_that_only_seems_older_a_no_counts_and_the_rest_warns(
+    office, phone, consent, texts
+):
+    head, other = f"{HEAD},Last Modified,SMS Consent", row("03-20 09:00", id="z", who="z")
+    office.send_file(csv(row() + ",2027-02-10,Yes", other + ",2027-02-28,Yes", head=head))
+    result = office.send_file(csv(row(phone=phone) + f",2027-02-10,{consent}", head=head))
+    assert (len(result.problems), len(office.texts(3 * DAY))) == (texts, texts)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_phone_that_changes_back_does_so_in_any_order(office, order):
+    for night in order:
+        office.send_file(stamped(row(phone=[ANN, NEW, ANN][night]) + f",2027-02-2{night} 09:00"))
+    assert office.texts(3 * DAY) == [f"{ANN} 03-04 14:30"]
+
+
+def test_a_stale_row_in_a_newer_file_brings_back_no_phone(office):
+    office.send_file(stamped(row(phone=NEW) + ",2027-02-28 09:00"))
+    other = row("03-20 09:00", id="z", who="z") + ",2027-03-01 08:00"
+    office.send_file(stamped(row("03-04 09:00") + ",2027-02-01 09:00", other))
+    assert office.texts(3 * DAY) == [f"{NEW} 03-04 14:30"]
+
+
+def test_a_row_without_a_date_does_not_outrank_a_cancel_made_before_it_arrived(office):
+    office.send_file(stamped(row() + ",", row("03-20 09:00", id="z") + ",2027-03-01 08:00"))
+    office.send_file(stamped(row(status="Cancelled") + ",2027-03-01 09:30"))
+    assert office.shown("a")["state"] == "cancelled"
+
+
+@pytest.mark.parametrize(
+    "newer", [[row(status="Cancelled")], [row("03-05 09:00"), row("03-06 09:00")]]
+)
+@pytest.mark.parametrize("old", [row(site="gone"), row("03-03 09:00")])
+def test_an_old_row_hides_no_newer_one_with_its_id(office, old, newer):
+    office.send_file(stamped(row() + ",2027-02-20 09:00"))
+    office.send_file(stamped(old + ",2027-02-10", *(each + ",2027-02-28" for each in newer)))
+    assert office.shown("a")["state"] in ("cancelled", "held")
+
+
+def test_a_shift_is_seen_though_the_last_cell_is_blank(office):
+    head = "Appt ID,MRN,Start,Patient Name,Next of Kin,Mobile,Notes"
+    rows = f"a,p,2027-03-04 14:30,Doe, Jo,{NEW},{ANN},", f"b,q,2027-03-14 14:30,Al,{NEW},{ANN},"
+    assert office.send_file(csv(*rows, head=head)).counts == {"created": 1, "rejected": 1}
+    assert (office.shown("a")["state"], office.texts(3 * DAY)) == ("held", [])
+
+
+@pytest.mark.parametrize(
+    ("head", "whole", "cut"),
+    [("Start", "3/4/2027 7:30 PM", 4), ("Start,Status", "3/4/2027 7:30 PM,Cancelled", 10)],
+)
+def test_a_cut_that_leaves_a_readable_row_neither_moves_nor_rebooks(office, head, whole, cut):
+    text = csv(f"b,q,{NEW},{whole}", f"a,p,{ANN},{whole}", head=f"Appt ID,MRN,Mobile,{head}")
+    office.send_file(text)
+    assert office.send_file(text[:-cut]).counts == {"unchanged": 1, "rejected": 1}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        csv("Doe, Josephine," + row(id=""), head=f"Patient Name,{HEAD}"),
+        csv(
+            row() + ",call her on", "202-555-0188,Josephine,,", row(id="b") + ",", head=f"{HEAD},X"
+        ),
+    ],
+)
+def test_what_slips_into_the_column_of_ids_is_neither_named_nor_stored(office, text):
+    (problem,) = office.send_file(text).problems
+    assert problem.appointment == ""
+    assert {visit.id for visit in office.store.all(Appointment)} <= {"a", "b"}
+
+
+def test_mending_a_row_undoes_no_cancel(office):
+    office.send_file(csv(row(site="north")))
+    office.call("cancel", id="a")
+    office.send_file(csv(row()))
+    assert office.texts(3 * DAY) == []
+
+
+def test_a_series_can_be_reinstated_with_its_data(office):
+    office.configure('[templates.dose]\nsms = "{{ pills }}"\n')
+    series = {"kind": "series", "id": "s", "recipient": "p", "channel": "sms", "template": "dose"}
+    series |= {"start": "2027-03-02T09:00", "rrule": "FREQ=DAILY", "data": {"pills": 2}}
+    office.take([{"kind": "recipient", "id": "p", "phone": ANN}, series])
+    office.call("cancel", id="s")
+    office.call("reinstate", id="s")
+    assert office.texts(DAY) == [f"{ANN} 2"]
+
+
+def merged_into(office, survivor):
+    office.send_file(csv(f"p,{survivor}", head="MRN,Merged Into"))
+
+
+def test_a_survivor_with_no_phone_gets_the_retired_ones(office):
+    office.send_file(csv(row()))
+    merged_into(office, "q")
+    assert office.texts(3 * DAY) == [f"{ANN} 03-04 14:30"]
+
+
+def test_once_a_merge_is_undone_erasing_one_leaves_the_other(office):
+    office.send_file(csv(row(), row(id="b", who="q", phone=NEW)))
+    merged_into(office, "q")
+    office.take([{"kind": "recipient", "id": "p", "merged_into": ""}])
+    office.send_file(csv(row()))
+    office.call("erase", recipient="q")
+    assert office.texts(3 * DAY) == [f"{ANN} 03-04 14:30"]
+
+
+def test_a_record_that_is_merged_into_an_erased_one_is_erased(office):
+    office.send_file(csv(row()))
+    office.call("erase", recipient="q")
+    merged_into(office, "q")
+    assert office.texts(3 * DAY) == []
+    assert not office.store.all(Appointment)
+
+
+def test_a_merge_repeats_nothing_where_the_patient_is_part_of_the_id(open_office):
+    office = open_office('[import]\nkey = ["appointment", "recipient"]\n')
+    office.send_file(csv(row()))
+    merged_into(office, "q")
+    office.send_file(csv(row(who="q")), snapshot=True)
+    assert office.texts(3 * DAY) == [f"{ANN} 03-04 14:30"]
+
+
+@pytest.mark.parametrize("status", ["Cancelled", "Bumped"])
+def test_no_row_of_an_erased_patient_is_stored(office, status):
+    office.call("erase", recipient="p")
+    office.send_file(csv(row(status=status)))
+    assert not office.store.all(Appointment)

@@ -10,7 +10,7 @@ from duebell.domain.recipient import Recipient
 from duebell.intake.formats.rows import FileError
 from duebell.intake.snapshot import SnapshotRefused
 from duebell_tools.cli.command import app
-from tests.support.office import PLAN, TOML
+from tests.support.office import DAY, PLAN, TOML
 
 HEAD = "Visit No,Chart,Appt Start,Cell"
 ONE, TWO = "V1,101,2027-03-05 09:15,312-555-0110", "V2,102,2027-03-05 10:45,312-555-0111"
@@ -35,6 +35,7 @@ def preview(tmp_path):
     ("header", "fine", "stop"),
     [
         ("Is Cancelled", "0", "1"),
+        ("TxtMsgOk", "Yes", "No"),
         ("cancel_date", "", "2/26/2027"),
         ("Deleted", "N", "Y"),
         ("deleted_at", "0000-00-00 00:00:00", "2027-02-26 08:00:00"),
@@ -65,6 +66,14 @@ def test_a_column_that_clearly_says_stop_is_obeyed(preview, header, fine, stop):
         ("Notes", "bring cards", "Pt asks: do not text", "opt_out"),
         ("Comm Consent", "Yes", "No", "sms_consent"),
         ("Send Reminders", "1", "0", "sms_consent"),
+        ("hipaa_allowsms", "YES", "NO", "sms_consent"),
+        ("SMS Dissent", "", "Yes", "sms_opt_out"),
+        ("Exclude From Reminders", "N", "Y", "opt_out"),
+        ("Reminder Preference", "Text", "No reminders", "opt_out"),
+        ("Alerts", "Wheelchair", "Do not contact", "opt_out"),
+        ("APPT_CANC_DATE", "NULL", "12/20/2026", "cancelled"),
+        ("Expired", "N", "Y", "deceased"),
+        ("Pat Status", "Patient", "Expired", "deceased"),
     ],
 )
 def test_one_that_may_say_stop_refuses_the_file_and_says_what_to_type(
@@ -75,12 +84,15 @@ def test_one_that_may_say_stop_refuses_the_file_and_says_what_to_type(
     assert (done.told, done.exit_code) == ([], 1)
     assert f'{field} = "{header}"' in done.said
     assert preview(*lines, config=f'[import]\nignore = ["{header}"]').told == [FIRST, SECOND]
+    advised = preview(*lines, config=f'[import.columns]\n{field} = "{header}"')
+    assert field == "status" or (advised.told, advised.said) == ([FIRST], "")
 
 
 @pytest.mark.parametrize(
     ("headers", "first", "second"),
     [
         ("Status,Cancel Reason", "Booked,", "Cancelled,Snow"),
+        ("Status,Reminder Sent,Text No", "Booked,No,3125550110", "Cancelled,No,"),
         ("Status,No Show Count,Previous Status", "Booked,2,Cancelled", "Completed,0,"),
         ("Status,Appt Status,State", "Inactive,Booked,OH", "Active,Cancelled,OH"),
         (
@@ -244,3 +256,18 @@ def test_one_page_of_a_fhir_search_cancels_nothing(office):
     }
     with pytest.raises(SnapshotRefused, match="one page"):
         office.send_file(json.dumps(page), snapshot=True)
+
+
+@pytest.mark.parametrize(("column", "cell"), [("Date of Death", "2/1/2027"), ("Do Not Text", "Y")])
+def test_a_list_of_patients_needs_no_address(office, column, cell):
+    office.send_file(f"{HEAD}\n{ONE}\n")
+    assert office.send_file(f"MRN,{column}\n101,{cell}\n").counts == {"updated": 1}
+    assert office.texts(5 * DAY) == []
+
+
+def test_a_preview_marks_who_would_get_nothing_and_prints_no_none(tmp_path):
+    (path := tmp_path / "duebell.toml").write_text(TOML + PLAN + '[live]\nallow = ["102"]\n')
+    words = ["preview", "-", "--config", str(path), "--now", "2027-03-01T10:00"]
+    rows = f"{HEAD}\n{ONE}\nV2,102,2027-03-05 10:45,000-000-0000\n"
+    said = CliRunner().invoke(app, words, input=rows).stdout
+    assert ("NOT LIVE" in said, "NO ADDRESS" in said, "None" in said) == (True, True, False)

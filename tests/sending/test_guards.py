@@ -7,6 +7,7 @@ from duebell.config.model import Live, Location, Plan, Retention
 from duebell.domain.plans import Step
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
+from duebell.sending.pacing import Pacing
 from tests.support.builders import THROTTLED, retry_after
 from tests.support.clinic import numbered
 
@@ -109,3 +110,11 @@ def test_contact_details_go_once_nothing_needs_them_and_an_opt_out_stays(open_cl
     clinic.wait(DAY + 300)
     left = {r.reference: (bool(r.addresses), r.opted_out) for r in clinic.store.all(Recipient)}
     assert left == {"out": (False, ("email",)), "p-later": (True, ())}
+
+
+def test_a_claim_that_led_to_no_call_uses_up_no_daily_limit(open_clinic, monkeypatch):
+    clinic, slots_hold = open_clinic(daily_limit=1), iter([False, False])
+    monkeypatch.setattr(Pacing, "still_allows", lambda *_: next(slots_hold, True))
+    clinic.add("r")
+    clinic.wait(30)
+    assert clinic.state("r") == "sent"

@@ -155,7 +155,7 @@ IN_A_CLINIC = {
     ),
     "the later update wins": (
         schedule.is_outdated,
-        "return updated_at < source.updated_at",
+        "return version.at < source.updated_at",
         "return False",
         "never stale",
     ),

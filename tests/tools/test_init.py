@@ -2,6 +2,7 @@ import json
 from importlib import metadata
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from duebell_tools.cli.command import app
@@ -46,3 +47,35 @@ def test_init_drafts_settings_that_read_the_export_and_name_no_patient(tmp_path,
         (r["recipient"], r["to"]) for r in map(json.loads, done.stdout.splitlines()) if "to" in r
     }
     assert (done.exit_code, told) == (0, {("0042", "+13125550110")})
+
+
+@pytest.mark.parametrize(
+    ("export", "right", "wrong"),
+    [
+        (
+            "PAT_ENC_CSN_ID,PAT_MRN_ID,APPT_DTTM,APPT_STATUS_C,CANCEL_REASON_C\n"
+            "9001,E11,2037-01-12 09:00,1,\n9002,E12,2037-01-12 10:00,3,4\n",
+            ['appointment = "PAT_ENC_CSN_ID"', 'recipient = "PAT_MRN_ID"', "APPT_STATUS_C"],
+            ["type =", "booked ="],
+        ),
+        (
+            "Client ID,Date,Start Time,End Time,NHS Number,Name,Notes,Phone 1 Type\n"
+            "c1,1/12/2037,9:00am,9:50am,943 476 5919,Schon,pt cancelled last time,Home\n",
+            ['key = ["recipient", "start"]'],
+            ["End Time", "NHS", "Schon", "last time", "Phone 1 Type"],
+        ),
+        (
+            "Appt ID,MRN,Start,Status\nA1,1,1/12/2037 9:00 AM,Schedule Conflict - Bumped\n",
+            ["are rejected until"],
+            ["booked ="],
+        ),
+    ],
+)
+def test_init_makes_no_guess_that_a_header_speaks_against(
+    tmp_path, monkeypatch, export, right, wrong
+):
+    monkeypatch.chdir(tmp_path)
+    Path("export.csv").write_text(export)
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    settings = Path("duebell.toml").read_text()
+    assert [text for text in (*right, *wrong) if text in settings] == right

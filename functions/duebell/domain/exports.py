@@ -3,17 +3,22 @@
 import hashlib
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
+from itertools import accumulate
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from duebell.domain.record import Record
 
-_MAX_COVERAGES = 1000  # they share one item
+_MAX_COVERAGES_BYTES = 300_000  # they share one item
 
 
 class Version(NamedTuple):
     as_of: float = 0  # when the export was made if anybody said so, else when it arrived
     changed_at: float = 0  # the latest change that it is known to include; 0 if that is not known
+
+    @property
+    def at(self) -> float:
+        return self.changed_at or self.as_of
 
     def is_before(self, other: "Version") -> bool:
         """Of two that cannot be told apart, the one that arrives later counts as the newer."""
@@ -35,7 +40,7 @@ class UnchangedRows(Record):
 
     KIND = "unchanged"
 
-    as_of: float = 0
+    version: Version = Version()
     hashes: tuple[str, ...] = ()
 
 
@@ -51,6 +56,8 @@ class Coverage:
     tail: tuple[str, ...] = ()  # the hashed ids of its last rows
     ends_line: bool = False  # its last row had a line end
     missing_share: float = 0  # of the visits that it should have had
+    lead_days: int = 0  # the fewest that the feed has had between an export and its first visit
+    is_rolling: bool = False  # both ends of the feed's window have been seen to move on
 
     def covers(self, location: str, start_at: float) -> bool:
         return location in self.locations and self.first_at <= start_at <= self.last_at
@@ -74,8 +81,21 @@ class Snapshots(Record):
 
     def scope_of(self, new: Coverage, zone: ZoneInfo, now: float) -> list[Coverage]:
         """What a file speaks for: its own span, and what the same feed covered before."""
-        earlier = (old for old in self._of_feed(new) if not new.version.is_before(old.version))
-        expected = (_still_expected(old, new, zone, now) for old in earlier)
+        earlier = [old for old in self._of_feed(new) if not new.version.is_before(old.version)]
+        new = _with_window(new, earlier[-1] if earlier else None, zone)
+        # Days that the window has left behind in the ordinary way are no longer expected.
+        lead_days = new.lead_days if new.is_rolling else min(new.lead_days, 1)
+        first_day = _day(new.version.as_of, zone) + timedelta(lead_days)
+        since = max(now, datetime.combine(first_day, time(), zone).timestamp())
+        expected = (
+            Coverage(
+                version=new.version,
+                locations=old.locations,
+                first_at=max(old.first_at, since),
+                last_at=old.last_at,
+            )
+            for old in earlier
+        )
         return [new, *(c for c in expected if c.first_at <= c.last_at and not new.contains(c))]
 
     def with_snapshot(self, new: Coverage, zone: ZoneInfo, now: float, *, force: bool) -> Self:
@@ -84,8 +104,11 @@ class Snapshots(Record):
         if any(new.version.is_before(old.version) for old in same_feed):
             return self
         others = [old for old in self.coverages if old not in same_feed and old.last_at > now]
-        scope = [new] if force else self.scope_of(new, zone, now)
-        return replace(self, coverages=(*others, *scope[::-1])[-_MAX_COVERAGES:])
+        scope = [_with_window(new, None, zone)] if force else self.scope_of(new, zone, now)
+        latest_first = [*scope, *reversed(others)]
+        sizes = accumulate(len(repr(each)) for each in latest_first)
+        count = sum(size <= _MAX_COVERAGES_BYTES for size in sizes)
+        return replace(self, coverages=tuple(reversed(latest_first[:count])))
 
     def newer_covers(self, version: Version, location: str, start_at: float) -> bool:
         newer = (each for each in self.coverages if version.is_before(each.version))
@@ -95,19 +118,21 @@ class Snapshots(Record):
         return [old for old in self.coverages if old.is_same_feed(new)]
 
 
-def _still_expected(old: Coverage, new: Coverage, zone: ZoneInfo, now: float) -> Coverage:
-    """Without the days that the feed's window has left behind in the ordinary way."""
-
-    def day(at: float) -> date:
-        return datetime.fromtimestamp(at, zone).date()
-
-    old_lead, new_lead = (day(each.first_at) - day(each.version.as_of) for each in (old, new))
-    first_at = max(old.first_at, now)
-    if old_lead.days > 0:  # the feed begins with tomorrow, or later
-        tomorrow = day(new.version.as_of) + timedelta(1)
-        first_at = max(first_at, datetime.combine(tomorrow, time(), zone).timestamp())
-    if new_lead <= old_lead and day(new.last_at) > day(old.last_at):  # both ends have moved on
-        first_at = max(first_at, datetime.combine(day(new.first_at), time(), zone).timestamp())
-    return Coverage(
-        version=new.version, locations=old.locations, first_at=first_at, last_at=old.last_at
+def _with_window(new: Coverage, previous: Coverage | None, zone: ZoneInfo) -> Coverage:
+    """One file cannot show where its window begins, since a weekend has no visits. Several can."""
+    first_day, last_day = _day(new.first_at, zone), _day(new.last_at, zone)
+    lead_days = (first_day - _day(new.version.as_of, zone)).days
+    if previous is None:
+        return replace(new, lead_days=lead_days)
+    has_moved = first_day > _day(previous.first_at, zone) and last_day > _day(
+        previous.last_at, zone
     )
+    return replace(
+        new,
+        lead_days=min(lead_days, previous.lead_days),
+        is_rolling=previous.is_rolling or has_moved,
+    )
+
+
+def _day(at: float, zone: ZoneInfo) -> date:
+    return datetime.fromtimestamp(at, zone).date()

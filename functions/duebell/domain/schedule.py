@@ -13,9 +13,8 @@ from duebell.domain.source import Hold, Override, Source, SourceStatus
 
 def is_outdated(version: Version, source: Source, *, cancels: bool) -> bool:
     """Of two with one time, a cancellation wins: a needless reminder is the worse mistake."""
-    updated_at = version.changed_at or version.as_of
-    if updated_at != source.updated_at:
-        return updated_at < source.updated_at
+    if version.at != source.updated_at:
+        return version.at < source.updated_at
     if cancels or source.status != "booked":
         return not cancels
     return version.as_of < source.version.as_of
@@ -24,7 +23,8 @@ def is_outdated(version: Version, source: Source, *, cancels: bool) -> bool:
 def book(source: Source, new: Source) -> Source:
     """The record system says that it is on, as in `new`."""
     said = replace(source, status="booked", hold=None, vanished_at=0)
-    moved = source.status != "booked" or not source.has_slot_of(new)
+    known = (name for name in source.SLOT if getattr(source, name))  # a rejected row has gaps
+    moved = source.status != "booked" or any(getattr(source, n) != getattr(new, n) for n in known)
     if moved and source.override and new.updated_at > source.override.at:
         said = replace(said, override=None)
     if said == source and source.says_the_same_as(new):

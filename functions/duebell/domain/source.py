@@ -74,7 +74,7 @@ class Source(Maintained):
 
     @property
     def updated_at(self) -> float:
-        return self.version.changed_at or self.version.as_of
+        return self.version.at
 
     def has_slot_of(self, other: "Source") -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in self.SLOT)

@@ -55,16 +55,17 @@ class Batch:
     unchanged: set[str] = field(default_factory=set)  # as `short_hash`
 
     def __post_init__(self) -> None:
-        store, as_of = self.deps.store, self.version.as_of
+        store, at = self.deps.store, self.version.at
         self._confirmed_later: set[str] = set()
-        if as_of < self.now:
-            keys = keys_by_time(store, "work", table.IMPORTS, as_of + 1, END_OF_TIME, None)
+        if at < self.now:
+            keys = keys_by_time(store, "work", table.IMPORTS, at + 1, END_OF_TIME, None)
             for rows in read_records(store, UnchangedRows, keys):
-                self._confirmed_later.update(rows.hashes)
+                if self.version.is_before(rows.version):
+                    self._confirmed_later.update(rows.hashes)
 
     def version_of(self, updated_at: float | None) -> Version:
-        """Of the export that a record came in. A record that came alone is its own."""
-        return Version(self.version.as_of, self.version.changed_at or updated_at or 0)
+        """Of the export that a record came in, which is at least as new as the record."""
+        return Version(self.version.as_of, max(self.version.changed_at, updated_at or 0))
 
     def load_recipients(self, references: set[str]) -> None:
         keys = {self.deps.keyed_hash("recipient", name): name for name in sorted(references)}
@@ -92,12 +93,14 @@ class Batch:
         wake_scheduler(self.deps, self.due_soon)
         if not (hashes := tuple(sorted(self.unchanged))):
             return
-        as_of, id = self.version.as_of, short_hash(*hashes)
+        version, id = self.version, short_hash(*hashes)
         purge_at = keep_until(UnchangedRows, self.deps.config, self.now)
         update(
             self.deps.store,
             self.deps.store.get(UnchangedRows, id) or UnchangedRows(id=id, hashes=hashes),
             lambda rows: (
-                replace(rows, as_of=as_of, purge_at=purge_at) if rows.as_of < as_of else rows
+                replace(rows, version=version, purge_at=purge_at)
+                if rows.version.is_before(version)
+                else rows
             ),
         )

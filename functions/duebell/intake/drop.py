@@ -49,7 +49,7 @@ class Report:
     as_of: str
     finished_at: str
     refusal: str | None  # of the file, from some row on, or of its snapshot
-    alarm: str | None  # its snapshot cancelled unusually many
+    alarm: str | None  # its snapshot cancelled unusually many, or seems out of date
     counts: dict[str, int]
     rejected_rows: list[dict[str, object]]
     warnings: list[dict[str, object]]
@@ -115,7 +115,9 @@ class Drop:
             if not self._has_time():
                 return False
         if config.import_.snapshot:
-            work.progress.counts["cancelled"], _, work.alarm = apply_snapshot(importer)
+            result = apply_snapshot(importer)
+            work.progress.counts["cancelled"] = result.cancelled
+            work.alarm = result.alarm or result.warning
         return True
 
     def _report(self, upload: Upload, work: SavedImport, refusal: str | None) -> None:

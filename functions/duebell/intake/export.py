@@ -39,7 +39,10 @@ class Export:
         self._config, self._as_of, self._latest_at = config, as_of or now, now + DAY_S
         self._epoch = lru_cache(maxsize=20_000)(self._parse_time)
         self.rows = [self._with_whole_time(row) for row in rows]
-        changes = (self._epoch(text_in(row, "updated_at")) for row in self.rows if _source_key(row))
+        # Visits that are over, or nearly, drop out of the next file, which must not look older.
+        tomorrow = f"{datetime.fromtimestamp(now + DAY_S, config.zone):%F}"
+        staying = (row for row in self.rows if text_in(row, "start")[:10] > tomorrow)
+        changes = (self._epoch(text_in(row, "updated_at")) for row in staying)
         self.version = Version(self._as_of, as_of or max(changes, default=0))
         self._superseded: set[int] = set()
         by_id = _groups(self.rows, _source_key)
@@ -79,11 +82,11 @@ class Export:
         return Chunk(rows, notes)
 
     def _settle(self, group: list[int]) -> None:
-        winner, cause = judge([self.rows[index] for index in group], self._config)
+        winner, contradiction = judge([self.rows[index] for index in group], self._config)
         for n, index in enumerate(group):
-            if winner is None:
-                self.rows[index] = replace(self.rows[index], fault=cause, field="")
-            if n != (winner or 0):
+            if contradiction:
+                self.rows[index] = replace(self.rows[index], fault=contradiction, field="")
+            if n != winner:
                 self._superseded.add(index)
 
     def _with_whole_time(self, row: Row) -> Row:

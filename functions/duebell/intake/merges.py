@@ -1,17 +1,20 @@
 """Merges two records of one patient."""
 
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
 from duebell.domain import schedule
 from duebell.domain.recipient import Consent, Recipient
-from duebell.domain.source import SOURCE_KINDS
+from duebell.domain.source import SOURCE_KINDS, Appointment
 from duebell.intake.batch import Batch
 from duebell.intake.reconcile import change_source
-from duebell.intake.records import RecipientRecord
+from duebell.intake.records import RecipientRecord, SourceRecord
 from duebell.ports import update
 from duebell.privacy.consent import find_recipient
-from duebell.queries import owned_by
+from duebell.privacy.erasure import mark_erased
+from duebell.queries import owned_by, survivor_of
 
 _OPT_OUTS = ("stop", "opted-out", "unsubscribed", "complaint")  # unlike a bounce, a person's wish
 
@@ -23,35 +26,75 @@ def merge_recipients(batch: Batch, record: RecipientRecord) -> bool:
     survivor = find_recipient(deps, record.merged_into) if record.merged_into else None
     if retired.erased or (survivor and survivor.id == key):
         return False
+    if survivor and survivor.erased:
+        mark_erased(deps, retired)
+        return True
+    if (former := survivor_of(deps.store, retired)).id not in (key, survivor and survivor.id):
+        update(deps.store, former, partial(_without, retired))
     if survivor:
         consents = deps.store.get_many(Consent, (a.key for a in retired.addresses.values()))
-        wishes = {consent.id for consent in consents.values() if consent.blocked_by in _OPT_OUTS}
-        stopped = {
-            channel
-            for channel, address in retired.addresses.items()
-            if address.key in wishes and address != survivor.addresses.get(channel)
-        }
-        survivor = update(deps.store, survivor, lambda person: _heir(person, retired, stopped))
+        refused = {consent.id for consent in consents.values() if consent.blocked_by in _OPT_OUTS}
+        survivor = update(deps.store, survivor, partial(_merged, retired, refused))
     into = survivor.id if survivor else ""
     after = update(
         deps.store, retired, lambda r: r if r.merged_into == into else replace(r, merged_into=into)
     )
     if survivor and not survivor.erased:
         move = partial(schedule.merge, retired_key=key, survivor=survivor)
-        for source in (
-            s for kind in SOURCE_KINDS.values() for s in owned_by(deps.store, kind, key)
-        ):
-            batch.due_soon |= change_source(deps, source, move, survivor.timezone).due_soon
+        for kind in SOURCE_KINDS.values():
+            for source in owned_by(deps.store, kind, key):
+                batch.due_soon |= change_source(deps, source, move, survivor.timezone).due_soon
     return after is not retired
 
 
-def _heir(person: Recipient, retired: Recipient, stopped: set[str]) -> Recipient:
+def with_ids_before_merges(
+    batch: Batch, records: Mapping[int, SourceRecord]
+) -> Iterator[tuple[int, SourceRecord]]:
+    """Where `[import] key` puts the patient into a visit's id, a merge must not make it new."""
+    store = batch.deps.store
+    for index, record in records.items() if "recipient" in batch.deps.config.import_.key else ():
+        if record.kind == "appointment" and (keys := batch.person(record.person).merged_from):
+            retired = (each.reference for each in store.get_many(Recipient, keys).values())
+            own = re.compile(rf"(?<![^:]){re.escape(record.person)}(?![^:])")
+            ids = [own.sub(reference, record.id) for reference in retired]
+            if stored := store.get_many(Appointment, ids):
+                yield index, record.model_copy(update={"id": min(stored)})
+
+
+def _merged(retired: Recipient, refused: set[str], person: Recipient) -> Recipient:
+    """`refused` has the keys of the addresses whose owner said no."""
     if retired.id in person.merged_from or person.erased:
         return person
+    addresses = retired.addresses | person.addresses
+    stopped = {
+        channel
+        for channel, address in retired.addresses.items()
+        if address.key in refused and address != addresses[channel]
+    }
     return replace(
         person,
         merged_from=(*person.merged_from, retired.id, *retired.merged_from),
+        addresses=addresses,
+        names=person.names or retired.names,
+        language=person.language or retired.language,
+        timezone=person.timezone or retired.timezone,
+        next_check_at=person.next_check_at or retired.next_check_at,
         opted_out=tuple(sorted({*person.opted_out, *retired.opted_out, *stopped})),
         no_consent=tuple(sorted({*person.no_consent, *retired.no_consent})),
         deceased=person.deceased or retired.deceased,
+    )
+
+
+def _without(retired: Recipient, person: Recipient) -> Recipient:
+    """Undoes a merge. What stopped messages stays, for staff to lift."""
+    gone = {retired.id, *retired.merged_from}
+    return replace(
+        person,
+        merged_from=tuple(key for key in person.merged_from if key not in gone),
+        addresses={
+            channel: address
+            for channel, address in person.addresses.items()
+            if address != retired.addresses.get(channel)
+        },
+        names={} if person.names == retired.names else person.names,
     )

@@ -16,7 +16,7 @@ from duebell.privacy.consent import address_key
 from duebell.queries import owned_by
 from duebell.table import keep_until
 
-Said = dict[str, tuple[Any, Version]]  # by detail: its value, and how new that is
+Details = dict[str, tuple[Any, Version]]  # by detail: its value, and how new that is
 
 _ADDRESS_OF = {"phone": "sms", "email": "email", "push_token": "push"}
 _CONSENT_OF = {"sms_consent": "sms", "email_consent": "email"}
@@ -25,9 +25,9 @@ _BOOKKEEPING = ("etag", "versions", "phones", "next_check_at")
 
 def details_in(
     batch: Batch, records: Iterable[Contact], is_outdated: Callable[[Contact], bool]
-) -> Said:
+) -> Details:
     """What one person's records say together."""
-    said: Said = {}
+    details: Details = {}
     for record in sorted(records, key=lambda record: record.updated_at or batch.version.as_of):
         person, is_row = batch.person(record.person), not isinstance(record, RecipientRecord)
         version = batch.version_of(record.updated_at)
@@ -38,30 +38,35 @@ def details_in(
         only_stops = is_outdated(record) or person.reference != record.person
         only_stops |= isinstance(record, Cancellation) and not person.etag
         for name, value in record.details.items():
-            earlier = said.get(name, (None,))[0]
+            earlier = details.get(name, (None,))[0]
             # One visit's row does not undo the number, or the refusal, on another's.
-            yields = is_row and earlier is not None and (value == "" or _stops(name, earlier))
-            if _stops(name, value) or not (only_stops or yields or name == "deceased"):
-                said[name] = value, version
+            gives_way = is_row and earlier is not None and (value == "" or _stops(name, earlier))
+            if _stops(name, value) or not (only_stops or gives_way or name == "deceased"):
+                details[name] = value, version
     kept = stored_names(batch.deps.config)
-    return {name: each for name, each in said.items() if name in kept or name not in NAMES}
+    return {name: each for name, each in details.items() if name in kept or name not in NAMES}
 
 
-def upsert_recipient(batch: Batch, reference: str, said: Said) -> RecordOutcome:
+def upsert_recipient(batch: Batch, reference: str, details: Details) -> RecordOutcome:
     deps, before, outdated = batch.deps, batch.people[reference], set[str]()
 
     def upsert(person: Recipient) -> Recipient:
         if person.erased:
             return person
         changed = person
-        for name, (value, version) in said.items():
+        for name, (value, version) in details.items():
             if (new := _with_detail(deps, changed, name, value)) == changed:
                 if name in person.versions:
                     batch.note_unchanged(person.id, name)
                 else:  # a blank, which an older export must not fill
                     changed = replace(changed, versions=changed.versions | {name: version})
             elif _is_outdated(batch, person, name, version):
-                outdated.add(name)
+                # A file's age is only a guess, unless --as-of gave it. No refusal hangs on a guess.
+                is_guess = version.changed_at not in (0, version.as_of)
+                if _stops(name, value) and is_guess:
+                    changed = new
+                else:
+                    outdated.add(name)
             else:
                 changed = replace(new, versions=new.versions | {name: version})
         if person.etag and changed == person:
@@ -71,7 +76,7 @@ def upsert_recipient(batch: Batch, reference: str, said: Said) -> RecordOutcome:
         until = keep_until(Recipient, deps.config, batch.now)
         return replace(changed, phones=phones, next_check_at=until)
 
-    email = said.get("email", ("",))[0]
+    email = details.get("email", ("",))[0]
     if email and email != before.addresses.get("email", ("",))[0] and not before.erased:
         with suppress(Conflict):  # an unsubscribe link works only for an address that has one
             deps.store.put(Consent(id=address_key(deps, "email", email)))
@@ -88,7 +93,7 @@ def upsert_recipient(batch: Batch, reference: str, said: Said) -> RecordOutcome:
 
 
 def _stops(name: str, value: object) -> bool:
-    return value is (name == "deceased")
+    return value is True if name == "deceased" else value is False  # a consent
 
 
 def _is_outdated(batch: Batch, person: Recipient, name: str, version: Version) -> bool:

@@ -134,4 +134,6 @@ def _finished(config: Config, source: Source, now: float) -> Source:
     if source.status == "booked" and source.start_at > now:
         return replace(source, next_check_at=source.start_at)
     purge_at = keep_until(type(source), config, max(now, source.start_at))
-    return replace(source, next_check_at=None, data="{}", purge_at=purge_at)
+    may_resume = isinstance(source, Series) and source.status == "booked" and source.override
+    data = source.data if may_resume else "{}"
+    return replace(source, next_check_at=None, data=data, purge_at=purge_at)

@@ -75,14 +75,17 @@ class ReminderInserts:
         if record.send_at is None:  # it would be due again, once the ledger has forgotten it
             with suppress(Conflict):
                 deps.store.put(Tombstone(id=deps.keyed_hash("reminder", record.id)))
-        self._batch.expired.update([new.channel] * (new.state is State.EXPIRED))
-        return "expired" if new.state is State.EXPIRED else "created"
+        if new.state is State.EXPIRED:
+            self._batch.expired[new.channel] += 1
+            return "expired"
+        return "created"
 
     def _first_good_time(self, record: ReminderRecord, person: Recipient) -> float:
         """Now, or the end of quiet hours."""
         config, now = self._batch.deps.config, round(self._batch.now, 3)
-        zone, rings = ZoneInfo(person.timezone or config.timezone), record.channel != "email"
-        if rings and config.quiet and config.quiet.cover(now, zone) and not self._batch.drill:
+        zone = ZoneInfo(person.timezone or config.timezone)
+        is_exempt = record.channel == "email" or self._batch.drill
+        if config.quiet and config.quiet.cover(now, zone) and not is_exempt:
             return config.quiet.next_end(now, zone)
         return now
 

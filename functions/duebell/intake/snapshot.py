@@ -35,6 +35,15 @@ class SnapshotResult(NamedTuple):
     newer: int = 0  # missing from the file, but left alone: newer news has them
     alarm: str | None = None
 
+    @property
+    def warning(self) -> str | None:
+        if not self.newer:
+            return None
+        return (
+            f"the file seems older than an earlier one, so the {self.newer} appointments that it"
+            " lacks stay booked; if it is the newest, import it with --snapshot --as-of"
+        )
+
 
 def apply_snapshot(importer: Importer, *, force: bool = False) -> SnapshotResult:
     call, seen = importer.call, importer.progress.seen
@@ -43,7 +52,7 @@ def apply_snapshot(importer: Importer, *, force: bool = False) -> SnapshotResult
         return SnapshotResult(0)
     coverage = _coverage_of(importer)
     scope = call(SnapshotScope(coverage=coverage))
-    present, expected = set(seen.ids), list(_expected(call, scope.coverages))
+    present, expected = set(seen.ids), dict(_expected(call, scope.coverages))
     absent = [id for id in expected if id not in present]
 
     def mark(dry_run: bool) -> list[Missing]:
@@ -56,7 +65,8 @@ def apply_snapshot(importer: Importer, *, force: bool = False) -> SnapshotResult
     share, usual_share = len(missing) / max(1, total), _USUAL_SHARE
     if scope.previous:
         usual_share = max(usual_share, 1.5 * scope.previous.missing_share)
-    is_unusual = len(missing) >= _FEW and share > usual_share and not force
+    has_shrunk = not all(coverage.covers(*expected[id]) for id in missing)  # by a day or a site
+    is_unusual = len(missing) >= _FEW and (share > usual_share or has_shrunk) and not force
     lacks = f"the file lacks {len(missing)} of the {total} appointments that it should cover"
     if share > _MAX_MISSING_SHARE and not force:
         raise SnapshotRefused(f"{lacks}, so none was cancelled; {_FORCE}")
@@ -75,6 +85,8 @@ def apply_snapshot(importer: Importer, *, force: bool = False) -> SnapshotResult
 
 def _refuse_if_broken(importer: Importer) -> None:
     rows, progress = importer.export.rows, importer.progress
+    if not rows:
+        raise SnapshotRefused("the file has no rows, so nothing was cancelled")
     if any(row.cut_short for row in rows) or (
         progress.ends_in_a_bad_row and not rows[-1].ends_line
     ):
@@ -89,7 +101,7 @@ def _refuse_if_broken(importer: Importer) -> None:
 
 def _coverage_of(importer: Importer) -> Coverage:
     rows, seen = importer.export.rows, importer.progress.seen
-    last_ids = islice(filter(None, map(appointment_of, reversed(rows))), 4 * _TAIL_ROWS)
+    last_ids = islice(filter(None, map(appointment_of, reversed(rows))), 2 * _TAIL_ROWS)
     return Coverage(
         version=importer.export.version,
         locations=tuple(seen.locations),
@@ -100,12 +112,12 @@ def _coverage_of(importer: Importer) -> Coverage:
     )
 
 
-def _expected(call: Call, scope: list[Coverage]) -> Iterator[str]:
+def _expected(call: Call, scope: list[Coverage]) -> Iterator[tuple[str, tuple[str, float]]]:
     first, last = utc(min(c.first_at for c in scope)), utc(max(c.last_at for c in scope))
     for page in pages(call, lambda after: Calendar(first=first, last=last, after=after)):
         for id, location, start_at in page.appointments:
             if any(coverage.covers(location, start_at) for coverage in scope):
-                yield id
+                yield id, (location, start_at)
 
 
 def _has_lost_its_end(

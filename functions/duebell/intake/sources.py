@@ -38,10 +38,11 @@ class SourceUpserts:
         }
         keys = {(record.kind, record.id) for record in records}
         new = {deps.keyed_hash(*key): key for key in sorted(keys - self._stored.keys())}
-        self.erased: set[tuple[str, str]] = set()  # kinds and ids
+        self._erased: set[tuple[str, str]] = set()  # kinds and ids
         for key, tombstone in deps.store.get_many(Tombstone, new).items():
             kind, id = new[key]
-            self.erased |= set() if tombstone.never_stored else {(kind, id)}
+            if not tombstone.never_stored:
+                self._erased.add((kind, id))
             self._stored[kind, id] = SOURCE_KINDS[kind](
                 id=id, version=Version(tombstone.updated_at), revision=tombstone.revision
             )
@@ -54,7 +55,7 @@ class SourceUpserts:
             return FieldError(
                 "updated_at", "is in the future, so later changes would count as older"
             )
-        if person.erased and not isinstance(record, PartialRecord):
+        if self._is_erased(record) and not (isinstance(record, PartialRecord) and before.etag):
             return self._refuse_erased(record, before)
         if isinstance(record, Cancellation):
             status = cast(SourceStatus, record.status)
@@ -78,9 +79,8 @@ class SourceUpserts:
     def is_outdated(self, record: SourceRecord, source: Source | None = None) -> bool:
         batch, source = self._batch, source or self._before(record)
         export = batch.version_of(record.updated_at)
-        if schedule.is_outdated(
-            self._own(record), source, cancels=isinstance(record, Cancellation)
-        ):
+        own = Version(batch.version.as_of, record.updated_at or 0)
+        if schedule.is_outdated(own, source, cancels=isinstance(record, Cancellation)):
             return True
         if source.hold and export.is_before(source.hold.version):
             return True
@@ -93,21 +93,28 @@ class SourceUpserts:
         return bool(still_missing and is_same_slot) or batch.confirmed_later(record.kind, record.id)
 
     def contradicts_newer(self, record: InputRecord) -> bool:
-        """Then its contact details are out of date too, unless their own versions can tell."""
-        can_tell = any(
-            each.changed_at for each in self._batch.person(record.person).versions.values()
-        )
-        if can_tell or not isinstance(record, SourceRecord) or not self.is_outdated(record):
+        """Then its contact details are out of date too, unless its file's age can tell."""
+        if not isinstance(record, SourceRecord) or not self.is_outdated(record):
             return False
-        source = self._before(record)
+        source, versions = self._before(record), self._batch.person(record.person).versions
+        is_older_file = self._batch.version_of(record.updated_at).changed_at <= source.updated_at
+        if is_older_file and any(each.changed_at for each in versions.values()):
+            return False
         is_on = not isinstance(record, Cancellation)
         return is_on != (source.status == "booked") or not source.has_slot_of(self._content(record))
+
+    def _is_erased(self, record: SourceRecord) -> bool:
+        return bool(record.person) and self._batch.person(record.person).erased
 
     def _before(self, record: SourceRecord) -> Source:
         return self._stored.get((record.kind, record.id)) or SOURCE_KINDS[record.kind](id=record.id)
 
     def _own(self, record: SourceRecord) -> Version:
-        return Version(self._batch.version.as_of, record.updated_at or 0)
+        """To store. A row with no date of its own is no newer than the rest of its file."""
+        export = self._batch.version
+        if record.updated_at:
+            return Version(export.as_of, record.updated_at)
+        return Version(min(export.as_of, export.at))
 
     def _change(self, record: SourceRecord, transition: Transition, zone: str = "") -> Source:
         batch = self._batch
@@ -147,14 +154,14 @@ class SourceUpserts:
 
     def _held(self, record: PartialRecord, source: Source) -> Source:
         """A phone call is cheap, and a wrong text is not."""
-        said = self._content(record)
+        readable = self._content(record)
         is_sure = record.status in ("", "booked") and not record.unreadable & _MAY_HIDE_A_CHANGE
-        if is_sure and source.status == "booked" and source.has_slot_of(said):
+        if is_sure and source.status == "booked" and source.has_slot_of(readable):
             return source
         if not source.etag:  # kept, so that an older row cannot book it, and the desk can call
-            if self._batch.direct or isinstance(source, Series):
+            if self._batch.direct or isinstance(source, Series) or self._is_erased(record):
                 return source
-            source = replace(said, version=source.version, revision=source.revision)
+            source = replace(readable, version=source.version, revision=source.revision)
         changed_at = record.updated_at or self._batch.version.changed_at
         return schedule.hold(source, Hold(Version(self._batch.version.as_of, changed_at)))
 
@@ -170,14 +177,15 @@ class SourceUpserts:
             gone = replace(before, version=self._own(record))
             write_tombstone(self._batch.deps, gone, never_stored=True)
         is_over = record.kind == "appointment" and record.start_at(self._config) < self._batch.now
-        return "stale" if is_over or (record.kind, record.id) in self.erased else ERASED
+        is_known = isinstance(record, Cancellation) or (record.kind, record.id) in self._erased
+        return "stale" if is_over or is_known else ERASED
 
     def _content(self, record: SourceRecord) -> Source:
         """As much as the record says."""
         kind, zone = SOURCE_KINDS[record.kind], record.zone(self._config)
         person = self._batch.person(record.person)
         start_at = record.start_at(self._config)
-        said: dict[str, Any] = {
+        values: dict[str, Any] = {
             name: getattr(record, name, "") for name in (*kind.SLOT, *kind.DETAILS)
         } | {
             "recipient": "" if person.erased else person.reference,
@@ -188,8 +196,8 @@ class SourceUpserts:
         }
         if kind is Series and (start := record.start):
             wall = start.astimezone(zone) if start.tzinfo else start
-            said["start"] = wall.replace(tzinfo=None).isoformat()
-        return kind(id=record.id, status="booked", version=self._own(record), **said)
+            values["start"] = wall.replace(tzinfo=None).isoformat()
+        return kind(id=record.id, status="booked", version=self._own(record), **values)
 
     def _template_error(self, source: Source, person: Recipient) -> FieldError | None:
         if isinstance(source, Series):

@@ -9,7 +9,7 @@ from duebell.config.model import Config
 from duebell.config.validation import FieldError
 from duebell.domain.source import Appointment
 from duebell.intake.batch import ERASED, Batch, FileNotes, RecordOutcome, Rejection
-from duebell.intake.merges import merge_recipients
+from duebell.intake.merges import merge_recipients, with_ids_before_merges
 from duebell.intake.parsing import parse_record
 from duebell.intake.recipients import details_in, upsert_recipient
 from duebell.intake.records import (
@@ -27,6 +27,12 @@ from duebell.ports import Dependencies
 from duebell.queries import owned_by
 
 Rec = TypeVar("Rec", bound=InputRecord)
+
+_OLDER_DETAILS = FieldError(
+    "recipient",
+    "has other details in an export that seems newer, and keeps those; if this file is the newest,"
+    " import it with --as-of",
+)
 
 
 @dataclass
@@ -79,32 +85,34 @@ def import_records(
         parsed = parse_record(
             raw, deps.config, unreadable=unreadable.get(index), strict=batch.direct
         )
-        records |= {index: parsed.record} if parsed.record else {}
-        rejected |= {index: parsed.errors} if parsed.errors else {}
-        totals.warnings += [
-            Rejection(index, *each) for each in parsed.warnings if not parsed.errors
-        ]
+        if parsed.record:
+            records[index] = parsed.record
+        if parsed.errors:
+            rejected[index] = parsed.errors
+        else:
+            totals.warnings += [Rejection(index, *each) for each in parsed.warnings]
         is_unnamed = not parsed.record or not parsed.record.id
         totals.seen.nameless += is_unnamed and any(
             e.field in ("", "id", "kind") for e in parsed.errors
         )
-    _survey(deps.config, records, totals.seen)
 
     people = _of_kind(RecipientRecord, records)
     merged = [
         n for n, r in people.items() if r.merged_into is not None and merge_recipients(batch, r)
     ]
     batch.load_recipients({record.person for record in records.values() if record.person})
+    records.update(with_ids_before_merges(batch, _of_kind(SourceRecord, records)))
+    _survey(deps.config, records, totals.seen)
     rows = {n: r for n, r in _of_kind(SourceRecord, records).items() if n not in notes.superseded}
     named = {index: record for index, record in rows.items() if record.id}
-    suspects = list(_suspects(batch, rows.values(), notes.maybe_ids))
-    sources = SourceUpserts(batch, [*named.values(), *suspects])
+    in_doubt = list(_possibly_meant(batch, rows.values(), notes.maybe_ids))
+    sources = SourceUpserts(batch, [*named.values(), *in_doubt])
     # People first: a reminder that is due at once must find its address.
     outcomes = _upsert_people(batch, _of_kind(Contact, records), sources)
     reminders = _of_kind(ReminderRecord, records)
     results = _apply_all(deps, reminders, ReminderInserts(batch, list(reminders.values())).insert)
     results |= _apply_all(deps, named, sources.upsert)
-    _apply_all(deps, dict(enumerate(suspects)), sources.upsert)
+    _apply_all(deps, dict(enumerate(in_doubt)), sources.upsert)
     batch.finish()
 
     for index in range(len(raw_records)):
@@ -120,6 +128,8 @@ def import_records(
             result = "updated" if index in merged else person or "unchanged"
         elif result == "unchanged" and person in ("created", "updated"):
             result = "updated"
+        elif person == "stale" and result != "stale" and not batch.person(record.person).erased:
+            totals.warnings.append(Rejection(index, *_OLDER_DETAILS))
         if result == "stale" and record.person and batch.person(record.person).erased:
             totals.warnings.append(Rejection(index, *ERASED))
         totals.count(index, result)
@@ -133,17 +143,19 @@ def _upsert_people(
     for record in records.values():
         if record.person:
             by_person[batch.survivors[record.person]].append(record)
-    said = {
+    details_of = {
         reference: details
         for reference, own in by_person.items()
         if (details := details_in(batch, own, sources.contradicts_newer))
         or any(isinstance(record, RecipientRecord) for record in own)
     }
-    outcomes = batch.deps.runtime.gather(lambda who: upsert_recipient(batch, who, said[who]), said)
-    return dict(zip(said, outcomes, strict=True))
+    outcomes = batch.deps.runtime.gather(
+        lambda who: upsert_recipient(batch, who, details_of[who]), details_of
+    )
+    return dict(zip(details_of, outcomes, strict=True))
 
 
-def _suspects(
+def _possibly_meant(
     batch: Batch, records: Collection[SourceRecord], maybe_ids: Sequence[str]
 ) -> Iterator[PartialRecord]:
     """The stored visits that rows without a readable id may be about."""

@@ -166,14 +166,15 @@ class Cancel(Operation[ReminderView | SourceView], name="cancel", role="act"):
 
 
 class Reinstate(Operation[SourceView], name="reinstate", role="act"):
-    """Undoes staff's cancellation of an appointment, so that the record system's word holds."""
+    """Undoes staff's cancellation, so that the record system's word holds."""
 
     id: Reference
+    kind: RecordKind | None = None
 
     def run(self, deps: Dependencies) -> SourceView:
-        visit = _find(deps, self.id, "appointment")
-        assert isinstance(visit, Appointment)
-        return _override(deps, visit, None)
+        if not isinstance(found := _find(deps, self.id, self.kind), Source):
+            raise Refusal(f"{self.id} is a single reminder, whose cancellation is final")
+        return _override(deps, found, None)
 
 
 def _why_not_booked(source: Source) -> str:

@@ -107,4 +107,4 @@ class RecordSnapshot(Operation[bool], name="record-snapshot", role="act"):
             read_snapshots(deps.store),
             lambda known: known.with_snapshot(self.coverage, zone, now, force=self.force),
         )
-        return self.coverage in after.coverages
+        return any(each.version == self.coverage.version for each in after.coverages)

@@ -76,10 +76,11 @@ def set_opted_out(
 def _allowed(person: Recipient, channels: Collection[str], now: float) -> Recipient:
     """Staff overrule what imports said, until a newer one says it again."""
     undone = [f"{channel}_consent" for channel in person.no_consent if channel in channels]
-    lives = person.deceased and set(channels) == set(CHANNELS)
+    if lives := person.deceased and set(channels) == set(CHANNELS):
+        undone.append("deceased")
     return replace(
         person,
         no_consent=tuple(channel for channel in person.no_consent if channel not in channels),
         deceased=person.deceased and not lives,
-        versions=person.versions | dict.fromkeys(undone + ["deceased"] * lives, Version(now)),
+        versions=person.versions | dict.fromkeys(undone, Version(now)),
     )

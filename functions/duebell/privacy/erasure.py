@@ -19,16 +19,19 @@ _SECOND_PASS_S = 5 * OPERATION_TIMEOUT_S
 
 def erase(deps: Dependencies, person: Recipient) -> Counter[str]:
     """Returns how many records of each kind it deleted."""
+    return sum((_purge(deps, each) for each in mark_erased(deps, person)), Counter())
+
+
+def mark_erased(deps: Dependencies, person: Recipient) -> list[Recipient]:
+    """From now on, no sender sends to them and no import takes them in. Upkeep does the rest."""
     next_check_at = deps.runtime.now() + _SECOND_PASS_S
 
     def tombstone(r: Recipient) -> Recipient:
         kept = Recipient(id=r.id, etag=r.etag, phones=r.phones, merged_from=r.merged_from)
         return replace(kept, erased=True, next_check_at=next_check_at)
 
-    # From these writes on, no sender sends to them and no import takes them in.
     retired = deps.store.get_many(Recipient, person.merged_from).values()
-    tombstones = [update(deps.store, each, tombstone) for each in (*retired, person)]
-    return sum((_purge(deps, each) for each in tombstones), Counter())
+    return [update(deps.store, each, tombstone) for each in (*retired, person)]
 
 
 def finish_erasure(deps: Dependencies, tombstone: Recipient) -> None:

@@ -1,4 +1,4 @@
-"""Daily limits, which stop a runaway import. They count claims, so they err on the safe side."""
+"""Daily limits, which stop a runaway import. They count a reminder before its first call."""
 
 import zlib
 from contextlib import suppress
@@ -32,12 +32,14 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
 
     purge_at = keep_until(AddressCount, deps.config, now)
     first = AddressCount(id=f"{day}/{address_key or reminder.recipient_key}", purge_at=purge_at)
-    if mark not in update(deps.store, first, count).reminders:
-        return Stop(State.SUPPRESSED, ADDRESS_CAP)
-    if settings.daily_limit and not _take_one(deps, day, settings.daily_limit):
-        midnight = datetime.combine(_today(deps) + timedelta(days=1), time(), deps.config.zone)
-        return Wait(midnight.timestamp(), CHANNEL_CAP)
-    return None
+    if settings.daily_limit:
+        # A claim that led to no call is made again, and must not be counted again.
+        first = deps.store.get(AddressCount, first.id) or first
+        if count(first) is not first and not _take_one(deps, day, settings.daily_limit):
+            midnight = datetime.combine(_today(deps) + timedelta(days=1), time(), deps.config.zone)
+            return Wait(midnight.timestamp(), CHANNEL_CAP)
+    is_counted = mark in update(deps.store, first, count).reminders
+    return None if is_counted else Stop(State.SUPPRESSED, ADDRESS_CAP)
 
 
 def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:

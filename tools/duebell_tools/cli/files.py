@@ -9,7 +9,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from duebell.config.model import Config
 from duebell.config.validation import field_errors
-from duebell.console.html import counted
 from duebell.domain.addresses import ROUNDED
 from duebell.domain.record import DAY_S
 from duebell.intake.export import Export
@@ -63,17 +62,15 @@ def import_(
     finally:
         print_problems(file, (each for each in problems if each.rejected), grouped=False)
         print_problems(file, (each for each in problems if not each.rejected), grouped=True)
-    counts, newer, trouble = importer.progress.counts, 0, None
+    counts, trouble = importer.progress.counts, None
     if snapshot:
         try:
-            counts["cancelled"], newer, trouble = apply_snapshot(importer, force=force)
+            result = apply_snapshot(importer, force=force)
+            counts["cancelled"], trouble = result.cancelled, result.alarm
+            if result.warning:
+                print_error(f"{file}: warning: {result.warning}")
         except SnapshotRefused as error:
             counts["cancelled"], trouble = 0, str(error)
-    if newer:
-        print_error(
-            f"{file}: warning: it lacks {counted(newer, 'appointment')} with newer news, which stay"
-            " booked. If the file is in fact the newest, say when it was exported with --as-of"
-        )
     summary = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No records"
     cli.show(counts, summary + (" (dry run)" if dry_run else ""))
     if trouble:

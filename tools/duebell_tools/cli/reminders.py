@@ -59,9 +59,9 @@ def cancel(cli: Cli, id: str, kind: KindOption = None) -> None:
 
 
 @command
-def reinstate(cli: Cli, id: str) -> None:
-    """Undo `cancel` for an appointment, so that the record system's word holds again."""
-    _show(cli, cli.call(Reinstate(id=id)))
+def reinstate(cli: Cli, id: str, kind: KindOption = None) -> None:
+    """Undo `cancel` for an appointment or a series."""
+    _show(cli, cli.call(Reinstate(id=id, kind=kind)))
 
 
 @command

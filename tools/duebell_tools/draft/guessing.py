@@ -23,24 +23,36 @@ from duebell.intake.formats.unread import UnreadColumns
 from duebell.intake.records import FIELDS, NAMES, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.intake.words import opt_out_of, status_of
 
-# Words in a header that hint at a field, where no usual name has it.
-_HINTS = {
-    "appointment": r"appt|appointment|visit|booking|encounter|csn|sched|ref",
-    "recipient": r"patient|pat|pt|chart|mrn|acct|account|client|record|member",
-    "status": r"stat|code|^st$",
-    "location": r"loc|site|clinic|facility|dep(t|artment)|office|branch|practice|where",
-    "type": r"type|reason|procedure|service",
-    "clinician": r"prov|doctor|^dr|physician|resource|with",
-    "language": r"lang|speak",
-}
-_NOT_THE_VISIT = re.compile(
-    r"birth|dob|creat|print|enter|updat|modif|chang|booked|last|cancel|death|end|made"
+_NOT_AN_ID = r"stat|time|date|dttm|name|note|type|reason|phone|zip|code"
+_NOT_THE_VISIT = (
+    r"birth|dob|creat|print|enter|updat|modif|chang|stamp|booked|last|canc|death|end|made"
 )
+# For a field that has no usual name here: words in a header that hint at it, and that rule it out.
+_HINTS = {
+    "appointment": (
+        r"appt|apt|appointment|visit|booking|enc|csn|sched|slot|ref",
+        f"mrn|{_NOT_AN_ID}",
+    ),
+    "recipient": (
+        r"patient|pat|pt|chart|mrn|nhs|acct|account|client|record|member",
+        f"enc|csn|appt|visit|{_NOT_AN_ID}",
+    ),
+    "status": (r"stat|code|^st$", r"pat|marital|insur|bill|pay|state$|zip|post|cpt|icd|proc"),
+    "location": (
+        r"loc|site|clinic\b|facility|dep(t|artment)|office|branch|practice|where",
+        "phone",
+    ),
+    "type": (r"type|reason|procedure|service", r"phone|canc|date|pat|insur"),
+    "clinician": (r"prov|doctor|^dr|physician|resource|with", r"refer|insur"),
+    "language": (r"lang|speak", "^$"),
+    "phone": (r"ph|tel|mob|cell|handy|contact|sms", r"fax|clinic|office|work|emerg|provider"),
+    **dict.fromkeys(WHEN, ("", _NOT_THE_VISIT)),
+}
 _GUESSED_STATUSES = {
-    "cancelled": r"c(an|anc|ancel.*|x.*|nl|ncl)|x|del.*|void.*|bump.*|.* cancel.*",
-    "no-show": r"ns|nos|no.?show.*|missed",
-    "arrived": r"arr.*|seen|comp.*|chk.*|check.*|done|kept|roomed|in room",
-    "booked": r"ok|s|sch.*|conf.*|book.*|bkd|pend.*|open|active|left message|lm",
+    "cancelled": r"c(an|anc|ancel.*|x.*|nl|ncl)|x|del|deleted?|void(ed)?|bump(ed)?|broken",
+    "no-show": r"ns|nos|no.?show|missed",
+    "arrived": r"arr|seen|comp(lete)?|chk.?(in|out)|check.?(in|out)|done|kept|roomed|in room",
+    "booked": r"ok|s|sch(ed)?|conf|book|bkd|pend(ing)?|open|left message|lm",
 }
 SAMPLE_ROWS = 20_000
 _MAX_KINDS = 60  # a column with more different values holds no sites, statuses or types
@@ -112,36 +124,36 @@ class ColumnGuesser:
 
     def _guess_by_content(self) -> None:
         is_time = partial(self._has, False, True)
-        self._guess("email", "its cells are email addresses", addresses.email)
-        self._guess(
-            "phone",
-            "its cells are phone numbers",
-            lambda t: addresses.phone(t, self._config.country),
-            r"^(?!.*(fax|clinic|office|work|emerg|provider|id\b|mrn|npi))",
-        )
+        self._guess("email", "its cells are email addresses", addresses.email, by_header=False)
+        self._guess("phone", "by its header", re.compile(r"(\d\D{0,2}){7}").search)
         if "start" not in self._found and not {"date", "time"} <= self._found.keys():
             self._guess("start", "it has dates with times", partial(self._has, True, True))
         if "start" not in self._found:
             self._guess("date", "it has dates", partial(self._has, True, False))
-            self._guess("time", "it has times of day", lambda t: ":" in t and is_time(t))
+            self._guess("time", "it has times of day", lambda text: ":" in text and is_time(text))
         for name in ("recipient", "appointment"):
-            self._guess(name, "by its header", _is_reference, _HINTS[name])
+            self._guess(name, "by its header", _is_reference)
         if "start" not in self._found:  # only now, because a chart number can look like 0930
             self._guess("time", "it may have times of day", is_time)
-        self._guess("appointment", "its cells are ids", _is_reference)
-        self._guess("status", "its cells look like statuses", status_guess)
+        self._guess("status", "its cells look like statuses", status_guess, by_header=False)
         for name in ("status", "location", "type", "clinician", "language"):
-            self._guess(name, "by its header", bool, _HINTS[name])
+            self._guess(name, "by its header", bool)
 
-    def _guess(self, name: str, why: str, fits: Callable[[str], object], hint: str = "") -> None:
+    def _guess(
+        self, name: str, why: str, fits: Callable[[str], object], *, by_header: bool = True
+    ) -> None:
+        hint, against = _HINTS.get(name, ("", "^$"))
         for index in self._unused() if name not in self._found else ():
             words = words_of(self._titles[index])
-            if (name in WHEN and _NOT_THE_VISIT.search(words)) or not re.search(hint, words):
+            if re.search(against, words) or (by_header and not re.search(hint, words)):
                 continue
-            is_short_list = len(set(self._cells(index))) <= _MAX_KINDS
-            if self._share(index, fits) > 0.6 and (
-                is_short_list or name not in ("status", "location")
+            # A draft quotes these values, so they must not be what staff wrote about patients.
+            is_listed = name in ("status", "location", "type")
+            if is_listed and (
+                len(set(self._cells(index))) > _MAX_KINDS or re.search("note|comment", words)
             ):
+                continue
+            if self._share(index, fits) > 0.6:
                 self._found[name], self._draft.guesses[name] = [index], why
                 return
 
@@ -169,11 +181,14 @@ class ColumnGuesser:
             for row in self._rows
             if not status or status_guess(row[status[0]]) in ("booked", None)
         ]
+        if not self._found.keys() & WHEN:
+            return
         if "appointment" not in self._found:
             key, why = ["recipient", "start"], "the export has no id of its own for a visit"
         else:
             key, why = ["appointment"], "one id stands on several rows"
-            key += ["recipient"] * (distinct("appointment", "recipient") > distinct("appointment"))
+            if distinct("appointment", "recipient") > distinct("appointment"):
+                key.append("recipient")
             if "updated_at" not in self._found and distinct(*key, *WHEN) > distinct(*key):
                 key.append("start")
         if key != ["appointment"]:

@@ -9,13 +9,21 @@ from duebell.config.model import Config
 from duebell.content.templates import template_variables
 from duebell.intake.formats.names import USUAL_NAMES, name_key, words_of
 from duebell.intake.formats.rows import MAX_TITLE_ROWS, FileError, RawRow, check_columns
-from duebell.intake.records import COLUMNS, FIELDS, NAMES, OPT_OUT_FLAGS, VISIT_FLAGS, stored_names
+from duebell.intake.records import (
+    COLUMNS,
+    CONTACT,
+    FIELDS,
+    NAMES,
+    OPT_OUT_FLAGS,
+    VISIT_FLAGS,
+    stored_names,
+)
 
 WHEN = {"start", "date", "time"}
 
 _BUILT_IN = {"start", "start_date", "start_time", "location", "unsubscribe_url"}
 _FLAGS = (*VISIT_FLAGS, *OPT_OUT_FLAGS)
-_ADDRESSES = {"phone", "email", "push_token"}
+_OF_A_PATIENT = {*CONTACT, *OPT_OUT_FLAGS, "merged_into"} - {*NAMES, "language"}
 _NOT_A_VISITS = {*FIELDS["reminder"], *FIELDS["series"]} - set(FIELDS["appointment"])
 _HARMLESS_TWICE = (*NAMES, "clinician", "deceased")
 _ABOUT_A_VISIT = re.compile(r"(?<!last )(?<!next )\b(appt|appointment|visit|slot|booking|start)")
@@ -29,7 +37,8 @@ class NoHeader(FileError):
         lost = sorted(config.import_.columns.keys() - set(names)) if config else []
         super().__init__(
             "is not JSON in UTF-8, and has no header with appointment, recipient and start (or date"
-            " and time), or with id, recipient, channel and template"
+            " and time); with recipient and phone or email;"
+            " or with id, recipient, channel and template"
             + (f": it has only {', '.join(names)}" if names else "")
             + ". Give other headers under [import.columns]"
             + (f"; it lacks those given there for {', '.join(lost)}" if lost else "")
@@ -107,7 +116,7 @@ def _kind(fields: set[str], cells: list[str], config: Config) -> str | None:
     is_schedule = fields & {*WHEN, "appointment", "channel", "template"} or any(
         _ABOUT_A_VISIT.search(words_of(cell)) for cell in cells
     )
-    is_list = len(fields & {"id", "recipient"}) == 1 and fields & _ADDRESSES
+    is_list = len(fields & {"id", "recipient"}) == 1 and fields & _OF_A_PATIENT
     return "recipient" if is_list and not is_schedule else None
 
 

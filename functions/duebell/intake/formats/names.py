@@ -25,7 +25,7 @@ _VISIT = "appointment appt apt visit booking encounter"
 _NUMBER = "id no nr num number ref reference"
 _STARTS = "start starts startat startsat startdatetime datetime dateandtime"
 _CANCEL = "cancel cancelled canceled cancellation"
-_TEXT = "sms text texts texting"
+_TEXT = "sms text texts texting txt txtmsg textmsg"
 _ALLOWS = "consent ok optin allowed permission"
 _WHOSE = "- patient pt recipient contact primary"
 
@@ -70,10 +70,11 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     ),
     # Each that a table has is tried in turn. A mobile number takes texts, which the others may not.
     "phone": (
-        _each(_WHOSE, "mobile mobilephone mobilenumber mobileno cell cellphone cellnumber"),
+        _each(_WHOSE, "mobile mobilephone mobilenumber mobileno cell cellphone cellnumber")
+        | _each("mobile wireless", "phone telephone tel"),
         {"phone"},
         _each(_WHOSE, "phone phonenumber phoneno telephone tel"),
-        _each(_WHOSE, "homephone"),
+        _each(_WHOSE, "homephone hometelephone"),
     ),
     "email": ({"email"}, _each(_WHOSE, "email emailaddress")),
     "push_token": ({"pushtoken"}, {"devicetoken", "fcmtoken"}),

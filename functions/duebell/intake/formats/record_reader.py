@@ -12,6 +12,7 @@ from duebell.config.model import Config
 from duebell.intake.fields import REFERENCE_PATTERN
 from duebell.intake.formats.cells import reference_of, tidy
 from duebell.intake.formats.header import WHEN, Header
+from duebell.intake.formats.stop_words import A_REASON, as_flag
 from duebell.intake.formats.times import TIME_COLUMNS, Times
 from duebell.intake.records import CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.intake.words import (
@@ -27,6 +28,7 @@ from duebell.intake.words import (
 Cells = dict[str, list[str]]  # by field
 Step = Callable[[Cells, dict[str, Any]], None]  # adds to a record
 
+_MAX_STRAY_SEPARATORS = 8
 _DESCRIBED = (*CONTACT, "clinician")  # passed on as they are, since a bad one rejects no row
 
 
@@ -44,9 +46,12 @@ class RecordReader:
         faults: dict[str, str] = {}
         names = FIELDS.get(kind, ("id",))
         steps: list[tuple[str, Step]] = [(name, partial(self._read_field, name)) for name in names]
-        steps += [("status", self._read_visit_flags)] * ("status" in names)
-        steps += [("sms_consent", _read_opt_outs)] * ("sms_consent" in names)
-        steps += [("id", self._read_key)] * (kind == "appointment")
+        if "status" in names:
+            steps.append(("status", self._read_visit_flags))
+        if "sms_consent" in names:
+            steps.append(("sms_consent", _read_opt_outs))
+        if kind == "appointment":
+            steps.append(("id", self._read_key))
         for name, step in steps:
             try:
                 step(cells, record)
@@ -62,16 +67,32 @@ class RecordReader:
                     faults[name] = str(fault)
         return record, faults
 
-    def possible_ids(self, line: list[str]) -> list[str]:
-        """A stray separator shifts the cells after it, and nothing shows where it stood."""
+    def read_misshapen(self, line: list[str]) -> tuple[dict[str, Any] | None, list[str]]:
+        """What is certain of a row whose cells have shifted, and the ids that it may have.
+
+        Nothing shows where a stray separator stood, so every place is tried. Such a row is good
+        only for holding what it may be about.
+        """
+        has_id_first = self.header.fields.get("id") == [0]
         if self.header.kind != "appointment":
-            return []
-        extra = max(0, len(line) - self.header.width)
-        wanted = ("id", "recipient", *WHEN) if self.config.import_.key[1:] else ("id",)
+            return self.read(line[:1])[0] if has_id_first and line else None, []
+        extra = min(_MAX_STRAY_SEPARATORS, max(0, len(line) - self.header.width))
+        wanted = ("id", "recipient", *WHEN)
         places = {1, *(n + 1 for name in wanted for n in self.header.fields.get(name, ()))}
-        readings = (line[:at] + line[at + extra :] for at in sorted(places))
-        ids = (self.read(cells)[0].get("id", "") for cells in readings)
-        return [id for id in dict.fromkeys(ids) if re.fullmatch(REFERENCE_PATTERN, id)]
+        shifts = product(sorted(places), range(extra + 1))
+        readings = [self.read(line[:at] + line[at + count :])[0] for at, count in shifts]
+        named = [r for r in readings if re.fullmatch(REFERENCE_PATTERN, r.get("id", ""))]
+        # A name or a phone number can look like an id, and must be neither stored nor reported.
+        likely = [r for r in readings if "start" in r]
+        likely = [r for r in likely if r in named and re.search(r"\d", r["id"])] or likely
+        likely = likely or (named[:1] if has_id_first else [])
+        known: dict[str, Any] = {
+            name: likely[0][name]
+            for name in ("kind", "id", "recipient", "start")
+            if likely and name in likely[0] and all(r.get(name) == likely[0][name] for r in likely)
+        }
+        ids = list(dict.fromkeys(r["id"] for r in named))
+        return known if known.get("id") in ids else None, ids
 
     def already_stops(self, line: list[str], field: str) -> bool:
         """Whether the columns that are read keep from this row what `field` would."""
@@ -88,8 +109,12 @@ class RecordReader:
         return field in ("status", *VISIT_FLAGS) and (status != "booked" or "status" in faults)
 
     def _cells(self, line: list[str]) -> Cells:
-        columns = self.header.fields.items()
-        cells = {name: [tidy(line[n]) for n in each if n < len(line)] for name, each in columns}
+        cells = {
+            name: [
+                as_flag(name, self.header.cells[n], tidy(line[n])) for n in each if n < len(line)
+            ]
+            for name, each in self.header.fields.items()
+        }
         return {name: texts for name, texts in cells.items() if texts}
 
     def _read_field(self, name: str, cells: Cells, record: dict[str, Any]) -> None:
@@ -110,13 +135,15 @@ class RecordReader:
         for name in VISIT_FLAGS:
             for text in cells.get(name, ()):
                 try:
-                    is_off = status_of(text, {}) == "cancelled" or flag_of(text)
+                    is_off = status_of(text, {}) == "cancelled" or text == A_REASON or flag_of(text)
                 except ValueError:
                     raise ValueError(f"is in doubt: the {name} column must be yes or no") from None
-                # The date of a cancellation can outlive a rebooking.
-                if is_off and name == "cancelled" and status == "booked" and is_date(text):
-                    raise ValueError("says booked, but the row has a date of cancellation")
-                record |= {"status": "cancelled"} if is_off else {}
+                # The date of a cancellation, or its reason, can outlive a rebooking.
+                is_a_trace = name == "cancelled" and (is_date(text) or text == A_REASON)
+                if is_off and is_a_trace and status == "booked":
+                    raise ValueError("says booked, but the row tells of a cancellation")
+                if is_off:
+                    record["status"] = "cancelled"
 
     def _read_key(self, cells: Cells, record: dict[str, Any]) -> None:
         """Where one id covers several visits, the rest of `[import] key` tells them apart."""

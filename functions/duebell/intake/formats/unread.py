@@ -8,66 +8,17 @@ from duebell.intake.formats.cells import tidy
 from duebell.intake.formats.header import Header
 from duebell.intake.formats.names import words_of
 from duebell.intake.formats.rows import FileError
+from duebell.intake.formats.stop_words import is_beside_the_point, stop_in_cell, stop_in_header
 from duebell.intake.words import consent_of, opt_out_of, status_of
 
-# About other visits, or about something else than reminders.
-_BESIDE_THE_POINT = re.compile(
-    r"\b(count|num|number of|fee|policy|history|prior|previous|prev|last|rate|risk|treat\w*|surg\w*"
-    r"|procedure|hipaa|research|form|photo|market\w*|newsletter|portal|insur\w*|coverage|voice|call)s?\b"
-)
-# By header: words, whether a yes or a no is the stop, and the field that would read it.
-_HEADERS = [
-    (re.compile(rf"\b(?:{words})\b"), stops_on, field)
-    for words, stops_on, field in (
-        (r"cancel\w*|cxl?|no ?show|resched\w*|bumped", True, "cancelled"),
-        (r"del|delet\w*|void\w*|removed|inactive", True, "deleted"),
-        (r"deceased|dead|died|death|dod", True, "deceased"),
-        (
-            r"opt\w* ?out|do ?not \w+|don ?t \w+|dnc|dnt|unsub\w*|no (text|sms|contact|remind)\w*",
-            True,
-            "opt_out",
-        ),
-        (
-            r"consent\w*|opt\w* ?in|permission|ok to \w+|allow\w*|(sms|texts?) (ok|enabled)",
-            False,
-            "sms_consent",
-        ),
-        (
-            r"^((send|sms|text|wants?|receives?) ?)*(reminders?|sms|texts?|notifications?)$",
-            False,
-            "sms_consent",
-        ),
-        (r"active", False, "status"),
-    )
-]
-_CELLS = [
-    (re.compile(words), field)
-    for words, field in (
-        (
-            r"\b(do not|don t|dont|no) (text|sms|contact|e ?mail)s?\b(?! on file)|^opt(ed)? out$",
-            "opt_out",
-        ),
-        (
-            r"^(\w+ ){0,2}(deceased|died|passed away)( \w+){0,3}$|^(dead|patient expired)$",
-            "deceased",
-        ),
-        (r"^(\w+ )?(cancell?ed|deleted)( \w+){0,3}$", "status"),
-        (
-            r"^(late )?(cancel|cancellation|canc|cxl?|void|voided|no ?show|rescheduled|bumped)$",
-            "status",
-        ),
-    )
-]
 _STATUS_HEADER = re.compile(r"\b(appt|appointment|visit|booking|sched\w*) (stat\w*|st|sts)\b")
 
 
 class UnreadColumns:
     def __init__(self, header: Header) -> None:
         self._header = header
-        titles = {n: words_of(header.cells[n]) for n in header.unused if n not in header.ignored}
-        self._titles = {
-            n: words for n, words in titles.items() if not _BESIDE_THE_POINT.search(words)
-        }
+        titles = {n: header.cells[n] for n in header.unused if n not in header.ignored}
+        self._titles = {n: words_of(t) for n, t in titles.items() if not is_beside_the_point(t)}
         self._field_of = lru_cache(maxsize=10_000)(self._stop_in)
 
     def stops_in(self, cells: list[str]) -> Iterator[tuple[int, str]]:
@@ -92,19 +43,18 @@ class UnreadColumns:
             return None
         if "status" not in self._header.fields and _STATUS_HEADER.search(title):
             return None if status_of(text, {}) == "booked" else "status"
-        for words, stops_on, field in _HEADERS:
-            if words.search(title):
-                try:
-                    answer = opt_out_of(text) if stops_on else consent_of(text)
-                except ValueError:  # such as a reason for cancelling
-                    answer = stops_on or None
-                return _for_channel(field, title) if answer is stops_on else None
-        said = words_of(text.lower())
-        return next((field for words, field in _CELLS if words.search(said)), None)
+        if header := stop_in_header(title):
+            try:
+                answer = opt_out_of(text) if header.stops_on else consent_of(text)
+                return _for_channel(header.field, title) if answer is header.stops_on else None
+            except ValueError:
+                if header.stops_on:  # such as a reason for cancelling
+                    return _for_channel(header.field, title)
+        return stop_in_cell(text)
 
 
 def _for_channel(field: str, title: str) -> str:
-    channel = "email" if "mail" in title else "sms" if re.search("sms|text|dnt", title) else ""
+    channel = "email" if "mail" in title else "sms" if re.search("sms|te?xt|dnt", title) else ""
     if channel and field in ("opt_out", "sms_consent"):
         return f"{channel}_{field.removeprefix('sms_')}"
     return field

@@ -69,6 +69,8 @@ def _table(sheets: "list[ReadOnlyWorksheet]", find_header: HeaderFinder) -> Tabl
     def lines() -> Iterator[RawRow]:
         for number, packed in held:
             cells = msgpack.decode(packed)
+            while len(cells) > header.width and not cells[-1]:  # formatted, but empty
+                cells.pop()
             yield RawRow(number, cells + [""] * (header.width - len(cells)))
 
     return Table(header, lines)

@@ -144,7 +144,9 @@ def _was_owed(clinic: ModelClinic, visit: Visit, since: float) -> bool:
 def _has_excuse(clinic: ModelClinic, source: str, since: float, until: float) -> bool:
     """One that the clinic brought on itself, or that raises an alarm."""
     sms = clinic.cloud.config.channels["sms"]
-    is_limited = sms.daily_limit or sms.address_daily_limit < 24
+    is_limited = (sms.daily_limit or sms.address_daily_limit < 24) and clinic.cloud.vendors[
+        "sms"
+    ].calls
     events = [event for each in clinic.ledger if each.source == source for event in each.history]
     return (
         any(start < until and since < end for start, end in clinic.pauses)

@@ -11,7 +11,7 @@ from typing import Any
 from duebell.domain.record import DAY_S, utc
 from duebell.intake.export import Export
 from duebell.intake.formats.read import read_rows
-from duebell.intake.importer import Importer
+from duebell.intake.importer import Importer, RowProblem
 from duebell.intake.snapshot import SnapshotRefused, apply_snapshot
 from duebell.operations.schedule import Import
 from duebell_tools.simulator.clinic.truth import (
@@ -49,7 +49,7 @@ class Feed:
     def __init__(self, cloud: Cloud, random: Random, knowledge: Knowledge) -> None:
         self._cloud, self._random, self._knowledge = cloud, random, knowledge
         self.has_updated_at, self.has_as_of = random.random() < 0.5, random.random() < 0.5
-        self._began_at = cloud.now
+        self._began_at, self.problems = cloud.now, list[RowProblem]()
         self._bad_share = random.choice([0, 0, 0.05, 0.2])
 
     @property
@@ -69,7 +69,7 @@ class Feed:
         details = self._say_details(visit.patient, patient, at)
         as_of = None if self.has_updated_at else utc(at)
         cloud.insist(Import(records=[record | {"data": {"ref": visit.id}}], as_of=as_of))
-        self._confirm(said + details * (visit.status == "booked"))
+        self._confirm(said + details if visit.status == "booked" else said)
 
     def export(self, visits: list[Visit], patients: list[Patient], now: float) -> NightlyFile:
         random, knowledge = self._random, self._knowledge
@@ -96,12 +96,15 @@ class Feed:
                 )
             ]
         lost = {id for id, end in ends.items() if end > len(text)}
+        # A cut inside a row shows, and then only that row is in doubt. One between rows may not.
+        shows = {len(text), len(text) + 1}.isdisjoint(ends.values())
+        doubts += [knowledge.visits[id] for id in ends if id in lost][: 1 if shows else None]
         people = {visit.patient: replace(patients[visit.patient]) for visit in listed}
         return NightlyFile(now, text, visits, people, doubts, garbled, lost)
 
     def deliver(self, file: NightlyFile) -> None:
         cloud, knowledge = self._cloud, self._knowledge
-        for doubted in (*file.doubts, *(knowledge.visits[id] for id in sorted(file.lost))):
+        for doubted in file.doubts:
             doubted.cast_doubt(cloud.now)
         said: list[Statement[Any]] = []
         deletions: list[Statement[Any]] = []
@@ -109,32 +112,28 @@ class Feed:
             statement = knowledge.visits[visit.id].say(visit, file.made_at, cloud.now)
             if visit.status == "deleted":
                 deletions.append(statement)
-            elif visit.id not in file.lost:
-                details = self._say_details(
-                    visit.patient, file.patients[visit.patient], file.made_at
-                )
-                said += [
-                    statement,
-                    *details * (visit.id not in file.garbled and visit.status == "booked"),
-                ]
+                continue
+            details = self._say_details(visit.patient, file.patients[visit.patient], file.made_at)
+            if visit.id not in file.lost:
+                said.append(statement)
+                if visit.id not in file.garbled and visit.status == "booked":
+                    said += details
         as_of = file.made_at if self.has_as_of else None
         rows = read_rows(BytesIO(file.text.encode()), cloud.config, cloud.now)
         export = Export(rows, cloud.config, cloud.now, as_of)
-        importer = Importer(call=cloud.insist, export=export, on_problem=lambda problem: None)
+        importer = Importer(call=cloud.insist, export=export, on_problem=self.problems.append)
         list(importer.import_rows())
         self._confirm(said)
         cloud.kernel.sleep(cloud.faults.index_lag_s + 1)
-        with suppress(
-            SnapshotRefused
-        ):  # staff force a whole file: in a small clinic, two are a lot
-            apply_snapshot(importer, force=not file.lost)
-            self._confirm(deletions * (not file.lost))
+        is_whole = not file.lost  # staff then force it: in a small clinic, two deletions are a lot
+        with suppress(SnapshotRefused):
+            apply_snapshot(importer, force=is_whole)
+            self._confirm(deletions if is_whole else [])
 
     def _say_details(self, number: int, patient: Patient, true_at: float) -> list[Statement[Any]]:
         knowledge, now = self._knowledge, self._cloud.now
-        stops = [("patient", number)] * patient.is_dead + [("texts", number)] * (
-            not patient.consents_to_texts
-        )
+        reasons = {"patient": patient.is_dead, "texts": not patient.consents_to_texts}
+        stops = [(subject, number) for subject, holds in reasons.items() if holds]
         phone = knowledge.phones[number].say(patient.phone, true_at, now)
         return [phone, *(knowledge.stops[subject].say(True, true_at, now) for subject in stops)]
 

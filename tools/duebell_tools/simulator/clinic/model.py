@@ -1,5 +1,6 @@
 """One seed's clinic: its settings, its patients, and all that happens in its week."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,9 +15,9 @@ from duebell.domain.addresses import Channel
 from duebell.domain.plans import Step
 from duebell.domain.provider import Content, InboundText, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
-from duebell.operations.base import NotFound, pages
+from duebell.operations.base import NotFound, Refusal, pages
 from duebell.operations.channels import Pause, Resume
-from duebell.operations.people import Erase
+from duebell.operations.people import Erase, OptOut
 from duebell.operations.reminders import Cancel, Ledger, ReminderView
 from duebell.operations.schedule import Import, Replan
 from duebell_tools.simulator.clinic.feed import Feed, NightlyFile
@@ -93,7 +94,7 @@ class ModelClinic:
             self._last_minute: 4,
         }
         weights |= {self._new_phone: 2, self._withdraw_consent: 1, self._die: 1, self._merge: 1}
-        weights |= {self._text_stop: 1, self._erase: 1, self._staff_cancel: 2}
+        weights |= {self._text_stop: 1, self._opt_out: 1, self._erase: 1, self._staff_cancel: 2}
         weights |= {self._edit_plan: 1, self._pause: 1}
         with self.cloud as cloud:
             for _ in range(random.randint(4, 10)):
@@ -107,6 +108,7 @@ class ModelClinic:
             self.ended_at = cloud.now
             cloud.faults.stop()
             self._read_ledger()
+            self.public_text += map(str, self._feed.problems)
             self.shown = {id: cloud.call("show", id=id) for id in self.visits}
 
     # What the record system does
@@ -200,6 +202,14 @@ class ModelClinic:
         phone = self._random.choice(self.patients).phone
         with self._stopping("phone", phone):
             self.cloud.tell_until_heard(InboundText(f"in-{self.cloud.now}", phone, "STOP"))
+
+    def _opt_out(self) -> None:
+        """At the desk, so that no export repeats it. It covers whoever shares the phone."""
+        number = self._random.randrange(8)
+        for phone in self.knowledge.phones[number].possible(self.cloud.now, math.inf):
+            self.knowledge.stops["phone", phone].say(True, self.cloud.now, self.cloud.now)
+        with suppress(Refusal), self._stopping("texts", number):  # if they were erased
+            self.cloud.insist(OptOut(recipient=self.patients[number].reference, channel="sms"))
 
     def _erase(self) -> None:
         number = self._random.randrange(8)
