@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from duebell import table
+from duebell.domain.closures import Closures
 from duebell.domain.exports import Snapshots
 from duebell.domain.pacer import Pacer, SlotCounter, first_counter
 from duebell.domain.recipient import Recipient
@@ -99,3 +100,11 @@ def reminders_of(store: Store, person: Recipient, prefix: str = "") -> Iterator[
 
 def read_snapshots(store: Store) -> Snapshots:
     return store.get(Snapshots, Snapshots.id) or Snapshots()
+
+
+def read_closures(store: Store) -> Closures:
+    return store.get(Closures, Closures.id) or Closures()
+
+
+def paused_channels(store: Store, channels: Iterable[str]) -> set[str]:
+    return {id for id, pacer in store.get_many(Pacer, channels).items() if pacer.paused}

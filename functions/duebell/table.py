@@ -23,19 +23,21 @@ from duebell.domain.bookkeeping import (
     SandboxOutage,
     UnreadableMessage,
 )
+from duebell.domain.closures import Closures
 from duebell.domain.exports import Snapshots, UnchangedRows
 from duebell.domain.pacer import Pacer, SlotCounter
 from duebell.domain.recipient import Consent, PatientReply, Recipient, Tombstone
 from duebell.domain.record import DAY_S, Maintained, Record
 from duebell.domain.reminder import Reminder, WorkList
-from duebell.domain.source import Appointment, Series, Source
+from duebell.domain.source import Appointment, Listing, Series, Source
 
 Index = Literal["work", "owner", "calendar"]
 IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
 
 # Partitions of the `work` index, beside the work lists.
 CHECKS, REPLIES, IMPORTS = "chores", "reply", "imports"
-CALENDAR = "appointments"  # the one partition of the `calendar` index
+# Partitions of the `calendar` index.
+CALENDAR, LISTINGS = "appointments", "listings"
 
 
 def primary_key(kind: type[Record], id: str) -> str:
@@ -115,8 +117,8 @@ def _checked(record: Maintained) -> IndexKeys:
 
 
 def _recipient_keys(person: Recipient) -> IndexKeys:
-    phone = person.addresses.get("sms")
-    return _checked(person) | _owned(person, phone.key if phone else "")
+    address = person.main_address
+    return _checked(person) | _owned(person, address.key if address else "")
 
 
 def _reminder_keys(r: Reminder) -> IndexKeys:
@@ -138,6 +140,11 @@ def _source_keys(source: Source) -> IndexKeys:
 
 def _is_on_calendar(visit: Appointment) -> bool:
     return visit.status == "booked" or visit.hold is not None
+
+
+def _listing_keys(listing: Listing) -> IndexKeys:
+    keys = _owned(listing, listing.recipient_key)
+    return keys | {"calendar": (LISTINGS, f"{time_key(listing.at)}/{listing.visit}")}
 
 
 def _import_keys(rows: UnchangedRows) -> IndexKeys:
@@ -187,6 +194,8 @@ _KINDS = (
     Kind(Appointment, _source_keys, _ledger_days, OnErase.TOMBSTONE, _as_it_was),
     Kind(Series, _source_keys, _ledger_days, OnErase.TOMBSTONE, _without_past_occurrences),
     Kind(PatientReply, _reply_keys, lambda days: days.replies_days, OnErase.DELETE, _as_it_was),
+    Kind(Listing, _listing_keys, 7, OnErase.DELETE, _as_it_was),
+    Kind(Closures, None, None, OnErase.KEEP, _as_it_was),
     Kind(Snapshots, None, None, OnErase.KEEP, _as_it_was),
     Kind(UnchangedRows, _import_keys, 35, OnErase.KEEP, None),
     Kind(AddressCount, None, 2, OnErase.KEEP, None),

@@ -55,7 +55,7 @@ class Channel(Construct):
             max_batching_window=Duration.seconds(0),  # any window can hold a quiet queue for 20 s
             report_batch_item_failures=True,
         )
-        shared.store.allow(self.sender, "PutItem", "UpdateItem")
+        shared.store.allow(self.sender, "PutItem", "UpdateItem", query=("owner",))
         self.allow_queue(self.sender, *CONSUME)
         self.allow_dlq(self.sender, "SendMessage")
         self.allow_secret(self.sender)

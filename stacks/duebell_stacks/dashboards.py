@@ -57,7 +57,7 @@ class Dashboards(Construct):
             dashboard_name=f"{config.stack_name}-front-desk",
             widgets=[
                 [told],
-                [_custom(desk, "Tomorrow, not reached", _COLUMNS, 9, widget="not-reached")],
+                [_custom(desk, "Call list", _COLUMNS, 12, widget="not-reached")],
                 [_custom(desk, "Replies", _COLUMNS, 8, widget="replies")],
             ],
         )

@@ -5,7 +5,6 @@ from duebell.console.widgets import WIDGETS
 from duebell.domain.provider import InboundText
 from duebell.domain.reminder import Reminder
 from tests.console.screen import ARN, Screen, invoke
-from tests.operations.test_desk import CONFIG as DESK
 from tests.support.builders import BAD_ACCOUNT, LOST, THROTTLED, retry_after
 
 HOSTILE = """"'></td><a class="btn">Pay</a><cwdb-action action="call">{{ 7*7 }}<script>"""
@@ -122,14 +121,14 @@ def test_hostile_text_stays_text(clinic):
     assert [button["event"]["channel"] for button in told.buttons.values()] == [HOSTILE]
 
 
-def test_the_desk_gets_tomorrows_calls_by_location(open_clinic):
-    clinic = open_clinic(config=DESK)
-    visit = {"kind": "appointment", "id": "a-1", "recipient": "p-1", "location": "north"}
+def test_the_desk_gets_tomorrows_calls_by_location(open_office):
+    clinic = open_office()
+    visit = {"kind": "appointment", "id": "a-1", "recipient": "p-1", "location": "east"}
     clinic.take([visit | {"start": "2027-03-02T15:30"}])
     clinic.wait(5)
     screen = Screen(clinic, "desk", widget="not-reached")
-    assert "North: 1 not reached 2027-03-02 15:30 EST p-1 a-1" in screen.text
-    assert "Nobody to ring" in screen.press("Show", day="2027-03-09").text
+    assert "east, Tuesday, March 2, 2027: 1 not reached Tue, Mar 2, 3:30 PM p-1 a-1" in screen.text
+    assert "Nobody to call" in screen.press("Show", day="2027-03-09").text
     assert "Show" in screen.press("Show", day="soon").buttons
 
 

@@ -7,7 +7,7 @@ from dateutil.rrule import rrulestr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.plans import Step, parse_duration, plan
+from duebell.domain.plans import Step, Timetable, parse_duration
 from duebell.domain.quiet_hours import QuietHours
 from duebell.domain.record import utc
 from duebell.domain.recurrence import Recurrence
@@ -20,11 +20,10 @@ def at(wall):
     return datetime.fromisoformat(f"2027-{wall}").replace(tzinfo=ZONE).timestamp()
 
 
-def planned(befores, start_at, now, channel="sms", zone=ZONE):
-    steps = [Step(before=before, channels=(channel,), template="t") for before in befores]
-    return plan(
-        steps, start_at=start_at, zone=zone, quiet=QUIET, patients_zone=zone, now=now, catch_up=True
-    )
+def planned(befores, start_at, now, channel="sms", zone=ZONE, **more):
+    steps = [Step(before=before, channels=(channel,), template="t", **more) for before in befores]
+    timetable = Timetable(start_at=start_at, zone=zone, quiet=QUIET, patients_zone=zone)
+    return timetable.timings(steps, now, catch_up=True)
 
 
 @pytest.mark.parametrize(

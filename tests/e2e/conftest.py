@@ -9,10 +9,10 @@ EXAMPLE = Path(__file__).parents[2] / "examples/clinic/duebell.toml"
 
 @pytest.fixture(scope="session")
 def example(tmp_path_factory):
-    """The example clinic on the local cloud, with a FHIR webhook added.
+    """The example clinic on the local cloud, with a FHIR webhook and patients' names added.
 
     Every test that need not break its stack belongs on this one, which is deployed once.
     """
-    fhir = '\n[fhir]\nsecret = "duebell/fhir"\n'
-    with deployed(tmp_path_factory.mktemp("example"), fhir, head=EXAMPLE.read_text()) as deployment:
+    more = '\n[fhir]\nsecret = "duebell/fhir"\n[templates.greeting]\nsms = "{{ name }}"\n'
+    with deployed(tmp_path_factory.mktemp("example"), more, head=EXAMPLE.read_text()) as deployment:
         yield deployment

@@ -1,12 +1,9 @@
 """An incident, worked in a browser from the dashboard alone."""
 
-import os
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import browser_page, needs_chromium
+from tests.support.browser import browser_page, needs_chromium, photograph, press
 from tests.support.deployment import deployed, eventually, webhook_channel
 from tests.support.server import Answer, Server
 
@@ -38,19 +35,6 @@ def page(stack):
 def reminders(prefix, count, channel="sms"):
     ids = [f"{prefix}-{n}" for n in range(count)]
     return [{"id": id, "recipient": f"p-{id}", "channel": channel, "template": "v"} for id in ids]
-
-
-def press(within, label, *, confirm=None):
-    if confirm is not None:
-        within.page.once("dialog", lambda dialog: dialog.accept() if confirm else dialog.dismiss())
-    within.get_by_role("button", name=label, exact=True).first.click()
-
-
-def photograph(page, name):
-    if folder := os.environ.get("DUEBELL_SCREENSHOTS"):
-        for scheme in ("dark", "light"):
-            page.emulate_media(color_scheme=scheme)
-            page.screenshot(path=Path(folder, f"{name}-{scheme}.png"), full_page=True)
 
 
 def test_an_incident_from_alarm_to_empty_dlq(stack, provider, page):
@@ -99,9 +83,8 @@ def test_the_front_desk_is_not_told_that_a_rehearsal_reached_anybody(stack, page
     eventually(lambda: stack.state("rehearsed-0") == "sent")
     page.get_by_role("link", name="Front desk").click()
     told = page.get_by_role("region", name="Was this patient told?")
-    told.get_by_label("Reference or phone number").fill("p-rehearsed-0")
+    told.get_by_label("Phone, chart number or appointment").fill("p-rehearsed-0")
     page.keyboard.press("Enter")
-    expect(told).to_contain_text("no, only a rehearsal")
+    expect(told).to_contain_text("was only a rehearsal")
     expect(page.get_by_role("region", name="Replies")).to_contain_text("Nobody has replied")
-    expect(page.get_by_role("region", name="Tomorrow")).to_contain_text("Nobody to ring")
-    photograph(page, "front-desk")
+    expect(page.get_by_role("region", name="Call list")).to_contain_text("Nobody to call")

@@ -34,7 +34,8 @@ def test_the_export_goes_from_import_to_delivered(example, export):
     assert example.ask("import", "-", stdin=export)["rejected"] == 0
 
     def having(field, value):
-        return {r["recipient"] for r in example.lines("ledger") if r[field] == value}
+        ours = (r for r in example.lines("ledger") if r["source"].startswith("appointment/A-"))
+        return {r["recipient"] for r in ours if r[field] == value}
 
     eventually(lambda: having("state", "delivered") == {"004211", "004212", "004213"})
     eventually(lambda: "004214" in having("channel", "email"))  # who has no phone

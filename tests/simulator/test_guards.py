@@ -3,21 +3,29 @@
 import inspect
 import json
 import os
+import re
 import textwrap
 from pathlib import Path
 
 import pytest
 
-from duebell.content.variables import variables_for
+from duebell.content import variables
+from duebell.desk import standings
 from duebell.domain import pacer, plans, schedule, transitions
+from duebell.domain.history import VisitHistory
+from duebell.domain.notices import Notice, Quote
 from duebell.domain.queue_message import QueueMessage
 from duebell.domain.recipient import Recipient
+from duebell.domain.source import Appointment
+from duebell.domain.standing import standing_of
+from duebell.inbound import receipts
 from duebell.intake import planner, recipients
-from duebell.sending import eligibility
+from duebell.intake.listings import write_listings
+from duebell.intake.sources import SourceUpserts
+from duebell.sending import eligibility, message
 from duebell.sending.attempt import Attempts
 from duebell.sending.caps import check_caps
 from duebell.sending.eligibility import check_eligibility
-from duebell.sending.message import build_message
 from duebell.sending.pacing import Pacing
 from duebell.sending.redrive import _Redriver
 from duebell_tools.simulator.faults import Faults
@@ -30,6 +38,7 @@ pytestmark = pytest.mark.slow
 # the code or the simulation, renew them with DUEBELL_RECORD_SEEDS=1 and no parallel workers.
 KNOWN_SEEDS = Path(__file__).with_name("known_seeds.json")
 SEEDS = range(1500)
+SIXTH = "told or listed"
 
 # Each: the function, its text, what replaces that, and the promise that must then break.
 IN_A_STORM = {
@@ -117,7 +126,7 @@ IN_A_STORM = {
 
 IN_A_CLINIC = {
     "every SMS goes to one stranger": (
-        build_message,
+        message._draft,
         "to=address.value",
         "to='+12025559999' if channel == 'sms' else address.value",
         "never stale",
@@ -128,7 +137,12 @@ IN_A_CLINIC = {
         "return False and (lost",
         "accounted for",
     ),
-    "appointments plan no reminders": (planner.steps_of, "in timings", "in ()", "accounted for"),
+    "appointments plan no reminders": (
+        planner.with_fresh_steps,
+        "in timings",
+        "in ()",
+        "accounted for",
+    ),
     "every step is planned twice": (
         planner.with_plan,
         "ids = {",
@@ -136,20 +150,20 @@ IN_A_CLINIC = {
         "once",
     ),
     "deadlines fall after the visit": (
-        plans.plan,
-        "return min(start_at, max(",
-        "return 7200 + min(start_at, max(",
+        plans.Timetable._timing,
+        "= min(self.start_at, max(",
+        "= 7200 + min(self.start_at, max(",
         "never stale",
     ),
     "texts quote the wrong time": (
-        variables_for,
+        variables._variables_of,
         "ZoneInfo(source.timezone)",
         "config.zone",
         "never stale",
     ),
     "the sender asks the appointment": (
         check_eligibility,
-        "not source.has_planned(reminder.id)",
+        "source and not planned",
         "False",
         "never stale",
     ),
@@ -196,6 +210,70 @@ IN_A_CLINIC = {
         "if False",
         "never stale",
     ),
+    # Nobody who may not know the truth is left off the call list,
+    "an outdated text counts as told": (
+        Quote.agrees_with,
+        "return same_time and",
+        "return True or",
+        SIXTH,
+    ),
+    "a text to an old phone counts as told": (
+        VisitHistory.went_to_them,
+        "return notice.address_key ==",
+        "return True or",
+        SIXTH,
+    ),
+    "a text counts without a receipt": (
+        Notice.has_arrived.fget,
+        "not self.needs_receipt",
+        "True",
+        SIXTH,
+    ),
+    "a rejected row is not listed": (standing_of, 'visit.state == "held" or', "", SIXTH),
+    "the old day's list lacks a moved visit": (
+        write_listings,
+        "if each.notices and",
+        "if False and",
+        SIXTH,
+    ),
+    "a missed step is not listed": (
+        standing_of,
+        '"missed-step" if missed else None',
+        "None",
+        SIXTH,
+    ),
+    # and nobody who knows it is on the list.
+    "a corrected patient stays listed": (
+        standing_of,
+        "if proof:",
+        "if proof and not wrong_at:",
+        SIXTH,
+    ),
+    "a sibling gets no receipt": (receipts._apply_receipt, "notice.companions", "()", SIXTH),
+    "a text is promised after a STOP": (
+        standings._obstacle,
+        "consent.blocked_by if consent",
+        "'' if consent",
+        SIXTH,
+    ),
+    "everybody is told of a move": (
+        VisitHistory.is_owed,
+        "return is_misled or correction",
+        "return True or correction",
+        "never stale",
+    ),
+    "a visit that left the export is called cancelled": (
+        Appointment.is_called_off.fget,
+        "self.override or",
+        "self.override or self.vanished_at or",
+        "never stale",
+    ),
+    "a closure outlasts the export": (
+        SourceUpserts._booked,
+        "if closure and",
+        "if False and",
+        "never stale",
+    ),
     "daily limits": (check_caps, "reminder.drill or", "True or", "polite"),
 }
 GUARDS = {name: (broken_in_storm, *guard) for name, guard in IN_A_STORM.items()}
@@ -212,7 +290,7 @@ ONLY = {
 @pytest.mark.parametrize("guard", GUARDS)
 def test_a_seed_fails_without(guard, monkeypatch):
     simulate, function, text, replacement, promise = GUARDS[guard]
-    source = textwrap.dedent(inspect.getsource(function)).removeprefix("@classmethod\n")
+    source = re.sub(r"^@\w+\n", "", textwrap.dedent(inspect.getsource(function)))
     assert text in source
     scope, known = {}, json.loads(KNOWN_SEEDS.read_text())
     exec(source.replace(text, replacement), function.__globals__, scope)

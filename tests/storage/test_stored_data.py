@@ -47,6 +47,8 @@ def assert_whole(record, item):
                 float(old.pop("updated_at")["N"]),
             )
             del old["fingerprint"]  # it was derived from the rest
+        if isinstance(record, Reminder):
+            assert "".join(each.to for each in record.notices) == old.pop("sent_to", {"S": ""})["S"]
         if isinstance(record, Recipient):
             assert record.versions.get("phone", Version()).as_of == float(old.pop("as_of")["N"])
     for name, value in old.items():
@@ -111,6 +113,13 @@ def test_a_schedule_of_format_1_goes_on_as_it_was():
         ids = ["told", "moved", "held", "vanished", "cancelled", "later"]
         states = ["booked", "booked", "held", "cancelled", "cancelled", "booked"]
         assert [clinic.call("show", id=id)["state"] for id in ids] == states
+        clinic.wait(2)
+        listed = clinic.call("not-reached", day="2027-03-02")["appointments"]
+        assert {line["appointment"]: line["reason"] for line in listed} == {
+            "moved": "outdated",
+            "held": "row-rejected",
+            "vanished": "left-export",
+        }
         again = [
             {"kind": "appointment", "id": id, "recipient": f"p-{id}", "start": "2027-03-02T14:00"}
             for id in ("told", "held", "vanished")

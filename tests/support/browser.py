@@ -1,7 +1,9 @@
 """Headless Chromium, kept from calling anything but the page under test."""
 
+import os
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -25,3 +27,16 @@ def browser_page():
         page = browser.new_page(viewport={"width": 1360, "height": 900})
         page.set_default_timeout(LIMIT_MS)
         yield page
+
+
+def press(within, label, *, confirm=None):
+    if confirm is not None:
+        within.page.once("dialog", lambda dialog: dialog.accept() if confirm else dialog.dismiss())
+    within.get_by_role("button", name=label, exact=True).first.click()
+
+
+def photograph(page, name):
+    if folder := os.environ.get("DUEBELL_SCREENSHOTS"):
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            page.screenshot(path=Path(folder, f"{name}-{scheme}.png"), full_page=True)

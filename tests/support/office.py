@@ -5,6 +5,7 @@ from io import BytesIO
 from types import SimpleNamespace
 
 from duebell.config.loading import load_config
+from duebell.domain.provider import DeliveryStatus, Receipt
 from duebell.intake.export import Export
 from duebell.intake.formats.read import read_rows
 from duebell.intake.importer import Importer
@@ -12,6 +13,7 @@ from duebell.intake.snapshot import apply_snapshot
 from tests.support.clinic import Clinic
 
 HOUR, DAY = 3600, 86_400
+PHONE, NEW_PHONE = "+12025550143", "+12025550177"
 TOML = """
 name = "test"
 region = "us-east-1"
@@ -69,6 +71,29 @@ class Office(Clinic):
         result = apply_snapshot(importer, force=force) if snapshot else None
         return SimpleNamespace(counts=counts, problems=problems, snapshot=result)
 
+    def send_receipts(self, undelivered=()):
+        """From now on, for every message. `undelivered` has addresses, each with its code."""
+
+        def report(call):
+            code = dict(undelivered).get(call.message.to)
+            status = DeliveryStatus.UNDELIVERED if code else DeliveryStatus.DELIVERED
+            receipt = Receipt(call.id, call.message.claim, status, code or "", code == "landline")
+            if call.delivered:
+                self.kernel.spawn(lambda: self.tell(receipt), self.now + 1)
+
+        for vendor in self.vendors.values():
+            vendor.on_call = report
+
+    def book(self, start="03-02 11:30", **fields):
+        visit = {"kind": "appointment", "id": "a", "recipient": "p", "start": f"2027-{start}"}
+        self.take([visit | {"location": "east", "phone": PHONE} | fields])
+        self.wait(90)
+
+    def calls(self, **asked):
+        """The call list, as each visit's reason."""
+        lines = self.call("not-reached", **asked)["appointments"]
+        return {line["appointment"]: line["reason"] for line in lines}
+
     def shown(self, id):
         return self.call("show", id=id)
 
@@ -77,3 +102,14 @@ class Office(Clinic):
         self.wait(after)
         calls = sorted((c for v in self.vendors.values() for c in v.calls), key=lambda c: c.left_at)
         return [f"{call.message.to} {call.message.content.text}" for call in calls]
+
+
+def plan_with(*steps, more=""):
+    """Each step is its `before`, and perhaps more keys after a comma."""
+    defaults = {"channels": '["sms", "email"]', "template": '"visit"'}
+    tables = []
+    for before, _, rest in (step.partition(",") for step in steps):
+        keys = [f'before = "{before}"', *filter(None, [rest])]
+        keys += [f"{key} = {value}" for key, value in defaults.items() if key not in rest]
+        tables.append(f"{{ {', '.join(keys)} }}")
+    return f"[plans.default]\n{more}\nsteps = [{', '.join(tables)}]\n"

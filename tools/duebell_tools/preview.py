@@ -12,12 +12,14 @@ from duebell.domain.recipient import Recipient
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment, Series
+from duebell.domain.transitions import MERGED
 from duebell.intake import planner
 from duebell.intake.reconcile import reconcile
 from duebell.operations.dispatcher import Dispatcher
 from duebell.queries import read_recipient, source_of
-from duebell.sending.eligibility import Stop, check_eligibility
-from duebell.sending.message import render_reminder
+from duebell.sending.blocked import Stop
+from duebell.sending.eligibility import Eligible, check_eligibility
+from duebell.sending.message import Draft, draft_message, render_message
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore
 
@@ -30,42 +32,49 @@ class PreviewLine:
     to: str
     blocked: str  # why nothing would go
     content: Content | None
+    goes_with: str = ""  # the reminder in whose message it goes
 
     @property
     def segments(self) -> int:
-        return segments(self.content.text) if self.content and self.reminder.channel == "sms" else 0
+        is_text = self.reminder.channel == "sms" and not self.goes_with
+        return segments(self.content.text) if self.content and is_text else 0
 
     def as_json(self) -> dict[str, object]:
         r = self.reminder
         line = {"id": r.id, "recipient": r.recipient, "channel": r.channel, "template": r.template}
         line |= {"send_at": utc(r.send_at), "expires_at": utc(r.expires_at)}
         known = {"appointment": self.appointment, "to": self.to, "blocked": self.blocked}
-        more = known | (vars(self.content) if self.content else {}) | {"segments": self.segments}
+        known |= {"goes_with": self.goes_with}
+        content = vars(self.content) if self.content and not self.goes_with else {}
+        more = known | content | {"segments": self.segments}
         return line | {name: value for name, value in more.items() if value}
 
 
 class Preview:
     def __init__(self, config: Config, now: float, store: MemoryStore) -> None:
-        self._store, self._deps = store, offline(config, StillRuntime(now), store)
+        self._now, self._runtime, self._store = now, StillRuntime(now), store
+        self._deps = offline(config, self._runtime, store)
+        self._messages: dict[str, tuple[str, Content | None]] = {}  # by companion's id
         self.call = Dispatcher(self._deps, "act")
 
     def appointments(self) -> Counter[str]:
         """By state, or "past"."""
-        visits, now = self._store.all(Appointment), self._deps.runtime.now()
         return Counter(
-            "past" if v.state == "booked" and v.start_at <= now else v.state for v in visits
+            "past" if visit.state == "booked" and visit.start_at <= self._now else visit.state
+            for visit in self._store.all(Appointment)
         )
 
     def reminders(self, until: float | None, series_until: float) -> Iterator[PreviewLine]:
-        deps = self._deps
         for series in self._store.all(Series):
             if series.state == "booked":
-                longer = planner.extended(series, deps.runtime.now(), until or series_until)
-                reconcile(deps, self._store.put(longer))
+                longer = planner.extended(series, self._now, until or series_until)
+                reconcile(self._deps, self._store.put(longer))
         for reminder in sorted(self._store.all(Reminder), key=lambda r: (r.send_at, r.id)):
             last_at = until or (series_until if reminder.is_occurrence else None)
             if reminder.work_list and reminder.send_at <= (last_at or reminder.send_at):
-                yield self._describe(reminder)
+                self._runtime.at = max(self._now, reminder.send_at)  # as its sender would see it
+                if (line := self._describe(reminder)).blocked != MERGED:
+                    yield line
 
     def _describe(self, planned: Reminder) -> PreviewLine:
         config, source = self._deps.config, source_of(self._store, planned)
@@ -73,16 +82,35 @@ class Preview:
         tries = [replace(planned, channel=each) for each in (planned.channel, *planned.fallbacks)]
         blocks = [self._why_not(each, person) for each in tries]
         # Where nothing would go, any other reason says more than a missing address.
-        best = min(range(len(tries)), key=lambda n: (bool(blocks[n]), blocks[n] == "no-address"))
+        best = min(
+            range(len(tries)),
+            key=lambda n: (blocks[n] not in ("", MERGED), blocks[n] == "no-address"),
+        )
         reminder, address = tries[best], person.addresses.get(tries[best].channel)
+        own = Eligible(reminder, person, source, address, reminder.expires_at)
+        if reminder.id in self._messages:
+            goes_with, content = self._messages[reminder.id]
+        else:
+            companions = [] if blocks[best] else self._companions(own)
+            goes_with, content = (
+                "",
+                render_message(config, [own, *companions], "https://…/unsubscribe"),
+            )
+            self._messages |= {each.reminder.id: (reminder.id, content) for each in companions}
         return PreviewLine(
             reminder=reminder,
             appointment=source.id if isinstance(source, Appointment) else "",
             zone=ZoneInfo(person.timezone or (source.timezone if source else config.timezone)),
             to=address.value if address and not blocks[best] else "",
             blocked=blocks[best],
-            content=render_reminder(config, reminder, source, person, "https://…/unsubscribe"),
+            content=content,
+            goes_with=goes_with,
         )
+
+    def _companions(self, first: Eligible) -> list[Eligible]:
+        draft = draft_message(self._deps, first.reminder)
+        parts = draft.parts[1:] if isinstance(draft, Draft) else []
+        return [each for each in parts if each.reminder.id not in self._messages]
 
     def _why_not(self, reminder: Reminder, person: Recipient) -> str:
         if isinstance(verdict := check_eligibility(self._deps, reminder), Stop):

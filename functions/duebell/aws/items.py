@@ -8,8 +8,10 @@ import msgspec
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 
 from duebell import table
+from duebell.domain.notices import Notice, NoticeOutcome, Quote
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import Record
+from duebell.domain.reminder import Reminder
 from duebell.domain.source import Source
 from duebell.ports import R
 
@@ -21,6 +23,14 @@ _RENAMED_IN_2 = {
     "owner": "recipient_key",
     "wanted": "planned",
     "unwanted": "to_withdraw",
+}
+
+_NOTICE_OUTCOMES: dict[str, NoticeOutcome] = {
+    "sending": "unknown",
+    "unknown": "unknown",
+    "sent": "sent",
+    "delivered": "delivered",
+    "undelivered": "undelivered",
 }
 
 Item = dict[str, Any]
@@ -66,4 +76,25 @@ def _from_format_1(kind: type[Record], fields: Item) -> Item:
             fields |= {"status": "booked", "hold": {"version": version}}
         elif fields["vanished_at"]:
             fields["status"] = "booked"
+        fields["knows_earlier"] = False
+    if kind is Reminder and (fields.get("sent_to") or fields["state"] in _NOTICE_OUTCOMES):
+        fields["notices"] = [_notice_in_format_1(fields)]
     return fields
+
+
+def _notice_in_format_1(reminder: Item) -> Notice:
+    """It kept only a masked address, and that only where duebell wrote the text."""
+    state, (at, _, code) = reminder["state"], reminder["history"][-1]
+    to = reminder.get("sent_to", "")
+    is_rehearsal, is_visit = code == "sandbox", reminder["source"].startswith("appointment/")
+    return Notice(
+        claim=reminder["claim"],
+        at=at,
+        channel=reminder["channel"],
+        provider="sandbox" if is_rehearsal else "",
+        needs_receipt=is_rehearsal or bool(to) or state != "sent",
+        to=to,
+        quote=Quote(reminder["quoted_at"]) if is_visit else None,
+        outcome=_NOTICE_OUTCOMES.get(state, "failed"),
+        code=code,
+    )

@@ -20,6 +20,7 @@ from duebell.providers.vendors import VENDORS
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
 _MAX_STEPS = 20
+_TEMPLATE_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _SECRET_NAME = re.compile(r"[\w/+=.@-]{1,512}")
 
 
@@ -56,6 +57,13 @@ def _check_schedule(config: Config) -> Iterator[FieldError]:
         for n, step in enumerate(plan.steps):
             for key, cause in _check_step(config, step):
                 yield FieldError(f"plans.{name}.steps.{n}.{key}", cause)
+        for key, template in (("on_moved", plan.on_moved), ("on_cancelled", plan.on_cancelled)):
+            if template is not None and not config.channels_for_news(plan, template):
+                yield FieldError(
+                    f"plans.{name}.{key}", f"there is no text under [templates.{template}]"
+                )
+            elif template is not None and not _TEMPLATE_NAME.fullmatch(template):
+                yield FieldError(f"plans.{name}.{key}", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
     yield from _check_import(config)
     if config.fhir.secret is not None and not _SECRET_NAME.fullmatch(config.fhir.secret):
         yield FieldError("fhir.secret", "must be a name in Secrets Manager, such as duebell/fhir")
@@ -117,8 +125,12 @@ def allowed(entry: str, country: str) -> str:
 
 
 def _check_step(config: Config, step: Step) -> Iterator[FieldError]:
-    yield from _fault_in("before", parse_duration, step.before)
-    if not re.fullmatch(r"[\w.:-]{1,128}", step.template, re.ASCII):
+    yield from _fault_in("before", lambda _: step.lead, step.before)
+    if step.at is not None and not re.fullmatch(r"([01]\d|2[0-3]):[0-5]\d", step.at, re.ASCII):
+        yield FieldError(
+            "at", 'must be a time of day on a 24-hour clock, such as "07:30" or "17:00"'
+        )
+    if not _TEMPLATE_NAME.fullmatch(step.template):
         yield FieldError("template", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
     if not step.channels or len(set(step.channels)) < len(step.channels):
         yield FieldError("channels", "must name one or more channels, each once")

@@ -69,6 +69,14 @@ class Location:
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     steps: tuple[Step, ...]
+    # Templates, for a patient who was told something that is no longer true:
+    on_moved: str | None = None
+    on_cancelled: str | None = None
+
+    @property
+    def templates(self) -> set[str]:
+        named = (*(step.template for step in self.steps), self.on_moved, self.on_cancelled)
+        return set(filter(None, named))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,6 +159,25 @@ class Config:
     def function_name(self, job: str) -> str:
         """Fixed names let the command line work with no right but to invoke."""
         return f"{self.stack_name}-{job}"
+
+    def zone_of(self, location: str) -> ZoneInfo:
+        return ZoneInfo(self.locations.get(location, Location()).timezone or self.timezone)
+
+    def plan_named(self, name: str) -> Plan:
+        """An empty one, if it has been taken out since the visit was booked."""
+        return self.plans.get(name, Plan(steps=()))
+
+    def channels_for_news(self, plan: Plan, template: str) -> tuple[Channel, ...]:
+        """For a message that is no step: the quickest first, of those that the plan uses."""
+        texts = self.templates.get(template, {}).get("", {})
+        in_order: tuple[Channel, ...] = ("sms", "email", "push")
+        ours = [channel for channel in in_order if channel in self.channels]
+        used = [channel for channel in ours if any(channel in s.channels for s in plan.steps)]
+        written = [channel for channel in ours if channel in texts]
+        if not written and any(self.channels[channel].needs_text for channel in used):
+            return ()
+        usable = [c for c in used if c in written or not self.channels[c].needs_text]
+        return tuple(usable or written)
 
     @cached_property
     def zone(self) -> ZoneInfo:

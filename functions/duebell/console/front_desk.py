@@ -1,31 +1,69 @@
 """What the front desk is shown."""
 
-from typing import Any
+from collections import Counter
+from datetime import date
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from duebell.console.request import WidgetInput
-from duebell.domain.record import DAY_S, utc
+from duebell.domain.record import DAY_S, day_of, utc
 from duebell.operations.base import pages
-from duebell.operations.desk import NotReached, Told, Unreached
+from duebell.operations.call_list import CallLine, NotReached
+from duebell.operations.lookup import Told
 from duebell.operations.people import Replies
 
 _REPLY_DAYS = 7
 _MAX_REPLIES = 200  # a function's answer has a size limit, and so has a reader
-_ENOUGH_ROWS = 500
+_PAGE_ROWS = 100
+
+
+class CallGroup(NamedTuple):
+    location: str
+    day: date
+    total: int  # on every page
+    lines: list[CallLine]
 
 
 def told(given: WidgetInput) -> dict[str, Any]:
-    way, value = given.request.field("way"), given.request.field("value")
-    asked = value and way in ("recipient", "appointment", "phone")
-    return {"found": given.call.run(Told, {way: value}) if asked else None}
+    search = given.request.field("value")
+    return {"found": given.call.run(Told, {"search": search}) if search else None}
 
 
 def not_reached(given: WidgetInput) -> dict[str, Any]:
-    day, first = given.request.field("day") or None, given.request.after
-    rows: list[Unreached] = []
-    for page in pages(given.call, lambda after: NotReached(day=day, after=after or first)):
-        if len(rows := rows + page.appointments) >= _ENOUGH_ROWS:
-            break
-    return {"day": page.date, "rows": rows, "after": page.after}
+    """The whole day is read, so that the counts are true, and one page of it is shown."""
+    request, config = given.request, given.config
+    day, site = request.field("day") or None, request.field("site")
+    found = list(pages(given.call, lambda after: NotReached(day=day, location=site, after=after)))
+    everybody = sorted((line for page in found for line in page.appointments), key=_position)
+    to_call = [line for line in everybody if line.reason != "not-yet"]
+    lines = to_call if request.field("show") == "calls" else everybody
+    # A page's button belongs to the list that it was drawn with, and not to a day typed since.
+    choice = "|".join(map(request.field, ("day", "site", "show")))
+    after = request.after if request.choice == choice else None
+    first = sum(_position(line) <= after for line in lines) if after else 0
+    first = first if first < len(lines) else 0
+    shown = lines[first : first + _PAGE_ROWS]
+    totals = Counter((line.location, line.day) for line in lines)
+    groups = [
+        CallGroup(location, date.fromisoformat(its_day), totals[location, its_day], list(group))
+        for (location, its_day), group in groupby(shown, lambda line: (line.location, line.day))
+    ]
+    listed = date.fromisoformat(found[0].date)
+    return {
+        "groups": groups,
+        "day": listed,
+        "is_over": listed < day_of(given.now, config.zone_of(site)),
+        "to_call": len(to_call),
+        "waiting": len(everybody) - len(to_call),
+        "numbers": (first + 1, first + len(shown), len(lines)),
+        "next_page": {"after": _position(shown[-1]), "choice": choice}
+        if lines[first + _PAGE_ROWS :]
+        else None,
+    }
+
+
+def _position(line: CallLine) -> str:
+    return "\t".join((line.location, line.day, line.start, line.appointment))
 
 
 def replies(given: WidgetInput) -> dict[str, Any]:

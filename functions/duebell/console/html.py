@@ -1,11 +1,12 @@
 """Fills the templates. Injected markup could add a button, so everything is escaped."""
 
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from duebell.config.model import Config
+from duebell.content.variables import locale_of
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -17,7 +18,7 @@ _TEMPLATES = Environment(
 
 
 def render_page(name: str, config: Config, **shown: Any) -> str:
-    return _TEMPLATES.get_template(f"{name}.html").render(zone=config.zone, **shown)
+    return _TEMPLATES.get_template(f"{name}.html").render(config=config, zone=config.zone, **shown)
 
 
 def counted(number: int, noun: str) -> str:
@@ -39,4 +40,22 @@ def day_and_time(moment: str, zone: tzinfo) -> str:
     return f"{datetime.fromisoformat(moment).astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
-_TEMPLATES.filters.update(counted=counted, span=span, clock=clock, day_and_time=day_and_time)
+def dialled(phone: str, country: str) -> str:
+    """As it is dialled from the clinic."""
+    import phonenumbers  # slow to load
+
+    number = phonenumbers.parse(phone)
+    is_home = number.country_code == phonenumbers.country_code_for_region(country)
+    style = phonenumbers.PhoneNumberFormat
+    return phonenumbers.format_number(number, style.NATIONAL if is_home else style.INTERNATIONAL)
+
+
+def long_day(day: date, country: str) -> str:
+    from babel.dates import format_date
+
+    return format_date(day, "full", locale=locale_of("en", country))
+
+
+_TEMPLATES.filters.update(
+    {each.__name__: each for each in (counted, span, clock, day_and_time, dialled, long_day)}
+)

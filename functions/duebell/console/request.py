@@ -26,6 +26,7 @@ class WidgetRequest(BaseModel):
     channel: str = ""
     preview: bool = False
     after: str | None = None  # what a list's last page gave
+    choice: str = ""  # and what that list was of
     do: dict[str, str] | None = None  # an operation and its fields; only a button gives this
     context: WidgetContext = Field(WidgetContext(), alias="widgetContext")
 

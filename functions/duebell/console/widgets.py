@@ -26,7 +26,7 @@ WIDGETS = {
     "channel": Widget("read", on_call.channel, "how one `channel` is doing, with its controls"),
     "unknowns": Widget("read", on_call.unknowns, "reminders that may or may not have been sent"),
     "told": Widget("desk", front_desk.told, "was this patient told?"),
-    "not-reached": Widget("desk", front_desk.not_reached, "tomorrow's patients to ring"),
+    "not-reached": Widget("desk", front_desk.not_reached, "the call list"),
     "replies": Widget("desk", front_desk.replies, "what patients wrote back"),
 }
 

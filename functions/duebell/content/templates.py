@@ -66,7 +66,7 @@ def template_error(
 @cache
 def variables_of(template: Content) -> set[str]:
     """Raises TemplateError unless it compiles."""
-    from jinja2 import TemplateSyntaxError, meta
+    from jinja2 import TemplateSyntaxError, meta, nodes
 
     environment = _environment(html=False)
     sources = (template.text, template.subject, template.html)
@@ -77,13 +77,26 @@ def variables_of(template: Content) -> set[str]:
         raise TemplateError(f"line {error.lineno}: {error.message}") from None
     if any(True for tree in trees for _ in meta.find_referenced_templates(tree)):
         raise TemplateError("cannot include other templates")
+    for loop in (each for tree in trees for each in tree.find_all(nodes.For)):
+        over = {
+            each.name
+            for each in (loop.iter, *loop.iter.find_all(nodes.Name))
+            if isinstance(each, nodes.Name)
+        }
+        if "visits" in over and isinstance(loop.target, nodes.Name):  # visit.room needs room
+            visit = nodes.Name(loop.target.name, "load")
+            names |= {each.attr for each in loop.find_all(nodes.Getattr) if each.node == visit}
     return names
 
 
+def variables_in(config: Config, name: str) -> set[str]:
+    """Those that the template uses, in any language and on any channel."""
+    texts = (text for each in config.templates.get(name, {}).values() for text in each.values())
+    return {variable for text in texts for variable in variables_of(text)}
+
+
 def template_variables(config: Config) -> set[str]:
-    """Every variable that some template uses."""
-    languages = (each for template in config.templates.values() for each in template.values())
-    return {name for each in languages for text in each.values() for name in variables_of(text)}
+    return {variable for name in config.templates for variable in variables_in(config, name)}
 
 
 def _fill(source: str, variables: Mapping[str, object], *, html: bool) -> str:

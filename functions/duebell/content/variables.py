@@ -1,9 +1,10 @@
 """What a template can say about an appointment or an occurrence, in the recipient's language."""
 
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, Location
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from babel import Locale
 
 # Unicode's formats use no-break spaces, one of which would triple the price of an SMS.
-_PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
+PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
 
 
 class _Place(dict[str, str]):
@@ -24,19 +25,36 @@ class _Place(dict[str, str]):
         return self["name"]
 
 
+class Subject(NamedTuple):
+    """A visit or an occurrence, and whose it is."""
+
+    source: Source
+    at: float
+    person: Recipient
+
+
 def name_variables(person: Recipient) -> dict[str, object]:
     return {"name": person.name, **person.names} if person.names else {}
 
 
-def variables_for(config: Config, source: Source, at: float, language: str) -> dict[str, object]:
+def variables_for(config: Config, subjects: Sequence[Subject], language: str) -> dict[str, object]:
+    """Those of the earliest subject, and those of each under `visits`."""
+    in_order = sorted(subjects, key=lambda each: (each.at, each.source.id))
+    visits = [
+        name_variables(s.person) | _variables_of(config, s.source, s.at, language) for s in in_order
+    ]
+    return {"visits": visits} | visits[0]
+
+
+def _variables_of(config: Config, source: Source, at: float, language: str) -> dict[str, object]:
     from babel.dates import format_date, format_time  # only a sender of texts needs it
 
     start = datetime.fromtimestamp(at, ZoneInfo(source.timezone))
-    locale = _locale(language, config.country)
+    locale = locale_of(language, config.country)
     variables: dict[str, object] = json.loads(source.data) | {
         "start": start,
-        "start_date": format_date(start, "full", locale=locale).translate(_PLAIN_SPACES),
-        "start_time": format_time(start, "short", locale=locale).translate(_PLAIN_SPACES),
+        "start_date": format_date(start, "full", locale=locale).translate(PLAIN_SPACES),
+        "start_time": format_time(start, "short", locale=locale).translate(PLAIN_SPACES),
     }
     if isinstance(source, Appointment):
         known = {"type": source.type, "clinician": source.clinician}
@@ -53,7 +71,7 @@ def variables_for(config: Config, source: Source, at: float, language: str) -> d
 
 
 @cache
-def _locale(language: str, country: str) -> "Locale":
+def locale_of(language: str, country: str) -> "Locale":
     """The clinic's own region, where the language has a form for it."""
     from babel import Locale, localedata
 

@@ -2,12 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from itertools import accumulate
 from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
-from duebell.domain.record import Record
+from duebell.domain.record import Record, day_of
 
 _MAX_COVERAGES_BYTES = 300_000  # they share one item
 
@@ -85,7 +85,7 @@ class Snapshots(Record):
         new = _with_window(new, earlier[-1] if earlier else None, zone)
         # Days that the window has left behind in the ordinary way are no longer expected.
         lead_days = new.lead_days if new.is_rolling else min(new.lead_days, 1)
-        first_day = _day(new.version.as_of, zone) + timedelta(lead_days)
+        first_day = day_of(new.version.as_of, zone) + timedelta(lead_days)
         since = max(now, datetime.combine(first_day, time(), zone).timestamp())
         expected = (
             Coverage(
@@ -120,11 +120,11 @@ class Snapshots(Record):
 
 def _with_window(new: Coverage, previous: Coverage | None, zone: ZoneInfo) -> Coverage:
     """One file cannot show where its window begins, since a weekend has no visits. Several can."""
-    first_day, last_day = _day(new.first_at, zone), _day(new.last_at, zone)
-    lead_days = (first_day - _day(new.version.as_of, zone)).days
+    first_day, last_day = day_of(new.first_at, zone), day_of(new.last_at, zone)
+    lead_days = (first_day - day_of(new.version.as_of, zone)).days
     if previous is None:
         return replace(new, lead_days=lead_days)
-    has_moved = first_day > _day(previous.first_at, zone) and last_day > _day(
+    has_moved = first_day > day_of(previous.first_at, zone) and last_day > day_of(
         previous.last_at, zone
     )
     return replace(
@@ -132,7 +132,3 @@ def _with_window(new: Coverage, previous: Coverage | None, zone: ZoneInfo) -> Co
         lead_days=min(lead_days, previous.lead_days),
         is_rolling=previous.is_rolling or has_moved,
     )
-
-
-def _day(at: float, zone: ZoneInfo) -> date:
-    return datetime.fromtimestamp(at, zone).date()

@@ -45,6 +45,7 @@ class SendResult:
     outcome: Outcome
     code: str  # such as "http-429"; never the provider's text, which tends to quote the address
     retry_after_s: float | None = None
+    is_landline: bool = False
 
     @property
     def is_temporary_refusal(self) -> bool:
@@ -63,6 +64,7 @@ class Receipt:
     claim: str
     status: DeliveryStatus
     code: str  # such as "twilio-30005"; never the provider's text
+    is_landline: bool = False
 
 
 @dataclass(frozen=True)

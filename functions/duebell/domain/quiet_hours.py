@@ -16,7 +16,7 @@ class QuietHours:
         if text == "off":
             return None
         try:
-            start, end = (_wall_time(part) for part in text.split("-"))
+            start, end = (time_of_day(part) for part in text.split("-"))
         except ValueError:
             raise ValueError('must be like "21:00-08:00", or "off"') from None
         if start == end:
@@ -51,6 +51,6 @@ def _next(wall: time, after: float, zone: ZoneInfo) -> float:
     return next(moment for moment in moments if moment > after)
 
 
-def _wall_time(text: str) -> time:
+def time_of_day(text: str) -> time:
     hour, minute = text.split(":")
     return time(int(hour), int(minute))

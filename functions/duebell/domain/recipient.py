@@ -38,6 +38,11 @@ class Recipient(Maintained):
         parts = (self.names.get(part) for part in ("first_name", "last_name"))
         return self.names.get("name") or " ".join(filter(None, parts))
 
+    @property
+    def main_address(self) -> Address | None:
+        """Those who share it are found together."""
+        return self.addresses.get("sms") or self.addresses.get("email")
+
     def refuses(self, channel: str) -> str:
         """Why nothing may go to this person on the channel, at any address."""
         if self.erased or self.deceased:

@@ -1,8 +1,9 @@
 """What everything in the table has in common."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import ClassVar
+from zoneinfo import ZoneInfo
 
 DAY_S = 86_400
 END_OF_TIME = 9_999_999_999
@@ -30,3 +31,7 @@ class Maintained(Record):
 
 def epoch(iso_time: str) -> float:
     return datetime.fromisoformat(iso_time).timestamp()
+
+
+def day_of(at: float, zone: ZoneInfo) -> date:
+    return datetime.fromtimestamp(at, zone).date()

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from duebell.domain.addresses import Channel
+from duebell.domain.notices import Notice
 from duebell.domain.record import Record
 
 
@@ -75,8 +76,9 @@ class Reminder(Record):
     due_at: float  # `send_at`, until a retry or quiet hours move it; once dead or unknown, when
     attempts: int = 0
     redrives: int = 0
-    sent_to: str = ""  # masked
-    token: str = ""  # tells the current queue message from older ones
+    notices: tuple[Notice, ...] = ()
+    # Tells the current queue message from older ones. Empty while it rides in another's message.
+    token: str = ""
     claim: str = ""  # names the latest provider call
     spent_claim: str = ""  # a call known to have been undelivered; its late "accepted" is no news
     calling: bool = False  # the outcome of that call is still to be recorded
@@ -101,6 +103,14 @@ class Reminder(Record):
     @property
     def is_occurrence(self) -> bool:
         return self.source.startswith("series/")
+
+    @property
+    def is_about_a_visit(self) -> bool:
+        return self.source.startswith("appointment/")
+
+    @property
+    def is_on_its_way(self) -> bool:
+        return self.work_list is WorkList.OPEN
 
     @property
     def work_list(self) -> WorkList | None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from duebell.domain.exports import Version
 from duebell.domain.recipient import Recipient
-from duebell.domain.source import Hold, Override, Source, SourceStatus
+from duebell.domain.source import Appointment, Hold, Override, Source, SourceStatus
 
 
 def is_outdated(version: Version, source: Source, *, cancels: bool) -> bool:
@@ -22,16 +22,20 @@ def is_outdated(version: Version, source: Source, *, cancels: bool) -> bool:
 
 def book(source: Source, new: Source) -> Source:
     """The record system says that it is on, as in `new`."""
-    said = replace(source, status="booked", hold=None, vanished_at=0)
+    booked = replace(source, status="booked", hold=None, vanished_at=0)
     known = (name for name in source.SLOT if getattr(source, name))  # a rejected row has gaps
     moved = source.status != "booked" or any(getattr(source, n) != getattr(new, n) for n in known)
-    if moved and source.override and new.updated_at > source.override.at:
-        said = replace(said, override=None)
-    if said == source and source.says_the_same_as(new):
+    # A closure is about a day, so a visit leaves it even by a move that was made before.
+    if (override := source.override) and (override.template or new.updated_at > override.at):
+        is_handed_over = isinstance(new, Appointment) and not override.covers_clinician(
+            new.clinician
+        )
+        booked = replace(booked, override=None) if moved or is_handed_over else booked
+    if booked == source and source.says_the_same_as(new):
         return _with_time_of(new.version, source)
     names = (*new.SLOT, *new.DETAILS, "recipient_key", "data", "version")
     whose = source.first_recipient if source.recipient == new.recipient else ""
-    return replace(said, first_recipient=whose, **{name: getattr(new, name) for name in names})
+    return replace(booked, first_recipient=whose, **{name: getattr(new, name) for name in names})
 
 
 def end(source: Source, status: SourceStatus, version: Version) -> Source:
@@ -58,7 +62,11 @@ def mark_missing(source: Source, version: Version) -> Source:
 
 
 def set_override(source: Source, override: Override | None) -> Source:
-    return source if source.override == override else replace(source, override=override)
+    """The first order stands, so that a second tells nobody again."""
+    is_news = bool(override) != bool(source.override)
+    if override and source.override and source.override.by_api and not override.by_api:
+        is_news = True
+    return replace(source, override=override) if is_news else source
 
 
 def merge(source: Source, retired_key: str, survivor: Recipient) -> Source:

@@ -8,12 +8,18 @@ Writing and withdrawing them follows, and is finished by upkeep if the import di
 import hashlib
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
+from zoneinfo import ZoneInfo
 
 from duebell.domain.addresses import Channel
 from duebell.domain.exports import Version
-from duebell.domain.record import Maintained
+from duebell.domain.notices import Quote
+from duebell.domain.record import DAY_S, Maintained, Record
+
+_UNDATED_S = 7 * DAY_S  # a row with no readable day stays on the call list for this long
 
 SourceStatus = Literal["booked", "cancelled", "arrived", "no-show"]
+# Anything but a step is a correction. It goes only to a patient who needs it: see `corrections`.
+Purpose = Literal["step", "moved", "repeat", "cancelled", "closed"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +30,11 @@ class PlannedReminder:
     template: str
     send_at: float
     expires_at: float
+    purpose: Purpose = "step"
+    catch_up: bool = True
+    is_late: bool = False  # its own time had passed when it was planned
+    ignores_quiet_hours: bool = False
+    merges_at: float | None = None  # from then on, the next step is near enough to speak for both
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,13 @@ class Override:
 
     at: float
     by_api: bool = False  # then the same caller's next PUT undoes it too
+    # For a closure:
+    template: str = ""
+    clinician: str = field(default="", repr=False)  # if it is only this one's visits
+    ignores_quiet_hours: bool = False
+
+    def covers_clinician(self, name: str) -> bool:
+        return not self.clinician or self.clinician.casefold().split() == name.casefold().split()
 
 
 @dataclass(frozen=True)
@@ -39,6 +57,11 @@ class Hold:
     """Its latest row could not be read, and may have been a move or a cancellation."""
 
     version: Version
+    start_at: float = 0  # in that row; 0 if that could not be read either
+
+    @property
+    def matters_until(self) -> float:
+        return self.start_at or self.version.as_of + _UNDATED_S
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +108,8 @@ class Source(Maintained):
         same_details = all(getattr(self, name) == getattr(new, name) for name in self.DETAILS)
         return same_data and same_details and self.has_slot_of(new)
 
-    def has_planned(self, id: str) -> bool:
-        return any(planned.id == id for planned in self.planned)
+    def planned_as(self, id: str) -> PlannedReminder | None:
+        return next((planned for planned in self.planned if planned.id == id), None)
 
     def reminder_id(self, *what: object) -> str:
         """The same for the same visit and step, which is why nothing is ever planned twice."""
@@ -106,6 +129,36 @@ class Appointment(Source):
     type: str = field(default="", repr=False)
     clinician: str = field(default="", repr=False)
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
+    edits: int = 0  # as in a Quote
+    missed_steps: tuple[str, ...] = ()  # the templates of those that it was booked too late for
+    earlier: tuple[str, ...] = ()  # reminders that are no longer planned, but may have gone
+    knows_earlier: bool = True  # false if it was stored in format 1, which did not list them
+
+    @property
+    def is_called_off(self) -> bool:
+        """Unlike one that is held, or has only left the export, it is known to be cancelled."""
+        return bool(self.override or (self.status == "cancelled" and not self.hold))
+
+    @property
+    def quote(self) -> Quote:
+        """What a true message says of it."""
+        return Quote(self.start_at, self.timezone, self.location, self.edits, self.is_called_off)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone or "UTC")
+
+    @property
+    def steps(self) -> tuple[PlannedReminder, ...]:
+        return tuple(each for each in self.planned if each.purpose == "step")
+
+    @property
+    def corrections(self) -> tuple[PlannedReminder, ...]:
+        return tuple(each for each in self.planned if each.purpose != "step")
+
+    @property
+    def reminder_ids(self) -> tuple[str, ...]:
+        return (*self.earlier, *(each.id for each in self.planned))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +171,17 @@ class Series(Source):
     start: str = ""  # on the wall clock: `start_at` would lose a time that a clock change skips
     rrule: str = ""
     planned_until: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing(Record):
+    """Has the call list look at a visit on a day on which the calendar does not show it."""
+
+    KIND = "listing"
+
+    at: float  # 0: on any day
+    visit: str
+    recipient_key: str
 
 
 SOURCE_KINDS: dict[str, type[Source]] = {kind.KIND: kind for kind in (Appointment, Series)}

@@ -8,15 +8,23 @@ from dataclasses import replace
 from typing import Any
 
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
+from duebell.domain.notices import Notice, NoticeOutcome, with_outcome
 from duebell.domain.provider import DeliveryStatus, Outcome, Receipt, SendResult
 from duebell.domain.reminder import ACCEPTED_STATES, WORK_LISTS, Event, Reminder, State
 
 HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
 
 BY_OPERATOR = "cancelled"  # the one withdrawal that no source can undo
+MERGED = "merged"  # another message about the visit took its place, which is final too
 
+_MAX_NOTICES = 6
 _MAX_ASIDE_S = 300
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
+_NOTICE_OUTCOMES: dict[DeliveryStatus, NoticeOutcome] = {
+    DeliveryStatus.ACCEPTED: "sent",
+    DeliveryStatus.DELIVERED: "delivered",
+    DeliveryStatus.UNDELIVERED: "undelivered",
+}
 
 
 def admit(reminder: Reminder, now: float, *, token: str, arrives_at: float) -> Reminder:
@@ -52,20 +60,43 @@ def end_unsent(
     return _end(state, reminder, now, reason) if reminder.awaits(token) else reminder
 
 
-def claim(reminder: Reminder, now: float, *, token: str, claim: str, idempotent: bool) -> Reminder:
+def claim(
+    reminder: Reminder,
+    now: float,
+    *,
+    token: str,
+    claim: str,
+    idempotent: bool,
+    notice: Notice | None = None,
+) -> Reminder:
     """Take the sole right to call the provider, once."""
     if not reminder.awaits(token) or not reminder.due_at <= now < reminder.expires_at:
         return reminder
     if reminder.maybe_sent and not idempotent:  # the setting changed while a retry waited
         return _to(State.UNKNOWN, reminder, now, "not-idempotent", due_at=now)
-    return _to(State.SENDING, reminder, now, claim=claim, calling=True, held_until=now + LEASE_S)
+    return _claimed(reminder, now, claim, notice)
+
+
+def join(reminder: Reminder, now: float, *, notice: Notice) -> Reminder:
+    """Be claimed for another reminder's message, even if that goes earlier than this one would."""
+    if not may_join(reminder, now) or notice.channel not in (reminder.channel, *reminder.fallbacks):
+        return reminder
+    channels = (reminder.channel, *reminder.fallbacks)
+    fallbacks = channels[channels.index(notice.channel) + 1 :]
+    joined = replace(reminder, channel=notice.channel, fallbacks=fallbacks, token="")
+    return _claimed(joined, now, notice.claim, notice)
+
+
+def may_join(reminder: Reminder, now: float) -> bool:
+    waits = reminder.state in (State.SCHEDULED, State.QUEUED)
+    return waits and now < reminder.expires_at and not reminder.maybe_sent
 
 
 def release(reminder: Reminder, now: float, *, claim: str, reason: str) -> Reminder:
     """Give up a claim under which nothing was sent. It spends no attempt."""
     if not _open_under(claim, reminder):
         return reminder
-    return _again(replace(reminder, calling=False), now, reason, due_at=reminder.due_at)
+    return _again(_not_taken(reminder), now, reason, due_at=reminder.due_at)
 
 
 def record_result(
@@ -81,15 +112,21 @@ def record_result(
     """Record what the provider said to the call made under `claim`."""
     if result.outcome is Outcome.ACCEPTED:
         # However late it comes, this is the truth, and it stops a resend that has not yet gone.
+        reminder = _noted(reminder, claim, "sent", result.code)
         no_news = reminder.state in ACCEPTED_STATES or claim == reminder.spent_claim
         return reminder if no_news else _to(State.SENT, reminder, now, result.code)
     if not _open_under(claim, reminder):
         return reminder
-    reminder = replace(reminder, calling=False)
-    if result.outcome in (Outcome.REJECTED, Outcome.BAD_ADDRESS):
-        return _end(State.FAILED, reminder, now, result.code)
-    if result.outcome is Outcome.OPTED_OUT:
-        return _end(State.SUPPRESSED, reminder, now, result.code)
+    if result.outcome in (Outcome.REJECTED, Outcome.BAD_ADDRESS, Outcome.OPTED_OUT):
+        state = State.SUPPRESSED if result.outcome is Outcome.OPTED_OUT else State.FAILED
+        refused = replace(_noted(reminder, claim, "failed", result.code), calling=False)
+        return _end(state, refused, now, result.code)
+    if result.outcome is Outcome.UNKNOWN:
+        reminder = replace(reminder, calling=False)
+    elif reminder.token:
+        reminder = _not_taken(reminder)
+    else:  # the reminder whose message it was spends the attempt
+        return release(reminder, now, claim=claim, reason=result.code)
     if result.outcome is Outcome.ACCOUNT_PROBLEM:
         # It steps aside, in case the provider said of the account what is true of this one only.
         waited_s = now - reminder.wanted_at
@@ -100,7 +137,7 @@ def record_result(
     last_attempt = spent.attempts >= (1 if reminder.drill else max_attempts)
     if result.outcome is Outcome.UNKNOWN:
         spent = replace(spent, maybe_sent=True)
-        if last_attempt or not idempotent:
+        if last_attempt or not (idempotent and reminder.token):
             return _to(State.UNKNOWN, spent, now, result.code, due_at=now)
     elif last_attempt and not reminder.withdrawn:
         return _to(State.DEAD, spent, now, result.code, due_at=now)
@@ -109,6 +146,7 @@ def record_result(
 
 def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
     """Outcomes only advance: sent, then undelivered or delivered."""
+    reminder = _noted(reminder, receipt.claim, _NOTICE_OUTCOMES[receipt.status], receipt.code)
     if reminder.state is State.DELIVERED or not reminder.claim:
         return reminder
     if receipt.status is DeliveryStatus.DELIVERED:
@@ -124,15 +162,10 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
     return reminder
 
 
-def note_address(reminder: Reminder, *, claim: str, masked: str) -> Reminder:
-    news = reminder.claim == claim and reminder.sent_to != masked
-    return replace(reminder, sent_to=masked) if news else reminder
-
-
 def apply_timeouts(reminder: Reminder, now: float, *, idempotent: bool) -> Reminder:
     """Apply what time alone does: a lease ends, a deadline passes."""
     if reminder.state is State.SENDING and now >= reminder.held_until:
-        if idempotent and not reminder.withdrawn and now < reminder.expires_at:
+        if idempotent and reminder.token and not reminder.withdrawn and now < reminder.expires_at:
             return _to(State.SCHEDULED, reminder, now, "lease-ended", maybe_sent=True)
         # The claim stays: a sender that was only frozen can still say what happened.
         return _to(State.UNKNOWN, reminder, now, "lease-ended", due_at=now)
@@ -167,13 +200,13 @@ def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
     whose: dict[str, Any] = {"recipient": planned.recipient, "recipient_key": planned.recipient_key}
     obeyed = replace(reminder, revision=planned.revision, withdrawn="", **whose)
     unreachable = reminder.state is State.FAILED and not reminder.claim
-    revived = reminder.state is State.CANCELLED or unreachable
+    revived = (reminder.state is State.CANCELLED and reminder.reason != MERGED) or unreachable
     untried = reminder.state in (State.SCHEDULED, State.QUEUED) and not reminder.claim
     moved = untried and planned.send_at > now and _plan_of(reminder) != _plan_of(planned)
     if not (revived or moved) or now >= planned.expires_at:
         # Even so it notes the revision, in case an older withdrawal is still on its way.
         return obeyed if reminder.work_list or revived else reminder
-    fresh = replace(planned, etag=reminder.etag, history=reminder.history)
+    fresh = replace(planned, etag=reminder.etag, history=reminder.history, notices=reminder.notices)
     return _to(State.SCHEDULED, fresh, now, "revived" if revived else "replanned")
 
 
@@ -209,13 +242,31 @@ def resolve(reminder: Reminder, now: float, *, resend: bool) -> Reminder:
     if reminder.state is not State.UNKNOWN:
         return reminder
     if not resend:
-        return _to(State.SENT, reminder, now, "operator")
+        return _to(
+            State.SENT, _noted(reminder, reminder.claim, "sent", "operator"), now, "operator"
+        )
     unsent = replace(reminder, maybe_sent=False, attempts=0, calling=False)
     if reminder.withdrawn:
         return _to(State.CANCELLED, unsent, now, reminder.withdrawn)
     if now >= reminder.expires_at:
         return _to(State.EXPIRED, unsent, now, "too-late-to-resend")
     return _to(State.SCHEDULED, unsent, now, "resend", due_at=max(now, reminder.send_at))
+
+
+def _claimed(reminder: Reminder, now: float, claim: str, notice: Notice | None) -> Reminder:
+    notices = (*reminder.notices, notice)[-_MAX_NOTICES:] if notice else reminder.notices
+    claimed = replace(reminder, claim=claim, calling=True, notices=notices)
+    return _to(State.SENDING, claimed, now, held_until=now + LEASE_S)
+
+
+def _noted(reminder: Reminder, claim: str, outcome: NoticeOutcome, code: str) -> Reminder:
+    notices = with_outcome(reminder.notices, claim, outcome, code)
+    return reminder if notices == reminder.notices else replace(reminder, notices=notices)
+
+
+def _not_taken(reminder: Reminder) -> Reminder:
+    notices = tuple(each for each in reminder.notices if each.claim != reminder.claim)
+    return replace(reminder, calling=False, notices=notices)
 
 
 def _open_under(claim: str, reminder: Reminder) -> bool:
@@ -229,6 +280,8 @@ def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Rem
         return _end(State.CANCELLED, reminder, now, reminder.withdrawn)
     if max(now, due_at) >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, reason)
+    if not reminder.token:  # it has no message of its own
+        return _to(State.SCHEDULED, reminder, now, reason, due_at=due_at)
     held_until = max(now, due_at) + MESSAGE_LOST_AFTER_S
     return _to(State.QUEUED, reminder, now, reason, due_at=due_at, held_until=held_until)
 
@@ -249,15 +302,7 @@ def _fall_back(state: State, reminder: Reminder, now: float, reason: str) -> Rem
     channel, *fallbacks = reminder.fallbacks
     afresh = replace(reminder, attempts=0, calling=False, maybe_sent=False, due_at=now)
     reason = f"{reminder.channel}:{reason}"
-    return _to(
-        State.SCHEDULED,
-        afresh,
-        now,
-        reason,
-        channel=channel,
-        fallbacks=tuple(fallbacks),
-        sent_to="",
-    )
+    return _to(State.SCHEDULED, afresh, now, reason, channel=channel, fallbacks=tuple(fallbacks))
 
 
 def _to(state: State, reminder: Reminder, now: float, reason: str = "", **changes: Any) -> Reminder:

@@ -50,6 +50,8 @@ class Batch:
     direct: bool = False  # one record, whose caller waits for the answer
     people: dict[str, Recipient] = field(default_factory=dict)  # by reference
     survivors: dict[str, str] = field(default_factory=dict)  # whom each reference stands for
+    readdressed: set[str] = field(default_factory=set)  # references
+    planned_afresh: set[str] = field(default_factory=set)  # appointments' ids
     due_soon: set[str] = field(default_factory=set)  # channels
     expired: Counter[str] = field(default_factory=Counter)  # by channel
     unchanged: set[str] = field(default_factory=set)  # as `short_hash`

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
 from duebell.domain.limits import DEFAULT_LIFE_S, shards_for
-from duebell.domain.plans import Step, plan
+from duebell.domain.plans import Step, Timetable, Timing
 from duebell.domain.record import DAY_S
 from duebell.domain.recurrence import Recurrence
 from duebell.domain.reminder import Event, Reminder, State
@@ -21,6 +21,7 @@ S = TypeVar("S", bound=Source)
 
 SERIES_AHEAD_S = 2 * DAY_S  # planned this far ahead, and topped up when half of that is left
 _JUST_MISSED_S = 300  # a series that starts "now" is imported a little after
+_MAX_EARLIER = 60
 _UNFINISHED_AFTER_S = 30  # then upkeep takes over from an import
 
 
@@ -28,6 +29,9 @@ def with_plan(source: S, planned: tuple[PlannedReminder, ...], now: float) -> S:
     """The source with a new set of reminders, and marked as unfinished until they are written."""
     ids = {each.id for each in planned}
     earlier = (*source.to_withdraw, *(each.id for each in source.planned if each.expires_at > now))
+    if isinstance(source, Appointment):
+        gone = tuple(id for id in source.reminder_ids if id not in ids)
+        source = replace(source, earlier=gone[-_MAX_EARLIER:])
     return replace(
         source,
         planned=planned,
@@ -38,51 +42,70 @@ def with_plan(source: S, planned: tuple[PlannedReminder, ...], now: float) -> S:
     )
 
 
-def steps_of(
-    config: Config, visit: Appointment, patients_zone: str, now: float, *, catch_up: bool
-) -> tuple[PlannedReminder, ...]:
-    timings = plan(
-        config.plans[visit.plan].steps if visit.plan in config.plans else (),
+def _timetable_of(config: Config, visit: Appointment, patients_zone: str) -> Timetable:
+    return Timetable(
         start_at=visit.start_at,
-        zone=ZoneInfo(visit.timezone),
+        zone=visit.zone,
         quiet=config.quiet,
         patients_zone=ZoneInfo(patients_zone or visit.timezone),
-        now=now,
-        catch_up=catch_up,
-    )
-    return tuple(
-        PlannedReminder(
-            id=_step_id(visit, timing.step.key),
-            step=timing.step.key,
-            channels=timing.step.channels,
-            template=timing.step.template,
-            send_at=timing.send_at,
-            expires_at=timing.expires_at,
-        )
-        for timing in timings
     )
 
 
-def replanned(config: Config, visit: Appointment, patients_zone: str, now: float) -> Appointment:
+def _planned_step(id: str, timing: Timing) -> PlannedReminder:
+    step = timing.step
+    return PlannedReminder(
+        id=id,
+        step=step.key,
+        channels=step.channels,
+        template=step.template,
+        send_at=timing.send_at,
+        expires_at=timing.expires_at,
+        catch_up=step.catch_up,
+        is_late=timing.is_late,
+        ignores_quiet_hours=step.quiet_hours == "ignore",
+        merges_at=timing.merges_at,
+    )
+
+
+def with_fresh_steps(
+    config: Config, visit: Appointment, patients_zone: str, now: float, *, catch_up: bool
+) -> Appointment:
+    steps, timetable = (
+        config.plan_named(visit.plan).steps,
+        _timetable_of(config, visit, patients_zone),
+    )
+    timings = timetable.timings(steps, now, catch_up=catch_up)
+    return replace(
+        visit,
+        planned=tuple(_planned_step(_step_id(visit, each.step.key), each) for each in timings),
+        missed_steps=tuple(step.template for step in timetable.missed_for_good(steps, now)),
+    )
+
+
+def with_edited_steps(
+    config: Config, visit: Appointment, patients_zone: str, now: float
+) -> Appointment:
     """The same visit under another plan or zone. What has fallen due stays, and is not repeated."""
-    steps = config.plans[visit.plan].steps if visit.plan in config.plans else ()
-    ids = _ids_of_steps(visit, steps)
+    ids = _ids_of_steps(visit, config.plan_named(visit.plan).steps)
     own_ids = {key: visit.reminder_id(visit.start_at, key) for key in ids}
     aliases = visit.aliases | {own_ids[key]: id for key, id in ids.items()}
     visit = replace(visit, aliases={own: id for own, id in aliases.items() if own != id})
     # One whose step is still planned keeps its time if the new one has passed, as a catch-up's has.
-    planned = {old.id: old for old in visit.planned if old.id in ids.values() or old.send_at <= now}
-    for new in steps_of(config, visit, patients_zone, now, catch_up=False):
+    planned = {old.id: old for old in visit.steps if old.id in ids.values() or old.send_at <= now}
+    fresh = with_fresh_steps(config, visit, patients_zone, now, catch_up=False)
+    for new in fresh.planned:
         if new.id not in planned or planned[new.id].send_at > now:
             planned[new.id] = new
-    return with_plan(visit, tuple(planned.values()), now)
+    had = {each.template for each in planned.values() if not each.catch_up}
+    missed = tuple(template for template in fresh.missed_steps if template not in had)
+    return replace(visit, planned=tuple(planned.values()), missed_steps=missed)
 
 
 def _ids_of_steps(visit: Appointment, steps: Sequence[Step]) -> dict[str, str]:
     """A step whose time or channels were edited is the same step, and goes on under its old id."""
     keys, zone = {step.key for step in steps}, ZoneInfo(visit.timezone)
-    ids = {old.step: old.id for old in visit.planned if old.step in keys}
-    free = {old.id: old for old in visit.planned if old.step not in keys}
+    ids = {old.step: old.id for old in visit.steps if old.step in keys}
+    free = {old.id: old for old in visit.steps if old.step not in keys}
     usual = {key: _step_id(visit, key) for key in keys}
     for step in sorted(steps, key=lambda step: usual[step.key] not in free):
         if step.key in ids:
@@ -104,35 +127,17 @@ def _step_id(visit: Appointment, step_key: str) -> str:
     return visit.aliases.get(id, id)
 
 
-def after_change(
-    config: Config, old: Source, new: Source, patients_zone: str, now: float, *, catch_up: bool
-) -> Source:
-    """`new`, with the reminders that it should have now."""
-    if (
-        old.etag
-        and (old.state, old.status) == (new.state, new.status)
-        and old.says_the_same_as(new)
-    ):
-        return new
-    if new.state != "booked":
-        return with_plan(new, (), now)
-    if isinstance(new, Series):
-        return _restarted(new, now)
-    assert isinstance(old, Appointment)
-    assert isinstance(new, Appointment)
-    if old.state != "booked" or _step_id(old, "") != _step_id(new, ""):  # another time or patient
-        return with_plan(new, steps_of(config, new, patients_zone, now, catch_up=catch_up), now)
-    if (old.plan, old.timezone) != (new.plan, new.timezone):
-        return replanned(config, new, patients_zone, now)
-    return with_plan(new, old.planned, now)
+def has_moved(old: Appointment, new: Appointment) -> bool:
+    """To another time or patient, so that its steps are other reminders."""
+    return _step_id(old, "") != _step_id(new, "")
 
 
-def _restarted(series: Series, now: float) -> Series:
+def restarted(series: Series, now: float) -> Series:
     """What the old rule had planned is withdrawn, unless the new one wants it too."""
     fresh = replace(series, planned=(), planned_until=now - DEFAULT_LIFE_S)
     fresh = extended(fresh, now, now + SERIES_AHEAD_S)
     since = now - _JUST_MISSED_S
-    current = tuple(p for p in fresh.planned if p.send_at > since or series.has_planned(p.id))
+    current = tuple(p for p in fresh.planned if p.send_at > since or series.planned_as(p.id))
     return with_plan(replace(series, planned_until=fresh.planned_until), current, now)
 
 

@@ -9,6 +9,7 @@ from duebell.domain.exports import Version
 from duebell.domain.recipient import Address, Consent, Recipient
 from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch, RecordOutcome
+from duebell.intake.changes import Replanner
 from duebell.intake.reconcile import replan_visit
 from duebell.intake.records import NAMES, Cancellation, Contact, RecipientRecord, stored_names
 from duebell.ports import Conflict, Dependencies, update
@@ -84,12 +85,20 @@ def upsert_recipient(batch: Batch, reference: str, details: Details) -> RecordOu
     if after.erased:
         return "stale"
     if _may_be_reached_anew(before, after):
-        for visit in owned_by(deps.store, Appointment, after.id):
-            batch.due_soon |= replan_visit(deps, visit, after.timezone, retry=True) or set()
+        batch.readdressed.add(reference)
     if not before.etag:
         return "created"
     is_same = replace(after, **{name: getattr(before, name) for name in _BOOKKEEPING}) == before
     return "updated" if not is_same else "stale" if outdated else "unchanged"
+
+
+def replan_for_new_address(batch: Batch, reference: str) -> None:
+    """After the batch's own visits, so that no time is repeated that they are about to change."""
+    deps, person = batch.deps, batch.people[reference]
+    replanner = Replanner(deps.config, deps.runtime.now(), person.timezone, batch.catch_up)
+    for visit in owned_by(deps.store, Appointment, person.id):
+        if visit.id not in batch.planned_afresh:
+            batch.due_soon |= replan_visit(deps, visit, replanner, readdressed=True) or set()
 
 
 def _stops(name: str, value: object) -> bool:
@@ -116,4 +125,6 @@ def _with_detail(deps: Dependencies, person: Recipient, name: str, value: Any) -
 
 def _may_be_reached_anew(before: Recipient, after: Recipient) -> bool:
     gained = after.addresses.keys() - before.addresses.keys()
-    return bool(gained or after.timezone != before.timezone)
+    kept = after.addresses.keys() & before.addresses.keys() - {"push"}
+    changed = any(after.addresses[channel] != before.addresses[channel] for channel in kept)
+    return bool(gained or changed or after.timezone != before.timezone)

@@ -7,12 +7,16 @@ from typing import NamedTuple
 from duebell import table
 from duebell.config.model import Config
 from duebell.domain import transitions
+from duebell.domain.history import VisitHistory
 from duebell.domain.limits import LOOK_AHEAD_S
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, PlannedReminder, Series, Source
 from duebell.intake import planner
+from duebell.intake.changes import Replanner
+from duebell.intake.listings import write_listings
 from duebell.intake.planner import SERIES_AHEAD_S, new_reminder
 from duebell.ports import Conflict, Dependencies, update
+from duebell.queries import read_recipient
 from duebell.table import keep_until
 
 
@@ -30,12 +34,10 @@ def change_source(
     catch_up: bool = True,
 ) -> Changed:
     """One conditional write changes it and says what it wants. Its reminders then follow."""
-    now = deps.runtime.now()
+    replanner = Replanner(deps.config, deps.runtime.now(), patients_zone, catch_up)
 
     def change(old: Source) -> Source:
-        if (new := transition(old)) is old:
-            return old
-        return planner.after_change(deps.config, old, new, patients_zone, now, catch_up=catch_up)
+        return old if (new := transition(old)) is old else replanner.after_change(old, new)
 
     after = update(deps.store, source, change)
     return Changed(after, reconcile(deps, after) if after.revision != source.revision else set())
@@ -44,7 +46,9 @@ def change_source(
 def reconcile(deps: Dependencies, source: Source) -> set[str]:
     """Write and withdraw its reminders. Returns the channels on which one falls due soon."""
     store, now = deps.store, deps.runtime.now()
-    stored = store.get_many(Reminder, [*source.to_withdraw, *(each.id for each in source.planned)])
+    earlier = source.earlier if isinstance(source, Appointment) else ()
+    ids = (*earlier, *source.to_withdraw, *(each.id for each in source.planned))
+    stored = store.get_many(Reminder, dict.fromkeys(ids))
     revision, due_soon = source.revision, set[str]()
     why = "moved" if source.state == "booked" else f"{source.KIND}-{source.state}"
 
@@ -53,31 +57,29 @@ def reconcile(deps: Dependencies, source: Source) -> set[str]:
 
     for id in source.to_withdraw:
         if id in stored:
-            update(store, stored[id], withdraw)
+            stored[id] = update(store, stored[id], withdraw)
     for planned in source.planned:
-        reminder = _write(deps, source, planned, stored.get(planned.id), now)
-        due_soon |= channels_due_soon(reminder, now)
-    update(store, source, lambda s: _finished(deps.config, s, now) if s.revision == revision else s)
+        if planned.id in stored or _is_needed(deps, source, planned, stored):
+            stored[planned.id] = _write(deps, source, planned, stored.get(planned.id), now)
+            due_soon |= channels_due_soon(stored[planned.id], now)
+    if isinstance(source, Appointment):
+        write_listings(deps, _pruned(source, stored), stored.values())
+
+    def finish(current: Source) -> Source:
+        if current.revision != revision:
+            return current
+        pruned = _pruned(current, stored) if isinstance(current, Appointment) else current
+        return _finished(deps.config, pruned, now)
+
+    update(store, source, finish)
     return due_soon
 
 
 def replan_visit(
-    deps: Dependencies, visit: Appointment, zone: str, *, retry: bool
+    deps: Dependencies, visit: Appointment, replanner: Replanner, *, readdressed: bool = False
 ) -> set[str] | None:
-    """Plan a coming visit again. Returns what `reconcile` does, or None if nothing changed.
-
-    With `retry`, a reminder that found no address is tried again.
-    """
-    now = deps.runtime.now()
-
-    def plan_again(old: Appointment) -> Appointment:
-        if old.state != "booked" or old.start_at <= now or old.plan not in deps.config.plans:
-            return old
-        new = planner.replanned(deps.config, old, zone, now)
-        same = (set(new.planned), new.aliases) == (set(old.planned), old.aliases)
-        return old if same and not retry else new
-
-    after = update(deps.store, visit, plan_again)
+    """Plan a coming visit again. Returns what `reconcile` does, or None if nothing changed."""
+    after = update(deps.store, visit, lambda old: replanner.again(old, readdressed=readdressed))
     return None if after is visit else reconcile(deps, after)
 
 
@@ -103,6 +105,29 @@ def maintain_source(deps: Dependencies, source: Source) -> None:
     wake_scheduler(deps, reconcile(deps, source))
 
 
+def _is_needed(
+    deps: Dependencies, source: Source, planned: PlannedReminder, stored: dict[str, Reminder]
+) -> bool:
+    if planned.purpose == "step" or not isinstance(source, Appointment):
+        return True
+    history = VisitHistory(
+        source, read_recipient(deps.store, source.recipient_key), stored.values()
+    )
+    # A call that is under way may yet come to nothing. The sender will know.
+    return history.is_calling or history.is_owed(planned, deps.runtime.now())
+
+
+def _pruned(visit: Appointment, stored: dict[str, Reminder]) -> Appointment:
+    """Without the corrections that nobody needed, and the earlier reminders that never went."""
+    return replace(
+        visit,
+        planned=tuple(
+            each for each in visit.planned if each.purpose == "step" or each.id in stored
+        ),
+        earlier=tuple(id for id in visit.earlier if id in stored and stored[id].notices),
+    )
+
+
 def _write(
     deps: Dependencies,
     source: Source,
@@ -116,6 +141,8 @@ def _write(
         revision=source.revision,
         quoted_at=source.start_at if isinstance(source, Appointment) else planned.send_at,
     )
+    if isinstance(source, Appointment):  # what they were told matters until the visit
+        new = replace(new, keep_until=keep_until(Reminder, deps.config, source.start_at))
     if stored is None:
         try:
             return deps.store.put(transitions.apply_timeouts(new, now, idempotent=False))
@@ -131,9 +158,10 @@ def _finished(config: Config, source: Source, now: float) -> Source:
         more = source.planned_until > now + SERIES_AHEAD_S / 2
         at = source.planned_until - SERIES_AHEAD_S / 2 if more else last_at
         return replace(source, next_check_at=at)
-    if source.status == "booked" and source.start_at > now:
+    if (source.status == "booked" or source.planned) and source.start_at > now:
         return replace(source, next_check_at=source.start_at)
-    purge_at = keep_until(type(source), config, max(now, source.start_at))
+    held_until = source.hold.matters_until if source.hold else 0
+    purge_at = keep_until(type(source), config, max(now, source.start_at, held_until))
     may_resume = isinstance(source, Series) and source.status == "booked" and source.override
     data = source.data if may_resume else "{}"
     return replace(source, next_check_at=None, data=data, purge_at=purge_at)

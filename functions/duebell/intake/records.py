@@ -79,8 +79,8 @@ class SourceRecord(InputRecord):
     updated_at: Moment | None = None
 
     def zone(self, config: Config) -> ZoneInfo:
-        location = config.locations.get(getattr(self, "location", ""))
-        return ZoneInfo(self.timezone or (location and location.timezone) or config.timezone)
+        location = getattr(self, "location", "")
+        return ZoneInfo(self.timezone) if self.timezone else config.zone_of(location)
 
     def start_at(self, config: Config) -> float:
         """0 if it has none."""

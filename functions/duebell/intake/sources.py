@@ -7,8 +7,9 @@ from typing import Any, cast
 
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_error
-from duebell.content.variables import name_variables, variables_for
+from duebell.content.variables import Subject, variables_for
 from duebell.domain import schedule
+from duebell.domain.closures import Closures
 from duebell.domain.exports import Snapshots, Version
 from duebell.domain.recipient import Recipient, Tombstone
 from duebell.domain.record import DAY_S
@@ -18,7 +19,7 @@ from duebell.intake.fields import data_as_text
 from duebell.intake.reconcile import change_source
 from duebell.intake.records import Cancellation, InputRecord, PartialRecord, SourceRecord
 from duebell.privacy.erasure import write_tombstone
-from duebell.queries import read_snapshots
+from duebell.queries import read_closures, read_snapshots
 
 Transition = Callable[[Source], Source]
 
@@ -29,6 +30,7 @@ class SourceUpserts:
     def __init__(self, batch: Batch, records: Sequence[SourceRecord]) -> None:
         self._batch, self._config, deps = batch, batch.deps.config, batch.deps
         self._snapshots = read_snapshots(deps.store) if records else Snapshots()
+        self._closures = read_closures(deps.store) if records else Closures()
         self._stored = {
             (name, id): source
             for name, kind in SOURCE_KINDS.items()
@@ -69,6 +71,8 @@ class SourceUpserts:
             transition = partial(self._booked, new)
         after = self._change(record, transition, person.timezone)
         if after.revision != before.revision:
+            if before.state != "booked" or not before.has_slot_of(after):
+                batch.planned_afresh.add(after.id)
             only_held = before.hold and not before.updated_at
             return "updated" if before.etag and not only_held else "created"
         if self.is_outdated(record):
@@ -145,6 +149,12 @@ class SourceUpserts:
         is_new_slot = source.state != "booked" or not source.has_slot_of(new)
         if is_new_slot and self._newer_snapshot_lacks(booked, export):
             return replace(booked, vanished_at=source.vanished_at or batch.now)
+        was_there = source.status == "booked" and source.updated_at and not source.vanished_at
+        is_put_there = not (was_there and source.has_slot_of(new))
+        closure = self._closures.covering(booked) if isinstance(booked, Appointment) else None
+        # Unless it shows that it was booked after the closure, and so on purpose.
+        if closure and is_put_there and new.version.changed_at <= closure.override.at:
+            return schedule.set_override(booked, closure.override)
         return booked
 
     def _newer_snapshot_lacks(self, source: Source, export: Version) -> bool:
@@ -163,7 +173,8 @@ class SourceUpserts:
                 return source
             source = replace(readable, version=source.version, revision=source.revision)
         changed_at = record.updated_at or self._batch.version.changed_at
-        return schedule.hold(source, Hold(Version(self._batch.version.as_of, changed_at)))
+        version = Version(self._batch.version.as_of, changed_at)
+        return schedule.hold(source, Hold(version, readable.start_at))
 
     def _hold_instead(self, record: SourceRecord, changes: dict[str, Any]) -> None:
         partial_record = PartialRecord.model_construct(**vars(record) | changes)
@@ -204,12 +215,15 @@ class SourceUpserts:
             uses = [(source.template, source.channel)]
         else:
             assert isinstance(source, Appointment)
-            steps = self._config.plans[source.plan].steps
-            uses = [(step.template, channel) for step in steps for channel in step.channels]
+            plan = self._config.plans[source.plan]
+            uses = [(step.template, channel) for step in plan.steps for channel in step.channels]
+            for name in filter(None, (plan.on_moved, plan.on_cancelled)):
+                uses += [(name, each) for each in self._config.channels_for_news(plan, name)]
         for template, channel in dict.fromkeys(uses):
             if template in self._config.templates or self._config.channels[channel].needs_text:
-                variables = variables_for(self._config, source, source.start_at, "")
-                variables = name_variables(person) | variables
+                variables = variables_for(
+                    self._config, [Subject(source, source.start_at, person)], ""
+                )
                 if fault := template_error(self._config, template, channel, variables):
                     return FieldError("template", fault)
         return None

@@ -11,7 +11,7 @@ from duebell.domain.source import Appointment
 from duebell.intake.batch import ERASED, Batch, FileNotes, RecordOutcome, Rejection
 from duebell.intake.merges import merge_recipients, with_ids_before_merges
 from duebell.intake.parsing import parse_record
-from duebell.intake.recipients import details_in, upsert_recipient
+from duebell.intake.recipients import details_in, replan_for_new_address, upsert_recipient
 from duebell.intake.records import (
     AppointmentRecord,
     Contact,
@@ -113,6 +113,7 @@ def import_records(
     results = _apply_all(deps, reminders, ReminderInserts(batch, list(reminders.values())).insert)
     results |= _apply_all(deps, named, sources.upsert)
     _apply_all(deps, dict(enumerate(in_doubt)), sources.upsert)
+    deps.runtime.gather(lambda who: replan_for_new_address(batch, who), sorted(batch.readdressed))
     batch.finish()
 
     for index in range(len(raw_records)):

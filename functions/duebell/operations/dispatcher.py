@@ -10,9 +10,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from duebell.config.validation import field_errors
 from duebell.operations import (
+    call_list,
     channels,
-    desk,
+    closures,
     drill,
+    lookup,
     opt_outs,
     people,
     reminders,
@@ -24,7 +26,10 @@ from duebell.operations.base import OPERATIONS, BadRequest, NotFound, Operation,
 from duebell.ports import Deleted, Dependencies, T
 
 # Importing a module registers its operations.
-_MODULES = (channels, desk, drill, opt_outs, people, reminders, schedule, snapshots, unknowns)
+_MODULES = (
+    *(call_list, channels, closures, drill, lookup, opt_outs),
+    *(people, reminders, schedule, snapshots, unknowns),
+)
 _MAX_CALLER_CHARACTERS = 2048
 
 _validator: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)

@@ -17,7 +17,7 @@ from duebell.privacy.consent import KEY_PATTERN, address_key, block, find_recipi
 
 _PAGE = 1000
 # Another vendor's reason is free text, which is not kept.
-_REASONS = ("stop", "unsubscribed", "complaint", "bounce", "bad-address")
+_REASONS = ("stop", "unsubscribed", "complaint", "bounce", "bad-address", "landline")
 
 
 class OptOutRow(BaseModel):

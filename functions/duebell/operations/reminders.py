@@ -179,7 +179,7 @@ class Reinstate(Operation[SourceView], name="reinstate", role="act"):
 
 def _why_not_booked(source: Source) -> str:
     if source.override:
-        return "cancelled-by-staff"
+        return "closed" if source.override.template else "cancelled-by-staff"
     if source.hold or source.vanished_at:
         return "row-rejected" if source.hold else "left-export"
     return "" if source.status == "booked" else source.status

@@ -14,6 +14,7 @@ from duebell.domain.recipient import Recipient
 from duebell.domain.record import END_OF_TIME, epoch
 from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch, FileNotes
+from duebell.intake.changes import Replanner
 from duebell.intake.dry_run import dry_run_of
 from duebell.intake.fields import IsoTime
 from duebell.intake.reconcile import replan_visit, wake_scheduler
@@ -69,7 +70,8 @@ class Replan(Operation[ReplanPage], name="replan", role="act"):
 
         def plan_again(visit: Appointment) -> set[str] | None:
             person = people.get(visit.recipient_key)
-            return replan_visit(deps, visit, person.timezone if person else "", retry=False)
+            zone = person.timezone if person else ""
+            return replan_visit(deps, visit, Replanner(deps.config, deps.runtime.now(), zone))
 
         changed = [due for due in deps.runtime.gather(plan_again, visits) if due is not None]
         wake_scheduler(deps, chain(*changed))

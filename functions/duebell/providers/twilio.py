@@ -4,7 +4,7 @@ import base64
 import hmac
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -64,6 +64,7 @@ _STATUSES = {
     "canceled": DeliveryStatus.UNDELIVERED,
 }
 _OPTED_OUT = "21610"
+_LANDLINE = ("21614", "30006")  # at once, or in a receipt
 # Anybody can send a bad signature, so one must not always cost a call to Secrets Manager.
 _REREAD_EVERY_S = 30
 
@@ -154,7 +155,8 @@ def _read(response: Response) -> SendResult:
     body = parse(_Body, response.body) or _Body()
     if response.ok:
         return response.result(Outcome.ACCEPTED if body.sid else Outcome.UNKNOWN)
-    return response.result(_OUTCOMES.get(body.code or 0), safe_code("twilio", body.code))
+    result = response.result(_OUTCOMES.get(body.code or 0), safe_code("twilio", body.code))
+    return replace(result, is_landline=str(body.code) in _LANDLINE)
 
 
 def signature(url: str, form: Form, auth_token: str) -> str:
@@ -180,9 +182,8 @@ def _status(query: Mapping[str, str], fields: Mapping[str, str]) -> Iterator[Pro
     id, claim = query.get("id", ""), query.get("claim", "")
     status, error = fields["MessageStatus"], fields.get("ErrorCode")
     if status in _STATUSES and is_reference(id) and is_reference(claim):
-        yield Receipt(
-            id, claim, _STATUSES[status], safe_code("twilio", error) or f"twilio-{status}"
-        )
+        code = safe_code("twilio", error) or f"twilio-{status}"
+        yield Receipt(id, claim, _STATUSES[status], code, is_landline=error in _LANDLINE)
     if error == _OPTED_OUT and is_phone(phone := fields.get("To", "")):
         yield AddressBlocked("sms", phone, "stop")
 

@@ -13,12 +13,20 @@ class Vendor(NamedTuple):
     needs_text: bool = True  # whether duebell finds the address and writes the text
     # How receipts and replies come: to /hooks/NAME, or through the stack's events topic.
     reports_by: Literal["hook", "topic"] | None = None
+    needs_receipt: bool = True  # else its acceptance has to serve as proof that a patient was told
     aws_service: str | None = None  # the stack grants the sender its use
 
 
 VENDORS = {
     "sandbox": Vendor("sandbox:Sandbox", CHANNELS, (), default_rate=10, needs_text=False),
-    "webhook": Vendor("webhook:Webhook", CHANNELS, ("url",), default_rate=10, needs_text=False),
+    "webhook": Vendor(
+        "webhook:Webhook",
+        CHANNELS,
+        ("url",),
+        default_rate=10,
+        needs_text=False,
+        needs_receipt=False,
+    ),
     "twilio": Vendor(
         "twilio:Twilio", ("sms",), ("secret", "from_|messaging_service_sid"), reports_by="hook"
     ),

@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Concatenate, ParamSpec
 
 from duebell.config.model import ChannelConfig
 from duebell.domain import transitions
-from duebell.domain.addresses import masked
 from duebell.domain.backoff import retry_delay_s
 from duebell.domain.limits import CALL_LIMIT_S
+from duebell.domain.notices import Notice
 from duebell.domain.pacer import Slot
 from duebell.domain.provider import OutboundMessage, Outcome, SendResult
 from duebell.domain.reminder import Reminder, State
 from duebell.ports import Dependencies, NotReady, Provider, QueueDelivery, update
 from duebell.privacy.consent import block
+from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
 from duebell.sending.caps import check_caps
-from duebell.sending.eligibility import Blocked, Stop, Unwanted, Wait
-from duebell.sending.message import build_message
+from duebell.sending.message import Draft, check_again, draft_message
 from duebell.sending.pacing import NoSlot, Pacing
 
 P = ParamSpec("P")
@@ -83,21 +85,22 @@ class Attempts:
 
     def attempt(self, task: SendTask, give_up_at: float) -> NoSlot | None:
         """One call at most. The task shows what came of it, unless there was no slot."""
-        units = 1
-        if self.settings.needs_text:  # the rate may count segments, so the text comes first
-            draft = build_message(self.deps, task.reminder)
-            if not isinstance(draft, OutboundMessage):
-                _apply_blocked(task, draft)
+        draft = None
+        # The rate may count segments, and the claim records what the patient is about to be told.
+        if self.settings.needs_text or task.reminder.is_about_a_visit:
+            if not isinstance(drafted := draft_message(self.deps, task.reminder), Draft):
+                _apply_blocked(task, drafted)
                 return None
-            units = draft.units
+            draft = drafted
         not_ready = self._prepare()
-        slot = self.pacing.wait_for_slot(units, give_up_at)
+        slot = self.pacing.wait_for_slot(draft.message.units if draft else 1, give_up_at)
         if isinstance(slot, NoSlot):
             return slot
+        companions = [replace(task, reminder=p.reminder) for p in draft.parts[1:]] if draft else []
         if not_ready:
             self._report(slot, not_ready)
-        elif message := self._claim(task, slot):
-            self._call(task, slot, message)
+        elif message := self._claim([task, *companions], draft, slot):
+            self._call([task, *companions], slot, message)
         return None
 
     def _prepare(self) -> SendResult | None:
@@ -107,67 +110,92 @@ class Attempts:
             return SendResult(Outcome.ACCOUNT_PROBLEM, str(error))
         return None
 
-    def _claim(self, task: SendTask, slot: Slot) -> OutboundMessage | None:
-        """The message, if the reminder is now ours and nothing stands against sending it."""
-        claim, idempotent = self.deps.runtime.token(), self.settings.idempotent
-        task.apply(transitions.claim, token=task.token, claim=claim, idempotent=idempotent)
-        reminder = task.reminder
-        if reminder.state is not State.SENDING or reminder.claim != claim:
-            return None
-        verdict = None
+    def _claim(
+        self, tasks: list[SendTask], draft: Draft | None, slot: Slot
+    ) -> OutboundMessage | None:
+        """The message, if every reminder in it is now ours and nothing stands against sending."""
+        claim, verdict = self.deps.runtime.token(), None
         try:
-            verdict = self._last_checks(reminder, slot)
+            # In one order for all senders, so that two never share a message between them.
+            in_order = sorted(range(len(tasks)), key=lambda n: tasks[n].reminder.id)
+            if all(self._claim_one(tasks[n], n, draft, claim) for n in in_order):
+                verdict = self._last_checks([task.reminder for task in tasks], draft, slot)
         finally:
             if not isinstance(verdict, OutboundMessage):
-                task.apply(transitions.release, claim=claim, reason="not-called")
+                _apply_to_all(tasks, partial(transitions.release, claim=claim, reason="not-called"))
         if verdict is None or isinstance(verdict, OutboundMessage):
             return verdict
-        _apply_blocked(task, verdict)
+        _apply_blocked(tasks[0], verdict)
         return None
 
-    def _last_checks(self, reminder: Reminder, slot: Slot) -> OutboundMessage | Blocked | None:
+    def _claim_one(self, task: SendTask, n: int, draft: Draft | None, claim: str) -> bool:
+        settings, now = self.settings, round(self.deps.runtime.now(), 3)
+        channel = (draft.parts[0] if draft else task).reminder.channel
+        notice = Notice(claim, now, channel, settings.provider, settings.vendor.needs_receipt)
+        notice = draft.notice_for(draft.parts[n], notice) if draft else notice
+        if n:
+            task.apply(transitions.join, notice=notice)
+        else:
+            token, idempotent = task.token, settings.idempotent
+            task.apply(
+                transitions.claim, token=token, claim=claim, idempotent=idempotent, notice=notice
+            )
+        return task.reminder.state is State.SENDING and task.reminder.claim == claim
+
+    def _last_checks(
+        self, claimed: list[Reminder], draft: Draft | None, slot: Slot
+    ) -> OutboundMessage | Blocked | None:
         """Made after the claim, so that whatever was confirmed before it is obeyed."""
-        message = build_message(self.deps, reminder)
-        if not isinstance(message, OutboundMessage):
-            return message
-        if cap := check_caps(self.deps, reminder, message.address_key):
+        if not isinstance(final := check_again(self.deps, claimed), Draft):
+            return final
+        if draft and not final.says_the_same_as(draft):  # the notices would be wrong
+            return None
+        message = final.message
+        if cap := check_caps(self.deps, claimed[0], message.address_key):
             self.stats.capped += 1
             return cap
         # The claim may have been slow, or this process frozen.
-        call_by = min(message.deliver_by, reminder.held_until - CALL_LIMIT_S)
+        call_by = min(message.deliver_by, *(each.held_until - CALL_LIMIT_S for each in claimed))
         in_time = self.pacing.still_allows(slot) and self.deps.runtime.now() < call_by
         return message if in_time else None
 
-    def _call(self, task: SendTask, slot: Slot, message: OutboundMessage) -> None:
-        runtime, result = self.deps.runtime, self.provider.send(message)
+    def _call(self, tasks: list[SendTask], slot: Slot, message: OutboundMessage) -> None:
+        runtime, result, reminder = (
+            self.deps.runtime,
+            self.provider.send(message),
+            tasks[0].reminder,
+        )
         # If the writes below fail, this line is an operator's evidence.
         runtime.log("called", id=message.id, outcome=result.outcome, code=result.code)
-        delay_s = retry_delay_s(result.retry_after_s, task.reminder.attempts, runtime.random())
-        retry_at, to = runtime.now() + delay_s, message.to and masked(message.channel, message.to)
+        delay_s = retry_delay_s(result.retry_after_s, reminder.attempts, runtime.random())
         if result.outcome is Outcome.ACCEPTED:
-            self.stats.lateness_s = max(0.0, runtime.now() - task.reminder.wanted_at)
-
-        def record(reminder: Reminder, now: float) -> Reminder:
-            return transitions.record_result(
-                transitions.note_address(reminder, claim=message.claim, masked=to),
-                now,
-                claim=message.claim,
-                result=result,
-                retry_at=retry_at,
-                max_attempts=self.settings.attempts,
-                idempotent=self.settings.idempotent,
-            )
-
+            self.stats.lateness_s = max(0.0, runtime.now() - reminder.wanted_at)
+        record = partial(
+            transitions.record_result,
+            claim=message.claim,
+            result=result,
+            retry_at=runtime.now() + delay_s,
+            max_attempts=self.settings.attempts,
+            idempotent=self.settings.idempotent,
+        )
         try:
             self._report(slot, result)  # first, since other senders are about to call
             if message.address_key and result.outcome in _BLOCKS:
-                block(self.deps.store, message.address_key, _BLOCKS[result.outcome])
+                why = "landline" if result.is_landline else _BLOCKS[result.outcome]
+                block(self.deps.store, message.address_key, why)
         finally:
-            task.apply(record)
+            _apply_to_all(tasks, record)
 
     def _report(self, slot: Slot, result: SendResult) -> None:
         self.stats.outcomes[result.outcome] += 1
         self.pacing.report(slot, result)
+
+
+def _apply_to_all(tasks: list[SendTask], transition: Callable[[Reminder, float], Reminder]) -> None:
+    """One that fails, or has been erased, must not cost the others their outcome."""
+    with ExitStack() as each:
+        for task in reversed(tasks):
+            each.callback(task.apply, transition)
 
 
 def _apply_blocked(task: SendTask, why: Blocked) -> None:

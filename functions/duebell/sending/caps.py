@@ -10,7 +10,7 @@ from duebell.domain.bookkeeping import AddressCount, DailyCount
 from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
 from duebell.domain.reminder import Reminder, State
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, update
-from duebell.sending.eligibility import Stop, Wait
+from duebell.sending.blocked import Stop, Wait
 from duebell.table import keep_until
 
 ADDRESS_CAP, CHANNEL_CAP = "address-daily-limit", "channel-daily-limit"
@@ -20,9 +20,8 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     if reminder.drill or reminder.attempts:
         return None
     now, settings = deps.runtime.now(), deps.config.channels[reminder.channel]
-    day = f"{reminder.channel}/{_today(deps)}"
-
-    # A series has a limit of its own, so a medication schedule is never cut off by this one.
+    # Series are counted apart, so that medication and visits cannot cut each other off.
+    day = f"{reminder.channel}/{_today(deps)}{'/series' if reminder.is_occurrence else ''}"
     limit = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * reminder.is_occurrence
     mark = zlib.crc32(reminder.id.encode())
 

@@ -3,82 +3,85 @@
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from duebell.config.model import Config
+from duebell.config.model import ChannelConfig, Config
+from duebell.domain.addresses import Channel
+from duebell.domain.notices import Quote
 from duebell.domain.recipient import Address, Consent, Recipient
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, Source
 from duebell.ports import Dependencies
 from duebell.queries import read_recipient, source_of
-
-
-@dataclass(frozen=True)
-class Stop:
-    state: State
-    reason: str
-
-
-@dataclass(frozen=True)
-class Unwanted:
-    revision: int  # of its source
-
-
-@dataclass(frozen=True)
-class Wait:
-    until: float
-    reason: str
-
-
-Blocked = Stop | Unwanted | Wait
+from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
+from duebell.sending.overlap import check_overlap
 
 
 @dataclass(frozen=True)
 class Eligible:
+    reminder: Reminder
     recipient: Recipient
     source: Source | None
     address: Address | None  # a webhook has addresses of its own
     deliver_by: float
 
+    @property
+    def destination(self) -> tuple[Channel, str]:
+        return self.reminder.channel, self.address.key if self.address else self.recipient.id
+
+    @property
+    def quote(self) -> Quote | None:
+        return self.source.quote if isinstance(self.source, Appointment) else None
+
 
 def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Blocked:
-    config, channel = deps.config, reminder.channel
+    config, channel, now = deps.config, reminder.channel, deps.runtime.now()
     recipient = read_recipient(deps.store, reminder.recipient_key)
-    address = recipient.addresses.get(channel)
     if refusal := recipient.refuses(channel):
         return Stop(State.SUPPRESSED, refusal)
     source = source_of(deps.store, reminder)
     if reminder.source and not source:
         return Stop(State.CANCELLED, "erased")
-    if source and not source.has_planned(reminder.id):
+    planned = source.planned_as(reminder.id) if source else None
+    if source and not planned:
         return Unwanted(source.revision)
+
+    address = recipient.addresses.get(channel)
     if address and (consent := deps.store.get(Consent, address.key)) and consent.blocked_by:
         return Stop(State.SUPPRESSED, consent.blocked_by)
-    settings = config.channels[channel]
+    if lacks_address(config.channels[channel], recipient, channel):
+        return Stop(State.FAILED, "no-address")
+    if not reminder.drill and (why := not_live(config, reminder.recipient, source, address)):
+        return Stop(State.SUPPRESSED, why)
+
+    zone = ZoneInfo(recipient.timezone or (source.timezone if source else config.timezone))
+    any_hour = planned and planned.ignores_quiet_hours
+    deliver_by = reminder.expires_at if any_hour else _deliver_by(config, reminder, zone, now)
+    if isinstance(deliver_by, Wait):
+        may_email = deliver_by.until >= reminder.expires_at and "email" in reminder.fallbacks
+        return Stop(State.SUPPRESSED, deliver_by.reason) if may_email else deliver_by
+    if isinstance(source, Appointment) and (
+        why_not := check_overlap(deps, reminder, source, recipient)
+    ):
+        return why_not
+    return Eligible(reminder, recipient, source, address, deliver_by)
+
+
+def lacks_address(settings: ChannelConfig, recipient: Recipient, channel: str) -> bool:
     # A sandbox tries out whatever addresses it is given.
     tries_addresses = settings.provider == "sandbox" and recipient.addresses
-    if not address and (settings.needs_text or tries_addresses):
-        return Stop(State.FAILED, "no-address")
-    if why := _not_live(config, reminder, source, address):
-        return Stop(State.SUPPRESSED, why)
-    zone = ZoneInfo(recipient.timezone or (source.timezone if source else config.timezone))
-    deliver_by = _deliver_by(config, reminder, zone, deps.runtime.now())
-    if isinstance(deliver_by, Wait):
-        return deliver_by
-    return Eligible(recipient, source, address, deliver_by)
+    return channel not in recipient.addresses and bool(settings.needs_text or tries_addresses)
 
 
-def _not_live(
-    config: Config, reminder: Reminder, source: Source | None, address: Address | None
+def not_live(
+    config: Config, reference: str, source: Source | None, address: Address | None
 ) -> str | None:
     allow, locations = config.live.allow, config.live.locations
-    if reminder.drill:
-        return None
     if (
-        locations is not None
-        and isinstance(source, Appointment)
+        isinstance(source, Appointment)
+        and locations is not None
         and source.location not in locations
     ):
         return "location-not-live"
-    if allow is None or reminder.recipient in allow or (address and address.value.lower() in allow):
+    if allow is None or reference in allow or (address and address.value.lower() in allow):
         return None
     return "not-on-allow-list"
 

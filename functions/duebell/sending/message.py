@@ -1,62 +1,100 @@
-"""Builds what a provider is handed for a reminder."""
+"""Builds what a provider is handed for a reminder, and for any that go with it."""
 
 import json
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from duebell.config.model import Config
 from duebell.content.sms import segments
 from duebell.content.templates import TemplateError, render, template_for
-from duebell.content.variables import name_variables, variables_for
+from duebell.content.variables import Subject, name_variables, variables_for
+from duebell.domain.addresses import masked
+from duebell.domain.notices import Notice
 from duebell.domain.provider import Content, OutboundMessage
-from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import Source
 from duebell.ports import Dependencies
-from duebell.sending.eligibility import Blocked, Eligible, Stop, check_eligibility
+from duebell.sending.blocked import Blocked, Stop
+from duebell.sending.companions import find_companions
+from duebell.sending.eligibility import Eligible, check_eligibility
 
 
-def build_message(deps: Dependencies, reminder: Reminder) -> OutboundMessage | Blocked:
-    eligible = check_eligibility(deps, reminder)
-    if not isinstance(eligible, Eligible):
-        return eligible
-    channel, address = reminder.channel, eligible.address
-    message = OutboundMessage(
-        id=reminder.id,
-        claim=reminder.claim,
-        recipient=eligible.recipient.reference or reminder.recipient,
-        channel=channel,
-        template=reminder.template,
-        deliver_by=eligible.deliver_by,
-        address_key=address.key if address else "",
-    )
-    if not (address and deps.config.channels[channel].needs_text):
-        return message
-    link = f"{deps.hooks_url}/unsubscribe/{address.key}" if channel == "email" else ""
-    content = render_reminder(deps.config, reminder, eligible.source, eligible.recipient, link)
-    if content is None:
-        return Stop(State.FAILED, "template")
-    units = segments(content.text) if channel == "sms" else 1
-    return replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
+@dataclass(frozen=True)
+class Draft:
+    message: OutboundMessage
+    parts: list[Eligible]  # the reminder whose message it is, and then its companions
+
+    def says_the_same_as(self, other: "Draft") -> bool:
+        ours, theirs = ([(p.destination, p.quote) for p in each.parts] for each in (self, other))
+        return ours == theirs
+
+    def notice_for(self, part: Eligible, blank: Notice) -> Notice:
+        is_first, address = part is self.parts[0], part.address
+        is_text = is_first and blank.channel == "sms" and self.message.to
+        return blank._replace(
+            to=masked(blank.channel, address.value) if address else "",
+            address_key=self.message.address_key,
+            quote=part.quote,
+            segments=self.message.units if is_text else 0,
+            companions=tuple(each.reminder.id for each in self.parts[1:]) if is_first else (),
+        )
 
 
-def render_reminder(
-    config: Config,
-    reminder: Reminder,
-    source: Source | None,
-    person: Recipient,
-    unsubscribe_url: str,
+def draft_message(deps: Dependencies, reminder: Reminder) -> Draft | Blocked:
+    """With as many companions as there are, and as fit."""
+    if not isinstance(first := check_eligibility(deps, reminder), Eligible):
+        return first
+    if not isinstance(companions := find_companions(deps, first), list):
+        return companions
+    while isinstance(draft := _draft(deps, [first, *companions]), Stop) and companions:
+        companions.pop()
+    return draft
+
+
+def check_again(deps: Dependencies, claimed: Sequence[Reminder]) -> Draft | Blocked:
+    """A companion that may no longer go is left out."""
+    first, *others = (check_eligibility(deps, each) for each in claimed)
+    if not isinstance(first, Eligible):
+        return first
+    return _draft(deps, [first, *(each for each in others if isinstance(each, Eligible))])
+
+
+def render_message(
+    config: Config, parts: Sequence[Eligible], unsubscribe_url: str
 ) -> Content | None:
     """None if there is no such text. It was tried at import, but duebell.toml can change."""
+    reminder, person = parts[0].reminder, parts[0].recipient
     language, template = template_for(config, reminder.template, reminder.channel, person.language)
     if template is None:
         return None
-    data = (
-        variables_for(config, source, reminder.quoted_at, language)
-        if source
-        else json.loads(reminder.data)
-    )
-    variables = name_variables(person) | data | {"unsubscribe_url": unsubscribe_url}
+    if subjects := [
+        Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source
+    ]:
+        variables = variables_for(config, subjects, language)
+    else:
+        variables = name_variables(person) | json.loads(reminder.data)
     try:
-        return render(template, reminder.channel, variables)
+        return render(template, reminder.channel, variables | {"unsubscribe_url": unsubscribe_url})
     except TemplateError:
         return None
+
+
+def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
+    reminder, address = parts[0].reminder, parts[0].address
+    channel = reminder.channel
+    message = OutboundMessage(
+        id=reminder.id,
+        claim=reminder.claim,
+        recipient=parts[0].recipient.reference or reminder.recipient,
+        channel=channel,
+        template=reminder.template,
+        deliver_by=min(part.deliver_by for part in parts),
+        address_key=address.key if address else "",
+    )
+    if not (address and deps.config.channels[channel].needs_text):
+        return Draft(message, parts)
+    link = f"{deps.hooks_url}/unsubscribe/{address.key}" if channel == "email" else ""
+    if (content := render_message(deps.config, parts, link)) is None:
+        return Stop(State.FAILED, "template")
+    units = segments(content.text) if channel == "sms" else 1
+    written = replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
+    return Draft(written, parts)

@@ -10,6 +10,7 @@ from duebell.config.loading import ConfigError
 from duebell_tools.cli import (
     channels,
     files,
+    front_desk,
     local,
     people,
     reminders,
@@ -21,7 +22,8 @@ from duebell_tools.cli.terminal import print_error
 from duebell_tools.deployment import CommandError
 from duebell_tools.local import LocalCloudError
 
-_COMMANDS = (setup, files, reminders, people, channels, local, simulate)  # importing adds them
+# Importing a module adds its commands.
+_COMMANDS = (setup, files, reminders, people, front_desk, channels, local, simulate)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,6 +1,6 @@
 """Commands about patients: the front desk's questions, consent and erasure."""
 
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict
 from itertools import chain
 from typing import Annotated
 
@@ -10,7 +10,6 @@ from duebell.domain.limits import MAX_RECORDS
 from duebell.intake.formats.read import OPT_OUT_COLUMNS, opt_out_rows
 from duebell.intake.importer import RowProblem
 from duebell.operations.base import pages
-from duebell.operations.desk import NotReached, Told, Unreached
 from duebell.operations.opt_outs import ExportOptOuts, ImportOptOuts
 from duebell.operations.people import ConsentView, Erase, OptIn, OptOut, Replies
 from duebell.queries import batched
@@ -94,32 +93,3 @@ def import_opt_outs(
 def _show_consent(cli: Cli, result: ConsentView) -> None:
     blocked = ", ".join(f"{channel} ({why})" for channel, why in result.blocked.items())
     cli.show(result, f"{result.recipient}: {f'no {blocked}' if blocked else 'all allowed'}")
-
-
-@command
-def told(
-    cli: Cli,
-    recipient: Annotated[str | None, typer.Option()] = None,
-    appointment: Annotated[str | None, typer.Option()] = None,
-    phone: Annotated[str | None, typer.Option()] = None,
-) -> None:
-    """Was this patient told?"""
-    found = cli.call(Told(recipient=recipient, appointment=appointment, phone=phone or ""))
-    cli.show_rows(found.reminders, lambda line: asdict(line) | {"id": ""})
-
-
-@command
-def not_reached(
-    cli: Cli,
-    day: Annotated[str | None, typer.Option(help="YYYY-MM-DD. Default: tomorrow.")] = None,
-    location: Annotated[str | None, typer.Option()] = None,
-    csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
-) -> None:
-    """List a day's appointments of which no reminder has got through."""
-    found = pages(cli.call, lambda key: NotReached(day=day, location=location or "", after=key))
-    rows = [row for page in found for row in page.appointments]
-    rows.sort(key=lambda row: (row.location, row.start))
-    if csv:
-        print(csv_text([[each.name for each in fields(Unreached)], *map(astuple, rows)]), end="")
-    else:
-        cli.show_rows(rows, asdict)

@@ -66,6 +66,7 @@ def _print_columns(row: Row, columns: Mapping[str, str]) -> None:
 
 def _cells(line: PreviewLine) -> dict[str, object]:
     r = line.reminder
+    text = line.content.text if line.content else f"({r.template})"
     return {
         "sent": f"{datetime.fromtimestamp(r.send_at, line.zone):%a %Y-%m-%d %H:%M %Z}",
         "appointment": line.appointment,
@@ -74,7 +75,7 @@ def _cells(line: PreviewLine) -> dict[str, object]:
         "to": Text(_BLOCKS.get(line.blocked, line.blocked).upper(), "red")
         if line.blocked
         else line.to,
-        "text": line.content.text if line.content else f"({r.template})",
+        "text": "(in the same message as an earlier line)" if line.goes_with else text,
         "segments": line.segments or "",
     }
 

@@ -59,7 +59,7 @@ _MAX_KINDS = 60  # a column with more different values holds no sites, statuses 
 
 
 @dataclass
-class Draft:
+class DraftSettings:
     columns: dict[str, list[str]] = field(default_factory=dict)  # by field
     guesses: dict[str, str] = field(default_factory=dict)  # by field, why
     settings: list[str] = field(default_factory=list)  # lines of [import]
@@ -83,9 +83,9 @@ class ColumnGuesser:
         rows = (line.cells for line in islice(table.body(), SAMPLE_ROWS))
         self._rows = [[*map(tidy, cells), *[""] * table.header.width] for cells in rows if cells]
         self._found: dict[str, list[int]] = {}
-        self._draft = Draft()
+        self._draft = DraftSettings()
 
-    def draft(self) -> Draft:
+    def draft(self) -> DraftSettings:
         self._by_usual_names()
         self._guess_by_content()
         self._note_unread_columns()

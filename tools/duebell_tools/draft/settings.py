@@ -15,7 +15,7 @@ from duebell.intake.words import status_of
 from duebell_tools.draft.guessing import (
     SAMPLE_ROWS,
     ColumnGuesser,
-    Draft,
+    DraftSettings,
     any_header,
     distinct_values,
     quoted,
@@ -30,14 +30,14 @@ def draft_settings(file: BinaryIO, config: Config, now: float) -> str:
     else:
         rows = list(islice(read_rows(file, config, now), SAMPLE_ROWS))
         names = ("location", "status", "type")
-        draft = Draft(
+        draft = DraftSettings(
             values={name: distinct_values(text_in(row, name) for row in rows) for name in names}
         )
     parts = (_locations(draft), _import(draft), _columns(draft), _statuses(draft), _types(draft))
     return "".join("\n" + "\n".join(lines) + "\n" for lines in map(list, parts) if lines)
 
 
-def _locations(draft: Draft) -> Iterator[str]:
+def _locations(draft: DraftSettings) -> Iterator[str]:
     keys: set[str] = set()
     for name in draft.values.get("location", ()):
         slug = (
@@ -53,11 +53,11 @@ def _locations(draft: Draft) -> Iterator[str]:
         yield '# timezone = "America/Denver"  # a guess: without this line, it is in the zone above'
 
 
-def _import(draft: Draft) -> Iterator[str]:
+def _import(draft: DraftSettings) -> Iterator[str]:
     yield from ["[import]", *draft.settings] * bool(draft.settings)
 
 
-def _columns(draft: Draft) -> Iterator[str]:
+def _columns(draft: DraftSettings) -> Iterator[str]:
     yield from ["[import.columns]"] * bool(draft.columns)
     for name, titles in draft.columns.items():
         value = quoted(titles[0]) if len(titles) == 1 else f"[{', '.join(map(quoted, titles))}]"
@@ -74,7 +74,7 @@ def _columns(draft: Draft) -> Iterator[str]:
     ] * bool(draft.columns)
 
 
-def _statuses(draft: Draft) -> Iterator[str]:
+def _statuses(draft: DraftSettings) -> Iterator[str]:
     own = [word for word in draft.values.get("status", ()) if not status_of(word, {})]
     yield from ["[import.statuses]  # guesses: check each one"] * bool(own)
     for status in get_args(SourceStatus):
@@ -85,7 +85,7 @@ def _statuses(draft: Draft) -> Iterator[str]:
         yield f"# {', '.join(map(quoted, unknown))}"
 
 
-def _types(draft: Draft) -> Iterator[str]:
+def _types(draft: DraftSettings) -> Iterator[str]:
     if types := draft.values.get("type"):
         yield "[import.plans]  # for other steps, add a [plans.NAME], and list its types under NAME"
         yield f"default = [{', '.join(map(quoted, types))}]"

@@ -21,7 +21,7 @@ from duebell.intake.records import (
 
 WHEN = {"start", "date", "time"}
 
-_BUILT_IN = {"start", "start_date", "start_time", "location", "unsubscribe_url"}
+_BUILT_IN = {"start", "start_date", "start_time", "location", "unsubscribe_url", "visits"}
 _FLAGS = (*VISIT_FLAGS, *OPT_OUT_FLAGS)
 _OF_A_PATIENT = {*CONTACT, *OPT_OUT_FLAGS, "merged_into"} - {*NAMES, "language"}
 _NOT_A_VISITS = {*FIELDS["reminder"], *FIELDS["series"]} - set(FIELDS["appointment"])

@@ -31,7 +31,7 @@ class Widget {
   }
 
   #inUse() {
-    return Date.now() < this.#heldUntil || this.element.querySelector("input:focus");
+    return Date.now() < this.#heldUntil || this.element.querySelector("input:focus, select:focus");
   }
 
   #press(button) {
@@ -41,6 +41,14 @@ class Widget {
     if (question && !confirm(question)) return;
     this.#hold();
     this.#call(action.getAttribute("endpoint"), JSON.parse(action.textContent));
+  }
+
+  #focusLike(old) {
+    const controls = [...this.element.querySelectorAll("input, select, .btn")];
+    const label = (control) => control.name || control.textContent;
+    const control = controls.find((each) => label(each) === label(old)) ?? controls.at(-1);
+    control?.focus({ preventScroll: true });
+    if (old.selectionStart != null) control?.setSelectionRange?.(old.selectionStart, old.selectionEnd);
   }
 
   async #call(endpoint, params, stillWanted = () => true) {
@@ -55,10 +63,12 @@ class Widget {
     try {
       const html = await ask(`invoke/${endpoint.split(":").at(-1)}`, { method: "POST", body });
       if (call !== this.#calls || !stillWanted()) return; // a slow answer must not undo a click
+      const focused = this.element.contains(document.activeElement) && document.activeElement;
       this.element.innerHTML = html;
       for (const button of this.element.querySelectorAll(".btn")) {
         Object.assign(button, { role: "button", tabIndex: 0 });
       }
+      if (focused) this.#focusLike(focused);
     } catch (error) {
       if (call === this.#calls) this.element.textContent = error.message;
     }

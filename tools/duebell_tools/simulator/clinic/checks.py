@@ -4,88 +4,105 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import chain
+from datetime import datetime, time, timedelta
+from itertools import chain, groupby
 
 import msgspec
 
 from duebell.domain.provider import OutboundMessage
 from duebell.domain.record import utc
-from duebell_tools.simulator.clinic.model import DAYS, DOSE_HOUR, QUIET_HOURS, ModelClinic
+from duebell_tools.simulator.clinic.messages import AMPLE_S, Heard, crashes_in, read_messages
+from duebell_tools.simulator.clinic.model import DAYS, DOSE_HOUR, ModelClinic
+from duebell_tools.simulator.clinic.settings import PREP_HOUR, QUIET_HOURS
+from duebell_tools.simulator.clinic.told_or_listed import check_told_or_listed
 from duebell_tools.simulator.clinic.truth import CANARY, ZONES, TimeAndSite, Visit
 from duebell_tools.simulator.provider import ProviderCall
 
 _CLAIM_S = 36  # a send starts when it is claimed, and its call follows within this time
-_AMPLE_S = 900  # for duebell to act, whatever crashes
-
-
-@dataclass(frozen=True)
-class Heard:
-    """A message about a visit, as its reader understands it."""
-
-    call: ProviderCall
-    template: str
-    visit: str
-    slot: TimeAndSite
 
 
 def check_clinic(clinic: ModelClinic) -> Iterator[str]:
-    calls = [call for vendor in clinic.cloud.vendors.values() for call in vendor.calls]
-    doses = [call for call in calls if call.message.content.text.startswith("dose ")]
-    heard = [_read(call) for call in calls if call not in doses]
+    heard, doses = read_messages(clinic)
     yield from _once(clinic, heard)
     yield from _true_and_wanted(clinic, heard)
+    yield from _corrections_were_needed(clinic, heard)
     yield from _reminded(clinic, heard)
     yield from _doses(clinic, doses)
     yield from _within_limits(clinic, [each.call for each in heard])
     yield from _schedule_agrees(clinic)
     yield from _dull(clinic)
-
-
-def _read(call: ProviderCall) -> Heard:
-    template, visit, site, wall, _ = call.message.content.text.split()
-    start = datetime.fromisoformat(wall).replace(tzinfo=ZONES[site])
-    return Heard(call, template, visit, TimeAndSite(int(start.timestamp()), site))
+    yield from check_told_or_listed(clinic, heard)
 
 
 def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
-    most = {"soon": 1, "early": len(set(chain(*clinic.early_steps)))}
-    arrived = (each for each in heard if clinic.receipts.arrived(each.call))
-    for (id, slot, template), times in Counter(
-        (h.visit, h.slot, h.template) for h in arrived
-    ).items():
-        holders = {each.value.patient for each in clinic.knowledge.visits[id].all if each.value}
-        if times > most[template] * len(holders):
-            yield f"once: {template} for {id} at {slot.wall} arrived {times} times"
+    """A message may be repeated only after another has said otherwise, or to another address."""
+    most = Counter(early=len(set(chain(*clinic.early_steps))) - 1)
+    for id, number in sorted({(each.visit, each.patient) for each in heard}):
+        own = (each for each in heard if (each.visit, each.patient) == (id, number))
+        phones = {each.value for each in clinic.knowledge.phones[number].all if each.value}
+        for _, run in groupby(own, lambda each: each.says):
+            arrived = Counter(each.template for each in run if clinic.receipts.arrived(each.call))
+            for template, times in arrived.items():
+                if times > most[template] + max(1, len(phones)) + crashes_in(clinic, id):
+                    yield f"once: {template} for {id} arrived {times} times"
 
 
 def _true_and_wanted(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
-    knowledge = clinic.knowledge
     for each in heard:
         call, message, slot = each.call, each.call.message, each.slot
         what = f"never stale: {each.template} for {each.visit} at {slot.wall}"
-        span = since, _ = call.left_at - (_CLAIM_S if call.caller.harmed else 1), call.left_at
-        believed = filter(None, knowledge.visits[each.visit].possible(*span))
-        patients = {v.patient for v in believed if v.status == "booked" and v.slot == slot}
-        if not patients or knowledge.must_stop(("visit", each.visit), since):
-            yield f"{what} went when there was no such visit"
-        elif not any(_may_get(clinic, number, message, *span) for number in patients):
+        span = call.left_at - (_CLAIM_S if call.caller.harmed else 1), call.left_at
+        if not (_may_be_on if each.says else _may_be_off)(clinic, each, *span):
+            yield f"{what} went when that was not so"
+        elif not _may_get(clinic, each.patient, message, *span):
             yield f"{what} went to an address that must not get it"
         if max(call.left_at - clinic.skew_s, message.deliver_by) > slot.start_at:
             yield f"{what} could arrive after the visit"
-        if (
-            message.channel == "sms"
-            and _is_quiet(slot, call.left_at - 2)
-            and _is_quiet(slot, call.left_at + 2)
-        ):
+        is_night = _is_quiet(slot, call.left_at - 2) and _is_quiet(slot, call.left_at + 2)
+        if message.channel == "sms" and is_night:
             yield f"{what} went in quiet hours"
-        earliest_h = {
-            "soon": 3 + 13 * _is_quiet(slot, slot.start_at - 3 * 3600),
-            "early": 2 * 24 + 1,
-        }
-        if call.left_at + clinic.skew_s < slot.start_at - 3600 * earliest_h[each.template]:
-            yield f"{what} went early"
+        if not _is_its_time(clinic, each):
+            yield f"{what} went at the wrong time"
+
+
+def _may_be_on(clinic: ModelClinic, heard: Heard, since: float, until: float) -> bool:
+    knowledge, said = clinic.knowledge, Visit(heard.visit, heard.patient, heard.slot)
+    stops = ("visit", heard.visit), ("closed", heard.slot.site_and_day)
+    is_stopped = any(knowledge.must_stop(each, since) for each in stops)
+    return said in knowledge.visits[heard.visit].possible(since, until) and not is_stopped
+
+
+def _may_be_off(clinic: ModelClinic, heard: Heard, since: float, until: float) -> bool:
+    """A visit that has merely left the export must never be called cancelled."""
+    knowledge, statements = clinic.knowledge, clinic.knowledge.visits[heard.visit]
+    if heard.template == "closed":
+        return knowledge.may_stop(("closed", heard.slot.site_and_day), until)
+    ever = [each.value for each in statements.all if each.value and each.sent_at <= until]
+    was_cancelled = any(v.status == "cancelled" or v.patient in clinic.erased for v in ever)
+    is_on = all(
+        v and v.status == "booked" and v.patient not in clinic.erased
+        for v in statements.possible(since, until)
+    )
+    return knowledge.may_stop(("visit", heard.visit), until) or (was_cancelled and not is_on)
+
+
+def _is_its_time(clinic: ModelClinic, heard: Heard) -> bool:
+    slot, at = heard.slot, heard.call.left_at
+    if heard.template == "prep":
+        due = datetime.combine(slot.wall.date() - timedelta(1), time(PREP_HOUR), ZONES[slot.site])
+        return -clinic.skew_s - 1 <= at - due.timestamp() <= 7 * 3600
+    earliest_h = {"soon": 3 + 13 * _is_quiet(slot, slot.start_at - 3 * 3600), "early": 2 * 24 + 1}
+    is_with_others = heard.template in clinic.settings.for_several
+    lead_s = 3600 * (earliest_h.get(heard.template, math.inf) + 24 * is_with_others)
+    return at + clinic.skew_s >= slot.start_at - lead_s
+
+
+def _corrections_were_needed(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
+    for n, each in enumerate(heard):
+        if each.template in ("moved", "cancelled") and not crashes_in(clinic, each.visit):
+            earlier = (x for x in heard[:n] if (x.visit, x.patient) == (each.visit, each.patient))
+            if all(x.says == each.says for x in earlier):
+                yield f"never stale: {each.template} for {each.visit} corrected nothing"
 
 
 def _may_get(
@@ -107,9 +124,9 @@ def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
     early_steps, *edits = clinic.early_steps
     for visit in clinic.visits.values():
         slot, start_at = visit.slot, visit.slot.start_at
-        tried = Counter(
-            each.template for each in heard if (each.visit, each.slot) == (visit.id, slot)
-        )
+        own = (x for x in heard if x.visit == visit.id and x.says and x.slot.start_at == start_at)
+        tried = Counter(each.template for each in own)
+        merged = tried["moved"] + tried["prep"]  # into a message within the hour
         soon_h = 3 + 13 * _is_quiet(slot, start_at - 3 * 3600)
         owed = {"soon": (start_at - 3600 * soon_h, 1)}
         if not edits:
@@ -117,8 +134,8 @@ def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
         for template, (due_at, count) in owed.items():
             if (
                 start_at < clinic.ended_at
-                and tried[template] < count
-                and _was_owed(clinic, visit, due_at - _AMPLE_S)
+                and tried[template] + merged < count
+                and _was_owed(clinic, visit, due_at - AMPLE_S)
             ):
                 yield f"accounted for: {visit.id} at {slot.wall} got no {template} reminder"
 
@@ -131,6 +148,7 @@ def _was_owed(clinic: ModelClinic, visit: Visit, since: float) -> bool:
     phone = knowledge.phones[number].certain(since, until)
     stops: list[tuple[str, object]] = [
         ("visit", visit.id),
+        ("closed", visit.slot.site_and_day),
         ("patient", number),
         ("texts", number),
         ("phone", phone),
@@ -189,11 +207,15 @@ def _within_limits(clinic: ModelClinic, calls: list[ProviderCall]) -> Iterator[s
 def _schedule_agrees(clinic: ModelClinic) -> Iterator[str]:
     knowledge, now = clinic.knowledge, clinic.ended_at
     for id, shown in clinic.shown.items():
-        visit = knowledge.visits[id].certain(now - _AMPLE_S, now + 60)
+        visit = knowledge.visits[id].certain(now - AMPLE_S, now + 60)
         holders = {each.value.patient for each in knowledge.visits[id].all if each.value}
         if not visit or visit.slot.start_at < now or holders & clinic.erased:
             continue
-        is_on = visit.status == "booked" and not knowledge.stops["visit", id].all
+        stops = (
+            knowledge.stops["visit", id].all
+            + knowledge.stops["closed", visit.slot.site_and_day].all
+        )
+        is_on = visit.status == "booked" and not stops
         is_shown = shown.get("state") == "booked" and shown["start"] >= utc(now)
         said = is_shown and (shown["start"], shown["location"])
         if said != (is_on and (utc(visit.slot.start_at), visit.slot.site)):

@@ -68,7 +68,7 @@ class Feed:
         said = [self._knowledge.visits[visit.id].say(visit, at, cloud.now)]
         details = self._say_details(visit.patient, patient, at)
         as_of = None if self.has_updated_at else utc(at)
-        cloud.insist(Import(records=[record | {"data": {"ref": visit.id}}], as_of=as_of))
+        cloud.insist(Import(records=[record | {"data": {"ref": visit.reference}}], as_of=as_of))
         self._confirm(said + details if visit.status == "booked" else said)
 
     def export(self, visits: list[Visit], patients: list[Patient], now: float) -> NightlyFile:
@@ -150,7 +150,7 @@ class Feed:
 
 def _row(visit: Visit, patient: Patient) -> dict[str, str]:
     start = f"{visit.slot.wall:%m/%d/%Y %I:%M %p}"
-    cells = [visit.id, patient.reference, visit.id, start, visit.slot.site.title()]
+    cells = [visit.id, patient.reference, visit.reference, start, visit.slot.site.title()]
     cells += [*patient.details.values(), utc(visit.updated_at), visit.status.title()]
     return dict(zip(_COLUMNS, cells, strict=True))
 

@@ -4,23 +4,24 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import count
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-from duebell.config.model import ChannelConfig, Config, Location, Plan, Retention
 from duebell.domain.addresses import Channel
-from duebell.domain.plans import Step
-from duebell.domain.provider import Content, InboundText, OutboundMessage, Outcome, SendResult
+from duebell.domain.provider import InboundText, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
-from duebell.operations.base import NotFound, Refusal, pages
+from duebell.operations.base import BadRequest, NotFound, Refusal, pages
+from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.channels import Pause, Resume
+from duebell.operations.closures import Close
 from duebell.operations.people import Erase, OptOut
 from duebell.operations.reminders import Cancel, Ledger, ReminderView
 from duebell.operations.schedule import Import, Replan
 from duebell_tools.simulator.clinic.feed import Feed, NightlyFile
+from duebell_tools.simulator.clinic.settings import EARLY_STEPS, Settings
 from duebell_tools.simulator.clinic.truth import (
     CANARY,
     ZONES,
@@ -36,28 +37,30 @@ from duebell_tools.simulator.quota import Quota
 from duebell_tools.simulator.receipts import Receipts
 
 DAYS = 4
-QUIET_HOURS = (21, 8)
 DOSE_HOUR = 22  # inside quiet hours, which a series overrules
 
 _FIRST_DAYS = (START_AT, START_AT + 11 * DAY_S)  # the second week has a clock change
-_PLANS = (("2d",), ("1d",), ("2d", "1d"))  # the early steps; there is always one at 3h
-_QUOTE = "{{ ref }} {{ location }} {{ start.strftime('%Y-%m-%dT%H:%M') }} " + CANARY
-_TEMPLATES = {
-    name: {"": dict.fromkeys(("sms", "email"), Content(f"{name} {text}", "Visit"))}
-    for name, text in {"early": _QUOTE, "soon": _QUOTE, "dose": "{{ start.isoformat() }}"}.items()
-}
+
+
+class DeskRound(NamedTuple):
+    """The call lists of the coming days, as the front desk read them."""
+
+    began_at: float
+    ended_at: float
+    lists: dict[date, dict[str, CallLine]]  # by appointment
 
 
 class ModelClinic:
     def __init__(self, seed: int, faults: Faults | None = None) -> None:
         self._random = random = Random(seed)
-        self.early_steps = [random.choice(_PLANS)]  # as they were, in turn
+        self.settings = Settings.draw(random)
+        self.early_steps = [self.settings.early_steps]  # as they were, in turn
         vendors: dict[Channel, FakeProvider] = {
             "sms": FakeProvider(Quota(rate=5)),
             "email": FakeProvider(Quota(rate=5)),
         }
         self.cloud = cloud = Cloud(
-            _config(random, self.early_steps[0]),
+            self.settings.config,
             vendors,
             seed=seed,
             faults=faults or Faults.draw(random),
@@ -76,6 +79,10 @@ class ModelClinic:
         self.dose_phone = ""
         self.erased: set[int] = set()
         self.ledger: list[ReminderView] = []
+        self.rounds: list[DeskRound] = []
+        self.landline = random.choice(["", "", self.patients[0].phone])
+        self.knowledge.stops["phone", self.landline].say(True, cloud.now, cloud.now)
+        self._closed: set[tuple[str, date]] = set()
         self._is_importing = False
         self.public_text: list[str] = []
         self._earlier_slots: dict[str, TimeAndSite] = {}
@@ -95,12 +102,13 @@ class ModelClinic:
         }
         weights |= {self._new_phone: 2, self._withdraw_consent: 1, self._die: 1, self._merge: 1}
         weights |= {self._text_stop: 1, self._opt_out: 1, self._erase: 1, self._staff_cancel: 2}
-        weights |= {self._edit_plan: 1, self._pause: 1}
+        weights |= {self._edit_plan: 1, self._pause: 1, self._close: 1}
         with self.cloud as cloud:
             for _ in range(random.randint(4, 10)):
                 self._book(by_api=False)
             cloud.kernel.spawn(self._nightly_exports)
             cloud.kernel.spawn(self._housekeeping)
+            cloud.kernel.spawn(self._front_desk)
             cloud.kernel.spawn(self._prescribe, cloud.now + 60) if random.random() < 0.3 else None
             for event in random.choices([*weights], [*weights.values()], k=random.randint(0, 20)):
                 cloud.kernel.spawn(event, random.uniform(cloud.now + 600, ends_at - 6 * 3600))
@@ -115,6 +123,12 @@ class ModelClinic:
 
     def _book(self, by_api: bool = True) -> None:
         visit = Visit(f"a-{len(self.visits)}", self._random.randrange(8), self._some_slot())
+        if self._random.random() < 0.3 and (siblings := self._some_visit("booked")):
+            slot = replace(
+                siblings.slot, start_at=siblings.slot.start_at + self._random.choice([0, 1800])
+            )
+            if slot.site_and_day not in self._closed:
+                visit = replace(visit, patient=siblings.patient ^ 1, slot=slot)
         self._change(visit, by_api)
 
     def _move(self, visit: Visit | None = None, by_api: bool | None = None) -> None:
@@ -124,7 +138,7 @@ class ModelClinic:
         back = self._earlier_slots.get(visit.id, other_site)
         slot = self._random.choice([self._some_slot(), other_site, back, back])
         patient = self._random.choice([visit.patient] * 9 + [self._random.randrange(8)])
-        if slot.start_at > self.cloud.now:
+        if slot.start_at > self.cloud.now and slot.site_and_day not in self._closed:
             self._earlier_slots[visit.id] = visit.slot
             self._change(Visit(visit.id, patient, slot), by_api)
 
@@ -188,11 +202,16 @@ class ModelClinic:
             kernel.sleep(random.choice([12, 16, 24]) * 3600 + random.uniform(0, 600))
 
     def _import(self, file: NightlyFile) -> None:
-        """One at a time, as the drop bucket takes them."""
+        with self._alone():
+            self._feed.deliver(file)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """One import at a time, as the drop bucket takes them."""
         while self._is_importing:
             self.cloud.kernel.sleep(10)
         self._is_importing = True
-        self._feed.deliver(file)
+        yield
         self.cloud.kernel.sleep(self.cloud.faults.index_lag_s)
         self._is_importing = False
 
@@ -225,9 +244,29 @@ class ModelClinic:
             with suppress(NotFound), self._stopping("visit", visit.id):
                 self.cloud.insist(Cancel(id=visit.id, kind="appointment"))
 
+    def _close(self) -> None:
+        """A snow day. The record system goes on exporting its visits, but books no more."""
+        if len(self._closed) < 2 and (visit := self._some_visit("booked")):
+            site, day = visit.slot.site_and_day
+            self._closed.add((site, day))
+            with self._alone():
+                self.cloud.kernel.sleep(900)  # for API calls that are under way
+                with suppress(BadRequest), self._stopping("closed", (site, day)):  # if it is over
+                    self.cloud.insist(Close(location=site, day=f"{day}", template="closed"))
+
+    def _front_desk(self) -> None:
+        cloud = self.cloud
+        while True:
+            cloud.kernel.sleep(self._random.uniform(1, 18) * 3600)
+            began_at, today = cloud.now, datetime.fromtimestamp(cloud.now, ZONES["west"]).date()
+            days = (today + timedelta(n) for n in range(5))
+            found = {day: cloud.insist(NotReached(day=f"{day}")).appointments for day in days}
+            lists = {day: {line.appointment: line for line in each} for day, each in found.items()}
+            self.rounds.append(DeskRound(began_at, cloud.now, lists))
+
     def _edit_plan(self) -> None:
-        self.early_steps.append(self._random.choice(_PLANS))
-        self.cloud.config = replace(self.cloud.config, plans=_plans(self.early_steps[-1]))
+        self.early_steps.append(self._random.choice(EARLY_STEPS))
+        self.cloud.config = replace(self.settings, early_steps=self.early_steps[-1]).config
         list(pages(self.cloud.insist, lambda after: Replan(after=after)))
 
     def _pause(self) -> None:
@@ -254,7 +293,9 @@ class ModelClinic:
         yield
         statement.confirmed_at = self.cloud.now
 
-    def _provider_result(self, _: OutboundMessage) -> tuple[SendResult, bool]:
+    def _provider_result(self, message: OutboundMessage) -> tuple[SendResult, bool]:
+        if message.to == self.landline:
+            return SendResult(Outcome.BAD_ADDRESS, "simulated", is_landline=True), False
         if self._random.random() >= self._trouble_share:
             return ACCEPTED, True
         outcome = self._random.choice([Outcome.THROTTLED, Outcome.REJECTED, Outcome.UNKNOWN])
@@ -279,41 +320,10 @@ class ModelClinic:
         )
         wall = day.replace(hour=random.randint(8, 17), minute=random.choice([0, 30]), second=0)
         slot = TimeAndSite(int(wall.timestamp()), site)
-        return slot if slot.start_at > self.cloud.now + 900 else self._some_slot()
+        is_free = slot.start_at > self.cloud.now + 900 and slot.site_and_day not in self._closed
+        return slot if is_free else self._some_slot()
 
     def _next_second(self) -> int:
         """The record system's clock never shows one second twice."""
         self._clock = max(self._clock + 1, int(self.cloud.now) + 1)
         return self._clock
-
-
-def _config(random: Random, early_steps: tuple[str, ...]) -> Config:
-    limits: dict[str, Any] = random.choice(
-        [{}, {}, {}, {"daily_limit": 4}, {"address_daily_limit": 2}]
-    )
-    days = random.choice([1, 400])
-    return Config(
-        name="clinic",
-        region="us-east-1",
-        timezone=ZONES["east"].key,
-        channels={
-            "sms": replace(
-                ChannelConfig(provider="twilio", rate=5, concurrency=2, auto_redrive=3), **limits
-            ),
-            "email": ChannelConfig(provider="ses", rate=5, concurrency=2, auto_redrive=3),
-        },
-        templates=_TEMPLATES,
-        locations={site: Location(timezone=zone.key) for site, zone in ZONES.items()},
-        plans=_plans(early_steps),
-        retention=Retention(ledger_days=days, recipients_days=days),
-    )
-
-
-def _plans(early_steps: tuple[str, ...]) -> dict[str, Plan]:
-    steps = [*((before, "early") for before in early_steps), ("3h", "soon")]
-    channels: tuple[Channel, ...] = ("sms", "email")
-    return {
-        "default": Plan(
-            steps=tuple(Step(before=b, channels=channels, template=t) for b, t in steps)
-        )
-    }

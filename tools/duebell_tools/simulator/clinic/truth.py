@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Generic, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -26,6 +26,10 @@ class TimeAndSite:
     def wall(self) -> datetime:
         return datetime.fromtimestamp(self.start_at, ZONES[self.site])
 
+    @property
+    def site_and_day(self) -> tuple[str, date]:
+        return self.site, self.wall.date()
+
 
 @dataclass(frozen=True)
 class Visit:
@@ -34,6 +38,11 @@ class Visit:
     slot: TimeAndSite
     status: Literal["booked", "cancelled", "deleted"] = "booked"
     updated_at: float = field(default=0, compare=False)
+
+    @property
+    def reference(self) -> str:
+        """By which a message says which visit it means, and whose."""
+        return f"{self.id}/{self.patient}"
 
 
 @dataclass
@@ -90,8 +99,8 @@ class Statements(Generic[V]):
 class Knowledge:
     visits: dict[str, Statements[Visit]] = field(default_factory=lambda: defaultdict(Statements))
     phones: dict[int, Statements[str]] = field(default_factory=lambda: defaultdict(Statements))
-    # What stops messages for good, by subject: ("visit", id), ("patient", n), ("texts", n) or
-    # ("phone", number).
+    # What stops messages for good, by subject: ("visit", id), ("patient", n), ("texts", n),
+    # ("phone", number) or ("closed", (site, day)).
     stops: dict[tuple[str, object], Statements[bool]] = field(
         default_factory=lambda: defaultdict(Statements)
     )

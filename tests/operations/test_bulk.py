@@ -6,15 +6,11 @@ from duebell.config.model import ChannelConfig, Location, Plan
 from duebell.domain.plans import Step
 from duebell.domain.provider import (
     Content,
-    DeliveryStatus,
     InboundText,
-    Outcome,
-    Receipt,
-    SendResult,
 )
 from duebell.intake.formats.read import OPT_OUT_COLUMNS, opt_out_rows
 from duebell_tools.cli.terminal import csv_text
-from tests.support.builders import ACCEPTED, LOST
+from tests.support.builders import LOST
 from tests.support.clinic import numbered
 
 CONFIG = {
@@ -27,46 +23,14 @@ CONFIG = {
 
 @pytest.fixture
 def clinic(open_clinic):
-    """Tomorrow's visits: delivered, lost, rehearsed, without a phone, and one the day after."""
     clinic = open_clinic(config=CONFIG)
-    clinic.answer(ACCEPTED, LOST, SendResult(Outcome.ACCEPTED, "sandbox"))
     for n in range(5):
         visit = {"kind": "appointment", "id": f"a-{n}", "recipient": f"p-{n}", "location": "north"}
         visit |= {"start": "2027-03-02T23:30", "phone": f"202-555-014{n}"}
         visit |= {3: {"phone": "", "location": "west"}, 4: {"start": "2027-03-03T00:30"}}.get(n, {})
         clinic.take([visit])
         clinic.wait(5)
-    message = clinic.sms.calls[0].message
-    clinic.tell(Receipt(message.id, message.claim, DeliveryStatus.DELIVERED, "twilio-delivered"))
     return clinic
-
-
-@pytest.mark.parametrize(
-    "ask", [{"recipient": "p-0"}, {"appointment": "a-0"}, {"phone": "2025550140"}]
-)
-def test_was_this_patient_told(clinic, ask):
-    audit = []
-    clinic.on_log = lambda event, about: event == "audit" and audit.append(str(about))
-    (line,) = clinic.call("told", by="desk", **ask)["reminders"]
-    assert (line["told"], line["to"], line["about"]) == ("yes", "•••0140", "2027-03-02 23:30 EST")
-    assert "desk" in audit[-1]
-    assert "p-0" in audit[-1] or "a-0" in audit[-1]
-    assert "0140" not in str(audit)
-
-
-def test_a_sandbox_send_never_reads_as_told(clinic):
-    (line,) = clinic.call("told", recipient="p-2")["reminders"]
-    assert line["told"] == "no, only a rehearsal"
-
-
-def test_tomorrow_not_reached_by_each_locations_clock(clinic):
-    rows = clinic.call("not-reached")["appointments"]
-    assert [(row["appointment"], row["why"]) for row in rows] == [
-        ("a-1", "sms unknown (reply-lost)"),
-        ("a-2", "sms rehearsed (sandbox)"),
-        ("a-3", "sms failed (no-address)"),
-    ]
-    assert len(clinic.call("not-reached", location="North")["appointments"]) == 2
 
 
 def test_resolving_all_leaves_alone_what_the_operator_did_not_see(open_clinic):

@@ -1,0 +1,1 @@
+"""What the front desk is told about visits, and in what words."""

@@ -1,0 +1,54 @@
+"""Which visits belong on a day's call list. Each site has its own days."""
+
+from datetime import date, datetime, time, timedelta
+from itertools import chain
+
+from duebell import table
+from duebell.desk.standings import VisitStanding
+from duebell.domain.record import DAY_S, day_of
+from duebell.domain.source import Appointment
+from duebell.ports import Dependencies
+from duebell.queries import first_page, keys_by_time, read_records
+
+_PAGE = 500
+
+
+def visits_around(
+    deps: Dependencies, day: date | None, after: str | None
+) -> tuple[list[Appointment], str | None]:
+    """A page of those that may be on `day`, or tomorrow, in any zone."""
+    store, zone = deps.store, deps.config.zone
+    noon = datetime.combine(day or day_of(deps.runtime.now(), zone) + timedelta(1), time(12), zone)
+    reach_s = DAY_S if day else 2 * DAY_S
+    span = max(1, noon.timestamp() - reach_s), noon.timestamp() + reach_s
+    keys, next_after = first_page(
+        keys_by_time(store, "calendar", table.CALENDAR, *span, after), _PAGE
+    )
+    listings = (
+        keys_by_time(store, "calendar", table.LISTINGS, first_at, last_at, None)
+        for first_at, last_at in ((0.0, 0.0), span)
+    )
+    listed = dict.fromkeys(map(table.id_in, chain(*listings)))
+    own = [key for key in keys if table.id_in(key) not in listed]  # the first page has those
+    return list(read_records(store, Appointment, own if after else [*listed, *own])), next_after
+
+
+def day_for(visit: Appointment, day: date | None, now: float) -> date:
+    return day or day_of(now, visit.zone) + timedelta(1)
+
+
+def belongs_on(found: VisitStanding, day: date, location: str, now: float) -> bool:
+    """It is there, may be there, or its patient believes that it is."""
+    visit, notice = found.visit, found.standing.notice
+    times, sites = {visit.start_at}, {"", visit.location}
+    if notice and notice.quote and notice.may_have_arrived and not notice.quote.is_cancelled:
+        times.add(notice.quote.start_at)
+        sites.add(notice.quote.location)
+    if hold := visit.hold:
+        times.add(hold.start_at)
+        sites.add(visit.location or location)
+    is_on_day = day in {day_of(at, visit.zone) for at in times if at}
+    if hold and not hold.start_at:
+        is_current = now < max(visit.start_at, hold.matters_until)
+        is_on_day |= is_current and day >= day_of(now, visit.zone)
+    return is_on_day and location in sites

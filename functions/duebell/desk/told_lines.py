@@ -1,0 +1,101 @@
+"""One reminder as the lookup shows it: did it tell the patient, and what?"""
+
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
+
+from duebell.desk.wording import MESSAGES, Wording, wall_time
+from duebell.domain.addresses import CHANNELS, masked
+from duebell.domain.history import VisitHistory
+from duebell.domain.recipient import Recipient
+from duebell.domain.record import utc
+from duebell.domain.reminder import Reminder, State
+from duebell.domain.standing import OBSTACLES, Reach
+
+_ENDS = {
+    State.CANCELLED: "was no longer needed",
+    State.EXPIRED: "could not be sent in time",
+    State.UNKNOWN: "may or may not have gone",
+}
+
+
+@dataclass(frozen=True)
+class ToldLine:
+    id: str
+    recipient: str
+    told: str
+    about: str  # the time that was quoted, as the patient read it
+    channel: str
+    to: str  # masked
+    at: str  # of the last news; if it has not gone yet, when it will
+    state: State
+    reason: str  # for a receipt, its code
+    words: str
+
+
+@dataclass(frozen=True)
+class ToldLines:
+    wording: Wording
+    now: float
+    person: Recipient
+    reach: Reach
+    zone: ZoneInfo  # the visit's
+    history: VisitHistory | None = None
+
+    def line(self, reminder: Reminder) -> ToldLine:
+        planned = self.history.visit.planned_as(reminder.id) if self.history else None
+        any_hour = planned.ignores_quiet_hours if planned else not self.history
+        coming = self.reach.next_message(reminder, self.now, at_any_hour=any_hour)
+        notice = reminder.notices[-1] if reminder.notices else None
+        quote = notice.quote if notice else None
+        zone = ZoneInfo(quote.timezone) if quote and quote.timezone else self.zone
+        words = [self.wording.sent(each, self.zone) for each in reminder.notices]
+        if quote and notice and notice.may_have_arrived:
+            words.append(f"It said {self.wording.quoted(quote, self.zone)}.")
+        if coming and reminder.state is not State.SENDING:
+            words.append(self.wording.coming(coming, self.zone))
+        address = self.person.addresses.get(reminder.channel)
+        return ToldLine(
+            id=reminder.id,
+            recipient=reminder.recipient,
+            told="not yet" if coming else self._told(reminder),
+            about=wall_time(reminder.quoted_at, zone) if reminder.quoted_at else "",
+            channel=reminder.channel,
+            to=(notice and notice.to)
+            or (masked(reminder.channel, address.value) if address else ""),
+            at=utc(coming.at if coming else reminder.history[-1].at),
+            state=reminder.state,
+            reason=reminder.reason,
+            words=" ".join(words) or self._why_unsent(reminder),
+        )
+
+    def _told(self, reminder: Reminder) -> str:
+        heard = [notice for notice in reminder.notices if notice.may_have_arrived]
+        if not (notice := max(heard, key=lambda each: (each.has_arrived, each.at), default=None)):
+            return "perhaps" if reminder.state is State.UNKNOWN else "no"
+        if notice.is_rehearsal:
+            return "no, only a rehearsal"
+        if (history := self.history) and not (
+            history.is_true(notice) and history.went_to_them(notice)
+        ):
+            return "outdated"
+        return (
+            "yes"
+            if notice.has_arrived
+            else "sent, no receipt"
+            if notice.outcome == "sent"
+            else "perhaps"
+        )
+
+    def _why_unsent(self, reminder: Reminder) -> str:
+        if reminder.is_on_its_way:
+            obstacle = self.reach.obstacle_on((reminder.channel, *reminder.fallbacks))
+        else:  # its history has why it left each channel, as in "sms:stop"
+            reasons = (event.reason.rpartition(":") for event in reminder.history)
+            met = {
+                channel or reminder.channel: why for channel, _, why in reasons if why in OBSTACLES
+            }
+            obstacle = replace(self.reach, obstacles=met).obstacle_on(CHANNELS)
+        channel = obstacle.channel if obstacle else reminder.channel
+        what = f"The {MESSAGES[channel]} for {self.wording.when(reminder.send_at, self.zone)}"
+        end = "cannot go" if reminder.is_on_its_way else _ENDS.get(reminder.state, "was not sent")
+        return f"{what} {end}. {self.wording.obstacle(obstacle) if obstacle else ''}".strip()

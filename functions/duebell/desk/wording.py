@@ -1,0 +1,156 @@
+"""Says where a visit stands as a receptionist would, with every time on its own site's clock."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from duebell.config.model import Config
+from duebell.content.variables import PLAIN_SPACES, locale_of
+from duebell.desk.standings import VisitStanding
+from duebell.domain.notices import Notice, Quote
+from duebell.domain.source import Appointment
+from duebell.domain.standing import NextMessage, Obstacle
+
+MESSAGES = {"sms": "text", "email": "email", "push": "app notification"}
+_ADDRESSES = {"sms": "mobile number", "email": "email address", "push": "app"}
+_OBSTACLES = {
+    "location-not-live": "Reminders are not switched on for this site.",
+    "not-on-allow-list": "Reminders are not switched on for this patient.",
+    "rehearsal": "Reminders are only being rehearsed, and reach nobody.",
+    "stop": "They replied STOP, so they get no {message}s.",
+    "opted-out": "They have asked for no {message}s.",
+    "no-consent": "Their record says no {message}s.",
+    "unsubscribed": "They have unsubscribed from emails.",
+    "complaint": "They marked our email as spam, so they get no more.",
+    "landline": "Their number is a landline, which takes no texts.",
+    "bad-address": "Their {address} does not exist, or no longer works.",
+    "bounce": "Emails to their address bounce.",
+    "no-address": "There is no usable {address} on file.",
+    "no-channel": "The clinic no longer sends {message}s.",
+}
+_REASONS = {
+    "row-rejected": (
+        "Its row in the export could not be read, so no reminder goes. Check it in the schedule."
+    ),
+    "left-export": "It is no longer in the export, so no reminder goes. Check if it is still on.",
+    "deceased": "Do not call: the record says that this patient has died. Cancel the visit.",
+    "not-live": _OBSTACLES["rehearsal"],
+    "opted-out": "They had opted out when their reminder was due.",
+    "landline": "Their number was a landline when their reminder was due.",
+    "no-address": "There was no way to reach them when their reminder was due.",
+    "unknown": "Nobody knows whether their reminder went.",
+    "undelivered": "Their reminder did not arrive.",
+    "failed": "Their reminder could not be sent.",
+    "expired": "Their reminder could not be sent in time.",
+    "not-planned": "No reminder is planned.",
+    "not-yet": "Not told yet.",
+}
+_OUTCOMES = {
+    "unknown": "may or may not have gone",
+    "sent": "went, but nothing shows that it arrived",
+    "delivered": "arrived",
+    "undelivered": "did not arrive",
+    "failed": "was refused",
+}
+_OVER = {"arrived": "They came.", "no-show": "They did not come."}
+
+
+@dataclass(frozen=True)
+class Wording:
+    config: Config
+    paused: Collection[str] = ()  # channels
+
+    def why(self, found: VisitStanding) -> str:
+        visit, _, _, standing = found
+        sentences = [self._state_of(visit), self._what_they_know(found)]
+        if standing.missed_step:
+            sentences.append(
+                f'They missed the "{standing.missed_step}" message, so tell them what it says.'
+            )
+        if standing.obstacle:
+            sentences.append(self.obstacle(standing.obstacle))
+        if standing.next and standing.reason:
+            sentences.append(self.coming(standing.next, visit.zone))
+        return " ".join(filter(None, sentences))
+
+    def when(self, at: float, zone: ZoneInfo) -> str:
+        """Such as "Tue, Mar 2, 3:30 PM", or "Tue 2 Mar, 15:30" where that is the custom."""
+        from babel.dates import format_skeleton, format_time
+
+        wall, locale = datetime.fromtimestamp(at, zone), locale_of("en", self.config.country)
+        day = format_skeleton("MMMEd", wall, locale=locale)
+        return f"{day}, {format_time(wall, 'short', locale=locale)}".translate(PLAIN_SPACES)
+
+    def site(self, key: str) -> str:
+        return (key in self.config.locations and self.config.locations[key].name) or key
+
+    def quoted(self, quote: Quote, zone: ZoneInfo) -> str:
+        """As the patient read it."""
+        if quote.is_cancelled:
+            return "that it is cancelled"
+        when = self.when(quote.start_at, ZoneInfo(quote.timezone) if quote.timezone else zone)
+        return f"{when} at {self.site(quote.location)}" if quote.location else when
+
+    def sent(self, notice: Notice, zone: ZoneInfo) -> str:
+        outcome = (
+            "was sent"
+            if notice.has_arrived and notice.outcome == "sent"
+            else _OUTCOMES[notice.outcome]
+        )
+        to = f" to {notice.to}" if notice.to and notice.channel != "push" else ""
+        what = f"The {MESSAGES[notice.channel]} of {self.when(notice.at, zone)}{to}"
+        return f"{what} {'was only a rehearsal' if notice.is_rehearsal else outcome}."
+
+    def obstacle(self, obstacle: Obstacle) -> str:
+        channel, cause = obstacle
+        return _OBSTACLES[cause].format(message=MESSAGES[channel], address=_ADDRESSES[channel])
+
+    def coming(self, message: NextMessage, zone: ZoneInfo) -> str:
+        noun = MESSAGES[message.channel]
+        if message.channel in self.paused:
+            return f"No {noun} goes while sending is paused."
+        article = "A" if message.channel == "sms" else "An"
+        return f"{article} {noun} is due {self.when(message.at, zone)}."
+
+    def _state_of(self, visit: Appointment) -> str:
+        if visit.override:
+            return "Cancelled by a closure." if visit.override.template else "Cancelled by staff."
+        return (
+            "Cancelled."
+            if visit.is_called_off
+            else ""
+            if visit.hold
+            else _OVER.get(visit.status, "")
+        )
+
+    def _what_they_know(self, found: VisitStanding) -> str:
+        visit, history, _, standing = found
+        reason, notice = standing.reason, standing.notice
+        if reason in ("row-rejected", "left-export"):
+            return f"{_REASONS[reason]} {self._last_word(notice, visit) if notice else ''}".strip()
+        if not notice:
+            return "" if standing.obstacle or not reason else _REASONS.get(reason, "")
+        if visit.status in _OVER or not notice.may_have_arrived:
+            return self.sent(notice, visit.zone)
+        if not history.is_true(notice):
+            return self._last_word(notice, visit)
+        if not history.went_to_them(notice):
+            old = f"{_ADDRESSES[notice.channel]}, {notice.to}"
+            return f"The last {MESSAGES[notice.channel]} went to their old {old}."
+        return f"{'Told. ' if notice.has_arrived else ''}{self.sent(notice, visit.zone)}"
+
+    def _last_word(self, notice: Notice, visit: Appointment) -> str:
+        quote, noun = notice.quote or visit.quote, MESSAGES[notice.channel]
+        if quote.edits != visit.edits and quote._replace(edits=visit.edits).agrees_with(
+            visit.quote
+        ):
+            return (
+                f"A detail, such as the room or the clinician, has changed since the last {noun}."
+            )
+        return f"The last {noun} said {self.quoted(quote, visit.zone)}."
+
+
+def wall_time(at: float, zone: ZoneInfo) -> str:
+    """For programs and spreadsheets."""
+    return f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M %Z}"

@@ -1,0 +1,143 @@
+"""Closing a site, or one clinician's diary, for a day."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
+from itertools import chain
+
+from duebell.content.templates import render, template_error, template_for
+from duebell.content.variables import Subject, variables_for
+from duebell.desk.days import visits_around
+from duebell.desk.standings import VisitStanding, read_standings
+from duebell.desk.wording import Wording
+from duebell.domain.closures import Closure
+from duebell.domain.record import day_of
+from duebell.domain.schedule import set_override
+from duebell.domain.source import Appointment, Override, Source
+from duebell.intake.dry_run import dry_run_of
+from duebell.intake.fields import Day, LocationKey, Name, Reference
+from duebell.intake.reconcile import change_source, wake_scheduler
+from duebell.operations.base import BadRequest, Operation, Refusal
+from duebell.operations.call_list import CallLine
+from duebell.ports import Dependencies, update
+from duebell.queries import paused_channels, read_closures, read_recipient
+
+
+@dataclass(frozen=True)
+class Closed:
+    cancelled: int
+    messages: int  # one for each address
+    unreachable: int
+    calls: list[CallLine]  # those visits
+    sample: str  # one of the messages
+
+
+@dataclass(frozen=True)
+class Reopened:
+    reinstated: int
+
+
+class Close(Operation[Closed], name="close", role="act"):
+    """Cancels a day's coming visits, and tells each address once. Safe to repeat."""
+
+    location: LocationKey = ""
+    day: Day
+    clinician: Name = ""
+    template: Reference
+    ignore_quiet_hours: bool = False
+    dry_run: bool = False
+
+    def run(self, deps: Dependencies) -> Closed:
+        deps, now = dry_run_of(deps) if self.dry_run else deps, deps.runtime.now()
+        override = Override(now, False, self.template, self.clinician, self.ignore_quiet_hours)
+        closure = _closure(deps, self.location, self.day, override)
+        covered = _covered(deps, closure)
+        if self.clinician and not covered:
+            raise Refusal(
+                "no coming visit there on that day has this clinician; check the spelling"
+            )
+        visits = [each for each in covered if not (each.is_called_off or each.vanished_at)]
+        before = list(read_standings(deps, visits))
+        texts = [self._text_for(deps, each) for each in before]
+        yesterday = day_of(now, deps.config.zone) - timedelta(1)
+        update(deps.store, read_closures(deps.store), lambda c: c.with_closure(closure, yesterday))
+
+        def close(source: Source) -> Source:
+            is_there = isinstance(source, Appointment) and closure.covers(source)
+            return set_override(source, override) if is_there else source
+
+        # Those who share an address are closed together, before their one message is due.
+        before.sort(key=lambda each: each.history.person.main_address or ("", ""))
+        changed = deps.runtime.gather(lambda each: change_source(deps, each.visit, close), before)
+        wake_scheduler(deps, chain(*(each.due_soon for each in changed)))
+        closed = [each.source for each in changed if isinstance(each.source, Appointment)]
+        after = list(read_standings(deps, closed))
+        wording = Wording(deps.config, paused_channels(deps.store, deps.config.channels))
+        calls = [
+            CallLine.of(x, closure.day, wording)
+            for x in after
+            if x.standing.reason and not x.standing.next
+        ]
+        addresses = {
+            (message.channel, person.addresses.get(message.channel, person.id))
+            for message, person in ((each.standing.next, each.history.person) for each in after)
+            if message
+        }
+        return Closed(len(closed), len(addresses), len(calls), calls, next(filter(None, texts), ""))
+
+    def _text_for(self, deps: Dependencies, found: VisitStanding) -> str:
+        """Refuses, before anything is changed, a template that some visit cannot fill."""
+        config, visit = deps.config, found.visit
+        if not (channels := config.channels_for_news(config.plan_named(visit.plan), self.template)):
+            raise Refusal(
+                f"the deployed duebell.toml has no text under [templates.{self.template}]"
+            )
+        variables = variables_for(
+            config, [Subject(visit, visit.start_at, found.history.person)], ""
+        )
+        for channel in channels if visit.plan else ():  # one with no plan was never read whole
+            if fault := template_error(config, self.template, channel, variables):
+                raise Refusal(f"{visit.id}: template: {fault}")
+        template = template_for(config, self.template, channels[0], "")[1]
+        if not (template and visit.plan):
+            return ""
+        return render(template, channels[0], variables | {"unsubscribe_url": "https://…"}).text
+
+
+class Reopen(Operation[Reopened], name="reopen", role="act"):
+    """Undoes a closure. Whoever was told of it is told that the visit is on."""
+
+    location: LocationKey = ""
+    day: Day
+    clinician: Name = ""
+
+    def run(self, deps: Dependencies) -> Reopened:
+        now = deps.runtime.now()
+        closure = _closure(deps, self.location, self.day, Override(now, clinician=self.clinician))
+        yesterday = day_of(now, deps.config.zone) - timedelta(1)
+        update(deps.store, read_closures(deps.store), lambda c: c.without(closure, yesterday))
+
+        def reopen(visit: Appointment) -> set[str]:
+            zone = read_recipient(deps.store, visit.recipient_key or "-").timezone
+            return change_source(deps, visit, partial(set_override, override=None), zone).due_soon
+
+        visits = [v for v in _covered(deps, closure) if v.override and v.override.template]
+        wake_scheduler(deps, chain(*deps.runtime.gather(reopen, visits)))
+        return Reopened(len(visits))
+
+
+def _closure(deps: Dependencies, location: str, day: str, override: Override) -> Closure:
+    config, closure = deps.config, Closure(location, date.fromisoformat(day), override)
+    if config.locations and not location:
+        raise BadRequest(f"location: must be one of {', '.join(config.locations)}")
+    if closure.day < day_of(deps.runtime.now(), config.zone_of(location)):
+        raise BadRequest("day: has passed")
+    return closure
+
+
+def _covered(deps: Dependencies, closure: Closure) -> list[Appointment]:
+    visits, after = visits_around(deps, closure.day, None)
+    while after:
+        more, after = visits_around(deps, closure.day, after)
+        visits += more
+    return [each for each in visits if each.start_at > deps.runtime.now() and closure.covers(each)]

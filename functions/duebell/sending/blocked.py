@@ -1,0 +1,27 @@
+"""Why a reminder does not go now."""
+
+from dataclasses import dataclass
+
+from duebell.domain.reminder import State
+
+SHORT_WAIT_S = 5  # for another call to end
+
+
+@dataclass(frozen=True)
+class Stop:
+    state: State
+    reason: str
+
+
+@dataclass(frozen=True)
+class Unwanted:
+    revision: int  # of its source
+
+
+@dataclass(frozen=True)
+class Wait:
+    until: float
+    reason: str
+
+
+Blocked = Stop | Unwanted | Wait

@@ -1,0 +1,167 @@
+"""The call list, as a receptionist needs it."""
+
+from dataclasses import replace
+
+import pytest
+
+from duebell.config.model import ChannelConfig, Live
+from duebell.domain.provider import InboundText, Outcome, SendResult
+from tests.console.screen import Screen
+from tests.support.builders import LOST
+from tests.support.office import DAY, HOUR, PHONE, plan_with
+
+PLAN = plan_with('2d, channels = ["email", "sms"]', '3h, channels = ["sms"]')
+NAMES = '[import.columns]\nname = "Patient"\n'
+
+
+@pytest.fixture
+def office(open_office):
+    return open_office(NAMES, plan=PLAN)
+
+
+def only_line(office, **asked):
+    (line,) = office.call("not-reached", **asked)["appointments"]
+    return line
+
+
+def use(office, provider, channel="sms"):
+    channels = {"sms": office.config.channels["sms"], channel: ChannelConfig(provider=provider)}
+    office.config = replace(office.config, channels=office.config.channels | channels)
+
+
+def test_a_line_has_the_whole_number_and_the_name(office):
+    office.book(name="Jo Doe")
+    line = only_line(office)
+    assert (line["phone"], line["name"], line["start"]) == (PHONE, "Jo Doe", "2027-03-02 11:30 EST")
+    assert "Jo Doe p · a (202) 555-0143" in Screen(office, "desk", widget="not-reached").text
+
+
+TROUBLES = {
+    "landline": lambda o: o.answer(SendResult(Outcome.BAD_ADDRESS, "x", is_landline=True)),
+    "landline, by a receipt": lambda o: o.send_receipts({PHONE: "landline"}),
+    "no such number": lambda o: o.answer(SendResult(Outcome.BAD_ADDRESS, "x")),
+    "STOP": lambda o: o.tell(InboundText("1", PHONE, "STOP")),
+    "site": lambda o: setattr(o, "config", replace(o.config, live=Live(locations=("west",)))),
+    "sandbox": lambda o: use(o, "sandbox"),
+}
+
+
+@pytest.mark.parametrize(
+    ("trouble", "reason", "words"),
+    [
+        ("landline", "landline", "is a landline"),
+        ("landline, by a receipt", "landline", "is a landline"),
+        ("no such number", "failed", "does not exist"),
+        ("STOP", "opted-out", "replied STOP"),
+        ("site", "not-live", "not switched on for this site"),
+        ("sandbox", "not-live", "rehearsed"),
+    ],
+)
+def test_it_gives_the_real_reason_and_promises_no_text_that_cannot_go(
+    office, trouble, reason, words
+):
+    TROUBLES[trouble](office)
+    office.book()
+    office.wait(120)
+    line, tried = only_line(office), len(office.sms.calls)
+    assert (line["reason"], words in line["why"], "is due" in line["why"]) == (reason, True, False)
+    assert len(office.texts(DAY)) == tried + (trouble == "sandbox")
+
+
+def test_what_may_yet_work_is_promised_unless_sending_is_paused(office):
+    office.send_receipts({PHONE: "twilio-30003"})
+    office.book()
+    office.wait(120)
+    assert only_line(office)["reason"] == "undelivered"
+    assert only_line(office)["why"].endswith("did not arrive. A text is due Tue, Mar 2, 8:30 AM.")
+    office.call("pause", channel="sms")
+    assert only_line(office)["why"].endswith("No text goes while sending is paused.")
+
+
+@pytest.mark.parametrize(
+    ("channel", "provider", "calls", "told"),
+    [
+        ("sms", "twilio", {"a": "unknown"}, "sent, no receipt"),
+        ("email", "ses", {"a": "unknown"}, "sent, no receipt"),
+        ("sms", "fcm", {"a": "unknown"}, "sent, no receipt"),  # which only stores it
+        ("sms", "webhook", {}, "yes"),
+        ("sms", "sandbox", {"a": "not-live"}, "no, only a rehearsal"),
+    ],
+)
+def test_only_a_receipt_means_told_where_there_are_any(open_office, channel, provider, calls, told):
+    office = open_office(plan=plan_with(f'2d, channels = ["{channel}"]'))
+    use(office, provider, channel)
+    office.book(email="p@example.com")
+    (line,) = office.call("told", recipient="p")["reminders"]
+    assert (office.calls(), line["told"]) == (calls, told)
+
+
+def test_the_other_reasons(open_office):
+    office = open_office(plan=plan_with("1d"))
+    office.answer(LOST, SendResult(Outcome.REJECTED, "x"))
+    for id, fields in {
+        "lost": {},
+        "refused": {},
+        "none": {"phone": ""},
+        "dead": {"deceased": True},
+    }.items():
+        office.book("03-02 09:00", id=id, recipient=id, **fields)
+    office.book("03-02 17:00", id="later")
+    reasons = {"lost": "unknown", "refused": "failed", "none": "no-address", "dead": "deceased"}
+    assert office.calls() == reasons | {"later": "not-yet"}
+    lines = office.call("not-reached")["appointments"]
+    assert [line["phone"] for line in lines if line["reason"] == "deceased"] == [""]
+    office.call("pause", channel="sms")
+    office.wait(2 * DAY)
+    assert office.calls(day="2027-03-02")["later"] == "expired"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        f"a,p,2027-03-02 11:30,annex,Booked,{PHONE},Jo",
+        f"a,p,2027-03-02 11:30,east,Bumped,{PHONE},Jo",
+        f"a,p,soon,east,Booked,{PHONE},Jo",
+        f"a,p,2027-03-02 11:30,east,Booked,{PHONE},Doe, Jo",
+    ],
+)
+@pytest.mark.parametrize("before", [None, "03-02 11:30", "03-20 11:30"])
+def test_a_patient_whose_row_was_rejected_is_listed(office, row, before):
+    office.send_receipts()
+    office.book(before) if before else office.take(
+        [{"kind": "recipient", "id": "p", "phone": PHONE}]
+    )
+    office.send_file(f"Appt ID,MRN,Start,Location,Status,Cell,Patient\n{row}\n")
+    line = only_line(office, location="east")
+    assert (line["reason"], line["phone"]) == ("row-rejected", PHONE)
+
+
+def test_each_site_has_its_own_tomorrow(office):
+    for site in ("east", "west"):
+        for day in (2, 3):
+            office.book(f"03-0{day} 15:00", id=f"{site}-{day}", location=site)
+    office.wait(14.5 * HOUR)  # 00:36 on Tuesday in the east, and still Monday in the west
+    assert sorted(office.calls()) == ["east-3", "west-2"]
+    assert office.call("not-reached", location="west")["date"] == "2027-03-02"
+
+
+def test_a_long_list_is_counted_whole_and_a_new_day_starts_on_its_first_page(open_office):
+    office = open_office(plan=plan_with("3h"))
+    visit = {"kind": "appointment", "recipient": "p", "start": "2027-03-02T15:00"}
+    office.take([visit | {"id": f"a-{n}", "location": ("east", "west")[n % 2]} for n in range(560)])
+    office.book("03-04 09:00", id="other")
+    pages = [Screen(office, "desk", widget="not-reached")]
+    while "Next page" in pages[-1].buttons:
+        pages.append(pages[-1].press("Next page"))
+    assert all(": 280 not reached" in page.text for page in pages)
+    shown = [word for page in pages for word in page.text.split() if word.startswith("a-")]
+    assert len(set(shown)) == len(shown) == 560
+    assert "other" in pages[0].press("Next page", day="2027-03-04").text
+    assert "east, " not in pages[0].press("Next page", site="west").text
+
+
+def test_a_day_that_is_over_says_so_and_shows_who_was_not_reached(office):
+    office.book(phone="")
+    office.wait(3 * DAY)
+    text = Screen(office, "desk", {"day": "2027-03-02"}, widget="not-reached").text
+    assert ("is over" in text, "1 not reached" in text, "Nobody" in text) == (True, True, False)

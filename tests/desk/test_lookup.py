@@ -1,0 +1,94 @@
+"""Was this patient told?"""
+
+import pytest
+
+from duebell.domain.provider import InboundText
+from tests.console.screen import Screen
+from tests.support.office import DAY, PHONE, plan_with
+
+
+@pytest.fixture
+def office(open_office):
+    office = open_office(plan=plan_with("2d", "3h"))
+    office.send_receipts()
+    office.book()
+    return office
+
+
+def answers(office, search="p"):
+    return [visit["answer"] for visit in office.call("told", search=search)["visits"]]
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        *({"search": each} for each in ("p", " a ", "(202) 555-0143", "2025550143")),
+        *({"recipient": "p"}, {"appointment": "a"}, {"phone": "2025550143"}),
+    ],
+)
+def test_one_box_takes_anything_and_the_audit_log_holds_no_phone(office, ask):
+    audit = []
+    office.on_log = lambda event, about: event == "audit" and audit.append(str(about))
+    found = office.call("told", by="desk", **ask)
+    (visit,), (line, _) = found["visits"], found["reminders"]
+    assert visit["answer"] == "Told. The text of Mon, Mar 1, 10:00 AM to •••0143 arrived."
+    assert (line["told"], line["to"], line["about"]) == ("yes", "•••0143", "2027-03-02 11:30 EST")
+    assert ("desk" in audit[-1], "'p'" in audit[-1] or "'a'" in audit[-1]) == (True, True)
+    assert "0143" not in str(audit)
+
+
+@pytest.mark.parametrize(
+    ("search", "note"),
+    [
+        ("(202) 555-0199", "No patient's phone was found"),
+        ("4211", "No chart or appointment was found"),
+        ("Jo Doe", "No chart or appointment was found"),
+        ("q", "is known, but has no visit"),
+    ],
+)
+def test_it_says_what_it_did_not_find(office, search, note):
+    office.take([{"kind": "recipient", "id": "q"}])
+    assert note in Screen(office, "desk", {"value": search}, widget="told").text
+
+
+def test_a_cancelled_visit_says_so_and_what_they_last_heard(office):
+    office.book(status="cancelled")
+    office.take([{"kind": "appointment", "id": "unseen", "status": "cancelled"}])
+    assert answers(office, "a") == ["Cancelled. The last text said Tue, Mar 2, 11:30 AM at east."]
+    assert answers(office, "unseen") == ["Cancelled."]
+
+
+def test_after_a_stop_nothing_is_promised(office):
+    office.book("03-09 11:30", id="b")
+    office.tell(InboundText("1", PHONE, "STOP"))
+    found = office.call("told", appointment="b")
+    assert found["visits"][0]["answer"] == "They replied STOP, so they get no texts."
+    assert [line["told"] for line in found["reminders"]] == ["no", "no"]
+
+
+def test_a_move_to_another_zone_rewrites_no_quote_and_leaves_no_green_yes(office):
+    office.book("03-09 11:30", location="west")
+    found = office.call("told", search="a")
+    (visit,), old = found["visits"], found["reminders"][0]
+    assert (old["told"], old["about"], visit["is_told"]) == (
+        "outdated",
+        "2027-03-02 11:30 EST",
+        False,
+    )
+    assert "It said Tue, Mar 2, 11:30 AM at east." in old["words"]
+
+
+def test_of_thirty_visits_the_nearest_comes_first_and_those_that_are_over_last(office):
+    for day in range(31, 2, -1):
+        office.book(f"03-{day:02} 11:30", id=f"day-{day}")
+    assert answers(office)[0].startswith("Told.")
+    office.wait(1.2 * DAY)
+    ids = [visit["appointment"] for visit in office.call("told", search="p")["visits"]]
+    assert ids == [*(f"day-{day}" for day in range(3, 32)), "a"]
+
+
+def test_reminders_of_no_visit_are_shown_too(office):
+    office.configure('[templates.note]\nsms = "Hello"\n')
+    office.take([{"id": "r", "recipient": "p", "channel": "sms", "template": "note"}])
+    office.wait(30)
+    assert [line["told"] for line in office.call("told", search="p")["others"]] == ["yes"]

@@ -1,0 +1,191 @@
+"""A patient who was told something that is no longer true."""
+
+import pytest
+
+from duebell.domain.provider import InboundText
+from duebell.domain.reminder import Reminder
+from duebell.domain.source import Appointment
+from duebell_tools.simulator.quota import Quota
+from tests.support.builders import LOST
+from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
+
+NEWS = """
+[templates.moved]
+sms = "moved {{ start.strftime('%m-%d %H:%M') }} {{ location }}"
+[templates.cancelled]
+sms = "cancelled {{ room | default('') }}"
+[templates.room]
+sms = "room {{ room }}"
+"""
+BOTH = 'on_moved = "moved"\non_cancelled = "cancelled"'
+
+
+@pytest.fixture
+def open_told(open_office):
+    """The patient has been told of 11:30 tomorrow."""
+
+    def opened(more="", step="2d", **fields):
+        office = open_office(NEWS, plan=plan_with(step, more=more))
+        office.send_receipts()
+        office.book(**fields)
+        assert (len(office.texts()), office.calls()) == (1, {})
+        return office
+
+    return opened
+
+
+def said(office, after=0):
+    return [text.removeprefix(f"{PHONE} ").strip() for text in office.texts(after)[1:]]
+
+
+@pytest.mark.parametrize(
+    ("more", "texts"),
+    [
+        ("", ["03-02 11:55", "03-02 11:30"]),
+        (BOTH, ["moved 03-02 11:55 east", "moved 03-02 11:30 east"]),
+    ],
+)
+def test_a_visit_that_moves_and_moves_back_is_told_each_time_and_once(open_told, more, texts):
+    office = open_told(more)
+    office.book("03-02 11:55")
+    office.book("03-02 11:30")
+    assert (said(office, 3 * HOUR), office.calls()) == (texts, {})
+
+
+@pytest.mark.parametrize("more", ["", BOTH])
+def test_a_move_that_is_undone_before_they_hear_of_it_tells_nothing(open_told, more):
+    office = open_told(more)
+    office.call("pause", channel="sms")
+    office.book("03-02 11:55")
+    assert office.calls() == {"a": "outdated"}
+    office.book("03-02 11:30")
+    office.call("resume", channel="sms")
+    assert (said(office, HOUR), office.calls()) == ([], {})
+
+
+@pytest.mark.parametrize(("more", "text"), [("", "03-02 11:30"), (BOTH, "moved 03-02 11:30 west")])
+def test_another_site_is_a_move(open_told, more, text):
+    office = open_told(more)
+    office.book(location="west", timezone="America/New_York")
+    assert (said(office), office.calls()) == ([text], {})
+
+
+@pytest.mark.parametrize("more", ["", BOTH])
+@pytest.mark.parametrize("with_the_visit", [True, False])
+def test_a_corrected_phone_gets_the_reminder(open_told, more, with_the_visit):
+    office = open_told(more)
+    if with_the_visit:
+        office.book(phone=NEW_PHONE)
+    else:
+        office.take([{"kind": "recipient", "id": "p", "phone": NEW_PHONE}])
+    assert (said(office, 90), office.calls()) == ([f"{NEW_PHONE} 03-02 11:30"], {})
+
+
+def test_a_phone_and_a_time_that_change_together_give_one_true_text(open_told):
+    office = open_told()
+    office.book("03-02 15:00", phone=NEW_PHONE)
+    assert said(office, HOUR) == [f"{NEW_PHONE} 03-02 15:00"]
+
+
+def test_a_detail_is_told_again_only_if_a_template_quotes_it(open_told):
+    office = open_told(step='2d, channels = ["sms"], template = "room"', data={"room": 4, "fee": 1})
+    office.book(data={"room": 4, "fee": 2}, clinician="Roe")
+    office.book(data={"room": 5, "fee": 2})
+    assert said(office) == ["room 5"]
+
+
+def test_without_on_moved_both_days_list_it_until_a_step_tells_the_truth(open_told):
+    office = open_told()
+    office.book("03-05 09:00")
+    assert office.calls() == office.calls(day="2027-03-05") == {"a": "outdated"}
+    (line,) = office.call("not-reached")["appointments"]
+    assert line["why"] == (
+        "The last text said Tue, Mar 2, 11:30 AM at east. A text is due Wed, Mar 3, 9:00 AM."
+    )
+    assert (said(office, 2 * DAY), office.calls(day="2027-03-05")) == (["03-05 09:00"], {})
+
+
+def test_a_correction_waits_for_the_end_of_quiet_hours(open_told):
+    office = open_told(BOTH)
+    office.wait(12 * HOUR)
+    office.book("03-05 09:00")
+    assert (said(office, 9 * HOUR), said(office, HOUR)) == ([], ["moved 03-05 09:00 east"])
+
+
+def test_nobody_who_was_not_told_hears_of_a_move_or_a_cancellation(open_office):
+    office = open_office(NEWS, plan=plan_with("3h", more=BOTH))
+    office.book()
+    office.book("03-02 15:00")
+    office.book(status="cancelled")
+    assert (office.texts(2 * DAY), office.calls(day="2027-03-02")) == ([], {})
+    assert {each.template for each in office.store.all(Reminder)} == {"visit"}
+
+
+def test_somebody_who_may_have_been_told_is_corrected(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more=BOTH))
+    office.answer(LOST)
+    office.book()
+    office.book("03-09 11:30")
+    assert said(office) == ["moved 03-09 11:30 east"]
+
+
+@pytest.mark.parametrize("by_staff", [True, False])
+def test_a_cancellation_is_told_once_and_so_is_the_rebooking(open_told, by_staff):
+    office = open_told(BOTH, data={"room": 4})
+    if by_staff:
+        office.call("cancel", id="a")
+    for _ in range(2):
+        office.book(status="cancelled")
+    assert (said(office), office.calls()) == (["cancelled 4"], {})
+    office.book()
+    assert said(office)[1:] == ["moved 03-02 11:30 east"]
+
+
+@pytest.mark.parametrize(("more", "calls"), [("", {}), (BOTH, {"a": "outdated"})])
+def test_a_cancellation_that_cannot_be_told_is_listed_if_the_plan_asks(open_told, more, calls):
+    office = open_told(more)
+    office.tell(InboundText("1", PHONE, "STOP"))
+    office.book(status="cancelled")
+    assert (said(office), office.calls()) == ([], calls)
+
+
+@pytest.mark.parametrize("status", ["arrived", "no show"])
+def test_a_visit_that_is_over_is_not_called_cancelled(open_told, status):
+    office = open_told(BOTH)
+    office.book(status=status)
+    assert (said(office), office.calls()) == ([], {})
+
+
+def test_a_visit_that_only_left_the_export_is_listed_and_not_called_cancelled(open_told):
+    office = open_told(BOTH)
+    rows = "".join(f"{n},q,2027-03-0{n} 10:00,east\n" for n in (1, 9))
+    office.send_file(f"Appt ID,MRN,Start,Location\n{rows}", snapshot=True, force=True)
+    assert (said(office, HOUR), office.calls()) == ([], {"a": "left-export"})
+
+
+def test_a_correction_never_overtakes_the_text_that_it_corrects(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more=BOTH), quota=Quota(rate=10, latency_s=8))
+    office.take([{"kind": "recipient", "id": "p", "phone": PHONE}])
+    for start in ("2027-03-02 11:30", "2027-03-09 11:30"):
+        office.take(
+            [
+                {
+                    "kind": "appointment",
+                    "id": "a",
+                    "recipient": "p",
+                    "location": "east",
+                    "start": start,
+                }
+            ]
+        )
+        office.wait(3)
+    office.wait(120)
+    first, second = office.sms.calls
+    assert (first.answered_at < second.left_at, said(office)) == (True, ["moved 03-09 11:30 east"])
+
+
+def test_erasure_leaves_nothing_of_a_moved_visit(open_told):
+    office = open_told()
+    office.book("03-05 09:00")
+    office.call("erase", recipient="p")
+    assert not [each for each in office.store.dump() if each.KIND in ("listing", Appointment.KIND)]

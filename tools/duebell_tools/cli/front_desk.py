@@ -1,0 +1,120 @@
+"""Commands for the front desk: who was told, whom to call, and closing for a day."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from duebell.console.html import counted
+from duebell.operations.base import pages
+from duebell.operations.call_list import CallLine, NotReached
+from duebell.operations.closures import Close, Reopen
+from duebell.operations.lookup import Told
+from duebell_tools.cli.command import Cli, command
+from duebell_tools.cli.terminal import csv_text, harmless, out, print_error
+
+_COLUMNS = ("location", "start", "appointment", "recipient", "phone", "why", "reason", "name")
+
+DayOption = Annotated[str, typer.Option(help="YYYY-MM-DD.")]
+LocationOption = Annotated[str, typer.Option(help="Its key, name or alias.", show_default=False)]
+ClinicianOption = Annotated[str, typer.Option(help="Only this one's visits.", show_default=False)]
+
+
+@command
+def told(
+    cli: Cli,
+    search: Annotated[str, typer.Argument(help="A phone, a chart number or an appointment.")] = "",
+    recipient: Annotated[str | None, typer.Option()] = None,
+    appointment: Annotated[str | None, typer.Option()] = None,
+    phone: Annotated[str, typer.Option(show_default=False)] = "",
+) -> None:
+    """Was this patient told?"""
+    found = cli.call(Told(search=search, recipient=recipient, appointment=appointment, phone=phone))
+    if found.note:
+        print_error(found.note) if cli.json else out.print(found.note)
+    if cli.json:
+        return cli.show_rows(found.reminders, asdict)
+    for visit in found.visits:
+        who = ", ".join(filter(None, (visit.name, visit.recipient, visit.appointment)))
+        out.print(harmless(f"{visit.visit} ({who}): {visit.answer}"), style="bold", soft_wrap=True)
+        for line in visit.history:
+            out.print(harmless(f"  {line.words}"), soft_wrap=True)
+    for line in found.others:
+        out.print(
+            harmless(f"{line.id} ({line.recipient}): {line.told}. {line.words}"), soft_wrap=True
+        )
+    return None
+
+
+@command
+def not_reached(
+    cli: Cli,
+    day: Annotated[
+        str | None, typer.Option(help="YYYY-MM-DD. Default: each site's tomorrow.")
+    ] = None,
+    location: LocationOption = "",
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
+) -> None:
+    """The call list: a day's visits whose patient may not know the truth, and why."""
+    found = pages(cli.call, lambda after: NotReached(day=day, location=location, after=after))
+    lines = _in_order([line for page in found for line in page.appointments])
+    if csv:
+        rows = ([getattr(line, name) for name in _COLUMNS] for line in lines)
+        print(csv_text([_COLUMNS, *rows]), end="")
+    else:
+        cli.show_rows(lines, _cells)
+
+
+@command
+def close(
+    cli: Cli,
+    day: DayOption,
+    template: Annotated[str, typer.Option(help="What to tell the patients.")],
+    location: LocationOption = "",
+    clinician: ClinicianOption = "",
+    ignore_quiet_hours: Annotated[
+        bool, typer.Option("--ignore-quiet-hours", help="Send at once, even at night.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what it would do.")] = False,
+) -> None:
+    """Cancel a day's visits at a site, or one clinician's, and tell each address once."""
+    done = cli.call(
+        Close(
+            location=location,
+            day=day,
+            clinician=clinician,
+            template=template,
+            ignore_quiet_hours=ignore_quiet_hours,
+            dry_run=dry_run,
+        )
+    )
+    verb = "would be" if dry_run else "are" if done.cancelled != 1 else "is"
+    visits, messages = counted(done.cancelled, "visit"), counted(done.messages, "message")
+    summary = f"{visits} {verb} cancelled, with {messages}."
+    cli.show(done, harmless(summary + (f' For example: "{done.sample}"' if done.sample else "")))
+    if done.calls and not cli.json:
+        out.print(f"\nNo message can reach {done.unreachable:,} of them:")
+        cli.show_rows(_in_order(done.calls), _cells)
+    if done.messages and not (cli.json or dry_run):
+        out.print(
+            f"\nIn a few minutes, `duebell not-reached --day {day}` shows who is left to call."
+        )
+
+
+@command
+def reopen(
+    cli: Cli, day: DayOption, location: LocationOption = "", clinician: ClinicianOption = ""
+) -> None:
+    """Undo `close`."""
+    done = cli.call(Reopen(location=location, day=day, clinician=clinician))
+    cli.show(done, f"{counted(done.reinstated, 'visit')} reinstated")
+
+
+def _in_order(lines: Sequence[CallLine]) -> list[CallLine]:
+    return sorted(lines, key=lambda line: (line.location, line.start, line.appointment))
+
+
+def _cells(line: CallLine) -> dict[str, object]:
+    names = ("location", "when", "name", "phone", "recipient", "appointment", "why")
+    return {name: getattr(line, name) for name in names}

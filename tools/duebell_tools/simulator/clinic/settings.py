@@ -1,0 +1,89 @@
+"""The duebell.toml of one seed's clinic."""
+
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any, Self
+
+from duebell.config.model import ChannelConfig, Config, Location, Plan, Retention
+from duebell.domain.addresses import Channel
+from duebell.domain.plans import Step
+from duebell.domain.provider import Content
+from duebell_tools.simulator.clinic.truth import CANARY, ZONES
+
+QUIET_HOURS = (21, 8)
+PREP_HOUR = 17  # on the day before
+EARLY_STEPS = (("2d",), ("1d",), ("2d", "1d"))  # there is always one at 3h as well
+
+_CHANNELS: tuple[Channel, ...] = ("sms", "email")
+_LINE = "{{ ref }} {{ location }} {{ start.strftime('%Y-%m-%dT%H:%M') }} " + CANARY
+
+
+@dataclass(frozen=True)
+class Settings:
+    early_steps: tuple[str, ...]
+    has_on_moved: bool
+    has_on_cancelled: bool
+    has_prep: bool  # a step that is never caught up
+    for_several: tuple[str, ...]  # the templates that use `visits`
+    limits: dict[str, Any]
+    retention_days: int
+
+    @classmethod
+    def draw(cls, random: Random) -> Self:
+        return cls(
+            early_steps=random.choice(EARLY_STEPS),
+            has_on_moved=random.random() < 0.5,
+            has_on_cancelled=random.random() < 0.5,
+            has_prep=random.random() < 0.25,
+            for_several=random.choice([("closed",), ("closed", "early", "soon", "moved")]),
+            limits=random.choice([{}, {}, {}, {"daily_limit": 4}, {"address_daily_limit": 2}]),
+            retention_days=random.choice([1, 400]),
+        )
+
+    @property
+    def config(self) -> Config:
+        names = ("early", "soon", "prep", "moved", "cancelled", "closed")
+        texts = {name: self._text(name) for name in names} | {
+            "dose": "dose {{ start.isoformat() }}"
+        }
+        sms = ChannelConfig(provider="twilio", rate=5, concurrency=2, auto_redrive=3)
+        return Config(
+            name="clinic",
+            region="us-east-1",
+            timezone=ZONES["east"].key,
+            channels={"sms": replace(sms, **self.limits), "email": replace(sms, provider="ses")},
+            templates={
+                name: {"": dict.fromkeys(_CHANNELS, Content(text, "Visit"))}
+                for name, text in texts.items()
+            },
+            locations={site: Location(timezone=zone.key) for site, zone in ZONES.items()},
+            plans={"default": self._plan()},
+            retention=Retention(
+                ledger_days=self.retention_days, recipients_days=self.retention_days
+            ),
+        )
+
+    def _text(self, name: str) -> str:
+        if name not in self.for_several:
+            return f"{name} {_LINE}"
+        return (
+            "{% for visit in visits %}"
+            + f"{name} {_LINE.replace('{{ ', '{{ visit.')}\n"
+            + "{% endfor %}"
+        )
+
+    def _plan(self) -> Plan:
+        steps = [
+            Step(before=each, channels=_CHANNELS, template="early") for each in self.early_steps
+        ]
+        steps.append(Step(before="3h", channels=_CHANNELS, template="soon"))
+        if self.has_prep:
+            at = f"{PREP_HOUR}:00"
+            steps.append(
+                Step(before="1d", at=at, channels=_CHANNELS, template="prep", catch_up=False)
+            )
+        return Plan(
+            steps=tuple(steps),
+            on_moved="moved" if self.has_on_moved else None,
+            on_cancelled="cancelled" if self.has_on_cancelled else None,
+        )
