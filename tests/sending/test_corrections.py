@@ -189,3 +189,11 @@ def test_erasure_leaves_nothing_of_a_moved_visit(open_told):
     office.book("03-05 09:00")
     office.call("erase", recipient="p")
     assert not [each for each in office.store.dump() if each.KIND in ("listing", Appointment.KIND)]
+
+
+def test_a_phone_that_comes_while_a_reminder_waits_for_its_fallback_is_used(open_office):
+    office = open_office(plan=plan_with("2d"))
+    office.call("pause", channel="email")
+    office.book(phone="", email="p@example.com")
+    office.book()
+    assert office.texts() == [f"{PHONE} 03-02 11:30"]

@@ -202,7 +202,9 @@ def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
     unreachable = reminder.state is State.FAILED and not reminder.claim
     revived = (reminder.state is State.CANCELLED and reminder.reason != MERGED) or unreachable
     untried = reminder.state in (State.SCHEDULED, State.QUEUED) and not reminder.claim
-    moved = untried and planned.send_at > now and _plan_of(reminder) != _plan_of(planned)
+    retimed = planned.send_at > now and _plan_of(reminder) != _plan_of(planned)
+    # One that found no address on its first channel tries that again, in case there is one now.
+    moved = untried and (retimed or reminder.channel != planned.channel)
     if not (revived or moved) or now >= planned.expires_at:
         # Even so it notes the revision, in case an older withdrawal is still on its way.
         return obeyed if reminder.work_list or revived else reminder

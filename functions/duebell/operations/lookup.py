@@ -14,6 +14,7 @@ from duebell.desk.wording import Wording
 from duebell.domain import addresses
 from duebell.domain.recipient import Recipient
 from duebell.domain.source import Appointment
+from duebell.domain.transitions import MERGED
 from duebell.intake.fields import REFERENCE_PATTERN, Phone, Reference
 from duebell.operations.base import BadRequest, Operation
 from duebell.ports import Dependencies
@@ -131,7 +132,7 @@ def _answer(wording: Wording, now: float, found: VisitStanding) -> VisitAnswer:
         is_told=bool(
             not standing.reason and notice and notice.has_arrived and history.is_true(notice)
         ),
-        history=[lines.line(reminder) for reminder in in_order],
+        history=[lines.line(reminder) for reminder in in_order if reminder.reason != MERGED],
     )
 
 
