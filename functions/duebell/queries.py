@@ -9,7 +9,7 @@ from duebell.domain.exports import Snapshots
 from duebell.domain.pacer import Pacer, SlotCounter, first_counter
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
-from duebell.domain.source import Source
+from duebell.domain.source import Appointment, Source
 from duebell.ports import R, Store, T
 from duebell.table import Index
 
@@ -108,3 +108,11 @@ def read_closures(store: Store) -> Closures:
 
 def paused_channels(store: Store, channels: Iterable[str]) -> set[str]:
     return {id for id, pacer in store.get_many(Pacer, channels).items() if pacer.paused}
+
+
+def unlisted_reminders(store: Store, visit: Appointment) -> list[Reminder]:
+    """A visit from format 1 does not list its earlier reminders, so the index has to find them."""
+    if visit.knows_earlier or not visit.recipient_key:
+        return []
+    found = owned_by(store, Reminder, visit.recipient_key, prefix=f"{visit.id[:100]}.")
+    return [each for each in found if each.source == table.primary_key(Appointment, visit.id)]

@@ -165,3 +165,16 @@ def test_a_day_that_is_over_says_so_and_shows_who_was_not_reached(office):
     office.wait(3 * DAY)
     text = Screen(office, "desk", {"day": "2027-03-02"}, widget="not-reached").text
     assert ("is over" in text, "1 not reached" in text, "Nobody" in text) == (True, True, False)
+
+
+def test_an_open_channel_is_not_blamed_on_a_missing_fallback(open_office):
+    office = open_office(plan=plan_with("2d"))
+    office.tell(InboundText("1", PHONE, "STOP"))
+    office.book()
+    office.wait(120)
+    office.tell(InboundText("2", PHONE, "START"))
+    line = only_line(office)
+    assert (line["reason"], line["why"]) == (
+        "opted-out",
+        "They had opted out when their reminder was due.",
+    )

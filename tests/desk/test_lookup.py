@@ -40,9 +40,9 @@ def test_one_box_takes_anything_and_the_audit_log_holds_no_phone(office, ask):
 @pytest.mark.parametrize(
     ("search", "note"),
     [
-        ("(202) 555-0199", "No patient's phone was found"),
-        ("4211", "No chart or appointment was found"),
-        ("Jo Doe", "No chart or appointment was found"),
+        ("(202) 555-0199", "No patient has this phone number"),
+        ("4211", "no chart, appointment or whole phone number. Check for leading zeros"),
+        ("Jo Doe", "Names cannot be looked up"),
         ("q", "is known, but has no visit"),
     ],
 )
@@ -54,7 +54,7 @@ def test_it_says_what_it_did_not_find(office, search, note):
 def test_a_cancelled_visit_says_so_and_what_they_last_heard(office):
     office.book(status="cancelled")
     office.take([{"kind": "appointment", "id": "unseen", "status": "cancelled"}])
-    assert answers(office, "a") == ["Cancelled. The last text said Tue, Mar 2, 11:30 AM at east."]
+    assert answers(office, "a") == ["Cancelled. They were told Tue, Mar 2, 11:30 AM at east."]
     assert answers(office, "unseen") == ["Cancelled."]
 
 
@@ -92,3 +92,12 @@ def test_reminders_of_no_visit_are_shown_too(office):
     office.take([{"id": "r", "recipient": "p", "channel": "sms", "template": "note"}])
     office.wait(30)
     assert [line["told"] for line in office.call("told", search="p")["others"]] == ["yes"]
+
+
+def test_the_former_patient_of_a_visit_is_listed_and_sees_only_their_own(office):
+    office.book(recipient="q", phone="+12025550177")
+    (line,) = office.call("not-reached")["appointments"]
+    assert (line["recipient"], line["reason"], line["phone"]) == ("p", "outdated", PHONE)
+    assert answers(office) == [line["why"]]
+    assert line["why"].startswith("This visit is now somebody else's. They were told Tue, Mar 2")
+    assert [answer[:5] for answer in answers(office, "q")] == ["Told."]

@@ -10,6 +10,8 @@ TEMPLATES = """
 [templates.snow]
 sms = "closed"
 email = { subject = "Closed", text = "closed" }
+[templates.own]
+sms = "{{ start.strftime('%H:%M') }} is off"
 [templates.odd]
 sms = "{{ room }}"
 """
@@ -118,3 +120,38 @@ def test_a_mistake_closes_nothing(office, change, cause):
     assert cause in office.call("close", **SNOW | change)["error"]
     office.take(records("new"))
     assert (booked(office), office.shown("new")["state"]) == (list(VISITS), "booked")
+
+
+def test_one_message_says_all_that_the_template_says_of_each_visit(office):
+    office.call("close", **SNOW | {"template": "own"})
+    (text,) = [each.removeprefix(f"{PHONE} ") for each in office.texts(300) if PHONE in each]
+    assert sorted(text.splitlines()) == ["11:30 is off", "15:00 is off"]
+
+
+def test_closing_again_can_overrule_quiet_hours_and_tells_nobody_twice(office):
+    office.wait(19 * HOUR)
+    for ignore in (False, True, True):
+        office.call("close", **SNOW, ignore_quiet_hours=ignore)
+        office.wait(300)
+    office.take(records("cy", start="2027-03-02T16:00"))
+    assert sum("closed" in text for text in office.texts(4 * HOUR)) == 3
+
+
+def test_a_phone_that_is_found_after_a_closure_is_told(office):
+    office.call("close", **SNOW)
+    office.wait(300)
+    office.take(records("ed", phone="+12025550113"))
+    assert (office.texts(300)[-1], office.calls(location="east")) == ("+12025550113 closed", {})
+
+
+def test_a_clinicians_closure_follows_the_clinician_and_names_those_who_stay(office):
+    office.take(records("cy", clinician="Dr Row"))
+    assert office.call("close", **SNOW, clinician="Dr Roe")["other_clinicians"] == ["", "Dr Row"]
+    office.take(records("al", clinician="") + records("cy", clinician="Dr. Roe"))
+    assert not {"al", "cy"} & set(booked(office))
+
+
+def test_reopening_one_clinician_opens_no_closed_site(office):
+    office.call("close", **SNOW)
+    refusal = office.call("reopen", location="east", day="2027-03-02", clinician="Dr. Roe")
+    assert ("whole site" in refusal["error"], booked(office)) == (True, ["west", "later"])

@@ -1,7 +1,10 @@
 """A patient who was told something that is no longer true."""
 
+from dataclasses import replace
+
 import pytest
 
+from duebell.config.model import ChannelConfig
 from duebell.domain.provider import InboundText
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
@@ -17,6 +20,13 @@ sms = "cancelled {{ room | default('') }}"
 [templates.room]
 sms = "room {{ room }}"
 """
+APPOINTMENT = {
+    "kind": "appointment",
+    "id": "a",
+    "recipient": "p",
+    "start": "2027-03-02 11:30",
+    "location": "east",
+}
 BOTH = 'on_moved = "moved"\non_cancelled = "cancelled"'
 
 
@@ -28,6 +38,7 @@ def open_told(open_office):
         office = open_office(NEWS, plan=plan_with(step, more=more))
         office.send_receipts()
         office.book(**fields)
+        office.wait(60)
         assert (len(office.texts()), office.calls()) == (1, {})
         return office
 
@@ -100,7 +111,7 @@ def test_without_on_moved_both_days_list_it_until_a_step_tells_the_truth(open_to
     assert office.calls() == office.calls(day="2027-03-05") == {"a": "outdated"}
     (line,) = office.call("not-reached")["appointments"]
     assert line["why"] == (
-        "The last text said Tue, Mar 2, 11:30 AM at east. A text is due Wed, Mar 3, 9:00 AM."
+        "They were told Tue, Mar 2, 11:30 AM at east. A text is due Wed, Mar 3, 9:00 AM."
     )
     assert (said(office, 2 * DAY), office.calls(day="2027-03-05")) == (["03-05 09:00"], {})
 
@@ -197,3 +208,86 @@ def test_a_phone_that_comes_while_a_reminder_waits_for_its_fallback_is_used(open
     office.book(phone="", email="p@example.com")
     office.book()
     assert office.texts() == [f"{PHONE} 03-02 11:30"]
+
+
+ROOM = '2d, channels = ["sms"], template = "room"'
+
+
+@pytest.mark.parametrize("between", [None, {"data": {}}, {"status": "cancelled"}])
+@pytest.mark.parametrize("more", ["", 'on_moved = "moved"'])
+def test_a_new_room_is_told_by_a_text_that_has_it(open_told, more, between):
+    office = open_told(more, ROOM, data={"room": 4})
+    if between is not None:
+        office.configure(
+            NEWS.replace("{{ room }}", "{{ room | default(0) }}"), plan_with(ROOM, more=more)
+        )
+        office.take([APPOINTMENT | between])
+    office.book(data={"room": 5})
+    assert (said(office, 120), office.calls()) == (["room 5"], {})
+
+
+def test_a_room_that_nobody_was_told_needs_no_correction(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", ROOM.replace("2d", "15m"), more=BOTH))
+    office.send_receipts()
+    for room in (4, 5):
+        office.book(data={"room": room})
+    assert (said(office), office.calls()) == ([], {})
+
+
+def test_a_text_without_a_time_puts_no_time_right(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more='on_moved = "room"'))
+    office.send_receipts()
+    for start in ("03-02 11:30", "03-09 11:30"):
+        office.book(start, data={"room": 4})
+    assert (said(office), office.calls()) == (["room 4"], {"a": "outdated"})
+
+
+def test_the_day_that_they_may_still_believe_stays_listed_through_later_changes(open_told):
+    office = open_told(BOTH)
+    office.sms.on_call = lambda call: None
+    office.book("03-09 11:30")
+    office.book("03-12 11:30")
+    assert office.calls() == office.calls(day="2027-03-09") == {"a": "outdated"}
+    office.book(status="cancelled")
+    assert office.calls() == {"a": "outdated"}
+
+
+def test_who_missed_a_visit_that_moved_earlier_is_listed_on_the_day_they_expect(open_told):
+    office = open_told()
+    office.call("pause", channel="sms")
+    office.book("03-01 10:30")
+    office.wait(HOUR)
+    office.book("03-01 10:30", status="no show")
+    assert office.calls() == {"a": "outdated"}
+
+
+def test_a_visit_that_is_rebooked_under_another_id_is_not_called_cancelled(open_told):
+    office = open_told(BOTH)
+    office.take([APPOINTMENT | {"status": "cancelled"}, APPOINTMENT | {"id": "b"}])
+    assert (said(office, 300), office.calls()) == (["03-02 11:30"], {})
+
+
+def test_who_cannot_get_on_moved_gets_the_step_again(open_told):
+    office = open_told(BOTH, phone="", email="p@example.com")
+    office.book(location="west", phone="")
+    assert (said(office, 300), office.calls()) == (["p@example.com 03-02 11:30"], {})
+
+
+def test_a_step_that_ignores_quiet_hours_waits_for_no_correction(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", '2h, quiet_hours = "ignore"', more=BOTH))
+    office.book()
+    office.wait(12 * HOUR)
+    office.book("03-02 08:05")
+    assert said(office, 8.2 * HOUR) == ["03-02 08:05"]
+
+
+def test_a_rehearsal_needs_no_correction_once_the_channel_is_live(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more=BOTH))
+    live = office.config
+    office.config = replace(
+        live, channels=live.channels | {"sms": ChannelConfig(provider="sandbox")}
+    )
+    office.book()
+    office.config = live
+    office.book("03-09 11:30")
+    assert said(office) == []

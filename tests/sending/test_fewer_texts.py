@@ -188,3 +188,24 @@ def test_a_series_leaves_the_daily_limit_to_visits(open_office, limit):
     office.book("03-01 19:00")
     office.take([series | {"start": "2027-03-01T11:00", "rrule": "FREQ=HOURLY;COUNT=3"}])
     assert office.texts(7 * HOUR)[3:] == [f"{PHONE} 03-01 19:00"]
+
+
+def test_a_language_whose_text_has_no_visits_gets_one_for_each(open_office):
+    spanish = '[templates.family.es]\nsms = "cita {{ first_name }}"\n'
+    office = open_office(FAMILY + spanish, plan=plan_with('1d, template = "family"'))
+    office.take([each | {"language": "es"} for each in visits()])
+    assert sorted(office.texts(2 * DAY)) == [f"{PHONE} cita {name}" for name in SIBLINGS]
+
+
+def test_a_corrected_phone_gets_the_siblings_whose_reminder_went_early_too(family):
+    family.take(visits())
+    family.wait(DAY)
+    family.take([each | {"phone": NEW_PHONE} for each in visits()])
+    assert family.texts(300)[1:] == [f"{NEW_PHONE} Al 09:00; Bo 09:00; Cy 14:30; "]
+
+
+def test_a_step_with_the_time_is_not_merged_into_one_without(open_office):
+    office = open_office(FAMILY, plan=plan_with("2d", PREP))
+    office.wait(7 * HOUR - 120)
+    office.book()
+    assert office.texts(HOUR) == [f"{PHONE} 03-02 11:30", f"{PHONE} prep"]

@@ -11,7 +11,7 @@ import pytest
 
 from duebell.content import variables
 from duebell.desk import standings
-from duebell.domain import pacer, plans, schedule, transitions
+from duebell.domain import pacer, plans, schedule, standing, transitions
 from duebell.domain.history import VisitHistory
 from duebell.domain.notices import Notice, Quote
 from duebell.domain.queue_message import QueueMessage
@@ -25,7 +25,9 @@ from duebell.intake.sources import SourceUpserts
 from duebell.sending import eligibility, message
 from duebell.sending.attempt import Attempts
 from duebell.sending.caps import check_caps
+from duebell.sending.companions import find_companions
 from duebell.sending.eligibility import check_eligibility
+from duebell.sending.overlap import Overlap
 from duebell.sending.pacing import Pacing
 from duebell.sending.redrive import _Redriver
 from duebell_tools.simulator.faults import Faults
@@ -48,7 +50,7 @@ IN_A_STORM = {
         "False",
         "once",
     ),
-    "the claim's owner": (Attempts._claim, " or reminder.claim != claim", "", "once"),
+    "the claim's owner": (Attempts._claim_one, " and task.reminder.claim == claim", "", "once"),
     "unknown is not retried": (
         transitions.record_result,
         "result.outcome is Outcome.UNKNOWN",
@@ -211,12 +213,8 @@ IN_A_CLINIC = {
         "never stale",
     ),
     # Nobody who may not know the truth is left off the call list,
-    "an outdated text counts as told": (
-        Quote.agrees_with,
-        "return same_time and",
-        "return True or",
-        SIXTH,
-    ),
+    "an outdated text counts as told": (Quote.untrue_facts, "wrong & self.stated", "set()", SIXTH),
+    "a former patient is forgotten": (standings.read_standings, "latest.values()", "()", SIXTH),
     "a text to an old phone counts as told": (
         VisitHistory.went_to_them,
         "return notice.address_key ==",
@@ -229,7 +227,12 @@ IN_A_CLINIC = {
         "True",
         SIXTH,
     ),
-    "a rejected row is not listed": (standing_of, 'visit.state == "held" or', "", SIXTH),
+    "a rejected row is not listed": (
+        standing_of,
+        "visit.hold or visit.vanished_at",
+        "visit.vanished_at",
+        SIXTH,
+    ),
     "the old day's list lacks a moved visit": (
         write_listings,
         "if each.notices and",
@@ -238,15 +241,15 @@ IN_A_CLINIC = {
     ),
     "a missed step is not listed": (
         standing_of,
-        '"missed-step" if missed else None',
+        '"missed-step" if found.missed_step else None',
         "None",
         SIXTH,
     ),
     # and nobody who knows it is on the list.
     "a corrected patient stays listed": (
         standing_of,
-        "if proof:",
-        "if proof and not wrong_at:",
+        "if found.proof:",
+        "if found.proof and not visit.earlier:",
         SIXTH,
     ),
     "a sibling gets no receipt": (receipts._apply_receipt, "notice.companions", "()", SIXTH),
@@ -258,8 +261,8 @@ IN_A_CLINIC = {
     ),
     "everybody is told of a move": (
         VisitHistory.is_owed,
-        "return is_misled or correction",
-        "return True or correction",
+        "return self.would_correct(facts)",
+        "return True",
         "never stale",
     ),
     "a visit that left the export is called cancelled": (
@@ -274,6 +277,14 @@ IN_A_CLINIC = {
         "if False and",
         "never stale",
     ),
+    "the reason is wrong": (
+        standing._trouble,
+        "outcomes.get(last.outcome,",
+        "{}.get(0, 'expired' or",
+        SIXTH,
+    ),
+    "steps are never merged": (Overlap._next_step_is_near, "return can_go", "return False", "once"),
+    "each sibling gets a text": (find_companions, "[:MAX_COMPANIONS]", "[:0]", "once"),
     "daily limits": (check_caps, "reminder.drill or", "True or", "polite"),
 }
 GUARDS = {name: (broken_in_storm, *guard) for name, guard in IN_A_STORM.items()}

@@ -129,3 +129,22 @@ def test_a_schedule_of_format_1_goes_on_as_it_was():
         clinic.wait(26 * 3600 + 60)
         sent = Counter(call.id.partition(".")[0] for call in clinic.sms.calls)
         assert sent == {"told": 1, "moved": 2, "held": 2, "vanished": 2}
+
+
+def test_a_visit_that_moved_under_format_1_is_corrected_like_any_other():
+    path = Path(__file__).with_name("schedule-1.jsonl")
+    steps = (Step(before="3h", channels=("sms",), template="visit"),)
+    texts = {"visit": "{{ start_time }}", "off": "off"}
+    templates = {name: {"": {"sms": Content(text)}} for name, text in texts.items()}
+    config = CONFIG | {
+        "plans": {"default": Plan(steps=steps, on_cancelled="off")},
+        "templates": templates,
+    }
+    with Clinic(config=config, start_at=began_at(path), for_days=True) as clinic:
+        load(path, clinic.store)
+        clinic.wait(2)
+        clinic.call("cancel", id="moved", kind="appointment")
+        clinic.wait(120)
+        assert [call.id[:5] for call in clinic.sms.calls if call.message.content.text == "off"] == [
+            "moved"
+        ]

@@ -12,7 +12,7 @@ from duebell.domain.notices import Notice, NoticeOutcome, Quote
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import Record
 from duebell.domain.reminder import Reminder
-from duebell.domain.source import Source
+from duebell.domain.source import Appointment, Source
 from duebell.ports import R
 
 FORMAT = 2
@@ -76,7 +76,8 @@ def _from_format_1(kind: type[Record], fields: Item) -> Item:
             fields |= {"status": "booked", "hold": {"version": version}}
         elif fields["vanished_at"]:
             fields["status"] = "booked"
-        fields["knows_earlier"] = False
+    if kind is Appointment:
+        fields |= {"knows_earlier": False, "site_in_format_1": fields["location"]}
     if kind is Reminder and (fields.get("sent_to") or fields["state"] in _NOTICE_OUTCOMES):
         fields["notices"] = [_notice_in_format_1(fields)]
     return fields
@@ -94,7 +95,7 @@ def _notice_in_format_1(reminder: Item) -> Notice:
         provider="sandbox" if is_rehearsal else "",
         needs_receipt=is_rehearsal or bool(to) or state != "sent",
         to=to,
-        quote=Quote(reminder["quoted_at"]) if is_visit else None,
+        quote=Quote(reminder["quoted_at"], facts=(("start", 0),)) if is_visit else None,
         outcome=_NOTICE_OUTCOMES.get(state, "failed"),
         code=code,
     )

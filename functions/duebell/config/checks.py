@@ -58,7 +58,7 @@ def _check_schedule(config: Config) -> Iterator[FieldError]:
             for key, cause in _check_step(config, step):
                 yield FieldError(f"plans.{name}.steps.{n}.{key}", cause)
         for key, template in (("on_moved", plan.on_moved), ("on_cancelled", plan.on_cancelled)):
-            if template is not None and not config.channels_for_news(plan, template):
+            if template is not None and not config.correction_channels(plan, template):
                 yield FieldError(
                     f"plans.{name}.{key}", f"there is no text under [templates.{template}]"
                 )

@@ -167,8 +167,8 @@ class Config:
         """An empty one, if it has been taken out since the visit was booked."""
         return self.plans.get(name, Plan(steps=()))
 
-    def channels_for_news(self, plan: Plan, template: str) -> tuple[Channel, ...]:
-        """For a message that is no step: the quickest first, of those that the plan uses."""
+    def correction_channels(self, plan: Plan, template: str) -> tuple[Channel, ...]:
+        """The quickest first, of those that the plan uses and the template has a text for."""
         texts = self.templates.get(template, {}).get("", {})
         in_order: tuple[Channel, ...] = ("sms", "email", "push")
         ours = [channel for channel in in_order if channel in self.channels]
@@ -182,6 +182,10 @@ class Config:
     @cached_property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @cached_property
+    def sandboxed(self) -> frozenset[str]:
+        return frozenset(name for name, each in self.channels.items() if each.provider == "sandbox")
 
     @cached_property
     def location_keys(self) -> dict[str, str]:

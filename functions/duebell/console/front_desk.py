@@ -63,7 +63,7 @@ def not_reached(given: WidgetInput) -> dict[str, Any]:
 
 
 def _position(line: CallLine) -> str:
-    return "\t".join((line.location, line.day, line.start, line.appointment))
+    return "\t".join((line.location, line.day, line.start, line.appointment, line.recipient))
 
 
 def replies(given: WidgetInput) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from duebell.config.model import Config
 from duebell.content.variables import locale_of
+from duebell.desk.wording import Wording
+from duebell.domain.record import epoch
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -40,6 +42,10 @@ def day_and_time(moment: str, zone: tzinfo) -> str:
     return f"{datetime.fromisoformat(moment).astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
+def when(moment: str, config: Config) -> str:
+    return Wording(config).when(epoch(moment), config.zone)
+
+
 def dialled(phone: str, country: str) -> str:
     """As it is dialled from the clinic."""
     import phonenumbers  # slow to load
@@ -57,5 +63,5 @@ def long_day(day: date, country: str) -> str:
 
 
 _TEMPLATES.filters.update(
-    {each.__name__: each for each in (counted, span, clock, day_and_time, dialled, long_day)}
+    {each.__name__: each for each in (counted, span, clock, day_and_time, when, dialled, long_day)}
 )

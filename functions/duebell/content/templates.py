@@ -1,6 +1,6 @@
 """Renders the templates of duebell.toml, in Jinja's sandbox. Data is never read as a template."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,16 @@ def render(template: Content, channel: str, variables: Mapping[str, object]) -> 
         subject=" ".join(_fill(template.subject, known, html=False).split()),  # it is a header
         html=_fill(template.html, known, html=True),
     )
+    return _checked(content, channel)
+
+
+def joined(contents: Sequence[Content], channel: str) -> Content:
+    """One message, which has each of these once."""
+    texts, htmls = (dict.fromkeys(getattr(c, part) for c in contents) for part in ("text", "html"))
+    return _checked(Content("\n".join(texts), contents[0].subject, "".join(htmls)), channel)
+
+
+def _checked(content: Content, channel: str) -> Content:
     if not content.text.strip():
         raise TemplateError("comes out empty")
     if channel == "sms" and segments(content.text) > MAX_SEGMENTS:

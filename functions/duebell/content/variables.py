@@ -1,13 +1,15 @@
 """What a template can say about an appointment or an occurrence, in the recipient's language."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, Location
+from duebell.content.templates import variables_in
+from duebell.domain.notices import TIME_AND_SITE
 from duebell.domain.recipient import Recipient
 from duebell.domain.source import Appointment, Source
 
@@ -80,3 +82,14 @@ def locale_of(language: str, country: str) -> "Locale":
     if name := next((name for name in names if tag and localedata.exists(name)), None):
         return Locale.parse(name)
     return Locale.parse(f"en_{country}" if localedata.exists(f"en_{country}") else "en")
+
+
+def facts_in(variables: Iterable[str]) -> set[str]:
+    """What a template with these variables tells a patient, as a Quote names it."""
+    return {"start" if name in ("start_date", "start_time") else name for name in variables}
+
+
+def facts_of(config: Config, template: str) -> set[str]:
+    """A provider that writes its own texts is trusted to give the time and the site."""
+    is_ours = template in config.templates
+    return facts_in(variables_in(config, template)) if is_ours else set(TIME_AND_SITE)

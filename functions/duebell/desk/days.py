@@ -39,11 +39,10 @@ def day_for(visit: Appointment, day: date | None, now: float) -> date:
 
 def belongs_on(found: VisitStanding, day: date, location: str, now: float) -> bool:
     """It is there, may be there, or its patient believes that it is."""
-    visit, notice = found.visit, found.standing.notice
-    times, sites = {visit.start_at}, {"", visit.location}
-    if notice and notice.quote and notice.may_have_arrived and not notice.quote.is_cancelled:
-        times.add(notice.quote.start_at)
-        sites.add(notice.quote.location)
+    visit, quotes = found.visit, (notice.quote for notice in found.standing.misleading)
+    believed = [quote for quote in quotes if quote and not quote.is_cancelled]
+    times = {visit.start_at, *(quote.start_at for quote in believed)}
+    sites = {"", visit.location, *(quote.location for quote in believed)}
     if hold := visit.hold:
         times.add(hold.start_at)
         sites.add(visit.location or location)

@@ -12,7 +12,7 @@ from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment, Source
 from duebell.domain.standing import OBSTACLES, Reach, Standing, standing_of
 from duebell.ports import Dependencies
-from duebell.queries import reminders_of, survivor_of
+from duebell.queries import survivor_of, unlisted_reminders
 from duebell.sending.eligibility import lacks_address, not_live
 
 
@@ -21,27 +21,49 @@ class VisitStanding(NamedTuple):
     history: VisitHistory
     reach: Reach
     standing: Standing
+    is_given_away: bool = False  # then `visit` is as its former patient knew it, and cancelled
 
 
 def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterator[VisitStanding]:
-    store, now = deps.store, deps.runtime.now()
-    keys = dict.fromkeys(visit.recipient_key for visit in visits if visit.recipient_key)
-    people = {
-        key: survivor_of(store, each) for key, each in store.get_many(Recipient, keys).items()
-    }
-    consents = read_consents(deps, list(people.values()))
+    """For each visit's patient, and for anybody who was told of it while it was theirs."""
+    config, store, now = deps.config, deps.store, deps.runtime.now()
     reminders = store.get_many(Reminder, dict.fromkeys(id for v in visits for id in v.reminder_ids))
-    for visit in visits:
+    keys = [*(v.recipient_key for v in visits), *(r.recipient_key for r in reminders.values())]
+    stored = store.get_many(Recipient, dict.fromkeys(filter(None, keys)))
+    people = {key: survivor_of(store, each) for key, each in stored.items()}
+    consents = read_consents(deps, list(people.values()))
+
+    def assess(visit: Appointment, own: list[Reminder], is_given_away: bool) -> VisitStanding:
         person = people.get(visit.recipient_key) or Recipient(id=visit.recipient_key)
-        own = [reminders[id] for id in visit.reminder_ids if id in reminders]
-        if visit.recipient_key and not visit.knows_earlier:
-            found = reminders_of(store, person, prefix=f"{visit.id[:100]}.")
-            own = [*(each for each in found if each.source == f"{visit.KIND}/{visit.id}"), *own]
-        history, reach = (
-            VisitHistory(visit, person, own),
-            reach_of(deps.config, person, visit, consents),
-        )
-        yield VisitStanding(visit, history, reach, standing_of(history, reach, now))
+        history, reach = VisitHistory(visit, person, own), reach_of(config, person, visit, consents)
+        tells = is_given_away or bool(config.plan_named(visit.plan).on_cancelled)
+        standing = standing_of(history, reach, now, tells_cancellations=tells)
+        return VisitStanding(visit, history, reach, standing, is_given_away)
+
+    for visit in visits:
+        own = unlisted_reminders(store, visit) + [
+            reminders[id] for id in visit.reminder_ids if id in reminders
+        ]
+        yield (current := assess(visit, own, False))
+        others = (each for each in own if each.notices and each.id not in current.history.reminders)
+        in_order = sorted(others, key=lambda each: each.notices[-1].at)
+        latest = {
+            people.get(r.recipient_key, Recipient(id=r.recipient_key)).id: r for r in in_order
+        }
+        yield from (assess(_as_it_was(visit, each), own, True) for each in latest.values())
+
+
+def _as_it_was(visit: Appointment, reminder: Reminder) -> Appointment:
+    quote = reminder.notices[-1].quote or visit.quote
+    return Appointment(
+        id=visit.id,
+        status="cancelled",
+        recipient=reminder.recipient,
+        recipient_key=reminder.recipient_key,
+        start_at=quote.start_at,
+        timezone=quote.timezone or visit.timezone,
+        location=quote.location,
+    )
 
 
 def read_consents(deps: Dependencies, people: Sequence[Recipient]) -> dict[str, Consent]:

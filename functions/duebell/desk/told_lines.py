@@ -49,7 +49,12 @@ class ToldLines:
         quote = notice.quote if notice else None
         zone = ZoneInfo(quote.timezone) if quote and quote.timezone else self.zone
         words = [self.wording.sent(each, self.zone) for each in reminder.notices]
-        if quote and notice and notice.may_have_arrived:
+        if (
+            quote
+            and notice
+            and notice.may_have_arrived
+            and (quote.is_cancelled or "start" in quote.stated)
+        ):
             words.append(f"It said {self.wording.quoted(quote, self.zone)}.")
         if coming and reminder.state is not State.SENDING:
             words.append(self.wording.coming(coming, self.zone))
@@ -74,17 +79,12 @@ class ToldLines:
             return "perhaps" if reminder.state is State.UNKNOWN else "no"
         if notice.is_rehearsal:
             return "no, only a rehearsal"
-        if (history := self.history) and not (
-            history.is_true(notice) and history.went_to_them(notice)
-        ):
+        history = self.history
+        if history and (history.untrue_facts(notice) or not history.went_to_them(notice)):
             return "outdated"
-        return (
-            "yes"
-            if notice.has_arrived
-            else "sent, no receipt"
-            if notice.outcome == "sent"
-            else "perhaps"
-        )
+        if notice.has_arrived:
+            return "yes"
+        return "sent, no receipt" if notice.outcome == "sent" else "perhaps"
 
     def _why_unsent(self, reminder: Reminder) -> str:
         if reminder.is_on_its_way:

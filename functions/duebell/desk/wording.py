@@ -1,15 +1,16 @@
 """Says where a visit stands as a receptionist would, with every time on its own site's clock."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
-from duebell.content.variables import PLAIN_SPACES, locale_of
+from duebell.content.templates import TemplateError, render
+from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
 from duebell.desk.standings import VisitStanding
-from duebell.domain.notices import Notice, Quote
-from duebell.domain.source import Appointment
+from duebell.domain.notices import VISIT_FACT, Notice, Quote
 from duebell.domain.standing import NextMessage, Obstacle
 
 MESSAGES = {"sms": "text", "email": "email", "push": "app notification"}
@@ -29,13 +30,13 @@ _OBSTACLES = {
     "no-address": "There is no usable {address} on file.",
     "no-channel": "The clinic no longer sends {message}s.",
 }
-_REASONS = {
-    "row-rejected": (
-        "Its row in the export could not be read, so no reminder goes. Check it in the schedule."
-    ),
+_IN_DOUBT = {
+    "row-rejected": "Its row in the export was unreadable, so no reminder goes. Check the visit.",
     "left-export": "It is no longer in the export, so no reminder goes. Check if it is still on.",
     "deceased": "Do not call: the record says that this patient has died. Cancel the visit.",
-    "not-live": _OBSTACLES["rehearsal"],
+}
+_UNSENT = {
+    "not-live": "Reminders were not switched on when theirs was due.",
     "opted-out": "They had opted out when their reminder was due.",
     "landline": "Their number was a landline when their reminder was due.",
     "no-address": "There was no way to reach them when their reminder was due.",
@@ -46,6 +47,7 @@ _REASONS = {
     "not-planned": "No reminder is planned.",
     "not-yet": "Not told yet.",
 }
+_CAPPED = "Their address had already had its daily limit of messages."
 _OUTCOMES = {
     "unknown": "may or may not have gone",
     "sent": "went, but nothing shows that it arrived",
@@ -53,6 +55,7 @@ _OUTCOMES = {
     "undelivered": "did not arrive",
     "failed": "was refused",
 }
+_MAX_QUOTED = 600
 _OVER = {"arrived": "They came.", "no-show": "They did not come."}
 
 
@@ -62,16 +65,13 @@ class Wording:
     paused: Collection[str] = ()  # channels
 
     def why(self, found: VisitStanding) -> str:
-        visit, _, _, standing = found
-        sentences = [self._state_of(visit), self._what_they_know(found)]
+        standing, sentences = found.standing, [self._state_of(found), *self._what_they_know(found)]
         if standing.missed_step:
-            sentences.append(
-                f'They missed the "{standing.missed_step}" message, so tell them what it says.'
-            )
+            sentences.append(self._missed(standing.missed_step, found))
         if standing.obstacle:
             sentences.append(self.obstacle(standing.obstacle))
         if standing.next and standing.reason:
-            sentences.append(self.coming(standing.next, visit.zone))
+            sentences.append(self.coming(standing.next, found.visit.zone))
         return " ".join(filter(None, sentences))
 
     def when(self, at: float, zone: ZoneInfo) -> str:
@@ -113,42 +113,49 @@ class Wording:
         article = "A" if message.channel == "sms" else "An"
         return f"{article} {noun} is due {self.when(message.at, zone)}."
 
-    def _state_of(self, visit: Appointment) -> str:
+    def _state_of(self, found: VisitStanding) -> str:
+        visit = found.visit
+        if found.is_given_away:
+            return "This visit is now somebody else's."
         if visit.override:
             return "Cancelled by a closure." if visit.override.template else "Cancelled by staff."
-        return (
-            "Cancelled."
-            if visit.is_called_off
-            else ""
-            if visit.hold
-            else _OVER.get(visit.status, "")
+        if visit.is_called_off:
+            return "Cancelled."
+        return _IN_DOUBT.get(found.standing.reason or "") or _OVER.get(visit.status, "")
+
+    def _what_they_know(self, found: VisitStanding) -> Iterator[str]:
+        standing, zone, latest = found.standing, found.visit.zone, found.standing.latest
+        if standing.proof:
+            yield "" if standing.reason else "Told."
+            yield self.sent(standing.proof, zone)
+            return
+        yield from dict.fromkeys(self._belief(each, found) for each in standing.misleading)
+        if latest and not found.history.went_to_them(latest):
+            old = f"{_ADDRESSES[latest.channel]}, {latest.to}"
+            yield f"The last {MESSAGES[latest.channel]} went to their old {old}."
+        elif latest and latest not in standing.misleading:
+            yield self.sent(latest, zone)
+        elif standing.past_cause == "address-daily-limit":
+            yield _CAPPED
+        elif not standing.obstacle:
+            yield _UNSENT.get(standing.reason or "", "")
+
+    def _belief(self, notice: Notice, found: VisitStanding) -> str:
+        untrue = found.history.untrue_facts(notice)
+        if notice.quote and VISIT_FACT in untrue:
+            return f"They were told {self.quoted(notice.quote, found.visit.zone)}."
+        return f"They were told another {' and '.join(sorted(untrue)).replace('_', ' ')}."
+
+    def _missed(self, template: str, found: VisitStanding) -> str:
+        visit, config = found.visit, self.config
+        variables = variables_for(
+            config, [Subject(visit, visit.start_at, found.history.person)], ""
         )
-
-    def _what_they_know(self, found: VisitStanding) -> str:
-        visit, history, _, standing = found
-        reason, notice = standing.reason, standing.notice
-        if reason in ("row-rejected", "left-export"):
-            return f"{_REASONS[reason]} {self._last_word(notice, visit) if notice else ''}".strip()
-        if not notice:
-            return "" if standing.obstacle or not reason else _REASONS.get(reason, "")
-        if visit.status in _OVER or not notice.may_have_arrived:
-            return self.sent(notice, visit.zone)
-        if not history.is_true(notice):
-            return self._last_word(notice, visit)
-        if not history.went_to_them(notice):
-            old = f"{_ADDRESSES[notice.channel]}, {notice.to}"
-            return f"The last {MESSAGES[notice.channel]} went to their old {old}."
-        return f"{'Told. ' if notice.has_arrived else ''}{self.sent(notice, visit.zone)}"
-
-    def _last_word(self, notice: Notice, visit: Appointment) -> str:
-        quote, noun = notice.quote or visit.quote, MESSAGES[notice.channel]
-        if quote.edits != visit.edits and quote._replace(edits=visit.edits).agrees_with(
-            visit.quote
-        ):
-            return (
-                f"A detail, such as the room or the clinician, has changed since the last {noun}."
-            )
-        return f"The last {noun} said {self.quoted(quote, visit.zone)}."
+        for channel, text in config.templates.get(template, {}).get("", {}).items():
+            with suppress(TemplateError):
+                words = render(text, channel, variables | {"unsubscribe_url": ""}).text
+                return f'They missed this, so tell them: "{" ".join(words.split())[:_MAX_QUOTED]}"'
+        return f'They missed the "{template}" message, so tell them what it says.'
 
 
 def wall_time(at: float, zone: ZoneInfo) -> str:

@@ -1,38 +1,48 @@
 """What a patient has been told about one visit, and so whether a correction is owed."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from duebell.domain.addresses import masked
-from duebell.domain.notices import Notice
+from duebell.domain.notices import VISIT_FACT, Notice
 from duebell.domain.plans import MERGE_S
 from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder, State
+from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment, PlannedReminder
 from duebell.domain.transitions import BY_OPERATOR
 
 
 class VisitHistory:
     def __init__(
-        self, visit: Appointment, person: Recipient, reminders: Iterable[Reminder]
+        self,
+        visit: Appointment,
+        person: Recipient,
+        reminders: Iterable[Reminder],
+        rehearsing: Collection[str] = (),
     ) -> None:
-        self.visit, self.person = visit, person
-        theirs = (person.id, *person.merged_from)  # the slot may have been somebody else's
+        """On the channels in `rehearsing`, what a sandbox took counts as heard."""
+        self.visit, self.person, self._rehearsing = visit, person, rehearsing
+        theirs = (person.id, *person.merged_from)  # the visit may have been somebody else's
         self.reminders = {each.id: each for each in reminders if each.recipient_key in theirs}
+        self._truth = visit.quote
 
     @cached_property
     def notices(self) -> list[Notice]:
         """Oldest first."""
         found = (notice for each in self.reminders.values() for notice in each.notices)
-        return sorted(found, key=lambda notice: notice.at)
+        real = (each for each in found if not each.is_rehearsal or each.channel in self._rehearsing)
+        return sorted(real, key=lambda notice: notice.at)
 
-    @property
+    @cached_property
     def heard(self) -> list[Notice]:
         """Those that arrived, or may have."""
         return [notice for notice in self.notices if notice.may_have_arrived]
 
-    def is_true(self, notice: Notice) -> bool:
-        return notice.agrees_with(self.visit.quote)
+    def untrue_facts(self, notice: Notice) -> set[str]:
+        if not (quote := notice.quote):
+            return set()
+        quote = quote if quote.timezone else quote._replace(location=self.visit.site_in_format_1)
+        return quote.untrue_facts(self._truth)
 
     def went_to_them(self, notice: Notice) -> bool:
         """To an address that is still theirs. A push token changes while the phone stays."""
@@ -44,30 +54,55 @@ class VisitHistory:
             return notice.to == masked(notice.channel, address.value)
         return notice.address_key == address.key
 
-    def is_owed(self, correction: PlannedReminder, now: float) -> bool:
-        others = (each for id, each in self.reminders.items() if id != correction.id)
-        rest = VisitHistory(self.visit, self.person, others)
-        is_misled = bool(rest.heard) and not self.is_true(rest.heard[-1])
-        if correction.purpose != "repeat":
-            return is_misled or correction.purpose == "closed"
-        if rest._has_more_to_say(max(now, correction.send_at) + MERGE_S):
-            return False
-        return is_misled or rest._has_untried_address(correction)
+    def misleading(self, *, needs_proof: bool) -> dict[Notice, set[str]]:
+        """Each message, with its untrue facts that no later one has put right. Oldest first."""
+        found: dict[Notice, set[str]] = {}
+        for notice in self.heard:
+            untrue = self.untrue_facts(notice)
+            counts = self.went_to_them(notice) and (notice.has_arrived or not needs_proof)
+            if notice.quote and counts and VISIT_FACT not in untrue:
+                found = {
+                    old: facts - (notice.quote.stated - untrue) for old, facts in found.items()
+                }
+            found[notice] = untrue
+        return {notice: facts for notice, facts in found.items() if facts}
 
-    @property
-    def is_calling(self) -> bool:
-        return any(each.state is State.SENDING for each in self.reminders.values())
+    def would_correct(self, facts: Iterable[str]) -> bool:
+        """Whether a true message with these facts would put something right."""
+        stated = {VISIT_FACT, *facts}
+        return any(stated & wrong for wrong in self.misleading(needs_proof=False).values())
 
-    def _has_more_to_say(self, by: float) -> bool:
-        planned = (self.reminders.get(each.id) for each in self.visit.planned)
-        return any(each and each.is_on_its_way and each.send_at <= by for each in planned)
+    def is_owed(self, correction: PlannedReminder, facts: Iterable[str], now: float) -> bool:
+        """`facts` are those in its template. The correction must not be among the reminders."""
+        match correction.purpose:
+            case "closed":
+                return self.would_correct(()) or not any(map(self.went_to_them, self.heard))
+            case "repeat":
+                is_needed = self.would_correct(facts) or self._has_untried_address(correction)
+                return is_needed and self._is_latest_step(correction, now)
+        return self.would_correct(facts)
+
+    def _is_latest_step(self, repeat: PlannedReminder, now: float) -> bool:
+        """The step that it repeats has had its turn, and no other is about to go."""
+        for step in self.visit.steps:
+            reminder = self.reminders.get(step.id)
+            if (
+                reminder
+                and reminder.is_on_its_way
+                and reminder.send_at <= max(now, repeat.send_at) + MERGE_S
+            ):
+                return False
+            has_passed = step.is_late or step.send_at <= now or (reminder and reminder.notices)
+            if step.step == repeat.step and not has_passed:
+                return False
+        return True
 
     def _has_untried_address(self, correction: PlannedReminder) -> bool:
         """Nothing true has gone to where they are reached now, and staff have not forbidden it."""
-        true = [each for each in self.notices if self.is_true(each) and self.went_to_them(each)]
-        if any(each.may_have_arrived for each in true) or any(
-            each.withdrawn == BY_OPERATOR for each in self.reminders.values()
-        ):
+        theirs = filter(self.went_to_them, self.notices)
+        true = [each for each in theirs if VISIT_FACT not in self.untrue_facts(each)]
+        is_forbidden = any(each.withdrawn == BY_OPERATOR for each in self.reminders.values())
+        if is_forbidden or any(each.may_have_arrived for each in true):
             return False
         reachable = self.person.addresses.keys() & set(correction.channels)
         return bool(reachable - {each.channel for each in true})

@@ -1,6 +1,6 @@
 """What a patient was told, and where: a reminder keeps a notice of each call that may have gone."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import datetime
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -10,22 +10,39 @@ from duebell.domain.addresses import Channel
 NoticeOutcome = Literal["unknown", "sent", "delivered", "undelivered", "failed"]
 
 
+# A fact is one thing that a message says: this one, the time, the site, or a detail such as a room.
+VISIT_FACT = "the visit"  # that it is on as planned, which even a message without a time implies
+TIME_AND_SITE = ("start", "location")
+
+
 class Quote(NamedTuple):
     """What a message says of a visit. An empty zone or location was not known."""
 
     start_at: float
     timezone: str = ""
     location: str = ""
-    edits: int = 0  # changes with any other detail that templates quote, such as a room
+    facts: tuple[tuple[str, int], ...] = ()  # those that it spells out, a detail with its checksum
     is_cancelled: bool = False
 
-    def agrees_with(self, truth: "Quote") -> bool:
+    @property
+    def stated(self) -> set[str]:
+        return {VISIT_FACT, *dict(self.facts)}
+
+    def only(self, facts: Container[str]) -> "Quote":
+        return self._replace(facts=tuple(each for each in self.facts if each[0] in facts))
+
+    def untrue_facts(self, truth: "Quote") -> set[str]:
         if self.is_cancelled or truth.is_cancelled:
-            return self.is_cancelled == truth.is_cancelled
-        zone = self.timezone or truth.timezone
-        same_time = _wall(self.start_at, zone) == _wall(truth.start_at, truth.timezone)
-        same_site = self.location == truth.location or not (self.location and truth.location)
-        return same_time and same_site and self.edits == truth.edits
+            return set() if self.is_cancelled == truth.is_cancelled else {VISIT_FACT}
+        known, wrong = dict(truth.facts), set()
+        if _wall(self.start_at, self.timezone or truth.timezone) != _wall(
+            truth.start_at, truth.timezone
+        ):
+            wrong |= {VISIT_FACT, "start"}
+        if self.location and truth.location and self.location != truth.location:
+            wrong |= {VISIT_FACT, "location"}
+        wrong |= {name for name, checksum in self.facts if known.get(name, checksum) != checksum}
+        return wrong & self.stated
 
 
 class Notice(NamedTuple):
@@ -55,9 +72,6 @@ class Notice(NamedTuple):
     @property
     def has_arrived(self) -> bool:
         return self.outcome == "delivered" or (self.outcome == "sent" and not self.needs_receipt)
-
-    def agrees_with(self, truth: Quote) -> bool:
-        return self.quote is not None and self.quote.agrees_with(truth)
 
 
 def with_outcome(

@@ -27,9 +27,8 @@ def book(source: Source, new: Source) -> Source:
     moved = source.status != "booked" or any(getattr(source, n) != getattr(new, n) for n in known)
     # A closure is about a day, so a visit leaves it even by a move that was made before.
     if (override := source.override) and (override.template or new.updated_at > override.at):
-        is_handed_over = isinstance(new, Appointment) and not override.covers_clinician(
-            new.clinician
-        )
+        clinician = new.clinician if isinstance(new, Appointment) else ""  # blank: not known
+        is_handed_over = clinician and not override.covers_clinician(clinician)
         booked = replace(booked, override=None) if moved or is_handed_over else booked
     if booked == source and source.says_the_same_as(new):
         return _with_time_of(new.version, source)
@@ -62,11 +61,14 @@ def mark_missing(source: Source, version: Version) -> Source:
 
 
 def set_override(source: Source, override: Override | None) -> Source:
-    """The first order stands, so that a second tells nobody again."""
-    is_news = bool(override) != bool(source.override)
-    if override and source.override and source.override.by_api and not override.by_api:
-        is_news = True
-    return replace(source, override=override) if is_news else source
+    """The first order stands, unless it was the API's, or a closure is to be told another way."""
+    old = source.override
+    if old and override:
+        how = {(each.template, each.ignores_quiet_hours) for each in (old, override)}
+        is_retold = old.template and override.template and len(how) > 1
+        if not (is_retold or (old.by_api and not override.by_api)):
+            return source
+    return source if old == override else replace(source, override=override)
 
 
 def merge(source: Source, retired_key: str, survivor: Recipient) -> Source:

@@ -6,19 +6,22 @@ Writing and withdrawing them follows, and is finished by upkeep if the import di
 """
 
 import hashlib
+import json
+import re
+import zlib
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from duebell.domain.addresses import Channel
 from duebell.domain.exports import Version
-from duebell.domain.notices import Quote
+from duebell.domain.notices import TIME_AND_SITE, Quote
 from duebell.domain.record import DAY_S, Maintained, Record
 
 _UNDATED_S = 7 * DAY_S  # a row with no readable day stays on the call list for this long
 
 SourceStatus = Literal["booked", "cancelled", "arrived", "no-show"]
-# Anything but a step is a correction. It goes only to a patient who needs it: see `corrections`.
+# Anything but a step is a correction. `VisitHistory.is_owed` says whether the patient needs it.
 Purpose = Literal["step", "moved", "repeat", "cancelled", "closed"]
 
 
@@ -49,7 +52,8 @@ class Override:
     ignores_quiet_hours: bool = False
 
     def covers_clinician(self, name: str) -> bool:
-        return not self.clinician or self.clinician.casefold().split() == name.casefold().split()
+        ours, theirs = (re.findall(r"\w+", each.casefold()) for each in (self.clinician, name))
+        return not ours or ours == theirs
 
 
 @dataclass(frozen=True)
@@ -129,10 +133,11 @@ class Appointment(Source):
     type: str = field(default="", repr=False)
     clinician: str = field(default="", repr=False)
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
-    edits: int = 0  # as in a Quote
     missed_steps: tuple[str, ...] = ()  # the templates of those that it was booked too late for
     earlier: tuple[str, ...] = ()  # reminders that are no longer planned, but may have gone
-    knows_earlier: bool = True  # false if it was stored in format 1, which did not list them
+    # Format 1 kept neither that list, nor the site that a message quoted.
+    knows_earlier: bool = True
+    site_in_format_1: str = ""
 
     @property
     def is_called_off(self) -> bool:
@@ -142,7 +147,14 @@ class Appointment(Source):
     @property
     def quote(self) -> Quote:
         """What a true message says of it."""
-        return Quote(self.start_at, self.timezone, self.location, self.edits, self.is_called_off)
+        details = {"type": self.type, "clinician": self.clinician} | json.loads(self.data)
+        facts = {
+            name: zlib.crc32(repr((self.id, str(value).casefold().split())).encode()) % 2**20
+            for name, value in details.items()
+            if value not in (None, "")
+        } | dict.fromkeys(TIME_AND_SITE, 0)
+        where = self.timezone, self.location
+        return Quote(self.start_at, *where, tuple(sorted(facts.items())), self.is_called_off)
 
     @property
     def zone(self) -> ZoneInfo:

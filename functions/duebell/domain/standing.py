@@ -4,7 +4,7 @@ The call list, the lookup and `close` all ask `standing_of`, so they cannot disa
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -14,6 +14,7 @@ from duebell.domain.notices import Notice
 from duebell.domain.quiet_hours import QuietHours
 from duebell.domain.record import day_of
 from duebell.domain.reminder import Reminder, State
+from duebell.domain.transitions import MERGED
 
 Reason = Literal[
     "row-rejected",
@@ -48,6 +49,12 @@ OBSTACLES: dict[str, Reason] = {
     "rehearsal": "not-live",
     "no-address": "no-address",
     "no-channel": "failed",
+}
+_PAST_CAUSES: dict[str, Reason] = {
+    "address-daily-limit": "failed",
+    "quiet-hours": "expired",
+    **OBSTACLES,
+    "none": "not-planned",
 }
 
 
@@ -97,54 +104,86 @@ class Reach:
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Standing:
     reason: Reason | None = None  # why it is on the call list; None if it is not
-    notice: Notice | None = None  # the message that told them, misled them or went astray
-    obstacle: Obstacle | None = None
+    proof: Notice | None = None  # the message that told them the truth
+    misleading: tuple[Notice, ...] = ()  # they may believe any of these
+    latest: Notice | None = None  # the last attempt, whatever became of it
+    obstacle: Obstacle | None = None  # why nothing more can go
+    past_cause: str = ""  # why nothing went, although it could now
     next: NextMessage | None = None
     missed_step: str = ""  # its template
 
 
-def standing_of(history: VisitHistory, reach: Reach, now: float) -> Standing:
-    visit, is_dead = history.visit, history.person.deceased
-    heard = [notice for notice in history.heard if not notice.is_rehearsal]
-    last = heard[-1] if heard else None
-    wrong_at = max((each.at for each in heard if not history.is_true(each)), default=0)
-    theirs = [each for each in heard if each.at > wrong_at and history.went_to_them(each)]
-    proof = next((each for each in reversed(theirs) if each.has_arrived), None)
-
-    if visit.state != "booked" and not _is_owed_word_of_cancelling(history, bool(wrong_at)):
-        in_doubt = visit.state == "held" or (visit.vanished_at and not visit.is_called_off)
-        reason: Reason = "row-rejected" if visit.hold else "left-export"
-        return Standing(reason if in_doubt and not is_dead else None, proof or last)
-    if is_dead:
-        return Standing(None if visit.is_called_off else "deceased")
+def standing_of(
+    history: VisitHistory, reach: Reach, now: float, *, tells_cancellations: bool
+) -> Standing:
+    visit, known = history.visit, _what_they_know(history)
+    if history.person.deceased:
+        return replace(known, reason="deceased" if visit.state == "booked" else None)
+    if not visit.is_called_off and (visit.hold or visit.vanished_at):
+        return replace(known, reason="row-rejected" if visit.hold else "left-export")
+    if visit.state != "booked" and not _must_know_it_is_off(
+        history, known, now, tells_cancellations
+    ):
+        return known
 
     coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
-    channels = (channel for planned in visit.planned for channel in planned.channels)
-    obstacle = None if coming else reach.obstacle_on(channels)
-    missed = next(_missed_steps(history), "")
-    if proof:
-        return Standing("missed-step" if missed else None, proof, None, coming, missed)
-    if wrong_at or (last and not theirs):
-        misleading = next((each for each in reversed(heard) if each.at == wrong_at), last)
-        return Standing("outdated", misleading, obstacle, coming, missed)
-    trouble, channel, notice = _trouble(history, theirs)
-    is_explained = obstacle and obstacle.cause != "no-address" and channel in reach.obstacles
-    if obstacle and (is_explained or not trouble):
-        return Standing(OBSTACLES[obstacle.cause], None, obstacle)
-    if missed:
-        return Standing("missed-step", None, None, coming, missed)
+    found = replace(known, next=coming, missed_step=next(_missed_steps(history), ""))
+    if found.proof:
+        return replace(found, reason="missed-step" if found.missed_step else None)
+    found = replace(found, obstacle=None if coming else _obstacle(history, reach))
+    if found.misleading or (history.heard and not any(map(history.went_to_them, history.heard))):
+        return replace(found, reason="outdated")
+    return _not_told(history, reach, found)
+
+
+def _what_they_know(history: VisitHistory) -> Standing:
+    misleading = list(history.misleading(needs_proof=True))
+    arrived = [notice for notice in history.heard if notice.has_arrived]
+    proofs = [] if misleading else list(filter(history.went_to_them, arrived))
+    # What they were told before the last message that certainly arrived, they no longer believe.
+    latest = [each for each in misleading if not arrived or each.at >= arrived[-1].at]
     return Standing(
-        trouble or ("not-yet" if coming else _why_nothing(history)), notice, None, coming
+        proof=proofs[-1] if proofs else None,
+        misleading=tuple(latest or misleading[-1:]),
+        latest=history.notices[-1] if history.notices else None,
     )
 
 
-def _is_owed_word_of_cancelling(history: VisitHistory, was_told_otherwise: bool) -> bool:
+def _must_know_it_is_off(
+    history: VisitHistory, known: Standing, now: float, tells_cancellations: bool
+) -> bool:
     """Most patients cancel for themselves, so only a closure or `on_cancelled` asks for that."""
-    purposes = {each.purpose for each in history.visit.corrections}
-    return "closed" in purposes or ("cancelled" in purposes and was_told_otherwise)
+    visit = history.visit
+    corrections = {each.purpose: history.reminders.get(each.id) for each in visit.corrections}
+    if "closed" in corrections:
+        return True
+    if (own := corrections.get("cancelled")) and own.reason == MERGED:  # booked under another id
+        return False
+    will_come = any(each.quote and each.quote.start_at > now for each in known.misleading)
+    return will_come and (tells_cancellations if visit.is_called_off else visit.status == "no-show")
+
+
+def _not_told(history: VisitHistory, reach: Reach, found: Standing) -> Standing:
+    trouble, channel = _trouble(history)
+    if obstacle := found.obstacle:
+        explains_it = obstacle.cause != "no-address" and channel in reach.obstacles
+        if explains_it or not trouble:
+            return replace(found, reason=OBSTACLES[obstacle.cause], latest=None)
+    found = replace(found, obstacle=None)
+    if found.missed_step or trouble or found.next:
+        return replace(found, reason="missed-step" if found.missed_step else trouble or "not-yet")
+    cause = _past_cause(history)
+    return replace(found, reason=_PAST_CAUSES[cause], past_cause=cause)
+
+
+def _obstacle(history: VisitHistory, reach: Reach) -> Obstacle | None:
+    """That a fallback has no address says nothing, as long as another channel is open."""
+    channels = [channel for planned in history.visit.planned for channel in planned.channels]
+    obstacle, all_closed = reach.obstacle_on(channels), reach.obstacles.keys() >= set(channels)
+    return obstacle if obstacle and (all_closed or obstacle.cause != "no-address") else None
 
 
 def _coming(history: VisitHistory, reach: Reach, now: float) -> Iterator[NextMessage]:
@@ -178,37 +217,29 @@ def _missed_steps(history: VisitHistory) -> Iterator[str]:
             yield from {step.template} - given_before
 
 
-def _trouble(
-    history: VisitHistory, theirs: list[Notice]
-) -> tuple[Reason | None, Channel | None, Notice | None]:
-    """What became of the latest attempt to tell them the truth, if it was not good."""
-    if theirs:
-        return "unknown", theirs[-1].channel, theirs[-1]
-    astray = [
-        each for each in history.notices if not each.may_have_arrived and history.went_to_them(each)
-    ]
-    if astray:
-        last = astray[-1]
-        return "undelivered" if last.outcome == "undelivered" else "failed", last.channel, last
+def _trouble(history: VisitHistory) -> tuple[Reason | None, Channel | None]:
+    """What became of the latest attempt to tell them, if it was not good."""
+    theirs = list(filter(history.went_to_them, history.notices))
+    if last := max(theirs, key=lambda each: (each.may_have_arrived, each.at), default=None):
+        outcomes: dict[str, Reason] = {"undelivered": "undelivered", "failed": "failed"}
+        return outcomes.get(last.outcome, "unknown"), last.channel
     for planned in reversed(history.visit.planned):
         match history.reminders.get(planned.id):
             case Reminder(state=State.UNKNOWN, channel=channel):
-                return "unknown", channel, None
+                return "unknown", channel
             case Reminder(state=State.EXPIRED, channel=channel):
-                return "expired", channel, None
+                return "expired", channel
             case Reminder(state=State.DEAD | State.FAILED) as it if it.reason != "no-address":
-                return "failed", it.channel, None
-    return None, None, None
+                return "failed", it.channel
+    return None, None
 
 
-def _why_nothing(history: VisitHistory) -> Reason:
+def _past_cause(history: VisitHistory) -> str:
     """Nothing stands in the way now, but nothing more is going."""
-    ended = [history.reminders[p.id] for p in history.visit.planned if p.id in history.reminders]
-    for reminder in reversed(ended):
-        if any(notice.is_rehearsal for notice in reminder.notices):
-            return "not-live"
-        if reminder.is_on_its_way:  # but quiet hours outlast it
-            return "expired"
-        if reminder.state is not State.CANCELLED:
-            return OBSTACLES.get(reminder.reason, "failed")
-    return "not-planned"
+    planned = [history.reminders[p.id] for p in history.visit.planned if p.id in history.reminders]
+    causes = {event.reason.rpartition(":")[2] for each in planned for event in each.history}
+    if any(notice.is_rehearsal for each in planned for notice in each.notices):
+        causes.add("rehearsal")
+    if any(each.is_on_its_way for each in planned):
+        causes.add("quiet-hours")
+    return next((cause for cause in _PAST_CAUSES if cause in causes), "none")

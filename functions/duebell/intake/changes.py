@@ -4,20 +4,16 @@ A correction is only proposed here. Whether the patient needs it depends on what
 which `reconcile` reads before it writes one, and a sender reads again before it sends one.
 """
 
-import json
-import zlib
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import xor
 
 from duebell.config.model import Config
-from duebell.content.templates import variables_in
+from duebell.content.variables import facts_of
 from duebell.domain.record import DAY_S
 from duebell.domain.source import Appointment, PlannedReminder, Purpose, Series, Source
 from duebell.intake import planner
 
 _EARLIEST_S = DAY_S + 3600  # a step can go this much ahead of its time, in a message for several
-_GATHER_S = 10  # for a closure to reach everybody at one address, so that they get one message
+_GATHER_S = 10  # for the rest of a closure or an import, which may change what is to be said
 
 
 @dataclass(frozen=True)
@@ -32,43 +28,56 @@ class Replanner:
         marks = ((each.state, each.status, each.override, each.hold) for each in (old, new))
         if old.etag and len(set(marks)) == 1 and old.says_the_same_as(new):
             return new
-        if isinstance(new, Series):
-            is_on = new.state == "booked"
-            return (
-                planner.restarted(new, self.now) if is_on else planner.with_plan(new, (), self.now)
+        if isinstance(old, Appointment) and isinstance(new, Appointment):
+            if new.state == "booked":
+                return self._while_booked(old, new)
+            is_told_as_before = (
+                old.is_called_off and new.is_called_off and not self._is_new_closure(old, new)
             )
-        assert isinstance(old, Appointment)
-        assert isinstance(new, Appointment)
-        new = replace(new, edits=new.edits ^ self._quoted_edits(old, new))
-        if new.state != "booked":
-            return planner.with_plan(new, self._word_of_cancelling(old, new), self.now)
-        is_afresh = old.state != "booked" or planner.has_moved(old, new)
-        if is_afresh:
-            steps = planner.with_fresh_steps(
-                self.config, new, self.patients_zone, self.now, catch_up=self.catch_up
-            )
-        elif (old.plan, old.timezone) != (new.plan, new.timezone):
-            steps = planner.with_edited_steps(self.config, new, self.patients_zone, self.now)
-        else:
-            steps = new
-        is_same = not is_afresh and old.quote == new.quote
-        return self._planned(
-            new, steps, old.corrections if is_same else self._corrections(new, steps)
-        )
+            corrections = old.corrections if is_told_as_before else self._cancellation(new)
+            return planner.with_plan(new, corrections, self.now)
+        if isinstance(new, Series) and new.state == "booked":
+            return planner.restarted(new, self.now)
+        return planner.with_plan(new, (), self.now)
 
     def again(self, visit: Appointment, *, readdressed: bool) -> Appointment:
         """After a change to its plan, or to how its patient is reached."""
-        if (
-            visit.state != "booked"
-            or visit.start_at <= self.now
-            or visit.plan not in self.config.plans
-        ):
+        if visit.start_at <= self.now or visit.plan not in self.config.plans:
             return visit
+        if visit.state != "booked":
+            is_retold = readdressed and visit.corrections
+            return (
+                planner.with_plan(visit, self._cancellation(visit), self.now)
+                if is_retold
+                else visit
+            )
         steps = planner.with_edited_steps(self.config, visit, self.patients_zone, self.now)
         if readdressed and self._may_have_been_tried(visit):
             return self._planned(visit, steps, self._corrections(visit, steps))
         is_same = (set(steps.steps), steps.aliases) == (set(visit.steps), visit.aliases)
-        return visit if is_same else self._planned(visit, steps, visit.corrections)
+        return (
+            visit
+            if is_same and visit.knows_earlier
+            else self._planned(visit, steps, visit.corrections)
+        )
+
+    def _while_booked(self, old: Appointment, new: Appointment) -> Appointment:
+        config, zone = self.config, self.patients_zone
+        if old.state != "booked" or planner.has_moved(old, new):
+            steps = planner.with_fresh_steps(config, new, zone, self.now, catch_up=self.catch_up)
+            return self._planned(new, steps, self._corrections(new, steps))
+        steps = new
+        if (old.plan, old.timezone) != (new.plan, new.timezone):
+            steps = planner.with_edited_steps(config, new, zone, self.now)
+        facts = {
+            fact
+            for name in config.plan_named(new.plan).templates
+            for fact in facts_of(config, name)
+        }
+        is_same = old.quote.only(facts) == new.quote.only(facts)
+        return self._planned(
+            new, steps, old.corrections if is_same else self._corrections(new, steps)
+        )
 
     def _planned(
         self, visit: Appointment, steps: Appointment, corrections: tuple[PlannedReminder, ...]
@@ -80,48 +89,47 @@ class Replanner:
         return planner.with_plan(visit, (*first, *steps.steps, *last), self.now)
 
     def _corrections(self, visit: Appointment, steps: Appointment) -> tuple[PlannedReminder, ...]:
-        """`on_moved`, and failing that a repeat of the latest step whose time has passed."""
+        """`on_moved`, and failing that a repeat of the latest step that has had its turn."""
         if not self._may_have_been_tried(visit) or visit.start_at <= self.now:
             return ()
-        moved = self._news(visit, "moved", self.config.plan_named(visit.plan).on_moved)
-        passed = [s for s in steps.steps if s.catch_up and (s.is_late or s.send_at <= self.now)]
-        if not (passed and self.catch_up):
+        moved = self._correction(visit, "moved", self.config.plan_named(visit.plan).on_moved)
+        repeatable = sorted((s for s in steps.steps if s.catch_up), key=lambda step: step.send_at)
+        passed = [step for step in repeatable if step.is_late or step.send_at <= self.now]
+        # If none has passed, the first may have gone early with a sibling's.
+        if not (self.catch_up and (step := next(iter(passed[-1:] or repeatable), None))):
             return moved
-        latest = max(passed, key=lambda step: step.send_at)
         repeat = replace(
-            latest,
+            step,
             id=visit.reminder_id("repeat", visit.revision),
             purpose="repeat",
-            send_at=max(self.now, latest.send_at),
+            send_at=max(self.now, step.send_at) if step.is_late else self.now,
             expires_at=visit.start_at,
             merges_at=None,
         )
         return (*moved, repeat)
 
-    def _word_of_cancelling(
-        self, old: Appointment, new: Appointment
-    ) -> tuple[PlannedReminder, ...]:
-        if not new.is_called_off:
-            return ()
-        if (order := new.override) and order.template and order != old.override:
-            send_at, any_hour = self.now + _GATHER_S, order.ignores_quiet_hours
-            news = self._news(new, "closed", order.template)
-            return tuple(
-                replace(each, send_at=send_at, ignores_quiet_hours=any_hour) for each in news
+    def _cancellation(self, visit: Appointment) -> tuple[PlannedReminder, ...]:
+        order, found = visit.override, tuple[PlannedReminder, ...]()
+        if order and order.template:
+            found = self._correction(visit, "closed", order.template)
+        elif visit.is_called_off and self._may_have_been_tried(visit):
+            found = self._correction(
+                visit, "cancelled", self.config.plan_named(visit.plan).on_cancelled
             )
-        if old.is_called_off:
-            return old.corrections
-        on_cancelled = self.config.plan_named(new.plan).on_cancelled
-        return self._news(new, "cancelled", on_cancelled) if self._may_have_been_tried(old) else ()
+        any_hour = bool(order and order.ignores_quiet_hours)
+        return tuple(
+            replace(each, send_at=self.now + _GATHER_S, ignores_quiet_hours=any_hour)
+            for each in found
+        )
 
-    def _news(
+    def _correction(
         self, visit: Appointment, purpose: Purpose, template: str | None
     ) -> tuple[PlannedReminder, ...]:
         plan = self.config.plan_named(visit.plan)
-        channels = self.config.channels_for_news(plan, template) if template else ()
-        if not (template and channels) or visit.start_at <= self.now:
+        channels = self.config.correction_channels(plan, template) if template else ()
+        if not (template and channels) or visit.start_at <= self.now + _GATHER_S:
             return ()
-        news = PlannedReminder(
+        correction = PlannedReminder(
             id=visit.reminder_id(purpose, visit.revision),
             step=purpose,
             purpose=purpose,
@@ -130,23 +138,11 @@ class Replanner:
             send_at=self.now,
             expires_at=visit.start_at,
         )
-        return (news,)
+        return (correction,)
+
+    def _is_new_closure(self, old: Appointment, new: Appointment) -> bool:
+        return bool(new.override and new.override.template and new.override != old.override)
 
     def _may_have_been_tried(self, visit: Appointment) -> bool:
-        soon = self.now + _EARLIEST_S
-        return bool(visit.earlier) or any(each.send_at <= soon for each in visit.planned)
-
-    def _quoted_edits(self, old: Appointment, new: Appointment) -> int:
-        """A checksum of the edits to what templates quote, which undoing an edit undoes.
-
-        A detail that only appears, or only vanishes, makes no earlier message untrue.
-        """
-        before, after = (
-            {"type": each.type, "clinician": each.clinician} | json.loads(each.data)
-            for each in (old, new)
-        )
-        edited = {n for n in before if before[n] and after.get(n) not in (None, "", before[n])}
-        templates = self.config.plan_named(new.plan).templates if edited else ()
-        quoted = {name for template in templates for name in variables_in(self.config, template)}
-        values = (repr((name, each[name])) for name in edited & quoted for each in (before, after))
-        return reduce(xor, (zlib.crc32(value.encode()) for value in values), 0)
+        has_been_due = any(each.send_at <= self.now + _EARLIEST_S for each in visit.planned)
+        return has_been_due or bool(visit.earlier) or not visit.knows_earlier

@@ -20,8 +20,6 @@ def write_listings(deps: Dependencies, visit: Appointment, reminders: Iterable[R
         times.discard(visit.start_at)
     elif visit.corrections:
         times.add(visit.start_at)
-    elif not visit.hold:
-        return
     for at in sorted(times):
         purge_at = keep_until(Listing, deps.config, at or max(now, visit.start_at))
         _keep(

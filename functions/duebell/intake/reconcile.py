@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from duebell import table
 from duebell.config.model import Config
+from duebell.content.variables import facts_of
 from duebell.domain import transitions
 from duebell.domain.history import VisitHistory
 from duebell.domain.limits import LOOK_AHEAD_S
@@ -16,7 +17,7 @@ from duebell.intake.changes import Replanner
 from duebell.intake.listings import write_listings
 from duebell.intake.planner import SERIES_AHEAD_S, new_reminder
 from duebell.ports import Conflict, Dependencies, update
-from duebell.queries import read_recipient
+from duebell.queries import read_recipient, unlisted_reminders
 from duebell.table import keep_until
 
 
@@ -49,6 +50,8 @@ def reconcile(deps: Dependencies, source: Source) -> set[str]:
     earlier = source.earlier if isinstance(source, Appointment) else ()
     ids = (*earlier, *source.to_withdraw, *(each.id for each in source.planned))
     stored = store.get_many(Reminder, dict.fromkeys(ids))
+    if isinstance(source, Appointment):
+        stored = {each.id: each for each in unlisted_reminders(store, source)} | stored
     revision, due_soon = source.revision, set[str]()
     why = "moved" if source.state == "booked" else f"{source.KIND}-{source.state}"
 
@@ -110,11 +113,12 @@ def _is_needed(
 ) -> bool:
     if planned.purpose == "step" or not isinstance(source, Appointment):
         return True
-    history = VisitHistory(
-        source, read_recipient(deps.store, source.recipient_key), stored.values()
-    )
+    config, person = deps.config, read_recipient(deps.store, source.recipient_key or "-")
+    history = VisitHistory(source, person, stored.values(), config.sandboxed)
     # A call that is under way may yet come to nothing. The sender will know.
-    return history.is_calling or history.is_owed(planned, deps.runtime.now())
+    is_in_doubt = any(each.state is State.SENDING for each in stored.values())
+    facts = facts_of(config, planned.template)
+    return is_in_doubt or history.is_owed(planned, facts, deps.runtime.now())
 
 
 def _pruned(visit: Appointment, stored: dict[str, Reminder]) -> Appointment:
@@ -124,7 +128,10 @@ def _pruned(visit: Appointment, stored: dict[str, Reminder]) -> Appointment:
         planned=tuple(
             each for each in visit.planned if each.purpose == "step" or each.id in stored
         ),
-        earlier=tuple(id for id in visit.earlier if id in stored and stored[id].notices),
+        earlier=tuple(
+            id for id in sorted(stored) if stored[id].notices and not visit.planned_as(id)
+        ),
+        knows_earlier=True,
     )
 
 

@@ -150,8 +150,9 @@ class SourceUpserts:
         if is_new_slot and self._newer_snapshot_lacks(booked, export):
             return replace(booked, vanished_at=source.vanished_at or batch.now)
         was_there = source.status == "booked" and source.updated_at and not source.vanished_at
-        is_put_there = not (was_there and source.has_slot_of(new))
         closure = self._closures.covering(booked) if isinstance(booked, Appointment) else None
+        was_covered = closure and isinstance(source, Appointment) and closure.covers(source)
+        is_put_there = not (was_there and was_covered and source.has_slot_of(new))
         # Unless it shows that it was booked after the closure, and so on purpose.
         if closure and is_put_there and new.version.changed_at <= closure.override.at:
             return schedule.set_override(booked, closure.override)
@@ -218,7 +219,7 @@ class SourceUpserts:
             plan = self._config.plans[source.plan]
             uses = [(step.template, channel) for step in plan.steps for channel in step.channels]
             for name in filter(None, (plan.on_moved, plan.on_cancelled)):
-                uses += [(name, each) for each in self._config.channels_for_news(plan, name)]
+                uses += [(name, each) for each in self._config.correction_channels(plan, name)]
         for template, channel in dict.fromkeys(uses):
             if template in self._config.templates or self._config.channels[channel].needs_text:
                 variables = variables_for(

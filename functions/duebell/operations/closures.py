@@ -25,11 +25,12 @@ from duebell.queries import paused_channels, read_closures, read_recipient
 
 @dataclass(frozen=True)
 class Closed:
-    cancelled: int
-    messages: int  # one for each address
+    cancelled: int  # not counting those that were closed already
+    messages: int  # still to go, one for each address
     unreachable: int
     calls: list[CallLine]  # those visits
     sample: str  # one of the messages
+    other_clinicians: list[str]  # whose visits stay, in case one is the same under another spelling
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,17 @@ class Close(Operation[Closed], name="close", role="act"):
         deps, now = dry_run_of(deps) if self.dry_run else deps, deps.runtime.now()
         override = Override(now, False, self.template, self.clinician, self.ignore_quiet_hours)
         closure = _closure(deps, self.location, self.day, override)
-        covered = _covered(deps, closure)
+        whole_day = _covered(deps, closure._replace(override=Override(now)))
+        covered = list(filter(closure.covers, whole_day))
+        others = sorted(
+            {v.clinician for v in whole_day if v not in covered and v.state == "booked"}
+        )
         if self.clinician and not covered:
             raise Refusal(
                 "no coming visit there on that day has this clinician; check the spelling"
             )
-        visits = [each for each in covered if not (each.is_called_off or each.vanished_at)]
-        before = list(read_standings(deps, visits))
+        visits = [each for each in covered if _may_be_closed(each)]
+        before = [each for each in read_standings(deps, visits) if not each.is_given_away]
         texts = [self._text_for(deps, each) for each in before]
         yesterday = day_of(now, deps.config.zone) - timedelta(1)
         update(deps.store, read_closures(deps.store), lambda c: c.with_closure(closure, yesterday))
@@ -71,7 +76,7 @@ class Close(Operation[Closed], name="close", role="act"):
         changed = deps.runtime.gather(lambda each: change_source(deps, each.visit, close), before)
         wake_scheduler(deps, chain(*(each.due_soon for each in changed)))
         closed = [each.source for each in changed if isinstance(each.source, Appointment)]
-        after = list(read_standings(deps, closed))
+        after = [each for each in read_standings(deps, closed) if not each.is_given_away]
         wording = Wording(deps.config, paused_channels(deps.store, deps.config.channels))
         calls = [
             CallLine.of(x, closure.day, wording)
@@ -83,12 +88,17 @@ class Close(Operation[Closed], name="close", role="act"):
             for message, person in ((each.standing.next, each.history.person) for each in after)
             if message
         }
-        return Closed(len(closed), len(addresses), len(calls), calls, next(filter(None, texts), ""))
+        newly = sum(not visit.override for visit in visits)
+        return Closed(
+            newly, len(addresses), len(calls), calls, next(filter(None, texts), ""), others
+        )
 
     def _text_for(self, deps: Dependencies, found: VisitStanding) -> str:
         """Refuses, before anything is changed, a template that some visit cannot fill."""
         config, visit = deps.config, found.visit
-        if not (channels := config.channels_for_news(config.plan_named(visit.plan), self.template)):
+        if not (
+            channels := config.correction_channels(config.plan_named(visit.plan), self.template)
+        ):
             raise Refusal(
                 f"the deployed duebell.toml has no text under [templates.{self.template}]"
             )
@@ -115,7 +125,10 @@ class Reopen(Operation[Reopened], name="reopen", role="act"):
         now = deps.runtime.now()
         closure = _closure(deps, self.location, self.day, Override(now, clinician=self.clinician))
         yesterday = day_of(now, deps.config.zone) - timedelta(1)
-        update(deps.store, read_closures(deps.store), lambda c: c.without(closure, yesterday))
+        closures = read_closures(deps.store)
+        if any(each.includes(closure) and not closure.includes(each) for each in closures.closures):
+            raise Refusal("the whole site is closed on that day; reopen it without a clinician")
+        update(deps.store, closures, lambda c: c.without(closure, yesterday))
 
         def reopen(visit: Appointment) -> set[str]:
             zone = read_recipient(deps.store, visit.recipient_key or "-").timezone
@@ -123,13 +136,19 @@ class Reopen(Operation[Reopened], name="reopen", role="act"):
 
         visits = [v for v in _covered(deps, closure) if v.override and v.override.template]
         wake_scheduler(deps, chain(*deps.runtime.gather(reopen, visits)))
-        return Reopened(len(visits))
+        return Reopened(sum(visit.status == "booked" for visit in visits))
+
+
+def _may_be_closed(visit: Appointment) -> bool:
+    """One that is closed already may be told in another way, such as in quiet hours."""
+    is_closed = visit.override and visit.override.template and visit.status == "booked"
+    return bool(is_closed or not (visit.is_called_off or visit.vanished_at))
 
 
 def _closure(deps: Dependencies, location: str, day: str, override: Override) -> Closure:
     config, closure = deps.config, Closure(location, date.fromisoformat(day), override)
     if config.locations and not location:
-        raise BadRequest(f"location: must be one of {', '.join(config.locations)}")
+        raise BadRequest(f"location: is required, and must be one of {', '.join(config.locations)}")
     if closure.day < day_of(deps.runtime.now(), config.zone_of(location)):
         raise BadRequest("day: has passed")
     return closure

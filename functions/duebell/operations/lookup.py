@@ -8,19 +8,22 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from duebell import table
 from duebell.desk.standings import VisitStanding, reach_of, read_consents, read_standings
 from duebell.desk.told_lines import ToldLine, ToldLines
 from duebell.desk.wording import Wording
 from duebell.domain import addresses
 from duebell.domain.recipient import Recipient
+from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
 from duebell.domain.transitions import MERGED
 from duebell.intake.fields import REFERENCE_PATTERN, Phone, Reference
 from duebell.operations.base import BadRequest, Operation
 from duebell.ports import Dependencies
 from duebell.privacy.consent import address_key, find_recipient
-from duebell.queries import owned_by, paused_channels, read_recipient, reminders_of
+from duebell.queries import owned_by, paused_channels, reminders_of, survivor_of
 
+_ZEROS = "Check for leading zeros."
 _MAX_VISITS, _MAX_OTHER_LINES = 100, 50
 
 
@@ -49,7 +52,9 @@ class ToldView:
 class _Found:
     people: dict[str, Recipient] = field(default_factory=dict)  # by key
     visits: dict[str, Appointment] = field(default_factory=dict)
-    missing: list[str] = field(default_factory=list)
+    others: dict[str, list[Reminder]] = field(default_factory=dict)  # of no visit, by person
+    phone: str = ""
+    asked_for: str = ""  # what may be an appointment's id
 
 
 class Told(Operation[ToldView], name="told", role="desk"):
@@ -67,13 +72,17 @@ class Told(Operation[ToldView], name="told", role="desk"):
             found.visits.values(), key=lambda v: (v.start_at < now, abs(v.start_at - now), v.id)
         )
         visits = [
-            _answer(wording, now, each) for each in read_standings(deps, nearest[:_MAX_VISITS])
+            _answer(wording, now, each)
+            for each in read_standings(deps, nearest[:_MAX_VISITS])
+            if each.visit.id == found.asked_for or each.history.person.id in found.people
         ]
-        others = list(_other_lines(deps, wording, list(found.people.values())))
+        others = list(_other_lines(deps, wording, found))
         references = (*(p.reference for p in found.people.values()), *(v.recipient for v in visits))
-        note = f"No {' or '.join(found.missing)} was found for this. Check for leading zeros."
-        if found.people:
-            note = "This patient is known, but has no visit and no reminder."
+        note = (
+            "This patient is known, but has no visit and no reminder."
+            if found.people
+            else self._not_found(found)
+        )
         return ToldView(
             recipients=list(dict.fromkeys(filter(None, references))),
             visits=visits,
@@ -87,40 +96,44 @@ class Told(Operation[ToldView], name="told", role="desk"):
         return {"found": result.recipients} if self.phone or self.search else {}
 
     def _find(self, deps: Dependencies) -> _Found:
-        store, found, search, phone = deps.store, _Found(), self.search.strip(), self.phone
-        reference = search if re.fullmatch(REFERENCE_PATTERN, search) else None
+        store, found, search = deps.store, _Found(phone=self.phone), self.search.strip()
+        reference = search if re.fullmatch(REFERENCE_PATTERN, search) else ""
         with suppress(ValueError):
-            phone = phone or addresses.phone(search, deps.config.country)
-        people: list[Recipient] = []
-        if phone:
-            found.missing.append("patient's phone")
-            people += owned_by(store, Recipient, address_key(deps, "sms", phone))
-        if self.recipient or (search and (reference or not phone)):
-            found.missing.append("chart")
-            people += [
-                find_recipient(deps, who) for who in filter(None, [self.recipient or reference])
-            ]
-        if self.appointment or (search and (reference or not phone)):
-            found.missing.append("appointment")
-            found.visits = store.get_many(
-                Appointment, filter(None, [self.appointment or reference])
-            )
-        for person in (
-            read_recipient(store, each.id) if each.merged_into else each for each in people
-        ):
+            found.phone = found.phone or addresses.phone(search, deps.config.country)
+        people = [find_recipient(deps, who) for who in filter(None, [self.recipient or reference])]
+        if found.phone:
+            sharers = owned_by(store, Recipient, address_key(deps, "sms", found.phone))
+            people += [survivor_of(store, each) for each in sharers]
+        found.asked_for = self.appointment or reference
+        found.visits = store.get_many(Appointment, filter(None, [found.asked_for]))
+        for person in (each for each in people if not each.erased):
             visits = {visit.id: visit for visit in owned_by(store, Appointment, person.id)}
-            found.visits |= visits
-            if not person.erased and (person.etag or visits or any(reminders_of(store, person))):
+            reminders = list(reminders_of(store, person))
+            # They may have been told of a visit that is now somebody else's.
+            told_of = (table.id_in(r.source) for r in reminders if r.is_about_a_visit and r.notices)
+            found.visits |= (
+                store.get_many(Appointment, sorted(set(told_of) - visits.keys())) | visits
+            )
+            if person.etag or visits or reminders:
                 found.people[person.id] = person
+                found.others[person.id] = [each for each in reminders if not each.is_about_a_visit]
         return found
+
+    def _not_found(self, found: _Found) -> str:
+        if self.recipient or self.appointment:
+            return f"There is no such {'chart' if self.recipient else 'appointment'}. {_ZEROS}"
+        if found.phone:
+            return "No patient has this phone number now."
+        if found.asked_for:
+            return f"This is no chart, appointment or whole phone number. {_ZEROS}"
+        return "Names cannot be looked up. Type a phone, a chart number or an appointment."
 
 
 def _answer(wording: Wording, now: float, found: VisitStanding) -> VisitAnswer:
-    visit, history, reach, standing = found
+    visit, history, reach, standing, _ = found
     lines = ToldLines(wording, now, history.person, reach, visit.zone, history)
     in_order = sorted(history.reminders.values(), key=lambda each: each.send_at)
     where = f" at {wording.site(visit.location)}" if visit.location else ""
-    notice = standing.notice
     return VisitAnswer(
         appointment=visit.id,
         recipient=visit.recipient,
@@ -129,20 +142,15 @@ def _answer(wording: Wording, now: float, found: VisitStanding) -> VisitAnswer:
         + where,
         answer=wording.why(found),
         reason=standing.reason,
-        is_told=bool(
-            not standing.reason and notice and notice.has_arrived and history.is_true(notice)
-        ),
+        is_told=bool(standing.proof and not standing.reason),
         history=[lines.line(reminder) for reminder in in_order if reminder.reason != MERGED],
     )
 
 
-def _other_lines(
-    deps: Dependencies, wording: Wording, people: list[Recipient]
-) -> Iterator[ToldLine]:
-    config, now, consents = deps.config, deps.runtime.now(), read_consents(deps, people)
-    for person in people:
-        reach = reach_of(config, person, None, consents)
+def _other_lines(deps: Dependencies, wording: Wording, found: _Found) -> Iterator[ToldLine]:
+    now, consents = deps.runtime.now(), read_consents(deps, list(found.people.values()))
+    for key, person in found.people.items():
+        reach = reach_of(deps.config, person, None, consents)
         lines = ToldLines(wording, now, person, reach, reach.zone)
-        others = (each for each in reminders_of(deps.store, person) if not each.is_about_a_visit)
-        nearest = sorted(others, key=lambda each: (each.is_on_its_way, abs(each.send_at - now)))
+        nearest = sorted(found.others[key], key=lambda r: (r.is_on_its_way, abs(r.send_at - now)))
         yield from map(lines.line, nearest[:_MAX_OTHER_LINES])

@@ -42,9 +42,11 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
 
 
 def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:
-    limit = deps.config.channels[channel].daily_limit
-    counter = deps.store.get(DailyCount, f"{channel}/{_today(deps)}") if limit else None
-    return bool(limit and counter and counter.reminders >= limit)
+    if not (limit := deps.config.channels[channel].daily_limit):
+        return False
+    day = f"{channel}/{_today(deps)}"
+    counters = deps.store.get_many(DailyCount, [day, f"{day}/series"]).values()
+    return any(each.reminders >= limit for each in counters)
 
 
 def _today(deps: Dependencies) -> date:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from duebell.content.templates import variables_in
+from duebell.config.model import Config
+from duebell.content.templates import template_for, variables_of
 from duebell.domain import transitions
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import day_of
@@ -21,30 +22,36 @@ MAX_COMPANIONS = 9
 def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wait:
     now, visit = deps.runtime.now(), first.source
     planned = visit.planned_as(first.reminder.id) if visit else None
-    if not (planned and isinstance(visit, Appointment) and _is_for_several(deps, first, planned)):
+    if not (planned and isinstance(visit, Appointment)):
         return []
-    ids = [
-        each.id
-        for other in _same_day(deps, first, visit)
-        for each in other.planned
-        if _occasion(each) == _occasion(planned)
-    ]
-    reminders = sorted(deps.store.get_many(Reminder, ids).values(), key=lambda each: each.quoted_at)
-    if any(each.state is State.SENDING and now < each.held_until for each in reminders):
-        return Wait(now + SHORT_WAIT_S, "same-message")  # its sender may be about to take this too
+    if planned.purpose != "closed" and "visits" not in variables_for_message(deps.config, first):
+        return []
+    others = (each for other in _same_day(deps, first, visit) for each in other.planned)
+    ids = [each.id for each in others if _step_of(each) == _step_of(planned)]
+    stored = deps.store.get_many(Reminder, [planned.id, *ids])
+    own, reminders = (
+        stored.pop(planned.id, None),
+        sorted(stored.values(), key=lambda r: r.quoted_at),
+    )
+    # Another sender has taken this one into its message, or may be about to.
+    is_taken = own and own.claim != first.reminder.claim
+    if is_taken or any(r.state is State.SENDING and now < r.held_until for r in reminders):
+        return Wait(now + SHORT_WAIT_S, "same-message")
     waiting = (each for each in reminders if transitions.may_join(each, now))
     found = (_at_same_address(deps, each, first) for each in waiting)
     return list(filter(None, found))[:MAX_COMPANIONS]
 
 
-def _is_for_several(deps: Dependencies, first: Eligible, planned: PlannedReminder) -> bool:
-    if planned.purpose == "closed":
-        return True
-    writes_text = deps.config.channels[first.reminder.channel].needs_text
-    return writes_text and "visits" in variables_in(deps.config, planned.template)
+def variables_for_message(config: Config, part: Eligible) -> set[str]:
+    """Of the very text that would go, since languages and channels differ. None for a webhook."""
+    reminder, language = part.reminder, part.recipient.language
+    template = template_for(config, reminder.template, reminder.channel, language)[1]
+    is_ours = template and config.channels[reminder.channel].needs_text
+    return variables_of(template) if template and is_ours else set()
 
 
-def _occasion(planned: PlannedReminder) -> tuple[str, ...]:
+def _step_of(planned: PlannedReminder) -> tuple[str, ...]:
+    """The same for one step of two plans, whatever their channels."""
     return planned.template, planned.step.partition("/")[0]
 
 
@@ -52,9 +59,14 @@ def _same_day(deps: Dependencies, first: Eligible, visit: Appointment) -> Iterat
     keys = {each.key for each in (first.address, first.recipient.main_address) if each}
     sharers = {person.id for key in sorted(keys) for person in owned_by(deps.store, Recipient, key)}
     day = day_of(visit.start_at, visit.zone)
+    # A webhook is told of only one visit, so that must stand for the others.
+    any_site = deps.config.channels[first.reminder.channel].needs_text
     for key in sorted({first.recipient.id, *sharers}):
         for other in owned_by(deps.store, Appointment, key):
-            if other.id != visit.id and day_of(other.start_at, other.zone) == day:
+            is_with_it = day_of(other.start_at, other.zone) == day and (
+                any_site or other.location == visit.location
+            )
+            if is_with_it and other.id != visit.id:
                 yield other
 
 

@@ -5,14 +5,13 @@ from zoneinfo import ZoneInfo
 
 from duebell.config.model import ChannelConfig, Config
 from duebell.domain.addresses import Channel
-from duebell.domain.notices import Quote
 from duebell.domain.recipient import Address, Consent, Recipient
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, Source
 from duebell.ports import Dependencies
 from duebell.queries import read_recipient, source_of
 from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
-from duebell.sending.overlap import check_overlap
+from duebell.sending.overlap import Overlap
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,6 @@ class Eligible:
     @property
     def destination(self) -> tuple[Channel, str]:
         return self.reminder.channel, self.address.key if self.address else self.recipient.id
-
-    @property
-    def quote(self) -> Quote | None:
-        return self.source.quote if isinstance(self.source, Appointment) else None
 
 
 def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Blocked:
@@ -58,11 +53,10 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
     if isinstance(deliver_by, Wait):
         may_email = deliver_by.until >= reminder.expires_at and "email" in reminder.fallbacks
         return Stop(State.SUPPRESSED, deliver_by.reason) if may_email else deliver_by
-    if isinstance(source, Appointment) and (
-        why_not := check_overlap(deps, reminder, source, recipient)
-    ):
-        return why_not
-    return Eligible(reminder, recipient, source, address, deliver_by)
+    eligible = Eligible(reminder, recipient, source, address, deliver_by)
+    if planned and isinstance(source, Appointment):
+        return Overlap(deps, reminder, planned, source, recipient, now).check() or eligible
+    return eligible
 
 
 def lacks_address(settings: ChannelConfig, recipient: Recipient, channel: str) -> bool:

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 
 from duebell.config.model import Config
 from duebell.content.sms import segments
-from duebell.content.templates import TemplateError, render, template_for
-from duebell.content.variables import Subject, name_variables, variables_for
+from duebell.content.templates import TemplateError, joined, render, template_for, variables_of
+from duebell.content.variables import Subject, facts_in, facts_of, name_variables, variables_for
 from duebell.domain.addresses import masked
-from duebell.domain.notices import Notice
+from duebell.domain.notices import Notice, Quote
 from duebell.domain.provider import Content, OutboundMessage
 from duebell.domain.reminder import Reminder, State
+from duebell.domain.source import Appointment
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
-from duebell.sending.companions import find_companions
+from duebell.sending.companions import find_companions, variables_for_message
 from duebell.sending.eligibility import Eligible, check_eligibility
 
 
@@ -22,10 +23,16 @@ from duebell.sending.eligibility import Eligible, check_eligibility
 class Draft:
     message: OutboundMessage
     parts: list[Eligible]  # the reminder whose message it is, and then its companions
+    facts: set[str]  # that it states of each
 
     def says_the_same_as(self, other: "Draft") -> bool:
-        ours, theirs = ([(p.destination, p.quote) for p in each.parts] for each in (self, other))
+        ours, theirs = (
+            [(p.destination, each.quote_of(p)) for p in each.parts] for each in (self, other)
+        )
         return ours == theirs
+
+    def quote_of(self, part: Eligible) -> Quote | None:
+        return part.source.quote.only(self.facts) if isinstance(part.source, Appointment) else None
 
     def notice_for(self, part: Eligible, blank: Notice) -> Notice:
         is_first, address = part is self.parts[0], part.address
@@ -33,7 +40,7 @@ class Draft:
         return blank._replace(
             to=masked(blank.channel, address.value) if address else "",
             address_key=self.message.address_key,
-            quote=part.quote,
+            quote=self.quote_of(part),
             segments=self.message.units if is_text else 0,
             companions=tuple(each.reminder.id for each in self.parts[1:]) if is_first else (),
         )
@@ -66,14 +73,16 @@ def render_message(
     language, template = template_for(config, reminder.template, reminder.channel, person.language)
     if template is None:
         return None
-    if subjects := [
-        Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source
-    ]:
-        variables = variables_for(config, subjects, language)
-    else:
-        variables = name_variables(person) | json.loads(reminder.data)
+    subjects = [Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source]
+    # A closure's template need not use `visits`. Whatever it says differently is then said in turn.
+    groups = [subjects] if "visits" in variables_of(template) else [[each] for each in subjects]
+    fillings = [variables_for(config, group, language) for group in groups if group]
+    link = {"unsubscribe_url": unsubscribe_url}
     try:
-        return render(template, reminder.channel, variables | {"unsubscribe_url": unsubscribe_url})
+        each_variables = fillings or [name_variables(person) | json.loads(reminder.data)]
+        return joined(
+            [render(template, reminder.channel, v | link) for v in each_variables], reminder.channel
+        )
     except TemplateError:
         return None
 
@@ -91,10 +100,10 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
         address_key=address.key if address else "",
     )
     if not (address and deps.config.channels[channel].needs_text):
-        return Draft(message, parts)
+        return Draft(message, parts, facts_of(deps.config, reminder.template))
     link = f"{deps.hooks_url}/unsubscribe/{address.key}" if channel == "email" else ""
     if (content := render_message(deps.config, parts, link)) is None:
         return Stop(State.FAILED, "template")
     units = segments(content.text) if channel == "sms" else 1
     written = replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
-    return Draft(written, parts)
+    return Draft(written, parts, facts_in(variables_for_message(deps.config, parts[0])))

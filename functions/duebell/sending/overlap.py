@@ -1,5 +1,8 @@
 """Keeps a visit's messages from repeating each other, or arriving in the wrong order."""
 
+from dataclasses import dataclass
+
+from duebell.content.variables import facts_of
 from duebell.domain.history import VisitHistory
 from duebell.domain.plans import MERGE_S
 from duebell.domain.recipient import Recipient
@@ -7,54 +10,97 @@ from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, PlannedReminder
 from duebell.domain.transitions import MERGED
 from duebell.ports import Dependencies
+from duebell.queries import owned_by
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 
-
-def check_overlap(
-    deps: Dependencies, reminder: Reminder, visit: Appointment, person: Recipient
-) -> Stop | Wait | None:
-    now, planned = deps.runtime.now(), visit.planned_as(reminder.id)
-    assert planned
-    if _next_step_is_near(visit, planned, reminder, now):
-        return Stop(State.CANCELLED, MERGED)
-    if not (visit.earlier or visit.corrections):  # nothing has changed, so nothing need be read
-        return None
-
-    others = deps.store.get_many(
-        Reminder, [id for id in visit.reminder_ids if id != reminder.id]
-    ).values()
-    history, wait = VisitHistory(visit, person, others), Wait(now + SHORT_WAIT_S, "correction")
-    calling = [each for each in others if each.state is State.SENDING and now < each.held_until]
-    if any(not history.is_true(notice) for each in calling for notice in each.notices[-1:]):
-        return wait  # or that one could arrive last
-    if planned.purpose != "step":
-        is_owed = history.is_owed(planned, now)
-        return None if is_owed else wait if calling else Stop(State.CANCELLED, MERGED)
-    if not planned.catch_up or planned.channels == ("email",):
-        return None
-    for correction in filter(None, (history.reminders.get(each.id) for each in visit.corrections)):
-        if correction.is_on_its_way and correction.channel == reminder.channel:
-            if history.is_owed(visit.planned_as(correction.id) or planned, now):
-                return wait
-        elif (
-            any(
-                each.may_have_arrived
-                and each.channel == reminder.channel
-                and now - each.at < MERGE_S
-                for each in correction.notices
-            )
-            and reminder.send_at < visit.start_at - MERGE_S
-        ):
-            return Stop(State.CANCELLED, MERGED)
-    return None
+_NEEDLESS = Stop(State.CANCELLED, MERGED)
 
 
-def _next_step_is_near(
-    visit: Appointment, planned: PlannedReminder, reminder: Reminder, now: float
-) -> bool:
-    """And can go the same way, so that the patient loses nothing by it."""
-    if planned.merges_at is None or now < planned.merges_at:
+@dataclass(frozen=True)
+class Overlap:
+    """One reminder, among the others of its visit."""
+
+    deps: Dependencies
+    reminder: Reminder
+    planned: PlannedReminder
+    visit: Appointment
+    person: Recipient
+    now: float
+
+    def check(self) -> Stop | Wait | None:
+        if self._next_step_is_near():
+            return _NEEDLESS
+        if not (self.visit.earlier or self.visit.corrections):  # nothing has changed
+            return None
+        ids = [id for id in self.visit.reminder_ids if id != self.reminder.id]
+        others = self.deps.store.get_many(Reminder, ids).values()
+        history = VisitHistory(self.visit, self.person, others, self.deps.config.sandboxed)
+        under_way = [x for x in others if x.state is State.SENDING and self.now < x.held_until]
+        if any(history.untrue_facts(notice) for x in under_way for notice in x.notices[-1:]):
+            return self._wait  # or that one could arrive last
+        if self.planned.purpose == "step":
+            return self._check_step(history)
+        if not self._is_owed(history, self.planned) or self._is_booked_under_another_id():
+            return self._wait if under_way else _NEEDLESS
+        is_second_best = self.planned.purpose == "repeat" and self._correction_is_due(history)
+        return self._wait if is_second_best else None
+
+    @property
+    def _wait(self) -> Wait:
+        return Wait(self.now + SHORT_WAIT_S, "correction")
+
+    def _next_step_is_near(self) -> bool:
+        """And the patient loses nothing by it: it can go the same way, and gives the time too."""
+        own, config = self.planned, self.deps.config
+        if own.merges_at is None or self.now < own.merges_at:
+            return False
+        later = [each for each in self.visit.steps if each != own and each.send_at >= own.send_at]
+        if not (following := min(later, key=lambda each: each.send_at, default=None)):
+            return False
+        loses_the_time = "start" in facts_of(config, own.template) - facts_of(
+            config, following.template
+        )
+        can_go = self.reminder.channel in following.channels and self.now < following.expires_at
+        return can_go and not loses_the_time
+
+    def _check_step(self, history: VisitHistory) -> Stop | Wait | None:
+        """A correction within the hour takes its place, unless it has a purpose of its own."""
+        step = self.planned
+        if not step.catch_up or step.send_at >= self.visit.start_at - MERGE_S:
+            return None
+        if self._correction_is_due(history):
+            return self._wait
+        corrections = filter(
+            None, (history.reminders.get(each.id) for each in self.visit.corrections)
+        )
+        was_just_told = any(
+            notice in history.heard
+            and notice.channel == self.reminder.channel
+            and self.now - notice.at < MERGE_S
+            for each in corrections
+            for notice in each.notices
+        )
+        is_news = history.would_correct(facts_of(self.deps.config, step.template))
+        return _NEEDLESS if was_just_told and not is_news else None
+
+    def _correction_is_due(self, history: VisitHistory) -> bool:
+        """On the same channel, and not held back by quiet hours."""
+        for planned in self.visit.corrections:
+            other = history.reminders.get(planned.id)
+            if other and other.is_on_its_way and other.channel == self.reminder.channel:
+                is_due = other.due_at <= self.now + 2 * SHORT_WAIT_S
+                if is_due and self._is_owed(history, planned):
+                    return True
         return False
-    later = [each for each in visit.steps if each != planned and each.send_at >= planned.send_at]
-    following = min(later, key=lambda each: each.send_at, default=None)
-    return bool(following and reminder.channel in following.channels and now < following.expires_at)
+
+    def _is_owed(self, history: VisitHistory, correction: PlannedReminder) -> bool:
+        return history.is_owed(
+            correction, facts_of(self.deps.config, correction.template), self.now
+        )
+
+    def _is_booked_under_another_id(self) -> bool:
+        """Some record systems change a visit by cancelling it and booking it anew."""
+        return self.planned.purpose == "cancelled" and any(
+            other.state == "booked" and other.has_slot_of(self.visit)
+            for other in owned_by(self.deps.store, Appointment, self.person.id)
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import groupby
 from typing import Annotated
 
 import typer
@@ -62,8 +63,13 @@ def not_reached(
     if csv:
         rows = ([getattr(line, name) for name in _COLUMNS] for line in lines)
         print(csv_text([_COLUMNS, *rows]), end="")
+    elif cli.json:
+        cli.show_rows(lines, asdict)
     else:
-        cli.show_rows(lines, _cells)
+        _print_calls(lines)
+        waiting = sum(line.reason == "not-yet" for line in lines)
+        more = f" For {waiting:,} more, a reminder is still to go." if waiting else ""
+        out.print(f"{counted(len(lines) - waiting, 'visit')} to call about.{more}")
 
 
 @command
@@ -95,7 +101,10 @@ def close(
     cli.show(done, harmless(summary + (f' For example: "{done.sample}"' if done.sample else "")))
     if done.calls and not cli.json:
         out.print(f"\nNo message can reach {done.unreachable:,} of them:")
-        cli.show_rows(_in_order(done.calls), _cells)
+        _print_calls(_in_order(done.calls))
+    if done.other_clinicians and not cli.json:
+        names = ", ".join(name or "(no clinician)" for name in done.other_clinicians)
+        out.print(harmless(f"Visits stay booked for: {names}."), soft_wrap=True)
     if done.messages and not (cli.json or dry_run):
         out.print(
             f"\nIn a few minutes, `duebell not-reached --day {day}` shows who is left to call."
@@ -115,6 +124,12 @@ def _in_order(lines: Sequence[CallLine]) -> list[CallLine]:
     return sorted(lines, key=lambda line: (line.location, line.start, line.appointment))
 
 
-def _cells(line: CallLine) -> dict[str, object]:
-    names = ("location", "when", "name", "phone", "recipient", "appointment", "why")
-    return {name: getattr(line, name) for name in names}
+def _print_calls(lines: Sequence[CallLine]) -> None:
+    """Two lines each, since no table of them fits a terminal."""
+    for location, group in groupby(lines, lambda line: line.location):
+        out.print(harmless(location or "No site"), style="bold")
+        for line in group:
+            who = ", ".join(filter(None, (line.name, line.recipient, line.appointment)))
+            first = f"  {line.when or 'Time unknown'}  {line.phone or 'no number'}  {who}"
+            out.print(harmless(f"{first}\n      {line.why}"), soft_wrap=True)
+        out.print()

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
-from itertools import chain, groupby
+from itertools import chain, combinations, groupby
 
 import msgspec
 
@@ -24,6 +24,7 @@ _CLAIM_S = 36  # a send starts when it is claimed, and its call follows within t
 def check_clinic(clinic: ModelClinic) -> Iterator[str]:
     heard, doses = read_messages(clinic)
     yield from _once(clinic, heard)
+    yield from _few(clinic, heard)
     yield from _true_and_wanted(clinic, heard)
     yield from _corrections_were_needed(clinic, heard)
     yield from _reminded(clinic, heard)
@@ -45,6 +46,31 @@ def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             for template, times in arrived.items():
                 if times > most[template] + max(1, len(phones)) + crashes_in(clinic, id):
                     yield f"once: {template} for {id} arrived {times} times"
+
+
+def _few(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
+    """Two steps of a visit never come together, nor do two texts for a family's day."""
+    steps = [
+        x for x in heard if x.template in ("early", "soon") and x.call.message.channel == "sms"
+    ]
+    for first, second in combinations([x for x in steps if x.call.delivered], 2):
+        one, other = first.call, second.call
+        if one is other or one.message.to != other.message.to or other.left_at - one.left_at > 600:
+            continue
+        is_for_several = "early" in clinic.settings.for_several
+        if (first.visit, first.patient, first.slot) == (second.visit, second.patient, second.slot):
+            if (first.template, second.template) == ("early", "soon") and not is_for_several:
+                yield f"once: {first.visit} got two steps within ten minutes"
+        elif (
+            is_for_several
+            and first.template == second.template == "soon"
+            and first.slot == second.slot
+        ):
+            span = one.left_at - 24 * 3600, other.left_at
+            subjects = (clinic.knowledge.visits[x.visit] for x in (first, second))
+            phones = (clinic.knowledge.phones[x.patient] for x in (first, second))
+            if all(x.certain(*span) for x in subjects) and all(x.certain(*span) for x in phones):
+                yield f"once: {first.visit} and {second.visit} got a text each"
 
 
 def _true_and_wanted(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:

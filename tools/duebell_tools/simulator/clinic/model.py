@@ -47,7 +47,7 @@ class DeskRound(NamedTuple):
 
     began_at: float
     ended_at: float
-    lists: dict[date, dict[str, CallLine]]  # by appointment
+    lists: dict[date, list[CallLine]]
 
 
 class ModelClinic:
@@ -260,8 +260,7 @@ class ModelClinic:
             cloud.kernel.sleep(self._random.uniform(1, 18) * 3600)
             began_at, today = cloud.now, datetime.fromtimestamp(cloud.now, ZONES["west"]).date()
             days = (today + timedelta(n) for n in range(5))
-            found = {day: cloud.insist(NotReached(day=f"{day}")).appointments for day in days}
-            lists = {day: {line.appointment: line for line in each} for day, each in found.items()}
+            lists = {day: cloud.insist(NotReached(day=f"{day}")).appointments for day in days}
             self.rounds.append(DeskRound(began_at, cloud.now, lists))
 
     def _edit_plan(self) -> None:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
-from duebell.domain.provider import DeliveryStatus
+from duebell.domain.provider import DeliveryStatus, Outcome
+from duebell.domain.record import epoch
 from duebell.operations.call_list import CallLine
 from duebell_tools.simulator.clinic.messages import AMPLE_S, Heard, crashes_in
 from duebell_tools.simulator.clinic.model import DeskRound, ModelClinic
+from duebell_tools.simulator.clinic.settings import QUIET_HOURS
 from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite, Visit
 
 
@@ -20,9 +22,8 @@ def check_told_or_listed(clinic: ModelClinic, heard: list[Heard]) -> Iterator[st
             is_known = any(each.confirmed_at < desk.began_at - AMPLE_S for each in statements.all)
             if is_known and not holders & clinic.erased:
                 lines = [x for x in heard if x.visit == id and x.call.arrived_at <= desk.ended_at]
-                yield from (
-                    f"told or listed: {id} {x}" for x in _Case(clinic, desk, id, lines).faults()
-                )
+                faults = _Case(clinic, desk, id, lines).faults()
+                yield from (f"told or listed: {id} {fault}" for fault in faults)
 
 
 @dataclass(frozen=True)
@@ -42,81 +43,117 @@ class _Case:
         statements = self.clinic.knowledge.visits[self.id]
         # A row that could not be read excuses nothing: it is among these.
         versions = [visit for visit in statements.possible(*self.span) if visit]
-        if not any(self._is_told_or_listed(visit) for visit in versions):
+        if not any(map(self._is_told_or_listed, versions)):
             yield f"at {versions[-1].slot.wall} was neither told nor listed"
-        if (visit := statements.certain(*self.span)) and (line := self._line_for(visit.slot)):
+        if not (visit := statements.certain(*self.span)):
+            return
+        for number in {line.patient for line in self.lines} - {visit.patient}:
+            if (
+                visit.status == "booked"
+                and not self._may_be_off(visit)
+                and not self._is_expected(number)
+            ):
+                yield "went to somebody else, and its former patient is not listed"
+        if line := self._line_on(visit.slot, visit.patient):
             if self._has_proof(visit):
                 yield f"was told the truth, and is listed as {line.reason}"
-            elif not self._is_real_reason(visit, line):
+            elif not self._is_real(visit, line):
                 yield f"is listed as {line.reason}, which is not so"
 
     def _is_told_or_listed(self, visit: Visit) -> bool:
-        clinic, slot = self.clinic, visit.slot
-        is_over = slot.start_at <= self.desk.ended_at
-        if is_over or visit.status == "deleted" or self._may_stop("patient", visit.patient):
+        slot, arrived = visit.slot, self._arrived(visit.patient)
+        if slot.start_at <= self.desk.ended_at or self._may_stop("patient", visit.patient):
             return True
-        arrived = [x for x in self._theirs(visit) if clinic.receipts.arrived(x.call)]
-        last = arrived[-1] if arrived else None
         if visit.status == "cancelled" or self._may_stop("visit", self.id):
-            is_misled = last and last.says and last.slot.start_at > self.desk.ended_at
-            return not (is_misled and clinic.settings.has_on_cancelled) or self._is_listed_at_all()
-        if self._may_stop("closed", slot.site_and_day) and last and not last.says:
+            is_asked_for = self.clinic.settings.has_on_cancelled and not self._may_have_twin()
+            return not is_asked_for or self._is_expected(visit.patient)
+        if self._may_stop("closed", slot.site_and_day) and arrived and not arrived[-1].says:
             return True
-        if self._line_for(slot):
-            # They would come at the time that they were told, so that day's list needs them too.
-            believed = last.says if last else None
-            is_ahead = (
-                believed and believed.start_at > self.desk.ended_at and self._is_their_last(last)
-            )
-            return not (believed and is_ahead) or self._line_for(believed) is not None
-        if clinic.knowledge.must_stop(("closed", slot.site_and_day), self.span[0]):
+        if visit.status == "deleted":
+            return not self._was_last_booked(visit) or bool(self._line_on(slot, visit.patient))
+        is_in_doubt = None in self.clinic.knowledge.visits[self.id].possible(*self.span)
+        if self._line_on(slot, None if is_in_doubt else visit.patient):
+            return self._is_expected(visit.patient) or is_in_doubt
+        if self.clinic.knowledge.must_stop(("closed", slot.site_and_day), self.span[0]):
             return False
         # Without a receipt, it only happens to have arrived.
-        proven = (x for x in reversed(arrived) if clinic.receipts.status_of(x.call))
-        reached = (x for x in proven if self._may_be_their_address(visit, x))
-        true = next(reached, None)
-        return bool(last and true and last.says == true.says == slot) and not self._lacks_prep(
-            visit, arrived
-        )
+        proven = [
+            x for x in arrived if self.clinic.receipts.status_of(x.call) and self._may_be_theirs(x)
+        ]
+        is_true = proven and arrived[-1].says == proven[-1].says == slot
+        return bool(is_true) and not self._lacks_prep(visit, arrived)
+
+    def _is_expected(self, number: int) -> bool:
+        """They will come at the time that they last read, so that day's list must have them."""
+        arrived = self._arrived(number)
+        believed = arrived[-1].says if arrived else None
+        if (
+            not believed
+            or believed.start_at <= self.desk.ended_at
+            or self._may_stop("patient", number)
+        ):
+            return True
+        return self._line_on(believed, number) is not None
 
     def _has_proof(self, visit: Visit) -> bool:
         """A receipt shows that the last thing that anybody tried to tell them was the truth."""
-        clinic, theirs = self.clinic, self._theirs(visit)
-        stops = ("patient", visit.patient), ("visit", self.id), ("closed", visit.slot.site_and_day)
-        if visit.status != "booked" or any(self._may_stop(*each) for each in stops):
+        clinic, theirs = self.clinic, [x for x in self.lines if x.patient == visit.patient]
+        if self._may_be_off(visit) or self._may_stop("patient", visit.patient):
             return False
         wrong = [n for n, line in enumerate(theirs) if line.says != visit.slot]
-        proven = [x for x in theirs[max(wrong, default=-1) + 1 :] if self._has_receipt(visit, x)]
+        proven = [x for x in theirs[max(wrong, default=-1) + 1 :] if self._has_receipt(x)]
         has_prep = not clinic.settings.has_prep or any(x.template == "prep" for x in proven)
         is_prep_ahead = self.desk.ended_at < self._day_begins_at(visit.slot, -1) + 6 * 3600
         return bool(proven) and (has_prep or is_prep_ahead) and not crashes_in(clinic, self.id)
 
-    def _is_real_reason(self, visit: Visit, line: CallLine) -> bool:
-        clinic, number = self.clinic, visit.patient
-        phones = clinic.knowledge.phones[number].possible(*self.span)
-        refusals = [("texts", number), *(("phone", phone) for phone in phones)]
+    def _is_real(self, visit: Visit, line: CallLine) -> bool:
+        """Whether its reason and its phone are borne out."""
+        clinic, knowledge, number = self.clinic, self.clinic.knowledge, visit.patient
+        phones, ever = (
+            knowledge.phones[number].possible(*self.span),
+            {s.value for s in knowledge.phones[number].all},
+        )
         if None in phones:
             return True
-        match line.reason:
-            case "opted-out":
-                return (
-                    any(self._may_stop(*each) for each in refusals) or len(self._phones(number)) > 1
-                )
-            case "landline":
-                return clinic.landline in self._phones(number)
-            case "outdated":
-                has_changed = (
-                    any(x.says != visit.slot for x in self.lines) or len(self._phones(number)) > 1
-                )
-                return bool(has_changed or crashes_in(clinic, self.id) or self._may_be_off(visit))
-            case "not-yet":  # promise no text that cannot go
-                is_barred = clinic.knowledge.must_stop(("texts", number), self.span[0]) or all(
-                    clinic.knowledge.must_stop(("phone", phone), self.span[0]) for phone in phones
-                )
-                return bool(clinic.patients[number].email) or not is_barred
-            case "row-rejected" | "left-export":
-                return visit.status == "deleted"
-        return line.phone in (*phones, "")
+        calls = [x.call for x in self.lines if x.patient == number]
+        states = {
+            e.state
+            for r in clinic.ledger
+            if r.source == f"appointment/{self.id}"
+            for e in r.history
+        }
+        refusals = [("texts", number), *(("phone", phone) for phone in ever)]
+        is_barred = knowledge.must_stop(("texts", number), self.span[0]) or all(
+            knowledge.must_stop(("phone", phone), self.span[0]) for phone in phones
+        )
+        has_changed = len(ever) > 1 or any(x.says != visit.slot for x in self.lines)
+        has_crashed = bool(crashes_in(clinic, self.id)) or self._is_busy()
+        evidence = {
+            "not-yet": clinic.patients[number].email or not is_barred,  # it promises a message
+            "opted-out": any(self._may_stop(*each) for each in refusals),
+            "landline": clinic.landline in ever,
+            "no-address": None in ever,
+            "undelivered": DeliveryStatus.UNDELIVERED in map(clinic.receipts.status_of, calls),
+            "failed": clinic.settings.limits
+            or any(c.result.outcome is not Outcome.ACCEPTED for c in calls),
+            "expired": "expired" in states or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
+            "unknown": calls or has_crashed,
+            "outdated": has_changed or has_crashed or self._may_be_off(visit),
+            "missed-step": clinic.settings.has_prep,
+            "left-export": visit.status == "deleted",
+            "row-rejected": visit.status == "deleted",
+            "deceased": self._may_stop("patient", number),
+            "not-planned": len(clinic.early_steps) > 1,
+        }
+        return bool(evidence.get(line.reason)) and (
+            line.phone in phones or line.reason == "deceased"
+        )
+
+    def _is_busy(self) -> bool:
+        """A send was claimed just as the desk looked."""
+        own = (each for each in self.clinic.ledger if each.source == f"appointment/{self.id}")
+        claims = (epoch(e.at) for each in own for e in each.history if e.state == "sending")
+        return any(self.span[0] <= at <= self.span[1] for at in claims)
 
     def _lacks_prep(self, visit: Visit, arrived: list[Heard]) -> bool:
         is_too_late = self._day_begins_at(visit.slot, 0) < self.span[0]
@@ -124,52 +161,58 @@ class _Case:
         had = any(x.template == "prep" and x.slot.wall.date() == day for x in arrived)
         return self.clinic.settings.has_prep and is_too_late and not had
 
-    def _theirs(self, visit: Visit) -> list[Heard]:
-        return [line for line in self.lines if line.patient == visit.patient]
-
-    def _is_their_last(self, line: Heard | None) -> bool:
-        """Of all that may have arrived."""
-        return line is self.lines[-1] and not crashes_in(self.clinic, self.id)
-
-    def _may_be_their_address(self, visit: Visit, line: Heard) -> bool:
-        phones = self.clinic.knowledge.phones[visit.patient].possible(*self.span)
+    def _was_last_booked(self, visit: Visit) -> bool:
+        """Before it was deleted, and with no doubt about it."""
+        booked = replace(visit, status="booked")
+        others = [s for s in self.clinic.knowledge.visits[self.id].all if s.value != visit]
         return (
-            line.call.message.channel == "email" or None in phones or line.call.message.to in phones
+            bool(others)
+            and all(s.value == booked for s in others)
+            and any(s.confirmed_at < self.span[0] for s in others)
         )
 
-    def _has_receipt(self, visit: Visit, line: Heard) -> bool:
+    def _may_have_twin(self) -> bool:
+        """Another visit of theirs, at a time that this one has had, may be the same one."""
+        said = {
+            id: [s.value for s in each.all if s.value]
+            for id, each in self.clinic.knowledge.visits.items()
+        }
+        own = {(each.patient, each.slot) for each in said.pop(self.id)}
+        return any((each.patient, each.slot) in own for others in said.values() for each in others)
+
+    def _arrived(self, number: int) -> list[Heard]:
+        return [
+            x for x in self.lines if x.patient == number and self.clinic.receipts.arrived(x.call)
+        ]
+
+    def _may_be_theirs(self, line: Heard) -> bool:
+        phones, message = (
+            self.clinic.knowledge.phones[line.patient].possible(*self.span),
+            line.call.message,
+        )
+        return message.channel == "email" or None in phones or message.to in phones
+
+    def _has_receipt(self, line: Heard) -> bool:
         clinic, message = self.clinic, line.call.message
-        phone = clinic.knowledge.phones[visit.patient].certain(*self.span)
+        phone = clinic.knowledge.phones[line.patient].certain(*self.span)
         is_delivered = clinic.receipts.status_of(line.call) is DeliveryStatus.DELIVERED
         is_heard = clinic.receipts.heard_at.get(message.claim, math.inf) < self.desk.began_at
         is_orphaned = clinic.erased and len(message.content.text.splitlines()) > 1
-        return (
-            is_delivered
-            and is_heard
-            and not is_orphaned
-            and (message.channel == "email" or message.to == phone)
-        )
+        is_theirs = message.channel == "email" or message.to == phone
+        return is_delivered and is_heard and is_theirs and not is_orphaned
 
-    def _line_for(self, slot: TimeAndSite) -> CallLine | None:
-        return self.desk.lists.get(slot.wall.date(), {}).get(self.id)
-
-    def _is_listed_at_all(self) -> bool:
-        """A cancellation may come with a time that duebell never took."""
-        return any(self.id in each for each in self.desk.lists.values())
+    def _line_on(self, slot: TimeAndSite, number: int | None) -> CallLine | None:
+        """With no number, whoever's it is."""
+        lines = (x for x in self.desk.lists.get(slot.wall.date(), ()) if x.appointment == self.id)
+        return next((x for x in lines if number is None or x.recipient[2:] == str(number)), None)
 
     def _may_be_off(self, visit: Visit) -> bool:
-        is_stopped = self._may_stop("visit", self.id) or self._may_stop(
-            "closed", visit.slot.site_and_day
-        )
-        return visit.status != "booked" or is_stopped
+        stops = ("visit", self.id), ("closed", visit.slot.site_and_day)
+        return visit.status != "booked" or any(self._may_stop(*each) for each in stops)
 
     def _may_stop(self, kind: str, subject: object) -> bool:
         return self.clinic.knowledge.may_stop((kind, subject), self.desk.ended_at)
 
-    def _phones(self, number: int) -> set[str | None]:
-        return {each.value for each in self.clinic.knowledge.phones[number].all}
-
     def _day_begins_at(self, slot: TimeAndSite, days_on: int) -> float:
-        return datetime.combine(
-            slot.wall.date() + timedelta(days_on), time(), ZONES[slot.site]
-        ).timestamp()
+        day = slot.wall.date() + timedelta(days_on)
+        return datetime.combine(day, time(), ZONES[slot.site]).timestamp()
