@@ -155,3 +155,10 @@ def test_reopening_one_clinician_opens_no_closed_site(office):
     office.call("close", **SNOW)
     refusal = office.call("reopen", location="east", day="2027-03-02", clinician="Dr. Roe")
     assert ("whole site" in refusal["error"], booked(office)) == (True, ["west", "later"])
+
+
+def test_an_unreadable_row_may_have_moved_a_closed_visit_and_lists_it(office):
+    office.call("close", **SNOW)
+    office.wait(300)
+    office.call("import", records=records("cy", location="annex"))
+    assert office.calls()["cy"] == "row-rejected"

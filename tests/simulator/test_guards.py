@@ -229,8 +229,8 @@ IN_A_CLINIC = {
     ),
     "a rejected row is not listed": (
         standing_of,
-        "visit.hold or visit.vanished_at",
-        "visit.vanished_at",
+        "if _may_have_changed(visit)",
+        "if False",
         SIXTH,
     ),
     "the old day's list lacks a moved visit": (

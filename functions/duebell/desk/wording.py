@@ -117,11 +117,11 @@ class Wording:
         visit = found.visit
         if found.is_given_away:
             return "This visit is now somebody else's."
+        doubt = _IN_DOUBT.get(found.standing.reason or "", "")
         if visit.override:
-            return "Cancelled by a closure." if visit.override.template else "Cancelled by staff."
-        if visit.is_called_off:
-            return "Cancelled."
-        return _IN_DOUBT.get(found.standing.reason or "") or _OVER.get(visit.status, "")
+            by = "a closure" if visit.override.template else "staff"
+            return f"Cancelled by {by}. {doubt}".strip()
+        return "Cancelled." if visit.is_called_off else doubt or _OVER.get(visit.status, "")
 
     def _what_they_know(self, found: VisitStanding) -> Iterator[str]:
         standing, zone, latest = found.standing, found.visit.zone, found.standing.latest

@@ -14,6 +14,7 @@ from duebell.domain.notices import Notice
 from duebell.domain.quiet_hours import QuietHours
 from duebell.domain.record import day_of
 from duebell.domain.reminder import Reminder, State
+from duebell.domain.source import Appointment
 from duebell.domain.transitions import MERGED
 
 Reason = Literal[
@@ -122,8 +123,10 @@ def standing_of(
     visit, known = history.visit, _what_they_know(history)
     if history.person.deceased:
         return replace(known, reason="deceased" if visit.state == "booked" else None)
-    if not visit.is_called_off and (visit.hold or visit.vanished_at):
-        return replace(known, reason="row-rejected" if visit.hold else "left-export")
+    if _may_have_changed(visit):
+        return replace(known, reason="row-rejected")
+    if visit.vanished_at and not visit.is_called_off:
+        return replace(known, reason="left-export")
     if visit.state != "booked" and not _must_know_it_is_off(
         history, known, now, tells_cancellations
     ):
@@ -137,6 +140,13 @@ def standing_of(
     if found.misleading or (history.heard and not any(map(history.went_to_them, history.heard))):
         return replace(found, reason="outdated")
     return _not_told(history, reach, found)
+
+
+def _may_have_changed(visit: Appointment) -> bool:
+    """An unreadable row may have moved it off a closed day, or rebooked what staff cancelled."""
+    if not (visit.hold and visit.override):
+        return bool(visit.hold)
+    return bool(visit.override.template) or visit.hold.start_at not in (0, visit.start_at)
 
 
 def _what_they_know(history: VisitHistory) -> Standing:

@@ -15,6 +15,7 @@ from duebell.domain.notices import Notice
 from duebell.domain.pacer import Slot
 from duebell.domain.provider import OutboundMessage, Outcome, SendResult
 from duebell.domain.reminder import Reminder, State
+from duebell.domain.transitions import NOT_CALLED
 from duebell.ports import Dependencies, NotReady, Provider, QueueDelivery, update
 from duebell.privacy.consent import block
 from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
@@ -115,14 +116,18 @@ class Attempts:
     ) -> OutboundMessage | None:
         """The message, if every reminder in it is now ours and nothing stands against sending."""
         claim, verdict = self.deps.runtime.token(), None
+
+        def take(n: int) -> bool:
+            return self._claim_one(tasks[n], n, draft, claim)
+
         try:
-            # In one order for all senders, so that two never share a message between them.
-            in_order = sorted(range(len(tasks)), key=lambda n: tasks[n].reminder.id)
-            if all(self._claim_one(tasks[n], n, draft, claim) for n in in_order):
+            # All senders begin with the same one, so that two never split a family between them.
+            first, *rest = sorted(range(len(tasks)), key=lambda n: tasks[n].reminder.id)
+            if take(first) and (not rest or all(self.deps.runtime.gather(take, rest))):
                 verdict = self._last_checks([task.reminder for task in tasks], draft, slot)
         finally:
             if not isinstance(verdict, OutboundMessage):
-                _apply_to_all(tasks, partial(transitions.release, claim=claim, reason="not-called"))
+                _apply_to_all(tasks, partial(transitions.release, claim=claim, reason=NOT_CALLED))
         if verdict is None or isinstance(verdict, OutboundMessage):
             return verdict
         _apply_blocked(tasks[0], verdict)

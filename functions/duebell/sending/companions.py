@@ -11,12 +11,14 @@ from duebell.domain.recipient import Recipient
 from duebell.domain.record import day_of
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, PlannedReminder
+from duebell.domain.transitions import NOT_CALLED
 from duebell.ports import Dependencies
 from duebell.queries import owned_by
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 from duebell.sending.eligibility import Eligible, check_eligibility
 
 MAX_COMPANIONS = 9
+_MAX_TRIES = 3
 
 
 def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wait:
@@ -25,6 +27,9 @@ def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wai
     if not (planned and isinstance(visit, Appointment)):
         return []
     if planned.purpose != "closed" and "visits" not in variables_for_message(deps.config, first):
+        return []
+    # Claiming many takes time. If the table is too slow for that, a text each is better than none.
+    if sum(event.reason == NOT_CALLED for event in first.reminder.history) >= _MAX_TRIES:
         return []
     others = (each for other in _same_day(deps, first, visit) for each in other.planned)
     ids = [each.id for each in others if _step_of(each) == _step_of(planned)]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from duebell.config.model import Config
 from duebell.content.sms import segments
@@ -59,7 +60,8 @@ def draft_message(deps: Dependencies, reminder: Reminder) -> Draft | Blocked:
 
 def check_again(deps: Dependencies, claimed: Sequence[Reminder]) -> Draft | Blocked:
     """A companion that may no longer go is left out."""
-    first, *others = (check_eligibility(deps, each) for each in claimed)
+    check = partial(check_eligibility, deps)
+    first, *others = deps.runtime.gather(check, claimed) if claimed[1:] else [check(claimed[0])]
     if not isinstance(first, Eligible):
         return first
     return _draft(deps, [first, *(each for each in others if isinstance(each, Eligible))])

@@ -116,7 +116,9 @@ def _is_its_time(clinic: ModelClinic, heard: Heard) -> bool:
     slot, at = heard.slot, heard.call.left_at
     if heard.template == "prep":
         due = datetime.combine(slot.wall.date() - timedelta(1), time(PREP_HOUR), ZONES[slot.site])
-        return -clinic.skew_s - 1 <= at - due.timestamp() <= 7 * 3600
+        sites = {s.value.slot.site for s in clinic.knowledge.visits[heard.visit].all if s.value}
+        leeway_s = clinic.skew_s + (2 * 3600 if len(sites) > 1 else 1)  # by the other site's clock
+        return -leeway_s <= at - due.timestamp() <= 7 * 3600 + leeway_s
     earliest_h = {"soon": 3 + 13 * _is_quiet(slot, slot.start_at - 3 * 3600), "early": 2 * 24 + 1}
     is_with_others = heard.template in clinic.settings.for_several
     lead_s = 3600 * (earliest_h.get(heard.template, math.inf) + 24 * is_with_others)

@@ -143,7 +143,7 @@ class _Case:
             "left-export": visit.status == "deleted",
             "row-rejected": visit.status == "deleted",
             "deceased": self._may_stop("patient", number),
-            "not-planned": len(clinic.early_steps) > 1,
+            "not-planned": len(clinic.early_steps) > 1 or visit.slot.start_at < self.span[1],
         }
         return bool(evidence.get(line.reason)) and (
             line.phone in phones or line.reason == "deceased"
