@@ -162,3 +162,11 @@ def test_an_unreadable_row_may_have_moved_a_closed_visit_and_lists_it(office):
     office.wait(300)
     office.call("import", records=records("cy", location="annex"))
     assert office.calls()["cy"] == "row-rejected"
+
+
+@pytest.mark.parametrize("status", ["booked", "cancelled"])
+def test_a_new_phone_is_told_of_a_closure_whatever_else_its_row_changes(office, status):
+    office.call("close", **SNOW)
+    office.wait(300)
+    office.take(records("cy", phone="+12025550113", status=status))
+    assert office.texts(300)[-1] == "+12025550113 closed"

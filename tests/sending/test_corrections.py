@@ -8,6 +8,7 @@ from duebell.config.model import ChannelConfig
 from duebell.domain.provider import InboundText
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
+from duebell.intake import upserts
 from duebell_tools.simulator.quota import Quota
 from tests.support.builders import LOST
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
@@ -291,3 +292,24 @@ def test_a_rehearsal_needs_no_correction_once_the_channel_is_live(open_office):
     office.config = live
     office.book("03-09 11:30")
     assert said(office) == []
+
+
+def test_a_corrected_phone_is_told_although_the_import_dies(open_told, monkeypatch):
+    def die(*_, **__):
+        raise MemoryError
+
+    office = open_told()
+    monkeypatch.setattr(upserts, "replan_for_new_address", die)
+    with pytest.raises(MemoryError):
+        office.take([{"kind": "recipient", "id": "p", "phone": NEW_PHONE}])
+    assert (said(office, HOUR), office.calls()) == ([f"{NEW_PHONE} 03-02 11:30"], {})
+
+
+def test_a_text_that_failed_at_an_old_phone_is_not_blamed_on_the_new_one(open_office):
+    office = open_office(plan=plan_with("2d"))
+    office.send_receipts(undelivered={PHONE: "30003"})
+    office.book()
+    office.call(
+        "import", records=[{"kind": "recipient", "id": "p", "phone": NEW_PHONE}], catch_up=False
+    )
+    assert office.calls() == {"a": "outdated"}

@@ -32,6 +32,7 @@ class Recipient(Maintained):
     merged_from: tuple[str, ...] = ()
     versions: dict[str, Version] = field(default_factory=dict)  # of each detail's last change
     phones: tuple[str, ...] = ()  # the keys of the last few, whose replies an erasure must find
+    readdressed: bool = False  # until its visits are planned again, for the new address
 
     @property
     def name(self) -> str:

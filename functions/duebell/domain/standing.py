@@ -137,7 +137,8 @@ def standing_of(
     if found.proof:
         return replace(found, reason="missed-step" if found.missed_step else None)
     found = replace(found, obstacle=None if coming else _obstacle(history, reach))
-    if found.misleading or (history.heard and not any(map(history.went_to_them, history.heard))):
+    tried = history.heard or history.notices
+    if found.misleading or (tried and not any(map(history.went_to_them, tried))):
         return replace(found, reason="outdated")
     return _not_told(history, reach, found)
 

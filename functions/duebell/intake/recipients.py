@@ -7,21 +7,18 @@ from typing import Any
 
 from duebell.domain.exports import Version
 from duebell.domain.recipient import Address, Consent, Recipient
-from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch, RecordOutcome
-from duebell.intake.changes import Replanner
-from duebell.intake.reconcile import replan_visit
+from duebell.intake.planner import UNFINISHED_AFTER_S
 from duebell.intake.records import NAMES, Cancellation, Contact, RecipientRecord, stored_names
 from duebell.ports import Conflict, Dependencies, update
 from duebell.privacy.consent import address_key
-from duebell.queries import owned_by
 from duebell.table import keep_until
 
 Details = dict[str, tuple[Any, Version]]  # by detail: its value, and how new that is
 
 _ADDRESS_OF = {"phone": "sms", "email": "email", "push_token": "push"}
 _CONSENT_OF = {"sms_consent": "sms", "email_consent": "email"}
-_BOOKKEEPING = ("etag", "versions", "phones", "next_check_at")
+_BOOKKEEPING = ("etag", "versions", "phones", "next_check_at", "readdressed")
 
 
 def details_in(
@@ -74,8 +71,15 @@ def upsert_recipient(batch: Batch, reference: str, details: Details) -> RecordOu
             return person
         phone = changed.addresses.get("sms")
         phones = tuple(dict.fromkeys([*person.phones, *([phone.key] if phone else [])]))[-5:]
-        until = keep_until(Recipient, deps.config, batch.now)
-        return replace(changed, phones=phones, next_check_at=until)
+        readdressed = person.readdressed or bool(
+            person.etag and _may_be_reached_anew(person, changed)
+        )
+        check_at = (
+            batch.now + UNFINISHED_AFTER_S
+            if readdressed
+            else keep_until(Recipient, deps.config, batch.now)
+        )
+        return replace(changed, phones=phones, readdressed=readdressed, next_check_at=check_at)
 
     email = details.get("email", ("",))[0]
     if email and email != before.addresses.get("email", ("",))[0] and not before.erased:
@@ -84,21 +88,12 @@ def upsert_recipient(batch: Batch, reference: str, details: Details) -> RecordOu
     after = batch.people[reference] = update(deps.store, before, upsert)
     if after.erased:
         return "stale"
-    if _may_be_reached_anew(before, after):
+    if after.readdressed or _may_be_reached_anew(before, after):
         batch.readdressed.add(reference)
     if not before.etag:
         return "created"
     is_same = replace(after, **{name: getattr(before, name) for name in _BOOKKEEPING}) == before
     return "updated" if not is_same else "stale" if outdated else "unchanged"
-
-
-def replan_for_new_address(batch: Batch, reference: str) -> None:
-    """After the batch's own visits, so that no time is repeated that they are about to change."""
-    deps, person = batch.deps, batch.people[reference]
-    replanner = Replanner(deps.config, deps.runtime.now(), person.timezone, batch.catch_up)
-    for visit in owned_by(deps.store, Appointment, person.id):
-        if visit.id not in batch.planned_afresh:
-            batch.due_soon |= replan_visit(deps, visit, replanner, readdressed=True) or set()
 
 
 def _stops(name: str, value: object) -> bool:

@@ -71,7 +71,8 @@ class SourceUpserts:
             transition = partial(self._booked, new)
         after = self._change(record, transition, person.timezone)
         if after.revision != before.revision:
-            if before.state != "booked" or not before.has_slot_of(after):
+            is_as_before = before.state == "booked" and before.has_slot_of(after)
+            if after.state == "booked" and not is_as_before:
                 batch.planned_afresh.add(after.id)
             only_held = before.hold and not before.updated_at
             return "updated" if before.etag and not only_held else "created"

@@ -11,7 +11,13 @@ import msgspec
 
 from duebell.domain.provider import OutboundMessage
 from duebell.domain.record import utc
-from duebell_tools.simulator.clinic.messages import AMPLE_S, Heard, crashes_in, read_messages
+from duebell_tools.simulator.clinic.messages import (
+    AMPLE_S,
+    Heard,
+    claims_given_back,
+    crashes_in,
+    read_messages,
+)
 from duebell_tools.simulator.clinic.model import DAYS, DOSE_HOUR, ModelClinic
 from duebell_tools.simulator.clinic.settings import PREP_HOUR, QUIET_HOURS
 from duebell_tools.simulator.clinic.told_or_listed import check_told_or_listed
@@ -65,6 +71,7 @@ def _few(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             is_for_several
             and first.template == second.template == "soon"
             and first.slot == second.slot
+            and all(claims_given_back(clinic, x.visit) < 3 for x in (first, second))
         ):
             span = one.left_at - 24 * 3600, other.left_at
             subjects = (clinic.knowledge.visits[x.visit] for x in (first, second))

@@ -41,6 +41,12 @@ def crashes_in(clinic: ModelClinic, visit: str) -> int:
     return len({r.id for r in own if any(event.reason == "lease-ended" for event in r.history)})
 
 
+def claims_given_back(clinic: ModelClinic, visit: str) -> int:
+    """Because the table was too slow for the call to be made in time."""
+    own = (each for each in clinic.ledger if each.source == f"appointment/{visit}")
+    return len({event.at for r in own for event in r.history if event.reason == "not-called"})
+
+
 def _lines(call: ProviderCall) -> Iterator[Heard]:
     for line in call.message.content.text.splitlines():
         template, reference, site, wall, _ = line.split()
