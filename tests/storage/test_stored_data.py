@@ -87,10 +87,11 @@ def test_it_is_carried_through_to_the_end(path):
         assert clinic.call("import", records=[again])["rejections"][0]["field"] == "recipient"
 
 
-def test_a_restore_sends_nothing_that_may_have_gone_since_the_backup():
+@pytest.mark.parametrize("path", DUMPS, ids=lambda path: path.stem)
+def test_a_restore_sends_nothing_that_may_have_gone_since_the_backup(path):
     backup = MemoryStore()
-    load(DUMPS[-1], backup)
-    with Clinic(config=CONFIG, start_at=began_at(DUMPS[-1]) + 2400) as clinic:
+    load(path, backup)
+    with Clinic(config=CONFIG, start_at=began_at(path) + 2400) as clinic:
         clinic.call("erase", recipient="stopped")
         assert restore_missing(backup, clinic.store, lambda: clinic.now)["reminder"] == 8
         assert not restore_missing(backup, clinic.store, lambda: clinic.now)
