@@ -170,3 +170,13 @@ def test_a_new_phone_is_told_of_a_closure_whatever_else_its_row_changes(office, 
     office.wait(300)
     office.take(records("cy", phone="+12025550113", status=status))
     assert office.texts(300)[-1] == "+12025550113 closed"
+
+
+def test_a_closure_that_may_not_have_arrived_stays_listed_after_a_new_address(open_office):
+    office = open_office(TEMPLATES, plan=plan_with("3h"))  # and no receipt comes
+    office.take(records("cy"))
+    office.wait(5)
+    office.call("close", **SNOW)
+    office.wait(300)
+    office.take(records("cy", email="cy@example.com"))
+    assert (office.texts(300), office.calls()) == ([f"{NEW_PHONE} closed"], {"cy": "unknown"})

@@ -168,9 +168,9 @@ def _must_know_it_is_off(
 ) -> bool:
     """Most patients cancel for themselves, so only a closure or `on_cancelled` asks for that."""
     visit = history.visit
-    corrections = {each.purpose: history.reminders.get(each.id) for each in visit.corrections}
-    if "closed" in corrections:
+    if visit.override and visit.override.template:
         return True
+    corrections = {each.purpose: history.reminders.get(each.id) for each in visit.corrections}
     if (own := corrections.get("cancelled")) and own.reason == MERGED:  # booked under another id
         return False
     will_come = any(each.quote and each.quote.start_at > now for each in known.misleading)

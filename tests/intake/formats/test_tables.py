@@ -108,3 +108,13 @@ def test_a_table_in_doubt_is_refused(text, cause):
 def test_written_csv_runs_no_formula():
     rows = [["=1+1", " @x", "+1202", "a;=b", -3, None, "a-b"]]
     assert csv_text(rows) == "'=1+1,' @x,'+1202,a;'=b,-3,,a-b\r\n"
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_shifted_row_of_the_right_width_says_nothing_of_its_patient(end):
+    header = "appointment,recipient,note,start,sms consent,deceased\n"
+    rows = read(f"{header}y,q,,soon,yes,yes\na,p,left,arm,{AT},yes{end}")
+    assert [(row.field, row.record.get("deceased")) for row in rows] == [
+        ("start", "yes"),
+        ("start", None),
+    ]

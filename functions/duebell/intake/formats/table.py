@@ -15,6 +15,7 @@ from duebell.intake.formats.rows import FileError, RawRow, Row
 from duebell.intake.formats.shape import CUT_SHORT, UsualShape
 from duebell.intake.formats.times import TIME_COLUMNS, Times
 from duebell.intake.formats.unread import UnreadColumns
+from duebell.intake.records import CONTACT
 
 _ALL_TIME_COLUMNS = {column for columns in TIME_COLUMNS.values() for column in columns}
 _FRAGMENT = "has too few cells; a cell that holds a line break needs quotes"
@@ -66,6 +67,9 @@ def table_rows(table: Table, config: Config) -> Iterator[Row]:
             ids = reader.read_misshapen(line.cells)[1]
             yield row(None, _FRAGMENT, maybe_ids=ids)
         else:
+            # With its start in the next cell, it may have shifted and also lost a cell at its end.
+            if "start" in faults and "start" in reader.read(line.cells[1:])[0]:
+                record = {name: each for name, each in record.items() if name not in CONTACT}
             # One is reported, and these two decide whether the row may cancel its visit.
             field = min(faults, key=lambda name: name not in ("status", "updated_at"), default="")
             yield row(record, faults.get(field), field=field)

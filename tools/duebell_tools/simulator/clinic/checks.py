@@ -14,9 +14,9 @@ from duebell.domain.record import utc
 from duebell_tools.simulator.clinic.messages import (
     AMPLE_S,
     Heard,
-    claims_given_back,
     crashes_in,
     read_messages,
+    was_often_given_back,
 )
 from duebell_tools.simulator.clinic.model import DAYS, DOSE_HOUR, ModelClinic
 from duebell_tools.simulator.clinic.settings import PREP_HOUR, QUIET_HOURS
@@ -71,7 +71,7 @@ def _few(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             is_for_several
             and first.template == second.template == "soon"
             and first.slot == second.slot
-            and all(claims_given_back(clinic, x.visit) < 3 for x in (first, second))
+            and not any(was_often_given_back(clinic, x.visit) for x in (first, second))
         ):
             span = one.left_at - 24 * 3600, other.left_at
             subjects = (clinic.knowledge.visits[x.visit] for x in (first, second))
@@ -121,12 +121,14 @@ def _may_be_off(clinic: ModelClinic, heard: Heard, since: float, until: float) -
 
 def _is_its_time(clinic: ModelClinic, heard: Heard) -> bool:
     slot, at = heard.slot, heard.call.left_at
+    sites = {s.value.slot.site for s in clinic.knowledge.visits[heard.visit].all if s.value}
     if heard.template == "prep":
         due = datetime.combine(slot.wall.date() - timedelta(1), time(PREP_HOUR), ZONES[slot.site])
-        sites = {s.value.slot.site for s in clinic.knowledge.visits[heard.visit].all if s.value}
         leeway_s = clinic.skew_s + (2 * 3600 if len(sites) > 1 else 1)  # by the other site's clock
         return -leeway_s <= at - due.timestamp() <= 7 * 3600 + leeway_s
-    earliest_h = {"soon": 3 + 13 * _is_quiet(slot, slot.start_at - 3 * 3600), "early": 2 * 24 + 1}
+    slots = (TimeAndSite(slot.start_at, site) for site in sites)
+    goes_the_night_before = any(_is_quiet(each, slot.start_at - 3 * 3600) for each in slots)
+    earliest_h = {"soon": 3 + 13 * goes_the_night_before, "early": 2 * 24 + 1}
     is_with_others = heard.template in clinic.settings.for_several
     lead_s = 3600 * (earliest_h.get(heard.template, math.inf) + 24 * is_with_others)
     return at + clinic.skew_s >= slot.start_at - lead_s

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from duebell.domain.transitions import HISTORY_LIMIT
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite
 from duebell_tools.simulator.provider import ProviderCall
@@ -41,10 +42,11 @@ def crashes_in(clinic: ModelClinic, visit: str) -> int:
     return len({r.id for r in own if any(event.reason == "lease-ended" for event in r.history)})
 
 
-def claims_given_back(clinic: ModelClinic, visit: str) -> int:
-    """Because the table was too slow for the call to be made in time."""
-    own = (each for each in clinic.ledger if each.source == f"appointment/{visit}")
-    return len({event.at for r in own for event in r.history if event.reason == "not-called"})
+def was_often_given_back(clinic: ModelClinic, visit: str) -> bool:
+    """Three times, since the table was too slow. A history that was cut may hide as many."""
+    own = [each.history for each in clinic.ledger if each.source == f"appointment/{visit}"]
+    times = {event.at for history in own for event in history if event.reason == "not-called"}
+    return len(times) >= 3 or any(len(history) == HISTORY_LIMIT for history in own)
 
 
 def _lines(call: ProviderCall) -> Iterator[Heard]:

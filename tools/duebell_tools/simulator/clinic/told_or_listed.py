@@ -7,6 +7,7 @@ from datetime import datetime, time, timedelta
 
 from duebell.domain.provider import DeliveryStatus, Outcome
 from duebell.domain.record import epoch
+from duebell.domain.transitions import HISTORY_LIMIT
 from duebell.operations.call_list import CallLine
 from duebell_tools.simulator.clinic.messages import AMPLE_S, Heard, crashes_in
 from duebell_tools.simulator.clinic.model import DeskRound, ModelClinic
@@ -43,7 +44,10 @@ class _Case:
         statements = self.clinic.knowledge.visits[self.id]
         # A row that could not be read excuses nothing: it is among these.
         versions = [visit for visit in statements.possible(*self.span) if visit]
-        if not any(map(self._is_told_or_listed, versions)):
+        # A message that came while the desk was reading may count or not.
+        earlier = [line for line in self.lines if line.call.arrived_at <= self.desk.began_at]
+        cases = self, replace(self, lines=earlier)
+        if not any(case._is_told_or_listed(visit) for case in cases for visit in versions):
             yield f"at {versions[-1].slot.wall} was neither told nor listed"
         if not (visit := statements.certain(*self.span)):
             return
@@ -128,6 +132,9 @@ class _Case:
         )
         has_changed = len(ever) > 1 or any(x.says != visit.slot for x in self.lines)
         has_crashed = bool(crashes_in(clinic, self.id)) or self._is_busy()
+        was_unreadable = not all(each.value for each in knowledge.visits[self.id].all)
+        closure = ("closed", visit.slot.site_and_day)
+        is_closing = self._may_stop(*closure) and not knowledge.must_stop(closure, self.span[0])
         evidence = {
             "not-yet": clinic.patients[number].email or not is_barred,  # it promises a message
             "opted-out": any(self._may_stop(*each) for each in refusals),
@@ -135,7 +142,8 @@ class _Case:
             "no-address": None in ever,
             "undelivered": DeliveryStatus.UNDELIVERED in map(clinic.receipts.status_of, calls),
             "failed": clinic.settings.limits
-            or any(c.result.outcome is not Outcome.ACCEPTED for c in calls),
+            or any(c.result.outcome is not Outcome.ACCEPTED for c in calls)
+            or (was_unreadable and "failed" in states),  # its template lacked a cell
             "expired": "expired" in states or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
             "unknown": calls or has_crashed,
             "outdated": has_changed or has_crashed or self._may_be_off(visit),
@@ -143,17 +151,20 @@ class _Case:
             "left-export": visit.status == "deleted",
             "row-rejected": visit.status == "deleted",
             "deceased": self._may_stop("patient", number),
-            "not-planned": len(clinic.early_steps) > 1 or visit.slot.start_at < self.span[1],
+            "not-planned": len(clinic.early_steps) > 1
+            or visit.slot.start_at < self.span[1]
+            or is_closing,
         }
-        return bool(evidence.get(line.reason)) and (
-            line.phone in phones or line.reason == "deceased"
-        )
+        may_lack_phone = not line.phone and line.reason in ("deceased", "row-rejected")
+        return bool(evidence.get(line.reason)) and (line.phone in phones or may_lack_phone)
 
     def _is_busy(self) -> bool:
-        """A send was claimed just as the desk looked."""
-        own = (each for each in self.clinic.ledger if each.source == f"appointment/{self.id}")
-        claims = (epoch(e.at) for each in own for e in each.history if e.state == "sending")
-        return any(self.span[0] <= at <= self.span[1] for at in claims)
+        """A send was claimed just as the desk looked, or in a part of its history that was cut."""
+        own = [r.history for r in self.clinic.ledger if r.source == f"appointment/{self.id}"]
+        claims = [(e, e) for history in own for e in history if e.state == "sending"]
+        cuts = [(history[0], history[1]) for history in own if len(history) == HISTORY_LIMIT]
+        since, until = self.span
+        return any(epoch(a.at) <= until and since <= epoch(b.at) for a, b in claims + cuts)
 
     def _lacks_prep(self, visit: Visit, arrived: list[Heard]) -> bool:
         is_too_late = self._day_begins_at(visit.slot, 0) < self.span[0]

@@ -82,11 +82,13 @@ class Storm:
             for task in tasks:
                 cloud.kernel.spawn(task, began_at + TROUBLE_S * random.random() ** 2)
             cloud.kernel.sleep(TROUBLE_S + 100)
+            index_lag_s = cloud.faults.index_lag_s
             cloud.faults.stop()
             self._misbehaviour = 0
             self.settled = cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
             self._import_again()  # tonight's import must bring nothing back
             self.settled &= cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
+            cloud.kernel.sleep(index_lag_s)
             ledger = pages(cloud.insist, lambda after: Ledger(after=after))
             self.ledger = {each.id: each for page in ledger for each in page.reminders}
             self.health = cloud.insist(Status()).channels
