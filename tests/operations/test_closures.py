@@ -180,3 +180,16 @@ def test_a_closure_that_may_not_have_arrived_stays_listed_after_a_new_address(op
     office.wait(300)
     office.take(records("cy", email="cy@example.com"))
     assert (office.texts(300), office.calls()) == ([f"{NEW_PHONE} closed"], {"cy": "unknown"})
+
+
+def test_each_new_phone_is_told_of_a_closure(office):
+    office.call("close", **SNOW)
+    for change in ({"email": "cy@example.com"}, {"phone": "+12025550113"}):
+        office.wait(300)
+        office.take(records("cy", **change))
+    assert office.texts(300)[-1] == "+12025550113 closed"
+
+
+def test_a_held_visit_counts_among_the_messages(office):
+    office.call("import", records=records("cy", location="annex"))
+    assert office.call("close", **SNOW)["messages"] == len(office.texts(300)) == 3

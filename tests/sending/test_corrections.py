@@ -6,6 +6,7 @@ import pytest
 
 from duebell.config.model import ChannelConfig
 from duebell.domain.provider import InboundText
+from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
 from duebell.intake import upserts
@@ -294,22 +295,32 @@ def test_a_rehearsal_needs_no_correction_once_the_channel_is_live(open_office):
     assert said(office) == []
 
 
-def test_a_corrected_phone_is_told_although_the_import_dies(open_told, monkeypatch):
-    def die(*_, **__):
+def test_a_new_phone_is_listed_if_the_import_dies_and_told_by_the_next(open_told, monkeypatch):
+    def die(*_):
         raise MemoryError
 
-    office = open_told()
-    monkeypatch.setattr(upserts, "replan_for_new_address", die)
-    with pytest.raises(MemoryError):
-        office.take([{"kind": "recipient", "id": "p", "phone": NEW_PHONE}])
+    office, person = open_told(), {"kind": "recipient", "id": "p", "phone": NEW_PHONE}
+    with monkeypatch.context() as patched:
+        patched.setattr(upserts, "replan_for_new_address", die)
+        with pytest.raises(MemoryError):
+            office.take([person])
+    assert (said(office, HOUR), office.calls()) == ([], {"a": "outdated"})
+    office.take([person])
     assert (said(office, HOUR), office.calls()) == ([f"{NEW_PHONE} 03-02 11:30"], {})
+    assert not any(each.readdressed for each in office.store.all(Recipient))
 
 
-def test_a_text_that_failed_at_an_old_phone_is_not_blamed_on_the_new_one(open_office):
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"phone": NEW_PHONE}, "outdated"),
+        ({"phone": ""}, "no-address"),
+        ({"phone": NEW_PHONE, "sms_consent": "no"}, "opted-out"),
+    ],
+)
+def test_the_reason_after_a_text_failed_at_an_old_phone(open_office, change, reason):
     office = open_office(plan=plan_with("2d"))
     office.send_receipts(undelivered={PHONE: "30003"})
     office.book()
-    office.call(
-        "import", records=[{"kind": "recipient", "id": "p", "phone": NEW_PHONE}], catch_up=False
-    )
-    assert office.calls() == {"a": "outdated"}
+    office.call("import", records=[{"kind": "recipient", "id": "p"} | change], catch_up=False)
+    assert office.calls() == {"a": reason}

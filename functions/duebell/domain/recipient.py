@@ -32,7 +32,8 @@ class Recipient(Maintained):
     merged_from: tuple[str, ...] = ()
     versions: dict[str, Version] = field(default_factory=dict)  # of each detail's last change
     phones: tuple[str, ...] = ()  # the keys of the last few, whose replies an erasure must find
-    readdressed: bool = False  # until its visits are planned again, for the new address
+    # Until an import has planned its visits for a new address. If that one dies, the next does.
+    readdressed: bool = False
 
     @property
     def name(self) -> str:

@@ -145,6 +145,10 @@ class Appointment(Source):
         return bool(self.override or (self.status == "cancelled" and not self.hold))
 
     @property
+    def is_closed(self) -> bool:
+        return bool(self.override and self.override.template)
+
+    @property
     def quote(self) -> Quote:
         """What a true message says of it."""
         details = {"type": self.type, "clinician": self.clinician} | json.loads(self.data)

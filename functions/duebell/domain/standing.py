@@ -123,8 +123,9 @@ def standing_of(
     visit, known = history.visit, _what_they_know(history)
     if history.person.deceased:
         return replace(known, reason="deceased" if visit.state == "booked" else None)
+    coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
     if _may_have_changed(visit):
-        return replace(known, reason="row-rejected")
+        return replace(known, reason="row-rejected", next=coming)
     if visit.vanished_at and not visit.is_called_off:
         return replace(known, reason="left-export")
     if visit.state != "booked" and not _must_know_it_is_off(
@@ -132,12 +133,11 @@ def standing_of(
     ):
         return known
 
-    coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
     found = replace(known, next=coming, missed_step=next(_missed_steps(history), ""))
     if found.proof:
         return replace(found, reason="missed-step" if found.missed_step else None)
     found = replace(found, obstacle=None if coming else _obstacle(history, reach))
-    tried = history.heard or history.notices
+    tried = history.heard if history.heard or found.obstacle else history.notices
     if found.misleading or (tried and not any(map(history.went_to_them, tried))):
         return replace(found, reason="outdated")
     return _not_told(history, reach, found)
@@ -147,7 +147,7 @@ def _may_have_changed(visit: Appointment) -> bool:
     """An unreadable row may have moved it off a closed day, or rebooked what staff cancelled."""
     if not (visit.hold and visit.override):
         return bool(visit.hold)
-    return bool(visit.override.template) or visit.hold.start_at not in (0, visit.start_at)
+    return visit.is_closed or visit.hold.start_at not in (0, visit.start_at)
 
 
 def _what_they_know(history: VisitHistory) -> Standing:
@@ -168,7 +168,7 @@ def _must_know_it_is_off(
 ) -> bool:
     """Most patients cancel for themselves, so only a closure or `on_cancelled` asks for that."""
     visit = history.visit
-    if visit.override and visit.override.template:
+    if visit.is_closed:
         return True
     corrections = {each.purpose: history.reminders.get(each.id) for each in visit.corrections}
     if (own := corrections.get("cancelled")) and own.reason == MERGED:  # booked under another id

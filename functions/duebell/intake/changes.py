@@ -45,7 +45,7 @@ class Replanner:
         if visit.start_at <= self.now or visit.plan not in self.config.plans:
             return visit
         if visit.state != "booked":
-            is_retold = readdressed and visit.corrections
+            is_retold = readdressed and (visit.corrections or visit.is_closed)
             return (
                 planner.with_plan(visit, self._cancellation(visit), self.now)
                 if is_retold
@@ -141,7 +141,7 @@ class Replanner:
         return (correction,)
 
     def _is_new_closure(self, old: Appointment, new: Appointment) -> bool:
-        return bool(new.override and new.override.template and new.override != old.override)
+        return new.is_closed and new.override != old.override
 
     def _may_have_been_tried(self, visit: Appointment) -> bool:
         has_been_due = any(each.send_at <= self.now + _EARLIEST_S for each in visit.planned)

@@ -22,7 +22,7 @@ S = TypeVar("S", bound=Source)
 SERIES_AHEAD_S = 2 * DAY_S  # planned this far ahead, and topped up when half of that is left
 _JUST_MISSED_S = 300  # a series that starts "now" is imported a little after
 _MAX_EARLIER = 60
-UNFINISHED_AFTER_S = 30  # then upkeep takes over from an import
+_UNFINISHED_AFTER_S = 30  # then upkeep takes over from an import
 
 
 def with_plan(source: S, planned: tuple[PlannedReminder, ...], now: float) -> S:
@@ -38,7 +38,7 @@ def with_plan(source: S, planned: tuple[PlannedReminder, ...], now: float) -> S:
         to_withdraw=tuple(id for id in dict.fromkeys(earlier) if id not in ids),
         revision=max(source.revision + 1, int(now)),  # ahead even of a deleted namesake's
         purge_at=None,
-        next_check_at=now + UNFINISHED_AFTER_S,
+        next_check_at=now + _UNFINISHED_AFTER_S,
     )
 
 

@@ -7,11 +7,14 @@ from typing import Any
 
 from duebell.domain.exports import Version
 from duebell.domain.recipient import Address, Consent, Recipient
+from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch, RecordOutcome
-from duebell.intake.planner import UNFINISHED_AFTER_S
+from duebell.intake.changes import Replanner
+from duebell.intake.reconcile import replan_visit
 from duebell.intake.records import NAMES, Cancellation, Contact, RecipientRecord, stored_names
 from duebell.ports import Conflict, Dependencies, update
 from duebell.privacy.consent import address_key
+from duebell.queries import owned_by
 from duebell.table import keep_until
 
 Details = dict[str, tuple[Any, Version]]  # by detail: its value, and how new that is
@@ -71,15 +74,10 @@ def upsert_recipient(batch: Batch, reference: str, details: Details) -> RecordOu
             return person
         phone = changed.addresses.get("sms")
         phones = tuple(dict.fromkeys([*person.phones, *([phone.key] if phone else [])]))[-5:]
-        readdressed = person.readdressed or bool(
-            person.etag and _may_be_reached_anew(person, changed)
-        )
-        check_at = (
-            batch.now + UNFINISHED_AFTER_S
-            if readdressed
-            else keep_until(Recipient, deps.config, batch.now)
-        )
-        return replace(changed, phones=phones, readdressed=readdressed, next_check_at=check_at)
+        until = keep_until(Recipient, deps.config, batch.now)
+        is_new_address = bool(person.etag) and _may_be_reached_anew(person, changed)
+        readdressed = person.readdressed or is_new_address
+        return replace(changed, phones=phones, readdressed=readdressed, next_check_at=until)
 
     email = details.get("email", ("",))[0]
     if email and email != before.addresses.get("email", ("",))[0] and not before.erased:
@@ -94,6 +92,21 @@ def upsert_recipient(batch: Batch, reference: str, details: Details) -> RecordOu
         return "created"
     is_same = replace(after, **{name: getattr(before, name) for name in _BOOKKEEPING}) == before
     return "updated" if not is_same else "stale" if outdated else "unchanged"
+
+
+def replan_for_new_address(batch: Batch, reference: str) -> None:
+    """After the batch's own visits, so that no time is repeated that they are about to change."""
+    deps, person = batch.deps, batch.people[reference]
+    replanner = Replanner(deps.config, deps.runtime.now(), person.timezone, batch.catch_up)
+    for visit in owned_by(deps.store, Appointment, person.id):
+        if visit.id not in batch.planned_afresh:
+            batch.due_soon |= replan_visit(deps, visit, replanner, readdressed=True) or set()
+
+    def finish(current: Recipient) -> Recipient:
+        is_done = current.readdressed and current.addresses == person.addresses
+        return replace(current, readdressed=False) if is_done else current
+
+    update(deps.store, person, finish)
 
 
 def _stops(name: str, value: object) -> bool:

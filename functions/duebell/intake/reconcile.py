@@ -1,6 +1,6 @@
 """Makes the reminders in the table agree with what their appointment or series has planned."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ from duebell.content.variables import facts_of
 from duebell.domain import transitions
 from duebell.domain.history import VisitHistory
 from duebell.domain.limits import LOOK_AHEAD_S
-from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, PlannedReminder, Series, Source
 from duebell.intake import planner
@@ -18,7 +17,7 @@ from duebell.intake.changes import Replanner
 from duebell.intake.listings import write_listings
 from duebell.intake.planner import SERIES_AHEAD_S, new_reminder
 from duebell.ports import Conflict, Dependencies, update
-from duebell.queries import owned_by, read_recipient, unlisted_reminders
+from duebell.queries import read_recipient, unlisted_reminders
 from duebell.table import keep_until
 
 
@@ -85,26 +84,6 @@ def replan_visit(
     """Plan a coming visit again. Returns what `reconcile` does, or None if nothing changed."""
     after = update(deps.store, visit, lambda old: replanner.again(old, readdressed=readdressed))
     return None if after is visit else reconcile(deps, after)
-
-
-def replan_for_new_address(
-    deps: Dependencies, person: Recipient, skip: Collection[str] = (), *, catch_up: bool = True
-) -> set[str]:
-    """Plan their visits again, but for those in `skip`. Returns what `reconcile` does."""
-    now, due_soon = deps.runtime.now(), set[str]()
-    replanner = Replanner(deps.config, now, person.timezone, catch_up)
-    for visit in owned_by(deps.store, Appointment, person.id):
-        if visit.id not in skip:
-            due_soon |= replan_visit(deps, visit, replanner, readdressed=True) or set()
-
-    def finish(current: Recipient) -> Recipient:
-        if not current.readdressed or current.addresses != person.addresses:
-            return current
-        until = keep_until(Recipient, deps.config, now)
-        return replace(current, readdressed=False, next_check_at=until)
-
-    update(deps.store, person, finish)
-    return due_soon
 
 
 def wake_scheduler(deps: Dependencies, channels: Iterable[str]) -> None:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TypeVar
 
 from duebell.config.model import Config
@@ -12,8 +11,7 @@ from duebell.domain.source import Appointment
 from duebell.intake.batch import ERASED, Batch, FileNotes, RecordOutcome, Rejection
 from duebell.intake.merges import merge_recipients, with_ids_before_merges
 from duebell.intake.parsing import parse_record
-from duebell.intake.recipients import details_in, upsert_recipient
-from duebell.intake.reconcile import replan_for_new_address
+from duebell.intake.recipients import details_in, replan_for_new_address, upsert_recipient
 from duebell.intake.records import (
     AppointmentRecord,
     Contact,
@@ -115,12 +113,7 @@ def import_records(
     results = _apply_all(deps, reminders, ReminderInserts(batch, list(reminders.values())).insert)
     results |= _apply_all(deps, named, sources.upsert)
     _apply_all(deps, dict(enumerate(in_doubt)), sources.upsert)
-    # After the batch's own visits, so that no time is repeated that they are about to change.
-    replan = partial(
-        replan_for_new_address, deps, skip=batch.planned_afresh, catch_up=batch.catch_up
-    )
-    readdressed = [batch.people[reference] for reference in sorted(batch.readdressed)]
-    batch.due_soon.update(*deps.runtime.gather(replan, readdressed))
+    deps.runtime.gather(lambda who: replan_for_new_address(batch, who), sorted(batch.readdressed))
     batch.finish()
 
     for index in range(len(raw_records)):

@@ -9,21 +9,13 @@ from duebell.domain.limits import TICK_WRAP_UP_S
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import Maintained
 from duebell.domain.source import Appointment, Series
-from duebell.intake.reconcile import maintain_source, replan_for_new_address, wake_scheduler
+from duebell.intake.reconcile import maintain_source
 from duebell.ports import Conflict, Deleted, Dependencies
 from duebell.privacy.retention import maintain_recipient
 from duebell.queries import batched, keys_by_time
 
-
-def _maintain_recipient(deps: Dependencies, person: Recipient) -> None:
-    if person.readdressed:  # an import died before it had got to their visits
-        wake_scheduler(deps, replan_for_new_address(deps, person))
-    else:
-        maintain_recipient(deps, person)
-
-
 _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
-    Recipient: _maintain_recipient,
+    Recipient: maintain_recipient,
     Appointment: maintain_source,
     Series: maintain_source,
 }

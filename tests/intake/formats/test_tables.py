@@ -110,11 +110,16 @@ def test_written_csv_runs_no_formula():
     assert csv_text(rows) == "'=1+1,' @x,'+1202,a;'=b,-3,,a-b\r\n"
 
 
-@pytest.mark.parametrize("end", ["", "\n"])
-def test_a_shifted_row_of_the_right_width_says_nothing_of_its_patient(end):
+@pytest.mark.parametrize("cells", [f"left,arm,{AT},yes", f"left,arm,{AT},yes\n", f"l,r,arm,{AT}\n"])
+def test_a_shifted_row_of_the_right_width_says_nothing_of_its_patient(cells):
     header = "appointment,recipient,note,start,sms consent,deceased\n"
-    rows = read(f"{header}y,q,,soon,yes,yes\na,p,left,arm,{AT},yes{end}")
-    assert [(row.field, row.record.get("deceased")) for row in rows] == [
-        ("start", "yes"),
-        ("start", None),
-    ]
+    *_, row = read(f"{header}y,q,,{AT},yes,no\na1,p,{cells}")
+    assert "later column" in row.fault
+    assert (row.record["id"], row.record.keys() & {"sms_consent", "deceased"}) == ("a1", set())
+
+
+@pytest.mark.parametrize("others", ["", f"y,q,{AT},{AT},no\n"])
+@pytest.mark.parametrize("column", ["end", "updated_at"])
+def test_a_time_beside_an_unreadable_start_hides_no_death(others, column):
+    *_, row = read(f"appointment,recipient,start,{column},deceased\n{others}a,p,TBD,{AT},yes\n")
+    assert (row.field, row.record["deceased"]) == ("start", "yes")

@@ -94,6 +94,16 @@ class RecordReader:
         ids = list(dict.fromkeys(r["id"] for r in named))
         return known if known.get("id") in ids else None, ids
 
+    def shifts_that_show(self, sample: list[list[str]]) -> list[int]:
+        """How far a start may slip into columns that hold no times, as the sound rows show."""
+        sound = [line for line in sample if self.shift_of(line, [0]) == 0]
+        shifts = range(1, _MAX_STRAY_SEPARATORS + 1) if sound else ()
+        return [by for by in shifts if not any(self.shift_of(line, [by]) for line in sound)]
+
+    def shift_of(self, line: list[str], shifts: list[int]) -> int | None:
+        """A row that has shifted and also lost its last cells is no wider than the rest."""
+        return next((by for by in shifts if "start" in self.read(line[by:])[0]), None)
+
     def already_stops(self, line: list[str], field: str) -> bool:
         """Whether the columns that are read keep from this row what `field` would."""
         record, faults = self.read(line)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from duebell.config.model import Config
@@ -15,10 +16,11 @@ from duebell.intake.formats.rows import FileError, RawRow, Row
 from duebell.intake.formats.shape import CUT_SHORT, UsualShape
 from duebell.intake.formats.times import TIME_COLUMNS, Times
 from duebell.intake.formats.unread import UnreadColumns
-from duebell.intake.records import CONTACT
 
 _ALL_TIME_COLUMNS = {column for columns in TIME_COLUMNS.values() for column in columns}
 _FRAGMENT = "has too few cells; a cell that holds a line break needs quotes"
+_SHIFTED = "has its start in a later column; a cell that holds the separator needs quotes"
+_SAMPLE_ROWS = 50
 _FOOTER = re.compile(
     r"#|[-=_]{3,}$|((grand |sub)?totals?|page|printed|generated|exported|end of)([ :]|$)"
     r"|\(?\d+ (rows?|records?|appointments?)\b",
@@ -51,6 +53,8 @@ def table_rows(table: Table, config: Config) -> Iterator[Row]:
     if "start" not in columns and (parts := [columns[n] for n in ("date", "time") if n in columns]):
         columns["start"] = " and ".join(parts)
     unused = [titles[index] for index in header.unused if titles[index]]
+    sample = [line.cells for line in islice(table.body(), _SAMPLE_ROWS)]
+    shifts = reader.shifts_that_show(sample)
     for line in table.body():
         row = partial(
             Row, line.number, columns=columns, unused_columns=unused, ends_line=line.ended
@@ -61,15 +65,15 @@ def table_rows(table: Table, config: Config) -> Iterator[Row]:
                 line.cells[:-1] if fault == CUT_SHORT else line.cells
             )
             yield row(known, fault, maybe_ids=ids, cut_short=fault == CUT_SHORT)
+        elif "start" in faults and (by := reader.shift_of(line.cells, shifts)):
+            known, ids = reader.read_misshapen([*line.cells, *[""] * by])
+            yield row(known, _SHIFTED, maybe_ids=ids)
         elif (
             header.kind == "appointment" and len(line.cells) < header.width and _is_fragment(record)
         ):
             ids = reader.read_misshapen(line.cells)[1]
             yield row(None, _FRAGMENT, maybe_ids=ids)
         else:
-            # With its start in the next cell, it may have shifted and also lost a cell at its end.
-            if "start" in faults and "start" in reader.read(line.cells[1:])[0]:
-                record = {name: each for name, each in record.items() if name not in CONTACT}
             # One is reported, and these two decide whether the row may cancel its visit.
             field = min(faults, key=lambda name: name not in ("status", "updated_at"), default="")
             yield row(record, faults.get(field), field=field)

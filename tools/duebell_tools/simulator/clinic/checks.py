@@ -121,7 +121,8 @@ def _may_be_off(clinic: ModelClinic, heard: Heard, since: float, until: float) -
 
 def _is_its_time(clinic: ModelClinic, heard: Heard) -> bool:
     slot, at = heard.slot, heard.call.left_at
-    sites = {s.value.slot.site for s in clinic.knowledge.visits[heard.visit].all if s.value}
+    said = (s.value for s in clinic.knowledge.visits[heard.visit].all if s.sent_at <= at)
+    sites = {each.slot.site for each in said if each and each.slot.start_at == slot.start_at}
     if heard.template == "prep":
         due = datetime.combine(slot.wall.date() - timedelta(1), time(PREP_HOUR), ZONES[slot.site])
         leeway_s = clinic.skew_s + (2 * 3600 if len(sites) > 1 else 1)  # by the other site's clock

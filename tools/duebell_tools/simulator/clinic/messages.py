@@ -46,7 +46,8 @@ def was_often_given_back(clinic: ModelClinic, visit: str) -> bool:
     """Three times, since the table was too slow. A history that was cut may hide as many."""
     own = [each.history for each in clinic.ledger if each.source == f"appointment/{visit}"]
     times = {event.at for history in own for event in history if event.reason == "not-called"}
-    return len(times) >= 3 or any(len(history) == HISTORY_LIMIT for history in own)
+    is_cut = any(len(history) == HISTORY_LIMIT for history in own)
+    return clinic.has_delays and (len(times) >= 3 or is_cut)
 
 
 def _lines(call: ProviderCall) -> Iterator[Heard]:

@@ -68,6 +68,7 @@ class ModelClinic:
             skip_idle_ticks=True,
         )
         self.began_at, self.skew_s, self._clock = cloud.now, cloud.faults.clock_skew_s, 0
+        self.has_delays = any((cloud.faults.slow, cloud.faults.stall, cloud.faults.freeze))
         self.knowledge, self.receipts = Knowledge(), Receipts(cloud, random, missing_share=0.15)
         self._feed, self._numbers = Feed(cloud, random, self.knowledge), count(100)
         self.patients = [

@@ -155,7 +155,10 @@ class _Case:
             or visit.slot.start_at < self.span[1]
             or is_closing,
         }
-        may_lack_phone = not line.phone and line.reason in ("deceased", "row-rejected")
+        is_known = any(
+            each.confirmed_at < self.span[0] for each in knowledge.phones[number].all if each.value
+        )
+        may_lack_phone = not line.phone and (line.reason == "deceased" or not is_known)
         return bool(evidence.get(line.reason)) and (line.phone in phones or may_lack_phone)
 
     def _is_busy(self) -> bool:
