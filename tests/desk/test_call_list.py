@@ -178,3 +178,10 @@ def test_an_open_channel_is_not_blamed_on_a_missing_fallback(open_office):
         "opted-out",
         "They had opted out when their reminder was due.",
     )
+
+
+def test_the_phone_of_a_rejected_row_is_kept_while_it_is_listed(open_office):
+    office = open_office("[retention]\nrecipients_days = 1\n")
+    office.send_file(f"appointment,recipient,start,location,phone\na,p,soon,east,{PHONE}\n")
+    office.wait(3 * DAY)
+    assert [line["phone"] for line in office.call("not-reached")["appointments"]] == [PHONE]

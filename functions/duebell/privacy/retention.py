@@ -17,11 +17,12 @@ def maintain_recipient(deps: Dependencies, person: Recipient) -> None:
     if person.erased:
         return finish_erasure(deps, person)
     store, now = deps.store, deps.runtime.now()
-    sources = (
+    sources = [
         source for kind in SOURCE_KINDS.values() for source in owned_by(store, kind, person.id)
-    )
+    ]
     uses = [r.expires_at for r in owned_by(store, Reminder, person.id)]
     uses += [source.next_check_at or source.start_at for source in sources]
+    uses += [source.hold.matters_until for source in sources if source.hold]  # the desk must call
     if (until := keep_until(Recipient, deps.config, max(uses, default=0))) > now:
         store.put(replace(person, next_check_at=until))
     elif any(map(person.refuses, CHANNELS)) or person.merged_into or person.merged_from:
