@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
 from duebell.domain.provider import DeliveryStatus, Outcome
-from duebell.domain.record import epoch
+from duebell.domain.record import DAY_S, epoch
 from duebell.domain.transitions import HISTORY_LIMIT
 from duebell.operations.call_list import CallLine
 from duebell_tools.simulator.clinic.messages import AMPLE_S, Heard, crashes_in
@@ -135,6 +135,8 @@ class _Case:
         was_unreadable = not all(each.value for each in knowledge.visits[self.id].all)
         closure = ("closed", visit.slot.site_and_day)
         is_closing = self._may_stop(*closure) and not knowledge.must_stop(closure, self.span[0])
+        kept_since = self.span[1] - clinic.settings.retention_days * DAY_S
+        is_forgotten = any(x.slot.start_at < kept_since for x in self.lines)
         evidence = {
             "not-yet": clinic.patients[number].email or not is_barred,  # it promises a message
             "opted-out": any(self._may_stop(*each) for each in refusals),
@@ -153,7 +155,8 @@ class _Case:
             "deceased": self._may_stop("patient", number),
             "not-planned": len(clinic.early_steps) > 1
             or visit.slot.start_at < self.span[1]
-            or is_closing,
+            or is_closing
+            or is_forgotten,
         }
         is_known = any(
             each.confirmed_at < self.span[0] for each in knowledge.phones[number].all if each.value
