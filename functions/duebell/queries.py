@@ -92,10 +92,10 @@ def survivor_of(store: Store, person: Recipient) -> Recipient:
     return person
 
 
-def reminders_of(store: Store, person: Recipient, prefix: str = "") -> Iterator[Reminder]:
+def reminders_of(store: Store, person: Recipient) -> Iterator[Reminder]:
     """With those that went to a record that has since been merged into theirs."""
     for key in (person.id, *person.merged_from):
-        yield from owned_by(store, Reminder, key, prefix=prefix)
+        yield from owned_by(store, Reminder, key)
 
 
 def read_snapshots(store: Store) -> Snapshots:

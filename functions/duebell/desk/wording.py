@@ -119,7 +119,7 @@ class Wording:
             return "This visit is now somebody else's."
         doubt = _IN_DOUBT.get(found.standing.reason or "", "")
         if visit.override:
-            by = "a closure" if visit.override.template else "staff"
+            by = "a closure" if visit.is_closed else "staff"
             return f"Cancelled by {by}. {doubt}".strip()
         return "Cancelled." if visit.is_called_off else doubt or _OVER.get(visit.status, "")
 

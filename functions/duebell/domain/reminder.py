@@ -116,6 +116,10 @@ class Reminder(Record):
     def work_list(self) -> WorkList | None:
         return WORK_LISTS.get(self.state)
 
+    def is_being_sent(self, now: float) -> bool:
+        """A sender has claimed it, and its lease still runs."""
+        return self.state is State.SENDING and now < self.held_until
+
     def awaits(self, token: str) -> bool:
         """Whether the queue message with this token is the one that should send it."""
         return self.state is State.QUEUED and self.token == token

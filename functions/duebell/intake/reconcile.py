@@ -113,7 +113,7 @@ def _is_needed(
 ) -> bool:
     if planned.purpose == "step" or not isinstance(source, Appointment):
         return True
-    config, person = deps.config, read_recipient(deps.store, source.recipient_key or "-")
+    config, person = deps.config, read_recipient(deps.store, source.recipient_key)
     history = VisitHistory(source, person, stored.values(), config.sandboxed)
     # A call that is under way may yet come to nothing. The sender will know.
     is_in_doubt = any(each.state is State.SENDING for each in stored.values())

@@ -55,7 +55,7 @@ class Close(Operation[Closed], name="close", role="act"):
         whole_day = _covered(deps, closure._replace(override=Override(now)))
         covered = list(filter(closure.covers, whole_day))
         others = sorted(
-            {v.clinician for v in whole_day if v not in covered and v.state == "booked"}
+            {v.clinician for v in whole_day if v.state == "booked" and not closure.covers(v)}
         )
         if self.clinician and not covered:
             raise Refusal(
@@ -131,18 +131,18 @@ class Reopen(Operation[Reopened], name="reopen", role="act"):
         update(deps.store, closures, lambda c: c.without(closure, yesterday))
 
         def reopen(visit: Appointment) -> set[str]:
-            zone = read_recipient(deps.store, visit.recipient_key or "-").timezone
+            zone = read_recipient(deps.store, visit.recipient_key).timezone
             return change_source(deps, visit, partial(set_override, override=None), zone).due_soon
 
-        visits = [v for v in _covered(deps, closure) if v.override and v.override.template]
+        visits = [v for v in _covered(deps, closure) if v.is_closed]
         wake_scheduler(deps, chain(*deps.runtime.gather(reopen, visits)))
         return Reopened(sum(visit.status == "booked" for visit in visits))
 
 
 def _may_be_closed(visit: Appointment) -> bool:
     """One that is closed already may be told in another way, such as in quiet hours."""
-    is_closed = visit.override and visit.override.template and visit.status == "booked"
-    return bool(is_closed or not (visit.is_called_off or visit.vanished_at))
+    is_only_closed = visit.is_closed and visit.status == "booked"
+    return is_only_closed or not (visit.is_called_off or visit.vanished_at)
 
 
 def _closure(deps: Dependencies, location: str, day: str, override: Override) -> Closure:

@@ -123,7 +123,7 @@ class Attempts:
         try:
             # All senders begin with the same one, so that two never split a family between them.
             first, *rest = sorted(range(len(tasks)), key=lambda n: tasks[n].reminder.id)
-            if take(first) and (not rest or all(self.deps.runtime.gather(take, rest))):
+            if take(first) and all(self.deps.runtime.gather(take, rest)):
                 verdict = self._last_checks([task.reminder for task in tasks], draft, slot)
         finally:
             if not isinstance(verdict, OutboundMessage):

@@ -20,8 +20,7 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     if reminder.drill or reminder.attempts:
         return None
     now, settings = deps.runtime.now(), deps.config.channels[reminder.channel]
-    # Series are counted apart, so that medication and visits cannot cut each other off.
-    day = f"{reminder.channel}/{_today(deps)}{'/series' if reminder.is_occurrence else ''}"
+    day = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
     limit = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * reminder.is_occurrence
     mark = zlib.crc32(reminder.id.encode())
 
@@ -44,9 +43,13 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
 def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:
     if not (limit := deps.config.channels[channel].daily_limit):
         return False
-    day = f"{channel}/{_today(deps)}"
-    counters = deps.store.get_many(DailyCount, [day, f"{day}/series"]).values()
-    return any(each.reminders >= limit for each in counters)
+    ids = [_counter_id(deps, channel, for_series=each) for each in (False, True)]
+    return any(each.reminders >= limit for each in deps.store.get_many(DailyCount, ids).values())
+
+
+def _counter_id(deps: Dependencies, channel: Channel, *, for_series: bool) -> str:
+    """Series are counted apart, so that medication and visits cannot cut each other off."""
+    return f"{channel}/{_today(deps)}{'/series' if for_series else ''}"
 
 
 def _today(deps: Dependencies) -> date:

@@ -40,7 +40,7 @@ def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wai
     )
     # Another sender has taken this one into its message, or may be about to.
     is_taken = own and own.claim != first.reminder.claim
-    if is_taken or any(r.state is State.SENDING and now < r.held_until for r in reminders):
+    if is_taken or any(r.is_being_sent(now) for r in reminders):
         return Wait(now + SHORT_WAIT_S, "same-message")
     waiting = (each for each in reminders if transitions.may_join(each, now))
     found = (_at_same_address(deps, each, first) for each in waiting)

@@ -35,7 +35,7 @@ class Overlap:
         ids = [id for id in self.visit.reminder_ids if id != self.reminder.id]
         others = self.deps.store.get_many(Reminder, ids).values()
         history = VisitHistory(self.visit, self.person, others, self.deps.config.sandboxed)
-        under_way = [x for x in others if x.state is State.SENDING and self.now < x.held_until]
+        under_way = [x for x in others if x.is_being_sent(self.now)]
         if any(history.untrue_facts(notice) for x in under_way for notice in x.notices[-1:]):
             return self._wait  # or that one could arrive last
         if self.planned.purpose == "step":

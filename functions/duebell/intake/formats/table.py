@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -54,7 +54,7 @@ def table_rows(table: Table, config: Config) -> Iterator[Row]:
         columns["start"] = " and ".join(parts)
     unused = [titles[index] for index in header.unused if titles[index]]
     sample = [line.cells for line in islice(table.body(), _SAMPLE_ROWS)]
-    shifts = reader.shifts_that_show(sample)
+    shifts = cache(partial(reader.shifts_that_show, sample))  # only an unreadable start needs them
     for line in table.body():
         row = partial(
             Row, line.number, columns=columns, unused_columns=unused, ends_line=line.ended
@@ -65,7 +65,7 @@ def table_rows(table: Table, config: Config) -> Iterator[Row]:
                 line.cells[:-1] if fault == CUT_SHORT else line.cells
             )
             yield row(known, fault, maybe_ids=ids, cut_short=fault == CUT_SHORT)
-        elif "start" in faults and (by := reader.shift_of(line.cells, shifts)):
+        elif "start" in faults and (by := reader.shift_of(line.cells, shifts())):
             known, ids = reader.read_misshapen([*line.cells, *[""] * by])
             yield row(known, _SHIFTED, maybe_ids=ids)
         elif (

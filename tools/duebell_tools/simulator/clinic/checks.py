@@ -203,7 +203,7 @@ def _has_excuse(clinic: ModelClinic, source: str, since: float, until: float) ->
     is_limited = (sms.daily_limit or sms.address_daily_limit < 24) and clinic.cloud.vendors[
         "sms"
     ].calls
-    events = [event for each in clinic.ledger if each.source == source for event in each.history]
+    events = [event for each in clinic.reminders_of(source) for event in each.history]
     return (
         any(start < until and since < end for start, end in clinic.pauses)
         or any(event.reason == "lease-ended" for event in events)

@@ -282,6 +282,10 @@ class ModelClinic:
             self._read_ledger()
             self.cloud.store.expire(self._random.random)
 
+    def reminders_of(self, source: str) -> list[ReminderView]:
+        """As each reading of the ledger had them."""
+        return [each for each in self.ledger if each.source == source]
+
     def _read_ledger(self) -> None:
         """Again and again, because expiry and erasure take from it."""
         ledger = pages(self.cloud.insist, lambda after: Ledger(after=after))

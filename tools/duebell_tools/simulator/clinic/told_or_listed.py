@@ -120,12 +120,7 @@ class _Case:
         if None in phones:
             return True
         calls = [x.call for x in self.lines if x.patient == number]
-        states = {
-            e.state
-            for r in clinic.ledger
-            if r.source == f"appointment/{self.id}"
-            for e in r.history
-        }
+        states = {e.state for r in clinic.reminders_of(f"appointment/{self.id}") for e in r.history}
         refusals = [("texts", number), *(("phone", phone) for phone in ever)]
         is_barred = knowledge.must_stop(("texts", number), self.span[0]) or all(
             knowledge.must_stop(("phone", phone), self.span[0]) for phone in phones
@@ -166,7 +161,7 @@ class _Case:
 
     def _is_busy(self) -> bool:
         """A send was claimed just as the desk looked, or in a part of its history that was cut."""
-        own = [r.history for r in self.clinic.ledger if r.source == f"appointment/{self.id}"]
+        own = [r.history for r in self.clinic.reminders_of(f"appointment/{self.id}")]
         claims = [(e, e) for history in own for e in history if e.state == "sending"]
         cuts = [(history[0], history[1]) for history in own if len(history) == HISTORY_LIMIT]
         since, until = self.span
