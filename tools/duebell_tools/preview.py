@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
 from duebell.content.sms import segments
+from duebell.content.templates import SAMPLE_LINKS
 from duebell.domain.provider import Content
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import utc
@@ -94,7 +95,7 @@ class Preview:
             companions = [] if blocks[best] else self._companions(own)
             goes_with, content = (
                 "",
-                render_message(config, [own, *companions], "https://…/unsubscribe"),
+                render_message(config, [own, *companions], SAMPLE_LINKS),
             )
             self._messages |= {each.reminder.id: (reminder.id, content) for each in companions}
         return PreviewLine(

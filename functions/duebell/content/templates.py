@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from jinja2 import Environment, Template
 
 _MAX_BYTES = {"email": 200_000, "push": 3500}  # FCM takes 4,096 with the token and our own fields
+# An email's links exist only once it is being sent. Until then, these stand in.
+SAMPLE_LINKS = {"unsubscribe_url": "https://…/unsubscribe", "confirm_url": "https://…/confirm"}
 
 
 class TemplateError(Exception):
@@ -67,7 +69,7 @@ def template_error(
     try:
         for templates in by_language.values():
             if channel in templates:
-                render(templates[channel], channel, {**variables, "unsubscribe_url": "https://"})
+                render(templates[channel], channel, {**variables, **SAMPLE_LINKS})
     except TemplateError as fault:
         return f"{name} {fault}"
     return None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, Location
-from duebell.content.templates import variables_in
+from duebell.content.templates import SAMPLE_LINKS, variables_in
 from duebell.domain.notices import TIME_AND_SITE
 from duebell.domain.recipient import Recipient
 from duebell.domain.source import Appointment, Source
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Unicode's formats use no-break spaces, one of which would triple the price of an SMS.
 PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
+_TIMES = ("start", "start_date", "start_day", "start_time")
+BUILT_IN = {*_TIMES, *SAMPLE_LINKS, "location", "visits"}  # no column is read for these
 
 
 class _Place(dict[str, str]):
@@ -56,6 +58,7 @@ def _variables_of(config: Config, source: Source, at: float, language: str) -> d
     variables: dict[str, object] = json.loads(source.data) | {
         "start": start,
         "start_date": format_date(start, "full", locale=locale).translate(PLAIN_SPACES),
+        "start_day": _short_day(start, locale),
         "start_time": format_time(start, "short", locale=locale).translate(PLAIN_SPACES),
     }
     if isinstance(source, Appointment):
@@ -72,6 +75,14 @@ def _variables_of(config: Config, source: Source, at: float, language: str) -> d
     return variables
 
 
+def _short_day(start: datetime, locale: "Locale") -> str:
+    """Such as "Sat, Mar 6". Spanish loses the accent of "sáb", which would triple an SMS."""
+    from babel.dates import format_skeleton
+
+    day = format_skeleton("MMMEd", start, locale=locale).translate(PLAIN_SPACES)
+    return day.replace("sáb", "sab")
+
+
 @cache
 def locale_of(language: str, country: str) -> "Locale":
     """The clinic's own region, where the language has a form for it."""
@@ -86,7 +97,7 @@ def locale_of(language: str, country: str) -> "Locale":
 
 def facts_in(variables: Iterable[str]) -> set[str]:
     """What a template with these variables tells a patient, as a Quote names it."""
-    return {"start" if name in ("start_date", "start_time") else name for name in variables}
+    return {"start" if name in _TIMES else name for name in variables}
 
 
 def facts_of(config: Config, template: str) -> set[str]:

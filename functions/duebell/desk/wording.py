@@ -7,7 +7,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
-from duebell.content.templates import TemplateError, render
+from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
 from duebell.desk.standings import VisitStanding
 from duebell.domain.notices import VISIT_FACT, Notice, Quote
@@ -153,7 +153,7 @@ class Wording:
         )
         for channel, text in config.templates.get(template, {}).get("", {}).items():
             with suppress(TemplateError):
-                words = render(text, channel, variables | {"unsubscribe_url": ""}).text
+                words = render(text, channel, variables | dict.fromkeys(SAMPLE_LINKS, "")).text
                 return f'They missed this, so tell them: "{" ".join(words.split())[:_MAX_QUOTED]}"'
         return f'They missed the "{template}" message, so tell them what it says.'
 

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from functools import partial
 from itertools import chain
 
-from duebell.content.templates import render, template_error, template_for
+from duebell.content.templates import SAMPLE_LINKS, render, template_error, template_for
 from duebell.content.variables import Subject, variables_for
 from duebell.desk.days import visits_around
 from duebell.desk.standings import VisitStanding, read_standings
@@ -111,7 +111,7 @@ class Close(Operation[Closed], name="close", role="act"):
         template = template_for(config, self.template, channels[0], "")[1]
         if not (template and visit.plan):
             return ""
-        return render(template, channels[0], variables | {"unsubscribe_url": "https://…"}).text
+        return render(template, channels[0], variables | SAMPLE_LINKS).text
 
 
 class Reopen(Operation[Reopened], name="reopen", role="act"):

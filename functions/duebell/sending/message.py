@@ -1,7 +1,7 @@
 """Builds what a provider is handed for a reminder, and for any that go with it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -68,7 +68,7 @@ def check_again(deps: Dependencies, claimed: Sequence[Reminder]) -> Draft | Bloc
 
 
 def render_message(
-    config: Config, parts: Sequence[Eligible], unsubscribe_url: str
+    config: Config, parts: Sequence[Eligible], links: Mapping[str, str]
 ) -> Content | None:
     """None if there is no such text. It was tried at import, but duebell.toml can change."""
     reminder, person = parts[0].reminder, parts[0].recipient
@@ -79,11 +79,11 @@ def render_message(
     # A closure's template need not use `visits`. Whatever it says differently is then said in turn.
     groups = [subjects] if "visits" in variables_of(template) else [[each] for each in subjects]
     fillings = [variables_for(config, group, language) for group in groups if group]
-    link = {"unsubscribe_url": unsubscribe_url}
     try:
         each_variables = fillings or [name_variables(person) | json.loads(reminder.data)]
         return joined(
-            [render(template, reminder.channel, v | link) for v in each_variables], reminder.channel
+            [render(template, reminder.channel, {**v, **links}) for v in each_variables],
+            reminder.channel,
         )
     except TemplateError:
         return None
@@ -103,9 +103,15 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
     )
     if not (address and deps.config.channels[channel].needs_text):
         return Draft(message, parts, facts_of(deps.config, reminder.template))
-    link = f"{deps.hooks_url}/unsubscribe/{address.key}" if channel == "email" else ""
-    if (content := render_message(deps.config, parts, link)) is None:
+    hooks_url = deps.hooks_url
+    links = {
+        "unsubscribe_url": f"{hooks_url}/unsubscribe/{address.key}",
+        "confirm_url": f"{hooks_url}/confirm/{reminder.id}/{reminder.claim}",
+    }
+    links = links if channel == "email" else dict.fromkeys(links, "")
+    if (content := render_message(deps.config, parts, links)) is None:
         return Stop(State.FAILED, "template")
     units = segments(content.text) if channel == "sms" else 1
+    link = links["unsubscribe_url"]
     written = replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
     return Draft(written, parts, facts_in(variables_for_message(deps.config, parts[0])))

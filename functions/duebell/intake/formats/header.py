@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from duebell.config.model import Config
 from duebell.content.templates import template_variables
+from duebell.content.variables import BUILT_IN
 from duebell.intake.formats.names import USUAL_NAMES, name_key, words_of
 from duebell.intake.formats.rows import MAX_TITLE_ROWS, FileError, RawRow, check_columns
 from duebell.intake.records import (
@@ -21,7 +22,6 @@ from duebell.intake.records import (
 
 WHEN = {"start", "date", "time"}
 
-_BUILT_IN = {"start", "start_date", "start_time", "location", "unsubscribe_url", "visits"}
 _FLAGS = (*VISIT_FLAGS, *OPT_OUT_FLAGS)
 _OF_A_PATIENT = {*CONTACT, *OPT_OUT_FLAGS, "merged_into"} - {*NAMES, "language"}
 _NOT_A_VISITS = {*FIELDS["reminder"], *FIELDS["series"]} - set(FIELDS["appointment"])
@@ -159,7 +159,7 @@ def _unwanted(config: Config) -> set[str]:
 
 def _data(keys: list[str], config: Config) -> dict[str, int]:
     data = {}
-    for name in sorted(template_variables(config) - _BUILT_IN):
+    for name in sorted(template_variables(config) - BUILT_IN):
         headers = config.import_.headers_of(name) or (name, f"data.{name}")
         if indexes := _indexes(keys, set(map(name_key, headers))):
             data[name] = _only(name, indexes, keys)
