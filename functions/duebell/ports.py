@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 
@@ -75,6 +75,19 @@ def update(store: Store, record: R, transition: Callable[[R], R]) -> R:
         except Conflict as conflict:
             record = conflict.current
     raise Conflict(record)
+
+
+def increment(store: Store, first: Record, field: str, by: int, limit: int = 10**15) -> bool:
+    """Add to a counter, which starts as `first`. Returns False if that would pass its limit."""
+    try:
+        store.add(type(first), first.id, {field: by}, bound=Bound(field, 0, limit - by))
+    except Conflict:
+        return False
+    except Deleted:
+        with suppress(Conflict):
+            store.put(first)
+        return increment(store, first, field, by, limit)
+    return True
 
 
 def added(record: R | None, amounts: Mapping[str, float], bound: Bound) -> R:

@@ -24,11 +24,14 @@ from duebell.domain.bookkeeping import (
     UnreadableMessage,
 )
 from duebell.domain.closures import Closures
+from duebell.domain.consent import Consent
+from duebell.domain.counts import Count, SegmentCount
 from duebell.domain.exports import Snapshots, UnchangedRows
 from duebell.domain.pacer import Pacer, SlotCounter
-from duebell.domain.recipient import Consent, PatientReply, Recipient, Tombstone
+from duebell.domain.recipient import Recipient, Tombstone
 from duebell.domain.record import DAY_S, Maintained, Record
 from duebell.domain.reminder import Reminder, WorkList
+from duebell.domain.replies import FormerHolders, PatientReply
 from duebell.domain.source import Appointment, Listing, Series, Source
 
 Index = Literal["work", "owner", "calendar"]
@@ -37,7 +40,10 @@ IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
 # Partitions of the `work` index, beside the work lists.
 CHECKS, REPLIES, IMPORTS = "chores", "reply", "imports"
 # Partitions of the `calendar` index.
-CALENDAR, LISTINGS = "appointments", "listings"
+CALENDAR, LISTINGS, OPEN_REPLIES = "appointments", "listings", "open-replies"
+COUNTS, SEGMENT_COUNTS = "counts/{}", "segment-counts/{}"  # of a month
+
+_MAX_SITES_IN_KEY = 5
 
 
 def primary_key(kind: type[Record], id: str) -> str:
@@ -69,6 +75,16 @@ def id_in(key: str) -> str:
 
 def location_in(calendar_key: str) -> str:
     return after_time(calendar_key).rpartition("/")[0]
+
+
+def sites_in(reply_key: str) -> list[str]:
+    """Empty if they are not known, or too many."""
+    return list(filter(None, location_in(reply_key).split("~")))
+
+
+def tags_and_site_in(count_key: str) -> tuple[str, str]:
+    tags, _, site = location_in(count_key).partition("/")
+    return tags, site
 
 
 def work_partition(channel: str, work_list: WorkList, shard: int) -> str:
@@ -153,7 +169,23 @@ def _import_keys(rows: UnchangedRows) -> IndexKeys:
 
 def _reply_keys(reply: PatientReply) -> IndexKeys:
     keys = _owned(reply, reply.recipient_key)
-    return keys | {"work": (REPLIES, f"{time_key(reply.at)}/{reply.id}")} if reply.text else keys
+    if reply.next_check_at is not None or not reply.phone:  # format 2 kept little of a bare STOP
+        return keys | _checked(reply)
+    sites = [] if reply.sites[_MAX_SITES_IN_KEY:] else reply.sites
+    at = f"{reply.at:014.3f}" if reply.phone_key else time_key(reply.at)  # people text in bursts
+    key = "/".join(filter(None, (at, "~".join(sites), reply.id)))
+    keys["work"] = REPLIES, key
+    return keys | {"calendar": (OPEN_REPLIES, key)} if reply.is_open else keys
+
+
+def _count_keys(count: Count) -> IndexKeys:
+    """The key says it all, so a report reads nothing but the index."""
+    key = f"{time_key(count.day_at)}/{','.join(count.tags)}/{count.site}/{count.id}"
+    return {"calendar": (COUNTS.format(count.month), key)} if count.tags else {}
+
+
+def _segment_keys(count: SegmentCount) -> IndexKeys:
+    return {"calendar": (SEGMENT_COUNTS.format(count.month), count.id)}
 
 
 def _as_it_was(record: Record, now: float) -> Record:
@@ -183,6 +215,7 @@ class Kind(NamedTuple):
 
 
 _ledger_days = attrgetter("ledger_days")
+_REPORT_DAYS = 1130  # three years and a month
 
 # In the order of a restore: what stops a send comes before what asks for one, and reminders come
 # before what would plan them anew.
@@ -193,8 +226,11 @@ _KINDS = (
     Kind(Reminder, _reminder_keys, _ledger_days, OnErase.TOMBSTONE, transitions.mark_restored),
     Kind(Appointment, _source_keys, _ledger_days, OnErase.TOMBSTONE, _as_it_was),
     Kind(Series, _source_keys, _ledger_days, OnErase.TOMBSTONE, _without_past_occurrences),
-    Kind(PatientReply, _reply_keys, lambda days: days.replies_days, OnErase.DELETE, _as_it_was),
+    Kind(PatientReply, _reply_keys, lambda days: days.replies_days, OnErase.TOMBSTONE, _as_it_was),
+    Kind(FormerHolders, None, 90, OnErase.KEEP, _as_it_was),
     Kind(Listing, _listing_keys, 7, OnErase.DELETE, _as_it_was),
+    Kind(Count, _count_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
+    Kind(SegmentCount, _segment_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
     Kind(Closures, None, None, OnErase.KEEP, _as_it_was),
     Kind(Snapshots, None, None, OnErase.KEEP, _as_it_was),
     Kind(UnchangedRows, _import_keys, 35, OnErase.KEEP, None),

@@ -58,7 +58,8 @@ class Dashboards(Construct):
             widgets=[
                 [told],
                 [_custom(desk, "Call list", _COLUMNS, 12, widget="not-reached")],
-                [_custom(desk, "Replies", _COLUMNS, 8, widget="replies")],
+                [_custom(desk, "Replies", _COLUMNS, 12, widget="replies")],
+                [_custom(desk, "Report", _COLUMNS, 8, refreshes=False, widget="report")],
             ],
         )
 

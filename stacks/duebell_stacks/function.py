@@ -22,9 +22,10 @@ _DESCRIPTIONS = {  # by job
     "drop": "Imports the files in the drop bucket, and leaves a report on each",
     "events": "Takes receipts, bounces, complaints and replies from SES and AWS SMS",
     "fhir": "Takes appointments and patients from a FHIR subscription",
-    "hooks": "Takes providers' receipts and replies, and unsubscribe requests",
+    "hooks": "Takes providers' receipts and replies, and emails' links",
     "read": "How the channels are doing, for viewers",
     "desk": "The front desk's lookups: who was told, who was not, and their replies",
+    "desk-act": "The front desk's buttons: calls, replies, confirmations and opt-outs",
     "act": "Operations that change things, such as import, cancel and pause",
     "scheduler": "Lets due reminders into the queues, earliest deadline first",
     "redrive": "Carries on a redrive of the DLQs, a slice at a time",
@@ -47,7 +48,7 @@ class Function(lambda_.Function):
     def __init__(
         self, scope: Construct, id: str, shared: Shared, job: str, reserved: int | None = None
     ) -> None:
-        spec = FUNCTIONS[job.partition("-")[0]]
+        spec = FUNCTIONS.get(job) or FUNCTIONS[job.partition("-")[0]]
         name = log_group_name(shared.config, job)
         logs = log_group(scope, f"{id}Logs", name=name, config=shared.config, key=shared.key)
         # CDK's default role may write to every log group in the account.

@@ -23,13 +23,14 @@ class Operations(Construct):
         super().__init__(scope, id)
         self.read = Function(self, "Read", shared, "read")
         self.desk = Function(self, "Desk", shared, "desk")
+        self.desk_act = Function(self, "DeskAct", shared, "desk-act")
         self.act = Function(self, "Act", shared, "act")
         shared.store.allow(self.read, query=INDEXES)
         shared.store.allow(self.desk, "Scan", query=INDEXES)
+        shared.store.allow(self.desk_act, "PutItem", query=INDEXES)
         shared.store.allow(self.act, "PutItem", "DeleteItem", "Scan", query=INDEXES)
-        shared.hash_key.allow(self.read)
-        shared.hash_key.allow(self.desk)
-        shared.hash_key.allow(self.act)
+        for function in (self.read, self.desk, self.desk_act, self.act):
+            shared.hash_key.allow(function)
         for channel in channels:
             channel.allow_dlq(self.read, "GetQueueAttributes")
             channel.allow_dlq(self.act, "GetQueueAttributes")

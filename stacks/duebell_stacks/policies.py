@@ -46,6 +46,7 @@ class Policies(Construct):
             _allow(policy, "cloudwatch:GetMetricData", "cloudwatch:DescribeAlarms", on=_ANY)
         for policy in (self.front_desk, self.operator):
             _allow(policy, "lambda:InvokeFunction", on=operations.desk.function_arn)
+            _allow(policy, "lambda:InvokeFunction", on=operations.desk_act.function_arn)
             _allow(policy, "cloudwatch:GetDashboard", on=dashboards.front_desk.dashboard_arn)
         for policy in (self.viewer, self.front_desk, self.operator):
             _allow(policy, "cloudwatch:ListDashboards", on=_ANY)

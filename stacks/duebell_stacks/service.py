@@ -144,7 +144,7 @@ class Duebell(Construct):
         alarms.watch_crashes(
             alarm_texts.LOOKUP_CRASH, operations.read, operations.desk, self.api.read
         )
-        intake = [operations.act, self.api.act, self.drop.function]
+        intake = [operations.act, operations.desk_act, self.api.act, self.drop.function]
         intake += self.hooks.functions if self.hooks else []
         intake += [self.events.function] if self.events else []
         alarms.watch_crashes(alarm_texts.INTAKE_CRASH, *intake)

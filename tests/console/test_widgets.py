@@ -113,7 +113,8 @@ def test_hostile_text_stays_text(clinic):
     clinic.wait(5)
     replies = Screen(clinic, "desk", widget="replies")
     assert HOSTILE in replies.text
-    assert not {"a", "cwdb-action", "script"} & {tag for tag, _ in replies.tags}
+    assert "script" not in {tag for tag, _ in replies.tags}
+    assert list(replies.buttons) == ["Show", "Stop texts", "Done"]
 
     form = {"way": "phone", "value": HOSTILE, "name": HOSTILE}
     told = Screen(clinic, "desk", form, widget="told", channel=HOSTILE)

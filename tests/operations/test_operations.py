@@ -57,7 +57,7 @@ def test_status_counts_what_is_due(clinic):
 @pytest.mark.parametrize("name", [name for name, kind in OPERATIONS.items() if kind.ROLE == "act"])
 def test_the_read_function_does_not_act(clinic, name):
     result = clinic.invoke("read", lambda w, _: serve_event(w, "read", {"operation": name}))
-    assert "only reads" in result["error"]
+    assert "does not run it" in result["error"]
 
 
 def test_a_bad_request_names_its_fault(clinic):

@@ -193,14 +193,14 @@ def test_the_unsubscribe_link(clinic):
     assert remind(clinic, "r-2", channel="email") == ("suppressed", "unsubscribed")
 
 
-def test_replies_are_kept_once_for_whoever_was_last_texted(clinic):
-    remind(clinic, "r-1")
+def test_replies_are_kept_once_and_in_order(clinic):
     remind(clinic, "r-2", "bob")
     for id, words in [("1", "can't come"), ("1", "can't come"), ("2", "STOP"), ("3", "Cancel")]:
         text(clinic, words, id)
     replies = clinic.call("replies")["replies"]
     assert [(r["recipient"], r["reminder"], r["text"], r["effect"]) for r in replies] == [
         ("bob", "r-2", "can't come", ""),
+        ("bob", "r-2", "STOP", "opted-out"),
         ("bob", "r-2", "Cancel", "opted-out"),
     ]
 

@@ -71,7 +71,9 @@ def test_a_status_that_we_cannot_place_is_nothing():
     assert post(INBOUND, DELIVERED) == post(STATUS, DELIVERED | {"MessageStatus": "new"}) == []
 
 
-@pytest.mark.parametrize(("kind", "keyword"), [("STOP", "STOP"), ("START", "START"), ("HELP", "")])
+@pytest.mark.parametrize(
+    ("kind", "keyword"), [("STOP", "STOP"), ("START", "START"), ("HELP", "HELP"), ("x", "")]
+)
 def test_an_inbound_text(kind, keyword):
     fields = {"MessageSid": "SM2", "From": PHONE, "To": OURS, "Body": "Olá", "OptOutType": kind}
     assert post(INBOUND, fields) == [InboundText("SM2", PHONE, "Olá", keyword)]

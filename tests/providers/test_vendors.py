@@ -7,8 +7,8 @@ import pytest
 
 from duebell.api.hooks import hook_routes, hooks_app
 from duebell.config.loading import ConfigError, load_config
+from duebell.domain.consent import Consent
 from duebell.domain.provider import AddressBlocked
-from duebell.domain.recipient import Consent
 from duebell.providers.adapter import Adapter, CallbackAnswer, Forged
 from duebell.providers.vendors import VENDORS, Vendor
 from duebell_tools.simulator.offline import StillRuntime, offline

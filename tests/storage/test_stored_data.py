@@ -18,6 +18,7 @@ from duebell.domain.reminder import Reminder
 from duebell.domain.source import Source
 from duebell_tools.restore import restore_missing
 from duebell_tools.simulator.store import MemoryStore
+from tests.console.screen import Screen
 from tests.storage.write_dump import CONFIG, ROOM, SOURCES
 from tests.support.clinic import Clinic
 
@@ -40,6 +41,8 @@ def holds(new, old):
 
 def assert_whole(record, item):
     rewritten, old = to_item(record), dict(item)
+    if "blocked_by" in old:
+        assert record.blocked_by == old.pop("blocked_by")["S"]
     if old.pop("format") == {"N": "1"}:
         if isinstance(record, Source):
             assert (record.state, record.updated_at) == (
@@ -82,7 +85,8 @@ def test_it_is_carried_through_to_the_end(path):
         assert {call.message.content.text for call in clinic.sms.calls} == {"Room 4"}
         assert "message-lost" not in str(clinic.reminder("queued").history)
         assert clinic.states() == {"sent": 7, "unknown": 1, "suppressed": 1}
-        assert [reply["text"] for reply in clinic.call("replies")["replies"]] == ["running late"]
+        assert "running late" in [reply["text"] for reply in clinic.call("replies")["replies"]]
+        assert "running late" in Screen(clinic, "desk", widget="replies").text
         again = clinic.record("new", recipient="erased", **ROOM)
         assert clinic.call("import", records=[again])["rejections"][0]["field"] == "recipient"
 

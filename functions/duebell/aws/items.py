@@ -8,6 +8,7 @@ import msgspec
 from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 
 from duebell import table
+from duebell.domain.consent import Block, Consent
 from duebell.domain.notices import Notice, NoticeOutcome, Quote
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import Record
@@ -15,7 +16,7 @@ from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment, Source
 from duebell.ports import R
 
-FORMAT = 2
+FORMAT = 3
 
 _RENAMED_IN_2 = {
     "stamp": "etag",
@@ -61,6 +62,8 @@ def from_item(kind: type[R], item: Item) -> R:
         raise NewerFormat(f"{fields['pk']} has format {fields['format']}; this is {FORMAT}")
     if fields["format"] == 1:
         fields = _from_format_1(kind, fields)
+    if kind is Consent and fields["format"] < 3:  # it had one reason, and no date
+        fields["blocks"] = [Block(reason, 0) for reason in filter(None, [fields["blocked_by"]])]
     return msgspec.json.decode(_to_json(fields), type=kind)
 
 

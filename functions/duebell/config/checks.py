@@ -8,13 +8,15 @@ import phonenumbers
 
 from duebell.config.model import ChannelConfig, Config, plain
 from duebell.config.validation import FieldError
-from duebell.content.templates import template_variables
+from duebell.content.templates import template_variables, variables_in
 from duebell.domain import addresses
 from duebell.domain.addresses import Channel
+from duebell.domain.consent import BY_TEXT
 from duebell.domain.limits import MAX_RATE
 from duebell.domain.locales import language_tag, zone_name
 from duebell.domain.plans import Step, parse_duration
 from duebell.domain.quiet_hours import QuietHours
+from duebell.domain.reply_words import KEYWORDS, as_keyword, meaning_of
 from duebell.intake.records import COLUMNS
 from duebell.providers.vendors import VENDORS
 
@@ -37,6 +39,7 @@ def check(config: Config) -> Iterator[FieldError]:
         yield FieldError(f"channels.{unknown[0]}.provider", f"must be one of {', '.join(VENDORS)}")
         return
     yield from _check_schedule(config)
+    yield from _check_replies(config)
     yield from _check_going_live(config)
     if not config.channels:
         yield FieldError("channels", "needs at least one of email, sms and push")
@@ -100,6 +103,24 @@ def _check_distinct(table: str, words: Mapping[str, Iterable[str]]) -> Iterator[
     for key, word in ((key, word) for key, each in words.items() for word in each):
         if (other := owners.setdefault(plain(word), key)) != key:
             yield FieldError(f"{table}.{key}", f'has "{word}", which stands for {other} as well')
+
+
+def _check_replies(config: Config) -> Iterator[FieldError]:
+    words = {"confirm": config.replies.confirm, "rebook": config.replies.rebook}
+    yield from _check_distinct("replies", {k: map(as_keyword, v) for k, v in words.items()})
+    for key, word in ((key, word) for key, each in words.items() for word in each):
+        if not as_keyword(word):
+            yield FieldError(f"replies.{key}", f'has "{word}", which has no letter or digit')
+        elif as_keyword(word) in KEYWORDS or meaning_of(word, (), ()) in BY_TEXT:
+            yield FieldError(f"replies.{key}", f'has "{word}", which is about opting out, or help')
+    for kind, name in config.replies.answers.items():
+        key = f"replies.answers.{kind}"
+        if "sms" not in config.channels:
+            yield FieldError(key, "there is no [channels.sms]")
+        elif "sms" not in config.templates.get(name, {}).get("", {}):
+            yield FieldError(key, f"there is no sms text under [templates.{name}]")
+        elif variables_in(config, name):
+            yield FieldError(key, f"{name} must have no variables: anybody may have written")
 
 
 def _check_going_live(config: Config) -> Iterator[FieldError]:

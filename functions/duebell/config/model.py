@@ -11,6 +11,7 @@ from duebell.domain.addresses import Channel
 from duebell.domain.plans import Step
 from duebell.domain.provider import Content
 from duebell.domain.quiet_hours import QuietHours
+from duebell.domain.reply_words import CONFIRM, REBOOK
 from duebell.domain.source import SourceStatus
 from duebell.providers.vendors import VENDORS, Vendor
 
@@ -105,6 +106,13 @@ class FhirConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RepliesConfig:
+    confirm: tuple[str, ...] = CONFIRM
+    rebook: tuple[str, ...] = REBOOK
+    answers: dict[Literal["confirm", "rebook", "other"], str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Live:
     """Who is really sent to. None means everybody."""
 
@@ -148,6 +156,7 @@ class Config:
     plans: dict[str, Plan] = field(default_factory=dict)
     import_: ImportConfig = field(default_factory=ImportConfig)
     fhir: FhirConfig = field(default_factory=FhirConfig)
+    replies: RepliesConfig = field(default_factory=RepliesConfig)
     live: Live = field(default_factory=Live)
     retention: Retention = field(default_factory=Retention)
     vpc: Vpc | None = None

@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 
+from duebell.desk.wording import MESSAGES
 from duebell.operations.base import OPERATIONS, Call, Refusal
+from duebell.operations.calls import Called
 from duebell.operations.channels import Pause, Resume, StartRedrive, StopRedrive
 from duebell.operations.dispatcher import Dispatcher
+from duebell.operations.people import ConsentView, SetConsent
 from duebell.operations.reminders import ReminderView, Show
+from duebell.operations.replies import HandleReply
 from duebell.operations.unknowns import Resolve, ResolveAll
 
 _DONE = {
@@ -27,9 +31,24 @@ def carry_out(call: Dispatcher, order: Mapping[str, str]) -> str:
             _require_unchanged(call, fields.get("id", ""), fields.pop("seen", ""))
             reminder = call.run(Resolve, fields)
             return f"{reminder.id} is now {reminder.state}."
+        case HandleReply.NAME:
+            return call.run(HandleReply, fields).summary
+        case Called.NAME:
+            called = call.run(Called, fields)
+            more = " It is still listed, for another reason." if called.reason else ""
+            return f"{called.appointment}: {called.answer}{more}"
+        case SetConsent.NAME:
+            return _consent(call.run(SetConsent, fields), fields["channel"])
         case ResolveAll.NAME:
             return f"Settled {call.run(ResolveAll, fields).resolved:,}."
     raise Refusal("the dashboard has no such control")
+
+
+def _consent(now: ConsentView, channel: str) -> str:
+    if channel in now.blocked:
+        return f"{now.recipient} gets no {MESSAGES[channel]}s ({now.blocked[channel]})."
+    start = " If they texted STOP, they must also text START." * (channel == "sms")
+    return f"{now.recipient} gets {MESSAGES[channel]}s again.{start}"
 
 
 def _require_unchanged(call: Call, id: str, seen: str) -> None:

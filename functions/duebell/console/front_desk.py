@@ -6,14 +6,14 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from duebell.console.request import WidgetInput
-from duebell.domain.record import DAY_S, day_of, utc
+from duebell.desk.reply_lines import ReplyLine
+from duebell.desk.wording import MESSAGES
+from duebell.domain.record import day_of
 from duebell.operations.base import pages
 from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.lookup import Told
-from duebell.operations.people import Replies
+from duebell.operations.replies import RECENT_DAYS, Worklist
 
-_REPLY_DAYS = 7
-_MAX_REPLIES = 200  # a function's answer has a size limit, and so has a reader
 _PAGE_ROWS = 100
 
 
@@ -26,7 +26,8 @@ class CallGroup(NamedTuple):
 
 def told(given: WidgetInput) -> dict[str, Any]:
     search = given.request.field("value")
-    return {"found": given.call.run(Told, {"search": search}) if search else None}
+    found = given.call.run(Told, {"search": search}) if search else None
+    return {"found": found, "messages": {name: MESSAGES[name] for name in given.config.channels}}
 
 
 def not_reached(given: WidgetInput) -> dict[str, Any]:
@@ -67,7 +68,18 @@ def _position(line: CallLine) -> str:
 
 
 def replies(given: WidgetInput) -> dict[str, Any]:
-    since = utc(given.now - _REPLY_DAYS * DAY_S)
-    found = pages(given.call, lambda after: Replies(since=since, after=after))
-    latest = [reply for page in found for reply in page.replies][::-1]
-    return {"replies": latest[:_MAX_REPLIES], "total": len(latest), "days": _REPLY_DAYS}
+    request, site = given.request, given.request.field("site")
+    after = request.after if request.choice == site else None
+    page = given.call(Worklist(location=site, after=after))
+
+    def heading(reply: ReplyLine) -> str:
+        no_site = "Site unknown" if given.config.locations else "To handle"
+        return (reply.location or no_site) if reply.open else "Nothing more to do"
+
+    return {
+        "page": page,
+        "groups": [(name, list(lines)) for name, lines in groupby(page.replies, heading)],
+        "numbers": (page.first + 1, page.first + len(page.replies), page.open + page.others),
+        "next_page": {"after": page.after, "choice": site} if page.after else None,
+        "days": RECENT_DAYS,
+    }

@@ -7,10 +7,10 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from duebell.config.model import Config
-from duebell.console import controls, front_desk, on_call
+from duebell.console import controls, front_desk, on_call, report
 from duebell.console.html import render_page
 from duebell.console.request import WidgetInput, WidgetRequest
-from duebell.operations.base import Refusal, Role
+from duebell.operations.base import Refusal, Role, may
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import Dependencies
 
@@ -28,6 +28,7 @@ WIDGETS = {
     "told": Widget("desk", front_desk.told, "was this patient told?"),
     "not-reached": Widget("desk", front_desk.not_reached, "the call list"),
     "replies": Widget("desk", front_desk.replies, "what patients wrote back"),
+    "report": Widget("desk", report.report, "how reminders did in a month"),
 }
 
 
@@ -40,10 +41,12 @@ def serve(deps: Dependencies, role: Role, event: dict[str, Any], arn: str) -> st
     except ValidationError:
         return render_page("base", deps.config, trouble="These parameters are not a widget's.")
     widget = WIDGETS.get(request.widget)
-    if widget is None or role not in (widget.role, "act"):
+    if widget is None or not may(role, widget.role):
         return render_page("base", deps.config, trouble="This function does not serve that widget.")
 
-    shown: dict[str, Any] = {"request": request, "arns": _arns(deps.config, arn)}
+    arns = _arns(deps.config, arn)
+    acts_at = arns["desk-act" if widget.role == "desk" else "act"]
+    shown: dict[str, Any] = {"request": request, "arns": arns, "acts_at": acts_at}
     if "do" in request.context.params:
         shown["trouble"] = "Nothing was changed: only a button can act."
     elif request.do is not None:
@@ -72,6 +75,6 @@ def _describe(config: Config, role: Role) -> str:
 
 
 def _arns(config: Config, own: str) -> dict[str, str]:
-    """The three functions differ only in name."""
+    """The functions differ only in name."""
     prefix = own.partition(":function:")[0]
     return {role: f"{prefix}:function:{config.function_name(role)}" for role in get_args(Role)}

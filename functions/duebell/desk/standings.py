@@ -1,13 +1,16 @@
 """Reads all that `standing_of` needs, for many visits at once."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
 from duebell.domain.addresses import CHANNELS, Channel
+from duebell.domain.consent import WRONG_NUMBER, Consent
 from duebell.domain.history import VisitHistory
-from duebell.domain.recipient import Consent, Recipient
+from duebell.domain.notices import Quote
+from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment, Source
 from duebell.domain.standing import OBSTACLES, Reach, Standing, standing_of
@@ -23,12 +26,25 @@ class VisitStanding(NamedTuple):
     standing: Standing
     is_given_away: bool = False  # then `visit` is as its former patient knew it, and cancelled
 
+    @property
+    def seen(self) -> str:
+        """Changes with anything that the front desk would have to say on a call."""
+        response = self.visit.response
+        asked_at = response.at if response and response.answer == "rebook" else 0
+        said = self.visit.checksum, self.standing.missed_step, asked_at
+        return f"{zlib.crc32(repr(said).encode()):08x}"
+
+    @property
+    def can_confirm(self) -> bool:
+        return self.visit.state == "booked" and not self.standing.doubt
+
 
 def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterator[VisitStanding]:
     """For each visit's patient, and for anybody who was told of it while it was theirs."""
     config, store, now = deps.config, deps.store, deps.runtime.now()
     reminders = store.get_many(Reminder, dict.fromkeys(id for v in visits for id in v.reminder_ids))
     keys = [*(v.recipient_key for v in visits), *(r.recipient_key for r in reminders.values())]
+    keys += [call.recipient_key for visit in visits for call in visit.calls]
     stored = store.get_many(Recipient, dict.fromkeys(filter(None, keys)))
     people = {key: survivor_of(store, each) for key, each in stored.items()}
     consents = read_consents(deps, list(people.values()))
@@ -45,24 +61,33 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
             reminders[id] for id in visit.reminder_ids if id in reminders
         ]
         yield (current := assess(visit, own, False))
-        others = (each for each in own if each.notices and each.id not in current.history.reminders)
-        in_order = sorted(others, key=lambda each: each.notices[-1].at)
-        latest = {
-            people.get(r.recipient_key, Recipient(id=r.recipient_key)).id: r for r in in_order
-        }
-        yield from (assess(_as_it_was(visit, each), own, True) for each in latest.values())
+        latest = {}
+        for _, key, reference, quote in _everybody_told(visit, own):
+            person = people.get(key) or Recipient(id=key, reference=reference)
+            if not (person.erased or current.history.is_theirs(key)) and person.reference:
+                latest[person.id] = _as_it_was(visit, person, quote or visit.quote)
+        yield from (assess(each, own, True) for each in latest.values())
 
 
-def _as_it_was(visit: Appointment, reminder: Reminder) -> Appointment:
-    quote = reminder.notices[-1].quote or visit.quote
+def _everybody_told(
+    visit: Appointment, reminders: list[Reminder]
+) -> list[tuple[float, str, str, Quote | None]]:
+    """When, whom (by key and reference) and what. Oldest first."""
+    told = [(n.at, r.recipient_key, r.recipient, n.quote) for r in reminders for n in r.notices]
+    told += [(call.at, call.recipient_key, "", call.quote) for call in visit.calls if call.quote]
+    return sorted(told, key=lambda each: each[0])
+
+
+def _as_it_was(visit: Appointment, person: Recipient, quote: Quote) -> Appointment:
     return Appointment(
         id=visit.id,
         status="cancelled",
-        recipient=reminder.recipient,
-        recipient_key=reminder.recipient_key,
+        recipient=person.reference,
+        recipient_key=person.id,
         start_at=quote.start_at,
         timezone=quote.timezone or visit.timezone,
         location=quote.location,
+        calls=visit.calls,
     )
 
 
@@ -98,6 +123,8 @@ def _obstacle(
     why_not_live = not_live(config, person.reference, source, address)
     if why_not_live == "location-not-live":
         return why_not_live
+    if consent and consent.blocked_by == WRONG_NUMBER:
+        return WRONG_NUMBER
     if refusal := person.refuses(channel) or (consent.blocked_by if consent else ""):
         return refusal if refusal in OBSTACLES else "opted-out"
     if has_none or (is_rehearsal and not address):

@@ -5,11 +5,13 @@ from zoneinfo import ZoneInfo
 
 from duebell.desk.wording import MESSAGES, Wording, wall_time
 from duebell.domain.addresses import CHANNELS, masked
+from duebell.domain.consent import WRONG_NUMBER
 from duebell.domain.history import VisitHistory
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.standing import OBSTACLES, Reach
+from duebell.domain.transitions import CONFIRMED
 
 _ENDS = {
     State.CANCELLED: "was no longer needed",
@@ -42,9 +44,11 @@ class ToldLines:
     history: VisitHistory | None = None
 
     def line(self, reminder: Reminder) -> ToldLine:
-        planned = self.history.visit.planned_as(reminder.id) if self.history else None
-        any_hour = planned.ignores_quiet_hours if planned else not self.history
+        history = self.history
+        planned = history.visit.planned_as(reminder.id) if history else None
+        any_hour = planned.ignores_quiet_hours if planned else not history
         coming = self.reach.next_message(reminder, self.now, at_any_hour=any_hour)
+        coming = None if self._is_spared(reminder) else coming
         notice = reminder.notices[-1] if reminder.notices else None
         quote = notice.quote if notice else None
         zone = ZoneInfo(quote.timezone) if quote and quote.timezone else self.zone
@@ -73,6 +77,10 @@ class ToldLines:
             words=" ".join(words) or self._why_unsent(reminder),
         )
 
+    def _is_spared(self, reminder: Reminder) -> bool:
+        planned = self.history.visit.planned_as(reminder.id) if self.history else None
+        return bool(self.history and planned and self.history.is_spared(planned))
+
     def _told(self, reminder: Reminder) -> str:
         heard = [notice for notice in reminder.notices if notice.may_have_arrived]
         if not (notice := max(heard, key=lambda each: (each.has_arrived, each.at), default=None)):
@@ -82,7 +90,9 @@ class ToldLines:
         history = self.history
         if history and (history.untrue_facts(notice) or not history.went_to_them(notice)):
             return "outdated"
-        if notice.has_arrived:
+        if notice.channel == "sms" and self.reach.obstacles.get("sms") == WRONG_NUMBER:
+            return "no"
+        if notice.has_arrived or (history and notice == history.answered):
             return "yes"
         return "sent, no receipt" if notice.outcome == "sent" else "perhaps"
 
@@ -98,4 +108,6 @@ class ToldLines:
         channel = obstacle.channel if obstacle else reminder.channel
         what = f"The {MESSAGES[channel]} for {self.wording.when(reminder.send_at, self.zone)}"
         end = "cannot go" if reminder.is_on_its_way else _ENDS.get(reminder.state, "was not sent")
+        if reminder.reason == CONFIRMED or (reminder.is_on_its_way and self._is_spared(reminder)):
+            return f"{what} is not needed, since they confirmed."
         return f"{what} {end}. {self.wording.obstacle(obstacle) if obstacle else ''}".strip()

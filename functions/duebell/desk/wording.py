@@ -19,6 +19,7 @@ _OBSTACLES = {
     "location-not-live": "Reminders are not switched on for this site.",
     "not-on-allow-list": "Reminders are not switched on for this patient.",
     "rehearsal": "Reminders are only being rehearsed, and reach nobody.",
+    "wrong-number": "Whoever has this number says that it is not the patient's.",
     "stop": "They replied STOP, so they get no {message}s.",
     "opted-out": "They have asked for no {message}s.",
     "no-consent": "Their record says no {message}s.",
@@ -55,6 +56,7 @@ _OUTCOMES = {
     "undelivered": "did not arrive",
     "failed": "was refused",
 }
+_RESPONSES = {"sms": "by text", "email": "by email", "desk": "by phone"}
 _MAX_QUOTED = 600
 _OVER = {"arrived": "They came.", "no-show": "They did not come."}
 
@@ -65,7 +67,8 @@ class Wording:
     paused: Collection[str] = ()  # channels
 
     def why(self, found: VisitStanding) -> str:
-        standing, sentences = found.standing, [self._state_of(found), *self._what_they_know(found)]
+        standing = found.standing
+        sentences = [self._state_of(found), self._response(found), *self._what_they_know(found)]
         if standing.missed_step:
             sentences.append(self._missed(standing.missed_step, found))
         if standing.obstacle:
@@ -93,6 +96,8 @@ class Wording:
         return f"{when} at {self.site(quote.location)}" if quote.location else when
 
     def sent(self, notice: Notice, zone: ZoneInfo) -> str:
+        if notice.is_call:
+            return f"The desk called on {self.when(notice.at, zone)}."
         outcome = (
             "was sent"
             if notice.has_arrived and notice.outcome == "sent"
@@ -117,16 +122,28 @@ class Wording:
         visit = found.visit
         if found.is_given_away:
             return "This visit is now somebody else's."
-        doubt = _IN_DOUBT.get(found.standing.reason or "", "")
+        reason = found.standing.doubt.partition("/")[0]
+        doubt = _IN_DOUBT.get(reason, "")
+        if doubt and reason != found.standing.reason:
+            doubt += " The desk has looked into this."
         if visit.override:
             by = "a closure" if visit.is_closed else "staff"
             return f"Cancelled by {by}. {doubt}".strip()
         return "Cancelled." if visit.is_called_off else doubt or _OVER.get(visit.status, "")
 
+    def _response(self, found: VisitStanding) -> str:
+        response = found.visit.response
+        if not (response and found.standing.response):
+            return ""
+        how = f"{_RESPONSES[response.by]} on {self.when(response.at, found.visit.zone)}"
+        if response.answer == "rebook":
+            return f"They asked for another time, {how}."
+        return f"Confirmed {how}."
+
     def _what_they_know(self, found: VisitStanding) -> Iterator[str]:
         standing, zone, latest = found.standing, found.visit.zone, found.standing.latest
         if standing.proof:
-            yield "" if standing.reason else "Told."
+            yield "" if standing.reason or standing.response else "Told."
             yield self.sent(standing.proof, zone)
             return
         yield from dict.fromkeys(self._belief(each, found) for each in standing.misleading)

@@ -1,7 +1,8 @@
 """Records that duebell keeps for its own work. None is about a patient's visit."""
 
+import zlib
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 from duebell.domain.record import Record
 
@@ -25,7 +26,15 @@ class AddressCount(Record):
 
     KIND = "tally"
 
-    reminders: tuple[int, ...] = ()
+    reminders: tuple[int, ...] = ()  # checksums of their ids
+
+    def has(self, id: str) -> bool:
+        return zlib.crc32(id.encode()) in self.reminders
+
+    def plus(self, id: str, limit: int) -> Self:
+        if self.has(id) or len(self.reminders) >= limit:
+            return self
+        return replace(self, reminders=(*self.reminders, zlib.crc32(id.encode())))
 
 
 @dataclass(frozen=True, kw_only=True)

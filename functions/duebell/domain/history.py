@@ -8,7 +8,7 @@ from duebell.domain.notices import VISIT_FACT, Notice
 from duebell.domain.plans import MERGE_S
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment, PlannedReminder
+from duebell.domain.source import Answer, Appointment, PlannedReminder
 from duebell.domain.transitions import BY_OPERATOR
 
 
@@ -22,9 +22,13 @@ class VisitHistory:
     ) -> None:
         """On the channels in `rehearsing`, what a sandbox took counts as heard."""
         self.visit, self.person, self._rehearsing = visit, person, rehearsing
-        theirs = (person.id, *person.merged_from)  # the visit may have been somebody else's
-        self.reminders = {each.id: each for each in reminders if each.recipient_key in theirs}
+        self.reminders = {each.id: each for each in reminders if self.is_theirs(each.recipient_key)}
+        self.calls = [call for call in visit.calls if self.is_theirs(call.recipient_key)]
         self._truth = visit.quote
+
+    def is_theirs(self, recipient_key: str) -> bool:
+        """The visit may have been somebody else's."""
+        return recipient_key in (self.person.id, *self.person.merged_from)
 
     @cached_property
     def notices(self) -> list[Notice]:
@@ -37,6 +41,34 @@ class VisitHistory:
     def heard(self) -> list[Notice]:
         """Those that arrived, or may have."""
         return [notice for notice in self.notices if notice.may_have_arrived]
+
+    @cached_property
+    def told(self) -> list[Notice]:
+        """Those, and the front desk's calls."""
+        calls = (call.notice for call in self.calls if call.quote)
+        return sorted((*self.heard, *calls), key=lambda notice: notice.at)
+
+    @cached_property
+    def answered(self) -> Notice | None:
+        """The message that their response is to. If that never came, it is to the one before."""
+        if not (response := self.visit.response):
+            return None
+        own = (n for n in self.heard if n.channel == response.by and n.at <= response.message_at)
+        last = max(own, key=lambda notice: notice.at, default=None)
+        return last if last and VISIT_FACT not in self.untrue_facts(last) else None
+
+    @property
+    def answer(self) -> Answer | None:
+        response = self.visit.response
+        if not response or self.visit.is_called_off:
+            return None
+        return response.answer if self.answered or response.by == "desk" else None
+
+    def is_spared(self, step: PlannedReminder, facts: Iterable[str] = ()) -> bool:
+        """They have confirmed, and this step, with these facts, would put nothing right."""
+        return (
+            step.unless_confirmed and self.answer == "confirmed" and not self.would_correct(facts)
+        )
 
     def untrue_facts(self, notice: Notice) -> set[str]:
         if not (quote := notice.quote):
@@ -57,9 +89,11 @@ class VisitHistory:
     def misleading(self, *, needs_proof: bool) -> dict[Notice, set[str]]:
         """Each message, with its untrue facts that no later one has put right. Oldest first."""
         found: dict[Notice, set[str]] = {}
-        for notice in self.heard:
+        for notice in self.told:
             untrue = self.untrue_facts(notice)
-            counts = self.went_to_them(notice) and (notice.has_arrived or not needs_proof)
+            # A call that is marked as done may have been a voicemail, so a correction still goes.
+            is_enough = notice.has_arrived if needs_proof else not notice.is_call
+            counts = is_enough and self.went_to_them(notice)
             if notice.quote and counts and VISIT_FACT not in untrue:
                 found = {
                     old: facts - (notice.quote.stated - untrue) for old, facts in found.items()

@@ -36,7 +36,7 @@ class FunctionSpec(NamedTuple):
     timeout_s: int
 
 
-FUNCTIONS = {  # by the first word of a function's job
+FUNCTIONS = {  # by a function's job, or else its first word
     "send": FunctionSpec("sender.handle", 256, SENDER_TIMEOUT_S),
     "scheduler": FunctionSpec("ticks.scheduler", 1024, TICK_TIMEOUT_S),
     "redrive": FunctionSpec("ticks.redrive", 256, TICK_TIMEOUT_S),
@@ -45,6 +45,7 @@ FUNCTIONS = {  # by the first word of a function's job
     "events": FunctionSpec("inbound.events", 256, 30),
     "read": FunctionSpec("operations.read", 512, OPERATION_TIMEOUT_S),
     "desk": FunctionSpec("operations.desk", 512, OPERATION_TIMEOUT_S),
+    "desk-act": FunctionSpec("operations.desk_act", 512, OPERATION_TIMEOUT_S),
     "act": FunctionSpec("operations.act", 1024, OPERATION_TIMEOUT_S),
     "api": FunctionSpec("intake.api", 1024, 29),  # API Gateway waits 30 s
     "fhir": FunctionSpec("intake.fhir", 1024, 29),

@@ -13,6 +13,7 @@ NoticeOutcome = Literal["unknown", "sent", "delivered", "undelivered", "failed"]
 # A fact is one thing that a message says: this one, the time, the site, or a detail such as a room.
 VISIT_FACT = "the visit"  # that it is on as planned, which even a message without a time implies
 TIME_AND_SITE = ("start", "location")
+DESK = "desk"  # the provider of a notice that stands for a phone call
 
 
 class Quote(NamedTuple):
@@ -68,6 +69,10 @@ class Notice(NamedTuple):
     @property
     def is_rehearsal(self) -> bool:
         return self.provider == "sandbox"
+
+    @property
+    def is_call(self) -> bool:
+        return self.provider == DESK
 
     @property
     def has_arrived(self) -> bool:

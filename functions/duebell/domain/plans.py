@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -39,6 +39,7 @@ class Step:
     template: str
     catch_up: bool = True  # false: late, it would be wrong, so the front desk calls instead
     quiet_hours: Literal["keep", "ignore"] = "keep"
+    unless: Literal["confirmed"] | None = None
 
     @property
     def lead(self) -> tuple[int, int]:
@@ -113,8 +114,10 @@ class Timetable:
         landed: list[tuple[float, Step]] = []
         for step in sorted({each.key: each for each in steps}.values(), key=self._own_time):
             at = self._outside_quiet_hours(step)
-            landed = [each for each in landed if each[0] != at or not self._absorbs(step, each[1])]
-            landed.append((at, step))
+            absorbed = [each for each in landed if each[0] == at and self._absorbs(step, each[1])]
+            landed = [each for each in landed if each not in absorbed]
+            is_for_all = any(not other.unless for _, other in absorbed)
+            landed.append((at, replace(step, unless=None) if is_for_all else step))
         return sorted(landed, key=lambda each: each[0])
 
     def _absorbs(self, step: Step, earlier: Step) -> bool:

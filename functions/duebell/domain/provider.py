@@ -81,7 +81,7 @@ class InboundText:
     id: str  # the provider's, the same each time that it is delivered to us
     phone: str = field(repr=False)  # E.164
     text: str = field(repr=False)
-    keyword: str = ""  # "STOP" or "START", if the provider itself took it as one
+    keyword: str = ""  # "STOP", "START" or "HELP", if the provider itself took it as one
 
 
 ProviderEvent = Receipt | AddressBlocked | InboundText

@@ -1,4 +1,4 @@
-"""A person's contact details, and each address's consent."""
+"""A person's contact details, and what is left of a record that was erased."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -25,6 +25,7 @@ class Recipient(Maintained):
     names: dict[str, str] = field(default_factory=dict, repr=False)  # name, first_name, last_name
     # These hold with no address known, and whatever address an import brings.
     opted_out: tuple[str, ...] = ()  # channels, by `opt-out`
+    opted_out_at: dict[str, float] = field(default_factory=dict)  # by channel, where it is known
     no_consent: tuple[str, ...] = ()  # channels, by the record system's consent columns
     deceased: bool = False
     erased: bool = False
@@ -55,15 +56,6 @@ class Recipient(Maintained):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Consent(Record):
-    """Its id is an address's keyed hash, so it covers all who share it and outlives an erasure."""
-
-    KIND = "consent"
-
-    blocked_by: str = ""  # why nothing may be sent; empty once that was undone
-
-
-@dataclass(frozen=True, kw_only=True)
 class Tombstone(Record):
     """Its id is the keyed hash of a deleted record's. A reminder's id is never used again."""
 
@@ -73,16 +65,3 @@ class Tombstone(Record):
     updated_at: float = 0
     revision: int = 0
     never_stored: bool = False  # it came after its patient was erased
-
-
-@dataclass(frozen=True, kw_only=True)
-class PatientReply(Record):
-    KIND = "reply"
-
-    at: float
-    recipient_key: str  # of whoever was last texted on that phone, else the phone's own key
-    recipient: str = ""
-    reminder: str = ""  # which it most likely answers
-    phone: str = field(default="", repr=False)
-    text: str = field(default="", repr=False)  # empty for a plain STOP or START
-    effect: str = ""  # "opted-out" or "opted-in"

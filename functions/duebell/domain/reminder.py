@@ -43,6 +43,8 @@ WORK_LISTS = {
     State.UNKNOWN: WorkList.UNKNOWN,
 }
 
+ANSWER_PREFIX = "answer:"  # begins the id of an automatic answer to a patient's text
+
 
 class Event(NamedTuple):
     at: float
@@ -107,6 +109,10 @@ class Reminder(Record):
     @property
     def is_about_a_visit(self) -> bool:
         return self.source.startswith("appointment/")
+
+    @property
+    def is_answer(self) -> bool:
+        return self.id.startswith(ANSWER_PREFIX) and not self.source
 
     @property
     def is_on_its_way(self) -> bool:

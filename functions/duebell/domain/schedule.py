@@ -7,6 +7,7 @@ apply. None of them plans: `intake.planner` does that for whatever has changed.
 from dataclasses import replace
 
 from duebell.domain.exports import Version
+from duebell.domain.notices import VISIT_FACT, Quote
 from duebell.domain.recipient import Recipient
 from duebell.domain.source import Appointment, Hold, Override, Source, SourceStatus
 
@@ -34,7 +35,19 @@ def book(source: Source, new: Source) -> Source:
         return _with_time_of(new.version, source)
     names = (*new.SLOT, *new.DETAILS, "recipient_key", "data", "version")
     whose = source.first_recipient if source.recipient == new.recipient else ""
+    if isinstance(booked, Appointment) and not _is_same_visit(booked, new):
+        booked = replace(booked, response=None)
     return replace(booked, first_recipient=whose, **{name: getattr(new, name) for name in names})
+
+
+def _is_same_visit(old: Appointment, new: Source) -> bool:
+    """To its patient, who goes by the wall clock."""
+    assert isinstance(new, Appointment)
+    return old.has_slot_of(new) and VISIT_FACT not in _as_booked(old).untrue_facts(_as_booked(new))
+
+
+def _as_booked(visit: Appointment) -> Quote:
+    return Quote(visit.start_at, visit.timezone, visit.location)
 
 
 def end(source: Source, status: SourceStatus, version: Version) -> Source:
@@ -42,6 +55,18 @@ def end(source: Source, status: SourceStatus, version: Version) -> Source:
     if source.etag and source.status == status and not source.hold:
         return _with_time_of(version, source)
     return replace(source, status=status, version=version, hold=None, vanished_at=0)
+
+
+def attend(source: Source, new: Appointment) -> Source:
+    """The record system says that its patient came, or did not. The report needs when and where."""
+    ended = end(source, new.status, new.version)
+    lacks_site = isinstance(source, Appointment) and source.location and not new.location
+    if lacks_site or not new.start_at:
+        return ended
+    names = ["start_at", "timezone", "location"]
+    names += [] if source.recipient else ["recipient", "recipient_key"]
+    placed = replace(ended, **{name: getattr(new, name) for name in names})
+    return ended if placed == ended else replace(placed, version=new.version)
 
 
 def hold(source: Source, new: Hold) -> Source:

@@ -15,12 +15,14 @@ from zoneinfo import ZoneInfo
 
 from duebell.domain.addresses import Channel
 from duebell.domain.exports import Version
-from duebell.domain.notices import TIME_AND_SITE, Quote
+from duebell.domain.notices import DESK, TIME_AND_SITE, Notice, Quote
 from duebell.domain.record import DAY_S, Maintained, Record
 
 _UNDATED_S = 7 * DAY_S  # a row with no readable day stays on the call list for this long
 
 SourceStatus = Literal["booked", "cancelled", "arrived", "no-show"]
+ATTENDANCE = ("arrived", "no-show")
+Answer = Literal["confirmed", "rebook"]
 # Anything but a step is a correction. `VisitHistory.is_owed` says whether the patient needs it.
 Purpose = Literal["step", "moved", "repeat", "cancelled", "closed"]
 
@@ -37,6 +39,7 @@ class PlannedReminder:
     catch_up: bool = True
     is_late: bool = False  # its own time had passed when it was planned
     ignores_quiet_hours: bool = False
+    unless_confirmed: bool = False
     merges_at: float | None = None  # from then on, the next step is near enough to speak for both
 
 
@@ -66,6 +69,33 @@ class Hold:
     @property
     def matters_until(self) -> float:
         return self.start_at or self.version.as_of + _UNDATED_S
+
+
+@dataclass(frozen=True)
+class Response:
+    """What the patient answered. It holds until the visit's time, site or patient changes."""
+
+    answer: Answer
+    at: float
+    by: Literal["sms", "email", "desk"]
+    message_at: float = 0  # when the message that it answers went
+    address_key: str = ""
+    is_followed_up: bool = False  # the front desk has called since
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeskCall:
+    """The front desk told the patient this. It can become untrue, like any message."""
+
+    at: float
+    recipient_key: str
+    quote: Quote | None  # None while the visit was in doubt
+    missed_step: str = ""  # the template that was read out to them
+    was_listed: bool = True
+
+    @property
+    def notice(self) -> Notice:
+        return Notice("", self.at, "sms", DESK, quote=self.quote, outcome="delivered")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +165,11 @@ class Appointment(Source):
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
     missed_steps: tuple[str, ...] = ()  # the templates of those that it was booked too late for
     earlier: tuple[str, ...] = ()  # reminders that are no longer planned, but may have gone
-    # Format 1 kept neither that list, nor the site that a message quoted.
+    response: Response | None = None
+    calls: tuple[DeskCall, ...] = ()
+    checked: str = ""  # the `doubt` of its standing that the front desk has looked into
+    to_recount: tuple[float, ...] = ()  # starts under which the report may have counted it
+    # Format 1 kept neither `earlier`, nor the site that a message quoted.
     knows_earlier: bool = True
     site_in_format_1: str = ""
 
@@ -171,6 +205,16 @@ class Appointment(Source):
     @property
     def corrections(self) -> tuple[PlannedReminder, ...]:
         return tuple(each for each in self.planned if each.purpose != "step")
+
+    @property
+    def checksum(self) -> int:
+        """Of all that the front desk goes by."""
+        return zlib.crc32(repr((self.recipient, self.quote, self.hold, self.vanished_at)).encode())
+
+    def is_counted(self, now: float) -> bool:
+        """By the report, which is about the visits that have begun and were not called off."""
+        has_begun = self.state != "cancelled" and self.start_at <= now
+        return bool(self.start_at) and (has_begun or self.status in ATTENDANCE)
 
     @property
     def reminder_ids(self) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Where a visit stands: its patient knows the truth, will soon, or needs a call.
 
-The call list, the lookup and `close` all ask `standing_of`, so they cannot disagree.
+The call list, the lookup, `close` and the report all ask `standing_of`, so they cannot disagree.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,18 +9,21 @@ from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.domain.addresses import Channel
+from duebell.domain.consent import WRONG_NUMBER
 from duebell.domain.history import VisitHistory
 from duebell.domain.notices import Notice
 from duebell.domain.quiet_hours import QuietHours
 from duebell.domain.record import day_of
 from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import Appointment
+from duebell.domain.source import Answer, Appointment
 from duebell.domain.transitions import MERGED
 
 Reason = Literal[
     "row-rejected",
     "left-export",
     "deceased",
+    "rebook",
+    "wrong-number",
     "outdated",
     "missed-step",
     "not-live",
@@ -39,6 +42,7 @@ Reason = Literal[
 OBSTACLES: dict[str, Reason] = {
     "location-not-live": "not-live",
     "not-on-allow-list": "not-live",
+    WRONG_NUMBER: "wrong-number",
     "stop": "opted-out",
     "opted-out": "opted-out",
     "no-consent": "opted-out",
@@ -51,6 +55,7 @@ OBSTACLES: dict[str, Reason] = {
     "no-address": "no-address",
     "no-channel": "failed",
 }
+DOUBTS = ("row-rejected", "left-export", "deceased")  # no message or call can settle these
 _PAST_CAUSES: dict[str, Reason] = {
     "address-daily-limit": "failed",
     "quiet-hours": "expired",
@@ -115,12 +120,33 @@ class Standing:
     past_cause: str = ""  # why nothing went, although it could now
     next: NextMessage | None = None
     missed_step: str = ""  # its template
+    response: Answer | None = None
+    doubt: str = ""  # names one of DOUBTS as it now stands, whether or not it was looked into
+
+    @property
+    def needs_a_call(self) -> bool:
+        return self.reason not in (None, "not-yet")
 
 
 def standing_of(
     history: VisitHistory, reach: Reach, now: float, *, tells_cancellations: bool
 ) -> Standing:
-    visit, known = history.visit, _what_they_know(history)
+    visit, response = history.visit, history.visit.response
+    found = replace(_by_messages(history, reach, now, tells_cancellations), response=history.answer)
+    if found.reason in DOUBTS:
+        found = replace(found, doubt=f"{found.reason}/{visit.checksum}")
+        if found.doubt != visit.checked:
+            return found
+        found = replace(found, reason=None)
+    is_waiting = found.response == "rebook" and response and not response.is_followed_up
+    is_on = visit.status == "booked" and not history.person.deceased
+    return replace(found, reason="rebook") if is_waiting and is_on else found
+
+
+def _by_messages(
+    history: VisitHistory, reach: Reach, now: float, tells_cancellations: bool
+) -> Standing:
+    visit, known = history.visit, _what_they_know(history, reach)
     if history.person.deceased:
         return replace(known, reason="deceased" if visit.state == "booked" else None)
     coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
@@ -133,9 +159,11 @@ def standing_of(
     ):
         return known
 
-    found = replace(known, next=coming, missed_step=next(_missed_steps(history), ""))
+    found = replace(known, next=coming, missed_step=next(_missed_steps(history, reach), ""))
     if found.proof:
         return replace(found, reason="missed-step" if found.missed_step else None)
+    if any(_went_astray(history, reach, notice) for notice in history.heard):
+        return replace(found, reason="wrong-number", obstacle=Obstacle("sms", WRONG_NUMBER))
     found = replace(found, obstacle=None if coming else _obstacle(history, reach))
     tried = history.heard if history.heard or found.obstacle else history.notices
     if found.misleading or (tried and not any(map(history.went_to_them, tried))):
@@ -150,10 +178,18 @@ def _may_have_changed(visit: Appointment) -> bool:
     return visit.is_closed or visit.hold.start_at not in (0, visit.start_at)
 
 
-def _what_they_know(history: VisitHistory) -> Standing:
+def _went_astray(history: VisitHistory, reach: Reach, notice: Notice) -> bool:
+    is_text = notice.channel == "sms" and not notice.is_call
+    return is_text and reach.obstacles.get("sms") == WRONG_NUMBER and history.went_to_them(notice)
+
+
+def _what_they_know(history: VisitHistory, reach: Reach) -> Standing:
     misleading = list(history.misleading(needs_proof=True))
-    arrived = [notice for notice in history.heard if notice.has_arrived]
-    proofs = [] if misleading else list(filter(history.went_to_them, arrived))
+    arrived = [notice for notice in history.told if notice.has_arrived]
+    proofs = [n for n in arrived if history.went_to_them(n) and not _went_astray(history, reach, n)]
+    if history.answered and not proofs:  # an answer is as good as a receipt
+        proofs = [history.answered._replace(outcome="delivered")]
+    proofs = [] if misleading else proofs
     # What they were told before the last message that certainly arrived, they no longer believe.
     latest = [each for each in misleading if not arrived or each.at >= arrived[-1].at]
     return Standing(
@@ -199,32 +235,42 @@ def _obstacle(history: VisitHistory, reach: Reach) -> Obstacle | None:
 
 def _coming(history: VisitHistory, reach: Reach, now: float) -> Iterator[NextMessage]:
     for planned in history.visit.planned:
+        if history.is_spared(planned):
+            continue
         if (reminder := history.reminders.get(planned.id)) and (
             message := reach.next_message(reminder, now, at_any_hour=planned.ignores_quiet_hours)
         ):
             yield message
 
 
-def _missed_steps(history: VisitHistory) -> Iterator[str]:
+def _missed_steps(history: VisitHistory, reach: Reach) -> Iterator[str]:
     """Those with `catch_up = false` that have not got through, and will not."""
     visit = history.visit
 
-    def told_by(reminder: Reminder) -> bool:
+    def is_same_day(at: float) -> bool:
         """A move within the day leaves such advice as good as it was."""
-        return any(
+        return day_of(at, visit.zone) == day_of(visit.start_at, visit.zone)
+
+    def told_by(reminder: Reminder) -> bool:
+        return is_same_day(reminder.quoted_at) and any(
             each.has_arrived
             and history.went_to_them(each)
-            and day_of(reminder.quoted_at, visit.zone) == day_of(visit.start_at, visit.zone)
+            and not _went_astray(history, reach, each)
             for each in reminder.notices
         )
 
     earlier = [each for id, each in history.reminders.items() if not visit.planned_as(id)]
     given_before = {each.template for each in earlier if told_by(each)}
+    given_before |= {
+        c.missed_step for c in history.calls if c.quote and is_same_day(c.quote.start_at)
+    }
     if visit.state == "booked":
         yield from (template for template in visit.missed_steps if template not in given_before)
     for step in visit.steps:
         own = history.reminders.get(step.id)
-        if own and not (step.catch_up or own.is_on_its_way or told_by(own)):
+        if own and not (
+            step.catch_up or history.is_spared(step) or own.is_on_its_way or told_by(own)
+        ):
             yield from {step.template} - given_before
 
 

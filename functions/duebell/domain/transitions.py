@@ -16,6 +16,7 @@ HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on 
 
 BY_OPERATOR = "cancelled"  # the one withdrawal that no source can undo
 MERGED = "merged"  # another message about the visit took its place, which is final too
+CONFIRMED = "confirmed"  # the step is only for those who have not
 NOT_CALLED = "not-called"  # it was claimed, and given back
 
 _MAX_NOTICES = 6

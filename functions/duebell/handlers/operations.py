@@ -1,4 +1,4 @@
-"""What people invoke, from the command line or a dashboard. Only the role of `act` can write."""
+"""What people invoke, from the command line or a dashboard. Only `act` and `desk_act` can write."""
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
@@ -16,6 +16,11 @@ def read(event: object, context: LambdaContext) -> object:
 @logger.inject_lambda_context
 def desk(event: object, context: LambdaContext) -> object:
     return route(deps(), "desk", event, context.invoked_function_arn)
+
+
+@logger.inject_lambda_context
+def desk_act(event: object, context: LambdaContext) -> object:
+    return route(deps(), "desk-act", event, context.invoked_function_arn)
 
 
 @logger.inject_lambda_context

@@ -17,7 +17,7 @@ def apply_events(deps: Dependencies, events: Iterable[ProviderEvent]) -> None:
             case Receipt():
                 _apply_receipt(deps, event)
             case AddressBlocked(channel, address, reason):
-                block(deps.store, address_key(deps, channel, address), reason)
+                block(deps, address_key(deps, channel, address), reason)
             case InboundText():
                 apply_reply(deps, event)
 
@@ -27,7 +27,7 @@ def _apply_receipt(deps: Dependencies, receipt: Receipt) -> None:
         return
     for notice in (each for each in reminder.notices if each.claim == receipt.claim):
         if receipt.is_landline and notice.address_key:
-            block(deps.store, notice.address_key, "landline")
+            block(deps, notice.address_key, "landline")
         for companion in deps.store.get_many(Reminder, notice.companions).values():
             if any(each.claim == receipt.claim for each in companion.notices):
                 _apply_to(deps, companion, receipt)

@@ -1,74 +1,87 @@
-"""Takes in what patients text back, and obeys a STOP or a START."""
+"""Takes in what patients text back: stores it, obeys it, and leaves the rest to the front desk."""
 
-import re
 from contextlib import suppress
+from dataclasses import replace
 
+from duebell.domain.consent import BY_TEXT, WRONG_NUMBER, Block, Consent
 from duebell.domain.provider import InboundText
-from duebell.domain.recipient import PatientReply, Recipient
-from duebell.domain.reminder import Reminder
-from duebell.ports import Conflict, Dependencies
-from duebell.privacy.consent import address_key, block, unblock
-from duebell.queries import owned_by
+from duebell.domain.recipient import Tombstone
+from duebell.domain.replies import Effect, PatientReply
+from duebell.domain.reply_words import KEYWORDS, STOP_KEYWORDS, as_keyword, meaning_of
+from duebell.inbound.answers import send_answer
+from duebell.inbound.candidates import with_candidates
+from duebell.inbound.responses import answer_of, disown_responses, record_reply
+from duebell.ports import Conflict, Deleted, Dependencies, update
+from duebell.privacy.consent import add_block, address_key, lift_blocks
+from duebell.reporting.totals import count_opt_out
 from duebell.table import keep_until
 
-# Twilio's and AWS's together: whichever vendor carries the text, the patient means the same.
-_STOP = {"STOP", "STOPALL", "UNSUBSCRIBE", "OPTOUT", "REVOKE", "ARRET", "ARRÊT", "TD"}
-_START = {"START", "UNSTOP"}
-# These count too, but may be about the appointment, so the front desk must see them.
-_PERHAPS_STOP = {"CANCEL", "END", "QUIT", "REMOVE"}
-
-
-def keyword_in(text: str) -> str:
-    """STOP, START, YES, or nothing."""
-    word = _bare(text)
-    if word in _STOP | _PERHAPS_STOP:
-        return "STOP"
-    return "START" if word in _START else "YES" if word == "YES" else ""
-
-
-def says_nothing_else(text: str) -> bool:
-    return _bare(text) in _STOP | _START
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).upper()
+_MAX_CHARACTERS = 1600
+_UNFINISHED_AFTER_S = 30  # then upkeep takes over
 
 
 def apply_reply(deps: Dependencies, text: InboundText) -> None:
-    id = deps.keyed_hash("reply", text.id)
-    if deps.store.get(PatientReply, id):  # a repeated START must not undo a later STOP
-        return
-    phone_key = address_key(deps, "sms", text.phone)
-    effect = _apply_keyword(deps, phone_key, text.keyword or keyword_in(text.text))
-    sharers = list(owned_by(deps.store, Recipient, phone_key))
-    answered = _last_text_to(deps, sharers)
-    writer = next((r for r in sharers if not answered or r.id == answered.recipient_key), None)
-    for_the_desk = not says_nothing_else(text.text)
-    reply = PatientReply(
+    """A repeated callback finds the stored reply, and at most finishes it."""
+    id = f"r{deps.keyed_hash('reply', text.id)}"  # typed in commands, so never with a leading "-"
+    if not (reply := deps.store.get(PatientReply, id)):
+        if deps.store.get(Tombstone, deps.keyed_hash(PatientReply.KIND, id)):
+            return
+        reply = _read(deps, id, text)
+        if reply.meaning in BY_TEXT:  # first, so that no later failure can lose it
+            add_block(deps.store, reply.phone_key, Block(reply.meaning, reply.at, id))
+        try:
+            reply = deps.store.put(with_candidates(deps, reply))
+        except Conflict as conflict:
+            reply = conflict.current
+    if reply.next_check_at is not None:
+        finish_reply(deps, reply)
+
+
+def finish_reply(deps: Dependencies, reply: PatientReply) -> None:
+    effect, is_open = _take_effect(deps, reply)
+    send_answer(deps, reply, effect)
+
+    def finish(stored: PatientReply) -> PatientReply:
+        finished = replace(stored, effect=effect, is_open=is_open, next_check_at=None)
+        return stored if stored.next_check_at is None else finished
+
+    with suppress(Deleted):
+        update(deps.store, reply, finish)
+
+
+def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
+    config, now = deps.config, deps.runtime.now()
+    words, phone_key = text.text.strip()[:_MAX_CHARACTERS], address_key(deps, "sms", text.phone)
+    meaning = meaning_of(words, config.replies.confirm, config.replies.rebook)
+    # A vendor's STOP counts in any words. Its START does not: it takes a mere "yes" for one.
+    is_vendors_stop = text.keyword == "STOP" and meaning not in BY_TEXT
+    return PatientReply(
         id=id,
-        at=deps.runtime.now(),
-        recipient_key=writer.id if writer else phone_key,
-        recipient=writer.reference if writer else "",
-        reminder=answered.id if answered else "",
-        phone=text.phone if for_the_desk else "",
-        text=(text.text.strip()[:1600] or "(no text)") if for_the_desk else "",
-        effect=effect,
-        purge_at=keep_until(PatientReply, deps.config, deps.runtime.now()),
+        at=now,
+        recipient_key=phone_key,
+        phone=text.phone,
+        phone_key=phone_key,
+        text=words or "(no text)",
+        meaning="stop" if is_vendors_stop else meaning,
+        is_keyword=bool(text.keyword) or as_keyword(words) in KEYWORDS,
+        next_check_at=now + _UNFINISHED_AFTER_S,
+        purge_at=keep_until(PatientReply, config, now),
     )
-    with suppress(Conflict):
-        deps.store.put(reply)
 
 
-def _apply_keyword(deps: Dependencies, phone_key: str, keyword: str) -> str:
-    if keyword == "STOP":
-        block(deps.store, phone_key, "stop")
-        return "opted-out"
-    # YES more often confirms a visit, so it undoes only what the vendor also undoes: a STOP.
-    only = ["stop"] if keyword == "YES" else None
-    return "opted-in" if keyword and unblock(deps.store, phone_key, only) else ""
-
-
-def _last_text_to(deps: Dependencies, sharers: list[Recipient]) -> Reminder | None:
-    reminders = (r for person in sharers for r in owned_by(deps.store, Reminder, person.id))
-    texts = [r for r in reminders if r.channel == "sms" and r.claim]
-    return max(texts, key=lambda reminder: reminder.due_at, default=None)
+def _take_effect(deps: Dependencies, reply: PatientReply) -> tuple[Effect, bool]:
+    """Safe to repeat. With the effect, whether the front desk has to look."""
+    if reply.meaning in BY_TEXT:
+        if reply.meaning == WRONG_NUMBER:
+            disown_responses(deps, reply.candidates, reply.phone_key)
+        count_opt_out(deps, reply.phone_key, reply.at, reply.site)
+        return "opted-out", as_keyword(reply.text) not in STOP_KEYWORDS
+    if reply.meaning == "start":
+        before = deps.store.get(Consent, reply.phone_key) or Consent(id=reply.phone_key)
+        after = lift_blocks(
+            deps.store, reply.phone_key, lambda b: b.reason in BY_TEXT and b.at <= reply.at
+        )
+        return ("", True) if after.blocks else ("opted-in", before.blocked_by == WRONG_NUMBER)
+    if reply.is_answer and not reply.is_ambiguous and record_reply(deps, reply):
+        return answer_of(reply), reply.meaning == "rebook"
+    return "", True

@@ -13,6 +13,7 @@ from duebell.domain.source import Appointment, PlannedReminder, Purpose, Series,
 from duebell.intake import planner
 
 _EARLIEST_S = DAY_S + 3600  # a step can go this much ahead of its time, in a message for several
+_CLOCKS_S = 600  # by then, another function may think that a visit has begun
 _GATHER_S = 10  # for the rest of a closure or an import, which may change what is to be said
 
 
@@ -29,6 +30,7 @@ class Replanner:
         if old.etag and len(set(marks)) == 1 and old.says_the_same_as(new):
             return new
         if isinstance(old, Appointment) and isinstance(new, Appointment):
+            new = self._to_be_recounted(old, new)
             if new.state == "booked":
                 return self._while_booked(old, new)
             is_told_as_before = (
@@ -60,6 +62,15 @@ class Replanner:
             if is_same and visit.knows_earlier
             else self._planned(visit, steps, visit.corrections)
         )
+
+    def _to_be_recounted(self, old: Appointment, new: Appointment) -> Appointment:
+        """A no-show stays one if it is then rebooked under the same id."""
+        is_rebooked = (old.status, new.status) == ("no-show", "booked") and planner.has_moved(
+            old, new
+        )
+        if is_rebooked or not old.is_counted(self.now + _CLOCKS_S):
+            return new
+        return replace(new, to_recount=tuple(sorted({*old.to_recount, old.start_at})))
 
     def _while_booked(self, old: Appointment, new: Appointment) -> Appointment:
         config, zone = self.config, self.patients_zone
@@ -105,6 +116,7 @@ class Replanner:
             send_at=max(self.now, step.send_at) if step.is_late else self.now,
             expires_at=visit.start_at,
             merges_at=None,
+            unless_confirmed=False,
         )
         return (*moved, repeat)
 
@@ -145,4 +157,4 @@ class Replanner:
 
     def _may_have_been_tried(self, visit: Appointment) -> bool:
         has_been_due = any(each.send_at <= self.now + _EARLIEST_S for each in visit.planned)
-        return has_been_due or bool(visit.earlier) or not visit.knows_earlier
+        return has_been_due or bool(visit.earlier or visit.calls) or not visit.knows_earlier

@@ -63,6 +63,12 @@ def _day(text: str) -> str:
     raise ValueError("must be a date in the years 2000 to 2199, such as 2027-03-01")
 
 
+def _month(text: str) -> str:
+    if not re.fullmatch(r"2[01]\d\d-(0[1-9]|1[0-2])", text, re.ASCII):
+        raise ValueError("must be a year and a month, such as 2027-03")
+    return text
+
+
 def _location(text: str, config: Config) -> str:
     """Its key in duebell.toml. With none listed there, any name will do."""
     if key := config.location_keys.get(plain(text)):
@@ -132,6 +138,7 @@ Reference = Annotated[str, PlainValidator(reference, json_schema_input_type=_Ref
 Moment = Annotated[float, PlainValidator(_moment, json_schema_input_type=_TimeText)]
 IsoTime = Annotated[str, PlainValidator(_iso_time, json_schema_input_type=_TimeText)]
 Day = Annotated[str, AfterValidator(_day)]
+Month = Annotated[str, AfterValidator(_month)]
 ConfiguredChannel = Annotated[Channel, AnyCase, AfterValidator(_configured)]
 
 

@@ -13,7 +13,9 @@ from duebell.table import keep_until
 def write_listings(deps: Dependencies, visit: Appointment, reminders: Iterable[Reminder]) -> None:
     """Like an index key, a listing is only a hint: the call list reads the visit itself."""
     now = deps.runtime.now()
-    times = {each.quoted_at for each in reminders if each.notices and each.quoted_at > now}
+    told = [each.quoted_at for each in reminders if each.notices]
+    told += [call.quote.start_at for call in visit.calls if call.quote]
+    times = {at for at in told if at > now}
     if visit.hold:
         times.add(visit.hold.start_at)
     if "calendar" in table.index_keys(visit):

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from duebell.domain import schedule
-from duebell.domain.recipient import Consent, Recipient
+from duebell.domain.consent import OPT_OUTS, Consent
+from duebell.domain.recipient import Recipient
 from duebell.domain.source import SOURCE_KINDS, Appointment
 from duebell.intake.batch import Batch
 from duebell.intake.reconcile import change_source
@@ -15,8 +16,6 @@ from duebell.ports import update
 from duebell.privacy.consent import find_recipient
 from duebell.privacy.erasure import mark_erased
 from duebell.queries import owned_by, survivor_of
-
-_OPT_OUTS = ("stop", "opted-out", "unsubscribed", "complaint")  # unlike a bounce, a person's wish
 
 
 def merge_recipients(batch: Batch, record: RecipientRecord) -> bool:
@@ -33,7 +32,7 @@ def merge_recipients(batch: Batch, record: RecipientRecord) -> bool:
         update(deps.store, former, partial(_without, retired))
     if survivor:
         consents = deps.store.get_many(Consent, (a.key for a in retired.addresses.values()))
-        refused = {consent.id for consent in consents.values() if consent.blocked_by in _OPT_OUTS}
+        refused = {consent.id for consent in consents.values() if consent.blocked_by in OPT_OUTS}
         survivor = update(deps.store, survivor, partial(_merged, retired, refused))
     into = survivor.id if survivor else ""
     after = update(
@@ -75,11 +74,13 @@ def _merged(retired: Recipient, refused: set[str], person: Recipient) -> Recipie
         person,
         merged_from=(*person.merged_from, retired.id, *retired.merged_from),
         addresses=addresses,
+        phones=tuple(dict.fromkeys((*retired.phones, *person.phones))),
         names=person.names or retired.names,
         language=person.language or retired.language,
         timezone=person.timezone or retired.timezone,
         next_check_at=person.next_check_at or retired.next_check_at,
         opted_out=tuple(sorted({*person.opted_out, *retired.opted_out, *stopped})),
+        opted_out_at=retired.opted_out_at | person.opted_out_at,
         no_consent=tuple(sorted({*person.no_consent, *retired.no_consent})),
         deceased=person.deceased or retired.deceased,
     )

@@ -63,6 +63,7 @@ def _planned_step(id: str, timing: Timing) -> PlannedReminder:
         catch_up=step.catch_up,
         is_late=timing.is_late,
         ignores_quiet_hours=step.quiet_hours == "ignore",
+        unless_confirmed=step.unless == "confirmed",
         merges_at=timing.merges_at,
     )
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from duebell.domain.consent import Consent
 from duebell.domain.exports import Version
-from duebell.domain.recipient import Address, Consent, Recipient
+from duebell.domain.recipient import Address, Recipient
 from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch, RecordOutcome
 from duebell.intake.changes import Replanner
@@ -14,6 +15,7 @@ from duebell.intake.reconcile import replan_visit
 from duebell.intake.records import NAMES, Cancellation, Contact, RecipientRecord, stored_names
 from duebell.ports import Conflict, Dependencies, update
 from duebell.privacy.consent import address_key
+from duebell.privacy.former_holders import note_former_holder
 from duebell.queries import owned_by
 from duebell.table import keep_until
 
@@ -73,7 +75,7 @@ def upsert_recipient(batch: Batch, reference: str, details: Details) -> RecordOu
         if person.etag and changed == person:
             return person
         phone = changed.addresses.get("sms")
-        phones = tuple(dict.fromkeys([*person.phones, *([phone.key] if phone else [])]))[-5:]
+        phones = tuple(dict.fromkeys([*person.phones, *([phone.key] if phone else [])]))[-10:]
         until = keep_until(Recipient, deps.config, batch.now)
         is_new_address = bool(person.etag) and _may_be_reached_anew(person, changed)
         readdressed = person.readdressed or is_new_address
@@ -83,6 +85,8 @@ def upsert_recipient(batch: Batch, reference: str, details: Details) -> RecordOu
     if email and email != before.addresses.get("email", ("",))[0] and not before.erased:
         with suppress(Conflict):  # an unsubscribe link works only for an address that has one
             deps.store.put(Consent(id=address_key(deps, "email", email)))
+    if (phone := before.addresses.get("sms")) and details.get("phone", phone)[0] != phone.value:
+        note_former_holder(deps, phone.key, before.id)
     after = batch.people[reference] = update(deps.store, before, upsert)
     if after.erased:
         return "stale"

@@ -18,6 +18,7 @@ from duebell.intake.listings import write_listings
 from duebell.intake.planner import SERIES_AHEAD_S, new_reminder
 from duebell.ports import Conflict, Dependencies, update
 from duebell.queries import read_recipient, unlisted_reminders
+from duebell.reporting.visits import count_visit
 from duebell.table import keep_until
 
 
@@ -67,6 +68,7 @@ def reconcile(deps: Dependencies, source: Source) -> set[str]:
             due_soon |= channels_due_soon(stored[planned.id], now)
     if isinstance(source, Appointment):
         write_listings(deps, _pruned(source, stored), stored.values())
+        count_visit(deps, source, stored.values(), now)
 
     def finish(current: Source) -> Source:
         if current.revision != revision:
@@ -132,6 +134,7 @@ def _pruned(visit: Appointment, stored: dict[str, Reminder]) -> Appointment:
             id for id in sorted(stored) if stored[id].notices and not visit.planned_as(id)
         ),
         knows_earlier=True,
+        to_recount=(),
     )
 
 

@@ -13,7 +13,15 @@ from duebell.domain.closures import Closures
 from duebell.domain.exports import Snapshots, Version
 from duebell.domain.recipient import Recipient, Tombstone
 from duebell.domain.record import DAY_S
-from duebell.domain.source import SOURCE_KINDS, Appointment, Hold, Series, Source, SourceStatus
+from duebell.domain.source import (
+    ATTENDANCE,
+    SOURCE_KINDS,
+    Appointment,
+    Hold,
+    Series,
+    Source,
+    SourceStatus,
+)
 from duebell.intake.batch import ERASED, Batch, RecordOutcome
 from duebell.intake.fields import data_as_text
 from duebell.intake.reconcile import change_source
@@ -62,6 +70,10 @@ class SourceUpserts:
         if isinstance(record, Cancellation):
             status = cast(SourceStatus, record.status)
             transition: Transition = partial(schedule.end, status=status, version=self._own(record))
+            if status in ATTENDANCE and isinstance(content := self._content(record), Appointment):
+                is_placed = not record.unreadable & {"", "timezone", "location"}
+                content = replace(content, status=status, start_at=content.start_at * is_placed)
+                transition = partial(schedule.attend, new=content)
         elif isinstance(record, PartialRecord):
             transition = partial(self._held, record)
         elif fault := self._template_error(new := self._content(record), person):

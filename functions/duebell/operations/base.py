@@ -19,13 +19,18 @@ from pydantic import Field
 from duebell.config.model import KEYWORD_ALIASES
 from duebell.ports import Dependencies, T
 
-Role = Literal["read", "desk", "act"]
+Role = Literal["read", "desk", "desk-act", "act"]
 After = Annotated[str, Field(pattern=r"^[ -}]{1,512}$")] | None  # what the last page gave
 
 _REFERENCES = {
     *("id", "kind", "recipient", "appointment", "channel", "location", "state", "verdict"),
-    *("dry_run", "slice", "day", "template"),
+    *("dry_run", "slice", "day", "template", "month"),
+    *("about", "texts", "confirmed", "allowed"),
 }
+
+
+def may(role: Role, needed: Role) -> bool:
+    return role in (needed, "act") or (role, needed) == ("desk-act", "desk")
 
 
 class Refusal(Exception):
@@ -44,8 +49,9 @@ class BadRequest(Refusal):
 class Operation(ABC, Generic[T]):
     """A request whose result is a T. Each subclass is a dataclass, which the dispatcher validates.
 
-    Its `role` says who may call it: `read` for health, `desk` for what shows a patient, and `act`
-    for what changes something. Each role is a Lambda function, and `act` may call all.
+    Its `role` says who may call it: `read` for health, `desk` for what shows a patient,
+    `desk-act` for the little that the front desk may change, and `act` for any other change. Each
+    role is a Lambda function, and `act` may call all.
     """
 
     __pydantic_config__: ClassVar = {"extra": "forbid", **KEYWORD_ALIASES}

@@ -26,6 +26,8 @@ class CallLine:
     name: str
     day: str  # whose list this is, at that location
     when: str  # `start`, as people say it
+    seen: str  # for `called`
+    can_confirm: bool
 
     @classmethod
     def of(cls, found: VisitStanding, day: date, wording: Wording) -> Self:
@@ -42,6 +44,8 @@ class CallLine:
             name=person.name,
             day=day.isoformat(),
             when=wording.when(visit.start_at, visit.zone) if visit.start_at else "",
+            seen=found.seen,
+            can_confirm=found.can_confirm,
         )
 
 

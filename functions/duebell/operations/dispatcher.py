@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from duebell.config.validation import field_errors
 from duebell.operations import (
     call_list,
+    calls,
     channels,
     closures,
     drill,
@@ -18,17 +19,19 @@ from duebell.operations import (
     opt_outs,
     people,
     reminders,
+    replies,
+    report,
     schedule,
     snapshots,
     unknowns,
 )
-from duebell.operations.base import OPERATIONS, BadRequest, NotFound, Operation, Refusal, Role
+from duebell.operations.base import OPERATIONS, BadRequest, NotFound, Operation, Refusal, Role, may
 from duebell.ports import Deleted, Dependencies, T
 
 # Importing a module registers its operations.
 _MODULES = (
-    *(call_list, channels, closures, drill, lookup, opt_outs),
-    *(people, reminders, schedule, snapshots, unknowns),
+    *(call_list, calls, channels, closures, drill, lookup, opt_outs),
+    *(people, reminders, replies, report, schedule, snapshots, unknowns),
 )
 _MAX_CALLER_CHARACTERS = 2048
 
@@ -47,9 +50,9 @@ class Dispatcher:
     def run(self, kind: type[Operation[T]], fields: Mapping[str, object]) -> T:
         """For fields that came as JSON or from a form."""
         config = self.deps.config
-        if self.role not in (kind.ROLE, "act"):
+        if not may(self.role, kind.ROLE):
             needed = config.function_name(kind.ROLE)
-            raise Refusal(f"this function only reads, and does not run it; use {needed}")
+            raise Refusal(f"this function does not run it; use {needed}")
         try:
             operation: Operation[T] = _validator(kind).validate_python(fields, context=config)
         except ValidationError as error:

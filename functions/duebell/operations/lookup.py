@@ -19,6 +19,7 @@ from duebell.domain.source import Appointment
 from duebell.domain.transitions import MERGED
 from duebell.intake.fields import REFERENCE_PATTERN, Phone, Reference
 from duebell.operations.base import BadRequest, Operation
+from duebell.operations.people import ConsentView
 from duebell.ports import Dependencies
 from duebell.privacy.consent import address_key, find_recipient
 from duebell.queries import owned_by, paused_channels, reminders_of, survivor_of
@@ -36,12 +37,16 @@ class VisitAnswer:
     answer: str
     reason: str | None  # as on the call list
     is_told: bool
+    response: str | None
+    seen: str  # for `called`
+    can_confirm: bool
     history: list[ToldLine]
 
 
 @dataclass(frozen=True)
 class ToldView:
     recipients: list[str]
+    consents: list[ConsentView]  # of each
     visits: list[VisitAnswer]  # the nearest first, and those that are over last
     others: list[ToldLine]  # reminders of no visit, the nearest first
     reminders: list[ToldLine]  # both together
@@ -83,8 +88,10 @@ class Told(Operation[ToldView], name="told", role="desk"):
             if found.people
             else self._not_found(found)
         )
+        recipients = list(dict.fromkeys(filter(None, references)))
         return ToldView(
-            recipients=list(dict.fromkeys(filter(None, references))),
+            recipients=recipients,
+            consents=[ConsentView.of(deps, find_recipient(deps, each)) for each in recipients],
             visits=visits,
             others=others,
             reminders=[*(line for visit in visits for line in visit.history), *others],
@@ -143,6 +150,9 @@ def _answer(wording: Wording, now: float, found: VisitStanding) -> VisitAnswer:
         answer=wording.why(found),
         reason=standing.reason,
         is_told=bool(standing.proof and not standing.reason),
+        response=standing.response,
+        seen=found.seen,
+        can_confirm=found.can_confirm and visit.start_at > now,
         history=[lines.line(reminder) for reminder in in_order if reminder.reason != MERGED],
     )
 

@@ -1,23 +1,30 @@
 """Opt-outs in bulk: out to keep or to move, and in from a backup or an earlier vendor."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, time
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from duebell.config.model import Config
 from duebell.config.validation import field_errors
 from duebell.domain.addresses import CHANNELS, Channel
+from duebell.domain.consent import OPT_OUTS, Block, Consent
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.recipient import Consent, Recipient
+from duebell.domain.recipient import Recipient
+from duebell.domain.record import utc
 from duebell.intake.fields import AnyCase, Email, Phone, Reference
+from duebell.intake.formats.dates import Dates
+from duebell.intake.formats.moments import read_date_and_time
 from duebell.intake.upserts import ImportResult
 from duebell.operations.base import After, Operation
 from duebell.ports import Dependencies
-from duebell.privacy.consent import KEY_PATTERN, address_key, block, find_recipient, set_opted_out
+from duebell.privacy.consent import KEY_PATTERN, add_block, address_key, find_recipient, opt_out
 
 _PAGE = 1000
 # Another vendor's reason is free text, which is not kept.
-_REASONS = ("stop", "unsubscribed", "complaint", "bounce", "bad-address", "landline")
+_REASONS = (*OPT_OUTS, "bounce", "bad-address", "landline")
 
 
 class OptOutRow(BaseModel):
@@ -29,6 +36,17 @@ class OptOutRow(BaseModel):
     channel: Annotated[Channel, AnyCase] | None = None  # with `recipient`; default: all
     key: Annotated[str, Field(pattern=KEY_PATTERN)] | None = None
     reason: str = ""
+    date: str = ""
+
+    def dated(self, config: Config, now: float) -> float:
+        """No date, however it is spelled, may cost anybody their opt-out."""
+        with suppress(ValueError, OverflowError):
+            day, clock, _ = read_date_and_time(self.date, Dates(config))
+            zone = (clock and clock.tzinfo) or config.zone
+            return (
+                min(now, datetime.combine(day, clock or time(), zone).timestamp()) if day else now
+            )
+        return now
 
     @model_validator(mode="after")
     def _names_somebody(self) -> Self:
@@ -55,15 +73,19 @@ class ExportOptOuts(Operation[OptOutPage], name="export-opt-outs", role="act"):
     def run(self, deps: Dependencies) -> OptOutPage:
         if self.part == "hashed":
             consents, after = deps.store.scan(Consent, self.after, _PAGE)
-            return OptOutPage([_row(c) for c in consents if c.blocked_by], after)
+            return OptOutPage([row for each in consents for row in _rows(each)], after)
         people, after = deps.store.scan(Recipient, self.after, _PAGE)
         found = deps.store.get_many(Consent, (a.key for p in people for a in p.addresses.values()))
-        rows = [{"recipient": p.reference, "channel": c} for p in people for c in p.opted_out]
+        rows = [
+            {"recipient": p.reference, "channel": c, "date": _date(p.opted_out_at.get(c, 0))}
+            for p in people
+            for c in p.opted_out
+        ]
         for person in people:
             for column, channel in (("phone", "sms"), ("email", "email")):
                 address = person.addresses.get(channel)
-                if address and address.key in found and found[address.key].blocked_by:
-                    rows.append({column: address.value} | _row(found[address.key]))
+                if address and address.key in found:
+                    rows += ({column: address.value} | row for row in _rows(found[address.key]))
         return OptOutPage(rows, after)
 
 
@@ -83,15 +105,22 @@ class ImportOptOuts(Operation[ImportResult], name="import-opt-outs", role="act")
         return taken
 
 
-def _row(consent: Consent) -> dict[str, str]:
-    return {"key": consent.id, "reason": consent.blocked_by}
+def _rows(consent: Consent) -> list[dict[str, str]]:
+    """One for each reason, with the time that it was first given."""
+    since = {block.reason: block.at for block in reversed(consent.blocks)}
+    return [{"key": consent.id, "reason": why, "date": _date(at)} for why, at in since.items()]
+
+
+def _date(at: float) -> str:
+    return utc(at) if at else ""
 
 
 def _take(deps: Dependencies, row: OptOutRow) -> None:
+    at = row.dated(deps.config, deps.runtime.now())
     if row.recipient:
         channels = [row.channel] if row.channel else CHANNELS
-        set_opted_out(deps, find_recipient(deps, row.recipient), channels, out=True)
+        opt_out(deps, find_recipient(deps, row.recipient), channels, at)
     addresses = {"sms": row.phone, "email": row.email}
     keys = [address_key(deps, channel, value) for channel, value in addresses.items() if value]
     for key in keys or filter(None, [row.key]):
-        block(deps.store, key, row.reason if row.reason in _REASONS else "opted-out")
+        add_block(deps.store, key, Block(row.reason if row.reason in _REASONS else "opted-out", at))

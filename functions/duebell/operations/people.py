@@ -1,28 +1,30 @@
 """Operations on recipients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
-from duebell import table
+from duebell.desk.standings import read_standings
 from duebell.domain.addresses import CHANNELS, Channel, masked
-from duebell.domain.recipient import Consent, PatientReply, Recipient
-from duebell.domain.record import END_OF_TIME, epoch, utc
-from duebell.intake.fields import AnyCase, IsoTime, Reference
-from duebell.operations.base import After, NotFound, Operation, Refusal
+from duebell.domain.consent import Consent
+from duebell.domain.recipient import Recipient
+from duebell.domain.source import Appointment
+from duebell.intake.fields import AnyCase, Reference
+from duebell.operations.base import NotFound, Operation, Refusal
 from duebell.ports import Dependencies
-from duebell.privacy.consent import find_recipient, set_opted_out
+from duebell.privacy.consent import find_recipient, opt_in, opt_out
 from duebell.privacy.erasure import erase
-from duebell.queries import first_page, keys_by_time, read_records
-
-_REPLIES_PAGE = 500
+from duebell.queries import owned_by
+from duebell.reporting.totals import count_opt_out
+from duebell.reporting.visits import count_of, count_visit, write_count
 
 STILL_HELD = (
     "The table's point-in-time backups hold the deleted data for up to 35 days.",
     "Files in the drop bucket hold what was exported until they expire, after about 9 days.",
     "Providers keep their own logs of what they sent; ask them to delete those.",
     "Logs hold the ids of reminders, but no contact detail or text, until they expire.",
-    "On a shared phone, replies that followed a text to somebody else stay with that person.",
+    "On a shared phone, replies that are filed under somebody else stay with that person.",
     "An opt-out stays, as a keyed hash of the address.",
+    "The monthly report keeps their visits as counts, by day and site.",
 )
 
 
@@ -62,22 +64,6 @@ class ErasureView:
     still_held: tuple[str, ...] = STILL_HELD
 
 
-@dataclass(frozen=True)
-class ReplyView:
-    at: str
-    recipient: str
-    reminder: str
-    phone: str
-    text: str
-    effect: str
-
-
-@dataclass(frozen=True)
-class RepliesPage:
-    replies: list[ReplyView]
-    after: str | None
-
-
 class ShowRecipient(Operation[RecipientView], name="recipient", role="desk"):
     recipient: Reference
 
@@ -106,38 +92,51 @@ class OptIn(Operation[ConsentView], name="opt-in", role="act"):
         return _set_consent(deps, self.recipient, self.channel, out=False)
 
 
+class SetConsent(Operation[ConsentView], name="set-consent", role="desk-act"):
+    """For the front desk. It takes one channel at a time, and so cannot undo a death."""
+
+    recipient: Reference
+    channel: Annotated[Channel, AnyCase]
+    allowed: bool
+
+    def run(self, deps: Dependencies) -> ConsentView:
+        return _set_consent(deps, self.recipient, self.channel, out=not self.allowed)
+
+
 class Erase(Operation[ErasureView], name="erase", role="act"):
     recipient: Reference
 
     def run(self, deps: Dependencies) -> ErasureView:
         person = find_recipient(deps, self.recipient)
+        if not person.erased:
+            _count_before_erasure(deps, person)
         deleted = erase(deps, person)
         found = bool(deleted or (person.etag and not person.erased))
         return ErasureView(self.recipient, found, dict(deleted))
 
 
-class Replies(Operation[RepliesPage], name="replies", role="desk"):
-    """Oldest first."""
-
-    since: IsoTime | None = None
-    after: After = None
-
-    def run(self, deps: Dependencies) -> RepliesPage:
-        since_at = epoch(self.since) if self.since else 0
-        found = keys_by_time(deps.store, "work", table.REPLIES, since_at, END_OF_TIME, self.after)
-        keys, after = first_page(found, _REPLIES_PAGE)
-        views = [
-            ReplyView(utc(r.at), r.recipient, r.reminder, r.phone, r.text, r.effect)
-            for r in read_records(deps.store, PatientReply, keys)
-        ]
-        return RepliesPage(views, after)
-
-
 def _set_consent(
     deps: Dependencies, recipient: str, channel: Channel | None, *, out: bool
 ) -> ConsentView:
-    person = find_recipient(deps, recipient)
+    person, now = find_recipient(deps, recipient), deps.runtime.now()
     if person.erased:
         raise Refusal(f"{recipient} was erased, and is sent nothing")
-    set_opted_out(deps, person, [channel] if channel else CHANNELS, out)
+    channels = [channel] if channel else CHANNELS
+    if out:
+        opt_out(deps, person, channels, now)
+        address = person.addresses.get(channel) if channel else person.main_address
+        count_opt_out(deps, address.key if address else person.id, now)
+    else:
+        opt_in(deps, person, channels)
     return ConsentView.of(deps, find_recipient(deps, recipient))
+
+
+def _count_before_erasure(deps: Dependencies, person: Recipient) -> None:
+    """The report keeps their visits, the coming ones as they stand now."""
+    now, keys = deps.runtime.now(), (person.id, *person.merged_from)
+    visits = [visit for key in keys for visit in owned_by(deps.store, Appointment, key)]
+    for visit, history, _, standing, is_given_away in read_standings(deps, visits):
+        if not is_given_away:
+            count_visit(deps, visit, history.reminders.values(), now)
+        if visit.state != "cancelled" and visit.start_at > now:
+            write_count(deps, replace(count_of(deps, visit, standing), is_final=False))

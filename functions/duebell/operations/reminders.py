@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import JsonValue
 
+from duebell.desk.standings import read_standings
 from duebell.domain import transitions
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.schedule import set_override
-from duebell.domain.source import SOURCE_KINDS, Appointment, Override, Series, Source
+from duebell.domain.source import SOURCE_KINDS, Answer, Appointment, Override, Series, Source
 from duebell.intake.fields import REFERENCE_PATTERN, AnyCase, Reference
 from duebell.intake.parsing import parse_record
 from duebell.intake.reconcile import change_source, wake_scheduler
@@ -68,11 +69,14 @@ class SourceView:
     updated_at: str
     location: str
     rrule: str
+    response: Answer | None
     reminders: list[ReminderView]  # those that it wants now
 
     @classmethod
     def of(cls, deps: Dependencies, s: Source) -> Self:
         found = deps.store.get_many(Reminder, (each.id for each in s.planned))
+        answered = [s] if isinstance(s, Appointment) and s.response else []
+        standing = next(read_standings(deps, answered), None)
         return cls(
             id=s.id,
             kind=s.KIND,
@@ -84,6 +88,7 @@ class SourceView:
             updated_at=utc(s.updated_at),
             location=s.location if isinstance(s, Appointment) else "",
             rrule=s.rrule if isinstance(s, Series) else "",
+            response=standing.standing.response if standing else None,
             reminders=[ReminderView.of(found[each.id]) for each in s.planned if each.id in found],
         )
 

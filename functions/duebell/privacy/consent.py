@@ -1,14 +1,16 @@
 """Consent belongs to the address: one STOP covers everybody who shares the phone."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from duebell.domain.addresses import CHANNELS
+from duebell.domain.consent import OPT_OUTS, Block, Consent
 from duebell.domain.exports import Version
-from duebell.domain.recipient import Consent, Recipient
+from duebell.domain.recipient import Recipient
 from duebell.ports import Dependencies, Store, update
 from duebell.queries import survivor_of
+from duebell.reporting.totals import count_opt_out
 
 KEY_PATTERN = r"^[A-Za-z0-9_-]{24}$"  # of a keyed hash
 
@@ -23,21 +25,20 @@ def find_recipient(deps: Dependencies, reference: str) -> Recipient:
     return survivor_of(deps.store, person)
 
 
-def block(store: Store, key: str, reason: str) -> None:
-    update(
-        store,
-        store.get(Consent, key) or Consent(id=key),
-        lambda consent: consent if consent.blocked_by else replace(consent, blocked_by=reason),
-    )
+def block(deps: Dependencies, key: str, reason: str) -> None:
+    """For what a provider reports, or a link asks."""
+    now = deps.runtime.now()
+    add_block(deps.store, key, Block(reason, now))
+    if reason in OPT_OUTS:
+        count_opt_out(deps, key, now)
 
 
-def unblock(store: Store, key: str, only: Collection[str] | None = None) -> bool:
-    """Returns whether it was blocked, for one of the reasons in `only`."""
-    consent = store.get(Consent, key)
-    if not consent or not consent.blocked_by or (only and consent.blocked_by not in only):
-        return False
-    update(store, consent, lambda current: replace(current, blocked_by=""))
-    return True
+def add_block(store: Store, key: str, new: Block) -> None:
+    update(store, store.get(Consent, key) or Consent(id=key), lambda old: old.with_block(new))
+
+
+def lift_blocks(store: Store, key: str, is_lifted: Callable[[Block], object]) -> Consent:
+    return update(store, store.get(Consent, key) or Consent(id=key), lambda c: c.without(is_lifted))
 
 
 def unsubscribe(deps: Dependencies, token: str) -> bool:
@@ -47,40 +48,43 @@ def unsubscribe(deps: Dependencies, token: str) -> bool:
     # Anybody can call this, and must not be able to fill the table.
     if not deps.store.get(Consent, token):
         return False
-    block(deps.store, token, "unsubscribed")
+    block(deps, token, "unsubscribed")
     return True
 
 
-def set_opted_out(
-    deps: Dependencies, person: Recipient, channels: Collection[str], out: bool
-) -> None:
+def opt_out(deps: Dependencies, person: Recipient, channels: Collection[str], at: float) -> None:
     """For the person, whatever address they have later, and for the addresses they have now."""
 
-    now = deps.runtime.now()
-
-    def change(recipient: Recipient) -> Recipient:
-        others = set(recipient.opted_out) - set(channels)
-        opted_out = tuple(sorted(others | set(channels) if out else others))
-        changed = replace(recipient, opted_out=opted_out)
-        return (
-            recipient if recipient.erased else changed if out else _allowed(changed, channels, now)
-        )
+    def change(old: Recipient) -> Recipient:
+        opted_out = tuple(sorted({*old.opted_out, *channels}))
+        dates = dict.fromkeys(set(channels) - set(old.opted_out), at) | old.opted_out_at
+        return old if old.erased else replace(old, opted_out=opted_out, opted_out_at=dates)
 
     for channel, address in update(deps.store, person, change).addresses.items():
-        if channel in channels and out:
-            block(deps.store, address.key, "opted-out")
-        elif channel in channels:
-            unblock(deps.store, address.key)
+        if channel in channels:
+            add_block(deps.store, address.key, Block("opted-out", at))
 
 
-def _allowed(person: Recipient, channels: Collection[str], now: float) -> Recipient:
+def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> None:
     """Staff overrule what imports said, until a newer one says it again."""
-    undone = [f"{channel}_consent" for channel in person.no_consent if channel in channels]
-    if lives := person.deceased and set(channels) == set(CHANNELS):
-        undone.append("deceased")
-    return replace(
-        person,
-        no_consent=tuple(channel for channel in person.no_consent if channel not in channels),
-        deceased=person.deceased and not lives,
-        versions=person.versions | dict.fromkeys(undone, Version(now)),
-    )
+    now = deps.runtime.now()
+
+    def change(old: Recipient) -> Recipient:
+        undone = [f"{channel}_consent" for channel in old.no_consent if channel in channels]
+        if lives := old.deceased and set(channels) == set(CHANNELS):
+            undone.append("deceased")
+        allowed = replace(
+            old,
+            opted_out=tuple(each for each in old.opted_out if each not in channels),
+            opted_out_at={
+                each: at for each, at in old.opted_out_at.items() if each not in channels
+            },
+            no_consent=tuple(each for each in old.no_consent if each not in channels),
+            deceased=old.deceased and not lives,
+            versions=old.versions | dict.fromkeys(undone, Version(now)),
+        )
+        return old if old.erased else allowed
+
+    for channel, address in update(deps.store, person, change).addresses.items():
+        if channel in channels:
+            lift_blocks(deps.store, address.key, lambda _: True)

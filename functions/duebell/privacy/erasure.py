@@ -3,13 +3,16 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from duebell import table
 from duebell.domain.limits import OPERATION_TIMEOUT_S
-from duebell.domain.recipient import PatientReply, Recipient, Tombstone
+from duebell.domain.recipient import Recipient, Tombstone
 from duebell.domain.record import Record
+from duebell.domain.replies import PatientReply
 from duebell.domain.source import Source
 from duebell.ports import Conflict, Deleted, Dependencies, update
+from duebell.privacy.former_holders import note_erased_holder
 from duebell.queries import owned_by
 from duebell.table import OnErase
 
@@ -31,6 +34,8 @@ def mark_erased(deps: Dependencies, person: Recipient) -> list[Recipient]:
         return replace(kept, erased=True, next_check_at=next_check_at)
 
     retired = deps.store.get_many(Recipient, person.merged_from).values()
+    for each in (*retired, person):
+        note_erased_holder(deps, each)
     return [update(deps.store, each, tombstone) for each in (*retired, person)]
 
 
@@ -59,12 +64,25 @@ def _purge(deps: Dependencies, tombstone: Recipient) -> Counter[str]:
         if kind.on_erase in (OnErase.DELETE, OnErase.TOMBSTONE)
         for record in owned_by(store, kind.record, tombstone.id)
     ]
-    # What came from their phone before they were known is theirs, unless somebody shares it.
-    for phone in tombstone.phones:
-        if not any(owned_by(store, Recipient, phone)):
-            records += owned_by(store, PatientReply, phone)
+    shared: list[PatientReply] = []
+    for phone in tombstone.phones:  # it owns the replies whose writer is not known
+        is_shared = any(owned_by(store, Recipient, phone))
+        for reply in owned_by(store, PatientReply, phone):
+            if not (is_shared or reply.without(tombstone.id).candidates):
+                records.append(reply)
+            elif _without(tombstone, reply) is not reply:
+                shared.append(reply)
     deps.runtime.gather(lambda record: _delete(deps, record), records)
-    return Counter(record.KIND for record in records)
+    for reply in shared:
+        with suppress(Deleted):
+            update(store, reply, partial(_without, tombstone))
+    return Counter(record.KIND for record in (*records, *shared))
+
+
+def _without(erased: Recipient, reply: PatientReply) -> PatientReply:
+    keys = [each.recipient_key for each in reply.candidates]
+    may_be_anybodys = reply.text and (reply.has_more_candidates or not keys)
+    return reply.without(erased.id) if erased.id in keys or may_be_anybodys else reply
 
 
 def _delete(deps: Dependencies, record: Record) -> None:

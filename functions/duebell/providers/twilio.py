@@ -192,5 +192,5 @@ def _inbound(fields: Mapping[str, str]) -> Iterator[ProviderEvent]:
     id, phone = fields.get("MessageSid", ""), fields.get("From", "")
     kind = fields.get("OptOutType", "")
     if is_reference(id) and is_phone(phone):
-        keyword = kind if kind in ("STOP", "START") else ""
+        keyword = kind if kind in ("STOP", "START", "HELP") else ""
         yield InboundText(id, phone, fields.get("Body", ""), keyword)

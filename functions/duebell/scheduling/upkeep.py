@@ -8,7 +8,9 @@ from duebell import table
 from duebell.domain.limits import TICK_WRAP_UP_S
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import Maintained
+from duebell.domain.replies import PatientReply
 from duebell.domain.source import Appointment, Series
+from duebell.inbound.replies import finish_reply
 from duebell.intake.reconcile import maintain_source
 from duebell.ports import Conflict, Deleted, Dependencies
 from duebell.privacy.retention import maintain_recipient
@@ -18,6 +20,7 @@ _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
     Recipient: maintain_recipient,
     Appointment: maintain_source,
     Series: maintain_source,
+    PatientReply: finish_reply,
 }
 
 

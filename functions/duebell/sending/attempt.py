@@ -70,6 +70,7 @@ class CallStats:
     """What the calls came to, for the metrics."""
 
     outcomes: Counter[Outcome] = field(default_factory=Counter)
+    segments: Counter[str] = field(default_factory=Counter)  # that may have gone, by site
     capped: int = 0
     lateness_s: float | None = None  # of the latest that was accepted
 
@@ -175,6 +176,8 @@ class Attempts:
         delay_s = retry_delay_s(result.retry_after_s, reminder.attempts, runtime.random())
         if result.outcome is Outcome.ACCEPTED:
             self.stats.lateness_s = max(0.0, runtime.now() - reminder.wanted_at)
+        if result.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN) and (own := reminder.notices):
+            self.stats.segments[own[-1].quote.location if own[-1].quote else ""] += own[-1].segments
         record = partial(
             transitions.record_result,
             claim=message.claim,
@@ -187,7 +190,7 @@ class Attempts:
             self._report(slot, result)  # first, since other senders are about to call
             if message.address_key and result.outcome in _BLOCKS:
                 why = "landline" if result.is_landline else _BLOCKS[result.outcome]
-                block(self.deps.store, message.address_key, why)
+                block(self.deps, message.address_key, why)
         finally:
             _apply_to_all(tasks, record)
 

@@ -11,6 +11,7 @@ from duebell.domain.provider import Outcome
 from duebell.domain.queue_message import QueueMessage
 from duebell.domain.reminder import Reminder, State
 from duebell.ports import Deleted, Dependencies, Provider, QueueDelivery
+from duebell.reporting.totals import count_segments
 from duebell.sending.attempt import Attempts, SendTask
 from duebell.sending.pacing import NoSlot, Pacing
 
@@ -49,8 +50,17 @@ class Sender:
                 self._return_to_queue(task.delivery, _AFTER_ERROR_S)
                 self._errors += 1
             tasks.remove(task)
+        self._count_segments()
         self._emit_metrics()
         return self._unfinished
+
+    def _count_segments(self) -> None:
+        """Once a batch, since a write for each text would cost more than the figure is worth."""
+        for site, segments in (+self._attempts.stats.segments).items():
+            try:
+                count_segments(self._deps, self._settings.provider, site, segments)
+            except Exception as error:  # no reason to have the batch again
+                self._runtime.log("count-failed", error=type(error).__name__)
 
     def _emit_metrics(self) -> None:
         stats = self._attempts.stats

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 
 from duebell.config.model import ChannelConfig, Config
 from duebell.domain.addresses import Channel
-from duebell.domain.recipient import Address, Consent, Recipient
+from duebell.domain.consent import Consent
+from duebell.domain.recipient import Address, Recipient
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, Source
 from duebell.ports import Dependencies

@@ -8,7 +8,7 @@ from duebell.domain.plans import MERGE_S
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.source import Appointment, PlannedReminder
-from duebell.domain.transitions import MERGED
+from duebell.domain.transitions import CONFIRMED, MERGED
 from duebell.ports import Dependencies
 from duebell.queries import owned_by
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
@@ -30,7 +30,8 @@ class Overlap:
     def check(self) -> Stop | Wait | None:
         if self._next_step_is_near():
             return _NEEDLESS
-        if not (self.visit.earlier or self.visit.corrections):  # nothing has changed
+        may_skip = self.planned.unless_confirmed and self.visit.response
+        if not (may_skip or self.visit.earlier or self.visit.corrections):  # nothing has changed
             return None
         ids = [id for id in self.visit.reminder_ids if id != self.reminder.id]
         others = self.deps.store.get_many(Reminder, ids).values()
@@ -38,6 +39,8 @@ class Overlap:
         under_way = [x for x in others if x.is_being_sent(self.now)]
         if any(history.untrue_facts(notice) for x in under_way for notice in x.notices[-1:]):
             return self._wait  # or that one could arrive last
+        if history.is_spared(self.planned, facts_of(self.deps.config, self.planned.template)):
+            return Stop(State.CANCELLED, CONFIRMED)
         if self.planned.purpose == "step":
             return self._check_step(history)
         if not self._is_owed(history, self.planned) or self._is_booked_under_another_id():
@@ -61,7 +64,8 @@ class Overlap:
             config, following.template
         )
         can_go = self.reminder.channel in following.channels and self.now < following.expires_at
-        return can_go and not loses_the_time
+        may_be_skipped = following.unless_confirmed and self.visit.response
+        return can_go and not (loses_the_time or may_be_skipped)
 
     def _check_step(self, history: VisitHistory) -> Stop | Wait | None:
         """A correction within the hour takes its place, unless it has a purpose of its own."""

@@ -14,6 +14,8 @@ from duebell_tools.cli import (
     local,
     people,
     reminders,
+    replies,
+    report,
     setup,
     simulate,
 )
@@ -23,7 +25,18 @@ from duebell_tools.deployment import CommandError
 from duebell_tools.local import LocalCloudError
 
 # Importing a module adds its commands.
-_COMMANDS = (setup, files, reminders, people, front_desk, channels, local, simulate)
+_COMMANDS = (
+    setup,
+    files,
+    reminders,
+    people,
+    front_desk,
+    replies,
+    report,
+    channels,
+    local,
+    simulate,
+)
 
 
 def _show_version(asked: bool) -> None:

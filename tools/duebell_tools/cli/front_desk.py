@@ -10,6 +10,7 @@ import typer
 from duebell.console.html import counted
 from duebell.operations.base import pages
 from duebell.operations.call_list import CallLine, NotReached
+from duebell.operations.calls import Called
 from duebell.operations.closures import Close, Reopen
 from duebell.operations.lookup import Told
 from duebell_tools.cli.command import Cli, command
@@ -70,6 +71,18 @@ def not_reached(
         waiting = sum(line.reason == "not-yet" for line in lines)
         more = f" For {waiting:,} more, a reminder is still to go." if waiting else ""
         out.print(f"{counted(len(lines) - waiting, 'visit')} to call about.{more}")
+
+
+@command
+def called(
+    cli: Cli,
+    appointment: str,
+    confirmed: Annotated[bool, typer.Option("--confirmed", help="They will come.")] = False,
+    recipient: Annotated[str | None, typer.Option(help="If it is no longer theirs.")] = None,
+) -> None:
+    """Record that the patient was told by phone, which takes the visit off the call list."""
+    done = cli.call(Called(appointment=appointment, recipient=recipient, confirmed=confirmed))
+    cli.show(done, harmless(f"{done.appointment}: {done.answer}"))
 
 
 @command

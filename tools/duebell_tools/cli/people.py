@@ -1,6 +1,5 @@
-"""Commands about patients: the front desk's questions, consent and erasure."""
+"""Commands about consent and erasure."""
 
-from dataclasses import asdict
 from itertools import chain
 from typing import Annotated
 
@@ -11,7 +10,7 @@ from duebell.intake.formats.read import OPT_OUT_COLUMNS, opt_out_rows
 from duebell.intake.importer import RowProblem
 from duebell.operations.base import pages
 from duebell.operations.opt_outs import ExportOptOuts, ImportOptOuts
-from duebell.operations.people import ConsentView, Erase, OptIn, OptOut, Replies
+from duebell.operations.people import ConsentView, Erase, OptIn, OptOut
 from duebell.queries import batched
 from duebell_tools.cli.command import ChannelOption, Cli, command
 from duebell_tools.cli.reading import opened, print_problems
@@ -48,23 +47,13 @@ def erase(cli: Cli, recipient: str) -> None:
 
 
 @command
-def replies(
-    cli: Cli, since: Annotated[str | None, typer.Option(help="An ISO 8601 time.")] = None
-) -> None:
-    """List what patients texted back, oldest first."""
-    found = pages(cli.call, lambda after: Replies(since=since, after=after))
-    rows = (reply for page in found for reply in page.replies)
-    cli.show_rows(rows, lambda reply: asdict(reply) | {"reminder": ""})
-
-
-@command
 def export_opt_outs(cli: Cli) -> None:
     """Print every opt-out and blocked address, as CSV."""
     rows: dict[object, dict[str, str]] = {}
     named = pages(cli.call, lambda after: ExportOptOuts(part="named", after=after))
     hashed = pages(cli.call, lambda after: ExportOptOuts(part="hashed", after=after))
     for row in (row for page in chain(named, hashed) for row in page.rows):
-        rows.setdefault(row.get("key") or tuple(row.values()), row)
+        rows.setdefault((row["key"], row["reason"]) if "key" in row else tuple(row.values()), row)
     if cli.json:
         return cli.show_rows(rows.values(), dict)
     cells = ([row.get(name, "") for name in OPT_OUT_COLUMNS] for row in rows.values())

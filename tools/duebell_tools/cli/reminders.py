@@ -105,6 +105,9 @@ def _show(cli: Cli, view: ReminderView | SourceView) -> None:
         about = (
             f"{view.kind} of {view.recipient}, starting {view.start}" if view.start else view.kind
         )
+        about += {"confirmed": ", confirmed", "rebook": ", wants another time"}.get(
+            view.response or "", ""
+        )
         out.print(about + f" ({view.reason})" * (view.reason not in ("", view.state)) + "\n")
         return cli.show_rows(view.reminders, _cells)
     out.print(f"{view.template} to {view.recipient} by {view.channel}")

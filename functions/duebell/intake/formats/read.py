@@ -42,10 +42,11 @@ def read_table(file: BinaryIO, find: HeaderFinder) -> Table | None:
     return None if is_json(head) else delimited_table(file, find)
 
 
-OPT_OUT_COLUMNS = ("phone", "email", "recipient", "channel", "key", "reason")
+OPT_OUT_COLUMNS = ("phone", "email", "recipient", "channel", "key", "reason", "date")
 
 
 def opt_out_rows(file: BinaryIO) -> Iterator[Row]:
     """duebell's own export, or a list from an earlier vendor."""
     spellings = {name: {name, *chain(*USUAL_NAMES.get(name, ()))} for name in OPT_OUT_COLUMNS}
+    spellings["date"] = {"date", "optoutdate", "optedoutat", "optedouton", "datecreated"}
     return simple_rows(file, spellings)

@@ -1,0 +1,124 @@
+"""A reply as the front desk sees it: who wrote, about which visit, and what came of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from duebell.desk.wording import Wording
+from duebell.domain.recipient import Recipient
+from duebell.domain.record import utc
+from duebell.domain.replies import Candidate, PatientReply
+from duebell.ports import Dependencies
+
+_EFFECTS = {
+    "confirmed": "Confirmed.",
+    "rebook": "They want another time. The visit is still booked, and is on the call list.",
+    "opted-in": "They asked for texts again.",
+    "undone": "The desk has undone this opt-out.",
+}
+_WITHOUT_EFFECT = {
+    "doubtful": "This may be an opt-out. Texts go on until you stop them.",
+    "start": "They asked for texts again, but the number is blocked for another reason.",
+    "confirm": "Nothing is confirmed.",
+    "rebook": "They want another time. Nothing was put on the call list.",
+}
+
+
+@dataclass(frozen=True)
+class CandidateLine:
+    choice: str  # give it as `about` to choose this one
+    recipient: str
+    name: str
+    appointment: str
+    visit: str  # as the text gave it
+
+
+@dataclass(frozen=True)
+class ReplyLine:
+    id: str
+    at: str
+    when: str  # on its site's clock
+    phone: str
+    text: str
+    recipient: str  # these three are empty unless they are certain
+    reminder: str
+    appointment: str
+    location: str  # each site that it may be about
+    meaning: str
+    effect: str
+    note: str
+    open: bool
+    ambiguous: bool
+    can_undo: bool
+    candidates: list[CandidateLine]
+
+
+def reply_lines(deps: Dependencies, replies: Sequence[PatientReply]) -> list[ReplyLine]:
+    keys = (each.recipient_key for reply in replies for each in reply.candidates)
+    people, wording = deps.store.get_many(Recipient, keys), Wording(deps.config)
+    return [_line(wording, reply, people) for reply in replies]
+
+
+def _line(wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]) -> ReplyLine:
+    is_one_visit = len(reply.candidates) == 1 and not reply.is_ambiguous
+    return ReplyLine(
+        id=reply.id,
+        at=utc(reply.at),
+        when=wording.when(reply.at, wording.config.zone_of(reply.site)),
+        phone=reply.phone,
+        text=reply.text,
+        recipient=reply.recipient,
+        reminder=reply.reminder,
+        appointment=reply.candidates[0].visit if is_one_visit else "",
+        location=" or ".join(map(wording.site, reply.sites)),
+        meaning=reply.meaning,
+        effect=reply.effect,
+        note=" ".join(filter(None, (_outcome(reply), _doubt(reply)))),
+        open=reply.is_open,
+        ambiguous=reply.is_ambiguous,
+        can_undo=reply.effect == "opted-out" and bool(reply.phone_key) and not reply.is_keyword,
+        candidates=[_candidate(wording, each, people) for each in reply.candidates],
+    )
+
+
+def _candidate(wording: Wording, it: Candidate, people: Mapping[str, Recipient]) -> CandidateLine:
+    zone, quote = ZoneInfo(wording.config.timezone), it.quote
+    visit = wording.quoted(quote._replace(is_cancelled=False), zone) if quote else ""
+    remarks = ["cancelled"] * bool(quote and quote.is_cancelled) + ["old number"] * it.has_left
+    if it.reminder and not quote:
+        visit = f"the text of {wording.when(it.texted_at, zone)}"
+    name = people[it.recipient_key].name if it.recipient_key in people else ""
+    shown = f"{visit} ({', '.join(remarks)})" if remarks else visit
+    return CandidateLine(it.reminder or it.recipient, it.recipient, name, it.visit, shown)
+
+
+def _outcome(reply: PatientReply) -> str:
+    if reply.effect != "opted-out":
+        return _EFFECTS.get(reply.effect) or _WITHOUT_EFFECT.get(reply.meaning, "")
+    if reply.meaning == "wrong-number":
+        return "Taken as a wrong number: it gets no more texts. Find the right one."
+    if not reply.is_keyword:
+        return "Taken as an opt-out: this phone gets no more texts."
+    stopped = "This phone gets no more texts, until they text START."
+    return (
+        f"{stopped} If they meant the visit, call them: it is still booked."
+        if reply.is_open
+        else stopped
+    )
+
+
+def _doubt(reply: PatientReply) -> str:
+    if not reply.text:
+        return "This phone wrote. The words were removed when a patient who used it was erased."
+    if reply.has_more_candidates:
+        return "Somebody who is not shown here may have written it."
+    if reply.is_ambiguous and len(reply.candidates) == 1:
+        return "This is no longer the patient's number, so somebody else may have written it."
+    if reply.is_ambiguous:
+        return "It could be about any of these."
+    if reply.is_answer and not reply.effect:
+        has_visit = any(each.quote for each in reply.candidates)
+        return (
+            "The visit has changed or passed." if has_visit else "It answers no text about a visit."
+        )
+    return ""

@@ -1,0 +1,45 @@
+"""Why nothing may go to an address. Lifting one reason leaves the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from duebell.domain.record import Record
+
+WRONG_NUMBER = "wrong-number"
+BY_TEXT = (WRONG_NUMBER, "stop")  # what the phone's owner asked for, and may take back
+OPT_OUTS = (*BY_TEXT, "opted-out", "unsubscribed", "complaint")  # unlike a bounce, a person's wish
+
+_MAX_PER_REASON = 5
+
+
+class Block(NamedTuple):
+    reason: str
+    at: float  # 0 if that is not known
+    reply: str = ""  # the patient's text that asked for it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consent(Record):
+    """Its id is an address's keyed hash, so it covers all who share it and outlives an erasure."""
+
+    KIND = "consent"
+
+    blocks: tuple[Block, ...] = ()  # oldest first
+
+    @property
+    def blocked_by(self) -> str:
+        """The most telling reason; empty if there is none."""
+        reasons = [block.reason for block in self.blocks]
+        return next((each for each in (*OPT_OUTS, *reasons) if each in reasons), "")
+
+    def with_block(self, new: Block) -> Self:
+        alike = [block for block in self.blocks if block.reason == new.reason]
+        if any(block.reply == new.reply for block in alike):
+            return self
+        surplus = alike[1:-_MAX_PER_REASON]  # the first stays, for its date
+        return replace(self, blocks=(*(each for each in self.blocks if each not in surplus), new))
+
+    def without(self, is_lifted: Callable[[Block], object]) -> Self:
+        kept = tuple(block for block in self.blocks if not is_lifted(block))
+        return self if kept == self.blocks else replace(self, blocks=kept)

@@ -1,0 +1,55 @@
+"""Automatic answers to patients' texts. Each is an ordinary reminder, due at once."""
+
+from contextlib import suppress
+
+from duebell.domain.bookkeeping import AddressCount
+from duebell.domain.recipient import Recipient
+from duebell.domain.record import day_of
+from duebell.domain.reminder import ANSWER_PREFIX
+from duebell.domain.replies import Effect, PatientReply
+from duebell.domain.source import PlannedReminder
+from duebell.intake.planner import new_reminder
+from duebell.ports import Conflict, Dependencies, update
+from duebell.table import keep_until
+
+MAX_ANSWERS_A_DAY = 3  # to one phone, since other robots answer back
+_LIFE_S = 1800
+
+
+def send_answer(deps: Dependencies, reply: PatientReply, effect: Effect) -> None:
+    """Safe to repeat, because the reminder is named after the reply."""
+    config, now = deps.config, deps.runtime.now()
+    template = _template_for(deps, reply, effect)
+    if not template or now > reply.at + _LIFE_S or not (person := _holder(deps, reply)):
+        return
+    id = f"{ANSWER_PREFIX}{reply.id}"
+    first = AddressCount(
+        id=f"answers/{day_of(reply.at, config.zone)}/{reply.phone_key}",
+        purge_at=keep_until(AddressCount, config, now),
+    )
+    if not update(deps.store, first, lambda count: count.plus(id, MAX_ANSWERS_A_DAY)).has(id):
+        return
+    # A time of its own overrules quiet hours: they have just written, and may need to call 911.
+    planned = PlannedReminder(
+        id=id, channels=("sms",), template=template, send_at=reply.at, expires_at=reply.at + _LIFE_S
+    )
+    with suppress(Conflict):
+        deps.store.put(new_reminder(config, planned, person.reference, person.id, now))
+    deps.wake("scheduler", "sms")
+
+
+def _template_for(deps: Dependencies, reply: PatientReply, effect: Effect) -> str | None:
+    """Nobody is thanked for a confirmation that confirmed nothing, or answered after a STOP."""
+    answers = deps.config.replies.answers
+    if reply.is_keyword or reply.meaning not in ("confirm", "rebook", "other"):
+        return None
+    if reply.meaning == "rebook":
+        return answers.get("rebook")
+    return answers.get("confirm" if effect == "confirmed" else "other")
+
+
+def _holder(deps: Dependencies, reply: PatientReply) -> Recipient | None:
+    """A number that is no patient's has given no consent, and gets no answer."""
+    keys = [each.recipient_key for each in reply.candidates if not each.has_left]
+    people = deps.store.get_many(Recipient, keys)
+    return people.get(keys[-1]) if keys else None

@@ -1,0 +1,100 @@
+"""Works out who may have written from a phone, and which text they may be answering.
+
+A vendor says neither. So this lists every possibility, and never picks the likeliest.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from duebell import table
+from duebell.domain.addresses import masked
+from duebell.domain.recipient import Recipient
+from duebell.domain.record import DAY_S
+from duebell.domain.replies import Candidate, FormerHolders, PatientReply
+from duebell.domain.responses import may_answer
+from duebell.domain.source import Appointment
+from duebell.ports import Dependencies
+from duebell.queries import owned_by, reminders_of, survivor_of
+
+# For how long after a visit, or after a text about none, a reply may still be about it.
+_ANSWER_S = 12 * 3600
+_WORDS_S = 30 * DAY_S
+_MAX_HOLDERS, _MAX_CANDIDATES = 60, 20
+
+
+def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
+    store = deps.store
+    former = store.get(FormerHolders, reply.phone_key) or FormerHolders(id=reply.phone_key)
+    holders = list(islice(owned_by(store, Recipient, reply.phone_key), _MAX_HOLDERS))
+    known = (*holders, *store.get_many(Recipient, former.holders).values())
+    survivors = {person.id: person for person in (survivor_of(store, each) for each in known)}
+    people = [person for person in survivors.values() if not person.erased]
+    found = deps.runtime.gather(lambda person: list(_texts_to(deps, person, reply)), people)
+    texts = sorted((text for own in found for text in own), key=lambda each: each.texted_at)
+
+    candidates = _answerable(deps, reply, texts) if reply.is_answer else []
+    since = reply.at - (_ANSWER_S if candidates else _WORDS_S)
+    candidates = candidates or _recent(texts, reply.at)
+    candidates = candidates or [Candidate(p.id, p.reference) for p in people if _holds(p, reply)]
+    was_erased = any(until > since for until in former.holders.values())
+    has_more = was_erased or len(holders) == _MAX_HOLDERS or len(candidates) > _MAX_CANDIDATES
+    return reply.about(tuple(candidates[-_MAX_CANDIDATES:]), has_more=has_more)
+
+
+def _holds(person: Recipient, reply: PatientReply) -> bool:
+    return "sms" in person.addresses and person.addresses["sms"].key == reply.phone_key
+
+
+def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Iterator[Candidate]:
+    """About each visit, the latest that may have reached this phone."""
+    texts = [
+        (notice, reminder)
+        for reminder in reminders_of(deps.store, person)
+        for notice in reminder.notices
+        if notice.channel == "sms" and notice.may_have_arrived and not reminder.is_answer
+        # Format 1 kept only the masked number.
+        if notice.to == masked("sms", reply.phone) and notice.address_key in ("", reply.phone_key)
+    ]
+    texts.sort(key=lambda each: each[0].at)
+    latest = {r.source if r.is_about_a_visit else "": (notice, r) for notice, r in texts}
+    for source, (notice, reminder) in latest.items():
+        yield Candidate(
+            recipient_key=person.id,
+            recipient=person.reference,
+            reminder=reminder.id,
+            claim=notice.claim,
+            texted_at=notice.at,
+            visit=table.id_in(source),
+            quote=notice.quote,
+            has_left=not _holds(person, reply),
+        )
+
+
+def _matters_until(text: Candidate) -> float:
+    return text.quote.start_at if text.quote else text.texted_at
+
+
+def _recent(texts: list[Candidate], now: float) -> list[Candidate]:
+    """Every coming visit, and the latest text to anybody else who has had one lately."""
+    current = [each for each in texts if _matters_until(each) > now - _ANSWER_S]
+    others = {each.recipient_key: each for each in texts if _matters_until(each) > now - _WORDS_S}
+    covered = {each.recipient_key for each in current}
+    return [*(each for key, each in others.items() if key not in covered), *current]
+
+
+def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate]) -> list[Candidate]:
+    """The last text, and each earlier one that still asks for an answer."""
+    current = [each for each in texts if _matters_until(each) > reply.at - _ANSWER_S]
+    visits = deps.store.get_many(Appointment, (each.visit for each in current if each.visit))
+
+    def still_asks(text: Candidate) -> bool:
+        quote, visit = text.quote, visits.get(text.visit)
+        if not quote or quote.is_cancelled or quote.start_at < reply.at:
+            return False
+        if not (visit and may_answer(visit, quote, [text.recipient_key]) and visit.response):
+            return True
+        # They have had their say on it, unless they are changing their mind.
+        is_repeat = (visit.response.answer, reply.meaning) == ("confirmed", "confirm")
+        return not (is_repeat and visit.response.at < current[-1].texted_at)
+
+    return [each for each in current if each.claim == current[-1].claim or still_asks(each)]

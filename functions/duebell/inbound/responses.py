@@ -1,0 +1,70 @@
+"""Records a patient's answer, from a text or an email's link, on the visits that it is about."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from duebell import table
+from duebell.domain.reminder import Reminder
+from duebell.domain.replies import Candidate, PatientReply
+from duebell.domain.responses import disown, may_answer, respond
+from duebell.domain.source import Answer, Appointment, Response
+from duebell.ports import Deleted, Dependencies, update
+from duebell.queries import read_recipient
+
+
+def answer_of(reply: PatientReply) -> Answer:
+    return "confirmed" if reply.meaning == "confirm" else "rebook"
+
+
+def record_reply(deps: Dependencies, reply: PatientReply) -> bool:
+    """Returns whether every visit in the text that it answers is still as that text said."""
+    taken = [
+        _record(deps, c, Response(answer_of(reply), reply.at, "sms", c.texted_at, reply.phone_key))
+        for c in reply.candidates
+    ]
+    return bool(taken) and all(taken)
+
+
+def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | None:
+    """As `record_reply`, or None if no email had this link. Nobody can guess a claim."""
+    first = deps.store.get(Reminder, reminder_id)
+    emails = [n for n in first.notices if (n.claim, n.channel) == (claim, "email")] if first else []
+    if not (first and emails):
+        return None
+    now, companions = deps.runtime.now(), deps.store.get_many(Reminder, emails[0].companions)
+    taken = [
+        _record(
+            deps,
+            Candidate(r.recipient_key, r.recipient, visit=table.id_in(r.source), quote=n.quote),
+            Response("confirmed", now, "email", n.at, n.address_key),
+        )
+        for r in (first, *companions.values())
+        for n in r.notices
+        if n.claim == claim
+    ]
+    return all(taken)
+
+
+def disown_responses(deps: Dependencies, candidates: Iterable[Candidate], phone_key: str) -> None:
+    for visit in deps.store.get_many(
+        Appointment, (c.visit for c in candidates if c.visit)
+    ).values():
+        with suppress(Deleted):
+            update(deps.store, visit, lambda each: disown(each, phone_key))
+
+
+def _record(deps: Dependencies, about: Candidate, response: Response) -> bool:
+    quote = about.quote
+    if not (quote and quote.start_at > response.at):
+        return False
+    person = read_recipient(deps.store, about.recipient_key)
+
+    def is_as_told(visit: Appointment) -> bool:
+        return may_answer(visit, quote, (person.id, *person.merged_from))
+
+    with suppress(Deleted):
+        if visit := deps.store.get(Appointment, about.visit):
+            return is_as_told(
+                update(deps.store, visit, lambda v: respond(v, response) if is_as_told(v) else v)
+            )
+    return False

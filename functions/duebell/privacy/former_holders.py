@@ -1,0 +1,28 @@
+"""Remembers who had a phone, so that what they write from it is not taken for somebody else's."""
+
+from duebell.domain.recipient import Recipient
+from duebell.domain.reminder import Reminder
+from duebell.domain.replies import FormerHolders
+from duebell.ports import Dependencies, update
+from duebell.queries import owned_by
+from duebell.table import keep_until
+
+
+def note_former_holder(
+    deps: Dependencies, phone_key: str, recipient_key: str, texted_until: float = 0
+) -> None:
+    purge_at = keep_until(FormerHolders, deps.config, max(texted_until, deps.runtime.now()))
+    stored = deps.store.get(FormerHolders, phone_key) or FormerHolders(id=phone_key)
+    update(deps.store, stored, lambda old: old.with_holder(recipient_key, texted_until, purge_at))
+
+
+def note_erased_holder(deps: Dependencies, person: Recipient) -> None:
+    """Their reminders are about to be deleted, but the texts stay on the phone."""
+    until: dict[str, float] = {}
+    for reminder in owned_by(deps.store, Reminder, person.id):
+        for notice in reminder.notices:
+            if notice.channel == "sms" and notice.may_have_arrived and (key := notice.address_key):
+                at = notice.quote.start_at if notice.quote else notice.at
+                until[key] = max(until.get(key, 0), at)
+    for phone_key, at in until.items():
+        note_former_holder(deps, phone_key, person.id, at)

@@ -1,0 +1,1 @@
+"""Keeps the counts that the monthly report adds up."""

@@ -1,0 +1,125 @@
+"""Two relatives, p and q, share a phone."""
+
+import msgspec
+import pytest
+
+from duebell.domain.provider import Outcome, SendResult
+from tests.support.office import DAY, NEW_PHONE, plan_with
+from tests.support.talk import replies, responses, text
+
+SECRET = "can't make my 9am biopsy"
+
+
+@pytest.fixture
+def office(open_office):
+    office = open_office(plan=plan_with("5d"))
+    office.send_receipts()
+    office.book()
+    return office
+
+
+def second(office, **fields):
+    office.book("03-03 09:00", **{"id": "b", "recipient": "q", "location": "west"} | fields)
+
+
+def candidates(reply):
+    return [(each["recipient"], each["appointment"]) for each in reply["candidates"]]
+
+
+def is_stored(office):
+    return b"biopsy" in msgspec.json.encode(office.store.dump())
+
+
+@pytest.mark.parametrize("words", [SECRET, "C", "R"])
+def test_with_two_texts_the_desk_must_choose(office, words):
+    second(office)
+    reply = text(office, words)
+    assert (reply["ambiguous"], reply["open"], reply["recipient"]) == (True, True, "")
+    assert (candidates(reply), reply["location"]) == ([("p", "a"), ("q", "b")], "east or west")
+    assert responses(office, "a", "b") == [None, None]
+    chosen = office.call("handle", id=reply["id"], about="a")["reply"]
+    assert (chosen["recipient"], chosen["ambiguous"], chosen["open"]) == ("p", False, words != "C")
+    assert responses(office, "a", "b") == [{"C": "confirmed", "R": "rebook"}.get(words), None]
+    assert "must be" in office.call("handle", id=reply["id"], about="b")["error"]
+
+
+def test_so_it_must_with_two_visits_of_one_patient(office):
+    second(office, recipient="p")
+    reply = text(office, "C")
+    assert (reply["ambiguous"], reply["recipient"], reply["effect"]) == (True, "p", "")
+
+
+def test_a_text_that_failed_is_no_candidate(office):
+    office.answer(SendResult(Outcome.REJECTED, "no"))
+    second(office)
+    assert candidates(text(office, SECRET)) == [("p", "a")]
+
+
+def test_nor_for_a_c_is_one_that_was_confirmed_before_the_next_went(office):
+    text(office, "C")
+    second(office)
+    assert [text(office, words)["ambiguous"] for words in ("R", "C")] == [True, False]
+    assert responses(office, "a", "b") == ["confirmed"] * 2
+
+
+def test_a_visit_that_is_over_takes_no_c_but_its_patient_may_still_write(office):
+    office.wait(DAY + 3 * 3600)
+    second(office)
+    assert [text(office, words)["ambiguous"] for words in (SECRET, "C")] == [True, False]
+
+
+def test_a_later_text_about_no_visit_may_be_what_a_yes_answers(office):
+    office.configure('[templates.dose]\nsms = "Did you take it?"', plan_with("5d"))
+    office.add("dose", recipient="p", template="dose")
+    office.wait(10)
+    assert (text(office, "Yes")["ambiguous"], responses(office, "a")) == (True, [None])
+
+
+def test_somebody_with_a_new_number_may_still_write_from_the_old_one(office):
+    second(office)
+    office.book(phone=NEW_PHONE)
+    assert candidates(text(office, "C")) == [("p", "a"), ("q", "b")]
+    text(office, SECRET)
+    office.call("erase", recipient="p")
+    assert (responses(office, "b"), is_stored(office)) == ([None], False)
+
+
+@pytest.mark.parametrize(("erased", "other"), ["pq", "qp"])
+def test_erasing_any_candidate_removes_the_words_and_leaves_a_note(office, erased, other):
+    second(office)
+    text(office, SECRET, id="1")
+    office.call("erase", recipient=erased)
+    reply = text(office, SECRET, id="1")
+    assert (reply["text"], reply["open"], reply["recipient"]) == ("", True, "")
+    assert ([who for who, _ in candidates(reply)], is_stored(office)) == ([other], False)
+    assert "This phone wrote" in reply["note"]
+    office.call("erase", recipient=other)
+    office.wait(2)
+    assert replies(office) == []
+
+
+@pytest.mark.parametrize(("erased", "stays"), [("p", False), ("q", True)])
+def test_once_it_is_filed_only_its_writers_erasure_removes_it(office, erased, stays):
+    second(office)
+    office.call("handle", id=text(office, SECRET, id="1")["id"], about="p")
+    office.wait(2)
+    office.call("erase", recipient=erased)
+    text(office, "hello", NEW_PHONE)
+    text(office, SECRET, id="1")
+    assert is_stored(office) == stays
+
+
+def test_an_erased_relatives_c_does_not_confirm_the_other(office):
+    second(office)
+    office.call("erase", recipient="p")
+    office.wait(900)
+    assert (text(office, "C")["ambiguous"], responses(office, "b")) == (True, [None])
+
+
+def test_a_merge_does_not_hide_words_from_an_erasure(office):
+    second(office)
+    office.take([{"kind": "recipient", "id": "p", "merged_into": "r"}])
+    office.wait(2)
+    assert candidates(text(office, SECRET)) == [("r", "a"), ("q", "b")]
+    office.call("erase", recipient="r")
+    assert not is_stored(office)

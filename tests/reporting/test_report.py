@@ -1,0 +1,127 @@
+import pytest
+
+from duebell.operations.base import pages
+from duebell.operations.report import Report, report_lines
+from tests.console.screen import Screen
+from tests.support.office import DAY, NEW_PHONE, PHONE
+from tests.support.talk import text
+
+
+def report(office, month="2027-03", by_site=False):
+    office.wait(2)
+    found = pages(office.dispatch, lambda after: Report(month=month, after=after))
+    lines = [vars(line) for line in report_lines(month, found, by_site=by_site)]
+    return lines if by_site else lines[0]
+
+
+def figures(line, *names):
+    return [line[name] for name in names or ("visits", "reached", "confirmed", "listed")]
+
+
+@pytest.fixture
+def office(office):
+    """One confirms, one opts out, two have no phone, and one is cancelled."""
+    office.send_receipts()
+    office.book()
+    office.book(id="b", recipient="q", phone=NEW_PHONE, location="west")
+    for id in "cde":
+        office.book(id=id, recipient=id, phone="")
+    office.book(id="e", recipient="e", status="cancelled")
+    office.wait(DAY / 4)
+    text(office, "C")
+    text(office, "stop texting me", NEW_PHONE)
+    return office
+
+
+def attend(office, **statuses):
+    office.take([{"kind": "appointment", "id": id, "status": to} for id, to in statuses.items()])
+
+
+def test_it_is_the_same_before_and_after_the_visits(office):
+    before = report(office)
+    assert figures(before) == [4, 2, 1, 2]
+    assert figures(before, "opt_outs", "segments", "no_show_rate_reached") == [
+        1,
+        {"twilio": 2},
+        None,
+    ]
+    office.wait(DAY)
+    assert report(office) == before
+    assert report(office, "2027-04")["visits"] == 0
+
+
+def test_no_shows_are_compared_and_sites_kept_apart(office):
+    office.wait(DAY)
+    attend(office, a="arrived", b="no-show", c="no-show", d="no-show")
+    names = "no_show_rate_reached", "no_show_rate_not_reached", "arrived", "no_shows"
+    assert figures(report(office), *names) == [0.5, 1, 1, 3]
+    names = "location", "visits", "opt_outs", "segments"
+    assert [figures(line, *names) for line in report(office, by_site=True)] == [
+        ["east", 3, 0, {"twilio": 1}],
+        ["west", 1, 1, {"twilio": 1}],
+    ]
+    assert "east: 3 visits Reached 1 (33%)" in Screen(office, "desk", widget="report").text
+
+
+@pytest.mark.parametrize("after_s", [0, DAY, 500 * DAY])
+def test_it_survives_erasure_and_retention(office, after_s):
+    before = report(office)
+    office.wait(min(after_s, DAY))
+    office.kernel.now += after_s
+    office.store.expire(lambda: 0)
+    for recipient in "pqc":
+        office.call("erase", recipient=recipient)
+    assert report(office) == before
+
+
+def test_late_news_corrects_it(office):
+    office.wait(DAY)
+    attend(office, a="no-show", b="no-show", c="cancelled")
+    office.wait(2)
+    attend(office, a="arrived")
+    office.book("04-05 09:00", id="b", recipient="q")  # the no-show stays one
+    office.book("04-05 09:00", id="d", recipient="d")  # it had been moved all along
+    assert figures(report(office), "visits", "arrived", "no_shows", "confirmed") == [2, 1, 1, 1]
+    assert report(office, "2027-04")["visits"] == 2
+
+
+def test_a_visit_first_seen_when_it_is_over_counts_in_its_sites_month(office):
+    office.book("02-28 23:30", id="w", recipient="w", location="west", status="arrived")
+    assert figures(report(office, "2027-02")) == [1, 0, 0, 0]
+
+
+def test_a_call_counts_as_listed_and_reached_and_an_undone_opt_out_does_not_count(office):
+    office.call("called", appointment="c", confirmed=True)
+    office.call("handle", id=office.call("replies")["replies"][-1]["id"], texts="allow")
+    office.call("import-opt-outs", rows=[{"phone": PHONE}])
+    office.wait(DAY)
+    assert (figures(report(office)), report(office)["opt_outs"]) == ([4, 3, 2, 2], 0)
+
+
+def test_it_scans_nothing_and_reads_no_visit_that_is_over(office, monkeypatch):
+    office.wait(DAY)
+    kinds, get_many = set(), office.store.get_many
+    monkeypatch.setattr(office.store, "scan", None)
+
+    def spy(kind, ids):
+        ids = list(ids)
+        kinds.update(kind.KIND for _ in ids)
+        return get_many(kind, ids)
+
+    monkeypatch.setattr(office.store, "get_many", spy)
+    assert (report(office)["visits"], kinds) == (4, {"segment-count"})
+
+
+def test_many_coming_visits_take_several_pages(office):
+    visits = [
+        {
+            "kind": "appointment",
+            "id": f"v{n}",
+            "recipient": "x",
+            "start": f"2027-03-{10 + n % 20}T09:00",
+        }
+        for n in range(1500)
+    ]
+    office.take(visits)
+    assert report(office)["visits"] == 1504
+    assert office.call("report", month="2027-03")["after"]
