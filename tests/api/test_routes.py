@@ -11,7 +11,7 @@ from tests.api.front import CALLER, ask, new_deps
 
 PHONE = "+12025550143"
 PLACE = {"name": "Here", "phone": "555-0101"}
-DATA = {"location": PLACE, "start_date": "Monday", "start_time": "noon"}
+DATA = {"location": PLACE, "start_day": "Monday", "start_time": "noon"}
 TEXT = {"recipient": "p-1", "channel": "sms", "template": "visit", "data": DATA}
 RECORDS = {
     "reminders": TEXT,

@@ -25,7 +25,7 @@ def test_a_reminder_is_scheduled_and_cancelled_and_a_refusal_says_why(example):
     client = Client(example.env["DUEBELL_API_URL"], session)
     at = datetime.now(UTC).replace(microsecond=0) + timedelta(days=1)
     data = {
-        "start_date": "Monday",
+        "start_day": "Monday",
         "start_time": "9:00",
         "location": {"name": "x", "phone": "y", "address": "z"},
     }

@@ -68,6 +68,7 @@ def init(
     advice = "Try `duebell drill --local`."
     if export:
         advice = f"Set its timezone, check each guess, and run `duebell preview {export}`."
+    advice = f"Put your clinic's name and phone in the templates. {advice}"
     written = list(map(str, files))
     cli.show({"written": written}, f"Wrote {', '.join(written)}. {advice}")
 
@@ -97,7 +98,7 @@ _BRISK = BotoConfig(connect_timeout=5, read_timeout=10, retries={"total_max_atte
 
 @command
 def doctor(cli: Cli) -> None:
-    """Check a deployment: config, secrets, sandboxes, quotas, alarm subscription, heartbeat."""
+    """Check a deployment: config, secrets, sandboxes, quotas, replies, alarms, heartbeat."""
 
     def aws(service: Any) -> Any:
         return boto3.client(service, region_name=cli.config.region, config=_BRISK)

@@ -50,6 +50,7 @@ def _locations(draft: DraftSettings) -> Iterator[str]:
         yield f"[locations.{key}]"
         yield f"name = {quoted(name)}  # as patients should read it"
         yield f"aliases = [{quoted(name)}]"
+        yield '# phone = "…"  # for {{ location.phone }} in a template'
         yield '# timezone = "America/Denver"  # a guess: without this line, it is in the zone above'
 
 

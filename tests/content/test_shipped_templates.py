@@ -1,0 +1,82 @@
+"""The texts that a clinic starts from: `init`'s, the example's and the manual's."""
+
+import json
+import re
+from datetime import UTC, datetime
+from itertools import product
+
+import pytest
+from typer.testing import CliRunner
+
+from duebell.config.loading import load_config
+from duebell.content.sms import beyond_gsm, segments
+from duebell.content.templates import render, template_for, variables_of
+from duebell.content.variables import Subject, variables_for
+from duebell.domain.recipient import Recipient
+from duebell.domain.source import Appointment
+from duebell_tools.cli.command import app
+from tests.support.docs import ROOT, blocks
+
+NAME = "Riverside Family Medicine"  # 25 characters
+
+
+def sample(page):
+    (text,) = [each for each in blocks(ROOT / "docs" / page, "toml") if "[templates." in each]
+    return f'name = "t"\nregion = "us-east-1"\nchannels.sms.provider = "sandbox"\n{text}'
+
+
+SHIPPED = {
+    "starter": (ROOT / "tools/duebell_tools/starter.toml").read_text(),
+    "example": (ROOT / "examples/clinic/duebell.toml").read_text(),
+    "configuration.md": sample("configuration.md"),
+    "plans.md": sample("plans.md"),
+}
+
+
+@pytest.fixture(params=SHIPPED)
+def shipped(request):
+    return SHIPPED[request.param]
+
+
+@pytest.mark.parametrize("language", ["en", "es", "es-mx", "es-pr"])  # the last has "a. m."
+def test_each_text_is_one_segment_on_every_weekday_of_every_month(shipped, language, tmp_path):
+    named = re.sub("Example Clinic|Lakeside Clinic|Maple Dental", NAME, shipped)
+    (path := tmp_path / "duebell.toml").write_text(named)
+    config = load_config(path)
+    visit = Appointment(id="a", timezone="UTC", location="lakeside")
+    family = [Recipient(id=name, names={"first_name": name}) for name in ("Al", "Bo")]
+    for name, month, day in product(config.templates, range(1, 13), range(20, 27)):
+        at = datetime(2027, month, day, 10, 30, tzinfo=UTC).timestamp()
+        spoken, template = template_for(config, name, "sms", language)
+        variables = variables_for(config, [Subject(visit, at, each) for each in family], spoken)
+        text = render(template, "sms", variables).text
+        assert (spoken, beyond_gsm(text), segments(text)) == (language, [], 1), text
+        assert all(part in text for part in (NAME, "555-01", "STOP")), text
+        assert ".." not in text
+        if name not in ("moved", "closed"):
+            assert re.search(r"\bC (to confirm|para confirmar), R\b", text)
+
+
+def test_each_email_has_both_links(shipped, tmp_path):
+    (path := tmp_path / "duebell.toml").write_text(shipped)
+    for languages in load_config(path).templates.values():
+        for email in (each["email"] for each in languages.values() if "email" in each):
+            assert {"confirm_url", "unsubscribe_url"} <= variables_of(email)
+
+
+def test_preview_warns_of_none(shipped, tmp_path):
+    (path := tmp_path / "duebell.toml").write_text(shipped)
+    names = list(load_config(path).templates)
+    plan = '[plans.{0}]\nsteps = [{{ before = "3h", channels = ["sms"], template = "{0}" }}]\n'
+    path.write_text(shipped + "".join(map(plan.format, names)))
+    visit = {"kind": "appointment", "start": "2027-09-04T14:30", "location": "lakeside"}
+    rows = [
+        visit
+        | {"id": f"a{n}", "recipient": f"p{n}", "phone": f"202-555-011{n}", "first_name": "Al"}
+        | {"plan": name, "language": language}
+        for n, (name, language) in enumerate(product(names, ["en", "es"]))
+    ]
+    words = ["preview", "-", "--config", str(path), "--now", "2027-09-01T09:00", "--json"]
+    done = CliRunner().invoke(app, words, input=json.dumps(rows))
+    assert (done.exit_code, done.stderr) == (0, "")
+    assert [json.loads(line)["segments"] for line in done.stdout.splitlines()] == [1] * len(rows)
