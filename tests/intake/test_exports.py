@@ -25,7 +25,8 @@ def preview(tmp_path):
         done = CliRunner().invoke(app, words, input="".join(f"{line}\n" for line in lines))
         found = map(json.loads, done.stdout.splitlines())
         done.told = sorted(f"{r['recipient']} {r['to']} {r['text']}" for r in found if "to" in r)
-        done.said = done.stderr + str(done.exception or "")
+        of_the_export = (x for x in done.stderr.splitlines(True) if "warning: templates." not in x)
+        done.said = "".join(of_the_export) + str(done.exception or "")
         return done
 
     return run

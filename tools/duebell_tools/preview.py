@@ -34,6 +34,7 @@ class PreviewLine:
     blocked: str  # why nothing would go
     content: Content | None
     goes_with: str = ""  # the reminder in whose message it goes
+    parts: tuple[Eligible, ...] = ()  # the reminders in its message, its own first
 
     @property
     def segments(self) -> int:
@@ -89,15 +90,13 @@ class Preview:
         )
         reminder, address = tries[best], person.addresses.get(tries[best].channel)
         own = Eligible(reminder, person, source, address, reminder.expires_at)
+        parts = [own]
         if reminder.id in self._messages:
             goes_with, content = self._messages[reminder.id]
         else:
-            companions = [] if blocks[best] else self._companions(own)
-            goes_with, content = (
-                "",
-                render_message(config, [own, *companions], SAMPLE_LINKS),
-            )
-            self._messages |= {each.reminder.id: (reminder.id, content) for each in companions}
+            parts += [] if blocks[best] else self._companions(own)
+            goes_with, content = "", render_message(config, parts, SAMPLE_LINKS)
+            self._messages |= {each.reminder.id: (reminder.id, content) for each in parts[1:]}
         return PreviewLine(
             reminder=reminder,
             appointment=source.id if isinstance(source, Appointment) else "",
@@ -106,6 +105,7 @@ class Preview:
             blocked=blocks[best],
             content=content,
             goes_with=goes_with,
+            parts=tuple(parts),
         )
 
     def _companions(self, first: Eligible) -> list[Eligible]:

@@ -25,6 +25,7 @@ from duebell_tools.cli.terminal import err, print_error
 from duebell_tools.deployment import CommandError
 from duebell_tools.preview import Preview
 from duebell_tools.simulator.store import MemoryStore
+from duebell_tools.text_warnings import text_warnings
 
 _SERIES_PREVIEW_S = 31 * DAY_S
 _MAX_PREVIEW_S = 3 * 366 * DAY_S
@@ -98,12 +99,14 @@ def preview(
     )
     with err.status("Planning"):
         list(importer.import_rows())
-    lines = previewed.reminders(until_at, series_until=now_at + _SERIES_PREVIEW_S)
+    lines = list(previewed.reminders(until_at, series_until=now_at + _SERIES_PREVIEW_S))
     if cli.json:
         cli.show_rows((line.as_json() for line in lines), dict)
     else:
-        print_preview(cli, export, list(lines), importer.progress.counts, previewed.appointments())
+        print_preview(cli, export, lines, importer.progress.counts, previewed.appointments())
     print_problems(file, problems, grouped=True)
+    for warning in text_warnings(cli.config, lines):
+        print_error(f"{cli.config_path}: warning: {warning}")
     raise typer.Exit(_needs_mending(problems))
 
 

@@ -1,0 +1,99 @@
+"""Finds the texts that do not say who sent them, what number to call, or how to stop."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from phonenumbers import Leniency, PhoneNumberMatcher
+
+from duebell.config.model import Config, Location
+from duebell.content.templates import template_for
+from duebell.domain.source import Appointment
+from duebell_tools.preview import PreviewLine
+
+_VERB = r"\b(?i:reply|respond[ae]?|answer|text|txt|send|conteste|env[ií]e|escriba)\b"
+_REPLY = rf"{_VERB}(?i: with| back| con| the word)*\W+"
+_HOW_TO_STOP = re.compile(
+    rf"\b(STOP(?! \w+ing\b| by\b)|ALTO|BAJA|PARAR)\b|{_REPLY}(?i:stop|alto|baja|parar)\b"
+    r"|(?i:\bopt.?out|unsubscribe)"
+)
+_ASKS_FOR_OPT_OUT = re.compile(
+    rf"{_REPLY}(?i:cancel|end)\b|(?i:\bor|\bo|,) \W?(?i:cancel|end)\W? (?i:to|para)\b"
+    rf"|{_VERB}[^.]*(?<!(?i:to ))\b(CANCEL|END)\b"
+)
+
+_PROPER = r"\b[^\W\d_a-zß-ÿ]\w+"  # capitalised, or in a script of which we cannot tell
+_NAME = re.compile(
+    rf"^[^.:]*{_PROPER}\s*([:|\]]|- |remind)"  # Maple: …
+    rf"|\b(at|from|this is|en|de)\s+((the|la|el)\s+)?{_PROPER}"  # your visit at Riverside
+    rf"|{_PROPER}('s)? (& |of |de )?{_PROPER}"  # Maple Dental
+    rf"|\s-\s*{_PROPER}\W*$",  # … -Maple
+)
+# What is often capitalised, and names no clinic.
+_ORDINARY = re.compile(
+    r"""\b(?: (with|con)\ (el\ |la\ )?dra?\.?\ \w+(\ (?-i:[A-Z])\w+)?
+    | (hi|hello|dear|hola)(\ (?-i:[A-Z])\w+)+
+    | (mon|tues|wednes|thurs|fri|satur|sun)day | mon|tue|wed|thu|fri|sat|sun | today|tomorrow
+    | january|february|march|april|may|june|july|august|september|october|november|december
+    | jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec | noon|am|pm|[ecmp][sd]?t
+    | lunes|martes|miércoles|jueves|viernes|sábado|domingo | hoy|mañana
+    | enero|febrero|marzo|abril|mayo|junio|julio|agosto|septiembre|octubre|noviembre|diciembre
+    | reminders?|appointments?|appt|visits?|notice|note|alert|important|urgent|update|attention
+    | friendly|upcoming|new|next|confirmed|cancell?ed|moved|date|time|room|suite|floor|id
+    | hi|hello|dear|your|our|please|call|bring|take|thanks|thank|you|questions
+    | recordatorio|citas?|aviso|importante|atención|hola|estimad[oa]|su|sala|llame|tel|gracias
+    | reply|text|responda|stop|start|help|yes|no|not|confirm|cancel|end|sms
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def text_warnings(config: Config, lines: Iterable[PreviewLine]) -> Iterator[str]:
+    """One for each template and language, of which some text has a fault."""
+    found: dict[str, dict[str, bool]] = defaultdict(dict)
+    for line in lines:
+        if line.blocked or not (line.segments and line.content):
+            continue
+        if config.channels["sms"].provider == "webhook":  # it writes its own texts
+            return
+        text, advice = line.content.text, found[_key_of(config, line)]
+        faults = {
+            "add the clinic's name": not _names_clinic(config, line, text),
+            "add a phone number to call": not _has_phone(text, config.country),
+            'add a way to stop, such as "Reply STOP to opt out"': not _HOW_TO_STOP.search(text),
+            "ask for R, since a reply of CANCEL or END opts out": _ASKS_FOR_OPT_OUT.search(text),
+        }
+        advice |= {mend: bool(fault or advice.get(mend)) for mend, fault in faults.items()}
+    for key, advice in sorted(found.items()):
+        if mends := [mend for mend, is_needed in advice.items() if is_needed]:
+            yield f"{key}: {'; '.join(mends)}"
+
+
+def _key_of(config: Config, line: PreviewLine) -> str:
+    """Where the text stands in duebell.toml."""
+    name = line.reminder.template
+    _, used = template_for(config, name, "sms", line.parts[0].recipient.language)
+    language = next(key for key, each in config.templates[name].items() if each.get("sms") is used)
+    return ".".join(filter(None, ("templates", name, language, "sms")))
+
+
+def _has_phone(text: str, country: str) -> bool:
+    return PhoneNumberMatcher(text, country, leniency=Leniency.POSSIBLE).has_next()
+
+
+def _names_clinic(config: Config, line: PreviewLine, text: str) -> bool:
+    """It has the visit's site, or else something that reads like a name and is nobody's own."""
+    visits = [part.source for part in line.parts if isinstance(part.source, Appointment)]
+    sites = (config.locations.get(v.location, Location()).name or v.location for v in visits)
+    if any(site and site in text for site in sites):
+        return True
+    others = [name for part in line.parts for name in part.recipient.names.values()]
+    others += [each for visit in visits for each in (visit.clinician, visit.type)]
+    known = set(re.findall(r"\w+", " ".join(others).casefold()))
+    # Capitalised words only: "de la Cruz" must not take the "de" of "de Riverside".
+    text = re.sub(_PROPER, lambda word: "" if word[0].casefold() in known else word[0], text)
+    return bool(_NAME.search(_ORDINARY.sub(_without_capitals, text)))
+
+
+def _without_capitals(found: re.Match[str]) -> str:
+    return found[0] if found[0].islower() else ""
