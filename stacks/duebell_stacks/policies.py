@@ -77,6 +77,9 @@ class Policies(Construct):
         _allow(policy, "sns:ListSubscriptionsByTopic", on=alarms.topic.topic_arn)
         _allow(policy, "logs:DescribeLogGroups", "lambda:GetAccountSettings", on=_ANY)
         _allow(policy, "ses:GetAccount", "sms-voice:DescribeAccountAttributes", on=_ANY)
+        # Neither a number's ARN nor its pool's can be derived from the number.
+        two_way = ("DescribePhoneNumbers", "DescribePools", "DescribeKeywords")
+        _allow(policy, *(f"sms-voice:{action}" for action in two_way), on=_ANY)
 
     def _let_call(self, policy: iam.ManagedPolicy, api: Api) -> None:
         """Every route but erasure, which cannot be undone."""

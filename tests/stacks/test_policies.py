@@ -79,6 +79,11 @@ def test_an_operator_runs_every_operation(everything):
     assert operations_open_to(everything, "Operator") == set(OPERATIONS)
 
 
+@pytest.mark.parametrize("what", ["PhoneNumbers", "Pools", "Keywords"])
+def test_an_operator_may_read_how_a_number_takes_replies(everything, what):
+    assert may(everything, "Operator", f"sms-voice:Describe{what}", "*")
+
+
 def test_an_integrator_has_every_route_but_erasure(everything):
     api = target(everything.stage("api")["ApiId"])
     arn = f"arn:AWS::Partition:execute-api:eu-west-1:AWS::AccountId:{api}/$default/"

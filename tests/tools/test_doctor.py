@@ -4,17 +4,18 @@ from types import SimpleNamespace
 import pytest
 from botocore.exceptions import ClientError
 
-from duebell.config.loading import digest
+from duebell.config.loading import digest, load_config
 from duebell.config.model import ChannelConfig, Config, Live
 from duebell.operations.channels import ChannelStatus, StatusView
 from duebell_tools.doctor import Doctor
+from tests.support.docs import ROOT
 
 CONFIG = Config(
     name="test",
     region="us-east-1",
     channels={
         "email": ChannelConfig(provider="ses", rate=5),
-        "sms": ChannelConfig(provider="aws-sms"),
+        "sms": ChannelConfig(provider="aws-sms", from_="+12025550100"),
         "push": ChannelConfig(provider="webhook", secret="duebell/push"),
     },
 )
@@ -22,7 +23,7 @@ WELL = ChannelStatus(*[0] * len(fields(ChannelStatus)))
 
 
 def stack(config_digest):
-    outputs = {"ConfigDigest": config_digest, "AlarmTopic": "arn:topic"}
+    outputs = {"ConfigDigest": config_digest, "AlarmTopic": "arn:topic", "EventsTopic": "arn:in"}
     listed = [{"OutputKey": key, "OutputValue": value} for key, value in outputs.items()]
     return {"Stacks": [{"StackStatus": "UPDATE_COMPLETE", "Outputs": listed}]}
 
@@ -40,6 +41,12 @@ def subscribed(*arns):
     return {"Subscriptions": [{"SubscriptionArn": arn} for arn in arns]}
 
 
+def number(topic="arn:in"):
+    known = {"PhoneNumber": "+12025550100", "PhoneNumberId": "phone-1", "IsoCountryCode": "US"}
+    two_way = {"TwoWayEnabled": True, "TwoWayChannelArn": topic}
+    return {"PhoneNumbers": [known | two_way | {"NumberType": "TEN_DLC"}]}
+
+
 def troubles(config=CONFIG, status=None, **changed):
     """A reply given as a string is an error code."""
     replies = {
@@ -49,6 +56,8 @@ def troubles(config=CONFIG, status=None, **changed):
         "get_secret_value": {"SecretString": "token\n"},
         "get_account": ses(),
         "describe_account_attributes": tier("PRODUCTION"),
+        "describe_phone_numbers": number(),
+        "describe_keywords": {"Keywords": [{"Keyword": "START", "KeywordAction": "OPT_IN"}]},
     } | changed
 
     def method(name):
@@ -60,6 +69,8 @@ def troubles(config=CONFIG, status=None, **changed):
         return reply
 
     aws = SimpleNamespace(**{name: method(name) for name in replies})
+    aws.get_paginator = lambda name: SimpleNamespace(paginate=lambda **_: [method(name)()])
+    aws.meta = SimpleNamespace(region_name=config.region)
     channels = dict.fromkeys(config.channels, WELL) | {"sms": replace(WELL, **status or {})}
     checks = Doctor(config, lambda _: aws, lambda _: StatusView(channels)).examine()
     return [(check.name, check.verdict) for check in checks if check.verdict != "ok"]
@@ -82,6 +93,8 @@ def test_a_sound_deployment_passes():
         ("email account", {"get_account": ses(rate=1)}),
         ("email account", {"get_account": ses(production=False)}),
         ("sms account", {"describe_account_attributes": tier("SANDBOX")}),
+        ("sms replies", {"describe_phone_numbers": number("arn:another")}),
+        ("sms replies", {"describe_keywords": {"Keywords": []}}),
         ("sms health", {"status": {"paused": True}}),
         ("sms health", {"status": {"problem": "http-401"}}),
         ("sms health", {"status": {"last_tick_age_s": 900}}),
@@ -103,3 +116,12 @@ def test_a_missing_right_is_no_failure():
 def test_a_vendors_sandbox_will_do_for_an_allow_list():
     config = replace(CONFIG, live=Live(allow=("p-17",)))
     assert ("email account", "note") in troubles(config, get_account=ses(production=False))
+
+
+def test_the_starters_placeholder_fails_only_where_a_patient_would_read_it():
+    starter = load_config(ROOT / "duebell.toml")
+    assert not [name for name, _ in troubles(starter) if name.endswith("templates")]
+    in_both_languages = [("email templates", "failed")] * 2 + [("sms templates", "failed")] * 2
+    assert troubles(replace(CONFIG, templates=starter.templates)) == in_both_languages
+    example = load_config(ROOT / "examples/clinic/duebell.toml")
+    assert troubles(replace(CONFIG, templates=example.templates)) == []

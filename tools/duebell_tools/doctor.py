@@ -16,12 +16,14 @@ from duebell.operations.channels import ChannelStatus, Status
 from duebell.providers.adapter import Adapter, adapter_of
 from duebell.providers.webhook import Webhook
 from duebell_tools.deployment import CommandError
+from duebell_tools.doctor_two_way import check_two_way
 
 CheckVerdict = Literal["ok", "note", "failed", "could not check"]
 CheckResult = tuple[CheckVerdict, str]
 
 _UNRESERVED = 100  # Lambda keeps this much of an account's concurrency from being reserved
 _HEADROOM = 10  # for the ticks, intake and receipts beside the senders
+_PLACEHOLDER = "Example Clinic"  # in starter.toml
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Doctor:
                 yield from _attempt(f"{name} account", partial(self._ses, name))
             if channel.provider == "aws-sms":
                 yield from _attempt(f"{name} account", self._aws_sms)
+                yield from _attempt(f"{name} replies", partial(self._two_way, channel.from_ or ""))
+            if channel.needs_text:
+                yield from _attempt(f"{name} templates", partial(self._templates, name))
             yield from _attempt(f"{name} health", partial(self._health, name))
         if secret := self._config.fhir.secret:
             yield from _attempt("fhir secret", partial(self._secret, secret, Webhook))
@@ -141,6 +146,20 @@ class Doctor:
             yield self._sandboxed("AWS End User Messaging")
         else:
             yield "ok", "Out of the sandbox. AWS does not say what `rate` your number allows."
+
+    def _two_way(self, origin: str) -> Iterator[CheckResult]:
+        client = self._aws("pinpoint-sms-voice-v2")
+        yield from check_two_way(client, origin, self._output("EventsTopic"))
+
+    def _templates(self, channel: Channel) -> Iterator[CheckResult]:
+        """Those of no plan too, since any reminder may name one."""
+        for name, languages in self._config.templates.items():
+            for language, texts in languages.items():
+                text = texts.get(channel)
+                if text and _PLACEHOLDER in f"{text.subject} {text.text} {text.html}":
+                    key = ".".join(filter(None, ("templates", name, language, channel)))
+                    advice = "Put in your clinic's name and phone, and deploy again."
+                    yield "failed", f'{key} still says "{_PLACEHOLDER}". {advice}'
 
     def _sandboxed(self, service: str) -> CheckResult:
         """No fault while only an allow-list is sent to."""
