@@ -23,8 +23,9 @@ def post(site, headers=OURS, root=None, function="duebell-test-act"):
     return site(Request("POST", f"{root or site.root}invoke/{function}", headers, b"{}"))
 
 
-def test_its_own_page_gets_in_and_cannot_be_framed(aws):
-    response = post(Site(CONFIG, aws))
+@pytest.mark.parametrize("job", ["read", "desk", "desk-act", "act"])
+def test_its_own_page_gets_in_and_cannot_be_framed(aws, job):
+    response = post(Site(CONFIG, aws, Mock()), function=f"duebell-test-{job}")
     assert (response.status, response.body) == (200, b"<p>Paused</p>")
     assert "frame-ancestors 'none'" in response.headers["Content-Security-Policy"]
 
@@ -41,7 +42,7 @@ def test_its_own_page_gets_in_and_cannot_be_framed(aws):
     ],
 )
 def test_nothing_else_does(aws, how):
-    assert post(Site(CONFIG, aws), **how).status in (403, 404)
+    assert post(Site(CONFIG, aws, Mock()), **how).status in (403, 404)
     aws.invoke.assert_not_called()
 
 

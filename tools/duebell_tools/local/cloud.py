@@ -43,7 +43,8 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
     with ExitStack() as stack:
         # These listen first, because the stack is synthesized with their addresses.
         url = stack.enter_context(serving(forwarder))
-        twilio_url = stack.enter_context(serving(twilio.answer))  # a later deploy may need it
+        stand_in = twilio.StandIn(config, f"{url}/hooks")
+        twilio_url = stack.enter_context(serving(stand_in))  # a later deploy may need it
         if twilio.is_needed(config):
             progress("Standing in for Twilio: no text will leave this machine")
 
@@ -64,7 +65,8 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
         outputs = cdk.outputs(space, config.stack_name)
         forwarder.add(outputs["ApiUrl"], signed_for=config.region)
         env = aws.env | {"DUEBELL_API_URL": url, "DUEBELL_DROP_BUCKET": outputs["DropBucket"]}
-        env["DUEBELL_CONSOLE_URL"] = stack.enter_context(console(config, env["AWS_ENDPOINT_URL"]))
+        page = console(config, env["AWS_ENDPOINT_URL"], stand_in)
+        env["DUEBELL_CONSOLE_URL"] = stack.enter_context(page)
         env |= cdk.variables(app)
         if hooks := outputs.get("HooksUrl"):
             forwarder.add(hooks)

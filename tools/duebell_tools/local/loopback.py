@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 from duebell_tools.local.environment import HOST
 
@@ -19,6 +20,9 @@ class Request:
     target: str  # the path and the query
     headers: Mapping[str, str]  # names in lower case
     body: bytes
+
+    def form(self) -> dict[str, str]:
+        return dict(parse_qsl(self.body.decode(errors="replace")))
 
 
 @dataclass(frozen=True)

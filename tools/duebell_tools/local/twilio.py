@@ -1,23 +1,25 @@
-"""Stands in for Twilio, so that the local cloud texts nobody. Every message is delivered."""
+"""Stands in for Twilio, so that the local cloud texts nobody."""
 
 import json
 import threading
-import uuid
 from contextlib import suppress
 from dataclasses import replace
 from http import HTTPStatus
 from http.client import HTTPException
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from duebell.config.model import Config
+from duebell.domain import addresses
 from duebell.providers.twilio import signature
 from duebell_tools.local.loopback import Request, Response, call
+from duebell_tools.local.phones import Phones, Text
 
 ACCOUNT_SID = "AC" + "0" * 32
 AUTH_TOKEN = "duebell-local"
 SECRET = json.dumps({"account_sid": ACCOUNT_SID, "auth_token": AUTH_TOKEN})
 
 _DELIVERY_S = 0.5
+_SERVICE_NUMBER = "+12025550100"  # fictional: the config of a messaging service names none
 
 
 def is_needed(config: Config) -> bool:
@@ -30,27 +32,72 @@ def redirected(config: Config, url: str) -> Config:
     return replace(config, channels={**config.channels, "sms": sms})
 
 
-def answer(request: Request) -> Response:
-    if request.target != f"/2010-04-01/Accounts/{ACCOUNT_SID}/Messages.json":
-        return Response(HTTPStatus.NOT_FOUND)
-    sid = f"SM{uuid.uuid4().hex}"
-    if callback := dict(parse_qsl(request.body.decode())).get("StatusCallback"):
-        timer = threading.Timer(_DELIVERY_S, _report, (callback, sid))
+class HookError(Exception):
+    """The deployment did not take what was posted to it."""
+
+
+class StandIn:
+    def __init__(self, config: Config, hooks_url: str) -> None:
+        self.phones = Phones()
+        self._country, self._hook_url = config.country, f"{hooks_url}/twilio"
+        sms = config.channels.get("sms")
+        self._own_number = (sms.from_ if sms else None) or _SERVICE_NUMBER
+
+    def __call__(self, request: Request) -> Response:
+        if request.target != f"/2010-04-01/Accounts/{ACCOUNT_SID}/Messages.json":
+            return Response(HTTPStatus.NOT_FOUND)
+        form = request.form()
+        try:
+            number = addresses.phone(form.get("To", ""), self._country)
+        except ValueError:
+            return _json(HTTPStatus.BAD_REQUEST, code=21211, message="Invalid 'To' phone number")
+        text = self.phones.text_to(number, form.get("Body", ""))
+        if text.status == "refused":
+            code = int(text.error_code)
+            return _json(HTTPStatus.BAD_REQUEST, code=code, message="The recipient has opted out")
+        timer = threading.Timer(_DELIVERY_S, _deliver, (text, number, form.get("StatusCallback")))
         timer.daemon = True
         timer.start()
-    body = json.dumps({"sid": sid, "status": "queued"}).encode()
-    return Response(HTTPStatus.CREATED, {"Content-Type": "application/json"}, body)
+        return _json(HTTPStatus.CREATED, sid=text.sid, status="queued")
+
+    def reply(self, number: str, body: str) -> None:
+        """Raises HookError. A STOP blocks the number even then, as at Twilio."""
+        text = self.phones.reply_from(number, body)
+        fields = {"MessageSid": text.sid, "From": number, "To": self._own_number, "Body": text.body}
+        try:
+            _post(self._hook_url, fields | {"NumMedia": "0", "SmsStatus": "received"})
+        except HookError:
+            text.status = "not taken"
+            raise
+        text.status = "received"
 
 
-def _report(url: str, sid: str) -> None:
+def _deliver(text: Text, number: str, callback_url: str | None) -> None:
+    text.status = "undelivered" if text.error_code else "delivered"
+    if not callback_url:
+        return
+    error = {"ErrorCode": text.error_code} if text.error_code else {}
+    for report in ({"MessageStatus": "sent"}, {"MessageStatus": text.status, **error}):
+        with suppress(HookError):  # such as when the local cloud is going down
+            _post(callback_url, {"MessageSid": text.sid, "To": number, **report})
+
+
+def _post(url: str, fields: dict[str, str]) -> None:
     parts = urlsplit(url)
     assert parts.port
-    for status in ("sent", "delivered"):
-        form = [("AccountSid", ACCOUNT_SID), ("MessageSid", sid), ("MessageStatus", status)]
-        headers = {
-            "content-type": "application/x-www-form-urlencoded",
-            "x-twilio-signature": signature(url, form, AUTH_TOKEN),
-        }
-        request = Request("POST", f"{parts.path}?{parts.query}", headers, urlencode(form).encode())
-        with suppress(OSError, HTTPException):  # the local cloud is going down
-            call(parts.port, request)
+    form = [("AccountSid", ACCOUNT_SID), *fields.items()]
+    headers = {
+        "content-type": "application/x-www-form-urlencoded",
+        "x-twilio-signature": signature(url, form, AUTH_TOKEN),
+    }
+    target = f"{parts.path}?{parts.query}".removesuffix("?")
+    try:
+        status = call(parts.port, Request("POST", target, headers, urlencode(form).encode())).status
+    except (OSError, HTTPException):
+        raise HookError("it gave no answer") from None
+    if status >= HTTPStatus.MULTIPLE_CHOICES:
+        raise HookError(f"it answered {status}")
+
+
+def _json(http_status: HTTPStatus, **body: object) -> Response:
+    return Response(http_status, {"Content-Type": "application/json"}, json.dumps(body).encode())
