@@ -1,5 +1,7 @@
 // Does for custom widgets what the CloudWatch console does: calls them, and binds their actions.
 
+import { ask } from "./ask.js";
+
 const POLL_MS = 5000;
 const HOLD_MS = 20000; // after a click, so that a preview or a notice can be read
 const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -7,17 +9,23 @@ const dark = matchMedia("(prefers-color-scheme: dark)");
 class Widget {
   #calls = 0;
   #heldUntil = 0;
+  #presses = Promise.resolve();
 
   constructor(element) {
     this.element = element;
     this.properties = JSON.parse(element.dataset.widget);
+    element.tabIndex = -1; // takes the focus when no control is left
     element.addEventListener("pointerdown", () => this.#hold());
-    element.addEventListener("click", (event) => this.#press(event.target.closest(".btn")));
+    element.addEventListener("click", (event) => {
+      // A double click's second half, like a held key, could land on the next row's button.
+      if (event.detail < 2) this.#press(event.target.closest(".btn"));
+    });
     element.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter") return;
+      const { key, target } = event;
+      const isButton = target.matches(".btn");
+      if (!(key === "Enter" && (isButton || target.form)) && !(key === " " && isButton)) return;
       event.preventDefault();
-      const search = event.target.form?.querySelector(".btn:has(+ cwdb-action:not([confirmation]))");
-      this.#press(event.target.closest(".btn") ?? search);
+      if (!event.repeat) this.#press(isButton ? target : this.#searchButton(target.form));
     });
   }
 
@@ -34,21 +42,43 @@ class Widget {
     return Date.now() < this.#heldUntil || this.element.querySelector("input:focus, select:focus");
   }
 
+  // Enter in a field never acts: a widget's own function cannot write.
+  #searchButton(form) {
+    const action = `cwdb-action[endpoint="${this.properties.endpoint}"]:not([confirmation])`;
+    return form.querySelector(`.btn:has(+ ${action})`);
+  }
+
   #press(button) {
     const action = button?.nextElementSibling;
     if (action?.localName !== "cwdb-action") return;
     const question = action.getAttribute("confirmation");
     if (question && !confirm(question)) return;
     this.#hold();
-    this.#call(action.getAttribute("endpoint"), JSON.parse(action.textContent));
+    // In turn, so that the last answer shows what every press did.
+    const [endpoint, params] = [action.getAttribute("endpoint"), JSON.parse(action.textContent)];
+    this.#presses = this.#presses.then(() => this.#call(endpoint, params));
   }
 
-  #focusLike(old) {
-    const controls = [...this.element.querySelectorAll("input, select, .btn")];
-    const label = (control) => control.name || control.textContent;
-    const control = controls.find((each) => label(each) === label(old)) ?? controls.at(-1);
-    control?.focus({ preventScroll: true });
-    if (old.selectionStart != null) control?.setSelectionRange?.(old.selectionStart, old.selectionEnd);
+  #controls() {
+    return [...this.element.querySelectorAll("input, select, .btn")];
+  }
+
+  // The focus stays on its control. If that is gone, it goes to what took its row's place.
+  #draw(html) {
+    const old = this.element.contains(document.activeElement) && document.activeElement;
+    const row = old && (old.closest("li, tr") ?? old);
+    const place = old ? this.#controls().findIndex((each) => row.contains(each)) : -1;
+    const wanted = old && identity(old);
+    this.element.innerHTML = html;
+    for (const button of this.element.querySelectorAll(".btn")) {
+      Object.assign(button, { role: "button", tabIndex: 0 });
+    }
+    if (!old) return;
+    const controls = this.#controls();
+    const same = controls.find((each) => identity(each) === wanted);
+    const nearest = place < 0 ? null : (controls[place] ?? controls.at(-1));
+    (same ?? nearest ?? this.element).focus({ preventScroll: true });
+    if (old.selectionStart != null) same?.setSelectionRange(old.selectionStart, old.selectionEnd);
   }
 
   async #call(endpoint, params, stillWanted = () => true) {
@@ -63,24 +93,16 @@ class Widget {
     try {
       const html = await ask(`invoke/${endpoint.split(":").at(-1)}`, { method: "POST", body });
       if (call !== this.#calls || !stillWanted()) return; // a slow answer must not undo a click
-      const focused = this.element.contains(document.activeElement) && document.activeElement;
-      this.element.innerHTML = html;
-      for (const button of this.element.querySelectorAll(".btn")) {
-        Object.assign(button, { role: "button", tabIndex: 0 });
-      }
-      if (focused) this.#focusLike(focused);
+      this.#draw(html);
     } catch (error) {
       if (call === this.#calls) this.element.textContent = error.message;
     }
   }
 }
 
-async function ask(path, options) {
-  const response = await fetch(path, options).catch(() => {
-    throw new Error("The local cloud does not answer. Is `duebell local` still running?");
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.text();
+// Many rows have a button of the same name, so its action tells it apart.
+function identity(control) {
+  return control.name || control.textContent + control.nextElementSibling?.textContent;
 }
 
 async function drawGraphs() {
