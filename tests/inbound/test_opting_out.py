@@ -122,3 +122,10 @@ def test_an_imported_one_keeps_its_date_and_is_never_refused_for_it(office, cell
     assert office.call("import-opt-outs", rows=[row.record for row in rows])["rejected"] == 0
     assert office.call("export-opt-outs", part="hashed")["rows"][0]["date"][:13] == date
     assert replies(office) == []
+
+
+def test_a_text_to_a_wrong_number_puts_nothing_right(office):
+    office.call("called", appointment="a")
+    office.book("03-02 15:00")
+    text(office, "wrong number")
+    assert office.calls() == {"a": "wrong-number"}

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from duebell.domain.provider import Outcome, SendResult
-from tests.support.office import DAY, NEW_PHONE, plan_with
+from tests.support.office import DAY, NEW_PHONE, PHONE, plan_with
 from tests.support.talk import replies, responses, text
 
 SECRET = "can't make my 9am biopsy"
@@ -123,3 +123,23 @@ def test_a_merge_does_not_hide_words_from_an_erasure(office):
     assert candidates(text(office, SECRET)) == [("r", "a"), ("q", "b")]
     office.call("erase", recipient="r")
     assert not is_stored(office)
+
+
+def test_a_text_that_may_never_have_come_takes_no_repeated_c(office):
+    text(office, "C")
+    office.sms.on_call = lambda call: None
+    second(office)
+    assert (text(office, "C")["ambiguous"], responses(office, "b")) == (True, [None])
+
+
+def test_nor_does_it_speak_for_a_relative_whom_the_earlier_text_left_out(open_office):
+    family = '[templates.family]\nsms = "{{ visits | length }}"'
+    office = open_office(family, plan_with("2d", '20h, template = "family", channels = ["sms"]'))
+    office.send_receipts()
+    office.book()
+    office.sms.on_call = lambda call: None
+    office.take([{"kind": "recipient", "id": "q", "phone": PHONE}])
+    visit = {"kind": "appointment", "id": "b", "recipient": "q", "start": "2027-03-02T12:00"}
+    office.call("import", records=[visit], catch_up=False)
+    assert office.texts(DAY / 3)[1:] == [f"{PHONE} 2"]
+    assert (text(office, "C")["ambiguous"], responses(office, "a", "b")) == (True, [None, None])

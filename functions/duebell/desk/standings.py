@@ -51,7 +51,9 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
 
     def assess(visit: Appointment, own: list[Reminder], is_given_away: bool) -> VisitStanding:
         person = people.get(visit.recipient_key) or Recipient(id=visit.recipient_key)
-        history, reach = VisitHistory(visit, person, own), reach_of(config, person, visit, consents)
+        reach = reach_of(config, person, visit, consents)
+        is_wrong = reach.obstacles.get("sms") == WRONG_NUMBER
+        history = VisitHistory(visit, person, own, has_wrong_number=is_wrong)
         tells = is_given_away or bool(config.plan_named(visit.plan).on_cancelled)
         standing = standing_of(history, reach, now, tells_cancellations=tells)
         return VisitStanding(visit, history, reach, standing, is_given_away)

@@ -5,7 +5,6 @@ from zoneinfo import ZoneInfo
 
 from duebell.desk.wording import MESSAGES, Wording, wall_time
 from duebell.domain.addresses import CHANNELS, masked
-from duebell.domain.consent import WRONG_NUMBER
 from duebell.domain.history import VisitHistory
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import utc
@@ -88,10 +87,10 @@ class ToldLines:
         if notice.is_rehearsal:
             return "no, only a rehearsal"
         history = self.history
+        if history and history.went_astray(notice):
+            return "no"
         if history and (history.untrue_facts(notice) or not history.went_to_them(notice)):
             return "outdated"
-        if notice.channel == "sms" and self.reach.obstacles.get("sms") == WRONG_NUMBER:
-            return "no"
         if notice.has_arrived or (history and notice == history.answered):
             return "yes"
         return "sent, no receipt" if notice.outcome == "sent" else "perhaps"

@@ -147,6 +147,8 @@ class Wording:
             yield self.sent(standing.proof, zone)
             return
         yield from dict.fromkeys(self._belief(each, found) for each in standing.misleading)
+        if standing.reason == "wrong-number":
+            return
         if latest and not found.history.went_to_them(latest):
             old = f"{_ADDRESSES[latest.channel]}, {latest.to}"
             yield f"The last {MESSAGES[latest.channel]} went to their old {old}."

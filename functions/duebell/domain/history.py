@@ -19,9 +19,12 @@ class VisitHistory:
         person: Recipient,
         reminders: Iterable[Reminder],
         rehearsing: Collection[str] = (),
+        *,
+        has_wrong_number: bool = False,
     ) -> None:
         """On the channels in `rehearsing`, what a sandbox took counts as heard."""
         self.visit, self.person, self._rehearsing = visit, person, rehearsing
+        self.has_wrong_number = has_wrong_number
         self.reminders = {each.id: each for each in reminders if self.is_theirs(each.recipient_key)}
         self.calls = [call for call in visit.calls if self.is_theirs(call.recipient_key)]
         self._truth = visit.quote
@@ -64,10 +67,12 @@ class VisitHistory:
             return None
         return response.answer if self.answered or response.by == "desk" else None
 
-    def is_spared(self, step: PlannedReminder, facts: Iterable[str] = ()) -> bool:
-        """They have confirmed, and this step, with these facts, would put nothing right."""
+    def is_spared(self, step: PlannedReminder) -> bool:
+        """They have confirmed, and can believe nothing untrue."""
         return (
-            step.unless_confirmed and self.answer == "confirmed" and not self.would_correct(facts)
+            step.unless_confirmed
+            and self.answer == "confirmed"
+            and not self.misleading(needs_proof=True)
         )
 
     def untrue_facts(self, notice: Notice) -> set[str]:
@@ -76,8 +81,14 @@ class VisitHistory:
         quote = quote if quote.timezone else quote._replace(location=self.visit.site_in_format_1)
         return quote.untrue_facts(self._truth)
 
+    def went_astray(self, notice: Notice) -> bool:
+        """Whoever has the phone on file says that it is not the patient's."""
+        return self.has_wrong_number and notice.channel == "sms" and not notice.is_call
+
     def went_to_them(self, notice: Notice) -> bool:
         """To an address that is still theirs. A push token changes while the phone stays."""
+        if self.went_astray(notice):
+            return False
         if notice.channel == "push" or not notice.to:  # a webhook may know better than duebell
             return True
         if not (address := self.person.addresses.get(notice.channel)):

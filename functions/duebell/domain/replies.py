@@ -20,6 +20,7 @@ class Candidate(NamedTuple):
     reminder: str = ""
     claim: str = ""  # names the text, which may be about several visits
     texted_at: float = 0
+    has_arrived: bool = False  # as a receipt shows
     visit: str = ""
     quote: Quote | None = None
     has_left: bool = False  # this phone is no longer theirs

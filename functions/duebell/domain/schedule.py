@@ -7,7 +7,7 @@ apply. None of them plans: `intake.planner` does that for whatever has changed.
 from dataclasses import replace
 
 from duebell.domain.exports import Version
-from duebell.domain.notices import VISIT_FACT, Quote
+from duebell.domain.notices import Quote
 from duebell.domain.recipient import Recipient
 from duebell.domain.source import Appointment, Hold, Override, Source, SourceStatus
 
@@ -35,19 +35,20 @@ def book(source: Source, new: Source) -> Source:
         return _with_time_of(new.version, source)
     names = (*new.SLOT, *new.DETAILS, "recipient_key", "data", "version")
     whose = source.first_recipient if source.recipient == new.recipient else ""
-    if isinstance(booked, Appointment) and not _is_same_visit(booked, new):
-        booked = replace(booked, response=None)
-    return replace(booked, first_recipient=whose, **{name: getattr(new, name) for name in names})
+    changes = {name: getattr(new, name) for name in names}
+    return _unanswered_if_moved(booked, replace(booked, first_recipient=whose, **changes))
 
 
-def _is_same_visit(old: Appointment, new: Source) -> bool:
-    """To its patient, who goes by the wall clock."""
-    assert isinstance(new, Appointment)
-    return old.has_slot_of(new) and VISIT_FACT not in _as_booked(old).untrue_facts(_as_booked(new))
-
-
-def _as_booked(visit: Appointment) -> Quote:
-    return Quote(visit.start_at, visit.timezone, visit.location)
+def _unanswered_if_moved(old: Source, new: Source) -> Source:
+    if not (isinstance(old, Appointment) and isinstance(new, Appointment) and old.response):
+        return new
+    # Patients go by the wall clock, so a new zone can be a move too.
+    was, is_now = (Quote(each.start_at, each.timezone, each.location) for each in (old, new))
+    return (
+        new
+        if old.has_slot_of(new) and not was.untrue_facts(is_now)
+        else replace(new, response=None)
+    )
 
 
 def end(source: Source, status: SourceStatus, version: Version) -> Source:
@@ -66,7 +67,11 @@ def attend(source: Source, new: Appointment) -> Source:
     names = ["start_at", "timezone", "location"]
     names += [] if source.recipient else ["recipient", "recipient_key"]
     placed = replace(ended, **{name: getattr(new, name) for name in names})
-    return ended if placed == ended else replace(placed, version=new.version)
+    return (
+        ended
+        if placed == ended
+        else _unanswered_if_moved(ended, replace(placed, version=new.version))
+    )
 
 
 def hold(source: Source, new: Hold) -> Source:

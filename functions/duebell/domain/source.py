@@ -212,9 +212,9 @@ class Appointment(Source):
         return zlib.crc32(repr((self.recipient, self.quote, self.hold, self.vanished_at)).encode())
 
     def is_counted(self, now: float) -> bool:
-        """By the report, which is about the visits that have begun and were not called off."""
-        has_begun = self.state != "cancelled" and self.start_at <= now
-        return bool(self.start_at) and (has_begun or self.status in ATTENDANCE)
+        """By the report, once it has begun. A row that was never read whole may be no visit."""
+        has_begun = self.plan and self.state != "cancelled" and self.start_at <= now
+        return bool(self.start_at and (has_begun or self.status in ATTENDANCE))
 
     @property
     def reminder_ids(self) -> tuple[str, ...]:

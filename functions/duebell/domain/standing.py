@@ -146,7 +146,7 @@ def standing_of(
 def _by_messages(
     history: VisitHistory, reach: Reach, now: float, tells_cancellations: bool
 ) -> Standing:
-    visit, known = history.visit, _what_they_know(history, reach)
+    visit, known = history.visit, _what_they_know(history)
     if history.person.deceased:
         return replace(known, reason="deceased" if visit.state == "booked" else None)
     coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
@@ -159,10 +159,10 @@ def _by_messages(
     ):
         return known
 
-    found = replace(known, next=coming, missed_step=next(_missed_steps(history, reach), ""))
+    found = replace(known, next=coming, missed_step=next(_missed_steps(history), ""))
     if found.proof:
         return replace(found, reason="missed-step" if found.missed_step else None)
-    if any(_went_astray(history, reach, notice) for notice in history.heard):
+    if any(map(history.went_astray, history.heard)):
         return replace(found, reason="wrong-number", obstacle=Obstacle("sms", WRONG_NUMBER))
     found = replace(found, obstacle=None if coming else _obstacle(history, reach))
     tried = history.heard if history.heard or found.obstacle else history.notices
@@ -178,15 +178,10 @@ def _may_have_changed(visit: Appointment) -> bool:
     return visit.is_closed or visit.hold.start_at not in (0, visit.start_at)
 
 
-def _went_astray(history: VisitHistory, reach: Reach, notice: Notice) -> bool:
-    is_text = notice.channel == "sms" and not notice.is_call
-    return is_text and reach.obstacles.get("sms") == WRONG_NUMBER and history.went_to_them(notice)
-
-
-def _what_they_know(history: VisitHistory, reach: Reach) -> Standing:
+def _what_they_know(history: VisitHistory) -> Standing:
     misleading = list(history.misleading(needs_proof=True))
     arrived = [notice for notice in history.told if notice.has_arrived]
-    proofs = [n for n in arrived if history.went_to_them(n) and not _went_astray(history, reach, n)]
+    proofs = [n for n in arrived if history.went_to_them(n)]
     if history.answered and not proofs:  # an answer is as good as a receipt
         proofs = [history.answered._replace(outcome="delivered")]
     proofs = [] if misleading else proofs
@@ -243,7 +238,7 @@ def _coming(history: VisitHistory, reach: Reach, now: float) -> Iterator[NextMes
             yield message
 
 
-def _missed_steps(history: VisitHistory, reach: Reach) -> Iterator[str]:
+def _missed_steps(history: VisitHistory) -> Iterator[str]:
     """Those with `catch_up = false` that have not got through, and will not."""
     visit = history.visit
 
@@ -253,10 +248,7 @@ def _missed_steps(history: VisitHistory, reach: Reach) -> Iterator[str]:
 
     def told_by(reminder: Reminder) -> bool:
         return is_same_day(reminder.quoted_at) and any(
-            each.has_arrived
-            and history.went_to_them(each)
-            and not _went_astray(history, reach, each)
-            for each in reminder.notices
+            each.has_arrived and history.went_to_them(each) for each in reminder.notices
         )
 
     earlier = [each for id, each in history.reminders.items() if not visit.planned_as(id)]

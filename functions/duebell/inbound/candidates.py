@@ -3,6 +3,7 @@
 A vendor says neither. So this lists every possibility, and never picks the likeliest.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
@@ -46,7 +47,7 @@ def _holds(person: Recipient, reply: PatientReply) -> bool:
 
 
 def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Iterator[Candidate]:
-    """About each visit, the latest that may have reached this phone."""
+    """About each visit, the last that certainly reached this phone, and any since that may have."""
     texts = [
         (notice, reminder)
         for reminder in reminders_of(deps.store, person)
@@ -55,16 +56,19 @@ def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Ite
         # Format 1 kept only the masked number.
         if notice.to == masked("sms", reply.phone) and notice.address_key in ("", reply.phone_key)
     ]
-    texts.sort(key=lambda each: each[0].at)
-    latest = {r.source if r.is_about_a_visit else "": (notice, r) for notice, r in texts}
-    for source, (notice, reminder) in latest.items():
+    covered: set[str] = set()
+    for notice, reminder in sorted(texts, key=lambda each: each[0].at, reverse=True):
+        if (visit := table.id_in(reminder.source) if reminder.is_about_a_visit else "") in covered:
+            continue
+        covered |= {visit} if notice.has_arrived else set()
         yield Candidate(
             recipient_key=person.id,
             recipient=person.reference,
             reminder=reminder.id,
             claim=notice.claim,
             texted_at=notice.at,
-            visit=table.id_in(source),
+            has_arrived=notice.has_arrived,
+            visit=visit,
             quote=notice.quote,
             has_left=not _holds(person, reply),
         )
@@ -76,15 +80,24 @@ def _matters_until(text: Candidate) -> float:
 
 def _recent(texts: list[Candidate], now: float) -> list[Candidate]:
     """Every coming visit, and the latest text to anybody else who has had one lately."""
-    current = [each for each in texts if _matters_until(each) > now - _ANSWER_S]
+    latest = {(each.recipient_key, each.visit): each for each in texts}.values()
+    current = [each for each in latest if _matters_until(each) > now - _ANSWER_S]
     others = {each.recipient_key: each for each in texts if _matters_until(each) > now - _WORDS_S}
     covered = {each.recipient_key for each in current}
     return [*(each for key, each in others.items() if key not in covered), *current]
 
 
 def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate]) -> list[Candidate]:
-    """The last text, and each earlier one that still asks for an answer."""
+    """Those that still ask for an answer, or all, if the last one may never have come."""
     current = [each for each in texts if _matters_until(each) > reply.at - _ANSWER_S]
+    subjects: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for each in current:
+        subjects[each.claim].add((each.recipient_key, each.visit))
+    # Texts about the very same visits are no choice: the latest stands for them all.
+    claims = {frozenset(about): claim for claim, about in subjects.items()}.values()
+    current = [each for each in current if each.claim in claims]
+    if not (current and current[-1].has_arrived):
+        return current
     visits = deps.store.get_many(Appointment, (each.visit for each in current if each.visit))
 
     def still_asks(text: Candidate) -> bool:
@@ -93,8 +106,10 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
             return False
         if not (visit and may_answer(visit, quote, [text.recipient_key]) and visit.response):
             return True
-        # They have had their say on it, unless they are changing their mind.
-        is_repeat = (visit.response.answer, reply.meaning) == ("confirmed", "confirm")
-        return not (is_repeat and visit.response.at < current[-1].texted_at)
+        # They had answered it before the last one came, unless they are changing their mind.
+        said = visit.response
+        is_repeat = (said.answer, reply.meaning) == ("confirmed", "confirm")
+        was_answered = said.message_at == text.texted_at and said.at < current[-1].texted_at
+        return not (is_repeat and was_answered)
 
     return [each for each in current if each.claim == current[-1].claim or still_asks(each)]

@@ -138,5 +138,5 @@ def _count_before_erasure(deps: Dependencies, person: Recipient) -> None:
     for visit, history, _, standing, is_given_away in read_standings(deps, visits):
         if not is_given_away:
             count_visit(deps, visit, history.reminders.values(), now)
-        if visit.state != "cancelled" and visit.start_at > now:
+        if visit.is_counted(visit.start_at) and not visit.is_counted(now):
             write_count(deps, replace(count_of(deps, visit, standing), is_final=False))

@@ -9,7 +9,7 @@ from duebell import table
 from duebell.desk.standings import read_standings
 from duebell.desk.wording import Wording
 from duebell.domain.counts import Count, SegmentCount
-from duebell.domain.record import DAY_S
+from duebell.domain.record import DAY_S, END_OF_TIME
 from duebell.domain.source import Appointment
 from duebell.intake.fields import Day, Month
 from duebell.operations.base import Operation
@@ -90,7 +90,7 @@ class Report(Operation[ReportPage], name="report", role="desk"):
             or count_id(deps, table.id_in(key), start_at) not in stored
         )
         visits = read_records(deps.store, Appointment, uncounted)
-        for found in read_standings(deps, [each for each in visits if each.state != "cancelled"]):
+        for found in read_standings(deps, [v for v in visits if v.is_counted(END_OF_TIME)]):
             count = count_of(deps, found.visit, found.standing)
             if not found.is_given_away and (count.month, count.day_at) == (self.month, day_at):
                 yield count

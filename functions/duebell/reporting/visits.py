@@ -22,11 +22,11 @@ def count_id(deps: Dependencies, visit_id: str, start_at: float) -> str:
 
 def count_of(deps: Dependencies, visit: Appointment, standing: Standing) -> Count:
     was_called = any(call.was_listed for call in visit.calls)
-    was_ever_booked = visit.plan or visit.hold  # unlike a walk-in
+    was_ever_booked = visit.plan  # unlike a walk-in
     tags = {
         "visit": True,
         "reached": standing.proof,
-        "confirmed": standing.response == "confirmed",
+        "confirmed": standing.response == "confirmed" and standing.proof,
         "listed": was_called or (was_ever_booked and standing.needs_a_call),
         visit.status: visit.status in ATTENDANCE,
     }
@@ -75,13 +75,13 @@ def _blank(deps: Dependencies, visit: Appointment, start_at: float) -> Count:
 def _standing(
     deps: Dependencies, visit: Appointment, reminders: Iterable[Reminder], now: float
 ) -> Standing:
-    """Nothing more will go, so the only obstacle that matters is one that disproves a receipt."""
+    """Nothing more will go, so it does not matter how they could be reached."""
     key = visit.recipient_key
     person = read_recipient(deps.store, key) if key else Recipient(id="")
     phone = person.addresses.get("sms")
     consent = deps.store.get(Consent, phone.key) if phone else None
-    obstacles = {"sms": WRONG_NUMBER} if consent and consent.blocked_by == WRONG_NUMBER else {}
+    is_wrong = bool(consent and consent.blocked_by == WRONG_NUMBER)
     if visit.status in ATTENDANCE:
         visit = replace(visit, status="booked")
-    history, reach = VisitHistory(visit, person, reminders), Reach(obstacles, None, visit.zone)
-    return standing_of(history, reach, now, tells_cancellations=False)
+    history = VisitHistory(visit, person, reminders, has_wrong_number=is_wrong)
+    return standing_of(history, Reach({}, None, visit.zone), now, tells_cancellations=False)

@@ -39,7 +39,7 @@ class Overlap:
         under_way = [x for x in others if x.is_being_sent(self.now)]
         if any(history.untrue_facts(notice) for x in under_way for notice in x.notices[-1:]):
             return self._wait  # or that one could arrive last
-        if history.is_spared(self.planned, facts_of(self.deps.config, self.planned.template)):
+        if history.is_spared(self.planned):
             return Stop(State.CANCELLED, CONFIRMED)
         if self.planned.purpose == "step":
             return self._check_step(history)

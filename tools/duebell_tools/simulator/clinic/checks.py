@@ -11,14 +11,16 @@ import msgspec
 
 from duebell.domain.provider import OutboundMessage
 from duebell.domain.record import utc
+from duebell_tools.simulator.clinic.lines import Heard
 from duebell_tools.simulator.clinic.messages import (
     AMPLE_S,
-    Heard,
     crashes_in,
     read_messages,
     was_often_given_back,
 )
 from duebell_tools.simulator.clinic.model import DAYS, DOSE_HOUR, ModelClinic
+from duebell_tools.simulator.clinic.reply_checks import check_replies
+from duebell_tools.simulator.clinic.report_checks import check_report
 from duebell_tools.simulator.clinic.settings import PREP_HOUR, QUIET_HOURS
 from duebell_tools.simulator.clinic.told_or_listed import check_told_or_listed
 from duebell_tools.simulator.clinic.truth import CANARY, ZONES, TimeAndSite, Visit
@@ -28,17 +30,20 @@ _CLAIM_S = 36  # a send starts when it is claimed, and its call follows within t
 
 
 def check_clinic(clinic: ModelClinic) -> Iterator[str]:
-    heard, doses = read_messages(clinic)
-    yield from _once(clinic, heard)
+    heard, others = read_messages(clinic)
+    told = sorted((*heard, *clinic.desk.calls), key=lambda each: each.call.arrived_at)
+    yield from _once(clinic, told)
     yield from _few(clinic, heard)
     yield from _true_and_wanted(clinic, heard)
-    yield from _corrections_were_needed(clinic, heard)
+    yield from _corrections_were_needed(clinic, told)
     yield from _reminded(clinic, heard)
-    yield from _doses(clinic, doses)
-    yield from _within_limits(clinic, [each.call for each in heard])
+    yield from _doses(clinic, others["dose"])
+    yield from _within_limits(clinic, [*(each.call for each in heard), *others["answer"]])
     yield from _schedule_agrees(clinic)
     yield from _dull(clinic)
-    yield from check_told_or_listed(clinic, heard)
+    yield from check_told_or_listed(clinic, told)
+    yield from check_replies(clinic, heard, others["answer"])
+    yield from check_report(clinic, heard)
 
 
 def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
@@ -49,6 +54,7 @@ def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
         phones = {each.value for each in clinic.knowledge.phones[number].all if each.value}
         for _, run in groupby(own, lambda each: each.says):
             arrived = Counter(each.template for each in run if clinic.receipts.arrived(each.call))
+            del arrived["call"]
             for template, times in arrived.items():
                 if times > most[template] + max(1, len(phones)) + crashes_in(clinic, id):
                     yield f"once: {template} for {id} arrived {times} times"
@@ -137,10 +143,15 @@ def _is_its_time(clinic: ModelClinic, heard: Heard) -> bool:
 
 def _corrections_were_needed(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
     for n, each in enumerate(heard):
-        if each.template in ("moved", "cancelled") and not crashes_in(clinic, each.visit):
+        if each.template in ("moved", "cancelled") and not _is_unsure(clinic, each.visit):
             earlier = (x for x in heard[:n] if (x.visit, x.patient) == (each.visit, each.patient))
             if all(x.says == each.says for x in earlier):
                 yield f"never stale: {each.template} for {each.visit} corrected nothing"
+
+
+def _is_unsure(clinic: ModelClinic, visit: str) -> bool:
+    """Of what duebell thinks that they were told."""
+    return bool(crashes_in(clinic, visit)) or visit in clinic.desk.lost_track_of
 
 
 def _may_get(
@@ -167,6 +178,8 @@ def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
         merged = tried["moved"] + tried["prep"]  # into a message within the hour
         soon_h = 3 + 13 * _is_quiet(slot, start_at - 3 * 3600)
         owed = {"soon": (start_at - 3600 * soon_h, 1)}
+        if clinic.settings.spares_confirmed and clinic.may_have_answered(visit.id, "confirm"):
+            del owed["soon"]
         if not edits:
             owed["early"] = (start_at - 3600 * (24 * int(early_steps[0][0]) + 1), len(early_steps))
         for template, (due_at, count) in owed.items():

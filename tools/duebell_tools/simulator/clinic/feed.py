@@ -116,7 +116,11 @@ class Feed:
             details = self._say_details(visit.patient, file.patients[visit.patient], file.made_at)
             if visit.id not in file.lost:
                 said.append(statement)
-                if visit.id not in file.garbled and visit.status == "booked":
+                if (
+                    visit.id not in file.garbled
+                    and visit.status == "booked"
+                    and not visit.attendance
+                ):
                     said += details
         as_of = file.made_at if self.has_as_of else None
         rows = read_rows(BytesIO(file.text.encode()), cloud.config, cloud.now)
@@ -151,7 +155,11 @@ class Feed:
 def _row(visit: Visit, patient: Patient) -> dict[str, str]:
     start = f"{visit.slot.wall:%m/%d/%Y %I:%M %p}"
     cells = [visit.id, patient.reference, visit.reference, start, visit.slot.site.title()]
-    cells += [*patient.details.values(), utc(visit.updated_at), visit.status.title()]
+    cells += [
+        *patient.details.values(),
+        utc(visit.updated_at),
+        (visit.attendance or visit.status).title(),
+    ]
     return dict(zip(_COLUMNS, cells, strict=True))
 
 

@@ -8,19 +8,21 @@ from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import count
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
 from duebell.domain.addresses import Channel
 from duebell.domain.provider import InboundText, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
 from duebell.operations.base import BadRequest, NotFound, Refusal, pages
-from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.channels import Pause, Resume
 from duebell.operations.closures import Close
 from duebell.operations.people import Erase, OptOut
 from duebell.operations.reminders import Cancel, Ledger, ReminderView
+from duebell.operations.report import Report, report_lines
 from duebell.operations.schedule import Import, Replan
+from duebell_tools.simulator.clinic.desk import FrontDesk
 from duebell_tools.simulator.clinic.feed import Feed, NightlyFile
+from duebell_tools.simulator.clinic.patients import Patients
 from duebell_tools.simulator.clinic.settings import EARLY_STEPS, Settings
 from duebell_tools.simulator.clinic.truth import (
     CANARY,
@@ -32,7 +34,7 @@ from duebell_tools.simulator.clinic.truth import (
 )
 from duebell_tools.simulator.cloud import START_AT, Cloud
 from duebell_tools.simulator.faults import Faults
-from duebell_tools.simulator.provider import ACCEPTED, FakeProvider
+from duebell_tools.simulator.provider import ACCEPTED, FakeProvider, ProviderCall
 from duebell_tools.simulator.quota import Quota
 from duebell_tools.simulator.receipts import Receipts
 
@@ -40,14 +42,6 @@ DAYS = 4
 DOSE_HOUR = 22  # inside quiet hours, which a series overrules
 
 _FIRST_DAYS = (START_AT, START_AT + 11 * DAY_S)  # the second week has a clock change
-
-
-class DeskRound(NamedTuple):
-    """The call lists of the coming days, as the front desk read them."""
-
-    began_at: float
-    ended_at: float
-    lists: dict[date, list[CallLine]]
 
 
 class ModelClinic:
@@ -78,9 +72,12 @@ class ModelClinic:
         self.visits: dict[str, Visit] = {}
         self.pauses: list[tuple[float, float]] = []
         self.dose_phone = ""
-        self.erased: set[int] = set()
+        self.erased_at: dict[int, float] = {}
+        self.desk_opt_outs = 0
         self.ledger: list[ReminderView] = []
-        self.rounds: list[DeskRound] = []
+        self.replying = Patients(cloud, random, self.knowledge, self.receipts)
+        world = cloud, random, self.knowledge, self.receipts, self.replying
+        self.desk = FrontDesk(*world, makes_calls=not self.settings.has_prep)
         self.landline = random.choice(["", "", self.patients[0].phone])
         self.knowledge.stops["phone", self.landline].say(True, cloud.now, cloud.now)
         self._closed: set[tuple[str, date]] = set()
@@ -90,7 +87,16 @@ class ModelClinic:
         self._trouble_share = random.choice([0, 0.1, 0.3])
         cloud.watch_public_text(self.public_text.append)
         for vendor in vendors.values():
-            vendor.behaviour, vendor.on_call = self._provider_result, self.receipts.send
+            vendor.behaviour, vendor.on_call = self._provider_result, self._on_call
+
+    @property
+    def erased(self) -> set[int]:
+        return set(self.erased_at)
+
+    def may_have_answered(self, visit: str, *intents: str) -> bool:
+        by_text = any(w.intent in intents and w.is_about(visit) for w in self.replying.written)
+        by_phone = any(each.visit == visit for each in self.desk.confirmed)
+        return by_text or ("confirm" in intents and (by_phone or visit in self.desk.lost_track_of))
 
     def live(self) -> None:
         random, ends_at = self._random, self.began_at + DAYS * DAY_S
@@ -109,16 +115,22 @@ class ModelClinic:
                 self._book(by_api=False)
             cloud.kernel.spawn(self._nightly_exports)
             cloud.kernel.spawn(self._housekeeping)
-            cloud.kernel.spawn(self._front_desk)
+            cloud.kernel.spawn(self.desk.work)
             cloud.kernel.spawn(self._prescribe, cloud.now + 60) if random.random() < 0.3 else None
             for event in random.choices([*weights], [*weights.values()], k=random.randint(0, 20)):
                 cloud.kernel.spawn(event, random.uniform(cloud.now + 600, ends_at - 6 * 3600))
             cloud.kernel.sleep(ends_at - cloud.now)
             self.ended_at = cloud.now
             cloud.faults.stop()
+            self.replying.stop_writing()
+            self.desk.is_working = False
             self._read_ledger()
             self.public_text += map(str, self._feed.problems)
             self.shown = {id: cloud.call("show", id=id) for id in self.visits}
+            cloud.kernel.sleep(240)  # for the last changes to be finished, and indexed
+            found = pages(cloud.insist, lambda after: Report(month="2027-03", after=after))
+            self.report = report_lines("2027-03", found, by_site=True)
+            self._read_ledger()
 
     # What the record system does
 
@@ -195,12 +207,20 @@ class ModelClinic:
     def _nightly_exports(self) -> None:
         random, kernel = self._random, self.cloud.kernel
         while True:
+            self._note_attendance()
             file = self._feed.export([*self.visits.values()], self.patients, self._next_second())
             for _ in range(random.choice([1, 1, 2])):
                 late_s = random.choice([0, 0, 3600, 36 * 3600]) * random.random()
                 at = self.cloud.now + late_s * self._feed.shows_order
                 kernel.spawn(partial(self._import, file), at)
             kernel.sleep(random.choice([12, 16, 24]) * 3600 + random.uniform(0, 600))
+
+    def _note_attendance(self) -> None:
+        for visit in list(self.visits.values()):
+            is_over = visit.status == "booked" and visit.slot.start_at < self.cloud.now - 3600
+            if is_over and not visit.attendance and self._random.random() < 0.7:
+                attendance = self._random.choice(["arrived", "no-show"])
+                self._change(replace(visit, attendance=attendance), by_api=False)
 
     def _import(self, file: NightlyFile) -> None:
         with self._alone():
@@ -226,6 +246,7 @@ class ModelClinic:
     def _opt_out(self) -> None:
         """At the desk, so that no export repeats it. It covers whoever shares the phone."""
         number = self._random.randrange(8)
+        self.desk_opt_outs += 1
         for phone in self.knowledge.phones[number].possible(self.cloud.now, math.inf):
             self.knowledge.stops["phone", phone].say(True, self.cloud.now, self.cloud.now)
         with suppress(Refusal), self._stopping("texts", number):  # if they were erased
@@ -235,7 +256,7 @@ class ModelClinic:
         number = self._random.randrange(8)
         self._read_ledger()
         with self._stopping("patient", number):
-            self.erased.add(number)
+            self.erased_at.setdefault(number, self.cloud.now)
             self.cloud.insist(Erase(recipient=self.patients[number].reference))
 
     def _staff_cancel(self) -> None:
@@ -254,15 +275,6 @@ class ModelClinic:
                 self.cloud.kernel.sleep(900)  # for API calls that are under way
                 with suppress(BadRequest), self._stopping("closed", (site, day)):  # if it is over
                     self.cloud.insist(Close(location=site, day=f"{day}", template="closed"))
-
-    def _front_desk(self) -> None:
-        cloud = self.cloud
-        while True:
-            cloud.kernel.sleep(self._random.uniform(1, 18) * 3600)
-            began_at, today = cloud.now, datetime.fromtimestamp(cloud.now, ZONES["west"]).date()
-            days = (today + timedelta(n) for n in range(5))
-            lists = {day: cloud.insist(NotReached(day=f"{day}")).appointments for day in days}
-            self.rounds.append(DeskRound(began_at, cloud.now, lists))
 
     def _edit_plan(self) -> None:
         self.early_steps.append(self._random.choice(EARLY_STEPS))
@@ -296,6 +308,11 @@ class ModelClinic:
         statement = self.knowledge.stops[subject].say(True, self.cloud.now, self.cloud.now)
         yield
         statement.confirmed_at = self.cloud.now
+
+    def _on_call(self, call: ProviderCall) -> None:
+        self.receipts.send(call)
+        if call.message.channel == "sms":
+            self.replying.read(call)
 
     def _provider_result(self, message: OutboundMessage) -> tuple[SendResult, bool]:
         if message.to == self.landline:

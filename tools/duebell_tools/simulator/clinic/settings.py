@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Self
 
-from duebell.config.model import ChannelConfig, Config, Location, Plan, Retention
+from duebell.config.model import ChannelConfig, Config, Location, Plan, RepliesConfig, Retention
 from duebell.domain.addresses import Channel
 from duebell.domain.plans import Step
 from duebell.domain.provider import Content
@@ -27,6 +27,8 @@ class Settings:
     for_several: tuple[str, ...]  # the templates that use `visits`
     limits: dict[str, Any]
     retention_days: int
+    spares_confirmed: bool  # the last step
+    has_answers: bool
 
     @classmethod
     def draw(cls, random: Random) -> Self:
@@ -38,6 +40,8 @@ class Settings:
             for_several=random.choice([("closed",), ("closed", "early", "soon", "moved")]),
             limits=random.choice([{}, {}, {}, {"daily_limit": 4}, {"address_daily_limit": 2}]),
             retention_days=random.choice([1, 400]),
+            spares_confirmed=random.random() < 0.5,
+            has_answers=random.random() < 0.5,
         )
 
     @property
@@ -46,6 +50,10 @@ class Settings:
         texts = {name: self._text(name) for name in names} | {
             "dose": "dose {{ start.isoformat() }}"
         }
+        texts |= {f"answer-{name}": f"answer {name}" for name in ("thanks", "soon", "unread")}
+        answers = RepliesConfig(
+            answers={"confirm": "answer-thanks", "rebook": "answer-soon", "other": "answer-unread"}
+        )
         sms = ChannelConfig(provider="twilio", rate=5, concurrency=2, auto_redrive=3)
         return Config(
             name="clinic",
@@ -58,6 +66,7 @@ class Settings:
             },
             locations={site: Location(timezone=zone.key) for site, zone in ZONES.items()},
             plans={"default": self._plan()},
+            replies=answers if self.has_answers else RepliesConfig(),
             retention=Retention(
                 ledger_days=self.retention_days, recipients_days=self.retention_days
             ),
@@ -76,7 +85,8 @@ class Settings:
         steps = [
             Step(before=each, channels=_CHANNELS, template="early") for each in self.early_steps
         ]
-        steps.append(Step(before="3h", channels=_CHANNELS, template="soon"))
+        last = Step(before="3h", channels=_CHANNELS, template="soon")
+        steps.append(replace(last, unless="confirmed") if self.spares_confirmed else last)
         if self.has_prep:
             at = f"{PREP_HOUR}:00"
             steps.append(

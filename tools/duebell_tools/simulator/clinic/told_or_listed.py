@@ -9,19 +9,21 @@ from duebell.domain.provider import DeliveryStatus, Outcome
 from duebell.domain.record import DAY_S, epoch
 from duebell.domain.transitions import HISTORY_LIMIT
 from duebell.operations.call_list import CallLine
-from duebell_tools.simulator.clinic.messages import AMPLE_S, Heard, crashes_in
-from duebell_tools.simulator.clinic.model import DeskRound, ModelClinic
+from duebell_tools.simulator.clinic.desk import DeskRound
+from duebell_tools.simulator.clinic.lines import Heard
+from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in
+from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.clinic.settings import QUIET_HOURS
 from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite, Visit
 
 
 def check_told_or_listed(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
-    for desk in clinic.rounds:
+    for desk in clinic.desk.rounds:
         for id in clinic.visits:
             statements = clinic.knowledge.visits[id]
             holders = {each.value.patient for each in statements.all if each.value}
             is_known = any(each.confirmed_at < desk.began_at - AMPLE_S for each in statements.all)
-            if is_known and not holders & clinic.erased:
+            if is_known and not (holders & clinic.erased or id in clinic.desk.lost_track_of):
                 lines = [x for x in heard if x.visit == id and x.call.arrived_at <= desk.ended_at]
                 faults = _Case(clinic, desk, id, lines).faults()
                 yield from (f"told or listed: {id} {fault}" for fault in faults)
@@ -59,7 +61,7 @@ class _Case:
             ):
                 yield "went to somebody else, and its former patient is not listed"
         if line := self._line_on(visit.slot, visit.patient):
-            if self._has_proof(visit):
+            if self._has_proof(visit) and line.reason != "rebook":
                 yield f"was told the truth, and is listed as {line.reason}"
             elif not self._is_real(visit, line):
                 yield f"is listed as {line.reason}, which is not so"
@@ -84,6 +86,8 @@ class _Case:
         proven = [
             x for x in arrived if self.clinic.receipts.status_of(x.call) and self._may_be_theirs(x)
         ]
+        if self.clinic.may_have_answered(self.id, "confirm", "rebook"):
+            proven = arrived
         is_true = proven and arrived[-1].says == proven[-1].says == slot
         return bool(is_true) and not self._lacks_prep(visit, arrived)
 
@@ -135,6 +139,8 @@ class _Case:
         evidence = {
             "not-yet": clinic.patients[number].email or not is_barred,  # it promises a message
             "opted-out": any(self._may_stop(*each) for each in refusals),
+            "rebook": clinic.may_have_answered(self.id, "rebook"),
+            "wrong-number": any(self._may_stop("wrong", phone) for phone in ever),
             "landline": clinic.landline in ever,
             "no-address": None in ever,
             "undelivered": DeliveryStatus.UNDELIVERED in map(clinic.receipts.status_of, calls),
@@ -202,7 +208,9 @@ class _Case:
             self.clinic.knowledge.phones[line.patient].possible(*self.span),
             line.call.message,
         )
-        return message.channel == "email" or None in phones or message.to in phones
+        is_disowned = self.clinic.knowledge.must_stop(("wrong", message.to), self.span[0])
+        is_theirs = None in phones or (message.to in phones and not is_disowned)
+        return message.channel != "sms" or is_theirs
 
     def _has_receipt(self, line: Heard) -> bool:
         clinic, message = self.clinic, line.call.message
@@ -210,7 +218,8 @@ class _Case:
         is_delivered = clinic.receipts.status_of(line.call) is DeliveryStatus.DELIVERED
         is_heard = clinic.receipts.heard_at.get(message.claim, math.inf) < self.desk.began_at
         is_orphaned = clinic.erased and len(message.content.text.splitlines()) > 1
-        is_theirs = message.channel == "email" or message.to == phone
+        is_theirs = message.to == phone and not self._may_stop("wrong", phone)
+        is_theirs |= message.channel != "sms"
         return is_delivered and is_heard and is_theirs and not is_orphaned
 
     def _line_on(self, slot: TimeAndSite, number: int | None) -> CallLine | None:

@@ -38,6 +38,7 @@ class Visit:
     slot: TimeAndSite
     status: Literal["booked", "cancelled", "deleted"] = "booked"
     updated_at: float = field(default=0, compare=False)
+    attendance: str = field(default="", compare=False)  # "arrived" or "no-show", afterwards
 
     @property
     def reference(self) -> str:
@@ -100,7 +101,7 @@ class Knowledge:
     visits: dict[str, Statements[Visit]] = field(default_factory=lambda: defaultdict(Statements))
     phones: dict[int, Statements[str]] = field(default_factory=lambda: defaultdict(Statements))
     # What stops messages for good, by subject: ("visit", id), ("patient", n), ("texts", n),
-    # ("phone", number) or ("closed", (site, day)).
+    # ("phone", number), ("wrong", number) or ("closed", (site, day)).
     stops: dict[tuple[str, object], Statements[bool]] = field(
         default_factory=lambda: defaultdict(Statements)
     )

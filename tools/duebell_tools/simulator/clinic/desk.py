@@ -1,0 +1,146 @@
+"""The front desk reads its lists, makes some of the calls, and handles some of the replies."""
+
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from random import Random
+from typing import NamedTuple, cast
+
+from duebell.desk.reply_lines import ReplyLine
+from duebell.domain.provider import Content, DeliveryStatus, OutboundMessage
+from duebell.operations.base import NotFound, Refusal
+from duebell.operations.call_list import CallLine, NotReached
+from duebell.operations.calls import Called
+from duebell.operations.reminders import Show, SourceView
+from duebell.operations.replies import HandleReply, Replies
+from duebell_tools.simulator.clinic.lines import Heard, lines_in
+from duebell_tools.simulator.clinic.patients import Patients, Written
+from duebell_tools.simulator.clinic.truth import ZONES, Knowledge
+from duebell_tools.simulator.cloud import Cloud, NoAnswer
+from duebell_tools.simulator.invocation import Invocation
+from duebell_tools.simulator.provider import ACCEPTED, ProviderCall
+from duebell_tools.simulator.receipts import Receipts
+
+_CLOCKS_S = 2
+
+
+class DeskRound(NamedTuple):
+    """What the front desk read at one sitting."""
+
+    began_at: float
+    ended_at: float
+    lists: dict[date, list[CallLine]]  # of the coming days
+    responses: dict[str, SourceView]  # the visits that have one
+    replies: list[ReplyLine]
+
+
+class FrontDesk:
+    def __init__(
+        self,
+        cloud: Cloud,
+        random: Random,
+        knowledge: Knowledge,
+        receipts: Receipts,
+        patients: Patients,
+        *,
+        makes_calls: bool,
+    ) -> None:
+        self._cloud, self._random, self._knowledge = cloud, random, knowledge
+        self._receipts, self._patients = receipts, patients
+        self._call_share = random.choice([0, 0.5]) * makes_calls
+        self.is_working = True
+        self.rounds: list[DeskRound] = []
+        self.calls: list[Heard] = []
+        self.confirmed: list[Heard] = []  # those of the calls
+        self.lost_track_of: set[str] = set()  # visits whose call may or may not be on record
+        self.handled: set[str] = set()  # replies
+
+    def work(self) -> None:
+        while True:
+            self._cloud.kernel.sleep(self._random.uniform(1, 18) * 3600)
+            self.rounds.append(read := self.read())
+            for line in (line for lines in read.lists.values() for line in lines):
+                if (
+                    self.is_working
+                    and line.can_confirm
+                    and self._random.random() < self._call_share
+                ):
+                    self._call(line)
+            for reply in read.replies:
+                if self.is_working and reply.open and self._random.random() < 0.5:
+                    self._handle(reply)
+
+    def read(self) -> DeskRound:
+        cloud, written = self._cloud, self._patients.written
+        began_at, today = cloud.now, datetime.fromtimestamp(cloud.now, ZONES["west"]).date()
+        days = (today + timedelta(n) for n in range(5))
+        lists = {day: cloud.insist(NotReached(day=f"{day}")).appointments for day in days}
+        responses = {}
+        for id in list(self._knowledge.visits) if written or self.confirmed else ():
+            with suppress(NotFound):
+                if isinstance(shown := cloud.insist(Show(id=id)), SourceView) and shown.response:
+                    responses[id] = shown
+        replies = cloud.insist(Replies()).replies if written else []
+        return DeskRound(began_at, cloud.now, lists, responses, replies)
+
+    def original_of(self, reply: ReplyLine) -> Written | None:
+        """None if that phone wrote the same words about two things at once."""
+        came_at = datetime.fromisoformat(reply.at).timestamp()
+        alike = [
+            each
+            for each in self._patients.written
+            if (each.text.phone, each.text.text) == (reply.phone, reply.text)
+            and each.sent_at - _CLOCKS_S <= came_at <= each.heard_at + _CLOCKS_S
+        ]
+        return (
+            alike[0]
+            if len({(x.about[0].call.message.claim, x.about[0].visit) for x in alike}) == 1
+            else None
+        )
+
+    def _call(self, line: CallLine) -> None:
+        """They read out what the line says."""
+        cloud, confirms, is_in_doubt = self._cloud, self._random.random() < 0.5, False
+        order = Called(appointment=line.appointment, confirmed=confirms, seen=line.seen)
+        began_at = cloud.now
+        cloud.kernel.sleep(_CLOCKS_S)
+        while True:
+            try:
+                cloud.dispatch(order)
+                break
+            except NoAnswer:
+                is_in_doubt = True
+            except Refusal:
+                self.lost_track_of |= {line.appointment} if is_in_doubt else set()
+                return
+        wall = line.start.rpartition(" ")[0].replace(" ", "T")
+        words = f"call {line.appointment}/{line.recipient[2:]} {line.location} {wall} -"
+        message = OutboundMessage(
+            id="",
+            claim=f"call-{len(self.calls)}",
+            recipient=line.recipient,
+            channel="call",
+            template="call",
+            deliver_by=cloud.now,
+            content=Content(words),
+        )
+        nobody = cast(Invocation, None)
+        (heard,) = lines_in(
+            ProviderCall(message, began_at, cloud.now, cloud.now, ACCEPTED, True, nobody)
+        )
+        self._receipts.statuses[message.claim] = DeliveryStatus.DELIVERED
+        self._receipts.heard_at[message.claim] = cloud.now
+        self.calls.append(heard)
+        self.confirmed += [heard] * confirms
+
+    def _handle(self, reply: ReplyLine) -> None:
+        """Where it is not clear who wrote, they ring the phone and ask."""
+        self.handled.add(reply.id)
+        about = None
+        if reply.ambiguous and (original := self.original_of(reply)):
+            meant = original.about[0].visit, str(original.about[0].patient)
+            choices = (
+                c.choice for c in reply.candidates if (c.appointment, c.recipient[2:]) == meant
+            )
+            about = next(choices, None)
+        with suppress(Refusal):
+            self._cloud.insist(HandleReply(id=reply.id, about=about))

@@ -1,0 +1,38 @@
+"""What one message says, read as a patient would read it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite
+from duebell_tools.simulator.provider import ProviderCall
+
+
+@dataclass(frozen=True)
+class Heard:
+    """One line of a message, about one visit."""
+
+    call: ProviderCall
+    template: str
+    visit: str
+    patient: int
+    slot: TimeAndSite
+
+    @property
+    def says(self) -> TimeAndSite | None:
+        """None if it says that the visit is off."""
+        return None if self.template in ("cancelled", "closed") else self.slot
+
+
+def kind_of(call: ProviderCall) -> str:
+    """Its template. A "dose" and an "answer" are about no visit."""
+    return call.message.content.text.partition(" ")[0]
+
+
+def lines_in(call: ProviderCall) -> Iterator[Heard]:
+    is_about_visits = kind_of(call) not in ("dose", "answer")
+    for line in call.message.content.text.splitlines() if is_about_visits else ():
+        template, reference, site, wall, _ = line.split()
+        visit, patient = reference.split("/")
+        start = datetime.fromisoformat(wall).replace(tzinfo=ZONES[site])
+        yield Heard(call, template, visit, int(patient), TimeAndSite(int(start.timestamp()), site))

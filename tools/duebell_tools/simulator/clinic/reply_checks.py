@@ -1,0 +1,157 @@
+"""Judges what duebell made of patients' replies, by what they meant."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from duebell.domain.record import utc
+from duebell_tools.simulator.clinic.desk import DeskRound
+from duebell_tools.simulator.clinic.lines import Heard
+from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in
+from duebell_tools.simulator.clinic.model import ModelClinic
+from duebell_tools.simulator.clinic.patients import Written
+from duebell_tools.simulator.clinic.truth import ZONES
+from duebell_tools.simulator.provider import ProviderCall
+
+_INTENTS = {"confirmed": "confirm", "rebook": "rebook"}
+_MAX_ANSWERS_A_DAY = 3
+
+
+def check_replies(
+    clinic: ModelClinic, heard: list[Heard], answers: list[ProviderCall]
+) -> Iterator[str]:
+    for desk in clinic.desk.rounds:
+        yield from _nothing_is_guessed(clinic, heard, desk)
+        yield from _plain_answers_count(clinic, heard, desk)
+        yield from _worklist_is_whole(clinic, desk)
+    yield from _confirmed_are_spared(clinic, heard)
+    yield from _answers(clinic, answers)
+    stored = msgspec.json.encode(clinic.cloud.store.dump()).decode()
+    for each in clinic.replying.written:
+        erased_at = clinic.erased_at.get(each.about[0].patient, 0)
+        if each.intent == "words" and each.heard_at < erased_at and each.text.id in stored:
+            yield f"dull: the writer of {each.text.id} was erased, and their words were not"
+
+
+def plain_answer(clinic: ModelClinic, heard: list[Heard], id: str, until: float) -> Written | None:
+    """The last C or R about a visit, if all were plain: one visit, one phone, and no change."""
+    knowledge = clinic.knowledge
+    answers = [
+        each
+        for each in clinic.replying.written
+        if each.intent in ("confirm", "rebook") and each.is_about(id) and each.sent_at <= until
+    ]
+    if not answers or id in clinic.desk.lost_track_of:
+        return None
+    last, phone = answers[-1], answers[-1].text.phone
+    line = next(each for each in last.about if each.visit == id)
+    holders = {n for n, each in knowledge.phones.items() if phone in (s.value for s in each.all)}
+    visits = {
+        v
+        for v, each in knowledge.visits.items()
+        for s in each.all
+        if s.value and s.value.patient in holders
+    }
+    others = [each for each in heard if each.call.message.to == phone and each.visit != id]
+    is_alone = not (others or any(crashes_in(clinic, each) for each in visits - {id}))
+    visit = knowledge.visits[id].certain(line.call.left_at, until)
+    stops: list[tuple[str, object]] = [("patient", number) for number in holders]
+    stops += [("visit", id), ("closed", line.slot.site_and_day), ("wrong", phone)]
+    is_unchanged = (
+        visit
+        and (visit.status, visit.patient, visit.slot) == ("booked", line.patient, line.slot)
+        and knowledge.phones[line.patient].certain(line.call.left_at, until) == phone
+        and not any(knowledge.may_stop(each, until) for each in stops)
+        and all(x.says == line.slot and x.patient == line.patient for x in heard if x.visit == id)
+    )
+    is_settled = last.heard_at < until - AMPLE_S and all(
+        each.intent == last.intent or each.heard_at < last.sent_at - 2 for each in answers
+    )
+    was_called = any(each.visit == id for each in clinic.desk.calls)
+    return last if is_alone and is_unchanged and is_settled and not was_called else None
+
+
+def _nothing_is_guessed(clinic: ModelClinic, heard: list[Heard], desk: DeskRound) -> Iterator[str]:
+    listed = {line.appointment for lines in desk.lists.values() for line in lines}
+    for id, shown in desk.responses.items():
+        meant = [
+            # A text that crossed their reply is on the same screen as the one that they meant.
+            other
+            for each in clinic.replying.written
+            if each.intent == _INTENTS[shown.response or ""] and each.sent_at <= desk.ended_at
+            for line in each.about
+            for other in heard
+            if (other.visit, other.patient) == (line.visit, line.patient) == (id, other.patient)
+            and other.call.message.to == each.text.phone
+            and line.call.arrived_at <= other.call.arrived_at <= each.heard_at + 60
+            and (clinic.receipts.arrived(other.call) or id in listed or not _is_ahead(line, desk))
+        ]
+        meant += [
+            x for x in clinic.desk.confirmed if x.visit == id and shown.response == "confirmed"
+        ]
+        said = {(utc(x.slot.start_at), x.slot.site, str(x.patient)) for x in meant}
+        is_unproven = id in clinic.desk.lost_track_of or (crashes_in(clinic, id) and meant)
+        if (shown.start, shown.location, shown.recipient[2:]) not in said and not is_unproven:
+            yield f"never guess: {id} is {shown.response} for {shown.start}, which nobody meant"
+    for reply in desk.replies:
+        original = clinic.desk.original_of(reply)
+        if original and reply.recipient[2:] not in ("", str(original.about[0].patient)):
+            yield f"never guess: {original.text.id} is filed under {reply.recipient}"
+
+
+def _is_ahead(line: Heard, desk: DeskRound) -> bool:
+    return line.slot.start_at > desk.ended_at
+
+
+def _plain_answers_count(clinic: ModelClinic, heard: list[Heard], desk: DeskRound) -> Iterator[str]:
+    reasons = {line.appointment: line.reason for lines in desk.lists.values() for line in lines}
+    for id in clinic.visits:
+        answer = plain_answer(clinic, heard, id, desk.ended_at)
+        if answer and answer.heard_at < desk.began_at and _is_ahead(answer.about[0], desk):
+            response = desk.responses[id].response if id in desk.responses else None
+            if _INTENTS.get(response or "") != answer.intent:
+                yield f"accounted for: {answer.text.id} answered {id}, whose response is {response}"
+            if answer.intent == "rebook" and reasons.get(id) != "rebook":
+                yield f"told or listed: {id} wants another time, and is not listed for it"
+
+
+def _worklist_is_whole(clinic: ModelClinic, desk: DeskRound) -> Iterator[str]:
+    for each in (each for each in clinic.replying.written if each.intent == "words"):
+        shown = [reply for reply in desk.replies if reply.text == each.text.text]
+        if len(shown) > 1:
+            yield f"once: {each.text.id} is shown {len(shown)} times"
+        if each.heard_at > desk.began_at - AMPLE_S:
+            continue
+        if not shown and not any(at < desk.ended_at for at in clinic.erased_at.values()):
+            yield f"accounted for: {each.text.id} is not shown to the desk"
+        if any(
+            not (reply.open or reply.id in clinic.desk.handled) or reply.effect for reply in shown
+        ):
+            yield f"accounted for: {each.text.id} was not left to the desk"
+
+
+def _confirmed_are_spared(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
+    for each in heard if clinic.settings.spares_confirmed else ():
+        if each.template == "soon":
+            answer = plain_answer(clinic, heard, each.visit, each.call.left_at)
+            if answer and answer.intent == "confirm":
+                yield f"never stale: {each.visit} was confirmed, and got its last step all the same"
+
+
+def _answers(clinic: ModelClinic, answers: list[ProviderCall]) -> Iterator[str]:
+    taken = [call for call in answers if call.delivered]
+    intents = {"thanks": ("confirm",), "soon": ("rebook",), "unread": ("words", "confirm")}
+    for name, due in intents.items():
+        sent = sum(call.message.content.text == f"answer {name}" for call in taken)
+        if sent > sum(each.intent in due for each in clinic.replying.written):
+            yield f"once: {sent} automatic answers said {name}"
+    for call in answers:
+        if clinic.knowledge.must_stop(("phone", call.message.to), call.left_at - 36):
+            yield "never stale: an automatic answer went to a phone that must not get it"
+    # One may be written before midnight, and go after it.
+    walls = ((datetime.fromtimestamp(c.left_at, ZONES["east"]), c.message.to) for c in taken)
+    days = Counter((wall.date(), to) for wall, to in walls if wall.hour)
+    if max(days.values(), default=0) > _MAX_ANSWERS_A_DAY:
+        yield "polite: a phone got too many automatic answers"
