@@ -88,7 +88,8 @@ def survivor_of(store: Store, person: Recipient) -> Recipient:
     seen = {person.id}
     while (key := person.merged_into) and key not in seen:
         seen.add(key)
-        person = store.get(Recipient, key) or Recipient(id=key)
+        expired = Recipient(id=key, merged_from=(*person.merged_from, person.id))
+        person = store.get(Recipient, key) or expired
     return person
 
 

@@ -53,7 +53,7 @@ def test_each_text_is_one_segment_on_every_weekday_of_every_month(shipped, langu
         assert (spoken, beyond_gsm(text), segments(text)) == (language, [], 1), text
         assert all(part in text for part in (NAME, "555-01", "STOP")), text
         assert ".." not in text
-        if name not in ("moved", "closed"):
+        if name not in ("moved", "closed", *config.replies.answers.values()):
             assert re.search(r"\bC (to confirm|para confirmar), R\b", text)
 
 

@@ -101,3 +101,18 @@ def test_the_former_patient_of_a_visit_is_listed_and_sees_only_their_own(office)
     assert answers(office) == [line["why"]]
     assert line["why"].startswith("This visit is now somebody else's. They were told Tue, Mar 2")
     assert [answer[:5] for answer in answers(office, "q")] == ["Told."]
+
+
+def test_a_former_patient_is_listed_when_somebody_else_came_at_an_earlier_time(office):
+    office.book("03-01 09:00", recipient="q", phone="+12025550177", status="arrived")
+    (line,) = office.call("not-reached")["appointments"]
+    assert (line["recipient"], line["reason"]) == ("p", "outdated")
+
+
+def test_a_former_patient_is_listed_although_the_chart_that_took_theirs_over_has_expired(office):
+    office.take([{"kind": "recipient", "id": "p", "merged_into": "new"}])
+    office.book(recipient="q", phone="+12025550177")
+    (survivor,) = (r for r in office.store.dump() if getattr(r, "reference", "") == "new")
+    office.store.delete(survivor)
+    (line,) = office.call("not-reached")["appointments"]
+    assert (line["recipient"], line["reason"]) == ("p", "outdated")

@@ -26,8 +26,8 @@ def visit(n, time, **fields):
 
 def test_a_morning_at_the_front_desk(example):
     def reasons():
-        lines = example.lines("not-reached", "--day", DAY)
-        return {x["appointment"]: x["reason"] for x in lines if x["appointment"].startswith("V-")}
+        lines, own = example.lines("not-reached", "--day", DAY), [f"V-{n}" for n in range(1, 6)]
+        return {x["appointment"]: x["reason"] for x in lines if x["appointment"] in own}
 
     example.take([{"kind": "recipient", "id": "00503", "phone": "312-555-0183"}])
     example.ask("opt-out", "00503")
@@ -77,3 +77,48 @@ def test_a_morning_at_the_front_desk(example):
         expect(calls.get_by_role("listitem").filter(has_text="Patient")).to_have_count(1)
         press(told, "Look up")
         expect(told).to_contain_text("3:00 PM at Lakeside Clinic")
+
+
+def test_from_a_patients_reply_to_a_handled_item(example):
+    sisters = [visit(7, "09:00"), visit(8, "16:00", phone="312-555-0187")]
+    example.take([visit(6, "08:30"), *sisters])
+    for n in (6, 7, 8):
+        eventually(lambda n=n: "Told." in example.run("told", f"V-{n}").stdout)
+
+    with browser_page() as page:
+
+        def write(number, words):
+            phone = page.get_by_role("region", name=number)
+            phone.get_by_label("Reply").fill(words)
+            press(phone, "Send")
+            expect(phone.get_by_role("listitem").filter(has_text=words).last).to_contain_text(
+                "received"
+            )
+            return phone
+
+        page.goto(example.env["DUEBELL_CONSOLE_URL"])
+        page.get_by_role("link", name="Phones").click()
+        expect(write("(312) 555-0186", "Confirmo")).to_contain_text("your visit is confirmed")
+        write("(312) 555-0187", "can't make it <b>sorry</b>")
+        photograph(page, "phones")
+
+        page.get_by_role("link", name="Front desk").click()
+        replies = page.get_by_role("region", name="Replies")
+        items = replies.get_by_role("listitem")
+        expect(items.filter(has_text="Patient 6")).to_contain_text("Confirmed.")
+        item = items.filter(has_text="can't make it <b>sorry</b>")
+        expect(item).to_contain_text("It could be about any of these.")
+        photograph(page, "replies")
+        page.set_viewport_size({"width": 375, "height": 700})
+        assert replies.evaluate("each => each.scrollWidth <= each.clientWidth")
+        photograph(page, "replies-phone")
+
+        press(item.locator(".row").filter(has_text="Patient 8"), "This one", confirm=True)
+        expect(item).not_to_contain_text("Patient 7")
+        press(item, "Done", confirm=True)
+        expect(replies).to_contain_text("Marked as handled.")
+        expect(item.get_by_role("button", name="Done")).to_have_count(0)
+
+    (handled,) = (x for x in example.lines("replies") if x["phone"] == "+13125550187")
+    assert (handled["open"], handled["appointment"]) == (False, "V-8")
+    assert example.ask("show", "V-6")["response"] == "confirmed"

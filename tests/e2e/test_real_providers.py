@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, urldefrag
 
 import pytest
@@ -33,6 +34,19 @@ TEMPLATES = """
 [templates.visit]
 sms = "See you in room {{ room }}."
 email = { subject = "Your visit", text = "Room {{ room }}. To stop these: {{ unsubscribe_url }}" }
+
+[templates.coming]
+sms = "See you at {{ start_time }}."
+email = { subject = "Your visit", text = "{{ confirm_url }}" }
+
+[templates.thanks]
+sms = "Thank you."
+
+[plans.default]
+steps = [{ before = "2d", channels = ["sms", "email"], template = "coming" }]
+
+[replies]
+answers = { confirm = "thanks" }
 """
 
 http = requests.Session()
@@ -89,10 +103,23 @@ def post_signed(url, form, token=AUTH_TOKEN):
     return http.post(url, data=form, headers={"X-Twilio-Signature": signature})
 
 
-def text_back(stack, phone, text):
+def book(stack, person, **details):
+    start = (datetime.now(UTC) + timedelta(1)).isoformat(timespec="minutes")
+    visit = {"kind": "appointment", "id": f"{person}:visit", "recipient": person, "start": start}
+    stack.take([visit | details])
+    return visit["id"]
+
+
+def text_back(stack, phone, text, **more):
     form = {"From": phone, "To": CLINIC, "Body": text, "SmsStatus": "received", "FromZip": ""}
-    response = post_signed(f"{stack.env['DUEBELL_HOOKS_URL']}/twilio", form)
+    response = post_signed(f"{stack.env['DUEBELL_HOOKS_URL']}/twilio", form | more)
     assert (response.status_code, response.text) == (200, "<Response/>")
+
+
+def publish(stack, event):
+    [described] = stack.client("cloudformation").describe_stacks()["Stacks"]
+    [topic] = [o["OutputValue"] for o in described["Outputs"] if o["OutputKey"] == "EventsTopic"]
+    stack.client("sns").publish(TopicArn=topic, Message=json.dumps(event))
 
 
 def whole_table(stack):
@@ -135,14 +162,12 @@ def test_unsubscribing_takes_a_post_and_suppresses_the_next_email(stack):
 def test_a_complaint_on_the_events_topic_suppresses_the_next_email(stack):
     """The emulator's SES reports nothing, so this speaks for it."""
     enrol(stack, "cy", email="cy@example.com")
-    [described] = stack.client("cloudformation").describe_stacks()["Stacks"]
-    [topic] = [o["OutputValue"] for o in described["Outputs"] if o["OutputKey"] == "EventsTopic"]
     event = {
         "eventType": "Complaint",
         "mail": {"messageId": "m-1", "destination": ["cy@example.com"], "tags": {}},
         "complaint": {"complainedRecipients": [{"emailAddress": "cy@example.com"}]},
     }
-    stack.client("sns").publish(TopicArn=topic, Message=json.dumps(event))
+    publish(stack, event)
     eventually(lambda: "complaint" in whole_table(stack), limit_s=60)
     assert remind(stack, "cy-1", "cy", "email") == "suppressed"
 
@@ -155,6 +180,48 @@ def test_a_stop_covers_everybody_on_the_phone(stack, twilio):
     assert remind(stack, "dee-1", "dee", "sms") == "suppressed"
     assert remind(stack, "sibling-1", "sibling", "sms") == "suppressed"
     assert not texts_to(twilio, phone)
+
+
+def test_a_repeated_c_confirms_and_is_thanked_once(stack, twilio):
+    phone, sid = "+12025550144", new_sid()
+    visit = book(stack, "fay", phone=phone)
+    eventually(lambda: texts_to(twilio, phone))
+    for _ in range(3):
+        text_back(stack, phone, "C", MessageSid=sid)
+    assert stack.ask("show", visit)["response"] == "confirmed"
+    eventually(lambda: texts_to(twilio, phone)[-1]["Body"] == "Thank you.")
+    assert len(stack.lines("ledger", "--recipient", "fay")) == 2
+
+
+def test_a_yes_that_twilio_takes_for_start_lifts_no_block(stack):
+    phone = "+12025550145"
+    enrol(stack, "gus", phone=phone)
+    text_back(stack, phone, "Please stop texting me")
+    text_back(stack, phone, "Yes!", OptOutType="START")
+    assert remind(stack, "gus-1", "gus", "sms") == "suppressed"
+    text_back(stack, phone, "START", OptOutType="START")
+    assert remind(stack, "gus-2", "gus", "sms") == "sent"
+
+
+def test_an_emails_link_confirms_only_when_its_button_is_pressed(stack):
+    visit = book(stack, "hal", email="hal@example.com")
+    [mail] = eventually(lambda: emails_to(stack, "hal@example.com"))
+    link = mail["BodyText"].strip()
+    assert "<button>" in http.get(link).text
+    assert stack.ask("show", visit)["response"] is None
+    assert http.post(link[:-4] + "none").status_code == 404
+    assert "is confirmed" in http.post(link).text
+    assert stack.ask("show", visit)["response"] == "confirmed"
+
+
+def test_a_reply_on_the_events_topic_is_obeyed(stack):
+    """As AWS SMS would publish it."""
+    phone = "+12025550146"
+    visit = book(stack, "ida", phone=phone)
+    eventually(lambda: stack.lines("ledger", "--recipient", "ida")[0]["state"] == "sent")
+    reply = {"inboundMessageId": "m-2", "originationNumber": phone, "destinationNumber": CLINIC}
+    publish(stack, reply | {"messageBody": "C", "messageKeyword": "KEYWORD_111122223333"})
+    eventually(lambda: stack.ask("show", visit)["response"] == "confirmed", limit_s=60)
 
 
 def test_a_reply_is_kept_for_the_desk_until_its_writer_is_erased(stack):

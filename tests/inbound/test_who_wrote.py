@@ -143,3 +143,22 @@ def test_nor_does_it_speak_for_a_relative_whom_the_earlier_text_left_out(open_of
     office.call("import", records=[visit], catch_up=False)
     assert office.texts(DAY / 3)[1:] == [f"{PHONE} 2"]
     assert (text(office, "C")["ambiguous"], responses(office, "a", "b")) == (True, [None, None])
+
+
+def test_choosing_a_visit_that_was_in_two_texts_answers_only_what_both_were_about(open_office):
+    family = "[templates.family]\nsms = '{% for v in visits %}{{ v.start.hour }} {% endfor %}'\n"
+    office = open_office(
+        family, plan=plan_with('1d, template = "family", channels = ["sms"]', "3h")
+    )
+    visit = {"kind": "appointment", "location": "east", "phone": PHONE}
+    office.take(
+        [
+            visit | {"id": "a", "recipient": "p", "start": "2027-03-02 11:30"},
+            visit | {"id": "b", "recipient": "q", "start": "2027-03-02 15:30"},
+        ]
+    )
+    assert len(office.texts(after=23 * 3600)) == 2  # for both, and then for a alone
+    reply = text(office, "R")
+    assert sorted(candidates(reply)) == [("p", "a"), ("q", "b")]
+    office.call("handle", id=reply["id"], about="a")
+    assert responses(office, "a", "b") == ["rebook", None]

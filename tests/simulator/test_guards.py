@@ -16,12 +16,16 @@ from duebell.domain.history import VisitHistory
 from duebell.domain.notices import Notice, Quote
 from duebell.domain.queue_message import QueueMessage
 from duebell.domain.recipient import Recipient
+from duebell.domain.replies import PatientReply
+from duebell.domain.reply_words import meaning_of
+from duebell.domain.responses import may_answer
 from duebell.domain.source import Appointment
 from duebell.domain.standing import standing_of
-from duebell.inbound import receipts
+from duebell.inbound import answers, candidates, receipts, replies
 from duebell.intake import planner, recipients
 from duebell.intake.listings import write_listings
 from duebell.intake.sources import SourceUpserts
+from duebell.reporting.visits import count_of
 from duebell.sending import eligibility, message
 from duebell.sending.attempt import Attempts
 from duebell.sending.caps import check_caps
@@ -286,6 +290,50 @@ IN_A_CLINIC = {
     "steps are never merged": (Overlap._next_step_is_near, "return can_go", "return False", "once"),
     "each sibling gets a text": (find_companions, "[:MAX_COMPANIONS]", "[:0]", "once"),
     "daily limits": (check_caps, "reminder.drill or", "True or", "polite"),
+    # Replies,
+    "whoever was texted last wrote it": (
+        candidates.with_candidates,
+        "-_MAX_CANDIDATES:",
+        "-1:",
+        "never guess",
+    ),
+    "an answer goes to a visit that has moved": (
+        may_answer,
+        "is_on and is_true",
+        "is_on",
+        "never guess",
+    ),
+    "an import undoes a confirmation": (
+        schedule.book,
+        "hold=None,",
+        "hold=None, **({'response': None} if isinstance(source, Appointment) else {}),",
+        "accounted for",
+    ),
+    "a yes lifts a block": (
+        replies._read,
+        'meaning="stop" if is_vendors_stop',
+        'meaning="start" if text.keyword == "START"',
+        "accounted for",
+    ),
+    "only bare keywords stop texts": (meaning_of, 'opt_out_in(text) or "', '"', "never stale"),
+    "an R is not listed": (standing_of, "if is_waiting and is_on", "if False", SIXTH),
+    "a confirmed visit gets every step": (
+        VisitHistory.is_spared,
+        "step.unless_confirmed",
+        "False",
+        "never stale",
+    ),
+    "an erased writer's words stay": (PatientReply.without, 'text="", ', "", "dull"),
+    "a repeated callback is a new reply": (
+        replies.apply_reply,
+        "text.id)",
+        "text.id + str(deps.runtime.now()))",
+        "once",
+    ),
+    "answers have no cap": (answers.send_answer, "MAX_ANSWERS_A_DAY", "99", "polite"),
+    # and the report.
+    "everybody counts as reached": (count_of, ": standing.proof,", ": True,", "accounted for"),
+    "a no-show counts as arrived": (count_of, "visit.status: ", '"arrived": ', "accounted for"),
 }
 GUARDS = {name: (broken_in_storm, *guard) for name, guard in IN_A_STORM.items()}
 GUARDS |= {name: (broken_in_clinic, *guard) for name, guard in IN_A_CLINIC.items()}

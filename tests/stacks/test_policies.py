@@ -56,10 +56,11 @@ def test_a_viewer_can_neither_act_nor_look_up_a_patient(everything):
     assert operations_open_to(everything, "Viewer") == health
 
 
-def test_the_front_desk_looks_up_and_cannot_act(everything):
+def test_the_front_desk_looks_up_and_finishes_its_own_work_only(everything):
     names = operations_open_to(everything, "FrontDesk")
-    assert names >= {"told", "not-reached", "replies"}
-    assert not [name for name in names if OPERATIONS[name].ROLE == "act"]
+    assert names >= {"told", "not-reached", "replies", "report"}
+    acts = {name for name in names if OPERATIONS[name].ROLE not in ("read", "desk")}
+    assert acts == {"handle", "called", "set-consent"}
 
 
 @pytest.mark.parametrize("job", ["read", "desk"])

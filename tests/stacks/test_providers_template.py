@@ -15,7 +15,11 @@ FCM = ChannelConfig(provider="fcm", secret="duebell/fcm")
 WEBHOOK = ChannelConfig(provider="webhook", url="https://provider.example.com/send")
 SANDBOX = ChannelConfig(provider="sandbox")
 
-UNSUBSCRIBE = {"GET /hooks/unsubscribe/{token}", "POST /hooks/unsubscribe/{token}"}
+LINKS = {
+    f"{verb} /hooks/{path}"
+    for verb in ("GET", "POST")
+    for path in ("unsubscribe/{token}", "confirm/{id}/{claim}")
+}
 THIS_ACCOUNT = {"StringEquals": {"aws:SourceAccount": {"Ref": "AWS::AccountId"}}}
 
 
@@ -62,8 +66,8 @@ def test_nothing_is_public_unless_a_provider_needs_it(synthesize, channels):
 def test_only_the_needed_routes_exist(synthesize, mixed, all_aws):
     twilio_only = synthesize(sms=TWILIO)
     assert routes(twilio_only) == {"POST /hooks/twilio"}
-    assert routes(all_aws) == UNSUBSCRIBE
-    assert routes(mixed) == {"POST /hooks/twilio", *UNSUBSCRIBE}
+    assert routes(all_aws) == LINKS
+    assert routes(mixed) == {"POST /hooks/twilio", *LINKS}
     assert "EventsTopic" not in twilio_only.template["Outputs"]
 
 
@@ -92,7 +96,7 @@ def test_who_learns_the_endpoint(mixed, all_aws):
 def test_who_may_read_the_hash_key(mixed):
     [key] = mixed.all("SecretsManager::Secret")
     readers = {j for j in mixed.jobs_with("DUEBELL_TABLE") if key in json.dumps(mixed.grants(j))}
-    for_people = {"read", "desk", "act"}
+    for_people = {"read", "desk", "desk-act", "act"}
     assert readers == for_people | {"upkeep", "hooks", "events", "api-read", "api-act", "drop"}
     assert mixed.jobs_with("DUEBELL_HASH_KEY") == readers
 

@@ -58,6 +58,7 @@ def test_what_holds_state_keeps_its_logical_id(stack):
         "DuebellTicksUpkeepLogsB12EAE44",
         "DuebellOperationsReadLogs6116A81D",
         "DuebellOperationsDeskLogsE3512C7B",
+        "DuebellOperationsDeskActLogs6FDA1EF3",
         "DuebellOperationsActLogs7766DC73",
         "DuebellApiAccessLogsFD308D02",
         "DuebellApiReadLogsE54C771B",

@@ -12,8 +12,8 @@ class Waiver(NamedTuple):
 SENDERS = ("Email/Sender", "Sms/Sender", "Push/Sender")
 TICKS = ("Ticks/Scheduler", "Ticks/Redrive", "Ticks/Upkeep", "Drop/Function")
 ANSWERING = (
-    *("Operations/Read", "Operations/Desk", "Operations/Act", "Api/Read", "Api/Act"),
-    *("Hooks/Function", "Hooks/Fhir"),
+    *("Operations/Read", "Operations/Desk", "Operations/DeskAct", "Operations/Act"),
+    *("Api/Read", "Api/Act", "Hooks/Function", "Hooks/Fhir"),
 )
 EVENTS = ("Events/Function",)
 FUNCTIONS = SENDERS + TICKS + ANSWERING + EVENTS
@@ -24,7 +24,11 @@ SCHEDULES = {
     "DropFunction": "SchedulerRoleForTarget-53959d/DefaultPolicy",
 }
 TWILIO = ("Hooks/Api/POST--hooks--twilio",)
-UNSUBSCRIBE = tuple(f"Hooks/Api/{verb}--hooks--unsubscribe--{{token}}" for verb in ("GET", "POST"))
+LINKS = tuple(
+    f"Hooks/Api/{verb}--hooks--{path}"
+    for verb in ("GET", "POST")
+    for path in ("unsubscribe--{token}", "confirm--{id}--{claim}")
+)
 FHIR = (
     "Hooks/Api/POST--hooks--fhir",
     "Hooks/Api/POST--hooks--fhir--Appointment",
@@ -66,7 +70,7 @@ WAIVERS = [
     ),
     Waiver("AwsSolutions-L1", FUNCTIONS, "The runtime is the one that the bundle is built for."),
     Waiver("AwsSolutions-APIG4", TWILIO, "The function checks Twilio's signature."),
-    Waiver("AwsSolutions-APIG4", UNSUBSCRIBE, "Patients have no login: the link holds a token."),
+    Waiver("AwsSolutions-APIG4", LINKS, "Patients have no login: the link holds a token."),
     Waiver("AwsSolutions-APIG4", FHIR, "A subscription cannot sign: the function checks a bearer."),
     Waiver("HIPAA.Security-LambdaDLQ", SENDERS, "Its queue has the DLQ."),
     Waiver("HIPAA.Security-LambdaDLQ", TICKS, "Its event is empty; the next tick is the retry."),

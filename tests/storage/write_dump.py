@@ -40,6 +40,7 @@ def dump():
         clinic.wait(20)
         clinic.tell(InboundText("1", "+12025550142", "STOP"))
         clinic.tell(InboundText("2", "+12025550141", "running late"))
+        clinic.call("called", appointment="a", confirmed=True)
         clinic.call("erase", recipient="erased")
         messages = {"queue": clinic.queues["sms"].bodies(), "dlq": clinic.dlqs["sms"].bodies()}
         return [{"at": clinic.now} | messages, *map(to_item, clinic.store.dump())]

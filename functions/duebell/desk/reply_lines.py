@@ -61,6 +61,7 @@ def reply_lines(deps: Dependencies, replies: Sequence[PatientReply]) -> list[Rep
 
 def _line(wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]) -> ReplyLine:
     is_one_visit = len(reply.candidates) == 1 and not reply.is_ambiguous
+    choices = {each.subject: each for each in reply.candidates}.values()
     return ReplyLine(
         id=reply.id,
         at=utc(reply.at),
@@ -77,7 +78,7 @@ def _line(wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]
         open=reply.is_open,
         ambiguous=reply.is_ambiguous,
         can_undo=reply.effect == "opted-out" and bool(reply.phone_key) and not reply.is_keyword,
-        candidates=[_candidate(wording, each, people) for each in reply.candidates],
+        candidates=[_candidate(wording, each, people) for each in choices],
     )
 
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -47,6 +48,7 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
     keys += [call.recipient_key for visit in visits for call in visit.calls]
     stored = store.get_many(Recipient, dict.fromkeys(filter(None, keys)))
     people = {key: survivor_of(store, each) for key, each in stored.items()}
+    people |= {each.id: each for each in people.values()}
     consents = read_consents(deps, list(people.values()))
 
     def assess(visit: Appointment, own: list[Reminder], is_given_away: bool) -> VisitStanding:
@@ -65,7 +67,8 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
         yield (current := assess(visit, own, False))
         latest = {}
         for _, key, reference, quote in _everybody_told(visit, own):
-            person = people.get(key) or Recipient(id=key, reference=reference)
+            person = people.get(key) or Recipient(id=key)
+            person = replace(person, reference=person.reference or reference)  # it may have expired
             if not (person.erased or current.history.is_theirs(key)) and person.reference:
                 latest[person.id] = _as_it_was(visit, person, quote or visit.quote)
         yield from (assess(each, own, True) for each in latest.values())

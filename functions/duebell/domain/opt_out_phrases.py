@@ -158,6 +158,7 @@ def _clauses_in(text: str) -> _Words:
     if text.istitle() and re.search(r"\w \w+ \w", text):  # Such Capitals Mark No Name
         text = text.lower()
     text = re.sub(r"#(?! ?\d)", " number ", text).replace("&", " and ")
+    text = re.sub(r"(?i)\bno \+", "no mas ", text)
     # Part words that were run together, and mend those that were stretched or spelled out.
     text = re.sub(r"(?i)(please|wrong|stop|dont)(?=stop|num|te?xt|send|please)", r"\1 ", text)
     text = re.sub(r"(?i)([a-z])\1{2,}", r"\1", text)

@@ -122,7 +122,9 @@ WRONG_NUMBER = (
         "says that we made a mistake",
         [
             "(se|te|ha|han|an) <erred> (.|de número|de persona|no soy)",
+            "you (misdialed|misdialled)",
             "(you sent this|this was sent) [to me] (by mistake|in error)",
+            "(gave you|have|got|put) (my|this) number [*] (by mistake|in error|by accident)",
             "(confused|mixed up|mistaken) (with|for) (someone|another <person>)",
         ],
         ["Creo que se equivocó", "You have me confused with someone else"],
@@ -133,7 +135,7 @@ WRONG_NUMBER = (
             "(isn't|not|no longer|hasn't been|used to be) [the] (<name>|<whose>) number",
             "(isn't|not|no longer) at this number",
             "isn't the number (for|of) <name>",
-            "number isn't (his|hers|<name>) .",
+            "number isn't (his|hers|theirs|<name>|your patient's|the patient's) .",
             "(doesn't|no longer|no) (have|has|use|uses|own|owns|tiene|usa) (this|este) número",
             "number [ya] (no longer|doesn't|no|no le) (belong|belongs|pertenece|es de)",
             "no es (su|el) número (.|de <name>|de <title>|de ella|de él .|de mi mamá)",
@@ -144,10 +146,12 @@ WRONG_NUMBER = (
         "the number has changed hands",
         [
             "I [recently] got this number !(from|off)",
-            "number [*] [*] (reassigned|recycled|has a new owner|changed hands)",
+            "number {*|.} (es mío|is mine) .",
+            "(number|line) [*] [*] (reassigned|recycled|has a new owner|changed hands)",
             "(previous|old|former|last|new) owner of this",
             "(belongs to|this is|meant for|intended for) (someone else|another <person>)",
             "(número|text|este|esto) [ya] es (de|para) otra persona",
+            "(this is|reached|texting|es) (a|an|un|una) [*] [*] <business>",
         ],
         ["I just got this number", "Este teléfono es de otra persona"],
     ),
@@ -156,12 +160,13 @@ WRONG_NUMBER = (
         [
             "(this isn't|I'm not|my name isn't) [<title>] <name> [<name>] (.|and|I|I'm|you)",
             "(no soy|no me llamo) [<title>] <name> [<name>] (.|y|ni)",
-            "(this isn't|I'm not) (<title> *|him .|her .)",
-            ". not <first name> .",
+            "(this isn't|I'm not|no soy) (<title> *|him .|her .|them .) !(I'm her|I'm his)",
+            ". [def|definitely] not [<title>] <first name> .",
             "(not|no soy) (that|this|esa|esta) <person>",
             "not (the <person>|who) (you|you're|your)",
             "no soy la persona que",
             ". (that's not me|this isn't me|ese no soy yo|esa no soy yo) .",
+            "(looking for|trying to reach|want) [.] (it isn't me|it's not me|isn't me|isn't here)",
             "text (isn't for me|no es para mí)",
         ],
         ["this isnt maria", "No soy esa señora"],
@@ -172,7 +177,8 @@ WRONG_NUMBER = (
             "(nobody|anyone|anybody) [here] (named|called <name>)",
             "(nobody|anyone|anybody) [here] (by|with) (that|the|this) name",
             "no (<name>|<title> *) [<name>] [lives] here",
-            "no * [*] at this number",
+            "no * [*] (at this number|on this line)",
+            "no <name> on this number",
             "(he|she|él|ella|<name>) [ya] (doesn't|no longer|no) (live|lives|vive) (here|aquí)",
             "(aquí no vive|nadie con ese nombre|nadie que se llame|nadie llamado)",
             "no hay (ningún|ninguna) <name>",
@@ -183,6 +189,7 @@ WRONG_NUMBER = (
         "does not know that person",
         [
             "(don't know|no idea|never heard of) [a|any|who] [<title>] <name> [<name>] [is] .",
+            "(don't know|no idea) who <name> is",
             "(don't know|never heard of) (her .|him .|that <person>|this <person>)",
             "(don't know|no idea) who (that|she|he) is",
             "(no conozco a|no sé quién es) [ningún|ninguna] (<name>|esa <person>|ese <person>)",
@@ -196,7 +203,7 @@ WRONG_NUMBER = (
 STOP = (
     Rule(
         "a keyword and nothing else",
-        ["^ <keyword> {<keyword>|it|.} $"],
+        ["^ [reply|text|responda] <keyword> {<keyword>|it|.} $", "^ * reply stop $"],
         ["Alto, alto ya", "quit it"],
     ),
     Rule(
@@ -215,6 +222,10 @@ STOP = (
             "(told|asked|asking|telling|want|like|begging) you [*] [times] to stop (.|last|twice)",
             "(I said|to say|replied|pueden|podrían) (stop|parar) (.|and you|last|twice)",
             ". make (it|them) stop",
+            "(what part of stop|stop means stop)",
+            "(I|we) [have] [already] (opted out|unsubscribed|said stop|texted stop) (.|and|last)",
+            "(this|sea|es) [be|is|better be] (the last|el último) text",
+            "(one more|another|otro) text [from you] (and I|and I'll|and I'm|y los|y lo)",
         ],
         ["Will you people ever stop?", "I asked you to stop last week"],
     ),
@@ -226,6 +237,8 @@ STOP = (
             "(don't|no) (call|calls|email) . [call|email] [.] [or] <texts> (.|or)",
             ". no [calls or|appointment] <texts> [texts] [needed|necessary|or calls|to <me>] .",
             "texts (are not|aren't|no son) (needed|necessary|wanted|necesarios)",
+            "texts [.] (no los <want>|I don't <want> them|to yourself)",
+            "no . more . texts",
         ],
         ["No need to send more reminders", "Ya no quiero recibir mensajes"],
     ),
@@ -244,6 +257,7 @@ STOP = (
         "the texts must stop",
         [
             "(texts|texting|these) (need to|needs to|have to|has to|to|must|should) (stop|end)",
+            "(texts|these) are (unwanted|unwelcome|unsolicited)",
             "(can|will|make) {<link>} (texts|these) stop",
             "texts {*} make (it|them) stop",
             "(<want>|get) {<link>} texts (stopped|cancelled|canceled|discontinued|off|turned off)",
@@ -276,7 +290,7 @@ STOP = (
     Rule(
         "withdraws consent",
         [
-            "<withdraw> [*] (consent|permission|authorization|consentimiento|autorización)",
+            "<withdraw> [*] (consent|permission|authorization|consentimiento|autorización|permiso)",
             "consent [is] (revoked|withdrawn)",
         ],
         ["I revoke my consent", "Retiro mi consentimiento"],
@@ -330,21 +344,54 @@ VAGUE_STOP = (
         "refuses what we send, without naming it",
         [
             "(<halt>|<never>) {<link>} <send> {<link>} <things> (.|to <me>|here|from you|I)",
-            "(<halt>|<never>) {<link>} <send> [me|us] .",
+            "(<halt>|<never>) {<link>} <send> [me|us|to <me>] .",
+            "(<halt>|<never>) {<link>} <send> to this number",
             "(no|ni) {me|nos|los|que|a|<want>|<again>} <send> {me|más} [<things>] (.|de ustedes)",
-            "(stop|turn off|enough|no more|<never> <want>) {<link>} <these> .",
+            "(stop|turn off|enough|no more|<never> <want>) {<link>} <these> (.|sent|coming)",
         ],
         ["stop sending me this garbage", "Ya no me manden nada"],
     ),
     Rule(
         "remove me, from nothing in particular",
         [
-            "(<remove>|lose|forget|don't use|get rid of) <me> (.|and never|and don't)",
-            "(remove|delete) this number",
+            "(<remove>|<forget>|don't use|get rid of) <me> (.|and never|and don't)",
+            "(remove|delete|forget) this number",
             "(take <me>|I want) (off|out) .",
             "(I|I'd) [would] (<want>|asked) to be (removed|taken off) .",
         ],
         ["lose my number", "Borren mis datos"],
+    ),
+    Rule(
+        "stop, and a complaint, run together",
+        [
+            "^ stop (these|this|it|they) (are|is|keep|keeps)",
+            "^ stop (I|I'm|you|you're|nobody|wrong)",
+            "(texting|<pester>|<bother>) {*|.} (stop|quit) [it|this|that] !? .",
+            "(decir|decirles|dije|escribir|say|text|type|send) (stop|alto) (.|before|for you)",
+            "(mute|silence|block|disable|discontinue|kill) (these|them|this) .",
+        ],
+        ["stop these are waking me up", "why do you keep texting me stop it"],
+    ),
+    Rule(
+        "wants the number or the texts gone",
+        [
+            "(my|this|our) (number|name|info) [to] [be] <removed>",
+            "(<remove>|<take>) (my|this|our|mi|este|mis) [*] (number|details|info|datos) [off|out]"
+            " (.|de ahí|de aquí|from there|off|out)",
+            "<texts> [to] (cease|be stopped|be discontinued)",
+            "(cese|fin|suspensión|cancelación) de {<link>|toda} <texts>",
+            "(dar|den|denle) de baja {<link>|a} <me>",
+            "(DNC|no call|opt out|block) list",
+        ],
+        ["I want my number removed", "Saquen mi número de ahí"],
+    ),
+    Rule(
+        "threatens or curses us for the texts",
+        [
+            "<threat> {*|.} (<texts>|<pester>|<bother> <me>)",
+            "(<texts>|<pester>|escriben|mandan) {*|.} <threat>",
+        ],
+        ["My lawyer will be in touch if I get another text"],
     ),
 )
 

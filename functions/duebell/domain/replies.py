@@ -1,5 +1,6 @@
 """A text from a patient, and what it may be about."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
@@ -24,6 +25,12 @@ class Candidate(NamedTuple):
     visit: str = ""
     quote: Quote | None = None
     has_left: bool = False  # this phone is no longer theirs
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """Equal for texts that the front desk could not tell apart."""
+        slot = self.quote and (self.quote.start_at, self.quote.location, self.quote.is_cancelled)
+        return self.recipient_key, self.visit, slot
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +82,20 @@ class PatientReply(Maintained):
         key, reference = people.pop() if len(people) == 1 and not has_more else (self.phone_key, "")
         reminder = candidates[0].reminder if candidates and not reply.is_ambiguous else ""
         return replace(reply, recipient_key=key, recipient=reference, reminder=reminder)
+
+    def narrowed_to(self, named: Sequence[Candidate]) -> Self:
+        """As the front desk chose. An answer is also about what came in each of those texts."""
+        if len({(each.recipient_key, each.visit) for each in named}) == 1:
+            claims = {each.claim for each in self.candidates if each.subject == named[-1].subject}
+            texts = ({c.subject for c in self.candidates if c.claim == each} for each in claims)
+            subjects = set.intersection(*texts) if self.is_answer and named[-1].claim else set()
+            latest = [each for each in self.candidates if each.subject == named[-1].subject][-1]
+            own = (each for each in self.candidates if each.claim == latest.claim)
+            named = [each for each in own if each == latest or each.subject in subjects]
+        elif self.is_answer:
+            claims = {each.claim for each in named} - {""}
+            named = [each for each in self.candidates if each in named or each.claim in claims]
+        return self.about(tuple(each._replace(has_left=False) for each in named))
 
     def without(self, erased_key: str) -> Self:
         """What is left when somebody who may have written it is erased: that this phone wrote."""

@@ -59,13 +59,14 @@ def end(source: Source, status: SourceStatus, version: Version) -> Source:
 
 
 def attend(source: Source, new: Appointment) -> Source:
-    """The record system says that its patient came, or did not. The report needs when and where."""
+    """The record system says that its patient came, or did not. The report needs the details."""
     ended = end(source, new.status, new.version)
     lacks_site = isinstance(source, Appointment) and source.location and not new.location
     if lacks_site or not new.start_at:
         return ended
     names = ["start_at", "timezone", "location"]
-    names += [] if source.recipient else ["recipient", "recipient_key"]
+    if new.recipient and new.recipient != source.recipient:  # so a former patient is called
+        names += ["recipient", "recipient_key", "data"]
     placed = replace(ended, **{name: getattr(new, name) for name in names})
     return (
         ended

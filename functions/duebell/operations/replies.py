@@ -123,11 +123,7 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act"):
         named = [c for c in reply.candidates if self.about in (c.reminder, c.visit, c.recipient)]
         if not named:
             raise Refusal("about: must be the appointment or the chart of one of its candidates")
-        if len({(each.recipient_key, each.visit) for each in named}) == 1:
-            named = named[-1:]  # of its texts, the latest
-        texts = {each.claim for each in named if each.claim and reply.is_answer}
-        chosen = (each for each in reply.candidates if each in named or each.claim in texts)
-        return reply.about(tuple(each._replace(has_left=False) for each in chosen))
+        return reply.narrowed_to(named)
 
 
 def _keys(

@@ -52,11 +52,13 @@ def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
     for id, number in sorted({(each.visit, each.patient) for each in heard}):
         own = (each for each in heard if (each.visit, each.patient) == (id, number))
         phones = {each.value for each in clinic.knowledge.phones[number].all if each.value}
+        may_lack_phone = not all(each.value for each in clinic.knowledge.phones[number].all)
         for _, run in groupby(own, lambda each: each.says):
-            arrived = Counter(each.template for each in run if clinic.receipts.arrived(each.call))
-            del arrived["call"]
-            for template, times in arrived.items():
-                if times > most[template] + max(1, len(phones)) + crashes_in(clinic, id):
+            arrived = [x for x in run if x.template != "call" and clinic.receipts.arrived(x.call)]
+            for template, times in Counter(each.template for each in arrived).items():
+                channels = {x.call.message.channel for x in arrived if x.template == template}
+                addresses = max(1, len(phones)) + (may_lack_phone and len(channels) > 1)
+                if times > most[template] + addresses + crashes_in(clinic, id):
                     yield f"once: {template} for {id} arrived {times} times"
 
 

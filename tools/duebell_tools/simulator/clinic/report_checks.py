@@ -71,7 +71,9 @@ def _ranges(clinic: ModelClinic, heard: list[Heard], visit: Visit) -> dict[str, 
     ):
         return None
     if visit.status != "booked":
-        return {} if visit.status == "cancelled" or frozen_at == end else None
+        # duebell may never have heard of a deleted visit's last move.
+        starts = [each.value.slot.start_at for each in statements.all if each.value]
+        return {} if visit.status == "cancelled" or min(*starts, erased_at) >= end else None
     if any(knowledge.may_stop(each, end) for each in stops):
         return None
 
