@@ -4,8 +4,9 @@ from io import BytesIO
 
 import pytest
 
-from duebell.domain.provider import AddressBlocked
+from duebell.domain.provider import AddressBlocked, InboundText
 from duebell.intake.formats.read import opt_out_rows
+from duebell_tools.simulator.invocation import Killed
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 from tests.support.talk import blocked, replies, responses, text
 
@@ -129,3 +130,47 @@ def test_a_text_to_a_wrong_number_puts_nothing_right(office):
     office.book("03-02 15:00")
     text(office, "wrong number")
     assert office.calls() == {"a": "wrong-number"}
+
+
+def test_a_yes_from_a_wrong_number_confirms_nothing(office):
+    text(office, "wrong number")
+    reply = text(office, "Yes")
+    assert (reply["effect"], reply["open"], office.calls()) == ("", True, {"a": "wrong-number"})
+
+
+def test_a_wrong_number_does_not_follow_a_chart_into_a_merge(office):
+    text(office, "wrong number")
+    office.take([{"kind": "recipient", "id": "r", "phone": NEW_PHONE}])
+    office.take([{"kind": "recipient", "id": "p", "merged_into": "r"}])
+    assert blocked(office, "r") is None
+
+
+def test_an_undo_says_so_if_a_merge_has_carried_the_opt_out_on(office):
+    reply = text(office, "no more texts")
+    office.take([{"kind": "recipient", "id": "r", "phone": NEW_PHONE}])
+    office.take([{"kind": "recipient", "id": "p", "merged_into": "r"}])
+    summary = office.call("handle", id=reply["id"], texts="allow")["summary"]
+    assert "still blocked (opted-out)" in summary
+
+
+def test_the_desk_hears_of_a_start_that_the_record_system_overrules(office):
+    text(office, "STOP")
+    office.book(sms_consent=False)
+    reply = text(office, "START")
+    assert (reply["effect"], reply["open"], blocked(office)) == ("", True, "no-consent")
+
+
+def test_a_question_lifts_no_stop(office):
+    text(office, "STOP")
+    assert (text(office, "Start?")["open"], blocked(office)) == (True, "stop")
+
+
+def test_an_opt_out_reaches_the_desk_although_its_callback_died(office, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    with monkeypatch.context() as patched:
+        patched.setattr("duebell.inbound.replies.with_candidates", die)
+        assert not office.tell(InboundText("lost", PHONE, "no more texts"))
+    office.wait(180)
+    assert [(each["open"], each["appointment"]) for each in replies(office)] == [(True, "a")]

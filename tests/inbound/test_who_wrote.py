@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from duebell.domain.provider import Outcome, SendResult
+from duebell.domain.provider import InboundText, Outcome, SendResult
 from tests.support.office import DAY, NEW_PHONE, PHONE, plan_with
 from tests.support.talk import replies, responses, text
 
@@ -162,3 +162,67 @@ def test_choosing_a_visit_that_was_in_two_texts_answers_only_what_both_were_abou
     assert sorted(candidates(reply)) == [("p", "a"), ("q", "b")]
     office.call("handle", id=reply["id"], about="a")
     assert responses(office, "a", "b") == ["rebook", None]
+
+
+def test_a_relative_with_a_visit_but_no_text_yet_may_have_written(office):
+    office.book("03-09 09:00", id="b", recipient="q")
+    reply = text(office, SECRET)
+    assert (reply["recipient"], candidates(reply)) == ("", [("q", "b"), ("p", "a")])
+    assert text(office, "C")["appointment"] == "a"
+    office.call("erase", recipient="q")
+    assert not is_stored(office)
+
+
+def test_whoever_has_a_patients_old_number_may_have_written(office):
+    office.book(phone=NEW_PHONE)
+    office.take([{"kind": "recipient", "id": "q", "phone": PHONE}])
+    office.wait(5)
+    reply = text(office, SECRET)
+    assert (reply["recipient"], candidates(reply)) == ("", [("q", ""), ("p", "a")])
+    office.call("erase", recipient="q")
+    assert not is_stored(office)
+
+
+def test_an_r_may_be_about_a_relatives_cancellation(office):
+    office.configure('[templates.off]\nsms = "off"\n', plan_with("5d", more='on_cancelled = "off"'))
+    office.book(status="cancelled")
+    second(office)
+    assert (text(office, "Reschedule")["ambiguous"], responses(office, "b")) == (True, [None])
+
+
+def test_a_yes_may_be_to_an_earlier_question_about_no_visit(open_office):
+    office = open_office('[templates.dose]\nsms = "Did you take it?"\n', plan_with("5d"))
+    office.send_receipts()
+    office.take([{"kind": "recipient", "id": "q", "phone": PHONE}])
+    office.add("dose", recipient="q", template="dose")
+    office.wait(70)
+    office.book()
+    assert (text(office, "Yes")["ambiguous"], responses(office, "a")) == (True, [None])
+
+
+def test_a_c_may_be_to_the_old_time_while_the_correction_has_no_receipt(office):
+    office.sms.on_call = lambda call: None
+    office.book("03-02 15:00")
+    assert len(office.texts(60)) == 2
+    assert (text(office, "C")["ambiguous"], responses(office, "a")) == (True, [None])
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "stands"), [("C", "R", "rebook"), ("R", "C", "confirmed")]
+)
+def test_filing_an_older_answer_claims_no_effect(office, older, newer, stands):
+    second(office)
+    first, last = text(office, older), text(office, newer)
+    office.call("handle", id=last["id"], about="a")
+    handled = office.call("handle", id=first["id"], about="a")
+    assert (handled["summary"], responses(office, "a")) == ("Filed. It is still open.", [stands])
+
+
+def test_replies_about_two_sites_are_paged(office, monkeypatch):
+    monkeypatch.setattr("duebell.operations.replies._PAGE", 1)
+    second(office)
+    for words in ("one", "two"):
+        assert office.tell(InboundText(words, PHONE, words))
+        office.wait(2)
+    after = office.call("replies")["after"]
+    assert [each["text"] for each in replies(office, after=after)] == ["two"]

@@ -125,3 +125,17 @@ def test_many_coming_visits_take_several_pages(office):
     office.take(visits)
     assert report(office)["visits"] == 1504
     assert office.call("report", month="2027-03")["after"]
+
+
+def test_a_time_of_arrival_is_no_move(office):
+    office.wait(DAY)
+    office.book("03-02 11:42", status="arrived")
+    assert figures(report(office), "visits", "reached", "confirmed", "arrived") == [4, 2, 1, 1]
+
+
+@pytest.mark.parametrize("texts", [["no more texts", "STOP"], ["STOP", "START", "no more texts"]])
+def test_an_undo_takes_back_only_its_own_opt_out(office, texts):
+    for words in texts:
+        if (reply := text(office, words))["can_undo"]:
+            office.call("handle", id=reply["id"], texts="allow")
+    assert figures(report(office), "opt_outs") == [2]

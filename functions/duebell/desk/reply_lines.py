@@ -18,7 +18,7 @@ _EFFECTS = {
 }
 _WITHOUT_EFFECT = {
     "doubtful": "This may be an opt-out. Texts go on until you stop them.",
-    "start": "They asked for texts again, but the number is blocked for another reason.",
+    "start": "They asked for texts again, but they are blocked for another reason.",
     "confirm": "Nothing is confirmed.",
     "rebook": "They want another time. Nothing was put on the call list.",
 }
@@ -90,7 +90,9 @@ def _candidate(wording: Wording, it: Candidate, people: Mapping[str, Recipient])
         visit = f"the text of {wording.when(it.texted_at, zone)}"
     name = people[it.recipient_key].name if it.recipient_key in people else ""
     shown = f"{visit} ({', '.join(remarks)})" if remarks else visit
-    return CandidateLine(it.reminder or it.recipient, it.recipient, name, it.visit, shown)
+    return CandidateLine(
+        it.reminder or it.visit or it.recipient, it.recipient, name, it.visit, shown
+    )
 
 
 def _outcome(reply: PatientReply) -> str:
@@ -119,7 +121,6 @@ def _doubt(reply: PatientReply) -> str:
         return "It could be about any of these."
     if reply.is_answer and not reply.effect:
         has_visit = any(each.quote for each in reply.candidates)
-        return (
-            "The visit has changed or passed." if has_visit else "It answers no text about a visit."
-        )
+        why = "The visit has changed, passed or had a later answer, or this is a wrong number."
+        return why if has_visit else "It answers no text about a visit."
     return ""

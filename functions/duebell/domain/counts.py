@@ -17,7 +17,7 @@ class Count(Record):
     day_at: int  # the start of its day in UTC, by which a report pages
     site: str
     tags: tuple[str, ...]  # such as "visit", "reached" and "arrived"; none if it no longer counts
-    revision: int = 0  # of the visit
+    revision: int = 0  # of the visit; for an opt-out, its time
     is_final: bool = True  # unless its patient was erased before it began
 
 

@@ -58,7 +58,8 @@ class VisitHistory:
             return None
         own = (n for n in self.heard if n.channel == response.by and n.at <= response.message_at)
         last = max(own, key=lambda notice: notice.at, default=None)
-        return last if last and VISIT_FACT not in self.untrue_facts(last) else None
+        is_theirs = last and not self.went_astray(last)
+        return last if last and is_theirs and VISIT_FACT not in self.untrue_facts(last) else None
 
     @property
     def answer(self) -> Answer | None:

@@ -27,7 +27,8 @@ _STEP = re.compile(r"!?(?:\(.*?\)|\[.*?\]|\{.*?\}|<.*?>|\S+)")
 # A phone's reaction, which quotes our own text: Liked "Lakeside Clinic: ..."
 _REACTION = (
     r"(?is)\W*((dis)?liked|loved|laughed|emphasi[sz]ed|questioned|reacted|removed an?|to|a"
-    r"|(no )?(le|me) (gust|encant)\w+|se rio|reaccion\w+|enfatiz\w+)\b[^\"“«]{0,30}[\"“«].{20}"
+    r"|(no )?(le|me) (gust|encant)\w+|se rio|reaccion\w+|enfatiz\w+)\b[^\"“«]{0,30}"
+    r"[\"“«][^\"”»]{20,}\W*$"
 )
 
 

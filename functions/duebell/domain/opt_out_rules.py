@@ -58,7 +58,11 @@ HARMLESS = (
     ),
     Rule(
         "stopped by mistake",
-        ["(unsubscribe|stop) (by|on) (mistake|accident)", "accidentally * [*]"],
+        [
+            "(unsubscribe|stop) (by|on) (mistake|accident)",
+            "accidentally * [*]",
+            "didn't mean to * stop",
+        ],
         ["I unsubscribed by mistake"],
     ),
     Rule(
@@ -95,10 +99,16 @@ HARMLESS = (
         ["You have the wrong number for my pharmacy"],
     ),
     Rule(
+        "a relative answers for the patient",
+        ["(this isn't|I'm not|no soy) * [.] (it's|I'm|this is|soy) (her|his|su) <relative>"],
+        ["This is not Maria, it's her daughter, she'll be there"],
+    ),
+    Rule(
         "the patient's own slip",
         [
             "(I|we) !(think|believe|guess) * [*] the wrong (number|<person>)",
             "(marqué|puse|di|mandé|presioné) [el|al|un] número equivocado",
+            "(called|dialed|rang) {*|.} got the wrong number",
             "wrong (number|<person>) [.] [I] meant",
             "(that|that text|last text|my text) was meant for",
         ],
@@ -160,7 +170,7 @@ WRONG_NUMBER = (
         [
             "(this isn't|I'm not|my name isn't) [<title>] <name> [<name>] (.|and|I|I'm|you)",
             "(no soy|no me llamo) [<title>] <name> [<name>] (.|y|ni)",
-            "(this isn't|I'm not|no soy) (<title> *|him .|her .|them .) !(I'm her|I'm his)",
+            "(this isn't|I'm not|no soy) (<title> *|him .|her .|them .)",
             ". [def|definitely] not [<title>] <first name> .",
             "(not|no soy) (that|this|esa|esta) <person>",
             "not (the <person>|who) (you|you're|your)",
@@ -203,7 +213,7 @@ WRONG_NUMBER = (
 STOP = (
     Rule(
         "a keyword and nothing else",
-        ["^ [reply|text|responda] <keyword> {<keyword>|it|.} $", "^ * reply stop $"],
+        ["^ [reply|text|responda] <keyword> {<keyword>|it|.} $", "^ (* reply|C|R|1|2) [.] stop $"],
         ["Alto, alto ya", "quit it"],
     ),
     Rule(
@@ -345,7 +355,7 @@ VAGUE_STOP = (
         [
             "(<halt>|<never>) {<link>} <send> {<link>} <things> (.|to <me>|here|from you|I)",
             "(<halt>|<never>) {<link>} <send> [me|us|to <me>] .",
-            "(<halt>|<never>) {<link>} <send> to this number",
+            "(<halt>|<never>) {<link>} <send> [<things>] to (this|my) [work|old] number",
             "(no|ni) {me|nos|los|que|a|<want>|<again>} <send> {me|más} [<things>] (.|de ustedes)",
             "(stop|turn off|enough|no more|<never> <want>) {<link>} <these> (.|sent|coming)",
         ],

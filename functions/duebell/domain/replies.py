@@ -14,7 +14,7 @@ _MAX_FORMER_HOLDERS = 20
 
 
 class Candidate(NamedTuple):
-    """Somebody who may have written, and the text to them that they may be answering."""
+    """Somebody who may have written, and any text to them that they may be answering."""
 
     recipient_key: str
     recipient: str
@@ -79,7 +79,8 @@ class PatientReply(Maintained):
     def about(self, candidates: tuple[Candidate, ...], *, has_more: bool = False) -> Self:
         reply = replace(self, candidates=candidates, has_more_candidates=has_more)
         people = {(each.recipient_key, each.recipient) for each in candidates}
-        key, reference = people.pop() if len(people) == 1 and not has_more else (self.phone_key, "")
+        is_known = len(people) == 1 and not (has_more or any(c.has_left for c in candidates))
+        key, reference = people.pop() if is_known else (self.phone_key, "")
         reminder = candidates[0].reminder if candidates and not reply.is_ambiguous else ""
         return replace(reply, recipient_key=key, recipient=reference, reminder=reminder)
 

@@ -38,7 +38,7 @@ def meaning_of(text: str, confirm: Iterable[str], rebook: Iterable[str]) -> Mean
     keyword = as_keyword(text)
     if keyword in STOP_KEYWORDS | _PERHAPS_STOP:
         return "stop"
-    if keyword in _START:
+    if keyword in _START and not re.search("[?¿]", text):
         return "start"
     if _says_only(text, confirm):
         return "confirm"

@@ -9,6 +9,7 @@ from dataclasses import replace
 from duebell.domain.exports import Version
 from duebell.domain.notices import Quote
 from duebell.domain.recipient import Recipient
+from duebell.domain.record import day_of
 from duebell.domain.source import Appointment, Hold, Override, Source, SourceStatus
 
 
@@ -64,7 +65,14 @@ def attend(source: Source, new: Appointment) -> Source:
     lacks_site = isinstance(source, Appointment) and source.location and not new.location
     if lacks_site or not new.start_at:
         return ended
-    names = ["start_at", "timezone", "location"]
+    # Some exports give the time of arrival, which is no move.
+    is_as_booked = (
+        isinstance(source, Appointment)
+        and source.start_at
+        and (source.location, day_of(source.start_at, source.zone))
+        == (new.location, day_of(new.start_at, source.zone))
+    )
+    names = [] if is_as_booked else ["start_at", "timezone", "location"]
     if new.recipient and new.recipient != source.recipient:  # so a former patient is called
         names += ["recipient", "recipient_key", "data"]
     placed = replace(ended, **{name: getattr(new, name) for name in names})

@@ -41,7 +41,7 @@ def send_answer(deps: Dependencies, reply: PatientReply, effect: Effect) -> None
 def _template_for(deps: Dependencies, reply: PatientReply, effect: Effect) -> str | None:
     """Nobody is thanked for a confirmation that confirmed nothing, or answered after a STOP."""
     answers = deps.config.replies.answers
-    if reply.is_keyword or reply.meaning not in ("confirm", "rebook", "other"):
+    if reply.is_keyword or reply.meaning not in ("confirm", "rebook", "doubtful", "other"):
         return None
     if reply.meaning == "rebook":
         return answers.get("rebook")

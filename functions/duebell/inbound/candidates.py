@@ -11,6 +11,7 @@ from duebell import table
 from duebell.domain.addresses import masked
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import DAY_S
+from duebell.domain.reminder import Reminder
 from duebell.domain.replies import Candidate, FormerHolders, PatientReply
 from duebell.domain.responses import may_answer
 from duebell.domain.source import Appointment
@@ -20,6 +21,7 @@ from duebell.queries import owned_by, reminders_of, survivor_of
 # For how long after a visit, or after a text about none, a reply may still be about it.
 _ANSWER_S = 12 * 3600
 _WORDS_S = 30 * DAY_S
+_CLOCKS_S = 2  # by which two functions' clocks may differ
 _MAX_HOLDERS, _MAX_CANDIDATES = 60, 20
 
 
@@ -35,15 +37,40 @@ def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
 
     candidates = _answerable(deps, reply, texts) if reply.is_answer else []
     since = reply.at - (_ANSWER_S if candidates else _WORDS_S)
-    candidates = candidates or _recent(texts, reply.at)
-    candidates = candidates or [Candidate(p.id, p.reference) for p in people if _holds(p, reply)]
+    if not candidates:
+        candidates = _recent(texts, reply.at)
+        candidates = [*_untexted(deps, reply, people, candidates), *candidates]
     was_erased = any(until > since for until in former.holders.values())
-    has_more = was_erased or len(holders) == _MAX_HOLDERS or len(candidates) > _MAX_CANDIDATES
+    is_cut = len(holders) == _MAX_HOLDERS or len(candidates) > _MAX_CANDIDATES
+    has_more = was_erased or is_cut or reply.has_more_candidates
     return reply.about(tuple(candidates[-_MAX_CANDIDATES:]), has_more=has_more)
 
 
 def _holds(person: Recipient, reply: PatientReply) -> bool:
     return "sms" in person.addresses and person.addresses["sms"].key == reply.phone_key
+
+
+def _untexted(
+    deps: Dependencies, reply: PatientReply, people: list[Recipient], texted: list[Candidate]
+) -> Iterator[Candidate]:
+    """Those who have this phone, and may write without having had a text."""
+    is_anybodys = not texted or any(each.has_left for each in texted)
+    for person in (each for each in people if _holds(each, reply)):
+        if any(each.recipient_key == person.id for each in texted):
+            continue
+        near = [
+            Candidate(person.id, person.reference, visit=visit.id, quote=visit.quote.only(()))
+            for visit in owned_by(deps.store, Appointment, person.id)
+            if visit.state == "booked" and -_ANSWER_S < visit.start_at - reply.at < _WORDS_S
+            if not (reply.is_answer or _was_tried(deps, visit))
+        ]
+        yield from near or [Candidate(person.id, person.reference)] * is_anybodys
+
+
+def _was_tried(deps: Dependencies, visit: Appointment) -> bool:
+    """Its text failed, so the reply is to one that arrived."""
+    reminders = deps.store.get_many(Reminder, visit.reminder_ids).values()
+    return any(notice.channel == "sms" for each in reminders for notice in each.notices)
 
 
 def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Iterator[Candidate]:
@@ -53,6 +80,7 @@ def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Ite
         for reminder in reminders_of(deps.store, person)
         for notice in reminder.notices
         if notice.channel == "sms" and notice.may_have_arrived and not reminder.is_answer
+        if notice.at < reply.at + _CLOCKS_S
         # Format 1 kept only the masked number.
         if notice.to == masked("sms", reply.phone) and notice.address_key in ("", reply.phone_key)
     ]
@@ -94,7 +122,10 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
     for each in current:
         subjects[each.claim].add((each.recipient_key, each.visit))
     # Texts about the very same visits are no choice: the latest stands for them all.
-    claims = {frozenset(about): claim for claim, about in subjects.items()}.values()
+    claims = {*{frozenset(about): claim for claim, about in subjects.items()}.values()}
+    # But not for one that arrived and said something else, since the latest may never have come.
+    said = {each.subject for each in current if each.claim in claims}
+    claims |= {each.claim for each in current if each.has_arrived and each.subject not in said}
     current = [each for each in current if each.claim in claims]
     if not (current and current[-1].has_arrived):
         return current
@@ -102,7 +133,9 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
 
     def still_asks(text: Candidate) -> bool:
         quote, visit = text.quote, visits.get(text.visit)
-        if not quote or quote.is_cancelled or quote.start_at < reply.at:
+        if not quote or quote.is_cancelled:  # as in "Did you take it?", or "Shall we rebook?"
+            return text.texted_at > reply.at - _ANSWER_S or reply.meaning == "rebook"
+        if quote.start_at < reply.at:
             return False
         if not (visit and may_answer(visit, quote, [text.recipient_key]) and visit.response):
             return True

@@ -13,6 +13,7 @@ from duebell.inbound.candidates import with_candidates
 from duebell.inbound.responses import answer_of, disown_responses, record_reply
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.consent import add_block, address_key, lift_blocks
+from duebell.queries import read_recipient
 from duebell.reporting.totals import count_opt_out
 from duebell.table import keep_until
 
@@ -30,7 +31,7 @@ def apply_reply(deps: Dependencies, text: InboundText) -> None:
         if reply.meaning in BY_TEXT:  # first, so that no later failure can lose it
             add_block(deps.store, reply.phone_key, Block(reply.meaning, reply.at, id))
         try:
-            reply = deps.store.put(with_candidates(deps, reply))
+            reply = deps.store.put(reply)
         except Conflict as conflict:
             reply = conflict.current
     if reply.next_check_at is not None:
@@ -38,15 +39,25 @@ def apply_reply(deps: Dependencies, text: InboundText) -> None:
 
 
 def finish_reply(deps: Dependencies, reply: PatientReply) -> None:
-    effect, is_open = _take_effect(deps, reply)
-    send_answer(deps, reply, effect)
+    def locate(stored: PatientReply) -> PatientReply:
+        is_located = stored.candidates or stored.next_check_at is None
+        return stored if is_located else with_candidates(deps, stored)
 
     def finish(stored: PatientReply) -> PatientReply:
         finished = replace(stored, effect=effect, is_open=is_open, next_check_at=None)
         return stored if stored.next_check_at is None else finished
 
     with suppress(Deleted):
+        reply = update(deps.store, reply, locate)  # stored, so that a repeat has the same effect
+        effect, is_open = _take_effect(deps, reply)
+        send_answer(deps, reply, effect)
         update(deps.store, reply, finish)
+
+
+def still_blocked_by(deps: Dependencies, reply: PatientReply, consent: Consent) -> str:
+    """What keeps texts from the phone, or from somebody who may have written from it."""
+    people = (read_recipient(deps.store, each.recipient_key) for each in reply.candidates)
+    return consent.blocked_by or next(filter(None, (each.refuses("sms") for each in people)), "")
 
 
 def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
@@ -81,7 +92,8 @@ def _take_effect(deps: Dependencies, reply: PatientReply) -> tuple[Effect, bool]
         after = lift_blocks(
             deps.store, reply.phone_key, lambda b: b.reason in BY_TEXT and b.at <= reply.at
         )
-        return ("", True) if after.blocks else ("opted-in", before.blocked_by == WRONG_NUMBER)
+        is_blocked = still_blocked_by(deps, reply, after)
+        return ("", True) if is_blocked else ("opted-in", before.blocked_by == WRONG_NUMBER)
     if reply.is_answer and not reply.is_ambiguous and record_reply(deps, reply):
         return answer_of(reply), reply.meaning == "rebook"
     return "", True

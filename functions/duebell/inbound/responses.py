@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from duebell import table
+from duebell.domain.consent import WRONG_NUMBER, Consent
 from duebell.domain.reminder import Reminder
 from duebell.domain.replies import Candidate, PatientReply
 from duebell.domain.responses import disown, may_answer, respond
@@ -17,7 +18,10 @@ def answer_of(reply: PatientReply) -> Answer:
 
 
 def record_reply(deps: Dependencies, reply: PatientReply) -> bool:
-    """Returns whether every visit in the text that it answers is still as that text said."""
+    """Returns whether it now stands for every visit in the text that it answers."""
+    consent = deps.store.get(Consent, reply.phone_key)
+    if consent and consent.blocked_by == WRONG_NUMBER:  # whoever has the phone is a stranger
+        return False
     taken = [
         _record(deps, c, Response(answer_of(reply), reply.at, "sms", c.texted_at, reply.phone_key))
         for c in reply.candidates
@@ -64,7 +68,6 @@ def _record(deps: Dependencies, about: Candidate, response: Response) -> bool:
 
     with suppress(Deleted):
         if visit := deps.store.get(Appointment, about.visit):
-            return is_as_told(
-                update(deps.store, visit, lambda v: respond(v, response) if is_as_told(v) else v)
-            )
+            now = update(deps.store, visit, lambda v: respond(v, response) if is_as_told(v) else v)
+            return is_as_told(now) and bool(now.response and now.response.answer == response.answer)
     return False

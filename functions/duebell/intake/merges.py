@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from duebell.domain import schedule
-from duebell.domain.consent import OPT_OUTS, Consent
+from duebell.domain.consent import OPT_OUTS, WRONG_NUMBER, Consent
 from duebell.domain.recipient import Recipient
 from duebell.domain.source import SOURCE_KINDS, Appointment
 from duebell.intake.batch import Batch
@@ -32,7 +32,8 @@ def merge_recipients(batch: Batch, record: RecipientRecord) -> bool:
         update(deps.store, former, partial(_without, retired))
     if survivor:
         consents = deps.store.get_many(Consent, (a.key for a in retired.addresses.values()))
-        refused = {consent.id for consent in consents.values() if consent.blocked_by in OPT_OUTS}
+        own_wishes = set(OPT_OUTS) - {WRONG_NUMBER}  # that one was a stranger's
+        refused = {id for id, consent in consents.items() if consent.blocked_by in own_wishes}
         survivor = update(deps.store, survivor, partial(_merged, retired, refused))
     into = survivor.id if survivor else ""
     after = update(

@@ -11,9 +11,10 @@ from duebell.desk.reply_lines import ReplyLine, reply_lines
 from duebell.domain.consent import Block
 from duebell.domain.record import DAY_S, END_OF_TIME, epoch
 from duebell.domain.replies import PatientReply
+from duebell.inbound.replies import still_blocked_by
 from duebell.inbound.responses import answer_of, record_reply
 from duebell.intake.fields import IsoTime, LocationKey, Reference
-from duebell.operations.base import After, NotFound, Operation, Refusal
+from duebell.operations.base import NotFound, Operation, Refusal
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import add_block, lift_blocks
 from duebell.queries import first_page, keys_by_time, read_records
@@ -22,6 +23,7 @@ from duebell.reporting.totals import count_opt_out, uncount_opt_out
 RECENT_DAYS = 7
 
 _PAGE, _WORKLIST_PAGE = 500, 50
+_After = Annotated[str, Field(max_length=1024)] | None  # what the last page gave
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Replies(Operation[RepliesPage], name="replies", role="desk"):
     since: IsoTime | None = None
     open: bool = False
     location: LocationKey = ""
-    after: After = None
+    after: _After = None
 
     def run(self, deps: Dependencies) -> RepliesPage:
         since_at = epoch(self.since) if self.since else 0
@@ -65,7 +67,7 @@ class Worklist(Operation[WorklistPage], name="worklist", role="desk"):
     """Every open reply, by site and oldest first. Then the week's others, newest first."""
 
     location: LocationKey = ""
-    after: Annotated[str, Field(max_length=1024)] | None = None
+    after: _After = None
 
     def run(self, deps: Dependencies) -> WorklistPage:
         since_at = deps.runtime.now() - RECENT_DAYS * DAY_S
@@ -149,8 +151,8 @@ def _allow(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
         raise Refusal("this reply opted nobody out")
     consent = lift_blocks(deps.store, reply.phone_key, lambda block: block.reply == reply.id)
     undone = update(deps.store, reply, lambda r: replace(r, effect="undone"))
-    if consent.blocks:
-        return undone, f"Undone, but this phone is still blocked ({consent.blocked_by})."
+    if reason := still_blocked_by(deps, reply, consent):
+        return undone, f"Undone, but texts are still blocked ({reason})."
     uncount_opt_out(deps, reply.phone_key, reply.at)
     if reply.is_keyword:
         return undone, "Undone, but the provider sends nothing until they text START."
