@@ -52,7 +52,7 @@ TROUBLES = {
         ("landline", "landline", "is a landline"),
         ("landline, by a receipt", "landline", "is a landline"),
         ("no such number", "failed", "does not exist"),
-        ("STOP", "opted-out", "replied STOP"),
+        ("STOP", "opted-out", "asked by text to stop"),
         ("site", "not-live", "not switched on for this site"),
         ("sandbox", "not-live", "rehearsed"),
     ],

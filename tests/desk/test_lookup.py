@@ -62,7 +62,7 @@ def test_after_a_stop_nothing_is_promised(office):
     office.book("03-09 11:30", id="b")
     office.tell(InboundText("1", PHONE, "STOP"))
     found = office.call("told", appointment="b")
-    assert found["visits"][0]["answer"] == "They replied STOP, so they get no texts."
+    assert found["visits"][0]["answer"] == "They asked by text to stop, so they get no texts."
     assert [line["told"] for line in found["reminders"]] == ["no", "no"]
 
 

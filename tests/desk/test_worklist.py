@@ -91,7 +91,7 @@ def test_an_old_screen_settles_nothing_newer(office):
     office.book(phone="")
     screen = widget(office, "not-reached")
     office.book("03-02 15:00", phone="")
-    assert "has changed" in screen.press("Confirmed").text
+    assert "has changed" in screen.press("Mark confirmed").text
     assert (office.calls(), responses(office, "a")) == ({"a": "no-address"}, [None])
 
 
@@ -126,7 +126,7 @@ def test_a_missed_step_is_read_out(open_office):
 
 def test_the_lookup_records_a_confirmation_and_consent(office):
     office.book()
-    assert "Confirmed by phone" in widget(office, "told", value="p").press("Confirmed").text
+    assert "Confirmed by phone" in widget(office, "told", value="p").press("Mark confirmed").text
     widget(office, "told", value="p").press("Stop texts")
     assert blocked(office) == "opted-out"
     widget(office, "told", value="p").press("Allow texts")

@@ -199,3 +199,11 @@ def test_an_emails_link_asks_first_and_confirms_the_whole_email(open_office):
     office.book("03-02 16:00", id="a:1", phone="", email="a@example.com")
     assert "has changed" in visit_link(office, "POST", url)["body"]
     assert responses(office, "a:1", "b") == [None, "confirmed"]
+
+
+def test_the_lookup_shows_what_they_wrote_after_confirming(office):
+    text(office, "C")
+    reply = text(office, "Actually I can't make it")
+    assert office.call("told", search="a")["replies"] == [reply]
+    office.call("handle", id=reply["id"])
+    assert office.call("told", search="a")["replies"] == []

@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 
 from duebell.domain.provider import AddressBlocked, InboundText
-from duebell.intake.formats.read import opt_out_rows
+from duebell.intake.formats.opt_out_list import opt_out_rows
 from duebell_tools.simulator.invocation import Killed
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 from tests.support.talk import blocked, replies, responses, text
@@ -114,8 +114,9 @@ def test_exported_opt_outs_have_the_date_on_which_they_were_first_given(office):
         ("2026-05-04T10:00:00Z", "2026-05-04T10"),
         ("5/4/2026", "2026-05-04T04"),
         ("5/4/2026 1:30 PM", "2026-05-04T17"),
-        ("long ago", "2027-03-01T15"),
-        ("2099-01-01", "2027-03-01T15"),
+        ("long ago", ""),
+        ("2099-01-01", ""),
+        ("", ""),
     ],
 )
 def test_an_imported_one_keeps_its_date_and_is_never_refused_for_it(office, cell, date):

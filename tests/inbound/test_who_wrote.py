@@ -57,6 +57,7 @@ def test_a_text_that_failed_is_no_candidate(office):
 
 def test_nor_for_a_c_is_one_that_was_confirmed_before_the_next_went(office):
     text(office, "C")
+    office.wait(60)
     second(office)
     assert [text(office, words)["ambiguous"] for words in ("R", "C")] == [True, False]
     assert responses(office, "a", "b") == ["confirmed"] * 2

@@ -8,7 +8,7 @@ from duebell.domain.provider import (
     Content,
     InboundText,
 )
-from duebell.intake.formats.read import OPT_OUT_COLUMNS, opt_out_rows
+from duebell.intake.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
 from duebell_tools.cli.terminal import csv_text
 from tests.support.builders import LOST
 from tests.support.clinic import numbered
@@ -68,3 +68,18 @@ def test_another_vendors_list():
     assert [(r.number, r.record) for r in opt_out_rows(BytesIO(text))] == [
         (4, {"phone": "(202) 555-0143"})
     ]
+
+
+def test_every_phone_of_a_row_is_taken_unless_the_row_says_no():
+    text = "Home Phone,Cell Phone,Opted Out\n1,2,Yes\n3,,5/4/2026\n4,5,No\n6,7,\n"
+    assert [(r.number, r.record) for r in opt_out_rows(BytesIO(text.encode()))] == [
+        (2, {"phone": "1"}),
+        (2, {"phone": "2"}),
+        (3, {"phone": "3"}),
+        (5, None),
+    ]
+
+
+def test_a_chart_that_nobody_has_is_taken_with_a_warning(clinic):
+    taken = clinic.call("import-opt-outs", rows=[{"recipient": "p-1"}, {"recipient": "7001"}])
+    assert (taken["updated"], [each["index"] for each in taken["warnings"]]) == (2, [1])

@@ -221,3 +221,14 @@ def test_where_claiming_them_all_is_always_too_slow_each_gets_a_text(family, mon
     )
     family.take(visits())
     assert (len(family.texts(2 * DAY)), family.states()) == (3, {"delivered": 3})
+
+
+@pytest.mark.parametrize(
+    ("name", "usual", "other"), [("location", "east", "west"), ("clinician", "Kim", "Lee")]
+)
+def test_what_a_text_says_once_must_be_true_of_every_visit_in_it(open_office, name, usual, other):
+    text = '[templates.day]\nsms = "{{ ? }}:{% for v in visits %} {{ v.first_name }}{% endfor %}"'
+    text = text.replace("?", name)
+    office = open_office(text, plan=plan_with('1d, template = "day", channels = ["sms"]'))
+    office.take(visits(Al={name: usual}, Bo={name: usual}, Cy={name: other}))
+    assert office.texts(2 * DAY) == [f"{PHONE} {usual}: Al Bo", f"{PHONE} {other}: Cy"]

@@ -106,3 +106,9 @@ def test_what_does_not(warnings, text):
 def test_phones_and_reply_words(warnings, text, advice):
     found = [line.partition(": ")[2][: len(advice)] for line in warnings(f"{NAME} {text}")]
     assert found == [advice] * bool(advice)
+
+
+@pytest.mark.parametrize("asks", ["Y to confirm, C to cancel.", "C para cancelar.", "1 to rebook."])
+def test_a_word_that_confirms_must_not_be_offered_for_cancelling(warnings, asks):
+    (warning,) = warnings(f"{NAME} Reply {asks} {PHONE} {STOP}")
+    assert warning.endswith("would confirm the visit")

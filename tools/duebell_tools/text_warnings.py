@@ -8,6 +8,7 @@ from phonenumbers import Leniency, PhoneNumberMatcher
 
 from duebell.config.model import Config, Location
 from duebell.content.templates import template_for
+from duebell.domain.reply_words import meaning_of
 from duebell.domain.source import Appointment
 from duebell_tools.preview import PreviewLine
 
@@ -20,6 +21,9 @@ _HOW_TO_STOP = re.compile(
 _ASKS_FOR_OPT_OUT = re.compile(
     rf"{_REPLY}(?i:cancel|end)\b|(?i:\bor|\bo|,) \W?(?i:cancel|end)\W? (?i:to|para)\b"
     rf"|{_VERB}[^.]*(?<!(?i:to ))\b(CANCEL|END)\b"
+)
+_ASKS_TO_CANCEL = re.compile(
+    r"(?i)(\w+)\W* (?:to|para) (?:cancel|resched|rebook|cambiar|reprogram)"
 )
 
 _PROPER = r"\b[^\W\d_a-zß-ÿ]\w+"  # capitalised, or in a script of which we cannot tell
@@ -62,6 +66,10 @@ def text_warnings(config: Config, lines: Iterable[PreviewLine]) -> Iterator[str]
             "add a phone number to call": not _has_phone(text, config.country),
             'add a way to stop, such as "Reply STOP to opt out"': not _HOW_TO_STOP.search(text),
             "ask for R, since a reply of CANCEL or END opts out": _ASKS_FOR_OPT_OUT.search(text),
+            "ask for R to rebook, since what it asks for now would confirm the visit": any(
+                meaning_of(word, config.replies.confirm, ()) == "confirm"
+                for word in _ASKS_TO_CANCEL.findall(text)
+            ),
         }
         advice |= {mend: bool(fault or advice.get(mend)) for mend, fault in faults.items()}
     for key, advice in sorted(found.items()):

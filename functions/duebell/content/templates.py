@@ -101,6 +101,18 @@ def variables_of(template: Content) -> set[str]:
     return names
 
 
+@cache
+def plain_variables_of(template: Content) -> set[str]:
+    """Those outside `visits`, which a reader takes to be true of every visit in the message."""
+    from jinja2 import meta
+
+    parse, sources = (
+        _environment(html=False).parse,
+        (template.text, template.subject, template.html),
+    )
+    return {name for each in sources for name in meta.find_undeclared_variables(parse(each))}
+
+
 def variables_in(config: Config, name: str) -> set[str]:
     """Those that the template uses, in any language and on any channel."""
     texts = (text for each in config.templates.get(name, {}).values() for text in each.values())

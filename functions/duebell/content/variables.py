@@ -1,7 +1,7 @@
 """What a template can say about an appointment or an occurrence, in the recipient's language."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -48,6 +48,12 @@ def variables_for(config: Config, subjects: Sequence[Subject], language: str) ->
         name_variables(s.person) | _variables_of(config, s.source, s.at, language) for s in in_order
     ]
     return {"visits": visits} | visits[0]
+
+
+def details_of(config: Config, source: Source, names: Set[str]) -> dict[str, object]:
+    """Those of these variables that say neither when it is nor whose."""
+    variables = _variables_of(config, source, source.start_at, "")
+    return {name: variables.get(name) for name in names - set(_TIMES)}
 
 
 def _variables_of(config: Config, source: Source, at: float, language: str) -> dict[str, object]:

@@ -12,7 +12,7 @@ from duebell.ports import Dependencies
 
 _EFFECTS = {
     "confirmed": "Confirmed.",
-    "rebook": "They want another time. The visit is still booked, and is on the call list.",
+    "rebook": "They asked for another time, so the visit was put on the call list.",
     "opted-in": "They asked for texts again.",
     "undone": "The desk has undone this opt-out.",
 }
@@ -99,10 +99,10 @@ def _outcome(reply: PatientReply) -> str:
     if reply.effect != "opted-out":
         return _EFFECTS.get(reply.effect) or _WITHOUT_EFFECT.get(reply.meaning, "")
     if reply.meaning == "wrong-number":
-        return "Taken as a wrong number: it gets no more texts. Find the right one."
+        return "Taken as a wrong number, so texts to it were stopped. Find the right one."
     if not reply.is_keyword:
-        return "Taken as an opt-out: this phone gets no more texts."
-    stopped = "This phone gets no more texts, until they text START."
+        return "Taken as an opt-out, so texts to this phone were stopped."
+    stopped = "Texts to this phone were stopped, until they text START."
     return (
         f"{stopped} If they meant the visit, call them: it is still booked."
         if reply.is_open

@@ -105,8 +105,9 @@ class ToldLines:
             }
             obstacle = replace(self.reach, obstacles=met).obstacle_on(CHANNELS)
         channel = obstacle.channel if obstacle else reminder.channel
-        what = f"The {MESSAGES[channel]} for {self.wording.when(reminder.send_at, self.zone)}"
+        when = self.wording.when(reminder.send_at, self.zone)
         end = "cannot go" if reminder.is_on_its_way else _ENDS.get(reminder.state, "was not sent")
         if reminder.reason == CONFIRMED or (reminder.is_on_its_way and self._is_spared(reminder)):
-            return f"{what} is not needed, since they confirmed."
-        return f"{what} {end}. {self.wording.obstacle(obstacle) if obstacle else ''}".strip()
+            return f"The reminder for {when} is not needed, since they confirmed."
+        why = self.wording.obstacle(obstacle) if obstacle else ""
+        return f"The {MESSAGES[channel]} for {when} {end}. {why}".strip()

@@ -20,7 +20,7 @@ _OBSTACLES = {
     "not-on-allow-list": "Reminders are not switched on for this patient.",
     "rehearsal": "Reminders are only being rehearsed, and reach nobody.",
     "wrong-number": "Whoever has this number says that it is not the patient's.",
-    "stop": "They replied STOP, so they get no {message}s.",
+    "stop": "They asked by text to stop, so they get no {message}s.",
     "opted-out": "They have asked for no {message}s.",
     "no-consent": "Their record says no {message}s.",
     "unsubscribed": "They have unsubscribed from emails.",

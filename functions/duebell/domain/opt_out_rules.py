@@ -125,6 +125,7 @@ WRONG_NUMBER = (
             "(número|persona|text) [está|es] (equivocado|mal .)",
             "(tiene|tienen) mal el número .",
             ". [está|están|estás] equivocado (.|de)",
+            "equivocado de (número|persona)",
         ],
         ["u got the wrong guy", "Tiene el número incorrecto"],
     ),
@@ -353,7 +354,7 @@ VAGUE_STOP = (
     Rule(
         "refuses what we send, without naming it",
         [
-            "(<halt>|<never>) {<link>} <send> {<link>} <things> (.|to <me>|here|from you|I)",
+            "(<halt>|<never>) {<link>} <send> {<link>} <things> (.|to <me>|here|from you|I|by)",
             "(<halt>|<never>) {<link>} <send> [me|us|to <me>] .",
             "(<halt>|<never>) {<link>} <send> [<things>] to (this|my) [work|old] number",
             "(no|ni) {me|nos|los|que|a|<want>|<again>} <send> {me|más} [<things>] (.|de ustedes)",
@@ -366,7 +367,7 @@ VAGUE_STOP = (
         [
             "(<remove>|<forget>|don't use|get rid of) <me> (.|and never|and don't)",
             "(remove|delete|forget) this number",
-            "(take <me>|I want) (off|out) .",
+            "(take <me>|I want) (off|out) (.|or I|or I'm|or I'll)",
             "(I|I'd) [would] (<want>|asked) to be (removed|taken off) .",
         ],
         ["lose my number", "Borren mis datos"],

@@ -12,7 +12,7 @@ SPELLINGS = {
     "": """the fuck, the hell, the heck, the f, fucking, fuckin, fkn, freaking, frigging, damn,
         goddamn, stupid, dumb, ever, really, just, also, hereby, actually, pinches, malditos""",
     "stop": """stopp, sstop, sttop, stoop, stpo, sotp, tsop, stip, stlp, st0p, stol, stoo, stp,
-        atop, dtop, srop, syop, stap, stahp, sto, stope, estop, stopall""",
+        atop, dtop, sop, srop, syop, stap, stahp, sto, stope, estop, stopall""",
     "unsubscribe": """unsub, unsuscribe, unscribe, un subscribe, unsubscribed, optout, opt out,
         opting out, unenroll, disenroll, desuscribir, desuscribirme, desuscríbanme""",
     "texts": """txts, txtz, textz, messages, msgs, mgs, reminders, alerts, notifications, notices,

@@ -21,6 +21,7 @@ from duebell.queries import owned_by, reminders_of, survivor_of
 # For how long after a visit, or after a text about none, a reply may still be about it.
 _ANSWER_S = 12 * 3600
 _WORDS_S = 30 * DAY_S
+_REPEAT_S = 60  # within which people send the same answer twice
 _CLOCKS_S = 2  # by which two functions' clocks may differ
 _MAX_HOLDERS, _MAX_CANDIDATES = 60, 20
 
@@ -131,6 +132,8 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
         return current
     visits = deps.store.get_many(Appointment, (each.visit for each in current if each.visit))
 
+    last_at = current[-1].texted_at
+
     def still_asks(text: Candidate) -> bool:
         quote, visit = text.quote, visits.get(text.visit)
         if not quote or quote.is_cancelled:  # as in "Did you take it?", or "Shall we rebook?"
@@ -142,7 +145,7 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
         # They had answered it before the last one came, unless they are changing their mind.
         said = visit.response
         is_repeat = (said.answer, reply.meaning) == ("confirmed", "confirm")
-        was_answered = said.message_at == text.texted_at and said.at < current[-1].texted_at
+        was_answered = said.message_at == text.texted_at and said.at < last_at - _REPEAT_S
         return not (is_repeat and was_answered)
 
     return [each for each in current if each.claim == current[-1].claim or still_asks(each)]

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from duebell import table
+from duebell.domain import transitions
 from duebell.domain.consent import WRONG_NUMBER, Consent
+from duebell.domain.provider import DeliveryStatus, Receipt
 from duebell.domain.reminder import Reminder
 from duebell.domain.replies import Candidate, PatientReply
 from duebell.domain.responses import disown, may_answer, respond
@@ -36,6 +38,11 @@ def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | 
     if not (first and emails):
         return None
     now, companions = deps.runtime.now(), deps.store.get_many(Reminder, emails[0].companions)
+    receipt = Receipt(first.id, claim, DeliveryStatus.DELIVERED, "link")  # it must have arrived
+    for each in (first, *companions.values()):
+        if any(n.claim == claim and not n.has_arrived for n in each.notices):
+            with suppress(Deleted):
+                update(deps.store, each, lambda r: transitions.apply_receipt(r, now, receipt))
     taken = [
         _record(
             deps,

@@ -9,12 +9,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from duebell import table
+from duebell.desk.reply_lines import ReplyLine, reply_lines
 from duebell.desk.standings import VisitStanding, reach_of, read_consents, read_standings
 from duebell.desk.told_lines import ToldLine, ToldLines
 from duebell.desk.wording import Wording
 from duebell.domain import addresses
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
+from duebell.domain.replies import PatientReply
 from duebell.domain.source import Appointment
 from duebell.domain.transitions import MERGED
 from duebell.intake.fields import REFERENCE_PATTERN, Phone, Reference
@@ -50,6 +52,7 @@ class ToldView:
     visits: list[VisitAnswer]  # the nearest first, and those that are over last
     others: list[ToldLine]  # reminders of no visit, the nearest first
     reminders: list[ToldLine]  # both together
+    replies: list[ReplyLine]  # that they may have written, and that the desk has still to handle
     note: str  # what was not found, if there is nothing else to say
 
 
@@ -89,12 +92,14 @@ class Told(Operation[ToldView], name="told", role="desk"):
             else self._not_found(found)
         )
         recipients = list(dict.fromkeys(filter(None, references)))
+        people = [find_recipient(deps, each) for each in recipients]
         return ToldView(
             recipients=recipients,
-            consents=[ConsentView.of(deps, find_recipient(deps, each)) for each in recipients],
+            consents=[ConsentView.of(deps, each) for each in people],
             visits=visits,
             others=others,
             reminders=[*(line for visit in visits for line in visit.history), *others],
+            replies=reply_lines(deps, _open_replies(deps, people)),
             note="" if visits or others else note,
         )
 
@@ -123,7 +128,9 @@ class Told(Operation[ToldView], name="told", role="desk"):
             )
             if person.etag or visits or reminders:
                 found.people[person.id] = person
-                found.others[person.id] = [each for each in reminders if not each.is_about_a_visit]
+                found.others[person.id] = [
+                    r for r in reminders if not (r.is_about_a_visit or r.is_answer)
+                ]
         return found
 
     def _not_found(self, found: _Found) -> str:
@@ -155,6 +162,16 @@ def _answer(wording: Wording, now: float, found: VisitStanding) -> VisitAnswer:
         can_confirm=found.can_confirm and visit.start_at > now,
         history=[lines.line(reminder) for reminder in in_order if reminder.reason != MERGED],
     )
+
+
+def _open_replies(deps: Dependencies, people: list[Recipient]) -> list[PatientReply]:
+    keys = {key for each in people for key in (each.id, *each.merged_from)}
+    owners = sorted(keys | {phone for each in people for phone in each.phones})
+    replies = (
+        r for owner in owners for r in owned_by(deps.store, PatientReply, owner) if r.is_open
+    )
+    theirs = (r for r in replies if any(each.recipient_key in keys for each in r.candidates))
+    return sorted(theirs, key=lambda reply: reply.at)
 
 
 def _other_lines(deps: Dependencies, wording: Wording, found: _Found) -> Iterator[ToldLine]:

@@ -13,7 +13,8 @@ from duebell.domain.addresses import CHANNELS, Channel
 from duebell.domain.consent import OPT_OUTS, Block, Consent
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.recipient import Recipient
-from duebell.domain.record import utc
+from duebell.domain.record import DAY_S, utc
+from duebell.intake.batch import Rejection
 from duebell.intake.fields import AnyCase, Email, Phone, Reference
 from duebell.intake.formats.dates import Dates
 from duebell.intake.formats.moments import read_date_and_time
@@ -39,14 +40,13 @@ class OptOutRow(BaseModel):
     date: str = ""
 
     def dated(self, config: Config, now: float) -> float:
-        """No date, however it is spelled, may cost anybody their opt-out."""
+        """0 if it is not known. No date, however it is spelled, may cost anybody their opt-out."""
         with suppress(ValueError, OverflowError):
             day, clock, _ = read_date_and_time(self.date, Dates(config))
             zone = (clock and clock.tzinfo) or config.zone
-            return (
-                min(now, datetime.combine(day, clock or time(), zone).timestamp()) if day else now
-            )
-        return now
+            at = datetime.combine(day, clock or time(), zone).timestamp() if day else 0
+            return at if 0 < at < now + DAY_S else 0
+        return 0
 
     @model_validator(mode="after")
     def _names_somebody(self) -> Self:
@@ -95,13 +95,16 @@ class ImportOptOuts(Operation[ImportResult], name="import-opt-outs", role="act")
     rows: Annotated[list[object], Field(max_length=MAX_RECORDS)]
 
     def run(self, deps: Dependencies) -> ImportResult:
-        taken, rows = ImportResult(), []
+        taken, rows = ImportResult(), {}
         for index, raw in enumerate(self.rows):
             try:
-                rows.append(OptOutRow.model_validate(raw, context=deps.config))
+                rows[index] = OptOutRow.model_validate(raw, context=deps.config)
             except ValidationError as error:
                 taken.count(index, field_errors(error))
-        taken.updated = len(deps.runtime.gather(lambda row: _take(deps, row), rows))
+        doubts = deps.runtime.gather(lambda row: _take(deps, row), rows.values())
+        taken.updated = len(rows)
+        for index, own in zip(rows, doubts, strict=True):
+            taken.warnings += [Rejection(index, *each) for each in own.items()]
         return taken
 
 
@@ -115,12 +118,18 @@ def _date(at: float) -> str:
     return utc(at) if at else ""
 
 
-def _take(deps: Dependencies, row: OptOutRow) -> None:
-    at = row.dated(deps.config, deps.runtime.now())
+def _take(deps: Dependencies, row: OptOutRow) -> dict[str, str]:
+    """Returns what is doubtful about it, by field."""
+    at, doubts = row.dated(deps.config, deps.runtime.now()), {}
+    if row.date and not at:
+        doubts["date"] = "is not a past date that can be read, so the opt-out has none"
     if row.recipient:
-        channels = [row.channel] if row.channel else CHANNELS
-        opt_out(deps, find_recipient(deps, row.recipient), channels, at)
+        person = find_recipient(deps, row.recipient)
+        if not (person.addresses or person.erased or row.phone or row.email):
+            doubts["recipient"] = "matches no patient with an address yet; check for leading zeros"
+        opt_out(deps, person, [row.channel] if row.channel else CHANNELS, at)
     addresses = {"sms": row.phone, "email": row.email}
     keys = [address_key(deps, channel, value) for channel, value in addresses.items() if value]
     for key in keys or filter(None, [row.key]):
         add_block(deps.store, key, Block(row.reason if row.reason in _REASONS else "opted-out", at))
+    return doubts

@@ -19,7 +19,7 @@ from duebell.reporting.visits import count_of, count_visit, write_count
 
 STILL_HELD = (
     "The table's point-in-time backups hold the deleted data for up to 35 days.",
-    "Files in the drop bucket hold what was exported until they expire, after about 9 days.",
+    "Files in the drop bucket hold what was exported until they expire, after 7 to 9 days.",
     "Providers keep their own logs of what they sent; ask them to delete those.",
     "Logs hold the ids of reminders, but no contact detail or text, until they expire.",
     "On a shared phone, replies that are filed under somebody else stay with that person.",

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from duebell.config.model import Config
-from duebell.content.templates import template_for, variables_of
+from duebell.content.templates import plain_variables_of, template_for, variables_of
+from duebell.content.variables import details_of
 from duebell.domain import transitions
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import day_of
@@ -26,7 +28,8 @@ def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wai
     planned = visit.planned_as(first.reminder.id) if visit else None
     if not (planned and isinstance(visit, Appointment)):
         return []
-    if planned.purpose != "closed" and "visits" not in variables_for_message(deps.config, first):
+    is_one_text = "visits" in variables_for_message(deps.config, first)
+    if not (is_one_text or planned.purpose == "closed"):
         return []
     # Claiming many takes time. If the table is too slow for that, a text each is better than none.
     if sum(event.reason == NOT_CALLED for event in first.reminder.history) >= _MAX_TRIES:
@@ -44,7 +47,10 @@ def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wai
         return Wait(now + SHORT_WAIT_S, "same-message")
     waiting = (each for each in reminders if transitions.may_join(each, now))
     found = (_at_same_address(deps, each, first) for each in waiting)
-    return list(filter(None, found))[:MAX_COMPANIONS]
+    said = partial(_said_of_all, deps.config, first)
+    # A closure without `visits` says each visit's text in turn.
+    alike = (each for each in found if each and (not is_one_text or said(each) == said(first)))
+    return list(alike)[:MAX_COMPANIONS]
 
 
 def variables_for_message(config: Config, part: Eligible) -> set[str]:
@@ -53,6 +59,14 @@ def variables_for_message(config: Config, part: Eligible) -> set[str]:
     template = template_for(config, reminder.template, reminder.channel, language)[1]
     is_ours = template and config.channels[reminder.channel].needs_text
     return variables_of(template) if template and is_ours else set()
+
+
+def _said_of_all(config: Config, first: Eligible, part: Eligible) -> dict[str, object]:
+    """What `first`'s text would say of all its visits, such as the site in "North: Al at 9"."""
+    reminder, language = first.reminder, first.recipient.language
+    template = template_for(config, reminder.template, reminder.channel, language)[1]
+    names = plain_variables_of(template) if template else set()
+    return details_of(config, part.source, names) if part.source else {}
 
 
 def _step_of(planned: PlannedReminder) -> tuple[str, ...]:

@@ -37,6 +37,8 @@ def told(
         print_error(found.note) if cli.json else out.print(found.note)
     if cli.json:
         return cli.show_rows(found.reminders, asdict)
+    for reply in found.replies:
+        out.print(harmless(f"Open reply of {reply.when}: {reply.text}"), soft_wrap=True)
     for visit in found.visits:
         who = ", ".join(filter(None, (visit.name, visit.recipient, visit.appointment)))
         out.print(harmless(f"{visit.visit} ({who}): {visit.answer}"), style="bold", soft_wrap=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from duebell.domain.limits import MAX_RECORDS
-from duebell.intake.formats.read import OPT_OUT_COLUMNS, opt_out_rows
+from duebell.intake.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
 from duebell.intake.importer import RowProblem
 from duebell.operations.base import pages
 from duebell.operations.opt_outs import ExportOptOuts, ImportOptOuts
@@ -67,14 +67,20 @@ def import_opt_outs(
 ) -> None:
     """Take in a list of opt-outs. It only ever adds."""
     taken = rejected = 0
+    warnings: list[RowProblem] = []
     with opened(file) as source:
         for rows in batched(opt_out_rows(source), MAX_RECORDS):
             result = cli.call(ImportOptOuts(rows=[row.record for row in rows]))
             taken, rejected = taken + result.updated, rejected + result.rejected
-            for rejection in result.rejections:
-                row = rows[rejection.index]
-                problem = RowProblem(row.number, rejection.field, row.fault or rejection.cause)
+            for each in result.rejections:
+                row = rows[each.index]
+                problem = RowProblem(row.number, each.field, row.fault or each.cause)
                 print_problems(file, [problem], grouped=False)
+            warnings += [
+                RowProblem(rows[each.index].number, each.field, each.cause, rejected=False)
+                for each in result.warnings
+            ]
+    print_problems(file, warnings, grouped=True)
     cli.show({"taken": taken, "rejected": rejected}, f"{taken:,} taken")
     raise typer.Exit(bool(rejected))
 

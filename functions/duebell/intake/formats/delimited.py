@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import BinaryIO, TextIO
@@ -16,7 +17,6 @@ from duebell.intake.formats.rows import (
     MAX_TITLE_ROWS,
     FileError,
     RawRow,
-    Row,
     check_rows,
 )
 from duebell.intake.formats.table import Table
@@ -37,15 +37,19 @@ def delimited_table(file: BinaryIO, find_header: HeaderFinder) -> Table:
     raise max(misses, key=lambda miss: miss.found)
 
 
-def simple_rows(file: BinaryIO, headers: Mapping[str, Collection[str]]) -> Iterator[Row]:
-    """A list with any of these columns, such as one of opt-outs. `headers` are as `name_key`."""
+def simple_rows(
+    file: BinaryIO, headers: Mapping[str, str]
+) -> Iterator[tuple[RawRow, dict[str, list[str]]]]:
+    """Each line of a list, with its cells by name. `headers` has a pattern for each `name_key`."""
     text = _text_of(file)
 
-    def columns_in(line: RawRow) -> dict[str, int]:
+    def columns_in(line: RawRow) -> dict[str, list[int]]:
         keys = [name_key(cell) for cell in line.cells]
-        return {
-            name: n for name, known in headers.items() for n, key in enumerate(keys) if key in known
+        found = {
+            name: [n for n, key in enumerate(keys) if re.fullmatch(pattern, key)]
+            for name, pattern in headers.items()
         }
+        return {name: columns for name, columns in found.items() if columns}
 
     titles = ((s, line) for s in _SEPARATORS for line in islice(_lines(text, s), MAX_TITLE_ROWS))
     separator, header = max(titles, key=lambda title: len(columns_in(title[1])), default=("", None))
@@ -54,8 +58,7 @@ def simple_rows(file: BinaryIO, headers: Mapping[str, Collection[str]]) -> Itera
     for line in _lines(text, separator):
         cells = dict(enumerate(cell.strip().removeprefix("'") for cell in line.cells))
         if line.number > header.number and (line.fault or any(cells.values())):
-            record = {name: cells[n] for name, n in columns.items() if cells.get(n)}
-            yield Row(line.number, None if line.fault else record, line.fault)
+            yield line, {name: [cells.get(n, "") for n in own] for name, own in columns.items()}
 
 
 def _text_of(file: BinaryIO) -> TextIO:

@@ -3,14 +3,12 @@
 import io
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from typing import BinaryIO
 
 from duebell.config.model import Config
-from duebell.intake.formats.delimited import delimited_table, simple_rows
+from duebell.intake.formats.delimited import delimited_table
 from duebell.intake.formats.header import HeaderFinder, find_header
 from duebell.intake.formats.json_records import is_json, json_rows
-from duebell.intake.formats.names import USUAL_NAMES
 from duebell.intake.formats.rows import FileError, Row, check_size, within_size
 from duebell.intake.formats.table import Table, table_rows
 
@@ -40,13 +38,3 @@ def read_table(file: BinaryIO, find: HeaderFinder) -> Table | None:
 
         return workbook_table(file, find)
     return None if is_json(head) else delimited_table(file, find)
-
-
-OPT_OUT_COLUMNS = ("phone", "email", "recipient", "channel", "key", "reason", "date")
-
-
-def opt_out_rows(file: BinaryIO) -> Iterator[Row]:
-    """duebell's own export, or a list from an earlier vendor."""
-    spellings = {name: {name, *chain(*USUAL_NAMES.get(name, ()))} for name in OPT_OUT_COLUMNS}
-    spellings["date"] = {"date", "optoutdate", "optedoutat", "optedouton", "datecreated"}
-    return simple_rows(file, spellings)
