@@ -232,26 +232,26 @@ IN_A_CLINIC = {
         SIXTH,
     ),
     "a rejected row is not listed": (
-        standing_of,
+        standing._by_messages,
         "if _may_have_changed(visit)",
         "if False",
         SIXTH,
     ),
     "the old day's list lacks a moved visit": (
         write_listings,
-        "if each.notices and",
-        "if False and",
+        "if each.notices]",
+        "if False]",
         SIXTH,
     ),
     "a missed step is not listed": (
-        standing_of,
+        standing._by_messages,
         '"missed-step" if found.missed_step else None',
         "None",
         SIXTH,
     ),
     # and nobody who knows it is on the list.
     "a corrected patient stays listed": (
-        standing_of,
+        standing._by_messages,
         "if found.proof:",
         "if found.proof and not visit.earlier:",
         SIXTH,
