@@ -193,3 +193,13 @@ def test_each_new_phone_is_told_of_a_closure(office):
 def test_a_held_visit_counts_among_the_messages(office):
     office.call("import", records=records("cy", location="annex"))
     assert office.call("close", **SNOW)["messages"] == len(office.texts(300)) == 3
+
+
+def test_a_cancelled_visit_whose_row_is_now_unreadable_does_not_hold_up_a_closure(open_office):
+    office = open_office('[templates.shut]\nsms = "Room {{ room }} is shut"\n')
+    office.book(data={"room": "4"})
+    office.book(status="cancelled")
+    office.book(id="b", recipient="q", data={"room": "5"})
+    office.send_file("Appt ID,MRN,Start,Location,Status\na,p,2027-03-02 11:30,east,Bumped\n")
+    assert "error" not in office.call("close", location="east", day="2027-03-02", template="shut")
+    assert office.texts(120)[-1].endswith("Room 5 is shut")

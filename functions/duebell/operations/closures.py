@@ -105,13 +105,13 @@ class Close(Operation[Closed], name="close", role="act"):
         variables = variables_for(
             config, [Subject(visit, visit.start_at, found.history.person)], ""
         )
-        for channel in channels if visit.plan else ():  # one with no plan was never read whole
+        if not visit.plan or visit.status != "booked":  # it is only held, and lacks its data
+            return ""
+        for channel in channels:
             if fault := template_error(config, self.template, channel, variables):
                 raise Refusal(f"{visit.id}: template: {fault}")
         template = template_for(config, self.template, channels[0], "")[1]
-        if not (template and visit.plan):
-            return ""
-        return render(template, channels[0], variables | SAMPLE_LINKS).text
+        return render(template, channels[0], variables | SAMPLE_LINKS).text if template else ""
 
 
 class Reopen(Operation[Reopened], name="reopen", role="act"):

@@ -106,14 +106,14 @@ def _is_ahead(line: Heard, desk: DeskRound) -> bool:
 
 
 def _plain_answers_count(clinic: ModelClinic, heard: list[Heard], desk: DeskRound) -> Iterator[str]:
-    reasons = {line.appointment: line.reason for lines in desk.lists.values() for line in lines}
+    reasons = {(line.appointment, line.reason) for lines in desk.lists.values() for line in lines}
     for id in clinic.visits:
         answer = plain_answer(clinic, heard, id, desk.ended_at)
         if answer and answer.heard_at < desk.began_at and _is_ahead(answer.about[0], desk):
             response = desk.responses[id].response if id in desk.responses else None
             if _INTENTS.get(response or "") != answer.intent:
                 yield f"accounted for: {answer.text.id} answered {id}, whose response is {response}"
-            if answer.intent == "rebook" and reasons.get(id) != "rebook":
+            if answer.intent == "rebook" and (id, "rebook") not in reasons:
                 yield f"told or listed: {id} wants another time, and is not listed for it"
 
 

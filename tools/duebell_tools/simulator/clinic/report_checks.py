@@ -40,7 +40,7 @@ def own_count(
     least, most = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for visit in clinic.visits.values():
         if (ranges := _ranges(clinic, heard, visit)) is None:
-            most.update((site, name) for site in ZONES for name in _FIGURES)
+            most.update((site, name) for site in (*ZONES, "") for name in _FIGURES)
             continue
         for name, (must, may) in ranges.items():
             least[visit.slot.site, name] += bool(must)
