@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 
 from duebell.config.model import Config
 from duebell.domain.metrics import Metric
-from duebell.domain.provider import OutboundMessage, SendResult
+from duebell.domain.provider import Lookup, NotTaken, OutboundMessage, Receipt, SendResult
 from duebell.domain.record import Record, utc
 from duebell.table import Index
 
@@ -144,6 +144,9 @@ class Provider(Protocol):
 
     def send(self, message: OutboundMessage) -> SendResult:
         """Exactly one call, within CALL_LIMIT_S."""
+
+    def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
+        """Likewise. None unless the answer is certain."""
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from duebell import table
+from duebell.config.model import ChannelConfig
 from duebell.domain.closures import Closures
 from duebell.domain.exports import Snapshots
-from duebell.domain.pacer import Pacer, SlotCounter, first_counter
+from duebell.domain.pacer import Pacer, SlotCounter, first_counter, pacer_id
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment, Source
@@ -59,8 +60,14 @@ def source_of(store: Store, reminder: Reminder) -> Source | None:
     return store.get(*table.parse_primary_key(reminder.source)) if reminder.source else None
 
 
-def read_pacer(store: Store, channel: str, *, consistent: bool = True) -> Pacer:
-    return store.get(Pacer, channel, consistent=consistent) or Pacer(id=channel)
+def read_pacer(store: Store, id: str, *, consistent: bool = True) -> Pacer:
+    return store.get(Pacer, id, consistent=consistent) or Pacer(id=id)
+
+
+def read_pacers(store: Store, channel: str, settings: ChannelConfig | None) -> list[Pacer]:
+    """The first provider's, and any backup's."""
+    backups = [pacer_id(channel, is_backup=True)] if settings and settings.backup else []
+    return [read_pacer(store, id) for id in (channel, *backups)]
 
 
 def read_counter(store: Store, pacer: Pacer, shard: int) -> SlotCounter:

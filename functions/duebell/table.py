@@ -30,7 +30,7 @@ from duebell.domain.exports import Snapshots, UnchangedRows
 from duebell.domain.pacer import Pacer, SlotCounter
 from duebell.domain.recipient import Recipient, Tombstone
 from duebell.domain.record import DAY_S, Maintained, Record
-from duebell.domain.reminder import Reminder, WorkList
+from duebell.domain.reminder import Reminder, State, WorkList
 from duebell.domain.replies import FormerHolders, PatientReply
 from duebell.domain.source import Appointment, Listing, Series, Source
 
@@ -42,6 +42,7 @@ CHECKS, REPLIES, IMPORTS = "chores", "reply", "imports"
 # Partitions of the `calendar` index.
 CALENDAR, LISTINGS, OPEN_REPLIES = "appointments", "listings", "open-replies"
 COUNTS, SEGMENT_COUNTS = "counts/{}", "segment-counts/{}"  # of a month
+POSTPONED = "postponed/{}"  # a channel's reminders that wait beyond their own time
 
 _MAX_SITES_IN_KEY = 5
 
@@ -138,7 +139,10 @@ def _recipient_keys(person: Recipient) -> IndexKeys:
 
 
 def _reminder_keys(r: Reminder) -> IndexKeys:
-    keys = _owned(r, r.recipient_key)
+    keys = _owned(r, r.recipient_key) | _checked(r)
+    if r.state in (State.SCHEDULED, State.QUEUED) and r.due_at > r.send_at:
+        since = time_key(r.refused_since or 0)
+        keys["calendar"] = (POSTPONED.format(r.channel), f"{time_key(r.due_at)}/{since}/{r.id}")
     if r.work_list:
         shard = r.shard if r.work_list is WorkList.OPEN else 0
         prefix = work_prefix(minute_of(r.due_at), math.ceil(r.expires_at))

@@ -1,6 +1,6 @@
 """What each alarm tells somebody who has just been woken, and has only the AWS console."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -39,16 +39,28 @@ BACKLOG_AGE = AlarmText(
 ACCOUNT = AlarmText(
     "urgent",
     "{channel}-account",
-    "The {channel} provider refuses the account, or its secret is unusable.",
-    "Nobody gets {channel} reminders. They wait, up to their deadlines.",
+    "A {channel} provider refuses the account or the sender, or its secret is unusable.",
+    "Their reminders go by the backup or a plan's next channel. With neither, they wait.",
     "read the code, and mend the secret or the account. Sending restarts by itself.",
+)
+PROVIDER_DOWN = AlarmText(
+    "urgent",
+    "{channel}-provider-down",
+    "The {channel} provider has failed every call for 10 minutes.",
+    "Their reminders go by a plan's next channel. Without one, they wait, up to their deadlines.",
+    "read what is the matter. This alarm clears when a send succeeds.",
+)
+ON_BACKUP = replace(
+    PROVIDER_DOWN,
+    urgency="can-wait",
+    patients="No harm while the backup works. If it does not, an urgent alarm follows.",
 )
 FAILED = AlarmText(
     "urgent",
     "{channel}-failed",
     "Five or more {channel} reminders failed for good within five minutes.",
     "They are not told on this channel, and it is not tried again.",
-    "compare Sent with Refused for good. If all are refused, choose Pause to save the rest.",
+    "compare Sent with Refused for good. `duebell resend-failed` sends them again.",
 )
 CAPPED = AlarmText(
     "urgent",
@@ -68,7 +80,7 @@ UNKNOWN = AlarmText(
     "can-wait",
     "{channel}-unknown",
     "Some {channel} reminders may or may not have been sent.",
-    "They may not have been told. Nothing is sent again unless you say so.",
+    "They may not have been told. No lookup has settled it, so it is left to you.",
     "look each up in the provider's own log, and choose It was sent or Send again.",
 )
 EXPIRED = AlarmText(
@@ -93,6 +105,13 @@ FAULTS = AlarmText(
     "That reminder is late. It is tried again, and dead-lettered if it keeps failing.",
     "check that others are going out, and read the log {log}.",
 )
+OF_A_CHANNEL = {
+    text.name.removeprefix("{channel}-"): text
+    for text in (
+        *(DLQ_AGE, BACKLOG_AGE, ACCOUNT, PROVIDER_DOWN, FAILED, CAPPED),
+        *(THROTTLED, UNKNOWN, EXPIRED, FAULTS),
+    )
+}
 SCHEDULER_SILENT = AlarmText(
     "urgent",
     "scheduler-silent",

@@ -1,4 +1,4 @@
-"""When each alarm rings and clears. `alarm_texts` has what it says.
+"""The alarms. `alarm_texts` has what each says, and `domain.alarms` when a channel's ring.
 
 Each watches a single metric. Metric math would cost no less, and the local cloud cannot deploy it.
 """
@@ -12,6 +12,7 @@ from aws_cdk.aws_cloudwatch import ComparisonOperator, TreatMissingData
 from constructs import Construct
 
 from duebell.config.model import Config
+from duebell.domain.alarms import CHANNEL_ALARMS, PERIOD_S
 from duebell.domain.metrics import NAMESPACE, Metric
 from duebell.domain.plans import parse_duration
 from duebell.domain.record import DAY_S
@@ -21,11 +22,6 @@ from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function
 from duebell_stacks.key import Key, log_group_name
 
-PERIOD_MIN = 5  # ticks can be two minutes apart, so a shorter period would have gaps
-BACKLOG_AGE_S = 15 * 60
-DEAD_AGE_S = 60 * 60
-FAILED_PER_PERIOD = 5  # a bad address now and then is no incident
-THROTTLED_PER_PERIOD = 5 * PERIOD_MIN  # low, because a 429 closes the gate and few calls follow it
 UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweighed
 
 
@@ -35,34 +31,24 @@ class Alarms(Construct):
     ) -> None:
         super().__init__(scope, id)
         self._config = config
-        self._period = Duration.minutes(PERIOD_MIN)
+        self._period = Duration.seconds(PERIOD_S)
         self.topic = topic or self._own_topic(key)
 
     def watch_channel(self, channel: Channel) -> None:
-        name, job, provider = channel.name, channel.sender.job, channel.settings.provider
-
-        def count(text: AlarmText, metric: Metric, least: int = 1, periods: int = 1) -> None:
-            self._alarm(text, self._ours(metric, "Sum", name), name, job, least, periods)
-
-        def gauge(text: AlarmText, metric: Metric, least: int = 1) -> None:
-            """Each tick reports it, zero too. A silent scheduler must not give the all-clear."""
-            highest = self._ours(metric, "Maximum", name)
-            self._alarm(text, highest, name, job, least, missing=TreatMissingData.IGNORE)
-
+        name, job, settings = channel.name, channel.sender.job, channel.settings
         depth = channel.dlq.metric_approximate_number_of_messages_visible(period=self._period)
         self._alarm(alarm_texts.DLQ_DEPTH, depth, name)
-        # SQS's own age skips messages that were received three times or more.
-        gauge(alarm_texts.DLQ_AGE, Metric.DEAD_AGE, DEAD_AGE_S)
-        gauge(alarm_texts.BACKLOG_AGE, Metric.BACKLOG_AGE, BACKLOG_AGE_S)
-        gauge(alarm_texts.UNKNOWN, Metric.UNKNOWN)
-        count(alarm_texts.THROTTLED, Metric.THROTTLED, THROTTLED_PER_PERIOD, periods=2)
-        count(alarm_texts.FAILED, Metric.FAILED, FAILED_PER_PERIOD)
-        count(alarm_texts.CAPPED, Metric.CAPPED)
-        count(alarm_texts.EXPIRED, Metric.EXPIRED)
-        count(alarm_texts.FAULTS, Metric.ERRORS)
-        if provider != "sandbox":
-            count(alarm_texts.ACCOUNT, Metric.ACCOUNT_PROBLEMS)
-        if channel.settings.vendor.reports_by:
+        for key, rule in CHANNEL_ALARMS.items():
+            if settings.provider == "sandbox" and key in ("account", "provider-down"):
+                continue
+            text = alarm_texts.OF_A_CHANNEL[key]
+            if key == "provider-down" and settings.backup:
+                text = alarm_texts.ON_BACKUP
+            is_gauge = rule.kind == "gauge"
+            metric = self._ours(rule.metric, "Maximum" if is_gauge else "Sum", name)
+            missing = TreatMissingData.IGNORE if is_gauge else TreatMissingData.NOT_BREACHING
+            self._alarm(text, metric, name, job, rule.least, rule.periods, missing=missing)
+        if any(each.vendor.reports_by for each in settings.providers):
             share = self._ours(Metric.UNDELIVERED, "Average", name).with_(period=Duration.hours(1))
             self._alarm(alarm_texts.UNDELIVERED, share, name, threshold=UNDELIVERED_SHARE)
 

@@ -49,7 +49,7 @@ class SesSending(Construct):
                     _arn(self, "ses", "identity/*"),
                     _arn(self, "ses", f"configuration-set/{name}"),
                 ],
-                conditions={"StringEquals": {"ses:FromAddress": from_address(channel)}},
+                conditions={"StringEquals": {"ses:FromAddress": from_addresses(channel)}},
             )
         )
 
@@ -70,20 +70,23 @@ class SmsSending(Construct):
         sms.CfnConfigurationSet(
             self, "Set", configuration_set_name=name, event_destinations=[destination]
         )
-        origin = channel.settings.from_ or ""
+        origins = [each.from_ or "" for each in channel.providers_on("sms-voice")]
         iam.Grant.add_to_principal(
             grantee=channel.sender,
             actions=["sms-voice:SendTextMessage"],
             resource_arns=[
-                origin if origin.startswith("arn:") else _arn(self, "sms-voice", _origin(origin)),
+                *(
+                    o if o.startswith("arn:") else _arn(self, "sms-voice", _origin(o))
+                    for o in origins
+                ),
                 _arn(self, "sms-voice", f"configuration-set/{name}"),
             ],
         )
 
 
-def from_address(channel: Channel) -> str:
-    """Without the display name."""
-    return addresses.mailbox(channel.settings.from_ or "")[1]
+def from_addresses(channel: Channel) -> list[str]:
+    """Without the display names."""
+    return sorted({addresses.mailbox(each.from_ or "")[1] for each in channel.providers_on("ses")})
 
 
 def _origin(identity: str) -> str:

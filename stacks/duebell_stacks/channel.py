@@ -6,7 +6,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
-from duebell.config.model import Vpc
+from duebell.config.model import ChannelConfig, Vpc
 from duebell.domain.addresses import Channel as ChannelName
 from duebell.domain.limits import MAX_RECEIVES, VISIBILITY_S, batch_size_for
 from duebell_stacks.function import Function, Shared
@@ -58,7 +58,8 @@ class Channel(Construct):
         shared.store.allow(self.sender, "PutItem", "UpdateItem", query=("owner",))
         self.allow_queue(self.sender, *CONSUME)
         self.allow_dlq(self.sender, "SendMessage")
-        self.allow_secret(self.sender)
+        for secret in dict.fromkeys(each.secret for each in settings.providers if each.secret):
+            self.sender.allow_secret(secret)
 
     def allow_queue(self, user: Function, *actions: str) -> None:
         self._allow(user, actions, self.queue, f"DUEBELL_QUEUE_{self.name.upper()}")
@@ -66,9 +67,12 @@ class Channel(Construct):
     def allow_dlq(self, user: Function, *actions: str) -> None:
         self._allow(user, actions, self.dlq, f"DUEBELL_DLQ_{self.name.upper()}")
 
-    def allow_secret(self, user: Function) -> None:
-        if self.settings.secret:
-            user.allow_secret(self.settings.secret)
+    def providers_on(self, aws_service: str) -> list[ChannelConfig]:
+        return [each for each in self.settings.providers if each.vendor.aws_service == aws_service]
+
+    @property
+    def aws_services(self) -> list[str]:
+        return sorted({each.vendor.aws_service or "" for each in self.settings.providers} - {""})
 
     def _allow(
         self, user: Function, actions: tuple[str, ...], queue: sqs.Queue, variable: str

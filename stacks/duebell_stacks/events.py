@@ -31,8 +31,7 @@ class Events(Construct):
         # Events hold addresses, so no queue keeps them, not even those that failed.
         self.topic.add_subscription(subscriptions.LambdaSubscription(self.function))
 
-        for channel in channels:
-            service = channel.settings.vendor.aws_service or ""
+        for channel, service in ((c, each) for c in channels for each in c.aws_services):
             self._admit(shared, f"{service}.amazonaws.com")
             name = shared.config.stack_name
             sending = SENDING[service](

@@ -10,6 +10,7 @@ from constructs import Construct
 
 from duebell.api import fhir
 from duebell.api.hooks import hook_routes
+from duebell.config.model import ChannelConfig
 from duebell_stacks.api import add_stage
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function, Shared, listener
@@ -39,9 +40,7 @@ class Hooks(Construct):
         if secret := shared.config.fhir.secret:
             self._serve_fhir(shared, secret, scheduler)
 
-        texts_per_s = sum(
-            c.settings.rate for c in channels if c.settings.vendor.reports_by == "hook"
-        )
+        texts_per_s = sum(each.rate for each in _that_call_back(channels))
         rate = max(_MIN_RATE, math.ceil(_REQUESTS_PER_SEND * texts_per_s))
         add_stage(self, self._api, shared, name="hooks", rate=rate)
         self.url = f"{self._api.api_endpoint}/hooks"
@@ -59,8 +58,8 @@ class Hooks(Construct):
         integration = HttpLambdaIntegration("Function", function)
         for channel in channels:
             self._open(hook_routes(channel.name, channel.settings), integration)
-            if channel.settings.vendor.reports_by == "hook":
-                channel.allow_secret(function)  # it signs the callbacks
+        for secret in dict.fromkeys(p.secret for p in _that_call_back(channels) if p.secret):
+            function.allow_secret(secret)  # it signs the callbacks
         self.functions.append(function)
         self._informed.append(function)
 
@@ -78,3 +77,7 @@ class Hooks(Construct):
         """No authoriser: a vendor proves itself by a signature, and the others by a secret."""
         for method, path in routes:
             self._api.add_routes(path=path, methods=[HttpMethod(method)], integration=integration)
+
+
+def _that_call_back(channels: Sequence[Channel]) -> list[ChannelConfig]:
+    return [p for c in channels for p in c.settings.providers if p.vendor.reports_by == "hook"]

@@ -103,7 +103,7 @@ class Duebell(Construct):
         served = [each for each in self.channels if hook_routes(each.name, each.settings)]
         if served or config.fhir.secret:
             self.hooks = Hooks(self, "Hooks", shared=shared, channels=served, scheduler=scheduler)
-        if served := [each for each in self.channels if each.settings.vendor.aws_service]:
+        if served := [each for each in self.channels if each.aws_services]:
             self.events = Events(
                 self, "Events", shared=shared, channels=served, scheduler=scheduler
             )
@@ -129,9 +129,6 @@ class Duebell(Construct):
             api=self.api,
             drop=self.drop,
         )
-
-    def channels_of(self, *providers: str) -> list[Channel]:
-        return [channel for channel in self.channels if channel.settings.provider in providers]
 
     def _watch(self) -> None:
         alarms, ticks, operations = self.alarms, self.ticks, self.operations

@@ -21,7 +21,7 @@ class Ticks(Construct):
         self.scheduler = Function(self, "Scheduler", shared, "scheduler")
         self.redrive = Function(self, "Redrive", shared, "redrive")
         self.upkeep = Function(self, "Upkeep", shared, "upkeep")
-        shared.store.allow(self.scheduler, "PutItem", query=("work",))
+        shared.store.allow(self.scheduler, "PutItem", query=("work", "calendar"))
         shared.store.allow(self.redrive, "PutItem", query=("work",))
         shared.store.allow(self.upkeep, "PutItem", "DeleteItem", query=INDEXES)
         shared.hash_key.allow(self.upkeep)

@@ -2,7 +2,7 @@ from dataclasses import fields, replace
 
 from duebell.config.model import Config
 from duebell.console.findings import findings
-from duebell.operations.channels import ChannelStatus
+from duebell.operations.status import ChannelStatus
 
 CONFIG = Config(name="test", region="us-east-1", channels={})
 WELL = ChannelStatus(*[0] * len(fields(ChannelStatus)))

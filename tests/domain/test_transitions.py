@@ -164,7 +164,7 @@ def test_any_life(idempotent, steps):
         move = moves(idempotent)[n]
         after = move(before, now)
         assert move(after, now) is after, "a move repeated after a lost reply changes nothing"
-        assert before.work_list or after is before, "an end is final"
+        assert before.work_list or after.history == before.history, "an end is final"
         assert ("work" in table.index_keys(after)) == bool(after.work_list)
         assert after.history[0] == QUEUED.history[0]
         assert after.history[-1].state == after.state

@@ -47,7 +47,7 @@ def test_each_platform_gets_the_deadline_clamped(rig, left_s, ttl_s):
         (404, "UNREGISTERED", "", "bad-address", None),
         (400, "INVALID_ARGUMENT", "Bad registration token", "bad-address", None),
         (400, "INVALID_ARGUMENT", "Too big", "rejected", None),
-        (403, "SENDER_ID_MISMATCH", "Another's registration token", "rejected", None),
+        (403, "SENDER_ID_MISMATCH", "Another's registration token", "account-problem", None),
         (429, "QUOTA_EXCEEDED", "", "throttled", 60),
         (401, "THIRD_PARTY_AUTH_ERROR", "", "account-problem", None),
         (500, "INTERNAL", "", "unknown", None),

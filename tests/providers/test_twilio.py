@@ -44,6 +44,7 @@ def test_the_request_is_the_one_that_twilios_library_makes(rig, sender):
         (401, 20003, "account-problem"),
         *((400, code, "account-problem") for code in (10001, 20005, 21212, 21606, 21608)),
         *((400, code, "account-problem") for code in (21609, 21659, 21660, 21701, 21704)),
+        *((400, code, "account-problem") for code in (21603, 21661, 21702, 21703, 21705)),
         (400, 21610, "opted-out"),
         *((400, code, "bad-address") for code in (21211, 21614)),
         *((400, code, "rejected") for code in (21408, 21612, 21617, 29999)),
@@ -54,6 +55,7 @@ def test_the_request_is_the_one_that_twilios_library_makes(rig, sender):
 def test_what_each_error_means(rig, status, code, outcome):
     result = rig.result_of("twilio", Answer(status, body={"code": code, "message": f"No: {PHONE}"}))
     assert (result.outcome, result.code) == (outcome, f"twilio-{code}")
+    assert result.may_be_address is (code in (21606, 21659, 21703))
 
 
 @pytest.mark.parametrize(("left_s", "period"), [(-5, "1"), (90.9, "90"), (10**6, "36000")])

@@ -1,4 +1,5 @@
 from types import SimpleNamespace
+from unittest.mock import ANY
 from urllib.parse import urlencode
 
 import pytest
@@ -59,7 +60,21 @@ def test_the_port_may_be_signed_or_not():
 )
 def test_a_status_is_a_receipt(status, error, meaning, code):
     fields = DELIVERED | {"MessageStatus": status, "ErrorCode": error}
-    assert post(STATUS, fields) == [Receipt("v.1:a", "c-1", meaning, code)]
+    assert post(STATUS, fields) == [Receipt("v.1:a", "c-1", meaning, code, cause=ANY)]
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        *((code, "account-problem") for code in (30002, 30023, 30032, 30033, 30034, 30035)),
+        *((code, "throttled") for code in (30001, 30022)),
+        *((code, "bad-address") for code in (30003, 30005, 30006)),
+        *((code, "rejected") for code in (30007, 39999)),
+    ],
+)
+def test_whose_fault_an_undelivered_text_is(error, cause):
+    (receipt,) = post(STATUS, DELIVERED | {"MessageStatus": "undelivered", "ErrorCode": str(error)})
+    assert receipt.cause == cause
 
 
 def test_a_late_opt_out_error_blocks_the_phone():

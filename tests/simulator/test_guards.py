@@ -105,7 +105,7 @@ IN_A_STORM = {
     ),
     "dead reminders without a message": (
         _Redriver._take_slice,
-        "self._revive_from_index(room, run.automatic)",
+        "self._revive_from_index(room, run)",
         "[]",
         "accounted for",
     ),
@@ -123,7 +123,7 @@ IN_A_STORM = {
         "accounted for",
     ),
     "the sweep": (_Redriver.run, "self._sweep()", "None", "accounted for"),
-    "the gate": (pacer._close, "now + wait_s + GATE_MARGIN_S", "now", "polite"),
+    "the gate": (pacer.close_gate, "now + wait_s + GATE_MARGIN_S", "now", "polite"),
     "void slots": (Pacing.still_allows, "slot.is_good(self._pacer, now)", "True", "polite"),
     "slots go stale": (Pacing.still_allows, "now < slot.at + _MAX_SLOT_AGE_S", "True", "polite"),
     "the wait for a slot": (Pacing.wait_for_slot, "taken.at - runtime.now()", "0", "polite"),

@@ -35,6 +35,13 @@ def test_an_outage_leaves_the_rate_alone():
     assert {second.rate for second in result.timeline} == {12}
 
 
+@pytest.mark.parametrize("retry_after", [True, False])
+@pytest.mark.parametrize("outage", [(0.15, 2), (0.15, 6), (1.2, 5), (2.5, 7)])
+def test_so_does_a_short_one_early_in_a_burst(outage, retry_after):
+    result = drained(Quota(rate=100, outages=(outage,), retry_after=retry_after), 200, rate=10)
+    assert {second.rate for second in result.timeline} == {10}
+
+
 def test_the_rate_is_found_when_senders_and_not_slots_are_short():
     result = drained(Quota(rate=4), 600, rate=1000, concurrency=2)
     assert result.of_limit > 0.85

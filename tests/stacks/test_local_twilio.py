@@ -129,5 +129,5 @@ def test_memory_is_bounded_and_a_stop_or_a_failure_is_forgotten_last():
 
 
 def test_it_stands_in_only_for_a_twilio_channel_without_a_url():
-    assert twilio.is_needed(CONFIG)
-    assert not twilio.is_needed(twilio.redirected(CONFIG, "http://127.0.0.1:9"))
+    assert twilio.stands_in_for(CONFIG)
+    assert not twilio.stands_in_for(twilio.redirected(CONFIG, "http://127.0.0.1:9"))

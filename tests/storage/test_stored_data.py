@@ -35,7 +35,8 @@ def holds(new, old):
     if kind == "M":
         return all(holds(new["M"][name], each) for name, each in value.items())
     if kind == "L":
-        return all(holds(*pair) for pair in zip(new["L"], value, strict=True))
+        # A tuple may have gained fields at its end.
+        return all(holds(*pair) for pair in zip(new["L"][: len(value)], value, strict=True))
     return float(new["N"]) == float(value) if kind == "N" else new == old
 
 

@@ -23,9 +23,14 @@ class Clinic(Cloud):
         }
         config = Config(**defaults | {"channels": channels} | (config or {}))
         super().__init__(
-            config, vendors, start_at=start_at, senders_a_second=1000, skip_idle_ticks=for_days
+            config,
+            vendors,
+            backups={name: FakeProvider(Quota(rate=10_000)) for name in channels},
+            start_at=start_at,
+            senders_a_second=1000,
+            skip_idle_ticks=for_days,
         )
-        self.sms = vendors["sms"]
+        self.sms, self.backup = vendors["sms"], self.backups["sms"]
 
     def record(self, id, *, due_in=0, life=None, **more):
         who = {"id": id, "recipient": f"p-{id}", "channel": "sms", "template": "visit"}

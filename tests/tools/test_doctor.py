@@ -6,7 +6,7 @@ from botocore.exceptions import ClientError
 
 from duebell.config.loading import digest, load_config
 from duebell.config.model import ChannelConfig, Config, Live
-from duebell.operations.channels import ChannelStatus, StatusView
+from duebell.operations.status import ChannelStatus, StatusView, TroubleView
 from duebell_tools.doctor import Doctor
 from tests.support.docs import ROOT
 
@@ -96,7 +96,7 @@ def test_a_sound_deployment_passes():
         ("sms replies", {"describe_phone_numbers": number("arn:another")}),
         ("sms replies", {"describe_keywords": {"Keywords": []}}),
         ("sms health", {"status": {"paused": True}}),
-        ("sms health", {"status": {"problem": "http-401"}}),
+        ("sms health", {"status": {"trouble": TroubleView("account", "2027-03-01T15:00:00Z")}}),
         ("sms health", {"status": {"last_tick_age_s": 900}}),
     ],
 )

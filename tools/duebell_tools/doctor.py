@@ -8,11 +8,11 @@ from typing import Any, Literal
 from botocore.exceptions import BotoCoreError, ClientError
 
 from duebell.config.loading import digest
-from duebell.config.model import Config
+from duebell.config.model import ChannelConfig, Config
 from duebell.console.findings import findings
 from duebell.domain.addresses import Channel
 from duebell.operations.base import Call
-from duebell.operations.channels import ChannelStatus, Status
+from duebell.operations.status import ChannelStatus, Status
 from duebell.providers.adapter import Adapter, adapter_of
 from duebell.providers.webhook import Webhook
 from duebell_tools.deployment import CommandError
@@ -43,19 +43,23 @@ class Doctor:
         yield from _attempt("alarms", self._subscription)
         yield from _attempt("concurrency", self._concurrency)
         for name, channel in self._config.channels.items():
-            if channel.secret:
-                check = partial(self._secret, channel.secret, adapter_of(channel.vendor))
-                yield from _attempt(f"{name} secret", check)
-            if channel.provider == "ses":
-                yield from _attempt(f"{name} account", partial(self._ses, name))
-            if channel.provider == "aws-sms":
-                yield from _attempt(f"{name} account", self._aws_sms)
-                yield from _attempt(f"{name} replies", partial(self._two_way, channel.from_ or ""))
-            if channel.needs_text:
+            for n, provider in enumerate(channel.providers):
+                yield from self._provider(f"{name} backup" if n else name, provider)
+            if any(each.needs_text for each in channel.providers):
                 yield from _attempt(f"{name} templates", partial(self._templates, name))
             yield from _attempt(f"{name} health", partial(self._health, name))
         if secret := self._config.fhir.secret:
             yield from _attempt("fhir secret", partial(self._secret, secret, Webhook))
+
+    def _provider(self, name: str, settings: ChannelConfig) -> Iterator[Check]:
+        if settings.secret:
+            check = partial(self._secret, settings.secret, adapter_of(settings.vendor))
+            yield from _attempt(f"{name} secret", check)
+        if settings.provider == "ses":
+            yield from _attempt(f"{name} account", partial(self._ses, settings))
+        if settings.provider == "aws-sms":
+            yield from _attempt(f"{name} account", self._aws_sms)
+            yield from _attempt(f"{name} replies", partial(self._two_way, settings.from_ or ""))
 
     @cached_property
     def _deployed(self) -> Any:
@@ -126,8 +130,8 @@ class Doctor:
         else:
             yield "failed", f"{name} is malformed. Store it again, as {shape}."
 
-    def _ses(self, name: Channel) -> Iterator[CheckResult]:
-        account, channel = self._aws("sesv2").get_account(), self._config.channels[name]
+    def _ses(self, channel: ChannelConfig) -> Iterator[CheckResult]:
+        account = self._aws("sesv2").get_account()
         rate, daily = (account["SendQuota"][key] for key in ("MaxSendRate", "Max24HourSend"))
         if not account["SendingEnabled"]:
             yield "failed", "SES has paused this account. See its Account dashboard."

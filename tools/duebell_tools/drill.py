@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from duebell.domain.record import utc
-from duebell.operations.channels import RedriveProgress, RedriveView, StartRedrive, Status
+from duebell.operations.channels import RedriveProgress, RedriveView, StartRedrive
 from duebell.operations.drill import DrillCheck, DrillJobs, DrillOutcome, SandboxRefuse
+from duebell.operations.status import Status
 from duebell_tools.deployment import CommandError, Deployment
 
 JOBS = 100

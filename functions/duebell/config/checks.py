@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import phonenumbers
 
-from duebell.config.model import ChannelConfig, Config, plain
+from duebell.config.model import ChannelConfig, Config, ProviderConfig, plain
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_variables, variables_in
 from duebell.domain import addresses
@@ -35,8 +35,14 @@ def check(config: Config) -> Iterator[FieldError]:
     if config.country not in phonenumbers.SUPPORTED_REGIONS:
         yield FieldError("country", "must be a two-letter country code, such as US")
     yield from _fault_in("quiet_hours", QuietHours.parse, config.quiet_hours)
-    if unknown := [name for name, each in config.channels.items() if each.provider not in VENDORS]:
-        yield FieldError(f"channels.{unknown[0]}.provider", f"must be one of {', '.join(VENDORS)}")
+    providers = [
+        (name, f"channels.{name}{suffix}", each)
+        for name, channel in config.channels.items()
+        for suffix, each in (("", channel), (".backup", channel.backup))
+        if each
+    ]
+    if unknown := [key for _, key, each in providers if each.provider not in VENDORS]:
+        yield FieldError(f"{unknown[0]}.provider", f"must be one of {', '.join(VENDORS)}")
         return
     yield from _check_schedule(config)
     yield from _check_replies(config)
@@ -44,8 +50,11 @@ def check(config: Config) -> Iterator[FieldError]:
     if not config.channels:
         yield FieldError("channels", "needs at least one of email, sms and push")
     for name, channel in config.channels.items():
-        for key, cause in (*_check_channel(channel), *_check_provider(name, channel)):
+        for key, cause in _check_channel(channel):
             yield FieldError(f"channels.{name}.{key}", cause)
+    for name, table, provider in providers:
+        for key, cause in (*_check_connection(provider), *_check_provider(name, provider)):
+            yield FieldError(f"{table}.{key}", cause)
 
 
 def _check_schedule(config: Config) -> Iterator[FieldError]:
@@ -159,7 +168,7 @@ def _check_step(config: Config, step: Step) -> Iterator[FieldError]:
     for channel in step.channels:
         if channel not in config.channels:
             yield FieldError("channels", f"there is no [channels.{channel}]")
-        elif config.channels[channel].needs_text and channel not in texts:
+        elif channel not in texts and any(p.needs_text for p in config.channels[channel].providers):
             yield FieldError(
                 "template", f"there is no {channel} text under [templates.{step.template}]"
             )
@@ -173,10 +182,8 @@ def _fault_in(key: str, parse: Callable[[str], object], text: str) -> Iterator[F
 
 
 def _check_channel(channel: ChannelConfig) -> Iterator[FieldError]:
-    if not 0.01 <= channel.rate <= MAX_RATE:
-        yield FieldError("rate", f"must be from 0.01 to {MAX_RATE} a second")
-    if channel.concurrency is not None and not 2 <= channel.concurrency <= 1000:
-        yield FieldError("concurrency", "must be from 2 to 1000")
+    if channel.backup and (channel.provider == "sandbox") != (channel.backup.provider == "sandbox"):
+        yield FieldError("backup.provider", "a sandbox cannot be paired with a real provider")
     if not 1 <= channel.attempts <= 100:
         yield FieldError("attempts", "must be from 1 to 100")
     if channel.daily_limit is not None and channel.daily_limit < 1:
@@ -185,13 +192,28 @@ def _check_channel(channel: ChannelConfig) -> Iterator[FieldError]:
         yield FieldError("address_daily_limit", "must be from 1 to 10000")
     if not 0 <= channel.auto_redrive <= 10:
         yield FieldError("auto_redrive", "must be from 0 to 10")
+
+
+def _check_connection(channel: ProviderConfig) -> Iterator[FieldError]:
+    if not 0.01 <= channel.rate <= MAX_RATE:
+        yield FieldError("rate", f"must be from 0.01 to {MAX_RATE} a second")
+    if channel.concurrency is not None and not 2 <= channel.concurrency <= 1000:
+        yield FieldError("concurrency", "must be from 2 to 1000")
     if channel.secret is not None and not _SECRET_NAME.fullmatch(channel.secret):
         yield FieldError("secret", "must be a name in Secrets Manager, such as duebell/sms")
     if channel.url is not None and (cause := _url_fault(channel.url)):
         yield FieldError("url", cause)
+    if (lookup := channel.lookup_url) is None:
+        return
+    if channel.provider != "webhook":
+        yield FieldError("lookup_url", "is only for the webhook provider")
+    elif cause := _url_fault(lookup):
+        yield FieldError("lookup_url", cause)
+    elif "{id}" not in "".join(urlsplit(lookup)[2:4]):
+        yield FieldError("lookup_url", "must have {id} in its path or query, for the reminder's id")
 
 
-def _check_provider(name: Channel, channel: ChannelConfig) -> Iterator[FieldError]:
+def _check_provider(name: Channel, channel: ProviderConfig) -> Iterator[FieldError]:
     provider, vendor = channel.provider, channel.vendor
     if name not in vendor.channels:
         yield FieldError("provider", f"{provider} sends {' and '.join(vendor.channels)} only")

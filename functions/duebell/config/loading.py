@@ -62,9 +62,11 @@ def _reshape(document: dict[str, Any]) -> list[FieldError]:
             for name, table in templates.items()
         }
     channels = document.get("channels")
-    for channel in channels.values() if isinstance(channels, dict) else []:
-        if isinstance(channel, dict) and (vendor := VENDORS.get(str(channel.get("provider")))):
-            channel.setdefault("rate", vendor.default_rate)
+    tables = [*channels.values()] if isinstance(channels, dict) else []
+    tables += [each.get("backup") for each in tables if isinstance(each, dict)]
+    for table in tables:
+        if isinstance(table, dict) and (vendor := VENDORS.get(str(table.get("provider")))):
+            table.setdefault("rate", vendor.default_rate)
     return problems
 
 

@@ -2,15 +2,17 @@
 
 import math
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from duebell.domain.addresses import Channel
+from duebell.domain.notices import Notice
 from duebell.domain.plans import Step
 from duebell.domain.provider import Content
 from duebell.domain.quiet_hours import QuietHours
+from duebell.domain.reminder import Reminder
 from duebell.domain.reply_words import CONFIRM, REBOOK
 from duebell.domain.source import SourceStatus
 from duebell.providers.vendors import VENDORS, Vendor
@@ -27,21 +29,18 @@ def plain(name: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChannelConfig:
+class ProviderConfig:
     __pydantic_config__: ClassVar = KEYWORD_ALIASES
 
     provider: str  # a key of VENDORS
     url: str | None = None
+    lookup_url: str | None = None
     secret: str | None = None
     from_: str | None = None
     messaging_service_sid: str | None = None
     rate: float = 10
     concurrency: int | None = None
-    attempts: int = 5
     idempotent: bool = False
-    daily_limit: int | None = None
-    address_daily_limit: int = 24
-    auto_redrive: int = 0  # how many times one reminder may be redriven automatically
 
     @property
     def vendor(self) -> Vendor:
@@ -52,9 +51,41 @@ class ChannelConfig:
         return self.vendor.needs_text
 
     @property
+    def has_lookup(self) -> bool:
+        return bool(self.lookup_url or self.vendor.lists_messages_in_s)
+
+    def can_look_up(self, call: Notice) -> bool:
+        """Not if the config has changed since, and the call went elsewhere."""
+        return self.has_lookup and call.provider == self.provider
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelConfig(ProviderConfig):
+    attempts: int = 5
+    daily_limit: int | None = None
+    address_daily_limit: int = 24
+    auto_redrive: int = 0  # how many times one reminder may be redriven automatically
+    backup: ProviderConfig | None = None
+
+    @property
+    def providers(self) -> "tuple[ChannelConfig, ...]":
+        """The channel as it is, and as it would be with its backup in the first one's place."""
+        if not self.backup:
+            return (self,)
+        swapped = replace(self, **vars(self.backup))
+        return self, replace(swapped, concurrency=self.senders, backup=None)
+
+    @property
     def senders(self) -> int:
         """A sender makes one call at a time, so this bounds the requests in flight."""
-        return self.concurrency or max(2, min(16, math.ceil(self.rate)))
+        own = self.concurrency or max(2, min(16, math.ceil(self.rate)))
+        return min(own, (self.backup and self.backup.concurrency) or own)
+
+    def provider_of(self, reminder: Reminder) -> "ChannelConfig":
+        """The one that had its last call. If that has been taken out, one that is never asked."""
+        if reminder.was_with_backup and not self.backup:
+            return ChannelConfig(provider="sandbox")
+        return self.providers[reminder.was_with_backup]
 
 
 @dataclass(frozen=True, kw_only=True)

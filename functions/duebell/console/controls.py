@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from duebell.desk.wording import MESSAGES
+from duebell.domain.reminder import State
 from duebell.operations.base import OPERATIONS, Call, Refusal
 from duebell.operations.calls import Called
 from duebell.operations.channels import Pause, Resume, StartRedrive, StopRedrive
@@ -10,13 +11,19 @@ from duebell.operations.dispatcher import Dispatcher
 from duebell.operations.people import ConsentView, SetConsent
 from duebell.operations.reminders import ReminderView, Show
 from duebell.operations.replies import HandleReply
-from duebell.operations.unknowns import Resolve, ResolveAll
+from duebell.operations.unknowns import Resolve, ResolveAll, ResolvedView
 
 _DONE = {
     Pause.NAME: "Paused. Sends that had already begun will finish.",
     Resume.NAME: "Resumed.",
     StartRedrive.NAME: "The redrive has started.",
     StopRedrive.NAME: "Stopped. What was already redriven still goes.",
+}
+_SETTLED = {
+    State.SENT: "{} recorded as sent",
+    State.SCHEDULED: "will be sent again",
+    State.EXPIRED: "{} past the deadline, and will not be sent",
+    State.CANCELLED: "{} no longer wanted, and will not be sent",
 }
 
 
@@ -30,7 +37,7 @@ def carry_out(call: Dispatcher, order: Mapping[str, str]) -> str:
         case Resolve.NAME:
             _require_unchanged(call, fields.get("id", ""), fields.pop("seen", ""))
             reminder = call.run(Resolve, fields)
-            return f"{reminder.id} is now {reminder.state}."
+            return f"{reminder.id} {_SETTLED[reminder.state].format('is')}."
         case HandleReply.NAME:
             return call.run(HandleReply, fields).summary
         case Called.NAME:
@@ -40,8 +47,21 @@ def carry_out(call: Dispatcher, order: Mapping[str, str]) -> str:
         case SetConsent.NAME:
             return _consent(call.run(SetConsent, fields), fields["channel"])
         case ResolveAll.NAME:
-            return f"Settled {call.run(ResolveAll, fields).resolved:,}."
+            return _settled(call.run(ResolveAll, fields))
     raise Refusal("the dashboard has no such control")
+
+
+def _settled(done: ResolvedView) -> str:
+    said = [
+        f"{count:,} {words.format('is' if count == 1 else 'are')}."
+        for state, words in _SETTLED.items()
+        if (count := done.states.get(state))
+    ]
+    if done.changed:
+        said.append(f"{done.changed:,} had just been settled, by another click or by the provider.")
+    if done.more:
+        said.append("There are more: press it again.")
+    return " ".join(said) or "All of those had been settled already. This click changed nothing."
 
 
 def _consent(now: ConsentView, channel: str) -> str:

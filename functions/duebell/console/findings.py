@@ -5,12 +5,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from duebell.config.model import Config
-from duebell.console.html import clock, counted, span
-from duebell.operations.channels import ChannelStatus
+from duebell.console.html import counted, day_and_clock, span
+from duebell.operations.status import ChannelStatus, ProviderStatus
 
 _SILENT_S = 300  # ticks can be two minutes apart
 _LATE_S = 300  # sooner than the alarm, so that whoever is looking hears first
 _LEVELS = ("bad", "warn", "note", "good")
+_STATUS_PAGE = "If this goes on, look at its status page."
+_TROUBLES = {
+    "throttled": ("asked us to wait", _STATUS_PAGE),
+    "unreachable": ("cannot be reached", f"{_STATUS_PAGE} Check the url and the network too."),
+    "no-answer": ("does not answer", f"Those calls may or may not have gone. {_STATUS_PAGE}"),
+    "account": ("refuses the account", "Check the secret, the sender and the account's standing."),
+    "rejecting": ("rejects one reminder after another", "Look that code up in its documentation."),
+}
 
 
 @dataclass(frozen=True)
@@ -24,11 +32,12 @@ def findings(config: Config, status: ChannelStatus, *, redriving: bool) -> list[
     """The gravest first. Never empty."""
     found = [
         *_stoppages(config, status),
-        *_leftovers(status, redriving),
+        *_leftovers(config, status, redriving),
         *_not_live(config, status),
     ]
     found.sort(key=lambda finding: _LEVELS.index(finding.level))
-    return found or [Finding("good", "All is well", "Reminders go out on time. Nothing to do.")]
+    well = Finding("good", "All is well", "Reminders go out on time. Nothing to do.")
+    return [*(found or [well]), *_idle_backup(config, status)]
 
 
 def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
@@ -46,20 +55,7 @@ def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
             "Due reminders are not going out. Check that its schedule is enabled in EventBridge, "
             f"then read the log of {config.function_name('scheduler')}.",
         )
-    if status.problem:
-        yield Finding(
-            "bad",
-            f"The provider refuses the account ({status.problem})",
-            "Nothing goes out. Check the channel's secret, then the account's standing at the "
-            "provider. Sending restarts by itself.",
-        )
-    elif status.gate_closed_until:
-        yield Finding(
-            "warn",
-            "The provider asked us to wait",
-            f"Sending restarts by itself at {clock(status.gate_closed_until, config.zone)}. "
-            "If this goes on, look at the provider's status page.",
-        )
+    yield from _troubles(config, status)
     if status.daily_limit_reached:
         yield Finding(
             "bad",
@@ -72,7 +68,7 @@ def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
             "warn", "Paused", "Nothing goes out, and deadlines still pass. Resume when it is safe."
         )
     if status.oldest_age_s >= _LATE_S:
-        held = status.paused or status.problem or status.gate_closed_until
+        held = status.paused or (status.trouble and not status.on_backup)
         yield Finding(
             "warn" if held else "bad",
             f"Reminders are {span(status.oldest_age_s)} late",
@@ -83,7 +79,67 @@ def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
         )
 
 
-def _leftovers(status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
+def _troubles(config: Config, status: ChannelStatus) -> Iterator[Finding]:
+    """Each stands until a send succeeds."""
+    if not (trouble := status.trouble):
+        return
+    what, advice = _TROUBLES[trouble.kind]
+    since, last = _since(config, status)
+    if status.paused:
+        next_step = "Nothing is tried while the channel is paused."
+    elif status.backlog or status.on_backup:
+        next_step = "It is tried again as reminders fall due, and restarts by itself."
+    else:
+        next_step = "Nothing has been tried since, because nothing is due, so it may be well again."
+    is_one_lost_reply = trouble.kind == "no-answer" and status.last_refused_at == trouble.since
+    is_mild = status.on_backup or trouble.kind == "throttled" or is_one_lost_reply
+    yield Finding(
+        "warn" if is_mild else "bad",
+        f"The provider {what} ({status.last_refusal})",
+        f"Since {since}, and last at {last}. {next_step} {advice}",
+    )
+    if not (backup := status.backup):
+        return
+    if status.on_backup and not backup.trouble:
+        yield Finding(
+            "warn",
+            f"The backup, {backup.provider}, has taken over",
+            "It hands back by itself once the first provider takes a message.",
+        )
+    elif backup.trouble:
+        what, advice = _TROUBLES[backup.trouble.kind]
+        since, last = _since(config, backup)
+        yield Finding(
+            "bad",
+            f"The backup, {backup.provider}, {what} ({backup.last_refusal})",
+            f"Since {since}, and last at {last}. {advice}",
+        )
+
+
+def _idle_backup(config: Config, status: ChannelStatus) -> Iterator[Finding]:
+    if status.backup and status.backup.trouble and not status.trouble:
+        _, advice = _TROUBLES[status.backup.trouble.kind]
+        yield Finding(
+            "note",
+            f"The backup was failing when it was last needed ({status.backup.last_refusal})",
+            f"That was at {_since(config, status.backup)[1]}. {advice}",
+        )
+
+
+def _since(config: Config, status: ProviderStatus) -> tuple[str, str]:
+    assert status.trouble
+    zone, since = config.zone, status.trouble.since
+    return day_and_clock(since, zone), day_and_clock(status.last_refused_at or since, zone)
+
+
+def _leftovers(config: Config, status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
+    if status.last_expired_at:
+        yield Finding(
+            "warn",
+            f"{counted(status.expired, 'reminder')} expired unsent",
+            f"The last was at {day_and_clock(status.last_expired_at, config.zone)}, and nothing "
+            "has been sent since. Have the front desk work its call list.",
+        )
     if depth := status.dlq_depth:
         yield Finding(
             "warn" if redriving else "bad",
@@ -96,7 +152,9 @@ def _leftovers(status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
         yield Finding(
             "warn",
             f"{counted(unknown, 'reminder')} may or may not have gone",
-            "Look in the provider's own log, then settle below.",
+            "The provider is being asked. Nothing to do yet."
+            if status.being_looked_up == unknown
+            else "Look in the provider's own log, then settle below.",
         )
 
 

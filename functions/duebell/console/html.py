@@ -38,6 +38,10 @@ def clock(moment: str, zone: tzinfo) -> str:
     return f"{datetime.fromisoformat(moment).astimezone(zone):%H:%M:%S %Z}"
 
 
+def day_and_clock(moment: str, zone: tzinfo) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
+
+
 def day_and_time(moment: str, zone: tzinfo) -> str:
     return f"{datetime.fromisoformat(moment).astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
@@ -63,5 +67,8 @@ def long_day(day: date, country: str) -> str:
 
 
 _TEMPLATES.filters.update(
-    {each.__name__: each for each in (counted, span, clock, day_and_time, when, dialled, long_day)}
+    {
+        each.__name__: each
+        for each in (counted, span, clock, day_and_clock, day_and_time, when, dialled, long_day)
+    }
 )

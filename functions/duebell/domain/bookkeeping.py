@@ -36,6 +36,10 @@ class AddressCount(Record):
             return self
         return replace(self, reminders=(*self.reminders, zlib.crc32(id.encode())))
 
+    def minus(self, id: str) -> Self:
+        others = tuple(each for each in self.reminders if each != zlib.crc32(id.encode()))
+        return replace(self, reminders=others)
+
 
 @dataclass(frozen=True, kw_only=True)
 class DailyCount(Record):
@@ -55,6 +59,7 @@ class Redrive(Record):
     # Stopped: a slice died again. Halted: by an operator.
     state: Literal["running", "done", "stopped", "halted"] = "running"
     automatic: bool = False
+    dead_by: float | None = None  # those that died later are left alone
     ended_at: float = 0
     slice_size: int
     last_slice: tuple[str, ...] = ()

@@ -26,6 +26,8 @@ _HOLD_S = 5.0
 _HOLD_PER_COST = 20.0
 _MAX_HOLD_S = 120.0
 _CLIMB_S = 6.0
+_BLIND_CUT, _BLIND_RISE = 0.6, 1.2
+_CHEAP_S = 9.5  # a wait that is worth having twice, to be sure
 _LONG_S = 3.0  # for a wait, or for a clean run
 
 
@@ -72,12 +74,17 @@ class Run:
 
 
 def is_outage(curve: Curve, run: Run, wait_s: float, last_wait_s: float, ceiling: float) -> bool:
-    """A first long wait, after a clean run at a steady rate, says nothing about the quota."""
+    """Whether a refusal at a steady rate is best taken to say nothing about the quota."""
     rate = curve.rate_at(run.busy_s, ceiling)
     long_s = max(_LONG_S, _LONG_S / rate)
-    steady = curve.rate_at(run.busy_s - 2 * long_s, ceiling) == rate
-    first = last_wait_s < long_s or run.seconds > 10 * wait_s
-    return wait_s >= long_s and run.seconds >= long_s and steady and first
+    if curve.rate_at(run.busy_s - 2 * long_s, ceiling) != rate:
+        return False
+    # Early in a burst, an outage looks just like a tiny quota. Only a quota refuses again.
+    is_first = not last_wait_s or run.rested_s > last_wait_s + _MAX_HOLD_S
+    if is_first and (wait_s < _CHEAP_S or run.seconds < _WINDOW_S):
+        return True
+    is_rare = last_wait_s < long_s or run.seconds > 10 * wait_s
+    return wait_s >= long_s and run.seconds >= long_s and is_rare
 
 
 def learn(curve: Curve, run: Run, wait_s: float, ceiling: float) -> Curve:
@@ -116,6 +123,12 @@ def learn(curve: Curve, run: Run, wait_s: float, ceiling: float) -> Curve:
         stood_s=stood_s,
         best=best,
     )
+
+
+def slowed(curve: Curve, refused_rate: float) -> Curve:
+    """A receipt says "too fast". It comes late, and so shows nothing of where the limit is."""
+    rate = max(MIN_RATE, min(_BLIND_CUT * refused_rate, _BLIND_RISE * curve.rate))
+    return Curve(rate=rate, hold_s=_MAX_HOLD_S)
 
 
 def _bounds(curve: Curve, run: Run, ceiling: float) -> tuple[float, float]:

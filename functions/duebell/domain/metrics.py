@@ -19,7 +19,8 @@ class Metric(StrEnum):
     CEILING = "Ceiling"
     BACKLOG_AGE = "BacklogAgeSeconds"
     DEAD_AGE = "DeadAgeSeconds"
-    UNKNOWN = "Unknown"
+    UNKNOWN = "Unknown"  # and no longer being looked up
+    TROUBLE = "TroubleSeconds"  # for which the first provider has failed every call
     # Of the scheduler and of unattended imports, and so without a channel.
     TICKS = "Ticks"
     REJECTED_ROWS = "RejectedRows"

@@ -61,6 +61,8 @@ class Notice(NamedTuple):
     companions: tuple[str, ...] = ()  # the other reminders in the same message
     outcome: NoticeOutcome = "unknown"
     code: str = ""
+    is_backup: bool = False  # the channel's second provider
+    checksum: int = 0  # of the text, where that is how the provider's list tells messages apart
 
     @property
     def may_have_arrived(self) -> bool:

@@ -1,7 +1,8 @@
 """The state that all of a channel's senders share, and what each call's result does to it."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
 
 from duebell.domain.learning import INITIAL_CURVE, Curve, Run, Stretch, is_outage, learn
 from duebell.domain.limits import LOOK_AHEAD_S
@@ -17,15 +18,31 @@ MAX_LOST_WAIT_S = 60.0
 # that one write serves for all.
 GATE_MARGIN_S = 0.03
 _IDLE_S = 2.0
+# Closed for this long, a provider gives way to its backup. A first wait may be a mere quota.
+_DOWN_S, _DOWN_AT_ONCE_S = 20, 60
+
+TroubleKind = Literal["throttled", "unreachable", "no-answer", "account", "rejecting"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rejections:
+    """Those since the last success."""
+
+    since: float
+    last_at: float = 0
+    count: int = 0
+    code: str = ""  # the latest
+    reminders: dict[str, str] = field(default_factory=dict)  # with it, by a checksum of the address
+    by_receipt: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pacer(Record):
-    """Read before every call, and written only when something goes wrong or right again."""
+    """One provider's. Read before every call, and written only when things go wrong or right."""
 
     KIND = "pacer"
 
-    paused: bool = False
+    paused: bool = False  # the first provider's stands for the channel
     gate_until: float = 0
     epoch: int = 0  # counts the gate's closings; a slot is good only in its own epoch
     probing: bool = False  # one request goes first; the rest follow once it is taken
@@ -33,7 +50,20 @@ class Pacer(Record):
     closings_in_row: int = 0
     lost_in_row: int = 0
     refused_at: float = 0
-    problem: str = ""  # the code of the account problem that stops the channel
+    problem: str = ""  # the code of the account problem that stops the provider
+
+    # `trouble` has the meaning of these.
+    trouble: TroubleKind | None = None
+    code: str = ""
+    trouble_since: float = 0
+    trouble_at: float = 0  # its latest sign
+    rejections: Rejections | None = None
+    to_resend: tuple[str, ...] = ()  # reminders
+    mended_at: float = 0  # when a send last ended an account problem
+    awaits_receipt: bool = False  # only a receipt can end this one
+    trial_at: float = 0  # of the first probe that no receipt has refused
+    expired: int = 0  # reminders, since the last success
+    expired_at: float = 0
 
     curve: Curve = INITIAL_CURVE
     # The rate is learned when the gate opens, since only then is the whole wait known.
@@ -44,10 +74,30 @@ class Pacer(Record):
     def counter_id(self, name: int | str) -> str:
         return f"{self.id}/{self.epoch}/{name}"
 
+    @property
+    def is_down(self) -> bool:
+        if self.problem or self.awaits_receipt or self.lost_in_row >= LOST_REPLIES_TO_CLOSE:
+            return self.probing
+        closed_s = self.gate_until - (self.trouble_since if self.trouble else self.refused_at)
+        return self.probing and closed_s >= (
+            _DOWN_S if self.closings_in_row > 1 else _DOWN_AT_ONCE_S
+        )
+
     def is_long_closed(self, now: float) -> bool:
         """Again and again, so that a full queue would only be returned to itself."""
         repeatedly = self.closings_in_row >= 3 and self.gate_until - self.refused_at > 15
         return repeatedly and now < self.gate_until + LOOK_AHEAD_S
+
+
+def pacer_id(channel: str, *, is_backup: bool) -> str:
+    return f"{channel}/backup" if is_backup else channel
+
+
+def active_of(pacers: Sequence[Pacer]) -> int:
+    """Which of a channel's providers takes the reminders."""
+    if len(pacers) == 1 or not pacers[0].is_down:
+        return 0
+    return int(not pacers[1].is_down or pacers[1].gate_until < pacers[0].gate_until)
 
 
 class Checkpoint(NamedTuple):
@@ -115,7 +165,7 @@ class Slot:
         return (self.at if now < self.at + interval_s else now) + interval_s
 
     def is_good(self, pacer: Pacer, now: float) -> bool:
-        return self.epoch == pacer.epoch and now >= pacer.gate_until and not pacer.paused
+        return self.epoch == pacer.epoch and now >= pacer.gate_until
 
 
 def first_counter(id: str, pacer: Pacer) -> SlotCounter:
@@ -139,10 +189,10 @@ def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pa
             return _unanswered(pacer, slot, now)
         case Outcome.ACCOUNT_PROBLEM:
             wait_s = _doubled(1, pacer.closings_in_row, MAX_ACCOUNT_WAIT_S)
-            return replace(_close(pacer, slot, now, wait_s), problem=result.code)
+            return replace(close_gate(pacer, now, wait_s, slot), problem=result.code)
         case Outcome.THROTTLED | Outcome.UNAVAILABLE:
             silent_wait_s = _doubled(0.2, pacer.closings_in_row, MAX_SILENT_WAIT_S)
-            closed = _close(pacer, slot, now, result.retry_after_s or silent_wait_s)
+            closed = close_gate(pacer, now, result.retry_after_s or silent_wait_s, slot)
             teaches = result.outcome is Outcome.THROTTLED and slot.run and slot.run.calls
             return replace(closed, refused_run=slot.run, curve=pacer.curve) if teaches else closed
         case _ if pacer.probing:
@@ -156,21 +206,22 @@ def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
     pacer = replace(pacer, lost_in_row=pacer.lost_in_row + 1)
     if pacer.lost_in_row < LOST_REPLIES_TO_CLOSE:
         return pacer
-    return _close(pacer, slot, now, _doubled(1, pacer.closings_in_row, MAX_LOST_WAIT_S))
+    return close_gate(pacer, now, _doubled(1, pacer.closings_in_row, MAX_LOST_WAIT_S), slot)
 
 
-def _close(pacer: Pacer, slot: Slot, now: float, wait_s: float) -> Pacer:
+def close_gate(pacer: Pacer, now: float, wait_s: float, slot: Slot | None = None) -> Pacer:
+    free_at, run = (slot.next_free_at(now), slot.run) if slot else (now, None)
     return replace(
         pacer,
-        gate_until=max(pacer.gate_until, now + wait_s + GATE_MARGIN_S, slot.next_free_at(now)),
+        gate_until=max(pacer.gate_until, now + wait_s + GATE_MARGIN_S, free_at),
         epoch=pacer.epoch + 1,
         probing=True,
         closings_in_row=pacer.closings_in_row + 1,
         refused_at=now,
-        problem="",
+        problem=pacer.problem if pacer.awaits_receipt else "",
         waited_s=wait_s + (pacer.waited_s if pacer.probing else 0),
         # New counters count busy time from zero.
-        curve=pacer.curve.after(slot.run.busy_s) if slot.run else pacer.curve,
+        curve=pacer.curve.after(run.busy_s) if run else pacer.curve,
     )
 
 

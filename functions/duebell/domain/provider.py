@@ -46,6 +46,7 @@ class SendResult:
     code: str  # such as "http-429"; never the provider's text, which tends to quote the address
     retry_after_s: float | None = None
     is_landline: bool = False
+    may_be_address: bool = False  # an account problem, unless others go through
 
     @property
     def is_temporary_refusal(self) -> bool:
@@ -65,6 +66,26 @@ class Receipt:
     status: DeliveryStatus
     code: str  # such as "twilio-30005"; never the provider's text
     is_landline: bool = False
+    # Why it is undelivered, as the call's outcome would have put it.
+    cause: Outcome = Outcome.BAD_ADDRESS
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A question about a call whose reply was lost."""
+
+    id: str
+    claim: str
+    called_at: float
+    to: str = field(repr=False)  # empty if the address has changed since
+    checksum: int  # of its text
+
+
+@dataclass(frozen=True)
+class NotTaken:
+    """The provider certainly does not have it."""
+
+    code: str = "lookup-not-taken"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from duebell.domain.addresses import Channel
 from duebell.domain.notices import Notice
-from duebell.domain.record import Record
+from duebell.domain.record import Maintained
 
 
 class State(StrEnum):
@@ -53,7 +53,9 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reminder(Record):
+class Reminder(Maintained):
+    """It has a `next_check_at` while it keeps its `data` only in case it has to go again."""
+
     KIND = "reminder"
 
     recipient: str
@@ -84,7 +86,11 @@ class Reminder(Record):
     claim: str = ""  # names the latest provider call
     spent_claim: str = ""  # a call known to have been undelivered; its late "accepted" is no news
     calling: bool = False  # the outcome of that call is still to be recorded
-    held_until: float = 0  # when a queued message counts as lost, or a sender's lease ends
+    # When a queued message counts as lost, a sender's lease ends, or the next lookup is due.
+    held_until: float = 0
+    refused_since: float | None = None  # its `due_at` when this channel first refused it
+    doubted_at: float | None = None  # of its last refusal that may have been about itself
+    needs_backup: bool | None = None  # its attempts at the first provider are used up
     maybe_sent: bool = False  # some call may have been taken
     withdrawn: str = ""  # why it is not wanted; this stops any call after one under way
     history: tuple[Event, ...]
@@ -101,6 +107,14 @@ class Reminder(Record):
     @property
     def reason(self) -> str:
         return self.history[-1].reason
+
+    @property
+    def was_with_backup(self) -> bool:
+        return bool(self.notices) and self.notices[-1].is_backup
+
+    @property
+    def has_its_data(self) -> bool:
+        return self.data != "{}" or not self.fingerprint
 
     @property
     def is_occurrence(self) -> bool:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
+from duebell.domain.lookups import RESTORED, call_in_doubt, lookup_after
 from duebell.domain.notices import Notice, NoticeOutcome, with_outcome
-from duebell.domain.provider import DeliveryStatus, Outcome, Receipt, SendResult
+from duebell.domain.provider import DeliveryStatus, NotTaken, Outcome, Receipt, SendResult
 from duebell.domain.reminder import ACCEPTED_STATES, WORK_LISTS, Event, Reminder, State
 
 HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
@@ -18,9 +19,11 @@ BY_OPERATOR = "cancelled"  # the one withdrawal that no source can undo
 MERGED = "merged"  # another message about the visit took its place, which is final too
 CONFIRMED = "confirmed"  # the step is only for those who have not
 NOT_CALLED = "not-called"  # it was claimed, and given back
+PROVIDER_DOWN = "provider-down"
 
 _MAX_NOTICES = 6
 _MAX_ASIDE_S = 300
+_MAX_PATIENCE_S = 600  # with a provider that is down, if there is another channel
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
 _NOTICE_OUTCOMES: dict[DeliveryStatus, NoticeOutcome] = {
     DeliveryStatus.ACCEPTED: "sent",
@@ -52,7 +55,18 @@ def postpone(reminder: Reminder, now: float, *, token: str, reason: str, due_at:
         return reminder
     if due_at >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, reason)
-    return _to(State.SCHEDULED, reminder, now, reason, due_at=due_at)
+    since = reminder.refused_since if due_at == reminder.due_at else None  # else it is not late
+    return _to(State.SCHEDULED, reminder, now, reason, due_at=due_at, refused_since=since)
+
+
+def move_on(reminder: Reminder, now: float) -> Reminder:
+    """Its provider is down. After a while, the next channel is better than waiting."""
+    since = reminder.refused_since or reminder.due_at
+    is_time = now >= since + _patience_s(reminder, since) and now < reminder.expires_at
+    waits = reminder.state in (State.SCHEDULED, State.QUEUED)
+    if not (waits and is_time and _may_move_on(reminder)):
+        return reminder
+    return _try_next_channel(reminder, now, PROVIDER_DOWN)
 
 
 def end_unsent(
@@ -110,6 +124,7 @@ def record_result(
     retry_at: float,
     max_attempts: int,
     idempotent: bool,
+    other_is_up: bool = False,  # the channel has another provider that can take it
 ) -> Reminder:
     """Record what the provider said to the call made under `claim`."""
     if result.outcome is Outcome.ACCEPTED:
@@ -123,6 +138,7 @@ def record_result(
         state = State.SUPPRESSED if result.outcome is Outcome.OPTED_OUT else State.FAILED
         refused = replace(_noted(reminder, claim, "failed", result.code), calling=False)
         return _end(state, refused, now, result.code)
+    was_with_backup = reminder.was_with_backup
     if result.outcome is Outcome.UNKNOWN:
         reminder = replace(reminder, calling=False)
     elif reminder.token:
@@ -130,10 +146,9 @@ def record_result(
     else:  # the reminder whose message it was spends the attempt
         return release(reminder, now, claim=claim, reason=result.code)
     if result.outcome is Outcome.ACCOUNT_PROBLEM:
-        # It steps aside, in case the provider said of the account what is true of this one only.
-        waited_s = now - reminder.wanted_at
-        aside_s = min(waited_s, _MAX_ASIDE_S, (reminder.expires_at - now) / 2)
-        return _again(reminder, now, result.code, due_at=now + max(0.0, aside_s))
+        reminder = replace(reminder, doubted_at=now) if result.may_be_address else reminder
+        due_at = now if other_is_up and not reminder.maybe_sent else _after_others(reminder, now)
+        return _retry(reminder, now, result.code, due_at=due_at)
 
     spent = replace(reminder, attempts=reminder.attempts + 1)
     last_attempt = spent.attempts >= (1 if reminder.drill else max_attempts)
@@ -142,8 +157,13 @@ def record_result(
         if last_attempt or not (idempotent and reminder.token):
             return _to(State.UNKNOWN, spent, now, result.code, due_at=now)
     elif last_attempt and not reminder.withdrawn:
-        return _to(State.DEAD, spent, now, result.code, due_at=now)
-    return _again(spent, now, result.code, due_at=retry_at)
+        may_switch = other_is_up and not (was_with_backup or reminder.maybe_sent)
+        if may_switch and not reminder.needs_backup:
+            return _retry(
+                replace(spent, attempts=0, needs_backup=True), now, result.code, due_at=now
+            )
+        return _out_of_attempts(spent, now, result.code)
+    return _retry(spent, now, result.code, due_at=retry_at)
 
 
 def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
@@ -160,8 +180,59 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
         return _to(State.SENT, reminder, now, receipt.code) if news else reminder
     if latest and reminder.state in (State.SENDING, State.UNKNOWN, State.SENT):
         spent = replace(reminder, spent_claim=receipt.claim)
+        if receipt.cause in (Outcome.ACCOUNT_PROBLEM, Outcome.THROTTLED) and _may_go_again(
+            spent, now
+        ):
+            doubted_at = now if receipt.cause is Outcome.ACCOUNT_PROBLEM else spent.doubted_at
+            # Its queue message is gone, and with it the token.
+            unsent = replace(
+                spent, token="", calling=False, maybe_sent=False, doubted_at=doubted_at
+            )
+            return _retry(unsent, now, receipt.code, due_at=_after_others(unsent, now))
         return _fall_back(State.UNDELIVERED, spent, now, receipt.code)
     return reminder
+
+
+def plan_lookup(reminder: Reminder, at: float) -> Reminder:
+    """Its provider is asked at `at`. If that settles nothing, it is asked again."""
+    call = call_in_doubt(reminder)
+    return replace(reminder, held_until=lookup_after(call, at)) if call else reminder
+
+
+def found(reminder: Reminder, now: float, *, receipt: Receipt) -> Reminder:
+    """A lookup shows that the provider took it."""
+    if not _is_unknown_since(receipt.claim, reminder):
+        return reminder
+    return apply_receipt(replace(reminder, claim=receipt.claim), now, receipt)
+
+
+def not_taken(reminder: Reminder, now: float, *, claim: str, max_attempts: int) -> Reminder:
+    """A lookup shows that the provider does not have it, so it is like any that was refused."""
+    if not _is_unknown_since(claim, reminder):
+        return reminder
+    unsent = replace(_not_taken(replace(reminder, claim=claim)), maybe_sent=False)
+    if unsent.attempts >= max_attempts and unsent.token and _may_go_again(unsent, now):
+        return _out_of_attempts(unsent, now, NotTaken.code)
+    return _retry(unsent, now, NotTaken.code, due_at=max(now, unsent.send_at))
+
+
+def resend(reminder: Reminder, now: float, *, is_in_doubt: bool = False) -> Reminder:
+    """One that a provider refused for good goes again. In doubt, the fault may be its own."""
+    if not was_refused(reminder) or not _may_go_again(reminder, now):
+        return reminder
+    doubted_at = reminder.history[-1].at if is_in_doubt else None
+    afresh = replace(_afresh(reminder, now), doubted_at=doubted_at)
+    return _to(State.SCHEDULED, afresh, now, "resend")
+
+
+def was_refused(reminder: Reminder) -> bool:
+    ended = reminder.state in (State.FAILED, State.UNDELIVERED)
+    return ended and any(each.code == reminder.reason for each in reminder.notices)
+
+
+def drop_data(reminder: Reminder) -> Reminder:
+    """It is too late to go again."""
+    return replace(reminder, data="{}", next_check_at=None) if reminder.next_check_at else reminder
 
 
 def apply_timeouts(reminder: Reminder, now: float, *, idempotent: bool) -> Reminder:
@@ -182,10 +253,11 @@ def cancel(reminder: Reminder, now: float, reason: str = BY_OPERATOR) -> Reminde
     unwanted = replace(reminder, withdrawn=reason, fallbacks=())
     if reminder.state in _WAITING:
         return _end(State.CANCELLED, unwanted, now, reason)
-    if reminder.state in (State.SENDING, State.UNKNOWN):
+    if reminder.state is State.SENDING:
         return _to(reminder.state, unwanted, now, "cancel-asked")
-    # Nothing is under way, but a late `undelivered` or a revival must not start anything.
-    return unwanted if reminder.fallbacks or reminder.withdrawn else reminder
+    # Its history keeps the time of its call. A receipt, a lookup or a resend must start nothing.
+    is_open = reminder.state is State.UNKNOWN or (reason == BY_OPERATOR and reminder.claim)
+    return unwanted if is_open or reminder.fallbacks or reminder.withdrawn else reminder
 
 
 def withdraw(reminder: Reminder, now: float, *, revision: int, reason: str) -> Reminder:
@@ -224,9 +296,8 @@ def redrive(reminder: Reminder, now: float, *, token: str) -> Reminder:
         return reminder
     if now >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, "deadline")
-    return _to(
-        State.SCHEDULED, reminder, now, "redriven", attempts=0, redrives=reminder.redrives + 1
-    )
+    fresh = replace(reminder, attempts=0, needs_backup=None, refused_since=None)
+    return _to(State.SCHEDULED, fresh, now, "redriven", redrives=reminder.redrives + 1)
 
 
 def is_owed(reminder: Reminder, token: str) -> bool:
@@ -236,9 +307,9 @@ def is_owed(reminder: Reminder, token: str) -> bool:
 
 def mark_restored(reminder: Reminder, now: float) -> Reminder:
     """It comes from a backup: if its time has come since, it may have gone."""
-    if reminder.state not in (*_WAITING, State.SENDING) or reminder.send_at > now:
+    if not reminder.work_list or reminder.send_at > now:
         return reminder
-    return _to(State.UNKNOWN, reminder, now, "restored", due_at=now, maybe_sent=True)
+    return _to(State.UNKNOWN, reminder, now, RESTORED, due_at=now, maybe_sent=True)
 
 
 def resolve(reminder: Reminder, now: float, *, resend: bool) -> Reminder:
@@ -278,6 +349,53 @@ def _open_under(claim: str, reminder: Reminder) -> bool:
     return held and reminder.calling and reminder.claim == claim
 
 
+def _is_unknown_since(claim: str, reminder: Reminder) -> bool:
+    last = [(each.claim, each.outcome) for each in reminder.notices[-1:]]
+    return reminder.state is State.UNKNOWN and last == [(claim, "unknown")]
+
+
+def _may_go_again(reminder: Reminder, now: float) -> bool:
+    return now < reminder.expires_at and reminder.has_its_data and not reminder.withdrawn
+
+
+def _may_move_on(reminder: Reminder) -> bool:
+    return bool(reminder.fallbacks) and not reminder.maybe_sent
+
+
+def _patience_s(reminder: Reminder, since: float) -> float:
+    return min(_MAX_PATIENCE_S, (reminder.expires_at - since) / 3)
+
+
+def _after_others(reminder: Reminder, now: float) -> float:
+    """It steps aside, in case the provider said of the account what is true of this one only."""
+    waited_s = now - reminder.wanted_at
+    return now + max(0.0, min(waited_s, _MAX_ASIDE_S, (reminder.expires_at - now) / 2))
+
+
+def _retry(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
+    if _may_move_on(reminder):  # the scheduler only moves on what is due
+        due_at = min(due_at, now + _patience_s(reminder, now) / 2)
+    refused = replace(reminder, refused_since=reminder.refused_since or round(reminder.due_at, 3))
+    return _again(refused, now, reason, due_at=due_at)
+
+
+def _out_of_attempts(reminder: Reminder, now: float, reason: str) -> Reminder:
+    if _may_move_on(reminder) and now < reminder.expires_at:
+        return _try_next_channel(reminder, now, reason)
+    return _to(State.DEAD, reminder, now, reason, due_at=now)
+
+
+def _try_next_channel(reminder: Reminder, now: float, reason: str) -> Reminder:
+    """This one goes last, since it may be the only one on which they can be reached."""
+    in_turn = replace(reminder, fallbacks=(*reminder.fallbacks, reminder.channel))
+    return _fall_back(State.FAILED, in_turn, now, reason)
+
+
+def _afresh(reminder: Reminder, now: float) -> Reminder:
+    new = replace(reminder, attempts=0, calling=False, maybe_sent=False, due_at=now)
+    return replace(new, refused_since=None, doubted_at=None, needs_backup=None)
+
+
 def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
     """Line up another call, under the message that the sender still holds."""
     if reminder.withdrawn:
@@ -304,14 +422,26 @@ def _fall_back(state: State, reminder: Reminder, now: float, reason: str) -> Rem
     if not reminder.fallbacks or now >= reminder.expires_at:
         return _to(state, reminder, now, reason)
     channel, *fallbacks = reminder.fallbacks
-    afresh = replace(reminder, attempts=0, calling=False, maybe_sent=False, due_at=now)
-    reason = f"{reminder.channel}:{reason}"
+    afresh, reason = _afresh(reminder, now), f"{reminder.channel}:{reason}"
     return _to(State.SCHEDULED, afresh, now, reason, channel=channel, fallbacks=tuple(fallbacks))
+
+
+def _may_be_resent(state: State, reminder: Reminder) -> bool:
+    """It was refused, or it is a text that a receipt may yet refuse."""
+    if not (last := reminder.notices[-1] if reminder.notices else None) or last.is_rehearsal:
+        return False
+    awaits_receipt = state is State.SENT and last.channel == "sms" and last.needs_receipt
+    return awaits_receipt or state in (State.FAILED, State.UNDELIVERED)
 
 
 def _to(state: State, reminder: Reminder, now: float, reason: str = "", **changes: Any) -> Reminder:
     first, *rest = (*reminder.history, Event(round(now, 3), state, reason))
     # Only what is finished may be purged, and its template data has then served.
-    finished = {"purge_at": reminder.keep_until, "data": "{}"}
-    changes |= {"purge_at": None} if state in WORK_LISTS else finished
+    changes |= {"purge_at": None if state in WORK_LISTS else reminder.keep_until}
+    if state in WORK_LISTS:
+        changes |= {"next_check_at": None}
+    elif reminder.data != "{}" and _may_be_resent(state, reminder) and _may_go_again(reminder, now):
+        changes |= {"next_check_at": reminder.expires_at}
+    else:
+        changes |= {"next_check_at": None, "data": "{}"}
     return replace(reminder, state=state, history=(first, *rest[1 - HISTORY_LIMIT :]), **changes)

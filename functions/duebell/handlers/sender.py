@@ -8,7 +8,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from duebell.domain.addresses import Channel
 from duebell.handlers.wiring import LambdaEvent, deps, ends_at, logger
-from duebell.ports import QueueDelivery
+from duebell.ports import Provider, QueueDelivery
 from duebell.providers.adapter import connect
 from duebell.sending.batch import Sender
 
@@ -25,8 +25,10 @@ def handle(event: LambdaEvent, context: LambdaContext) -> LambdaEvent:
         )
         for record in event["Records"]
     ]
-    unfinished = Sender(deps(), channel, _provider(channel), ends_at(context)).handle(deliveries)
+    unfinished = Sender(deps(), channel, _providers(channel), ends_at(context)).handle(deliveries)
     return {"batchItemFailures": [{"itemIdentifier": id} for id in sorted(unfinished)]}
 
 
-_provider = cache(lambda channel: connect(deps(), deps().config.channels[channel]))
+@cache
+def _providers(channel: Channel) -> list[Provider]:
+    return [connect(deps(), each) for each in deps().config.channels[channel].providers]

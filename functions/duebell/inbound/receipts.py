@@ -1,14 +1,27 @@
 """Applies what a provider reports: a receipt, or that an address is blocked."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from duebell.domain import transitions
 from duebell.domain.metrics import Metric
-from duebell.domain.provider import AddressBlocked, InboundText, ProviderEvent, Receipt
+from duebell.domain.notices import Notice
+from duebell.domain.pacer import pacer_id
+from duebell.domain.provider import (
+    AddressBlocked,
+    DeliveryStatus,
+    InboundText,
+    Outcome,
+    ProviderEvent,
+    Receipt,
+    SendResult,
+)
 from duebell.domain.reminder import Reminder, State
+from duebell.domain.trouble import Call, after_delivery, after_late_refusal, judge
 from duebell.inbound.replies import apply_reply
 from duebell.ports import Deleted, Dependencies, update
 from duebell.privacy.consent import address_key, block
+from duebell.queries import current_rate, read_pacer
 
 
 def apply_events(deps: Dependencies, events: Iterable[ProviderEvent]) -> None:
@@ -28,10 +41,37 @@ def _apply_receipt(deps: Dependencies, receipt: Receipt) -> None:
     for notice in (each for each in reminder.notices if each.claim == receipt.claim):
         if receipt.is_landline and notice.address_key:
             block(deps, notice.address_key, "landline")
+        receipt = _tell_pacer(deps, reminder, notice, receipt)
         for companion in deps.store.get_many(Reminder, notice.companions).values():
             if any(each.claim == receipt.claim for each in companion.notices):
                 _apply_to(deps, companion, receipt)
     _apply_to(deps, reminder, receipt)
+
+
+def _tell_pacer(
+    deps: Dependencies, reminder: Reminder, notice: Notice, receipt: Receipt
+) -> Receipt:
+    """Returns the receipt with its cause as it stands in the light of the provider's others."""
+    settings, now = deps.config.channels.get(notice.channel), deps.runtime.now()
+    is_news = (
+        notice.outcome in ("unknown", "sent") and receipt.status is not DeliveryStatus.ACCEPTED
+    )
+    if not (settings and is_news):
+        return receipt
+    pacer = read_pacer(deps.store, pacer_id(notice.channel, is_backup=notice.is_backup))
+    call = Call(reminder.id, notice.address_key, notice.at, reminder.doubted_at)
+    if receipt.status is DeliveryStatus.DELIVERED:
+        update(deps.store, pacer, lambda each: after_delivery(each, call, now))
+        return receipt
+    # Any of these may concern one carrier, or one number of a pool.
+    may_be_address = receipt.cause is Outcome.ACCOUNT_PROBLEM
+    result = SendResult(receipt.cause, receipt.code, may_be_address=may_be_address)
+    rate = current_rate(deps.store, pacer, settings.provider_of(reminder).rate)
+    pacer = update(deps.store, pacer, lambda p: after_late_refusal(p, call, result, rate, now))
+    cause = judge(pacer, call, result).outcome
+    if cause is Outcome.ACCOUNT_PROBLEM:
+        deps.runtime.emit(notice.channel, {Metric.ACCOUNT_PROBLEMS: 1})
+    return replace(receipt, cause=cause)
 
 
 def _apply_to(deps: Dependencies, before: Reminder, receipt: Receipt) -> None:
@@ -43,6 +83,6 @@ def _apply_to(deps: Dependencies, before: Reminder, receipt: Receipt) -> None:
     deps.runtime.log("receipt", id=after.id, code=receipt.code, state=after.state)
     if after.history == before.history or after.state is State.SENT:
         return
-    if after.state is State.SCHEDULED:  # on its next channel
+    if after.state is State.SCHEDULED:  # to go again, or on its next channel
         deps.wake("scheduler", after.channel)
     deps.runtime.emit(before.channel, {Metric.UNDELIVERED: int(after.state is not State.DELIVERED)})

@@ -24,7 +24,7 @@ After = Annotated[str, Field(pattern=r"^[ -}]{1,512}$")] | None  # what the last
 
 _REFERENCES = {
     *("id", "kind", "recipient", "appointment", "channel", "location", "state", "verdict"),
-    *("dry_run", "slice", "day", "template", "month"),
+    *("dry_run", "slice", "day", "template", "month", "code", "reason", "since", "until"),
     *("about", "texts", "confirmed", "allowed"),
 }
 

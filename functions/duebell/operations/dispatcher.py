@@ -19,10 +19,12 @@ from duebell.operations import (
     opt_outs,
     people,
     reminders,
+    repairs,
     replies,
     report,
     schedule,
     snapshots,
+    status,
     unknowns,
 )
 from duebell.operations.base import OPERATIONS, BadRequest, NotFound, Operation, Refusal, Role, may
@@ -31,7 +33,7 @@ from duebell.ports import Deleted, Dependencies, T
 # Importing a module registers its operations.
 _MODULES = (
     *(call_list, calls, channels, closures, drill, lookup, opt_outs),
-    *(people, reminders, replies, report, schedule, snapshots, unknowns),
+    *(people, reminders, repairs, replies, report, schedule, snapshots, status, unknowns),
 )
 _MAX_CALLER_CHARACTERS = 2048
 

@@ -49,12 +49,19 @@ class ReminderView:
     expires_at: str
     source: str  # such as "appointment/a-9"
     history: list[EventView]
+    called_at: str | None  # of the last call that may have been taken, or was rejected
+    provider: str  # that had it
+    withdrawn: str  # why it is no longer wanted
 
     @classmethod
     def of(cls, r: Reminder) -> Self:
         history = [EventView(utc(e.at), e.state, e.reason) for e in r.history]
         what = r.recipient, r.channel, r.template, utc(r.send_at), utc(r.expires_at)
-        return cls(r.id, r.state, r.reason, r.attempts, *what, r.source, history)
+        called_at = utc(r.notices[-1].at) if r.notices else None
+        call = called_at, r.notices[-1].provider if r.notices else ""
+        return cls(
+            r.id, r.state, r.reason, r.attempts, *what, r.source, history, *call, r.withdrawn
+        )
 
 
 @dataclass(frozen=True)

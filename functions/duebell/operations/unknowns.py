@@ -1,5 +1,6 @@
 """Operations on the reminders that may or may not have been sent."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +12,7 @@ from duebell.domain.reminder import Reminder, State, WorkList
 from duebell.intake.fields import ConfiguredChannel, IsoTime, Reference
 from duebell.operations.base import Operation, Refusal
 from duebell.operations.reminders import ReminderView, find_reminder
-from duebell.ports import Conflict, Deleted, Dependencies
+from duebell.ports import Deleted, Dependencies, update
 from duebell.scheduling.backlog import Backlog
 
 Verdict = Literal["sent", "resend"]
@@ -30,6 +31,8 @@ class UnknownsView:
 class ResolvedView:
     resolved: int
     more: bool
+    states: dict[State, int]  # in which those now stand
+    changed: int  # others, which something else settled at the same moment
 
 
 class Unknowns(Operation[UnknownsView], name="unknowns", role="read"):
@@ -68,7 +71,9 @@ class ResolveAll(Operation[ResolvedView], name="resolve-all", role="act"):
         resolved = deps.runtime.gather(lambda r: _resolve(deps, r, self.as_), reminders)
         if self.as_ == "resend":
             deps.wake("scheduler", self.channel)
-        return ResolvedView(sum(map(bool, resolved)), more=len(reminders) == _MAX_RESOLVED)
+        states = Counter(each.state for each in resolved if each)
+        more, changed = len(reminders) == _MAX_RESOLVED, len(reminders) - states.total()
+        return ResolvedView(states.total(), more, dict(states), changed)
 
 
 def _unknown(deps: Dependencies, channel: str, before: float, limit: int) -> list[Reminder]:
@@ -79,8 +84,18 @@ def _unknown(deps: Dependencies, channel: str, before: float, limit: int) -> lis
 
 
 def _resolve(deps: Dependencies, reminder: Reminder, verdict: str) -> Reminder | None:
-    """No second try after a lost race: the operator judged the reminder as it was."""
-    with suppress(Conflict, Deleted):
-        now = deps.runtime.now()
-        return deps.store.put(transitions.resolve(reminder, now, resend=verdict == "resend"))
+    """None if it has changed: the operator judged the reminder as it was."""
+    resolved: Reminder | None = None
+
+    def resolve(current: Reminder) -> Reminder:
+        nonlocal resolved
+        is_as_seen = current.history == reminder.history
+        resend = verdict == "resend"
+        resolved = transitions.resolve(current, now, resend=resend) if is_as_seen else None
+        return resolved or current
+
+    now = deps.runtime.now()
+    with suppress(Deleted):
+        update(deps.store, reminder, resolve)
+        return resolved
     return None

@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from duebell.config.model import ChannelConfig
 from duebell.domain.limits import CALL_LIMIT_S
-from duebell.domain.provider import OutboundMessage, ProviderEvent, SendResult
+from duebell.domain.provider import (
+    Lookup,
+    NotTaken,
+    OutboundMessage,
+    ProviderEvent,
+    Receipt,
+    SendResult,
+)
 from duebell.ports import Dependencies, Secret
 from duebell.providers.http import Http
 from duebell.providers.vendors import VENDORS, Vendor
@@ -33,7 +40,7 @@ class Forged(Exception):
 
 
 class Adapter(ABC):
-    """A `ports.Provider`. It overrides `read_callback` or `read_event` if its vendor reports."""
+    """A `ports.Provider`. It overrides whichever ways of reporting its vendor has."""
 
     SECRET_FORM = "one token without spaces"
 
@@ -48,6 +55,9 @@ class Adapter(ABC):
 
     @abstractmethod
     def send(self, message: OutboundMessage) -> SendResult: ...
+
+    def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
+        return None
 
     @staticmethod
     def is_usable(secret: str) -> bool:

@@ -1,6 +1,7 @@
 """SMS through AWS End User Messaging, and the events that bring receipts and replies."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from msgspec import Struct
 
@@ -20,11 +21,16 @@ _OUTCOMES = {  # by the error's reason, else by its name
     "DESTINATION_PHONE_NUMBER_OPTED_OUT": Outcome.OPTED_OUT,
     "DESTINATION_PHONE_NUMBER_NOT_VERIFIED": Outcome.ACCOUNT_PROBLEM,  # still in AWS's sandbox
     "RESOURCE_NOT_ACTIVE": Outcome.ACCOUNT_PROBLEM,
+    "MESSAGE_TYPE_MISMATCH": Outcome.ACCOUNT_PROBLEM,
+    "REGISTRATION_NOT_COMPLETE": Outcome.ACCOUNT_PROBLEM,
+    "NO_ORIGINATION_IDENTITIES_FOUND": Outcome.ACCOUNT_PROBLEM,  # or for this country only
     "ResourceNotFoundException": Outcome.ACCOUNT_PROBLEM,
     "ServiceQuotaExceededException": Outcome.ACCOUNT_PROBLEM,  # such as the monthly spend
     "ConflictException": Outcome.REJECTED,  # other reasons may concern one country only
     "ValidationException": Outcome.REJECTED,
 }
+# With any other reason, such as a country that is not enabled, the number itself is fine.
+_MALFORMED = ("", "CANNOT_PARSE", "FIELD_VALIDATION_FAILED", "INVALID_PARAMETER")
 
 
 class AwsSms(AwsAdapter):
@@ -55,10 +61,12 @@ class AwsSms(AwsAdapter):
 def _read(aws_error: AwsError) -> SendResult:
     reason = str(aws_error.details.get("Reason", ""))
     outcome = _OUTCOMES.get(reason) or _OUTCOMES.get(aws_error.error)
-    at_fault = filter(None, aws_error.details.get("Fields", ()))
-    if any(str(field.get("Name")).lower() == "destinationphonenumber" for field in at_fault):
+    fields = filter(None, aws_error.details.get("Fields", ()))
+    at_fault = {str(field.get("Name")).lower() for field in fields}
+    if at_fault == {"destinationphonenumber"} and reason in _MALFORMED:
         outcome = Outcome.BAD_ADDRESS
-    return aws_error.result("aws-sms", outcome, reason)
+    result = aws_error.result("aws-sms", outcome, reason)
+    return replace(result, may_be_address=reason == "NO_ORIGINATION_IDENTITIES_FOUND")
 
 
 _STATUSES = {
@@ -78,6 +86,7 @@ _STATUSES = {
     "TEXT_TTL_EXPIRED": DeliveryStatus.UNDELIVERED,
     "TEXT_UNREACHABLE": DeliveryStatus.UNDELIVERED,
 }
+_NOT_THE_PHONE = ("TEXT_CARRIER_BLOCKED", "TEXT_INVALID_MESSAGE", "TEXT_SPAM")
 
 
 class SmsEvent(Struct, rename="camel"):
@@ -91,7 +100,8 @@ class SmsEvent(Struct, rename="camel"):
         if self.event_type == "TEXT_SUCCESSFUL" and self.is_final:
             status = DeliveryStatus.DELIVERED  # in some countries, carriers say no more than this
         if status and is_reference(id) and is_reference(claim):
-            yield Receipt(id, claim, status, f"aws-sms-{self.event_type}")
+            cause = Outcome.REJECTED if self.event_type in _NOT_THE_PHONE else Outcome.BAD_ADDRESS
+            yield Receipt(id, claim, status, f"aws-sms-{self.event_type}", cause=cause)
 
 
 class InboundSms(Struct, rename="camel"):

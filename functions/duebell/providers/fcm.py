@@ -16,7 +16,7 @@ from duebell.providers.untrusted import parse, safe_code
 _OUTCOMES = {
     "UNREGISTERED": Outcome.BAD_ADDRESS,  # a 404 without this code is about our URL
     "INVALID_ARGUMENT": Outcome.REJECTED,  # unless it blames the token
-    "SENDER_ID_MISMATCH": Outcome.REJECTED,  # the project may be what is wrong, so keep the token
+    "SENDER_ID_MISMATCH": Outcome.ACCOUNT_PROBLEM,  # the wrong project, or one token of another
     "QUOTA_EXCEEDED": Outcome.THROTTLED,
     "THIRD_PARTY_AUTH_ERROR": Outcome.ACCOUNT_PROBLEM,  # the key for APNs or web push
 }
@@ -103,4 +103,5 @@ def _read(response: Response) -> SendResult:
     if response.ok:
         return response.result(Outcome.ACCEPTED if body.name else Outcome.UNKNOWN)
     outcome = Outcome.BAD_ADDRESS if body.error.blames_token else _OUTCOMES.get(body.error.code)
-    return response.result(outcome, safe_code("fcm", body.error.code))
+    result = response.result(outcome, safe_code("fcm", body.error.code))
+    return replace(result, may_be_address=body.error.code == "SENDER_ID_MISMATCH")

@@ -18,7 +18,7 @@ from duebell.domain.provider import Outcome, SendResult
 CONNECT_LIMIT_S = 3
 # A connection that died idle fails just like a lost reply. Servers commonly keep one for 5 s.
 REUSE_WITHIN_S = 3
-_MAX_BODY_BYTES = 65_536
+_MAX_BODY_BYTES = 262_144
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,11 @@ class Http:
         self._used_at = 0.0
 
     def post(self, url: str, headers: Mapping[str, str], **body: Any) -> Response | SendResult:
+        return self.request("POST", url, headers, **body)
+
+    def request(
+        self, method: str, url: str, headers: Mapping[str, str], **more: Any
+    ) -> Response | SendResult:
         """The response, or a SendResult if none came. No retry, and no redirect is followed."""
         if time.time() - self._used_at > REUSE_WITHIN_S:  # wall time counts a freeze too
             self._session.close()
@@ -67,8 +72,8 @@ class Http:
         try:
             with time_limit(self._limit_s):
                 timeout = (CONNECT_LIMIT_S, self._limit_s)
-                response = self._session.post(
-                    url, headers=headers, timeout=timeout, stream=True, **body
+                response = self._session.request(
+                    method, url, headers=headers, timeout=timeout, stream=True, **more
                 )
                 with response:
                     for chunk in response.iter_content(8192):

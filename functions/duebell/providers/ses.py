@@ -122,12 +122,20 @@ class _Mail(Struct):
 class _Recipient(Struct, rename="camel"):
     email_address: str = ""
     action: str | None = None
+    status: str | None = None  # as in RFC 3463
 
 
 class _Bounce(Struct, rename="camel", frozen=True):
     bounce_type: str = ""
     bounce_sub_type: str = ""
     bounced_recipients: tuple[_Recipient, ...] = ()
+
+    @property
+    def blames_address(self) -> bool:
+        """Not if SES withheld it by a list of its own, or the server objects to us (5.7)."""
+        is_policy = any((each.status or "").startswith("5.7") for each in self.bounced_recipients)
+        is_hard = self.bounce_type == "Permanent" and self.bounce_sub_type in ("General", "NoEmail")
+        return is_hard and not is_policy
 
     @property
     def may_be_auto_reply(self) -> bool:
@@ -154,7 +162,7 @@ class SesEvent(Struct, rename="camel"):
             name = self.event_type.replace(" ", "")
             code = safe_code(f"ses-{name}", self.bounce.bounce_type) or f"ses-{name}"
             yield Receipt(id, claim, status, code)
-        if self.event_type == "Bounce" and self.bounce.bounce_type == "Permanent":
+        if self.event_type == "Bounce" and self.bounce.blames_address:
             yield from self._blocks("bounce", self.bounce.bounced_recipients)
         if self.event_type == "Complaint" and self.complaint.complaint_feedback_type != "not-spam":
             yield from self._blocks("complaint", self.complaint.complained_recipients)

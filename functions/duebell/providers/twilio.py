@@ -5,21 +5,26 @@ import hmac
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from email.utils import parsedate_to_datetime
 from typing import Annotated
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from msgspec import Meta, Struct
 
+from duebell.domain.lookups import REQUEST_ENDS_S, text_checksum
 from duebell.domain.provider import (
     AddressBlocked,
     DeliveryStatus,
     InboundText,
+    Lookup,
+    NotTaken,
     OutboundMessage,
     Outcome,
     ProviderEvent,
     Receipt,
     SendResult,
 )
+from duebell.domain.record import DAY_S
 from duebell.ports import NotReady
 from duebell.providers.adapter import Adapter, Callback, CallbackAnswer, Forged
 from duebell.providers.http import Response
@@ -32,13 +37,18 @@ _OUTCOMES = {
     20003: Outcome.ACCOUNT_PROBLEM,  # credentials
     20005: Outcome.ACCOUNT_PROBLEM,  # inactive
     21212: Outcome.ACCOUNT_PROBLEM,  # From is no number
+    21603: Outcome.ACCOUNT_PROBLEM,  # no From
     21606: Outcome.ACCOUNT_PROBLEM,  # From cannot send
     21608: Outcome.ACCOUNT_PROBLEM,  # a trial account
     21609: Outcome.ACCOUNT_PROBLEM,  # StatusCallback is no URL
     21659: Outcome.ACCOUNT_PROBLEM,  # From is not Twilio's
     21660: Outcome.ACCOUNT_PROBLEM,  # From is another account's
+    21661: Outcome.ACCOUNT_PROBLEM,  # From cannot send SMS
     21701: Outcome.ACCOUNT_PROBLEM,  # no such messaging service
+    21702: Outcome.ACCOUNT_PROBLEM,  # the messaging service is not available
+    21703: Outcome.ACCOUNT_PROBLEM,  # it has no number that can reach this one
     21704: Outcome.ACCOUNT_PROBLEM,  # the messaging service has no numbers
+    21705: Outcome.ACCOUNT_PROBLEM,  # the messaging service's id is malformed
     63038: Outcome.ACCOUNT_PROBLEM,  # the daily cap, though it comes as a 429
     21610: Outcome.OPTED_OUT,
     21211: Outcome.BAD_ADDRESS,  # no such number
@@ -46,6 +56,22 @@ _OUTCOMES = {
     21408: Outcome.REJECTED,  # the country is switched off
     21612: Outcome.REJECTED,  # no route
     21617: Outcome.REJECTED,  # too long
+}
+_MAY_BE_ADDRESS = (21606, 21659, 21703)  # a sender that is no good for one country
+# In a receipt. One that is not here is taken for a rejection, of which several stop the provider.
+_CAUSES = {
+    "30001": Outcome.THROTTLED,  # the sender's queue is full
+    "30022": Outcome.THROTTLED,  # over the campaign's rate
+    "30002": Outcome.ACCOUNT_PROBLEM,  # suspended
+    "30023": Outcome.ACCOUNT_PROBLEM,  # the campaign's daily cap
+    "30032": Outcome.ACCOUNT_PROBLEM,  # the toll-free number is not verified
+    "30033": Outcome.ACCOUNT_PROBLEM,  # the campaign is suspended
+    "30034": Outcome.ACCOUNT_PROBLEM,  # the number is not registered
+    "30035": Outcome.ACCOUNT_PROBLEM,  # its registration is not finished
+    # Unreachable, blocked, unknown, a landline, too late, opted out, or no reason given.
+    **dict.fromkeys(
+        ("30003", "30004", "30005", "30006", "30036", "21610", "21614", ""), Outcome.BAD_ADDRESS
+    ),
 }
 
 _RETRY = "#rc=3&rp=ct,rt,5xx"  # or Twilio gives a callback up at our first 5xx
@@ -67,6 +93,7 @@ _OPTED_OUT = "21610"
 _LANDLINE = ("21614", "30006")  # at once, or in a receipt
 # Anybody can send a bad signature, so one must not always cost a call to Secrets Manager.
 _REREAD_EVERY_S = 30
+_CLOCKS_S = 10  # by which Twilio's and ours may differ
 
 
 @dataclass(frozen=True)
@@ -80,6 +107,19 @@ class Account:
 class _Body(Struct):
     sid: str | None = None
     code: int | None = None
+
+
+class _Listed(Struct):
+    date_created: str
+    status: str
+    direction: str = "outbound-api"
+    body: str | None = None
+    error_code: int | None = None
+
+
+class _List(Struct):
+    messages: list[_Listed]
+    next_page_uri: str | None = None
 
 
 class Twilio(Adapter):
@@ -99,14 +139,31 @@ class Twilio(Adapter):
             raise
 
     def send(self, message: OutboundMessage) -> SendResult:
-        sid, token = self._account.account_sid, self._account.auth_token
-        base_url = (self._settings.url or "https://api.twilio.com").rstrip("/")
-        url = f"{base_url}/2010-04-01/Accounts/{sid}/Messages.json"
-        response = self._http.post(url, {}, auth=(sid, token), data=self._form(message))
+        response = self._request("POST", data=self._form(message))
         result = response if isinstance(response, SendResult) else _read(response)
         if result.outcome is Outcome.ACCOUNT_PROBLEM:
             self._secret.forget()
         return result
+
+    def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
+        """By phone alone: the other filter goes by the day of sending, which a queued one lacks."""
+        if not (question.to and question.checksum):
+            return None
+        response = self._request("GET", params={"To": question.to, "PageSize": 100})
+        if isinstance(response, SendResult) or not response.ok:
+            return None
+        listed, age_s = parse(_List, response.body), self._now() - question.called_at
+        try:
+            is_whole = age_s >= self._settings.vendor.lists_messages_in_s
+            return _found(question, listed, is_whole=is_whole) if listed else None
+        except ValueError:  # a date that cannot be read
+            return None
+
+    def _request(self, method: str, **fields: object) -> Response | SendResult:
+        sid, token = self._account.account_sid, self._account.auth_token
+        base_url = (self._settings.url or "https://api.twilio.com").rstrip("/")
+        url = f"{base_url}/2010-04-01/Accounts/{sid}/Messages.json"
+        return self._http.request(method, url, {}, auth=(sid, token), **fields)
 
     def read_callback(self, callback: Callback) -> CallbackAnswer:
         form = parse_qsl(callback.body, keep_blank_values=True)
@@ -156,7 +213,34 @@ def _read(response: Response) -> SendResult:
     if response.ok:
         return response.result(Outcome.ACCEPTED if body.sid else Outcome.UNKNOWN)
     result = response.result(_OUTCOMES.get(body.code or 0), safe_code("twilio", body.code))
-    return replace(result, is_landline=str(body.code) in _LANDLINE)
+    is_landline, may_be_address = str(body.code) in _LANDLINE, body.code in _MAY_BE_ADDRESS
+    return replace(result, is_landline=is_landline, may_be_address=may_be_address)
+
+
+def _found(question: Lookup, listed: _List, *, is_whole: bool) -> Receipt | NotTaken | None:
+    """The list has none of our ids, so a message is known by its time and its text."""
+    first_at, last_at = question.called_at - _CLOCKS_S, question.called_at + REQUEST_ENDS_S
+    dated = [(parsedate_to_datetime(m.date_created).timestamp(), m) for m in listed.messages]
+    near = [m for at, m in dated if first_at <= at <= last_at and m.direction != "inbound"]
+    receipts = [
+        _receipt(question.id, question.claim, each.status, str(each.error_code or ""))
+        for each in near
+        if each.status in _STATUSES and text_checksum(each.body or "") == question.checksum
+    ]
+    # A failed one may be an earlier try, beside ours that the list does not show yet.
+    if taken := [each for each in receipts if each.status is not DeliveryStatus.UNDELIVERED]:
+        return taken[0]
+    goes_back = not listed.next_page_uri or any(at < first_at - DAY_S for at, _ in dated)
+    if not (is_whole and goes_back) or len(receipts) < len(near):  # it may have altered our text
+        return None
+    return receipts[0] if receipts else NotTaken()
+
+
+def _receipt(id: str, claim: str, status: str, error: str) -> Receipt:
+    code, cause = safe_code("twilio", error) or f"twilio-{status}", _CAUSES.get(error)
+    return Receipt(
+        id, claim, _STATUSES[status], code, error in _LANDLINE, cause or Outcome.REJECTED
+    )
 
 
 def signature(url: str, form: Form, auth_token: str) -> str:
@@ -180,10 +264,9 @@ def _spellings(url: str) -> Iterator[str]:
 
 def _status(query: Mapping[str, str], fields: Mapping[str, str]) -> Iterator[ProviderEvent]:
     id, claim = query.get("id", ""), query.get("claim", "")
-    status, error = fields["MessageStatus"], fields.get("ErrorCode")
+    status, error = fields["MessageStatus"], fields.get("ErrorCode", "")
     if status in _STATUSES and is_reference(id) and is_reference(claim):
-        code = safe_code("twilio", error) or f"twilio-{status}"
-        yield Receipt(id, claim, _STATUSES[status], code, is_landline=error in _LANDLINE)
+        yield _receipt(id, claim, status, error)
     if error == _OPTED_OUT and is_phone(phone := fields.get("To", "")):
         yield AddressBlocked("sms", phone, "stop")
 

@@ -15,6 +15,8 @@ class Vendor(NamedTuple):
     reports_by: Literal["hook", "topic"] | None = None
     needs_receipt: bool = True  # else its acceptance has to serve as proof that a patient was told
     aws_service: str | None = None  # the stack grants the sender its use
+    # If it has a list of messages to look one up in: after how long a missing one was not taken.
+    lists_messages_in_s: int = 0
 
 
 VENDORS = {
@@ -28,7 +30,11 @@ VENDORS = {
         needs_receipt=False,
     ),
     "twilio": Vendor(
-        "twilio:Twilio", ("sms",), ("secret", "from_|messaging_service_sid"), reports_by="hook"
+        "twilio:Twilio",
+        ("sms",),
+        ("secret", "from_|messaging_service_sid"),
+        reports_by="hook",
+        lists_messages_in_s=45 * 60,  # it is known to lag by 15 minutes
     ),
     "aws-sms": Vendor(
         "aws_sms:AwsSms", ("sms",), ("from_",), reports_by="topic", aws_service="sms-voice"

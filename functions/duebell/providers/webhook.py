@@ -1,6 +1,17 @@
 """Posts references to the clinic's own endpoint, which finds the address and writes the text."""
 
-from duebell.domain.provider import OutboundMessage, Outcome, SendResult
+from http import HTTPStatus
+from urllib.parse import quote
+
+from duebell.domain.provider import (
+    DeliveryStatus,
+    Lookup,
+    NotTaken,
+    OutboundMessage,
+    Outcome,
+    Receipt,
+    SendResult,
+)
 from duebell.ports import NotReady
 from duebell.providers.adapter import Adapter
 
@@ -32,3 +43,13 @@ class Webhook(Adapter):
         if result.outcome is Outcome.ACCOUNT_PROBLEM and self._settings.secret:
             self._secret.forget()
         return result
+
+    def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
+        if question.id in (".", ".."):  # a URL would read these as steps of its path
+            return None
+        url = (self._settings.lookup_url or "").replace("{id}", quote(question.id, safe=":"))
+        response = self._http.request("GET", url, self._headers)
+        status = None if isinstance(response, SendResult) else response.status
+        if status == HTTPStatus.OK:
+            return Receipt(question.id, question.claim, DeliveryStatus.ACCEPTED, "lookup")
+        return NotTaken() if status == HTTPStatus.NOT_FOUND else None

@@ -14,12 +14,14 @@ from duebell.domain.addresses import CHANNELS, Channel
 from duebell.domain.bookkeeping import ADMISSION_LOCK
 from duebell.domain.limits import LOOK_AHEAD_S, QUEUE_HOLDS_S, TICK_WRAP_UP_S, sqs_delay_s
 from duebell.domain.metrics import Metric
+from duebell.domain.pacer import active_of
 from duebell.domain.queue_message import QueueMessage
 from duebell.domain.reminder import Reminder, State, WorkList
 from duebell.ports import Deleted, Dependencies, update
-from duebell.queries import batched, current_rate, read_pacer
+from duebell.queries import batched, current_rate, read_pacers
+from duebell.scheduling import recovery
 from duebell.scheduling.backlog import Backlog
-from duebell.scheduling.health import report_health
+from duebell.scheduling.health import note_expired, report_health
 from duebell.scheduling.locks import hold_lock
 from duebell.table import WorkEntry
 
@@ -53,24 +55,33 @@ class _Tick:
         self._runtime = deps.runtime
         # None for a channel that was taken out of the config: what it left behind still expires.
         self._settings = deps.config.channels.get(channel)
-        self._pacer = read_pacer(deps.store, channel)
+        self._pacers = read_pacers(deps.store, channel, self._settings)
+        self._active = active_of(self._pacers)
+        self._pacer = self._pacers[self._active]
 
     def run(self) -> None:
-        store, now = self._deps.store, self._runtime.now()
+        deps, store, now = self._deps, self._deps.store, self._runtime.now()
         waiting = Backlog(store, self._channel, WorkList.OPEN, now + LOOK_AHEAD_S)
         if window := self._window(now):
             self._fill_queue(waiting, window, now)
         for work_list in (Backlog(store, self._channel, WorkList.DEAD, now), waiting):
             for chunk in self._chunks(work_list.overdue(now), _MAX_CHUNK):
                 self._read_and_time_out(chunk)
+        if self._settings and not self._pacers[0].paused and self._runtime.now() < self._stop_at:
+            for pacer in self._pacers:
+                recovery.resend_first_rejected(deps, pacer)
+            recovery.queue_lookups(deps, self._channel)
+            recovery.move_to_next_channels(deps, self._channel, self._pacer)
 
     def _window(self, now: float) -> int:
         """How many reminders the queue should hold."""
-        if not self._settings or self._pacer.paused or self._pacer.gate_until > now + LOOK_AHEAD_S:
+        if not self._settings or self._pacers[0].paused:
+            return 0
+        if self._pacer.gate_until > now + LOOK_AHEAD_S:
             return 0
         if self._pacer.is_long_closed(now):  # enough to probe with
             return self._settings.senders
-        ceiling = self._settings.rate
+        ceiling = self._settings.providers[self._active].rate
         # A learned rate can multiply before the next tick, and the queue must not run dry then.
         rate = min(ceiling, 2 * current_rate(self._deps.store, self._pacer, ceiling))
         return math.ceil(rate * QUEUE_HOLDS_S)
@@ -99,10 +110,10 @@ class _Tick:
 
     def _read_and_time_out(self, entries: list[WorkEntry]) -> list[Reminder]:
         """Read the reminders, and apply ended leases and passed deadlines."""
-        store, now = self._deps.store, self._runtime.now()
-        idempotent = bool(self._settings and self._settings.idempotent)
+        store, now, settings = self._deps.store, self._runtime.now(), self._settings
 
         def apply_timeouts(reminder: Reminder) -> Reminder:
+            idempotent = bool(settings and settings.provider_of(reminder).idempotent)
             return transitions.apply_timeouts(reminder, now, idempotent=idempotent)
 
         def write(reminder: Reminder) -> Reminder:
@@ -121,6 +132,7 @@ class _Tick:
         )
         if expired := sum(reminder.state is State.EXPIRED for reminder in timed_out):
             self._runtime.emit(self._channel, {Metric.EXPIRED: expired})
+            note_expired(self._deps, self._channel, expired)
         found |= {reminder.id: reminder for reminder in timed_out}
         return [found[id] for id in dict.fromkeys(ids) if id in found]
 

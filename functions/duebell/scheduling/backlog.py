@@ -36,9 +36,13 @@ class Backlog:
             if head.expires_at <= now:
                 yield from self._minute(partition, head.minute, 0, now)
 
-    def __iter__(self) -> Iterator[WorkEntry]:
+    def since(self, at: float) -> Iterator[WorkEntry]:
+        """From that minute on."""
         for partition in self._partitions:
-            yield from self._read(partition, work_prefix(0, 0), self._stop)
+            yield from self._read(partition, work_prefix(minute_of(at), 0), self._stop)
+
+    def __iter__(self) -> Iterator[WorkEntry]:
+        return self.since(0)
 
     def oldest_age_s(self, now: float) -> int:
         """Right to within a minute."""

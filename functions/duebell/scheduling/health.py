@@ -1,16 +1,23 @@
 """How a channel is doing, for the alarms and for `status`."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
+from duebell import table
+from duebell.config.model import ChannelConfig
 from duebell.domain.addresses import Channel
 from duebell.domain.metrics import Metric
+from duebell.domain.pacer import Pacer, active_of
+from duebell.domain.record import END_OF_TIME
 from duebell.domain.reminder import WorkList
-from duebell.ports import Dependencies
-from duebell.queries import current_rate, read_pacer
+from duebell.domain.trouble import trouble_of
+from duebell.ports import Dependencies, update
+from duebell.queries import current_rate, keys_by_time, read_pacers
 from duebell.scheduling.backlog import Backlog
 
-_MAX_UNKNOWN = 10_000  # counting stops here
+_MAX = 10_000  # counting stops here
+_LOOKUPS_TAKE_S = 600
 
 
 @dataclass(frozen=True)
@@ -18,31 +25,64 @@ class Health:
     oldest_age_s: int
     dlq_oldest_age_s: int
     unknown: int
-    rate: float  # as learned
+    being_looked_up: int  # of those
+    postponed: int  # their time has come, and they wait for a later one
+    rate: float  # as learned, of the provider that takes the reminders now
     ceiling: float
 
 
-def health(deps: Dependencies, channel: Channel) -> Health:
-    now, ceiling = deps.runtime.now(), deps.config.channels[channel].rate
+def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Health:
+    now, settings, active = deps.runtime.now(), deps.config.channels[channel], active_of(pacers)
     waiting, dead, unknown = (
         Backlog(deps.store, channel, work_list, now) for work_list in WorkList
     )
+    keys = keys_by_time(
+        deps.store, "calendar", table.POSTPONED.format(channel), 0, END_OF_TIME, None
+    )
+    postponed = [(table.time_in(k), table.time_in(table.after_time(k))) for k in islice(keys, _MAX)]
+    refused_since = min((since for _, since in postponed if since), default=now)
+    ages_s = [now - entry.due_at for entry in islice(unknown, _MAX)]
+    ceiling = settings.providers[active].rate
     return Health(
-        oldest_age_s=waiting.oldest_age_s(now),
+        oldest_age_s=max(waiting.oldest_age_s(now), int(now - refused_since)),
         dlq_oldest_age_s=dead.oldest_age_s(now),
-        unknown=sum(1 for _ in islice(unknown, _MAX_UNKNOWN)),
-        rate=round(current_rate(deps.store, read_pacer(deps.store, channel), ceiling), 2),
+        unknown=len(ages_s),
+        being_looked_up=sum(age_s < _lookups_take_s(settings) for age_s in ages_s),
+        postponed=sum(due_at > now for due_at, _ in postponed),
+        rate=round(current_rate(deps.store, pacers[active], ceiling), 2),
         ceiling=ceiling,
     )
 
 
 def report_health(deps: Dependencies, channel: Channel) -> None:
-    found = health(deps, channel)
+    pacers = read_pacers(deps.store, channel, deps.config.channels[channel])
+    found, trouble = health(deps, channel, pacers), trouble_of(pacers[0])
     gauges = {
         Metric.BACKLOG_AGE: found.oldest_age_s,
         Metric.DEAD_AGE: found.dlq_oldest_age_s,
-        Metric.UNKNOWN: found.unknown,
+        Metric.UNKNOWN: found.unknown - found.being_looked_up,
+        # Only for as long as calls have shown it: one refusal and a quiet night wake nobody.
+        Metric.TROUBLE: int(trouble.last_at - trouble.since)
+        if trouble and pacers[0].probing
+        else 0,
         Metric.RATE: found.rate,
         Metric.CEILING: found.ceiling,
     }
     deps.runtime.emit(channel, gauges)
+
+
+def note_expired(deps: Dependencies, channel: Channel, count: int) -> None:
+    """For the dashboard, until a send succeeds."""
+    pacers = read_pacers(deps.store, channel, deps.config.channels.get(channel))
+    now = deps.runtime.now()
+    update(
+        deps.store,
+        pacers[active_of(pacers)],
+        lambda pacer: replace(pacer, expired=pacer.expired + count, expired_at=now),
+    )
+
+
+def _lookups_take_s(settings: ChannelConfig) -> float:
+    """After that, a person has to look."""
+    askable = [each.vendor.lists_messages_in_s for each in settings.providers if each.has_lookup]
+    return 1.25 * max(askable) + _LOOKUPS_TAKE_S if askable else 0

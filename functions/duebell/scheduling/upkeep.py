@@ -8,11 +8,13 @@ from duebell import table
 from duebell.domain.limits import TICK_WRAP_UP_S
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import Maintained
+from duebell.domain.reminder import Reminder
 from duebell.domain.replies import PatientReply
 from duebell.domain.source import Appointment, Series
+from duebell.domain.transitions import drop_data
 from duebell.inbound.replies import finish_reply
 from duebell.intake.reconcile import maintain_source
-from duebell.ports import Conflict, Deleted, Dependencies
+from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.retention import maintain_recipient
 from duebell.queries import batched, keys_by_time
 
@@ -21,6 +23,7 @@ _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
     Appointment: maintain_source,
     Series: maintain_source,
     PatientReply: finish_reply,
+    Reminder: lambda deps, reminder: update(deps.store, reminder, drop_data),
 }
 
 

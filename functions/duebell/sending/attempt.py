@@ -11,21 +11,24 @@ from duebell.config.model import ChannelConfig
 from duebell.domain import transitions
 from duebell.domain.backoff import retry_delay_s
 from duebell.domain.limits import CALL_LIMIT_S
+from duebell.domain.lookups import text_checksum
 from duebell.domain.notices import Notice
 from duebell.domain.pacer import Slot
 from duebell.domain.provider import OutboundMessage, Outcome, SendResult
 from duebell.domain.reminder import Reminder, State
 from duebell.domain.transitions import NOT_CALLED
+from duebell.domain.trouble import Call
 from duebell.ports import Dependencies, NotReady, Provider, QueueDelivery, update
 from duebell.privacy.consent import block
 from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
-from duebell.sending.caps import check_caps
+from duebell.sending.caps import check_caps, uncount
 from duebell.sending.message import Draft, check_again, draft_message
 from duebell.sending.pacing import NoSlot, Pacing
 
 P = ParamSpec("P")
 
 _WRITE_TRIES = 3
+NOT_FOR_BACKUP = NoSlot(0, "not-for-backup")
 
 
 @dataclass
@@ -77,12 +80,14 @@ class CallStats:
 
 @dataclass(frozen=True)
 class Attempts:
-    """Makes the calls of one batch."""
+    """Makes one provider's calls of one batch."""
 
     deps: Dependencies
     settings: ChannelConfig
     provider: Provider
     pacing: Pacing
+    other: Pacing | None  # of the channel's other provider
+    backs_a_webhook: bool  # which has addresses and texts that duebell may lack
     stats: CallStats = field(default_factory=CallStats)
 
     def attempt(self, task: SendTask, give_up_at: float) -> NoSlot | None:
@@ -91,6 +96,9 @@ class Attempts:
         # The rate may count segments, and the claim records what the patient is about to be told.
         if self.settings.needs_text or task.reminder.is_about_a_visit:
             if not isinstance(drafted := draft_message(self.deps, task.reminder), Draft):
+                lacks_means = isinstance(drafted, Stop) and drafted.state is State.FAILED
+                if lacks_means and self.backs_a_webhook:
+                    return NOT_FOR_BACKUP
                 _apply_blocked(task, drafted)
                 return None
             draft = drafted
@@ -100,7 +108,7 @@ class Attempts:
             return slot
         companions = [replace(task, reminder=p.reminder) for p in draft.parts[1:]] if draft else []
         if not_ready:
-            self._report(slot, not_ready)
+            self._report(slot, task.reminder, "", not_ready)
         elif message := self._claim([task, *companions], draft, slot):
             self._call([task, *companions], slot, message)
         return None
@@ -138,11 +146,16 @@ class Attempts:
         settings, now = self.settings, round(self.deps.runtime.now(), 3)
         channel = (draft.parts[0] if draft else task).reminder.channel
         notice = Notice(claim, now, channel, settings.provider, settings.vendor.needs_receipt)
+        notice = notice._replace(is_backup=self.pacing.is_backup)
         notice = draft.notice_for(draft.parts[n], notice) if draft else notice
+        if draft and settings.vendor.lists_messages_in_s and not n:
+            notice = notice._replace(checksum=text_checksum(draft.message.content.text))
         if n:
             task.apply(transitions.join, notice=notice)
         else:
-            token, idempotent = task.token, settings.idempotent
+            # Only the provider that had the first call would know the second for a repeat.
+            is_same = task.reminder.was_with_backup == self.pacing.is_backup
+            token, idempotent = task.token, settings.idempotent and is_same
             task.apply(
                 transitions.claim, token=token, claim=claim, idempotent=idempotent, notice=notice
             )
@@ -173,30 +186,43 @@ class Attempts:
         )
         # If the writes below fail, this line is an operator's evidence.
         runtime.log("called", id=message.id, outcome=result.outcome, code=result.code)
-        delay_s = retry_delay_s(result.retry_after_s, reminder.attempts, runtime.random())
         if result.outcome is Outcome.ACCEPTED:
             self.stats.lateness_s = max(0.0, runtime.now() - reminder.wanted_at)
-        if result.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN) and (own := reminder.notices):
+        may_have_gone = result.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN)
+        if may_have_gone and (own := reminder.notices):
             self.stats.segments[own[-1].quote.location if own[-1].quote else ""] += own[-1].segments
-        record = partial(
-            transitions.record_result,
-            claim=message.claim,
-            result=result,
-            retry_at=runtime.now() + delay_s,
-            max_attempts=self.settings.attempts,
-            idempotent=self.settings.idempotent,
-        )
+        # The gate keeps a Retry-After. The reminder need not, if another provider can take it.
+        wait_s = None if self.other else result.retry_after_s
+        retry_at = runtime.now() + retry_delay_s(wait_s, reminder.attempts, runtime.random())
+        other_is_up = False
         try:
-            self._report(slot, result)  # first, since other senders are about to call
+            # First, since other senders are about to call.
+            result = self._report(slot, reminder, message.address_key, result)
+            if not may_have_gone:
+                other_is_up = bool(self.other and not self.other.is_down)
+                uncount(self.deps, reminder, message.address_key)
             if message.address_key and result.outcome in _BLOCKS:
                 why = "landline" if result.is_landline else _BLOCKS[result.outcome]
                 block(self.deps, message.address_key, why)
         finally:
+            record = partial(
+                transitions.record_result,
+                claim=message.claim,
+                result=result,
+                retry_at=retry_at,
+                max_attempts=self.settings.attempts,
+                idempotent=self.settings.idempotent,
+                other_is_up=other_is_up,
+            )
             _apply_to_all(tasks, record)
 
-    def _report(self, slot: Slot, result: SendResult) -> None:
-        self.stats.outcomes[result.outcome] += 1
-        self.pacing.report(slot, result)
+    def _report(
+        self, slot: Slot, reminder: Reminder, address: str, result: SendResult
+    ) -> SendResult:
+        call = Call(reminder.id, address or reminder.recipient_key, slot.at, reminder.doubted_at)
+        meant = self.pacing.report(slot, call, result)
+        self.stats.outcomes[meant.outcome] += 1
+        return meant
 
 
 def _apply_to_all(tasks: list[SendTask], transition: Callable[[Reminder, float], Reminder]) -> None:

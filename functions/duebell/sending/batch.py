@@ -12,8 +12,11 @@ from duebell.domain.queue_message import QueueMessage
 from duebell.domain.reminder import Reminder, State
 from duebell.ports import Deleted, Dependencies, Provider, QueueDelivery
 from duebell.reporting.totals import count_segments
-from duebell.sending.attempt import Attempts, SendTask
-from duebell.sending.pacing import NoSlot, Pacing
+from duebell.scheduling.health import note_expired
+from duebell.sending.attempt import SendTask
+from duebell.sending.failover import Failover
+from duebell.sending.lookup import look_up
+from duebell.sending.pacing import NoSlot
 
 _WRAP_UP_S = 5  # for the last outcome, and for handing back what was not reached
 _AFTER_ERROR_S = 10
@@ -23,12 +26,12 @@ class Sender:
     """Works through one batch, a call at a time, and is done by `ends_at`."""
 
     def __init__(
-        self, deps: Dependencies, channel: Channel, provider: Provider, ends_at: float
+        self, deps: Dependencies, channel: Channel, providers: Sequence[Provider], ends_at: float
     ) -> None:
         self._deps, self._channel, self._runtime = deps, channel, deps.runtime
-        self._settings = settings = deps.config.channels[channel]
+        self._settings = deps.config.channels[channel]
         self._last_call_at = ends_at - CALL_LIMIT_S - _WRAP_UP_S
-        self._attempts = Attempts(deps, settings, provider, Pacing(deps, channel))
+        self._failover = Failover(deps, channel, providers)
         self._unfinished: set[str] = set()
         self._ends: Counter[State] = Counter()  # where this sender left its reminders
         self._errors = 0
@@ -50,31 +53,35 @@ class Sender:
                 self._return_to_queue(task.delivery, _AFTER_ERROR_S)
                 self._errors += 1
             tasks.remove(task)
-        self._count_segments()
         self._emit_metrics()
+        self._keep_counts()
         return self._unfinished
 
-    def _count_segments(self) -> None:
-        """Once a batch, since a write for each text would cost more than the figure is worth."""
-        for site, segments in (+self._attempts.stats.segments).items():
-            try:
-                count_segments(self._deps, self._settings.provider, site, segments)
-            except Exception as error:  # no reason to have the batch again
-                self._runtime.log("count-failed", error=type(error).__name__)
+    def _keep_counts(self) -> None:
+        """Once a batch, since a write for each text would cost more than the figures are worth."""
+        try:
+            for each in self._failover.all:
+                for site, segments in (+each.stats.segments).items():
+                    count_segments(self._deps, each.settings.provider, site, segments)
+            if expired := self._ends[State.EXPIRED]:
+                note_expired(self._deps, self._channel, expired)
+        except Exception as error:  # no reason to have the batch again
+            self._runtime.log("count-failed", error=type(error).__name__)
 
     def _emit_metrics(self) -> None:
-        stats = self._attempts.stats
+        stats = [each.stats for each in self._failover.all]
+        outcomes = sum((each.outcomes for each in stats), Counter())
         values: dict[Metric, float] = {
-            Metric.THROTTLED: stats.outcomes[Outcome.THROTTLED],
-            Metric.ACCOUNT_PROBLEMS: stats.outcomes[Outcome.ACCOUNT_PROBLEM],
+            Metric.THROTTLED: outcomes[Outcome.THROTTLED],
+            Metric.ACCOUNT_PROBLEMS: outcomes[Outcome.ACCOUNT_PROBLEM],
             Metric.FAILED: self._ends[State.FAILED],
             Metric.EXPIRED: self._ends[State.EXPIRED],
             Metric.ERRORS: self._errors,
-            Metric.SENT: stats.outcomes[Outcome.ACCEPTED],
-            Metric.CAPPED: stats.capped,
+            Metric.SENT: outcomes[Outcome.ACCEPTED],
+            Metric.CAPPED: sum(each.capped for each in stats),
         }
-        if stats.lateness_s is not None:
-            values[Metric.LATENESS] = stats.lateness_s
+        if lateness_s := [each.lateness_s for each in stats if each.lateness_s is not None]:
+            values[Metric.LATENESS] = max(lateness_s)
         self._runtime.emit(self._channel, values)
 
     def _open(self, deliveries: Sequence[QueueDelivery]) -> list[SendTask]:
@@ -92,7 +99,10 @@ class Sender:
     def _step(self, task: SendTask) -> bool:
         """Make one call at most. Returns whether this sender is done with the task."""
         before = task.reminder
-        task.apply(transitions.apply_timeouts, idempotent=self._settings.idempotent)
+        idempotent = self._settings.provider_of(before).idempotent
+        task.apply(transitions.apply_timeouts, idempotent=idempotent)
+        if before.state is State.UNKNOWN and before.token == task.token:
+            look_up(self._failover.that_called(before), task, self._last_call_at)
         if task.is_owned and (wait := self._attempt(task)):
             wait_s = max(wait.until, task.reminder.due_at) - self._runtime.now()
             # A short wait happens in the queue, a long one in the table.
@@ -112,7 +122,7 @@ class Sender:
         if task.reminder.due_at > self._last_call_at:
             return NoSlot(task.reminder.due_at, task.reminder.reason)
         self._runtime.sleep(task.reminder.due_at - self._runtime.now())
-        return self._attempts.attempt(task, give_up_at=self._last_call_at)
+        return self._failover.attempt(task, give_up_at=self._last_call_at)
 
     def _return_to_queue(self, delivery: QueueDelivery, delay_s: int) -> None:
         """The only way in which a message goes unacknowledged, short of a crash."""

@@ -1,12 +1,13 @@
-"""Daily limits, which stop a runaway import. They count a reminder before its first call."""
+"""Daily limits, which stop a runaway import. A reminder counts unless its call is refused."""
 
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from duebell.domain.addresses import Channel
 from duebell.domain.bookkeeping import AddressCount, DailyCount
 from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
 from duebell.domain.reminder import Reminder, State
-from duebell.ports import Dependencies, increment, update
+from duebell.ports import Bound, Conflict, Deleted, Dependencies, increment, update
 from duebell.sending.blocked import Stop, Wait
 from duebell.table import keep_until
 
@@ -14,7 +15,7 @@ ADDRESS_CAP, CHANNEL_CAP = "address-daily-limit", "channel-daily-limit"
 
 
 def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop | Wait | None:
-    if reminder.drill or reminder.attempts:
+    if reminder.drill or reminder.maybe_sent:
         return None
     now, settings = deps.runtime.now(), deps.config.channels[reminder.channel]
     day = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
@@ -33,6 +34,21 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
             return Wait(midnight.timestamp(), CHANNEL_CAP)
     is_counted = update(deps.store, first, count).has(reminder.id)
     return None if is_counted else Stop(State.SUPPRESSED, ADDRESS_CAP)
+
+
+def uncount(deps: Dependencies, reminder: Reminder, address_key: str) -> None:
+    """Its call was certainly not taken. A crash in here leaves it counted, which is safe."""
+    taken_before = (each for each in reminder.notices[:-1] if each.outcome != "failed")
+    if any(each.channel == reminder.channel for each in taken_before):
+        return
+    day = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
+    stored = deps.store.get(AddressCount, f"{day}/{address_key or reminder.recipient_key}")
+    if not (stored and stored.has(reminder.id)):
+        return
+    update(deps.store, stored, lambda count: count.minus(reminder.id))
+    if deps.config.channels[reminder.channel].daily_limit:
+        with suppress(Conflict, Deleted):
+            deps.store.add(DailyCount, day, {"reminders": -1}, bound=Bound("reminders", 1, 10**15))
 
 
 def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:

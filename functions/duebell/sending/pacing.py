@@ -5,15 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from duebell.domain.addresses import Channel
-from duebell.domain.limits import shards_for
+from duebell.domain.limits import CALL_LIMIT_S, shards_for
 from duebell.domain.pacer import (
     PROBE_EVERY_S,
     Pacer,
     Slot,
     SlotCounter,
-    apply_result,
+    pacer_id,
 )
 from duebell.domain.provider import Outcome, SendResult
+from duebell.domain.trouble import Call, after_call, judge
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, update
 from duebell.queries import read_counter, read_pacer
 from duebell.table import keep_until
@@ -33,21 +34,29 @@ class NoSlot:
 
 class Pacing:
     _pacer: Pacer
+    _is_paused: bool
 
-    def __init__(self, deps: Dependencies, channel: Channel) -> None:
+    def __init__(self, deps: Dependencies, channel: Channel, *, is_backup: bool) -> None:
         self._config, self._store, self._runtime = deps.config, deps.store, deps.runtime
-        self._channel, self._settings = channel, deps.config.channels[channel]
+        self._channel, self.is_backup = channel, is_backup
+        self._settings = deps.config.channels[channel].providers[is_backup]
         self._probe_counter: SlotCounter | None = None
-        self._refresh()
+        self._refreshed_at = -math.inf
+
+    @property
+    def is_down(self) -> bool:
+        return self._recent().is_down
+
+    @property
+    def gate_until(self) -> float:
+        return self._recent().gate_until
 
     def wait_for_slot(self, units: int, give_up_at: float) -> Slot | NoSlot:
         """Returns when a call may start, or at once if that cannot be by `give_up_at`."""
         runtime = self._runtime
         while True:
-            if self._is_older_than(1.0):
-                self._refresh()
-            pacer, now = self._pacer, runtime.now()
-            if pacer.paused:
+            pacer, now = self._recent(), runtime.now()
+            if self._is_paused:
                 return NoSlot(math.inf, "paused")
             if max(now, pacer.gate_until) > give_up_at:
                 return NoSlot(pacer.gate_until, "gate-closed" if pacer.gate_until > now else "busy")
@@ -68,15 +77,28 @@ class Pacing:
         if self._is_older_than(_MAX_PACER_AGE_S):
             self._refresh()
         now = self._runtime.now()
-        return slot.is_good(self._pacer, now) and now < slot.at + _MAX_SLOT_AGE_S
+        is_good = slot.is_good(self._pacer, now) and not self._is_paused
+        return is_good and now < slot.at + _MAX_SLOT_AGE_S
 
-    def report(self, slot: Slot, result: SendResult) -> None:
+    def may_ask(self, give_up_at: float) -> bool:
+        """A lookup takes a slot. It is never the probe, since its answer says nothing of sends."""
+        pacer, now = self._recent(), self._runtime.now()
+        if pacer.probing:
+            is_asked_to_wait = (
+                pacer.trouble in ("throttled", "unreachable") and now < pacer.gate_until
+            )
+            return now < give_up_at and not is_asked_to_wait
+        return isinstance(self.wait_for_slot(1, give_up_at), Slot)
+
+    def report(self, slot: Slot, call: Call, result: SendResult) -> SendResult:
+        """Returns what the result means, in the light of the provider's others."""
         now = self._runtime.now()
         if result.outcome is not Outcome.ACCEPTED:
             self._refresh()  # another sender may have said it all, and reading is cheaper
         self._pacer = update(
-            self._store, self._pacer, lambda pacer: apply_result(pacer, slot, result, now)
+            self._store, self._pacer, lambda pacer: after_call(pacer, slot, call, result, now)
         )
+        return judge(self._pacer, call, result)
 
     def _take_probe(self, units: int, now: float) -> Slot | None:
         """The slot of the one call that goes first, or None after a short sleep."""
@@ -89,7 +111,9 @@ class Pacing:
             self._probe_counter = SlotCounter(id=pacer.counter_id("probe"), next_at=0)
         if self._probe_counter.next_at < now:
             counter = self._store.get(SlotCounter, self._probe_counter.id) or self._probe_counter
-            interval_s = max(PROBE_EVERY_S, units / ceiling)
+            # Each probe that gets no answer is one more `unknown`.
+            interval_s = CALL_LIMIT_S if pacer.trouble == "no-answer" else PROBE_EVERY_S
+            interval_s = max(interval_s, units / ceiling)
             at, self._probe_counter = self._join(
                 counter, lambda _: interval_s, units, earliest=now, latest=now
             )
@@ -146,7 +170,16 @@ class Pacing:
     def _refresh(self) -> None:
         self._refreshed_at = self._runtime.now()
         consistent = self._settings.rate <= _MAX_CONSISTENT_READS
-        self._pacer = read_pacer(self._store, self._channel, consistent=consistent)
+        channels = read_pacer(self._store, self._channel, consistent=consistent)
+        id, self._is_paused = pacer_id(self._channel, is_backup=self.is_backup), channels.paused
+        self._pacer = (
+            read_pacer(self._store, id, consistent=consistent) if self.is_backup else channels
+        )
+
+    def _recent(self) -> Pacer:
+        if self._is_older_than(1.0):
+            self._refresh()
+        return self._pacer
 
     def _is_older_than(self, limit_s: float) -> bool:
         return self._runtime.now() - self._refreshed_at > limit_s

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -11,11 +11,11 @@ from duebell.domain import transitions
 from duebell.domain.addresses import Channel
 from duebell.domain.bookkeeping import Redrive, UnreadableMessage
 from duebell.domain.limits import TICK_WRAP_UP_S
-from duebell.domain.pacer import Pacer
+from duebell.domain.pacer import Pacer, active_of
 from duebell.domain.queue_message import QueueMessage
 from duebell.domain.reminder import Reminder, State, WorkList
 from duebell.ports import Conflict, Deleted, Dependencies, QueueDelivery, update
-from duebell.queries import read_pacer, read_records
+from duebell.queries import read_pacers, read_records
 from duebell.scheduling.backlog import Backlog
 from duebell.scheduling.locks import hold_lock
 from duebell.table import keep_until
@@ -27,8 +27,10 @@ _HALT_HOLDS_S = 6 * 3600
 DEFAULT_SLICE = 25
 
 
-def calm_at(pacer: Pacer) -> float:
-    return max(pacer.gate_until, pacer.refused_at + _CALM_S)
+def calm_at(pacers: Sequence[Pacer]) -> float:
+    """Never, while the channel is paused."""
+    pacer = pacers[active_of(pacers)]
+    return math.inf if pacers[0].paused else max(pacer.gate_until, pacer.refused_at + _CALM_S)
 
 
 def run_redrives(deps: Dependencies, woken_for: str | None, ends_at: float) -> None:
@@ -73,9 +75,12 @@ class _Redriver:
         return None
 
     def _start_automatic(self, last: Redrive | None) -> Redrive | None:
-        pacer, now = read_pacer(self._store, self._channel), self._runtime.now()
+        pacers, now = self._pacers(), self._runtime.now()
+        pacer = pacers[active_of(pacers)]
         halted = last and last.state == "halted" and now < last.ended_at + _HALT_HOLDS_S
-        recovered = not (pacer.paused or pacer.problem) and now > pacer.refused_at + _RECOVERED_S
+        recovered = (
+            not (pacers[0].paused or pacer.problem) and now > pacer.refused_at + _RECOVERED_S
+        )
         if not (self._max_automatic and recovered) or halted or not any(self._dead(automatic=True)):
             return None
         self._runtime.log("audit", operation="redrive", by="auto_redrive", channel=self._channel)
@@ -90,13 +95,16 @@ class _Redriver:
         return (r for r in dead if not automatic or r.redrives < self._max_automatic)
 
     def _ready_at(self, last_slice: list[Reminder]) -> float:
-        pacer, now = read_pacer(self._store, self._channel), self._runtime.now()
-        if pacer.paused:
+        pacers, now = self._pacers(), self._runtime.now()
+        if pacers[0].paused:
             return math.inf
         under_way = [
             max(r.due_at, now + _POLL_S) for r in last_slice if r.work_list is WorkList.OPEN
         ]
-        return min(under_way, default=calm_at(pacer))
+        return min(under_way, default=calm_at(pacers))
+
+    def _pacers(self) -> list[Pacer]:
+        return read_pacers(self._store, self._channel, self._deps.config.channels[self._channel])
 
     def _take_slice(self, run: Redrive) -> None:
         revived: list[str] = []
@@ -106,9 +114,9 @@ class _Redriver:
                 # An automatic one goes by the table, and leaves the messages to the sweep.
                 deliveries = [] if run.automatic else self._dlq.receive(min(10, room))
                 for delivery in deliveries:
-                    self._take(delivery, revived, dropped)
+                    self._take(run, delivery, revived, dropped)
                 if not deliveries:
-                    revived += self._revive_from_index(room, run.automatic)
+                    revived += self._revive_from_index(room, run)
                 if not deliveries or self._runtime.now() >= self._stop_at:
                     break
         finally:
@@ -119,31 +127,33 @@ class _Redriver:
         elif not dropped:
             update(self._store, run, lambda r: r.ended("done", self._runtime.now()))
 
-    def _take(self, delivery: QueueDelivery, revived: list[str], dropped: Counter[str]) -> None:
+    def _take(
+        self, run: Redrive, delivery: QueueDelivery, revived: list[str], dropped: Counter[str]
+    ) -> None:
         if (message := QueueMessage.parse(delivery.body)) is None:
             self._set_aside(delivery)
             dropped["unreadable"] += 1
-        elif self._revive(message.id, message.token):
+        elif (reminder := self._store.get(Reminder, message.id)) and _died_later(reminder, run):
+            return  # its message stays, for another redrive
+        elif reminder and self._revive(reminder, message.token):
             revived.append(message.id)
         else:
             dropped["unwanted"] += 1
         self._dlq.delete(delivery)  # only now that the table has the decision
 
-    def _revive(self, id: str, token: str) -> bool:
-        before = self._store.get(Reminder, id)
-        if before is None:
-            return False
+    def _revive(self, before: Reminder, token: str) -> bool:
         now = self._runtime.now()
         try:
             after = update(self._store, before, lambda r: transitions.redrive(r, now, token=token))
         except Deleted:
             return False
         revived = after is not before and after.work_list is WorkList.OPEN
-        self._runtime.log("redriven" if revived else "discarded", id=id, state=after.state)
+        self._runtime.log("redriven" if revived else "discarded", id=after.id, state=after.state)
         return revived
 
-    def _revive_from_index(self, limit: int, automatic: bool) -> list[str]:
-        return list(islice((r.id for r in self._dead(automatic) if self._revive(r.id, "")), limit))
+    def _revive_from_index(self, limit: int, run: Redrive) -> list[str]:
+        dead = (each for each in self._dead(run.automatic) if not _died_later(each, run))
+        return list(islice((each.id for each in dead if self._revive(each, "")), limit))
 
     def _sweep(self) -> None:
         """Once nothing dead is still wanted, drop its messages, so that the DLQ alarm can clear."""
@@ -167,6 +177,10 @@ class _Redriver:
         with suppress(Conflict):  # set aside before, by a run that died before its delete
             self._store.put(kept)
         self._runtime.log("set-aside", channel=self._channel, message=delivery.id)
+
+
+def _died_later(reminder: Reminder, run: Redrive) -> bool:
+    return reminder.state is State.DEAD and int(reminder.due_at) > (run.dead_by or math.inf)
 
 
 def _after_slice(run: Redrive, revived: list[str], dropped: Counter[str]) -> Redrive:

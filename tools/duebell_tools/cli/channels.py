@@ -6,19 +6,20 @@ from typing import Annotated
 
 import typer
 
+from duebell.operations.base import pages
 from duebell.operations.channels import (
-    ChannelStatus,
     Pause,
     PreviewRedrive,
     RedriveProgress,
     RedriveView,
     Resume,
     StartRedrive,
-    Status,
     StopRedrive,
 )
+from duebell.operations.repairs import ResendFailed
+from duebell.operations.status import ChannelStatus, Status
 from duebell.sending.redrive import DEFAULT_SLICE
-from duebell_tools.cli.command import ChannelArgument, Cli, command
+from duebell_tools.cli.command import ChannelArgument, Cli, DryRun, command
 from duebell_tools.cli.terminal import err, print_table
 from duebell_tools.deployment import CommandError
 
@@ -63,7 +64,7 @@ def redrive(
     cli: Cli,
     channel: ChannelArgument,
     slice: Annotated[int, typer.Option(help="Messages at a time.")] = DEFAULT_SLICE,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    dry_run: DryRun = False,
     wait: Annotated[bool, typer.Option("--wait", help="Follow it to its end.")] = False,
     stop: Annotated[bool, typer.Option("--stop", help="Stop the one that is running.")] = False,
 ) -> None:
@@ -83,6 +84,22 @@ def redrive(
         raise CommandError("the redrive stopped, because a reminder in its last slice died again")
 
 
+@command
+def resend_failed(
+    cli: Cli,
+    code: Annotated[str, typer.Option(help="As `ledger --state failed` shows it.")],
+    dry_run: DryRun = False,
+) -> None:
+    """Send again what a provider refused with this code, if it is still wanted."""
+    found = list(
+        pages(cli.call, lambda after: ResendFailed(code=code, dry_run=dry_run, after=after))
+    )
+    resent, left = sum(each.resent for each in found), sum(each.not_resent for each in found)
+    words = f"{resent:,} {'would' if dry_run else 'will'} be sent again"
+    words += f"; {left:,} are past their deadline or no longer wanted" * bool(left)
+    cli.show({"resent": resent, "not_resent": left}, words)
+
+
 def _describe(run: RedriveView) -> str:
     if run.state == "dry-run":
         return f"Would redrive {run.redriven} and discard {run.discarded}, in {run.slices} slices"
@@ -96,13 +113,12 @@ def _describe(run: RedriveView) -> str:
 def _condition(channel: ChannelStatus) -> str:
     if channel.paused:
         return "paused"
-    if channel.problem:
-        return f"stopped by {channel.problem}"
+    if trouble := channel.trouble:
+        takes_over = ", on its backup" * channel.on_backup
+        return f"{trouble.kind} ({channel.last_refusal}) since {trouble.since}{takes_over}"
     if channel.daily_limit_reached:
         return "daily limit reached"
-    if channel.gate_closed_until:
-        return f"waiting until {channel.gate_closed_until}"
-    return "sending"
+    return f"{channel.expired:,} expired since the last send" if channel.expired else "sending"
 
 
 def _with_age(count: int, age_s: int) -> str:

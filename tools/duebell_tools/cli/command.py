@@ -26,6 +26,7 @@ app = typer.Typer(
 DEFAULT_CONFIG = Path("duebell.toml")
 
 # The deployment checks these, so that every way of asking gets the same answer.
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only count.")]
 ChannelArgument = Annotated[Channel, typer.Argument(parser=str, metavar="CHANNEL")]
 ChannelOption = Annotated[
     Channel | None, typer.Option(parser=str, metavar="TEXT", help="Default: every channel.")

@@ -1,5 +1,6 @@
 """Commands about consent and erasure."""
 
+from functools import partial
 from itertools import chain
 from typing import Annotated
 
@@ -11,8 +12,9 @@ from duebell.intake.importer import RowProblem
 from duebell.operations.base import pages
 from duebell.operations.opt_outs import ExportOptOuts, ImportOptOuts
 from duebell.operations.people import ConsentView, Erase, OptIn, OptOut
+from duebell.operations.repairs import LiftableReason, LiftBlocks
 from duebell.queries import batched
-from duebell_tools.cli.command import ChannelOption, Cli, command
+from duebell_tools.cli.command import ChannelOption, Cli, DryRun, command
 from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import csv_text, out
 
@@ -83,6 +85,23 @@ def import_opt_outs(
     print_problems(file, warnings, grouped=True)
     cli.show({"taken": taken, "rejected": rejected}, f"{taken:,} taken")
     raise typer.Exit(bool(rejected))
+
+
+@command
+def lift_blocks(
+    cli: Cli,
+    reason: Annotated[LiftableReason, typer.Option()],
+    since: Annotated[str | None, typer.Option(help="Such as 2027-03-01T00:00.")] = None,
+    until: Annotated[str | None, typer.Option(help="Likewise, and not included.")] = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Unblock the addresses that a provider wrongly called bad. It never lifts an opt-out."""
+    order = partial(LiftBlocks, reason=reason, since=since, until=until, dry_run=dry_run)
+    found = list(pages(cli.call, lambda after: order(after=after)))
+    lifted, left = sum(each.lifted for each in found), sum(each.still_blocked for each in found)
+    words = f"{lifted:,} {'would be' if dry_run else 'were'} lifted"
+    words += f"; {left:,} of those addresses stay blocked for another reason" * bool(left)
+    cli.show({"lifted": lifted, "still_blocked": left}, words)
 
 
 def _show_consent(cli: Cli, result: ConsentView) -> None:

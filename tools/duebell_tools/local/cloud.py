@@ -45,7 +45,7 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
         url = stack.enter_context(serving(forwarder))
         stand_in = twilio.StandIn(config, f"{url}/hooks")
         twilio_url = stack.enter_context(serving(stand_in))  # a later deploy may need it
-        if twilio.is_needed(config):
+        if twilio.stands_in_for(config):
             progress("Standing in for Twilio: no text will leave this machine")
 
         progress("Starting the emulator")

@@ -9,14 +9,14 @@ from aws_cdk import aws_ses as ses
 from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 
-from duebell_stacks.aws_senders import SmsSending, from_address
+from duebell_stacks.aws_senders import SmsSending, from_addresses
 from duebell_stacks.channel import Channel
 from duebell_stacks.stack import DuebellStack
 from duebell_tools.local import twilio
 
 
 def apply_emulator_overrides(
-    stack: DuebellStack, *, forwarder_url: str, twilio_stands_in: bool
+    stack: DuebellStack, *, forwarder_url: str, stand_in_secrets: list[str]
 ) -> None:
     for construct in stack.node.find_all():
         if isinstance(construct, sqs.Queue | s3.Bucket):
@@ -32,12 +32,11 @@ def apply_emulator_overrides(
             _allow_batches(stack, construct.document)
     if stack.duebell.hooks:
         stack.duebell.hooks.announce(f"{forwarder_url}/hooks")
-    for channel in stack.duebell.channels_of("ses"):
-        _let_send_email(channel)
-    if twilio_stands_in:
-        [channel] = stack.duebell.channels_of("twilio")
-        name = channel.settings.secret
-        secretsmanager.CfnSecret(channel, "Secret", name=name, secret_string=twilio.SECRET)
+    for channel in stack.duebell.channels:
+        if channel.providers_on("ses"):
+            _let_send_email(channel)
+        for n, name in enumerate(stand_in_secrets if channel.name == "sms" else ()):
+            secretsmanager.CfnSecret(channel, f"Secret{n}", name=name, secret_string=twilio.SECRET)
 
 
 def _allow_plain_http(stack: Stack, policy: sns.CfnTopicPolicy) -> None:
@@ -48,7 +47,8 @@ def _allow_plain_http(stack: Stack, policy: sns.CfnTopicPolicy) -> None:
 
 
 def _let_send_email(channel: Channel) -> None:
-    ses.CfnEmailIdentity(channel, "Identity", email_identity=from_address(channel))  # verified
+    for n, address in enumerate(from_addresses(channel)):
+        ses.CfnEmailIdentity(channel, f"Identity{n}", email_identity=address)  # verified
     # The emulator checks a send against no resource at all, so no narrower grant matches.
     iam.Grant.add_to_principal(
         grantee=channel.sender, actions=["ses:SendEmail"], resource_arns=["*"]

@@ -24,7 +24,7 @@ def main(config_file: str, forwarder_url: str, twilio_url: str) -> None:
         config = load_config(Path(app.node.try_get_context("config") or config_file))
     except ConfigError as error:
         sys.exit(str(error))
-    stands_in = twilio.is_needed(config)
+    stands_in = twilio.stands_in_for(config)
     with TemporaryDirectory() as name:
         # No dependencies: functions run under this interpreter, which has them, and the emulator
         # unzips the bundle again for every cold start.
@@ -34,7 +34,8 @@ def main(config_file: str, forwarder_url: str, twilio_url: str) -> None:
         # This synthesizer assumes no roles, so one bucket is all the bootstrap that it needs.
         synthesizer = CliCredentialsStackSynthesizer(file_assets_bucket_name=ASSET_BUCKET)
         stack = DuebellStack(app, config, bundle=folder, synthesizer=synthesizer)
-        apply_emulator_overrides(stack, forwarder_url=forwarder_url, twilio_stands_in=stands_in)
+        secrets = sorted({each.secret or "" for each in stands_in})
+        apply_emulator_overrides(stack, forwarder_url=forwarder_url, stand_in_secrets=secrets)
         app.synth()
 
 

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from http.client import HTTPException
 from urllib.parse import urlencode, urlsplit
 
-from duebell.config.model import Config
+from duebell.config.model import Config, ProviderConfig
 from duebell.domain import addresses
 from duebell.providers.twilio import signature
 from duebell_tools.local.loopback import Request, Response, call
@@ -22,14 +22,21 @@ _DELIVERY_S = 0.5
 _SERVICE_NUMBER = "+12025550100"  # fictional: the config of a messaging service names none
 
 
-def is_needed(config: Config) -> bool:
+def stands_in_for(config: Config) -> list[ProviderConfig]:
     sms = config.channels.get("sms")
-    return sms is not None and sms.provider == "twilio" and sms.url is None
+    return [each for each in sms.providers if _is_ours(each)] if sms else []
 
 
 def redirected(config: Config, url: str) -> Config:
-    sms = replace(config.channels["sms"], url=url)
+    sms = config.channels["sms"]
+    if sms.backup and _is_ours(sms.backup):
+        sms = replace(sms, backup=replace(sms.backup, url=url))
+    sms = replace(sms, url=url) if _is_ours(sms) else sms
     return replace(config, channels={**config.channels, "sms": sms})
+
+
+def _is_ours(provider: ProviderConfig) -> bool:
+    return provider.provider == "twilio" and provider.url is None
 
 
 class HookError(Exception):

@@ -53,7 +53,7 @@ def drain(
     seed: int = 0,
     senders_a_second: float = 5,
 ) -> Drain:
-    settings = config.channels[channel]
+    settings = replace(config.channels[channel], backup=None)
     # The burst has no time of day, so quiet hours are left out.
     config = replace(config, channels={channel: settings}, quiet_hours="off")
     vendor = FakeProvider(quota, deduplicates=settings.idempotent)

@@ -12,12 +12,14 @@ from duebell.config.model import Config
 from duebell.domain import limits
 from duebell.domain.addresses import Channel
 from duebell.domain.metrics import Metric
+from duebell.domain.pacer import Pacer
 from duebell.domain.provider import ProviderEvent
 from duebell.inbound.receipts import apply_events
 from duebell.operations.base import Operation, Refusal
 from duebell.operations.dispatcher import Dispatcher, serve_event
 from duebell.ports import Conflict, Dependencies, QueueDelivery, T
 from duebell.scheduling.admission import run_scheduler
+from duebell.scheduling.recovery import next_lookup_at
 from duebell.scheduling.upkeep import run_upkeep
 from duebell.sending.batch import Sender
 from duebell.sending.redrive import run_redrives
@@ -45,6 +47,7 @@ class Cloud:
         config: Config,
         vendors: Mapping[Channel, FakeProvider],
         *,
+        backups: Mapping[Channel, FakeProvider] | None = None,
         seed: int = 0,
         faults: Faults | None = None,
         start_at: float = START_AT,
@@ -52,7 +55,7 @@ class Cloud:
         skip_idle_ticks: bool = False,  # for runs of several days
     ) -> None:
         self._skip_idle_ticks = skip_idle_ticks
-        self.config, self.vendors = config, vendors
+        self.config, self.vendors, self.backups = config, vendors, dict(backups or {})
         self.random, self.faults = Random(seed), faults or Faults()
         self.senders_a_second = senders_a_second
         self.kernel, self.usage = Kernel(start_at), Usage()
@@ -63,6 +66,7 @@ class Cloud:
         self.events: Counter[str] = Counter()
         self.metrics: Counter[Metric] = Counter()  # each one's sum
         self.on_log: Callable[[str, dict[str, object]], None] = lambda event, references: None
+        self.on_metrics: Callable[[str | None, Mapping[Metric, float]], None] = lambda *_: None
         for channel, source in self.queues.items():
             source.on_change = _EventSource(self, channel).poll
         self.kernel.spawn(self._schedule)
@@ -143,19 +147,24 @@ class Cloud:
             queue.on_send = note
         self.on_log = lambda event, about: note(f"{event} {about}")
 
+    def vendors_of(self, channel: Channel) -> list[FakeProvider]:
+        has_backup = self.config.channels[channel].backup
+        return [self.vendors[channel], *([self.backups[channel]] if has_backup else [])]
+
     def send(self, channel: Channel, batch: list[QueueDelivery]) -> set[str] | None:
         """Invoke a sender. Returns the ids that it left unfinished, or None if it died."""
 
         def handle(deps: Dependencies, run: Invocation) -> set[str]:
-            provider = Connection(self.vendors[channel], self.kernel, run)
-            return Sender(deps, channel, provider, run.ends_at).handle(batch)
+            vendors = self.vendors_of(channel)
+            providers = [Connection(each, self.kernel, run) for each in vendors]
+            return Sender(deps, channel, providers, run.ends_at).handle(batch)
 
         return self.invoke("send", handle)
 
     def invoke(self, job: str, function: Callable[[Dependencies, Invocation], T]) -> T | None:
         size = limits.FUNCTIONS[job]
         run = Invocation(
-            self.kernel, self.random, self.faults, size.timeout_s, self._log, self.metrics
+            self.kernel, self.random, self.faults, size.timeout_s, self._log, self._emit
         )
         deps = Dependencies(
             self.config,
@@ -206,12 +215,21 @@ class Cloud:
         soon, due_at = self.now + 60 + limits.LOOK_AHEAD_S, self.store.next_due_at
         ticks: list[tuple[str, str | None]] = [("upkeep", None)] * (due_at(None) < self.now + 60)
         for channel, dlq in self.dlqs.items():
-            if dlq or due_at(channel) < soon:
+            if dlq or due_at(channel) < soon or self._has_recovery(channel, soon):
                 ticks += [("scheduler", channel), *[("redrive", channel)] * bool(dlq)]
         return ticks
 
+    def _has_recovery(self, channel: Channel, by: float) -> bool:
+        pacer = self.store.peek(Pacer, channel)
+        lookups_at = (next_lookup_at(self.config, each) for each in self.store.unknown(channel))
+        return bool(pacer and pacer.to_resend) or min(lookups_at, default=by) < by
+
     def _index_lag_s(self) -> float:
         return (0.2 + self.faults.index_lag_s) * self.random.random()
+
+    def _emit(self, channel: str | None, values: Mapping[Metric, float]) -> None:
+        self.metrics.update(values)
+        self.on_metrics(channel, values)
 
     def _log(self, event: str, references: dict[str, object]) -> None:
         self.events[event] += 1

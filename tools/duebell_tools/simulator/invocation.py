@@ -1,6 +1,5 @@
 """One run of one function: its clock, its time limit, and what goes wrong with its calls."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from random import Random
 from typing import Any, cast
@@ -33,9 +32,9 @@ class Invocation:
         faults: Faults,
         timeout_s: float,
         log: Callable[[str, dict[str, object]], None],
-        metrics: Counter[Metric],
+        emit: Callable[[str | None, Mapping[Metric, float]], None],
     ) -> None:
-        self._metrics = metrics
+        self._emit = emit
         self._kernel, self._random, self._faults, self._log = kernel, random, faults, log
         self._skew_s = random.uniform(-1, 1) * faults.clock_skew_s
         self.ends_at = self.now() + timeout_s
@@ -60,7 +59,7 @@ class Invocation:
         self._log(event, references)
 
     def emit(self, channel: str | None, values: Mapping[Metric, float]) -> None:
-        self._metrics.update(values)
+        self._emit(channel, values)
 
     def gather(self, work: Callable[[T], U], items: Iterable[T]) -> list[U]:
         waiting, parent = list(enumerate(items))[::-1], getcurrent()

@@ -4,14 +4,18 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from duebell.domain.provider import OutboundMessage, Outcome, SendResult
+from duebell.domain.limits import CALL_LIMIT_S
+from duebell.domain.provider import Lookup, NotTaken, OutboundMessage, Outcome, Receipt, SendResult
 from duebell_tools.simulator.invocation import Invocation
 from duebell_tools.simulator.kernel import Kernel
 from duebell_tools.simulator.quota import Limiter, Quota
 
 _REFUSAL_S = 0.02
 ACCEPTED = SendResult(Outcome.ACCEPTED, "http-200")
+LONGEST_DELAY_S = 50  # a load balancer gives a request up after about a minute
+_TIMEOUT = SendResult(Outcome.UNKNOWN, "timeout")
 
 # What the provider does with a call that its quota allows: its reply, and whether it delivers.
 Behaviour = Callable[[OutboundMessage], tuple[SendResult, bool]]
@@ -26,6 +30,8 @@ class ProviderCall:
     result: SendResult
     delivered: bool
     caller: Invocation
+    is_late: bool = False  # its sender had given up on it
+    is_refused_later: bool = False  # by a receipt, for the provider's own trouble
 
     @property
     def id(self) -> str:
@@ -39,9 +45,19 @@ class FakeProvider:
         self.on_call: Callable[[ProviderCall], None] = lambda call: None
         self.calls: list[ProviderCall] = []
         self.deliveries: Counter[str] = Counter()
+        self.refused_later: set[str] = set()  # claims
+        self.lookup: Callable[[Lookup], Receipt | NotTaken | None] = lambda question: None
+        # For how long a request is held up on its way, after its sender has given up on it.
+        self.delay_s: Callable[[], float] = lambda: 0
 
     def take(
-        self, message: OutboundMessage, left_at: float, now: float, caller: Invocation
+        self,
+        message: OutboundMessage,
+        left_at: float,
+        now: float,
+        caller: Invocation,
+        *,
+        is_late: bool,
     ) -> ProviderCall:
         latency_s = self.quota.latency_s * (0.8 + 0.4 * caller.random())
         if wait_s := self._limiter.take(now - (self.calls[0].arrived_at if self.calls else now)):
@@ -55,7 +71,17 @@ class FakeProvider:
         if delivered:
             self.deliveries[message.id] += 1
         self.calls.append(
-            ProviderCall(message, left_at, now, now + latency_s, result, delivered, caller)
+            ProviderCall(
+                message,
+                left_at,
+                now,
+                now + latency_s,
+                result,
+                delivered,
+                caller,
+                is_late,
+                message.claim in self.refused_later,
+            )
         )
         self.on_call(self.calls[-1])
         return self.calls[-1]
@@ -75,6 +101,25 @@ class Connection:
     def send(self, message: OutboundMessage) -> SendResult:
         left_at = self.kernel.now
         self.caller.step(0.002 + 0.008 * self.caller.random())
-        call = self.vendor.take(message, left_at, self.kernel.now, self.caller)
+        if self.caller.now() > self.caller.ends_at + LONGEST_DELAY_S / 2:  # it was frozen
+            return _TIMEOUT
+        if delay_s := self.vendor.delay_s():
+            self.kernel.spawn(
+                partial(self._arrive, message, left_at, is_late=True), self.kernel.now + delay_s
+            )
+            self.caller.step(min(delay_s, CALL_LIMIT_S))
+            return _TIMEOUT
+        call = self._arrive(message, left_at)
         self.caller.step(call.answered_at - call.arrived_at)
         return call.result
+
+    def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
+        self.caller.step(0.05)
+        answer = self.vendor.lookup(question)
+        self.caller.step(0.05)
+        return answer
+
+    def _arrive(
+        self, message: OutboundMessage, left_at: float, *, is_late: bool = False
+    ) -> ProviderCall:
+        return self.vendor.take(message, left_at, self.kernel.now, self.caller, is_late=is_late)

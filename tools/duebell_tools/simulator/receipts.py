@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from random import Random
 
-from duebell.domain.provider import DeliveryStatus, Receipt
+from duebell.domain.provider import DeliveryStatus, Outcome, Receipt
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.provider import ProviderCall
 
@@ -17,13 +17,24 @@ class Receipts:
     statuses: dict[str, DeliveryStatus] = field(default_factory=dict)  # the last word, by claim
     heard_at: dict[str, float] = field(default_factory=dict)  # when duebell had that, by claim
     under_way: int = 0
+    is_flawless: bool = False
 
     def send(self, call: ProviderCall) -> None:
         """Early, late, twice, out of order, or never."""
         random, claim = self.random, call.message.claim
-        if not call.delivered or random.random() < self.missing_share:
+        if not call.delivered or (
+            random.random() < self.missing_share and not call.is_refused_later
+        ):
             return
         status = random.choices([DeliveryStatus.DELIVERED, DeliveryStatus.UNDELIVERED], [3, 1])[0]
+        code, cause = "simulated", Outcome.BAD_ADDRESS
+        if call.is_refused_later:
+            status, code, cause = (
+                DeliveryStatus.UNDELIVERED,
+                "unregistered",
+                Outcome.ACCOUNT_PROBLEM,
+            )
+        status = DeliveryStatus.DELIVERED if self.is_flawless else status
         self.statuses[claim] = status
         for each in (
             status,
@@ -32,7 +43,7 @@ class Receipts:
             self.under_way += 1
             at = self.cloud.now + random.choice([0.01, 1, 100]) * random.random()
             self.cloud.kernel.spawn(
-                partial(self._deliver, Receipt(call.id, claim, each, "simulated")), at
+                partial(self._deliver, Receipt(call.id, claim, each, code, cause=cause)), at
             )
 
     def status_of(self, call: ProviderCall) -> DeliveryStatus | None:

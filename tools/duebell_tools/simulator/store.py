@@ -11,7 +11,7 @@ from typing import Any
 from duebell import table
 from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.record import Record
-from duebell.domain.reminder import WorkList
+from duebell.domain.reminder import Reminder, WorkList
 from duebell.ports import Bound, Conflict, Deleted, R, added
 from duebell.table import Index, IndexKeys, WorkEntry
 
@@ -78,6 +78,10 @@ class MemoryStore:
         lists = (table.work_partition(channel, each, 0) for each in (WorkList.OPEN, WorkList.DEAD))
         heads = (key for each in lists for key in self._indexes["work", each][:1])
         return min((WorkEntry.parse(key).due_at for key in heads), default=math.inf)
+
+    def unknown(self, channel: str) -> list[Reminder]:
+        keys = self._indexes["work", table.work_partition(channel, WorkList.UNKNOWN, 0)]
+        return list(filter(None, (self.peek(Reminder, table.id_in(key)) for key in keys)))
 
     def expire(self, chance: Callable[[], float]) -> None:
         """As DynamoDB does: some time after `purge_at`, and in no order."""

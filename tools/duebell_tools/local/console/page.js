@@ -15,7 +15,9 @@ class Widget {
     this.element = element;
     this.properties = JSON.parse(element.dataset.widget);
     element.tabIndex = -1; // takes the focus when no control is left
-    element.addEventListener("pointerdown", () => this.#hold());
+    element.addEventListener("pointerdown", ({ target }) => {
+      if (!target.matches("input")) this.#hold();
+    });
     element.addEventListener("click", (event) => {
       // A double click's second half, like a held key, could land on the next row's button.
       if (event.detail < 2) this.#press(event.target.closest(".btn"));
@@ -39,7 +41,7 @@ class Widget {
   }
 
   #inUse() {
-    return Date.now() < this.#heldUntil || this.element.querySelector("input:focus, select:focus");
+    return Date.now() < this.#heldUntil || this.element.querySelector("select:focus");
   }
 
   // Enter in a field never acts: a widget's own function cannot write.
@@ -69,6 +71,8 @@ class Widget {
     const row = old && (old.closest("li, tr") ?? old);
     const place = old ? this.#controls().findIndex((each) => row.contains(each)) : -1;
     const wanted = old && identity(old);
+    const typed = old?.value; // perhaps since the call was made
+    const selection = old?.selectionStart != null && [old.selectionStart, old.selectionEnd];
     this.element.innerHTML = html;
     for (const button of this.element.querySelectorAll(".btn")) {
       Object.assign(button, { role: "button", tabIndex: 0 });
@@ -78,7 +82,9 @@ class Widget {
     const same = controls.find((each) => identity(each) === wanted);
     const nearest = place < 0 ? null : (controls[place] ?? controls.at(-1));
     (same ?? nearest ?? this.element).focus({ preventScroll: true });
-    if (old.selectionStart != null) same?.setSelectionRange(old.selectionStart, old.selectionEnd);
+    if (!(selection && same)) return;
+    same.value = typed;
+    same.setSelectionRange(...selection);
   }
 
   async #call(endpoint, params, stillWanted = () => true) {

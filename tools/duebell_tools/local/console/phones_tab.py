@@ -17,7 +17,7 @@ class PhonesTab:
         self._config, self._stand_in = config, stand_in
 
     def page(self) -> Response:
-        stack, stands_in = self._config.stack_name, twilio.is_needed(self._config)
+        stack, stands_in = self._config.stack_name, twilio.stands_in_for(self._config)
         html = render("phones.html", stack=stack, page="phones", stands_in=stands_in)
         return respond(html, kind="text/html")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from duebell.config.model import ChannelConfig
 from duebell.domain.provider import DeliveryStatus, Outcome
 from duebell.domain.record import epoch
 from duebell.domain.reminder import State
@@ -13,12 +14,13 @@ from duebell.operations.reminders import ReminderView
 from duebell_tools.simulator.provider import ProviderCall
 from duebell_tools.simulator.storm.model import AMPLE_LIFE_S, Storm
 from duebell_tools.simulator.storm.people import CANARY, details_of
+from duebell_tools.simulator.storm.trouble_checks import check_troubles
 
 _NEWS_TRAVELS_S = 0.25  # for a 429 or a pause to reach the other senders
 
 
 def check_storm(storm: Storm) -> Iterator[str]:
-    for check in (_once, _accounted_for, _never_stale, _polite, _dull):
+    for check in (_once, _accounted_for, _never_stale, _polite, _dull, check_troubles):
         yield from check(storm)
 
 
@@ -93,16 +95,16 @@ def _never_stale(storm: Storm) -> Iterator[str]:
 
 
 def _polite(storm: Storm) -> Iterator[str]:
-    for channel, vendor in storm.cloud.vendors.items():
-        settings, calls = storm.cloud.config.channels[channel], vendor.calls
+    for channel, settings, calls in _providers(storm):
+        both = [call for name, _, own in _providers(storm) for call in own if name == channel]
         for call in calls:
-            if _in_flight(calls, call.arrived_at) > settings.senders:
+            if _in_flight(both, call.arrived_at) > settings.senders:
                 yield f"polite: too many requests in flight with {call.id}"
             for name, start, end in storm.orders.pauses:
                 if name == channel and start + _NEWS_TRAVELS_S < call.left_at < end:
                     yield f"polite: {call.id} went during a pause"
         # A sender that was hit by a fault may never have passed its refusal on.
-        for refusal in (call for call in calls if not call.caller.harmed):
+        for refusal in (call for call in calls if not (call.caller.harmed or call.is_late)):
             wait_s = refusal.result.retry_after_s or 0
             heard_at = refusal.answered_at + _NEWS_TRAVELS_S
             open_at = refusal.answered_at + wait_s - 2 * storm.skew_s
@@ -131,9 +133,17 @@ def _dull(storm: Storm) -> Iterator[str]:
 
 
 def _in_flight(calls: list[ProviderCall], at: float) -> int:
-    """A dead sender's request is beyond anybody's control."""
-    return sum(c.arrived_at <= at < c.answered_at and not c.caller.dead for c in calls)
+    """A request that its sender no longer waits for is beyond anybody's control."""
+    return sum(
+        c.arrived_at <= at < c.answered_at and not (c.caller.dead or c.is_late) for c in calls
+    )
 
 
 def _calls(storm: Storm) -> Iterator[ProviderCall]:
-    return (call for vendor in storm.cloud.vendors.values() for call in vendor.calls)
+    return (call for calls in storm.calls.values() for call in calls)
+
+
+def _providers(storm: Storm) -> Iterator[tuple[str, ChannelConfig, list[ProviderCall]]]:
+    for name, channel in storm.cloud.config.channels.items():
+        for vendor, settings in zip(storm.cloud.vendors_of(name), channel.providers, strict=True):
+            yield name, settings, storm.calls[vendor]

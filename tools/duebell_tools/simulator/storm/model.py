@@ -1,30 +1,35 @@
 """One seed's storm: random channels and quotas, random orders, and random faults."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
 from typing import Any
 
-from duebell.config.model import ChannelConfig, Config
+from duebell.config.model import ChannelConfig, Config, ProviderConfig
 from duebell.domain.addresses import CHANNELS
+from duebell.domain.pacer import Pacer
 from duebell.domain.provider import Content, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import Maintained, utc
 from duebell.domain.reminder import Reminder, State
 from duebell.operations.base import pages
-from duebell.operations.channels import Status
 from duebell.operations.reminders import Ledger
+from duebell.operations.status import Status
+from duebell.scheduling.recovery import next_lookup_at
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.provider import ACCEPTED, FakeProvider
 from duebell_tools.simulator.quota import Quota, Shape
 from duebell_tools.simulator.receipts import Receipts
-from duebell_tools.simulator.storm.people import CANARY, PATIENTS, Patients
+from duebell_tools.simulator.storm.on_call import OnCall
+from duebell_tools.simulator.storm.people import CANARY, PATIENTS, Patients, details_of
+from duebell_tools.simulator.troubles import Troubles
 
 TROUBLE_S = 300
 SETTLING_S = 3 * 3600
 AMPLE_LIFE_S = 24 * 3600  # a reminder with this long has no excuse for expiring
 
+_LONGEST_OUTAGE_S = 1800
 _TEMPLATES = {"visit": {"": {str(c): Content("{{ name }} " * 30, "Visit") for c in CHANNELS}}}
 
 
@@ -48,10 +53,8 @@ class Storm:
         channels = {
             name: _channel(random) for name in random.sample(CHANNELS, random.randint(1, 2))
         }
-        vendors = {
-            name: FakeProvider(_quota(random, channel.rate), deduplicates=channel.idempotent)
-            for name, channel in channels.items()
-        }
+        vendors = {name: _vendor(random, channel) for name, channel in channels.items()}
+        backups = {name: _vendor(random, c.backup) for name, c in channels.items() if c.backup}
         config = Config(
             name="storm",
             region="us-east-1",
@@ -59,16 +62,22 @@ class Storm:
             channels=channels,
             templates=_TEMPLATES,
         )
-        self.cloud = cloud = Cloud(config, vendors, seed=seed, faults=faults or Faults.draw(random))
+        faults = faults or Faults.draw(random)
+        self.cloud = cloud = Cloud(config, vendors, backups=backups, seed=seed, faults=faults)
         self.orders, self.patients = Orders(), Patients(cloud, random)
         self.receipts = Receipts(cloud, random, missing_share=0.3)
         self.skew_s = cloud.faults.clock_skew_s
         self.settled = False
         self._misbehaviour = random.choice([0, 0.1, 0.3, 0.7])
-        for name, vendor in vendors.items():
-            vendor.behaviour = self._provider_reply
-            if channels[name].needs_text:
-                vendor.on_call = self.receipts.send
+        self.is_steady = not self._misbehaviour  # between outages, providers take every call
+        self.troubles: dict[FakeProvider, Troubles] = {}
+        for name, channel in channels.items():
+            for vendor, settings in zip(cloud.vendors_of(name), channel.providers, strict=True):
+                vendor.behaviour = self._provider_reply
+                self.troubles[vendor] = Troubles(cloud, random, vendor, settings)
+                if settings.needs_text:
+                    vendor.on_call = self.receipts.send
+        self.on_call = OnCall(cloud, random)
         cloud.watch_public_text(self.orders.public_text.append)
 
     def live(self) -> None:
@@ -77,14 +86,18 @@ class Storm:
             tasks = [self._import] * random.randint(1, 4)
             others = [self._import_again, self._cancel, self._pause, self._redrive, self._resolve]
             others += [self.patients.opt_out, self.patients.text_back, self.patients.erase]
-            weights = [2, 8, 2, 4, 6, 1, 2, 1]
+            others += [self._break_down, self._resend_failed]
+            weights = [2, 8, 2, 4, 6, 1, 2, 1, 2, 1]
             tasks += random.choices(others, weights, k=random.randint(0, 24))
             for task in tasks:
                 cloud.kernel.spawn(task, began_at + TROUBLE_S * random.random() ** 2)
+            cloud.kernel.spawn(partial(self.on_call.watch, began_at + _LONGEST_OUTAGE_S))
             cloud.kernel.sleep(TROUBLE_S + 100)
             index_lag_s = cloud.faults.index_lag_s
             cloud.faults.stop()
             self._misbehaviour = 0
+            for each in self.troubles.values():
+                each.stop()
             self.settled = cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
             self._import_again()  # tonight's import must bring nothing back
             self.settled &= cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
@@ -92,6 +105,28 @@ class Storm:
             ledger = pages(cloud.insist, lambda after: Ledger(after=after))
             self.ledger = {each.id: each for page in ledger for each in page.reminders}
             self.health = cloud.insist(Status()).channels
+            self.calls = {vendor: list(vendor.calls) for vendor in self.troubles}
+            self._get_well()
+
+    def _get_well(self) -> None:
+        """The operator settles what is left, and a few more reminders go through."""
+        cloud, self.receipts.is_flawless, self.receipts.missing_share = self.cloud, True, 0
+        person = {"kind": "recipient", "id": "p-9"} | details_of("p-9")
+        for channel in cloud.config.channels:
+            cloud.call("resolve-all", channel=channel, before=utc(cloud.now + 1), **{"as": "sent"})
+            last = {"recipient": "p-9", "channel": channel, "template": "visit"}
+            times = (utc(cloud.now + 200 * n) for n in range(2))
+            records = [last | {"id": f"{channel}{at}", "send_at": at} for at in times]
+            cloud.call("import", records=[person, *(r | {"data": {"name": "x"}} for r in records)])
+        cloud.kernel.sleep(600)
+        self.last_looks, self.ended_at = self.on_call.look(), cloud.now
+
+    def _break_down(self) -> None:
+        troubles = self._random.choice(list(self.troubles.values()))
+        troubles.break_down(self._random.choice([5, 100, 100, 400, _LONGEST_OUTAGE_S]))
+
+    def _resend_failed(self) -> None:
+        self._ask("resend-failed", code=self._random.choice(["simulated", "unheard-of"]))
 
     def _provider_reply(self, _: OutboundMessage) -> tuple[SendResult, bool]:
         random = self._random
@@ -171,16 +206,25 @@ class Storm:
         cloud = self.cloud
         today = cloud.now + SETTLING_S
         due = (r for r in cloud.store.all(Reminder) if r.work_list and r.send_at < today)
-        unfinished = [r for r in due if r.state != State.UNKNOWN]
+        asked = (
+            r for r in due if r.state != State.UNKNOWN or next_lookup_at(cloud.config, r) < today
+        )
+        unfinished = list(asked)
         for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
             cloud.kernel.spawn(partial(self._ask, "redrive", channel=channel))
         tasks = [
             r
             for r in cloud.store.dump()
-            if isinstance(r, Maintained) and (r.next_check_at or today) < today
+            if isinstance(r, Maintained)
+            and not isinstance(r, Reminder)
+            and (r.next_check_at or today) < today
         ]
         queued = any((*cloud.queues.values(), *cloud.dlqs.values()))
-        return not (unfinished or tasks or queued or self.receipts.under_way)
+        is_down = any(each.outage_at(cloud.now) for each in self.troubles.values())
+        is_mending = any(each.to_resend for each in cloud.store.all(Pacer))
+        return not (
+            unfinished or tasks or queued or self.receipts.under_way or is_down or is_mending
+        )
 
     def _pick(self, state: State) -> str | None:
         ids = [r.id for r in self.cloud.store.all(Reminder) if r.state is state]
@@ -194,15 +238,27 @@ class Storm:
 
 
 def _channel(random: Random) -> ChannelConfig:
-    webhook = random.random() < 0.5  # else any provider that needs a text, and sends receipts
-    return ChannelConfig(
-        provider="webhook" if webhook else "twilio",
-        rate=random.choice([0.2, 1, 5, 40, 1000]),
+    return replace(
+        ChannelConfig(**vars(_provider(random))),
         concurrency=random.choice([2, 3, 8, 16]),
         auto_redrive=random.choice([0, 0, 2]),
         attempts=random.choice([1, 2, 5]),
+        backup=_provider(random) if random.random() < 0.4 else None,
+    )
+
+
+def _provider(random: Random) -> ProviderConfig:
+    webhook = random.random() < 0.5  # else any provider that needs a text, and sends receipts
+    return ProviderConfig(
+        provider="webhook" if webhook else random.choice(["twilio", "aws-sms"]),
+        lookup_url="https://example.com/{id}" if webhook and random.random() < 0.6 else None,
+        rate=random.choice([0.2, 1, 5, 40, 1000]),
         idempotent=webhook and random.random() < 0.5,
     )
+
+
+def _vendor(random: Random, settings: ProviderConfig) -> FakeProvider:
+    return FakeProvider(_quota(random, settings.rate), deduplicates=settings.idempotent)
 
 
 def _quota(random: Random, ceiling: float) -> Quota:

@@ -1,0 +1,81 @@
+"""What a tick does about a provider's trouble, so that nobody else has to."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from duebell.config.model import Config
+from duebell.domain import lookups, transitions
+from duebell.domain.addresses import Channel
+from duebell.domain.limits import LOOK_AHEAD_S
+from duebell.domain.pacer import Pacer
+from duebell.domain.queue_message import QueueMessage
+from duebell.domain.reminder import Reminder, State, WorkList
+from duebell.ports import Deleted, Dependencies, update
+from duebell.queries import batched, read_records
+from duebell.scheduling.backlog import Backlog
+
+_MAX_READ = 10_000  # a tick; the most urgent come first
+_MAX_LOOKUPS = 500
+_STOPPED_S = 60  # a shorter closing is the pacer at work
+
+
+def resend_first_rejected(deps: Dependencies, pacer: Pacer) -> None:
+    """They failed before it was clear that the provider rejects everything."""
+    if not pacer.to_resend:
+        return
+    found, now = deps.store.get_many(Reminder, pacer.to_resend), deps.runtime.now()
+    companions = (id for each in found.values() for n in each.notices[-1:] for id in n.companions)
+    for reminder in (*deps.store.get_many(Reminder, companions).values(), *found.values()):
+        with suppress(Deleted):
+            update(deps.store, reminder, lambda r: transitions.resend(r, now, is_in_doubt=True))
+    done = set(pacer.to_resend) - {id for id, r in found.items() if r.state is State.SENDING}
+    update(
+        deps.store,
+        pacer,
+        lambda p: replace(p, to_resend=tuple(id for id in p.to_resend if id not in done)),
+    )
+
+
+def move_to_next_channels(deps: Dependencies, channel: Channel, pacer: Pacer) -> None:
+    now = deps.runtime.now()
+    if not (pacer.probing and pacer.trouble and now > pacer.trouble_since + _STOPPED_S):
+        return
+    soon = now + LOOK_AHEAD_S
+    entries = islice(Backlog(deps.store, channel, WorkList.OPEN, soon).live(now, soon), _MAX_READ)
+
+    def move_on(reminder: Reminder) -> Reminder:
+        return transitions.move_on(reminder, now) if reminder.channel == channel else reminder
+
+    def write(reminder: Reminder) -> None:
+        with suppress(Deleted):
+            update(deps.store, reminder, move_on)
+
+    waiting = read_records(deps.store, Reminder, (entry.id for entry in entries))
+    deps.runtime.gather(write, [each for each in waiting if move_on(each) is not each])
+
+
+def next_lookup_at(config: Config, reminder: Reminder) -> float:
+    call, settings = lookups.call_in_doubt(reminder), config.channels.get(reminder.channel)
+    can_ask = call and settings and settings.provider_of(reminder).can_look_up(call)
+    return lookups.next_lookup_at(reminder) if can_ask else math.inf
+
+
+def queue_lookups(deps: Dependencies, channel: Channel) -> None:
+    """A sender asks, since it has the provider's secret and its network."""
+    now = deps.runtime.now()
+    if not any(each.has_lookup for each in deps.config.channels[channel].providers):
+        return
+    entries = Backlog(deps.store, channel, WorkList.UNKNOWN, now).since(now - lookups.GIVE_UP_S)
+    unknown = read_records(deps.store, Reminder, (each.id for each in islice(entries, _MAX_READ)))
+    due = (r for r in unknown if r.channel == channel and next_lookup_at(deps.config, r) < now + 60)
+
+    def message_for(reminder: Reminder) -> tuple[str, int]:
+        at = max(now, next_lookup_at(deps.config, reminder))
+        with suppress(Deleted):
+            update(deps.store, reminder, lambda r: transitions.plan_lookup(r, at))
+        return QueueMessage.about(reminder).body, math.ceil(at - now) + 2  # never early
+
+    for messages in batched(deps.runtime.gather(message_for, islice(due, _MAX_LOOKUPS)), 10):
+        deps.queues[channel].send(messages)

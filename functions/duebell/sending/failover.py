@@ -1,0 +1,52 @@
+"""Chooses between a channel's provider and its backup."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from duebell.domain.addresses import Channel
+from duebell.domain.reminder import Reminder
+from duebell.ports import Dependencies, Provider
+from duebell.sending.attempt import NOT_FOR_BACKUP, Attempts, SendTask
+from duebell.sending.pacing import NoSlot, Pacing
+
+_PROBE_WAIT_S = 0.02  # a probe is taken only if it is free at once
+
+
+class Failover:
+    def __init__(self, deps: Dependencies, channel: Channel, providers: Sequence[Provider]) -> None:
+        self._now, config = deps.runtime.now, deps.config
+        all_settings = config.channels[channel].providers
+        pacings = [Pacing(deps, channel, is_backup=bool(n)) for n in range(len(all_settings))]
+        self.all: list[Attempts] = []
+        for settings, provider, pacing in zip(all_settings, providers, pacings, strict=True):
+            # Each sees a config in which it is the channel's provider.
+            own = replace(config, channels=config.channels | {channel: settings})
+            own_deps = replace(deps, config=own) if pacing.is_backup else deps
+            other = next((each for each in pacings if each is not pacing), None)
+            backs_a_webhook = pacing.is_backup and not all_settings[0].needs_text
+            self.all.append(Attempts(own_deps, settings, provider, pacing, other, backs_a_webhook))
+
+    def that_called(self, reminder: Reminder) -> Attempts:
+        return self.all[-1 if reminder.was_with_backup else 0]
+
+    def attempt(self, task: SendTask, give_up_at: float) -> NoSlot | None:
+        """As `Attempts.attempt`. A reminder that may have gone stays where it is."""
+        if not self.all[1:] or task.reminder.maybe_sent:
+            return self.that_called(task.reminder).attempt(task, give_up_at)
+        (first, backup), is_spent = self.all, task.reminder.needs_backup
+        if not (is_spent or first.pacing.is_down):
+            wait = first.attempt(task, give_up_at)
+            if not (wait and first.pacing.is_down):
+                return wait
+        elif not is_spent and self._probes(task, give_up_at):
+            return None
+        if backup.pacing.is_down and first.pacing.gate_until <= backup.pacing.gate_until:
+            return first.attempt(task, give_up_at)
+        wait = backup.attempt(task, give_up_at)
+        return first.attempt(task, give_up_at) if wait is NOT_FOR_BACKUP else wait
+
+    def _probes(self, task: SendTask, give_up_at: float) -> bool:
+        """Whether the task served to try the first provider again."""
+        first, now = self.all[0], self._now()
+        is_open = first.pacing.gate_until <= now
+        return is_open and not first.attempt(task, min(give_up_at, now + _PROBE_WAIT_S))

@@ -1,0 +1,44 @@
+"""Settles an `unknown` as a person would: by asking the provider."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from duebell.domain import transitions
+from duebell.domain.lookups import REQUEST_ENDS_S, call_in_doubt
+from duebell.domain.provider import Lookup, NotTaken
+from duebell.domain.reminder import Reminder
+from duebell.ports import Deleted, NotReady, update
+from duebell.queries import read_recipient
+from duebell.sending.attempt import Attempts, SendTask
+
+
+def look_up(attempts: Attempts, task: SendTask, give_up_at: float) -> None:
+    """If it cannot ask now, or gets no clear answer, the scheduler has it ask again."""
+    deps, reminder = attempts.deps, task.reminder
+    call = call_in_doubt(reminder)
+    is_its_call = call and call.is_backup == attempts.pacing.is_backup
+    if not (call and is_its_call and attempts.settings.can_look_up(call)):
+        return
+    if deps.runtime.now() < call.at + REQUEST_ENDS_S or not attempts.pacing.may_ask(give_up_at):
+        return
+    address = read_recipient(deps.store, reminder.recipient_key).addresses.get(call.channel)
+    to = address.value if address and address.key == call.address_key else ""
+    try:
+        attempts.provider.prepare()
+    except NotReady:
+        return
+    found = attempts.provider.look_up(Lookup(reminder.id, call.claim, call.at, to, call.checksum))
+    deps.runtime.log("looked-up", id=reminder.id, code=found.code if found else "no-answer")
+    if not found:
+        return
+    settle: Callable[[Reminder, float], Reminder] = (
+        partial(transitions.not_taken, claim=call.claim, max_attempts=attempts.settings.attempts)
+        if isinstance(found, NotTaken)
+        else partial(transitions.found, receipt=found)
+    )
+    # The others first: once this one is settled, nobody asks again.
+    for other in deps.store.get_many(Reminder, call.companions).values():
+        with suppress(Deleted):
+            update(deps.store, other, lambda each: settle(each, deps.runtime.now()))
+    task.apply(settle)

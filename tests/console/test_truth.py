@@ -1,0 +1,140 @@
+"""What the person on call is told while things go wrong."""
+
+import pytest
+
+from duebell.config.model import ProviderConfig
+from tests.console.screen import Screen
+from tests.support.builders import (
+    BAD_ACCOUNT,
+    LOST,
+    REJECTED,
+    THROTTLED,
+    UNAVAILABLE,
+    retry_after,
+)
+from tests.support.clinic import numbered
+
+WELL = "All is well"
+
+
+def card(clinic):
+    return Screen(clinic, "read", widget="channel", channel="sms")
+
+
+def unknowns(clinic):
+    return Screen(clinic, "read", widget="unknowns")
+
+
+@pytest.mark.parametrize(
+    ("result", "kind", "words"),
+    [
+        (THROTTLED, "throttled", "asked us to wait (http-429)"),
+        (UNAVAILABLE, "unreachable", "cannot be reached (no-connection)"),
+        (LOST, "no-answer", "does not answer (reply-lost)"),
+        (BAD_ACCOUNT, "account", "refuses the account (http-401)"),
+        (REJECTED, "rejecting", "rejects one reminder after another (http-422)"),
+    ],
+)
+def test_trouble_stays_with_its_kind_and_its_start_until_a_send_succeeds(
+    open_clinic, result, kind, words
+):
+    clinic = open_clinic(attempts=100)
+    clinic.answer(then=result)
+    clinic.add(*numbered(20))
+    clinic.wait(5)
+    trouble = clinic.status()["trouble"]
+    assert (trouble["kind"], trouble["since"][:18]) == (kind, "2027-03-01T15:00:0")
+    for _ in range(30):
+        clinic.wait(7)
+        assert f"The provider {words} Since 2027-03-01 10:00:0" in card(clinic).text
+        assert clinic.status()["trouble"] == trouble
+    clinic.answer()
+    clinic.wait(400)
+    assert clinic.status()["trouble"] is None
+    assert (WELL in card(clinic).text) is (result is not LOST)
+
+
+def test_it_is_not_well_after_reminders_expired(clinic):
+    clinic.call("pause", channel="sms")
+    clinic.add(*numbered(3), life=30)
+    clinic.wait(200)
+    clinic.call("resume", channel="sms")
+    assert "3 reminders expired unsent" in card(clinic).text
+    clinic.add("next")
+    clinic.wait(10)
+    assert WELL in card(clinic).text
+
+
+def test_waiting_counts_those_that_wait_for_a_retry(clinic):
+    clinic.answer(then=retry_after(900))
+    clinic.add(*numbered(3))
+    clinic.add("later", due_in=3600)
+    for _ in range(10):
+        clinic.wait(200)
+        assert clinic.status()["backlog"] == 3
+    assert clinic.status()["oldest_age_s"] > 1900
+
+
+def test_a_paused_channel_promises_no_restart(clinic):
+    clinic.answer(retry_after(900))
+    clinic.add("r")
+    clinic.wait(10)
+    assert "restarts by itself" in card(clinic).text
+    clinic.call("pause", channel="sms")
+    assert "by itself" not in card(clinic).text
+
+
+def test_an_old_refusal_says_that_nothing_was_tried_since(clinic):
+    clinic.answer(then=BAD_ACCOUNT)
+    clinic.add("r")
+    clinic.wait(10)
+    clinic.call("cancel", id="r")
+    clinic.wait(3600)
+    assert "last at 2027-03-01 10:00:0" in card(clinic).text
+    assert "Nothing has been tried since" in card(clinic).text
+
+
+def test_the_backup_is_named_while_it_takes_the_reminders(open_clinic):
+    clinic = open_clinic(backup=ProviderConfig(provider="webhook"))
+    clinic.answer(then=BAD_ACCOUNT)
+    clinic.add("r")
+    clinic.wait(10)
+    assert "The backup, webhook, has taken over" in card(clinic).text
+
+
+def test_a_redrive_sends_no_more_than_its_preview_showed(open_clinic):
+    clinic = open_clinic(attempts=1)
+    clinic.answer(then=THROTTLED)
+    clinic.add(*numbered(11))
+    clinic.wait(90)
+    preview = card(clinic).press("Preview redrive")
+    clinic.add(*numbered(5, "later"))
+    clinic.wait(90)
+    clinic.answer()
+    preview.press("Start redrive")
+    clinic.wait(300)
+    assert (clinic.states(), clinic.status()["dlq_depth"]) == ({"sent": 11, "dead": 5}, 5)
+
+
+def test_send_all_again_says_what_happened_to_how_many(clinic):
+    clinic.answer(then=LOST)
+    clinic.add("a", "b", "unwanted")
+    clinic.add("late", life=20)
+    clinic.wait(60)
+    clinic.call("cancel", id="unwanted")
+    clinic.answer()
+    screen = unknowns(clinic)
+    assert screen.press("Send all again").text.startswith(
+        "2 will be sent again. 1 is past the deadline, and will not be sent. 1 is no longer wanted"
+    )
+    assert screen.press("Send all again").text.startswith("All of those had been settled already.")
+
+
+def test_a_cancel_leaves_the_time_of_the_call(clinic):
+    clinic.answer(LOST)
+    clinic.add("r")
+    clinic.wait(600)
+    before = clinic.call("show", id="r")
+    clinic.call("cancel", id="r")
+    assert clinic.call("show", id="r") == before | {"withdrawn": "cancelled"}
+    assert "Called webhook at 2027-03-01 10:00:0" in unknowns(clinic).text

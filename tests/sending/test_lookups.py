@@ -1,0 +1,109 @@
+"""An `unknown` is settled by asking the provider."""
+
+import pytest
+
+from duebell.domain.metrics import Metric
+from duebell.domain.provider import DeliveryStatus, NotTaken, Receipt
+from tests.support.builders import ACCEPTED, LOST
+from tests.support.office import DAY, HOUR, PHONE, plan_with
+
+
+def answers_truly(clinic):
+    """Returns the list of the times at which it is asked."""
+    asked = []
+
+    def lookup(question):
+        asked.append(clinic.now)
+        taken = Receipt(question.id, question.claim, DeliveryStatus.ACCEPTED, "lookup")
+        return taken if clinic.sms.deliveries[question.id] else NotTaken()
+
+    clinic.sms.lookup = lookup
+    return asked
+
+
+def loses(clinic, *, delivers, times=1):
+    script = iter([(LOST, delivers)] * times)
+    clinic.sms.behaviour = lambda _: next(script, (ACCEPTED, True))
+
+
+@pytest.fixture
+def clinic(open_clinic):
+    return open_clinic(lookup_url="https://sms.example.com/{id}")
+
+
+@pytest.mark.parametrize("delivers", [True, False])
+def test_it_arrives_once_and_wakes_nobody(clinic, delivers):
+    asked = answers_truly(clinic)
+    loses(clinic, delivers=delivers)
+    clinic.add("r")
+    clinic.wait(240)
+    assert (clinic.state("r"), clinic.sms.deliveries["r"], len(asked)) == ("sent", 1, 1)
+    assert clinic.metrics[Metric.UNKNOWN] == 0
+
+
+def test_a_request_that_is_held_up_is_not_sent_twice(clinic):
+    answers_truly(clinic)
+    delays = iter([100])
+    clinic.sms.delay_s = lambda: next(delays, 0)
+    clinic.add("r")
+    clinic.wait(600)
+    assert (clinic.state("r"), clinic.sms.deliveries["r"]) == ("sent", 1)
+
+
+def test_without_a_clear_answer_it_stays_unknown_and_raises_the_alarm(clinic):
+    asked = []
+    clinic.sms.lookup = asked.append
+    loses(clinic, delivers=False)
+    clinic.add("r")
+    clinic.wait(HOUR)
+    assert (clinic.state("r"), len(clinic.sms.calls)) == ("unknown", 1)
+    assert 5 < len(asked) < 20
+    assert clinic.metrics[Metric.UNKNOWN]
+
+
+@pytest.mark.parametrize(
+    ("life", "cancels", "state"), [(60, False, "expired"), (DAY, True, "cancelled")]
+)
+def test_one_that_is_no_longer_wanted_is_settled_and_not_sent(clinic, life, cancels, state):
+    answers_truly(clinic)
+    loses(clinic, delivers=False)
+    clinic.add("r", life=life)
+    clinic.wait(10)
+    if cancels:
+        clinic.call("cancel", id="r")
+    clinic.wait(600)
+    assert (clinic.state("r"), len(clinic.sms.calls)) == (state, 1)
+
+
+def test_one_that_is_lost_every_time_ends_in_the_dlq(clinic):
+    answers_truly(clinic)
+    loses(clinic, delivers=False, times=99)
+    clinic.add("r")
+    clinic.wait(HOUR)
+    assert (clinic.state("r"), len(clinic.sms.calls), clinic.status()["dlq_depth"]) == (
+        "dead",
+        5,
+        1,
+    )
+
+
+def test_without_a_lookup_url_nobody_is_asked(open_clinic):
+    clinic = open_clinic()
+    asked = answers_truly(clinic)
+    loses(clinic, delivers=False)
+    clinic.add("r")
+    clinic.wait(HOUR)
+    assert (clinic.state("r"), asked) == ("unknown", [])
+
+
+@pytest.mark.parametrize("delivers", [True, False])
+def test_a_familys_text_is_settled_for_all_of_them(open_office, delivers):
+    family = '[templates.family]\nsms = "{{ visits | length }}"\n'
+    office = open_office(family, plan_with('2d, template = "family", channels = ["sms"]'))
+    answers_truly(office)
+    loses(office, delivers=delivers)
+    visit = {"kind": "appointment", "start": "2027-03-02T11:30", "phone": PHONE}
+    office.take([visit | {"id": id, "recipient": id} for id in "ab"])
+    office.wait(600)
+    assert office.states() == {"sent": 2}
+    assert [c.message.content.text for c in office.sms.calls if c.delivered] == ["2"]

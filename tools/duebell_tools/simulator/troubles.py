@@ -1,0 +1,89 @@
+"""What goes wrong with a provider for a while, and what it says when it is asked about a call."""
+
+from dataclasses import dataclass
+from random import Random
+
+from duebell.config.model import ProviderConfig
+from duebell.domain.provider import (
+    DeliveryStatus,
+    Lookup,
+    NotTaken,
+    OutboundMessage,
+    Outcome,
+    Receipt,
+    SendResult,
+)
+from duebell_tools.simulator.cloud import Cloud
+from duebell_tools.simulator.provider import ACCEPTED, LONGEST_DELAY_S, FakeProvider
+
+# What every call gets during an outage.
+OUTAGES = {
+    "account": SendResult(Outcome.ACCOUNT_PROBLEM, "http-401"),
+    "sender": SendResult(Outcome.ACCOUNT_PROBLEM, "bad-sender", may_be_address=True),
+    "unreachable": SendResult(Outcome.UNAVAILABLE, "no-connection"),
+    "throttled": SendResult(Outcome.THROTTLED, "http-429"),
+    "no-answer": SendResult(Outcome.UNKNOWN, "reply-lost"),
+    "rejecting": SendResult(Outcome.REJECTED, "unheard-of"),
+    "unregistered": ACCEPTED,  # and then a receipt refuses it
+}
+_LIST_LAG_S, _LIST_IS_WHOLE_S = 900, 2700
+
+
+@dataclass(frozen=True)
+class Outage:
+    kind: str
+    since: float
+    until: float
+
+
+class Troubles:
+    """Wraps a provider's usual behaviour."""
+
+    def __init__(
+        self, cloud: Cloud, random: Random, vendor: FakeProvider, settings: ProviderConfig
+    ) -> None:
+        self._cloud, self._random, self.vendor = cloud, random, vendor
+        self._usual, self._is_by_list = vendor.behaviour, settings.needs_text
+        self._late_share, self.failing_lookups = random.choice([0, 0, 0.1]), random.choice([0, 0.3])
+        self._list_lag_s = random.random() * _LIST_LAG_S * self._is_by_list
+        self.outages: list[Outage] = []
+        vendor.behaviour, vendor.lookup, vendor.delay_s = self._behave, self._look_up, self._delay_s
+
+    def break_down(self, for_s: float) -> None:
+        kinds = [kind for kind in OUTAGES if self._is_by_list or kind != "unregistered"]
+        now = self._cloud.now
+        self.outages.append(Outage(self._random.choice(kinds), now, now + for_s))
+
+    def stop(self) -> None:
+        self._late_share = self.failing_lookups = 0
+
+    def outage_at(self, at: float) -> Outage | None:
+        return next((each for each in self.outages if each.since <= at < each.until), None)
+
+    def _behave(self, message: OutboundMessage) -> tuple[SendResult, bool]:
+        if not (outage := self.outage_at(self._cloud.now)):
+            return self._usual(message)
+        if outage.kind == "unregistered":
+            self.vendor.refused_later.add(message.claim)
+            return ACCEPTED, True
+        return OUTAGES[outage.kind], outage.kind == "no-answer" and self._random.random() < 0.5
+
+    def _delay_s(self) -> float:
+        is_late = self._late_share and self._random.random() < self._late_share
+        return self._random.uniform(1, LONGEST_DELAY_S) if is_late else 0
+
+    def _look_up(self, question: Lookup) -> Receipt | NotTaken | None:
+        """A webhook knows at once, and by the reminder's id. A list lags, and has each call."""
+        now = self._cloud.now
+        if self._random.random() < self.failing_lookups:
+            return None
+        if any(
+            call.delivered
+            and call.arrived_at < now - self._list_lag_s
+            and (call.message.claim == question.claim or not self._is_by_list)
+            for call in self.vendor.calls
+            if call.id == question.id
+        ):
+            return Receipt(question.id, question.claim, DeliveryStatus.ACCEPTED, "lookup")
+        is_certain = not self._is_by_list or now > question.called_at + _LIST_IS_WHOLE_S
+        return NotTaken() if is_certain else None
