@@ -6,7 +6,7 @@ import zlib
 
 from duebell.domain.notices import Notice
 from duebell.domain.record import DAY_S
-from duebell.domain.reminder import Reminder, State
+from duebell.domain.reminder import Reminder
 
 # From its claim, a sender has 30 s to live. The rest is for a request that is held up on its way.
 REQUEST_ENDS_S = 120
@@ -16,11 +16,8 @@ RESTORED = "restored"  # from a backup, which does not know what calls were made
 
 def call_in_doubt(reminder: Reminder) -> Notice | None:
     """None for one that rode in another's message, which is asked about instead."""
-    if reminder.state is not State.UNKNOWN or not (reminder.token and reminder.notices):
-        return None
-    last = reminder.notices[-1]
     was_restored = any(event.reason == RESTORED for event in reminder.history)
-    return last if last.outcome == "unknown" and not was_restored else None
+    return reminder.unknown_call if reminder.token and not was_restored else None
 
 
 def next_lookup_at(reminder: Reminder) -> float:

@@ -89,7 +89,7 @@ class Reminder(Maintained):
     # When a queued message counts as lost, a sender's lease ends, or the next lookup is due.
     held_until: float = 0
     refused_since: float | None = None  # its `due_at` when this channel first refused it
-    doubted_at: float | None = None  # of its last refusal that may have been about itself
+    doubt: Event | None = None  # its last refusal that may have been about itself
     needs_backup: bool | None = None  # its attempts at the first provider are used up
     maybe_sent: bool = False  # some call may have been taken
     withdrawn: str = ""  # why it is not wanted; this stops any call after one under way
@@ -111,6 +111,12 @@ class Reminder(Maintained):
     @property
     def was_with_backup(self) -> bool:
         return bool(self.notices) and self.notices[-1].is_backup
+
+    @property
+    def unknown_call(self) -> Notice | None:
+        """The call that makes it `unknown`. A repeat of it may have been rejected since."""
+        last = next((each for each in reversed(self.notices) if each.outcome != "failed"), None)
+        return last if self.state is State.UNKNOWN and last and last.outcome == "unknown" else None
 
     @property
     def has_its_data(self) -> bool:

@@ -146,7 +146,7 @@ def record_result(
     else:  # the reminder whose message it was spends the attempt
         return release(reminder, now, claim=claim, reason=result.code)
     if result.outcome is Outcome.ACCOUNT_PROBLEM:
-        reminder = replace(reminder, doubted_at=now) if result.may_be_address else reminder
+        reminder = _doubted(reminder, now, result.code) if result.may_be_address else reminder
         due_at = now if other_is_up and not reminder.maybe_sent else _after_others(reminder, now)
         return _retry(reminder, now, result.code, due_at=due_at)
 
@@ -183,11 +183,9 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
         if receipt.cause in (Outcome.ACCOUNT_PROBLEM, Outcome.THROTTLED) and _may_go_again(
             spent, now
         ):
-            doubted_at = now if receipt.cause is Outcome.ACCOUNT_PROBLEM else spent.doubted_at
             # Its queue message is gone, and with it the token.
-            unsent = replace(
-                spent, token="", calling=False, maybe_sent=False, doubted_at=doubted_at
-            )
+            unsent = replace(spent, token="", calling=False, maybe_sent=False)
+            unsent = _doubted(unsent, now, receipt.code)
             return _retry(unsent, now, receipt.code, due_at=_after_others(unsent, now))
         return _fall_back(State.UNDELIVERED, spent, now, receipt.code)
     return reminder
@@ -220,8 +218,7 @@ def resend(reminder: Reminder, now: float, *, is_in_doubt: bool = False) -> Remi
     """One that a provider refused for good goes again. In doubt, the fault may be its own."""
     if not was_refused(reminder) or not _may_go_again(reminder, now):
         return reminder
-    doubted_at = reminder.history[-1].at if is_in_doubt else None
-    afresh = replace(_afresh(reminder, now), doubted_at=doubted_at)
+    afresh = replace(_afresh(reminder, now), doubt=reminder.history[-1] if is_in_doubt else None)
     return _to(State.SCHEDULED, afresh, now, "resend")
 
 
@@ -350,8 +347,11 @@ def _open_under(claim: str, reminder: Reminder) -> bool:
 
 
 def _is_unknown_since(claim: str, reminder: Reminder) -> bool:
-    last = [(each.claim, each.outcome) for each in reminder.notices[-1:]]
-    return reminder.state is State.UNKNOWN and last == [(claim, "unknown")]
+    return bool(reminder.unknown_call and reminder.unknown_call.claim == claim)
+
+
+def _doubted(reminder: Reminder, now: float, code: str) -> Reminder:
+    return replace(reminder, doubt=Event(now, reminder.state, code))
 
 
 def _may_go_again(reminder: Reminder, now: float) -> bool:
@@ -393,7 +393,7 @@ def _try_next_channel(reminder: Reminder, now: float, reason: str) -> Reminder:
 
 def _afresh(reminder: Reminder, now: float) -> Reminder:
     new = replace(reminder, attempts=0, calling=False, maybe_sent=False, due_at=now)
-    return replace(new, refused_since=None, doubted_at=None, needs_backup=None)
+    return replace(new, refused_since=None, doubt=None, needs_backup=None)
 
 
 def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:

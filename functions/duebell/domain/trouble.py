@@ -10,6 +10,7 @@ from typing import NamedTuple
 from duebell.domain.learning import slowed
 from duebell.domain.pacer import Pacer, Rejections, Slot, TroubleKind, apply_result, close_gate
 from duebell.domain.provider import Outcome, SendResult
+from duebell.domain.reminder import Event
 
 REJECTIONS_TO_STOP = 5
 
@@ -28,7 +29,7 @@ class Call(NamedTuple):
     reminder: str
     address_key: str
     at: float
-    doubted_at: float | None  # when it last had a refusal that may have been about itself
+    doubt: Event | None  # as the reminder has it
 
 
 class Trouble(NamedTuple):
@@ -52,7 +53,7 @@ def judge(pacer: Pacer, call: Call, result: SendResult) -> SendResult:
     """What a result means, once the pacer has counted it."""
     if not (result.may_be_address or result.outcome is Outcome.REJECTED):
         return result
-    if _others_went_through(pacer, call):
+    if _others_went_through(pacer, call, result):
         return replace(result, outcome=Outcome.REJECTED)
     if _is_rejecting(pacer, result):
         return replace(result, outcome=Outcome.ACCOUNT_PROBLEM, may_be_address=True)
@@ -137,7 +138,7 @@ def _counted(
 ) -> Pacer:
     """A code that blames the address is shown if there are many, but never stops the provider."""
     is_rejection = result.outcome in (Outcome.REJECTED, Outcome.BAD_ADDRESS)
-    if not is_rejection or _others_went_through(pacer, call):
+    if not is_rejection or _others_went_through(pacer, call, result):
         return pacer
     run = pacer.rejections or Rejections(since=now)
     before = run.reminders if run.code == result.code else {}
@@ -160,5 +161,7 @@ def _is_rejecting(pacer: Pacer, result: SendResult) -> bool:
     return bool(run and run.code == result.code and len(run.reminders) == REJECTIONS_TO_STOP)
 
 
-def _others_went_through(pacer: Pacer, call: Call) -> bool:
-    return call.doubted_at is not None and call.doubted_at < pacer.mended_at < call.at
+def _others_went_through(pacer: Pacer, call: Call, result: SendResult) -> bool:
+    """Between this refusal and the same one before."""
+    doubt = call.doubt
+    return bool(doubt and doubt.reason == result.code and doubt.at < pacer.mended_at < call.at)

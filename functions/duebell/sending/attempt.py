@@ -219,7 +219,7 @@ class Attempts:
     def _report(
         self, slot: Slot, reminder: Reminder, address: str, result: SendResult
     ) -> SendResult:
-        call = Call(reminder.id, address or reminder.recipient_key, slot.at, reminder.doubted_at)
+        call = Call(reminder.id, address or reminder.recipient_key, slot.at, reminder.doubt)
         meant = self.pacing.report(slot, call, result)
         self.stats.outcomes[meant.outcome] += 1
         return meant

@@ -40,22 +40,28 @@ class Troubles:
     """Wraps a provider's usual behaviour."""
 
     def __init__(
-        self, cloud: Cloud, random: Random, vendor: FakeProvider, settings: ProviderConfig
+        self,
+        cloud: Cloud,
+        random: Random,
+        vendor: FakeProvider,
+        settings: ProviderConfig,
+        channel: str,
     ) -> None:
         self._cloud, self._random, self.vendor = cloud, random, vendor
         self._usual, self._is_by_list = vendor.behaviour, settings.needs_text
-        self._late_share, self.failing_lookups = random.choice([0, 0, 0.1]), random.choice([0, 0.3])
+        self.late_share, self._failing_share = random.choice([0, 0, 0.1]), random.choice([0, 0.3])
         self._list_lag_s = random.random() * _LIST_LAG_S * self._is_by_list
+        self._refuses_later = settings.needs_text and channel == "sms"
         self.outages: list[Outage] = []
         vendor.behaviour, vendor.lookup, vendor.delay_s = self._behave, self._look_up, self._delay_s
 
     def break_down(self, for_s: float) -> None:
-        kinds = [kind for kind in OUTAGES if self._is_by_list or kind != "unregistered"]
+        kinds = [kind for kind in OUTAGES if self._refuses_later or kind != "unregistered"]
         now = self._cloud.now
         self.outages.append(Outage(self._random.choice(kinds), now, now + for_s))
 
     def stop(self) -> None:
-        self._late_share = self.failing_lookups = 0
+        self.late_share = self._failing_share = 0
 
     def outage_at(self, at: float) -> Outage | None:
         return next((each for each in self.outages if each.since <= at < each.until), None)
@@ -69,13 +75,13 @@ class Troubles:
         return OUTAGES[outage.kind], outage.kind == "no-answer" and self._random.random() < 0.5
 
     def _delay_s(self) -> float:
-        is_late = self._late_share and self._random.random() < self._late_share
+        is_late = self.late_share and self._random.random() < self.late_share
         return self._random.uniform(1, LONGEST_DELAY_S) if is_late else 0
 
     def _look_up(self, question: Lookup) -> Receipt | NotTaken | None:
         """A webhook knows at once, and by the reminder's id. A list lags, and has each call."""
         now = self._cloud.now
-        if self._random.random() < self.failing_lookups:
+        if self._random.random() < self._failing_share:
             return None
         if any(
             call.delivered

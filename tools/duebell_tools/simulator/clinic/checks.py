@@ -206,14 +206,20 @@ def _was_owed(clinic: ModelClinic, visit: Visit, since: float) -> bool:
         ("texts", number),
         ("phone", phone),
     ]
+    has_email = bool(clinic.patients[number].email)
     may_go = phone and not any(knowledge.may_stop(subject, until) for subject in stops)
     return bool(is_known and may_go) and not _has_excuse(
-        clinic, f"appointment/{visit.id}", since, until
+        clinic, f"appointment/{visit.id}", since, until, has_email=has_email
     )
 
 
-def _has_excuse(clinic: ModelClinic, source: str, since: float, until: float) -> bool:
+def _has_excuse(
+    clinic: ModelClinic, source: str, since: float, until: float, *, has_email: bool = False
+) -> bool:
     """One that the clinic brought on itself, or that raises an alarm."""
+    outages = [
+        each for each in clinic.troubles.outages if not has_email or each.kind == "no-answer"
+    ]
     sms = clinic.cloud.config.channels["sms"]
     is_limited = (sms.daily_limit or sms.address_daily_limit < 24) and clinic.cloud.vendors[
         "sms"
@@ -221,6 +227,7 @@ def _has_excuse(clinic: ModelClinic, source: str, since: float, until: float) ->
     events = [event for each in clinic.reminders_of(source) for event in each.history]
     return (
         any(start < until and since < end for start, end in clinic.pauses)
+        or any(each.since < until and since < each.until for each in outages)
         or any(event.reason == "lease-ended" for event in events)
         or bool(is_limited and any("daily-limit" in event.reason for event in events))
     )
@@ -244,9 +251,9 @@ def _doses(clinic: ModelClinic, calls: list[ProviderCall]) -> Iterator[str]:
 
 
 def _within_limits(clinic: ModelClinic, calls: list[ProviderCall]) -> Iterator[str]:
-    """A reminder counts on the day of its first call."""
+    """A reminder counts on the day of its first call that was taken."""
     sms, firsts = clinic.cloud.config.channels["sms"], dict[tuple[str, str], float]()
-    for call in (call for call in calls if call.message.channel == "sms"):
+    for call in (call for call in calls if call.message.channel == "sms" and call.delivered):
         firsts.setdefault((call.id, call.message.to), call.left_at)
     days = [
         (datetime.fromtimestamp(at, ZONES["east"]).date(), to) for (_, to), at in firsts.items()

@@ -37,6 +37,7 @@ from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.provider import ACCEPTED, FakeProvider, ProviderCall
 from duebell_tools.simulator.quota import Quota
 from duebell_tools.simulator.receipts import Receipts
+from duebell_tools.simulator.troubles import Troubles
 
 DAYS = 4
 DOSE_HOUR = 22  # inside quiet hours, which a series overrules
@@ -88,6 +89,8 @@ class ModelClinic:
         cloud.watch_public_text(self.public_text.append)
         for vendor in vendors.values():
             vendor.behaviour, vendor.on_call = self._provider_result, self._on_call
+        self.troubles = Troubles(cloud, random, vendors["sms"], cloud.config.channels["sms"], "sms")
+        self.troubles.late_share = 0  # a text that is held up could overtake its correction
 
     @property
     def erased(self) -> set[int]:
@@ -109,7 +112,7 @@ class ModelClinic:
         }
         weights |= {self._new_phone: 2, self._withdraw_consent: 1, self._die: 1, self._merge: 1}
         weights |= {self._text_stop: 1, self._opt_out: 1, self._erase: 1, self._staff_cancel: 2}
-        weights |= {self._edit_plan: 1, self._pause: 1, self._close: 1}
+        weights |= {self._edit_plan: 1, self._pause: 1, self._close: 1, self._break_down: 1}
         with self.cloud as cloud:
             for _ in range(random.randint(4, 10)):
                 self._book(by_api=False)
@@ -287,6 +290,9 @@ class ModelClinic:
         self.cloud.insist(Pause(channel="sms"))
         self.cloud.kernel.sleep(pause_s)
         self.cloud.insist(Resume(channel="sms"))
+
+    def _break_down(self) -> None:
+        self.troubles.break_down(self._random.uniform(60, 3 * 3600))
 
     def _housekeeping(self) -> None:
         while True:

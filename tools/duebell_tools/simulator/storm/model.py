@@ -74,7 +74,7 @@ class Storm:
         for name, channel in channels.items():
             for vendor, settings in zip(cloud.vendors_of(name), channel.providers, strict=True):
                 vendor.behaviour = self._provider_reply
-                self.troubles[vendor] = Troubles(cloud, random, vendor, settings)
+                self.troubles[vendor] = Troubles(cloud, random, vendor, settings, name)
                 if settings.needs_text:
                     vendor.on_call = self.receipts.send
         self.on_call = OnCall(cloud, random)
@@ -118,6 +118,7 @@ class Storm:
             times = (utc(cloud.now + 200 * n) for n in range(2))
             records = [last | {"id": f"{channel}{at}", "send_at": at} for at in times]
             cloud.call("import", records=[person, *(r | {"data": {"name": "x"}} for r in records)])
+        cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
         cloud.kernel.sleep(600)
         self.last_looks, self.ended_at = self.on_call.look(), cloud.now
 

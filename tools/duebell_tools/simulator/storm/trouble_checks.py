@@ -39,10 +39,12 @@ def _never_well_while_missing(storm: Storm, channel: Channel) -> Iterator[str]:
     for look in (each for each in storm.on_call.looks if each.channel == channel):
         run: list[ProviderCall] = []  # since a call last met a provider that was well
         for call, outage in (each for each in calls if each[0].arrived_at < look.ended_at):
-            run = [*run, call] if outage else []
+            is_taken = call.result.outcome is Outcome.ACCEPTED and not call.is_refused_later
+            run = [*run, call] if outage and not is_taken else []
         heard = [call for call in run if _was_heard(storm, call, look.began_at)]
         is_plain = len(heard) >= _MANY and len({call.message.recipient for call in heard}) >= 3
-        if is_plain and look.is_well:
+        is_pending = any(call.is_refused_later and call not in heard for call in run)
+        if is_plain and look.is_well and not is_pending:
             yield f"accounted for: {channel} is called well after {len(heard)} refusals"
         is_long = is_plain and heard[-1].arrived_at - heard[_MANY - 1].arrived_at > _ALARM_S
         if is_long and not storm.on_call.ringing(channel, look.ended_at):
