@@ -6,6 +6,8 @@ from tests.support.docs import ROOT
 HEAD = 'name = "clinic"\nregion = "us-east-1"\n'
 SMS = '[channels.sms]\nprovider = "sandbox"\n'
 WEBHOOK = '[channels.sms]\nprovider = "webhook"\n'
+HOOKED = WEBHOOK + 'url = "https://example.com"\n'
+BACKUP = "[channels.sms.backup]\nprovider = "
 TWILIO = '[channels.sms]\nprovider = "twilio"\nsecret = "s"\n'
 
 
@@ -42,6 +44,14 @@ def test_a_file_saved_on_windows(tmp_path):
         (HEAD + WEBHOOK + 'url = "http://example.com"', "url: must be https"),
         (HEAD + WEBHOOK + 'url = "http://127.0.0.1.example.com"', "url: must be https"),
         (HEAD + WEBHOOK + 'url = "https://me:hunter2@example.com"', "url: must not hold"),
+        (HEAD + HOOKED + 'lookup_url = "https://example.com/m"', "lookup_url: must have {id}"),
+        (HEAD + HOOKED + 'lookup_url = "https://{id}.example.com"', "lookup_url: must have {id}"),
+        (HEAD + HOOKED + 'lookup_url = "http://example.com/{id}"', "lookup_url: must be https"),
+        (HEAD + SMS + 'lookup_url = "https://example.com/{id}"', "only for the webhook provider"),
+        (HEAD + HOOKED + BACKUP + '"webhook"', "channels.sms.backup.url: is required"),
+        (HEAD + HOOKED + BACKUP + '"ses"', "channels.sms.backup.provider: ses sends email only"),
+        (HEAD + HOOKED + BACKUP + '"sandbox"', "backup.provider: a sandbox cannot be paired"),
+        (HEAD + SMS + BACKUP + '"sandbox"\nattempts = 2', "backup.attempts: is not a known key"),
         (HEAD + SMS.replace("sandbox", "ses"), "channels.sms.provider: ses sends email only"),
         (HEAD + TWILIO, "channels.sms.from: twilio needs either"),
         (HEAD + TWILIO + "idempotent = true", "channels.sms.idempotent: must be false"),

@@ -103,6 +103,11 @@ def _answers(stack, provider):
     eventually(lambda: stack.ask("status")["channels"]["sms"]["problem"], limit_s=60)
 
 
+def _alarms(stack):
+    pages = stack.client("cloudwatch").get_paginator("describe_alarms").paginate()
+    return pages.build_full_result()["MetricAlarms"]
+
+
 def _bounce(stack):
     """The emulator's SES reports nothing, so this speaks for it."""
     store = DynamoStore(stack.client("dynamodb"), _output(stack, "Table"))
@@ -158,7 +163,7 @@ def test_no_canary_is_in_a_queue_a_log_a_metric_or_an_alarm(stack):
     emulator = Path(stack.env["CDK_APP"]).with_name("the-emulator.log").read_text().splitlines()
     # Standing in for SES, it is the provider, and logs what it sends and reports.
     emulator = [line for line in emulator if not re.search(r"SESv2 SendEmail|SNS publish to", line)]
-    alarms = list(map(str, stack.client("cloudwatch").describe_alarms()["MetricAlarms"]))
+    alarms = list(map(str, _alarms(stack)))
     for place in (messages, logged, emulator, alarms):
         assert place
         assert _leaks(place) == []
@@ -166,7 +171,7 @@ def test_no_canary_is_in_a_queue_a_log_a_metric_or_an_alarm(stack):
 
 def test_every_metric_that_an_alarm_or_a_graph_reads_is_emitted(stack):
     cloudwatch, read, emitted = stack.client("cloudwatch"), set(), set()
-    for alarm in cloudwatch.describe_alarms()["MetricAlarms"]:
+    for alarm in _alarms(stack):
         dimensions = frozenset((each["Name"], each["Value"]) for each in alarm["Dimensions"])
         read.add((alarm["Namespace"], alarm["MetricName"], dimensions))
     dashboard = json.loads(cloudwatch.get_dashboard(DashboardName="duebell-test")["DashboardBody"])

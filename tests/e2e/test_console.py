@@ -47,6 +47,11 @@ def test_an_incident_from_alarm_to_empty_dlq(stack, provider, page):
     expect(sms).to_contain_text("3 reminders may or may not have gone")
     stack.ask("cancel", "dead-0")  # meanwhile, a patient cancels
 
+    page.set_viewport_size({"width": 375, "height": 700})  # a phone
+    boxes = [button.bounding_box() for button in page.locator(".btn").all()]
+    assert max(box["x"] + box["width"] for box in boxes if box) <= 375
+    page.set_viewport_size({"width": 1360, "height": 900})
+
     press(sms, "Pause", confirm=False)
     assert not stack.ask("status")["channels"]["sms"]["paused"]
     sms.get_by_label("Your name").fill("Sam")
@@ -63,8 +68,8 @@ def test_an_incident_from_alarm_to_empty_dlq(stack, provider, page):
     press(sms, "Start redrive", confirm=True)
     expect(sms).to_contain_text("The redrive has started.")
 
-    press(unknowns.get_by_role("row", name="lost-0"), "Send again", confirm=True)
-    expect(unknowns).to_contain_text("lost-0 is now")
+    press(unknowns.get_by_role("listitem").filter(has_text="lost-0"), "Send again", confirm=True)
+    expect(unknowns).to_contain_text("lost-0 will be sent again")
     press(unknowns, "All were sent", confirm=True)
     expect(unknowns).to_contain_text("Nothing to settle")
     expect(sms).to_contain_text("The last redrive finished: 3 put back, 1 dropped.")
@@ -78,6 +83,17 @@ def test_an_incident_from_alarm_to_empty_dlq(stack, provider, page):
         expect(graph.locator("circle").first).to_be_attached()
 
 
+def test_a_card_refreshes_while_a_name_is_being_typed(stack, page):
+    push = page.get_by_role("region", name="Push")
+    push.get_by_label("Your name").click()
+    page.keyboard.type("Sa")
+    stack.ask("pause", "push")
+    expect(push).to_contain_text("Resume when it is safe")
+    page.keyboard.type("m")
+    expect(push.get_by_label("Your name")).to_have_value("Sam")
+    stack.ask("resume", "push")
+
+
 def test_the_front_desk_is_not_told_that_a_rehearsal_reached_anybody(stack, page):
     stack.take(reminders("rehearsed", 1, "push"))
     eventually(lambda: stack.state("rehearsed-0") == "sent")
@@ -86,5 +102,5 @@ def test_the_front_desk_is_not_told_that_a_rehearsal_reached_anybody(stack, page
     told.get_by_label("Phone, chart number or appointment").fill("p-rehearsed-0")
     page.keyboard.press("Enter")
     expect(told).to_contain_text("was only a rehearsal")
-    expect(page.get_by_role("region", name="Replies")).to_contain_text("Nobody has replied")
+    expect(page.get_by_role("region", name="Replies")).to_contain_text("0 to handle")
     expect(page.get_by_role("region", name="Call list")).to_contain_text("Nobody to call")

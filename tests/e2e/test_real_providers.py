@@ -230,7 +230,8 @@ def test_a_reply_is_kept_for_the_desk_until_its_writer_is_erased(stack):
     assert remind(stack, "eve-1", "eve", "sms", room) == "sent"
     text_back(stack, phone, words)
     assert words in [reply["text"] for reply in stack.lines("replies")]
-    assert room not in whole_table(stack)  # dropped once it was sent
+    post_signed(texts_to(twilio, phone)[0]["StatusCallback"], {"MessageStatus": "delivered"})
+    assert room not in whole_table(stack)  # dropped once it has arrived
     details = [phone[2:], email, "t come"]
     assert all(detail in whole_table(stack) for detail in details)
 

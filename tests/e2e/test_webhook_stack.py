@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter
 from functools import partial
+from itertools import count
 
 import pytest
 
@@ -22,7 +23,8 @@ def provider():
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, provider):
     channel = partial(webhook_channel, url=provider.url, rate=20, concurrency=4)
-    toml = channel("sms", secret="duebell/sms") + channel("email", attempts=1) + channel("push")
+    toml = channel("sms", secret="duebell/sms") + channel("sms.backup", url=f"{provider.url}/spare")
+    toml += channel("email", attempts=1) + channel("push", lookup_url=provider.url + "/took/{id}")
     with deployed(tmp_path_factory.mktemp("stack"), toml) as deployment:
         deployment.client("secretsmanager").create_secret(Name="duebell/sms", SecretString="s3")
         yield deployment
@@ -93,6 +95,23 @@ def test_a_lost_reply_waits_for_an_operator(stack, provider):
     assert stack.run("cancel", "lost").returncode == 1
 
 
+def test_a_backup_takes_over_and_hands_back(stack, provider):
+    def taken_at(id):
+        schedule(stack, id)
+        eventually(lambda: stack.state(id) == "sent")
+        return provider.calls_for(id)[-1].path
+
+    provider.respond = lambda request: Answer(200 if request.path == "/spare" else 401)
+    assert taken_at("refused") == "/spare"
+    sms = stack.ask("status")["channels"]["sms"]
+    assert (sms["trouble"]["kind"], sms["on_backup"]) == ("account", True)
+
+    provider.respond, ids = lambda _: Answer(), (f"mended-{n}" for n in count())
+    eventually(lambda: taken_at(next(ids)) == "/")
+    sms = stack.ask("status")["channels"]["sms"]
+    assert (sms["trouble"], sms["on_backup"]) == (None, False)
+
+
 def test_the_dlq_is_redriven_in_slices(stack, provider):
     provider.respond = lambda _: Answer(429)
     stack.take(record(f"dead-{n}", channel="email") for n in range(3))
@@ -110,7 +129,7 @@ def test_a_refusal_is_one_line(stack, words):
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
 
 
-def test_senders_killed_in_a_call_leave_unknowns_and_no_repeat(stack, provider):
+def test_a_sender_killed_in_a_call_leaves_an_unknown_that_a_lookup_settles(stack, provider):
     killed = threading.Event()
     provider.respond = lambda _: killed.wait(9) and Answer()
     stack.take([record("killed", channel="push")])
@@ -119,5 +138,8 @@ def test_senders_killed_in_a_call_leave_unknowns_and_no_repeat(stack, provider):
         os.kill(pid, signal.SIGKILL)
     killed.set()
     assert stack.state("killed") == "sending"
-    eventually(lambda: stack.state("killed") == "unknown", limit_s=300)
+    eventually(lambda: stack.state("killed") == "sent", limit_s=400)
+    history = [(each["state"], each["reason"]) for each in stack.ask("show", "killed")["history"]]
+    assert history[-2:] == [("unknown", "lease-ended"), ("sent", "lookup")]
+    assert provider.requests[-1].path == "/took/killed"
     assert len(provider.calls_for("killed")) == 1

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import ANY
 from urllib.parse import urlencode
@@ -7,11 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from twilio.request_validator import RequestValidator
 
-from duebell.config.model import ChannelConfig
+from duebell.api.hooks import hooks_app
+from duebell.config.model import ChannelConfig, Config, ProviderConfig
+from duebell.domain.consent import Consent
 from duebell.domain.provider import AddressBlocked, DeliveryStatus, InboundText, Receipt
 from duebell.ports import NotReady
 from duebell.providers.adapter import Callback, Forged
 from duebell.providers.twilio import signature
+from duebell_tools.simulator.offline import StillRuntime, offline
+from duebell_tools.simulator.store import MemoryStore
 from tests.providers.rig import HOOKS, OURS, PHONE, CachedSecret, adapter, twilio_secret
 from tests.support.builders import NOW
 
@@ -130,3 +135,32 @@ def test_whatever_is_unsigned_is_forged(url, fields, claimed):
 @given(st.sampled_from([STATUS, INBOUND]), forms)
 def test_whatever_is_signed_is_read(url, fields):
     assert PHONE[1:] not in repr([f.code for f in post(url, fields) if isinstance(f, Receipt)])
+
+
+@pytest.mark.parametrize(
+    ("token", "first", "status"),
+    [("t0ken", "t0ken", 200), ("spare", "t0ken", 200), ("guess", "t0ken", 403), ("spare", "", 200)],
+)
+def test_a_stop_is_heard_through_a_backups_account_too(token, first, status):
+    sms = ChannelConfig(
+        provider="twilio", secret="first", backup=ProviderConfig(provider="twilio", secret="spare")
+    )
+    config = Config(name="t", region="us-east-1", channels={"sms": sms})
+    tokens = {"first": first, "spare": "spare"}
+    deps = replace(
+        offline(config, StillRuntime(NOW), MemoryStore()),
+        hooks_url=HOOKS,
+        secret=lambda name: CachedSecret(twilio_secret(tokens[name])),
+    )
+    fields = {"MessageSid": "SM1", "From": PHONE, "Body": "STOP"}
+    request = {
+        "rawPath": "/hooks/twilio",
+        "rawQueryString": "",
+        "headers": {
+            "x-twilio-signature": RequestValidator(token).compute_signature(INBOUND, fields)
+        },
+        "requestContext": {"stage": "$default", "http": {"method": "POST"}},
+        "body": urlencode(fields),
+    }
+    assert hooks_app(deps).resolve(request, None)["statusCode"] == status
+    assert len(deps.store.all(Consent)) == (status == 200)

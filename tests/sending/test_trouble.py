@@ -182,7 +182,7 @@ def test_a_step_moves_on_to_its_next_channel_in_good_time(open_office, result):
     refuse(office, result)
     visit = {"kind": "appointment", "start": "2027-03-02T10:10", "phone": PHONE}
     office.take([visit | {"id": id, "recipient": id, "email": f"{id}@example.com"} for id in IDS])
-    office.wait(600 + 900)
+    office.wait(600 + 600 + 180)  # until it is due, the wait, and a tick for each channel
     assert len(office.vendors["email"].deliveries) == 30
     office.answer()
     office.wait(2 * HOUR)

@@ -1,10 +1,11 @@
 """What real providers add to the template: ways in, and the right to send."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
-from duebell.config.model import ChannelConfig, Config
+from duebell.config.model import ChannelConfig, Config, ProviderConfig
 from duebell.domain.metrics import Metric
 from tests.stacks.synthesized import Synthesized, listed, target
 
@@ -155,7 +156,7 @@ def test_configuration_sets_report_to_the_topic_once_it_admits_them(all_aws):
 
 def test_email_goes_only_from_our_address(mixed):
     [grant] = [s for s in mixed.statements("send-email") if "ses:SendEmail" in listed(s["Action"])]
-    assert grant["Condition"] == {"StringEquals": {"ses:FromAddress": "reminders@example.com"}}
+    assert grant["Condition"] == {"StringEquals": {"ses:FromAddress": ["reminders@example.com"]}}
     assert ":configuration-set/duebell-test" in map(ending, grant["Resource"])
 
 
@@ -187,3 +188,17 @@ def test_receipts_and_the_new_functions_are_watched(mixed):
         if a["MetricName"] == "Errors" and a["Namespace"] == "AWS/Lambda"
     ]
     assert sorted(crashes) == sorted(mixed.all("Lambda::Function"))
+
+
+def test_a_backup_gets_what_it_would_get_as_the_first_provider(synthesize):
+    twilio = ProviderConfig(provider="twilio", secret="duebell/spare", from_="+12025550199")
+    ses = ProviderConfig(provider="ses", from_="spare@example.com")
+    stack = synthesize(sms=replace(AWS_SMS, backup=twilio), email=replace(WEBHOOK, backup=ses))
+    stack.check_lint()
+    assert routes(stack) == {"POST /hooks/twilio", *LINKS}
+    for job in ("send-sms", "hooks"):
+        assert "duebell/spare" in json.dumps(stack.grants(job))
+    assert "sms-voice:SendTextMessage" in dict(stack.grants("send-sms"))
+    assert "ses:SendEmail" in dict(stack.grants("send-email"))
+    names = {alarm["AlarmName"] for alarm in stack.all("CloudWatch::Alarm").values()}
+    assert "duebell-test-can-wait-sms-provider-down" in names

@@ -215,7 +215,9 @@ def test_every_channel_and_function_is_watched(stack):
     assert ours == {
         *((m, CONFIG.stack_name, channel) for m in troubles for channel in CHANNELS),
         *((m, CONFIG.stack_name, None) for m in of_no_channel),
-    } - {(Metric.ACCOUNT_PROBLEMS, CONFIG.stack_name, "push")}  # the sandbox has no account
+    } - {
+        (m, CONFIG.stack_name, "push") for m in (Metric.ACCOUNT_PROBLEMS, Metric.TROUBLE)
+    }  # a sandbox
     assert sorted(crashes) == sorted(stack.all("Lambda::Function"))
 
 

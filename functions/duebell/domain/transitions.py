@@ -7,7 +7,7 @@ safe to apply again to whatever a lost race, or a write whose reply was lost, le
 from dataclasses import replace
 from typing import Any
 
-from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
+from duebell.domain.limits import LEASE_S, LOOK_AHEAD_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.lookups import RESTORED, call_in_doubt, lookup_after
 from duebell.domain.notices import Notice, NoticeOutcome, with_outcome
 from duebell.domain.provider import DeliveryStatus, NotTaken, Outcome, Receipt, SendResult
@@ -373,8 +373,8 @@ def _after_others(reminder: Reminder, now: float) -> float:
 
 
 def _retry(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
-    if _may_move_on(reminder):  # the scheduler only moves on what is due
-        due_at = min(due_at, now + _patience_s(reminder, now) / 2)
+    if _may_move_on(reminder):  # the scheduler only moves on what is nearly due
+        due_at = min(due_at, now + min(_patience_s(reminder, now), LOOK_AHEAD_S) / 2)
     refused = replace(reminder, refused_since=reminder.refused_since or round(reminder.due_at, 3))
     return _again(refused, now, reason, due_at=due_at)
 

@@ -45,6 +45,7 @@ class FakeProvider:
         self.on_call: Callable[[ProviderCall], None] = lambda call: None
         self.calls: list[ProviderCall] = []
         self.deliveries: Counter[str] = Counter()
+        self.never_arrived: list[OutboundMessage] = []  # their senders cannot know that
         self.refused_later: set[str] = set()  # claims
         self.lookup: Callable[[Lookup], Receipt | NotTaken | None] = lambda question: None
         # For how long a request is held up on its way, after its sender has given up on it.
@@ -102,6 +103,7 @@ class Connection:
         left_at = self.kernel.now
         self.caller.step(0.002 + 0.008 * self.caller.random())
         if self.caller.now() > self.caller.ends_at + LONGEST_DELAY_S / 2:  # it was frozen
+            self.vendor.never_arrived.append(message)
             return _TIMEOUT
         if delay_s := self.vendor.delay_s():
             self.kernel.spawn(

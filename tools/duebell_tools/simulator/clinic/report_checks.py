@@ -50,6 +50,7 @@ def own_count(
             is_counted = not call.caller.harmed and call.answered_at < clinic.ended_at
             least["", "segments"] += call.message.units * is_counted
             most["", "segments"] += call.message.units
+    most["", "segments"] += sum(each.units for each in clinic.cloud.vendors["sms"].never_arrived)
     stops = [each.all for (kind, _), each in clinic.knowledge.stops.items() if kind == "phone"]
     least["", "opt_outs"] = sum(
         any(s.confirmed_at < clinic.ended_at for s in each) for each in stops
