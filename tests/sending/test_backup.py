@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from duebell.config.model import ChannelConfig, ProviderConfig
@@ -11,6 +13,7 @@ from tests.support.builders import (
     retry_after,
 )
 from tests.support.clinic import numbered
+from tests.support.office import plan_with
 
 BACKUP = ProviderConfig(provider="webhook", rate=2)
 
@@ -123,3 +126,14 @@ def test_what_only_the_webhook_can_address_waits_for_it(open_clinic):
     clinic.answer()
     clinic.wait(400)
     assert (clinic.states(), list(clinic.sms.deliveries)) == ({"sent": 2}, ["unknown"])
+
+
+def test_one_that_the_backup_cannot_take_moves_on_to_its_next_channel(open_office):
+    office = open_office(plan=plan_with("2d"))
+    sms = ChannelConfig(provider="webhook", backup=ProviderConfig(provider="aws-sms"))
+    office.config = replace(office.config, channels=office.config.channels | {"sms": sms})
+    office.answer(then=BAD_ACCOUNT)
+    visit = {"kind": "appointment", "id": "a", "recipient": "p", "start": "2027-03-02T11:30"}
+    office.take([visit | {"email": "ana@example.com"}])
+    office.wait(600 + 180)
+    assert office.vendors["email"].deliveries.total() == 1

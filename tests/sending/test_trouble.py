@@ -16,12 +16,13 @@ from duebell.domain.provider import (
     SendResult,
 )
 from duebell.domain.record import utc
-from tests.support.builders import ACCEPTED, BAD_ACCOUNT, REJECTED, UNAVAILABLE, retry_after
+from tests.support.builders import ACCEPTED, BAD_ACCOUNT, LOST, REJECTED, UNAVAILABLE, retry_after
 from tests.support.clinic import numbered
 from tests.support.office import HOUR, PHONE, plan_with
 
 ONE_NUMBER = SendResult(Outcome.ACCOUNT_PROBLEM, "twilio-21606", may_be_address=True)
 UNREGISTERED = Outcome.ACCOUNT_PROBLEM, "twilio-30034"
+FILTERED = Outcome.REJECTED, "twilio-30007"
 IDS = numbered(30)
 
 
@@ -34,6 +35,7 @@ def twilio(open_clinic):
     people = [{"id": f"p-{id}", "phone": f"+120255501{n:02}"} for n, id in enumerate(IDS)]
     clinic.take([{"kind": "recipient"} | each for each in people])
     clinic.refuses, clinic.arrived, clinic.reports_delivery = lambda id: None, [], True
+    clinic.lag_s = 1
 
     def report(call):
         receipt = Receipt(call.id, call.message.claim, DeliveryStatus.DELIVERED, "delivered")
@@ -43,7 +45,7 @@ def twilio(open_clinic):
         else:
             clinic.arrived.append((call.id, call.message.content.text))
         if refusal or clinic.reports_delivery:
-            clinic.kernel.spawn(lambda: clinic.tell(receipt), clinic.now + 1)
+            clinic.kernel.spawn(lambda: clinic.tell(receipt), clinic.now + clinic.lag_s)
 
     clinic.sms.on_call = report
     return clinic
@@ -60,7 +62,7 @@ def refuse(clinic, result, ids=None):
 @pytest.mark.parametrize("reports_delivery", [True, False])
 @pytest.mark.parametrize(
     ("refusal", "trouble"),
-    [(UNREGISTERED, "account"), ((Outcome.REJECTED, "twilio-30007"), "rejecting")],
+    [(UNREGISTERED, "account"), (FILTERED, "rejecting")],
 )
 def test_a_refusal_by_receipt_stops_the_provider_and_loses_nothing(
     twilio, refusal, trouble, reports_delivery
@@ -76,12 +78,81 @@ def test_a_refusal_by_receipt_stops_the_provider_and_loses_nothing(
     assert (sorted(twilio.arrived), kind(twilio)) == ([(id, "Room 4") for id in sorted(IDS)], None)
 
 
-def test_a_receipt_that_concerns_one_carrier_is_final_once_others_arrive(twilio):
-    twilio.refuses = lambda id: UNREGISTERED if id == "r-3" else None
+def test_a_receipt_that_concerns_one_message_is_final(twilio):
+    twilio.refuses = lambda id: FILTERED if id == "r-3" else None
     twilio.add(*IDS[:20], data={"room": "4"})
     twilio.add(*IDS[20:], data={"room": "4"}, due_in=60)
     twilio.wait(600)
     assert twilio.states() == {"delivered": 29, "undelivered": 1}
+
+
+def test_one_text_that_arrives_does_not_put_the_blame_on_the_others(twilio):
+    twilio.refuses = lambda id: None if id == "r-29" else UNREGISTERED
+    twilio.add(*IDS[:29], data={"room": "4"})
+    twilio.add("r-29", data={"room": "4"}, due_in=600)
+    twilio.wait(1200)
+    twilio.refuses = lambda id: None
+    twilio.wait(1500)
+    assert twilio.states() == {"delivered": 30}
+
+
+@pytest.mark.parametrize("refusal", [UNREGISTERED, FILTERED])
+def test_texts_that_may_be_billed_are_tried_less_and_less_often(twilio, refusal):
+    twilio.refuses = lambda id: refusal
+    twilio.add(*IDS[:5], data={"room": "4"})
+    twilio.wait(5 * HOUR)
+    assert max(Counter(call.id for call in twilio.sms.calls).values()) < 20
+
+
+def test_slow_receipts_do_not_pass_for_a_provider_that_is_well(twilio):
+    twilio.refuses, twilio.lag_s = lambda id: UNREGISTERED, 90
+    twilio.add(*IDS, data={"room": "4"})
+    twilio.wait(100)
+    for _ in range(40):
+        twilio.wait(30)
+        assert kind(twilio) == "account"
+
+
+def test_a_step_that_one_carrier_refuses_moves_on_to_its_next_channel(open_office):
+    office = open_office(plan=plan_with("2d"))
+    cause, code = UNREGISTERED
+
+    def report(call):
+        receipt = Receipt(
+            call.id, call.message.claim, DeliveryStatus.UNDELIVERED, code, cause=cause
+        )
+        office.kernel.spawn(lambda: office.tell(receipt), office.now + 1)
+
+    office.sms.on_call = report
+    office.book(email="ana@example.com")
+    office.wait(600 + 180)
+    assert office.vendors["email"].deliveries.total() == 1
+
+
+def test_minutes_of_too_fast_receipts_leave_no_crawl(twilio):
+    twilio.refuses = lambda id: (Outcome.THROTTLED, "twilio-30001")
+    twilio.add(*IDS, data={"room": "4"})
+    twilio.wait(300)
+    twilio.refuses = lambda id: None
+    twilio.wait(420)
+    assert (twilio.states(), twilio.status()["rate"]) == ({"delivered": 30}, 6)
+
+
+@pytest.mark.parametrize("by_operator", [False, True])
+@pytest.mark.parametrize("change", [{"status": "cancelled"}, {"start": "03-02 15:30"}])
+def test_a_refused_text_stays_unsent_once_its_visit_has_changed(open_office, by_operator, change):
+    office = open_office(plan=plan_with('2d, channels = ["sms"]'))
+    office.answer(REJECTED if by_operator else ACCEPTED)
+    office.book()
+    [first], (cause, code) = office.sms.calls, UNREGISTERED
+    office.book(**change)
+    if by_operator:
+        assert office.call("resend-failed", code=REJECTED.code)["resent"] == 0
+    else:
+        status = DeliveryStatus.UNDELIVERED
+        office.tell(Receipt(first.id, first.message.claim, status, code, cause=cause))
+    office.wait(400)
+    assert office.state(first.id) == ("failed" if by_operator else "undelivered")
 
 
 def test_a_receipt_that_says_too_fast_cuts_the_rate_once(twilio):
@@ -130,6 +201,45 @@ def test_those_that_really_are_bad_fail_once_another_goes_through(clinic):
     clinic.add("good", due_in=60)
     clinic.wait(1200)
     assert clinic.states() == {"failed": 12, "sent": 1}
+
+
+@pytest.mark.parametrize("bad", [25, 60])
+def test_many_bad_numbers_do_not_take_every_probe(clinic, bad):
+    refuse(clinic, REJECTED, numbered(bad, "bad"))
+    clinic.add(*numbered(bad, "bad"))
+    clinic.add(*numbered(20), due_in=600)
+    clinic.wait(600 + 420)
+    assert clinic.states()["sent"] == 20
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_a_next_channel_with_no_address_does_not_hide_the_rejection(open_office, count):
+    office = open_office(plan=plan_with("2d"))
+    refuse(office, REJECTED)
+    visit = {"kind": "appointment", "start": "2027-03-02T11:30"}
+    office.take(
+        [
+            visit | {"id": f"a{n}", "recipient": f"p{n}", "phone": f"+1202555010{n}"}
+            for n in range(count)
+        ]
+    )
+    office.wait(300)
+    office.answer()
+    office.wait(900)
+    too_few_to_stop_it = count < 5
+    assert office.call("resend-failed", code=REJECTED.code)["resent"] == count * too_few_to_stop_it
+    office.wait(60)
+    assert office.states() == {"sent": count}
+
+
+def test_an_old_lost_reply_does_not_make_one_wait_an_outage(open_clinic):
+    clinic, failing_s = open_clinic(for_days=False), []
+    clinic.on_metrics = lambda channel, values: failing_s.append(values.get(Metric.TROUBLE, 0))
+    clinic.answer(LOST, retry_after(90))
+    clinic.add("a")
+    clinic.add("b", due_in=900)
+    clinic.wait(1200)
+    assert (max(failing_s), clinic.state("b")) == (0, "sent")
 
 
 def test_many_rejections_for_one_address_stop_nothing(clinic):
@@ -182,7 +292,7 @@ def test_a_step_moves_on_to_its_next_channel_in_good_time(open_office, result):
     refuse(office, result)
     visit = {"kind": "appointment", "start": "2027-03-02T10:10", "phone": PHONE}
     office.take([visit | {"id": id, "recipient": id, "email": f"{id}@example.com"} for id in IDS])
-    office.wait(600 + 600 + 180)  # until it is due, the wait, and a tick for each channel
+    office.wait(600 + 600 + 240)  # until it is due, the wait, and ticks for each channel
     assert len(office.vendors["email"].deliveries) == 30
     office.answer()
     office.wait(2 * HOUR)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from duebell.console import findings
 from duebell.content import variables
 from duebell.desk import standings
-from duebell.domain import pacer, plans, schedule, standing, transitions
+from duebell.domain import pacer, plans, schedule, standing, transitions, trouble
 from duebell.domain.history import VisitHistory
 from duebell.domain.notices import Notice, Quote
 from duebell.domain.queue_message import QueueMessage
@@ -26,11 +27,14 @@ from duebell.intake import planner, recipients
 from duebell.intake.listings import write_listings
 from duebell.intake.sources import SourceUpserts
 from duebell.reporting.visits import count_of
+from duebell.scheduling.recovery import queue_lookups
 from duebell.sending import eligibility, message
 from duebell.sending.attempt import Attempts
 from duebell.sending.caps import check_caps
 from duebell.sending.companions import find_companions
 from duebell.sending.eligibility import check_eligibility
+from duebell.sending.failover import Failover
+from duebell.sending.lookup import look_up
 from duebell.sending.overlap import Overlap
 from duebell.sending.pacing import Pacing
 from duebell.sending.redrive import _Redriver
@@ -128,6 +132,28 @@ IN_A_STORM = {
     "slots go stale": (Pacing.still_allows, "now < slot.at + _MAX_SLOT_AGE_S", "True", "polite"),
     "the wait for a slot": (Pacing.wait_for_slot, "taken.at - runtime.now()", "0", "polite"),
     "messages hold references": (QueueMessage.about.__func__, "r.template", "r.data", "dull"),
+    # A provider's trouble.
+    "a failed lookup settles nothing": (
+        look_up,
+        "if not found:",
+        "if not (found := found or NotTaken()):",
+        "once",
+    ),
+    "unknowns are looked up": (queue_lookups, "if not any(", "if any(", "accounted for"),
+    "the backup takes over": (Failover.attempt, "not self.all[1:] or", "True or", "accounted for"),
+    "a receipt can blame the sender": (
+        transitions.apply_receipt,
+        "if receipt.cause in",
+        "if None in",
+        "accounted for",
+    ),
+    "the dashboard shows trouble": (
+        findings._stoppages,
+        "yield from _troubles(config, status)",
+        "pass",
+        "accounted for",
+    ),
+    "trouble ends": (trouble._well, "trouble=None, ", "", "accounted for"),
 }
 
 IN_A_CLINIC = {

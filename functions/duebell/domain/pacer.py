@@ -57,11 +57,14 @@ class Pacer(Record):
     code: str = ""
     trouble_since: float = 0
     trouble_at: float = 0  # its latest sign
+    failing_s: float = 0  # for how long calls have shown it, with the gate closed
     rejections: Rejections | None = None
     to_resend: tuple[str, ...] = ()  # reminders
     mended_at: float = 0  # when a send last ended an account problem
     awaits_receipt: bool = False  # only a receipt can end this one
     trial_at: float = 0  # of the first probe that no receipt has refused
+    receipt_lag_s: float = 0  # of the latest that did
+    is_slowed: bool = False  # by a receipt, and none has said `delivered` since
     expired: int = 0  # reminders, since the last success
     expired_at: float = 0
 
@@ -78,7 +81,7 @@ class Pacer(Record):
     def is_down(self) -> bool:
         if self.problem or self.awaits_receipt or self.lost_in_row >= LOST_REPLIES_TO_CLOSE:
             return self.probing
-        closed_s = self.gate_until - (self.trouble_since if self.trouble else self.refused_at)
+        closed_s = self.failing_s + self.gate_until - self.refused_at
         return self.probing and closed_s >= (
             _DOWN_S if self.closings_in_row > 1 else _DOWN_AT_ONCE_S
         )

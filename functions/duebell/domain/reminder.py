@@ -119,6 +119,13 @@ class Reminder(Maintained):
         return last if self.state is State.UNKNOWN and last and last.outcome == "unknown" else None
 
     @property
+    def refusals(self) -> tuple[Notice, ...]:
+        """Those that ended it unsent, even if its next channel then had no address."""
+        refused = tuple(each for each in self.notices if each.outcome in ("failed", "undelivered"))
+        has_ended = self.state in (State.FAILED, State.UNDELIVERED, State.SUPPRESSED)
+        return refused if has_ended and refused[-1:] == self.notices[-1:] else ()
+
+    @property
     def has_its_data(self) -> bool:
         return self.data != "{}" or not self.fingerprint
 

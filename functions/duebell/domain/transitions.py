@@ -7,6 +7,7 @@ safe to apply again to whatever a lost race, or a write whose reply was lost, le
 from dataclasses import replace
 from typing import Any
 
+from duebell.domain.addresses import Channel
 from duebell.domain.limits import LEASE_S, LOOK_AHEAD_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.lookups import RESTORED, call_in_doubt, lookup_after
 from duebell.domain.notices import Notice, NoticeOutcome, with_outcome
@@ -23,6 +24,7 @@ PROVIDER_DOWN = "provider-down"
 
 _MAX_NOTICES = 6
 _MAX_ASIDE_S = 300
+_MAX_BILLED_ASIDE_S = 1800  # after a refusal by receipt: the provider may charge for each
 _MAX_PATIENCE_S = 600  # with a provider that is down, if there is another channel
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
 _NOTICE_OUTCOMES: dict[DeliveryStatus, NoticeOutcome] = {
@@ -61,8 +63,7 @@ def postpone(reminder: Reminder, now: float, *, token: str, reason: str, due_at:
 
 def move_on(reminder: Reminder, now: float) -> Reminder:
     """Its provider is down. After a while, the next channel is better than waiting."""
-    since = reminder.refused_since or reminder.due_at
-    is_time = now >= since + _patience_s(reminder, since) and now < reminder.expires_at
+    is_time = _moves_on_at(reminder) <= now < reminder.expires_at
     waits = reminder.state in (State.SCHEDULED, State.QUEUED)
     if not (waits and is_time and _may_move_on(reminder)):
         return reminder
@@ -147,7 +148,8 @@ def record_result(
         return release(reminder, now, claim=claim, reason=result.code)
     if result.outcome is Outcome.ACCOUNT_PROBLEM:
         reminder = _doubted(reminder, now, result.code) if result.may_be_address else reminder
-        due_at = now if other_is_up and not reminder.maybe_sent else _after_others(reminder, now)
+        may_switch = other_is_up and not reminder.maybe_sent
+        due_at = now if may_switch else _after_others(reminder, now, _MAX_ASIDE_S)
         return _retry(reminder, now, result.code, due_at=due_at)
 
     spent = replace(reminder, attempts=reminder.attempts + 1)
@@ -180,13 +182,9 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
         return _to(State.SENT, reminder, now, receipt.code) if news else reminder
     if latest and reminder.state in (State.SENDING, State.UNKNOWN, State.SENT):
         spent = replace(reminder, spent_claim=receipt.claim)
-        if receipt.cause in (Outcome.ACCOUNT_PROBLEM, Outcome.THROTTLED) and _may_go_again(
-            spent, now
-        ):
-            # Its queue message is gone, and with it the token.
-            unsent = replace(spent, token="", calling=False, maybe_sent=False)
-            unsent = _doubted(unsent, now, receipt.code)
-            return _retry(unsent, now, receipt.code, due_at=_after_others(unsent, now))
+        blames_sender = receipt.cause in (Outcome.ACCOUNT_PROBLEM, Outcome.THROTTLED)
+        if blames_sender and _may_go_again(spent, now):
+            return _refused_later(spent, now, receipt.code)
         return _fall_back(State.UNDELIVERED, spent, now, receipt.code)
     return reminder
 
@@ -214,17 +212,17 @@ def not_taken(reminder: Reminder, now: float, *, claim: str, max_attempts: int) 
     return _retry(unsent, now, NotTaken.code, due_at=max(now, unsent.send_at))
 
 
-def resend(reminder: Reminder, now: float, *, is_in_doubt: bool = False) -> Reminder:
-    """One that a provider refused for good goes again. In doubt, the fault may be its own."""
-    if not was_refused(reminder) or not _may_go_again(reminder, now):
+def resend(
+    reminder: Reminder, now: float, *, channel: Channel, is_in_doubt: bool = False
+) -> Reminder:
+    """One that this channel refused for good goes again. In doubt, the fault may be its own."""
+    refusal = next((each for each in reminder.refusals[::-1] if each.channel == channel), None)
+    if not (refusal and _may_go_again(reminder, now)):
         return reminder
-    afresh = replace(_afresh(reminder, now), doubt=reminder.history[-1] if is_in_doubt else None)
+    doubt = Event(reminder.history[-1].at, reminder.state, refusal.code) if is_in_doubt else None
+    fallbacks = tuple(c for c in (reminder.channel, *reminder.fallbacks) if c != channel)
+    afresh = replace(_afresh(reminder, now), doubt=doubt, channel=channel, fallbacks=fallbacks)
     return _to(State.SCHEDULED, afresh, now, "resend")
-
-
-def was_refused(reminder: Reminder) -> bool:
-    ended = reminder.state in (State.FAILED, State.UNDELIVERED)
-    return ended and any(each.code == reminder.reason for each in reminder.notices)
 
 
 def drop_data(reminder: Reminder) -> Reminder:
@@ -253,7 +251,7 @@ def cancel(reminder: Reminder, now: float, reason: str = BY_OPERATOR) -> Reminde
     if reminder.state is State.SENDING:
         return _to(reminder.state, unwanted, now, "cancel-asked")
     # Its history keeps the time of its call. A receipt, a lookup or a resend must start nothing.
-    is_open = reminder.state is State.UNKNOWN or (reason == BY_OPERATOR and reminder.claim)
+    is_open = reminder.state is State.UNKNOWN or reminder.claim
     return unwanted if is_open or reminder.fallbacks or reminder.withdrawn else reminder
 
 
@@ -278,7 +276,8 @@ def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
     moved = untried and (retimed or reminder.channel != planned.channel)
     if not (revived or moved) or now >= planned.expires_at:
         # Even so it notes the revision, in case an older withdrawal is still on its way.
-        return obeyed if reminder.work_list or revived else reminder
+        is_wanted_again = reminder.withdrawn and reminder.state is not State.CANCELLED
+        return obeyed if reminder.work_list or revived or is_wanted_again else reminder
     fresh = replace(planned, etag=reminder.etag, history=reminder.history, notices=reminder.notices)
     return _to(State.SCHEDULED, fresh, now, "revived" if revived else "replanned")
 
@@ -366,16 +365,30 @@ def _patience_s(reminder: Reminder, since: float) -> float:
     return min(_MAX_PATIENCE_S, (reminder.expires_at - since) / 3)
 
 
-def _after_others(reminder: Reminder, now: float) -> float:
+def _moves_on_at(reminder: Reminder) -> float:
+    since = reminder.refused_since or reminder.due_at
+    return since + _patience_s(reminder, since)
+
+
+def _after_others(reminder: Reminder, now: float, most_s: float) -> float:
     """It steps aside, in case the provider said of the account what is true of this one only."""
     waited_s = now - reminder.wanted_at
-    return now + max(0.0, min(waited_s, _MAX_ASIDE_S, (reminder.expires_at - now) / 2))
+    return now + max(0.0, min(waited_s, most_s, (reminder.expires_at - now) / 2))
+
+
+def _refused_later(reminder: Reminder, now: float, code: str) -> Reminder:
+    """Its queue message is gone, and with it the token."""
+    unsent = _doubted(replace(reminder, token="", calling=False, maybe_sent=False), now, code)
+    again = _retry(unsent, now, code, due_at=_after_others(unsent, now, _MAX_BILLED_ASIDE_S))
+    # The provider may be well for everybody else, and then the scheduler moves nothing on.
+    return move_on(again, now) if reminder.doubt else again
 
 
 def _retry(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
-    if _may_move_on(reminder):  # the scheduler only moves on what is nearly due
-        due_at = min(due_at, now + min(_patience_s(reminder, now), LOOK_AHEAD_S) / 2)
     refused = replace(reminder, refused_since=reminder.refused_since or round(reminder.due_at, 3))
+    if _may_move_on(refused):  # the scheduler only moves on what is nearly due
+        soon = now + min(_patience_s(refused, now), LOOK_AHEAD_S) / 2
+        due_at = min(due_at, max(soon, _moves_on_at(refused)))
     return _again(refused, now, reason, due_at=due_at)
 
 
@@ -431,7 +444,7 @@ def _may_be_resent(state: State, reminder: Reminder) -> bool:
     if not (last := reminder.notices[-1] if reminder.notices else None) or last.is_rehearsal:
         return False
     awaits_receipt = state is State.SENT and last.channel == "sms" and last.needs_receipt
-    return awaits_receipt or state in (State.FAILED, State.UNDELIVERED)
+    return awaits_receipt or bool(replace(reminder, state=state).refusals)
 
 
 def _to(state: State, reminder: Reminder, now: float, reason: str = "", **changes: Any) -> Reminder:

@@ -16,7 +16,9 @@ REJECTIONS_TO_STOP = 5
 
 _TRIAL_PROBE_S = 20.0
 _TRIAL_S = 60.0  # some carriers send no receipts, so this long without a bad one has to serve
+_MAX_TRIAL_S = 600.0
 _OVERFLOW_WAIT_S = 5.0
+_MAX_GAP_S = 360  # that counts as failing: two refusals and a quiet night between wake nobody
 _KINDS: dict[Outcome, TroubleKind] = {
     Outcome.THROTTLED: "throttled",
     Outcome.UNAVAILABLE: "unreachable",
@@ -77,8 +79,9 @@ def after_delivery(pacer: Pacer, call: Call, now: float) -> Pacer:
     """A receipt says that a message arrived."""
     if pacer.awaits_receipt and call.at > pacer.trouble_since:
         return _well(replace(pacer, gate_until=now, closings_in_row=0, mended_at=now))
-    is_news = pacer.rejections and pacer.rejections.by_receipt and not pacer.awaits_receipt
-    return replace(pacer, rejections=None) if is_news else pacer
+    is_news = not pacer.awaits_receipt and (pacer.is_slowed or _has_late_rejections(pacer))
+    rejections = None if _has_late_rejections(pacer) else pacer.rejections
+    return replace(pacer, rejections=rejections, is_slowed=False) if is_news else pacer
 
 
 def after_late_refusal(
@@ -87,26 +90,35 @@ def after_late_refusal(
     """The provider took a message, and its receipt refuses it. `rate` is the current one."""
     if call.at < pacer.mended_at:
         return pacer
-    if result.outcome is Outcome.THROTTLED:
-        if call.at < pacer.refused_at:  # the rate has been cut since
+    if result.outcome is not Outcome.THROTTLED:
+        pacer = _counted(pacer, call, result, now, by_receipt=True)
+        if judge(pacer, call, result).outcome is not Outcome.ACCOUNT_PROBLEM:
             return pacer
-        closed = close_gate(pacer, now, _OVERFLOW_WAIT_S)
-        return _troubled(replace(closed, curve=slowed(pacer.curve, rate)), result, now)
-    pacer = _counted(pacer, call, result, now, by_receipt=True)
-    if judge(pacer, call, result).outcome is not Outcome.ACCOUNT_PROBLEM:
+        return _on_trial(replace(pacer, problem=result.code), call, result, now)
+    if call.at < pacer.refused_at and not pacer.awaits_receipt:  # the rate has been cut since
         return pacer
+    if pacer.is_slowed or pacer.awaits_receipt:  # nothing arrives, so it is an outage
+        return _on_trial(pacer, call, result, now)
+    closed = close_gate(pacer, now, _OVERFLOW_WAIT_S)
+    return _troubled(replace(closed, curve=slowed(pacer.curve, rate), is_slowed=True), result, now)
+
+
+def _on_trial(pacer: Pacer, call: Call, result: SendResult, now: float) -> Pacer:
+    """Only probes go, until a receipt or a long silence shows that the provider is well."""
     if not pacer.awaits_receipt:
-        pacer = replace(close_gate(pacer, now, 1), awaits_receipt=True)
-    return _troubled(replace(pacer, problem=result.code, trial_at=0, refused_at=now), result, now)
+        pacer = replace(close_gate(pacer, now, 1), awaits_receipt=True, problem=pacer.problem)
+    afresh = replace(pacer, trial_at=0, refused_at=now, receipt_lag_s=now - call.at)
+    return _troubled(afresh, result, now)
 
 
 def _accepted(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pacer:
     """A provider that refuses by receipt takes every call, so its acceptance proves nothing."""
-    if pacer.awaits_receipt and now < (trial_at := pacer.trial_at or now) + _TRIAL_S:
+    trial_s = min(_TRIAL_S + 2 * pacer.receipt_lag_s, _MAX_TRIAL_S)
+    if pacer.awaits_receipt and now < (trial_at := pacer.trial_at or now) + trial_s:
         closed = close_gate(pacer, now, _TRIAL_PROBE_S, slot)
         return replace(closed, trial_at=trial_at, refused_at=pacer.refused_at)
     opened = apply_result(pacer, slot, result, now)
-    is_pending = pacer.rejections and pacer.rejections.by_receipt and not pacer.awaits_receipt
+    is_pending = _has_late_rejections(pacer) and not pacer.awaits_receipt
     if not (pacer.trouble or pacer.expired or (pacer.rejections and not is_pending)):
         return opened
     is_proof = pacer.trouble in ("account", "rejecting") and not pacer.awaits_receipt
@@ -118,19 +130,27 @@ def _accepted(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pacer
 
 
 def _well(pacer: Pacer) -> Pacer:
-    return replace(
-        pacer, trouble=None, problem="", rejections=None, awaits_receipt=False, expired=0
+    cleared = replace(pacer, trouble=None, problem="", failing_s=0, rejections=None, expired=0)
+    return (
+        replace(cleared, awaits_receipt=False, is_slowed=False) if pacer.awaits_receipt else cleared
     )
 
 
 def _troubled(pacer: Pacer, result: SendResult, now: float) -> Pacer:
+    was_closed = pacer.trouble and pacer.closings_in_row > 1
     return replace(
         pacer,
         trouble=_KINDS.get(result.outcome, "rejecting"),
         code=result.code,
         trouble_since=pacer.trouble_since if pacer.trouble else now,
         trouble_at=now,
+        failing_s=pacer.failing_s + min(now - pacer.trouble_at, _MAX_GAP_S) if was_closed else 0,
     )
+
+
+def _has_late_rejections(pacer: Pacer) -> bool:
+    """An acceptance does not end a run of those."""
+    return bool(pacer.rejections and pacer.rejections.by_receipt)
 
 
 def _counted(

@@ -63,9 +63,7 @@ def _tell_pacer(
     if receipt.status is DeliveryStatus.DELIVERED:
         update(deps.store, pacer, lambda each: after_delivery(each, call, now))
         return receipt
-    # Any of these may concern one carrier, or one number of a pool.
-    may_be_address = receipt.cause is Outcome.ACCOUNT_PROBLEM
-    result = SendResult(receipt.cause, receipt.code, may_be_address=may_be_address)
+    result = SendResult(receipt.cause, receipt.code)
     rate = current_rate(deps.store, pacer, settings.provider_of(reminder).rate)
     pacer = update(deps.store, pacer, lambda p: after_late_refusal(p, call, result, rate, now))
     cause = judge(pacer, call, result).outcome

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from duebell.domain import transitions
+from duebell.domain.addresses import Channel
 from duebell.domain.consent import Block, Consent
 from duebell.domain.record import END_OF_TIME, epoch
 from duebell.domain.reminder import Reminder, State
@@ -45,19 +46,23 @@ class ResendFailed(Operation[ResentPage], name="resend-failed", role="act"):
 
     def run(self, deps: Dependencies) -> ResentPage:
         page, after = deps.store.scan(Reminder, self.after, _PAGE)
-        refused = [each for each in page if self._is_refused(each)]
+        refused = [each for each in page if self._channel_of(each)]
         ends = deps.runtime.gather(partial(self._resend, deps), refused)
         channels = Counter(each.channel for each in ends if each.state is State.SCHEDULED)
         for channel in () if self.dry_run else sorted(channels):
             deps.wake("scheduler", channel)
         return ResentPage(channels.total(), len(refused) - channels.total(), after)
 
-    def _is_refused(self, reminder: Reminder) -> bool:
-        return transitions.was_refused(reminder) and reminder.reason == self.code
+    def _channel_of(self, reminder: Reminder) -> Channel | None:
+        """The one that refused it."""
+        return next((each.channel for each in reminder.refusals if each.code == self.code), None)
 
     def _resend(self, deps: Dependencies, reminder: Reminder) -> Reminder:
         def resend(each: Reminder) -> Reminder:
-            return transitions.resend(each, deps.runtime.now()) if self._is_refused(each) else each
+            channel = self._channel_of(each)
+            return (
+                transitions.resend(each, deps.runtime.now(), channel=channel) if channel else each
+            )
 
         with suppress(Deleted):
             return resend(reminder) if self.dry_run else update(deps.store, reminder, resend)

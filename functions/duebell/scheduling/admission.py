@@ -69,7 +69,7 @@ class _Tick:
                 self._read_and_time_out(chunk)
         if self._settings and not self._pacers[0].paused and self._runtime.now() < self._stop_at:
             for pacer in self._pacers:
-                recovery.resend_first_rejected(deps, pacer)
+                recovery.resend_first_rejected(deps, self._channel, pacer)
             recovery.queue_lookups(deps, self._channel)
             recovery.move_to_next_channels(deps, self._channel, self._pacer)
 
@@ -91,8 +91,10 @@ class _Tick:
         # Writes within a chunk race, so a chunk is a second or two of sending: order holds.
         chunk_size = max(10, min(window // 60, _MAX_CHUNK))
         # What is due goes first, or a burst that is still to come could fill an idle queue.
-        due = islice(waiting.live(now, due_by=now), window)
-        room = self._admit(due, window - depth.ready, chunk_size)
+        due: Iterable[WorkEntry] = waiting.live(now, due_by=now)
+        if self._pacer.problem and self._pacer.is_long_closed(now):
+            due = recovery.in_order_for_probes(self._deps, self._channel, due)
+        room = self._admit(islice(due, window), window - depth.ready, chunk_size)
         most_urgent = islice(waiting.live(now, due_by=now + LOOK_AHEAD_S), window)
         self._admit((e for e in most_urgent if e.due_at > now), room - depth.delayed, chunk_size)
 

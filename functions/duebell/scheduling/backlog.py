@@ -3,13 +3,40 @@
 import heapq
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.record import END_OF_TIME
 from duebell.domain.reminder import WorkList
 from duebell.ports import Store
-from duebell.queries import read_keys
-from duebell.table import WorkEntry, minute_of, work_partition, work_prefix
+from duebell.queries import keys_by_time, read_keys
+from duebell.table import (
+    POSTPONED,
+    WorkEntry,
+    after_time,
+    id_in,
+    minute_of,
+    time_in,
+    work_partition,
+    work_prefix,
+)
+
+_MAX_POSTPONED = 10_000
+
+
+class Postponed(NamedTuple):
+    id: str
+    due_at: float
+    refused_since: float  # 0 if it waits for another reason
+
+
+def postponed(store: Store, channel: str) -> list[Postponed]:
+    """The reminders that have been put off beyond their own time."""
+    keys = keys_by_time(store, "calendar", POSTPONED.format(channel), 0, END_OF_TIME, None)
+    return [
+        Postponed(id_in(key), time_in(key), time_in(after_time(key)))
+        for key in islice(keys, _MAX_POSTPONED)
+    ]
 
 
 class Backlog:

@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from duebell import table
 from duebell.config.model import ChannelConfig
 from duebell.domain.addresses import Channel
 from duebell.domain.metrics import Metric
 from duebell.domain.pacer import Pacer, active_of
-from duebell.domain.record import END_OF_TIME
 from duebell.domain.reminder import WorkList
-from duebell.domain.trouble import trouble_of
 from duebell.ports import Dependencies, update
-from duebell.queries import current_rate, keys_by_time, read_pacers
-from duebell.scheduling.backlog import Backlog
+from duebell.queries import current_rate, read_pacers
+from duebell.scheduling.backlog import Backlog, postponed
 
 _MAX = 10_000  # counting stops here
 _LOOKUPS_TAKE_S = 600
@@ -36,11 +33,8 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
     waiting, dead, unknown = (
         Backlog(deps.store, channel, work_list, now) for work_list in WorkList
     )
-    keys = keys_by_time(
-        deps.store, "calendar", table.POSTPONED.format(channel), 0, END_OF_TIME, None
-    )
-    postponed = [(table.time_in(k), table.time_in(table.after_time(k))) for k in islice(keys, _MAX)]
-    refused_since = min((since for _, since in postponed if since), default=now)
+    put_off = postponed(deps.store, channel)
+    refused_since = min((each.refused_since for each in put_off if each.refused_since), default=now)
     ages_s = [now - entry.due_at for entry in islice(unknown, _MAX)]
     ceiling = settings.providers[active].rate
     return Health(
@@ -48,7 +42,7 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
         dlq_oldest_age_s=dead.oldest_age_s(now),
         unknown=len(ages_s),
         being_looked_up=sum(age_s < _lookups_take_s(settings) for age_s in ages_s),
-        postponed=sum(due_at > now for due_at, _ in postponed),
+        postponed=sum(each.due_at > now for each in put_off),
         rate=round(current_rate(deps.store, pacers[active], ceiling), 2),
         ceiling=ceiling,
     )
@@ -56,15 +50,12 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
 
 def report_health(deps: Dependencies, channel: Channel) -> None:
     pacers = read_pacers(deps.store, channel, deps.config.channels[channel])
-    found, trouble = health(deps, channel, pacers), trouble_of(pacers[0])
+    found = health(deps, channel, pacers)
     gauges = {
         Metric.BACKLOG_AGE: found.oldest_age_s,
         Metric.DEAD_AGE: found.dlq_oldest_age_s,
         Metric.UNKNOWN: found.unknown - found.being_looked_up,
-        # Only for as long as calls have shown it: one refusal and a quiet night wake nobody.
-        Metric.TROUBLE: int(trouble.last_at - trouble.since)
-        if trouble and pacers[0].probing
-        else 0,
+        Metric.TROUBLE: int(pacers[0].failing_s) if pacers[0].probing else 0,
         Metric.RATE: found.rate,
         Metric.CEILING: found.ceiling,
     }

@@ -1,6 +1,8 @@
 """What a tick does about a provider's trouble, so that nobody else has to."""
 
 import math
+import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -14,14 +16,15 @@ from duebell.domain.queue_message import QueueMessage
 from duebell.domain.reminder import Reminder, State, WorkList
 from duebell.ports import Deleted, Dependencies, update
 from duebell.queries import batched, read_records
-from duebell.scheduling.backlog import Backlog
+from duebell.scheduling.backlog import Backlog, postponed
+from duebell.table import WorkEntry
 
 _MAX_READ = 10_000  # a tick; the most urgent come first
 _MAX_LOOKUPS = 500
 _STOPPED_S = 60  # a shorter closing is the pacer at work
 
 
-def resend_first_rejected(deps: Dependencies, pacer: Pacer) -> None:
+def resend_first_rejected(deps: Dependencies, channel: Channel, pacer: Pacer) -> None:
     """They failed before it was clear that the provider rejects everything."""
     if not pacer.to_resend:
         return
@@ -29,12 +32,30 @@ def resend_first_rejected(deps: Dependencies, pacer: Pacer) -> None:
     companions = (id for each in found.values() for n in each.notices[-1:] for id in n.companions)
     for reminder in (*deps.store.get_many(Reminder, companions).values(), *found.values()):
         with suppress(Deleted):
-            update(deps.store, reminder, lambda r: transitions.resend(r, now, is_in_doubt=True))
-    done = set(pacer.to_resend) - {id for id, r in found.items() if r.state is State.SENDING}
+            update(
+                deps.store,
+                reminder,
+                lambda r: transitions.resend(r, now, channel=channel, is_in_doubt=True),
+            )
+    # One that is trying its next channel may yet come to nothing there.
+    busy = (r for r in found.values() if r.work_list is WorkList.OPEN)
+    done = set(pacer.to_resend) - {
+        r.id for r in busy if r.state is State.SENDING or r.channel != channel
+    }
     update(
         deps.store,
         pacer,
         lambda p: replace(p, to_resend=tuple(id for id in p.to_resend if id not in done)),
+    )
+
+
+def in_order_for_probes(
+    deps: Dependencies, channel: Channel, entries: Iterable[WorkEntry]
+) -> list[WorkEntry]:
+    """The untried first, and shuffled: a run of bad numbers must not take every probe."""
+    refused = {each.id for each in postponed(deps.store, channel) if each.refused_since}
+    return sorted(
+        islice(entries, _MAX_READ), key=lambda e: (e.id in refused, zlib.crc32(e.id.encode()))
     )
 
 

@@ -198,12 +198,12 @@ class Attempts:
         try:
             # First, since other senders are about to call.
             result = self._report(slot, reminder, message.address_key, result)
-            if not may_have_gone:
-                other_is_up = bool(self.other and not self.other.is_down)
-                uncount(self.deps, reminder, message.address_key)
             if message.address_key and result.outcome in _BLOCKS:
                 why = "landline" if result.is_landline else _BLOCKS[result.outcome]
                 block(self.deps, message.address_key, why)
+            if not may_have_gone:
+                other_is_up = bool(self.other and not self.other.is_down)
+                uncount(self.deps, reminder, message.address_key)
         finally:
             record = partial(
                 transitions.record_result,
@@ -240,3 +240,5 @@ def _apply_blocked(task: SendTask, why: Blocked) -> None:
             task.apply(transitions.postpone, token=task.token, reason=reason, due_at=until)
         case Unwanted(revision):
             task.apply(transitions.withdraw, revision=revision, reason="withdrawn")
+            if task.is_owned and task.reminder.revision == revision:  # it had gone, and is back
+                task.apply(transitions.cancel, "withdrawn")

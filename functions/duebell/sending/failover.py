@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from duebell.domain import transitions
 from duebell.domain.addresses import Channel
 from duebell.domain.reminder import Reminder
 from duebell.ports import Dependencies, Provider
@@ -43,7 +44,11 @@ class Failover:
         if backup.pacing.is_down and first.pacing.gate_until <= backup.pacing.gate_until:
             return first.attempt(task, give_up_at)
         wait = backup.attempt(task, give_up_at)
-        return first.attempt(task, give_up_at) if wait is NOT_FOR_BACKUP else wait
+        if wait is not NOT_FOR_BACKUP:
+            return wait
+        if first.pacing.is_down:  # the scheduler sees only that the backup is well
+            task.apply(transitions.move_on)
+        return first.attempt(task, give_up_at) if task.is_owned else None
 
     def _probes(self, task: SendTask, give_up_at: float) -> bool:
         """Whether the task served to try the first provider again."""

@@ -31,7 +31,7 @@ class ProviderCall:
     delivered: bool
     caller: Invocation
     is_late: bool = False  # its sender had given up on it
-    is_refused_later: bool = False  # by a receipt, for the provider's own trouble
+    late_refusal: tuple[str, Outcome] | None = None  # a receipt's, for the provider's trouble
 
     @property
     def id(self) -> str:
@@ -46,7 +46,7 @@ class FakeProvider:
         self.calls: list[ProviderCall] = []
         self.deliveries: Counter[str] = Counter()
         self.never_arrived: list[OutboundMessage] = []  # their senders cannot know that
-        self.refused_later: set[str] = set()  # claims
+        self.refused_later: dict[str, tuple[str, Outcome]] = {}  # code and cause, by claim
         self.lookup: Callable[[Lookup], Receipt | NotTaken | None] = lambda question: None
         # For how long a request is held up on its way, after its sender has given up on it.
         self.delay_s: Callable[[], float] = lambda: 0
@@ -81,7 +81,7 @@ class FakeProvider:
                 delivered,
                 caller,
                 is_late,
-                message.claim in self.refused_later,
+                self.refused_later.get(message.claim),
             )
         )
         self.on_call(self.calls[-1])

@@ -22,18 +22,12 @@ class Receipts:
     def send(self, call: ProviderCall) -> None:
         """Early, late, twice, out of order, or never."""
         random, claim = self.random, call.message.claim
-        if not call.delivered or (
-            random.random() < self.missing_share and not call.is_refused_later
-        ):
+        if not call.delivered or (random.random() < self.missing_share and not call.late_refusal):
             return
         status = random.choices([DeliveryStatus.DELIVERED, DeliveryStatus.UNDELIVERED], [3, 1])[0]
         code, cause = "simulated", Outcome.BAD_ADDRESS
-        if call.is_refused_later:
-            status, code, cause = (
-                DeliveryStatus.UNDELIVERED,
-                "unregistered",
-                Outcome.ACCOUNT_PROBLEM,
-            )
+        if call.late_refusal:
+            status, (code, cause) = DeliveryStatus.UNDELIVERED, call.late_refusal
         status = DeliveryStatus.DELIVERED if self.is_flawless else status
         self.statuses[claim] = status
         for each in (

@@ -16,6 +16,12 @@ from duebell.domain.provider import (
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.provider import ACCEPTED, LONGEST_DELAY_S, FakeProvider
 
+# Outages in which a call is accepted, and then a receipt refuses it for this cause.
+REFUSED_LATER = {
+    "unregistered": Outcome.ACCOUNT_PROBLEM,
+    "one-carrier": Outcome.ACCOUNT_PROBLEM,  # for half of the phones
+    "overflow": Outcome.THROTTLED,
+}
 # What every call gets during an outage.
 OUTAGES = {
     "account": SendResult(Outcome.ACCOUNT_PROBLEM, "http-401"),
@@ -24,7 +30,7 @@ OUTAGES = {
     "throttled": SendResult(Outcome.THROTTLED, "http-429"),
     "no-answer": SendResult(Outcome.UNKNOWN, "reply-lost"),
     "rejecting": SendResult(Outcome.REJECTED, "unheard-of"),
-    "unregistered": ACCEPTED,  # and then a receipt refuses it
+    **dict.fromkeys(REFUSED_LATER, ACCEPTED),
 }
 _LIST_LAG_S, _LIST_IS_WHOLE_S = 900, 2700
 
@@ -56,7 +62,7 @@ class Troubles:
         vendor.behaviour, vendor.lookup, vendor.delay_s = self._behave, self._look_up, self._delay_s
 
     def break_down(self, for_s: float) -> None:
-        kinds = [kind for kind in OUTAGES if self._refuses_later or kind != "unregistered"]
+        kinds = [kind for kind in OUTAGES if self._refuses_later or kind not in REFUSED_LATER]
         now = self._cloud.now
         self.outages.append(Outage(self._random.choice(kinds), now, now + for_s))
 
@@ -69,8 +75,10 @@ class Troubles:
     def _behave(self, message: OutboundMessage) -> tuple[SendResult, bool]:
         if not (outage := self.outage_at(self._cloud.now)):
             return self._usual(message)
-        if outage.kind == "unregistered":
-            self.vendor.refused_later.add(message.claim)
+        if outage.kind == "one-carrier" and message.to.endswith(tuple("02468")):
+            return self._usual(message)
+        if cause := REFUSED_LATER.get(outage.kind):
+            self.vendor.refused_later[message.claim] = outage.kind, cause
             return ACCEPTED, True
         return OUTAGES[outage.kind], outage.kind == "no-answer" and self._random.random() < 0.5
 

@@ -109,6 +109,7 @@ class ModelClinic:
             self._cancel: 2,
             self._delete: 2,
             self._last_minute: 4,
+            self._cross_a_reply: 3,
         }
         weights |= {self._new_phone: 2, self._withdraw_consent: 1, self._die: 1, self._merge: 1}
         weights |= {self._text_stop: 1, self._opt_out: 1, self._erase: 1, self._staff_cancel: 2}
@@ -173,6 +174,18 @@ class ModelClinic:
             self.cloud.kernel.sleep(at - self.cloud.now)
             if self.visits[visit.id] == visit and not self.knowledge.stops["visit", visit.id].all:
                 self._random.choice([self._move, self._cancel])(visit, True)
+
+    def _cross_a_reply(self) -> None:
+        """A visit moves after its text was read, and before it is answered."""
+        if self.cloud.run_until(lambda: self.replying.about_to_answer, 6 * 3600, step_s=600):
+            id, now = self.replying.about_to_answer[-1].visit, self.cloud.now
+            is_ahead = self.visits[id].slot.start_at > now + 600
+            if (
+                is_ahead
+                and self.visits[id].status == "booked"
+                and not self.knowledge.stops["visit", id].all
+            ):
+                self._move(self.visits[id], by_api=True)
 
     def _new_phone(self) -> None:
         self._random.choice(self.patients).phone = f"+1202555{next(self._numbers):04}"
@@ -256,7 +269,10 @@ class ModelClinic:
             self.cloud.insist(OptOut(recipient=self.patients[number].reference, channel="sms"))
 
     def _erase(self) -> None:
-        number = self._random.randrange(8)
+        writers = [
+            each.about[0].patient for each in self.replying.written if each.intent == "words"
+        ]
+        number = self._random.choice([self._random.randrange(8), *writers])
         self._read_ledger()
         with self._stopping("patient", number):
             self.erased_at.setdefault(number, self.cloud.now)

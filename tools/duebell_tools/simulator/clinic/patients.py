@@ -55,6 +55,7 @@ class Patients:
         self._share = random.choice([0, 0.3, 0.8])
         self._inboxes: dict[str, list[Heard]] = {}  # by phone
         self.written: list[Written] = []
+        self.about_to_answer: list[Heard] = []
 
     def read(self, call: ProviderCall) -> None:
         random, lines = self._random, list(lines_in(call))
@@ -62,7 +63,8 @@ class Patients:
             self._inboxes.setdefault(call.message.to, []).extend(lines)
             if random.random() < self._share:
                 at = self._cloud.now + 30 + random.choice([60, 3600, 20 * 3600]) * random.random()
-                self._cloud.kernel.spawn(partial(self._answer, random.choice(lines)), at)
+                self.about_to_answer.append(line := random.choice(lines))
+                self._cloud.kernel.spawn(partial(self._answer, line), at)
 
     def stop_writing(self) -> None:
         self._share = 0
@@ -70,6 +72,7 @@ class Patients:
     def _answer(self, line: Heard) -> None:
         """They go by the last that they have read about that visit."""
         random, inbox = self._random, self._inboxes[line.call.message.to]
+        self.about_to_answer.remove(line)
         own = [x for x in inbox if (x.visit, x.patient) == (line.visit, line.patient)][-1]
         about = [own, *(x for x in inbox if x.call is own.call and x is not own)]
         (intent,) = random.choices([*_WEIGHTS], [*_WEIGHTS.values()])

@@ -87,7 +87,7 @@ class Storm:
             others = [self._import_again, self._cancel, self._pause, self._redrive, self._resolve]
             others += [self.patients.opt_out, self.patients.text_back, self.patients.erase]
             others += [self._break_down, self._resend_failed]
-            weights = [2, 8, 2, 4, 6, 1, 2, 1, 2, 1]
+            weights = [2, 8, 2, 4, 6, 1, 2, 1, 3, 1]
             tasks += random.choices(others, weights, k=random.randint(0, 24))
             for task in tasks:
                 cloud.kernel.spawn(task, began_at + TROUBLE_S * random.random() ** 2)

@@ -8,13 +8,13 @@ from duebell.domain.record import epoch
 from duebell.domain.reminder import State
 from duebell_tools.simulator.provider import ProviderCall
 from duebell_tools.simulator.storm.model import Storm
-from duebell_tools.simulator.troubles import OUTAGES, Outage
+from duebell_tools.simulator.troubles import OUTAGES, REFUSED_LATER, Outage
 
 _NEWS_S = 30  # for a result to be written, or a receipt to be taken in
 _MANY = 8
 _ALARM_S = 900
 _TAKEOVER_S = 600  # two minutes, and a lost message or missed ticks
-_CODES = ("unregistered", OUTAGES["sender"].code)
+_CODES = (*REFUSED_LATER, OUTAGES["sender"].code)
 
 
 def check_troubles(storm: Storm) -> Iterator[str]:
@@ -29,7 +29,7 @@ def _calls_and_outages(storm: Storm, channel: Channel) -> list[tuple[ProviderCal
     found = (
         (call, storm.troubles[vendor].outage_at(call.arrived_at))
         for vendor in storm.cloud.vendors_of(channel)
-        for call in storm.calls[vendor]
+        for call in vendor.calls
     )
     return sorted(found, key=lambda each: each[0].arrived_at)
 
@@ -39,11 +39,12 @@ def _never_well_while_missing(storm: Storm, channel: Channel) -> Iterator[str]:
     for look in (each for each in storm.on_call.looks if each.channel == channel):
         run: list[ProviderCall] = []  # since a call last met a provider that was well
         for call, outage in (each for each in calls if each[0].arrived_at < look.ended_at):
-            is_taken = call.result.outcome is Outcome.ACCEPTED and not call.is_refused_later
-            run = [*run, call] if outage and not is_taken else []
+            is_taken = call.result.outcome is Outcome.ACCEPTED and not call.late_refusal
+            is_spared = outage and outage.kind == "one-carrier" and not call.late_refusal
+            run = [*run, call] if outage and not (is_taken or is_spared) else []
         heard = [call for call in run if _was_heard(storm, call, look.began_at)]
         is_plain = len(heard) >= _MANY and len({call.message.recipient for call in heard}) >= 3
-        is_pending = any(call.is_refused_later and call not in heard for call in run)
+        is_pending = any(call.late_refusal and call not in heard for call in run)
         if is_plain and look.is_well and not is_pending:
             yield f"accounted for: {channel} is called well after {len(heard)} refusals"
         is_long = is_plain and heard[-1].arrived_at - heard[_MANY - 1].arrived_at > _ALARM_S
@@ -86,7 +87,7 @@ def _backup_takes_over(storm: Storm, channel: Channel) -> Iterator[str]:
     moved = {call.id for call in storm.calls[backups[0]]}
     refused_at: dict[str, float] = {}
     for call in (each for each in storm.calls[first] if each.id not in moved):
-        if call.result == OUTAGES["account"]:
+        if call.result in (OUTAGES[kind] for kind in ("account", "sender", "unreachable")):
             waited_s = call.arrived_at - refused_at.setdefault(call.id, call.arrived_at)
             if waited_s > _TAKEOVER_S and not _may_have_gone(storm, call.id):
                 yield f"accounted for: {call.id} waited, although there is a backup"
