@@ -49,6 +49,7 @@ def test_a_file_saved_on_windows(tmp_path):
         (HEAD + HOOKED + 'lookup_url = "http://example.com/{id}"', "lookup_url: must be https"),
         (HEAD + SMS + 'lookup_url = "https://example.com/{id}"', "only for the webhook provider"),
         (HEAD + HOOKED + BACKUP + '"webhook"', "channels.sms.backup.url: is required"),
+        (HEAD + HOOKED + HOOKED.replace("sms", "sms.backup"), "channels.sms.backup: is the same"),
         (HEAD + HOOKED + BACKUP + '"ses"', "channels.sms.backup.provider: ses sends email only"),
         (HEAD + HOOKED + BACKUP + '"sandbox"', "backup.provider: a sandbox cannot be paired"),
         (HEAD + SMS + BACKUP + '"sandbox"\nattempts = 2', "backup.attempts: is not a known key"),

@@ -46,7 +46,9 @@ def test_trouble_stays_with_its_kind_and_its_start_until_a_send_succeeds(
     assert (trouble["kind"], trouble["since"][:18]) == (kind, "2027-03-01T15:00:0")
     for _ in range(30):
         clinic.wait(7)
-        assert f"The provider {words} Since 2027-03-01 10:00:0" in card(clinic).text
+        assert (
+            f"The provider {words} Calls have failed since 2027-03-01 10:00:0" in card(clinic).text
+        )
         assert clinic.status()["trouble"] == trouble
     clinic.answer()
     clinic.wait(400)
@@ -90,7 +92,7 @@ def test_an_old_refusal_says_that_nothing_was_tried_since(clinic):
     clinic.wait(10)
     clinic.call("cancel", id="r")
     clinic.wait(3600)
-    assert "last at 2027-03-01 10:00:0" in card(clinic).text
+    assert "This answer came at 2027-03-01 10:00:0" in card(clinic).text
     assert "Nothing has been tried since" in card(clinic).text
 
 
@@ -138,3 +140,24 @@ def test_a_cancel_leaves_the_time_of_the_call(clinic):
     clinic.call("cancel", id="r")
     assert clinic.call("show", id="r") == before | {"withdrawn": "cancelled"}
     assert "Called webhook at 2027-03-01 10:00:0" in unknowns(clinic).text
+
+
+def test_no_button_invites_a_resend_while_the_provider_is_being_asked(open_clinic):
+    clinic = open_clinic(lookup_url="https://example.com/{id}")
+    clinic.answer(then=LOST)
+    clinic.add("a", "b")
+    clinic.wait(300)
+    assert ("is being asked" in unknowns(clinic).text, unknowns(clinic).buttons) == (True, {})
+    clinic.add("newer")
+    clinic.wait(400)
+    assert unknowns(clinic).press("All were sent").text.startswith("2 are recorded as sent.")
+
+
+def test_one_that_waits_for_its_retry_is_not_blamed_on_the_rate(clinic):
+    clinic.answer(then=BAD_ACCOUNT)
+    clinic.add("r")
+    clinic.wait(1000)
+    clinic.answer()
+    clinic.add("next")
+    clinic.wait(40)
+    assert "refused earlier, and wait for their next try" in card(clinic).text

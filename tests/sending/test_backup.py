@@ -137,3 +137,13 @@ def test_one_that_the_backup_cannot_take_moves_on_to_its_next_channel(open_offic
     office.take([visit | {"email": "ana@example.com"}])
     office.wait(600 + 180)
     assert office.vendors["email"].deliveries.total() == 1
+
+
+@pytest.mark.parametrize("refusal", [retry_after(60), THROTTLED])
+def test_a_broken_backup_is_no_worse_than_none(open_clinic, refusal):
+    clinic = open_clinic(backup=BACKUP, attempts=2)
+    clinic.backup.behaviour = lambda message: (UNAVAILABLE, False)
+    clinic.answer(refusal)
+    clinic.add(*numbered(5))
+    clinic.wait(240)
+    assert clinic.states() == {"sent": 5}

@@ -329,6 +329,20 @@ def test_refused_calls_do_not_spend_the_daily_limit(open_clinic):
     assert clinic.sms.deliveries.total() == 25
 
 
+def test_resending_waits_for_a_block_to_be_lifted(twilio):
+    twilio.sms.on_call = lambda call: None
+    twilio.answer(SendResult(Outcome.BAD_ADDRESS, "twilio-21211"))
+    twilio.add("r-0", data={"room": "4"})
+    twilio.wait(10)
+    assert twilio.call("resend-failed", code="21211")["other_codes"] == ["twilio-21211"]
+    done = twilio.call("resend-failed", code="twilio-21211")
+    assert (done["resent"], done["blocked"]) == (0, 1)
+    twilio.call("lift-blocks", reason="bad-address")
+    twilio.call("resend-failed", code="twilio-21211")
+    twilio.wait(30)
+    assert twilio.state("r-0") == "sent"
+
+
 def test_an_operator_lifts_blocks_by_reason_and_date(clinic):
     phones = {id: f"+1202555014{n}" for n, id in enumerate(("old", "new", "stopped"))}
     clinic.take([{"kind": "recipient", "id": id, "phone": phone} for id, phone in phones.items()])

@@ -184,6 +184,12 @@ def _fault_in(key: str, parse: Callable[[str], object], text: str) -> Iterator[F
 def _check_channel(channel: ChannelConfig) -> Iterator[FieldError]:
     if channel.backup and (channel.provider == "sandbox") != (channel.backup.provider == "sandbox"):
         yield FieldError("backup.provider", "a sandbox cannot be paired with a real provider")
+    if (
+        channel.backup
+        and channel.provider != "sandbox"
+        and len(set(map(_account, channel.providers))) < 2
+    ):
+        yield FieldError("backup", "is the same as the channel's own provider")
     if not 1 <= channel.attempts <= 100:
         yield FieldError("attempts", "must be from 1 to 100")
     if channel.daily_limit is not None and channel.daily_limit < 1:
@@ -192,6 +198,10 @@ def _check_channel(channel: ChannelConfig) -> Iterator[FieldError]:
         yield FieldError("address_daily_limit", "must be from 1 to 10000")
     if not 0 <= channel.auto_redrive <= 10:
         yield FieldError("auto_redrive", "must be from 0 to 10")
+
+
+def _account(each: ProviderConfig) -> tuple[str | None, ...]:
+    return each.provider, each.url, each.secret, each.from_, each.messaging_service_sid
 
 
 def _check_connection(channel: ProviderConfig) -> Iterator[FieldError]:

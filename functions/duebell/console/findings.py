@@ -68,15 +68,21 @@ def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
             "warn", "Paused", "Nothing goes out, and deadlines still pass. Resume when it is safe."
         )
     if status.oldest_age_s >= _LATE_S:
-        held = status.paused or (status.trouble and not status.on_backup)
-        yield Finding(
-            "warn" if held else "bad",
-            f"Reminders are {span(status.oldest_age_s)} late",
-            "The most urgent go first once sending restarts."
-            if held
-            else "The most urgent go first. At the ceiling, raise the channel's rate; "
-            "below it, ask the provider for more.",
-        )
+        yield _late(status)
+
+
+def _late(status: ChannelStatus) -> Finding:
+    what = f"Reminders are {span(status.oldest_age_s)} late"
+    if status.paused or (status.trouble and not status.on_backup):
+        return Finding("warn", what, "The most urgent go first once sending restarts.")
+    if status.backlog == status.postponed:
+        return Finding("warn", what, "They were refused earlier, and wait for their next try.")
+    return Finding(
+        "bad",
+        what,
+        "The most urgent go first. At the ceiling, raise the channel's rate; "
+        "below it, ask the provider for more.",
+    )
 
 
 def _troubles(config: Config, status: ChannelStatus) -> Iterator[Finding]:
@@ -96,7 +102,7 @@ def _troubles(config: Config, status: ChannelStatus) -> Iterator[Finding]:
     yield Finding(
         "warn" if is_mild else "bad",
         f"The provider {what} ({status.last_refusal})",
-        f"Since {since}, and last at {last}. {next_step} {advice}",
+        f"Calls have failed since {since}. This answer came at {last}. {next_step} {advice}",
     )
     if not (backup := status.backup):
         return
@@ -112,7 +118,7 @@ def _troubles(config: Config, status: ChannelStatus) -> Iterator[Finding]:
         yield Finding(
             "bad",
             f"The backup, {backup.provider}, {what} ({backup.last_refusal})",
-            f"Since {since}, and last at {last}. {advice}",
+            f"Calls have failed since {since}. This answer came at {last}. {advice}",
         )
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from duebell.domain.addresses import Channel
+from duebell.domain.backoff import MAX_BACKOFF_S
 from duebell.domain.limits import LEASE_S, LOOK_AHEAD_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.lookups import RESTORED, call_in_doubt, lookup_after
 from duebell.domain.notices import Notice, NoticeOutcome, with_outcome
@@ -150,6 +151,12 @@ def record_result(
         reminder = _doubted(reminder, now, result.code) if result.may_be_address else reminder
         may_switch = other_is_up and not reminder.maybe_sent
         due_at = now if may_switch else _after_others(reminder, now, _MAX_ASIDE_S)
+        return _retry(reminder, now, result.code, due_at=due_at)
+
+    is_standing_in = was_with_backup and not (reminder.needs_backup or reminder.maybe_sent)
+    if is_standing_in and result.outcome is not Outcome.UNKNOWN:
+        # Its attempts are for the first provider. A bad backup must not be worse than none.
+        due_at = max(retry_at, _after_others(reminder, now, MAX_BACKOFF_S))
         return _retry(reminder, now, result.code, due_at=due_at)
 
     spent = replace(reminder, attempts=reminder.attempts + 1)

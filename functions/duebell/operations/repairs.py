@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from duebell.domain import transitions
-from duebell.domain.addresses import Channel
 from duebell.domain.consent import Block, Consent
+from duebell.domain.notices import Notice
 from duebell.domain.record import END_OF_TIME, epoch
 from duebell.domain.reminder import Reminder, State
 from duebell.intake.fields import IsoTime
@@ -27,6 +27,8 @@ LiftableReason = Literal["bounce", "bad-address", "landline"]
 class ResentPage:
     resent: int
     not_resent: int  # past their deadline, cancelled, or without their data
+    blocked: int  # their address has to be unblocked first
+    other_codes: list[str]  # with which reminders were refused
     after: str | None
 
 
@@ -34,35 +36,39 @@ class ResentPage:
 class LiftedPage:
     lifted: int
     still_blocked: int  # of those, for another reason
+    since: str | None  # as these were understood
+    until: str | None
     after: str | None
 
 
 class ResendFailed(Operation[ResentPage], name="resend-failed", role="act"):
     """Those that a provider refused with this code, at once or in a receipt."""
 
-    code: Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
+    code: Annotated[str, Field(min_length=1, max_length=100)]
     dry_run: bool = False
     after: After = None
 
     def run(self, deps: Dependencies) -> ResentPage:
         page, after = deps.store.scan(Reminder, self.after, _PAGE)
-        refused = [each for each in page if self._channel_of(each)]
-        ends = deps.runtime.gather(partial(self._resend, deps), refused)
+        refused = [(r, n) for r in page for n in self._refusals_of(r)[-1:]]
+        consents = deps.store.get_many(Consent, {n.address_key for _, n in refused} - {""})
+        blocked = {key for key, consent in consents.items() if consent.blocks}
+        free = [reminder for reminder, notice in refused if notice.address_key not in blocked]
+        ends = deps.runtime.gather(partial(self._resend, deps), free)
         channels = Counter(each.channel for each in ends if each.state is State.SCHEDULED)
         for channel in () if self.dry_run else sorted(channels):
             deps.wake("scheduler", channel)
-        return ResentPage(channels.total(), len(refused) - channels.total(), after)
+        others = sorted({notice.code for r in page for notice in r.refusals} - {self.code})
+        resent = channels.total()
+        return ResentPage(resent, len(free) - resent, len(refused) - len(free), others, after)
 
-    def _channel_of(self, reminder: Reminder) -> Channel | None:
-        """The one that refused it."""
-        return next((each.channel for each in reminder.refusals if each.code == self.code), None)
+    def _refusals_of(self, reminder: Reminder) -> list[Notice]:
+        return [each for each in reminder.refusals if each.code == self.code]
 
     def _resend(self, deps: Dependencies, reminder: Reminder) -> Reminder:
         def resend(each: Reminder) -> Reminder:
-            channel = self._channel_of(each)
-            return (
-                transitions.resend(each, deps.runtime.now(), channel=channel) if channel else each
-            )
+            found, now = self._refusals_of(each), deps.runtime.now()
+            return transitions.resend(each, now, channel=found[-1].channel) if found else each
 
         with suppress(Deleted):
             return resend(reminder) if self.dry_run else update(deps.store, reminder, resend)
@@ -92,4 +98,5 @@ class LiftBlocks(Operation[LiftedPage], name="lift-blocks", role="act"):
 
         page, after = deps.store.scan(Consent, self.after, _PAGE)
         lifted = deps.runtime.gather(lift, [c for c in page if any(map(is_lifted, c.blocks))])
-        return LiftedPage(len(lifted), sum(bool(each.blocks) for each in lifted), after)
+        still_blocked = sum(bool(each.blocks) for each in lifted)
+        return LiftedPage(len(lifted), still_blocked, self.since, self.until, after)

@@ -14,6 +14,7 @@ from duebell.operations.base import Operation, Refusal
 from duebell.operations.reminders import ReminderView, find_reminder
 from duebell.ports import Deleted, Dependencies, update
 from duebell.scheduling.backlog import Backlog
+from duebell.scheduling.recovery import lookups_take_s
 
 Verdict = Literal["sent", "resend"]
 
@@ -25,6 +26,7 @@ _MAX_RESOLVED = 5000
 class UnknownsView:
     as_of: str  # pass it to resolve-all, which then leaves later ones alone
     reminders: list[ReminderView]  # the oldest
+    being_looked_up: list[str]  # the ids of those that need nobody yet
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,9 @@ class Unknowns(Operation[UnknownsView], name="unknowns", role="read"):
     def run(self, deps: Dependencies) -> UnknownsView:
         now = deps.runtime.now()
         reminders = _unknown(deps, self.channel, END_OF_TIME, _MAX_LISTED)
-        return UnknownsView(utc(now), [ReminderView.of(reminder) for reminder in reminders])
+        since = now - lookups_take_s(deps.config.channels[self.channel])
+        asked = [each.id for each in reminders if each.due_at > since]
+        return UnknownsView(utc(since), [ReminderView.of(each) for each in reminders], asked)
 
 
 class Resolve(Operation[ReminderView], name="resolve", role="act"):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from duebell.config.model import ChannelConfig
 from duebell.domain.addresses import Channel
 from duebell.domain.metrics import Metric
 from duebell.domain.pacer import Pacer, active_of
@@ -12,9 +11,9 @@ from duebell.domain.reminder import WorkList
 from duebell.ports import Dependencies, update
 from duebell.queries import current_rate, read_pacers
 from duebell.scheduling.backlog import Backlog, postponed
+from duebell.scheduling.recovery import lookups_take_s
 
 _MAX = 10_000  # counting stops here
-_LOOKUPS_TAKE_S = 600
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
         oldest_age_s=max(waiting.oldest_age_s(now), int(now - refused_since)),
         dlq_oldest_age_s=dead.oldest_age_s(now),
         unknown=len(ages_s),
-        being_looked_up=sum(age_s < _lookups_take_s(settings) for age_s in ages_s),
+        being_looked_up=sum(age_s < lookups_take_s(settings) for age_s in ages_s),
         postponed=sum(each.due_at > now for each in put_off),
         rate=round(current_rate(deps.store, pacers[active], ceiling), 2),
         ceiling=ceiling,
@@ -71,9 +70,3 @@ def note_expired(deps: Dependencies, channel: Channel, count: int) -> None:
         pacers[active_of(pacers)],
         lambda pacer: replace(pacer, expired=pacer.expired + count, expired_at=now),
     )
-
-
-def _lookups_take_s(settings: ChannelConfig) -> float:
-    """After that, a person has to look."""
-    askable = [each.vendor.lists_messages_in_s for each in settings.providers if each.has_lookup]
-    return 1.25 * max(askable) + _LOOKUPS_TAKE_S if askable else 0

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from duebell.config.model import Config
+from duebell.config.model import ChannelConfig, Config
 from duebell.domain import lookups, transitions
 from duebell.domain.addresses import Channel
 from duebell.domain.limits import LOOK_AHEAD_S
@@ -21,6 +21,7 @@ from duebell.table import WorkEntry
 
 _MAX_READ = 10_000  # a tick; the most urgent come first
 _MAX_LOOKUPS = 500
+_LOOKUPS_TAKE_S = 600
 _STOPPED_S = 60  # a shorter closing is the pacer at work
 
 
@@ -81,6 +82,12 @@ def next_lookup_at(config: Config, reminder: Reminder) -> float:
     call, settings = lookups.call_in_doubt(reminder), config.channels.get(reminder.channel)
     can_ask = call and settings and settings.provider_of(reminder).can_look_up(call)
     return lookups.next_lookup_at(reminder) if can_ask else math.inf
+
+
+def lookups_take_s(settings: ChannelConfig) -> float:
+    """After that, a person has to look."""
+    askable = [each.vendor.lists_messages_in_s for each in settings.providers if each.has_lookup]
+    return 1.25 * max(askable) + _LOOKUPS_TAKE_S if askable else 0
 
 
 def queue_lookups(deps: Dependencies, channel: Channel) -> None:

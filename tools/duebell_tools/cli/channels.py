@@ -94,10 +94,20 @@ def resend_failed(
     found = list(
         pages(cli.call, lambda after: ResendFailed(code=code, dry_run=dry_run, after=after))
     )
-    resent, left = sum(each.resent for each in found), sum(each.not_resent for each in found)
+    counts = {
+        name: sum(getattr(page, name) for page in found)
+        for name in ("resent", "not_resent", "blocked")
+    }
+    resent, left, blocked = counts.values()
     words = f"{resent:,} {'would' if dry_run else 'will'} be sent again"
-    words += f"; {left:,} are past their deadline or no longer wanted" * bool(left)
-    cli.show({"resent": resent, "not_resent": left}, words)
+    words += f"; {left:,} cannot, being past the deadline or no longer wanted" * bool(left)
+    words += f"; {blocked:,} cannot until the address is unblocked (see lift-blocks)" * bool(
+        blocked
+    )
+    if not any(counts.values()):
+        codes = ", ".join(sorted({each for page in found for each in page.other_codes}))
+        words = "No reminder ended with that code" + f". There are: {codes}" * bool(codes)
+    cli.show(counts, words)
 
 
 def _describe(run: RedriveView) -> str:
@@ -114,8 +124,10 @@ def _condition(channel: ChannelStatus) -> str:
     if channel.paused:
         return "paused"
     if trouble := channel.trouble:
-        takes_over = ", on its backup" * channel.on_backup
-        return f"{trouble.kind} ({channel.last_refusal}) since {trouble.since}{takes_over}"
+        words = f"failing since {trouble.since}, now {trouble.kind} ({channel.last_refusal})"
+        if (backup := channel.backup) and backup.trouble:
+            return f"{words}; backup: {backup.trouble.kind} ({backup.last_refusal})"
+        return words + "; on its backup" * channel.on_backup
     if channel.daily_limit_reached:
         return "daily limit reached"
     return f"{channel.expired:,} expired since the last send" if channel.expired else "sending"

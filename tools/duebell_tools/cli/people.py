@@ -91,7 +91,9 @@ def import_opt_outs(
 def lift_blocks(
     cli: Cli,
     reason: Annotated[LiftableReason, typer.Option()],
-    since: Annotated[str | None, typer.Option(help="Such as 2027-03-01T00:00.")] = None,
+    since: Annotated[
+        str | None, typer.Option(help="Such as 2027-03-01T09:00, in clinic time.")
+    ] = None,
     until: Annotated[str | None, typer.Option(help="Likewise, and not included.")] = None,
     dry_run: DryRun = False,
 ) -> None:
@@ -99,7 +101,8 @@ def lift_blocks(
     order = partial(LiftBlocks, reason=reason, since=since, until=until, dry_run=dry_run)
     found = list(pages(cli.call, lambda after: order(after=after)))
     lifted, left = sum(each.lifted for each in found), sum(each.still_blocked for each in found)
-    words = f"{lifted:,} {'would be' if dry_run else 'were'} lifted"
+    words = f"{'Would lift' if dry_run else 'Lifted'} {lifted:,}"
+    words += f" from {found[0].since}" * bool(since) + f" until {found[0].until}" * bool(until)
     words += f"; {left:,} of those addresses stay blocked for another reason" * bool(left)
     cli.show({"lifted": lifted, "still_blocked": left}, words)
 
