@@ -161,3 +161,15 @@ def test_one_that_waits_for_its_retry_is_not_blamed_on_the_rate(clinic):
     clinic.add("next")
     clinic.wait(40)
     assert "refused earlier, and wait for their next try" in card(clinic).text
+
+
+def test_a_backup_that_cannot_be_asked_leaves_its_unknown_to_a_person_at_once(open_clinic):
+    clinic = open_clinic(
+        lookup_url="https://example.com/{id}", backup=ProviderConfig(provider="webhook")
+    )
+    clinic.answer(then=BAD_ACCOUNT)
+    clinic.backup.behaviour = lambda message: (LOST, False)
+    clinic.add("r")
+    clinic.wait(60)
+    assert "Send again" in unknowns(clinic).buttons
+    assert (clinic.status()["unknown"], clinic.status()["being_looked_up"]) == (1, 0)

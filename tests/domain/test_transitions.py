@@ -12,6 +12,8 @@ from duebell import table
 from duebell.domain import transitions
 from duebell.domain import transitions as t
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
+from duebell.domain.notices import Notice
+from duebell.domain.provider import DeliveryStatus, Outcome, Receipt
 from duebell.domain.reminder import State
 from tests.support.builders import (
     ACCEPTED,
@@ -208,3 +210,15 @@ def test_the_diagram_shows_every_move_between_unfinished_states():
 def test_an_old_withdrawal_is_ignored(revision, state):
     planned = reminder(revision=5)
     assert transitions.withdraw(planned, NOW, revision=revision, reason="moved").state == state
+
+
+def test_an_acceptance_that_two_refusing_receipts_have_overtaken_is_no_news():
+    waiting = reminder()
+    for id in ("c", "d"):
+        notice = Notice(id, NOW, "sms", "twilio", True)
+        sending = claim(admit(waiting, NOW), NOW, claim=id, notice=notice)
+        refusal = Receipt(
+            "r", id, DeliveryStatus.UNDELIVERED, "30034", cause=Outcome.ACCOUNT_PROBLEM
+        )
+        waiting = t.apply_receipt(sending, NOW, refusal)
+    assert record_result(waiting, NOW, result=ACCEPTED).state == "scheduled"

@@ -1,10 +1,11 @@
 """Trouble with the sender is not the patient's fault."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
-from duebell.config.model import ChannelConfig
+from duebell.config.model import ChannelConfig, ProviderConfig
 from duebell.domain.metrics import Metric
 from duebell.domain.provider import (
     AddressBlocked,
@@ -49,6 +50,15 @@ def twilio(open_clinic):
 
     clinic.sms.on_call = report
     return clinic
+
+
+def refuse_by_receipt(clinic, lag_s=1):
+    def report(call):
+        status, (cause, code) = DeliveryStatus.UNDELIVERED, UNREGISTERED
+        receipt = Receipt(call.id, call.message.claim, status, code, cause=cause)
+        clinic.kernel.spawn(lambda: clinic.tell(receipt), clinic.now + lag_s)
+
+    clinic.sms.on_call = report
 
 
 def kind(clinic):
@@ -104,6 +114,31 @@ def test_texts_that_may_be_billed_are_tried_less_and_less_often(twilio, refusal)
     assert max(Counter(call.id for call in twilio.sms.calls).values()) < 20
 
 
+def test_so_is_a_text_for_a_family_whose_later_visit_rode_early(open_office):
+    plan = plan_with('1d, template = "family", channels = ["sms"]')
+    office = open_office('[templates.family]\nsms = "{{ visits | length }}"\n', plan)
+    refuse_by_receipt(office)
+    visit, starts = {"kind": "appointment", "phone": PHONE}, {"a": "11:30", "b": "17:00"}
+    office.take(
+        [
+            visit | {"id": id, "recipient": id, "start": f"2027-03-02T{at}"}
+            for id, at in starts.items()
+        ]
+    )
+    office.wait(4.5 * HOUR)
+    assert 5 < len(office.sms.calls) < 20
+
+
+@pytest.mark.parametrize("lag_s", [1, 8, 25])
+def test_a_text_that_a_receipt_refused_goes_to_the_backup_next(twilio, lag_s):
+    sms = replace(twilio.config.channels["sms"], backup=ProviderConfig(provider="aws-sms"))
+    twilio.config = replace(twilio.config, channels={"sms": sms})
+    refuse_by_receipt(twilio, lag_s)
+    twilio.add("r-0", data={"room": "4"})
+    twilio.wait(120)
+    assert (len(twilio.sms.calls), twilio.backup.deliveries.total()) == (1, 1)
+
+
 def test_slow_receipts_do_not_pass_for_a_provider_that_is_well(twilio):
     twilio.refuses, twilio.lag_s = lambda id: UNREGISTERED, 90
     twilio.add(*IDS, data={"room": "4"})
@@ -115,15 +150,7 @@ def test_slow_receipts_do_not_pass_for_a_provider_that_is_well(twilio):
 
 def test_a_step_that_one_carrier_refuses_moves_on_to_its_next_channel(open_office):
     office = open_office(plan=plan_with("2d"))
-    cause, code = UNREGISTERED
-
-    def report(call):
-        receipt = Receipt(
-            call.id, call.message.claim, DeliveryStatus.UNDELIVERED, code, cause=cause
-        )
-        office.kernel.spawn(lambda: office.tell(receipt), office.now + 1)
-
-    office.sms.on_call = report
+    refuse_by_receipt(office)
     office.book(email="ana@example.com")
     office.wait(600 + 180)
     assert office.vendors["email"].deliveries.total() == 1

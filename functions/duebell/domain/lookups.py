@@ -16,8 +16,11 @@ RESTORED = "restored"  # from a backup, which does not know what calls were made
 
 def call_in_doubt(reminder: Reminder) -> Notice | None:
     """None for one that rode in another's message, which is asked about instead."""
-    was_restored = any(event.reason == RESTORED for event in reminder.history)
-    return reminder.unknown_call if reminder.token and not was_restored else None
+    return reminder.unknown_call if reminder.token and not was_restored(reminder) else None
+
+
+def was_restored(reminder: Reminder) -> bool:
+    return any(event.reason == RESTORED for event in reminder.history)
 
 
 def next_lookup_at(reminder: Reminder) -> float:

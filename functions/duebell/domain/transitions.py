@@ -7,9 +7,9 @@ safe to apply again to whatever a lost race, or a write whose reply was lost, le
 from dataclasses import replace
 from typing import Any
 
+from duebell.domain import retry_times
 from duebell.domain.addresses import Channel
-from duebell.domain.backoff import MAX_BACKOFF_S
-from duebell.domain.limits import LEASE_S, LOOK_AHEAD_S, MESSAGE_LOST_AFTER_S
+from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.lookups import RESTORED, call_in_doubt, lookup_after
 from duebell.domain.notices import Notice, NoticeOutcome, with_outcome
 from duebell.domain.provider import DeliveryStatus, NotTaken, Outcome, Receipt, SendResult
@@ -24,9 +24,6 @@ NOT_CALLED = "not-called"  # it was claimed, and given back
 PROVIDER_DOWN = "provider-down"
 
 _MAX_NOTICES = 6
-_MAX_ASIDE_S = 300
-_MAX_BILLED_ASIDE_S = 1800  # after a refusal by receipt: the provider may charge for each
-_MAX_PATIENCE_S = 600  # with a provider that is down, if there is another channel
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
 _NOTICE_OUTCOMES: dict[DeliveryStatus, NoticeOutcome] = {
     DeliveryStatus.ACCEPTED: "sent",
@@ -64,7 +61,7 @@ def postpone(reminder: Reminder, now: float, *, token: str, reason: str, due_at:
 
 def move_on(reminder: Reminder, now: float) -> Reminder:
     """Its provider is down. After a while, the next channel is better than waiting."""
-    is_time = _moves_on_at(reminder) <= now < reminder.expires_at
+    is_time = retry_times.moves_on_at(reminder) <= now < reminder.expires_at
     waits = reminder.state in (State.SCHEDULED, State.QUEUED)
     if not (waits and is_time and _may_move_on(reminder)):
         return reminder
@@ -132,7 +129,11 @@ def record_result(
     if result.outcome is Outcome.ACCEPTED:
         # However late it comes, this is the truth, and it stops a resend that has not yet gone.
         reminder = _noted(reminder, claim, "sent", result.code)
-        no_news = reminder.state in ACCEPTED_STATES or claim == reminder.spent_claim
+        spent_claims = (each.claim for each in reminder.notices if each.outcome == "undelivered")
+        no_news = reminder.state in ACCEPTED_STATES or claim in (
+            reminder.spent_claim,
+            *spent_claims,
+        )
         return reminder if no_news else _to(State.SENT, reminder, now, result.code)
     if not _open_under(claim, reminder):
         return reminder
@@ -150,13 +151,13 @@ def record_result(
     if result.outcome is Outcome.ACCOUNT_PROBLEM:
         reminder = _doubted(reminder, now, result.code) if result.may_be_address else reminder
         may_switch = other_is_up and not reminder.maybe_sent
-        due_at = now if may_switch else _after_others(reminder, now, _MAX_ASIDE_S)
+        due_at = now if may_switch else retry_times.after_account_problem(reminder, now)
         return _retry(reminder, now, result.code, due_at=due_at)
 
     is_standing_in = was_with_backup and not (reminder.needs_backup or reminder.maybe_sent)
     if is_standing_in and result.outcome is not Outcome.UNKNOWN:
         # Its attempts are for the first provider. A bad backup must not be worse than none.
-        due_at = max(retry_at, _after_others(reminder, now, MAX_BACKOFF_S))
+        due_at = max(retry_at, retry_times.after_refusal_by_backup(reminder, now))
         return _retry(reminder, now, result.code, due_at=due_at)
 
     spent = replace(reminder, attempts=reminder.attempts + 1)
@@ -368,34 +369,18 @@ def _may_move_on(reminder: Reminder) -> bool:
     return bool(reminder.fallbacks) and not reminder.maybe_sent
 
 
-def _patience_s(reminder: Reminder, since: float) -> float:
-    return min(_MAX_PATIENCE_S, (reminder.expires_at - since) / 3)
-
-
-def _moves_on_at(reminder: Reminder) -> float:
-    since = reminder.refused_since or reminder.due_at
-    return since + _patience_s(reminder, since)
-
-
-def _after_others(reminder: Reminder, now: float, most_s: float) -> float:
-    """It steps aside, in case the provider said of the account what is true of this one only."""
-    waited_s = now - reminder.wanted_at
-    return now + max(0.0, min(waited_s, most_s, (reminder.expires_at - now) / 2))
-
-
 def _refused_later(reminder: Reminder, now: float, code: str) -> Reminder:
     """Its queue message is gone, and with it the token."""
     unsent = _doubted(replace(reminder, token="", calling=False, maybe_sent=False), now, code)
-    again = _retry(unsent, now, code, due_at=_after_others(unsent, now, _MAX_BILLED_ASIDE_S))
+    again = _retry(unsent, now, code, due_at=retry_times.after_refusal_by_receipt(unsent, now))
     # The provider may be well for everybody else, and then the scheduler moves nothing on.
     return move_on(again, now) if reminder.doubt else again
 
 
 def _retry(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
     refused = replace(reminder, refused_since=reminder.refused_since or round(reminder.due_at, 3))
-    if _may_move_on(refused):  # the scheduler only moves on what is nearly due
-        soon = now + min(_patience_s(refused, now), LOOK_AHEAD_S) / 2
-        due_at = min(due_at, max(soon, _moves_on_at(refused)))
+    if _may_move_on(refused):
+        due_at = min(due_at, retry_times.latest_to_move_on(refused, now))
     return _again(refused, now, reason, due_at=due_at)
 
 

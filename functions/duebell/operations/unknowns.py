@@ -14,7 +14,7 @@ from duebell.operations.base import Operation, Refusal
 from duebell.operations.reminders import ReminderView, find_reminder
 from duebell.ports import Deleted, Dependencies, update
 from duebell.scheduling.backlog import Backlog
-from duebell.scheduling.recovery import lookups_take_s
+from duebell.scheduling.recovery import is_being_looked_up
 
 Verdict = Literal["sent", "resend"]
 
@@ -43,9 +43,8 @@ class Unknowns(Operation[UnknownsView], name="unknowns", role="read"):
     def run(self, deps: Dependencies) -> UnknownsView:
         now = deps.runtime.now()
         reminders = _unknown(deps, self.channel, END_OF_TIME, _MAX_LISTED)
-        since = now - lookups_take_s(deps.config.channels[self.channel])
-        asked = [each.id for each in reminders if each.due_at > since]
-        return UnknownsView(utc(since), [ReminderView.of(each) for each in reminders], asked)
+        asked = [each.id for each in reminders if is_being_looked_up(deps.config, each, now)]
+        return UnknownsView(utc(now), [ReminderView.of(each) for each in reminders], asked)
 
 
 class Resolve(Operation[ReminderView], name="resolve", role="act"):
@@ -64,14 +63,18 @@ class Resolve(Operation[ReminderView], name="resolve", role="act"):
 
 
 class ResolveAll(Operation[ResolvedView], name="resolve-all", role="act"):
-    """Safe to repeat: one that has become unknown again since `before` is left alone."""
+    """It leaves those that are being looked up, and any that has become unknown since `before`."""
 
     channel: ConfiguredChannel
     as_: Verdict
     before: IsoTime
 
     def run(self, deps: Dependencies) -> ResolvedView:
-        reminders = _unknown(deps, self.channel, epoch(self.before), _MAX_RESOLVED)
+        found, now = (
+            _unknown(deps, self.channel, epoch(self.before), _MAX_RESOLVED),
+            deps.runtime.now(),
+        )
+        reminders = [each for each in found if not is_being_looked_up(deps.config, each, now)]
         resolved = deps.runtime.gather(lambda r: _resolve(deps, r, self.as_), reminders)
         if self.as_ == "resend":
             deps.wake("scheduler", self.channel)

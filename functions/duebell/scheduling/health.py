@@ -7,13 +7,14 @@ from itertools import islice
 from duebell.domain.addresses import Channel
 from duebell.domain.metrics import Metric
 from duebell.domain.pacer import Pacer, active_of
-from duebell.domain.reminder import WorkList
+from duebell.domain.reminder import Reminder, WorkList
 from duebell.ports import Dependencies, update
-from duebell.queries import current_rate, read_pacers
+from duebell.queries import current_rate, read_pacers, read_records
 from duebell.scheduling.backlog import Backlog, postponed
-from duebell.scheduling.recovery import lookups_take_s
+from duebell.scheduling.recovery import is_being_looked_up
 
 _MAX = 10_000  # counting stops here
+_RECENT_S = 2 * 3600  # no provider's lookups are waited for so long
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,16 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
     )
     put_off = postponed(deps.store, channel)
     refused_since = min((each.refused_since for each in put_off if each.refused_since), default=now)
-    ages_s = [now - entry.due_at for entry in islice(unknown, _MAX)]
+    entries = list(islice(unknown, _MAX))
+    can_ask = any(each.has_lookup for each in settings.providers)
+    recent = (each.id for each in entries if can_ask and now - each.due_at < _RECENT_S)
+    in_doubt = read_records(deps.store, Reminder, recent)
     ceiling = settings.providers[active].rate
     return Health(
         oldest_age_s=max(waiting.oldest_age_s(now), int(now - refused_since)),
         dlq_oldest_age_s=dead.oldest_age_s(now),
-        unknown=len(ages_s),
-        being_looked_up=sum(age_s < lookups_take_s(settings) for age_s in ages_s),
+        unknown=len(entries),
+        being_looked_up=sum(is_being_looked_up(deps.config, each, now) for each in in_doubt),
         postponed=sum(each.due_at > now for each in put_off),
         rate=round(current_rate(deps.store, pacers[active], ceiling), 2),
         ceiling=ceiling,

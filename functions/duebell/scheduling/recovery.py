@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from duebell.config.model import ChannelConfig, Config
+from duebell.config.model import Config
 from duebell.domain import lookups, transitions
 from duebell.domain.addresses import Channel
 from duebell.domain.limits import LOOK_AHEAD_S
@@ -84,10 +84,14 @@ def next_lookup_at(config: Config, reminder: Reminder) -> float:
     return lookups.next_lookup_at(reminder) if can_ask else math.inf
 
 
-def lookups_take_s(settings: ChannelConfig) -> float:
-    """After that, a person has to look."""
-    askable = [each.vendor.lists_messages_in_s for each in settings.providers if each.has_lookup]
-    return 1.25 * max(askable) + _LOOKUPS_TAKE_S if askable else 0
+def is_being_looked_up(config: Config, reminder: Reminder, now: float) -> bool:
+    """If not, a person has to look."""
+    call, settings = reminder.unknown_call, config.channels.get(reminder.channel)
+    if not (call and settings) or lookups.was_restored(reminder):
+        return False
+    provider = settings.provider_of(reminder)
+    takes_s = 1.25 * provider.vendor.lists_messages_in_s + _LOOKUPS_TAKE_S
+    return provider.can_look_up(call) and now < call.at + takes_s
 
 
 def queue_lookups(deps: Dependencies, channel: Channel) -> None:

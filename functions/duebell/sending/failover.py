@@ -34,12 +34,16 @@ class Failover:
         """As `Attempts.attempt`. A reminder that may have gone stays where it is."""
         if not self.all[1:] or task.reminder.maybe_sent:
             return self.that_called(task.reminder).attempt(task, give_up_at)
-        (first, backup), is_spent = self.all, task.reminder.needs_backup
-        if not (is_spent or first.pacing.is_down):
+        first, backup = self.all
+        # A probe that a receipt refuses again would keep it from a backup that works.
+        skips_first = task.reminder.needs_backup or (
+            _was_refused_later(task.reminder) and not backup.pacing.is_down
+        )
+        if not (skips_first or first.pacing.is_down):
             wait = first.attempt(task, give_up_at)
             if not (wait and first.pacing.is_down):
                 return wait
-        elif not is_spent and self._probes(task, give_up_at):
+        elif not skips_first and self._probes(task, give_up_at):
             return None
         if backup.pacing.is_down and first.pacing.gate_until <= backup.pacing.gate_until:
             return first.attempt(task, give_up_at)
@@ -55,3 +59,8 @@ class Failover:
         first, now = self.all[0], self._now()
         is_open = first.pacing.gate_until <= now
         return is_open and not first.attempt(task, min(give_up_at, now + _PROBE_WAIT_S))
+
+
+def _was_refused_later(reminder: Reminder) -> bool:
+    last = [(each.channel, each.outcome, each.is_backup) for each in reminder.notices[-1:]]
+    return last == [(reminder.channel, "undelivered", False)]
