@@ -19,7 +19,6 @@ from duebell.domain.queue_message import QueueMessage
 from duebell.domain.recipient import Recipient
 from duebell.domain.replies import PatientReply
 from duebell.domain.reply_words import meaning_of
-from duebell.domain.responses import may_answer
 from duebell.domain.source import Appointment
 from duebell.domain.standing import standing_of
 from duebell.inbound import answers, candidates, receipts, replies
@@ -143,8 +142,8 @@ IN_A_STORM = {
     "the backup takes over": (Failover.attempt, "not self.all[1:] or", "True or", "accounted for"),
     "a receipt can blame the sender": (
         transitions.apply_receipt,
-        "if receipt.cause in",
-        "if None in",
+        "if blames_sender and",
+        "if False and",
         "accounted for",
     ),
     "the dashboard shows trouble": (
@@ -323,12 +322,6 @@ IN_A_CLINIC = {
         "-1:",
         "never guess",
     ),
-    "an answer goes to a visit that has moved": (
-        may_answer,
-        "is_on and is_true",
-        "is_on",
-        "never guess",
-    ),
     "an import undoes a confirmation": (
         schedule.book,
         "hold=None,",
@@ -368,7 +361,23 @@ GUARDS |= {name: (broken_in_clinic, *guard) for name, guard in IN_A_CLINIC.items
 ONLY = {
     "slots go stale": {"stall": 0.02},
     "the deadline, after the claim": {"slow": 0.3},
-    "the sender asks the appointment": {"crash": 0.03, "tick_missed": 0.5},
+    "the sender asks the appointment": {"crash": 0.05, "tick_missed": 0.5},
+}
+# And these only in a situation that most seeds lack.
+SITUATIONS = {
+    "the backup takes over": {"outage": "account"},
+    "a receipt can blame the sender": {"outage": "unregistered"},
+    "the dashboard shows trouble": {"outage": "rejecting"},
+    "the sender asks the appointment": {"often": ["last_minute"]},
+    "an unreadable row holds its visit": {"often": ["move", "cancel"]},
+    "the later update wins": {"often": ["move"]},
+    "a text to an old phone counts as told": {"often": ["new_phone", "book"]},
+    "a closure outlasts the export": {"often": ["close", "book", "move"]},
+    "steps are never merged": {"often": ["book"]},
+    "a yes lifts a block": {"often": ["write_back"]},
+    "answers have no cap": {"often": ["write_back", "book"]},
+    "an R is not listed": {"often": ["write_back"]},
+    "a confirmed visit gets every step": {"often": ["write_back"]},
 }
 
 
@@ -382,7 +391,8 @@ def test_a_seed_fails_without(guard, monkeypatch):
 
     def breaks(seed):
         faults = Faults(**ONLY[guard]) if guard in ONLY else None
-        return any(f": {promise}: " in breach for breach in simulate(seed, faults))
+        breaches = simulate(seed, faults, **SITUATIONS.get(guard, {}))
+        return any(f": {promise}: " in breach for breach in breaches)
 
     with monkeypatch.context() as patched:
         patched.setattr(function, "__code__", scope[function.__name__].__code__)

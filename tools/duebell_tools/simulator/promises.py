@@ -1,5 +1,7 @@
 """One seed runs two simulations, and checks duebell's promises against each."""
 
+from collections.abc import Sequence
+
 from duebell_tools.simulator.clinic.checks import check_clinic
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.faults import Faults
@@ -7,14 +9,16 @@ from duebell_tools.simulator.storm.checks import check_storm
 from duebell_tools.simulator.storm.model import Storm
 
 
-def broken_in_storm(seed: int, faults: Faults | None = None) -> list[str]:
-    storm = Storm(seed, faults)
+def broken_in_storm(seed: int, faults: Faults | None = None, outage: str = "") -> list[str]:
+    storm = Storm(seed, faults, outage)
     storm.live()
     return [f"seed {seed}, storm: {breach}" for breach in check_storm(storm)]
 
 
-def broken_in_clinic(seed: int, faults: Faults | None = None) -> list[str]:
-    clinic = ModelClinic(seed, faults)
+def broken_in_clinic(
+    seed: int, faults: Faults | None = None, often: Sequence[str] = ()
+) -> list[str]:
+    clinic = ModelClinic(seed, faults, often)
     clinic.live()
     return [f"seed {seed}, clinic: {breach}" for breach in check_clinic(clinic)]
 

@@ -69,14 +69,18 @@ def _few(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
     ]
     for first, second in combinations([x for x in steps if x.call.delivered], 2):
         one, other = first.call, second.call
-        if one is other or one.message.to != other.message.to or other.left_at - one.left_at > 600:
+        apart_s = other.left_at - one.left_at
+        if one is other or one.message.to != other.message.to or apart_s > 2400:
             continue
         is_for_several = "early" in clinic.settings.for_several
         if (first.visit, first.patient, first.slot) == (second.visit, second.patient, second.slot):
-            if (first.template, second.template) == ("early", "soon") and not is_for_several:
-                yield f"once: {first.visit} got two steps within ten minutes"
+            has_answered = clinic.may_have_answered(first.visit, "confirm", "rebook")
+            is_excused = is_for_several or (clinic.settings.spares_confirmed and has_answered)
+            if (first.template, second.template) == ("early", "soon") and not is_excused:
+                yield f"once: {first.visit} got two steps within 40 minutes"
         elif (
             is_for_several
+            and apart_s <= 600
             and first.template == second.template == "soon"
             and first.slot == second.slot
             and not any(was_often_given_back(clinic, x.visit) for x in (first, second))

@@ -59,11 +59,8 @@ class FrontDesk:
             self._cloud.kernel.sleep(self._random.uniform(1, 18) * 3600)
             self.rounds.append(read := self.read())
             for line in (line for lines in read.lists.values() for line in lines):
-                if (
-                    self.is_working
-                    and line.can_confirm
-                    and self._random.random() < self._call_share
-                ):
+                can_read_out = line.can_confirm and line.location and line.recipient
+                if self.is_working and can_read_out and self._random.random() < self._call_share:
                     self._call(line)
             for reply in read.replies:
                 if self.is_working and reply.open and self._random.random() < 0.5:

@@ -1,7 +1,7 @@
 """One seed's clinic: its settings, its patients, and all that happens in its week."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
@@ -46,8 +46,10 @@ _FIRST_DAYS = (START_AT, START_AT + 11 * DAY_S)  # the second week has a clock c
 
 
 class ModelClinic:
-    def __init__(self, seed: int, faults: Faults | None = None) -> None:
+    def __init__(self, seed: int, faults: Faults | None = None, often: Sequence[str] = ()) -> None:
+        """`often` names events, such as "move", of which this week has many more than usual."""
         self._random = random = Random(seed)
+        self._often = [getattr(self, f"_{name}") for name in often] * 8
         self.settings = Settings.draw(random)
         self.early_steps = [self.settings.early_steps]  # as they were, in turn
         vendors: dict[Channel, FakeProvider] = {
@@ -121,7 +123,8 @@ class ModelClinic:
             cloud.kernel.spawn(self._housekeeping)
             cloud.kernel.spawn(self.desk.work)
             cloud.kernel.spawn(self._prescribe, cloud.now + 60) if random.random() < 0.3 else None
-            for event in random.choices([*weights], [*weights.values()], k=random.randint(0, 20)):
+            events = random.choices([*weights], [*weights.values()], k=random.randint(0, 20))
+            for event in events + self._often:
                 cloud.kernel.spawn(event, random.uniform(cloud.now + 600, ends_at - 6 * 3600))
             cloud.kernel.sleep(ends_at - cloud.now)
             self.ended_at = cloud.now
@@ -253,6 +256,9 @@ class ModelClinic:
         self._is_importing = False
 
     # What patients and staff do
+
+    def _write_back(self) -> None:
+        self.replying.share = 1
 
     def _text_stop(self) -> None:
         phone = self._random.choice(self.patients).phone

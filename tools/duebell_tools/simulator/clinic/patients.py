@@ -52,7 +52,7 @@ class Patients:
     ) -> None:
         self._cloud, self._random = cloud, random
         self._knowledge, self._receipts = knowledge, receipts
-        self._share = random.choice([0, 0.3, 0.8])
+        self.share = random.choice([0, 0.3, 0.8])
         self._inboxes: dict[str, list[Heard]] = {}  # by phone
         self.written: list[Written] = []
         self.about_to_answer: list[Heard] = []
@@ -61,13 +61,13 @@ class Patients:
         random, lines = self._random, list(lines_in(call))
         if lines and self._receipts.arrived(call):
             self._inboxes.setdefault(call.message.to, []).extend(lines)
-            if random.random() < self._share:
+            if random.random() < self.share:
                 at = self._cloud.now + 30 + random.choice([60, 3600, 20 * 3600]) * random.random()
                 self.about_to_answer.append(line := random.choice(lines))
                 self._cloud.kernel.spawn(partial(self._answer, line), at)
 
     def stop_writing(self) -> None:
-        self._share = 0
+        self.share = 0
 
     def _answer(self, line: Heard) -> None:
         """They go by the last that they have read about that visit."""
@@ -81,7 +81,7 @@ class Patients:
         for _ in range(random.choice([1, 1, 1, 2])):
             is_answered = any(each.about[0].call is own.call for each in self.written)
             is_old = is_answered and inbox[-1].call is not own.call
-            if self._share and not is_old and own.slot.start_at > self._cloud.now + _IN_TIME_S:
+            if self.share and not is_old and own.slot.start_at > self._cloud.now + _IN_TIME_S:
                 self._write(intent, about)
                 self._cloud.kernel.sleep(20 * random.random())
 

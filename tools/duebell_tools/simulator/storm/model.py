@@ -23,7 +23,7 @@ from duebell_tools.simulator.quota import Quota, Shape
 from duebell_tools.simulator.receipts import Receipts
 from duebell_tools.simulator.storm.on_call import OnCall
 from duebell_tools.simulator.storm.people import CANARY, PATIENTS, Patients, details_of
-from duebell_tools.simulator.troubles import Troubles
+from duebell_tools.simulator.troubles import Outage, Troubles
 
 TROUBLE_S = 300
 SETTLING_S = 3 * 3600
@@ -48,7 +48,8 @@ class Orders:
 
 
 class Storm:
-    def __init__(self, seed: int, faults: Faults | None = None) -> None:
+    def __init__(self, seed: int, faults: Faults | None = None, outage: str = "") -> None:
+        """With `outage`, a channel's first provider begins with a long one of that kind."""
         self._random = random = Random(seed)
         channels = {
             name: _channel(random) for name in random.sample(CHANNELS, random.randint(1, 2))
@@ -77,6 +78,9 @@ class Storm:
                 self.troubles[vendor] = Troubles(cloud, random, vendor, settings, name)
                 if settings.needs_text:
                     vendor.on_call = self.receipts.send
+        if outage:
+            first = self.troubles[next(iter(vendors.values()))]
+            first.outages.append(Outage(outage, cloud.now, cloud.now + _LONGEST_OUTAGE_S))
         self.on_call = OnCall(cloud, random)
         cloud.watch_public_text(self.orders.public_text.append)
 

@@ -96,5 +96,8 @@ def _backup_takes_over(storm: Storm, channel: Channel) -> Iterator[str]:
 def _may_have_gone(storm: Storm, id: str) -> bool:
     """For all that duebell knew."""
     calls = (call for own in storm.calls.values() for call in own if call.id == id)
-    was_lost = any(c.result.outcome is Outcome.UNKNOWN or c.is_late for c in calls)
-    return was_lost or bool(storm.cloud.events["lapsed"] or storm.cloud.events["step-failed"])
+    was_lost = any(
+        c.result.outcome is Outcome.UNKNOWN or c.is_late or c.caller.harmed for c in calls
+    )
+    logged = (text for text in storm.orders.public_text if f"'{id}'" in text)
+    return was_lost or any(text.startswith(("lapsed", "step-failed")) for text in logged)
