@@ -110,6 +110,17 @@ def test_once_it_is_filed_only_its_writers_erasure_removes_it(office, erased, st
     assert is_stored(office) == stays
 
 
+def test_an_erasure_finds_the_words_after_the_contact_details_have_been_forgotten(office):
+    office.configure("[retention]\nrecipients_days = 1", plan_with("5d"))
+    second(office)
+    office.book(phone=NEW_PHONE)  # so that its new retention applies
+    text(office, SECRET)
+    office.wait(5 * DAY)
+    assert NEW_PHONE.encode() not in msgspec.json.encode(office.store.dump())
+    office.call("erase", recipient="p")
+    assert not is_stored(office)
+
+
 def test_an_erased_relatives_c_does_not_confirm_the_other(office):
     second(office)
     office.call("erase", recipient="p")

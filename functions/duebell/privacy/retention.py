@@ -5,8 +5,9 @@ from dataclasses import replace
 from duebell.domain.addresses import CHANNELS
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder
+from duebell.domain.replies import PatientReply
 from duebell.domain.source import SOURCE_KINDS
-from duebell.ports import Dependencies
+from duebell.ports import Dependencies, Store
 from duebell.privacy.erasure import finish_erasure
 from duebell.queries import owned_by
 from duebell.table import keep_until
@@ -23,11 +24,20 @@ def maintain_recipient(deps: Dependencies, person: Recipient) -> None:
     uses = [r.expires_at for r in owned_by(store, Reminder, person.id)]
     uses += [source.next_check_at or source.start_at for source in sources]
     uses += [source.hold.matters_until for source in sources if source.hold]  # the desk must call
+    forgotten = replace(person, addresses={}, names={}, language="", timezone="")
     if (until := keep_until(Recipient, deps.config, max(uses, default=0))) > now:
         store.put(replace(person, next_check_at=until))
     elif any(map(person.refuses, CHANNELS)) or person.merged_into or person.merged_from:
-        forgotten = replace(person, addresses={}, names={}, language="", timezone="")
         store.put(replace(forgotten, next_check_at=None))  # the rest must outlast any export
+    elif (until := _named_until(store, person)) > now:
+        store.put(replace(forgotten, next_check_at=until))
     else:
         store.delete(person)
     return None
+
+
+def _named_until(store: Store, person: Recipient) -> int:
+    """An erasure finds a reply that they may have written only through their phones' hashes."""
+    replies = (each for phone in person.phones for each in owned_by(store, PatientReply, phone))
+    named = (r for r in replies if any(c.recipient_key == person.id for c in r.candidates))
+    return max((reply.purge_at or 0 for reply in named), default=0)
