@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -137,6 +138,16 @@ def test_a_text_that_a_receipt_refused_goes_to_the_backup_next(twilio, lag_s):
     twilio.add("r-0", data={"room": "4"})
     twilio.wait(120)
     assert (len(twilio.sms.calls), twilio.backup.deliveries.total()) == (1, 1)
+
+
+def test_a_refusal_by_receipt_does_not_let_the_next_call_come_too_soon(twilio):
+    twilio.config = replace(
+        twilio.config, channels={"sms": ChannelConfig(provider="twilio", rate=0.1)}
+    )
+    refuse_by_receipt(twilio)
+    twilio.add(*IDS[:3], data={"room": "4"})
+    twilio.wait(120)
+    assert min(b.left_at - a.left_at for a, b in pairwise(twilio.sms.calls)) > 9
 
 
 def test_slow_receipts_do_not_pass_for_a_provider_that_is_well(twilio):

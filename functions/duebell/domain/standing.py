@@ -148,7 +148,8 @@ def _by_messages(
 ) -> Standing:
     visit, known = history.visit, _what_they_know(history)
     if history.person.deceased:
-        return replace(known, reason="deceased" if visit.state == "booked" else None)
+        may_be_on = visit.state == "booked" or _may_have_changed(visit)  # even for somebody else
+        return replace(known, reason="deceased" if may_be_on else None)
     coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
     if _may_have_changed(visit):
         return replace(known, reason="row-rejected", next=coming)

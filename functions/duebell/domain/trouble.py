@@ -32,6 +32,7 @@ class Call(NamedTuple):
     address_key: str
     at: float
     doubt: Event | None  # as the reminder has it
+    units: int = 1
 
 
 class Trouble(NamedTuple):
@@ -90,23 +91,26 @@ def after_late_refusal(
     """The provider took a message, and its receipt refuses it. `rate` is the current one."""
     if call.at < pacer.mended_at:
         return pacer
+    interval_s = call.units / rate  # closing the gate voids the slots that kept calls apart
     if result.outcome is not Outcome.THROTTLED:
         pacer = _counted(pacer, call, result, now, by_receipt=True)
         if judge(pacer, call, result).outcome is not Outcome.ACCOUNT_PROBLEM:
             return pacer
-        return _on_trial(replace(pacer, problem=result.code), call, result, now)
+        return _on_trial(replace(pacer, problem=result.code), call, result, interval_s, now)
     if call.at < pacer.refused_at and not pacer.awaits_receipt:  # the rate has been cut since
         return pacer
     if pacer.is_slowed or pacer.awaits_receipt:  # nothing arrives, so it is an outage
-        return _on_trial(pacer, call, result, now)
-    closed = close_gate(pacer, now, _OVERFLOW_WAIT_S)
+        return _on_trial(pacer, call, result, interval_s, now)
+    closed = close_gate(pacer, now, max(_OVERFLOW_WAIT_S, interval_s))
     return _troubled(replace(closed, curve=slowed(pacer.curve, rate), is_slowed=True), result, now)
 
 
-def _on_trial(pacer: Pacer, call: Call, result: SendResult, now: float) -> Pacer:
+def _on_trial(pacer: Pacer, call: Call, result: SendResult, wait_s: float, now: float) -> Pacer:
     """Only probes go, until a receipt or a long silence shows that the provider is well."""
     if not pacer.awaits_receipt:
-        pacer = replace(close_gate(pacer, now, 1), awaits_receipt=True, problem=pacer.problem)
+        pacer = replace(
+            close_gate(pacer, now, max(1, wait_s)), awaits_receipt=True, problem=pacer.problem
+        )
     afresh = replace(pacer, trial_at=0, refused_at=now, receipt_lag_s=now - call.at)
     return _troubled(afresh, result, now)
 

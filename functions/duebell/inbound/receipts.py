@@ -59,7 +59,7 @@ def _tell_pacer(
     if not (settings and is_news):
         return receipt
     pacer = read_pacer(deps.store, pacer_id(notice.channel, is_backup=notice.is_backup))
-    call = Call(reminder.id, notice.address_key, notice.at, reminder.doubt)
+    call = Call(reminder.id, notice.address_key, notice.at, reminder.doubt, max(1, notice.segments))
     if receipt.status is DeliveryStatus.DELIVERED:
         update(deps.store, pacer, lambda each: after_delivery(each, call, now))
         return receipt

@@ -258,7 +258,8 @@ def _within_limits(clinic: ModelClinic, calls: list[ProviderCall]) -> Iterator[s
     """A reminder counts on the day of its first call that was taken."""
     sms, firsts = clinic.cloud.config.channels["sms"], dict[tuple[str, str], float]()
     for call in (call for call in calls if call.message.channel == "sms" and call.delivered):
-        firsts.setdefault((call.id, call.message.to), call.left_at)
+        # What waits for midnight goes by a clock that may be ahead.
+        firsts.setdefault((call.id, call.message.to), call.left_at + clinic.skew_s)
     days = [
         (datetime.fromtimestamp(at, ZONES["east"]).date(), to) for (_, to), at in firsts.items()
     ]

@@ -134,10 +134,16 @@ class FrontDesk:
         self.handled.add(reply.id)
         about = None
         if reply.ambiguous and (original := self.original_of(reply)):
-            meant = original.about[0].visit, str(original.about[0].patient)
-            choices = (
-                c.choice for c in reply.candidates if (c.appointment, c.recipient[2:]) == meant
-            )
-            about = next(choices, None)
+            meant = original.about[0]
+            theirs = [
+                each
+                for each in reply.candidates
+                if (each.appointment, each.recipient[2:]) == (meant.visit, str(meant.patient))
+            ]
+            # A visit that has moved is offered once for each time that they were told.
+            wall = meant.slot.wall
+            words = f"{wall:%b} {wall.day}, {wall:%-I:%M %p} at {meant.slot.site}"
+            exact = [each for each in theirs if words in each.visit]
+            about = next((each.choice for each in exact or theirs), None)
         with suppress(Refusal):
             self._cloud.insist(HandleReply(id=reply.id, about=about))

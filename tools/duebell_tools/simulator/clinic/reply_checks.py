@@ -141,7 +141,7 @@ def _confirmed_are_spared(clinic: ModelClinic, heard: list[Heard]) -> Iterator[s
 
 
 def _answers(clinic: ModelClinic, answers: list[ProviderCall]) -> Iterator[str]:
-    taken = [call for call in answers if call.delivered]
+    taken = [call for call in answers if call.delivered and not call.late_refusal]
     intents = {"thanks": ("confirm",), "soon": ("rebook",), "unread": ("words", "confirm")}
     for name, due in intents.items():
         sent = sum(call.message.content.text == f"answer {name}" for call in taken)
