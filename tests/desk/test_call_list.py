@@ -138,7 +138,7 @@ def test_a_patient_whose_row_was_rejected_is_listed(office, row, before):
 
 def test_an_unreadable_row_does_not_take_a_dead_patients_visit_off_the_list(office):
     office.book(deceased=True)
-    office.send_file("Appt ID,MRN,Start,Location,Status\na,q,2027-03-02 11:30,east,Bumped\n")
+    office.send_file("Appt ID,MRN,Start,Status,Patient\na,q,2027-03-02 11:30,Bumped,Jo\n")
     assert only_line(office)["reason"] == "deceased"
 
 
