@@ -371,6 +371,7 @@ SITUATIONS = {
     "the sender asks the appointment": {"often": ["last_minute"]},
     "an unreadable row holds its visit": {"often": ["move", "cancel"]},
     "the later update wins": {"often": ["move"]},
+    "the newest phone wins": {"often": ["new_phone"]},
     "a text to an old phone counts as told": {"often": ["new_phone", "book"]},
     "a closure outlasts the export": {"often": ["close", "book", "move"]},
     "steps are never merged": {"often": ["book"]},

@@ -90,6 +90,6 @@ def test_for_people_it_gives_columns_local_times_totals_and_each_cause_once(tmp_
         in done.stdout
     )
     line, warning = done.stderr.splitlines()
-    assert warning.startswith(f"{config}: warning: templates.visit.sms: add a phone number")
+    assert warning.startswith("warning: templates.visit.sms: add a phone number")
     assert line.startswith("-: rows 4, 5, 6 and 297 more: location: ")
     assert line.endswith("(appointments x0, x1, x2 and 297 more)")

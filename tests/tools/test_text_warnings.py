@@ -30,7 +30,7 @@ def warnings(tmp_path, monkeypatch):
         command = ["preview", "-", "--now", "2027-05-01T09:00", *words]
         done = CliRunner().invoke(app, command, input=json.dumps(rows))
         assert done.exit_code == 0, done.stderr
-        return [line.removeprefix("duebell.toml: warning: ") for line in done.stderr.splitlines()]
+        return [line.removeprefix("warning: ") for line in done.stderr.splitlines()]
 
     return run
 

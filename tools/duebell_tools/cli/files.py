@@ -106,7 +106,7 @@ def preview(
         print_preview(cli, export, lines, importer.progress.counts, previewed.appointments())
     print_problems(file, problems, grouped=True)
     for warning in text_warnings(cli.config, lines):
-        print_error(f"{cli.config_path}: warning: {warning}")
+        print_error(f"warning: {warning}")
     raise typer.Exit(_needs_mending(problems))
 
 

@@ -134,6 +134,8 @@ class _Case:
         was_unreadable = not all(each.value for each in knowledge.visits[self.id].all)
         closure = ("closed", visit.slot.site_and_day)
         is_closing = self._may_stop(*closure) and not knowledge.must_stop(closure, self.span[0])
+        holders = {each.value.patient for each in knowledge.visits[self.id].all if each.value}
+        is_handed_on = self._may_stop(*closure) and len(holders) > 1  # its notice went to another
         kept_since = self.span[1] - clinic.settings.retention_days * DAY_S
         is_forgotten = any(x.slot.start_at < kept_since for x in self.lines)
         evidence = {
@@ -157,6 +159,7 @@ class _Case:
             "not-planned": len(clinic.early_steps) > 1
             or visit.slot.start_at < self.span[1]
             or is_closing
+            or is_handed_on
             or is_forgotten,
         }
         is_known = any(
