@@ -156,9 +156,9 @@ def test_upkeep_finishes_what_a_dying_import_left(clinic):
 
 
 def test_the_same_export_again_and_a_dry_run_write_nothing_for_its_rows(clinic):
-    take(clinic, visit())
+    take(clinic, visit(), visit(id="c"))
     before = clinic.store.dump()
-    assert take(clinic, visit()) == {"unchanged": 1}
+    assert take(clinic, visit(), visit(id="c")) == {"unchanged": 2}
     assert take(clinic, visit(FRIDAY), visit(id="b"), dry_run=True) == {"updated": 1, "created": 1}
     assert [
         r for r in clinic.store.dump() if r not in before and r.KIND not in ("turn", "unchanged")

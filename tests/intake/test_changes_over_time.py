@@ -8,8 +8,10 @@ import pytest
 
 from duebell.domain.provider import InboundText
 from duebell.domain.recipient import Recipient
+from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
+from duebell.intake.batch import Batch
 from duebell.intake.snapshot import SnapshotRefused
 from tests.support.office import DAY, HOUR
 
@@ -504,3 +506,18 @@ def test_no_row_of_an_erased_patient_is_stored(office, status):
     office.call("erase", recipient="p")
     office.send_file(csv(row(status=status)))
     assert not office.store.all(Appointment)
+
+
+def test_an_import_that_is_under_way_obeys_a_newer_call_that_changed_nothing(office, monkeypatch):
+    visit = {"kind": "appointment", "id": "a", "recipient": "p", "start": "2027-03-09T11:30"}
+    cancelled = visit | {"status": "cancelled"}
+    office.take([visit])
+    office.wait(60)
+    office.take([cancelled])
+    office.wait(60)
+    rebooked_at = utc(office.now)
+    office.wait(60)
+    office.take([cancelled])
+    monkeypatch.setattr(Batch, "confirmed_later", lambda *_: False)  # it had looked before that
+    office.call("import", records=[visit], as_of=rebooked_at)
+    assert office.call("show", id="a")["state"] == "cancelled"

@@ -59,6 +59,11 @@ def end(source: Source, status: SourceStatus, version: Version) -> Source:
     return replace(source, status=status, version=version, hold=None, vanished_at=0)
 
 
+def restate(source: Source, version: Version) -> Source:
+    """The record system says that nothing has changed, so anything older is out of date."""
+    return replace(source, version=version) if version.at > source.updated_at else source
+
+
 def attend(source: Source, new: Appointment) -> Source:
     """The record system says that its patient came, or did not. The report needs the details."""
     ended = end(source, new.status, new.version)

@@ -37,6 +37,7 @@ _MAY_HIDE_A_CHANGE = {"", "status", "recipient", "start", "timezone", "location"
 class SourceUpserts:
     def __init__(self, batch: Batch, records: Sequence[SourceRecord]) -> None:
         self._batch, self._config, deps = batch, batch.deps.config, batch.deps
+        self._is_alone = len(records) == 1  # as from the API, so that a write costs little
         self._snapshots = read_snapshots(deps.store) if records else Snapshots()
         self._closures = read_closures(deps.store) if records else Closures()
         self._stored = {
@@ -90,6 +91,10 @@ class SourceUpserts:
             return "updated" if before.etag and not only_held else "created"
         if self.is_outdated(record):
             return "stale"
+        is_readable = isinstance(record, Cancellation) or not isinstance(record, PartialRecord)
+        if self._is_alone and after.etag and is_readable:
+            # An older import that is under way has read the list of unchanged rows already.
+            self._change(record, partial(schedule.restate, version=self._own(record)))
         batch.note_unchanged(record.kind, record.id)
         return "unchanged"
 
