@@ -224,7 +224,7 @@ def test_a_reply_on_the_events_topic_is_obeyed(stack):
     eventually(lambda: stack.ask("show", visit)["response"] == "confirmed", limit_s=60)
 
 
-def test_a_reply_is_kept_for_the_desk_until_its_writer_is_erased(stack):
+def test_a_reply_is_kept_for_the_desk_until_its_writer_is_erased(stack, twilio):
     phone, email, room, words = "+12025550143", "eve@example.com", "Oncology", "Can't come, sorry"
     enrol(stack, "eve", phone=phone, email=email)
     assert remind(stack, "eve-1", "eve", "sms", room) == "sent"

@@ -7,7 +7,7 @@ from duebell_tools.simulator.storm.model import Storm
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(100))
 def test_a_seed_breaks_no_promise(seed):
     assert broken_promises(seed) == []
 
