@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from duebell.domain.provider import DeliveryStatus, Outcome
+from duebell.domain.record import DAY_S
 from duebell_tools.simulator.clinic.lines import Heard
 from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in
 from duebell_tools.simulator.clinic.model import ModelClinic
@@ -40,7 +41,8 @@ def own_count(
     least, most = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for visit in clinic.visits.values():
         if (ranges := _ranges(clinic, heard, visit)) is None:
-            most.update((site, name) for site in (*ZONES, "") for name in _FIGURES)
+            figures = [(site, name) for site in (*ZONES, "") for name in _FIGURES]
+            most.update(figures * (1 + len(_forgotten_starts(clinic, visit))))
             continue
         for name, (must, may) in ranges.items():
             least[visit.slot.site, name] += bool(must)
@@ -57,6 +59,15 @@ def own_count(
     )
     most["", "opt_outs"] = sum(map(bool, stops)) + clinic.desk_opt_outs
     return least, most
+
+
+def _forgotten_starts(clinic: ModelClinic, visit: Visit) -> set[float]:
+    """Once retention has deleted a visit, its id at another time is a new one to duebell."""
+    said = [
+        (s.sent_at, s.value.slot.start_at) for s in clinic.knowledge.visits[visit.id].all if s.value
+    ]
+    kept_s = clinic.settings.retention_days * DAY_S
+    return {old for _, old in said if any(new != old and at > old + kept_s for at, new in said)}
 
 
 def _ranges(clinic: ModelClinic, heard: list[Heard], visit: Visit) -> dict[str, Range] | None:

@@ -149,7 +149,9 @@ class _Case:
             "failed": clinic.settings.limits
             or any(c.result.outcome is not Outcome.ACCEPTED for c in calls)
             or (was_unreadable and "failed" in states),  # its template lacked a cell
-            "expired": "expired" in states or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
+            "expired": "expired" in states
+            or (was_unreadable and visit.slot.start_at < self.span[1])  # it was read too late
+            or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
             "unknown": calls or has_crashed,
             "outdated": has_changed or has_crashed or self._may_be_off(visit),
             "missed-step": clinic.settings.has_prep,
