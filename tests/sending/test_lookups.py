@@ -107,3 +107,15 @@ def test_a_familys_text_is_settled_for_all_of_them(open_office, delivers):
     office.wait(600)
     assert office.states() == {"sent": 2}
     assert [c.message.content.text for c in office.sms.calls if c.delivered] == ["2"]
+
+
+def test_a_step_that_was_not_taken_stays_unsent_if_a_copy_has_gone_meanwhile(open_office):
+    office = open_office(plan=plan_with('2d, channels = ["sms"]'))
+    office.sms.behaviour = lambda message: (LOST, False)
+    office.book()
+    office.answer()
+    office.book(phone="+12025550188")
+    office.wait(2 * HOUR)
+    answers_truly(office)
+    office.wait(2 * HOUR)
+    assert office.sms.deliveries.total() == 1

@@ -70,6 +70,8 @@ class Overlap:
     def _check_step(self, history: VisitHistory) -> Stop | Wait | None:
         """A correction within the hour takes its place, unless it has a purpose of its own."""
         step = self.planned
+        if self.reminder.claim and self._was_repeated(history):
+            return _NEEDLESS
         if not step.catch_up or step.send_at >= self.visit.start_at - MERGE_S:
             return None
         if self._correction_is_due(history):
@@ -86,6 +88,19 @@ class Overlap:
         )
         is_news = history.would_correct(facts_of(self.deps.config, step.template))
         return _NEEDLESS if was_just_told and not is_news else None
+
+    def _was_repeated(self, history: VisitHistory) -> bool:
+        """While its own call was in doubt, the visit changed, and a copy of it went instead."""
+        template = self.planned.template
+        copies = (
+            history.reminders.get(c.id) for c in self.visit.corrections if c.template == template
+        )
+        has_gone = any(
+            notice in history.heard and notice.at >= self.planned.send_at
+            for each in filter(None, copies)
+            for notice in each.notices
+        )
+        return has_gone and not history.would_correct(facts_of(self.deps.config, template))
 
     def _correction_is_due(self, history: VisitHistory) -> bool:
         """On the same channel, and not held back by quiet hours."""
