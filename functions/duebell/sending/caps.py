@@ -25,7 +25,7 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
         return so_far.plus(reminder.id, limit)
 
     purge_at = keep_until(AddressCount, deps.config, now)
-    first = AddressCount(id=f"{day}/{address_key or reminder.recipient_key}", purge_at=purge_at)
+    first = AddressCount(id=_address_id(day, reminder, address_key), purge_at=purge_at)
     if settings.daily_limit:
         # A claim that led to no call is made again, and must not be counted again.
         first = deps.store.get(AddressCount, first.id) or first
@@ -42,7 +42,7 @@ def uncount(deps: Dependencies, reminder: Reminder, address_key: str) -> None:
     if any(each.channel == reminder.channel for each in taken_before):
         return
     day = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
-    stored = deps.store.get(AddressCount, f"{day}/{address_key or reminder.recipient_key}")
+    stored = deps.store.get(AddressCount, _address_id(day, reminder, address_key))
     if not (stored and stored.has(reminder.id)):
         return
     update(deps.store, stored, lambda count: count.minus(reminder.id))
@@ -61,6 +61,10 @@ def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:
 def _counter_id(deps: Dependencies, channel: Channel, *, for_series: bool) -> str:
     """Series are counted apart, so that medication and visits cannot cut each other off."""
     return f"{channel}/{_today(deps)}{'/series' if for_series else ''}"
+
+
+def _address_id(day: str, reminder: Reminder, address_key: str) -> str:
+    return f"{day}/{address_key or reminder.recipient_key}"
 
 
 def _today(deps: Dependencies) -> date:

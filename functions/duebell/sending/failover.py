@@ -20,9 +20,10 @@ class Failover:
         pacings = [Pacing(deps, channel, is_backup=bool(n)) for n in range(len(all_settings))]
         self.all: list[Attempts] = []
         for settings, provider, pacing in zip(all_settings, providers, pacings, strict=True):
-            # Each sees a config in which it is the channel's provider.
-            own = replace(config, channels=config.channels | {channel: settings})
-            own_deps = replace(deps, config=own) if pacing.is_backup else deps
+            own_deps = deps
+            if pacing.is_backup:  # it sees a config in which it is the channel's provider
+                own = replace(config, channels=config.channels | {channel: settings})
+                own_deps = replace(deps, config=own)
             other = next((each for each in pacings if each is not pacing), None)
             backs_a_webhook = pacing.is_backup and not all_settings[0].needs_text
             self.all.append(Attempts(own_deps, settings, provider, pacing, other, backs_a_webhook))

@@ -28,9 +28,8 @@ DEFAULT_SLICE = 25
 
 
 def calm_at(pacers: Sequence[Pacer]) -> float:
-    """Never, while the channel is paused."""
     pacer = pacers[active_of(pacers)]
-    return math.inf if pacers[0].paused else max(pacer.gate_until, pacer.refused_at + _CALM_S)
+    return max(pacer.gate_until, pacer.refused_at + _CALM_S)
 
 
 def run_redrives(deps: Dependencies, woken_for: str | None, ends_at: float) -> None:

@@ -181,14 +181,9 @@ class ModelClinic:
     def _cross_a_reply(self) -> None:
         """A visit moves after its text was read, and before it is answered."""
         if self.cloud.run_until(lambda: self.replying.about_to_answer, 6 * 3600, step_s=600):
-            id, now = self.replying.about_to_answer[-1].visit, self.cloud.now
-            is_ahead = self.visits[id].slot.start_at > now + 600
-            if (
-                is_ahead
-                and self.visits[id].status == "booked"
-                and not self.knowledge.stops["visit", id].all
-            ):
-                self._move(self.visits[id], by_api=True)
+            visit = self.visits[self.replying.about_to_answer[-1].visit]
+            if self._is_coming(visit, "booked"):
+                self._move(visit, by_api=True)
 
     def _new_phone(self) -> None:
         self._random.choice(self.patients).phone = f"+1202555{next(self._numbers):04}"
@@ -353,14 +348,15 @@ class ModelClinic:
         ), outcome is Outcome.UNKNOWN and self._random.random() < 0.5
 
     def _some_visit(self, *statuses: str) -> Visit | None:
-        coming = [
-            visit
-            for visit in self.visits.values()
-            if visit.status in statuses
+        coming = [visit for visit in self.visits.values() if self._is_coming(visit, *statuses)]
+        return self._random.choice(coming) if coming else None
+
+    def _is_coming(self, visit: Visit, *statuses: str) -> bool:
+        return (
+            visit.status in statuses
             and visit.slot.start_at > self.cloud.now + 600
             and not self.knowledge.stops["visit", visit.id].all
-        ]
-        return self._random.choice(coming) if coming else None
+        )
 
     def _some_slot(self) -> TimeAndSite:
         random, site = self._random, self._random.choice([*ZONES])
