@@ -30,6 +30,8 @@ from duebell.domain.closures import Closures
 from duebell.domain.consent import Consent
 from duebell.domain.counts import Count, SegmentCount
 from duebell.domain.exports import Snapshots, UnchangedRows
+from duebell.domain.external_ids import ExternalId
+from duebell.domain.feeds import FeedState
 from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.pacer import Pacer, SlotCounter
 from duebell.domain.recipient import Recipient, Tombstone
@@ -179,6 +181,10 @@ def _listing_keys(listing: Listing) -> IndexKeys:
     return keys | {"calendar": (LISTINGS, f"{time_key(listing.at)}/{listing.visit}")}
 
 
+def _external_id_keys(external: ExternalId) -> IndexKeys:
+    return _owned(external, external.recipient_key)
+
+
 def _import_keys(rows: UnchangedRows) -> IndexKeys:
     return {"work": (IMPORTS, f"{time_key(rows.version.at)}/{rows.id}")}
 
@@ -230,7 +236,7 @@ class Kind(NamedTuple):
     on_restore: Callable[[Any, float], Record] | None  # None: it is not copied from a backup
 
 
-_ledger_days = attrgetter("ledger_days")
+_ledger_days, _recipients_days = attrgetter("ledger_days"), attrgetter("recipients_days")
 _REPORT_DAYS = 1130  # three years and a month
 
 # In the order of a restore: what stops a send comes before what asks for one, and reminders come
@@ -238,11 +244,12 @@ _REPORT_DAYS = 1130  # three years and a month
 _KINDS = (
     Kind(Consent, None, None, OnErase.KEEP, _as_it_was),
     Kind(Tombstone, None, None, OnErase.KEEP, _as_it_was),
-    Kind(Recipient, _recipient_keys, lambda days: days.recipients_days, OnErase.EMPTY, _as_it_was),
+    Kind(Recipient, _recipient_keys, _recipients_days, OnErase.EMPTY, _as_it_was),
     Kind(Reminder, _reminder_keys, _ledger_days, OnErase.TOMBSTONE, transitions.mark_restored),
     Kind(Appointment, _source_keys, _ledger_days, OnErase.TOMBSTONE, _as_it_was),
     Kind(Series, _source_keys, _ledger_days, OnErase.TOMBSTONE, _without_past_occurrences),
     Kind(PatientReply, _reply_keys, lambda days: days.replies_days, OnErase.TOMBSTONE, _as_it_was),
+    Kind(ExternalId, _external_id_keys, _recipients_days, OnErase.DELETE, _as_it_was),
     Kind(FormerHolders, None, 90, OnErase.KEEP, _as_it_was),
     Kind(Listing, _listing_keys, 7, OnErase.DELETE, _as_it_was),
     Kind(Count, _count_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
@@ -259,6 +266,7 @@ _KINDS = (
     Kind(Redrive, None, None, OnErase.KEEP, None),
     Kind(UnreadableMessage, None, 14, OnErase.KEEP, None),
     Kind(DropState, None, None, OnErase.KEEP, None),
+    Kind(FeedState, None, None, OnErase.KEEP, None),
     Kind(SandboxOutage, None, None, OnErase.KEEP, None),
     Kind(SandboxInbox, None, 7, OnErase.KEEP, None),
 )

@@ -122,9 +122,9 @@ SCHEDULER_SILENT = AlarmText(
 IMPORT_REJECTED = AlarmText(
     "can-wait",
     "import-rejected",
-    "A dropped file or the FHIR webhook had rows rejected.",
-    "Those on these rows may get no reminder.",
-    "read the latest file under reports/ in the drop bucket, or the FHIR sender's own log.",
+    "A dropped file, or the FHIR or HL7 webhook, had something that could not be taken.",
+    "They may get no reminder, or one for a visit that was moved or cancelled.",
+    "read the latest file under reports/ in the drop bucket, or the record system's own log.",
 )
 IMPORT_REFUSED = AlarmText(
     "urgent",
@@ -139,6 +139,20 @@ IMPORT_SILENT = AlarmText(
     "No good export has reached the drop bucket in the time expected.",
     "They may be reminded of a visit that was moved or cancelled, or not of a new one.",
     "check the job that uploads the export, and reports/ in the drop bucket.",
+)
+HL7_SILENT = AlarmText(
+    "urgent",
+    "hl7-silent",
+    "No HL7 scheduling message has come in the opening hours expected.",
+    "They may be reminded of a visit that was moved or cancelled today, or not of a new one.",
+    "check that the interface engine is running, and that its queue is not stuck.",
+)
+PUBLISH_BEHIND = AlarmText(
+    "urgent",  # the stream keeps a change for a day, which is less than a weekend
+    "publish-behind",
+    "Events for your own systems are 15 minutes late or more. After 24 hours they are lost.",
+    "Reminders still go, but confirmations and opt-outs do not reach the record system.",
+    "read the log {log}, and check that the bus lets duebell put events on it.",
 )
 NO_CONCURRENCY = AlarmText(
     "can-wait",
@@ -159,14 +173,14 @@ HOOKS_ERRORS = replace(
     API_ERRORS,
     name="hooks-errors",
     happened="The public endpoint answered 5xx: a function crashed, timed out or was throttled.",
-    patients="A receipt, reply, opt-out or FHIR update may not have been taken in.",
+    patients="A receipt, reply, opt-out or change of schedule may not have been taken in.",
 )
 HOOKS_THROTTLED = AlarmText(
     "can-wait",  # any stranger can make it ring
     "hooks-throttled",
     "The public endpoint answered 429: a route had more requests than it allows.",
-    "If the retries were refused too, a receipt, reply, opt-out or FHIR update is lost.",
-    "look at the call list, and look for refused requests in Twilio's or the FHIR sender's log.",
+    "If the retries were refused too, a receipt, reply, opt-out or change of schedule is lost.",
+    "look at the call list, and look for refused requests in Twilio's or the record system's log.",
 )
 EVENTS_FAILED = AlarmText(
     "urgent",

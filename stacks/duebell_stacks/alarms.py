@@ -13,21 +13,20 @@ from aws_cdk import aws_sns as sns
 from aws_cdk.aws_cloudwatch import ComparisonOperator, TreatMissingData
 from constructs import Construct
 
-from duebell.config.model import Config
+from duebell.config.model import Config, seconds_in
 from duebell.domain.alarms import CHANNEL_ALARMS, PERIOD_S
 from duebell.domain.metrics import NAMESPACE, Metric
-from duebell.domain.plans import parse_duration
-from duebell.domain.record import DAY_S
 from duebell_stacks import alarm_texts
 from duebell_stacks.alarm_texts import AlarmText
 from duebell_stacks.api import Api
 from duebell_stacks.channel import Channel
-from duebell_stacks.events import Events
 from duebell_stacks.function import Function
 from duebell_stacks.hooks import Hooks
 from duebell_stacks.key import Key, log_group_name
+from duebell_stacks.provider_events import ProviderEvents
 
 UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweighed
+PUBLISH_LATE_S = 15 * 60
 _NOT_FOR_A_SANDBOX = ("account", "provider-down", "throttled")  # it refuses only in a drill
 
 
@@ -77,15 +76,23 @@ class Alarms(Construct):
         self._alarm(alarm_texts.IMPORT_REJECTED, self._ours(Metric.REJECTED_ROWS, "Sum"))
         self._alarm(alarm_texts.IMPORT_REFUSED, self._ours(Metric.REFUSED_FILES, "Sum"))
         if every := self._config.import_.expect_every:
-            days, seconds = parse_duration(every)
             self._alarm(
                 alarm_texts.IMPORT_SILENT,
                 # An age, because an alarm can look back for missing data only so far.
                 self._ours(Metric.EXPORT_AGE, "Minimum"),
-                threshold=days * DAY_S + seconds,
+                threshold=seconds_in(every),
                 periods=2,
                 missing=TreatMissingData.BREACHING,  # nothing is watching the bucket
             )
+        if silence_s := self._config.hl7.max_silence_s:
+            silence = self._ours(Metric.FEED_SILENCE, "Minimum")
+            missing = TreatMissingData.BREACHING
+            self._alarm(alarm_texts.HL7_SILENT, silence, "", (), silence_s, 2, missing=missing)
+
+    def watch_publisher(self, publisher: Function) -> None:
+        """A change that keeps failing holds up those behind it, so this covers errors too."""
+        age = publisher.metric("IteratorAge", statistic="Maximum", period=self._period)
+        self._alarm(alarm_texts.PUBLISH_BEHIND, age, "", [publisher], 1000 * PUBLISH_LATE_S)
 
     def watch_crashes(self, text: AlarmText, *functions: Function) -> None:
         for function in functions:
@@ -106,7 +113,7 @@ class Alarms(Construct):
         self._alarm(alarm_texts.HOOKS_ERRORS, errors, functions=hooks.functions)
         self._alarm(alarm_texts.HOOKS_THROTTLED, hooks.throttled.with_(period=self._period))
 
-    def watch_events(self, events: Events) -> None:
+    def watch_events(self, events: ProviderEvents) -> None:
         failed = events.topic.metric_number_of_notifications_failed(period=self._period)
         self._alarm(alarm_texts.EVENTS_FAILED, failed)
         self.watch_dropped_events(alarm_texts.INTAKE_DROPPED, events.function)

@@ -21,6 +21,8 @@ _DESCRIPTIONS = {  # by job
     "drop": "Imports the files in the drop bucket, and leaves a report on each",
     "events": "Takes receipts, bounces, complaints and replies from SES and AWS SMS",
     "fhir": "Takes appointments and patients from a FHIR subscription",
+    "hl7": "Takes HL7 v2 scheduling and patient messages",
+    "publish": "Turns changes in the table into events on the clinic's bus",
     "hooks": "Takes providers' receipts and replies, and emails' links",
     "read": "How the channels are doing, for viewers",
     "desk": "The front desk's lookups: who was told, who was not, and their replies",

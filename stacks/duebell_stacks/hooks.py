@@ -1,4 +1,4 @@
-"""The public endpoint, for providers' callbacks, unsubscribe links and the FHIR webhook."""
+"""The public endpoint, for providers' callbacks, emails' links and the FHIR and HL7 webhooks."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from aws_cdk.aws_apigatewayv2 import HttpMethod
 from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 from constructs import Construct
 
-from duebell.api import fhir
+from duebell.api import fhir, hl7
 from duebell.api.hooks import hook_routes
 from duebell.config.model import ChannelConfig
 from duebell.domain.metrics import NAMESPACE
@@ -18,6 +18,7 @@ from duebell_stacks.api import add_stage
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function, Shared, listener
 
+_FEED_ROUTES = {"fhir": fhir.ROUTES, "hl7": hl7.ROUTES}
 _MIN_RATE = 20
 _REQUESTS_PER_SEND = 4  # up to three statuses, and a reply
 
@@ -40,8 +41,8 @@ class Hooks(Construct):
         self._informed = [channel.sender for channel in channels]
         if channels:
             self._serve_providers(shared, channels, scheduler)
-        if secret := shared.config.fhir.secret:
-            self._serve_fhir(shared, secret, scheduler)
+        for feed, secret in shared.config.feed_secrets.items():
+            self._serve_feed(shared, feed, secret, scheduler)
 
         texts_per_s = sum(each.rate for each in _that_call_back(channels))
         rate = max(_MIN_RATE, math.ceil(_REQUESTS_PER_SEND * texts_per_s))
@@ -67,14 +68,14 @@ class Hooks(Construct):
         self.functions.append(function)
         self._informed.append(function)
 
-    def _serve_fhir(self, shared: Shared, secret: str, scheduler: Function) -> None:
-        """A function of its own, so that neither holds the other's secret."""
-        function = Function(self, "Fhir", shared, "fhir")
+    def _serve_feed(self, shared: Shared, feed: str, secret: str, scheduler: Function) -> None:
+        """A function of its own, so that none holds another's secret."""
+        function = Function(self, feed.title(), shared, feed)
         shared.store.allow(function, "PutItem", query=("owner", "work"))
         shared.hash_key.allow(function)
         function.allow_secret(secret)
         function.allow_invoking(scheduler)
-        self._open(fhir.ROUTES, HttpLambdaIntegration("Fhir", function))
+        self._open(_FEED_ROUTES[feed], HttpLambdaIntegration(feed.title(), function))
         self.functions.append(function)
 
     def _open(self, routes: Iterable[tuple[str, str]], integration: HttpLambdaIntegration) -> None:

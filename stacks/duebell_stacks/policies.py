@@ -16,6 +16,7 @@ from duebell_stacks.dashboards import Dashboards
 from duebell_stacks.drop import Drop
 from duebell_stacks.key import Key
 from duebell_stacks.operations import Operations
+from duebell_stacks.publisher import Publisher
 
 _ANY = "*"  # only for reads that AWS does not let a policy narrow
 
@@ -42,6 +43,7 @@ class Policies(Construct):
         alarms: Alarms,
         api: Api,
         drop: Drop,
+        publisher: Publisher | None,
     ) -> None:
         super().__init__(scope, id)
         self._config, self._key = config, key
@@ -62,6 +64,8 @@ class Policies(Construct):
             _allow(policy, "cloudwatch:ListDashboards", on=_ANY)
         _allow(self.operator, "lambda:InvokeFunction", on=operations.act.function_arn)
         self._let_investigate(self.operator, alarms)
+        if publisher:
+            _allow(self.operator, "events:DescribeEventBus", on=publisher.bus_arn)
         self._let_call(self.integrator, api)
         drop.allow_upload(self.integrator)
         for policy in (self.integrator, self.operator):

@@ -12,6 +12,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
+from duebell.api.endpoints import OPENAPI_PATH
 from duebell.api.hooks import hook_routes
 from duebell.config.loading import ConfigError, load_config
 from duebell.config.model import Config, Vpc
@@ -22,12 +23,13 @@ from duebell_stacks.bundle import built
 from duebell_stacks.channel import Channel
 from duebell_stacks.dashboards import Dashboards
 from duebell_stacks.drop import Drop
-from duebell_stacks.events import Events
 from duebell_stacks.function import Shared
 from duebell_stacks.hooks import Hooks
 from duebell_stacks.key import HashKey, Key
 from duebell_stacks.operations import Operations
 from duebell_stacks.policies import Policies
+from duebell_stacks.provider_events import ProviderEvents
+from duebell_stacks.publisher import Publisher
 from duebell_stacks.store import Store
 from duebell_stacks.ticks import Ticks
 
@@ -67,12 +69,22 @@ class Duebell(Construct):
         return self.api.url
 
     def grant_read(self, grantee: iam.IGrantable) -> None:
-        """The API's GET routes."""
-        self.api.allow(grantee, "GET/*")
+        """Reading records and the ledger, through the API. These show no whole address."""
+        records = (
+            f"GET/{kind}/*" for kind in ("reminders", "appointments", "series", "recipients")
+        )
+        self.api.allow(grantee, *records, "GET/ledger", f"GET{OPENAPI_PATH}")
 
     def grant_schedule(self, grantee: iam.IGrantable) -> None:
         """Booking, moving, cancelling, opting out and reading, through the API."""
-        self.api.allow(grantee, "GET/*", "PUT/*", "DELETE/*", "POST/batch")
+        self.grant_read(grantee)
+        self.api.allow(grantee, "PUT/*", "PATCH/*", "DELETE/*", "POST/batch")
+
+    def grant_front_desk(self, grantee: iam.IGrantable) -> None:
+        """The call list, patients' replies, and closing for a day, through the API."""
+        self.api.allow(
+            grantee, "GET/not-reached", "GET/replies", "POST/closures", "POST/reopenings"
+        )
 
     def grant_erase(self, grantee: iam.IGrantable) -> None:
         self.api.allow(grantee, "POST/erasures")
@@ -82,7 +94,7 @@ class Duebell(Construct):
         self.drop.allow_upload(grantee)
 
     def _build(self, config: Config, bundle: Path, key: Key, topic: sns.ITopic | None) -> None:
-        self.store = Store(self, "Store", key=key, backups_days=config.retention.backups_days)
+        self.store = Store(self, "Store", key=key, config=config)
         hash_key = HashKey(self, "HashKey", config=config, key=key)
         shared = Shared(config, lambda_.Code.from_asset(str(bundle)), key, hash_key, self.store)
 
@@ -99,14 +111,17 @@ class Duebell(Construct):
 
         # The ways in for outsiders exist only if something needs them.
         self.hooks: Hooks | None = None
-        self.events: Events | None = None
+        self.events: ProviderEvents | None = None
         served = [each for each in self.channels if hook_routes(each.name, each.settings)]
-        if served or config.fhir.secret:
+        if served or config.feed_secrets:
             self.hooks = Hooks(self, "Hooks", shared=shared, channels=served, scheduler=scheduler)
         if served := [each for each in self.channels if each.aws_services]:
-            self.events = Events(
+            self.events = ProviderEvents(
                 self, "Events", shared=shared, channels=served, scheduler=scheduler
             )
+
+        bus = config.events.bus
+        self.publisher = Publisher(self, "Publisher", shared=shared, bus=bus) if bus else None
 
         self.alarms = Alarms(self, "Alarms", config=config, key=key, topic=topic)
         self._watch()
@@ -128,6 +143,7 @@ class Duebell(Construct):
             alarms=self.alarms,
             api=self.api,
             drop=self.drop,
+            publisher=self.publisher,
         )
 
     def _watch(self) -> None:
@@ -147,3 +163,5 @@ class Duebell(Construct):
             alarms.watch_hooks(self.hooks)
         if self.events:
             alarms.watch_events(self.events)
+        if self.publisher:
+            alarms.watch_publisher(self.publisher.function)

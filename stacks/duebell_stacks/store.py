@@ -7,6 +7,7 @@ from aws_cdk import aws_dynamodb as dynamodb
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from duebell.config.model import Config
 from duebell.table import Index
 from duebell_stacks.key import Key
 
@@ -14,7 +15,7 @@ INDEXES: tuple[Index, ...] = get_args(Index)
 
 
 class Store(Construct):
-    def __init__(self, scope: Construct, id: str, *, key: Key, backups_days: int) -> None:
+    def __init__(self, scope: Construct, id: str, *, key: Key, config: Config) -> None:
         super().__init__(scope, id)
         self._key = key
         self.table = dynamodb.Table(
@@ -26,8 +27,10 @@ class Store(Construct):
             encryption=dynamodb.TableEncryption.CUSTOMER_MANAGED,
             encryption_key=key.kms,
             point_in_time_recovery_specification=dynamodb.PointInTimeRecoverySpecification(
-                point_in_time_recovery_enabled=True, recovery_period_in_days=backups_days
+                point_in_time_recovery_enabled=True,
+                recovery_period_in_days=config.retention.backups_days,
             ),
+            stream=dynamodb.StreamViewType.NEW_AND_OLD_IMAGES if config.events.bus else None,
             removal_policy=RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
         )
         for index in INDEXES:

@@ -2,7 +2,16 @@
 
 from dataclasses import replace
 
-from duebell.config.model import ChannelConfig, Config, FhirConfig, ImportConfig, Retention, Vpc
+from duebell.config.model import (
+    ChannelConfig,
+    Config,
+    EventsConfig,
+    FhirConfig,
+    Hl7Config,
+    ImportConfig,
+    Retention,
+    Vpc,
+)
 
 EVERYTHING = Config(
     name="test",
@@ -13,6 +22,8 @@ EVERYTHING = Config(
         "push": ChannelConfig(provider="fcm", secret="duebell/fcm"),
     },
     fhir=FhirConfig(secret="duebell/fhir"),
+    hl7=Hl7Config(secret="duebell/hl7"),
+    events=EventsConfig(bus="default"),
     import_=ImportConfig(expect_every="26h"),
     retention=Retention(logs_days=1000, dlq_days=1, backups_days=7),
     vpc=Vpc(subnets=("subnet-0a1b2c3d",), security_groups=("sg-0a1b2c3d",)),

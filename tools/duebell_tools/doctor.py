@@ -52,8 +52,10 @@ class Doctor:
                 yield from _attempt(f"{name} templates", partial(self._templates, name))
             if not self._before_deploy:
                 yield from _attempt(f"{name} health", partial(self._health, name))
-        if secret := self._config.fhir.secret:
-            yield from _attempt("fhir secret", partial(self._secret, secret, Webhook))
+        for feed, secret in self._config.feed_secrets.items():
+            yield from _attempt(f"{feed} secret", partial(self._secret, secret, Webhook))
+        if bus := self._config.events.bus:
+            yield from _attempt("events", partial(self._bus, bus))
 
     def _provider(self, name: str, settings: ChannelConfig) -> Iterator[Check]:
         if settings.secret:
@@ -125,6 +127,16 @@ class Doctor:
             yield "ok", f"{name} is well formed. The provider was not asked."
         else:
             yield "failed", f"{name} is malformed. Store it again, as {shape}."
+
+    def _bus(self, name: str) -> Iterator[CheckResult]:
+        """EventBridge takes events for a bus that does not exist, and drops them."""
+        try:
+            self._aws("events").describe_event_bus(Name=name)
+            yield "ok", f"The bus {name} exists."
+        except ClientError as error:
+            if _code(error) != "ResourceNotFoundException":
+                raise
+            yield "failed", f"There is no bus {name}, so events are lost. Create it in EventBridge."
 
     def _ses(self, channel: ChannelConfig) -> Iterator[CheckResult]:
         account = self._aws("sesv2").get_account()

@@ -44,7 +44,7 @@ def _fields(endpoint: Endpoint, request: APIGatewayProxyEventV2, id: str | None)
         fields["id"] = unquote(id)
         if not re.fullmatch(REFERENCE_PATTERN, fields["id"]):
             raise BadRequest(_BAD_ID)
-    if endpoint.method == "PUT":
+    if endpoint.takes_record:
         fields["body"] = json_object(request)
     elif endpoint.body:
         fields |= _only(endpoint.body, json_object(request), "body")

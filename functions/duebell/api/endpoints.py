@@ -1,6 +1,7 @@
 """Every route, once. The handler, the stack and the OpenAPI document are all made from this."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import MISSING, dataclass, fields
 from functools import partial
 from http import HTTPStatus
@@ -10,8 +11,11 @@ from pydantic import BaseModel, Field, create_model
 
 from duebell.api.http import HttpError
 from duebell.config.validation import FieldError
+from duebell.domain.exports import Version
 from duebell.domain.limits import MAX_RECORDS
-from duebell.intake.batch import ERASED, Rejection
+from duebell.intake.batch import ERASED
+from duebell.intake.fields import Reference, WallTime
+from duebell.intake.notes import FileNotes, Rejection, RowNotes
 from duebell.intake.records import (
     MODELS,
     AppointmentRecord,
@@ -19,7 +23,9 @@ from duebell.intake.records import (
     ReminderRecord,
     SeriesRecord,
 )
-from duebell.operations.base import Operation, Refusal
+from duebell.operations.base import NotFound, Operation, Refusal
+from duebell.operations.call_list import CallPage, NotReached
+from duebell.operations.closures import Close, Closed, Reopen, Reopened
 from duebell.operations.dispatcher import Dispatcher
 from duebell.operations.people import (
     ConsentView,
@@ -31,9 +37,15 @@ from duebell.operations.people import (
     ShowRecipient,
 )
 from duebell.operations.reminders import Cancel, Ledger, LedgerPage, ReminderView, Show, SourceView
+from duebell.operations.replies import Replies, RepliesPage
 from duebell.operations.schedule import Import
 
 OPENAPI_PATH = "/openapi.json"
+_HELD = {
+    "appointment": ", and the visit is now held: no reminder goes until a good record comes. A PUT"
+    " needs every field; to change only some, use PATCH, or the client's move()",
+    "series": ", and the series is now held: no reminder goes until a good record comes",
+}
 
 
 Fields = dict[str, Any]  # from the path, the query and the body
@@ -71,20 +83,32 @@ def _show(kind: str, call: Dispatcher, fields: Fields) -> Answer:
     return _relay(Show, call, fields | {"kind": kind})
 
 
-def _put(kind: str, call: Dispatcher, fields: Fields) -> Answer:
+def _put(kind: str, call: Dispatcher, fields: Fields, notes: FileNotes | None = None) -> Answer:
     named = {"kind": kind, "id": fields["id"]}
     for key, value in fields["body"].items():
         if (name := key.strip().lower()) in named and str(value) != named[name]:
             raise _invalid([FieldError(name, "must be as in the path, or left out")])
-    taken = call(Import(records=[fields["body"] | named], direct=True))
+    taken = call(Import(records=[fields["body"] | named], direct=True, file=notes))
     if errors := [FieldError(each.field, each.cause) for each in taken.rejections]:
         if errors[0].field == "id" or errors[0] == ERASED:  # the record itself is well formed
             raise Refusal(": ".join(errors[0]))
-        raise _invalid(errors)
+        raise _invalid(errors, _HELD.get(kind, "") * _is_held(kind, call, fields["id"]))
     if taken.stale:
         raise Refusal("a later version is already here, or its recipient or id was erased")
     _, view = _show(kind, call, {"id": fields["id"]})
     return HTTPStatus.CREATED if taken.created or taken.expired else HTTPStatus.OK, view
+
+
+def _patch(call: Dispatcher, fields: Fields) -> Answer:
+    _show("appointment", call, {"id": fields["id"]})  # or it is not found
+    notes = FileNotes(Version(call.deps.runtime.now()), rows={0: RowNotes(is_patch=True)})
+    return _put("appointment", call, fields, notes)
+
+
+def _is_held(kind: str, call: Dispatcher, id: str) -> bool:
+    with suppress(NotFound):
+        return kind in _HELD and call.run(Show, {"id": id, "kind": kind}).state == "held"
+    return False
 
 
 def _batch(call: Dispatcher, fields: Fields) -> Answer:
@@ -93,13 +117,14 @@ def _batch(call: Dispatcher, fields: Fields) -> Answer:
     return HTTPStatus.OK, BatchResult(*counts, r.rejections, r.warnings)
 
 
-def _invalid(errors: list[FieldError]) -> HttpError:
-    return HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, "the record was not taken", errors=errors)
+def _invalid(errors: list[FieldError], consequence: str = "") -> HttpError:
+    detail = f"the record was not taken{consequence}"
+    return HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, detail, errors=errors)
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    method: Literal["GET", "PUT", "POST", "DELETE"]
+    method: Literal["GET", "PUT", "PATCH", "POST", "DELETE"]
     path: str
     name: str
     summary: str
@@ -111,6 +136,10 @@ class Endpoint:
     @property
     def acts(self) -> bool:
         return self.method != "GET"
+
+    @property
+    def takes_record(self) -> bool:
+        return self.method in ("PUT", "PATCH")
 
 
 def _part(name: str, model: type[Any], *without: str, **replaced: Any) -> type[BaseModel]:
@@ -137,11 +166,27 @@ def _record(kind: str, path: str, view: type, summary: str) -> Iterator[Endpoint
 
 _AnyRecord = ReminderRecord | AppointmentRecord | SeriesRecord | RecipientRecord
 _Records = Annotated[list[_AnyRecord], Field(max_length=MAX_RECORDS)]
+_Patch = _part(
+    "AppointmentPatch",
+    AppointmentRecord,
+    *("id", "kind"),
+    recipient=(Reference, None),
+    start=(WallTime, None),
+)
 _OneChannel = _part("OneChannel", OptOut, "recipient")
 
 ENDPOINTS = (
     *_record("reminder", "/reminders/{id}", ReminderView, "Schedule a reminder"),
-    *_record("appointment", "/appointments/{id}", SourceView, "Book or move an appointment"),
+    *_record("appointment", "/appointments/{id}", SourceView, "Book an appointment, or replace it"),
+    Endpoint(
+        "PATCH",
+        "/appointments/{id}",
+        "move_appointment",
+        "Move or change an appointment. What is left out stays as it is",
+        _patch,
+        SourceView,
+        body=_Patch,
+    ),
     *_record("series", "/series/{id}", SourceView, "Start or change a series"),
     *_record("recipient", "/recipients/{id}", RecipientView, "Set a recipient's details"),
     Endpoint(
@@ -189,5 +234,41 @@ ENDPOINTS = (
         partial(_relay, Ledger),
         LedgerPage,
         query=_part("LedgerQuery", Ledger),
+    ),
+    Endpoint(
+        "GET",
+        "/not-reached",
+        "not_reached",
+        "A page of a day's call list. By default, tomorrow's",
+        partial(_relay, NotReached),
+        CallPage,
+        query=_part("CallListQuery", NotReached),
+    ),
+    Endpoint(
+        "GET",
+        "/replies",
+        "replies",
+        "A page of what patients wrote, oldest first",
+        partial(_relay, Replies),
+        RepliesPage,
+        query=_part("RepliesQuery", Replies),
+    ),
+    Endpoint(
+        "POST",
+        "/closures",
+        "close",
+        "Cancel a site's visits of one day, and tell each address once",
+        partial(_relay, Close),
+        Closed,
+        body=_part("Closure", Close),
+    ),
+    Endpoint(
+        "POST",
+        "/reopenings",
+        "reopen",
+        "Undo a closure",
+        partial(_relay, Reopen),
+        Reopened,
+        body=_part("Reopening", Reopen),
     ),
 )

@@ -1,74 +1,62 @@
-"""The FHIR webhook, for record systems that cannot sign a request. Anyone can call it."""
+"""The FHIR webhook."""
 
-import hashlib
-import hmac
+from dataclasses import replace
 from http import HTTPStatus
-from itertools import islice
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
+from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
 from duebell.api.http import HttpError, json_object, resolver, respond
 from duebell.config.validation import FieldError
-from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.metrics import Metric
-from duebell.intake.export import Export
-from duebell.intake.formats.fhir import fhir_rows
-from duebell.intake.importer import Importer, RowProblem
-from duebell.operations.dispatcher import Dispatcher
-from duebell.ports import Dependencies, Secret
+from duebell.domain.exports import short_hash
+from duebell.intake.export import text_in
+from duebell.intake.formats.fhir import ONLY_IDS, fhir_rows
+from duebell.intake.formats.rows import Row
+from duebell.operations.base import BadRequest
+from duebell.ports import Dependencies
 
 # A subscription appends the resource's type and id to the address that it was given.
 ROUTES = (
     ("POST", "/hooks/fhir"),
     ("POST", "/hooks/fhir/Appointment"),
+    ("POST", "/hooks/fhir/Patient"),
     ("PUT", "/hooks/fhir/Appointment/{id}"),
     ("PUT", "/hooks/fhir/Patient/{id}"),
+    ("DELETE", "/hooks/fhir/Appointment/{id}"),
 )
 
 
 def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
     app, secret = resolver(), deps.secret(deps.config.fhir.secret or "")
 
-    def serve(id: str = "") -> Response[str]:  # the resource says its own id
-        _check_bearer(app.current_event, secret)
-        return _take(deps, json_object(app.current_event))
+    def serve(id: str = "") -> Response[str]:
+        check_bearer(app.current_event, secret)
+        with alarm_on_refusal(deps):
+            rows = fhir_rows(_resource_in(app.current_event, id), deps.config, deps.runtime.now())
+            counts, problems = take_rows(deps, map(_as_message, rows), by="fhir-webhook")
+        rejected = [each for each in problems if each.rejected]
+        if errors := [FieldError(f"{r.row}.{r.column}".rstrip("."), r.cause) for r in rejected]:
+            detail = f"{counts['rejected']} of its entries could not be taken; any others were"
+            raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, detail, errors=errors)
+        return respond(HTTPStatus.OK, counts)
 
     for method, path in ROUTES:
         app.route(path.replace("{id}", "<id>"), method)(serve)
     return app
 
 
-def _check_bearer(request: APIGatewayProxyEventV2, secret: Secret) -> None:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    shown = token.strip() if scheme.lower() == "bearer" else ""
-    if not (shown and hmac.compare_digest(_digest(shown), _digest(secret.read()))):
-        challenge = {"WWW-Authenticate": "Bearer"}
-        raise HttpError(HTTPStatus.UNAUTHORIZED, "needs the bearer secret", headers=challenge)
+def _resource_in(request: APIGatewayProxyEventV2, id: str) -> object:
+    if request.http_method == "DELETE":
+        deletion = {"method": "DELETE", "url": f"Appointment/{id}"}
+        return {"resourceType": "Bundle", "entry": [{"request": deletion}]}
+    if not request.body:
+        raise BadRequest(f"the request has no body, and so {ONLY_IDS}")
+    return json_object(request)
 
 
-def _digest(text: str) -> bytes:
-    """Equally long, so that the comparison's time does not tell the secret's length."""
-    return hashlib.sha256(text.encode(errors="replace")).digest()
-
-
-def _take(deps: Dependencies, resource: object) -> Response[str]:
-    rows = list(islice(fhir_rows(resource, deps.config, deps.runtime.now()), MAX_RECORDS + 1))
-    if len(rows) > MAX_RECORDS:
-        detail = f"the bundle has more than {MAX_RECORDS} entries; use the drop bucket"
-        raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
-    problems: list[RowProblem] = []
-    importer = Importer(
-        call=Dispatcher(deps, "act", by="fhir-webhook"),
-        export=Export(rows, deps.config, deps.runtime.now(), as_of=None),
-        on_problem=problems.append,
-    )
-    list(importer.import_rows())
-    counts = importer.progress.counts
-    if rejected := [problem for problem in problems if problem.rejected]:
-        # The caller is a machine, and may tell nobody.
-        deps.runtime.emit(None, {Metric.REJECTED_ROWS: counts["rejected"]})
-        errors = [FieldError(f"{r.row}.{r.column}".rstrip("."), r.cause) for r in rejected]
-        detail = f"{counts['rejected']} of {len(rows)} entries were not taken; any others were"
-        raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, detail, errors=errors)
-    return respond(HTTPStatus.OK, counts)
+def _as_message(row: Row) -> Row:
+    """Without its time, a visit that is booked again could not be told from a resend."""
+    if not text_in(row, "updated_at"):
+        return row
+    return replace(row, notes=replace(row.notes, message_ids=(short_hash(repr(row.record)),)))

@@ -60,14 +60,18 @@ def respond(status: int, result: object, media_type: str = JSON, **headers: str)
     return Response(status, media_type, body, {"Cache-Control": "no-store", **headers})
 
 
-def json_object(request: APIGatewayProxyEventV2) -> dict[str, Any]:
-    """The body, read as strictly as a file is."""
+def body_of(request: APIGatewayProxyEventV2) -> bytes:
     text = request.body or ""
     raw = base64.b64decode(text) if request.is_base64_encoded else text.encode()
     if len(raw) > MAX_BODY_BYTES:
         detail = f"the body is larger than {MAX_BODY_BYTES:,} bytes"
         raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
-    parsed = parse_value(1, raw)
+    return raw
+
+
+def json_object(request: APIGatewayProxyEventV2) -> dict[str, Any]:
+    """The body, read as strictly as a file is."""
+    parsed = parse_value(1, body_of(request))
     if parsed.fault:  # unlike a line of a file, a body may be laid out freely
         raise BadRequest(f"the body {parsed.fault.replace(' on one line', '')}")
     if not isinstance(parsed.record, dict):

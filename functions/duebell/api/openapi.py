@@ -75,7 +75,9 @@ def _statuses(endpoint: Endpoint) -> list[HTTPStatus]:
     if endpoint.body:
         statuses += [HTTPStatus.REQUEST_ENTITY_TOO_LARGE]
     if endpoint.method == "PUT":
-        statuses += [HTTPStatus.CREATED, HTTPStatus.UNPROCESSABLE_ENTITY]
+        statuses += [HTTPStatus.CREATED]
+    if endpoint.takes_record:
+        statuses += [HTTPStatus.UNPROCESSABLE_ENTITY]
     return statuses
 
 
@@ -86,6 +88,7 @@ def _parameters(endpoint: Endpoint) -> list[Json]:
         parameters.append({"name": "id", "in": "path", "required": True, "schema": schema})
     if endpoint.query:
         query = endpoint.query.model_json_schema(ref_template="#/components/schemas/{model}")
-        for name, optional in query["properties"].items():  # a query has no way to say null
-            parameters.append({"name": name, "in": "query", "schema": optional["anyOf"][0]})
+        for name, given in query["properties"].items():
+            schema = given.get("anyOf", [given])[0]  # a query has no way to say null
+            parameters.append({"name": name, "in": "query", "schema": schema})
     return parameters

@@ -9,20 +9,25 @@ import phonenumbers
 from duebell.config.model import ChannelConfig, Config, ProviderConfig, plain
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_variables, variables_in
+from duebell.content.variables import BUILT_IN
 from duebell.domain import addresses
 from duebell.domain.addresses import Channel
 from duebell.domain.consent import BY_TEXT
 from duebell.domain.limits import MAX_RATE, MAX_SENDERS
 from duebell.domain.locales import language_tag, zone_name
+from duebell.domain.opening_hours import OpeningHours
 from duebell.domain.plans import Step, parse_duration
 from duebell.domain.quiet_hours import QuietHours
 from duebell.domain.reply_words import KEYWORDS, as_keyword, meaning_of
+from duebell.intake.formats.hl7_fields import PATHS
+from duebell.intake.formats.hl7_message import PATH
 from duebell.intake.records import COLUMNS
 from duebell.providers.vendors import VENDORS
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
 _MAX_STEPS = 20
 _TEMPLATE_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+_BUS = re.compile(r"(arn:aws[\w-]*:events:[a-z0-9-]+:\d{12}:event-bus/)?[\w.-]{1,256}", re.ASCII)
 _SECRET_NAME = re.compile(r"[\w/+=.@-]{1,512}")
 
 
@@ -77,10 +82,32 @@ def _check_schedule(config: Config) -> Iterator[FieldError]:
             elif template is not None and not _TEMPLATE_NAME.fullmatch(template):
                 yield FieldError(f"plans.{name}.{key}", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
     yield from _check_import(config)
-    if config.fhir.secret is not None and not _SECRET_NAME.fullmatch(config.fhir.secret):
-        yield FieldError("fhir.secret", "must be a name in Secrets Manager, such as duebell/fhir")
+    yield from _check_record_system(config)
     if config.import_.expect_every:
         yield from _fault_in("import.expect_every", parse_duration, config.import_.expect_every)
+
+
+def _check_record_system(config: Config) -> Iterator[FieldError]:
+    for feed, secret in config.feed_secrets.items():
+        if not _SECRET_NAME.fullmatch(secret):
+            cause = f"must be a name in Secrets Manager, such as duebell/{feed}"
+            yield FieldError(f"{feed}.secret", cause)
+    hl7 = config.hl7
+    yield from _fault_in("hl7.opening_hours", OpeningHours.parse, hl7.opening_hours)
+    if hl7.expect_every is not None:
+        yield from _fault_in("hl7.expect_every", parse_duration, hl7.expect_every)
+    for name, paths in hl7.fields.items():
+        if name not in PATHS and name not in template_variables(config) - BUILT_IN:
+            cause = f"is neither used by a template, nor one of {', '.join(PATHS)}"
+            yield FieldError(f"hl7.fields.{name}", cause)
+        elif not all(map(PATH.fullmatch, [paths] if isinstance(paths, str) else paths)):
+            yield FieldError(
+                f"hl7.fields.{name}", 'must be like "SCH-1" or "AIL-3.4", or a list of such'
+            )
+    if config.events.bus is not None and not _BUS.fullmatch(config.events.bus):
+        yield FieldError(
+            "events.bus", 'must be the name or the ARN of an event bus, such as "default"'
+        )
 
 
 def _check_import(config: Config) -> Iterator[FieldError]:

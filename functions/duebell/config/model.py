@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
@@ -18,9 +19,10 @@ from duebell.domain.limits import (
     memory_mb_for,
 )
 from duebell.domain.notices import Notice
-from duebell.domain.plans import Step
+from duebell.domain.plans import Step, parse_duration
 from duebell.domain.provider import Content
 from duebell.domain.quiet_hours import QuietHours
+from duebell.domain.record import DAY_S
 from duebell.domain.reminder import Reminder
 from duebell.domain.reply_words import CONFIRM, REBOOK
 from duebell.domain.source import SourceStatus
@@ -35,6 +37,11 @@ KEYWORD_ALIASES = {"alias_generator": lambda name: name.rstrip("_")}
 def plain(name: str) -> str:
     """The same whatever its letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def seconds_in(duration: str) -> int:
+    days, seconds = parse_duration(duration)
+    return days * DAY_S + seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,6 +154,29 @@ class FhirConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Hl7Config:
+    secret: str | None = None  # as for FHIR
+    patient_identifier: str | None = None  # the type or the authority of the chart number
+    # Our name, and where this feed has it, such as "SCH-1". Of several, the first that it fills.
+    fields: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
+    # A longer silence within opening hours raises an alarm.
+    expect_every: str | None = None
+    opening_hours: str = "Mon-Fri 08:00-17:00"
+    holidays: tuple[date, ...] = ()
+
+    @property
+    def max_silence_s(self) -> int | None:
+        """None if no feed is expected."""
+        every = self.expect_every or ("2h" if self.secret else None)
+        return seconds_in(every) if every else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventsConfig:
+    bus: str | None = None  # an EventBridge bus, by its name or its ARN
+
+
+@dataclass(frozen=True, kw_only=True)
 class RepliesConfig:
     confirm: tuple[str, ...] = CONFIRM
     rebook: tuple[str, ...] = REBOOK
@@ -197,6 +227,8 @@ class Config:
     plans: dict[str, Plan] = field(default_factory=dict)
     import_: ImportConfig = field(default_factory=ImportConfig)
     fhir: FhirConfig = field(default_factory=FhirConfig)
+    hl7: Hl7Config = field(default_factory=Hl7Config)
+    events: EventsConfig = field(default_factory=EventsConfig)
     replies: RepliesConfig = field(default_factory=RepliesConfig)
     live: Live = field(default_factory=Live)
     retention: Retention = field(default_factory=Retention)
@@ -206,6 +238,12 @@ class Config:
     def stack_name(self) -> str:
         return f"duebell-{self.name}"
 
+    @property
+    def feed_secrets(self) -> dict[str, str]:
+        """By the feed, for each that has a webhook."""
+        named = {"fhir": self.fhir.secret, "hl7": self.hl7.secret}
+        return {feed: secret for feed, secret in named.items() if secret is not None}
+
     def function_name(self, job: str) -> str:
         """Fixed names let the command line work with no right but to invoke."""
         return f"{self.stack_name}-{job}"
@@ -213,11 +251,14 @@ class Config:
     def size_of(self, job: str) -> FunctionSpec:
         """Memory buys CPU, so a sender and the scheduler get what their rates need."""
         least = FUNCTIONS.get(job) or FUNCTIONS[job.partition("-")[0]]
-        rates = {name: max(p.rate for p in each.providers) for name, each in self.channels.items()}
-        needs = {"scheduler": ADMIT_CPU_S * sum(rates.values())}
+        cpu_s_a_second = 0.0
         for name, channel in self.channels.items():
-            needs[f"send-{name}"] = SEND_CPU_S * rates[name] / channel.senders
-        return least._replace(memory_mb=max(least.memory_mb, memory_mb_for(needs.get(job, 0))))
+            rate = max(each.rate for each in channel.providers)
+            if job == "scheduler":
+                cpu_s_a_second += ADMIT_CPU_S * rate
+            elif job == f"send-{name}":
+                cpu_s_a_second = SEND_CPU_S * rate / channel.senders
+        return least._replace(memory_mb=max(least.memory_mb, memory_mb_for(cpu_s_a_second)))
 
     def zone_of(self, location: str) -> ZoneInfo:
         return ZoneInfo(self.locations.get(location, Location()).timezone or self.timezone)

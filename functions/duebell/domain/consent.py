@@ -1,6 +1,6 @@
 """Why nothing may go to an address. Lifting one reason leaves the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -11,6 +11,7 @@ BY_TEXT = (WRONG_NUMBER, "stop")  # what the phone's owner asked for, and may ta
 OPT_OUTS = (*BY_TEXT, "opted-out", "unsubscribed", "complaint")  # unlike a bounce, a person's wish
 
 _MAX_PER_REASON = 5
+_MAX_HOLDERS = 100
 
 
 class Block(NamedTuple):
@@ -26,6 +27,8 @@ class Consent(Record):
     KIND = "consent"
 
     blocks: tuple[Block, ...] = ()  # oldest first
+    # For an email, which no index finds beside a phone: the keys of recipients who have had it.
+    holders: tuple[str, ...] = ()
 
     @property
     def blocked_by(self) -> str:
@@ -39,6 +42,10 @@ class Consent(Record):
             return self
         surplus = alike[1:-_MAX_PER_REASON]  # the first stays, for its date
         return replace(self, blocks=(*(each for each in self.blocks if each not in surplus), new))
+
+    def with_holders(self, keys: Iterable[str]) -> Self:
+        holders = tuple(dict.fromkeys((*self.holders, *keys)))[-_MAX_HOLDERS:]
+        return self if self.etag and holders == self.holders else replace(self, holders=holders)
 
     def without(self, is_lifted: Callable[[Block], object]) -> Self:
         kept = tuple(block for block in self.blocks if not is_lifted(block))

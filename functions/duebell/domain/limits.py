@@ -58,6 +58,8 @@ FUNCTIONS = {  # by a function's job, or else its first word; `Config.size_of` a
     "act": FunctionSpec("operations.act", 1024, OPERATION_TIMEOUT_S),
     "api": FunctionSpec("intake.api", 1024, 29),  # API Gateway waits 30 s
     "fhir": FunctionSpec("intake.fhir", 1024, 29),
+    "hl7": FunctionSpec("intake.hl7", 1024, 29),
+    "publish": FunctionSpec("publisher.handle", 512, 60),
     # A JSON file is read whole, and a new account allows no more memory.
     "drop": FunctionSpec("intake.drop", 3008, 600),
 }

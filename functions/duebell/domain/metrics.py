@@ -26,3 +26,4 @@ class Metric(StrEnum):
     REJECTED_ROWS = "RejectedRows"
     REFUSED_FILES = "RefusedFiles"
     EXPORT_AGE = "ExportAgeSeconds"
+    FEED_SILENCE = "FeedSilenceSeconds"  # of opening hours

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from duebell.domain.exports import Version
+from duebell.domain.feeds import FeedHistory
 from duebell.domain.record import Maintained, Record
 
 
@@ -32,6 +33,7 @@ class Recipient(Maintained):
     merged_into: str = ""  # the key of the record that took this one's place
     merged_from: tuple[str, ...] = ()
     versions: dict[str, Version] = field(default_factory=dict)  # of each detail's last change
+    feed: FeedHistory | None = None
     phones: tuple[str, ...] = ()  # the keys of the last few, whose replies an erasure must find
     # Until an import has planned its visits for a new address. If that one dies, the next does.
     readdressed: bool = False

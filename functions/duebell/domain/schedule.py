@@ -4,9 +4,11 @@ As with a reminder's transitions, each returns the very source that it was given
 apply. None of them plans: `intake.planner` does that for whatever has changed.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from duebell.domain.exports import Version
+from duebell.domain.feeds import FILE_AGE_S, FeedHistory
 from duebell.domain.notices import Quote
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import day_of
@@ -20,6 +22,33 @@ def is_outdated(version: Version, source: Source, *, cancels: bool) -> bool:
     if cancels or source.status != "booked":
         return not cancels
     return version.as_of < source.version.as_of
+
+
+def has_had(source: Source, message_id: str) -> bool:
+    return bool(source.feed and message_id in source.feed.message_ids)
+
+
+def is_newer_than_message(source: Source, sent_at: float) -> bool:
+    """Of a feed's messages with one time, the one that arrives later is the newer."""
+    known_at = source.version.changed_at or source.version.as_of - FILE_AGE_S
+    return sent_at < max(known_at, source.feed.sent_at if source.feed else 0)
+
+
+def would_undo_feed(new: Source, source: Source, now: float) -> bool:
+    """Whether it says just what the visit was, before a feed changed it."""
+    if not (feed := source.feed):
+        return False
+    is_only_cancelled = not source.start_at and new.status == "booked" and feed.is_recent(now)
+    return is_only_cancelled or feed.has_just_replaced(new.slot_hash, now)
+
+
+def note_messages(
+    old: Source, new: Source, ids: Sequence[str], sent_at: float, now: float
+) -> Source:
+    """A feed has made `new` of `old`."""
+    before = [old.slot_hash] if old.updated_at else []
+    feed = (old.feed or FeedHistory()).with_change(before, [new.slot_hash], now)
+    return replace(new, feed=feed.with_messages(ids, sent_at))
 
 
 def book(source: Source, new: Source) -> Source:

@@ -14,7 +14,8 @@ from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from duebell.domain.addresses import Channel
-from duebell.domain.exports import Version
+from duebell.domain.exports import Version, short_hash
+from duebell.domain.feeds import FeedHistory
 from duebell.domain.notices import DESK, TIME_AND_SITE, Notice, Quote
 from duebell.domain.record import DAY_S, Maintained, Record
 
@@ -65,6 +66,11 @@ class Hold:
 
     version: Version
     start_at: float = 0  # in that row; 0 if that could not be read either
+    awaits_patient: bool = False  # the row is sound, but names a patient who has not come yet
+
+    @property
+    def reason(self) -> Literal["row-rejected", "no-patient"]:
+        return "no-patient" if self.awaits_patient else "row-rejected"
 
     @property
     def matters_until(self) -> float:
@@ -112,6 +118,8 @@ class Source(Maintained):
     start_at: float = 0
     timezone: str = ""
     data: str = field(default="{}", repr=False)
+    feed: FeedHistory | None = None
+
     # What stops its reminders although it is booked.
     override: Override | None = None
     hold: Hold | None = None
@@ -132,6 +140,12 @@ class Source(Maintained):
     @property
     def updated_at(self) -> float:
         return self.version.at
+
+    @property
+    def slot_hash(self) -> str:
+        """Equal for two that are booked in the same slot, or have the same other status."""
+        slot = (str(getattr(self, name)) for name in self.SLOT if name != "start_at")
+        return short_hash(f"{self.start_at:.0f}", *slot) if self.status == "booked" else self.status
 
     def has_slot_of(self, other: "Source") -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in self.SLOT)

@@ -20,6 +20,7 @@ from duebell.domain.transitions import MERGED
 
 Reason = Literal[
     "row-rejected",
+    "no-patient",
     "left-export",
     "deceased",
     "rebook",
@@ -55,7 +56,8 @@ OBSTACLES: dict[str, Reason] = {
     "no-address": "no-address",
     "no-channel": "failed",
 }
-DOUBTS = ("row-rejected", "left-export", "deceased")  # no message or call can settle these
+# No message or call can settle these.
+DOUBTS = ("row-rejected", "no-patient", "left-export", "deceased")
 _PAST_CAUSES: dict[str, Reason] = {
     "address-daily-limit": "failed",
     "quiet-hours": "expired",
@@ -151,8 +153,8 @@ def _by_messages(
         may_be_on = visit.state == "booked" or _may_have_changed(visit)  # even for somebody else
         return replace(known, reason="deceased" if may_be_on else None)
     coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
-    if _may_have_changed(visit):
-        return replace(known, reason="row-rejected", next=coming)
+    if visit.hold and _may_have_changed(visit):
+        return replace(known, reason=visit.hold.reason, next=coming)
     if visit.vanished_at and not visit.is_called_off:
         return replace(known, reason="left-export")
     if visit.state != "booked" and not _must_know_it_is_off(

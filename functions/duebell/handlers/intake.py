@@ -8,6 +8,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from duebell.api.app import api_app
 from duebell.api.fhir import fhir_app
+from duebell.api.hl7 import hl7_app
 from duebell.aws.bucket import S3Bucket
 from duebell.aws.clients import QUICK
 from duebell.handlers.wiring import LambdaEvent, deps, ends_at, logger, redact_errors
@@ -28,6 +29,12 @@ def fhir(event: LambdaEvent, context: LambdaContext) -> LambdaEvent:
 
 
 @logger.inject_lambda_context(log_event=False)
+def hl7(event: LambdaEvent, context: LambdaContext) -> LambdaEvent:
+    with redact_errors():
+        return _hl7().resolve(event, context)
+
+
+@logger.inject_lambda_context(log_event=False)
 def drop(event: LambdaEvent, context: LambdaContext) -> None:
     """An upload wakes this, and so does a schedule. Neither says which file."""
     with redact_errors():
@@ -36,6 +43,7 @@ def drop(event: LambdaEvent, context: LambdaContext) -> None:
 
 _api = cache(lambda: api_app(deps()))
 _fhir = cache(lambda: fhir_app(deps()))
+_hl7 = cache(lambda: hl7_app(deps()))
 
 
 @cache

@@ -23,23 +23,6 @@ ERASED = FieldError(
 )
 
 
-@dataclass(frozen=True)
-class Rejection:
-    index: int  # among the records handed in
-    field: str
-    cause: str
-
-
-@dataclass(frozen=True)
-class FileNotes:
-    """What the importer knows from having read the whole file."""
-
-    version: Version
-    unreadable: Sequence[Rejection] = ()  # what the reader had to leave out of a record
-    superseded: Sequence[int] = ()  # another row says what holds for the same id
-    maybe_ids: Sequence[str] = ()  # rows whose cells have shifted may be about these
-
-
 @dataclass(kw_only=True)
 class Batch:
     deps: Dependencies
@@ -48,6 +31,9 @@ class Batch:
     catch_up: bool = True
     drill: bool = False
     direct: bool = False  # one record, whose caller waits for the answer
+    from_feed: bool = False
+    message_ids: dict[str, Sequence[str]] = field(default_factory=dict)  # by appointment's id
+    awaiting_patient: set[str] = field(default_factory=set)  # appointments' ids
     people: dict[str, Recipient] = field(default_factory=dict)  # by reference
     survivors: dict[str, str] = field(default_factory=dict)  # whom each reference stands for
     readdressed: set[str] = field(default_factory=set)  # references
@@ -64,6 +50,11 @@ class Batch:
             for rows in read_records(store, UnchangedRows, keys):
                 if self.version.is_before(rows.version):
                     self._confirmed_later.update(rows.hashes)
+
+    @property
+    def may_predate_feed(self) -> bool:
+        """Nothing says when its records were exported."""
+        return not (self.from_feed or self.direct or self.version.changed_at)
 
     def version_of(self, updated_at: float | None) -> Version:
         """Of the export that a record came in, which is at least as new as the record."""

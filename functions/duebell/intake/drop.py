@@ -13,10 +13,11 @@ from duebell.domain.addresses import ROUNDED
 from duebell.domain.bookkeeping import DropState
 from duebell.domain.metrics import Metric
 from duebell.domain.record import utc
-from duebell.intake.export import Export
+from duebell.intake.export import Export, appointment_of
 from duebell.intake.formats.read import read_rows
 from duebell.intake.formats.rows import FileError, check_size
 from duebell.intake.importer import Importer, Progress, RowProblem
+from duebell.intake.silence import note_feed_heard, report_feed_silence
 from duebell.intake.snapshot import SnapshotRefused, apply_snapshot
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import PROGRESS, REPORTS, Bucket, Conflict, Dependencies, Upload
@@ -37,6 +38,7 @@ class SavedImport:
     rejected: list[RowProblem] = field(default_factory=list)
     warnings: list[RowProblem] = field(default_factory=list)
     alarm: str | None = None
+    is_feed: bool = False
 
     def note(self, problem: RowProblem) -> None:
         if len(listed := self.rejected if problem.rejected else self.warnings) < MAX_LISTED:
@@ -65,6 +67,7 @@ class Drop:
         if self.deps.config.import_.expect_every:
             age_s = max(0, self.deps.runtime.now() - self._state().last_good_at)
             self.deps.runtime.emit(None, {Metric.EXPORT_AGE: age_s})
+        report_feed_silence(self.deps)
         with suppress(Conflict):  # another invocation was quicker
             while self._has_time() and self._take_next():
                 pass
@@ -86,7 +89,7 @@ class Drop:
         return True
 
     def _continue(self, upload: Upload, tries: int) -> bool:
-        """Whether it has ended, as a good export."""
+        """Whether it has ended as a good export. HL7 is none, or it would hide a dead one."""
         saved = self.bucket.read(PROGRESS, upload)
         work = SavedImport(2)
         with suppress(msgspec.DecodeError):  # there is none, or another release left it
@@ -101,7 +104,7 @@ class Drop:
             self._report(upload, work, str(refusal))
             return False
         self._report(upload, work, None)
-        return work.progress.rows_done > work.progress.counts["rejected"]
+        return not work.is_feed and work.progress.rows_done > work.progress.counts["rejected"]
 
     def _import(self, upload: Upload, work: SavedImport) -> bool:
         """False if time ran out first."""
@@ -109,12 +112,15 @@ class Drop:
         config = self.deps.config
         with self.bucket.opened(upload) as file:
             export = Export(read_rows(file, config, upload.at), config, upload.at, as_of=None)
+        work.is_feed = export.is_feed
+        if export.is_feed and any(map(appointment_of, export.rows)):
+            note_feed_heard(self.deps, upload.at)
         call = Dispatcher(self.deps, "act", by=f"drop/{upload.reference}")
         importer = Importer(call=call, export=export, on_problem=work.note, progress=work.progress)
         for _ in importer.import_rows():
             if not self._has_time():
                 return False
-        if config.import_.snapshot:
+        if config.import_.snapshot and not export.is_feed:
             result = apply_snapshot(importer)
             work.progress.counts["cancelled"] = result.cancelled
             work.alarm = result.alarm or result.warning

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from duebell.config.model import Config
@@ -15,10 +15,10 @@ from duebell.domain.exports import Version
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.record import DAY_S, utc
 from duebell.domain.source import SOURCE_KINDS
-from duebell.intake.batch import FileNotes, Rejection
-from duebell.intake.duplicates import judge
+from duebell.intake.duplicates import fold, judge
 from duebell.intake.fields import REFERENCE_PATTERN
 from duebell.intake.formats.rows import Row
+from duebell.intake.notes import NO_NOTES, FileNotes, Rejection
 from duebell.ports import T
 from duebell.queries import batched
 
@@ -38,7 +38,10 @@ class Export:
         """Without `as_of`, the latest `updated_at` in the file tells it from an older one."""
         self._config, self._as_of, self._latest_at = config, as_of or now, now + DAY_S
         self._epoch = lru_cache(maxsize=20_000)(self._parse_time)
-        self.rows = [self._with_whole_time(row) for row in rows]
+        read = list(rows)
+        self.rows = [self._with_whole_time(row) for row in read if not row.is_skipped]
+        self.skipped = len(read) - len(self.rows)
+        self.is_feed = any(row.notes.message_ids for row in read)  # changes, not a whole schedule
         # Visits that are over, or nearly, drop out of the next file, which must not look older.
         tomorrow = f"{datetime.fromtimestamp(now + DAY_S, config.zone):%F}"
         staying = (row for row in self.rows if text_in(row, "start")[:10] > tomorrow)
@@ -49,7 +52,7 @@ class Export:
         self._ids = {id for kind, id in filter(None, by_id) if kind == "appointment"}
         for key, group in by_id.items():
             if key and len(group) > 1:
-                self._settle(group)
+                (self._fold if self.rows[group[0]].notes.is_patch else self._settle)(group)
 
     def chunks(self) -> Iterator[Chunk]:
         """All of a patient's rows go together, so that they are weighed against each other."""
@@ -78,6 +81,7 @@ class Export:
             ],
             superseded=[n for n, index in enumerate(indexes) if index in self._superseded],
             maybe_ids=[id for row in rows for id in row.maybe_ids if id not in self._ids],
+            rows={n: row.notes for n, row in enumerate(rows) if row.notes is not NO_NOTES},
         )
         return Chunk(rows, notes)
 
@@ -88,6 +92,15 @@ class Export:
                 self.rows[index] = replace(self.rows[index], fault=contradiction, field="")
             if n != winner:
                 self._superseded.add(index)
+
+    def _fold(self, group: list[int]) -> None:
+        """Patches all count, in the order of their times and then of the file."""
+        firsts = {self.rows[index].notes.message_ids[-1]: index for index in reversed(group)}
+        in_order = sorted(
+            firsts.values(), key=lambda n: (self._epoch(text_in(self.rows[n], "updated_at")), n)
+        )
+        self.rows[in_order[-1]] = reduce(fold, (self.rows[index] for index in in_order))
+        self._superseded |= set(group) - {in_order[-1]}
 
     def _with_whole_time(self, row: Row) -> Row:
         """A change that has only a date may have been made at any time of that day."""

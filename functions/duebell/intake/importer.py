@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from duebell.intake.batch import Rejection
 from duebell.intake.export import Export, appointment_of
 from duebell.intake.formats.rows import Row
+from duebell.intake.notes import Rejection
 from duebell.intake.upserts import Seen
 from duebell.operations.base import Call
 from duebell.operations.schedule import Import
@@ -44,6 +44,8 @@ class Importer:
     def import_rows(self) -> Iterator[Progress]:
         """Yields after each chunk. Rows that `progress` has behind it are skipped."""
         progress, behind = self.progress, self.progress.rows_done
+        if self.export.skipped:
+            progress.counts["skipped"] = self.export.skipped
         for rows, notes in self.export.chunks():
             if (behind := behind - len(rows)) >= 0:
                 continue

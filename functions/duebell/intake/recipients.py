@@ -1,13 +1,13 @@
 """A recipient is an upsert: an absent detail is kept, a blank one cleared, and the newest wins."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from duebell.domain.consent import Consent
 from duebell.domain.exports import Version
+from duebell.domain.feeds import FeedHistory
 from duebell.domain.recipient import Address, Recipient
 from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch, RecordOutcome
@@ -15,7 +15,7 @@ from duebell.intake.changes import Replanner
 from duebell.intake.creating import create_together
 from duebell.intake.reconcile import replan_visit
 from duebell.intake.records import NAMES, Cancellation, Contact, RecipientRecord, stored_names
-from duebell.ports import Conflict, Dependencies, update
+from duebell.ports import Dependencies, update
 from duebell.privacy.consent import address_key
 from duebell.privacy.former_holders import note_former_holder
 from duebell.queries import owned_by
@@ -25,7 +25,7 @@ Details = dict[str, tuple[Any, Version]]  # by detail: its value, and how new th
 
 _ADDRESS_OF = {"phone": "sms", "email": "email", "push_token": "push"}
 _CONSENT_OF = {"sms_consent": "sms", "email_consent": "email"}
-_BOOKKEEPING = ("etag", "versions", "phones", "next_check_at", "readdressed")
+_BOOKKEEPING = ("etag", "versions", "feed", "phones", "next_check_at", "readdressed")
 
 
 def details_in(
@@ -55,7 +55,7 @@ def details_in(
 def upsert_recipients(batch: Batch, details_of: Mapping[str, Details]) -> dict[str, RecordOutcome]:
     deps, before = batch.deps, {who: batch.people[who] for who in details_of}
     outdated: dict[str, set[str]] = {who: set() for who in details_of}
-    _make_unsubscribable(deps, (_new_email(before[who], details_of[who]) for who in before))
+    _register_emails(batch, details_of)
 
     def upserted(who: str, person: Recipient) -> Recipient:
         return _upserted(batch, person, details_of[who], outdated[who])
@@ -90,7 +90,7 @@ def _upserted(batch: Batch, person: Recipient, details: Details, outdated: set[s
                 batch.note_unchanged(person.id, name)
             else:  # a blank, which an older export must not fill
                 changed = replace(changed, versions=changed.versions | {name: version})
-        elif _is_outdated(batch, person, name, version):
+        elif _is_outdated(batch, person, name, version) or _would_undo_feed(batch, changed, new):
             # A file's age is only a guess, unless --as-of gave it. No refusal hangs on a guess.
             is_guess = version.changed_at not in (0, version.as_of)
             if _stops(name, value) and is_guess:
@@ -101,6 +101,10 @@ def _upserted(batch: Batch, person: Recipient, details: Details, outdated: set[s
             changed = replace(new, versions=new.versions | {name: version})
     if person.etag and changed == person:
         return person
+    if batch.from_feed and changed.addresses != person.addresses:
+        before, after = _address_keys(person), _address_keys(changed)
+        feed = (person.feed or FeedHistory()).with_change(before, after, batch.now)
+        changed = replace(changed, feed=feed)
     phone = changed.addresses.get("sms")
     phones = tuple(dict.fromkeys([*person.phones, *([phone.key] if phone else [])]))[-10:]
     until = keep_until(Recipient, deps.config, batch.now)
@@ -109,22 +113,33 @@ def _upserted(batch: Batch, person: Recipient, details: Details, outdated: set[s
     return replace(changed, phones=phones, readdressed=readdressed, next_check_at=until)
 
 
-def _new_email(person: Recipient, details: Details) -> str:
-    email: str = details.get("email", ("",))[0]
-    return "" if person.erased or email == person.addresses.get("email", ("",))[0] else email
-
-
-def _make_unsubscribable(deps: Dependencies, emails: Iterable[str]) -> None:
-    """An unsubscribe link works only for an address that has a Consent."""
+def _register_emails(batch: Batch, details_of: Mapping[str, Details]) -> None:
+    """An unsubscribe link needs the address's Consent, and its event needs its holders."""
+    deps, has_events = batch.deps, bool(batch.deps.config.events.bus)
+    holders: dict[str, list[str]] = {}
+    for who, details in details_of.items():
+        person, email = batch.people[who], details.get("email", ("",))[0]
+        is_new = email != person.addresses.get("email", ("",))[0]
+        if email and not person.erased and (is_new or has_events):
+            holders.setdefault(address_key(deps, "email", email), []).extend(
+                [person.id] * has_events
+            )
+    if not holders:
+        return
 
     def write(key: str) -> None:
-        with suppress(Conflict):
-            deps.store.put(Consent(id=key))
+        update(
+            deps.store, stored.get(key) or Consent(id=key), lambda c: c.with_holders(holders[key])
+        )
 
-    if keys := sorted({address_key(deps, "email", each) for each in emails if each}):
-        stored = deps.store.get_many(Consent, keys)
-        new = {key: [Consent(id=key)] for key in keys if key not in stored}
-        deps.runtime.gather(write, sorted(new.keys() - create_together(deps, new).keys()))
+    stored = deps.store.get_many(Consent, sorted(holders))
+    new = {
+        k: [Consent(id=k).with_holders(holders[k])] for k in sorted(holders.keys() - stored.keys())
+    }
+    rest = sorted(holders.keys() - create_together(deps, new).keys())
+    deps.runtime.gather(
+        write, [k for k in rest if k in new or {*holders[k]} - {*stored[k].holders}]
+    )
 
 
 def _outcome(before: Recipient, after: Recipient, outdated: set[str]) -> RecordOutcome:
@@ -160,6 +175,18 @@ def _stops(name: str, value: object) -> bool:
 def _is_outdated(batch: Batch, person: Recipient, name: str, version: Version) -> bool:
     older = version.is_before(person.versions.get(name, Version()))
     return older or batch.confirmed_later(person.id, name)
+
+
+def _would_undo_feed(batch: Batch, person: Recipient, new: Recipient) -> bool:
+    if not ((feed := person.feed) and batch.may_predate_feed):
+        return False
+    brought = set(_address_keys(new)) - set(_address_keys(person))
+    return any(feed.has_just_replaced(key, batch.now) for key in brought)
+
+
+def _address_keys(person: Recipient) -> list[str]:
+    """A channel's name stands for having no address on it."""
+    return [person.addresses[c].key if c in person.addresses else c for c in ("sms", "email")]
 
 
 def _with_detail(deps: Dependencies, person: Recipient, name: str, value: Any) -> Recipient:

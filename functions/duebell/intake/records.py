@@ -166,5 +166,5 @@ COLUMNS |= set(chain(*FIELDS.values()))
 
 def stored_names(config: Config) -> Collection[str]:
     """A patient's name is stored only if duebell.toml asks for it."""
-    asked = config.import_.columns.keys() | template_variables(config)
+    asked = config.import_.columns.keys() | config.hl7.fields.keys() | template_variables(config)
     return NAMES if asked & set(NAMES) else ()

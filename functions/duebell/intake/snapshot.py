@@ -85,6 +85,10 @@ def apply_snapshot(importer: Importer, *, force: bool = False) -> SnapshotResult
 
 def _refuse_if_broken(importer: Importer) -> None:
     rows, progress = importer.export.rows, importer.progress
+    if importer.export.is_feed:
+        raise SnapshotRefused(
+            "HL7 messages are changes, not a snapshot, so nothing else was cancelled"
+        )
     if not rows:
         raise SnapshotRefused("the file has no rows, so nothing was cancelled")
     if any(row.cut_short for row in rows) or (

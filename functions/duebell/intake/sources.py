@@ -77,7 +77,8 @@ class SourceUpserts:
             blank, content = self._before(record), self._content(record)
             person = batch.person(record.person)
             replanner = Replanner(self._config, now, person.timezone, batch.catch_up)
-            visit = cast(Appointment, replanner.after_change(blank, self._booked(content, blank)))
+            book = self._noting_messages(record, partial(self._booked, content))
+            visit = cast(Appointment, replanner.after_change(blank, book(blank)))
             is_coming = visit.state == "booked" and visit.start_at > now
             if is_coming and not self._template_error(content, person):
                 planned[record.id] = new_visit(self._config, visit, now)
@@ -124,6 +125,12 @@ class SourceUpserts:
             return fault
         else:
             transition = partial(self._booked, new)
+        is_readable = isinstance(record, Cancellation) or not isinstance(record, PartialRecord)
+        if is_readable:
+            transition = self._noting_messages(record, transition)
+        if self._is_resent(record, before):
+            return "unchanged"
+
         after = self._change(record, transition, person.timezone)
         if after.revision != before.revision:
             is_as_before = before.state == "booked" and before.has_slot_of(after)
@@ -131,9 +138,8 @@ class SourceUpserts:
                 batch.planned_afresh.add(after.id)
             only_held = before.hold and not before.updated_at
             return "updated" if before.etag and not only_held else "created"
-        if self.is_outdated(record):
+        if self.is_outdated(record, before if self._messages_of(record) else after):
             return "stale"
-        is_readable = isinstance(record, Cancellation) or not isinstance(record, PartialRecord)
         if self._is_alone and after.etag and is_readable:
             # An older import that is under way has read the list of unchanged rows already.
             self._change(record, partial(schedule.restate, version=self._own(record)))
@@ -144,10 +150,18 @@ class SourceUpserts:
         batch, source = self._batch, source or self._before(record)
         export = batch.version_of(record.updated_at)
         own = Version(batch.version.as_of, record.updated_at or 0)
-        if schedule.is_outdated(own, source, cancels=isinstance(record, Cancellation)):
-            return True
         if source.hold and export.is_before(source.hold.version):
             return True
+        if self._messages_of(record):
+            return self._is_resent(record, source) or schedule.is_newer_than_message(source, own.at)
+        if schedule.is_outdated(own, source, cancels=isinstance(record, Cancellation)):
+            return True
+        if source.feed and batch.may_predate_feed and not record.updated_at:
+            said = replace(
+                self._content(record), status=cast(SourceStatus, record.status or "booked")
+            )
+            if schedule.would_undo_feed(said, source, batch.now):
+                return True
         if (record.updated_at or 0) > source.updated_at:
             return False
         if not record.updated_at and export.is_before(source.version):
@@ -166,6 +180,18 @@ class SourceUpserts:
             return False
         is_on = not isinstance(record, Cancellation)
         return is_on != (source.status == "booked") or not source.has_slot_of(self._content(record))
+
+    def _messages_of(self, record: SourceRecord) -> Sequence[str]:
+        return self._batch.message_ids.get(record.id, ())
+
+    def _is_resent(self, record: SourceRecord, source: Source) -> bool:
+        return any(schedule.has_had(source, id) for id in self._messages_of(record)[-1:])
+
+    def _noting_messages(self, record: SourceRecord, transition: Transition) -> Transition:
+        if not (ids := self._messages_of(record)):
+            return transition
+        sent_at, now = self._own(record).at, self._batch.now
+        return lambda old: schedule.note_messages(old, transition(old), ids, sent_at, now)
 
     def _is_erased(self, record: SourceRecord) -> bool:
         return bool(record.person) and self._batch.person(record.person).erased
@@ -235,7 +261,8 @@ class SourceUpserts:
             source = replace(readable, version=source.version, revision=source.revision)
         changed_at = record.updated_at or self._batch.version.changed_at
         version = Version(self._batch.version.as_of, changed_at)
-        return schedule.hold(source, Hold(version, readable.start_at))
+        awaits_patient = record.id in self._batch.awaiting_patient
+        return schedule.hold(source, Hold(version, readable.start_at, awaits_patient))
 
     def _hold_instead(self, record: SourceRecord, changes: dict[str, Any]) -> None:
         partial_record = PartialRecord.model_construct(**vars(record) | changes)

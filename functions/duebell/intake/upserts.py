@@ -3,14 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from duebell.config.model import Config
 from duebell.config.validation import FieldError
+from duebell.domain.exports import Version
+from duebell.domain.metrics import Metric
 from duebell.domain.source import Appointment
-from duebell.intake.batch import ERASED, Batch, FileNotes, RecordOutcome, Rejection
+from duebell.intake.batch import ERASED, Batch, RecordOutcome
+from duebell.intake.external_ids import ExternalIds
 from duebell.intake.merges import merge_recipients, with_ids_before_merges
-from duebell.intake.parsing import parse_record
+from duebell.intake.notes import FileNotes, Rejection
+from duebell.intake.patches import RawRecord
+from duebell.intake.preparing import parse_all
 from duebell.intake.recipients import details_in, replan_for_new_address, upsert_recipients
 from duebell.intake.records import (
     AppointmentRecord,
@@ -74,37 +80,78 @@ class ImportResult:
             self.rejections += [Rejection(index, *error) for error in errors]
 
 
+@dataclass(frozen=True)
+class _Outcomes:
+    batch: Batch
+    own: dict[int, RecordOutcome]  # of reminders, appointments and series, by index
+    of_people: dict[str, RecordOutcome]  # by reference
+    merged: list[int]
+
+    def of(self, index: int, record: InputRecord, warnings: list[Rejection]) -> RecordOutcome:
+        """The first of a person's records is the one that counts as having changed them."""
+        batch, result = self.batch, self.own.get(index, "stale")
+        is_contact = isinstance(record, Contact) and record.person
+        person = self.of_people.pop(batch.survivors[record.person], None) if is_contact else None
+        is_erased = record.person and batch.person(record.person).erased
+        if isinstance(record, RecipientRecord):
+            result = "updated" if index in self.merged else person or "unchanged"
+        elif result == "unchanged" and person in ("created", "updated"):
+            result = "updated"
+        elif person == "stale" and result != "stale" and not is_erased:
+            warnings.append(Rejection(index, *_OLDER_DETAILS))
+        if result == "stale" and is_erased:
+            warnings.append(Rejection(index, *ERASED))
+        return result
+
+
 def import_records(
     batch: Batch, raw_records: Sequence[object], notes: FileNotes | None = None
 ) -> ImportResult:
-    deps, totals, notes = batch.deps, ImportResult(), notes or FileNotes(batch.version)
-    unreadable = {each.index: FieldError(each.field, each.cause) for each in notes.unreadable}
-    records: dict[int, InputRecord] = {}
-    rejected: dict[int, list[FieldError]] = {}
-    for index, raw in enumerate(raw_records):
-        parsed = parse_record(
-            raw, deps.config, unreadable=unreadable.get(index), strict=batch.direct
-        )
-        if parsed.record:
-            records[index] = parsed.record
-        if parsed.errors:
-            rejected[index] = parsed.errors
+    notes = notes or FileNotes(batch.version)
+    external_ids = ExternalIds(batch, notes.rows)
+    parsed = parse_all(batch, raw_records, notes, external_ids)
+    totals = ImportResult(warnings=parsed.warnings, seen=Seen(nameless=parsed.nameless))
+    outcomes = _store(batch, parsed.records, notes, totals.seen)
+    for index in range(len(raw_records)):
+        if errors := parsed.rejected.get(index):
+            totals.count(index, errors)
         else:
-            totals.warnings += [Rejection(index, *each) for each in parsed.warnings]
-        is_unnamed = not parsed.record or not parsed.record.id
-        totals.seen.nameless += is_unnamed and any(
-            e.field in ("", "id", "kind") for e in parsed.errors
-        )
+            totals.count(index, outcomes.of(index, parsed.records[index], totals.warnings))
 
+    taken = {n: record for n, record in parsed.records.items() if n not in parsed.rejected}
+    waiting = {
+        n: raw for n, raw in parsed.waiting.items() if outcomes.own.get(n, "stale") != "stale"
+    }
+    external_ids.save(taken, waiting)
+    external_ids.release(partial(_import_released, batch))
+    return totals
+
+
+def _import_released(batch: Batch, records: list[RawRecord]) -> None:
+    """Visits that waited for their patient. Their sender was answered long ago."""
+    deps, now = batch.deps, batch.deps.runtime.now()
+    own = Batch(deps=deps, now=now, version=Version(now), catch_up=batch.catch_up)
+    if rejected := import_records(own, records).rejected:
+        deps.runtime.emit(None, {Metric.REJECTED_ROWS: rejected})
+
+
+def _store(
+    batch: Batch, records: dict[int, InputRecord], notes: FileNotes, seen: Seen
+) -> _Outcomes:
+    deps = batch.deps
     people = _of_kind(RecipientRecord, records)
     merged = [
         n for n, r in people.items() if r.merged_into is not None and merge_recipients(batch, r)
     ]
     batch.load_recipients({record.person for record in records.values() if record.person})
     records.update(with_ids_before_merges(batch, _of_kind(SourceRecord, records)))
-    _survey(deps.config, records, totals.seen)
+    _survey(deps.config, records, seen)
     rows = {n: r for n, r in _of_kind(SourceRecord, records).items() if n not in notes.superseded}
     named = {index: record for index, record in rows.items() if record.id}
+    batch.from_feed = any(each.message_ids for each in notes.rows.values())
+    batch.message_ids = {
+        r.id: notes.rows[n].message_ids for n, r in named.items() if n in notes.rows
+    }
     in_doubt = list(_possibly_meant(batch, rows.values(), notes.maybe_ids))
     sources = SourceUpserts(batch, [*named.values(), *in_doubt])
     # People first: a reminder that is due at once must find its address.
@@ -119,25 +166,7 @@ def import_records(
     deps.runtime.gather(lambda who: replan_for_new_address(batch, who), sorted(batch.readdressed))
     batch.finish()
 
-    for index in range(len(raw_records)):
-        record = records.get(index)
-        if record is None or index in rejected:
-            totals.count(index, rejected[index])
-            continue
-        # The first of a person's records is the one that counts as having changed them.
-        is_contact = isinstance(record, Contact) and record.person
-        person = outcomes.pop(batch.survivors[record.person], None) if is_contact else None
-        result = results.get(index, "stale")
-        if isinstance(record, RecipientRecord):
-            result = "updated" if index in merged else person or "unchanged"
-        elif result == "unchanged" and person in ("created", "updated"):
-            result = "updated"
-        elif person == "stale" and result != "stale" and not batch.person(record.person).erased:
-            totals.warnings.append(Rejection(index, *_OLDER_DETAILS))
-        if result == "stale" and record.person and batch.person(record.person).erased:
-            totals.warnings.append(Rejection(index, *ERASED))
-        totals.count(index, result)
-    return totals
+    return _Outcomes(batch, results, outcomes, merged)
 
 
 def _upsert_people(
@@ -159,10 +188,10 @@ def _upsert_people(
 def _possibly_meant(
     batch: Batch, records: Collection[SourceRecord], maybe_ids: Sequence[str]
 ) -> Iterator[PartialRecord]:
-    """The stored visits that rows without a readable id may be about."""
+    """The stored visits that rows may be about, although they do not have their ids."""
     store, config, named = batch.deps.store, batch.deps.config, {record.id for record in records}
     for id in store.get_many(Appointment, maybe_ids):
-        yield PartialRecord.model_construct(id=id, kind="appointment", unreadable=frozenset([""]))
+        yield _in_doubt(id)
     for row in records:
         if (
             isinstance(row, PartialRecord)
@@ -178,6 +207,27 @@ def _possibly_meant(
             ]
             for visit in [v for v in coming if v.start_at == row.start_at(config)] or coming:
                 yield row.model_copy(update={"id": visit.id})
+    if batch.from_feed:
+        yield from _cancelled_under_another_id(batch, records)
+
+
+def _cancelled_under_another_id(
+    batch: Batch, records: Collection[SourceRecord]
+) -> Iterator[PartialRecord]:
+    """A feed and a file may number visits differently. Then a cancellation would miss."""
+    store, named = batch.deps.store, {record.id for record in records}
+    off = {r.id: r for r in records if r.status == "cancelled" and r.id and r.person}
+    for id in sorted(off.keys() - store.get_many(Appointment, off).keys()):
+        start_at = off[id].start_at(batch.deps.config)
+        for visit in owned_by(store, Appointment, batch.person(off[id].person).id):
+            # One that the feed has booked itself has the feed's id, and is another visit.
+            is_there = visit.state == "booked" and visit.start_at == start_at
+            if is_there and not (visit.feed or visit.id in named):
+                yield _in_doubt(visit.id)
+
+
+def _in_doubt(id: str) -> PartialRecord:
+    return PartialRecord.model_construct(id=id, kind="appointment", unreadable=frozenset([""]))
 
 
 def _survey(config: Config, records: Mapping[int, InputRecord], seen: Seen) -> None:

@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import JsonValue
 
-from duebell.desk.standings import read_standings
+from duebell.desk.standings import VisitStanding, read_standings
+from duebell.desk.wording import Wording
 from duebell.domain import transitions
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder, State
@@ -22,7 +23,7 @@ from duebell.operations.base import After, NotFound, Operation, Refusal
 from duebell.operations.schedule import Import
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import find_recipient
-from duebell.queries import owned_by, read_recipient
+from duebell.queries import owned_by, paused_channels, read_recipient
 from duebell.waking import wake_scheduler
 
 RecordKind = Literal["reminder", "appointment", "series"]
@@ -66,6 +67,27 @@ class ReminderView:
 
 
 @dataclass(frozen=True)
+class StandingView:
+    """Whether the patient knows the truth about a visit."""
+
+    state: Literal["confirmed", "told", "to-be-told", "needs-a-call", "nothing-to-tell"]
+    reason: str | None  # as on the call list
+    why: str
+
+    @classmethod
+    def of(cls, deps: Dependencies, found: VisitStanding) -> Self:
+        standing, paused = found.standing, paused_channels(deps.store, deps.config.channels)
+        why = Wording(deps.config, paused).why(found)
+        if standing.reason:
+            return cls(
+                "needs-a-call" if standing.needs_a_call else "to-be-told", standing.reason, why
+            )
+        if not standing.proof:
+            return cls("nothing-to-tell", None, why)
+        return cls("confirmed" if standing.response == "confirmed" else "told", None, why)
+
+
+@dataclass(frozen=True)
 class SourceView:
     id: str
     kind: str
@@ -78,13 +100,13 @@ class SourceView:
     location: str
     rrule: str
     response: Answer | None
+    standing: StandingView | None  # None for a series
     reminders: list[ReminderView]  # those that it wants now
 
     @classmethod
     def of(cls, deps: Dependencies, s: Source) -> Self:
         found = deps.store.get_many(Reminder, (each.id for each in s.planned))
-        answered = [s] if isinstance(s, Appointment) and s.response else []
-        standing = next(read_standings(deps, answered), None)
+        visit = next(read_standings(deps, [s])) if isinstance(s, Appointment) else None
         return cls(
             id=s.id,
             kind=s.KIND,
@@ -96,7 +118,8 @@ class SourceView:
             updated_at=utc(s.updated_at),
             location=s.location if isinstance(s, Appointment) else "",
             rrule=s.rrule if isinstance(s, Series) else "",
-            response=standing.standing.response if standing else None,
+            response=visit.standing.response if visit else None,
+            standing=StandingView.of(deps, visit) if visit else None,
             reminders=[ReminderView.of(found[each.id]) for each in s.planned if each.id in found],
         )
 
@@ -194,7 +217,7 @@ def _why_not_booked(source: Source) -> str:
     if source.override:
         return "closed" if source.override.template else "cancelled-by-staff"
     if source.hold or source.vanished_at:
-        return "row-rejected" if source.hold else "left-export"
+        return source.hold.reason if source.hold else "left-export"
     return "" if source.status == "booked" else source.status
 
 

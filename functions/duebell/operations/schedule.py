@@ -14,10 +14,11 @@ from duebell.domain.metrics import Metric
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import END_OF_TIME, epoch
 from duebell.domain.source import Appointment
-from duebell.intake.batch import Batch, FileNotes
+from duebell.intake.batch import Batch
 from duebell.intake.changes import Replanner
 from duebell.intake.dry_run import dry_run_of
 from duebell.intake.fields import IsoTime
+from duebell.intake.notes import FileNotes
 from duebell.intake.reconcile import replan_visit
 from duebell.intake.upserts import ImportResult, import_records
 from duebell.operations.base import After, Operation, Refusal
@@ -41,7 +42,7 @@ class Import(Operation[ImportResult], name="import", role="act"):
     catch_up: bool = True
     dry_run: bool = False
     file: FileNotes | None = None
-    direct: bool = False  # a PUT: any bad field refuses it, and it undoes a DELETE
+    direct: bool = False  # a PUT or a PATCH: any bad field refuses it, and it undoes a DELETE
 
     def run(self, deps: Dependencies) -> ImportResult:
         with suppress(Deleted):  # an erasure overtook it; the next try finds the tombstones

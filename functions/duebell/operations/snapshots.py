@@ -79,7 +79,8 @@ class MarkMissing(Operation[Missing], name="mark-missing", role="act"):
             """The index may have been behind a move."""
             assert isinstance(visit, Appointment)
             covered = any(each.covers(visit.location, visit.start_at) for each in self.scope)
-            return covered and visit.status == "booked" and not visit.vanished_at
+            is_from_feed = visit.feed and visit.feed.is_recent(batch.now)  # the file may be older
+            return covered and visit.status == "booked" and not (visit.vanished_at or is_from_feed)
 
         def mark(visit: Source) -> Source:
             assert isinstance(visit, Appointment)

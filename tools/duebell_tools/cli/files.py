@@ -31,7 +31,7 @@ _SERIES_PREVIEW_S = 31 * DAY_S
 _MAX_PREVIEW_S = 3 * 366 * DAY_S
 
 FileArgument = Annotated[
-    str, typer.Argument(help="CSV, TSV, XLSX, JSON, JSON Lines or FHIR; - is standard input.")
+    str, typer.Argument(help="CSV, TSV, XLSX, JSON, JSON Lines, FHIR or HL7; - is standard input.")
 ]
 CatchUpOption = Annotated[
     bool, typer.Option(help="Send the latest step that a booking is too late for, at once.")

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from duebell.console.html import counted
 from duebell.content.sms import beyond_gsm
-from duebell.intake.export import Export, text_in
+from duebell.intake.export import Export, appointment_of, text_in
 from duebell.intake.formats.rows import Row
 from duebell_tools.cli.command import Cli
 from duebell_tools.cli.terminal import harmless, out, print_table
@@ -29,11 +29,12 @@ def print_preview(
     counts: Mapping[str, int],
     visits: Counter[str],
 ) -> None:
-    if export.rows and (columns := export.rows[0].columns):
-        _print_columns(export.rows[0], columns)
+    if first := next(filter(appointment_of, export.rows), None) or next(iter(export.rows), None):
+        _print_columns(first, first.columns)
     cli.show_rows(lines, _cells)
     kinds = ", ".join(f"{count:,} {state}" for state, count in sorted(visits.items()))
     rows = f"{counted(len(export.rows), 'row')}, {counts['rejected']:,} rejected."
+    rows += f" {counted(export.skipped, 'message')} of other kinds skipped." * bool(export.skipped)
     out.print(f"\n{rows}" + f" Appointments: {kinds}." * bool(kinds))
     going = [line for line in lines if not line.blocked]
     channels = Counter(line.reminder.channel for line in going)
@@ -52,6 +53,8 @@ def print_preview(
 
 
 def _print_columns(row: Row, columns: Mapping[str, str]) -> None:
+    if not columns:
+        return
     kind = text_in(row, "kind")
     names = {"id": kind if kind in ("appointment", "recipient") else "id"}
     whole = {
@@ -61,7 +64,7 @@ def _print_columns(row: Row, columns: Mapping[str, str]) -> None:
         ["column", "read as"], [[header, names.get(name, name)] for name, header in whole.items()]
     )
     left_out = ", ".join(row.unused_columns) or "no column"
-    out.print(harmless(f"Left out: {left_out}.\n"), soft_wrap=True)
+    out.print(harmless("" if row.notes.message_ids else f"Left out: {left_out}.\n"), soft_wrap=True)
 
 
 def _cells(line: PreviewLine) -> dict[str, object]:

@@ -1,11 +1,13 @@
 """Commands about reminders."""
 
+import re
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from duebell.domain.reminder import State
+from duebell.intake.formats.json_value import parse_value
 from duebell.operations.base import pages
 from duebell.operations.reminders import (
     Cancel,
@@ -19,7 +21,7 @@ from duebell.operations.reminders import (
 )
 from duebell.operations.unknowns import Resolve, Verdict
 from duebell_tools.cli.command import Cli, command
-from duebell_tools.cli.terminal import coloured, err, out, print_table
+from duebell_tools.cli.terminal import coloured, err, harmless, out, print_table
 
 _TIME = "ISO 8601; without an offset, in the config's timezone."
 
@@ -40,10 +42,15 @@ def schedule(
     template: Annotated[str, typer.Option()],
     at: Annotated[str | None, typer.Option(help=f"Default: now. {_TIME}")] = None,
     expires: Annotated[str | None, typer.Option(help="Default: six hours later.")] = None,
+    data: Annotated[
+        list[str] | None,
+        typer.Option(help="For the template: NAME=VALUE, or a JSON object. May be repeated."),
+    ] = None,
 ) -> None:
     """Schedule one reminder."""
     what = {"id": id, "recipient": recipient, "channel": channel, "template": template}
-    _show(cli, cli.call(Schedule(reminder={**what, "send_at": at, "expires_at": expires})))
+    when = {"send_at": at, "expires_at": expires}
+    _show(cli, cli.call(Schedule(reminder={**what, **when, "data": _variables(data or [])})))
 
 
 @command
@@ -92,6 +99,19 @@ def ledger(
     cli.show_rows(found, _cells)
 
 
+def _variables(options: list[str]) -> dict[str, Any]:
+    variables: dict[str, Any] = {}
+    for option in options:
+        if found := re.fullmatch(r"(\w+)=(.*)", option, re.DOTALL):
+            variables[found[1]] = found[2]
+        elif isinstance(given := parse_value(1, option.encode(errors="replace")).record, dict):
+            variables |= given
+        else:
+            cause = 'must be like room=4, or a JSON object such as {"room": "4"}'
+            raise typer.BadParameter(cause, param_hint="--data")
+    return variables
+
+
 def _cells(r: ReminderView) -> dict[str, object]:
     what = {"id": r.id, "recipient": r.recipient, "channel": r.channel, "send_at": r.send_at}
     return {**what, "state": coloured(r.state), "reason": r.reason}
@@ -108,7 +128,8 @@ def _show(cli: Cli, view: ReminderView | SourceView) -> None:
         about += {"confirmed": ", confirmed", "rebook": ", wants another time"}.get(
             view.response or "", ""
         )
-        out.print(about + f" ({view.reason})" * (view.reason not in ("", view.state)) + "\n")
+        out.print(about + f" ({view.reason})" * (view.reason not in ("", view.state)))
+        out.print(harmless(f"{view.standing.why}\n" if view.standing else ""), soft_wrap=True)
         return cli.show_rows(view.reminders, _cells)
     out.print(f"{view.template} to {view.recipient} by {view.channel}")
     out.print(f"due {view.send_at}, expires {view.expires_at}, attempts spent {view.attempts}\n")

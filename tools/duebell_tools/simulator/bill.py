@@ -63,11 +63,13 @@ def monthly_bill(config: Config, visits_a_day: int) -> Bill:
 
 def alarm_count(config: Config) -> int:
     """Without a synth, which would need Node. A test holds this against the real stack."""
-    count = _STACK_ALARMS + bool(config.import_.expect_every)
+    count = _STACK_ALARMS + sum(
+        map(bool, (config.import_.expect_every, config.hl7.max_silence_s, config.events.bus))
+    )
     for channel in config.channels.values():
         count += _SANDBOX_ALARMS if channel.provider == "sandbox" else _CHANNEL_ALARMS
         count += any(each.vendor.reports_by for each in channel.providers)
-    has_hooks = config.fhir.secret or any(hook_routes(*each) for each in config.channels.items())
+    has_hooks = config.feed_secrets or any(hook_routes(*each) for each in config.channels.items())
     has_events = any(p.vendor.aws_service for c in config.channels.values() for p in c.providers)
     return count + 2 * bool(has_hooks) + 2 * has_events
 
@@ -117,7 +119,9 @@ def _lines(config: Config, day: _Day) -> dict[str, float]:
     logs_days = min(_AGE_DAYS, config.retention.logs_days)
     lines["Logs"] += usage.log_bytes * logs_days * _LOGS_SHRINK_TO * _KEPT_LOG_BYTE
     lines["SQS"] += _POLLING * len(config.channels)
-    secrets = 1 + len({*(each.secret for each in providers), config.fhir.secret} - {None})
+    secrets = 1 + len(
+        {*(each.secret for each in providers), *config.feed_secrets.values()} - {None}
+    )
     periods, stored_bytes = _DAYS * len(usage.key_periods), day.stored_bytes + day.indexed_bytes
     hours = {(channel, name, hour % _HOURS) for channel, name, hour in usage.metric_hours}
     return lines | {

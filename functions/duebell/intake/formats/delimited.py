@@ -8,8 +8,6 @@ from functools import partial
 from itertools import islice
 from typing import BinaryIO, TextIO
 
-from charset_normalizer import from_bytes
-
 from duebell.intake.formats.header import HeaderFinder, NoHeader
 from duebell.intake.formats.names import name_key
 from duebell.intake.formats.rows import (
@@ -20,9 +18,9 @@ from duebell.intake.formats.rows import (
     check_rows,
 )
 from duebell.intake.formats.table import Table
+from duebell.intake.formats.text import text_of
 
 _SEPARATORS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's "CSV UTF-8", "Unicode Text" and "CSV"
 
 
 def delimited_table(file: BinaryIO, find_header: HeaderFinder) -> Table:
@@ -62,10 +60,7 @@ def simple_rows(
 
 
 def _text_of(file: BinaryIO) -> TextIO:
-    decoded = from_bytes(file.read(), cp_isolation=_ENCODINGS, threshold=1).best()
-    if decoded is None:
-        raise FileError("is not text that duebell can read; save it as CSV UTF-8")
-    return io.TextIOWrapper(io.BytesIO(str(decoded).encode()), "utf-8", newline="")
+    return io.TextIOWrapper(io.BytesIO(text_of(file.read()).encode()), "utf-8", newline="")
 
 
 def _lines(text: TextIO, separator: str) -> Iterator[RawRow]:

@@ -20,11 +20,17 @@ from duebell.intake.formats.fhir_directory import (
 )
 from duebell.intake.formats.json_value import is_fhir
 from duebell.intake.formats.rows import Row, check_rows, within_size
+from duebell.intake.formats.visits import best_type
+from duebell.intake.notes import RowNotes
 
 # What is not yet agreed wants no reminder either.
 _STATUSES = dict.fromkeys(("proposed", "pending", "waitlist", "entered-in-error"), "cancelled")
 _STATUSES |= dict.fromkeys(("arrived", "checked-in", "fulfilled"), "arrived")
 _STATUSES |= {"cancelled": "cancelled", "noshow": "no-show"}
+ONLY_IDS = (
+    "says that something has changed, but not what; have the subscription send whole resources,"
+    " with the payload application/fhir+json"
+)
 _OTHER_TYPE = re.compile(r"([A-Z][a-z]+)+")
 
 
@@ -49,6 +55,8 @@ def fhir_rows(
         yield Row(1, fault=f"is not FHIR R4 ({error})")
         return
     check_rows(len(entries))
+    if _is_empty_notification(entries):
+        yield Row(1, fault=ONLY_IDS)
     directory = known or Directory(config, now)
     if len(entries) > 1:
         directory.learn(resource)  # again, so that its own urn:uuid names win over other bundles'
@@ -65,6 +73,9 @@ def _rows(number: int, entry: fhir.Entry, directory: Directory, config: Config) 
     if entry.request and entry.request.method == "DELETE":
         yield from filter(None, [_deletion(number, entry.request.url, config)])
         return
+    if not resource:
+        yield from filter(None, [_without_resource(number, entry, config)])
+        return
     match resource.get("resourceType"):
         case "Appointment":
             yield _appointment(
@@ -79,8 +90,24 @@ def _rows(number: int, entry: fhir.Entry, directory: Directory, config: Config) 
                     "is an OperationOutcome: the FHIR server sent an error instead of the schedule"
                 )
                 yield Row(number, fault=cause)
-        case other if resource and not _OTHER_TYPE.fullmatch(str(other or "")):
+        case other if not _OTHER_TYPE.fullmatch(str(other or "")):
             yield Row(number, fault="is not FHIR R4 (its resourceType is missing or misspelt)")
+
+
+def _without_resource(number: int, entry: fhir.Entry, config: Config) -> Row | None:
+    """Something has changed, and nothing says what. A visit that duebell has is held."""
+    url = f"{entry.full_url} {entry.request.url if entry.request else ''}"
+    found = re.search(r"\b(Appointment|Patient)/([^/?\s]+)", url)
+    is_ours = found and found[1] == "Appointment" and not config.fhir.appointment_system
+    ids = [found[2]] if found and is_ours else []
+    return Row(number, fault=ONLY_IDS, maybe_ids=ids) if found or "urn:" in url else None
+
+
+def _is_empty_notification(entries: list[fhir.Entry]) -> bool:
+    """Its one entry is its status, and that says it is no mere handshake or heartbeat."""
+    resource = entries[0].resource if len(entries) == 1 else {}
+    is_status = resource.get("resourceType") in ("Parameters", "SubscriptionStatus")
+    return is_status and b'"event-notification"' in msgspec.json.encode(resource)
 
 
 def _named(resource: dict[str, Any], config: Config) -> dict[str, str] | None:
@@ -101,13 +128,18 @@ def _patient(number: int, entry: fhir.Entry, directory: Directory, config: Confi
     if not (target := directory.describe(entry.resource, entry.full_url)) or not target.key:
         yield Row(number, record, needs_id, "id")
         return
-    yield Row(number, record | {"id": target.key})
+    notes = RowNotes(external_id=directory.external_id(patient.id))
+    yield Row(number, record | {"id": target.key}, notes=notes)
     for link in (each for each in patient.link if each.type in ("replaced-by", "replaces")):
-        if other := directory.follow(link.other).key:
-            retired, survivor = (target.key, other)[:: 1 if link.type == "replaced-by" else -1]
-            yield Row(number, {"kind": "recipient", "id": retired, "merged_into": survivor})
+        own, others = ("id", "merged_into")[:: 1 if link.type == "replaced-by" else -1]
+        merge, other = {"kind": "recipient", own: target.key}, directory.follow(link.other)
+        if other.key:
+            yield Row(number, merge | {others: other.key})
         else:
-            yield Row(number, {"kind": "recipient", "id": target.key}, needs_id, "link")
+            notes = RowNotes(
+                named_externally={others: other.external_id} if other.external_id else {}
+            )
+            yield Row(number, merge, needs_id, others, {others: "link"}, notes=notes)
 
 
 def _deletion(number: int, url: str, config: Config) -> Row | None:
@@ -125,15 +157,19 @@ def _appointment(number: int, visit: fhir.Appointment, directory: Directory, con
     id_ = identity(visit, config.fhir.appointment_system)
     attendees = list(_attendees(visit, id_, directory, config))
     patients = [each for each in attendees if each.target.type == "Patient"]
-    recipients = {each.target.key for each in patients}
+    recipients = {each.target for each in patients}
+    clinicians = (a.target.key for a in attendees if a.target.type == "Practitioner" and a.coming)
+    concepts = filter(None, (visit.appointment_type, *visit.service_type))
     places = (each.target.key for each in attendees if each.target.type == "Location")
     off = visit.status in _STATUSES or (patients and not any(each.coming for each in patients))
     fields = {
         "kind": "appointment",
         "id": id_,
-        "recipient": min(recipients) if len(recipients) == 1 else "",
+        "recipient": min(recipients).key if len(recipients) == 1 else "",
         "start": visit.start,
         "location": min(filter(None, places), key=lambda key: key == UNKNOWN_PLACE, default=""),
+        "type": best_type(config, (name for each in concepts for name in each.names)),
+        "clinician": next(filter(None, clinicians), ""),
         "status": _STATUSES.get(visit.status, "cancelled") if off else visit.status,
         "updated_at": visit.meta.last_updated if visit.meta else "",
     }
@@ -150,6 +186,8 @@ def _appointment(number: int, visit: fhir.Appointment, directory: Directory, con
         return Row(number, record, "must be a FHIR appointment status, such as booked", "status")
     if not off and not patients:
         return Row(number, record, "is missing: no participant is a Patient", "recipient")
+    if patients and (external_id := patients[0].target.external_id):
+        return Row(number, record, notes=RowNotes(named_externally={"recipient": external_id}))
     if not off and "recipient" not in record:
         cause = _needs_id(config.fhir.patient_system, "patient")
         return Row(number, record, f"{cause}, in the reference or a Patient beside it", "recipient")

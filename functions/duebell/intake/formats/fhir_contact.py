@@ -2,7 +2,7 @@
 
 import math
 
-from duebell.intake.formats.fhir_shapes import ContactPoint, Patient
+from duebell.intake.formats.fhir_shapes import ContactPoint, Patient, Person
 
 
 def contact_of(patient: Patient, today: str) -> dict[str, object]:
@@ -14,12 +14,26 @@ def contact_of(patient: Patient, today: str) -> dict[str, object]:
             first, *others = [point.value for point in current] or [""]
             details[name] = [first, *others] if others else first
     stated = {"language": _language(patient), "deceased": patient.deceased}
-    return details | {name: value for name, value in stated.items() if value}
+    return details | {name: value for name, value in (stated | names_of(patient)).items() if value}
 
 
-def _preference(point: ContactPoint) -> tuple[bool, float]:
+def names_of(person: Person) -> dict[str, str]:
+    """By the name that they go by."""
+    current = (each for each in person.name if each.use not in ("old", "maiden", "anonymous"))
+    best = min(
+        current, key=lambda each: (each.use != "usual", each.use != "official"), default=None
+    )
+    if best is None:
+        return {}
+    first = next(filter(None, best.given), "")
+    whole = f"{first} {best.family}".strip() if first or not best.text else best.text
+    return {"name": whole, "first_name": first, "last_name": best.family}
+
+
+def _preference(point: ContactPoint) -> tuple[bool, bool, float]:
+    """Others may read what goes to a work number or address, so that comes last."""
     takes_texts = point.system == "sms" or (point.system, point.use) == ("phone", "mobile")
-    return not takes_texts, point.rank or math.inf
+    return point.use == "work", not takes_texts, point.rank or math.inf
 
 
 def _is_current(point: ContactPoint, today: str) -> bool:

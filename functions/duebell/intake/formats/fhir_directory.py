@@ -1,4 +1,4 @@
-"""Follows FHIR references to duebell's recipients and locations."""
+"""Follows FHIR references to duebell's recipients, clinicians and locations."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import msgspec
 from duebell.config.model import Config, plain
 from duebell.domain.record import utc
 from duebell.intake.formats import fhir_shapes as fhir
+from duebell.intake.formats.fhir_contact import names_of
 
 _LITERAL = re.compile(r"(?:^|/)([A-Z][A-Za-z]+)/([^/?]+)(?:/_history/[^/]+)?$")
 _SEARCH = re.compile(r"([A-Z][A-Za-z]+)\?identifier=(?:([^|&]*)\|)?([^&]+)")
@@ -21,7 +22,8 @@ UNKNOWN_PLACE = "(another place)"
 
 class Target(NamedTuple):
     type: str
-    key: str  # a recipient's id or a key of [locations]; "" if it cannot be told
+    key: str  # a recipient's id, a clinician's name or a key of [locations]; "" if it is not known
+    external_id: str = ""  # for a Patient whose key only another message can give
 
 
 def entries_of(resource: dict[str, Any]) -> Iterator[fhir.Entry]:
@@ -44,7 +46,7 @@ def identity(resource: fhir.Resource, system: str | None) -> str:
 
 
 class Directory:
-    """The patients and locations that a file has, under each name by which they are referred to."""
+    """The people and places that a file has, under each name by which they are referred to."""
 
     def __init__(self, config: Config, now: float) -> None:
         self.today = utc(now)[:10]
@@ -66,6 +68,9 @@ class Directory:
                 if not (key or self._system) and full_url.startswith("urn:uuid:"):
                     key = full_url.removeprefix("urn:uuid:")
                 return Target("Patient", key)
+            if resource.get("resourceType") == "Practitioner":
+                names = names_of(msgspec.convert(resource, fhir.Person))
+                return Target("Practitioner", names.get("name", ""))
             if resource.get("resourceType") == "Location":
                 place = msgspec.convert(resource, fhir.Location)
                 codes = (each.value for each in place.identifier)
@@ -89,11 +94,17 @@ class Directory:
                 type_ = known.type
         if type_ == "Location":
             return Target(type_, self._place(actor.display, f"Location/{id_}", id_, value))
-        if self._system:
-            return (
-                Target(type_ or "Patient", value) if system == self._system else Target(type_, "")
-            )
-        return Target(type_, id_ or value)
+        if type_.startswith("Practitioner"):  # or a PractitionerRole
+            return Target("Practitioner", actor.display)
+        if not self._system:
+            return Target(type_, id_ or value)
+        if system == self._system:
+            return Target(type_ or "Patient", value)
+        return Target(type_, "", self.external_id(id_) if type_ == "Patient" else "")
+
+    def external_id(self, patient_id: str) -> str:
+        """Empty where a Patient's own id is what duebell goes by."""
+        return f"Patient/{patient_id} in {self._system}" if patient_id and self._system else ""
 
     def _place(self, *names: str) -> str:
         """One that [locations] lacks is passed on to be rejected: its zone could be any."""

@@ -38,10 +38,23 @@ class ContactPoint(_Element):
 class Coding(_Element):
     system: str = "urn:ietf:bcp:47"
     code: str = ""
+    display: str = ""
 
 
 class Concept(_Element):
     coding: tuple[Coding, ...] = ()
+    text: str = ""
+
+    @property
+    def names(self) -> list[str]:
+        return [self.text, *(name for each in self.coding for name in (each.display, each.code))]
+
+
+class HumanName(_Element):
+    use: str = ""
+    text: str = ""
+    family: str = ""
+    given: tuple[str | None, ...] = ()  # a null stands beside an extension
 
 
 class Communication(_Element):
@@ -69,7 +82,11 @@ class Resource(_Element):
     identifier: tuple[Identifier, ...] = ()
 
 
-class Patient(Resource):
+class Person(Resource):
+    name: tuple[HumanName, ...] = ()
+
+
+class Patient(Person):
     telecom: tuple[ContactPoint, ...] = ()
     communication: tuple[Communication, ...] = ()
     meta: Meta | None = None
@@ -90,6 +107,8 @@ class Appointment(Resource):
     status: str = ""
     start: str = ""
     meta: Meta | None = None
+    appointment_type: Concept | None = None
+    service_type: tuple[Concept, ...] = ()
     participant: tuple[Participant, ...] = ()
     contained: tuple[dict[str, Any], ...] = ()
 

@@ -10,6 +10,7 @@ from duebell.content.templates import template_variables
 from duebell.content.variables import BUILT_IN
 from duebell.intake.formats.names import USUAL_NAMES, name_key, words_of
 from duebell.intake.formats.rows import MAX_TITLE_ROWS, FileError, RawRow, check_columns
+from duebell.intake.formats.visits import stores_type
 from duebell.intake.records import (
     COLUMNS,
     CONTACT,
@@ -152,9 +153,7 @@ def _fields(
 
 def _unwanted(config: Config) -> set[str]:
     """These say more about a patient than a reminder needs, unless duebell.toml asks for them."""
-    asked = config.import_.columns.keys() | template_variables(config)
-    wants_type = config.import_.plans or "type" in asked
-    return {*NAMES, *["type"] * (not wants_type)} - set(stored_names(config))
+    return {*NAMES, *["type"] * (not stores_type(config))} - set(stored_names(config))
 
 
 def _data(keys: list[str], config: Config) -> dict[str, int]:

@@ -26,6 +26,7 @@ from duebell.intake.formats.rows import (
 RawValues = Iterator[tuple[int, bytes]]
 
 _FHIR = b'"resourceType"'
+_REFERRED_TO = re.compile(rb'"(Patient|Practitioner|Location)"')
 _OPENING = re.compile(rb"\s*(\{|\[\s*([\[\]{\"\d]|null|$))")  # not a title such as [Draft]
 _RECORD_LINE = re.compile(rb'[\r\n]\{\s*("[^"\r\n]*"\s*:|\})')
 
@@ -44,7 +45,7 @@ def json_rows(file: BinaryIO, config: Config, now: float) -> Iterator[Row]:
     directory, count = Directory(config, now), 0
     for count, (number, source) in enumerate(sources(), start=1):
         check_rows(count)
-        if _FHIR in source and (b'"Patient"' in source or b'"Location"' in source):
+        if _FHIR in source and _REFERRED_TO.search(source):
             directory.learn(parse_value(number, source).record)
 
     for number, source in sources():

@@ -14,6 +14,7 @@ from duebell.intake.formats.cells import reference_of, tidy
 from duebell.intake.formats.header import WHEN, Header
 from duebell.intake.formats.stop_words import A_REASON, as_flag
 from duebell.intake.formats.times import TIME_COLUMNS, Times
+from duebell.intake.formats.visits import visit_id
 from duebell.intake.records import CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.intake.words import (
     consent_of,
@@ -156,18 +157,8 @@ class RecordReader:
                     record["status"] = "cancelled"
 
     def _read_key(self, cells: Cells, record: dict[str, Any]) -> None:
-        """Where one id covers several visits, the rest of `[import] key` tells them apart."""
-        if (key := self.config.import_.key) == ("appointment",):
-            return
-        start = re.sub(r"[-:]", "", record.get("start", ""))[:13]
-        parts = {
-            "appointment": record.pop("id", ""),
-            "recipient": record.get("recipient"),
-            "start": start,
-        }
-        if missing := [name for name in key if not parts[name]]:
-            raise ValueError(f"cannot be made without its {missing[0]}, which [import] key names")
-        record["id"] = ":".join(str(parts[name]) for name in parts if name in key)
+        if self.config.import_.key != ("appointment",):
+            record["id"] = visit_id(self.config, record | {"id": record.pop("id", "")})
 
 
 def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from duebell.intake.notes import NO_NOTES, RowNotes
+
 
 class FileError(Exception):
     """The file cannot be read at all. Its text is ready to show."""
@@ -22,6 +24,8 @@ class Row:
     maybe_ids: Sequence[str] = ()  # if its cells have shifted, one of these is its id
     ends_line: bool = True
     cut_short: bool = False  # the file shows that it is not the whole export
+    is_skipped: bool = False  # a feed's message of a kind that duebell has no use for
+    notes: RowNotes = NO_NOTES
 
 
 class RawRow(NamedTuple):

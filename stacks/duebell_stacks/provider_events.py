@@ -15,7 +15,7 @@ from duebell_stacks.function import Function, Shared, listener
 SENDING: dict[str, type[SesSending | SmsSending]] = {"ses": SesSending, "sms-voice": SmsSending}
 
 
-class Events(Construct):
+class ProviderEvents(Construct):
     def __init__(
         self,
         scope: Construct,

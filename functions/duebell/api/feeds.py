@@ -1,0 +1,66 @@
+"""What the FHIR and HL7 webhooks share. They are for systems that cannot sign a request."""
+
+import hashlib
+import hmac
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from itertools import islice
+from typing import NamedTuple
+
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
+
+from duebell.api.http import HttpError
+from duebell.domain.limits import MAX_RECORDS
+from duebell.domain.metrics import Metric
+from duebell.intake.export import Export
+from duebell.intake.formats.rows import Row
+from duebell.intake.importer import Importer, RowProblem
+from duebell.operations.base import Refusal
+from duebell.operations.dispatcher import Dispatcher
+from duebell.ports import Dependencies, Secret
+
+
+class Taken(NamedTuple):
+    counts: dict[str, int]
+    problems: list[RowProblem]
+
+
+def check_bearer(request: APIGatewayProxyEventV2, secret: Secret) -> None:
+    """Anybody can call a webhook."""
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    shown = token.strip() if scheme.lower() == "bearer" else ""
+    if not (shown and hmac.compare_digest(_digest(shown), _digest(secret.read()))):
+        challenge = {"WWW-Authenticate": "Bearer"}
+        raise HttpError(HTTPStatus.UNAUTHORIZED, "needs the bearer secret", headers=challenge)
+
+
+@contextmanager
+def alarm_on_refusal(deps: Dependencies) -> Iterator[None]:
+    """The caller is a machine, and may tell nobody."""
+    try:
+        yield
+    except (HttpError, Refusal):
+        deps.runtime.emit(None, {Metric.REJECTED_ROWS: 1})
+        raise
+
+
+def take_rows(deps: Dependencies, rows: Iterable[Row], by: str) -> Taken:
+    if len(rows := list(islice(rows, MAX_RECORDS + 1))) > MAX_RECORDS:
+        detail = f"the body has more than {MAX_RECORDS} records; use the drop bucket"
+        raise HttpError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
+    problems: list[RowProblem] = []
+    importer = Importer(
+        call=Dispatcher(deps, "act", by=by),
+        export=Export(rows, deps.config, deps.runtime.now(), as_of=None),
+        on_problem=problems.append,
+    )
+    list(importer.import_rows())
+    if rejected := importer.progress.counts["rejected"]:
+        deps.runtime.emit(None, {Metric.REJECTED_ROWS: rejected})
+    return Taken(importer.progress.counts, problems)
+
+
+def _digest(text: str) -> bytes:
+    """Equally long, so that the comparison's time does not tell the secret's length."""
+    return hashlib.sha256(text.encode(errors="replace")).digest()

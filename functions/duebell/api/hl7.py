@@ -1,0 +1,75 @@
+"""The HL7 webhook. It acknowledges a message only once the change is stored."""
+
+from datetime import UTC, datetime
+from http import HTTPStatus
+
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+
+from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
+from duebell.api.http import body_of, resolver
+from duebell.intake.formats.hl7 import hl7_rows, is_about_scheduling, is_production
+from duebell.intake.formats.hl7_message import Message, messages_in
+from duebell.intake.formats.rows import FileError
+from duebell.intake.formats.text import text_of
+from duebell.intake.importer import RowProblem
+from duebell.intake.silence import note_feed_heard
+from duebell.operations.base import BadRequest
+from duebell.ports import Dependencies
+
+ROUTES = (("POST", "/hooks/hl7"),)
+_MEDIA_TYPE = "x-application/hl7-v2+er7; charset=utf-8"
+# From HL7's table 0357.
+_BAD_VALUE = ("102", "Data type error", "HL70357")
+_NOT_PRODUCTION = ("202", "Unsupported processing id", "HL70357")
+
+
+def hl7_app(deps: Dependencies) -> APIGatewayHttpResolver:
+    app, secret = resolver(), deps.secret(deps.config.hl7.secret or "")
+
+    @app.post("/hooks/hl7")
+    def serve() -> Response[str]:
+        check_bearer(app.current_event, secret)
+        now = deps.runtime.now()
+        with alarm_on_refusal(deps):
+            messages = _messages_in(body_of(app.current_event))
+            _, problems = take_rows(deps, hl7_rows(messages, deps.config, now), by="hl7-webhook")
+        if any(map(is_about_scheduling, messages)):
+            note_feed_heard(deps, now)
+        acks = (
+            _ack(each, [p for p in problems if p.rejected and p.row == each.line], now)
+            for each in messages
+        )
+        # Also for a refusal: an interface engine reads the ACK only after a 200.
+        return Response(HTTPStatus.OK, _MEDIA_TYPE, "".join(acks), {"Cache-Control": "no-store"})
+
+    return app
+
+
+def _messages_in(body: bytes) -> list[Message]:
+    try:
+        if messages := list(messages_in(text_of(body))):
+            return messages
+    except FileError as fault:
+        raise BadRequest(f"the body {fault}") from None
+    raise BadRequest("the body must be an HL7 v2 message, which begins with MSH")
+
+
+def _ack(message: Message, problems: list[RowProblem], now: float) -> str:
+    msh, marks = message.segments[0], message.separators
+    result = "A" if not problems else "E" if is_production(message) else "R"
+    wants_commit = message.text("MSH-15").upper() in ("AL", "ER", "SU")
+    causes = [marks.escaped(": ".join(filter(None, (p.column, p.cause)))) for p in problems]
+    kind = ["ACK", marks.escaped(message.text("MSH-9.2"))]
+    has_severity = message.text("MSH-12") >= "2.5"
+    segments = [
+        [
+            *("MSH", msh.field(2), *map(msh.field, (5, 6, 3, 4))),
+            *(f"{datetime.fromtimestamp(now, UTC):%Y%m%d%H%M%S%z}", ""),
+            marks.component.join(kind + ["ACK"] * has_severity),
+            *(f"{message.id}{int(now * 1000) % 10**8:08}", msh.field(11), msh.field(12)),
+        ],
+        ["MSA", ("C" if wants_commit else "A") + result, msh.field(10), *causes[:1]],
+    ]
+    code = marks.component.join(_BAD_VALUE if result == "E" else _NOT_PRODUCTION)
+    segments += [["ERR", "", "", code, "E", "", "", "", each] for each in causes if has_severity]
+    return "".join(marks.field.join(segment) + "\r" for segment in segments)

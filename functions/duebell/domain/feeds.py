@@ -1,0 +1,47 @@
+"""Feeds send each change as it happens: HL7 messages, and a FHIR subscription's notifications.
+
+Most clinics send a nightly file as well. If that has no dates in it, it may have been made hours
+before it arrived, and must not undo what the feed has said since.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from duebell.domain.record import DAY_S, Record
+
+FILE_AGE_S = DAY_S  # how old a file without dates may be when it arrives
+_MAX_KEPT = 8
+
+
+@dataclass(frozen=True)
+class FeedHistory:
+    """What a feed has lately done to one visit or one patient."""
+
+    received_at: float = 0
+    sent_at: float = 0  # of the latest message
+    message_ids: tuple[str, ...] = ()  # times are often whole minutes, so only these show a resend
+    replaced: tuple[str, ...] = ()  # hashes of what the record said before
+
+    def is_recent(self, now: float) -> bool:
+        return now < self.received_at + FILE_AGE_S
+
+    def has_just_replaced(self, value: str, now: float) -> bool:
+        return self.is_recent(now) and value in self.replaced
+
+    def with_change(self, before: Iterable[str], after: Iterable[str], now: float) -> Self:
+        earlier, current = self.replaced if self.is_recent(now) else (), set(after)
+        replaced = (each for each in dict.fromkeys((*earlier, *before)) if each not in current)
+        return type(self)(now, self.sent_at, self.message_ids, tuple(replaced)[-_MAX_KEPT:])
+
+    def with_messages(self, ids: Iterable[str], sent_at: float) -> Self:
+        kept = tuple(dict.fromkeys((*self.message_ids, *ids)))[-_MAX_KEPT:]
+        return type(self)(self.received_at, sent_at, kept, self.replaced)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedState(Record):
+    KIND = "feed"
+
+    id: str = "hl7"
+    heard_at: float  # its last scheduling message; until there is one, the first tick

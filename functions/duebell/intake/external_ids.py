@@ -1,0 +1,72 @@
+"""Remembers what a sender's own ids stand for, since a later message may give nothing else.
+
+A FHIR Appointment names `Patient/p-1`, and only that Patient has the chart number. Either may come
+first, so a visit waits in the very item that its patient's arrival has to write.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from duebell.domain.external_ids import ExternalId
+from duebell.intake.batch import Batch
+from duebell.intake.creating import create_together
+from duebell.intake.notes import RowNotes
+from duebell.intake.patches import RawRecord
+from duebell.intake.records import InputRecord
+from duebell.ports import update
+from duebell.table import keep_until
+
+
+class ExternalIds:
+    def __init__(self, batch: Batch, notes: Mapping[int, RowNotes]) -> None:
+        self._batch, self._notes, deps = batch, notes, batch.deps
+        names = {name for each in notes.values() for name in each.named_externally.values()}
+        names |= {each.external_id for each in notes.values() if each.external_id}
+        keys = {name: deps.keyed_hash(ExternalId.KIND, name) for name in sorted(names)}
+        stored = deps.store.get_many(ExternalId, keys.values()) if keys else {}
+        self._items = {name: stored.get(key) or ExternalId(id=key) for name, key in keys.items()}
+
+    def fields_of(self, index: int) -> dict[str, str]:
+        """The fields that the record names externally, as far as they are known."""
+        named = self._notes[index].named_externally.items()
+        return {field: found for field, name in named if (found := self._items[name].reference)}
+
+    def save(self, taken: Mapping[int, InputRecord], waiting: Mapping[int, RawRecord]) -> None:
+        batch, deps = self._batch, self._batch.deps
+        meanings = {
+            note.external_id: record
+            for index, note in self._notes.items()
+            if note.external_id and (record := taken.get(index))
+            if not (record.person and batch.person(record.person).erased)
+        }
+        visits: dict[str, dict[str, str]] = defaultdict(dict)
+        for index, raw in waiting.items():
+            visits[self._notes[index].named_externally["recipient"]][raw["id"]] = json.dumps(raw)
+
+        def change(name: str, old: ExternalId) -> ExternalId:
+            new = old.with_waiting(visits[name]) if name in visits else old
+            if record := meanings.get(name):
+                key = batch.person(record.person).id or old.recipient_key
+                new = replace(new, reference=record.id, recipient_key=key)
+            purge_at = keep_until(ExternalId, deps.config, batch.now)
+            is_ageing = old.purge_at and old.purge_at < (batch.now + purge_at) / 2
+            return replace(new, purge_at=purge_at) if new != old or is_ageing else old
+
+        changed = {n: new for n, old in self._items.items() if (new := change(n, old)) is not old}
+        created = create_together(deps, {n: [new] for n, new in changed.items() if not new.etag})
+        rest = [name for name in changed if name not in created]
+        written = deps.runtime.gather(
+            lambda name: update(deps.store, self._items[name], partial(change, name)), rest
+        )
+        self._items |= created | dict(zip(rest, written, strict=True))
+
+    def release(self, take: Callable[[list[RawRecord]], None]) -> None:
+        """Hands over the visits whose patient has come. They are forgotten only once taken."""
+        for item in (each for each in self._items.values() if each.reference and each.waiting):
+            whose = {"recipient": item.reference}
+            take([json.loads(record) | whose for record in item.waiting.values()])
+            forget = partial(ExternalId.without_waiting, taken=item.waiting)
+            update(self._batch.deps.store, item, forget)

@@ -1,0 +1,1 @@
+"""Tells the clinic's own systems what has happened, through EventBridge."""

@@ -1,0 +1,176 @@
+"""The events that a change to a stored record stands for.
+
+The table's stream hands over each change after it is written, and again until its events are on the
+bus. So no crash loses one, and no send waits for one. An event's id comes from what happened, and
+so is the same in each copy.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from duebell import table
+from duebell.desk.standings import VisitStanding, read_standings
+from duebell.domain.consent import OPT_OUTS, Block, Consent
+from duebell.domain.recipient import Recipient
+from duebell.domain.record import DAY_S, Record, utc
+from duebell.domain.reminder import Reminder, State
+from duebell.domain.replies import PatientReply
+from duebell.domain.source import Appointment
+from duebell.ports import Dependencies
+from duebell.queries import owned_by, survivor_of
+
+EventType = Literal[
+    "delivered", "not-reached", "confirmed", "wants-to-rebook", "opted-out", "opted-in", "replied"
+]
+# What the stack lets through from the stream: these kinds, and reminders in these states.
+WATCHED_KINDS = (Appointment, Consent, PatientReply, Recipient)
+UNSENT_STATES = (
+    *(State.UNDELIVERED, State.FAILED, State.EXPIRED),
+    *(State.SUPPRESSED, State.DEAD, State.UNKNOWN),
+)
+WATCHED_STATES = (State.SENT, State.DELIVERED, *UNSENT_STATES)
+
+
+class Change(NamedTuple):
+    old: Any  # None for a new record
+    new: Record
+    at: float
+
+
+@dataclass(frozen=True)
+class ClinicEvent:
+    type: EventType
+    id: str
+    at: str
+    references: dict[str, str]
+
+
+def events_of(deps: Dependencies, changes: Sequence[Change]) -> list[ClinicEvent]:
+    events = list(_not_reached(deps, changes))
+    for old, new, at in changes:
+        match new:
+            case Reminder() if not (new.is_answer or new.drill):
+                events += _of_reminder(old, new, at)
+            case Appointment():
+                events += _of_response(old, new)
+            case Consent():
+                events += _of_address(deps, old or Consent(id=new.id), new, at)
+            case Recipient():
+                events += _of_person(old or Recipient(id=new.id), new, at)
+            case PatientReply():
+                events += _of_reply(old, new)
+    return list({event.id: event for event in events}.values())
+
+
+def _event(type: EventType, identity: object, at: float, **references: str) -> ClinicEvent:
+    id = hashlib.sha256(repr((type, identity)).encode()).hexdigest()[:32]
+    return ClinicEvent(type, id, utc(at), {k: v for k, v in references.items() if v})
+
+
+def _of_reminder(old: Reminder | None, new: Reminder, at: float) -> Iterator[ClinicEvent]:
+    about = {"recipient": new.recipient, "reminder": new.id}
+    if new.is_about_a_visit:
+        about |= {"appointment": table.id_in(new.source), "start": utc(new.quoted_at)}
+    known = {each.claim for each in old.notices if each.has_arrived} if old else set()
+    for notice in new.notices:
+        if notice.has_arrived and not (notice.is_rehearsal or notice.claim in known):
+            yield _event("delivered", (new.id, notice.claim), at, **about, channel=notice.channel)
+    if _has_just_failed(old, new) and not new.is_about_a_visit:
+        reason = new.state.value
+        yield _event("not-reached", (new.id, reason), at, **about, reason=reason)
+
+
+def _has_just_failed(old: Reminder | None, new: Reminder) -> bool:
+    return new.state in UNSENT_STATES and not (old and old.state is new.state)
+
+
+def _not_reached(deps: Dependencies, changes: Sequence[Change]) -> Iterator[ClinicEvent]:
+    """It asks what the call list asks, so one failed text says nothing if another has arrived."""
+    failed = {
+        table.id_in(new.source)
+        for old, new, _ in changes
+        if isinstance(new, Reminder) and new.is_about_a_visit and _has_just_failed(old, new)
+    }
+    changed = {new.id for _, new, _ in changes if isinstance(new, Appointment)}
+    if not (ids := sorted(failed | changed)):
+        return
+    now, visits = deps.runtime.now(), deps.store.get_many(Appointment, ids).values()
+    for found in read_standings(deps, [visit for visit in visits if _matters(visit, now)]):
+        visit, reason = found.visit, found.standing.reason or ""
+        is_listed = found.standing.needs_a_call and reason != "rebook"
+        if is_listed and (visit.id in failed or _is_settled(found, now)):
+            identity = visit.id, int(visit.start_at), visit.recipient, reason
+            yield _event("not-reached", identity, now, **_about(visit), reason=reason)
+
+
+def _matters(visit: Appointment, now: float) -> bool:
+    """An export may bring visits that are long over."""
+    return max(visit.start_at, visit.hold.matters_until if visit.hold else 0) > now - DAY_S
+
+
+def _is_settled(found: VisitStanding, now: float) -> bool:
+    """No reminder is still to be written or sent, and no receipt is awaited, that could end it."""
+    visit, standing = found.visit, found.standing
+    if standing.doubt or standing.missed_step or visit.start_at <= now:
+        return True
+    is_unwritten = any(each.id not in found.history.reminders for each in visit.planned)
+    awaits_receipt = (last := standing.latest) and last.may_have_arrived and not last.has_arrived
+    return not (standing.next or is_unwritten or awaits_receipt)
+
+
+def _about(visit: Appointment) -> dict[str, str]:
+    start = utc(visit.start_at) if visit.start_at else ""
+    return {"recipient": visit.recipient, "appointment": visit.id, "start": start}
+
+
+def _of_response(old: Appointment | None, new: Appointment) -> Iterator[ClinicEvent]:
+    before = old.response if old else None
+    if (said := new.response) and not (before and before.at == said.at):
+        type: EventType = "confirmed" if said.answer == "confirmed" else "wants-to-rebook"
+        yield _event(type, (new.id, float(said.at)), said.at, **_about(new), by=said.by)
+
+
+def _of_address(deps: Dependencies, old: Consent, new: Consent, at: float) -> Iterator[ClinicEvent]:
+    """One for each patient who has the address."""
+    before, after = _first_opt_out(old), _first_opt_out(new)
+    if bool(before) == bool(after):
+        return
+    store = deps.store
+    known = (*owned_by(store, Recipient, new.id), *store.get_many(Recipient, new.holders).values())
+    for person in (survivor_of(store, each) for each in known):
+        for channel in (name for name, own in person.addresses.items() if own.key == new.id):
+            if after:
+                yield _consent_event("opted-out", person, channel, after, after.at or at)
+            elif before and not person.refuses(channel):
+                yield _consent_event("opted-in", person, channel, before, at)
+
+
+def _first_opt_out(consent: Consent) -> Block | None:
+    return next((each for each in consent.blocks if each.reason in OPT_OUTS), None)
+
+
+def _of_person(old: Recipient, new: Recipient, at: float) -> Iterator[ClinicEvent]:
+    """Staff can opt out a patient who has no address. If they have one, the ids are the same."""
+    for channel in sorted(set(old.opted_out) ^ set(new.opted_out)) if not new.erased else ():
+        block = Block("opted-out", (old.opted_out_at | new.opted_out_at).get(channel, 0))
+        is_out = channel in new.opted_out
+        yield _consent_event("opted-out" if is_out else "opted-in", new, channel, block, at)
+
+
+def _consent_event(
+    type: EventType, person: Recipient, channel: str, block: Block, at: float
+) -> ClinicEvent:
+    identity = person.id, channel, float(block.at)
+    reason = block.reason if type == "opted-out" else ""
+    return _event(type, identity, at, recipient=person.reference, channel=channel, reason=reason)
+
+
+def _of_reply(old: PatientReply | None, new: PatientReply) -> Iterator[ClinicEvent]:
+    """Once it has taken effect, since only then is it known who wrote."""
+    if old and old.next_check_at is not None and new.next_check_at is None:
+        is_one_visit = len(new.candidates) == 1 and not new.is_ambiguous
+        about = {"recipient": new.recipient, "reply": new.id, "meaning": new.meaning}
+        visit = new.candidates[0].visit if is_one_visit else ""
+        yield _event("replied", new.id, new.at, **about, appointment=visit)
