@@ -75,20 +75,32 @@ def template_error(
     return None
 
 
-@cache
 def variables_of(template: Content) -> set[str]:
     """Raises TemplateError unless it compiles."""
+    plain, of_each_visit = _find_variables(template)
+    return plain | of_each_visit
+
+
+def plain_variables_of(template: Content) -> set[str]:
+    """Those outside `visits`, which a reader takes to be true of every visit in the message."""
+    return _find_variables(template)[0]
+
+
+@cache
+def _find_variables(template: Content) -> tuple[set[str], set[str]]:
+    """The plain ones, and those that a loop over `visits` reads from each visit."""
     from jinja2 import TemplateSyntaxError, meta, nodes
 
     environment = _environment(html=False)
     sources = (template.text, template.subject, template.html)
     try:
         trees = [environment.parse(source) for source in sources]
-        names = {name for tree in trees for name in meta.find_undeclared_variables(tree)}
+        plain = {name for tree in trees for name in meta.find_undeclared_variables(tree)}
     except TemplateSyntaxError as error:
         raise TemplateError(f"line {error.lineno}: {error.message}") from None
     if any(True for tree in trees for _ in meta.find_referenced_templates(tree)):
         raise TemplateError("cannot include other templates")
+    of_each_visit: set[str] = set()
     for loop in (each for tree in trees for each in tree.find_all(nodes.For)):
         over = {
             each.name
@@ -97,20 +109,8 @@ def variables_of(template: Content) -> set[str]:
         }
         if "visits" in over and isinstance(loop.target, nodes.Name):  # visit.room needs room
             visit = nodes.Name(loop.target.name, "load")
-            names |= {each.attr for each in loop.find_all(nodes.Getattr) if each.node == visit}
-    return names
-
-
-@cache
-def plain_variables_of(template: Content) -> set[str]:
-    """Those outside `visits`, which a reader takes to be true of every visit in the message."""
-    from jinja2 import meta
-
-    parse, sources = (
-        _environment(html=False).parse,
-        (template.text, template.subject, template.html),
-    )
-    return {name for each in sources for name in meta.find_undeclared_variables(parse(each))}
+            of_each_visit |= {x.attr for x in loop.find_all(nodes.Getattr) if x.node == visit}
+    return plain, of_each_visit
 
 
 def variables_in(config: Config, name: str) -> set[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import takewhile
 
 from duebell.config.model import Config
 from duebell.content.templates import plain_variables_of, template_for, variables_of
 from duebell.content.variables import details_of
 from duebell.domain import transitions
+from duebell.domain.provider import Content
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import day_of
 from duebell.domain.reminder import Reminder, State
@@ -20,7 +20,7 @@ from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 from duebell.sending.eligibility import Eligible, check_eligibility
 
 MAX_COMPANIONS = 9
-_MAX_TRIES = 3
+_MAX_RELEASED_CLAIMS = 3
 
 
 def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wait:
@@ -32,41 +32,47 @@ def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wai
     if not (is_one_text or planned.purpose == "closed"):
         return []
     # Claiming many takes time. If the table is too slow for that, a text each is better than none.
-    if sum(event.reason == NOT_CALLED for event in first.reminder.history) >= _MAX_TRIES:
+    if sum(event.reason == NOT_CALLED for event in first.reminder.history) >= _MAX_RELEASED_CLAIMS:
         return []
     others = (each for other in _same_day(deps, first, visit) for each in other.planned)
     ids = [each.id for each in others if _step_of(each) == _step_of(planned)]
     stored = deps.store.get_many(Reminder, [planned.id, *ids])
-    own, reminders = (
-        stored.pop(planned.id, None),
-        sorted(stored.values(), key=lambda r: r.quoted_at),
-    )
+    own = stored.pop(planned.id, None)
+    reminders = sorted(stored.values(), key=lambda r: r.quoted_at)
     # Another sender has taken this one into its message, or may be about to.
     is_taken = own and own.claim != first.reminder.claim
     if is_taken or any(r.is_being_sent(now) for r in reminders):
         return Wait(now + SHORT_WAIT_S, "same-message")
     waiting = (each for each in reminders if transitions.may_join(each, now))
-    found = (_at_same_address(deps, each, first) for each in waiting)
-    said = partial(_said_of_all, deps.config, first)
-    # A closure without `visits` says each visit's text in turn.
-    alike = (each for each in found if each and (not is_one_text or said(each) == said(first)))
-    return list(alike)[:MAX_COMPANIONS]
+    found = list(filter(None, (_at_same_address(deps, each, first) for each in waiting)))
+    # A closure without `visits` says each visit's text in turn, so its visits may differ.
+    if found and is_one_text:
+        found = _with_same_details(deps.config, first, found)
+    return found[:MAX_COMPANIONS]
 
 
 def variables_for_message(config: Config, part: Eligible) -> set[str]:
-    """Of the very text that would go, since languages and channels differ. None for a webhook."""
-    reminder, language = part.reminder, part.recipient.language
-    template = template_for(config, reminder.template, reminder.channel, language)[1]
-    is_ours = template and config.channels[reminder.channel].needs_text
+    """The variables of the text for its language and channel. Empty for a webhook."""
+    template = _template_of(config, part)
+    is_ours = template and config.channels[part.reminder.channel].needs_text
     return variables_of(template) if template and is_ours else set()
 
 
-def _said_of_all(config: Config, first: Eligible, part: Eligible) -> dict[str, object]:
-    """What `first`'s text would say of all its visits, such as the site in "North: Al at 9"."""
-    reminder, language = first.reminder, first.recipient.language
-    template = template_for(config, reminder.template, reminder.channel, language)[1]
+def _template_of(config: Config, part: Eligible) -> Content | None:
+    reminder, language = part.reminder, part.recipient.language
+    return template_for(config, reminder.template, reminder.channel, language)[1]
+
+
+def _with_same_details(config: Config, first: Eligible, others: list[Eligible]) -> list[Eligible]:
+    """A text says some details once for all its visits, such as the site in "North: Al at 9"."""
+    template = _template_of(config, first)
     names = plain_variables_of(template) if template else set()
-    return details_of(config, part.source, names) if part.source else {}
+
+    def details(part: Eligible) -> dict[str, object]:
+        return details_of(config, part.source, names) if part.source else {}
+
+    shared = details(first)
+    return [each for each in others if details(each) == shared]
 
 
 def _step_of(planned: PlannedReminder) -> tuple[str, ...]:
@@ -90,7 +96,7 @@ def _same_day(deps: Dependencies, first: Eligible, visit: Appointment) -> Iterat
 
 
 def _at_same_address(deps: Dependencies, reminder: Reminder, first: Eligible) -> Eligible | None:
-    """If that is where it would go by itself, once it had tried the channels before."""
+    """The reminder, if by itself it would go to `first`'s address, perhaps as a fallback."""
     channels = (reminder.channel, *reminder.fallbacks)
     for n, channel in enumerate(takewhile(deps.config.channels.__contains__, channels)):
         tried = replace(reminder, channel=channel, fallbacks=channels[n + 1 :])

@@ -1,9 +1,11 @@
 """Keeps a visit's messages from repeating each other, or arriving in the wrong order."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from duebell.content.variables import facts_of
 from duebell.domain.history import VisitHistory
+from duebell.domain.notices import Notice
 from duebell.domain.plans import MERGE_S
 from duebell.domain.recipient import Recipient
 from duebell.domain.reminder import Reminder, State
@@ -45,27 +47,25 @@ class Overlap:
             return self._check_step(history)
         if not self._is_owed(history, self.planned) or self._is_booked_under_another_id():
             return self._wait if under_way else _NEEDLESS
-        is_second_best = self.planned.purpose == "repeat" and self._correction_is_due(history)
-        return self._wait if is_second_best else None
+        gives_way = self.planned.purpose == "repeat" and self._correction_is_due(history)
+        return self._wait if gives_way else None
 
     @property
     def _wait(self) -> Wait:
         return Wait(self.now + SHORT_WAIT_S, "correction")
 
     def _next_step_is_near(self) -> bool:
-        """And the patient loses nothing by it: it can go the same way, and gives the time too."""
+        """Whether the next step can replace this one: same channel, and it gives the time too."""
         own, config = self.planned, self.deps.config
         if own.merges_at is None or self.now < own.merges_at:
             return False
         later = [each for each in self.visit.steps if each != own and each.send_at >= own.send_at]
         if not (following := min(later, key=lambda each: each.send_at, default=None)):
             return False
-        loses_the_time = "start" in facts_of(config, own.template) - facts_of(
-            config, following.template
-        )
+        lost_facts = facts_of(config, own.template) - facts_of(config, following.template)
         can_go = self.reminder.channel in following.channels and self.now < following.expires_at
         may_be_skipped = following.unless_confirmed and self.visit.response
-        return can_go and not (loses_the_time or may_be_skipped)
+        return can_go and not ("start" in lost_facts or may_be_skipped)
 
     def _check_step(self, history: VisitHistory) -> Stop | Wait | None:
         """A correction within the hour takes its place, unless it has a purpose of its own."""
@@ -76,15 +76,9 @@ class Overlap:
             return None
         if self._correction_is_due(history):
             return self._wait
-        corrections = filter(
-            None, (history.reminders.get(each.id) for each in self.visit.corrections)
-        )
         was_just_told = any(
-            notice in history.heard
-            and notice.channel == self.reminder.channel
-            and self.now - notice.at < MERGE_S
-            for each in corrections
-            for notice in each.notices
+            notice.channel == self.reminder.channel and self.now - notice.at < MERGE_S
+            for notice in _heard_notices(history, self.visit.corrections)
         )
         is_news = history.would_correct(facts_of(self.deps.config, step.template))
         return _NEEDLESS if was_just_told and not is_news else None
@@ -92,14 +86,8 @@ class Overlap:
     def _was_repeated(self, history: VisitHistory) -> bool:
         """While its own call was in doubt, the visit changed, and a copy of it went instead."""
         template = self.planned.template
-        copies = (
-            history.reminders.get(c.id) for c in self.visit.corrections if c.template == template
-        )
-        has_gone = any(
-            notice in history.heard and notice.at >= self.planned.send_at
-            for each in filter(None, copies)
-            for notice in each.notices
-        )
+        copies = (each for each in self.visit.corrections if each.template == template)
+        has_gone = any(each.at >= self.planned.send_at for each in _heard_notices(history, copies))
         return has_gone and not history.would_correct(facts_of(self.deps.config, template))
 
     def _correction_is_due(self, history: VisitHistory) -> bool:
@@ -123,3 +111,10 @@ class Overlap:
             other.state == "booked" and other.has_slot_of(self.visit)
             for other in owned_by(self.deps.store, Appointment, self.person.id)
         )
+
+
+def _heard_notices(history: VisitHistory, planned: Iterable[PlannedReminder]) -> Iterator[Notice]:
+    """The notices of these reminders that reached the patient, or may have."""
+    for each in planned:
+        if reminder := history.reminders.get(each.id):
+            yield from (notice for notice in reminder.notices if notice in history.heard)

@@ -50,18 +50,15 @@ class MeteredStore(MemoryStore):
     def create_all(self, records: Sequence[Record]) -> list[Any] | None:
         for record in records:  # a transaction costs double, though its index entries do not
             self._spend("write", record.KIND, record.id, 2 * _write_units(record))
-            for index, (partition, _) in table.index_keys(record).items():
-                self._spend("write", f"{index} index", partition, 1)
+            self._spend_on_indexes(table.index_keys(record).items())
         return super().create_all(records)
 
     def put(self, record: R) -> R:
         current = self.peek(type(record), record.id)
-        units = _write_units(record)
-        self._spend("write", record.KIND, record.id, units)
+        self._spend("write", record.KIND, record.id, _write_units(record))
         if record.etag == (current and current.etag):
             before = table.index_keys(current).items() if current else set()
-            for index, (partition, _) in sorted(table.index_keys(record).items() ^ before):
-                self._spend("write", f"{index} index", partition, 1)
+            self._spend_on_indexes(sorted(table.index_keys(record).items() ^ before))
         written = super().put(record)
         if isinstance(record, Reminder) and record.state is State.SENDING:
             self.claimed_at.setdefault(record.claim, self._now())
@@ -79,6 +76,11 @@ class MeteredStore(MemoryStore):
         size_bytes = sum(2 * len(key) + _KEY_OVERHEAD_BYTES for key in keys)
         self._spend("read", f"{index} index", partition, max(1, math.ceil(size_bytes / 4096)) / 2)
         return keys
+
+    def _spend_on_indexes(self, entries: Iterable[tuple[Index, tuple[str, str]]]) -> None:
+        """A write unit for each entry that is added or removed."""
+        for index, (partition, _) in entries:
+            self._spend("write", f"{index} index", partition, 1)
 
     def _spend(self, action: str, kind: str, key: str, units: float) -> None:
         if (second := int(self._now())) != self._second:
