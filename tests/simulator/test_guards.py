@@ -139,7 +139,12 @@ IN_A_STORM = {
         "once",
     ),
     "unknowns are looked up": (queue_lookups, "if not any(", "if any(", "accounted for"),
-    "the backup takes over": (Failover.attempt, "not self.all[1:] or", "True or", "accounted for"),
+    "the backup takes over": (
+        Failover.attempt,
+        "len(self.all) == 1 or",
+        "True or",
+        "accounted for",
+    ),
     "a receipt can blame the sender": (
         transitions.apply_receipt,
         "if blames_sender and",

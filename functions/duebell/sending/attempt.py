@@ -24,11 +24,12 @@ from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
 from duebell.sending.caps import check_caps, uncount
 from duebell.sending.message import Draft, check_again, draft_message
 from duebell.sending.pacing import NoSlot, Pacing
-from duebell.sending.read_ahead import Records, knowing
+from duebell.sending.read_ahead import Records, with_cached_reads
 
 P = ParamSpec("P")
 
 _WRITE_TRIES = 3
+_BLOCK_REASONS = {Outcome.OPTED_OUT: "stop", Outcome.BAD_ADDRESS: "bad-address"}
 NOT_FOR_BACKUP = NoSlot(0, "not-for-backup")
 
 
@@ -40,7 +41,7 @@ class SendTask:
     delivery: QueueDelivery
     token: str
     reminder: Reminder  # as it last stood in the table
-    read_ahead: Records | None = None  # with its batch, for its first draft
+    read_ahead: Records | None = None  # read with the whole batch; serves only the first draft
 
     @property
     def is_owned(self) -> bool:
@@ -67,12 +68,9 @@ class SendTask:
                     raise
 
 
-_BLOCKS = {Outcome.OPTED_OUT: "stop", Outcome.BAD_ADDRESS: "bad-address"}
-
-
 @dataclass
 class CallStats:
-    """What the calls came to, for the metrics."""
+    """The results of a batch's calls, for the metrics."""
 
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     segments: Counter[str] = field(default_factory=Counter)  # that may have gone, by site
@@ -89,7 +87,7 @@ class Attempts:
     provider: Provider
     pacing: Pacing
     other: Pacing | None  # of the channel's other provider
-    backs_a_webhook: bool  # which has addresses and texts that duebell may lack
+    backs_a_webhook: bool  # a webhook has its own addresses and texts, which its backup may lack
     stats: CallStats = field(default_factory=CallStats)
 
     def attempt(self, task: SendTask, give_up_at: float) -> NoSlot | None:
@@ -97,8 +95,8 @@ class Attempts:
         draft = None
         if needs_a_draft(self.settings, task.reminder):
             if not isinstance(drafted := self._draft(task), Draft):
-                lacks_means = isinstance(drafted, Stop) and drafted.state is State.FAILED
-                if lacks_means and self.backs_a_webhook:
+                lacks_address_or_text = isinstance(drafted, Stop) and drafted.state is State.FAILED
+                if lacks_address_or_text and self.backs_a_webhook:
                     return NOT_FOR_BACKUP
                 _apply_blocked(task, drafted)
                 return None
@@ -117,7 +115,7 @@ class Attempts:
     def _draft(self, task: SendTask) -> Draft | Blocked:
         """A draft is checked again after the claim, so only a refusal has to be up to date."""
         records, task.read_ahead = task.read_ahead, None
-        early = records and draft_message(knowing(self.deps, records), task.reminder)
+        early = records and draft_message(with_cached_reads(self.deps, records), task.reminder)
         return early if isinstance(early, Draft) else draft_message(self.deps, task.reminder)
 
     def _prepare(self) -> SendResult | None:
@@ -133,8 +131,8 @@ class Attempts:
         """The message, if every reminder in it is now ours and nothing stands against sending."""
         claim, verdict = self.deps.runtime.token(), None
 
-        def take(n: int) -> bool:
-            return self._claim_one(tasks[n], n, draft, claim)
+        def take(index: int) -> bool:
+            return self._claim_one(tasks[index], index, draft, claim)
 
         try:
             # All senders begin with the same one, so that two never split a family between them.
@@ -149,20 +147,21 @@ class Attempts:
         _apply_blocked(tasks[0], verdict)
         return None
 
-    def _claim_one(self, task: SendTask, n: int, draft: Draft | None, claim: str) -> bool:
+    def _claim_one(self, task: SendTask, index: int, draft: Draft | None, claim: str) -> bool:
+        """Index 0 is the reminder whose message it is. The rest are its companions."""
         settings, now = self.settings, round(self.deps.runtime.now(), 3)
         channel = (draft.parts[0] if draft else task).reminder.channel
         notice = Notice(claim, now, channel, settings.provider, settings.vendor.needs_receipt)
         notice = notice._replace(is_backup=self.pacing.is_backup)
-        notice = draft.notice_for(draft.parts[n], notice) if draft else notice
-        if draft and settings.vendor.lists_messages_in_s and not n:
+        notice = draft.notice_for(draft.parts[index], notice) if draft else notice
+        if draft and settings.vendor.lists_messages_in_s and index == 0:
             notice = notice._replace(checksum=text_checksum(draft.message.content.text))
-        if n:
+        if index > 0:
             task.apply(transitions.join, notice=notice)
         else:
             # Only the provider that had the first call would know the second for a repeat.
-            is_same = task.reminder.was_with_backup == self.pacing.is_backup
-            token, idempotent = task.token, settings.idempotent and is_same
+            is_same_provider = task.reminder.was_with_backup == self.pacing.is_backup
+            token, idempotent = task.token, settings.idempotent and is_same_provider
             task.apply(
                 transitions.claim, token=token, claim=claim, idempotent=idempotent, notice=notice
             )
@@ -187,18 +186,16 @@ class Attempts:
         return message if in_time else None
 
     def _call(self, tasks: list[SendTask], slot: Slot, message: OutboundMessage) -> None:
-        runtime, result, reminder = (
-            self.deps.runtime,
-            self.provider.send(message),
-            tasks[0].reminder,
-        )
+        runtime, reminder = self.deps.runtime, tasks[0].reminder
+        result = self.provider.send(message)
         # If the writes below fail, this line is an operator's evidence.
         runtime.log("called", id=message.id, outcome=result.outcome, code=result.code)
         if result.outcome is Outcome.ACCEPTED:
             self.stats.lateness_s = max(0.0, runtime.now() - reminder.wanted_at)
         may_have_gone = result.outcome in (Outcome.ACCEPTED, Outcome.UNKNOWN)
-        if may_have_gone and (own := reminder.notices):
-            self.stats.segments[own[-1].quote.location if own[-1].quote else ""] += own[-1].segments
+        if may_have_gone and reminder.notices:
+            notice = reminder.notices[-1]
+            self.stats.segments[notice.quote.location if notice.quote else ""] += notice.segments
         # The gate keeps a Retry-After. The reminder need not, if another provider can take it.
         wait_s = None if self.other else result.retry_after_s
         retry_at = runtime.now() + retry_delay_s(wait_s, reminder.attempts, runtime.random())
@@ -206,8 +203,8 @@ class Attempts:
         try:
             # First, since other senders are about to call.
             result = self._report(slot, reminder, message.address_key, result)
-            if message.address_key and result.outcome in _BLOCKS:
-                why = "landline" if result.is_landline else _BLOCKS[result.outcome]
+            if message.address_key and result.outcome in _BLOCK_REASONS:
+                why = "landline" if result.is_landline else _BLOCK_REASONS[result.outcome]
                 block(self.deps, message.address_key, why)
             if not may_have_gone:
                 other_is_up = bool(self.other and not self.other.is_down)
@@ -228,9 +225,9 @@ class Attempts:
         self, slot: Slot, reminder: Reminder, address: str, result: SendResult
     ) -> SendResult:
         call = Call(reminder.id, address or reminder.recipient_key, slot.at, reminder.doubt)
-        meant = self.pacing.report(slot, call, result)
-        self.stats.outcomes[meant.outcome] += 1
-        return meant
+        judged = self.pacing.report(slot, call, result)
+        self.stats.outcomes[judged.outcome] += 1
+        return judged
 
 
 def needs_a_draft(settings: ChannelConfig, reminder: Reminder) -> bool:
@@ -253,5 +250,7 @@ def _apply_blocked(task: SendTask, why: Blocked) -> None:
             task.apply(transitions.postpone, token=task.token, reason=reason, due_at=until)
         case Unwanted(revision):
             task.apply(transitions.withdraw, revision=revision, reason="withdrawn")
-            if task.is_owned and task.reminder.revision == revision:  # it had gone, and is back
+            # `withdraw` ignores a revision that the reminder has seen. That happens if it was
+            # withdrawn after its call, and a refusal or a resend has since queued it again.
+            if task.is_owned and task.reminder.revision == revision:
                 task.apply(transitions.cancel, "withdrawn")

@@ -20,7 +20,7 @@ from duebell.sending.pacing import NoSlot
 from duebell.sending.read_ahead import Records, read_ahead
 
 _WRAP_UP_S = 5  # for the last outcome, and for handing back what was not reached
-_AFTER_ERROR_S = 10
+_RETRY_AFTER_ERROR_S = 10
 
 
 class Sender:
@@ -34,12 +34,12 @@ class Sender:
         self._last_call_at = ends_at - CALL_LIMIT_S - _WRAP_UP_S
         self._failover = Failover(deps, channel, providers)
         self._unfinished: set[str] = set()
-        self._ends: Counter[State] = Counter()  # where this sender left its reminders
+        self._end_states: Counter[State] = Counter()  # where this sender left its reminders
         self._errors = 0
 
     def handle(self, deliveries: Sequence[QueueDelivery]) -> set[str]:
         """Returns the ids of the deliveries that must not be acknowledged."""
-        tasks = self._open(deliveries)
+        tasks = self._load_tasks(deliveries)
         while tasks:
             # A refused reminder waits out its backoff while the rest of the batch goes.
             now = self._runtime.now()
@@ -51,20 +51,20 @@ class Sender:
                 self._runtime.log("erased-meanwhile", id=task.reminder.id)
             except Exception as error:
                 self._runtime.log("step-failed", id=task.reminder.id, error=type(error).__name__)
-                self._return_to_queue(task.delivery, _AFTER_ERROR_S)
+                self._return_to_queue(task.delivery, _RETRY_AFTER_ERROR_S)
                 self._errors += 1
             tasks.remove(task)
         self._emit_metrics()
-        self._keep_counts()
+        self._store_counts()
         return self._unfinished
 
-    def _keep_counts(self) -> None:
+    def _store_counts(self) -> None:
         """Once a batch, since a write for each text would cost more than the figures are worth."""
         try:
             for each in self._failover.all:
                 for site, segments in (+each.stats.segments).items():
                     count_segments(self._deps, each.settings.provider, site, segments)
-            if expired := self._ends[State.EXPIRED]:
+            if expired := self._end_states[State.EXPIRED]:
                 note_expired(self._deps, self._channel, expired)
         except Exception as error:  # no reason to have the batch again
             self._runtime.log("count-failed", error=type(error).__name__)
@@ -75,8 +75,8 @@ class Sender:
         counts = {
             Metric.THROTTLED: outcomes[Outcome.THROTTLED],
             Metric.ACCOUNT_PROBLEMS: outcomes[Outcome.ACCOUNT_PROBLEM],
-            Metric.FAILED: self._ends[State.FAILED],
-            Metric.EXPIRED: self._ends[State.EXPIRED],
+            Metric.FAILED: self._end_states[State.FAILED],
+            Metric.EXPIRED: self._end_states[State.EXPIRED],
             Metric.ERRORS: self._errors,
             Metric.SENT: outcomes[Outcome.ACCEPTED],
             Metric.CAPPED: sum(each.capped for each in stats),
@@ -88,7 +88,7 @@ class Sender:
         if values:
             self._runtime.emit(self._channel, values)
 
-    def _open(self, deliveries: Sequence[QueueDelivery]) -> list[SendTask]:
+    def _load_tasks(self, deliveries: Sequence[QueueDelivery]) -> list[SendTask]:
         bodies = [(delivery, QueueMessage.parse(delivery.body)) for delivery in deliveries]
         reminders = self._deps.store.get_many(Reminder, {m.id for _, m in bodies if m})
         ahead, tasks = self._read_ahead(reminders.values()), []
@@ -114,7 +114,7 @@ class Sender:
         idempotent = self._settings.provider_of(before).idempotent
         task.apply(transitions.apply_timeouts, idempotent=idempotent)
         if before.state is State.UNKNOWN and before.token == task.token:
-            look_up(self._failover.that_called(before), task, self._last_call_at)
+            look_up(self._failover.last_used_for(before), task, self._last_call_at)
         if task.is_owned and (wait := self._attempt(task)):
             wait_s = max(wait.until, task.reminder.due_at) - self._runtime.now()
             # A short wait happens in the queue, a long one in the table.
@@ -125,7 +125,7 @@ class Sender:
             task.apply(transitions.postpone, token=task.token, reason=wait.reason, due_at=due_at)
         if task.is_owned:
             return False
-        self._ends[task.reminder.state] += task.reminder.state is not before.state
+        self._end_states[task.reminder.state] += task.reminder.state is not before.state
         if task.reminder.state is State.DEAD and task.reminder.token == task.token:
             self._deps.dlqs[self._channel].send([(task.delivery.body, 0)])
         return True

@@ -18,18 +18,20 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     if reminder.drill or reminder.maybe_sent:
         return None
     now, settings = deps.runtime.now(), deps.config.channels[reminder.channel]
-    day = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
+    counter_id = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
     limit = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * reminder.is_occurrence
 
     def count(so_far: AddressCount) -> AddressCount:
         return so_far.plus(reminder.id, limit)
 
     purge_at = keep_until(AddressCount, deps.config, now)
-    first = AddressCount(id=_address_id(day, reminder, address_key), purge_at=purge_at)
+    first = AddressCount(id=_address_id(counter_id, reminder, address_key), purge_at=purge_at)
     if settings.daily_limit:
         # A claim that led to no call is made again, and must not be counted again.
         first = deps.store.get(AddressCount, first.id) or first
-        if count(first) is not first and not _take_one(deps, day, settings.daily_limit):
+        if count(first) is not first and not _count_for_channel(
+            deps, counter_id, settings.daily_limit
+        ):
             midnight = datetime.combine(_today(deps) + timedelta(days=1), time(), deps.config.zone)
             return Wait(midnight.timestamp(), CHANNEL_CAP)
     is_counted = update(deps.store, first, count).has(reminder.id)
@@ -41,14 +43,16 @@ def uncount(deps: Dependencies, reminder: Reminder, address_key: str) -> None:
     taken_before = (each for each in reminder.notices[:-1] if each.outcome != "failed")
     if any(each.channel == reminder.channel for each in taken_before):
         return
-    day = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
-    stored = deps.store.get(AddressCount, _address_id(day, reminder, address_key))
+    counter_id = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
+    stored = deps.store.get(AddressCount, _address_id(counter_id, reminder, address_key))
     if not (stored and stored.has(reminder.id)):
         return
     update(deps.store, stored, lambda count: count.minus(reminder.id))
     if deps.config.channels[reminder.channel].daily_limit:
         with suppress(Conflict, Deleted):
-            deps.store.add(DailyCount, day, {"reminders": -1}, bound=Bound("reminders", 1, 10**15))
+            deps.store.add(
+                DailyCount, counter_id, {"reminders": -1}, bound=Bound("reminders", 1, 10**15)
+            )
 
 
 def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:
@@ -63,14 +67,14 @@ def _counter_id(deps: Dependencies, channel: Channel, *, for_series: bool) -> st
     return f"{channel}/{_today(deps)}{'/series' if for_series else ''}"
 
 
-def _address_id(day: str, reminder: Reminder, address_key: str) -> str:
-    return f"{day}/{address_key or reminder.recipient_key}"
+def _address_id(counter_id: str, reminder: Reminder, address_key: str) -> str:
+    return f"{counter_id}/{address_key or reminder.recipient_key}"
 
 
 def _today(deps: Dependencies) -> date:
     return datetime.fromtimestamp(deps.runtime.now(), deps.config.zone).date()
 
 
-def _take_one(deps: Dependencies, id: str, limit: int) -> bool:
+def _count_for_channel(deps: Dependencies, id: str, limit: int) -> bool:
     first = DailyCount(id=id, purge_at=keep_until(DailyCount, deps.config, deps.runtime.now()))
     return increment(deps.store, first, "reminders", 1, limit)

@@ -69,6 +69,7 @@ def lacks_address(settings: ChannelConfig, recipient: Recipient, channel: str) -
 def not_live(
     config: Config, reference: str, source: Source | None, address: Address | None
 ) -> str | None:
+    """The reason for which [live] holds this reminder back, if it does."""
     allow, locations = config.live.allow, config.live.locations
     if (
         isinstance(source, Appointment)
@@ -85,6 +86,7 @@ def _deliver_by(config: Config, reminder: Reminder, zone: ZoneInfo, now: float) 
     quiet = config.quiet
     if quiet is None or reminder.channel == "email" or reminder.drill:
         return reminder.expires_at
+    # A time that somebody chose inside quiet hours overrules them.
     is_callers_time = reminder.is_occurrence or not (reminder.source or reminder.any_time)
     if is_callers_time and quiet.cover(reminder.send_at, zone):
         return reminder.expires_at

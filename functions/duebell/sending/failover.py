@@ -28,23 +28,27 @@ class Failover:
             backs_a_webhook = pacing.is_backup and not all_settings[0].needs_text
             self.all.append(Attempts(own_deps, settings, provider, pacing, other, backs_a_webhook))
 
-    def that_called(self, reminder: Reminder) -> Attempts:
+    def last_used_for(self, reminder: Reminder) -> Attempts:
         return self.all[-1 if reminder.was_with_backup else 0]
 
     def attempt(self, task: SendTask, give_up_at: float) -> NoSlot | None:
-        """As `Attempts.attempt`. A reminder that may have gone stays where it is."""
-        if not self.all[1:] or task.reminder.maybe_sent:
-            return self.that_called(task.reminder).attempt(task, give_up_at)
+        """As `Attempts.attempt`, on the provider that suits this reminder.
+
+        That is the one that `pacer.active_of` names, unless the reminder's own past rules it out or
+        it serves as a probe. One that may have gone stays with the provider that had it.
+        """
+        if len(self.all) == 1 or task.reminder.maybe_sent:
+            return self.last_used_for(task.reminder).attempt(task, give_up_at)
         first, backup = self.all
-        # A probe that a receipt refuses again would keep it from a backup that works.
+        # One that a receipt has refused is not used as a probe while the backup works.
         skips_first = task.reminder.needs_backup or (
-            _was_refused_later(task.reminder) and not backup.pacing.is_down
+            _was_refused_by_receipt(task.reminder) and not backup.pacing.is_down
         )
         if not (skips_first or first.pacing.is_down):
             wait = first.attempt(task, give_up_at)
             if not (wait and first.pacing.is_down):
                 return wait
-        elif not skips_first and self._probes(task, give_up_at):
+        elif not skips_first and self._send_as_probe(task, give_up_at):
             return None
         if backup.pacing.is_down and first.pacing.gate_until <= backup.pacing.gate_until:
             return first.attempt(task, give_up_at)
@@ -55,13 +59,16 @@ class Failover:
             task.apply(transitions.move_on)
         return first.attempt(task, give_up_at) if task.is_owned else None
 
-    def _probes(self, task: SendTask, give_up_at: float) -> bool:
+    def _send_as_probe(self, task: SendTask, give_up_at: float) -> bool:
         """Whether the task served to try the first provider again."""
         first, now = self.all[0], self._now()
         is_open = first.pacing.gate_until <= now
         return is_open and not first.attempt(task, min(give_up_at, now + _PROBE_WAIT_S))
 
 
-def _was_refused_later(reminder: Reminder) -> bool:
-    last = [(each.channel, each.outcome, each.is_backup) for each in reminder.notices[-1:]]
-    return last == [(reminder.channel, "undelivered", False)]
+def _was_refused_by_receipt(reminder: Reminder) -> bool:
+    """Whether its last call was to this channel's first provider, and was not delivered."""
+    if not reminder.notices:
+        return False
+    last = reminder.notices[-1]
+    return last.channel == reminder.channel and last.outcome == "undelivered" and not last.is_backup

@@ -20,7 +20,7 @@ def look_up(attempts: Attempts, task: SendTask, give_up_at: float) -> None:
     is_its_call = call and call.is_backup == attempts.pacing.is_backup
     if not (call and is_its_call and attempts.settings.can_look_up(call)):
         return
-    if deps.runtime.now() < call.at + REQUEST_ENDS_S or not attempts.pacing.may_ask(give_up_at):
+    if deps.runtime.now() < call.at + REQUEST_ENDS_S or not attempts.pacing.may_look_up(give_up_at):
         return
     address = read_recipient(deps.store, reminder.recipient_key).addresses.get(call.channel)
     to = address.value if address and address.key == call.address_key else ""

@@ -18,14 +18,14 @@ from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
 from duebell.sending.companions import find_companions, variables_for_message
 from duebell.sending.eligibility import Eligible, check_eligibility
-from duebell.sending.read_ahead import knowing, read_ahead
+from duebell.sending.read_ahead import read_ahead, with_cached_reads
 
 
 @dataclass(frozen=True)
 class Draft:
     message: OutboundMessage
     parts: list[Eligible]  # the reminder whose message it is, and then its companions
-    facts: set[str]  # that it states of each
+    facts: set[str]  # which facts of each visit the text states
 
     def says_the_same_as(self, other: "Draft") -> bool:
         ours, theirs = (
@@ -63,7 +63,7 @@ def check_again(
     deps: Dependencies, claimed: Sequence[Reminder], address_key: str
 ) -> Draft | Blocked:
     """A companion that may no longer go is left out."""
-    fresh = knowing(deps, read_ahead(deps.store, claimed, address_key))
+    fresh = with_cached_reads(deps, read_ahead(deps.store, claimed, address_key))
     first, *others = deps.runtime.gather(partial(check_eligibility, fresh), claimed)
     if not isinstance(first, Eligible):
         return first
@@ -81,9 +81,9 @@ def render_message(
     subjects = [Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source]
     # A closure's template need not use `visits`. Whatever it says differently is then said in turn.
     groups = [subjects] if "visits" in variables_of(template) else [[each] for each in subjects]
-    fillings = [variables_for(config, group, language) for group in groups if group]
+    group_variables = [variables_for(config, group, language) for group in groups if group]
     try:
-        each_variables = fillings or [name_variables(person) | json.loads(reminder.data)]
+        each_variables = group_variables or [name_variables(person) | json.loads(reminder.data)]
         return joined(
             [render(template, reminder.channel, {**v, **links}) for v in each_variables],
             reminder.channel,

@@ -42,21 +42,21 @@ class Pacing:
         self._settings = deps.config.channels[channel].providers[is_backup]
         self._probe_counter: SlotCounter | None = None
         self._refreshed_at = -math.inf
-        self._joined: dict[str, tuple[float, SlotCounter]] = {}  # when, and as we left it
+        self._last_reserved: dict[str, tuple[float, SlotCounter]] = {}  # when, and the counter then
 
     @property
     def is_down(self) -> bool:
-        return self._recent().is_down
+        return self._recent_pacer().is_down
 
     @property
     def gate_until(self) -> float:
-        return self._recent().gate_until
+        return self._recent_pacer().gate_until
 
     def wait_for_slot(self, units: int, give_up_at: float) -> Slot | NoSlot:
         """Returns when a call may start, or at once if that cannot be by `give_up_at`."""
         runtime = self._runtime
         while True:
-            pacer, now = self._recent(), runtime.now()
+            pacer, now = self._recent_pacer(), runtime.now()
             if self._is_paused:
                 return NoSlot(math.inf, "paused")
             if max(now, pacer.gate_until) > give_up_at:
@@ -81,9 +81,9 @@ class Pacing:
         is_good = slot.is_good(self._pacer, now) and not self._is_paused
         return is_good and now < slot.at + _MAX_SLOT_AGE_S
 
-    def may_ask(self, give_up_at: float) -> bool:
+    def may_look_up(self, give_up_at: float) -> bool:
         """A lookup takes a slot. It is never the probe, since its answer says nothing of sends."""
-        pacer, now = self._recent(), self._runtime.now()
+        pacer, now = self._recent_pacer(), self._runtime.now()
         if pacer.probing:
             is_asked_to_wait = (
                 pacer.trouble in ("throttled", "unreachable") and now < pacer.gate_until
@@ -92,10 +92,10 @@ class Pacing:
         return isinstance(self.wait_for_slot(1, give_up_at), Slot)
 
     def report(self, slot: Slot, call: Call, result: SendResult) -> SendResult:
-        """Returns what the result means, in the light of the provider's others."""
+        """Returns what the result means, given the provider's other results."""
         now = self._runtime.now()
         if result.outcome is not Outcome.ACCEPTED:
-            self._refresh()  # another sender may have said it all, and reading is cheaper
+            self._refresh()  # another sender may have recorded it, and a read costs less
         self._pacer = update(
             self._store, self._pacer, lambda pacer: after_call(pacer, slot, call, result, now)
         )
@@ -115,7 +115,7 @@ class Pacing:
             # Each probe that gets no answer is one more `unknown`.
             interval_s = CALL_LIMIT_S if pacer.trouble == "no-answer" else PROBE_EVERY_S
             interval_s = max(interval_s, units / ceiling)
-            at, self._probe_counter = self._join(
+            at, self._probe_counter = self._reserve(
                 counter, lambda _: interval_s, units, earliest=now, latest=now
             )
             if at is not None:
@@ -127,7 +127,7 @@ class Pacing:
         pacer, ceiling = self._pacer, self._settings.rate
         # A counter that few senders share stands idle while they wait in another.
         shards = min(shards_for(ceiling), math.ceil(self._settings.senders / 20))
-        at, counter = self._join(
+        at, counter = self._reserve(
             self._counter(int(self._runtime.random() * shards), now),
             lambda counter: units * shards / pacer.curve.rate_at(counter.busy_s, ceiling),
             units,
@@ -136,17 +136,18 @@ class Pacing:
         )
         if at is None:
             return NoSlot(counter.next_at, "busy")
-        self._joined = {counter.id: (now, counter)} if at > now else {}
+        self._last_reserved = {counter.id: (now, counter)} if at > now else {}
         return Slot(at, pacer.epoch, ceiling, units, counter.run_before(at, shards, units))
 
     def _counter(self, shard: int, now: float) -> SlotCounter:
         """If we had to wait last time, the wait is likely the same, which saves a read."""
-        if not (joined := self._joined.pop(self._pacer.counter_id(shard), None)):
+        if not (last := self._last_reserved.pop(self._pacer.counter_id(shard), None)):
             return read_counter(self._store, self._pacer, shard)
-        since_s, counter = now - joined[0], joined[1]
+        reserved_at, counter = last
+        since_s = now - reserved_at
         return replace(counter, next_at=counter.next_at + since_s, busy_s=counter.busy_s + since_s)
 
-    def _join(
+    def _reserve(
         self,
         counter: SlotCounter,
         spacing_s: Callable[[SlotCounter], float],
@@ -178,14 +179,15 @@ class Pacing:
 
     def _refresh(self) -> None:
         asked_at, consistent = self._runtime.now(), self._settings.rate <= _MAX_CONSISTENT_READS
-        channels = read_pacer(self._store, self._channel, consistent=consistent)
-        id, self._is_paused = pacer_id(self._channel, is_backup=self.is_backup), channels.paused
+        first = read_pacer(self._store, self._channel, consistent=consistent)
+        self._is_paused = first.paused  # the first provider's pacer holds the channel's pause
+        id = pacer_id(self._channel, is_backup=self.is_backup)
         self._pacer = (
-            read_pacer(self._store, id, consistent=consistent) if self.is_backup else channels
+            read_pacer(self._store, id, consistent=consistent) if self.is_backup else first
         )
         self._refreshed_at = asked_at  # last: a read that failed must not pass for a fresh one
 
-    def _recent(self) -> Pacer:
+    def _recent_pacer(self) -> Pacer:
         if self._is_older_than(1.0):
             self._refresh()
         return self._pacer

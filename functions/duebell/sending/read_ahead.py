@@ -29,12 +29,12 @@ def read_ahead(store: Store, reminders: Iterable[Reminder], address_key: str = "
     return found
 
 
-def knowing(deps: Dependencies, records: Records) -> Dependencies:
+def with_cached_reads(deps: Dependencies, records: Records) -> Dependencies:
     """With a store that gives these records as they were read, and asks the table for any other."""
-    return replace(deps, store=cast(Store, _Known(deps.store, records)))
+    return replace(deps, store=cast(Store, _CachedStore(deps.store, records)))
 
 
-class _Known:
+class _CachedStore:
     def __init__(self, store: Store, records: Records) -> None:
         self._store, self._records = store, records
 

@@ -24,7 +24,7 @@ from duebell.waking import wake_scheduler
 _CALM_S = 30  # since the channel was last refused
 _POLL_S = 1.0
 _RECOVERED_S = 300  # calm for this long, a channel may be redriven automatically
-_HALT_HOLDS_S = 6 * 3600
+_NO_AUTOMATIC_AFTER_HALT_S = 6 * 3600
 DEFAULT_SLICE = 25
 
 
@@ -77,7 +77,9 @@ class _Redriver:
     def _start_automatic(self, last: Redrive | None) -> Redrive | None:
         pacers, now = self._pacers(), self._runtime.now()
         pacer = pacers[active_of(pacers)]
-        halted = last and last.state == "halted" and now < last.ended_at + _HALT_HOLDS_S
+        halted = (
+            last and last.state == "halted" and now < last.ended_at + _NO_AUTOMATIC_AFTER_HALT_S
+        )
         recovered = (
             not (pacers[0].paused or pacer.problem) and now > pacer.refused_at + _RECOVERED_S
         )
@@ -114,7 +116,7 @@ class _Redriver:
                 # An automatic one goes by the table, and leaves the messages to the sweep.
                 deliveries = [] if run.automatic else self._dlq.receive(min(10, room))
                 for delivery in deliveries:
-                    self._take(run, delivery, revived, dropped)
+                    self._take_message(run, delivery, revived, dropped)
                 if not deliveries:
                     revived += self._revive_from_index(room, run)
                 if not deliveries or self._runtime.now() >= self._stop_at:
@@ -127,7 +129,7 @@ class _Redriver:
         elif not dropped:
             update(self._store, run, lambda r: r.ended("done", self._runtime.now()))
 
-    def _take(
+    def _take_message(
         self, run: Redrive, delivery: QueueDelivery, revived: list[str], dropped: Counter[str]
     ) -> None:
         if (message := QueueMessage.parse(delivery.body)) is None:
