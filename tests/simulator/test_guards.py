@@ -157,7 +157,7 @@ IN_A_STORM = {
         "pass",
         "accounted for",
     ),
-    "trouble ends": (trouble._well, "trouble=None, ", "", "accounted for"),
+    "trouble ends": (trouble._recovered, "trouble=None, ", "", "accounted for"),
 }
 
 IN_A_CLINIC = {

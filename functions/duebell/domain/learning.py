@@ -16,12 +16,12 @@ from typing import NamedTuple
 MIN_RATE = 0.01
 
 _WINDOW_S, _SHORTEST_WINDOW_S = 1.0, 0.25  # the usual window or bucket, and a strict one
-_MARGIN, _DEAR_MARGIN = 0.015, 0.02  # calls do not arrive evenly, and are counted a few out
+_MARGIN, _COSTLY_MARGIN = 0.015, 0.02  # calls do not arrive evenly, and are counted a few out
 # How far to go from the lower bound to the upper, if a window or else a bucket is the likelier.
 _STEP_IN_WINDOW, _STEP_IN_BUCKET = 0.75, 0.6
 _STEP_DECAY = 0.6  # after each further rate that did not last
-_DEAR_S = 6.0  # a refusal that costs this much quarters the step in a bucket
-_COURTESY_S = 0.4  # what a refusal is taken to cost besides its wait
+_COSTLY_S = 6.0  # a refusal that costs this much quarters the step in a bucket
+_REFUSAL_OVERHEAD_S = 0.4  # what a refusal is taken to cost besides its wait
 # The share of the limit that may be going unused: at any time, and for two kinds of doubt.
 _UNUSED, _UNUSED_IF_STRICT, _UNUSED_IF_NEIGHBOUR = 0.01, 0.2, 0.85
 _CLIMB_S = 6.0  # after a hold of three seconds
@@ -29,7 +29,7 @@ _LONG_S = 3.0  # for a wait, or for a run
 _MIN_LOCKOUT_S, _MAX_LOCKOUT_S = 9.5, 60.0  # a shorter one is cheap to have twice; a longer is rare
 _MAX_HOLD_S, _MAX_DOUBTFUL_HOLD_S = 600.0, 30.0
 _IDLE_S = 120.0
-_BLIND_CUT, _BLIND_RISE, _BLIND_HOLD_S = 0.6, 1.2, 120.0
+_RECEIPT_CUT, _RECEIPT_RISE, _RECEIPT_HOLD_S = 0.6, 1.2, 120.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,12 +99,12 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     lost_s = max(0.0, refusal.wait_s - _longer_if_slow(_WINDOW_S, lower))
     # A bucket can hide a rate that is too high, until the climb has begun.
     was_safe = run.busy_s > curve.hold_s and refused_rate >= min(ceiling, 1.03 * curve.rate)
-    lower *= 1 - _MARGIN - _DEAR_MARGIN * min(1.0, lost_s / _DEAR_S)
+    lower *= 1 - _MARGIN - _COSTLY_MARGIN * min(1.0, lost_s / _COSTLY_S)
     lower = min(max(lower, was_safe * curve.rate), (1 - _MARGIN) * refused_rate)
     upper = max(lower, (1 - _MARGIN) * min(upper, refused_rate))
     # A window would have refused a steady rate within its length.
     may_be_window = was_safe or run.seconds < 1.3 * _WINDOW_S
-    step = _STEP_IN_WINDOW if may_be_window else _STEP_IN_BUCKET / (1 + lost_s / _DEAR_S) ** 2
+    step = _STEP_IN_WINDOW if may_be_window else _STEP_IN_BUCKET / (1 + lost_s / _COSTLY_S) ** 2
     misses = 0 if was_safe else curve.misses + 1
     step *= _STEP_DECAY ** max(0, misses - 1)
     rate = max(MIN_RATE, lower + step * (upper - lower))
@@ -113,7 +113,7 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     below_best = 1 - rate / max(rate, best)
     unused = _UNUSED + _UNUSED_IF_NEIGHBOUR * below_best**2
     unused += _UNUSED_IF_STRICT * (1 - rate / max(rate, upper, min(strict, refused_rate)))
-    hold_s = (lost_s + refusal.probe_s + _COURTESY_S) / unused
+    hold_s = (lost_s + refusal.probe_s + _REFUSAL_OVERHEAD_S) / unused
     hold_s = min(hold_s, _MAX_HOLD_S if run.was_pressing(refused_rate) else _MAX_DOUBTFUL_HOLD_S)
     # The surer the rate, the slower the climb, and so the more exactly it finds the limit.
     climb_s = _CLIMB_S * (min(hold_s, 100) / 3) ** (1 / 3) / (1 + below_best)
@@ -122,8 +122,8 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
 
 def slowed(curve: Curve, refused_rate: float) -> Curve:
     """A receipt says "too fast". It comes late, and so shows nothing of where the limit is."""
-    rate = max(MIN_RATE, min(_BLIND_CUT * refused_rate, _BLIND_RISE * curve.rate))
-    return Curve(rate=rate, hold_s=_BLIND_HOLD_S)
+    rate = max(MIN_RATE, min(_RECEIPT_CUT * refused_rate, _RECEIPT_RISE * curve.rate))
+    return Curve(rate=rate, hold_s=_RECEIPT_HOLD_S)
 
 
 def _is_outage(curve: Curve, refusal: Refusal, ceiling: float) -> bool:

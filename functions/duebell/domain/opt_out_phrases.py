@@ -111,14 +111,14 @@ def _ends(choices: dict[str, list[_Words]], words: _Words, at: int) -> list[int]
         return []
     return [
         at + len(phrase)
-        for first in _stand_ins(words[at])
+        for first in _terms_matching(words[at])
         for phrase in choices.get(first, ())
         if at + len(phrase) <= len(words)
-        and all(each in _stand_ins(words[at + i]) for i, each in enumerate(phrase))
+        and all(each in _terms_matching(words[at + i]) for i, each in enumerate(phrase))
     ]
 
 
-def _stand_ins(word: str) -> _Words:
+def _terms_matching(word: str) -> _Words:
     """All that a pattern may write to match this word."""
     if word in _MARKS:
         return (word, ".")
@@ -178,15 +178,15 @@ def _recognised(word: str) -> _Words:
         if len(verb) > 3 and verb in _vocabulary():
             return (verb, pronoun)
     if len(lower) <= _MAX_MISTYPED_LETTERS:
-        for slip in _slips(lower):
-            if (meant := _mistyped().get(slip, "")).startswith(lower[0]):
+        for key in _typo_keys(lower):
+            if (meant := _mistyped().get(key, "")).startswith(lower[0]):
                 return (meant,)
     if lower.removesuffix("s") in _choices("<first name>"):  # as in "sarahs phone"
         return (lower.title(),)
     return (word if word.istitle() else lower,)
 
 
-def _slips(word: str) -> list[str]:
+def _typo_keys(word: str) -> list[str]:
     """Two words share one of these if a letter was added, dropped, changed or swapped."""
     return [word, *(word[:at] + word[at + 1 :] for at in range(len(word)))]
 
@@ -223,7 +223,7 @@ def _spellings() -> dict[_Words, list[str]]:
 
 @cache
 def _mistyped() -> dict[str, str]:
-    return {slip: word for word in sorted(_set_of(lists.OFTEN_MISTYPED)) for slip in _slips(word)}
+    return {key: word for word in sorted(_set_of(lists.OFTEN_MISTYPED)) for key in _typo_keys(word)}
 
 
 @cache

@@ -19,7 +19,7 @@ MAX_LOST_WAIT_S = 60.0
 GATE_MARGIN_S = 0.03
 _IDLE_S = 2.0
 # Closed for this long, a provider gives way to its backup. A first wait may be a mere quota.
-_DOWN_S, _DOWN_AT_ONCE_S = 20, 60
+_DOWN_S, _DOWN_ON_FIRST_CLOSING_S = 20, 60
 
 TroubleKind = Literal["throttled", "unreachable", "no-answer", "account", "rejecting"]
 
@@ -32,7 +32,9 @@ class Rejections:
     last_at: float = 0
     count: int = 0
     code: str = ""  # the latest
-    reminders: dict[str, str] = field(default_factory=dict)  # with it, by a checksum of the address
+    reminders: dict[str, str] = field(
+        default_factory=dict
+    )  # ids with that code, by address checksum
     by_receipt: bool = False
 
 
@@ -46,13 +48,13 @@ class Pacer(Record):
     gate_until: float = 0
     epoch: int = 0  # counts the gate's closings; a slot is good only in its own epoch
     probing: bool = False  # one request goes first; the rest follow once it is taken
-    probe_at: float = 0  # when the last one that was taken went, as its run counts it
+    probe_at: float = 0  # the start of the run that the last accepted probe began
     closings_in_row: int = 0
     lost_in_row: int = 0
     refused_at: float = 0
     problem: str = ""  # the code of the account problem that stops the provider
 
-    # `trouble` has the meaning of these.
+    # The module `trouble` interprets the following.
     trouble: TroubleKind | None = None
     code: str = ""
     trouble_since: float = 0
@@ -61,7 +63,7 @@ class Pacer(Record):
     rejections: Rejections | None = None
     to_resend: tuple[str, ...] = ()  # reminders
     mended_at: float = 0  # when a send last ended an account problem
-    awaits_receipt: bool = False  # only a receipt can end this one
+    awaits_receipt: bool = False  # an accepted call does not end this trouble
     trial_at: float = 0  # of the first probe that no receipt has refused
     receipt_lag_s: float = 0  # of the latest that did
     is_slowed: bool = False  # by a receipt, and none has said `delivered` since
@@ -83,11 +85,11 @@ class Pacer(Record):
             return self.probing
         closed_s = self.failing_s + self.gate_until - self.refused_at
         return self.probing and closed_s >= (
-            _DOWN_S if self.closings_in_row > 1 else _DOWN_AT_ONCE_S
+            _DOWN_S if self.closings_in_row > 1 else _DOWN_ON_FIRST_CLOSING_S
         )
 
     def is_long_closed(self, now: float) -> bool:
-        """Again and again, so that a full queue would only be returned to itself."""
+        """Whether it keeps closing for long, so that senders would only hand messages back."""
         repeatedly = self.closings_in_row >= 3 and self.gate_until - self.refused_at > 15
         return repeatedly and now < self.gate_until + LOOK_AHEAD_S
 
@@ -97,7 +99,7 @@ def pacer_id(channel: str, *, is_backup: bool) -> str:
 
 
 def active_of(pacers: Sequence[Pacer]) -> int:
-    """Which of a channel's providers takes the reminders."""
+    """The index of the provider that takes the reminders. `Failover` has the exceptions."""
     if len(pacers) == 1 or not pacers[0].is_down:
         return 0
     return int(not pacers[1].is_down or pacers[1].gate_until < pacers[0].gate_until)
@@ -120,9 +122,8 @@ class SlotCounter(Record):
     # The current run: the units sent since the counter was last idle.
     slots: int = 1
     rested_s: float = 0  # before it
-    marks: tuple[
-        Checkpoint, ...
-    ] = ()  # its start, and the last few times that it found nobody waiting
+    # The run's start, and the last few times that a sender found nobody waiting.
+    marks: tuple[Checkpoint, ...] = ()
 
     def restarted(self, at: float, interval_s: float, units: int) -> Self:
         """With a slot taken at `at`, by a sender that found nobody waiting."""
@@ -191,10 +192,10 @@ def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pa
         case Outcome.UNKNOWN:
             return _unanswered(pacer, slot, now)
         case Outcome.ACCOUNT_PROBLEM:
-            wait_s = _doubled(1, pacer.closings_in_row, MAX_ACCOUNT_WAIT_S)
+            wait_s = _backoff_s(1, pacer.closings_in_row, MAX_ACCOUNT_WAIT_S)
             return replace(close_gate(pacer, now, wait_s, slot), problem=result.code)
         case Outcome.THROTTLED | Outcome.UNAVAILABLE:
-            silent_wait_s = _doubled(0.2, pacer.closings_in_row, MAX_SILENT_WAIT_S)
+            silent_wait_s = _backoff_s(0.2, pacer.closings_in_row, MAX_SILENT_WAIT_S)
             closed = close_gate(pacer, now, result.retry_after_s or silent_wait_s, slot)
             teaches = result.outcome is Outcome.THROTTLED and slot.run and slot.run.calls
             return replace(closed, refused_run=slot.run, curve=pacer.curve) if teaches else closed
@@ -209,7 +210,7 @@ def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
     pacer = replace(pacer, lost_in_row=pacer.lost_in_row + 1)
     if pacer.lost_in_row < LOST_REPLIES_TO_CLOSE:
         return pacer
-    return close_gate(pacer, now, _doubled(1, pacer.closings_in_row, MAX_LOST_WAIT_S), slot)
+    return close_gate(pacer, now, _backoff_s(1, pacer.closings_in_row, MAX_LOST_WAIT_S), slot)
 
 
 def close_gate(pacer: Pacer, now: float, wait_s: float, slot: Slot | None = None) -> Pacer:
@@ -252,5 +253,5 @@ def _open(pacer: Pacer, probe: Slot, now: float) -> Pacer:
     )
 
 
-def _doubled(first_s: float, times: int, longest_s: float) -> float:
+def _backoff_s(first_s: float, times: int, longest_s: float) -> float:
     return min(first_s * 2.0 ** min(times, 16), longest_s)

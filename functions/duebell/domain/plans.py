@@ -92,9 +92,9 @@ class Timetable:
         """The steps that are still to come, and with `catch_up` the latest that was missed, now."""
         if self.start_at <= now:
             return []
-        landed = self._landed(steps)
-        coming = [(at, step) for at, step in landed if at >= now]
-        missed = [step for at, step in landed if at < now and step.catch_up]
+        timed = self._send_times(steps)
+        coming = [(at, step) for at, step in timed if at >= now]
+        missed = [step for at, step in timed if at < now and step.catch_up]
         late = missed[-1] if catch_up and missed else None
         if late:
             at = self._morning_after(late, now)
@@ -107,25 +107,25 @@ class Timetable:
         ]
 
     def missed_for_good(self, steps: Iterable[Step], now: float) -> list[Step]:
-        return [step for at, step in self._landed(steps) if at < now and not step.catch_up]
+        return [step for at, step in self._send_times(steps) if at < now and not step.catch_up]
 
-    def _landed(self, steps: Iterable[Step]) -> list[tuple[float, Step]]:
-        """Steps that quiet hours put together become one, the nearest to the start."""
-        landed: list[tuple[float, Step]] = []
-        for step in sorted({each.key: each for each in steps}.values(), key=self._own_time):
+    def _send_times(self, steps: Iterable[Step]) -> list[tuple[float, Step]]:
+        """Moved out of quiet hours. Steps that then coincide become the one nearest the visit."""
+        timed: list[tuple[float, Step]] = []
+        for step in sorted({each.key: each for each in steps}.values(), key=self._nominal_time):
             at = self._outside_quiet_hours(step)
-            absorbed = [each for each in landed if each[0] == at and self._absorbs(step, each[1])]
-            landed = [each for each in landed if each not in absorbed]
+            absorbed = [each for each in timed if each[0] == at and self._absorbs(step, each[1])]
+            timed = [each for each in timed if each not in absorbed]
             is_for_all = any(not other.unless for _, other in absorbed)
-            landed.append((at, replace(step, unless=None) if is_for_all else step))
-        return sorted(landed, key=lambda each: each[0])
+            timed.append((at, replace(step, unless=None) if is_for_all else step))
+        return sorted(timed, key=lambda each: each[0])
 
     def _absorbs(self, step: Step, earlier: Step) -> bool:
         is_alike = earlier.catch_up and earlier.is_email == step.is_email
-        return is_alike and self._own_time(earlier) < self._own_time(step)
+        return is_alike and self._nominal_time(earlier) < self._nominal_time(step)
 
     def _outside_quiet_hours(self, step: Step) -> float:
-        at = self._own_time(step)
+        at = self._nominal_time(step)
         if not self.quiet or (morning := self._morning_after(step, at)) == at:
             return at
         lead_s, notice_s = self.start_at - at, self.start_at - morning
@@ -150,9 +150,9 @@ class Timetable:
         # A step gives way to the next, so that after an outage the two do not arrive together.
         next_at = min((other for other, _ in later if other > at), default=self.start_at)
         expires_at, merges_at = min(self.start_at, max(next_at, at + 3600)), None
-        if later and (apart_s := self._own_time(later[0][1]) - self._own_time(step)) > 0:
+        if later and (apart_s := self._nominal_time(later[0][1]) - self._nominal_time(step)) > 0:
             merges_at = later[0][0] - min(MERGE_S, apart_s / 2)
         return Timing(step, at, expires_at, is_late, merges_at)
 
-    def _own_time(self, step: Step) -> float:
+    def _nominal_time(self, step: Step) -> float:
         return step.time_before(self.start_at, self.zone)

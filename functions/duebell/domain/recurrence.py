@@ -33,7 +33,7 @@ class Recurrence:
     def after(self, since_at: float) -> Iterator[float]:
         """In order. A time that a clock change skips or repeats comes exactly once."""
         until_at, last_at = self._until_at(), since_at
-        for wall in self._walls_near(datetime.fromtimestamp(since_at, self.zone)):
+        for wall in self._wall_times_near(datetime.fromtimestamp(since_at, self.zone)):
             at = wall.replace(tzinfo=self.zone).timestamp()
             if at > until_at:
                 return
@@ -57,7 +57,9 @@ class Recurrence:
         late_year = 9968 - (9968 - 20 - self.start.year) % 28
         try:
             walls = list(
-                islice(self._walls(self.start.replace(year=late_year)), 10 * MAX_OCCURRENCES_A_DAY)
+                islice(
+                    self._wall_times(self.start.replace(year=late_year)), 10 * MAX_OCCURRENCES_A_DAY
+                )
             )
             never = not walls or next(iter(self), None) is None
         except (ValueError, IndexError, KeyError, OverflowError):
@@ -70,24 +72,24 @@ class Recurrence:
         if any(span.total_seconds() < DAY_S for span in spans):
             raise ValueError(f"fires more than {MAX_OCCURRENCES_A_DAY} times in a day")
 
-    def _walls_near(self, moment: datetime) -> Iterable[datetime]:
+    def _wall_times_near(self, moment: datetime) -> Iterable[datetime]:
         """From a little before `moment`: an old series is not walked from its start."""
         parts, before = self._parts(), moment.replace(tzinfo=None) - timedelta(days=2)
         interval, count = int(parts.get("INTERVAL", 1)), int(parts.get("COUNT", 0))
         unit_s = _UNIT_S.get(parts["FREQ"])
         is_plain = unit_s and not any(name.startswith("BY") for name in parts)
         if before <= self.start or (count and not is_plain):  # only walking can count those
-            return self._walls(self.start)
+            return self._wall_times(self.start)
         if unit_s is None:  # months or years, in steps that keep a 29 February
             years = max(0, min(before.year, 2100) - 1 - self.start.year)
             years -= years % (4 * interval)
-            return self._walls(self.start.replace(year=self.start.year + years))
+            return self._wall_times(self.start.replace(year=self.start.year + years))
         period = timedelta(seconds=unit_s * interval)
         skipped = (before - self.start) // period
-        walls = self._walls(self.start + skipped * period)
+        walls = self._wall_times(self.start + skipped * period)
         return islice(walls, max(0, count - skipped)) if count else walls
 
-    def _walls(self, start: datetime) -> Iterable[datetime]:
+    def _wall_times(self, start: datetime) -> Iterable[datetime]:
         rule = ";".join(part for part in self._split() if not part.startswith("UNTIL="))
         return rrulestr(rule, dtstart=start)
 

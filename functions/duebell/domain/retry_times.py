@@ -14,17 +14,17 @@ _MAX_PATIENCE_S = 600  # with a provider that is down, if there is another chann
 
 
 def after_account_problem(reminder: Reminder, now: float) -> float:
-    return _doubled(reminder, now, reminder.wanted_at, _MAX_WAIT_S)
+    return _retry_at(reminder, now, reminder.wanted_at, _MAX_WAIT_S)
 
 
 def after_refusal_by_backup(reminder: Reminder, now: float) -> float:
-    return _doubled(reminder, now, reminder.wanted_at, MAX_BACKOFF_S)
+    return _retry_at(reminder, now, reminder.wanted_at, MAX_BACKOFF_S)
 
 
 def after_refusal_by_receipt(reminder: Reminder, now: float) -> float:
     """The provider may charge for each of these."""
     calls = (each.at for each in reminder.notices if each.channel == reminder.channel)
-    return _doubled(reminder, now, min(calls, default=now), _MAX_BILLED_WAIT_S)
+    return _retry_at(reminder, now, min(calls, default=now), _MAX_BILLED_WAIT_S)
 
 
 def moves_on_at(reminder: Reminder) -> float:
@@ -41,5 +41,5 @@ def _patience_s(reminder: Reminder, since: float) -> float:
     return min(_MAX_PATIENCE_S, (reminder.expires_at - since) / 3)
 
 
-def _doubled(reminder: Reminder, now: float, since: float, most_s: float) -> float:
-    return now + max(0.0, min(now - since, most_s, (reminder.expires_at - now) / 2))
+def _retry_at(reminder: Reminder, now: float, since: float, max_wait_s: float) -> float:
+    return now + max(0.0, min(now - since, max_wait_s, (reminder.expires_at - now) / 2))

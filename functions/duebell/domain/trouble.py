@@ -18,7 +18,8 @@ _TRIAL_PROBE_S = 20.0
 _TRIAL_S = 60.0  # some carriers send no receipts, so this long without a bad one has to serve
 _MAX_TRIAL_S = 600.0
 _OVERFLOW_WAIT_S = 5.0
-_MAX_GAP_S = 360  # that counts as failing: two refusals and a quiet night between wake nobody
+# The most that a gap between refusals adds to `failing_s`, so that an idle night raises no alarm.
+_MAX_GAP_S = 360
 _KINDS: dict[Outcome, TroubleKind] = {
     Outcome.THROTTLED: "throttled",
     Outcome.UNAVAILABLE: "unreachable",
@@ -69,19 +70,19 @@ def after_call(pacer: Pacer, slot: Slot, call: Call, result: SendResult, now: fl
         return apply_result(pacer, slot, result, now)
     if result.outcome is Outcome.ACCEPTED:
         return _accepted(pacer, slot, result, now)
-    pacer = _counted(pacer, call, result, now, by_receipt=False)
-    meant = judge(pacer, call, result)
-    if meant.outcome not in _KINDS:
-        return pacer if pacer.awaits_receipt else apply_result(pacer, slot, meant, now)
-    return _troubled(apply_result(pacer, slot, meant, now), result, now)
+    pacer = _with_rejection(pacer, call, result, now, by_receipt=False)
+    judged = judge(pacer, call, result)
+    if judged.outcome not in _KINDS:
+        return pacer if pacer.awaits_receipt else apply_result(pacer, slot, judged, now)
+    return _with_trouble(apply_result(pacer, slot, judged, now), result, now)
 
 
 def after_delivery(pacer: Pacer, call: Call, now: float) -> Pacer:
     """A receipt says that a message arrived."""
     if pacer.awaits_receipt and call.at > pacer.trouble_since:
-        return _well(replace(pacer, gate_until=now, closings_in_row=0, mended_at=now))
-    is_news = not pacer.awaits_receipt and (pacer.is_slowed or _has_late_rejections(pacer))
-    rejections = None if _has_late_rejections(pacer) else pacer.rejections
+        return _recovered(replace(pacer, gate_until=now, closings_in_row=0, mended_at=now))
+    is_news = not pacer.awaits_receipt and (pacer.is_slowed or _has_receipt_rejections(pacer))
+    rejections = None if _has_receipt_rejections(pacer) else pacer.rejections
     return replace(pacer, rejections=rejections, is_slowed=False) if is_news else pacer
 
 
@@ -93,26 +94,30 @@ def after_late_refusal(
         return pacer
     interval_s = call.units / rate  # closing the gate voids the slots that kept calls apart
     if result.outcome is not Outcome.THROTTLED:
-        pacer = _counted(pacer, call, result, now, by_receipt=True)
+        pacer = _with_rejection(pacer, call, result, now, by_receipt=True)
         if judge(pacer, call, result).outcome is not Outcome.ACCOUNT_PROBLEM:
             return pacer
-        return _on_trial(replace(pacer, problem=result.code), call, result, interval_s, now)
+        return _awaiting_receipt(replace(pacer, problem=result.code), call, result, interval_s, now)
     if call.at < pacer.refused_at and not pacer.awaits_receipt:  # the rate has been cut since
         return pacer
     if pacer.is_slowed or pacer.awaits_receipt:  # nothing arrives, so it is an outage
-        return _on_trial(pacer, call, result, interval_s, now)
+        return _awaiting_receipt(pacer, call, result, interval_s, now)
     closed = close_gate(pacer, now, max(_OVERFLOW_WAIT_S, interval_s))
-    return _troubled(replace(closed, curve=slowed(pacer.curve, rate), is_slowed=True), result, now)
+    return _with_trouble(
+        replace(closed, curve=slowed(pacer.curve, rate), is_slowed=True), result, now
+    )
 
 
-def _on_trial(pacer: Pacer, call: Call, result: SendResult, wait_s: float, now: float) -> Pacer:
+def _awaiting_receipt(
+    pacer: Pacer, call: Call, result: SendResult, wait_s: float, now: float
+) -> Pacer:
     """Only probes go, until a receipt or a long silence shows that the provider is well."""
     if not pacer.awaits_receipt:
         pacer = replace(
             close_gate(pacer, now, max(1, wait_s)), awaits_receipt=True, problem=pacer.problem
         )
     afresh = replace(pacer, trial_at=0, refused_at=now, receipt_lag_s=now - call.at)
-    return _troubled(afresh, result, now)
+    return _with_trouble(afresh, result, now)
 
 
 def _accepted(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pacer:
@@ -122,25 +127,25 @@ def _accepted(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pacer
         closed = close_gate(pacer, now, _TRIAL_PROBE_S, slot)
         return replace(closed, trial_at=trial_at, refused_at=pacer.refused_at)
     opened = apply_result(pacer, slot, result, now)
-    is_pending = _has_late_rejections(pacer) and not pacer.awaits_receipt
+    is_pending = _has_receipt_rejections(pacer) and not pacer.awaits_receipt
     if not (pacer.trouble or pacer.expired or (pacer.rejections and not is_pending)):
         return opened
     is_proof = pacer.trouble in ("account", "rejecting") and not pacer.awaits_receipt
     return replace(
-        _well(opened),
+        _recovered(opened),
         mended_at=now if is_proof else pacer.mended_at,
         rejections=pacer.rejections if is_pending else None,
     )
 
 
-def _well(pacer: Pacer) -> Pacer:
+def _recovered(pacer: Pacer) -> Pacer:
     cleared = replace(pacer, trouble=None, problem="", failing_s=0, rejections=None, expired=0)
     return (
         replace(cleared, awaits_receipt=False, is_slowed=False) if pacer.awaits_receipt else cleared
     )
 
 
-def _troubled(pacer: Pacer, result: SendResult, now: float) -> Pacer:
+def _with_trouble(pacer: Pacer, result: SendResult, now: float) -> Pacer:
     was_closed = pacer.trouble and pacer.closings_in_row > 1
     return replace(
         pacer,
@@ -152,12 +157,12 @@ def _troubled(pacer: Pacer, result: SendResult, now: float) -> Pacer:
     )
 
 
-def _has_late_rejections(pacer: Pacer) -> bool:
-    """An acceptance does not end a run of those."""
+def _has_receipt_rejections(pacer: Pacer) -> bool:
+    """An accepted call does not end a run of rejections that came by receipt."""
     return bool(pacer.rejections and pacer.rejections.by_receipt)
 
 
-def _counted(
+def _with_rejection(
     pacer: Pacer, call: Call, result: SendResult, now: float, *, by_receipt: bool
 ) -> Pacer:
     """A code that blames the address is shown if there are many, but never stops the provider."""
@@ -186,6 +191,6 @@ def _is_rejecting(pacer: Pacer, result: SendResult) -> bool:
 
 
 def _others_went_through(pacer: Pacer, call: Call, result: SendResult) -> bool:
-    """Between this refusal and the same one before."""
+    """Whether another send succeeded since this reminder was last refused with this code."""
     doubt = call.doubt
     return bool(doubt and doubt.reason == result.code and doubt.at < pacer.mended_at < call.at)

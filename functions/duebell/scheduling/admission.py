@@ -71,8 +71,8 @@ class _Tick:
     def run(self) -> None:
         deps, store, now = self._deps, self._deps.store, self._runtime.now()
         waiting = Backlog(store, self._channel, WorkList.OPEN, now + LOOK_AHEAD_S)
-        if window := self._window(now):
-            self._fill_queue(waiting, window, now)
+        if target_depth := self._target_depth(now):
+            self._fill_queue(waiting, target_depth, now)
         for work_list in (Backlog(store, self._channel, WorkList.DEAD, now), waiting):
             for chunk in self._chunks(work_list.overdue(now), _MAX_CHUNK):
                 self._read_and_time_out(chunk)
@@ -82,7 +82,7 @@ class _Tick:
             recovery.queue_lookups(deps, self._channel)
             recovery.move_to_next_channels(deps, self._channel, self._pacer)
 
-    def _window(self, now: float) -> int:
+    def _target_depth(self, now: float) -> int:
         """How many reminders the queue should hold."""
         if not self._settings or self._pacers[0].paused:
             return 0
@@ -95,16 +95,16 @@ class _Tick:
         rate = min(ceiling, 2 * current_rate(self._deps.store, self._pacer, ceiling))
         return math.ceil(rate * QUEUE_HOLDS_S)
 
-    def _fill_queue(self, waiting: Backlog, window: int, now: float) -> None:
+    def _fill_queue(self, waiting: Backlog, target_depth: int, now: float) -> None:
         depth = self._deps.queues[self._channel].depth()
-        # Writes within a chunk race, so a chunk is a second or two of sending: order holds.
-        chunk_size = max(10, min(window // 60, _MAX_CHUNK))
+        # A chunk is queued in no order, so it holds only a second or two of sending.
+        chunk_size = max(10, min(target_depth // 60, _MAX_CHUNK))
         # What is due goes first, or a burst that is still to come could fill an idle queue.
         due: Iterable[WorkEntry] = waiting.live(now, due_by=now)
         if self._pacer.problem and self._pacer.is_long_closed(now):
             due = recovery.in_order_for_probes(self._deps, self._channel, due)
-        room = self._admit(islice(due, window), window - depth.ready, chunk_size)
-        most_urgent = islice(waiting.live(now, due_by=now + LOOK_AHEAD_S), window)
+        room = self._admit(islice(due, target_depth), target_depth - depth.ready, chunk_size)
+        most_urgent = islice(waiting.live(now, due_by=now + LOOK_AHEAD_S), target_depth)
         self._admit((e for e in most_urgent if e.due_at > now), room - depth.delayed, chunk_size)
 
     def _admit(self, entries: Iterable[WorkEntry], room: int, chunk_size: int) -> int:

@@ -44,7 +44,7 @@ class Backlog:
     def __init__(self, store: Store, channel: str, work_list: WorkList, until: float) -> None:
         self._store, self._stop = store, work_prefix(minute_of(until) + 1, 0)
         self._partitions = work_partitions(channel, work_list)
-        self._found: list[tuple[str, WorkEntry]] | None = None
+        self._cached_heads: list[tuple[str, WorkEntry]] | None = None
 
     def live(self, now: float, due_by: float) -> Iterator[WorkEntry]:
         """Earliest deadline first."""
@@ -76,11 +76,11 @@ class Backlog:
         return int(max([0, *(now - head.due_at for head in oldest)]))
 
     def _heads(self) -> list[tuple[str, WorkEntry]]:
-        if self._found is None:
-            self._found = [
+        if self._cached_heads is None:
+            self._cached_heads = [
                 (p, head) for p in self._partitions for head in self._first_of_each_minute(p)
             ]
-        return self._found
+        return self._cached_heads
 
     def _first_of_each_minute(self, partition: str) -> Iterator[WorkEntry]:
         start, stop = work_prefix(0, 0), self._stop

@@ -16,10 +16,10 @@ from duebell.queries import current_rate, read_pacers, read_records
 from duebell.scheduling.backlog import Backlog, postponed
 from duebell.scheduling.recovery import is_being_looked_up
 
-_QUIET_BELOW = {Metric.BACKLOG_AGE: PERIOD_S}  # any burst is a little late
+_HEALTHY_BELOW = {Metric.BACKLOG_AGE: PERIOD_S}  # any burst is a little late
 _ALL_CLEAR_S = 2 * PERIOD_S
-_MAX = 10_000  # counting stops here
-_RECENT_S = 2 * 3600  # no provider's lookups are waited for so long
+_MAX_UNKNOWN = 10_000  # counting stops here
+_RECENT_S = 2 * 3600  # longer than any provider's lookups take
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Health:
     oldest_age_s: int
     dlq_oldest_age_s: int
     unknown: int
-    being_looked_up: int  # of those
+    being_looked_up: int  # of the unknown
     postponed: int  # their time has come, and they wait for a later one
     rate: float  # as learned, of the provider that takes the reminders now
     ceiling: float
@@ -40,7 +40,7 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
     )
     put_off = postponed(deps.store, channel)
     refused_since = min((each.refused_since for each in put_off if each.refused_since), default=now)
-    entries = list(islice(unknown, _MAX))
+    entries = list(islice(unknown, _MAX_UNKNOWN))
     can_ask = any(each.has_lookup for each in settings.providers)
     recent = (each.id for each in entries if can_ask and now - each.due_at < _RECENT_S)
     in_doubt = read_records(deps.store, Reminder, recent)
@@ -66,26 +66,28 @@ def report_health(deps: Dependencies, channel: Channel) -> None:
         Metric.TROUBLE: int(pacers[0].failing_s) if pacers[0].probing else 0,
     }
     pace = {Metric.RATE: found.rate, Metric.CEILING: found.ceiling}
-    is_amiss = any(value >= _QUIET_BELOW.get(name, 1) for name, value in gauges.items())
-    with _reporting(deps, channel, is_amiss=is_amiss) as is_wanted:
+    is_unhealthy = any(value >= _HEALTHY_BELOW.get(name, 1) for name, value in gauges.items())
+    with _should_emit_gauges(deps, channel, is_unhealthy=is_unhealthy) as is_wanted:
         if is_wanted or found.rate < found.ceiling:
             deps.runtime.emit(channel, (gauges if is_wanted else {}) | pace)
 
 
 @contextmanager
-def _reporting(deps: Dependencies, channel: Channel, *, is_amiss: bool) -> Iterator[bool]:
+def _should_emit_gauges(
+    deps: Dependencies, channel: Channel, *, is_unhealthy: bool
+) -> Iterator[bool]:
     """Whether to send the gauges. They are billed for each hour in which they are sent.
 
-    An alarm keeps its state until it hears otherwise. So they go on for a while after the trouble,
-    and after a deploy, and only a tick that has sent them may end that while.
+    An alarm keeps its state until it gets a new value. So a timer keeps the gauges going after
+    trouble and after a deploy, and is cleared only once a tick has sent them.
     """
     now, id = deps.runtime.now(), f"gauges/{channel}"
     timer = deps.store.get(Timer, id) or Timer(id=id)
-    if (is_amiss or not timer.etag) and timer.until < now + _ALL_CLEAR_S:
+    if (is_unhealthy or not timer.etag) and timer.until < now + _ALL_CLEAR_S:
         with suppress(Conflict):
             timer = deps.store.put(replace(timer, until=now + _ALL_CLEAR_S + PERIOD_S))
-    yield is_amiss or timer.until > 0
-    if not is_amiss and 0 < timer.until < now:
+    yield is_unhealthy or timer.until > 0
+    if not is_unhealthy and 0 < timer.until < now:
         with suppress(Conflict):
             deps.store.put(replace(timer, until=0))
 

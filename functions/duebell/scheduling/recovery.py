@@ -19,10 +19,10 @@ from duebell.queries import batched, read_records
 from duebell.scheduling.backlog import Backlog, postponed
 from duebell.table import WorkEntry
 
-_MAX_READ = 10_000  # a tick; the most urgent come first
+_MAX_READ = 10_000  # in one tick; the most urgent come first
 _MAX_LOOKUPS = 500
 _LOOKUPS_TAKE_S = 600
-_STOPPED_S = 60  # a shorter closing is the pacer at work
+_STOPPED_S = 60  # a gate that is closed for less is ordinary pacing
 
 
 def resend_first_rejected(deps: Dependencies, channel: Channel, pacer: Pacer) -> None:
