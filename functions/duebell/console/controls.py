@@ -64,11 +64,11 @@ def _settled(done: ResolvedView) -> str:
     return " ".join(said) or "All of those had been settled already. This click changed nothing."
 
 
-def _consent(now: ConsentView, channel: str) -> str:
-    if channel in now.blocked:
-        return f"{now.recipient} gets no {MESSAGES[channel]}s ({now.blocked[channel]})."
+def _consent(consent: ConsentView, channel: str) -> str:
+    if channel in consent.blocked:
+        return f"{consent.recipient} gets no {MESSAGES[channel]}s ({consent.blocked[channel]})."
     start = " If they texted STOP, they must also text START." * (channel == "sms")
-    return f"{now.recipient} gets {MESSAGES[channel]}s again.{start}"
+    return f"{consent.recipient} gets {MESSAGES[channel]}s again.{start}"
 
 
 def _require_unchanged(call: Call, id: str, seen: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from duebell.config.model import Config
-from duebell.console.html import counted, day_and_clock, span
+from duebell.console.html import counted, day_and_exact_time, duration
 from duebell.operations.status import ChannelStatus, ProviderStatus
 
 _SILENT_S = 300  # ticks can be two minutes apart
@@ -32,7 +32,7 @@ def findings(config: Config, status: ChannelStatus, *, redriving: bool) -> list[
     """The gravest first. Never empty."""
     found = [
         *_stoppages(config, status),
-        *_leftovers(config, status, redriving),
+        *_unsent(config, status, redriving),
         *_not_live(config, status),
     ]
     found.sort(key=lambda finding: _LEVELS.index(finding.level))
@@ -51,7 +51,7 @@ def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
     elif tick_age_s >= _SILENT_S:
         yield Finding(
             "bad",
-            f"The scheduler has been silent for {span(tick_age_s)}",
+            f"The scheduler has been silent for {duration(tick_age_s)}",
             "Due reminders are not going out. Check that its schedule is enabled in EventBridge, "
             f"then read the log of {config.function_name('scheduler')}.",
         )
@@ -72,7 +72,7 @@ def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
 
 
 def _late(status: ChannelStatus) -> Finding:
-    what = f"Reminders are {span(status.oldest_age_s)} late"
+    what = f"Reminders are {duration(status.oldest_age_s)} late"
     if status.paused or (status.trouble and not status.on_backup):
         return Finding("warn", what, "The most urgent go first once sending restarts.")
     if status.backlog == status.postponed:
@@ -90,7 +90,7 @@ def _troubles(config: Config, status: ChannelStatus) -> Iterator[Finding]:
     if not (trouble := status.trouble):
         return
     what, advice = _TROUBLES[trouble.kind]
-    since, last = _since(config, status)
+    since, last = _first_and_last_failure(config, status)
     if status.paused:
         next_step = "Nothing is tried while the channel is paused."
     elif status.backlog or status.on_backup:
@@ -114,7 +114,7 @@ def _troubles(config: Config, status: ChannelStatus) -> Iterator[Finding]:
         )
     elif backup.trouble:
         what, advice = _TROUBLES[backup.trouble.kind]
-        since, last = _since(config, backup)
+        since, last = _first_and_last_failure(config, backup)
         yield Finding(
             "bad",
             f"The backup, {backup.provider}, {what} ({backup.last_refusal})",
@@ -128,22 +128,24 @@ def _idle_backup(config: Config, status: ChannelStatus) -> Iterator[Finding]:
         yield Finding(
             "note",
             f"The backup was failing when it was last needed ({status.backup.last_refusal})",
-            f"That was at {_since(config, status.backup)[1]}. {advice}",
+            f"That was at {_first_and_last_failure(config, status.backup)[1]}. {advice}",
         )
 
 
-def _since(config: Config, status: ProviderStatus) -> tuple[str, str]:
+def _first_and_last_failure(config: Config, status: ProviderStatus) -> tuple[str, str]:
     assert status.trouble
     zone, since = config.zone, status.trouble.since
-    return day_and_clock(since, zone), day_and_clock(status.last_refused_at or since, zone)
+    return day_and_exact_time(since, zone), day_and_exact_time(
+        status.last_refused_at or since, zone
+    )
 
 
-def _leftovers(config: Config, status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
+def _unsent(config: Config, status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
     if status.last_expired_at:
         yield Finding(
             "warn",
             f"{counted(status.expired, 'reminder')} expired unsent",
-            f"The last was at {day_and_clock(status.last_expired_at, config.zone)}, and nothing "
+            f"The last was at {day_and_exact_time(status.last_expired_at, config.zone)}, and nothing "
             "has been sent since. Have the front desk work its call list.",
         )
     if depth := status.dlq_depth:

@@ -27,7 +27,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def span(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes, hours = int(seconds // 60), int(seconds // 3600)
     if hours:
         return f"{hours} h {minutes % 60} min"
@@ -38,7 +38,7 @@ def clock(moment: str, zone: tzinfo) -> str:
     return f"{datetime.fromisoformat(moment).astimezone(zone):%H:%M:%S %Z}"
 
 
-def day_and_clock(moment: str, zone: tzinfo) -> str:
+def day_and_exact_time(moment: str, zone: tzinfo) -> str:
     return f"{datetime.fromisoformat(moment).astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
 
 
@@ -69,6 +69,15 @@ def long_day(day: date, country: str) -> str:
 _TEMPLATES.filters.update(
     {
         each.__name__: each
-        for each in (counted, span, clock, day_and_clock, day_and_time, when, dialled, long_day)
+        for each in (
+            counted,
+            duration,
+            clock,
+            day_and_exact_time,
+            day_and_time,
+            when,
+            dialled,
+            long_day,
+        )
     }
 )

@@ -54,10 +54,10 @@ def serve(deps: Dependencies, role: Role, event: dict[str, Any], arn: str) -> st
             shown["done"] = controls.carry_out(Dispatcher(deps, role, request.by), request.do)
         except Refusal as refusal:
             shown["trouble"] = f"Nothing was changed: {refusal}."
-    look = Dispatcher(deps, widget.role, request.by)
+    read_only = Dispatcher(deps, widget.role, request.by)
     try:
-        shown |= widget.view(WidgetInput(request, deps.config, deps.runtime.now(), look))
-    except Refusal as refusal:  # the form stays, so that the mistake can be mended
+        shown |= widget.view(WidgetInput(request, deps.config, deps.runtime.now(), read_only))
+    except Refusal as refusal:  # the form stays, so that the mistake can be corrected
         shown |= {"trouble": str(refusal), "refused": True}
     return render_page(request.widget, deps.config, **shown)
 

@@ -69,7 +69,7 @@ class Adapter(ABC):
 
     @staticmethod
     def read_event(message: str) -> list[ProviderEvent]:
-        """Nothing for another vendor's message, or a malformed one: no retry would mend it."""
+        """Nothing for another vendor's message, or a malformed one: no retry would fix it."""
         return []
 
     @cached_property

@@ -94,7 +94,7 @@ _OPTED_OUT = "21610"
 _LANDLINE = ("21614", "30006")  # at once, or in a receipt
 # Anybody can send a bad signature, so one must not always cost a call to Secrets Manager.
 _REREAD_EVERY_S = 30
-_CLOCKS_S = 10  # by which Twilio's and ours may differ
+_CLOCK_SKEW_S = 10  # by which Twilio's and ours may differ
 
 
 @dataclass(frozen=True)
@@ -155,8 +155,8 @@ class Twilio(Adapter):
             return None
         listed, age_s = parse(_List, response.body), self._now() - question.called_at
         try:
-            is_whole = age_s >= self._settings.vendor.lists_messages_in_s
-            return _found(question, listed, is_whole=is_whole) if listed else None
+            is_complete = age_s >= self._settings.vendor.lists_messages_in_s
+            return _find_in_list(question, listed, is_complete=is_complete) if listed else None
         except ValueError:  # a date that cannot be read
             return None
 
@@ -172,15 +172,19 @@ class Twilio(Adapter):
             raise Forged
         fields = dict(form)
         if fields.get("MessageStatus", "received") == "received":
-            return CallbackAnswer(list(_inbound(fields)), "<Response/>")  # we text nothing back
-        return CallbackAnswer(list(_status(dict(parse_qsl(urlsplit(callback.url).query)), fields)))
+            return CallbackAnswer(
+                list(_inbound_events(fields)), "<Response/>"
+            )  # we text nothing back
+        return CallbackAnswer(
+            list(_status_events(dict(parse_qsl(urlsplit(callback.url).query)), fields))
+        )
 
     def _is_genuine(self, url: str, form: Form, claimed: str) -> bool:
         def matches() -> bool:
             token = self._read_account().auth_token
             return claimed.isascii() and any(
-                hmac.compare_digest(signature(spelling, form, token), claimed)
-                for spelling in _spellings(url)
+                hmac.compare_digest(signature(variant, form, token), claimed)
+                for variant in _url_variants(url)
             )
 
         if self._now() >= self._reread_at:
@@ -218,9 +222,11 @@ def _read(response: Response) -> SendResult:
     return replace(result, is_landline=is_landline, may_be_address=may_be_address)
 
 
-def _found(question: Lookup, listed: _List, *, is_whole: bool) -> Receipt | NotTaken | None:
+def _find_in_list(
+    question: Lookup, listed: _List, *, is_complete: bool
+) -> Receipt | NotTaken | None:
     """The list has none of our ids, so a message is known by its time and its text."""
-    first_at, last_at = question.called_at - _CLOCKS_S, question.called_at + REQUEST_ENDS_S
+    first_at, last_at = question.called_at - _CLOCK_SKEW_S, question.called_at + REQUEST_ENDS_S
     dated = [(parsedate_to_datetime(m.date_created).timestamp(), m) for m in listed.messages]
     near = [m for at, m in dated if first_at <= at <= last_at and m.direction != "inbound"]
     receipts = [
@@ -232,7 +238,7 @@ def _found(question: Lookup, listed: _List, *, is_whole: bool) -> Receipt | NotT
     if taken := [each for each in receipts if each.status is not DeliveryStatus.UNDELIVERED]:
         return taken[0]
     goes_back = not listed.next_page_uri or any(at < first_at - DAY_S for at, _ in dated)
-    if not (is_whole and goes_back) or len(receipts) < len(near):  # it may have altered our text
+    if not (is_complete and goes_back) or len(receipts) < len(near):  # it may have altered our text
         return None
     return receipts[0] if receipts else NotTaken()
 
@@ -251,7 +257,7 @@ def signature(url: str, form: Form, auth_token: str) -> str:
     return base64.b64encode(digest).decode()
 
 
-def _spellings(url: str) -> Iterator[str]:
+def _url_variants(url: str) -> Iterator[str]:
     """Twilio signs some URLs with their port, and some without."""
     yield url
     with suppress(ValueError):
@@ -263,7 +269,7 @@ def _spellings(url: str) -> Iterator[str]:
         yield parts._replace(netloc=netloc).geturl()
 
 
-def _status(query: Mapping[str, str], fields: Mapping[str, str]) -> Iterator[ProviderEvent]:
+def _status_events(query: Mapping[str, str], fields: Mapping[str, str]) -> Iterator[ProviderEvent]:
     id, claim = query.get("id", ""), query.get("claim", "")
     status, error = fields["MessageStatus"], fields.get("ErrorCode", "")
     if status in _STATUSES and is_reference(id) and is_reference(claim):
@@ -272,7 +278,7 @@ def _status(query: Mapping[str, str], fields: Mapping[str, str]) -> Iterator[Pro
         yield AddressBlocked("sms", phone, "stop")
 
 
-def _inbound(fields: Mapping[str, str]) -> Iterator[ProviderEvent]:
+def _inbound_events(fields: Mapping[str, str]) -> Iterator[ProviderEvent]:
     id, phone = fields.get("MessageSid", ""), fields.get("From", "")
     kind = fields.get("OptOutType", "")
     if is_reference(id) and is_phone(phone):
