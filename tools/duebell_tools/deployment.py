@@ -23,15 +23,15 @@ class CommandError(Exception):
 class Deployment:
     def __init__(self, config: Config, session: boto3.Session | None = None) -> None:
         self.config = config
-        patient = BotoConfig(
+        boto_config = BotoConfig(
             connect_timeout=5,
             read_timeout=OPERATION_TIMEOUT_S + 10,
             retries={"mode": "standard", "total_max_attempts": 3},
         )
         try:
             session = session or boto3.Session()
-            self._sts = session.client("sts", region_name=config.region, config=patient)
-            self._lambda = session.client("lambda", region_name=config.region, config=patient)
+            self._sts = session.client("sts", region_name=config.region, config=boto_config)
+            self._lambda = session.client("lambda", region_name=config.region, config=boto_config)
         except BotoCoreError as error:
             raise CommandError(f"cannot reach AWS: {error}") from None
 

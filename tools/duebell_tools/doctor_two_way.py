@@ -37,8 +37,8 @@ def check_two_way(client: Any, origin: str, topic: str | None) -> Iterator[_Resu
     else:
         fault = f"Replies go to {sender.replies_to}" if sender.replies_to else "Two-way SMS is off"
         update = (f"update-{sender.kind}", f"--{sender.kind}-id", sender.id)
-        mend = run(*update, "--two-way-enabled", "--two-way-channel-arn", topic)
-        yield "failed", f"{fault}, so duebell gets none. {mend}"
+        fix = run(*update, "--two-way-enabled", "--two-way-channel-arn", topic)
+        yield "failed", f"{fault}, so duebell gets none. {fix}"
 
     if sender.is_toll_free:
         yield "ok", "On a US toll-free number, the carrier handles START."
@@ -49,8 +49,8 @@ def check_two_way(client: Any, origin: str, topic: str | None) -> Iterator[_Resu
         yield "ok", "START undoes a STOP."
     else:
         put = ("put-keyword", "--origination-identity", sender.id, "--keyword", "START")
-        mend = run(*put, "--keyword-action", "OPT_IN", "--keyword-message", _WELCOME_BACK)
-        yield "failed", f"START does not undo a STOP. {mend}"
+        fix = run(*put, "--keyword-action", "OPT_IN", "--keyword-message", _WELCOME_BACK)
+        yield "failed", f"START does not undo a STOP. {fix}"
 
 
 def _find(client: Any, origin: str) -> _Sender | None:

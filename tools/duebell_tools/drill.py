@@ -16,7 +16,7 @@ from duebell_tools.deployment import CommandError, Deployment
 JOBS = 100
 DOOMED = 18  # these meet the 429s; every third of them will expire in the DLQ
 SLICE = 2
-_PATIENCE_S = 300
+_STUCK_AFTER_S = 300
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ class Drill:
         self._jobs: dict[str, DrillOutcome] = {}
 
     def run(self) -> DrillResult:
-        self._check_fit()
+        self._check_preconditions()
         doomed, rest = self._ids[:DOOMED], self._ids[DOOMED:]
         # Time enough for each to meet its 429, at one probe per closed gate.
         slowest_s = max(1.5, *(1 / channel.rate for channel in self._channels.values()))
         deadline = time.time() + 25 + slowest_s * DOOMED / len(self._channels)
         try:
-            self._refuse_for(_PATIENCE_S)
+            self._refuse_for(_STUCK_AFTER_S)
             self._submit(doomed, deadline)
             self._wait("The provider answers 429", lambda: not self._under_way())
         finally:
@@ -64,7 +64,7 @@ class Drill:
         )
         return self._audit()
 
-    def _check_fit(self) -> None:
+    def _check_preconditions(self) -> None:
         self._call(DrillJobs(records=[]))  # the deployment refuses unless all is sandbox
         for name, channel in self._call(Status()).channels.items():
             if channel.paused:
@@ -85,17 +85,17 @@ class Drill:
 
     def _wait(self, phase: str, done: Callable[[], bool]) -> None:
         """Gives up only when nothing has moved for a long time."""
-        states, moved_at = self._look(), time.monotonic()
+        states, moved_at = self._read_states(), time.monotonic()
         while not done():
             self._progress(phase, states)
-            if time.monotonic() - moved_at > _PATIENCE_S:
+            if time.monotonic() - moved_at > _STUCK_AFTER_S:
                 raise CommandError(f"the drill is stuck at: {phase}; see `duebell status`")
             time.sleep(1)
-            if (now := self._look()) != states:
+            if (now := self._read_states()) != states:
                 states, moved_at = now, time.monotonic()
-        self._progress(phase, self._look())
+        self._progress(phase, self._read_states())
 
-    def _look(self) -> Counter[str]:
+    def _read_states(self) -> Counter[str]:
         self._jobs = self._call(DrillCheck(ids=self._ids))
         return Counter(job.state for job in self._jobs.values())
 

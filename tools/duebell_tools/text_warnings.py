@@ -71,10 +71,10 @@ def text_warnings(config: Config, lines: Iterable[PreviewLine]) -> Iterator[str]
                 for word in _ASKS_TO_CANCEL.findall(text)
             ),
         }
-        advice |= {mend: bool(fault or advice.get(mend)) for mend, fault in faults.items()}
+        advice |= {fix: bool(fault or advice.get(fix)) for fix, fault in faults.items()}
     for key, advice in sorted(found.items()):
-        if mends := [mend for mend, is_needed in advice.items() if is_needed]:
-            yield f"{key}: {'; '.join(mends)}"
+        if fixes := [fix for fix, is_needed in advice.items() if is_needed]:
+            yield f"{key}: {'; '.join(fixes)}"
 
 
 def _key_of(config: Config, line: PreviewLine) -> str:

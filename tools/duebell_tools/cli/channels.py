@@ -100,10 +100,10 @@ def resend_failed(
     }
     resent, left, blocked = counts.values()
     words = f"{resent:,} {'would' if dry_run else 'will'} be sent again"
-    words += f"; {left:,} cannot, being past the deadline or no longer wanted" * bool(left)
-    words += f"; {blocked:,} cannot until the address is unblocked (see lift-blocks)" * bool(
-        blocked
-    )
+    if left:
+        words += f"; {left:,} cannot, being past the deadline or no longer wanted"
+    if blocked:
+        words += f"; {blocked:,} cannot until the address is unblocked (see lift-blocks)"
     if not any(counts.values()):
         codes = ", ".join(sorted({each for page in found for each in page.other_codes}))
         words = "No reminder ended with that code" + f". There are: {codes}" * bool(codes)
@@ -113,11 +113,12 @@ def resend_failed(
 def _describe(run: RedriveView) -> str:
     if run.state == "dry-run":
         return f"Would redrive {run.redriven} and discard {run.discarded}, in {run.slices} slices"
-    counts = f"{run.redriven} redriven, {run.discarded} discarded, {run.slices} slices"
-    counts += f"; {run.unreadable} unreadable messages were set aside" if run.unreadable else ""
-    return f"Redrive {run.state}: {counts}" + f"; waiting for {run.waiting_for}" * bool(
-        run.waiting_for
-    )
+    words = f"{run.redriven} redriven, {run.discarded} discarded, {run.slices} slices"
+    if run.unreadable:
+        words += f"; {run.unreadable} unreadable messages were set aside"
+    if run.waiting_for:
+        words += f"; waiting for {run.waiting_for}"
+    return f"Redrive {run.state}: {words}"
 
 
 def _condition(channel: ChannelStatus) -> str:

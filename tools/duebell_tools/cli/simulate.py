@@ -63,12 +63,12 @@ def simulate(
             raise typer.BadParameter("takes none of a burst's options", param_hint="--visits")
         show_bill(cli, visits)
         return
-    settings = cli.config
-    name = next((name for name in settings.channels if channel in (None, name)), None)
+    config = cli.config
+    name = next((name for name in config.channels if channel in (None, name)), None)
     if name is None:
         raise CommandError(f"{cli.config_path} has no [channels.{channel}]")
     limit = Quota(
-        rate=quota or settings.channels[name].rate,
+        rate=quota or config.channels[name].rate,
         shape=shape,
         window_s=window,
         retry_after=retry_after,
@@ -78,7 +78,7 @@ def simulate(
         outages=_pairs("--outage", outage),
     )
     with err.status(f"Simulating {jobs:,} reminders by {name}"):
-        result = drain(settings, name, limit, jobs, life_s=expires_in, seed=seed)
+        result = drain(config, name, limit, jobs, life_s=expires_in, seed=seed)
     if cli.json:
         cli.show(_summary(result))
     else:
@@ -107,15 +107,18 @@ def _summary(result: Drain) -> dict[str, object]:
 
 
 def _describe(result: Drain) -> None:
-    def span(seconds: float) -> str:
+    def duration(seconds: float) -> str:
         return f"{seconds:.1f} s" if seconds < 120 else str(timedelta(seconds=round(seconds)))
 
     out.print(chart.as_text(result.timeline, out.width), "")
     pace = f", {result.of_limit:.0%} of the fastest possible pace" if result.of_limit else ""
     cost = sum(result.usage.dollars().values())
     rows = [
-        ["drained in", span(result.seconds) + pace],
-        ["late by", f"{span(result.late_median_s)} (median), {span(result.late_95_s)} (95%)"],
+        ["drained in", duration(result.seconds) + pace],
+        [
+            "late by",
+            f"{duration(result.late_median_s)} (median), {duration(result.late_95_s)} (95%)",
+        ],
         ["refused", f"{result.refused:,} calls"],
         ["not sent", f"{result.expired:,} expired, {result.dead:,} dead-lettered"],
         ["AWS cost", f"${cost:.3f}, or ${cost / result.jobs * 1e6:.2f} a million, at list price"],

@@ -47,12 +47,12 @@ class Phones:
             self._bring_forward(number)
 
     def set_failure(self, number: str, code: str) -> None:
-        """No code mends it."""
+        """An empty code clears the failure."""
         with self._lock:
             (self._phones.get(number) or self._bring_forward(number)).failure_code = code
 
     def text_to(self, number: str, body: str) -> Text:
-        """Its fate is settled now, so that a later change affects only later texts."""
+        """Its outcome is settled now, so that a later change affects only later texts."""
         with self._lock:
             phone = self._bring_forward(number)
             status, code = (
@@ -74,7 +74,7 @@ class Phones:
     def _bring_forward(self, number: str) -> Phone:
         phone = self._phones.pop(number, None) or Phone(number)
         if len(self._phones) >= MAX_PHONES:
-            # A burst of texts must not lift a STOP or mend a number, so those are forgotten last.
+            # A burst of texts must not lift a STOP or clear a failure, so those are forgotten last.
             oldest = min(self._phones.values(), key=lambda p: p.is_blocked or bool(p.failure_code))
             del self._phones[oldest.number]
         self._phones[number] = phone

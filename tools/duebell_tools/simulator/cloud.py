@@ -124,9 +124,8 @@ class Cloud:
                 return run_upkeep(deps, run.ends_at)
             if job == "scheduler" and channel and is_tick:  # the part of one that is not idle
                 return tick(deps, channel, run.now(), run.ends_at - limits.TICK_WRAP_UP_S)
-            return (run_scheduler if job == "scheduler" else run_redrives)(
-                deps, channel, run.ends_at
-            )
+            run_job = run_scheduler if job == "scheduler" else run_redrives
+            return run_job(deps, channel, run.ends_at)
 
         chance = self.random.random
         copies = (chance() >= self.faults.tick_missed) + (chance() < self.faults.tick_repeated)

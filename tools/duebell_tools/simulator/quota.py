@@ -47,7 +47,7 @@ class Limiter:
         closed_s = self._closed_s(elapsed_s)
         if closed_s:
             return closed_s
-        if not (wait_s := self._short_s(elapsed_s)):
+        if not (wait_s := self._quota_wait_s(elapsed_s)):
             self._tokens -= 1
             self._taken.append(elapsed_s)
         elif self._quota.penalty_s:
@@ -56,18 +56,22 @@ class Limiter:
         return wait_s
 
     def wait_s(self, elapsed_s: float) -> float:
-        return self._closed_s(elapsed_s) or self._short_s(elapsed_s)
+        return self._closed_s(elapsed_s) or self._quota_wait_s(elapsed_s)
 
-    def _closed_s(self, t: float) -> float:
-        ends = [until for start, until in self._quota.outages if start <= t < until]
-        return max(t, self._locked_until, *ends) - t
+    def _closed_s(self, elapsed_s: float) -> float:
+        ends = [until for start, until in self._quota.outages if start <= elapsed_s < until]
+        return max(elapsed_s, self._locked_until, *ends) - elapsed_s
 
-    def _short_s(self, t: float) -> float:
-        rate, window_s = self._quota.rate_at(t), self._window_s
+    def _quota_wait_s(self, elapsed_s: float) -> float:
+        rate, window_s = self._quota.rate_at(elapsed_s), self._window_s
         allowance = max(1.0, rate * window_s)
-        self._tokens = min(allowance, self._tokens + (t - self._filled_at) * rate)
-        self._filled_at = t
-        opened = t // window_s * window_s if self._quota.shape is Shape.FIXED else t - window_s
+        self._tokens = min(allowance, self._tokens + (elapsed_s - self._filled_at) * rate)
+        self._filled_at = elapsed_s
+        opened = (
+            elapsed_s // window_s * window_s
+            if self._quota.shape is Shape.FIXED
+            else elapsed_s - window_s
+        )
         while self._taken and self._taken[0] < opened:
             self._taken.popleft()
         if self._quota.shape is Shape.BUCKET:
@@ -75,15 +79,15 @@ class Limiter:
         if len(self._taken) < round(allowance):
             return 0
         oldest = opened if self._quota.shape is Shape.FIXED else self._taken[0]
-        return oldest + window_s - t + 1e-6
+        return oldest + window_s - elapsed_s + 1e-6
 
 
 def shortest_drain_s(quota: Quota, jobs: int, ceiling: float) -> float:
     """From first call to last, for a sender that knows the quota and keeps to its ceiling."""
-    limiter, t = Limiter(quota), -1 / ceiling
+    limiter, elapsed_s = Limiter(quota), -1 / ceiling
     for _ in range(jobs):
-        t += 1 / ceiling
-        while wait_s := limiter.wait_s(t):
-            t += min(wait_s, 1.0)  # the rate may change meanwhile
-        limiter.take(t)
-    return t
+        elapsed_s += 1 / ceiling
+        while wait_s := limiter.wait_s(elapsed_s):
+            elapsed_s += min(wait_s, 1.0)  # the rate may change meanwhile
+        limiter.take(elapsed_s)
+    return elapsed_s

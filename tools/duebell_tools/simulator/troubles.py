@@ -32,7 +32,7 @@ OUTAGES = {
     "rejecting": SendResult(Outcome.REJECTED, "unheard-of"),
     **dict.fromkeys(REFUSED_LATER, ACCEPTED),
 }
-_LIST_LAG_S, _LIST_IS_WHOLE_S = 900, 2700
+_LIST_LAG_S, _LIST_IS_COMPLETE_S = 900, 2700
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ class Troubles:
         channel: str,
     ) -> None:
         self._cloud, self._random, self.vendor = cloud, random, vendor
-        self._usual, self._is_by_list = vendor.behaviour, settings.needs_text
+        self._usual, self._looks_up_in_list = vendor.behaviour, settings.needs_text
         self.late_share, self._failing_share = random.choice([0, 0, 0.1]), random.choice([0, 0.3])
-        self._list_lag_s = random.random() * _LIST_LAG_S * self._is_by_list
+        self._list_lag_s = random.random() * _LIST_LAG_S * self._looks_up_in_list
         self._refuses_later = settings.needs_text and channel == "sms"
         self.outages: list[Outage] = []
         vendor.behaviour, vendor.lookup, vendor.delay_s = self._behave, self._look_up, self._delay_s
@@ -94,10 +94,10 @@ class Troubles:
         if any(
             call.delivered
             and call.arrived_at < now - self._list_lag_s
-            and (call.message.claim == question.claim or not self._is_by_list)
+            and (call.message.claim == question.claim or not self._looks_up_in_list)
             for call in self.vendor.calls
             if call.id == question.id
         ):
             return Receipt(question.id, question.claim, DeliveryStatus.ACCEPTED, "lookup")
-        is_certain = not self._is_by_list or now > question.called_at + _LIST_IS_WHOLE_S
+        is_certain = not self._looks_up_in_list or now > question.called_at + _LIST_IS_COMPLETE_S
         return NotTaken() if is_certain else None

@@ -33,7 +33,7 @@ def check_clinic(clinic: ModelClinic) -> Iterator[str]:
     heard, others = read_messages(clinic)
     told = sorted((*heard, *clinic.desk.calls), key=lambda each: each.call.arrived_at)
     yield from _once(clinic, told)
-    yield from _few(clinic, heard)
+    yield from _merged(clinic, heard)
     yield from _true_and_wanted(clinic, heard)
     yield from _corrections_were_needed(clinic, told)
     yield from _reminded(clinic, heard)
@@ -62,7 +62,7 @@ def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
                     yield f"once: {template} for {id} arrived {times} times"
 
 
-def _few(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
+def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
     """Two steps of a visit never come together, nor do two texts for a family's day."""
     steps = [
         x for x in heard if x.template in ("early", "soon") and x.call.message.channel == "sms"
@@ -226,9 +226,8 @@ def _has_excuse(
         each for each in clinic.troubles.outages if not has_email or each.kind == "no-answer"
     ]
     sms = clinic.cloud.config.channels["sms"]
-    is_limited = (sms.daily_limit or sms.address_daily_limit < 24) and clinic.cloud.vendors[
-        "sms"
-    ].calls
+    has_limit = sms.daily_limit or sms.address_daily_limit < 24
+    is_limited = has_limit and clinic.cloud.vendors["sms"].calls
     events = [event for each in clinic.reminders_of(source) for event in each.history]
     return (
         any(start < until and since < end for start, end in clinic.pauses)

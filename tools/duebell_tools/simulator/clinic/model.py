@@ -122,7 +122,8 @@ class ModelClinic:
             cloud.kernel.spawn(self._nightly_exports)
             cloud.kernel.spawn(self._housekeeping)
             cloud.kernel.spawn(self.desk.work)
-            cloud.kernel.spawn(self._prescribe, cloud.now + 60) if random.random() < 0.3 else None
+            if random.random() < 0.3:
+                cloud.kernel.spawn(self._prescribe, cloud.now + 60)
             events = random.choices([*weights], [*weights.values()], k=random.randint(0, 20))
             for event in events + self._often:
                 cloud.kernel.spawn(event, random.uniform(cloud.now + 600, ends_at - 6 * 3600))
@@ -237,11 +238,11 @@ class ModelClinic:
                 self._change(replace(visit, attendance=attendance), by_api=False)
 
     def _import(self, file: NightlyFile) -> None:
-        with self._alone():
+        with self._import_lock():
             self._feed.deliver(file)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _import_lock(self) -> Iterator[None]:
         """One import at a time, as the drop bucket takes them."""
         while self._is_importing:
             self.cloud.kernel.sleep(10)
@@ -253,6 +254,7 @@ class ModelClinic:
     # What patients and staff do
 
     def _write_back(self) -> None:
+        """Every patient replies from now on. It happens only if `often` names it."""
         self.replying.share = 1
 
     def _text_stop(self) -> None:
@@ -291,7 +293,7 @@ class ModelClinic:
         if len(self._closed) < 2 and (visit := self._some_visit("booked")):
             site, day = visit.slot.site_and_day
             self._closed.add((site, day))
-            with self._alone():
+            with self._import_lock():
                 self.cloud.kernel.sleep(900)  # for API calls that are under way
                 with suppress(BadRequest), self._stopping("closed", (site, day)):  # if it is over
                     self.cloud.insist(Close(location=site, day=f"{day}", template="closed"))
@@ -343,9 +345,8 @@ class ModelClinic:
         if self._random.random() >= self._trouble_share:
             return ACCEPTED, True
         outcome = self._random.choice([Outcome.THROTTLED, Outcome.REJECTED, Outcome.UNKNOWN])
-        return SendResult(
-            outcome, "simulated"
-        ), outcome is Outcome.UNKNOWN and self._random.random() < 0.5
+        delivered = outcome is Outcome.UNKNOWN and self._random.random() < 0.5
+        return SendResult(outcome, "simulated"), delivered
 
     def _some_visit(self, *statuses: str) -> Visit | None:
         coming = [visit for visit in self.visits.values() if self._is_coming(visit, *statuses)]

@@ -117,10 +117,8 @@ class _Case:
     def _is_real(self, visit: Visit, line: CallLine) -> bool:
         """Whether its reason and its phone are borne out."""
         clinic, knowledge, number = self.clinic, self.clinic.knowledge, visit.patient
-        phones, ever = (
-            knowledge.phones[number].possible(*self.span),
-            {s.value for s in knowledge.phones[number].all},
-        )
+        phones = knowledge.phones[number].possible(*self.span)
+        ever = {s.value for s in knowledge.phones[number].all}
         if None in phones:
             return True
         calls = [x.call for x in self.lines if x.patient == number]
@@ -210,10 +208,8 @@ class _Case:
         ]
 
     def _may_be_theirs(self, line: Heard) -> bool:
-        phones, message = (
-            self.clinic.knowledge.phones[line.patient].possible(*self.span),
-            line.call.message,
-        )
+        phones = self.clinic.knowledge.phones[line.patient].possible(*self.span)
+        message = line.call.message
         is_disowned = self.clinic.knowledge.must_stop(("wrong", message.to), self.span[0])
         is_theirs = None in phones or (message.to in phones and not is_disowned)
         return message.channel != "sms" or is_theirs

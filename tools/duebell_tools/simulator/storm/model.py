@@ -110,9 +110,9 @@ class Storm:
             self.ledger = {each.id: each for page in ledger for each in page.reminders}
             self.health = cloud.insist(Status()).channels
             self.calls = {vendor: list(vendor.calls) for vendor in self.troubles}
-            self._get_well()
+            self._recover()
 
-    def _get_well(self) -> None:
+    def _recover(self) -> None:
         """The operator settles what is left, and a few more reminders go through."""
         cloud, self.receipts.is_flawless, self.receipts.missing_share = self.cloud, True, 0
         person = {"kind": "recipient", "id": "p-9"} | details_of("p-9")
@@ -161,12 +161,12 @@ class Storm:
             for n in range(random.randint(1, 15))
         ]
         records |= {str(record["id"]): record for record in new}
-        self._hand_in(new)
+        self._import_records(new)
 
     def _import_again(self) -> None:
-        self._hand_in(list(self.orders.records.values()))
+        self._import_records(list(self.orders.records.values()))
 
-    def _hand_in(self, records: list[Any]) -> None:
+    def _import_records(self, records: list[Any]) -> None:
         if self._ask("import", records=self.patients.records() + records):
             self.orders.accepted |= {record["id"] for record in records}
 
@@ -226,9 +226,9 @@ class Storm:
         ]
         queued = any((*cloud.queues.values(), *cloud.dlqs.values()))
         is_down = any(each.outage_at(cloud.now) for each in self.troubles.values())
-        is_mending = any(each.to_resend for each in cloud.store.all(Pacer))
+        is_resending = any(each.to_resend for each in cloud.store.all(Pacer))
         return not (
-            unfinished or tasks or queued or self.receipts.under_way or is_down or is_mending
+            unfinished or tasks or queued or self.receipts.under_way or is_down or is_resending
         )
 
     def _pick(self, state: State) -> str | None:
