@@ -135,9 +135,8 @@ def _idle_backup(config: Config, status: ChannelStatus) -> Iterator[Finding]:
 def _first_and_last_failure(config: Config, status: ProviderStatus) -> tuple[str, str]:
     assert status.trouble
     zone, since = config.zone, status.trouble.since
-    return day_and_exact_time(since, zone), day_and_exact_time(
-        status.last_refused_at or since, zone
-    )
+    last = status.last_refused_at or since
+    return day_and_exact_time(since, zone), day_and_exact_time(last, zone)
 
 
 def _unsent(config: Config, status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
@@ -145,8 +144,8 @@ def _unsent(config: Config, status: ChannelStatus, redriving: bool) -> Iterator[
         yield Finding(
             "warn",
             f"{counted(status.expired, 'reminder')} expired unsent",
-            f"The last was at {day_and_exact_time(status.last_expired_at, config.zone)}, and nothing "
-            "has been sent since. Have the front desk work its call list.",
+            f"The last was at {day_and_exact_time(status.last_expired_at, config.zone)}, and "
+            "nothing has been sent since. Have the front desk work its call list.",
         )
     if depth := status.dlq_depth:
         yield Finding(

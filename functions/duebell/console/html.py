@@ -66,18 +66,5 @@ def long_day(day: date, country: str) -> str:
     return format_date(day, "full", locale=locale_of("en", country))
 
 
-_TEMPLATES.filters.update(
-    {
-        each.__name__: each
-        for each in (
-            counted,
-            duration,
-            clock,
-            day_and_exact_time,
-            day_and_time,
-            when,
-            dialled,
-            long_day,
-        )
-    }
-)
+_FILTERS = (counted, duration, clock, day_and_exact_time, day_and_time, when, dialled, long_day)
+_TEMPLATES.filters.update({each.__name__: each for each in _FILTERS})

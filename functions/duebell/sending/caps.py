@@ -29,9 +29,7 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     if settings.daily_limit:
         # A claim that led to no call is made again, and must not be counted again.
         first = deps.store.get(AddressCount, first.id) or first
-        if count(first) is not first and not _count_for_channel(
-            deps, counter_id, settings.daily_limit
-        ):
+        if count(first) is not first and not _add_to_count(deps, counter_id, settings.daily_limit):
             midnight = datetime.combine(_today(deps) + timedelta(days=1), time(), deps.config.zone)
             return Wait(midnight.timestamp(), CHANNEL_CAP)
     is_counted = update(deps.store, first, count).has(reminder.id)
@@ -50,9 +48,8 @@ def uncount(deps: Dependencies, reminder: Reminder, address_key: str) -> None:
     update(deps.store, stored, lambda count: count.minus(reminder.id))
     if deps.config.channels[reminder.channel].daily_limit:
         with suppress(Conflict, Deleted):
-            deps.store.add(
-                DailyCount, counter_id, {"reminders": -1}, bound=Bound("reminders", 1, 10**15)
-            )
+            at_least_one = Bound("reminders", 1, 10**15)
+            deps.store.add(DailyCount, counter_id, {"reminders": -1}, bound=at_least_one)
 
 
 def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:
@@ -75,6 +72,6 @@ def _today(deps: Dependencies) -> date:
     return datetime.fromtimestamp(deps.runtime.now(), deps.config.zone).date()
 
 
-def _count_for_channel(deps: Dependencies, id: str, limit: int) -> bool:
+def _add_to_count(deps: Dependencies, id: str, limit: int) -> bool:
     first = DailyCount(id=id, purge_at=keep_until(DailyCount, deps.config, deps.runtime.now()))
     return increment(deps.store, first, "reminders", 1, limit)
