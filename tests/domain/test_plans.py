@@ -135,5 +135,6 @@ def test_an_old_series_gives_the_same_times_without_being_walked(rule):
 
 
 def test_a_series_from_long_ago_is_begun_near_today():
+    today = datetime.fromisoformat("2027-03-01T10:00")
     rule = Recurrence("FREQ=MINUTELY;INTERVAL=30", datetime.fromisoformat("2000-01-01T00:00"), ZONE)
-    assert next(iter(rule._walls_near(datetime.fromisoformat("2027-03-01T10:00")))).year == 2027
+    assert next(iter(rule._wall_times_near(today))).year == 2027
