@@ -24,7 +24,7 @@ def completed(sample):
     text = "".join(line for key, line in head.items() if key not in given) + sample
     for name in {"email", "sms", "push"} - set(given.get("channels", ())):
         text += f'\n[channels.{name}]\nprovider = "sandbox"\n'
-    for name in given.get("import", {}).get("plans", ()):
+    for name in set(given.get("import", {}).get("plans", ())) - set(given.get("plans", ())):
         text += f"\n[plans.{name}]\nsteps = []\n"
     return text if "locations" in given else text + "\n[locations.north]\n"
 
