@@ -11,7 +11,7 @@ import sys
 from dataclasses import replace
 
 from benchmarks.real_table import GROUP, cpu_s, real_table
-from duebell.intake.drop import Drop
+from duebell.importing.drop import Drop
 from duebell_tools.simulator.bucket import MemoryBucket
 from duebell_tools.simulator.usage import Usage
 from duebell_tools.simulator.workday import Workday, export

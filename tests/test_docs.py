@@ -1,5 +1,6 @@
 """The manual's samples work. Those that need a deployment are run in e2e/test_manual.py."""
 
+import json
 import re
 import shlex
 import tomllib
@@ -15,6 +16,11 @@ from tests.support.docs import PAGES, ROOT, blocks
 
 COMMANDS = typer.main.get_command(app).commands
 SAMPLES = [(page.name, dedent(text)) for page in PAGES for text in blocks(page, "toml")]
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
 def completed(sample):
@@ -42,6 +48,14 @@ def test_the_sample_records_are_taken():
     assert (done.exit_code, len(done.stdout.splitlines())) == (0, 1 + 2 + 30)
 
 
+def test_the_sample_hl7_message_books_its_visit():
+    words = ["preview", "-", "--json", "--config", str(ROOT / "examples/clinic/duebell.toml")]
+    done = CliRunner().invoke(app, words, input="".join(blocks(ROOT / "docs/hl7.md", "hl7")))
+    first = json.loads(done.stdout.splitlines()[0])
+    assert (first["appointment"], first["to"]) == ("A-2001", "+13125550143")
+    assert "Lakeside Clinic: your visit is Wed, Mar 4 at 2:30 PM" in first["text"]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_option_and_link_exists(page):
     text = page.read_text()
@@ -51,8 +65,10 @@ def test_every_command_option_and_link_exists(page):
         name = mention.split()[0]
         known = {o for param in COMMANDS[name].params for o in (*param.opts, *param.secondary_opts)}
         assert set(re.findall(r"--[a-z-]+", mention)) <= known | {"--help"}, mention
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors_in(linked), f"{target}#{anchor}"
 
 
 def test_every_command_is_in_the_manual():

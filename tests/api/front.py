@@ -19,9 +19,8 @@ def new_deps(at=NOW):
     return offline(CONFIG, runtime, MemoryStore(runtime.now))
 
 
-def ask(app, method, path, body=None, *, headers=None, **query):
-    raw = body if isinstance(body, bytes) else json.dumps(body).encode()
-    event = {
+def request(method, path, raw, headers=None, **query):
+    return {
         "version": "2.0",
         "rawPath": path,
         "headers": headers or {},
@@ -34,7 +33,11 @@ def ask(app, method, path, body=None, *, headers=None, **query):
         "body": base64.b64encode(raw).decode(),
         "isBase64Encoded": True,
     }
-    reply = app.resolve(event, None)
+
+
+def ask(app, method, path, body=None, *, headers=None, **query):
+    raw = body if isinstance(body, bytes) else json.dumps(body).encode()
+    reply = app.resolve(request(method, path, raw, headers, **query), None)
     status, headers = reply["statusCode"], reply["headers"]
     assert headers["Content-Type"] == f"application/{'problem+json' if status >= 400 else 'json'}"
     return SimpleNamespace(status=status, headers=headers, body=json.loads(reply["body"]))

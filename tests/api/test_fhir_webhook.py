@@ -4,7 +4,13 @@ from types import SimpleNamespace
 import pytest
 
 from duebell.api.fhir import fhir_app
+from duebell.config.model import FhirConfig
 from duebell.domain.source import Appointment
+from duebell.intake.external_ids import ExternalIds
+from duebell.operations.call_list import NotReached
+from duebell.operations.dispatcher import Dispatcher
+from duebell.operations.people import Erase, ShowRecipient
+from duebell.operations.reminders import Show
 from tests.api.front import ask, new_deps
 
 BEARER = {"authorization": "Bearer the-secret"}
@@ -20,11 +26,13 @@ VISIT = {
 
 
 class Hook:
-    def __init__(self, secret="the-secret"):
+    def __init__(self, secret="the-secret", **fhir):
         self.deps = replace(new_deps(), secret=lambda _: SimpleNamespace(read=lambda: secret))
-        self.app = fhir_app(self.deps)
+        self.deps = replace(self.deps, config=replace(self.deps.config, fhir=FhirConfig(**fhir)))
+        self.app, self.call = fhir_app(self.deps), Dispatcher(self.deps, "act")
 
     def post(self, body, headers=BEARER):
+        self.deps.runtime.sleep(1)
         return ask(self.app, "POST", "/hooks/fhir", body, headers=headers)
 
     def statuses(self):
@@ -70,3 +78,113 @@ def test_it_takes_only_fhir_and_not_too_much():
     assert hook.post({"kind": "recipient", "id": "p-1"}).status == 422
     assert hook.post(bundle(*[VISIT] * 501)).status == 413
     assert hook.deps.store.dump() == []
+
+
+PATIENT = {
+    "resourceType": "Patient",
+    "id": "p-1",
+    "identifier": [{"system": "urn:mrn", "value": "0042"}],
+    "telecom": [{"system": "phone", "value": "312-555-0143"}],
+}
+
+
+def dated(resource, minute):
+    return resource | {"meta": {"lastUpdated": f"2027-03-01T14:{minute:02}:00Z"}}
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["patient first", "visit first"])
+@pytest.mark.parametrize("visit", [VISIT, dated(VISIT, 1)], ids=["undated", "dated"])
+def test_a_visit_finds_its_patients_chart_number_in_either_order(order, visit):
+    hook = Hook(patient_system="urn:mrn")
+    assert [hook.post(each).status for each in (PATIENT, visit)[::order]] == [200, 200]
+    shown = hook.call(Show(id="a-1"))
+    assert (shown.state, shown.recipient, len(shown.reminders)) == ("booked", "0042", 2)
+    assert hook.deps.runtime.emitted == []
+
+
+def test_until_its_patient_comes_a_visit_is_held_and_listed():
+    hook = Hook(patient_system="urn:mrn")
+    assert hook.post(VISIT).body["warnings"] == 1
+    [line] = hook.call(NotReached(day="2027-03-09")).appointments
+    assert (hook.statuses(), line.reason) == (["held"], "no-patient")
+
+
+@pytest.mark.parametrize("is_dated", [True, False])
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"status": "cancelled"}, ("cancelled", "2027-03-09T20:30:00Z")),
+        ({"start": "2027-03-10T09:00:00Z"}, ("booked", "2027-03-10T09:00:00Z")),
+    ],
+)
+def test_what_happens_while_a_visit_waits_is_not_lost(is_dated, change, expected):
+    hook = Hook(patient_system="urn:mrn")
+    for minute, each in enumerate([VISIT, VISIT | change, PATIENT]):
+        assert hook.post(dated(each, minute) if is_dated else each).status == 200
+    shown = hook.call(Show(id="a-1"))
+    assert (shown.state, shown.start) == expected
+
+
+def test_a_patient_who_comes_while_their_visit_is_being_written_releases_it(monkeypatch):
+    hook, save = Hook(patient_system="urn:mrn"), ExternalIds.save
+
+    def overtaken(*args):
+        monkeypatch.undo()
+        other = fhir_app(hook.deps)
+        assert ask(other, "POST", "/hooks/fhir", PATIENT, headers=BEARER).status == 200
+        save(*args)
+
+    monkeypatch.setattr(ExternalIds, "save", overtaken)
+    hook.post(VISIT)
+    assert hook.statuses() == ["booked"]
+
+
+def test_a_merge_finds_a_patient_who_came_earlier_and_an_erasure_forgets_them():
+    hook = Hook(patient_system="urn:mrn")
+    link = [{"type": "replaced-by", "other": {"reference": "Patient/p-2"}}]
+    survivor = PATIENT | {"id": "p-2", "identifier": [{"system": "urn:mrn", "value": "0077"}]}
+    story = (PATIENT, VISIT, PATIENT | {"link": link}, survivor, PATIENT | {"link": link})
+    assert [hook.post(each).status for each in story] == [200, 200, 422, 200, 200]
+    assert hook.call(Show(id="a-1")).recipient == "0077"
+    hook.call(Erase(recipient="0077"))
+    hook.post(survivor)
+    assert not [each for each in ("'0042'", "'0077'") if each in str(hook.deps.store.dump())]
+
+
+def test_an_extension_costs_only_that_number():
+    hook = Hook()
+    telecom = [
+        {"system": "phone", "value": "312-555-0143 x12"},
+        {"system": "email", "value": "jo@example.com"},
+    ]
+    assert hook.post(PATIENT | {"telecom": telecom}).status == 200
+    assert list(hook.call(ShowRecipient(recipient="p-1")).addresses) == ["email"]
+
+
+def notification(kind, *entries):
+    status = {"resourceType": "Parameters", "parameter": [{"name": "type", "valueCode": kind}]}
+    return {"resourceType": "Bundle", "type": "history", "entry": [{"resource": status}, *entries]}
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "state"),
+    [
+        (notification("event-notification", {"fullUrl": "https://e/Appointment/a-1"}), 422, "held"),
+        (notification("event-notification"), 422, "booked"),
+        (b"", 400, "booked"),
+        (notification("handshake"), 200, "booked"),
+        (notification("heartbeat"), 200, "booked"),
+    ],
+)
+def test_a_notification_without_its_resource_raises_an_alarm(body, status, state):
+    hook = Hook()
+    hook.post(VISIT)
+    assert (hook.post(body).status, hook.statuses()) == (status, [state])
+    assert hook.deps.runtime.emitted == [{"RejectedRows": 1}] * (status != 200)
+
+
+def test_a_deleted_appointment_is_cancelled():
+    hook = Hook()
+    hook.post(VISIT)
+    assert ask(hook.app, "DELETE", "/hooks/fhir/Appointment/a-1", b"", headers=BEARER).status == 200
+    assert hook.statuses() == ["cancelled"]

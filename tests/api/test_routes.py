@@ -150,3 +150,34 @@ def test_a_put_refuses_the_bad_phone_that_a_batch_warns_of(http):
         "POST", "/batch", {"records": [{"kind": "recipient", "id": "p-7", "phone": "none"}]}
     ).body
     assert (taken["created"], taken["warnings"][0]["field"]) == (1, "phone")
+
+
+def test_a_put_without_the_location_says_that_it_holds_the_visit_and_a_patch_moves_it(http):
+    later = {"start": "2027-03-10T09:00"}
+    assert http("PATCH", "/appointments/a-1", later).status == 404
+    assert "held" not in http("PUT", "/appointments/a-1", later).body["detail"]
+    http("PUT", "/appointments/a-1", VISIT | {"location": "foothills"})
+    refused = http("PUT", "/appointments/a-1", later | {"recipient": "p-1"})
+    assert (refused.status, "held" in refused.body["detail"]) == (422, True)
+    moved = http("PATCH", "/appointments/a-1", {"Start": later["start"]}).body
+    where = moved["state"], moved["location"], moved["start"]
+    assert where == ("booked", "foothills", "2027-03-10T16:00:00Z")
+
+
+def test_a_patch_of_the_site_alone_keeps_the_time_on_the_clock(http):
+    http("PUT", "/appointments/a-1", VISIT)
+    moved = http("PATCH", "/appointments/a-1", {"location": "foothills"}).body
+    assert (moved["timezone"], moved["start"]) == ("America/Denver", "2027-03-09T21:30:00Z")
+
+
+def test_the_front_desks_routes(http):
+    standing = http("PUT", "/appointments/a-1", VISIT).body["standing"]
+    assert (standing["state"], standing["reason"]) == ("needs-a-call", "no-address")
+    [line] = http("GET", "/not-reached", day="2027-03-09", location="lakeside").body["appointments"]
+    assert (line["appointment"], line["why"]) == ("a-1", standing["why"])
+    http("PUT", "/recipients/p-1", {"phone": PHONE})
+    assert http("GET", "/appointments/a-1").body["standing"]["state"] == "to-be-told"
+    day = {"location": "lakeside", "day": "2027-03-09"}
+    assert http("POST", "/closures", day | {"template": "closed"}).body["messages"] == 1
+    assert http("POST", "/reopenings", day).body == {"reinstated": 1}
+    assert http("GET", "/replies", open="true").body == {"replies": [], "after": None}

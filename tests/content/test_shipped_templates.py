@@ -53,15 +53,16 @@ def test_each_text_is_one_segment_on_every_weekday_of_every_month(shipped, langu
         assert (spoken, beyond_gsm(text), segments(text)) == (language, [], 1), text
         assert all(part in text for part in (NAME, "555-01", "STOP")), text
         assert ".." not in text
-        if name not in ("moved", "closed", *config.replies.answers.values()):
+        if name not in ("moved", "closed", "called-off", *config.replies.answers.values()):
             assert re.search(r"\bC (to confirm|para confirmar), R\b", text)
 
 
 def test_each_email_has_both_links(shipped, tmp_path):
     (path := tmp_path / "duebell.toml").write_text(shipped)
-    for languages in load_config(path).templates.values():
+    for name, languages in load_config(path).templates.items():
+        links = {"unsubscribe_url", *["confirm_url"] * (name != "called-off")}
         for email in (each["email"] for each in languages.values() if "email" in each):
-            assert {"confirm_url", "unsubscribe_url"} <= variables_of(email)
+            assert links <= variables_of(email)
 
 
 def test_preview_warns_of_none(shipped, tmp_path):

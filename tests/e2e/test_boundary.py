@@ -15,6 +15,7 @@ from duebell.providers.ses import to_tag
 from duebell_tools.local import isolated
 from tests.e2e.test_real_providers import http, new_sid, post_signed, texts_to, whole_table
 from tests.support.deployment import deployed, eventually, webhook_channel
+from tests.support.hl7 import pid, siu
 from tests.support.server import Answer, Server
 
 PHONE, EMAIL = "+12025550177", "canary@example.com"
@@ -26,6 +27,10 @@ TOML = """
 expect_every = "26h"
 [fhir]
 secret = "duebell/fhir"
+[hl7]
+secret = "duebell/fhir"
+[events]
+bus = "default"
 [templates.visit]
 sms = "Room {{ room }}."
 email = { subject = "Room {{ room }}", text = "Room {{ room }}." }
@@ -55,9 +60,22 @@ def stack(tmp_path_factory, provider):
     toml = TOML.replace("URL", provider.url)
     toml += webhook_channel("push", provider.url, concurrency=2, rate=2)
     with deployed(tmp_path_factory.mktemp("stack"), toml) as deployment:
+        _collect_events(deployment)
         for walk in (_sends, _answers, _intake):
             walk(deployment, provider)
         yield deployment
+
+
+def _collect_events(stack):
+    """In a queue, which is searched with the others."""
+    sqs, events = stack.client("sqs"), stack.client("events")
+    url = sqs.create_queue(QueueName="events")["QueueUrl"]
+    arn = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]["QueueArn"]
+    allow = {"Effect": "Allow", "Principal": {"Service": "events.amazonaws.com"}}
+    policy = {"Statement": [allow | {"Action": "sqs:SendMessage", "Resource": arn}]}
+    sqs.set_queue_attributes(QueueUrl=url, Attributes={"Policy": json.dumps(policy)})
+    events.put_rule(Name="all", EventPattern='{"source": ["duebell"]}')
+    events.put_targets(Rule="all", Targets=[{"Id": "queue", "Arn": arn}])
 
 
 def _remind(stack, id, channel, ends):
@@ -129,6 +147,8 @@ def _intake(stack, _provider):
         visit = {"resourceType": "Appointment", "id": "a", "start": "canary-time"}
         headers = {"Authorization": f"Bearer {secret}"}
         assert not http.post(f"{api}/hooks/fhir", json=visit, headers=headers).ok
+        message = siu("S12", "canary-time", who=pid("q", "canary-phone", f15="canary-language"))
+        assert "MSA|AA" not in http.post(f"{api}/hooks/hl7", message, headers=headers).text
 
     s3, bucket = stack.client("s3"), stack.env["DUEBELL_DROP_BUCKET"]
     s3.put_object(Bucket=bucket, Key="in/canary.jsonl", Body=json.dumps(bad))
@@ -159,6 +179,7 @@ def test_no_canary_is_in_a_queue_a_log_a_metric_or_an_alarm(stack):
     for url in sqs.list_queues()["QueueUrls"]:
         peek = {"VisibilityTimeout": 0, "MaxNumberOfMessages": 10, "MessageAttributeNames": ["All"]}
         messages += map(str, sqs.receive_message(QueueUrl=url, **peek).get("Messages", []))
+    assert any("detail-type" in each for each in messages)
     logged = list(_log_lines(stack))  # metrics are lines in these
     emulator = Path(stack.env["CDK_APP"]).with_name("the-emulator.log").read_text().splitlines()
     # Standing in for SES, it is the provider, and logs what it sends and reports.

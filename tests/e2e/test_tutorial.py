@@ -92,7 +92,7 @@ def test_the_tutorial(tmp_path):
 
     first.run(practise)
     edit(copy, r"^quiet_hours = .*\n", quiet_hours)
-    edit(copy, r"^\[channels.sms\]\n(.+\n){3}", twilio)
+    edit(copy, r"^\[channels.sms\]\n(.+\n){2}", twilio)
     channels = tomllib.loads(config.read_text())["channels"]
     assert {each["provider"] for each in channels.values()} == {"sandbox"}
 

@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 
 from duebell.domain.provider import AddressBlocked, InboundText
-from duebell.intake.formats.opt_out_list import opt_out_rows
+from duebell.importing.formats.opt_out_list import opt_out_rows
 from duebell_tools.simulator.invocation import Killed
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 from tests.support.talk import blocked, replies, responses, text
@@ -175,3 +175,16 @@ def test_an_opt_out_reaches_the_desk_although_its_callback_died(office, monkeypa
         assert not office.tell(InboundText("lost", PHONE, "no more texts"))
     office.wait(180)
     assert [(each["open"], each["appointment"]) for each in replies(office)] == [(True, "a")]
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"), [("03-02 11:30", "confirmed"), ("03-02 15:00", None)]
+)
+def test_undoing_a_wrong_number_brings_back_an_answer_that_still_holds(office, start, expected):
+    office.book()
+    office.wait(2 * HOUR)
+    text(office, "C")
+    reply = text(office, "wrong number")
+    office.book(start)
+    office.call("handle", id=reply["id"], texts="allow")
+    assert responses(office, "a") == [expected]

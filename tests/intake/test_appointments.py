@@ -10,11 +10,11 @@ from duebell.domain.provider import Content, DeliveryStatus, Receipt
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
-from duebell.intake.export import Export
-from duebell.intake.formats.read import read_rows
-from duebell.intake.formats.rows import Row
-from duebell.intake.importer import Importer
-from duebell.intake.snapshot import SnapshotRefused, apply_snapshot
+from duebell.importing.export import Export
+from duebell.importing.formats.read import read_rows
+from duebell.importing.formats.rows import Row
+from duebell.importing.importer import Importer
+from duebell.importing.snapshot import SnapshotRefused, apply_snapshot
 from tests.support.builders import LOST
 
 HOUR, DAY = 3600, 86_400

@@ -11,8 +11,8 @@ from duebell.domain.recipient import Recipient
 from duebell.domain.record import utc
 from duebell.domain.reminder import Reminder
 from duebell.domain.source import Appointment
+from duebell.importing.snapshot import SnapshotRefused
 from duebell.intake.batch import Batch
-from duebell.intake.snapshot import SnapshotRefused
 from tests.support.office import DAY, HOUR
 
 HEAD = "Appt ID,MRN,Start,Location,Mobile,Status"

@@ -8,7 +8,7 @@ from duebell.domain.provider import (
     Content,
     InboundText,
 )
-from duebell.intake.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
+from duebell.importing.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
 from duebell_tools.cli.terminal import csv_text
 from tests.support.builders import LOST
 from tests.support.clinic import numbered

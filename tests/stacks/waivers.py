@@ -13,17 +13,21 @@ SENDERS = ("Email/Sender", "Sms/Sender", "Push/Sender")
 TICKS = ("Ticks/Scheduler", "Ticks/Redrive", "Ticks/Upkeep", "Drop/Function")
 ANSWERING = (
     *("Operations/Read", "Operations/Desk", "Operations/DeskAct", "Operations/Act"),
-    *("Api/Read", "Api/Act", "Hooks/Function", "Hooks/Fhir"),
+    *("Api/Read", "Api/Act", "Hooks/Function", "Hooks/Fhir", "Hooks/Hl7"),
 )
 EVENTS = ("Events/Function",)
-FUNCTIONS = SENDERS + TICKS + ANSWERING + EVENTS
+PUBLISHER = ("Publisher/Function",)
+FUNCTIONS = SENDERS + TICKS + ANSWERING + EVENTS + PUBLISHER
 TWILIO = ("Hooks/Api/POST--hooks--twilio",)
 LINKS = tuple(
     f"Hooks/Api/{verb}--hooks--{path}"
     for verb in ("GET", "POST")
     for path in ("unsubscribe--{token}", "confirm--{id}--{claim}")
 )
-FHIR = (
+FEEDS = (
+    "Hooks/Api/POST--hooks--hl7",
+    "Hooks/Api/POST--hooks--fhir--Patient",
+    "Hooks/Api/DELETE--hooks--fhir--Appointment--{id}",
     "Hooks/Api/POST--hooks--fhir",
     "Hooks/Api/POST--hooks--fhir--Appointment",
     "Hooks/Api/PUT--hooks--fhir--Appointment--{id}",
@@ -70,12 +74,14 @@ WAIVERS = [
     ),
     Waiver("AwsSolutions-APIG4", TWILIO, "The function checks Twilio's signature."),
     Waiver("AwsSolutions-APIG4", LINKS, "Patients have no login: the link holds a token."),
-    Waiver("AwsSolutions-APIG4", FHIR, "A subscription cannot sign: the function checks a bearer."),
+    Waiver("AwsSolutions-APIG4", FEEDS, "A feed cannot sign: the function checks a bearer."),
     Waiver(
         "HIPAA.Security-LambdaDLQ",
         SENDERS,
         "A function's DLQ serves only asynchronous calls. Its queue has the DLQ.",
     ),
+    Waiver("HIPAA.Security-LambdaDLQ", PUBLISHER, "The stream keeps a change, and tries it again."),
+    Waiver(_wildcard("[*]"), _policies(*PUBLISHER), "ListStreams takes no resource."),
     Waiver("HIPAA.Security-LambdaDLQ", TICKS, "Its event is empty; the next tick is the retry."),
     Waiver(
         "HIPAA.Security-LambdaDLQ",
@@ -89,13 +95,13 @@ WAIVERS = [
     ),
     Waiver(
         "HIPAA.Security-LambdaConcurrency",
-        TICKS + ANSWERING + EVENTS,
+        TICKS + ANSWERING + EVENTS + PUBLISHER,
         "A reservation is also a cap, which would delay a tick or turn away an opt-out, and a new "
         "account has none to give. Only senders need a bound.",
     ),
     Waiver(
         "HIPAA.Security-LambdaInsideVPC",
-        TICKS + ANSWERING + EVENTS,
+        TICKS + ANSWERING + EVENTS + PUBLISHER,
         "It calls only AWS's own APIs, over TLS and under IAM. From a VPC, those need a NAT "
         "gateway or endpoints, which are billed by the hour.",
     ),

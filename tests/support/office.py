@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 from duebell.config.loading import load_config
 from duebell.domain.provider import DeliveryStatus, Receipt
-from duebell.intake.export import Export
-from duebell.intake.formats.read import read_rows
-from duebell.intake.importer import Importer
-from duebell.intake.snapshot import apply_snapshot
+from duebell.importing.export import Export
+from duebell.importing.formats.read import read_rows
+from duebell.importing.importer import Importer
+from duebell.importing.snapshot import apply_snapshot
 from tests.support.clinic import Clinic
 
 HOUR, DAY = 3600, 86_400

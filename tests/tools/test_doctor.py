@@ -7,7 +7,7 @@ from botocore.exceptions import ClientError
 from typer.testing import CliRunner
 
 from duebell.config.loading import digest, load_config
-from duebell.config.model import ChannelConfig, Config, Live
+from duebell.config.model import ChannelConfig, Config, EventsConfig, Live
 from duebell.operations.status import ChannelStatus, StatusView, TroubleView
 from duebell_tools.cli.command import app
 from duebell_tools.deployment import CommandError
@@ -117,6 +117,13 @@ def test_a_sound_deployment_passes():
 )
 def test_one_fault_fails_one_check(name, change):
     assert troubles(**change) == [(name, "failed")]
+
+
+def test_events_need_a_bus_that_exists():
+    config = replace(CONFIG, events=EventsConfig(bus="ours"))
+    assert troubles(config, describe_event_bus={}) == []
+    missing = troubles(config, describe_event_bus="ResourceNotFoundException")
+    assert missing == [("events", "failed")]
 
 
 def test_a_missing_stack_fails():

@@ -8,8 +8,8 @@ import openpyxl
 import pytest
 from typer.testing import CliRunner
 
+from duebell_tools.cli import files
 from duebell_tools.cli.command import app
-from duebell_tools.draft import practice
 
 EXPORT = """Appt #,MRN,Name,Date,Time,Clinic,Status,Cell,Email,Visit Type
 A-71,0042,Doe,3/4/2037,8:00 AM,Hill,Cancelled,312-555-0110,doe@example.com,EGD
@@ -28,9 +28,9 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def practise(monkeypatch):
     def run(file, now="2037-01-05T12:00"):
         at = datetime.fromisoformat(now).replace(tzinfo=ZoneInfo("America/Chicago")).timestamp()
-        monkeypatch.setattr(practice, "time", SimpleNamespace(time=lambda: at))
+        monkeypatch.setattr(files, "time", SimpleNamespace(time=lambda: at))
         assert CliRunner().invoke(app, ["init", "--from", file]).exit_code == 0
-        return CliRunner().invoke(practice.app, [file])
+        return CliRunner().invoke(app, ["practice", file])
 
     return run
 
@@ -72,5 +72,5 @@ def test_it_says_why_it_has_nothing_to_print(practise):
     Path("export.csv").write_text(EXPORT.replace("Scheduled", "Cancelled"))
     done = practise("export.csv")
     assert (done.exit_code, done.stdout) == (1, "")
-    assert "no booked visit" in done.stderr
-    assert "No such file" in CliRunner().invoke(practice.app, ["other.csv"]).stderr
+    assert "no booked visit" in str(done.exception)
+    assert "No such file" in str(CliRunner().invoke(app, ["practice", "other.csv"]).exception)

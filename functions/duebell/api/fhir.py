@@ -10,9 +10,9 @@ from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
 from duebell.api.http import HttpError, json_object, resolver, respond
 from duebell.config.validation import FieldError
 from duebell.domain.exports import short_hash
-from duebell.intake.export import text_in
-from duebell.intake.formats.fhir import ONLY_IDS, fhir_rows
-from duebell.intake.formats.rows import Row
+from duebell.importing.export import text_in
+from duebell.importing.formats.fhir import ONLY_IDS, fhir_rows
+from duebell.importing.formats.rows import Row
 from duebell.operations.base import BadRequest
 from duebell.ports import Dependencies
 

@@ -7,12 +7,12 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 
 from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
 from duebell.api.http import body_of, resolver
-from duebell.intake.formats.hl7 import hl7_rows, is_about_scheduling, is_production
-from duebell.intake.formats.hl7_message import Message, messages_in
-from duebell.intake.formats.rows import FileError
-from duebell.intake.formats.text import text_of
-from duebell.intake.importer import RowProblem
-from duebell.intake.silence import note_feed_heard
+from duebell.importing.formats.hl7 import hl7_rows, is_about_scheduling, is_production
+from duebell.importing.formats.hl7_message import Message, messages_in
+from duebell.importing.formats.rows import FileError
+from duebell.importing.formats.text import text_of
+from duebell.importing.importer import RowProblem
+from duebell.importing.silence import note_feed_heard
 from duebell.operations.base import BadRequest
 from duebell.ports import Dependencies
 
@@ -59,7 +59,7 @@ def _ack(message: Message, problems: list[RowProblem], now: float) -> str:
     result = "A" if not problems else "E" if is_production(message) else "R"
     wants_commit = message.text("MSH-15").upper() in ("AL", "ER", "SU")
     causes = [marks.escaped(": ".join(filter(None, (p.column, p.cause)))) for p in problems]
-    kind = ["ACK", marks.escaped(message.text("MSH-9.2"))]
+    kind = ["ACK", *filter(None, [marks.escaped(message.text("MSH-9.2"))])]
     has_severity = message.text("MSH-12") >= "2.5"
     segments = [
         [

@@ -12,7 +12,7 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from duebell.config.validation import FieldError
-from duebell.intake.formats.json_value import parse_value
+from duebell.importing.formats.json_value import parse_value
 from duebell.operations.base import BadRequest, NotFound, Refusal
 
 JSON, PROBLEM_JSON = "application/json", "application/problem+json"

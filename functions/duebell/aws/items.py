@@ -75,7 +75,8 @@ def _from_format_1(kind: type[Record], fields: Item) -> Item:
             fields["status"] = "booked"
     if kind is Appointment:
         fields |= {"knows_earlier": False, "site_in_format_1": fields["location"]}
-    if kind is Reminder and (fields.get("sent_to") or fields["state"] in _NOTICE_OUTCOMES):
+    has_had_call = fields.get("sent_to") or fields.get("maybe_sent")
+    if kind is Reminder and (has_had_call or fields["state"] in _NOTICE_OUTCOMES):
         fields["notices"] = [_notice_in_format_1(fields)]
     return fields
 
@@ -93,6 +94,6 @@ def _notice_in_format_1(reminder: Item) -> Notice:
         needs_receipt=is_rehearsal or bool(to) or state != "sent",
         to=to,
         quote=Quote(reminder["quoted_at"], facts=(("start", 0),)) if is_visit else None,
-        outcome=_NOTICE_OUTCOMES.get(state, "failed"),
+        outcome=_NOTICE_OUTCOMES.get(state, "unknown" if reminder["maybe_sent"] else "failed"),
         code=code,
     )

@@ -19,8 +19,8 @@ from duebell.domain.opening_hours import OpeningHours
 from duebell.domain.plans import Step, parse_duration
 from duebell.domain.quiet_hours import QuietHours
 from duebell.domain.reply_words import KEYWORDS, as_keyword, meaning_of
-from duebell.intake.formats.hl7_fields import PATHS
-from duebell.intake.formats.hl7_message import PATH
+from duebell.importing.formats.hl7_fields import PATHS
+from duebell.importing.formats.hl7_message import PATH
 from duebell.intake.records import COLUMNS
 from duebell.providers.vendors import VENDORS
 

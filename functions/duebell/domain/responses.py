@@ -29,7 +29,14 @@ def respond(visit: Appointment, response: Response) -> Appointment:
 def disown(visit: Appointment, address_key: str) -> Appointment:
     """The number is not the patient's, so neither was what it answered."""
     is_from_there = visit.response and visit.response.address_key == address_key
-    return replace(visit, response=None) if is_from_there else visit
+    return replace(visit, response=None, disowned=visit.response) if is_from_there else visit
+
+
+def reclaim(visit: Appointment, address_key: str) -> Appointment:
+    """The number is the patient's after all."""
+    if not (visit.disowned and visit.disowned.address_key == address_key):
+        return visit
+    return respond(replace(visit, disowned=None), visit.disowned)
 
 
 def record_call(visit: Appointment, call: DeskCall) -> Appointment:

@@ -70,14 +70,14 @@ def book(source: Source, new: Source) -> Source:
 
 
 def _unanswered_if_moved(old: Source, new: Source) -> Source:
-    if not (isinstance(old, Appointment) and isinstance(new, Appointment) and old.response):
+    if not (isinstance(old, Appointment) and isinstance(new, Appointment)):
         return new
     # Patients go by the wall clock, so a new zone can be a move too.
     was, is_now = (Quote(each.start_at, each.timezone, each.location) for each in (old, new))
     return (
         new
         if old.has_slot_of(new) and not was.untrue_facts(is_now)
-        else replace(new, response=None)
+        else replace(new, response=None, disowned=None)
     )
 
 

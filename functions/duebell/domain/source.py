@@ -180,6 +180,7 @@ class Appointment(Source):
     missed_steps: tuple[str, ...] = ()  # the templates of those that it was booked too late for
     earlier: tuple[str, ...] = ()  # reminders that are no longer planned, but may have gone
     response: Response | None = None
+    disowned: Response | None = None  # from a phone that then wrote "wrong number"
     calls: tuple[DeskCall, ...] = ()
     checked: str = ""  # the `doubt` of its standing that the front desk has looked into
     to_recount: tuple[float, ...] = ()  # starts under which the report may have counted it

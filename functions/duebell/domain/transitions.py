@@ -270,6 +270,16 @@ def withdraw(reminder: Reminder, now: float, *, revision: int, reason: str) -> R
     return replace(cancel(reminder, now, reason), revision=revision)
 
 
+def end_unwanted(reminder: Reminder, now: float, *, token: str, revision: int) -> Reminder:
+    """A sender finds that its source no longer wants it.
+
+    It may have obeyed that revision already, after a call, and a refusal have queued it again.
+    """
+    if reminder.awaits(token) and reminder.revision == revision:
+        return cancel(reminder, now, "withdrawn")
+    return withdraw(reminder, now, revision=revision, reason="withdrawn")
+
+
 def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
     """Its source wants it as `planned`: revive or move it, if it is certainly unsent."""
     if planned.revision <= reminder.revision or reminder.withdrawn == BY_OPERATOR:
@@ -345,7 +355,9 @@ def _noted(reminder: Reminder, claim: str, outcome: NoticeOutcome, code: str) ->
 
 def _not_taken(reminder: Reminder) -> Reminder:
     notices = tuple(each for each in reminder.notices if each.claim != reminder.claim)
-    return replace(reminder, calling=False, notices=notices)
+    was_only_doubt = notices != reminder.notices and not any(n.may_have_arrived for n in notices)
+    maybe_sent = reminder.maybe_sent and not was_only_doubt
+    return replace(reminder, calling=False, notices=notices, maybe_sent=maybe_sent)
 
 
 def _open_under(claim: str, reminder: Reminder) -> bool:

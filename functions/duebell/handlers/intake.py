@@ -12,7 +12,7 @@ from duebell.api.hl7 import hl7_app
 from duebell.aws.bucket import S3Bucket
 from duebell.aws.clients import QUICK
 from duebell.handlers.wiring import LambdaEvent, deps, ends_at, logger, redact_errors
-from duebell.intake.drop import Drop
+from duebell.importing.drop import Drop
 
 
 @logger.inject_lambda_context(log_event=False)

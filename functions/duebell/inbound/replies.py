@@ -10,7 +10,7 @@ from duebell.domain.replies import Effect, PatientReply
 from duebell.domain.reply_words import KEYWORDS, STOP_KEYWORDS, as_keyword, meaning_of
 from duebell.inbound.answers import send_answer
 from duebell.inbound.candidates import with_candidates
-from duebell.inbound.responses import answer_of, disown_responses, record_reply
+from duebell.inbound.responses import answer_of, record_reply, set_wrong_number
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.consent import add_block, address_key, lift_blocks
 from duebell.queries import read_recipient
@@ -84,7 +84,7 @@ def _take_effect(deps: Dependencies, reply: PatientReply) -> tuple[Effect, bool]
     """Safe to repeat. With the effect, whether the front desk has to look."""
     if reply.meaning in BY_TEXT:
         if reply.meaning == WRONG_NUMBER:
-            disown_responses(deps, reply.candidates, reply.phone_key)
+            set_wrong_number(deps, reply, is_wrong=True)
         count_opt_out(deps, reply.phone_key, reply.at, reply.site)
         return "opted-out", as_keyword(reply.text) not in STOP_KEYWORDS
     if reply.meaning == "start":

@@ -1,7 +1,7 @@
 """Records a patient's answer, from a text or an email's link, on the visits that it is about."""
 
-from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 from duebell import table
 from duebell.domain import transitions
@@ -9,7 +9,7 @@ from duebell.domain.consent import WRONG_NUMBER, Consent
 from duebell.domain.provider import DeliveryStatus, Receipt
 from duebell.domain.reminder import Reminder
 from duebell.domain.replies import Candidate, PatientReply
-from duebell.domain.responses import disown, may_answer, respond
+from duebell.domain.responses import disown, may_answer, reclaim, respond
 from duebell.domain.source import Answer, Appointment, Response
 from duebell.ports import Deleted, Dependencies, update
 from duebell.queries import read_recipient
@@ -56,12 +56,13 @@ def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | 
     return all(taken)
 
 
-def disown_responses(deps: Dependencies, candidates: Iterable[Candidate], phone_key: str) -> None:
-    for visit in deps.store.get_many(
-        Appointment, (c.visit for c in candidates if c.visit)
-    ).values():
+def set_wrong_number(deps: Dependencies, reply: PatientReply, *, is_wrong: bool) -> None:
+    """What a stranger answered does not count, and what the patient answered does."""
+    change = partial(disown if is_wrong else reclaim, address_key=reply.phone_key)
+    ids = (each.visit for each in reply.candidates if each.visit)
+    for visit in deps.store.get_many(Appointment, ids).values():
         with suppress(Deleted):
-            update(deps.store, visit, lambda each: disown(each, phone_key))
+            update(deps.store, visit, change)
 
 
 def _record(deps: Dependencies, about: Candidate, response: Response) -> bool:

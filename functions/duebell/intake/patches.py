@@ -59,9 +59,10 @@ def _fields_of(visit: Appointment, patch: RawRecord, config: Config) -> RawRecor
     site = config.location_keys.get(plain(str(patch.get("location", visit.location))), "")
     has_own_zone = visit.timezone != config.zone_of(visit.location).key
     is_same_type = plain(str(patch.get("type", visit.type))) == plain(visit.type)
+    start = datetime.fromtimestamp(visit.start_at, visit.zone)
     fields = {
         "recipient": visit.recipient,
-        "start": visit.start_at and datetime.fromtimestamp(visit.start_at, visit.zone).isoformat(),
+        "start": visit.start_at and start.replace(tzinfo=None).isoformat(),  # as on the clock
         "location": visit.location,
         "timezone": visit.timezone if has_own_zone and site in ("", visit.location) else "",
         "status": visit.status,

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from duebell.domain.source import SourceStatus
 
-SPREADSHEET_ERROR = "is a spreadsheet's error, not a value"
+SPREADSHEET_ERROR = "is a spreadsheet's error or an uncalculated formula, not a value"
+NOT_CALCULATED = "#CALC!"
 
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+)")
 _STATUSES: dict[SourceStatus, tuple[str, ...]] = {
@@ -40,13 +41,17 @@ def status_of(word: str, own_words: Mapping[SourceStatus, Iterable[str]]) -> Sou
 
 def flag_of(text: str) -> bool | None:
     """None if it says nothing. A date, as under "Cancelled On", is a yes."""
-    if (word := _bare(text)) in _UNSAID or text.startswith(_NO_DATE):
+    if is_unsaid(text) or text.startswith(_NO_DATE):
         return None
-    if word in _YES or is_date(text):
+    if (word := _bare(text)) in _YES or is_date(text):
         return True
     if word in _NO:
         return False
     raise ValueError("must be yes or no")
+
+
+def is_unsaid(text: str) -> bool:
+    return _bare(text) in _UNSAID
 
 
 def is_date(text: str) -> bool:

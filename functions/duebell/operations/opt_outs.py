@@ -14,9 +14,9 @@ from duebell.domain.consent import OPT_OUTS, Block, Consent
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import DAY_S, utc
+from duebell.importing.formats.dates import Dates
+from duebell.importing.formats.moments import read_date_and_time
 from duebell.intake.fields import AnyCase, Email, Phone, Reference
-from duebell.intake.formats.dates import Dates
-from duebell.intake.formats.moments import read_date_and_time
 from duebell.intake.notes import Rejection
 from duebell.intake.upserts import ImportResult
 from duebell.operations.base import After, Operation

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from duebell import table
 from duebell.desk.reply_lines import ReplyLine, reply_lines
-from duebell.domain.consent import Block
+from duebell.domain.consent import WRONG_NUMBER, Block
 from duebell.domain.record import DAY_S, END_OF_TIME, epoch
 from duebell.domain.replies import PatientReply
 from duebell.inbound.replies import still_blocked_by
-from duebell.inbound.responses import answer_of, record_reply
+from duebell.inbound.responses import answer_of, record_reply, set_wrong_number
 from duebell.intake.fields import IsoTime, LocationKey, Reference
 from duebell.operations.base import NotFound, Operation, Refusal
 from duebell.ports import Dependencies, update
@@ -150,6 +150,8 @@ def _allow(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
     if reply.effect not in ("opted-out", "undone"):
         raise Refusal("this reply opted nobody out")
     consent = lift_blocks(deps.store, reply.phone_key, lambda block: block.reply == reply.id)
+    if reply.meaning == WRONG_NUMBER and consent.blocked_by != WRONG_NUMBER:
+        set_wrong_number(deps, reply, is_wrong=False)
     undone = update(deps.store, reply, lambda r: replace(r, effect="undone"))
     if reason := still_blocked_by(deps, reply, consent):
         return undone, f"Undone, but texts are still blocked ({reason})."

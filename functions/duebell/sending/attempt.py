@@ -249,8 +249,4 @@ def _apply_blocked(task: SendTask, why: Blocked) -> None:
         case Wait(until, reason):
             task.apply(transitions.postpone, token=task.token, reason=reason, due_at=until)
         case Unwanted(revision):
-            task.apply(transitions.withdraw, revision=revision, reason="withdrawn")
-            # `withdraw` ignores a revision that the reminder has seen. That happens if it was
-            # withdrawn after its call, and a refusal or a resend has since queued it again.
-            if task.is_owned and task.reminder.revision == revision:
-                task.apply(transitions.cancel, "withdrawn")
+            task.apply(transitions.end_unwanted, token=task.token, revision=revision)

@@ -54,8 +54,8 @@ def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wai
 def variables_for_message(config: Config, part: Eligible) -> set[str]:
     """The variables of the text for its language and channel. Empty for a webhook."""
     template = _template_of(config, part)
-    is_ours = template and config.channels[part.reminder.channel].needs_text
-    return variables_of(template) if template and is_ours else set()
+    writes_its_own = config.channels[part.reminder.channel].provider == "webhook"
+    return variables_of(template) if template and not writes_its_own else set()
 
 
 def _template_of(config: Config, part: Eligible) -> Content | None:

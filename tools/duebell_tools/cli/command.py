@@ -57,7 +57,7 @@ class Cli:
 
     def show(self, result: object, text: str = "") -> None:
         """The result for programs, or the text for people."""
-        print(json.dumps(result, default=asdict)) if self.json else out.print(text)
+        print(json.dumps(result, default=asdict)) if self.json else out.print(text, soft_wrap=True)
 
     def show_rows(self, rows: Iterable[T], cells: Callable[[T], Mapping[str, object]]) -> None:
         """A JSON line each, or a table of those columns that some row has."""

@@ -1,5 +1,6 @@
 """Commands that take a clinic's schedule."""
 
+import json
 import time
 from collections import Counter
 from typing import Annotated
@@ -11,11 +12,11 @@ from duebell.config.model import Config
 from duebell.config.validation import field_errors
 from duebell.domain.addresses import ROUNDED
 from duebell.domain.record import DAY_S
-from duebell.intake.export import Export
+from duebell.importing.export import Export
+from duebell.importing.formats.read import read_rows
+from duebell.importing.importer import Importer, RowProblem
+from duebell.importing.snapshot import SnapshotRefused, apply_snapshot
 from duebell.intake.fields import Moment
-from duebell.intake.formats.read import read_rows
-from duebell.intake.importer import Importer, RowProblem
-from duebell.intake.snapshot import SnapshotRefused, apply_snapshot
 from duebell.operations.base import pages
 from duebell.operations.schedule import Replan
 from duebell_tools.cli.command import Cli, command
@@ -23,6 +24,7 @@ from duebell_tools.cli.preview_text import print_preview
 from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import err, print_error
 from duebell_tools.deployment import CommandError
+from duebell_tools.practice import practice_visits
 from duebell_tools.preview import Preview
 from duebell_tools.simulator.store import MemoryStore
 from duebell_tools.text_warnings import text_warnings
@@ -108,6 +110,18 @@ def preview(
     for warning in text_warnings(cli.config, lines):
         print_error(f"warning: {warning}")
     raise typer.Exit(_needs_mending(problems))
+
+
+@command
+def practice(cli: Cli, file: FileArgument) -> None:
+    """Print three made-up visits for tomorrow, modelled on an export, for the local cloud."""
+    now = time.time()
+    with opened(file) as source:
+        visits = list(practice_visits(read_rows(source, cli.config, now), cli.config, now))
+    if not visits:
+        raise CommandError(f"{file}: no booked visit was read; `duebell preview` says why")
+    for visit in visits:
+        print(json.dumps(visit))
 
 
 @command

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from duebell.domain.limits import MAX_RECORDS
-from duebell.intake.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
-from duebell.intake.importer import RowProblem
+from duebell.importing.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
+from duebell.importing.importer import RowProblem
 from duebell.operations.base import pages
 from duebell.operations.opt_outs import ExportOptOuts, ImportOptOuts
 from duebell.operations.people import ConsentView, Erase, OptIn, OptOut

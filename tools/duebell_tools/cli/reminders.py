@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from duebell.domain.reminder import State
-from duebell.intake.formats.json_value import parse_value
+from duebell.importing.formats.json_value import parse_value
 from duebell.operations.base import pages
 from duebell.operations.reminders import (
     Cancel,

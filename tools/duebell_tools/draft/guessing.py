@@ -11,15 +11,15 @@ from itertools import chain, islice
 
 from duebell.config.model import Config, plain
 from duebell.domain import addresses
+from duebell.importing.formats.cells import tidy
+from duebell.importing.formats.dates import Dates
+from duebell.importing.formats.header import WHEN, Header, NoHeader, candidates
+from duebell.importing.formats.moments import read_date_and_time
+from duebell.importing.formats.names import name_key, words_of
+from duebell.importing.formats.rows import MAX_TITLE_ROWS, RawRow
+from duebell.importing.formats.table import Table
+from duebell.importing.formats.unread import UnreadColumns
 from duebell.intake.fields import REFERENCE_PATTERN
-from duebell.intake.formats.cells import tidy
-from duebell.intake.formats.dates import Dates
-from duebell.intake.formats.header import WHEN, Header, NoHeader, candidates
-from duebell.intake.formats.moments import read_date_and_time
-from duebell.intake.formats.names import name_key, words_of
-from duebell.intake.formats.rows import MAX_TITLE_ROWS, RawRow
-from duebell.intake.formats.table import Table
-from duebell.intake.formats.unread import UnreadColumns
 from duebell.intake.records import FIELDS, NAMES, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.intake.words import opt_out_of, status_of
 

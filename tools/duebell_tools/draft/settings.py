@@ -8,9 +8,9 @@ from typing import BinaryIO, get_args
 
 from duebell.config.model import Config
 from duebell.domain.source import SourceStatus
-from duebell.intake.export import text_in
-from duebell.intake.formats.header import WHEN
-from duebell.intake.formats.read import read_rows, read_table
+from duebell.importing.export import text_in
+from duebell.importing.formats.header import WHEN
+from duebell.importing.formats.read import read_rows, read_table
 from duebell.intake.words import status_of
 from duebell_tools.draft.guessing import (
     SAMPLE_ROWS,

@@ -18,10 +18,10 @@ from duebell.domain.addresses import Channel
 from duebell.domain.limits import DROP_EVERY_S
 from duebell.domain.provider import DeliveryStatus, InboundText, ProviderEvent, Receipt
 from duebell.domain.record import DAY_S, utc
-from duebell.intake.drop import Drop, Report
-from duebell.intake.export import Export
-from duebell.intake.formats.read import read_rows
-from duebell.intake.importer import Importer, RowProblem
+from duebell.importing.drop import Drop, Report
+from duebell.importing.export import Export
+from duebell.importing.formats.read import read_rows
+from duebell.importing.importer import Importer, RowProblem
 from duebell.intake.records import AppointmentRecord
 from duebell.operations.base import pages
 from duebell.operations.call_list import NotReached

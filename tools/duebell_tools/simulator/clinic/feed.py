@@ -9,10 +9,10 @@ from random import Random
 from typing import Any
 
 from duebell.domain.record import DAY_S, utc
-from duebell.intake.export import Export
-from duebell.intake.formats.read import read_rows
-from duebell.intake.importer import Importer, RowProblem
-from duebell.intake.snapshot import SnapshotRefused, apply_snapshot
+from duebell.importing.export import Export
+from duebell.importing.formats.read import read_rows
+from duebell.importing.importer import Importer, RowProblem
+from duebell.importing.snapshot import SnapshotRefused, apply_snapshot
 from duebell.operations.schedule import Import
 from duebell_tools.simulator.clinic.truth import (
     ZONES,
