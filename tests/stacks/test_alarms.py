@@ -50,7 +50,7 @@ def test_each_api_rings_on_a_5xx_and_names_the_logs_behind_it(everything):
         "urgent-api-errors": "duebell-test-api",
         "urgent-hooks-errors": "duebell-test-hooks",
     }
-    for api, jobs in (("api", ("api-read", "api-act")), ("hooks", ("hooks", "fhir"))):
+    for api, jobs in (("api", ("api-read", "api-act")), ("hooks", ("hooks", "fhir", "hl7"))):
         description = alarm(everything, f"urgent-{api}-errors")["AlarmDescription"]
         assert all(f"/aws/lambda/duebell-test-{job}" in description for job in jobs)
 
@@ -63,6 +63,7 @@ def test_only_the_functions_that_people_read_with_go_unwatched(everything):
     watched = [
         *crashes.values(),
         *watching(everything, "AWS/Lambda", "AsyncEventsDropped").values(),
+        *watching(everything, "AWS/Lambda", "IteratorAge").values(),
         *(everything.follow(each["IntegrationUri"]) for each in integrations),
     ]
     jobs = everything.jobs_with("DUEBELL_TABLE")

@@ -50,9 +50,10 @@ def test_every_route_of_the_api_is_signed_and_throttled(stack):
 
 def test_only_a_route_that_acts_reaches_a_function_that_can_write(stack):
     for key, route in stack.routes("api").items():
-        acts = key.startswith(("PUT ", "POST ", "DELETE "))
+        acts = key.startswith(("PUT ", "PATCH ", "POST ", "DELETE "))
         assert function_of(stack, route) == stack.function("api-act" if acts else "api-read")
-    reads = {("GetItem", ""), ("BatchGetItem", ""), ("Scan", ""), ("Query", "/index/owner")}
+    reads = {("GetItem", ""), ("BatchGetItem", ""), ("Scan", "")}
+    reads |= {("Query", f"/index/{index}") for index in ("owner", "work", "calendar")}
     assert rights(stack, "api-read", "dynamodb") == reads
     assert not rights(stack, "api-read", "lambda")
 

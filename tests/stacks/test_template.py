@@ -222,7 +222,11 @@ def test_every_channel_is_watched(stack):
     only_shown = {Metric.SENT, Metric.LATENESS, Metric.RATE, Metric.CEILING}
     troubles = set(Metric) - only_shown - {Metric.UNDELIVERED}  # these providers give no receipts
     of_no_channel = {Metric.TICKS, Metric.REJECTED_ROWS, Metric.REFUSED_FILES}
-    troubles -= {*of_no_channel, Metric.EXPORT_AGE}  # no export is expected
+    troubles -= {
+        *of_no_channel,
+        Metric.EXPORT_AGE,
+        Metric.FEED_SILENCE,
+    }  # no export or feed is expected
     not_of_a_sandbox = (Metric.ACCOUNT_PROBLEMS, Metric.TROUBLE, Metric.THROTTLED)
     assert ours == {
         *((m, CONFIG.stack_name, channel) for m in troubles for channel in CHANNELS),

@@ -1,6 +1,7 @@
 """DynamoDB's attribute values. boto3's converters go through Decimal, which costs more CPU."""
 
 from dataclasses import MISSING, fields
+from datetime import date
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,8 @@ def to_attribute(value: Any) -> Attribute:
         return {"L": [to_attribute(each) for each in value]}
     if isinstance(value, dict):
         return {"M": {name: to_attribute(each) for name, each in value.items()}}
+    if isinstance(value, date):
+        return {"S": value.isoformat()}
     kind: Any = type(value)
     named = ((name, getattr(value, name), blank) for name, blank in _blanks(kind).items())
     return {"M": {name: to_attribute(each) for name, each, blank in named if each != blank}}
