@@ -5,7 +5,11 @@ import json
 import boto3
 
 NAME = "duebell-confirmations"
-PATTERN = {"source": ["duebell"], "detail-type": ["confirmed", "wants-to-rebook"]}
+PATTERN = {
+    "source": ["duebell"],
+    "detail-type": ["confirmed", "wants-to-rebook", "answer-withdrawn"],
+    "detail": {"deployment": ["example"]},  # the `name` in duebell.toml, so not a test stack's
+}
 events, sqs = boto3.client("events"), boto3.client("sqs")
 
 # A rule on the default bus, and a queue that admits only that rule. All of this is safe to repeat.

@@ -249,7 +249,7 @@ _KINDS = (
     Kind(Appointment, _source_keys, _ledger_days, OnErase.TOMBSTONE, _as_it_was),
     Kind(Series, _source_keys, _ledger_days, OnErase.TOMBSTONE, _without_past_occurrences),
     Kind(PatientReply, _reply_keys, lambda days: days.replies_days, OnErase.TOMBSTONE, _as_it_was),
-    Kind(ExternalId, _external_id_keys, _recipients_days, OnErase.DELETE, _as_it_was),
+    Kind(ExternalId, _external_id_keys, _recipients_days, OnErase.TOMBSTONE, _as_it_was),
     Kind(FormerHolders, None, 90, OnErase.KEEP, _as_it_was),
     Kind(Listing, _listing_keys, 7, OnErase.DELETE, _as_it_was),
     Kind(Count, _count_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),

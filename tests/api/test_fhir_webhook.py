@@ -11,6 +11,7 @@ from duebell.operations.call_list import NotReached
 from duebell.operations.dispatcher import Dispatcher
 from duebell.operations.people import Erase, ShowRecipient
 from duebell.operations.reminders import Show
+from duebell.operations.schedule import Import
 from tests.api.front import ask, new_deps
 
 BEARER = {"authorization": "Bearer the-secret"}
@@ -88,6 +89,10 @@ PATIENT = {
 }
 
 
+ROW = {"kind": "appointment", "id": "a-1", "recipient": "p-1", "location": "lakeside"}
+ROW |= {"start": VISIT["start"]}
+
+
 def dated(resource, minute):
     return resource | {"meta": {"lastUpdated": f"2027-03-01T14:{minute:02}:00Z"}}
 
@@ -147,7 +152,8 @@ def test_a_merge_finds_a_patient_who_came_earlier_and_an_erasure_forgets_them():
     assert [hook.post(each).status for each in story] == [200, 200, 422, 200, 200]
     assert hook.call(Show(id="a-1")).recipient == "0077"
     hook.call(Erase(recipient="0077"))
-    hook.post(survivor)
+    assert [hook.post(each).status for each in (VISIT | {"id": "a-2"}, survivor)] == [422, 200]
+    assert hook.statuses() == []
     assert not [each for each in ("'0042'", "'0077'") if each in str(hook.deps.store.dump())]
 
 
@@ -188,3 +194,30 @@ def test_a_deleted_appointment_is_cancelled():
     hook.post(VISIT)
     assert ask(hook.app, "DELETE", "/hooks/fhir/Appointment/a-1", b"", headers=BEARER).status == 200
     assert hook.statuses() == ["cancelled"]
+
+
+def test_a_deletion_counts_whatever_came_before_and_an_older_file_does_not_undo_it():
+    hook = Hook()
+    for minute, status in enumerate(["pending", "booked"]):
+        hook.post(dated(VISIT | {"status": status}, minute))
+    ask(hook.app, "DELETE", "/hooks/fhir/Appointment/a-1", b"", headers=BEARER)
+    hook.deps.runtime.sleep(60)
+    assert (hook.call(Import(records=[ROW])).stale, hook.statuses()) == (1, ["cancelled"])
+
+
+def test_nor_a_move_that_waited_for_its_patient():
+    hook, row = Hook(patient_system="urn:mrn"), ROW | {"recipient": "0042"}
+    hook.call(Import(records=[row]))
+    for each in (dated(VISIT | {"start": "2027-03-10T09:00:00Z"}, 1), PATIENT):
+        hook.post(each)
+    hook.deps.runtime.sleep(60)
+    hook.call(Import(records=[row]))
+    assert hook.call(Show(id="a-1")).start == "2027-03-10T09:00:00Z"
+
+
+def test_an_older_patient_does_not_bring_back_an_old_chart_number():
+    hook = Hook(patient_system="urn:mrn")
+    older = PATIENT | {"identifier": [{"system": "urn:mrn", "value": "0001"}]}
+    for each in (dated(PATIENT, 10), dated(older, 0), VISIT):
+        hook.post(each)
+    assert hook.call(Show(id="a-1")).recipient == "0042"

@@ -6,6 +6,7 @@ import pytest
 
 from duebell.api.app import api_app
 from duebell.api.endpoints import ENDPOINTS
+from duebell.intake import preparing
 from duebell.operations.dispatcher import Dispatcher
 from tests.api.front import CALLER, ask, new_deps
 
@@ -181,3 +182,24 @@ def test_the_front_desks_routes(http):
     assert http("POST", "/closures", day | {"template": "closed"}).body["messages"] == 1
     assert http("POST", "/reopenings", day).body == {"reinstated": 1}
     assert http("GET", "/replies", open="true").body == {"replies": [], "after": None}
+
+
+def test_a_patch_does_not_pretend_to_move_a_cancelled_visit(http):
+    http("PUT", "/appointments/a-1", VISIT | {"status": "cancelled"})
+    assert http("PATCH", "/appointments/a-1", {"start": "2027-03-10T09:00"}).status == 409
+
+
+def test_two_patches_at_once_both_count(http, monkeypatch):
+    http("PUT", "/appointments/a-1", VISIT)
+    complete = preparing.complete_patches
+
+    def overtaken(*args):
+        monkeypatch.undo()
+        completed = complete(*args)
+        change = {"start": "2027-03-10T09:00", "updated_at": "2027-03-01T15:00:01Z"}
+        assert http("PATCH", "/appointments/a-1", change).status == 200
+        return completed
+
+    monkeypatch.setattr(preparing, "complete_patches", overtaken)
+    change = {"location": "foothills", "updated_at": "2027-03-01T15:00:02Z"}
+    assert http("PATCH", "/appointments/a-1", change).body["start"] == "2027-03-10T16:00:00Z"

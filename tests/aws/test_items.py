@@ -16,7 +16,7 @@ NOT_SIMULATED = [
     DropState(last_good_at=1.5),
     ExternalId(id="x", waiting={"a": "{}"}),
     FeedState(heard_at=1.5),
-    Recipient(id="p", feed=FeedHistory(1.5, 2, ("m",), ("sms",))),
+    Recipient(id="p", feed=FeedHistory(message_ids=("m",), stated_at={"start": 1.5})),
     SandboxInbox(id="r", claims=("c",)),
     SandboxOutage(id="sms", until=1.5),
     UnreadableMessage(id="m", channel="sms", body="?"),
@@ -32,7 +32,7 @@ def test_every_kind_of_record_comes_back_as_it_was_written(monkeypatch):
 
     monkeypatch.setattr(MemoryStore, "put", watched)
     for seed in range(12):
-        ModelClinic(seed).live()
+        ModelClinic(seed, often=["close"] * (seed % 2)).live()
         Storm(seed).live()
     assert {each.KIND for each in written} == set(KINDS)
     for record in (replace(each, etag="e") for each in written):

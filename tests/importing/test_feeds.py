@@ -12,9 +12,12 @@ from duebell.importing.snapshot import SnapshotRefused
 from tests.support.hl7 import cancellation, message, pid, siu
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 
+ROOM = '[templates.room]\nsms = "{{ location }} {{ room }} {{ start_time }}"'
+ROOM_PLAN = plan_with('1d, channels = ["sms"], template = "room"')
 HEADER = "appointment,recipient,start,location,phone,status,room\n"
 TUESDAY, FRIDAY = "2027-03-02T16:30:00Z", "2027-03-05T14:00:00Z"
-NEW_NUMBER = message("ADT^A08", pid(phones=NEW_PHONE))
+OLD_NUMBER, NEW_NUMBER = (message("ADT^A08", pid(phones=each)) for each in (PHONE, NEW_PHONE))
+NEW_AT_0915 = message("ADT^A08", pid(phones=NEW_PHONE), at="202703010915")
 
 
 def nightly(start="2027-03-02 11:30", status="", site="east", id="a"):
@@ -33,10 +36,7 @@ def test_a_booking_is_reminded_and_a_bare_cancellation_stops_that(office):
 
 
 def test_a_move_keeps_what_it_leaves_out(open_office):
-    plan = plan_with('1d, channels = ["sms"], template = "room"')
-    office = open_office(
-        '[templates.room]\nsms = "{{ location }} {{ room }} {{ start_time }}"', plan
-    )
+    office = open_office(ROOM, ROOM_PLAN)
     office.send_file(nightly(site="west"))
     assert office.send_file(siu("S13", "202703020900", site="", who="")).counts == {"updated": 1}
     assert visit(office) == ("booked", "2027-03-02T16:00:00Z")  # on Denver's clock
@@ -166,11 +166,14 @@ def test_an_unreadable_move_holds_the_visit_until_a_message_says_where_it_is(off
 
 
 @pytest.mark.parametrize("as_one_file", [True, False])
-def test_a_cancellation_by_the_requesters_id_alone_finds_its_visit(office, as_one_file):
-    story = [siu("S12").replace("SCH|a|", "SCH|r|"), cancellation().replace("SCH|a|a", "SCH|r|")]
+@pytest.mark.parametrize("ids", [("r|s", "r|"), ("r|", "r|s"), ("r|s", "|s")])
+def test_a_cancellation_finds_its_visit_by_either_id(office, as_one_file, ids):
+    story = [
+        x.replace("a|a", own) for x, own in zip((siu("S12"), cancellation()), ids, strict=True)
+    ]
     for each in ["".join(story)] if as_one_file else story:
-        office.send_file(each)
-    assert visit(office)[0] == "cancelled"
+        assert not office.send_file(each).problems
+    assert office.texts(after=3 * HOUR) == []
 
 
 def test_a_cancellation_under_another_id_than_the_files_holds_that_visit(office):
@@ -198,3 +201,72 @@ def test_only_opening_hours_count_as_silence():
 def test_opening_hours_that_make_no_sense(text):
     with pytest.raises(ValueError, match="must"):
         OpeningHours.parse(text)
+
+
+def test_a_new_patient_gets_nothing_of_the_former_ones(open_office):
+    office = open_office(ROOM, ROOM_PLAN)
+    office.send_file(nightly())
+    office.send_file(siu("S14", who=pid("q", NEW_PHONE)))
+    assert (visit(office)[0], office.texts(after=3 * HOUR)) == ("held", [])
+
+
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [
+        (cancellation(at="202703010910"), ("cancelled", TUESDAY)),
+        (siu("S13", "202703050900", at="202703010910"), ("booked", FRIDAY)),
+    ],
+)
+def test_a_late_message_counts_where_no_later_one_has_spoken(office, late, expected):
+    clinician = siu("S14", "", site="", who="", more=["AIP|1||1^Roe"], at="202703010911")
+    for each in (siu("S12", at="202703010900"), clinician, late):
+        office.send_file(each)
+    assert visit(office) == expected
+
+
+def test_a_resent_booking_is_not_carried_in_by_a_later_message(office):
+    for each in (siu("S12"), cancellation(), siu("S12") + siu("S14", "", at="202703011000")):
+        office.send_file(each)
+    assert visit(office)[0] == "cancelled"
+
+
+def test_an_older_file_does_not_lift_a_hold_or_a_refusal_or_undo_a_new_plan(open_office):
+    more = '[hl7.fields]\nsms_consent = "ZPD-1"\n[import.plans]\nnone = ["COLO"]\n'
+    office = open_office(f"{more}[plans.none]\nsteps = []")
+    file = "appointment,recipient,start,location,phone,sms_consent,type\n"
+    file += "".join(f"{id},{id},2027-03-02 11:30,east,{PHONE},Y,New\n" for id in "abc")
+    office.send_file(file)
+    office.send_file(
+        siu("S13", site="elsewhere", who="")
+        + message("ADT^A08", pid("b"), "ZPD|N")
+        + siu("S14", id="c", who="", more=["AIS|1||COLO"])
+    )
+    office.send_file(file)
+    assert office.texts(after=3 * HOUR) == []
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        [
+            siu("S12", at="202703010900") + siu("S12", "202703090900", id="b", who=pid("q", "")),
+            NEW_AT_0915,
+        ],
+        [
+            NEW_AT_0915,
+            siu("S12", at="202703010900") + siu("S12", "202703090900", id="b", who=pid("q", "")),
+        ],
+        [siu("S12"), OLD_NUMBER, NEW_NUMBER, OLD_NUMBER, siu("S12")],
+        [
+            siu("S12"),
+            message("ADT^A47", pid("q^^^MAIN^MR"), "MRG|p^^^MAIN^MR"),
+            message("ADT^A47", pid(), "MRG|q^^^MAIN^MR"),
+            NEW_NUMBER,
+        ],
+    ],
+    ids=["a file, then the number", "the number, then a file", "resends", "a chart changed back"],
+)
+def test_the_newest_number_is_the_one_that_is_texted(office, story):
+    for each in story:
+        office.send_file(each)
+    assert office.texts(after=3 * HOUR) == [f"{NEW_PHONE} 03-02 11:30"]

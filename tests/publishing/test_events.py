@@ -176,3 +176,18 @@ def test_an_entry_that_eventbridge_refuses_fails_the_batch():
     with pytest.raises(NotPublished):
         publish(SimpleNamespace(put_events=put_events), "default", "test", events)
     assert sizes == [10, 2]
+
+
+def test_an_answer_that_no_longer_counts_is_withdrawn(office, stream, told):
+    text(office, "C")
+    reply = text(office, "wrong number")
+    office.call("handle", id=reply["id"], texts="allow")
+    office.book("03-05 09:30")
+    events = [each for each in stream.events() if each.type in ("confirmed", "answer-withdrawn")]
+    assert [each.references.get("reason") for each in events] == [
+        None,
+        "wrong-number",
+        None,
+        "moved",
+    ]
+    assert {each.references["start"] for each in events} == {START}

@@ -13,6 +13,7 @@ from duebell.api.http import HttpError
 from duebell.config.validation import FieldError
 from duebell.domain.exports import Version
 from duebell.domain.limits import MAX_RECORDS
+from duebell.domain.source import ATTENDANCE
 from duebell.intake.batch import ERASED
 from duebell.intake.fields import Reference, WallTime
 from duebell.intake.notes import FileNotes, Rejection, RowNotes
@@ -100,7 +101,11 @@ def _put(kind: str, call: Dispatcher, fields: Fields, notes: FileNotes | None = 
 
 
 def _patch(call: Dispatcher, fields: Fields) -> Answer:
-    _show("appointment", call, {"id": fields["id"]})  # or it is not found
+    visit = call(Show(id=fields["id"], kind="appointment"))
+    if visit.reason in ("cancelled", *ATTENDANCE) and "status" not in map(
+        str.lower, fields["body"]
+    ):
+        raise Refusal(f"{visit.id} is {visit.reason}; to book it again, PUT it, or give its status")
     notes = FileNotes(Version(call.deps.runtime.now()), rows={0: RowNotes(is_patch=True)})
     return _put("appointment", call, fields, notes)
 

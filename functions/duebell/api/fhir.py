@@ -10,7 +10,7 @@ from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
 from duebell.api.http import HttpError, json_object, resolver, respond
 from duebell.config.validation import FieldError
 from duebell.domain.exports import short_hash
-from duebell.importing.export import text_in
+from duebell.domain.record import exact_utc
 from duebell.importing.formats.fhir import ONLY_IDS, fhir_rows
 from duebell.importing.formats.rows import Row
 from duebell.operations.base import BadRequest
@@ -32,9 +32,11 @@ def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
 
     def serve(id: str = "") -> Response[str]:
         check_bearer(app.current_event, secret)
+        now = deps.runtime.now()
         with alarm_on_refusal(deps):
-            rows = fhir_rows(_resource_in(app.current_event, id), deps.config, deps.runtime.now())
-            counts, problems = take_rows(deps, map(_as_message, rows), by="fhir-webhook")
+            rows = fhir_rows(_resource_in(app.current_event, id), deps.config, now)
+            messages = (_as_message(row, now) for row in rows)
+            counts, problems = take_rows(deps, messages, by="fhir-webhook")
         rejected = [each for each in problems if each.rejected]
         if errors := [FieldError(f"{r.row}.{r.column}".rstrip("."), r.cause) for r in rejected]:
             detail = f"{counts['rejected']} of its entries could not be taken; any others were"
@@ -55,8 +57,11 @@ def _resource_in(request: APIGatewayProxyEventV2, id: str) -> object:
     return json_object(request)
 
 
-def _as_message(row: Row) -> Row:
-    """Without its time, a visit that is booked again could not be told from a resend."""
-    if not text_in(row, "updated_at"):
-        return row
-    return replace(row, notes=replace(row.notes, message_ids=(short_hash(repr(row.record)),)))
+def _as_message(row: Row, now: float) -> Row:
+    """A deletion has no time of its own, and nor has a resource from some servers."""
+    record = row.record
+    if isinstance(record, dict):
+        record = {"updated_at": exact_utc(now)} | record
+    return replace(
+        row, record=record, notes=replace(row.notes, message_id=short_hash(repr(record)))
+    )

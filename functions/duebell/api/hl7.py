@@ -46,8 +46,9 @@ def hl7_app(deps: Dependencies) -> APIGatewayHttpResolver:
 
 
 def _messages_in(body: bytes) -> list[Message]:
+    """HTTP has shown that it is whole, so it needs no line end."""
     try:
-        if messages := list(messages_in(text_of(body))):
+        if messages := list(messages_in(f"{text_of(body)}\r")):
             return messages
     except FileError as fault:
         raise BadRequest(f"the body {fault}") from None

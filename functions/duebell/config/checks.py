@@ -104,6 +104,8 @@ def _check_record_system(config: Config) -> Iterator[FieldError]:
             yield FieldError(
                 f"hl7.fields.{name}", 'must be like "SCH-1" or "AIL-3.4", or a list of such'
             )
+    if (bus := config.events.bus or "").startswith("arn:") and f":{config.region}:" not in bus:
+        yield FieldError("events.bus", f"must be in {config.region}; a rule can forward from there")
     if config.events.bus is not None and not _BUS.fullmatch(config.events.bus):
         yield FieldError(
             "events.bus", 'must be the name or the ARN of an event bus, such as "default"'

@@ -22,6 +22,10 @@ def utc(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def exact_utc(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Maintained(Record):
     """A record that the upkeep function maintains at `next_check_at`, if that is set."""

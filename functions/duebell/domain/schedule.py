@@ -4,11 +4,10 @@ As with a reminder's transitions, each returns the very source that it was given
 apply. None of them plans: `intake.planner` does that for whatever has changed.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from duebell.domain.exports import Version
-from duebell.domain.feeds import FILE_AGE_S, FeedHistory
+from duebell.domain.feeds import FILE_AGE_S, FeedHistory, Messages
 from duebell.domain.notices import Quote
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import day_of
@@ -28,10 +27,16 @@ def has_had(source: Source, message_id: str) -> bool:
     return bool(source.feed and message_id in source.feed.message_ids)
 
 
-def is_newer_than_message(source: Source, sent_at: float) -> bool:
-    """Of a feed's messages with one time, the one that arrives later is the newer."""
-    known_at = source.version.changed_at or source.version.as_of - FILE_AGE_S
-    return sent_at < max(known_at, source.feed.sent_at if source.feed else 0)
+def stated_at(source: Source, field: str = "") -> float:
+    """A message from before then says nothing new about this field, or about the whole visit."""
+    feed, version = source.feed or FeedHistory(), source.version
+    times = [
+        feed.stated_at.get(field, feed.sent_at),
+        source.hold.version.changed_at if source.hold else 0,
+    ]
+    if not feed.sent_at or version.changed_at != feed.sent_at:  # something else has written since
+        times.append(version.changed_at or version.as_of - FILE_AGE_S)
+    return max(times)
 
 
 def would_undo_feed(new: Source, source: Source, now: float) -> bool:
@@ -39,16 +44,23 @@ def would_undo_feed(new: Source, source: Source, now: float) -> bool:
     if not (feed := source.feed):
         return False
     is_only_cancelled = not source.start_at and new.status == "booked" and feed.is_recent(now)
-    return is_only_cancelled or feed.has_just_replaced(new.slot_hash, now)
+    return is_only_cancelled or feed.has_just_replaced(new.plan_hash, now)
 
 
-def note_messages(
-    old: Source, new: Source, ids: Sequence[str], sent_at: float, now: float
-) -> Source:
-    """A feed has made `new` of `old`."""
-    before = [old.slot_hash] if old.updated_at else []
-    feed = (old.feed or FeedHistory()).with_change(before, [new.slot_hash], now)
-    return replace(new, feed=feed.with_messages(ids, sent_at))
+def note_feed_change(old: Source, new: Source, now: float) -> Source:
+    """A feed has made `new` of `old`. If it is now held, what it said before is no longer sure."""
+    before, after = [old.plan_hash] * bool(old.updated_at), [new.plan_hash] * (not new.hold)
+    return replace(new, feed=(new.feed or FeedHistory()).with_change(before, after, now))
+
+
+def note_messages(source: Source, messages: Messages, version: Version) -> Source:
+    times = messages.stated_at or {}
+    sent_at = max([version.at, *times.values()])
+    older = {field: at for field, at in times.items() if at < sent_at}
+    feed = replace(source.feed or FeedHistory(), sent_at=sent_at, stated_at=older)
+    return replace(
+        source, version=Version(version.as_of, sent_at), feed=feed.with_messages(messages.ids)
+    )
 
 
 def book(source: Source, new: Source) -> Source:

@@ -142,10 +142,12 @@ class Source(Maintained):
         return self.version.at
 
     @property
-    def slot_hash(self) -> str:
-        """Equal for two that are booked in the same slot, or have the same other status."""
-        slot = (str(getattr(self, name)) for name in self.SLOT if name != "start_at")
-        return short_hash(f"{self.start_at:.0f}", *slot) if self.status == "booked" else self.status
+    def plan_hash(self) -> str:
+        """Equal for two that would get the same reminders, or are over in the same way."""
+        parts = (str(getattr(self, name, "")) for name in ("recipient", "location", "plan"))
+        return (
+            short_hash(f"{self.start_at:.0f}", *parts) if self.status == "booked" else self.status
+        )
 
     def has_slot_of(self, other: "Source") -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in self.SLOT)

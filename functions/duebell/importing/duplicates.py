@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from duebell.config.model import Config
 from duebell.config.validation import FieldError
 from duebell.importing.formats.rows import Row
 from duebell.intake.parsing import parse_record
-from duebell.intake.patches import RawRecord, with_patch
 from duebell.intake.records import Cancellation, SourceRecord
 
 _SEVERAL_PATIENTS = (
@@ -25,20 +23,6 @@ _SEVERAL_TIMES = (
 class Verdict(NamedTuple):
     winner: int  # if that row is rejected, it holds the visit
     contradiction: str = ""  # why all the rows are rejected
-
-
-def fold(earlier: Row, later: Row) -> Row:
-    """One patch that does what both would. What the earlier left in doubt stays so, unless said."""
-    patch = cast(RawRecord, later.record)
-    notes = replace(
-        later.notes,
-        message_ids=(*earlier.notes.message_ids, *later.notes.message_ids),
-        external_id=later.notes.external_id or earlier.notes.external_id,
-    )
-    row = replace(later, record=with_patch(cast(RawRecord, earlier.record), patch), notes=notes)
-    if earlier.fault and not later.fault and earlier.field not in patch:
-        return replace(row, fault=earlier.fault, field=earlier.field)
-    return row
 
 
 def judge(rows: Sequence[Row], config: Config) -> Verdict:

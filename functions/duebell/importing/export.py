@@ -3,12 +3,11 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 from duebell.config.model import Config
@@ -16,7 +15,7 @@ from duebell.domain.exports import Version
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.record import DAY_S, utc
 from duebell.domain.source import SOURCE_KINDS
-from duebell.importing.duplicates import fold, judge
+from duebell.importing.duplicates import judge
 from duebell.importing.formats.rows import Row
 from duebell.intake.fields import REFERENCE_PATTERN
 from duebell.intake.notes import NO_NOTES, FileNotes, Rejection
@@ -42,24 +41,28 @@ class Export:
         read = list(rows)
         self.rows = [self._with_whole_time(row) for row in read if not row.is_skipped]
         self.skipped = len(read) - len(self.rows)
-        self.is_feed = any(row.notes.message_ids for row in read)  # changes, not a whole schedule
+        self.is_feed = any(row.notes.message_id for row in read)  # changes, not a whole schedule
         # Visits that are over, or nearly, drop out of the next file, which must not look older.
         tomorrow = f"{datetime.fromtimestamp(now + DAY_S, config.zone):%F}"
         staying = (row for row in self.rows if text_in(row, "start")[:10] > tomorrow)
         changes = (self._epoch(text_in(row, "updated_at")) for row in staying)
         self.version = Version(self._as_of, as_of or max(changes, default=0))
         self._superseded: set[int] = set()
-        by_id = _groups(self.rows, _source_key)
+        self._people = dict(enumerate(map(_person_of, self.rows)))
+        by_id = _groups(map(_source_key, self.rows))
         self._ids = {id for kind, id in filter(None, by_id) if kind == "appointment"}
         for key, group in by_id.items():
-            if key and len(group) > 1:
-                (self._fold if self.rows[group[0]].notes.is_patch else self._settle)(group)
+            if key and self.rows[group[0]].notes.is_patch:  # all count, so they must go together
+                whose = next(filter(None, (self._people[index] for index in group)), "")
+                self._people |= dict.fromkeys(group, whose)
+            elif key and len(group) > 1:
+                self._settle(group)
 
     def chunks(self) -> Iterator[Chunk]:
         """All of a patient's rows go together, so that they are weighed against each other."""
         chunk: list[int] = []
         size = 0
-        for group in _groups(self.rows, _person_of).values():
+        for group in _groups(self._people.values()).values():
             for part in batched(group, MAX_RECORDS):
                 part_size = sum(len(json.dumps(self.rows[n].record)) for n in part)
                 if chunk and (
@@ -93,20 +96,6 @@ class Export:
                 self.rows[index] = replace(self.rows[index], fault=contradiction, field="")
             if n != winner:
                 self._superseded.add(index)
-
-    def _fold(self, group: list[int]) -> None:
-        """Patches all count, in the order of their times and then of the file."""
-        own_ids = {index: self.rows[index].notes.message_ids[-1] for index in group}
-        firsts = {own_ids[index]: index for index in reversed(group)}
-        in_order = sorted(
-            firsts.values(), key=lambda n: (self._epoch(text_in(self.rows[n], "updated_at")), n)
-        )
-        for earlier, later in pairwise(in_order):
-            self.rows[later] = fold(self.rows[earlier], self.rows[later])
-        for index in group:  # a repeat fares as its first copy does
-            first = self.rows[firsts[own_ids[index]]]
-            self.rows[index] = replace(first, number=self.rows[index].number)
-        self._superseded |= set(group) - {in_order[-1]}
 
     def _with_whole_time(self, row: Row) -> Row:
         """A change that has only a date may have been made at any time of that day."""
@@ -147,12 +136,12 @@ def _source_key(row: Row) -> tuple[str, str] | None:
     return (kind, id) if kind in SOURCE_KINDS and re.fullmatch(REFERENCE_PATTERN, id) else None
 
 
-def _person_of(row: Row) -> object:
+def _person_of(row: Row) -> str:
     return text_in(row, "id" if text_in(row, "kind").lower() == "recipient" else "recipient")
 
 
-def _groups(rows: Sequence[Row], key_of: Callable[[Row], T]) -> dict[T, list[int]]:
+def _groups(keys: Iterable[T]) -> dict[T, list[int]]:
     groups: dict[T, list[int]] = defaultdict(list)
-    for index, row in enumerate(rows):
-        groups[key_of(row)].append(index)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
     return groups

@@ -1,15 +1,16 @@
 """What the records of one request share."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from duebell import table
 from duebell.config.validation import FieldError
 from duebell.domain.exports import UnchangedRows, Version, short_hash
+from duebell.domain.feeds import Messages
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import END_OF_TIME
+from duebell.domain.source import Source
 from duebell.ports import Dependencies, update
 from duebell.queries import keys_by_time, read_records, survivor_of
 from duebell.table import keep_until
@@ -23,6 +24,10 @@ ERASED = FieldError(
 )
 
 
+class Overtaken(Exception):
+    """A visit changed while a patch to it was being worked out."""
+
+
 @dataclass(kw_only=True)
 class Batch:
     deps: Dependencies
@@ -32,7 +37,9 @@ class Batch:
     drill: bool = False
     direct: bool = False  # one record, whose caller waits for the answer
     from_feed: bool = False
-    message_ids: dict[str, Sequence[str]] = field(default_factory=dict)  # by appointment's id
+    visit_messages: dict[str, Messages] = field(default_factory=dict)  # by appointment's id
+    patient_messages: dict[str, list[str]] = field(default_factory=dict)  # ids, by reference
+    patched: dict[str, Source] = field(default_factory=dict)  # each as its patches found it
     awaiting_patient: set[str] = field(default_factory=set)  # appointments' ids
     people: dict[str, Recipient] = field(default_factory=dict)  # by reference
     survivors: dict[str, str] = field(default_factory=dict)  # whom each reference stands for
@@ -80,7 +87,8 @@ class Batch:
         return short_hash(*subject) in self._confirmed_later
 
     def note_unchanged(self, *subject: str) -> None:
-        self.unchanged.add(short_hash(*subject))
+        if not self.from_feed:  # its messages each have their own time, and mark their records
+            self.unchanged.add(short_hash(*subject))
 
     def finish(self) -> None:
         wake_scheduler(self.deps, self.due_soon)

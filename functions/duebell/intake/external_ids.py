@@ -11,12 +11,14 @@ from dataclasses import replace
 from functools import partial
 
 from duebell.domain.external_ids import ExternalId
+from duebell.domain.recipient import Tombstone
 from duebell.intake.batch import Batch
 from duebell.intake.creating import create_together
 from duebell.intake.notes import RowNotes
 from duebell.intake.patches import RawRecord
 from duebell.intake.records import InputRecord
 from duebell.ports import update
+from duebell.privacy.erasure import write_tombstone
 from duebell.table import keep_until
 
 
@@ -28,6 +30,14 @@ class ExternalIds:
         keys = {name: deps.keyed_hash(ExternalId.KIND, name) for name in sorted(names)}
         stored = deps.store.get_many(ExternalId, keys.values()) if keys else {}
         self._items = {name: stored.get(key) or ExternalId(id=key) for name, key in keys.items()}
+        unknown = [item for item in self._items.values() if not item.reference]
+        barred = {deps.keyed_hash(item.KIND, item.id): item.id for item in unknown}
+        self._erased = (
+            {barred[key] for key in deps.store.get_many(Tombstone, barred)} if barred else set()
+        )
+
+    def is_erased(self, name: str) -> bool:
+        return self._items[name].id in self._erased
 
     def fields_of(self, index: int) -> dict[str, str]:
         """The fields that the record names externally, as far as they are known."""
@@ -40,17 +50,21 @@ class ExternalIds:
             note.external_id: record
             for index, note in self._notes.items()
             if note.external_id and (record := taken.get(index))
-            if not (record.person and batch.person(record.person).erased)
         }
+        for name in [n for n, r in meanings.items() if r.person and batch.person(r.person).erased]:
+            write_tombstone(deps, self._items[name])
+            del meanings[name]
         visits: dict[str, dict[str, str]] = defaultdict(dict)
         for index, raw in waiting.items():
             visits[self._notes[index].named_externally["recipient"]][raw["id"]] = json.dumps(raw)
 
         def change(name: str, old: ExternalId) -> ExternalId:
             new = old.with_waiting(visits[name]) if name in visits else old
-            if record := meanings.get(name):
+            record = meanings.get(name)
+            at = getattr(record, "updated_at", None) or old.updated_at
+            if record and at >= old.updated_at:
                 key = batch.person(record.person).id or old.recipient_key
-                new = replace(new, reference=record.id, recipient_key=key)
+                new = replace(new, reference=record.id, recipient_key=key, updated_at=at)
             purge_at = keep_until(ExternalId, deps.config, batch.now)
             is_ageing = old.purge_at and old.purge_at < (batch.now + purge_at) / 2
             return replace(new, purge_at=purge_at) if new != old or is_ageing else old

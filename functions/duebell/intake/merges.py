@@ -21,6 +21,12 @@ from duebell.queries import owned_by, survivor_of
 def merge_recipients(batch: Batch, record: RecipientRecord) -> bool:
     """The survivor takes over the other's visits, and all that stopped messages to them."""
     deps, key = batch.deps, batch.deps.keyed_hash("recipient", record.id)
+    if batch.from_feed and record.merged_into not in ("", None, record.id):
+        named = deps.store.get(Recipient, deps.keyed_hash("recipient", record.merged_into or ""))
+        if named and named.merged_into == key:  # a chart number was changed, and is changed back
+            merge_recipients(
+                batch, record.model_copy(update={"id": named.reference, "merged_into": ""})
+            )
     retired = deps.store.get(Recipient, key) or Recipient(id=key, reference=record.id)
     survivor = find_recipient(deps, record.merged_into) if record.merged_into else None
     if retired.erased or (survivor and survivor.id == key):

@@ -17,7 +17,7 @@ class Rejection:
 @dataclass(frozen=True, kw_only=True)
 class RowNotes:
     is_patch: bool = False  # what it leaves out of a visit stays as it is
-    message_ids: Sequence[str] = ()  # of the feed's messages that it stands for, the latest last
+    message_id: str = ""  # if a feed sent it. Then it has an `updated_at`
     external_id: str = ""  # the sender's own name for the record, to be remembered
     named_externally: dict[str, str] = field(default_factory=dict)  # fields, each with such a name
     warning: FieldError | None = None

@@ -1,74 +1,140 @@
-"""A patch says only what has changed about a visit. The rest comes from the visit as it is."""
+"""A patch says only what has changed about a visit. The rest comes from the visit as it is.
+
+A feed's patches can come late, so each field goes by the time at which it was last stated.
+"""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from duebell.config.model import Config, plain
+from duebell.config.model import plain
 from duebell.config.validation import FieldError
+from duebell.domain import schedule
+from duebell.domain.feeds import Messages
+from duebell.domain.record import epoch
 from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch
 from duebell.intake.records import FIELDS, Contact
+from duebell.privacy.consent import find_recipient
 
 RawRecord = dict[str, Any]
 
-_VISIT_FIELDS = (
-    *(name for name in FIELDS["appointment"] if name not in Contact.model_fields),
-    "data",
-)
+_FIELDS = (*(name for name in FIELDS["appointment"] if name not in Contact.model_fields), "data")
+_NAMING = ("kind", "id", "updated_at")
 _IN_DOUBT = "is left out, and the visit is held, so its earlier value may be out of date"
 
 
-def complete_patches(
-    batch: Batch, patches: Mapping[int, RawRecord]
-) -> tuple[dict[int, RawRecord], dict[int, FieldError]]:
-    """Returns the whole records, and why any could not be made whole."""
-    stored = batch.deps.store.get_many(Appointment, (each["id"] for each in patches.values()))
-    records, faults = {}, {}
-    for index, patch in patches.items():
-        if not (visit := stored.get(patch["id"])):
-            records[index] = _without_nulls(patch)
-            continue
-        known = _fields_of(visit, patch, batch.deps.config)
-        # The unreadable row may have changed these. Only a caller who gets an answer can vouch.
-        lacking = [n for n in ("recipient", "start", "location") if n in known and n not in patch]
-        if visit.hold and lacking and not batch.direct:
-            faults[index] = FieldError(lacking[0], _IN_DOUBT)
-        else:
-            records[index] = _without_nulls(with_patch(known, patch))
-    return records, faults
+class Patch(NamedTuple):
+    record: RawRecord
+    fault: FieldError | None
+    message_id: str  # empty from the API
+
+    @property
+    def sent_at(self) -> float:
+        return epoch(self.record["updated_at"]) if self.message_id else 0
 
 
-def with_patch(earlier: RawRecord, patch: RawRecord) -> RawRecord:
-    record = {name: earlier[name] for name in _VISIT_FIELDS if name in earlier} | patch
-    if isinstance(patch.get("data"), dict):
-        record["data"] = earlier.get("data", {}) | patch["data"]
-    return record
+@dataclass
+class Completed:
+    """By index. Of one visit's patches, only the last is written, and it stands for them all."""
+
+    patches: dict[int, Patch] = field(default_factory=dict)
+    superseded: set[int] = field(default_factory=set)
+    resent: set[int] = field(default_factory=set)
 
 
-def _without_nulls(record: RawRecord) -> RawRecord:
-    """In a patch, a null deletes a template's variable."""
-    if not isinstance(data := record.get("data"), dict):
-        return record
-    return record | {"data": {name: value for name, value in data.items() if value is not None}}
+def complete_patches(batch: Batch, patches: Mapping[int, Patch]) -> Completed:
+    by_id: dict[str, list[int]] = defaultdict(list)
+    for index in sorted(patches, key=lambda index: (patches[index].sent_at, index)):
+        by_id[patches[index].record["id"]].append(index)
+    stored, completed = batch.deps.store.get_many(Appointment, by_id), Completed()
+    for id, indexes in by_id.items():
+        visit = stored.get(id) or Appointment(id=id)
+        draft, applied = _Draft(batch, visit), []
+        for index in indexes:
+            if draft.has_had(patches[index]):
+                completed.resent.add(index)
+            elif whole := draft.apply(patches[index]):
+                completed.patches[index] = whole
+                applied.append(index)
+            else:  # it is out of date, though what it says of the patient may not be
+                completed.patches[index] = draft.whole(patches[index].record, None)
+        completed.superseded |= set(indexes) - set(applied[-1:])
+        batch.patched[id] = visit
+        if draft.message_ids:
+            batch.visit_messages[id] = Messages(tuple(draft.message_ids), draft.stated_at)
+    return completed
 
 
-def _fields_of(visit: Appointment, patch: RawRecord, config: Config) -> RawRecord:
-    """A zone and a plan are left out where they follow from something that may have changed."""
-    site = config.location_keys.get(plain(str(patch.get("location", visit.location))), "")
-    has_own_zone = visit.timezone != config.zone_of(visit.location).key
-    is_same_type = plain(str(patch.get("type", visit.type))) == plain(visit.type)
-    start = datetime.fromtimestamp(visit.start_at, visit.zone)
-    fields = {
-        "recipient": visit.recipient,
-        "start": visit.start_at and start.replace(tzinfo=None).isoformat(),  # as on the clock
-        "location": visit.location,
-        "timezone": visit.timezone if has_own_zone and site in ("", visit.location) else "",
-        "status": visit.status,
-        "type": visit.type,
-        "clinician": visit.clinician,
-        "plan": visit.plan if is_same_type or not config.import_.plans else "",
-        "data": json.loads(visit.data),
-    }
-    return {name: value for name, value in fields.items() if value}
+class _Draft:
+    """A visit, as the patches so far leave it."""
+
+    def __init__(self, batch: Batch, visit: Appointment) -> None:
+        self._batch, self._config, self._visit = batch, batch.deps.config, visit
+        self._fields = self._stored_fields() if visit.etag else {}
+        self.message_ids: list[str] = []
+        self.stated_at = {name: schedule.stated_at(visit, name) for name in _FIELDS}
+        # An unreadable row may have changed these. Only a caller who gets an answer can vouch.
+        doubtful = ("recipient", "start", "location") if visit.hold and not batch.direct else ()
+        self._doubts = {name: _IN_DOUBT for name in doubtful if name in self._fields}
+
+    def has_had(self, patch: Patch) -> bool:
+        id = patch.message_id
+        return id in self.message_ids or schedule.has_had(self._visit, id)
+
+    def apply(self, patch: Patch) -> Patch | None:
+        """Returns the whole record, or None if later messages have said all that it says."""
+        record, fault, _ = patch
+        stated = {name for name in _FIELDS if name in record or (fault and fault.field == name)}
+        if patch.message_id:
+            late = {name for name in _FIELDS if patch.sent_at < self.stated_at[name]}
+            if late and stated <= late:
+                return None
+            stated -= late
+            self.message_ids.append(patch.message_id)
+            self.stated_at |= dict.fromkeys(stated, patch.sent_at)
+        changes = {name: record[name] for name in stated if name in record}
+        self._forget_what_follows_from(changes)
+        if isinstance(data := changes.get("data"), dict):  # a null deletes a variable
+            merged = self._fields.get("data", {}) | data
+            changes["data"] = {name: value for name, value in merged.items() if value is not None}
+        self._fields |= changes
+        self._doubts = {name: why for name, why in self._doubts.items() if name not in changes}
+        if fault and fault.field in stated:
+            self._doubts[fault.field] = fault.cause
+        doubts = (FieldError(*each) for each in self._doubts.items())
+        is_its_own = fault and (fault.field in stated or fault.field not in _FIELDS)
+        return self.whole(record, fault if is_its_own else next(doubts, None))
+
+    def whole(self, record: RawRecord, fault: FieldError | None) -> Patch:
+        """A late message's details belong to the patient that it names, and not to a later one."""
+        is_theirs = record.get("recipient") in (None, self._fields.get("recipient"))
+        kept = {n: v for n, v in record.items() if n not in _FIELDS and (is_theirs or n in _NAMING)}
+        return Patch(kept | self._fields, fault, "")
+
+    def _forget_what_follows_from(self, changes: RawRecord) -> None:
+        def differs(name: str, same: Callable[[str], str] = plain) -> bool:
+            old, new = self._fields.get(name), changes.get(name)
+            return bool(old and new) and old != new and same(str(old)) != same(str(new))
+
+        deps, sites = self._batch.deps, self._config.location_keys
+        outdated = ["timezone"] * differs("location", lambda name: sites.get(plain(name), name))
+        is_retyped = "type" in changes and (differs("type") or "type" not in self._fields)
+        outdated += ["plan"] * bool(is_retyped and self._config.import_.plans)
+        if differs("recipient", lambda reference: find_recipient(deps, reference).id):
+            outdated += ["data", "type", "plan"]  # such as the other patient's video link
+        self._fields = {name: value for name, value in self._fields.items() if name not in outdated}
+
+    def _stored_fields(self) -> RawRecord:
+        visit = self._visit
+        on_the_clock = datetime.fromtimestamp(visit.start_at, visit.zone).replace(tzinfo=None)
+        has_own_zone = visit.timezone != self._config.zone_of(visit.location).key
+        fields = {name: getattr(visit, name, "") for name in _FIELDS} | {
+            "start": visit.start_at and on_the_clock.isoformat(),
+            "timezone": has_own_zone and visit.timezone,
+            "data": json.loads(visit.data),
+        }
+        return {name: value for name, value in fields.items() if value}

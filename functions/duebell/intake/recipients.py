@@ -36,7 +36,7 @@ def details_in(
     for record in sorted(records, key=lambda record: record.updated_at or batch.version.as_of):
         person, is_row = batch.person(record.person), not isinstance(record, RecipientRecord)
         version = batch.version_of(record.updated_at)
-        if record.updated_at and not is_row:
+        if record.updated_at and (batch.from_feed or not is_row):
             version = Version(version.as_of, record.updated_at)
         # A retired or outdated record can only stop messages. So can the cancellation of somebody
         # unknown, whose details nothing needs.
@@ -99,12 +99,10 @@ def _upserted(batch: Batch, person: Recipient, details: Details, outdated: set[s
                 outdated.add(name)
         else:
             changed = replace(new, versions=new.versions | {name: version})
+    if batch.from_feed:
+        changed = _with_feed_history(batch, person, changed)
     if person.etag and changed == person:
         return person
-    if batch.from_feed and changed.addresses != person.addresses:
-        before, after = _address_keys(person), _address_keys(changed)
-        feed = (person.feed or FeedHistory()).with_change(before, after, batch.now)
-        changed = replace(changed, feed=feed)
     phone = changed.addresses.get("sms")
     phones = tuple(dict.fromkeys([*person.phones, *([phone.key] if phone else [])]))[-10:]
     until = keep_until(Recipient, deps.config, batch.now)
@@ -177,16 +175,26 @@ def _is_outdated(batch: Batch, person: Recipient, name: str, version: Version) -
     return older or batch.confirmed_later(person.id, name)
 
 
+def _with_feed_history(batch: Batch, old: Recipient, new: Recipient) -> Recipient:
+    feed = old.feed or FeedHistory()
+    if (before := _ways_to_reach(old)) != (after := _ways_to_reach(new)):
+        feed = feed.with_change(before, after, batch.now)
+    feed = feed.with_messages(batch.patient_messages.get(old.reference, ()))
+    return new if feed == FeedHistory() else replace(new, feed=feed)
+
+
 def _would_undo_feed(batch: Batch, person: Recipient, new: Recipient) -> bool:
     if not ((feed := person.feed) and batch.may_predate_feed):
         return False
-    brought = set(_address_keys(new)) - set(_address_keys(person))
-    return any(feed.has_just_replaced(key, batch.now) for key in brought)
+    brought = set(_ways_to_reach(new)) - set(_ways_to_reach(person))
+    return any(feed.has_just_replaced(each, batch.now) for each in brought)
 
 
-def _address_keys(person: Recipient) -> list[str]:
-    """A channel's name stands for having no address on it."""
-    return [person.addresses[c].key if c in person.addresses else c for c in ("sms", "email")]
+def _ways_to_reach(person: Recipient) -> list[str]:
+    """A refusal is none of these, so that no feed's word can keep one out."""
+    channels, addresses = ("sms", "email"), person.addresses
+    ways = [addresses[each].key if each in addresses else f"no-{each}" for each in channels]
+    return ways + [f"{each}-consent" for each in channels if each not in person.no_consent]
 
 
 def _with_detail(deps: Dependencies, person: Recipient, name: str, value: Any) -> Recipient:

@@ -24,7 +24,7 @@ from duebell.domain.source import (
     Source,
     SourceStatus,
 )
-from duebell.intake.batch import ERASED, Batch, RecordOutcome
+from duebell.intake.batch import ERASED, Batch, Overtaken, RecordOutcome
 from duebell.intake.changes import Replanner
 from duebell.intake.creating import create_together
 from duebell.intake.fields import data_as_text
@@ -77,8 +77,8 @@ class SourceUpserts:
             blank, content = self._before(record), self._content(record)
             person = batch.person(record.person)
             replanner = Replanner(self._config, now, person.timezone, batch.catch_up)
-            book = self._noting_messages(record, partial(self._booked, content))
-            visit = cast(Appointment, replanner.after_change(blank, book(blank)))
+            booked = self._changed(record, partial(self._booked, content), blank)
+            visit = cast(Appointment, replanner.after_change(blank, booked))
             is_coming = visit.state == "booked" and visit.start_at > now
             if is_coming and not self._template_error(content, person):
                 planned[record.id] = new_visit(self._config, visit, now)
@@ -126,8 +126,6 @@ class SourceUpserts:
         else:
             transition = partial(self._booked, new)
         is_readable = isinstance(record, Cancellation) or not isinstance(record, PartialRecord)
-        if is_readable:
-            transition = self._noting_messages(record, transition)
         if self._is_resent(record, before):
             return "unchanged"
 
@@ -138,9 +136,9 @@ class SourceUpserts:
                 batch.planned_afresh.add(after.id)
             only_held = before.hold and not before.updated_at
             return "updated" if before.etag and not only_held else "created"
-        if self.is_outdated(record, before if self._messages_of(record) else after):
+        if self.is_outdated(record, before if batch.from_feed else after):
             return "stale"
-        if self._is_alone and after.etag and is_readable:
+        if self._is_alone and after.etag and is_readable and not batch.from_feed:
             # An older import that is under way has read the list of unchanged rows already.
             self._change(record, partial(schedule.restate, version=self._own(record)))
         batch.note_unchanged(record.kind, record.id)
@@ -150,10 +148,11 @@ class SourceUpserts:
         batch, source = self._batch, source or self._before(record)
         export = batch.version_of(record.updated_at)
         own = Version(batch.version.as_of, record.updated_at or 0)
+        if messages := batch.visit_messages.get(record.id):
+            is_late = not messages.stated_at and own.at < schedule.stated_at(source)
+            return is_late or self._is_resent(record, source)  # `patches` has weighed each field
         if source.hold and export.is_before(source.hold.version):
             return True
-        if self._messages_of(record):
-            return self._is_resent(record, source) or schedule.is_newer_than_message(source, own.at)
         if schedule.is_outdated(own, source, cancels=isinstance(record, Cancellation)):
             return True
         if source.feed and batch.may_predate_feed and not record.updated_at:
@@ -181,17 +180,24 @@ class SourceUpserts:
         is_on = not isinstance(record, Cancellation)
         return is_on != (source.status == "booked") or not source.has_slot_of(self._content(record))
 
-    def _messages_of(self, record: SourceRecord) -> Sequence[str]:
-        return self._batch.message_ids.get(record.id, ())
-
     def _is_resent(self, record: SourceRecord, source: Source) -> bool:
-        return any(schedule.has_had(source, id) for id in self._messages_of(record)[-1:])
+        messages = self._batch.visit_messages.get(record.id)
+        return bool(messages and schedule.has_had(source, messages.ids[-1]))
 
-    def _noting_messages(self, record: SourceRecord, transition: Transition) -> Transition:
-        if not (ids := self._messages_of(record)):
-            return transition
-        sent_at, now = self._own(record).at, self._batch.now
-        return lambda old: schedule.note_messages(old, transition(old), ids, sent_at, now)
+    def _changed(self, record: SourceRecord, transition: Transition, source: Source) -> Source:
+        batch = self._batch
+        if self.is_outdated(record, source):
+            return source
+        base = batch.patched.get(record.id, source)
+        if source.etag and (base.version, base.hold) != (source.version, source.hold):
+            raise Overtaken
+        new = transition(source)
+        if batch.from_feed and new is not source:
+            new = schedule.note_feed_change(source, new, batch.now)
+        is_taken = not isinstance(record, PartialRecord) or isinstance(record, Cancellation)
+        if is_taken and (messages := batch.visit_messages.get(record.id)):
+            new = schedule.note_messages(new, messages, self._own(record))
+        return new
 
     def _is_erased(self, record: SourceRecord) -> bool:
         return bool(record.person) and self._batch.person(record.person).erased
@@ -211,11 +217,12 @@ class SourceUpserts:
         after, due_soon = change_source(
             batch.deps,
             self._before(record),
-            lambda source: source if self.is_outdated(record, source) else transition(source),
+            partial(self._changed, record, transition),
             zone,
             catch_up=batch.catch_up,
         )
         self._stored[record.kind, record.id] = after
+        batch.patched.pop(record.id, None)
         batch.due_soon |= due_soon
         return after
 

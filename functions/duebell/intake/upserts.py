@@ -8,15 +8,15 @@ from typing import TypeVar
 
 from duebell.config.model import Config
 from duebell.config.validation import FieldError
-from duebell.domain.exports import Version
+from duebell.domain.exports import Version, short_hash
 from duebell.domain.metrics import Metric
 from duebell.domain.source import Appointment
 from duebell.intake.batch import ERASED, Batch, RecordOutcome
 from duebell.intake.external_ids import ExternalIds
 from duebell.intake.merges import merge_recipients, with_ids_before_merges
-from duebell.intake.notes import FileNotes, Rejection
+from duebell.intake.notes import FileNotes, Rejection, RowNotes
 from duebell.intake.patches import RawRecord
-from duebell.intake.preparing import parse_all
+from duebell.intake.preparing import ParsedRecords, parse_all
 from duebell.intake.recipients import details_in, replan_for_new_address, upsert_recipients
 from duebell.intake.records import (
     AppointmentRecord,
@@ -108,13 +108,16 @@ def import_records(
     batch: Batch, raw_records: Sequence[object], notes: FileNotes | None = None
 ) -> ImportResult:
     notes = notes or FileNotes(batch.version)
+    batch.from_feed = any(each.message_id for each in notes.rows.values())
     external_ids = ExternalIds(batch, notes.rows)
     parsed = parse_all(batch, raw_records, notes, external_ids)
     totals = ImportResult(warnings=parsed.warnings, seen=Seen(nameless=parsed.nameless))
-    outcomes = _store(batch, parsed.records, notes, totals.seen)
+    outcomes = _store(batch, parsed, totals.seen)
     for index in range(len(raw_records)):
         if errors := parsed.rejected.get(index):
             totals.count(index, errors)
+        elif index in parsed.resent:
+            totals.count(index, "unchanged")
         else:
             totals.count(index, outcomes.of(index, parsed.records[index], totals.warnings))
 
@@ -131,28 +134,26 @@ def _import_released(batch: Batch, records: list[RawRecord]) -> None:
     """Visits that waited for their patient. Their sender was answered long ago."""
     deps, now = batch.deps, batch.deps.runtime.now()
     own = Batch(deps=deps, now=now, version=Version(now), catch_up=batch.catch_up)
-    if rejected := import_records(own, records).rejected:
+    rows = {n: RowNotes(message_id=short_hash(repr(each))) for n, each in enumerate(records)}
+    if rejected := import_records(own, records, FileNotes(own.version, rows=rows)).rejected:
         deps.runtime.emit(None, {Metric.REJECTED_ROWS: rejected})
 
 
-def _store(
-    batch: Batch, records: dict[int, InputRecord], notes: FileNotes, seen: Seen
-) -> _Outcomes:
-    deps = batch.deps
+def _store(batch: Batch, parsed: ParsedRecords, seen: Seen) -> _Outcomes:
+    deps, records = batch.deps, parsed.records
     people = _of_kind(RecipientRecord, records)
     merged = [
         n for n, r in people.items() if r.merged_into is not None and merge_recipients(batch, r)
     ]
     batch.load_recipients({record.person for record in records.values() if record.person})
-    records.update(with_ids_before_merges(batch, _of_kind(SourceRecord, records)))
+    for index, record in list(with_ids_before_merges(batch, _of_kind(SourceRecord, records))):
+        if messages := batch.visit_messages.get(records[index].id):
+            batch.visit_messages[record.id] = messages
+        records[index] = record
     _survey(deps.config, records, seen)
-    rows = {n: r for n, r in _of_kind(SourceRecord, records).items() if n not in notes.superseded}
+    rows = {n: r for n, r in _of_kind(SourceRecord, records).items() if n not in parsed.superseded}
     named = {index: record for index, record in rows.items() if record.id}
-    batch.from_feed = any(each.message_ids for each in notes.rows.values())
-    batch.message_ids = {
-        r.id: notes.rows[n].message_ids for n, r in named.items() if n in notes.rows
-    }
-    in_doubt = list(_possibly_meant(batch, rows.values(), notes.maybe_ids))
+    in_doubt = list(_possibly_meant(batch, rows.values(), parsed.maybe_ids))
     sources = SourceUpserts(batch, [*named.values(), *in_doubt])
     # People first: a reminder that is due at once must find its address.
     outcomes = _upsert_people(batch, _of_kind(Contact, records), sources)
@@ -222,7 +223,7 @@ def _cancelled_under_another_id(
         for visit in owned_by(store, Appointment, batch.person(off[id].person).id):
             # One that the feed has booked itself has the feed's id, and is another visit.
             is_there = visit.state == "booked" and visit.start_at == start_at
-            if is_there and not (visit.feed or visit.id in named):
+            if is_there and not (visit.feed and visit.feed.message_ids) and visit.id not in named:
                 yield _in_doubt(visit.id)
 
 

@@ -14,7 +14,7 @@ from duebell.domain.metrics import Metric
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import END_OF_TIME, epoch
 from duebell.domain.source import Appointment
-from duebell.intake.batch import Batch
+from duebell.intake.batch import Batch, Overtaken
 from duebell.intake.changes import Replanner
 from duebell.intake.dry_run import dry_run_of
 from duebell.intake.fields import IsoTime
@@ -27,6 +27,7 @@ from duebell.queries import first_page, keys_by_time, read_records
 from duebell.waking import wake_scheduler
 
 _REPLAN_PAGE = 500
+_TRIES = 4
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,9 @@ class Import(Operation[ImportResult], name="import", role="act"):
     direct: bool = False  # a PUT or a PATCH: any bad field refuses it, and it undoes a DELETE
 
     def run(self, deps: Dependencies) -> ImportResult:
-        with suppress(Deleted):  # an erasure overtook it; the next try finds the tombstones
-            return self._import(deps)
+        for _ in range(_TRIES - 1):
+            with suppress(Deleted, Overtaken):  # by an erasure or a change, which the next try sees
+                return self._import(deps)
         return self._import(deps)
 
     def _import(self, deps: Dependencies) -> ImportResult:

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from duebell import table
 from duebell.desk.standings import VisitStanding, read_standings
-from duebell.domain.consent import OPT_OUTS, Block, Consent
+from duebell.domain.consent import OPT_OUTS, WRONG_NUMBER, Block, Consent
 from duebell.domain.recipient import Recipient
 from duebell.domain.record import DAY_S, Record, utc
 from duebell.domain.reminder import Reminder, State
@@ -22,7 +22,14 @@ from duebell.ports import Dependencies
 from duebell.queries import owned_by, survivor_of
 
 EventType = Literal[
-    "delivered", "not-reached", "confirmed", "wants-to-rebook", "opted-out", "opted-in", "replied"
+    "delivered",
+    "not-reached",
+    "confirmed",
+    "wants-to-rebook",
+    "answer-withdrawn",
+    "opted-out",
+    "opted-in",
+    "replied",
 ]
 # What the stack lets through from the stream: these kinds, and reminders in these states.
 WATCHED_KINDS = (Appointment, Consent, PatientReply, Recipient)
@@ -54,7 +61,7 @@ def events_of(deps: Dependencies, changes: Sequence[Change]) -> list[ClinicEvent
             case Reminder() if not (new.is_answer or new.drill):
                 events += _of_reminder(old, new, at)
             case Appointment():
-                events += _of_response(old, new)
+                events += _of_response(old or Appointment(id=new.id), new, at)
             case Consent():
                 events += _of_address(deps, old or Consent(id=new.id), new, at)
             case Recipient():
@@ -125,11 +132,15 @@ def _about(visit: Appointment) -> dict[str, str]:
     return {"recipient": visit.recipient, "appointment": visit.id, "start": start}
 
 
-def _of_response(old: Appointment | None, new: Appointment) -> Iterator[ClinicEvent]:
-    before = old.response if old else None
-    if (said := new.response) and not (before and before.at == said.at):
+def _of_response(old: Appointment, new: Appointment, at: float) -> Iterator[ClinicEvent]:
+    before, said = old.response, new.response
+    if said and not (before and before.at == said.at):
         type: EventType = "confirmed" if said.answer == "confirmed" else "wants-to-rebook"
-        yield _event(type, (new.id, float(said.at)), said.at, **_about(new), by=said.by)
+        when = at if said == old.disowned else said.at  # it is news again, if it was withdrawn
+        yield _event(type, (new.id, float(when)), when, **_about(new), by=said.by)
+    elif before and not said:
+        reason = WRONG_NUMBER if new.disowned else "moved"
+        yield _event("answer-withdrawn", (new.id, old.etag), at, **_about(old), reason=reason)
 
 
 def _of_address(deps: Dependencies, old: Consent, new: Consent, at: float) -> Iterator[ClinicEvent]:

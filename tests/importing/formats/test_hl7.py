@@ -125,6 +125,7 @@ def test_the_senders_offset_is_not_the_visits():
         (siu("S12", f11="T"), "", "MSH-11"),
         (siu("S12").replace("SIU^S12", "ADT^A60"), "", "MSH-9"),
         (siu("S12", status="Cancelled").replace("||Canc", "|\r|Canc"), "", "one line"),
+        (siu("S12", who=pid("123456")).partition("56|")[0], "", "cut short"),
         (message("ADT^A08", "EVN|A08"), "PID-3 or PID-2", "required"),
     ],
 )
@@ -153,6 +154,7 @@ def test_the_chart_number_is_chosen_by_type_or_by_the_setting():
         ("(202)555-0143C evenings", "(202)555-0143"),
         ("^NET^Internet^jo@example.com", None),
         ('""', ""),
+        ('""~^NET^Internet^jo@example.com', ""),
         ("", None),
     ],
 )

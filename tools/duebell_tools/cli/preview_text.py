@@ -64,7 +64,7 @@ def _print_columns(row: Row, columns: Mapping[str, str]) -> None:
         ["column", "read as"], [[header, names.get(name, name)] for name, header in whole.items()]
     )
     left_out = ", ".join(row.unused_columns) or "no column"
-    out.print(harmless("" if row.notes.message_ids else f"Left out: {left_out}.\n"), soft_wrap=True)
+    out.print(harmless("" if row.notes.message_id else f"Left out: {left_out}.\n"), soft_wrap=True)
 
 
 def _cells(line: PreviewLine) -> dict[str, object]:

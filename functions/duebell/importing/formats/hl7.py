@@ -16,6 +16,7 @@ from duebell.importing.formats.hl7_patient import (
     retired_id_of,
 )
 from duebell.importing.formats.rows import Row, within_size
+from duebell.importing.formats.shape import CUT_SHORT
 from duebell.importing.formats.visits import best_type, visit_id
 from duebell.intake.notes import RowNotes
 from duebell.intake.words import status_of
@@ -43,11 +44,10 @@ def hl7_rows(messages: Iterable[Message], config: Config, now: float) -> Iterato
     ids: dict[str, str] = {}  # what each external id has stood for in these messages
     for message in messages:
         for row in _rows(message, config, sent_at(message, config, now)):
-            notes, record = replace(row.notes, message_ids=(message.id,)), row.record
+            notes, record = replace(row.notes, message_id=message.id), row.record
             if isinstance(record, dict) and notes.external_id:
-                ids[notes.external_id] = record["id"]
-            if isinstance(record, dict) and (id := ids.get(notes.named_externally.get("id", ""))):
-                record["id"] = id
+                known = ids.get(notes.named_externally["id"]) or record["id"]
+                ids[notes.external_id] = record["id"] = known
             yield within_size(replace(row, notes=notes))
 
 
@@ -86,10 +86,14 @@ def _without_removed_resources(message: Message) -> Message:
     return replace(message, segments=tuple(kept))
 
 
-def _broken_line(message: Message) -> str | None:
-    """What follows the break is lost, and may be a status."""
-    name = next((name for name in message.broken if name in _READ), None)
-    return name and f"has a line that is no segment, after {name}; a segment must be one line"
+def _damage(message: Message) -> str | None:
+    """What follows a break is lost, and may be a status, or the end of a chart number."""
+    if name := next((name for name in message.broken if name in _READ), None):
+        return f"has a line that is no segment, after {name}; a segment must be one line"
+    last = message.segments[-1]
+    is_bare_id = last[0] == "MRG" and not last[2:] and not message.text("MRG-1.5")
+    is_cut = (last[0] == "PID" and not last[4:]) or (is_bare_id and message.text("PID-3.5"))
+    return CUT_SHORT if is_cut and not message.ends_line else None
 
 
 def _patient_rows(fields: Fields, is_merge: bool, updated_at: str) -> Iterator[Row]:
@@ -102,7 +106,7 @@ def _patient_rows(fields: Fields, is_merge: bool, updated_at: str) -> Iterator[R
         return
     record = {"kind": "recipient", "id": survivor.part(1), "updated_at": updated_at}
     columns |= {"id": columns["recipient"], "updated_at": "MSH-7"}
-    broken = _broken_line(fields.message)
+    broken = _damage(fields.message)
     yield Row(number, record | contact_of(fields), broken, columns=columns)
     if is_merge and not broken:
         try:
@@ -138,9 +142,10 @@ class _VisitReader:
                     self._record[name] = value
             except ValueError as fault:
                 faults[name] = str(fault)
-        if broken := _broken_line(fields.message):
+        if broken := _damage(fields.message):
             faults = {"status": broken}
             fields.found_at["status"] = ""
+            self._record.pop("recipient", None)
         details = contact_of(fields) if "recipient" in self._record else {}
         known = {*self._record, *details, *faults}
         columns = {"id": fields.found_at["appointment"], "updated_at": "MSH-7"}
@@ -165,13 +170,12 @@ class _VisitReader:
             named = self._record | {"id": f"{own}.{occurrence}" if occurrence else own}
             return visit_id(self._config, named)
 
-        # A sender may give both its ids in a booking, and only the requester's in a cancellation.
-        if "appointment" not in self._config.hl7.fields and (other := message.text("SCH-1")):
-            name = f"SCH-1/{whole(other)}"
-            if other != id:
-                self._notes = replace(self._notes, external_id=name)
-            elif not message.text("SCH-2"):
-                self._notes = replace(self._notes, named_externally={"id": name})
+        # A sender may give both its ids in one message, and only the requester's in another.
+        requesters, schedulers = message.text("SCH-1"), message.text("SCH-2")
+        if "appointment" not in self._config.hl7.fields and requesters not in ("", schedulers):
+            names = [f"SCH-1 {how}/{whole(requesters)}" for how in ("with SCH-2", "alone")]
+            own, other = names if schedulers else reversed(names)
+            self._notes = replace(self._notes, external_id=own, named_externally={"id": other})
         return whole(id)
 
     def _status(self) -> str | None:

@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from duebell.config.model import Config
+from duebell.domain.record import exact_utc
 from duebell.importing.formats.hl7_message import NULL, Message, Value
 
 # The best first. SCH-7 and NTE are never read, since they can hold the patient's complaint.
@@ -77,7 +78,7 @@ def sent_at(message: Message, config: Config, now: float) -> str:
             at = min(now, moment.replace(tzinfo=moment.tzinfo or config.zone).timestamp())
         except (ValueError, OverflowError):
             at = now
-    return datetime.fromtimestamp(max(0, at), UTC).isoformat()
+    return exact_utc(max(0, at))
 
 
 def _moment(found: re.Match[str]) -> datetime:

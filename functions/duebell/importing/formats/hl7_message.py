@@ -60,6 +60,7 @@ class Message:
     separators: Separators
     segments: tuple[Segment, ...]
     broken: tuple[str, ...] = ()  # the names of the segments in which a line ends too soon
+    ends_line: bool = True
     patients: int = 1  # of the message that this is a part of
 
     @property
@@ -136,7 +137,8 @@ def messages_in(text: str) -> Iterator[Message]:
             broken.append(segments[-1][0])
     _check_batch(in_batch, None)
     if segments:
-        yield Message(first_line, marks, tuple(segments), tuple(broken))
+        ends_line = text.rstrip(_PADDING).endswith(("\r", "\n"))
+        yield Message(first_line, marks, tuple(segments), tuple(broken), ends_line)
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:

@@ -75,7 +75,14 @@ def _unless_deleted(fields: Fields, name: str, found: list[str]) -> object:
     """A message that lists no email, say, may come from a feed that never does."""
     if found:
         return found if found[1:] else found[0]
-    return "" if [each.part(1) for each in fields.values(name)] == [NULL] else None
+    given = fields.values(name)
+    if name == "email":  # it shares its field with the phones
+        is_deleted = given == [(NULL,)] or any(each.part(_EMAIL) == NULL for each in given)
+    else:
+        is_deleted = any(
+            each.part(_TEXT) == NULL and not _kinds(each) & _FOR_EMAIL for each in given
+        )
+    return "" if is_deleted else None
 
 
 def _kinds(point: Value) -> set[str]:
