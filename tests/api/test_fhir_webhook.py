@@ -9,7 +9,7 @@ from duebell.domain.source import Appointment
 from duebell.intake.external_ids import ExternalIds
 from duebell.operations.call_list import NotReached
 from duebell.operations.dispatcher import Dispatcher
-from duebell.operations.people import Erase, ShowRecipient
+from duebell.operations.people import Erase, OptOut, ShowRecipient
 from duebell.operations.reminders import Show
 from duebell.operations.schedule import Import
 from tests.api.front import ask, new_deps
@@ -109,7 +109,8 @@ def test_a_visit_finds_its_patients_chart_number_in_either_order(order, visit):
 
 def test_until_its_patient_comes_a_visit_is_held_and_listed():
     hook = Hook(patient_system="urn:mrn")
-    assert hook.post(VISIT).body["warnings"] == 1
+    [warning] = hook.post(VISIT).body["details"]
+    assert (warning["field"], "held" in warning["cause"]) == ("1.recipient", True)
     [line] = hook.call(NotReached(day="2027-03-09")).appointments
     assert (hook.statuses(), line.reason) == (["held"], "no-patient")
 
@@ -221,3 +222,46 @@ def test_an_older_patient_does_not_bring_back_an_old_chart_number():
     for each in (dated(PATIENT, 10), dated(older, 0), VISIT):
         hook.post(each)
     assert hook.call(Show(id="a-1")).recipient == "0042"
+
+
+@pytest.mark.parametrize(
+    "news",
+    [
+        notification("event-notification", {"fullUrl": "https://e/Appointment/a-1"}),
+        VISIT | {"start": "2027-03-10T09:00:00Z"},
+    ],
+    ids=["only its id", "a patient who has not come"],
+)
+def test_an_older_file_does_not_lift_a_hold(news):
+    hook, row = Hook(patient_system="urn:mrn"), ROW | {"recipient": "0042"}
+    hook.call(Import(records=[row]))
+    hook.post(news)
+    hook.deps.runtime.sleep(60)
+    assert (hook.call(Import(records=[row])).stale, hook.statuses()) == (1, ["held"])
+
+
+@pytest.mark.parametrize(("path", "state"), [("Appointment", "held"), ("Patient", "booked")])
+def test_a_put_with_no_body_holds_the_visit_that_it_names(path, state):
+    hook = Hook()
+    hook.post(VISIT)
+    assert ask(hook.app, "PUT", f"/hooks/fhir/{path}/a-1", b"", headers=BEARER).status == 422
+    assert (hook.statuses(), hook.deps.runtime.emitted) == ([state], [{"RejectedRows": 1}])
+
+
+def renumbered(chart, phone):
+    return PATIENT | {
+        "identifier": [{"system": "urn:mrn", "value": chart}],
+        "telecom": [{"system": "phone", "value": phone}],
+    }
+
+
+def test_a_new_chart_number_keeps_the_patients_visits_and_opt_outs():
+    hook = Hook(patient_system="urn:mrn")
+    for each in (PATIENT, VISIT):
+        hook.post(each)
+    hook.call(OptOut(recipient="0042", channel="email"))
+    for chart, phone in (("0077", "312-555-0177"), ("0042", "312-555-0188")):
+        hook.post(renumbered(chart, phone))
+        assert hook.call(Show(id="a-1")).recipient == chart
+        person = hook.call(ShowRecipient(recipient=chart))
+        assert (person.addresses["sms"][-4:], list(person.blocked)) == (phone[-4:], ["email"])

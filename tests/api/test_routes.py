@@ -203,3 +203,18 @@ def test_two_patches_at_once_both_count(http, monkeypatch):
     monkeypatch.setattr(preparing, "complete_patches", overtaken)
     change = {"location": "foothills", "updated_at": "2027-03-01T15:00:02Z"}
     assert http("PATCH", "/appointments/a-1", change).body["start"] == "2027-03-10T16:00:00Z"
+
+
+@pytest.mark.parametrize("stop", [("DELETE", None), ("PUT", {"start": "soon"})])
+def test_a_patch_of_a_detail_does_not_put_a_visit_back_on(http, stop):
+    http("PUT", "/appointments/a-1", VISIT)
+    http(stop[0], "/appointments/a-1", stop[1])
+    assert http("PATCH", "/appointments/a-1", {"data": {"room": "4"}}).status == 409
+    assert http("GET", "/appointments/a-1").body["state"] != "booked"
+    later = {"start": "2027-03-10T09:00", "updated_at": "2027-03-01T15:01:00Z"}
+    assert http("PATCH", "/appointments/a-1", later).body["state"] == "booked"
+
+
+def test_a_missing_part_of_a_variable_is_named(http):
+    refused = http("PUT", "/reminders/r-1", TEXT | {"data": DATA | {"location": {"name": "Here"}}})
+    assert refused.body["errors"][0]["cause"] == "visit needs location.phone"

@@ -11,6 +11,7 @@ from duebell.domain.opening_hours import OpeningHours
 from duebell.importing.snapshot import SnapshotRefused
 from tests.support.hl7 import cancellation, message, pid, siu
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
+from tests.support.talk import text
 
 ROOM = '[templates.room]\nsms = "{{ location }} {{ room }} {{ start_time }}"'
 ROOM_PLAN = plan_with('1d, channels = ["sms"], template = "room"')
@@ -270,3 +271,32 @@ def test_the_newest_number_is_the_one_that_is_texted(office, story):
     for each in story:
         office.send_file(each)
     assert office.texts(after=3 * HOUR) == [f"{NEW_PHONE} 03-02 11:30"]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"status": "cancelled"}, []),
+        ({"start": "2027-03-02T12:00"}, [f"{PHONE} 03-02 12:00"]),
+        ({"phone": NEW_PHONE}, [f"{NEW_PHONE} 03-02 11:30"]),
+    ],
+)
+def test_an_older_file_does_not_undo_a_put(office, change, expected):
+    office.send_file(nightly())
+    record = {"kind": "appointment", "id": "a", "recipient": "p", "location": "east"}
+    office.wait(2)
+    office.call("import", records=[record | {"start": "2027-03-02T11:30"} | change], direct=True)
+    office.wait(2)
+    office.send_file(nightly())
+    assert office.texts(after=3 * HOUR) == expected
+
+
+@pytest.mark.parametrize(("phone", "after_start"), [(NEW_PHONE, {"a": "opted-out"}), (PHONE, {})])
+def test_a_stop_follows_a_merge_into_a_chart_that_is_new(office, phone, after_start):
+    office.send_file(siu("S12"))
+    text(office, "STOP")
+    office.send_file(message("ADT^A40", pid("q^^^MAIN^MR", phone), "MRG|p^^^MAIN^MR"))
+    assert office.calls() == {"a": "opted-out"}
+    office.wait(2)
+    text(office, "START")
+    assert {id: why for id, why in office.calls().items() if why != "not-yet"} == after_start

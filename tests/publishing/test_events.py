@@ -191,3 +191,13 @@ def test_an_answer_that_no_longer_counts_is_withdrawn(office, stream, told):
         "moved",
     ]
     assert {each.references["start"] for each in events} == {START}
+
+
+@pytest.mark.parametrize("reason", ["deceased", "wrong-number"])
+def test_news_of_the_patient_can_put_a_told_visit_on_the_call_list(office, stream, told, reason):
+    if reason == "deceased":
+        office.take([{"kind": "recipient", "id": "p", "deceased": True}])
+    else:
+        office.take([{"kind": "recipient", "id": "p", "email": ""}])
+        text(office, "wrong number")
+    assert ("not-reached", VISIT | {"reason": reason}) in stream.said()

@@ -79,3 +79,14 @@ def test_init_makes_no_guess_that_a_header_speaks_against(
     assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
     settings = Path("duebell.toml").read_text()
     assert [text for text in (*right, *wrong) if text in settings] == right
+
+
+def test_init_finds_a_short_status_header_and_prefers_a_site_in_mixed_case(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [("Lake Shore", "Waitlist"), ("LAKE SHORE", "Pt Canc"), ("lake shore", "Resched")]
+    lines = (f"7{n},004{n},3/4/2037 9:00,{site},{word}" for n, (site, word) in enumerate(rows))
+    Path("export.csv").write_text("\n".join(["Appt #,MRN,Start,Site,Appt St", *lines]))
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    settings = Path("duebell.toml").read_text()
+    wanted = 'status = "Appt St"', 'name = "Lake Shore"', '"Pt Canc", "Resched", "Waitlist"'
+    assert [each for each in wanted if each not in settings] == []

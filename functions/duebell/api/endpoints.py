@@ -43,10 +43,10 @@ from duebell.operations.schedule import Import
 
 OPENAPI_PATH = "/openapi.json"
 _HELD = {
-    "appointment": ", and the visit is now held: no reminder goes until a good record comes. A PUT"
-    " needs every field; to change only some, use PATCH, or the client's move()",
+    "appointment": ", and the visit is now held: no reminder goes until a good record comes",
     "series": ", and the series is now held: no reminder goes until a good record comes",
 }
+_USE_PATCH = ". A PUT needs every field; to change only some, use PATCH, or the client's move()"
 
 
 Fields = dict[str, Any]  # from the path, the query and the body
@@ -93,7 +93,9 @@ def _put(kind: str, call: Dispatcher, fields: Fields, notes: FileNotes | None = 
     if errors := [FieldError(each.field, each.cause) for each in taken.rejections]:
         if errors[0].field == "id" or errors[0] == ERASED:  # the record itself is well formed
             raise Refusal(": ".join(errors[0]))
-        raise _invalid(errors, _HELD.get(kind, "") * _is_held(kind, call, fields["id"]))
+        if not _is_held(kind, call, fields["id"]):
+            raise _invalid(errors)
+        raise _invalid(errors, _HELD[kind] + _USE_PATCH * (kind == "appointment" and not notes))
     if taken.stale:
         raise Refusal("a later version is already here, or its recipient or id was erased")
     _, view = _show(kind, call, {"id": fields["id"]})
@@ -101,11 +103,14 @@ def _put(kind: str, call: Dispatcher, fields: Fields, notes: FileNotes | None = 
 
 
 def _patch(call: Dispatcher, fields: Fields) -> Answer:
+    """A change to a detail must not put a visit back on."""
     visit = call(Show(id=fields["id"], kind="appointment"))
-    if visit.reason in ("cancelled", *ATTENDANCE) and "status" not in map(
-        str.lower, fields["body"]
-    ):
-        raise Refusal(f"{visit.id} is {visit.reason}; to book it again, PUT it, or give its status")
+    is_over = visit.reason in ("cancelled", *ATTENDANCE)
+    needed = ["status"] if is_over else ["start", "status"]
+    given = {name.strip().lower() for name in fields["body"]}
+    if visit.reason not in ("", "closed") and given.isdisjoint(needed):
+        how = f"to book it again, PUT it, or give its {' or '.join(needed)}"
+        raise Refusal(f"{visit.id} is {visit.reason if is_over else visit.state}; {how}")
     notes = FileNotes(Version(call.deps.runtime.now()), rows={0: RowNotes(is_patch=True)})
     return _put("appointment", call, fields, notes)
 

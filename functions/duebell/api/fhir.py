@@ -13,6 +13,7 @@ from duebell.domain.exports import short_hash
 from duebell.domain.record import exact_utc
 from duebell.importing.formats.fhir import ONLY_IDS, fhir_rows
 from duebell.importing.formats.rows import Row
+from duebell.importing.importer import RowProblem
 from duebell.operations.base import BadRequest
 from duebell.ports import Dependencies
 
@@ -37,21 +38,25 @@ def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
             rows = fhir_rows(_resource_in(app.current_event, id), deps.config, now)
             messages = (_as_message(row, now) for row in rows)
             counts, problems = take_rows(deps, messages, by="fhir-webhook")
-        rejected = [each for each in problems if each.rejected]
-        if errors := [FieldError(f"{r.row}.{r.column}".rstrip("."), r.cause) for r in rejected]:
+        if errors := [_by_entry(each) for each in problems if each.rejected]:
             detail = f"{counts['rejected']} of its entries could not be taken; any others were"
             raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, detail, errors=errors)
-        return respond(HTTPStatus.OK, counts)
+        warnings = [_by_entry(each) for each in problems]
+        return respond(HTTPStatus.OK, {**counts, "details": warnings})
 
     for method, path in ROUTES:
         app.route(path.replace("{id}", "<id>"), method)(serve)
     return app
 
 
+def _by_entry(problem: RowProblem) -> FieldError:
+    return FieldError(f"{problem.row}.{problem.column}".rstrip("."), problem.cause)
+
+
 def _resource_in(request: APIGatewayProxyEventV2, id: str) -> object:
-    if request.http_method == "DELETE":
-        deletion = {"method": "DELETE", "url": f"Appointment/{id}"}
-        return {"resourceType": "Bundle", "entry": [{"request": deletion}]}
+    if request.http_method == "DELETE" or (id and not request.body):  # the path is all there is
+        said = {"method": request.http_method, "url": f"{request.path.split('/')[-2]}/{id}"}
+        return {"resourceType": "Bundle", "entry": [{"request": said}]}
     if not request.body:
         raise BadRequest(f"the request has no body, and so {ONLY_IDS}")
     return json_object(request)

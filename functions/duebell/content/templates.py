@@ -127,9 +127,23 @@ def _fill(source: str, variables: Mapping[str, object], *, html: bool) -> str:
     try:
         return _compiled(source, html).render(variables)
     except Exception as error:  # its text could quote a value
-        if missing := sorted(variables_of(Content(source)) - set(variables)):
-            raise TemplateError(f"needs {', '.join(missing)}") from None
+        missing = variables_of(Content(source)) - set(variables) or _lacking(source, variables)
+        if missing:
+            raise TemplateError(f"needs {', '.join(sorted(missing))}") from None
         raise TemplateError(f"cannot be filled with this data ({type(error).__name__})") from None
+
+
+def _lacking(source: str, variables: Mapping[str, object]) -> set[str]:
+    """Such as `location.phone`, where `location` is given."""
+    from jinja2 import nodes
+
+    return {
+        f"{each.node.name}.{each.attr}"
+        for each in _environment(html=False).parse(source).find_all(nodes.Getattr)
+        if isinstance(each.node, nodes.Name) and each.node.name in variables
+        if isinstance(given := variables[each.node.name], Mapping | str)
+        if not hasattr(given, each.attr) and each.attr not in given
+    }
 
 
 @cache

@@ -32,7 +32,7 @@ _OBSTACLES = {
     "no-channel": "The clinic no longer sends {message}s.",
 }
 _IN_DOUBT = {
-    "row-rejected": "Its row in the export was unreadable, so no reminder goes. Check the visit.",
+    "row-rejected": "Its latest change could not be read, so no reminder goes. Check the visit.",
     "no-patient": "The record system has not sent this patient, so no reminder goes. Look them up.",
     "left-export": "It is no longer in the export, so no reminder goes. Check if it is still on.",
     "deceased": "Do not call: the record says that this patient has died. Cancel the visit.",

@@ -1,4 +1,4 @@
-"""Feeds send each change as it happens: HL7 messages, and a FHIR subscription's notifications.
+"""Feeds send each change as it happens: HL7 messages, FHIR notifications and calls to the API.
 
 Most clinics send a nightly file as well. If that has no dates in it, it may have been made hours
 before it arrived, and must not undo what the feed has said since.

@@ -59,9 +59,14 @@ class Batch:
                     self._confirmed_later.update(rows.hashes)
 
     @property
+    def is_live(self) -> bool:
+        """Its changes are sent as they happen, by a feed or through the API."""
+        return self.from_feed or self.direct
+
+    @property
     def may_predate_feed(self) -> bool:
         """Nothing says when its records were exported."""
-        return not (self.from_feed or self.direct or self.version.changed_at)
+        return not (self.is_live or self.version.changed_at)
 
     def version_of(self, updated_at: float | None) -> Version:
         """Of the export that a record came in, which is at least as new as the record."""

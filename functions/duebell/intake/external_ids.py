@@ -16,7 +16,7 @@ from duebell.intake.batch import Batch
 from duebell.intake.creating import create_together
 from duebell.intake.notes import RowNotes
 from duebell.intake.patches import RawRecord
-from duebell.intake.records import InputRecord
+from duebell.intake.records import InputRecord, RecipientRecord
 from duebell.ports import update
 from duebell.privacy.erasure import write_tombstone
 from duebell.table import keep_until
@@ -44,6 +44,15 @@ class ExternalIds:
         named = self._notes[index].named_externally.items()
         return {field: found for field, name in named if (found := self._items[name].reference)}
 
+    def renumbered(self, records: Mapping[int, InputRecord]) -> dict[str, str]:
+        """The new chart numbers of patients who had another, by the old one."""
+        changes = {}
+        for index, note in self._notes.items():
+            record, old = records.get(index), self._items.get(note.external_id)
+            if isinstance(record, RecipientRecord) and old and _is_news(record, old):
+                changes[old.reference] = record.id
+        return {old: new for old, new in changes.items() if old not in ("", new)}
+
     def save(self, taken: Mapping[int, InputRecord], waiting: Mapping[int, RawRecord]) -> None:
         batch, deps = self._batch, self._batch.deps
         meanings = {
@@ -60,9 +69,8 @@ class ExternalIds:
 
         def change(name: str, old: ExternalId) -> ExternalId:
             new = old.with_waiting(visits[name]) if name in visits else old
-            record = meanings.get(name)
-            at = getattr(record, "updated_at", None) or old.updated_at
-            if record and at >= old.updated_at:
+            if (record := meanings.get(name)) and _is_news(record, old):
+                at = getattr(record, "updated_at", None) or old.updated_at
                 key = batch.person(record.person).id or old.recipient_key
                 new = replace(new, reference=record.id, recipient_key=key, updated_at=at)
             purge_at = keep_until(ExternalId, deps.config, batch.now)
@@ -84,3 +92,7 @@ class ExternalIds:
             take([json.loads(record) | whose for record in item.waiting.values()])
             forget = partial(ExternalId.without_waiting, taken=item.waiting)
             update(self._batch.deps.store, item, forget)
+
+
+def _is_news(record: InputRecord, known: ExternalId) -> bool:
+    return (getattr(record, "updated_at", None) or known.updated_at) >= known.updated_at

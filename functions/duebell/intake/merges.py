@@ -10,6 +10,7 @@ from duebell.domain.consent import OPT_OUTS, WRONG_NUMBER, Consent
 from duebell.domain.recipient import Recipient
 from duebell.domain.source import SOURCE_KINDS, Appointment
 from duebell.intake.batch import Batch
+from duebell.intake.recipients import addresses_in
 from duebell.intake.reconcile import change_source
 from duebell.intake.records import RecipientRecord, SourceRecord
 from duebell.ports import update
@@ -17,18 +18,42 @@ from duebell.privacy.consent import find_recipient
 from duebell.privacy.erasure import mark_erased
 from duebell.queries import owned_by, survivor_of
 
+Addresses = dict[str, str]  # by channel
 
-def merge_recipients(batch: Batch, record: RecipientRecord) -> bool:
-    """The survivor takes over the other's visits, and all that stopped messages to them."""
-    deps, key = batch.deps, batch.deps.keyed_hash("recipient", record.id)
-    if batch.from_feed and record.merged_into not in ("", None, record.id):
-        named = deps.store.get(Recipient, deps.keyed_hash("recipient", record.merged_into or ""))
-        if named and named.merged_into == key:  # a chart number was changed, and is changed back
-            merge_recipients(
-                batch, record.model_copy(update={"id": named.reference, "merged_into": ""})
-            )
-    retired = deps.store.get(Recipient, key) or Recipient(id=key, reference=record.id)
-    survivor = find_recipient(deps, record.merged_into) if record.merged_into else None
+
+def merge_all(
+    batch: Batch, people: Mapping[int, RecipientRecord], renumbered: Mapping[str, str]
+) -> list[int]:
+    """Returns the records that changed something. `renumbered` has new chart numbers, by old."""
+    coming = {each.id: addresses_in(each) for each in people.values() if each.details}
+    for old, new in renumbered.items():
+        _change_back(batch, old, new)
+        _merge(batch, old, new, coming.get(new, {}))
+    merged = []
+    for index, record in people.items():
+        if (into := record.merged_into) is not None:
+            if batch.from_feed:
+                _change_back(batch, record.id, into)
+            merged += [index] * _merge(batch, record.id, into, coming.get(into, {}))
+    return merged
+
+
+def _change_back(batch: Batch, old: str, new: str) -> None:
+    """A chart number may have been changed the other way before."""
+    deps = batch.deps
+    named = deps.store.get(Recipient, deps.keyed_hash("recipient", new)) if new else None
+    if named and named.merged_into == deps.keyed_hash("recipient", old):
+        _merge(batch, new, "", {})
+
+
+def _merge(batch: Batch, reference: str, merged_into: str, coming: Addresses) -> bool:
+    """The survivor takes over the other's visits, and all that stopped messages to them.
+
+    `coming` has the addresses that the same request is about to give the survivor.
+    """
+    deps, key = batch.deps, batch.deps.keyed_hash("recipient", reference)
+    retired = deps.store.get(Recipient, key) or Recipient(id=key, reference=reference)
+    survivor = find_recipient(deps, merged_into) if merged_into else None
     if retired.erased or (survivor and survivor.id == key):
         return False
     if survivor and survivor.erased:
@@ -40,7 +65,7 @@ def merge_recipients(batch: Batch, record: RecipientRecord) -> bool:
         consents = deps.store.get_many(Consent, (a.key for a in retired.addresses.values()))
         own_wishes = set(OPT_OUTS) - {WRONG_NUMBER}  # that one was a stranger's
         refused = {id for id, consent in consents.items() if consent.blocked_by in own_wishes}
-        survivor = update(deps.store, survivor, partial(_merged, retired, refused))
+        survivor = update(deps.store, survivor, partial(_merged, retired, refused, coming))
     into = survivor.id if survivor else ""
     after = update(
         deps.store, retired, lambda r: r if r.merged_into == into else replace(r, merged_into=into)
@@ -67,15 +92,18 @@ def with_ids_before_merges(
                 yield index, record.model_copy(update={"id": min(stored)})
 
 
-def _merged(retired: Recipient, refused: set[str], person: Recipient) -> Recipient:
+def _merged(
+    retired: Recipient, refused: set[str], coming: Addresses, person: Recipient
+) -> Recipient:
     """`refused` has the keys of the addresses whose owner said no."""
     if retired.id in person.merged_from or person.erased:
         return person
     addresses = retired.addresses | person.addresses
+    used = {channel: address.value for channel, address in addresses.items()} | coming
     stopped = {
         channel
         for channel, address in retired.addresses.items()
-        if address.key in refused and address != addresses[channel]
+        if address.key in refused and address.value != used[channel]
     }
     return replace(
         person,

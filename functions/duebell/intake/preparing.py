@@ -34,6 +34,10 @@ class ParsedRecords:
     warnings: list[Rejection] = field(default_factory=list)
     nameless: int = 0
 
+    @property
+    def taken(self) -> dict[int, InputRecord]:
+        return {index: each for index, each in self.records.items() if index not in self.rejected}
+
 
 def parse_all(
     batch: Batch, raw_records: Sequence[object], notes: FileNotes, external_ids: ExternalIds

@@ -52,6 +52,12 @@ def details_in(
     return {name: each for name, each in details.items() if name in kept or name not in NAMES}
 
 
+def addresses_in(record: Contact) -> dict[str, str]:
+    """By channel."""
+    given = {channel: record.details.get(name) for name, channel in _ADDRESS_OF.items()}
+    return {channel: str(value) for channel, value in given.items() if value}
+
+
 def upsert_recipients(batch: Batch, details_of: Mapping[str, Details]) -> dict[str, RecordOutcome]:
     deps, before = batch.deps, {who: batch.people[who] for who in details_of}
     outdated: dict[str, set[str]] = {who: set() for who in details_of}
@@ -99,7 +105,7 @@ def _upserted(batch: Batch, person: Recipient, details: Details, outdated: set[s
                 outdated.add(name)
         else:
             changed = replace(new, versions=new.versions | {name: version})
-    if batch.from_feed:
+    if batch.is_live:
         changed = _with_feed_history(batch, person, changed)
     if person.etag and changed == person:
         return person

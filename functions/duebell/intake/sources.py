@@ -192,7 +192,7 @@ class SourceUpserts:
         if source.etag and (base.version, base.hold) != (source.version, source.hold):
             raise Overtaken
         new = transition(source)
-        if batch.from_feed and new is not source:
+        if batch.is_live and new is not source:
             new = schedule.note_feed_change(source, new, batch.now)
         is_taken = not isinstance(record, PartialRecord) or isinstance(record, Cancellation)
         if is_taken and (messages := batch.visit_messages.get(record.id)):

@@ -13,7 +13,7 @@ from duebell.domain.metrics import Metric
 from duebell.domain.source import Appointment
 from duebell.intake.batch import ERASED, Batch, RecordOutcome
 from duebell.intake.external_ids import ExternalIds
-from duebell.intake.merges import merge_recipients, with_ids_before_merges
+from duebell.intake.merges import merge_all, with_ids_before_merges
 from duebell.intake.notes import FileNotes, Rejection, RowNotes
 from duebell.intake.patches import RawRecord
 from duebell.intake.preparing import ParsedRecords, parse_all
@@ -112,7 +112,9 @@ def import_records(
     external_ids = ExternalIds(batch, notes.rows)
     parsed = parse_all(batch, raw_records, notes, external_ids)
     totals = ImportResult(warnings=parsed.warnings, seen=Seen(nameless=parsed.nameless))
-    outcomes = _store(batch, parsed, totals.seen)
+    renumbered = external_ids.renumbered(parsed.taken)
+    merged = merge_all(batch, _of_kind(RecipientRecord, parsed.records), renumbered)
+    outcomes = _Outcomes(batch, *_store(batch, parsed, totals.seen), merged)
     for index in range(len(raw_records)):
         if errors := parsed.rejected.get(index):
             totals.count(index, errors)
@@ -121,11 +123,10 @@ def import_records(
         else:
             totals.count(index, outcomes.of(index, parsed.records[index], totals.warnings))
 
-    taken = {n: record for n, record in parsed.records.items() if n not in parsed.rejected}
     waiting = {
         n: raw for n, raw in parsed.waiting.items() if outcomes.own.get(n, "stale") != "stale"
     }
-    external_ids.save(taken, waiting)
+    external_ids.save(parsed.taken, waiting)
     external_ids.release(partial(_import_released, batch))
     return totals
 
@@ -139,12 +140,11 @@ def _import_released(batch: Batch, records: list[RawRecord]) -> None:
         deps.runtime.emit(None, {Metric.REJECTED_ROWS: rejected})
 
 
-def _store(batch: Batch, parsed: ParsedRecords, seen: Seen) -> _Outcomes:
+def _store(
+    batch: Batch, parsed: ParsedRecords, seen: Seen
+) -> tuple[dict[int, RecordOutcome], dict[str, RecordOutcome]]:
+    """Returns the outcomes of the records by index, and those of their people by reference."""
     deps, records = batch.deps, parsed.records
-    people = _of_kind(RecipientRecord, records)
-    merged = [
-        n for n, r in people.items() if r.merged_into is not None and merge_recipients(batch, r)
-    ]
     batch.load_recipients({record.person for record in records.values() if record.person})
     for index, record in list(with_ids_before_merges(batch, _of_kind(SourceRecord, records))):
         if messages := batch.visit_messages.get(records[index].id):
@@ -166,8 +166,7 @@ def _store(batch: Batch, parsed: ParsedRecords, seen: Seen) -> _Outcomes:
     _apply_all(deps, dict(enumerate(in_doubt)), sources.upsert)
     deps.runtime.gather(lambda who: replan_for_new_address(batch, who), sorted(batch.readdressed))
     batch.finish()
-
-    return _Outcomes(batch, results, outcomes, merged)
+    return results, outcomes
 
 
 def _upsert_people(

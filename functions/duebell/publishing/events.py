@@ -101,15 +101,40 @@ def _not_reached(deps: Dependencies, changes: Sequence[Change]) -> Iterator[Clin
         if isinstance(new, Reminder) and new.is_about_a_visit and _has_just_failed(old, new)
     }
     changed = {new.id for _, new, _ in changes if isinstance(new, Appointment)}
-    if not (ids := sorted(failed | changed)):
-        return
-    now, visits = deps.runtime.now(), deps.store.get_many(Appointment, ids).values()
-    for found in read_standings(deps, [visit for visit in visits if _matters(visit, now)]):
+    now, ids = deps.runtime.now(), sorted(failed | changed)
+    visits = deps.store.get_many(Appointment, ids) if ids else {}
+    for key in sorted({key for change in changes for key in _harder_to_reach(deps, change)}):
+        visits |= {v.id: v for v in owned_by(deps.store, Appointment, key) if v.start_at > now}
+    current = [visit for visit in visits.values() if _matters(visit, now)]
+    for found in read_standings(deps, current) if current else ():
         visit, reason = found.visit, found.standing.reason or ""
         is_listed = found.standing.needs_a_call and reason != "rebook"
         if is_listed and (visit.id in failed or _is_settled(found, now)):
             identity = visit.id, int(visit.start_at), visit.recipient, reason
             yield _event("not-reached", identity, now, **_about(visit), reason=reason)
+
+
+def _harder_to_reach(deps: Dependencies, change: Change) -> list[str]:
+    """The keys of patients whose visits may now need a call, although those have not changed."""
+    match change.old, change.new:
+        case Recipient() as old, Recipient() as new if _open_channels(old) - _open_channels(new):
+            return [new.id]
+        case old, Consent() as new if set(new.blocks) - set(old.blocks if old else ()):
+            return [person.id for person in _holders_of(deps, new)]
+    return []
+
+
+def _open_channels(person: Recipient) -> set[str]:
+    return {channel for channel in person.addresses if not person.refuses(channel)}
+
+
+def _holders_of(deps: Dependencies, address: Consent) -> list[Recipient]:
+    """Some may have another address by now."""
+    store = deps.store
+    by_email = store.get_many(Recipient, address.holders).values()
+    return [
+        survivor_of(store, each) for each in (*owned_by(store, Recipient, address.id), *by_email)
+    ]
 
 
 def _matters(visit: Appointment, now: float) -> bool:
@@ -148,9 +173,7 @@ def _of_address(deps: Dependencies, old: Consent, new: Consent, at: float) -> It
     before, after = _first_opt_out(old), _first_opt_out(new)
     if bool(before) == bool(after):
         return
-    store = deps.store
-    known = (*owned_by(store, Recipient, new.id), *store.get_many(Recipient, new.holders).values())
-    for person in (survivor_of(store, each) for each in known):
+    for person in _holders_of(deps, new):
         for channel in (name for name, own in person.addresses.items() if own.key == new.id):
             if after:
                 yield _consent_event("opted-out", person, channel, after, after.at or at)

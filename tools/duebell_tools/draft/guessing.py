@@ -37,7 +37,7 @@ _HINTS = {
         r"patient|pat|pt|chart|mrn|nhs|acct|account|client|record|member",
         f"enc|csn|appt|visit|{_NOT_AN_ID}",
     ),
-    "status": (r"stat|code|^st$", r"pat|marital|insur|bill|pay|state$|zip|post|cpt|icd|proc"),
+    "status": (r"stat|code|\bsts?$", r"pat|marital|insur|bill|pay|state$|zip|post|cpt|icd|proc"),
     "location": (
         r"loc|site|clinic\b|facility|dep(t|artment)|office|branch|practice|where",
         "phone",
@@ -223,7 +223,10 @@ def _is_reference(text: str) -> bool:
 
 
 def distinct_values(texts: Iterable[str]) -> list[str]:
-    found = {plain(text): " ".join(text.split()) for text in texts if text and text[0] != "#"}
+    """Of two spellings, the one in mixed case: patients will read a site's name."""
+    spellings = sorted({" ".join(text.split()) for text in texts if text and text[0] != "#"})
+    spellings.sort(key=lambda text: not (text.isupper() or text.islower()))
+    found = {plain(text): text for text in spellings}
     return sorted(found.values()) if len(found) <= _MAX_KINDS else []
 
 

@@ -62,6 +62,7 @@ def _columns(draft: DraftSettings) -> Iterator[str]:
     yield from ["[import.columns]"] * bool(draft.columns)
     for name, titles in draft.columns.items():
         value = quoted(titles[0]) if len(titles) == 1 else f"[{', '.join(map(quoted, titles))}]"
+        yield from ['# For several phones, give a list: ["Cell", "Home"].'] * (name == "phone")
         yield f"{name} = {value}" + (
             f"  # a guess: {draft.guesses[name]}" if name in draft.guesses else ""
         )

@@ -31,6 +31,7 @@ ONLY_IDS = (
     "says that something has changed, but not what; have the subscription send whole resources,"
     " with the payload application/fhir+json"
 )
+_UNKNOWN_LINK = "names a Patient that duebell has not been sent; send that one, and this one again"
 _OTHER_TYPE = re.compile(r"([A-Z][a-z]+)+")
 
 
@@ -135,11 +136,11 @@ def _patient(number: int, entry: fhir.Entry, directory: Directory, config: Confi
         merge, other = {"kind": "recipient", own: target.key}, directory.follow(link.other)
         if other.key:
             yield Row(number, merge | {others: other.key})
+        elif other.external_id:  # the fault counts only if intake does not know that one either
+            notes = RowNotes(named_externally={others: other.external_id})
+            yield Row(number, merge, _UNKNOWN_LINK, others, {others: "link"}, notes=notes)
         else:
-            notes = RowNotes(
-                named_externally={others: other.external_id} if other.external_id else {}
-            )
-            yield Row(number, merge, needs_id, others, {others: "link"}, notes=notes)
+            yield Row(number, merge, needs_id, others, {others: "link"})
 
 
 def _deletion(number: int, url: str, config: Config) -> Row | None:
