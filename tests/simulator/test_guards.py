@@ -263,7 +263,7 @@ IN_A_CLINIC = {
     ),
     "a rejected row is not listed": (
         standing._by_messages,
-        "if _may_have_changed(visit)",
+        "if visit.hold and _may_have_changed(visit)",
         "if False",
         SIXTH,
     ),
