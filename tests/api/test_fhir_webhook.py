@@ -5,6 +5,7 @@ import pytest
 
 from duebell.api.fhir import fhir_app
 from duebell.config.model import FhirConfig
+from duebell.domain.external_ids import ExternalId
 from duebell.domain.source import Appointment
 from duebell.intake.external_ids import ExternalIds
 from duebell.operations.call_list import NotReached
@@ -248,20 +249,53 @@ def test_a_put_with_no_body_holds_the_visit_that_it_names(path, state):
     assert (hook.statuses(), hook.deps.runtime.emitted) == ([state], [{"RejectedRows": 1}])
 
 
-def renumbered(chart, phone):
+ANN, BOB = "312-555-0111", "312-555-0122"
+
+
+def patient(id, chart, phone):
     return PATIENT | {
+        "id": id,
         "identifier": [{"system": "urn:mrn", "value": chart}],
         "telecom": [{"system": "phone", "value": phone}],
     }
 
 
-def test_a_new_chart_number_keeps_the_patients_visits_and_opt_outs():
+def test_a_new_chart_number_takes_the_opt_outs_and_holds_the_visits_until_they_come_again():
     hook = Hook(patient_system="urn:mrn")
     for each in (PATIENT, VISIT):
         hook.post(each)
     hook.call(OptOut(recipient="0042", channel="email"))
-    for chart, phone in (("0077", "312-555-0177"), ("0042", "312-555-0188")):
-        hook.post(renumbered(chart, phone))
-        assert hook.call(Show(id="a-1")).recipient == chart
-        person = hook.call(ShowRecipient(recipient=chart))
-        assert (person.addresses["sms"][-4:], list(person.blocked)) == (phone[-4:], ["email"])
+    hook.post(patient("p-1", "0077", ANN))
+    assert hook.statuses() == ["held"]
+    hook.post(VISIT)
+    assert (hook.statuses(), hook.call(Show(id="a-1")).recipient) == (["booked"], "0077")
+    assert list(hook.call(ShowRecipient(recipient="0077")).blocked) == ["email"]
+
+
+def test_a_chart_number_that_was_a_slip_does_not_take_its_owners_visits_along():
+    hook, bob = Hook(patient_system="urn:mrn"), patient("p-1", "0042", BOB)
+    for each in (bob, VISIT, patient("ann", "0042", ANN), patient("ann", "0077", ANN), bob, VISIT):
+        hook.post(each)
+    assert hook.call(Show(id="a-1")).recipient == "0042"
+    assert hook.call(ShowRecipient(recipient="0042")).addresses["sms"][-4:] == BOB[-4:]
+
+
+def test_a_visit_that_is_cancelled_in_another_way_while_it_waits_stays_cancelled():
+    hook = Hook(patient_system="urn:mrn")
+    hook.post(dated(VISIT, 0))
+    hook.deps.runtime.sleep(5)
+    hook.call(Import(records=[ROW | {"status": "cancelled"}]))
+    hook.post(PATIENT)
+    assert hook.statuses() == ["cancelled"]
+
+
+def test_a_visit_that_waits_for_an_erased_patient_is_ended_and_forgotten():
+    hook = Hook(patient_system="urn:mrn")
+    hook.call(Import(records=[{"kind": "recipient", "id": "0042", "phone": ANN}]))
+    doctor = {"actor": {"reference": "Practitioner/1", "display": "Dr Roe"}}
+    hook.post(VISIT | {"participant": [*VISIT["participant"], doctor]})
+    hook.call(Erase(recipient="0042"))
+    hook.post(PATIENT)
+    assert hook.statuses() == ["cancelled"]
+    assert not [each for each in hook.deps.store.all(ExternalId) if each.waiting or each.reference]
+    assert not [each for each in ("Roe", "'0042'") if each in str(hook.deps.store.dump())]

@@ -186,7 +186,8 @@ def test_the_front_desks_routes(http):
 
 def test_a_patch_does_not_pretend_to_move_a_cancelled_visit(http):
     http("PUT", "/appointments/a-1", VISIT | {"status": "cancelled"})
-    assert http("PATCH", "/appointments/a-1", {"start": "2027-03-10T09:00"}).status == 409
+    for change in ({"start": "2027-03-10T09:00"}, {"status": None, "clinician": "Roe"}):
+        assert http("PATCH", "/appointments/a-1", change).status == 409
 
 
 def test_two_patches_at_once_both_count(http, monkeypatch):

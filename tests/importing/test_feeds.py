@@ -9,6 +9,7 @@ import pytest
 
 from duebell.domain.opening_hours import OpeningHours
 from duebell.importing.snapshot import SnapshotRefused
+from duebell.intake.external_ids import ExternalIds
 from tests.support.hl7 import cancellation, message, pid, siu
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 from tests.support.talk import text
@@ -300,3 +301,122 @@ def test_a_stop_follows_a_merge_into_a_chart_that_is_new(office, phone, after_st
     office.wait(2)
     text(office, "START")
     assert {id: why for id, why in office.calls().items() if why != "not-yet"} == after_start
+
+
+def at(minute):
+    return {"at": f"2027030109{minute:02}"}
+
+
+def with_ids(sent, ids):
+    return sent.replace("a|a", ids)
+
+
+def send(office, *files):
+    for each in files:
+        office.send_file(each)
+
+
+@pytest.mark.parametrize("as_one_file", [True, False])
+def test_one_request_can_lead_to_a_second_visit(office, as_one_file):
+    story = [
+        with_ids(siu("S12", "202703050900", **at(0)), "r|s1"),
+        with_ids(cancellation(**at(5)), "r|"),
+        with_ids(siu("S12", **at(10)), "r|s2"),
+    ]
+    send(office, *(["".join(story)] if as_one_file else story))
+    assert (visit(office, "s1")[0], visit(office, "s2")) == ("cancelled", ("booked", TUESDAY))
+
+
+def test_a_resend_finishes_what_a_crash_left(office, monkeypatch):
+    def crash(*_):
+        monkeypatch.undo()
+        raise ConnectionError
+
+    monkeypatch.setattr(ExternalIds, "save", crash)
+    booking = with_ids(siu("S12", **at(0)), "r|s")
+    with pytest.raises(ConnectionError):
+        office.send_file(booking)
+    send(office, booking, with_ids(cancellation(**at(5)), "r|"))
+    assert office.texts(after=3 * HOUR) == []
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        [siu("S12"), cancellation(), nightly().replace("room", "plan").replace(",4", ",long")],
+        [nightly("2027-03-05 09:00"), siu("S13", **at(0)) + cancellation(**at(30)), nightly()],
+        [siu("S12", **at(0)), siu("S14", status="Bumped", **at(10)), siu("S14", **at(20))],
+        [
+            siu("S12", **at(0)),
+            siu("S14", site="elsewhere", **at(11)),
+            cancellation(**at(10)),
+            siu("S14", **at(20)),
+        ],
+        [
+            siu("S12", **at(0)),
+            cancellation(**at(20)),
+            siu("S13", "202703050900", **at(10)),
+            siu("S14", "", status="Booked", **at(30)),
+        ],
+    ],
+    ids=[
+        "an older file with a plan",
+        "a file from between two messages",
+        "an unreadable status",
+        "a cancellation behind a hold",
+        "a move behind a cancellation",
+    ],
+)
+def test_no_text_goes_for_a_slot_that_may_be_off(open_office, story):
+    office = open_office(plan_with("1d").replace("default", "long"))
+    send(office, *story)
+    assert office.texts(after=3 * HOUR) == []
+
+
+def test_a_new_clinician_is_named_although_the_older_file_comes_again(open_office):
+    office = open_office(ROOM.replace("room }}", "clinician }}"), ROOM_PLAN)
+    file = nightly().replace("room", "clinician").replace(",4", ",Old")
+    send(office, file, siu("S14", more=["AIP|1||1^New"]), file)
+    assert office.texts(after=3 * HOUR) == [f"{PHONE} east New 11:30 AM"]
+
+
+def test_a_file_may_bring_the_data_that_a_rebooked_visit_lacks(open_office):
+    office = open_office(ROOM, ROOM_PLAN)
+    send(office, nightly(), cancellation(**at(0)), siu("S12", **at(5)))
+    assert visit(office)[0] == "held"
+    office.send_file(nightly())
+    assert visit(office) == ("booked", TUESDAY)
+
+
+TO_Q = message("ADT^A47", pid("q^^^MAIN^MR", ""), "MRG|p^^^MAIN^MR", **at(10))
+BACK = message("ADT^A47", pid(phones=""), "MRG|q^^^MAIN^MR", **at(20))
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        [TO_Q, BACK, TO_Q, NEW_NUMBER],
+        [BACK, TO_Q, NEW_NUMBER],
+        [TO_Q + BACK, TO_Q + BACK, NEW_NUMBER],
+        [TO_Q, message("ADT^A08", pid("q^^^MAIN^MR", NEW_PHONE), **at(15)), BACK],
+    ],
+    ids=["resent", "late", "a file twice", "a new phone in between"],
+)
+def test_a_chart_that_is_changed_back_ends_with_its_latest_number_and_phone(office, story):
+    send(office, siu("S12", **at(0)), *story)
+    assert office.shown("a")["recipient"] == "p"
+    assert office.texts(after=3 * HOUR) == [f"{NEW_PHONE} 03-02 11:30"]
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        [message("ADT^A08", pid(), **at(20)), NEW_AT_0915],
+        [message("ADT^A08", pid(phones="", f14='""'))],
+        [message("ADT^A08", pid(phones='""^PRN^FX'))],
+    ],
+    ids=["restated since", "no work number", "no fax"],
+)
+def test_the_mobile_stays(office, story):
+    send(office, siu("S12", **at(0)), *story)
+    assert office.texts(after=3 * HOUR) == [f"{PHONE} 03-02 11:30"]

@@ -201,3 +201,10 @@ def test_news_of_the_patient_can_put_a_told_visit_on_the_call_list(office, strea
         office.take([{"kind": "recipient", "id": "p", "email": ""}])
         text(office, "wrong number")
     assert ("not-reached", VISIT | {"reason": reason}) in stream.said()
+
+
+def test_a_merge_into_an_erased_chart_names_nobody(office, stream, told):
+    office.take([{"kind": "recipient", "id": "q"}])
+    office.call("erase", recipient="q")
+    office.take([{"kind": "recipient", "id": "p", "merged_into": "q"}])
+    assert stream.said() == []

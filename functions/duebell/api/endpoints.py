@@ -107,7 +107,7 @@ def _patch(call: Dispatcher, fields: Fields) -> Answer:
     visit = call(Show(id=fields["id"], kind="appointment"))
     is_over = visit.reason in ("cancelled", *ATTENDANCE)
     needed = ["status"] if is_over else ["start", "status"]
-    given = {name.strip().lower() for name in fields["body"]}
+    given = {name.strip().lower() for name, value in fields["body"].items() if value}
     if visit.reason not in ("", "closed") and given.isdisjoint(needed):
         how = f"to book it again, PUT it, or give its {' or '.join(needed)}"
         raise Refusal(f"{visit.id} is {visit.reason if is_over else visit.state}; {how}")

@@ -11,14 +11,18 @@ from typing import NamedTuple, Self
 from duebell.domain.record import DAY_S, Record
 
 FILE_AGE_S = DAY_S  # how old a file without dates may be when it arrives
-_MAX_KEPT = 12
+_MAX_KEPT = 20
 
 
 class Messages(NamedTuple):
     """Those that one write takes in."""
 
     ids: tuple[str, ...]
-    stated_at: dict[str, float] | None = None  # by field, if they are patches
+    stated_at: dict[str, float] | None = None  # by field
+
+    @property
+    def are_patches(self) -> bool:
+        return self.stated_at is not None
 
 
 @dataclass(frozen=True, kw_only=True)

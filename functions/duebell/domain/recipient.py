@@ -31,6 +31,7 @@ class Recipient(Maintained):
     deceased: bool = False
     erased: bool = False
     merged_into: str = ""  # the key of the record that took this one's place
+    merged_at: float = 0  # when the record system last said so, or undid it
     merged_from: tuple[str, ...] = ()
     versions: dict[str, Version] = field(default_factory=dict)  # of each detail's last change
     feed: FeedHistory | None = None

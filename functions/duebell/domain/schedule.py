@@ -4,6 +4,7 @@ As with a reminder's transitions, each returns the very source that it was given
 apply. None of them plans: `intake.planner` does that for whatever has changed.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from duebell.domain.exports import Version
@@ -27,29 +28,31 @@ def has_had(source: Source, message_id: str) -> bool:
     return bool(source.feed and message_id in source.feed.message_ids)
 
 
-def stated_at(source: Source, field: str = "") -> float:
+def last_stated_at(source: Source, field: str = "") -> float:
     """A message from before then says nothing new about this field, or about the whole visit."""
     feed, version = source.feed or FeedHistory(), source.version
     times = [
         feed.stated_at.get(field, feed.sent_at),
         source.hold.version.changed_at if source.hold else 0,
     ]
-    if not feed.sent_at or version.changed_at != feed.sent_at:  # something else has written since
+    is_feeds_version = feed.sent_at and version.changed_at == feed.sent_at  # see `note_messages`
+    if not is_feeds_version:  # a file or the API has written since
         times.append(version.changed_at or version.as_of - FILE_AGE_S)
     return max(times)
 
 
 def would_undo_feed(new: Source, source: Source, now: float) -> bool:
     """Whether it says just what the visit was, before a feed changed it."""
-    if not (feed := source.feed):
+    if not (feed := source.feed) or (source.hold and source.hold.slot_hash == new.slot_hash):
         return False
     is_only_cancelled = not source.start_at and new.status == "booked" and feed.is_recent(now)
-    return is_only_cancelled or feed.has_just_replaced(new.plan_hash, now)
+    return is_only_cancelled or any(feed.has_just_replaced(each, now) for each in new.hashes)
 
 
-def note_feed_change(old: Source, new: Source, now: float) -> Source:
-    """A feed has made `new` of `old`. If it is now held, what it said before is no longer sure."""
-    before, after = [old.plan_hash] * bool(old.updated_at), [new.plan_hash] * (not new.hold)
+def note_feed_change(old: Source, passed: Iterable[Source], new: Source, now: float) -> Source:
+    """A feed has made `new` of `old`, by way of `passed`. If it is now held, none of it is sure."""
+    states = [old] * bool(old.updated_at) + list(passed)
+    before, after = [h for each in states for h in each.hashes], [] if new.hold else new.hashes
     return replace(new, feed=(new.feed or FeedHistory()).with_change(before, after, now))
 
 

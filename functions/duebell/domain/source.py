@@ -67,6 +67,7 @@ class Hold:
     version: Version
     start_at: float = 0  # in that row; 0 if that could not be read either
     awaits_patient: bool = False  # the row is sound, but names a patient who has not come yet
+    slot_hash: str = ""  # if the row lacks only its template's data, which a file may bring
 
     @property
     def reason(self) -> Literal["row-rejected", "no-patient"]:
@@ -142,12 +143,16 @@ class Source(Maintained):
         return self.version.at
 
     @property
-    def plan_hash(self) -> str:
-        """Equal for two that would get the same reminders, or are over in the same way."""
-        parts = (str(getattr(self, name, "")) for name in ("recipient", "location", "plan"))
-        return (
-            short_hash(f"{self.start_at:.0f}", *parts) if self.status == "booked" else self.status
-        )
+    def slot_hash(self) -> str:
+        """Equal for two with the same patient, time and site, or that are over in the same way."""
+        parts = f"{self.start_at:.0f}", self.recipient, getattr(self, "location", "")
+        return short_hash(*parts) if self.status == "booked" else self.status
+
+    @property
+    def hashes(self) -> list[str]:
+        """Of its slot, and of that with its details: a feed may change either."""
+        details = (getattr(self, name) for name in (*self.DETAILS, "data"))
+        return [self.slot_hash, short_hash(self.slot_hash, *details)]
 
     def has_slot_of(self, other: "Source") -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in self.SLOT)

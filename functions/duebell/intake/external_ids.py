@@ -30,6 +30,7 @@ class ExternalIds:
         keys = {name: deps.keyed_hash(ExternalId.KIND, name) for name in sorted(names)}
         stored = deps.store.get_many(ExternalId, keys.values()) if keys else {}
         self._items = {name: stored.get(key) or ExternalId(id=key) for name, key in keys.items()}
+        self._of_erased: dict[str, str] = {}  # references that must not be stored, by name
         unknown = [item for item in self._items.values() if not item.reference]
         barred = {deps.keyed_hash(item.KIND, item.id): item.id for item in unknown}
         self._erased = (
@@ -59,10 +60,11 @@ class ExternalIds:
             note.external_id: record
             for index, note in self._notes.items()
             if note.external_id and (record := taken.get(index))
+            if "id" not in self.fields_of(index)  # else one name would lead on to another's visit
         }
         for name in [n for n, r in meanings.items() if r.person and batch.person(r.person).erased]:
             write_tombstone(deps, self._items[name])
-            del meanings[name]
+            self._of_erased[name] = meanings.pop(name).id
         visits: dict[str, dict[str, str]] = defaultdict(dict)
         for index, raw in waiting.items():
             visits[self._notes[index].named_externally["recipient"]][raw["id"]] = json.dumps(raw)
@@ -87,11 +89,11 @@ class ExternalIds:
 
     def release(self, take: Callable[[list[RawRecord]], None]) -> None:
         """Hands over the visits whose patient has come. They are forgotten only once taken."""
-        for item in (each for each in self._items.values() if each.reference and each.waiting):
-            whose = {"recipient": item.reference}
-            take([json.loads(record) | whose for record in item.waiting.values()])
-            forget = partial(ExternalId.without_waiting, taken=item.waiting)
-            update(self._batch.deps.store, item, forget)
+        for name, item in self._items.items():
+            if item.waiting and (whose := item.reference or self._of_erased.get(name)):
+                take([json.loads(each) | {"recipient": whose} for each in item.waiting.values()])
+                forget = partial(ExternalId.without_waiting, taken=item.waiting)
+                update(self._batch.deps.store, item, forget)
 
 
 def _is_news(record: InputRecord, known: ExternalId) -> bool:

@@ -13,43 +13,55 @@ from duebell.intake.batch import Batch
 from duebell.intake.recipients import addresses_in
 from duebell.intake.reconcile import change_source
 from duebell.intake.records import RecipientRecord, SourceRecord
-from duebell.ports import update
+from duebell.ports import Dependencies, update
 from duebell.privacy.consent import find_recipient
 from duebell.privacy.erasure import mark_erased
 from duebell.queries import owned_by, survivor_of
 
 Addresses = dict[str, str]  # by channel
 
+_DETAILS = ("addresses", "names", "language", "timezone", "versions", "feed")
 
-def merge_all(
-    batch: Batch, people: Mapping[int, RecipientRecord], renumbered: Mapping[str, str]
-) -> list[int]:
-    """Returns the records that changed something. `renumbered` has new chart numbers, by old."""
+
+def merge_all(batch: Batch, people: Mapping[int, RecipientRecord]) -> list[int]:
+    """Returns the indexes of the records that changed something."""
     coming = {each.id: addresses_in(each) for each in people.values() if each.details}
-    for old, new in renumbered.items():
-        _change_back(batch, old, new)
-        _merge(batch, old, new, coming.get(new, {}))
-    merged = []
+    changed = []
     for index, record in people.items():
-        if (into := record.merged_into) is not None:
-            if batch.from_feed:
-                _change_back(batch, record.id, into)
-            merged += [index] * _merge(batch, record.id, into, coming.get(into, {}))
-    return merged
+        if (into := record.merged_into) is None:
+            continue
+        at = record.updated_at or batch.version.at
+        if batch.from_feed and into and not _make_way(batch.deps, record.id, into, at):
+            continue
+        if _merge(batch, record.id, into, coming.get(into, {}), at):
+            changed.append(index)
+    return changed
 
 
-def _change_back(batch: Batch, old: str, new: str) -> None:
-    """A chart number may have been changed the other way before."""
-    deps = batch.deps
-    named = deps.store.get(Recipient, deps.keyed_hash("recipient", new)) if new else None
-    if named and named.merged_into == deps.keyed_hash("recipient", old):
-        _merge(batch, new, "", {})
+def pass_on_refusals(deps: Dependencies, former: Recipient, reference: str) -> None:
+    """For a patient who has a new chart number, and may or may not own the old chart."""
+    update(deps.store, find_recipient(deps, reference), partial(_with_refusals_of, former))
 
 
-def _merge(batch: Batch, reference: str, merged_into: str, coming: Addresses) -> bool:
+def _make_way(deps: Dependencies, old: str, new: str, at: float) -> bool:
+    """A feed may change a chart number and change it back. False if it has said otherwise since."""
+    old_key, new_key = (deps.keyed_hash("recipient", each) for each in (old, new))
+    charts = deps.store.get_many(Recipient, [old_key, new_key])
+    if any(each.merged_at > at for each in charts.values()):
+        return False
+    if new_key in charts and charts[new_key].merged_into == old_key:
+        live = charts[old_key]
+        details = {name: getattr(live, name) for name in _DETAILS}
+        update(deps.store, charts[new_key], lambda r: replace(r, merged_into="", **details))
+        update(deps.store, live, partial(_without, charts[new_key]))
+    return True
+
+
+def _merge(batch: Batch, reference: str, merged_into: str, coming: Addresses, at: float) -> bool:
     """The survivor takes over the other's visits, and all that stopped messages to them.
 
-    `coming` has the addresses that the same request is about to give the survivor.
+    An empty `merged_into` undoes a merge. `coming` has the addresses that the same request is about
+    to give the survivor.
     """
     deps, key = batch.deps, batch.deps.keyed_hash("recipient", reference)
     retired = deps.store.get(Recipient, key) or Recipient(id=key, reference=reference)
@@ -68,7 +80,9 @@ def _merge(batch: Batch, reference: str, merged_into: str, coming: Addresses) ->
         survivor = update(deps.store, survivor, partial(_merged, retired, refused, coming))
     into = survivor.id if survivor else ""
     after = update(
-        deps.store, retired, lambda r: r if r.merged_into == into else replace(r, merged_into=into)
+        deps.store,
+        retired,
+        lambda r: r if r.merged_into == into else replace(r, merged_into=into, merged_at=at),
     )
     if survivor and not survivor.erased:
         move = partial(schedule.merge, retired_key=key, survivor=survivor)
@@ -105,8 +119,9 @@ def _merged(
         for channel, address in retired.addresses.items()
         if address.key in refused and address.value != used[channel]
     }
+    retired = replace(retired, opted_out=(*retired.opted_out, *stopped))
     return replace(
-        person,
+        _with_refusals_of(retired, person),
         merged_from=(*person.merged_from, retired.id, *retired.merged_from),
         addresses=addresses,
         phones=tuple(dict.fromkeys((*retired.phones, *person.phones))),
@@ -114,11 +129,18 @@ def _merged(
         language=person.language or retired.language,
         timezone=person.timezone or retired.timezone,
         next_check_at=person.next_check_at or retired.next_check_at,
-        opted_out=tuple(sorted({*person.opted_out, *retired.opted_out, *stopped})),
-        opted_out_at=retired.opted_out_at | person.opted_out_at,
-        no_consent=tuple(sorted({*person.no_consent, *retired.no_consent})),
-        deceased=person.deceased or retired.deceased,
     )
+
+
+def _with_refusals_of(other: Recipient, person: Recipient) -> Recipient:
+    new = replace(
+        person,
+        opted_out=tuple(sorted({*person.opted_out, *other.opted_out})),
+        opted_out_at=other.opted_out_at | person.opted_out_at,
+        no_consent=tuple(sorted({*person.no_consent, *other.no_consent})),
+        deceased=person.deceased or other.deceased,
+    )
+    return person if new == person or person.erased else new
 
 
 def _without(retired: Recipient, person: Recipient) -> Recipient:

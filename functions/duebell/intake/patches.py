@@ -24,7 +24,7 @@ RawRecord = dict[str, Any]
 
 _FIELDS = (*(name for name in FIELDS["appointment"] if name not in Contact.model_fields), "data")
 _NAMING = ("kind", "id", "updated_at")
-_IN_DOUBT = "is left out, and the visit is held, so its earlier value may be out of date"
+_IN_DOUBT = "is left out, and the visit {}, so its earlier value may be out of date"
 
 
 class Patch(NamedTuple):
@@ -56,7 +56,9 @@ def complete_patches(batch: Batch, patches: Mapping[int, Patch]) -> Completed:
         draft, applied = _Draft(batch, visit), []
         for index in indexes:
             if draft.has_had(patches[index]):
-                completed.resent.add(index)
+                completed.resent.add(index)  # its first try may have died before naming its visit
+                naming = {name: patches[index].record[name] for name in _NAMING}
+                completed.patches[index] = draft.whole(naming, None)
             elif whole := draft.apply(patches[index]):
                 completed.patches[index] = whole
                 applied.append(index)
@@ -69,6 +71,14 @@ def complete_patches(batch: Batch, patches: Mapping[int, Patch]) -> Completed:
     return completed
 
 
+def _doubtful_fields(visit: Appointment) -> dict[str, str]:
+    """With why. An unreadable row may have changed any, and a cancelled visit stores no move."""
+    if visit.hold:
+        names = "status", "recipient", "start", "location"
+        return dict.fromkeys(names, _IN_DOUBT.format("is held"))
+    return {"start": _IN_DOUBT.format("was cancelled")} if visit.status == "cancelled" else {}
+
+
 class _Draft:
     """A visit, as the patches so far leave it."""
 
@@ -76,10 +86,10 @@ class _Draft:
         self._batch, self._config, self._visit = batch, batch.deps.config, visit
         self._fields = self._stored_fields() if visit.etag else {}
         self.message_ids: list[str] = []
-        self.stated_at = {name: schedule.stated_at(visit, name) for name in _FIELDS}
-        # An unreadable row may have changed these. Only a caller who gets an answer can vouch.
-        doubtful = ("recipient", "start", "location") if visit.hold and not batch.direct else ()
-        self._doubts = {name: _IN_DOUBT for name in doubtful if name in self._fields}
+        self.stated_at = {name: schedule.last_stated_at(visit, name) for name in _FIELDS}
+        # A caller of the API vouches for the rest. A feed's message says nothing of it.
+        doubtful = {} if batch.direct else _doubtful_fields(visit)
+        self._doubts = {name: why for name, why in doubtful.items() if name in self._fields}
 
     def has_had(self, patch: Patch) -> bool:
         id = patch.message_id
@@ -102,6 +112,8 @@ class _Draft:
             merged = self._fields.get("data", {}) | data
             changes["data"] = {name: value for name, value in merged.items() if value is not None}
         self._fields |= changes
+        for name in changes.keys() & self._fields.get("data", {}).keys() & {"type", "clinician"}:
+            self._fields["data"] = self._fields["data"] | {name: changes[name]}  # a file's copy
         self._doubts = {name: why for name, why in self._doubts.items() if name not in changes}
         if fault and fault.field in stated:
             self._doubts[fault.field] = fault.cause

@@ -54,9 +54,7 @@ def parse_all(
     _complete_patches(
         batch, {n: note for n, note in named.items() if note.is_patch}, whole, faults, parsed
     )
-    _note_messages(
-        batch, {n: note for n, note in named.items() if not note.is_patch}, whole, parsed
-    )
+    _skip_resends(batch, {n: note for n, note in named.items() if not note.is_patch}, whole, parsed)
 
     for index, raw in whole.items():
         note = notes.rows.get(index, NO_NOTES)
@@ -99,16 +97,14 @@ def _complete_patches(
     for index, (record, fault, _) in completed.patches.items():
         whole[index] = record
         faults |= {index: fault} if fault else {}
-    for index in completed.resent:
-        del whole[index]
     parsed.resent |= completed.resent
     parsed.superseded |= completed.superseded
 
 
-def _note_messages(
+def _skip_resends(
     batch: Batch, notes: Mapping[int, RowNotes], whole: dict[int, Any], parsed: ParsedRecords
 ) -> None:
-    """A patient's repeated message is emptied, since it could undo one of the same minute."""
+    """Notes each message's id. A patient's resend is emptied: it could undo one of its minute."""
     people: dict[int, str] = {}
     for index, note in notes.items():
         record = whole[index]

@@ -92,9 +92,10 @@ def _upserted(batch: Batch, person: Recipient, details: Details, outdated: set[s
     deps, changed = batch.deps, person
     for name, (value, version) in details.items():
         if (new := _with_detail(deps, changed, name, value)) == changed:
-            if name in person.versions:
+            known = person.versions.get(name)
+            if known and not (batch.from_feed and known.is_before(version)):
                 batch.note_unchanged(person.id, name)
-            else:  # a blank, which an older export must not fill
+            else:  # a blank, or a message's word, which nothing older may undo
                 changed = replace(changed, versions=changed.versions | {name: version})
         elif _is_outdated(batch, person, name, version) or _would_undo_feed(batch, changed, new):
             # A file's age is only a guess, unless --as-of gave it. No refusal hangs on a guess.

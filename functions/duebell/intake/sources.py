@@ -1,6 +1,6 @@
 """Appointments and series are upserts, and the newest record wins in any order of arrival."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -45,8 +45,13 @@ _MAY_HIDE_A_CHANGE = {"", "status", "recipient", "start", "timezone", "location"
 
 
 class SourceUpserts:
-    def __init__(self, batch: Batch, records: Sequence[SourceRecord]) -> None:
+    def __init__(
+        self, batch: Batch, records: Sequence[SourceRecord], superseded: Sequence[SourceRecord]
+    ) -> None:
         self._batch, self._config, deps = batch, batch.deps.config, batch.deps
+        self._passed: dict[str, list[Source]] = defaultdict(list)  # what each was in between
+        for record in superseded if batch.from_feed else ():
+            self._passed[record.id].append(self._said(record))
         self._is_alone = len(records) == 1  # as from the API, so that a write costs little
         self._snapshots = read_snapshots(deps.store) if records else Snapshots()
         self._closures = read_closures(deps.store) if records else Closures()
@@ -121,7 +126,7 @@ class SourceUpserts:
         elif isinstance(record, PartialRecord):
             transition = partial(self._held, record)
         elif fault := self._template_error(new := self._content(record), person):
-            self._hold_instead(record, {})
+            self._hold_instead(record, {"unreadable": frozenset(["data"])})
             return fault
         else:
             transition = partial(self._booked, new)
@@ -149,18 +154,15 @@ class SourceUpserts:
         export = batch.version_of(record.updated_at)
         own = Version(batch.version.as_of, record.updated_at or 0)
         if messages := batch.visit_messages.get(record.id):
-            is_late = not messages.stated_at and own.at < schedule.stated_at(source)
+            is_late = not messages.are_patches and own.at < schedule.last_stated_at(source)
             return is_late or self._is_resent(record, source)  # `patches` has weighed each field
         if source.hold and export.is_before(source.hold.version):
             return True
         if schedule.is_outdated(own, source, cancels=isinstance(record, Cancellation)):
             return True
-        if source.feed and batch.may_predate_feed and not record.updated_at:
-            said = replace(
-                self._content(record), status=cast(SourceStatus, record.status or "booked")
-            )
-            if schedule.would_undo_feed(said, source, batch.now):
-                return True
+        is_undated = source.feed and batch.may_predate_feed and not record.updated_at
+        if is_undated and schedule.would_undo_feed(self._said(record), source, batch.now):
+            return True
         if (record.updated_at or 0) > source.updated_at:
             return False
         if not record.updated_at and export.is_before(source.version):
@@ -192,8 +194,9 @@ class SourceUpserts:
         if source.etag and (base.version, base.hold) != (source.version, source.hold):
             raise Overtaken
         new = transition(source)
-        if batch.is_live and new is not source:
-            new = schedule.note_feed_change(source, new, batch.now)
+        passed = self._passed.get(record.id, ())
+        if batch.is_live and (new is not source or (passed and source.etag)):
+            new = schedule.note_feed_change(source, passed, new, batch.now)
         is_taken = not isinstance(record, PartialRecord) or isinstance(record, Cancellation)
         if is_taken and (messages := batch.visit_messages.get(record.id)):
             new = schedule.note_messages(new, messages, self._own(record))
@@ -269,7 +272,8 @@ class SourceUpserts:
         changed_at = record.updated_at or self._batch.version.changed_at
         version = Version(self._batch.version.as_of, changed_at)
         awaits_patient = record.id in self._batch.awaiting_patient
-        return schedule.hold(source, Hold(version, readable.start_at, awaits_patient))
+        slot_hash = readable.slot_hash if record.unreadable == {"data"} else ""
+        return schedule.hold(source, Hold(version, readable.start_at, awaits_patient, slot_hash))
 
     def _hold_instead(self, record: SourceRecord, changes: dict[str, Any]) -> None:
         partial_record = PartialRecord.model_construct(**vars(record) | changes)
@@ -285,6 +289,9 @@ class SourceUpserts:
         is_over = record.kind == "appointment" and record.start_at(self._config) < self._batch.now
         is_known = isinstance(record, Cancellation) or (record.kind, record.id) in self._erased
         return "stale" if is_over or is_known else ERASED
+
+    def _said(self, record: SourceRecord) -> Source:
+        return replace(self._content(record), status=cast(SourceStatus, record.status or "booked"))
 
     def _content(self, record: SourceRecord) -> Source:
         """As much as the record says."""

@@ -1,7 +1,7 @@
 """Takes records in. Safe to repeat, and a bad record costs no good one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
@@ -12,6 +12,7 @@ from duebell.domain.exports import Version, short_hash
 from duebell.domain.metrics import Metric
 from duebell.domain.source import Appointment
 from duebell.intake.batch import ERASED, Batch, RecordOutcome
+from duebell.intake.doubts import leave_old_chart, possibly_meant
 from duebell.intake.external_ids import ExternalIds
 from duebell.intake.merges import merge_all, with_ids_before_merges
 from duebell.intake.notes import FileNotes, Rejection, RowNotes
@@ -22,7 +23,6 @@ from duebell.intake.records import (
     AppointmentRecord,
     Contact,
     InputRecord,
-    PartialRecord,
     RecipientRecord,
     ReminderRecord,
     SourceRecord,
@@ -30,7 +30,6 @@ from duebell.intake.records import (
 from duebell.intake.reminders import ReminderInserts
 from duebell.intake.sources import SourceUpserts
 from duebell.ports import Dependencies
-from duebell.queries import owned_by
 
 Rec = TypeVar("Rec", bound=InputRecord)
 
@@ -112,14 +111,15 @@ def import_records(
     external_ids = ExternalIds(batch, notes.rows)
     parsed = parse_all(batch, raw_records, notes, external_ids)
     totals = ImportResult(warnings=parsed.warnings, seen=Seen(nameless=parsed.nameless))
-    renumbered = external_ids.renumbered(parsed.taken)
-    merged = merge_all(batch, _of_kind(RecipientRecord, parsed.records), renumbered)
+    for old, new in external_ids.renumbered(parsed.taken).items():
+        parsed.maybe_ids += leave_old_chart(batch, old, new, parsed.records.values())
+    merged = merge_all(batch, _of_kind(RecipientRecord, parsed.records))
     outcomes = _Outcomes(batch, *_store(batch, parsed, totals.seen), merged)
     for index in range(len(raw_records)):
-        if errors := parsed.rejected.get(index):
-            totals.count(index, errors)
-        elif index in parsed.resent:
+        if index in parsed.resent:
             totals.count(index, "unchanged")
+        elif errors := parsed.rejected.get(index):
+            totals.count(index, errors)
         else:
             totals.count(index, outcomes.of(index, parsed.records[index], totals.warnings))
 
@@ -134,6 +134,9 @@ def import_records(
 def _import_released(batch: Batch, records: list[RawRecord]) -> None:
     """Visits that waited for their patient. Their sender was answered long ago."""
     deps, now = batch.deps, batch.deps.runtime.now()
+    stored = deps.store.get_many(Appointment, [each["id"] for each in records]).values()
+    ended = {visit.id for visit in stored if visit.status != "booked" and not visit.hold}
+    records = [each for each in records if each["id"] not in ended]  # while they waited
     own = Batch(deps=deps, now=now, version=Version(now), catch_up=batch.catch_up)
     rows = {n: RowNotes(message_id=short_hash(repr(each))) for n, each in enumerate(records)}
     if rejected := import_records(own, records, FileNotes(own.version, rows=rows)).rejected:
@@ -151,10 +154,11 @@ def _store(
             batch.visit_messages[record.id] = messages
         records[index] = record
     _survey(deps.config, records, seen)
-    rows = {n: r for n, r in _of_kind(SourceRecord, records).items() if n not in parsed.superseded}
+    rows = _of_kind(SourceRecord, records)
+    passed = [rows.pop(index) for index in sorted(parsed.superseded & rows.keys())]
     named = {index: record for index, record in rows.items() if record.id}
-    in_doubt = list(_possibly_meant(batch, rows.values(), parsed.maybe_ids))
-    sources = SourceUpserts(batch, [*named.values(), *in_doubt])
+    in_doubt = list(possibly_meant(batch, rows.values(), parsed.maybe_ids))
+    sources = SourceUpserts(batch, [*named.values(), *in_doubt], passed)
     # People first: a reminder that is due at once must find its address.
     outcomes = _upsert_people(batch, _of_kind(Contact, records), sources)
     reminders = _of_kind(ReminderRecord, records)
@@ -183,51 +187,6 @@ def _upsert_people(
         or any(isinstance(record, RecipientRecord) for record in own)
     }
     return upsert_recipients(batch, details_of)
-
-
-def _possibly_meant(
-    batch: Batch, records: Collection[SourceRecord], maybe_ids: Sequence[str]
-) -> Iterator[PartialRecord]:
-    """The stored visits that rows may be about, although they do not have their ids."""
-    store, config, named = batch.deps.store, batch.deps.config, {record.id for record in records}
-    for id in store.get_many(Appointment, maybe_ids):
-        yield _in_doubt(id)
-    for row in records:
-        if (
-            isinstance(row, PartialRecord)
-            and row.kind == "appointment"
-            and row.person
-            and not row.id
-        ):
-            theirs = owned_by(store, Appointment, batch.person(row.person).id)
-            coming = [
-                v
-                for v in theirs
-                if v.id not in named and v.state == "booked" and v.start_at > batch.now
-            ]
-            for visit in [v for v in coming if v.start_at == row.start_at(config)] or coming:
-                yield row.model_copy(update={"id": visit.id})
-    if batch.from_feed:
-        yield from _cancelled_under_another_id(batch, records)
-
-
-def _cancelled_under_another_id(
-    batch: Batch, records: Collection[SourceRecord]
-) -> Iterator[PartialRecord]:
-    """A feed and a file may number visits differently. Then a cancellation would miss."""
-    store, named = batch.deps.store, {record.id for record in records}
-    off = {r.id: r for r in records if r.status == "cancelled" and r.id and r.person}
-    for id in sorted(off.keys() - store.get_many(Appointment, off).keys()):
-        start_at = off[id].start_at(batch.deps.config)
-        for visit in owned_by(store, Appointment, batch.person(off[id].person).id):
-            # One that the feed has booked itself has the feed's id, and is another visit.
-            is_there = visit.state == "booked" and visit.start_at == start_at
-            if is_there and not (visit.feed and visit.feed.message_ids) and visit.id not in named:
-                yield _in_doubt(visit.id)
-
-
-def _in_doubt(id: str) -> PartialRecord:
-    return PartialRecord.model_construct(id=id, kind="appointment", unreadable=frozenset([""]))
 
 
 def _survey(config: Config, records: Mapping[int, InputRecord], seen: Seen) -> None:

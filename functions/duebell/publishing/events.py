@@ -118,7 +118,7 @@ def _harder_to_reach(deps: Dependencies, change: Change) -> list[str]:
     """The keys of patients whose visits may now need a call, although those have not changed."""
     match change.old, change.new:
         case Recipient() as old, Recipient() as new if _open_channels(old) - _open_channels(new):
-            return [new.id]
+            return [] if new.erased else [new.id]
         case old, Consent() as new if set(new.blocks) - set(old.blocks if old else ()):
             return [person.id for person in _holders_of(deps, new)]
     return []

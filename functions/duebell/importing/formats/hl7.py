@@ -45,9 +45,11 @@ def hl7_rows(messages: Iterable[Message], config: Config, now: float) -> Iterato
     for message in messages:
         for row in _rows(message, config, sent_at(message, config, now)):
             notes, record = replace(row.notes, message_id=message.id), row.record
-            if isinstance(record, dict) and notes.external_id:
-                known = ids.get(notes.named_externally["id"]) or record["id"]
-                ids[notes.external_id] = record["id"] = known
+            if isinstance(record, dict) and notes.named_externally:
+                if known := ids.get(notes.named_externally["id"]):
+                    record["id"], notes = known, replace(notes, external_id="")
+                elif notes.external_id:
+                    ids[notes.external_id] = record["id"]
             yield within_size(replace(row, notes=notes))
 
 
@@ -170,12 +172,18 @@ class _VisitReader:
             named = self._record | {"id": f"{own}.{occurrence}" if occurrence else own}
             return visit_id(self._config, named)
 
-        # A sender may give both its ids in one message, and only the requester's in another.
+        # Booked as "R|S", a visit has the id S, and a later "R|" must find it. Booked as "R|", it
+        # has the id R, and a later "R|S" must find it. So each form looks up the other's name.
         requesters, schedulers = message.text("SCH-1"), message.text("SCH-2")
         if "appointment" not in self._config.hl7.fields and requesters not in ("", schedulers):
-            names = [f"SCH-1 {how}/{whole(requesters)}" for how in ("with SCH-2", "alone")]
-            own, other = names if schedulers else reversed(names)
-            self._notes = replace(self._notes, external_id=own, named_externally={"id": other})
+            paired, alone = (f"SCH-1 {how}/{whole(requesters)}" for how in ("with SCH-2", "alone"))
+            own, other = (paired, alone) if schedulers else (alone, paired)
+            is_remembered = schedulers or self._event in _BOOKINGS
+            self._notes = replace(
+                self._notes,
+                external_id=own if is_remembered else "",
+                named_externally={"id": other},
+            )
         return whole(id)
 
     def _status(self) -> str | None:

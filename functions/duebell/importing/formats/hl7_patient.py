@@ -79,9 +79,8 @@ def _unless_deleted(fields: Fields, name: str, found: list[str]) -> object:
     if name == "email":  # it shares its field with the phones
         is_deleted = given == [(NULL,)] or any(each.part(_EMAIL) == NULL for each in given)
     else:
-        is_deleted = any(
-            each.part(_TEXT) == NULL and not _kinds(each) & _FOR_EMAIL for each in given
-        )
+        usable = _phone_points(fields) if name == "phone" else given
+        is_deleted = any(each.part(_TEXT) == NULL for each in usable)
     return "" if is_deleted else None
 
 
@@ -89,14 +88,19 @@ def _kinds(point: Value) -> set[str]:
     return {point.part(_USE).upper(), point.part(_EQUIPMENT).upper()}
 
 
-def _phones(fields: Fields) -> list[str]:
-    """Mobiles first, and work numbers last. PID-14 is for work, so only its mobiles count."""
-    points = [
+def _phone_points(fields: Fields) -> list[Value]:
+    """PID-14 is for work, so only its mobiles count."""
+    return [
         point
         for path, point in fields.everywhere("phone")
         if not _kinds(point) & (_NOT_FOR_TEXTS | _FOR_EMAIL) and "@" not in point.part(_TEXT)
         if path != "PID-14" or "CP" in _kinds(point) or "phone" in fields.config.hl7.fields
     ]
+
+
+def _phones(fields: Fields) -> list[str]:
+    """Mobiles first, and work numbers last."""
+    points = _phone_points(fields)
     points.sort(key=lambda point: ("WPN" in _kinds(point), "CP" not in _kinds(point)))
     return [number for number in map(_number, points) if number not in ("", NULL)]
 
