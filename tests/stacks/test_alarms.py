@@ -17,12 +17,12 @@ def alarm(stack, name):
     return stack.one("CloudWatch::Alarm", AlarmName=f"duebell-test-{name}")
 
 
-def watching(stack, namespace, metric):
+def watching(stack, namespace, metric, rings_at=("Sum", 1)):
     """By each alarm's name, the resource that it watches."""
     found = {}
     for each in stack.all("CloudWatch::Alarm").values():
         if (each["Namespace"], each["MetricName"]) == (namespace, metric):
-            assert (each["Statistic"], each["Threshold"], each["Period"]) == ("Sum", 1, 300)
+            assert (each["Statistic"], each["Threshold"], each["Period"]) == (*rings_at, 300)
             [dimension] = each["Dimensions"]
             name = each["AlarmName"].removeprefix("duebell-test-")
             found[name] = stack.follow(dimension["Value"])
@@ -63,7 +63,7 @@ def test_only_the_functions_that_people_read_with_go_unwatched(everything):
     watched = [
         *crashes.values(),
         *watching(everything, "AWS/Lambda", "AsyncEventsDropped").values(),
-        *watching(everything, "AWS/Lambda", "IteratorAge").values(),
+        *watching(everything, "AWS/Lambda", "IteratorAge", ("Maximum", 15 * 60_000)).values(),
         *(everything.follow(each["IntegrationUri"]) for each in integrations),
     ]
     jobs = everything.jobs_with("DUEBELL_TABLE")
