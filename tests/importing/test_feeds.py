@@ -420,3 +420,9 @@ def test_a_chart_that_is_changed_back_ends_with_its_latest_number_and_phone(offi
 def test_the_mobile_stays(office, story):
     send(office, siu("S12", **at(0)), *story)
     assert office.texts(after=3 * HOUR) == [f"{PHONE} 03-02 11:30"]
+
+
+def test_a_late_merge_follows_its_survivor_into_a_later_one(office):
+    onwards = message("ADT^A40", pid("r^^^MAIN^MR", ""), "MRG|q^^^MAIN^MR", **at(20))
+    send(office, siu("S12", **at(0)), onwards, TO_Q)
+    assert office.shown("a")["recipient"] == "r"

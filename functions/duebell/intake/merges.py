@@ -47,9 +47,11 @@ def _make_way(deps: Dependencies, old: str, new: str, at: float) -> bool:
     """A feed may change a chart number and change it back. False if it has said otherwise since."""
     old_key, new_key = (deps.keyed_hash("recipient", each) for each in (old, new))
     charts = deps.store.get_many(Recipient, [old_key, new_key])
-    if any(each.merged_at > at for each in charts.values()):
+    is_change_back = new_key in charts and charts[new_key].merged_into == old_key
+    last_word = charts.get(new_key if is_change_back else old_key)
+    if last_word and last_word.merged_at > at:
         return False
-    if new_key in charts and charts[new_key].merged_into == old_key:
+    if is_change_back:
         live = charts[old_key]
         details = {name: getattr(live, name) for name in _DETAILS}
         update(deps.store, charts[new_key], lambda r: replace(r, merged_into="", **details))
