@@ -32,9 +32,8 @@ class Rejections:
     last_at: float = 0
     count: int = 0
     code: str = ""  # the latest
-    reminders: dict[str, str] = field(
-        default_factory=dict
-    )  # ids with that code, by address checksum
+    # The ids with that code, by address checksum.
+    reminders: dict[str, str] = field(default_factory=dict)
     by_receipt: bool = False
 
 

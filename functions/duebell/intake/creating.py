@@ -1,11 +1,12 @@
 """Writes new records many to a transaction, since a call for each is most of a first import."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from duebell.domain.record import Record
-from duebell.ports import MAX_CREATED, Dependencies, T
+from duebell.ports import MAX_CREATED, Dependencies, R, T, update
 
 
 def create_together(deps: Dependencies, sets: Mapping[T, Sequence[Record]]) -> dict[T, Any]:
@@ -37,3 +38,16 @@ def _transactions(sets: Mapping[T, Sequence[Record]]) -> Iterator[list[T]]:
         size += len(records)
     if names:
         yield names
+
+
+def update_all(
+    deps: Dependencies, records: Mapping[str, R], change: Callable[[str, R], R]
+) -> dict[str, R]:
+    """As `update` for each, but the new ones are created together. Returns those that changed."""
+    changed = {key: new for key, old in records.items() if (new := change(key, old)) is not old}
+    created = create_together(deps, {key: [new] for key, new in changed.items() if not new.etag})
+    rest = [key for key in changed if key not in created]
+    written = deps.runtime.gather(
+        lambda key: update(deps.store, records[key], partial(change, key)), rest
+    )
+    return created | dict(zip(rest, written, strict=True))

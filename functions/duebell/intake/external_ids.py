@@ -13,7 +13,7 @@ from functools import partial
 from duebell.domain.external_ids import ExternalId
 from duebell.domain.recipient import Tombstone
 from duebell.intake.batch import Batch
-from duebell.intake.creating import create_together
+from duebell.intake.creating import update_all
 from duebell.intake.notes import RowNotes
 from duebell.intake.patches import RawRecord
 from duebell.intake.records import InputRecord, RecipientRecord
@@ -79,13 +79,7 @@ class ExternalIds:
             is_ageing = old.purge_at and old.purge_at < (batch.now + purge_at) / 2
             return replace(new, purge_at=purge_at) if new != old or is_ageing else old
 
-        changed = {n: new for n, old in self._items.items() if (new := change(n, old)) is not old}
-        created = create_together(deps, {n: [new] for n, new in changed.items() if not new.etag})
-        rest = [name for name in changed if name not in created]
-        written = deps.runtime.gather(
-            lambda name: update(deps.store, self._items[name], partial(change, name)), rest
-        )
-        self._items |= created | dict(zip(rest, written, strict=True))
+        self._items |= update_all(deps, self._items, change)
 
     def release(self, take: Callable[[list[RawRecord]], None]) -> None:
         """Hands over the visits whose patient has come. They are forgotten only once taken."""

@@ -25,7 +25,8 @@ _DETAILS = ("addresses", "names", "language", "timezone", "versions", "feed")
 
 def merge_all(batch: Batch, people: Mapping[int, RecipientRecord]) -> list[int]:
     """Returns the indexes of the records that changed something."""
-    coming = {each.id: addresses_in(each) for each in people.values() if each.details}
+    survivors = {each.merged_into for each in people.values()}
+    coming = {r.id: addresses_in(r) for r in people.values() if r.id in survivors and r.details}
     changed = []
     for index, record in people.items():
         if (into := record.merged_into) is None:

@@ -57,8 +57,7 @@ def complete_patches(batch: Batch, patches: Mapping[int, Patch]) -> Completed:
         for index in indexes:
             if draft.has_had(patches[index]):
                 completed.resent.add(index)  # its first try may have died before naming its visit
-                naming = {name: patches[index].record[name] for name in _NAMING}
-                completed.patches[index] = draft.whole(naming, None)
+                completed.patches[index] = draft.whole(emptied(patches[index].record), None)
             elif whole := draft.apply(patches[index]):
                 completed.patches[index] = whole
                 applied.append(index)
@@ -69,6 +68,11 @@ def complete_patches(batch: Batch, patches: Mapping[int, Patch]) -> Completed:
         if draft.message_ids:
             batch.visit_messages[id] = Messages(tuple(draft.message_ids), draft.stated_at)
     return completed
+
+
+def emptied(record: RawRecord) -> RawRecord:
+    """What is kept of a message that has come before."""
+    return {name: record[name] for name in _NAMING}
 
 
 def _doubtful_fields(visit: Appointment) -> dict[str, str]:

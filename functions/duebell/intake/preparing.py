@@ -13,7 +13,7 @@ from duebell.intake.external_ids import ExternalIds
 from duebell.intake.fields import REFERENCE_PATTERN
 from duebell.intake.notes import NO_NOTES, FileNotes, Rejection, RowNotes
 from duebell.intake.parsing import parse_record
-from duebell.intake.patches import Patch, RawRecord, complete_patches
+from duebell.intake.patches import Patch, RawRecord, complete_patches, emptied
 from duebell.intake.records import InputRecord
 
 _AWAITS_PATIENT = FieldError(
@@ -117,7 +117,7 @@ def _skip_resends(
     for index, reference in people.items():
         person, id = batch.person(reference), notes[index].message_id
         if person.feed and id in person.feed.message_ids:
-            whole[index] = {name: whole[index][name] for name in ("kind", "id", "updated_at")}
+            whole[index] = emptied(whole[index])
         for who in {reference, person.reference}:  # a merge may yet change which it is
             batch.patient_messages.setdefault(who, []).append(id)
 

@@ -12,7 +12,7 @@ from duebell.domain.recipient import Address, Recipient
 from duebell.domain.source import Appointment
 from duebell.intake.batch import Batch, RecordOutcome
 from duebell.intake.changes import Replanner
-from duebell.intake.creating import create_together
+from duebell.intake.creating import create_together, update_all
 from duebell.intake.reconcile import replan_visit
 from duebell.intake.records import NAMES, Cancellation, Contact, RecipientRecord, stored_names
 from duebell.ports import Dependencies, update
@@ -129,22 +129,10 @@ def _register_emails(batch: Batch, details_of: Mapping[str, Details]) -> None:
             holders.setdefault(address_key(deps, "email", email), []).extend(
                 [person.id] * has_events
             )
-    if not holders:
-        return
-
-    def write(key: str) -> None:
-        update(
-            deps.store, stored.get(key) or Consent(id=key), lambda c: c.with_holders(holders[key])
-        )
-
-    stored = deps.store.get_many(Consent, sorted(holders))
-    new = {
-        k: [Consent(id=k).with_holders(holders[k])] for k in sorted(holders.keys() - stored.keys())
-    }
-    rest = sorted(holders.keys() - create_together(deps, new).keys())
-    deps.runtime.gather(
-        write, [k for k in rest if k in new or {*holders[k]} - {*stored[k].holders}]
-    )
+    if holders:
+        stored = deps.store.get_many(Consent, keys := sorted(holders))
+        consents = {key: stored.get(key) or Consent(id=key) for key in keys}
+        update_all(deps, consents, lambda key, consent: consent.with_holders(holders[key]))
 
 
 def _outcome(before: Recipient, after: Recipient, outdated: set[str]) -> RecordOutcome:

@@ -166,5 +166,9 @@ COLUMNS |= set(chain(*FIELDS.values()))
 
 def stored_names(config: Config) -> Collection[str]:
     """A patient's name is stored only if duebell.toml asks for it."""
-    asked = config.import_.columns.keys() | config.hl7.fields.keys() | template_variables(config)
-    return NAMES if asked & set(NAMES) else ()
+    return NAMES if asked_for(config) & set(NAMES) else ()
+
+
+def asked_for(config: Config) -> set[str]:
+    """The fields and variables that duebell.toml maps, or uses in a template."""
+    return config.import_.columns.keys() | config.hl7.fields.keys() | template_variables(config)

@@ -130,7 +130,6 @@ class SourceUpserts:
             return fault
         else:
             transition = partial(self._booked, new)
-        is_readable = isinstance(record, Cancellation) or not isinstance(record, PartialRecord)
         if self._is_resent(record, before):
             return "unchanged"
 
@@ -143,7 +142,7 @@ class SourceUpserts:
             return "updated" if before.etag and not only_held else "created"
         if self.is_outdated(record, before if batch.from_feed else after):
             return "stale"
-        if self._is_alone and after.etag and is_readable and not batch.from_feed:
+        if self._is_alone and after.etag and _is_readable(record) and not batch.from_feed:
             # An older import that is under way has read the list of unchanged rows already.
             self._change(record, partial(schedule.restate, version=self._own(record)))
         batch.note_unchanged(record.kind, record.id)
@@ -197,8 +196,7 @@ class SourceUpserts:
         passed = self._passed.get(record.id, ())
         if batch.is_live and (new is not source or (passed and source.etag)):
             new = schedule.note_feed_change(source, passed, new, batch.now)
-        is_taken = not isinstance(record, PartialRecord) or isinstance(record, Cancellation)
-        if is_taken and (messages := batch.visit_messages.get(record.id)):
+        if _is_readable(record) and (messages := batch.visit_messages.get(record.id)):
             new = schedule.note_messages(new, messages, self._own(record))
         return new
 
@@ -329,3 +327,7 @@ class SourceUpserts:
                 if fault := template_error(self._config, template, channel, variables):
                     return FieldError("template", fault)
         return None
+
+
+def _is_readable(record: SourceRecord) -> bool:
+    return isinstance(record, Cancellation) or not isinstance(record, PartialRecord)

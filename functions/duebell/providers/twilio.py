@@ -172,9 +172,7 @@ class Twilio(Adapter):
             raise Forged
         fields = dict(form)
         if fields.get("MessageStatus", "received") == "received":
-            return CallbackAnswer(
-                list(_inbound_events(fields)), "<Response/>"
-            )  # we text nothing back
+            return CallbackAnswer(list(_inbound_events(fields)), "<Response/>")  # no text back
         return CallbackAnswer(
             list(_status_events(dict(parse_qsl(urlsplit(callback.url).query)), fields))
         )

@@ -1,11 +1,12 @@
 """Where an HL7 message has each of our fields, and how its times are written."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from duebell.config.model import Config
-from duebell.domain.record import exact_utc
+from duebell.domain.record import DAY_S, exact_utc
 from duebell.importing.formats.hl7_message import NULL, Message, Value
 
 # The best first. SCH-7 and NTE are never read, since they can hold the patient's complaint.
@@ -71,13 +72,11 @@ def sent_at(message: Message, config: Config, now: float) -> str:
     at = now
     if found := _TIME.fullmatch(message.text("MSH-7")):
         span_s = (
-            0 if found[5] else 1 if found[4] else 60 if found[3] else 3600 if found[2] else 86_400
+            0 if found[5] else 1 if found[4] else 60 if found[3] else 3600 if found[2] else DAY_S
         )
-        try:
+        with suppress(ValueError, OverflowError):
             moment = _moment(found) + timedelta(seconds=max(0, span_s - 0.001))
             at = min(now, moment.replace(tzinfo=moment.tzinfo or config.zone).timestamp())
-        except (ValueError, OverflowError):
-            at = now
     return exact_utc(max(0, at))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from duebell.config.model import Config, plain
-from duebell.content.templates import template_variables
+from duebell.intake.records import asked_for
 
 
 def visit_id(config: Config, record: Mapping[str, Any]) -> str:
@@ -22,8 +22,7 @@ def visit_id(config: Config, record: Mapping[str, Any]) -> str:
 
 def stores_type(config: Config) -> bool:
     """A visit's type says more about a patient than a reminder needs, unless a setting uses it."""
-    named = config.import_.columns.keys() | config.hl7.fields.keys() | template_variables(config)
-    return bool(config.import_.plans) or "type" in named
+    return bool(config.import_.plans) or "type" in asked_for(config)
 
 
 def best_type(config: Config, names: Iterable[str]) -> str | None:
