@@ -9,9 +9,11 @@ import json
 import resource
 import sys
 from dataclasses import replace
+from functools import partial
 
 from benchmarks.real_table import GROUP, cpu_s, real_table
-from duebell.importing.drop import Drop
+from duebell.intake.files.drop import Drop
+from duebell.operations.dispatcher import Dispatcher
 from duebell_tools.simulator.bucket import MemoryBucket
 from duebell_tools.simulator.usage import Usage
 from duebell_tools.simulator.workday import Workday, export
@@ -37,7 +39,9 @@ def cpu(rows):
         bucket, content = MemoryBucket(Usage()), as_csv(rows)
         for night in ("first", "again"):
             upload = bucket.upload("in/export.csv", content, deps.runtime.now())
-            took_s = cpu_s(Drop(deps, bucket, ends_at=float("1e10")).run)
+            took_s = cpu_s(
+                Drop(deps, bucket, partial(Dispatcher, deps, "act"), ends_at=float("1e10")).run
+            )
             counts = json.loads(bucket.read("reports/", upload))["counts"]
             print(f"{night}: {took_s:.1f} s of CPU, {counts}", flush=True)
     print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB at most")

@@ -15,7 +15,7 @@ from duebell.aws.clients import TABLE
 from duebell.aws.runtime import LambdaRuntime
 from duebell.aws.secret import keyed_hash
 from duebell.aws.store import DynamoStore
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell.ports import Dependencies
 from duebell_tools.local import emulator
 from tests.support.tables import create_table

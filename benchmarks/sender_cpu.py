@@ -11,16 +11,16 @@ from statistics import median
 import requests
 
 from benchmarks.real_table import GROUP, cpu_s, real_table
-from duebell.domain import transitions
-from duebell.domain.queue_message import QueueMessage
+from duebell.domain.batching import batched
 from duebell.domain.record import utc
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import Appointment
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.queue_message import QueueMessage
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.schedule.source import Appointment
+from duebell.intake.operations import Import
 from duebell.operations.dispatcher import Dispatcher
-from duebell.operations.schedule import Import
 from duebell.ports import QueueDelivery
 from duebell.providers.adapter import connect
-from duebell.queries import batched
 from duebell.sending.batch import Sender
 from tests.support.server import Answer, Server
 

@@ -10,7 +10,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell_tools.cli.command import app
 from tests.support.docs import PAGES, ROOT, blocks
 

@@ -15,8 +15,8 @@ from botocore.awsrequest import AWSRequest
 from botocore.exceptions import NoCredentialsError
 from requests.adapters import HTTPAdapter, Retry
 
-from duebell.domain.addresses import Channel
-from duebell.domain.reminder import State
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.reminders.reminder import State
 
 _TIMEOUT_S = 30
 _RETRY = Retry(

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 
 from duebell.config.model import Config
 from duebell.domain.metrics import Metric
-from duebell.domain.provider import Lookup, NotTaken, OutboundMessage, Receipt, SendResult
+from duebell.domain.providers.provider import Lookup, NotTaken, OutboundMessage, Receipt, SendResult
 from duebell.domain.record import Record, utc
 from duebell.table import Index
 
@@ -19,7 +19,7 @@ Key = tuple[type[Record], str]  # a kind and an id
 
 INBOX, PROGRESS, REPORTS = "in/", "progress/", "reports/"  # folders of the drop bucket
 
-MAX_CREATED = 100  # in one `create_all`
+MAX_WRITTEN = 100  # in one `put_all`
 _MAX_CONFLICTS = 25
 
 
@@ -50,8 +50,8 @@ class Store(Protocol):
     def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
         """Likewise, for records of several kinds in one call."""
 
-    def create_all(self, records: Sequence[Record]) -> list[Any] | None:
-        """Write all of these new records, or none: then one existed, or was being written."""
+    def put_all(self, records: Sequence[Record]) -> list[Any] | None:
+        """As `put` for each, but all or none: None if one has changed, or was being written."""
 
     def put(self, record: R) -> R:
         """Write, if the table still holds the record's `etag` (None: nothing).

@@ -5,13 +5,14 @@ from itertools import islice
 
 from duebell import table
 from duebell.config.model import ChannelConfig
-from duebell.domain.closures import Closures
-from duebell.domain.exports import Snapshots
-from duebell.domain.pacer import Pacer, SlotCounter, first_counter, pacer_id
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment, Source
-from duebell.ports import R, Store, T
+from duebell.domain.batching import batched
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.pacer import Pacer, SlotCounter, first_counter, pacer_id
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.closures import Closures
+from duebell.domain.schedule.exports import Snapshots
+from duebell.domain.schedule.source import Appointment, Source
+from duebell.ports import R, Store
 from duebell.table import Index
 
 _FIRST_PAGE = 25  # many readers want only the head; pages double for those that read on
@@ -77,13 +78,6 @@ def read_counter(store: Store, pacer: Pacer, shard: int) -> SlotCounter:
 
 def current_rate(store: Store, pacer: Pacer, ceiling: float) -> float:
     return pacer.curve.rate_at(read_counter(store, pacer, 0).busy_s, ceiling)
-
-
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """itertools.batched, which Python 3.11 lacks."""
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def read_recipient(store: Store, key: str) -> Recipient:

@@ -14,7 +14,6 @@ from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Self
 
 from duebell.config.model import Config, Retention
-from duebell.domain import transitions
 from duebell.domain.bookkeeping import (
     AddressCount,
     DailyCount,
@@ -26,19 +25,20 @@ from duebell.domain.bookkeeping import (
     Timer,
     UnreadableMessage,
 )
-from duebell.domain.closures import Closures
-from duebell.domain.consent import Consent
 from duebell.domain.counts import Count, SegmentCount
-from duebell.domain.exports import Snapshots, UnchangedRows
-from duebell.domain.external_ids import ExternalId
-from duebell.domain.feeds import FeedState
 from duebell.domain.limits import MAX_SHARDS
-from duebell.domain.pacer import Pacer, SlotCounter
-from duebell.domain.recipient import Recipient, Tombstone
+from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.recipient import Recipient, Tombstone
+from duebell.domain.providers.pacer import Pacer, SlotCounter
 from duebell.domain.record import DAY_S, Maintained, Record
-from duebell.domain.reminder import Reminder, State, WorkList
-from duebell.domain.replies import FormerHolders, PatientReply
-from duebell.domain.source import Appointment, Listing, Series, Source
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder, State, WorkList
+from duebell.domain.replies.reply import FormerHolders, PatientReply
+from duebell.domain.schedule.closures import Closures
+from duebell.domain.schedule.exports import Snapshots, UnchangedRows
+from duebell.domain.schedule.external_ids import ExternalId
+from duebell.domain.schedule.feeds import FeedState
+from duebell.domain.schedule.source import Appointment, Listing, Series, Source
 
 Index = Literal["work", "owner", "calendar"]
 IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key

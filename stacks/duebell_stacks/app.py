@@ -5,7 +5,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from duebell.config.loading import ConfigError, load_config
+from duebell.config_file.loading import ConfigError, load_config
 from duebell_stacks.bundle import BundleError
 
 

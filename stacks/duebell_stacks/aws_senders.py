@@ -7,7 +7,7 @@ from aws_cdk import aws_smsvoice as sms
 from aws_cdk import aws_sns as sns
 from constructs import Construct
 
-from duebell.domain import addresses
+from duebell.domain.patients import addresses
 from duebell_stacks.channel import Channel
 
 # SES takes no deadline per message. An hour outlasts greylisting; its default is 14 hours.

@@ -5,7 +5,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
-from duebell.domain.reminder import Reminder
+from duebell.domain.reminders.reminder import Reminder
 from duebell.publishing.events import WATCHED_KINDS, WATCHED_STATES
 from duebell.table import primary_key
 from duebell_stacks.function import Function, Shared

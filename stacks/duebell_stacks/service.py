@@ -14,8 +14,8 @@ from constructs import Construct
 
 from duebell.api.endpoints import OPENAPI_PATH
 from duebell.api.hooks import hook_routes
-from duebell.config.loading import ConfigError, load_config
 from duebell.config.model import Config, Vpc
+from duebell.config_file.loading import ConfigError, load_config
 from duebell_stacks import alarm_texts
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api

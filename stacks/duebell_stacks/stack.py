@@ -5,8 +5,8 @@ from pathlib import Path
 from aws_cdk import CfnOutput, Environment, IStackSynthesizer, Stack
 from constructs import Construct
 
-from duebell.config.loading import digest
 from duebell.config.model import Config
+from duebell.config_file.loading import digest
 from duebell_stacks.service import Duebell
 
 

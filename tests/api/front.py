@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore
 

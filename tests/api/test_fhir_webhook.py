@@ -5,14 +5,14 @@ import pytest
 
 from duebell.api.fhir import fhir_app
 from duebell.config.model import FhirConfig
-from duebell.domain.external_ids import ExternalId
-from duebell.domain.source import Appointment
+from duebell.domain.schedule.external_ids import ExternalId
+from duebell.domain.schedule.source import Appointment
 from duebell.intake.external_ids import ExternalIds
+from duebell.intake.operations import Import
 from duebell.operations.call_list import NotReached
 from duebell.operations.dispatcher import Dispatcher
 from duebell.operations.people import Erase, OptOut, ShowRecipient
 from duebell.operations.reminders import Show
-from duebell.operations.schedule import Import
 from tests.api.front import ask, new_deps
 
 BEARER = {"authorization": "Bearer the-secret"}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from duebell.aws.attributes import from_attribute, to_attribute
 from duebell.domain.bookkeeping import DailyCount
-from duebell.domain.source import Appointment, DeskCall
+from duebell.domain.schedule.source import Appointment, DeskCall
 
 NUMBERS = st.integers(-(10**18), 10**18) | st.floats(1e-30, 1e30) | st.floats(-1e30, -1e-30)
 VALUES = st.recursive(

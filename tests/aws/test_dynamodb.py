@@ -8,9 +8,9 @@ import pytest
 
 from duebell.aws.items import NewerFormat, to_item
 from duebell.aws.store import DynamoStore
-from duebell.domain import transitions
-from duebell.domain.pacer import SlotCounter
-from duebell.domain.reminder import Reminder
+from duebell.domain.providers.pacer import SlotCounter
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Bound, Conflict
 from tests.support.builders import ACCEPTED, NOW, reminder
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from duebell.aws.items import from_item, to_item
 from duebell.domain.bookkeeping import DropState, SandboxInbox, SandboxOutage, UnreadableMessage
-from duebell.domain.external_ids import ExternalId
-from duebell.domain.feeds import FeedHistory, FeedState
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.schedule.external_ids import ExternalId
+from duebell.domain.schedule.feeds import FeedHistory, FeedState
 from duebell.table import KINDS
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.store import MemoryStore

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from duebell.aws.store import DynamoStore
-from duebell.domain import transitions
-from duebell.domain.pacer import Pacer, SlotCounter
-from duebell.domain.reminder import Reminder, WorkList
+from duebell.domain.providers.pacer import Pacer, SlotCounter
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder, WorkList
 from duebell.ports import Bound, Conflict, Deleted, update
 from duebell.scheduling.backlog import Backlog
 from duebell_tools.simulator.store import MemoryStore
@@ -83,10 +83,10 @@ def test_get_all_reads_several_kinds_under_one_id(store):
     assert store.get_all([*keys, (SlotCounter, "sms")]) == dict(zip(keys, written, strict=True))
 
 
-def test_create_all_writes_all_or_nothing(store):
-    written = store.create_all([reminder("a"), Pacer(id="sms")])
+def test_put_all_writes_all_or_nothing(store):
+    written = store.put_all([reminder("a"), Pacer(id="sms")])
     assert written == [store.get(Reminder, "a"), store.get(Pacer, "sms")]
-    assert store.create_all([reminder("b"), Pacer(id="sms", paused=True)]) is None
+    assert store.put_all([reminder("b"), Pacer(id="sms", paused=True)]) is None
     assert (store.get(Reminder, "b"), store.get(Pacer, "sms")) == (None, written[1])
     assert store.put(replace(written[0], attempts=1)).attempts == 1
 

@@ -2,8 +2,8 @@ import pytest
 
 from duebell.config.model import ChannelConfig
 from duebell.console.widgets import WIDGETS
-from duebell.domain.provider import InboundText
-from duebell.domain.reminder import Reminder
+from duebell.domain.providers.provider import InboundText
+from duebell.domain.reminders.reminder import Reminder
 from tests.console.screen import ARN, Screen, invoke
 from tests.support.builders import BAD_ACCOUNT, LOST, THROTTLED, retry_after
 

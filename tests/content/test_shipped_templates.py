@@ -8,12 +8,12 @@ from itertools import product
 import pytest
 from typer.testing import CliRunner
 
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell.content.sms import beyond_gsm, segments
 from duebell.content.templates import render, template_for, variables_of
 from duebell.content.variables import Subject, variables_for
-from duebell.domain.recipient import Recipient
-from duebell.domain.source import Appointment
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.schedule.source import Appointment
 from duebell_tools.cli.command import app
 from tests.support.docs import ROOT, blocks
 

@@ -2,8 +2,8 @@ import pytest
 
 from duebell.content.sms import segments
 from duebell.content.templates import TemplateError, render
-from duebell.domain import addresses
-from duebell.domain.provider import Content
+from duebell.domain.patients import addresses
+from duebell.domain.providers.provider import Content
 
 
 def test_data_stays_text():

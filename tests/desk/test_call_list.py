@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from duebell.config.model import ChannelConfig, Live
-from duebell.domain.provider import InboundText, Outcome, SendResult
+from duebell.domain.providers.provider import InboundText, Outcome, SendResult
 from tests.console.screen import Screen
 from tests.support.builders import LOST
 from tests.support.office import DAY, HOUR, PHONE, plan_with

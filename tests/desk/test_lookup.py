@@ -2,7 +2,7 @@
 
 import pytest
 
-from duebell.domain.provider import InboundText
+from duebell.domain.providers.provider import InboundText
 from tests.console.screen import Screen
 from tests.support.office import DAY, PHONE, plan_with
 

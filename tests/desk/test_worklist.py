@@ -2,7 +2,7 @@
 
 import pytest
 
-from duebell.operations.base import OPERATIONS
+from duebell.operation import OPERATIONS
 from duebell.operations.dispatcher import serve_event
 from tests.console.screen import Screen
 from tests.support.office import DAY, HOUR, NEW_PHONE, plan_with

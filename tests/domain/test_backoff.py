@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.backoff import MAX_RETRY_AFTER_S, parse_retry_after, retry_delay_s
+from duebell.domain.providers.backoff import MAX_RETRY_AFTER_S, parse_retry_after, retry_delay_s
 from tests.support.builders import NOW
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from duebell.domain import opt_out_rules as rules
-from duebell.domain.opt_out_phrases import Reading, explain, opt_out_in, words_in
-from duebell.domain.opt_out_words import LISTS
+from duebell.domain.replies import opt_out_rules as rules
+from duebell.domain.replies.opt_out_phrases import Reading, explain, opt_out_in, words_in
+from duebell.domain.replies.opt_out_words import LISTS
 
 REPLIES = tomllib.loads(Path(__file__).with_name("opt_out_phrases.toml").read_text("utf-8"))
 

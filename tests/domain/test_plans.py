@@ -7,10 +7,10 @@ from dateutil.rrule import rrulestr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.plans import Step, Timetable, parse_duration
-from duebell.domain.quiet_hours import QuietHours
 from duebell.domain.record import utc
-from duebell.domain.recurrence import Recurrence
+from duebell.domain.reminders.plans import Step, Timetable, parse_duration
+from duebell.domain.reminders.quiet_hours import QuietHours
+from duebell.domain.schedule.recurrence import Recurrence
 
 ZONE = ZoneInfo("America/New_York")
 QUIET = QuietHours.parse("21:00-08:00")

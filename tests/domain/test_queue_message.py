@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from duebell.domain.queue_message import QueueMessage
+from duebell.domain.reminders.queue_message import QueueMessage
 from tests.support.builders import reminder
 
 

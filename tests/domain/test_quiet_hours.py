@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from duebell.domain.quiet_hours import QuietHours
+from duebell.domain.reminders.quiet_hours import QuietHours
 
 ZONE = ZoneInfo("America/New_York")
 

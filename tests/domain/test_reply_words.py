@@ -1,6 +1,6 @@
 import pytest
 
-from duebell.domain.reply_words import CONFIRM, REBOOK, meaning_of
+from duebell.domain.replies.reply_words import CONFIRM, REBOOK, meaning_of
 
 MEANINGS = {
     "confirm": [

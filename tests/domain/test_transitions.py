@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from duebell import table
-from duebell.domain import transitions
-from duebell.domain import transitions as t
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
-from duebell.domain.notices import Notice
-from duebell.domain.provider import DeliveryStatus, Outcome, Receipt
-from duebell.domain.reminder import State
+from duebell.domain.providers.provider import DeliveryStatus, Outcome, Receipt
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders import transitions as t
+from duebell.domain.reminders.notices import Notice
+from duebell.domain.reminders.reminder import State
 from tests.support.builders import (
     ACCEPTED,
     BAD_ACCOUNT,

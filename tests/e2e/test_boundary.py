@@ -10,7 +10,7 @@ import pytest
 
 from duebell.aws.store import DynamoStore
 from duebell.domain.metrics import NAMESPACE
-from duebell.domain.reminder import Reminder
+from duebell.domain.reminders.reminder import Reminder
 from duebell.providers.ses import to_tag
 from duebell_tools.local import isolated
 from tests.e2e.test_real_providers import http, new_sid, post_signed, texts_to, whole_table

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from duebell.api.hooks import hooks_app
-from duebell.config.loading import ConfigError
-from duebell.domain.provider import DeliveryStatus, Receipt
-from duebell.domain.replies import PatientReply
+from duebell.config_file.loading import ConfigError
+from duebell.domain.providers.provider import DeliveryStatus, Receipt
+from duebell.domain.replies.reply import PatientReply
 from duebell.inbound import replies as inbound
 from duebell_tools.simulator.invocation import Killed
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with

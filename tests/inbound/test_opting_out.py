@@ -4,8 +4,8 @@ from io import BytesIO
 
 import pytest
 
-from duebell.domain.provider import AddressBlocked, InboundText
-from duebell.importing.formats.opt_out_list import opt_out_rows
+from duebell.domain.providers.provider import AddressBlocked, InboundText
+from duebell.formats.opt_out_list import opt_out_rows
 from duebell_tools.simulator.invocation import Killed
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 from tests.support.talk import blocked, replies, responses, text

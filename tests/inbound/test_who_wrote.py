@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from duebell.domain.provider import InboundText, Outcome, SendResult
+from duebell.domain.providers.provider import InboundText, Outcome, SendResult
 from tests.support.office import DAY, NEW_PHONE, PHONE, plan_with
 from tests.support.talk import replies, responses, text
 

@@ -5,16 +5,16 @@ from io import BytesIO
 import pytest
 
 from duebell.config.model import ChannelConfig, Location, Plan
-from duebell.domain.plans import Step
-from duebell.domain.provider import Content, DeliveryStatus, Receipt
+from duebell.domain.providers.provider import Content, DeliveryStatus, Receipt
 from duebell.domain.record import utc
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment
-from duebell.importing.export import Export
-from duebell.importing.formats.read import read_rows
-from duebell.importing.formats.rows import Row
-from duebell.importing.importer import Importer
-from duebell.importing.snapshot import SnapshotRefused, apply_snapshot
+from duebell.domain.reminders.plans import Step
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.export import Export
+from duebell.formats.read import read_rows
+from duebell.formats.rows import Row
+from duebell.intake.files.importer import Importer
+from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
 from tests.support.builders import LOST
 
 HOUR, DAY = 3600, 86_400
@@ -140,7 +140,7 @@ def test_a_rejected_row_that_may_mean_not_then_holds_the_reminders(clinic, chang
 
 
 def test_new_visits_are_taken_one_by_one_when_their_transaction_is_cancelled(clinic):
-    clinic.store.create_all = lambda records: None
+    clinic.store.put_all = lambda records: None
     assert take(clinic, visit(), visit(id="b", recipient="q", email="q@example.com")) == {
         "created": 2
     }

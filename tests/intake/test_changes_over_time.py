@@ -6,13 +6,13 @@ from random import Random
 
 import pytest
 
-from duebell.domain.provider import InboundText
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.provider import InboundText
 from duebell.domain.record import utc
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment
-from duebell.importing.snapshot import SnapshotRefused
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.source import Appointment
 from duebell.intake.batch import Batch
+from duebell.intake.files.snapshot import SnapshotRefused
 from tests.support.office import DAY, HOUR
 
 HEAD = "Appt ID,MRN,Start,Location,Mobile,Status"

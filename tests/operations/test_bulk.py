@@ -3,12 +3,12 @@ from io import BytesIO
 import pytest
 
 from duebell.config.model import ChannelConfig, Location, Plan
-from duebell.domain.plans import Step
-from duebell.domain.provider import (
+from duebell.domain.providers.provider import (
     Content,
     InboundText,
 )
-from duebell.importing.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
+from duebell.domain.reminders.plans import Step
+from duebell.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
 from duebell_tools.cli.terminal import csv_text
 from tests.support.builders import LOST
 from tests.support.clinic import numbered

@@ -2,7 +2,7 @@
 
 import pytest
 
-from duebell.domain.provider import InboundText
+from duebell.domain.providers.provider import InboundText
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 
 SNOW = {"location": "east", "day": "2027-03-02", "template": "snow"}

@@ -1,6 +1,6 @@
 import pytest
 
-from duebell.operations.base import OPERATIONS, Operation
+from duebell.operation import OPERATIONS, Operation
 from duebell.operations.dispatcher import serve_event
 from tests.support.builders import LOST
 from tests.support.clinic import numbered

@@ -4,7 +4,8 @@ import msgspec
 import pytest
 
 from duebell.config.model import ChannelConfig
-from duebell.domain.provider import (
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.provider import (
     AddressBlocked,
     Content,
     DeliveryStatus,
@@ -13,7 +14,6 @@ from duebell.domain.provider import (
     Receipt,
     SendResult,
 )
-from duebell.domain.recipient import Recipient
 from duebell.privacy.consent import unsubscribe
 from duebell_tools.simulator.quota import Quota
 from tests.support.builders import LOST

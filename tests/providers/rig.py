@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from duebell.config.model import ChannelConfig, Config
-from duebell.domain.provider import Content
+from duebell.domain.providers.provider import Content
 from duebell.providers.adapter import adapter_of
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore

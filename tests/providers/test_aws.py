@@ -7,7 +7,7 @@ import botocore.session
 import pytest
 from botocore.validate import ParamValidator
 
-from duebell.domain.provider import Content
+from duebell.domain.providers.provider import Content
 from duebell.ports import NotReady
 from tests.providers.rig import EMAIL, OURS, PHONE, TEXT
 from tests.support.builders import NOW

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.provider import AddressBlocked, DeliveryStatus, InboundText, Receipt
+from duebell.domain.providers.provider import AddressBlocked, DeliveryStatus, InboundText, Receipt
 from duebell.providers.adapter import read_event
 from duebell.providers.ses import to_tag
 from tests.providers.rig import EMAIL, OURS, PHONE

@@ -7,8 +7,8 @@ import pytest
 from twilio.rest import Client
 
 from duebell.config.model import ChannelConfig
-from duebell.domain.lookups import text_checksum
-from duebell.domain.provider import Lookup
+from duebell.domain.providers.lookups import text_checksum
+from duebell.domain.providers.provider import Lookup
 from tests.providers.rig import PHONE, SID, CachedSecret, adapter, twilio_secret
 from tests.support.builders import NOW
 from tests.support.server import Answer

@@ -10,9 +10,9 @@ from twilio.request_validator import RequestValidator
 
 from duebell.api.hooks import hooks_app
 from duebell.config.model import ChannelConfig, Config, ProviderConfig
-from duebell.domain.consent import Consent
-from duebell.domain.provider import AddressBlocked, DeliveryStatus, InboundText, Receipt
-from duebell.domain.replies import PatientReply
+from duebell.domain.patients.consent import Consent
+from duebell.domain.providers.provider import AddressBlocked, DeliveryStatus, InboundText, Receipt
+from duebell.domain.replies.reply import PatientReply
 from duebell.ports import NotReady
 from duebell.providers.adapter import Callback, Forged
 from duebell.providers.twilio import RETRY, signature

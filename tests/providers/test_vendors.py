@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import pytest
 
 from duebell.api.hooks import hook_routes, hooks_app
-from duebell.config.loading import ConfigError, load_config
-from duebell.domain.consent import Consent
-from duebell.domain.provider import AddressBlocked
+from duebell.config_file.loading import ConfigError, load_config
+from duebell.domain.patients.consent import Consent
+from duebell.domain.providers.provider import AddressBlocked
+from duebell.domain.providers.vendors import VENDORS, Vendor
 from duebell.providers.adapter import Adapter, CallbackAnswer, Forged
-from duebell.providers.vendors import VENDORS, Vendor
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore
 from tests.support.builders import ACCEPTED, NOW

@@ -6,7 +6,7 @@ import pytest
 
 from duebell.aws.bus import NotPublished, changes_in, publish
 from duebell.aws.items import to_item
-from duebell.domain.reminder import Reminder
+from duebell.domain.reminders.reminder import Reminder
 from duebell.privacy.consent import address_key, unsubscribe
 from duebell.publishing.events import WATCHED_KINDS, WATCHED_STATES, ClinicEvent, events_of
 from duebell_tools.simulator.offline import StillRuntime, offline

@@ -1,6 +1,6 @@
 import pytest
 
-from duebell.operations.base import pages
+from duebell.operation import pages
 from duebell.operations.report import Report, report_lines
 from tests.console.screen import Screen
 from tests.support.office import DAY, NEW_PHONE, PHONE

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from duebell.config.model import ChannelConfig, ProviderConfig
-from duebell.domain.provider import Content
+from duebell.domain.providers.provider import Content
 from tests.support.builders import (
     BAD_ACCOUNT,
     LOST,

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from duebell.domain.queue_message import QueueMessage
+from duebell.domain.reminders.queue_message import QueueMessage
 from duebell_tools.simulator.quota import Quota
 from tests.support.builders import ACCEPTED, BAD_ACCOUNT, LOST, REJECTED, THROTTLED, retry_after
 from tests.support.clinic import numbered

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from duebell.config.model import ChannelConfig
-from duebell.domain.provider import InboundText
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.provider import InboundText
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.source import Appointment
 from duebell.intake import upserts
 from duebell_tools.simulator.quota import Quota
 from tests.support.builders import LOST

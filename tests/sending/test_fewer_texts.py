@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 from typer.testing import CliRunner
 
-from duebell.domain.provider import Outcome, SendResult
+from duebell.domain.providers.provider import Outcome, SendResult
 from duebell.sending.attempt import Attempts
 from duebell_tools.cli.command import app
 from tests.support.builders import LOST, THROTTLED

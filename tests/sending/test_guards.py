@@ -4,9 +4,9 @@ from datetime import datetime
 import pytest
 
 from duebell.config.model import Live, Location, Plan, Retention
-from duebell.domain.plans import Step
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.reminders.plans import Step
+from duebell.domain.reminders.reminder import Reminder
 from duebell.sending.pacing import Pacing
 from tests.support.builders import THROTTLED, retry_after
 from tests.support.clinic import numbered

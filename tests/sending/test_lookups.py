@@ -3,7 +3,7 @@
 import pytest
 
 from duebell.domain.metrics import Metric
-from duebell.domain.provider import DeliveryStatus, NotTaken, Receipt
+from duebell.domain.providers.provider import DeliveryStatus, NotTaken, Receipt
 from duebell.domain.record import utc
 from tests.support.builders import ACCEPTED, LOST
 from tests.support.office import DAY, HOUR, PHONE, plan_with

@@ -3,7 +3,7 @@ from unittest.mock import patch
 import pytest
 
 from duebell.config.model import ChannelConfig, Config
-from duebell.domain.pacer import Pacer
+from duebell.domain.providers.pacer import Pacer
 from duebell.sending.pacing import Pacing
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore

@@ -1,5 +1,5 @@
 from duebell.aws.items import NewerFormat
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
 
 VISIT = {"kind": "appointment", "start": "2027-03-02T10:05"}
 

@@ -8,7 +8,7 @@ import pytest
 
 from duebell.config.model import ChannelConfig, ProviderConfig
 from duebell.domain.metrics import Metric
-from duebell.domain.provider import (
+from duebell.domain.providers.provider import (
     AddressBlocked,
     Content,
     DeliveryStatus,

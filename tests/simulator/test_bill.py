@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell_tools.cli.command import app
 from duebell_tools.simulator.workday import Workday, export
 

@@ -12,18 +12,22 @@ import pytest
 from duebell.console import findings
 from duebell.content import variables
 from duebell.desk import standings
-from duebell.domain import pacer, plans, schedule, standing, transitions, trouble
-from duebell.domain.history import VisitHistory
-from duebell.domain.notices import Notice, Quote
-from duebell.domain.queue_message import QueueMessage
-from duebell.domain.recipient import Recipient
-from duebell.domain.replies import PatientReply
-from duebell.domain.reply_words import meaning_of
-from duebell.domain.source import Appointment
-from duebell.domain.standing import standing_of
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers import pacer, trouble
+from duebell.domain.reminders import plans, transitions
+from duebell.domain.reminders.notices import Notice, Quote
+from duebell.domain.reminders.queue_message import QueueMessage
+from duebell.domain.replies.reply import PatientReply
+from duebell.domain.replies.reply_words import meaning_of
+from duebell.domain.schedule import changes as schedule
+from duebell.domain.schedule import standing
+from duebell.domain.schedule.history import VisitHistory
+from duebell.domain.schedule.source import Appointment
+from duebell.domain.schedule.standing import standing_of
 from duebell.inbound import answers, candidates, receipts, replies
-from duebell.intake import planner, recipients
-from duebell.intake.listings import write_listings
+from duebell.intake import recipients
+from duebell.intake.planning import planner
+from duebell.intake.planning.listings import write_listings
 from duebell.intake.sources import SourceUpserts
 from duebell.reporting.visits import count_of
 from duebell.scheduling.recovery import queue_lookups

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.learning import INITIAL_CURVE, MIN_RATE, Refusal, Run, learn
+from duebell.domain.providers.learning import INITIAL_CURVE, MIN_RATE, Refusal, Run, learn
 from duebell_tools.simulator.burst import drain
 from duebell_tools.simulator.quota import Quota, Shape
 from tests.support.builders import ACCEPTED

@@ -3,8 +3,8 @@
 import pytest
 
 from duebell.config.model import Plan
-from duebell.domain.plans import Step
-from duebell.domain.provider import Content
+from duebell.domain.providers.provider import Content
+from duebell.domain.reminders.plans import Step
 from duebell_tools.simulator.quota import Quota
 
 pytestmark = pytest.mark.slow

@@ -9,7 +9,7 @@ import pytest
 from aws_cdk import App, Environment, Stack
 from aws_cdk.assertions import Template
 
-from duebell.config.loading import ConfigError, load_config
+from duebell.config_file.loading import ConfigError, load_config
 from duebell_stacks.service import Duebell
 from tests.support.docs import ROOT
 

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from duebell.api.endpoints import ENDPOINTS
-from duebell.operations.base import OPERATIONS
+from duebell.operation import OPERATIONS
 from tests.console.screen import invoke
 from tests.stacks.synthesized import listed, target
 from tests.support.clinic import Clinic

@@ -12,7 +12,7 @@ ACTIONS = {
     "get": "GetItem",
     "get_many": "BatchGetItem",
     "get_all": "BatchGetItem",
-    "create_all": "PutItem",
+    "put_all": "PutItem",
     "put": "PutItem",
     "add": "UpdateItem",
     "delete": "DeleteItem",

@@ -12,12 +12,12 @@ from duebell import table
 from duebell.aws.attributes import to_attribute
 from duebell.aws.items import from_item, to_item
 from duebell.config.model import Plan
-from duebell.domain.exports import Version
-from duebell.domain.plans import Step
-from duebell.domain.provider import Content
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Source
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.provider import Content
+from duebell.domain.reminders.plans import Step
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.exports import Version
+from duebell.domain.schedule.source import Source
 from duebell_tools.restore import restore_missing
 from duebell_tools.simulator.store import MemoryStore
 from tests.console.screen import Screen

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from duebell.aws.items import to_item
 from duebell.config.model import ChannelConfig, Plan
-from duebell.domain.plans import Step
-from duebell.domain.provider import Content, InboundText
+from duebell.domain.providers.provider import Content, InboundText
+from duebell.domain.reminders.plans import Step
 from tests.support.builders import ACCEPTED, LOST, THROTTLED
 from tests.support.clinic import Clinic
 

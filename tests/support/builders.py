@@ -1,5 +1,5 @@
-from duebell.domain.provider import OutboundMessage, Outcome, SendResult
-from duebell.domain.reminder import Event, Reminder, State
+from duebell.domain.providers.provider import OutboundMessage, Outcome, SendResult
+from duebell.domain.reminders.reminder import Event, Reminder, State
 
 NOW = 1_803_913_200.0  # 2027-03-01T15:00:00Z
 

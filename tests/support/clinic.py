@@ -3,9 +3,9 @@
 from collections import Counter
 
 from duebell.config.model import ChannelConfig, Config
-from duebell.domain.provider import Outcome
+from duebell.domain.providers.provider import Outcome
 from duebell.domain.record import utc
-from duebell.domain.reminder import Reminder
+from duebell.domain.reminders.reminder import Reminder
 from duebell_tools.simulator.cloud import START_AT, Cloud
 from duebell_tools.simulator.provider import FakeProvider
 from duebell_tools.simulator.quota import Quota

@@ -4,12 +4,12 @@ from datetime import datetime
 from io import BytesIO
 from types import SimpleNamespace
 
-from duebell.config.loading import load_config
-from duebell.domain.provider import DeliveryStatus, Receipt
-from duebell.importing.export import Export
-from duebell.importing.formats.read import read_rows
-from duebell.importing.importer import Importer
-from duebell.importing.snapshot import apply_snapshot
+from duebell.config_file.loading import load_config
+from duebell.domain.providers.provider import DeliveryStatus, Receipt
+from duebell.formats.export import Export
+from duebell.formats.read import read_rows
+from duebell.intake.files.importer import Importer
+from duebell.intake.files.snapshot import apply_snapshot
 from tests.support.clinic import Clinic
 
 HOUR, DAY = 3600, 86_400

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from duebell.domain.provider import InboundText
+from duebell.domain.providers.provider import InboundText
 from tests.support.office import PHONE
 
 _IDS = count()

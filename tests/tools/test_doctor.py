@@ -6,8 +6,8 @@ import pytest
 from botocore.exceptions import ClientError
 from typer.testing import CliRunner
 
-from duebell.config.loading import digest, load_config
 from duebell.config.model import ChannelConfig, Config, EventsConfig, Live
+from duebell.config_file.loading import digest, load_config
 from duebell.operations.status import ChannelStatus, StatusView, TroubleView
 from duebell_tools.cli.command import app
 from duebell_tools.deployment import CommandError

@@ -6,7 +6,7 @@ import boto3
 import pytest
 from botocore.stub import Stubber
 
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell_tools.doctor_concurrency import check_concurrency
 from tests.support.docs import ROOT
 

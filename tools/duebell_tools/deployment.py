@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from duebell.config.model import Config
 from duebell.domain.limits import OPERATION_TIMEOUT_S
-from duebell.operations.base import Operation
+from duebell.operation import Operation
 from duebell.ports import T
 
 

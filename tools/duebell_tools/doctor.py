@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from duebell.config.loading import digest
 from duebell.config.model import ChannelConfig, Config
+from duebell.config_file.loading import digest
 from duebell.console.findings import findings
-from duebell.domain.addresses import Channel
-from duebell.operations.base import Call
+from duebell.domain.patients.addresses import Channel
+from duebell.operation import Dispatch
 from duebell.operations.status import ChannelStatus, Status
 from duebell.providers.adapter import Adapter, adapter_of
 from duebell.providers.webhook import Webhook
@@ -34,7 +34,12 @@ class Check:
 
 class Doctor:
     def __init__(
-        self, config: Config, aws: Callable[[str], Any], call: Call, *, before_deploy: bool = False
+        self,
+        config: Config,
+        aws: Callable[[str], Any],
+        call: Dispatch,
+        *,
+        before_deploy: bool = False,
     ):
         """`aws` makes a boto3 client for a service, and `call` runs an operation."""
         self._config, self._aws, self._call = config, aws, call

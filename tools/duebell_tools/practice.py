@@ -7,11 +7,11 @@ from itertools import cycle
 
 from duebell.config.model import Config
 from duebell.content.templates import template_variables
-from duebell.domain.source import Appointment
-from duebell.importing.export import Export
-from duebell.importing.formats.rows import Row
-from duebell.importing.importer import Importer
-from duebell.intake.records import stored_names
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.export import Export
+from duebell.formats.records.models import stored_names
+from duebell.formats.rows import Row
+from duebell.intake.files.importer import Importer
 from duebell_tools.preview import Preview
 from duebell_tools.simulator.store import MemoryStore
 

@@ -8,14 +8,14 @@ from zoneinfo import ZoneInfo
 from duebell.config.model import Config
 from duebell.content.sms import segments
 from duebell.content.templates import SAMPLE_LINKS
-from duebell.domain.provider import Content
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.provider import Content
 from duebell.domain.record import utc
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment, Series
-from duebell.domain.transitions import MERGED
-from duebell.intake import planner
-from duebell.intake.reconcile import reconcile
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.reminders.transitions import MERGED
+from duebell.domain.schedule.source import Appointment, Series
+from duebell.intake.planning import planner
+from duebell.intake.planning.reconcile import reconcile
 from duebell.operations.dispatcher import Dispatcher
 from duebell.queries import read_recipient, source_of
 from duebell.sending.blocked import Stop

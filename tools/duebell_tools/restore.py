@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
 from duebell.ports import Conflict, R, Store
 from duebell.table import KINDS
 

@@ -8,8 +8,8 @@ from phonenumbers import Leniency, PhoneNumberMatcher
 
 from duebell.config.model import Config, Location
 from duebell.content.templates import template_for
-from duebell.domain.reply_words import meaning_of
-from duebell.domain.source import Appointment
+from duebell.domain.replies.reply_words import meaning_of
+from duebell.domain.schedule.source import Appointment
 from duebell_tools.preview import PreviewLine
 
 _VERB = r"\b(?i:reply|respond[ae]?|answer|text|txt|send|conteste|env[ií]e|escriba)\b"

@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH, Endpoint, Fields
 from duebell.api.http import HttpError, json_object, problem_for, resolver, respond
 from duebell.api.openapi import document
-from duebell.intake.fields import REFERENCE_PATTERN
-from duebell.operations.base import BadRequest
+from duebell.formats.records.fields import REFERENCE_PATTERN
+from duebell.operation import BadRequest
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import Dependencies
 

@@ -11,20 +11,21 @@ from pydantic import BaseModel, Field, create_model
 
 from duebell.api.http import HttpError
 from duebell.config.validation import FieldError
-from duebell.domain.exports import Version
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.source import ATTENDANCE
-from duebell.intake.batch import ERASED
-from duebell.intake.fields import Reference, WallTime
-from duebell.intake.notes import FileNotes, Rejection, RowNotes
-from duebell.intake.records import (
+from duebell.domain.schedule.exports import Version
+from duebell.domain.schedule.source import ATTENDANCE
+from duebell.formats.records.fields import Reference, WallTime
+from duebell.formats.records.models import (
     MODELS,
     AppointmentRecord,
     RecipientRecord,
     ReminderRecord,
     SeriesRecord,
 )
-from duebell.operations.base import NotFound, Operation, Refusal
+from duebell.formats.records.notes import FileNotes, Rejection, RowNotes
+from duebell.intake.batch import ERASED
+from duebell.intake.operations import Import
+from duebell.operation import NotFound, Operation, Refusal
 from duebell.operations.call_list import CallPage, NotReached
 from duebell.operations.closures import Close, Closed, Reopen, Reopened
 from duebell.operations.dispatcher import Dispatcher
@@ -39,7 +40,6 @@ from duebell.operations.people import (
 )
 from duebell.operations.reminders import Cancel, Ledger, LedgerPage, ReminderView, Show, SourceView
 from duebell.operations.replies import Replies, RepliesPage
-from duebell.operations.schedule import Import
 
 OPENAPI_PATH = "/openapi.json"
 _HELD = {

@@ -13,10 +13,10 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 from duebell.api.http import HttpError
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.metrics import Metric
-from duebell.importing.export import Export
-from duebell.importing.formats.rows import Row
-from duebell.importing.importer import Importer, RowProblem
-from duebell.operations.base import Refusal
+from duebell.formats.export import Export
+from duebell.formats.rows import Row
+from duebell.intake.files.importer import Importer, RowProblem
+from duebell.operation import Refusal
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import Dependencies, Secret
 

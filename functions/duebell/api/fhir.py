@@ -9,12 +9,12 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
 from duebell.api.http import HttpError, json_object, resolver, respond
 from duebell.config.validation import FieldError
-from duebell.domain.exports import short_hash
 from duebell.domain.record import exact_utc
-from duebell.importing.formats.fhir import ONLY_IDS, fhir_rows
-from duebell.importing.formats.rows import Row
-from duebell.importing.importer import RowProblem
-from duebell.operations.base import BadRequest
+from duebell.domain.schedule.exports import short_hash
+from duebell.formats.fhir.reader import ONLY_IDS, fhir_rows
+from duebell.formats.rows import Row
+from duebell.intake.files.importer import RowProblem
+from duebell.operation import BadRequest
 from duebell.ports import Dependencies
 
 # A subscription appends the resource's type and id to the address that it was given.

@@ -7,13 +7,13 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 
 from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
 from duebell.api.http import body_of, resolver
-from duebell.importing.formats.hl7 import hl7_rows, is_about_scheduling, is_production
-from duebell.importing.formats.hl7_message import Message, messages_in
-from duebell.importing.formats.rows import FileError
-from duebell.importing.formats.text import text_of
-from duebell.importing.importer import RowProblem
-from duebell.importing.silence import note_feed_heard
-from duebell.operations.base import BadRequest
+from duebell.formats.hl7.message import Message, messages_in
+from duebell.formats.hl7.reader import hl7_rows, is_about_scheduling, is_production
+from duebell.formats.rows import FileError
+from duebell.formats.text import text_of
+from duebell.intake.files.importer import RowProblem
+from duebell.intake.silence import note_feed_heard
+from duebell.operation import BadRequest
 from duebell.ports import Dependencies
 
 ROUTES = (("POST", "/hooks/hl7"),)

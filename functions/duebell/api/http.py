@@ -12,8 +12,8 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from duebell.config.validation import FieldError
-from duebell.importing.formats.json_value import parse_value
-from duebell.operations.base import BadRequest, NotFound, Refusal
+from duebell.formats.json.value import parse_value
+from duebell.operation import BadRequest, NotFound, Refusal
 
 JSON, PROBLEM_JSON = "application/json", "application/problem+json"
 MAX_BODY_BYTES = 2_000_000

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 
 from duebell.api.endpoints import ENDPOINTS, Endpoint
 from duebell.api.http import JSON, PROBLEM_JSON, Problem
-from duebell.intake.fields import REFERENCE_PATTERN
+from duebell.formats.records.fields import REFERENCE_PATTERN
 
 Json = dict[str, Any]
 

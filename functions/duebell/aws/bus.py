@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from duebell.aws.items import from_item
+from duebell.domain.batching import batched
 from duebell.publishing.events import Change, ClinicEvent
-from duebell.queries import batched
 from duebell.table import parse_primary_key
 
 if TYPE_CHECKING:

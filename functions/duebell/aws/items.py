@@ -6,12 +6,12 @@ import msgspec
 
 from duebell import table
 from duebell.aws.attributes import from_attribute, to_attribute
-from duebell.domain.consent import Block, Consent
-from duebell.domain.notices import Notice, NoticeOutcome, Quote
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.consent import Block, Consent
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import Record
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment, Source
+from duebell.domain.reminders.notices import Notice, NoticeOutcome, Quote
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import R
 
 FORMAT = 3

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from duebell.aws.clients import BATCH_KEYS
 from duebell.aws.items import Item, from_item, key_of, to_item
+from duebell.domain.batching import batched
 from duebell.domain.record import Record
 from duebell.ports import Bound, Conflict, Deleted, Key, R
-from duebell.queries import batched
 from duebell.table import Index, parse_primary_key
 
 if TYPE_CHECKING:
@@ -38,11 +38,11 @@ class DynamoStore:
         by_key = {parse_primary_key(item["pk"]["S"]): item for item in items}
         return {key: from_item(key[0], item) for key, item in by_key.items()}
 
-    def create_all(self, records: Sequence[Record]) -> list[Any] | None:
+    def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         written = [replace(record, etag=_new_etag()) for record in records]
         puts: list[Any] = [
-            {"Put": {"TableName": self._table, "Item": to_item(each), **_ABSENT}}
-            for each in written
+            {"Put": {"TableName": self._table, "Item": to_item(new), **_unchanged(old)}}
+            for old, new in zip(records, written, strict=True)
         ]
         try:  # boto3 adds a token, so its own retry does not fail against the first try
             self._client.transact_write_items(TransactItems=puts)

@@ -1,1 +1,1 @@
-"""duebell.toml: its model, its loading and its checks."""
+"""The settings in duebell.toml, as the code sees them."""

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
-from duebell.domain.addresses import Channel
 from duebell.domain.limits import (
     ADMIT_CPU_S,
     CALLS_A_SENDER,
@@ -18,15 +17,16 @@ from duebell.domain.limits import (
     FunctionSpec,
     memory_mb_for,
 )
-from duebell.domain.notices import Notice
-from duebell.domain.plans import Step, parse_duration
-from duebell.domain.provider import Content
-from duebell.domain.quiet_hours import QuietHours
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.provider import Content
+from duebell.domain.providers.vendors import VENDORS, Vendor
 from duebell.domain.record import DAY_S
-from duebell.domain.reminder import Reminder
-from duebell.domain.reply_words import CONFIRM, REBOOK
-from duebell.domain.source import SourceStatus
-from duebell.providers.vendors import VENDORS, Vendor
+from duebell.domain.reminders.notices import Notice
+from duebell.domain.reminders.plans import Step, parse_duration
+from duebell.domain.reminders.quiet_hours import QuietHours
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.replies.reply_words import CONFIRM, REBOOK
+from duebell.domain.schedule.source import SourceStatus
 
 BUNDLED_AS = "duebell.json"  # the checked config, at the root of the Lambda bundle
 

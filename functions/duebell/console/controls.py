@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from duebell.desk.wording import MESSAGES
-from duebell.domain.reminder import State
-from duebell.operations.base import OPERATIONS, Call, Refusal
+from duebell.domain.reminders.reminder import State
+from duebell.operation import OPERATIONS, Dispatch, Refusal
 from duebell.operations.calls import Called
 from duebell.operations.channels import Pause, Resume, StartRedrive, StopRedrive
 from duebell.operations.dispatcher import Dispatcher
@@ -71,7 +71,7 @@ def _consent(consent: ConsentView, channel: str) -> str:
     return f"{consent.recipient} gets {MESSAGES[channel]}s again.{start}"
 
 
-def _require_unchanged(call: Call, id: str, seen: str) -> None:
+def _require_unchanged(call: Dispatch, id: str, seen: str) -> None:
     """A resend can end unknown again, and a button left on an old screen must not order another."""
     reminder = call(Show(id=id, kind="reminder"))
     if not isinstance(reminder, ReminderView) or reminder.history[-1].at != seen:

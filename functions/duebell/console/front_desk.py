@@ -9,7 +9,7 @@ from duebell.console.request import WidgetInput
 from duebell.desk.reply_lines import ReplyLine
 from duebell.desk.wording import MESSAGES
 from duebell.domain.record import day_of
-from duebell.operations.base import pages
+from duebell.operation import pages
 from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.lookup import Told
 from duebell.operations.replies import RECENT_DAYS, Worklist

@@ -6,7 +6,7 @@ from typing import Any
 from duebell.console.findings import findings
 from duebell.console.request import WidgetInput
 from duebell.domain.record import utc
-from duebell.operations.base import Refusal
+from duebell.operation import Refusal
 from duebell.operations.channels import PreviewRedrive, RedriveProgress
 from duebell.operations.status import Status
 from duebell.operations.unknowns import Unknowns

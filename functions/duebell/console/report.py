@@ -6,7 +6,7 @@ from typing import Any
 
 from duebell.console.request import WidgetInput
 from duebell.domain.record import day_of
-from duebell.operations.base import pages
+from duebell.operation import pages
 from duebell.operations.report import Report, report_lines
 
 _MONTHS = 25

@@ -10,7 +10,7 @@ from duebell.config.model import Config
 from duebell.console import controls, front_desk, on_call, report
 from duebell.console.html import render_page
 from duebell.console.request import WidgetInput, WidgetRequest
-from duebell.operations.base import Refusal, Role, may
+from duebell.operation import Refusal, Role, may
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import Dependencies
 

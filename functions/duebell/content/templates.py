@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from duebell.config.model import Config
 from duebell.content.sms import MAX_SEGMENTS, segments
-from duebell.domain.addresses import Channel
-from duebell.domain.provider import Content
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.provider import Content
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template

@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, Location
 from duebell.content.templates import SAMPLE_LINKS, variables_in
-from duebell.domain.notices import TIME_AND_SITE
-from duebell.domain.recipient import Recipient
-from duebell.domain.source import Appointment, Source
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.reminders.notices import TIME_AND_SITE
+from duebell.domain.schedule.source import Appointment, Source
 
 if TYPE_CHECKING:
     from babel import Locale

@@ -6,7 +6,7 @@ from itertools import chain
 from duebell import table
 from duebell.desk.standings import VisitStanding
 from duebell.domain.record import DAY_S, day_of
-from duebell.domain.source import Appointment
+from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.queries import first_page, keys_by_time, read_records
 

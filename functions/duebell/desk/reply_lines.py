@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from duebell.desk.wording import Wording
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import utc
-from duebell.domain.replies import Candidate, PatientReply
+from duebell.domain.replies.reply import Candidate, PatientReply
 from duebell.ports import Dependencies
 
 _EFFECTS = {

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
-from duebell.domain.addresses import CHANNELS, Channel
-from duebell.domain.consent import WRONG_NUMBER, Consent
-from duebell.domain.history import VisitHistory
-from duebell.domain.notices import Quote
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment, Source
-from duebell.domain.standing import OBSTACLES, Reach, Standing, standing_of
+from duebell.domain.patients.addresses import CHANNELS, Channel
+from duebell.domain.patients.consent import WRONG_NUMBER, Consent
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.reminders.notices import Quote
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.history import VisitHistory
+from duebell.domain.schedule.source import Appointment, Source
+from duebell.domain.schedule.standing import OBSTACLES, Reach, Standing, standing_of
 from duebell.ports import Dependencies
 from duebell.queries import survivor_of, unlisted_reminders
 from duebell.sending.eligibility import lacks_address, not_live

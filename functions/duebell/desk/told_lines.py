@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 from duebell.desk.wording import MESSAGES, Wording, wall_time
-from duebell.domain.addresses import CHANNELS, masked
-from duebell.domain.history import VisitHistory
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.addresses import CHANNELS, masked
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import utc
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.standing import OBSTACLES, Reach
-from duebell.domain.transitions import CONFIRMED
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.transitions import CONFIRMED
+from duebell.domain.schedule.history import VisitHistory
+from duebell.domain.schedule.standing import OBSTACLES, Reach
 
 _ENDS = {
     State.CANCELLED: "was no longer needed",

@@ -10,8 +10,8 @@ from duebell.config.model import Config
 from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
 from duebell.desk.standings import VisitStanding
-from duebell.domain.notices import VISIT_FACT, Notice, Quote
-from duebell.domain.standing import NextMessage, Obstacle
+from duebell.domain.reminders.notices import VISIT_FACT, Notice, Quote
+from duebell.domain.schedule.standing import NextMessage, Obstacle
 
 MESSAGES = {"sms": "text", "email": "email", "push": "app notification"}
 _ADDRESSES = {"sms": "mobile number", "email": "email address", "push": "app"}

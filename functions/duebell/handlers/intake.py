@@ -1,7 +1,7 @@
 """The ways in for a clinic's own systems. Their input holds patients' details."""
 
 import os
-from functools import cache
+from functools import cache, partial
 
 import boto3
 from aws_lambda_powertools.utilities.typing import LambdaContext
@@ -12,7 +12,8 @@ from duebell.api.hl7 import hl7_app
 from duebell.aws.bucket import S3Bucket
 from duebell.aws.clients import QUICK
 from duebell.handlers.wiring import LambdaEvent, deps, ends_at, logger, redact_errors
-from duebell.importing.drop import Drop
+from duebell.intake.files.drop import Drop
+from duebell.operations.dispatcher import Dispatcher
 
 
 @logger.inject_lambda_context(log_event=False)
@@ -38,7 +39,7 @@ def hl7(event: LambdaEvent, context: LambdaContext) -> LambdaEvent:
 def drop(event: LambdaEvent, context: LambdaContext) -> None:
     """An upload wakes this, and so does a schedule. Neither says which file."""
     with redact_errors():
-        Drop(deps(), _bucket(), ends_at(context)).run()
+        Drop(deps(), _bucket(), partial(Dispatcher, deps(), "act"), ends_at(context)).run()
 
 
 _api = cache(lambda: api_app(deps()))

@@ -3,7 +3,7 @@
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from duebell.handlers.wiring import deps, logger
-from duebell.operations.base import Role
+from duebell.operation import Role
 from duebell.operations.dispatcher import serve_event
 from duebell.ports import Dependencies
 

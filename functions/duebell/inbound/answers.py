@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from duebell.domain.bookkeeping import AddressCount
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import day_of
-from duebell.domain.reminder import ANSWER_PREFIX
-from duebell.domain.replies import Effect, PatientReply
-from duebell.domain.source import PlannedReminder
-from duebell.intake.planner import new_reminder
+from duebell.domain.reminders.reminder import ANSWER_PREFIX
+from duebell.domain.replies.reply import Effect, PatientReply
+from duebell.domain.schedule.source import PlannedReminder
+from duebell.intake.planning.planner import new_reminder
 from duebell.ports import Conflict, Dependencies, update
 from duebell.table import keep_until
 from duebell.waking import wake_scheduler

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from duebell import table
-from duebell.domain.addresses import masked
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.addresses import masked
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S
-from duebell.domain.reminder import Reminder
-from duebell.domain.replies import Candidate, FormerHolders, PatientReply
-from duebell.domain.responses import may_answer
-from duebell.domain.source import Appointment
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.replies.reply import Candidate, FormerHolders, PatientReply
+from duebell.domain.schedule.responses import may_answer
+from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.queries import owned_by, reminders_of, survivor_of
 

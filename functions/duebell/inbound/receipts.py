@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from duebell.domain import transitions
 from duebell.domain.metrics import Metric
-from duebell.domain.notices import Notice
-from duebell.domain.pacer import pacer_id
-from duebell.domain.provider import (
+from duebell.domain.providers.pacer import pacer_id
+from duebell.domain.providers.provider import (
     AddressBlocked,
     DeliveryStatus,
     InboundText,
@@ -16,8 +14,10 @@ from duebell.domain.provider import (
     Receipt,
     SendResult,
 )
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.trouble import Call, after_delivery, after_late_refusal, judge
+from duebell.domain.providers.trouble import Call, after_delivery, after_late_refusal, judge
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.notices import Notice
+from duebell.domain.reminders.reminder import Reminder, State
 from duebell.inbound.replies import apply_reply
 from duebell.ports import Deleted, Dependencies, update
 from duebell.privacy.consent import address_key, block

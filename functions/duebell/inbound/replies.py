@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from duebell.domain.consent import BY_TEXT, WRONG_NUMBER, Block, Consent
-from duebell.domain.provider import InboundText
-from duebell.domain.recipient import Tombstone
-from duebell.domain.replies import Effect, PatientReply
-from duebell.domain.reply_words import KEYWORDS, STOP_KEYWORDS, as_keyword, meaning_of
+from duebell.domain.patients.consent import BY_TEXT, WRONG_NUMBER, Block, Consent
+from duebell.domain.patients.recipient import Tombstone
+from duebell.domain.providers.provider import InboundText
+from duebell.domain.replies.reply import Effect, PatientReply
+from duebell.domain.replies.reply_words import KEYWORDS, STOP_KEYWORDS, as_keyword, meaning_of
 from duebell.inbound.answers import send_answer
 from duebell.inbound.candidates import with_candidates
 from duebell.inbound.responses import answer_of, record_reply, set_wrong_number

@@ -4,13 +4,13 @@ from contextlib import suppress
 from functools import partial
 
 from duebell import table
-from duebell.domain import transitions
-from duebell.domain.consent import WRONG_NUMBER, Consent
-from duebell.domain.provider import DeliveryStatus, Receipt
-from duebell.domain.reminder import Reminder
-from duebell.domain.replies import Candidate, PatientReply
-from duebell.domain.responses import disown, may_answer, reclaim, respond
-from duebell.domain.source import Answer, Appointment, Response
+from duebell.domain.patients.consent import WRONG_NUMBER, Consent
+from duebell.domain.providers.provider import DeliveryStatus, Receipt
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.replies.reply import Candidate, PatientReply
+from duebell.domain.schedule.responses import disown, may_answer, reclaim, respond
+from duebell.domain.schedule.source import Answer, Appointment, Response
 from duebell.ports import Deleted, Dependencies, update
 from duebell.queries import read_recipient
 

@@ -6,11 +6,11 @@ from typing import Literal
 
 from duebell import table
 from duebell.config.validation import FieldError
-from duebell.domain.exports import UnchangedRows, Version, short_hash
-from duebell.domain.feeds import Messages
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import END_OF_TIME
-from duebell.domain.source import Source
+from duebell.domain.schedule.exports import UnchangedRows, Version, short_hash
+from duebell.domain.schedule.feeds import Messages
+from duebell.domain.schedule.source import Source
 from duebell.ports import Dependencies, update
 from duebell.queries import keys_by_time, read_records, survivor_of
 from duebell.table import keep_until

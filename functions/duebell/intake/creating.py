@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from duebell.domain.record import Record
-from duebell.ports import MAX_CREATED, Dependencies, R, T, update
+from duebell.ports import MAX_WRITTEN, Dependencies, R, T, update
 
 
 def create_together(deps: Dependencies, sets: Mapping[T, Sequence[Record]]) -> dict[T, Any]:
@@ -17,7 +17,7 @@ def create_together(deps: Dependencies, sets: Mapping[T, Sequence[Record]]) -> d
 
     def create(names: list[T]) -> dict[T, Any]:
         records = list(chain.from_iterable(sets[name] for name in names))
-        written = {(type(each), each.id): each for each in deps.store.create_all(records) or ()}
+        written = {(type(each), each.id): each for each in deps.store.put_all(records) or ()}
         firsts = {name: sets[name][0] for name in names if written}
         return {name: written[type(first), first.id] for name, first in firsts.items()}
 
@@ -29,9 +29,9 @@ def _transactions(sets: Mapping[T, Sequence[Record]]) -> Iterator[list[T]]:
     names: list[T] = []
     size = 0
     for name, records in sets.items():
-        if len(records) > MAX_CREATED:
+        if len(records) > MAX_WRITTEN:
             continue
-        if size + len(records) > MAX_CREATED:
+        if size + len(records) > MAX_WRITTEN:
             yield names
             names, size = [], 0
         names.append(name)

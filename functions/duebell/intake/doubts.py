@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from duebell.domain.source import Appointment
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.records.models import InputRecord, PartialRecord, SourceRecord
 from duebell.intake.batch import Batch
 from duebell.intake.merges import pass_on_refusals
-from duebell.intake.records import InputRecord, PartialRecord, SourceRecord
 from duebell.privacy.consent import find_recipient
 from duebell.queries import owned_by
 

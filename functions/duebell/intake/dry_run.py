@@ -31,7 +31,7 @@ class _Overlay:
         found = self._table.get_all(key for key in keys if key not in ours) | ours
         return {key: record for key, record in found.items() if record}
 
-    def create_all(self, records: Sequence[Record]) -> list[Any] | None:
+    def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         return [self.put(record) for record in records]
 
     def put(self, record: R) -> R:

@@ -10,13 +10,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from duebell.domain.external_ids import ExternalId
-from duebell.domain.recipient import Tombstone
+from duebell.domain.patients.recipient import Tombstone
+from duebell.domain.schedule.external_ids import ExternalId
+from duebell.formats.records.models import InputRecord, RecipientRecord
+from duebell.formats.records.notes import RowNotes
 from duebell.intake.batch import Batch
 from duebell.intake.creating import update_all
-from duebell.intake.notes import RowNotes
 from duebell.intake.patches import RawRecord
-from duebell.intake.records import InputRecord, RecipientRecord
 from duebell.ports import update
 from duebell.privacy.erasure import write_tombstone
 from duebell.table import keep_until

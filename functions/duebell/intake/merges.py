@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from duebell.domain import schedule
-from duebell.domain.consent import OPT_OUTS, WRONG_NUMBER, Consent
-from duebell.domain.recipient import Recipient
-from duebell.domain.source import SOURCE_KINDS, Appointment
+from duebell.domain.patients.consent import OPT_OUTS, WRONG_NUMBER, Consent
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.schedule import changes as schedule
+from duebell.domain.schedule.source import SOURCE_KINDS, Appointment
+from duebell.formats.records.models import RecipientRecord, SourceRecord
 from duebell.intake.batch import Batch
+from duebell.intake.planning.reconcile import change_source
 from duebell.intake.recipients import addresses_in
-from duebell.intake.reconcile import change_source
-from duebell.intake.records import RecipientRecord, SourceRecord
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import find_recipient
 from duebell.privacy.erasure import mark_erased

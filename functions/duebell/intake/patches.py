@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 from duebell.config.model import plain
 from duebell.config.validation import FieldError
-from duebell.domain import schedule
-from duebell.domain.feeds import Messages
 from duebell.domain.record import epoch
-from duebell.domain.source import Appointment
+from duebell.domain.schedule import changes as schedule
+from duebell.domain.schedule.feeds import Messages
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.records.models import FIELDS, Contact
 from duebell.intake.batch import Batch
-from duebell.intake.records import FIELDS, Contact
 from duebell.privacy.consent import find_recipient
 
 RawRecord = dict[str, Any]

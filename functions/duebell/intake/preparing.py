@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from duebell.config.validation import FieldError
-from duebell.domain.feeds import Messages
 from duebell.domain.record import exact_utc
+from duebell.domain.schedule.feeds import Messages
+from duebell.formats.records.fields import REFERENCE_PATTERN
+from duebell.formats.records.models import InputRecord
+from duebell.formats.records.notes import NO_NOTES, FileNotes, Rejection, RowNotes
+from duebell.formats.records.parsing import parse_record
 from duebell.intake.batch import ERASED, Batch
 from duebell.intake.external_ids import ExternalIds
-from duebell.intake.fields import REFERENCE_PATTERN
-from duebell.intake.notes import NO_NOTES, FileNotes, Rejection, RowNotes
-from duebell.intake.parsing import parse_record
 from duebell.intake.patches import Patch, RawRecord, complete_patches, emptied
-from duebell.intake.records import InputRecord
 
 _AWAITS_PATIENT = FieldError(
     "recipient", "names a Patient that duebell has not been sent; the visit is held until it comes"

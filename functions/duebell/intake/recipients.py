@@ -5,16 +5,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from duebell.domain.consent import Consent
-from duebell.domain.exports import Version
-from duebell.domain.feeds import FeedHistory
-from duebell.domain.recipient import Address, Recipient
-from duebell.domain.source import Appointment
+from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.recipient import Address, Recipient
+from duebell.domain.schedule.exports import Version
+from duebell.domain.schedule.feeds import FeedHistory
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.records.models import (
+    NAMES,
+    Cancellation,
+    Contact,
+    RecipientRecord,
+    stored_names,
+)
 from duebell.intake.batch import Batch, RecordOutcome
-from duebell.intake.changes import Replanner
 from duebell.intake.creating import create_together, update_all
-from duebell.intake.reconcile import replan_visit
-from duebell.intake.records import NAMES, Cancellation, Contact, RecipientRecord, stored_names
+from duebell.intake.planning.reconcile import replan_visit
+from duebell.intake.planning.replanner import Replanner
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import address_key
 from duebell.privacy.former_holders import note_former_holder

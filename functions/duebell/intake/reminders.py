@@ -8,16 +8,16 @@ from zoneinfo import ZoneInfo
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_error
 from duebell.content.variables import name_variables
-from duebell.domain import transitions
 from duebell.domain.limits import DEFAULT_LIFE_S
-from duebell.domain.recipient import Recipient, Tombstone
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import PlannedReminder
+from duebell.domain.patients.recipient import Recipient, Tombstone
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.schedule.source import PlannedReminder
+from duebell.formats.records.fields import data_as_text
+from duebell.formats.records.models import ReminderRecord
 from duebell.intake.batch import ERASED, Batch, RecordOutcome
-from duebell.intake.fields import data_as_text
-from duebell.intake.planner import new_reminder
-from duebell.intake.reconcile import channels_due_soon
-from duebell.intake.records import ReminderRecord
+from duebell.intake.planning.planner import new_reminder
+from duebell.intake.planning.reconcile import channels_due_soon
 from duebell.ports import Conflict
 from duebell.table import keep_until
 

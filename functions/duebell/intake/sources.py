@@ -9,13 +9,13 @@ from typing import Any, cast
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_error
 from duebell.content.variables import Subject, variables_for
-from duebell.domain import schedule
-from duebell.domain.closures import Closures
-from duebell.domain.exports import Snapshots, Version
-from duebell.domain.recipient import Recipient, Tombstone
+from duebell.domain.patients.recipient import Recipient, Tombstone
 from duebell.domain.record import DAY_S
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import (
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule import changes as schedule
+from duebell.domain.schedule.closures import Closures
+from duebell.domain.schedule.exports import Snapshots, Version
+from duebell.domain.schedule.source import (
     ATTENDANCE,
     SOURCE_KINDS,
     Appointment,
@@ -24,18 +24,18 @@ from duebell.domain.source import (
     Source,
     SourceStatus,
 )
-from duebell.intake.batch import ERASED, Batch, Overtaken, RecordOutcome
-from duebell.intake.changes import Replanner
-from duebell.intake.creating import create_together
-from duebell.intake.fields import data_as_text
-from duebell.intake.reconcile import change_source, channels_due_soon, new_visit
-from duebell.intake.records import (
+from duebell.formats.records.fields import data_as_text
+from duebell.formats.records.models import (
     AppointmentRecord,
     Cancellation,
     InputRecord,
     PartialRecord,
     SourceRecord,
 )
+from duebell.intake.batch import ERASED, Batch, Overtaken, RecordOutcome
+from duebell.intake.creating import create_together
+from duebell.intake.planning.reconcile import change_source, channels_due_soon, new_visit
+from duebell.intake.planning.replanner import Replanner
 from duebell.privacy.erasure import write_tombstone
 from duebell.queries import read_closures, read_snapshots
 

@@ -8,18 +8,10 @@ from typing import TypeVar
 
 from duebell.config.model import Config
 from duebell.config.validation import FieldError
-from duebell.domain.exports import Version, short_hash
 from duebell.domain.metrics import Metric
-from duebell.domain.source import Appointment
-from duebell.intake.batch import ERASED, Batch, RecordOutcome
-from duebell.intake.doubts import leave_old_chart, possibly_meant
-from duebell.intake.external_ids import ExternalIds
-from duebell.intake.merges import merge_all, with_ids_before_merges
-from duebell.intake.notes import FileNotes, Rejection, RowNotes
-from duebell.intake.patches import RawRecord
-from duebell.intake.preparing import ParsedRecords, parse_all
-from duebell.intake.recipients import details_in, replan_for_new_address, upsert_recipients
-from duebell.intake.records import (
+from duebell.domain.schedule.exports import Version, short_hash
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.records.models import (
     AppointmentRecord,
     Contact,
     InputRecord,
@@ -27,6 +19,14 @@ from duebell.intake.records import (
     ReminderRecord,
     SourceRecord,
 )
+from duebell.formats.records.notes import FileNotes, Rejection, RowNotes
+from duebell.intake.batch import ERASED, Batch, RecordOutcome
+from duebell.intake.doubts import leave_old_chart, possibly_meant
+from duebell.intake.external_ids import ExternalIds
+from duebell.intake.merges import merge_all, with_ids_before_merges
+from duebell.intake.patches import RawRecord
+from duebell.intake.preparing import ParsedRecords, parse_all
+from duebell.intake.recipients import details_in, replan_for_new_address, upsert_recipients
 from duebell.intake.reminders import ReminderInserts
 from duebell.intake.sources import SourceUpserts
 from duebell.ports import Dependencies

@@ -8,8 +8,8 @@ from duebell.desk.days import belongs_on, day_for, visits_around
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.wording import Wording, wall_time
 from duebell.domain.record import day_of
-from duebell.intake.fields import Day, LocationKey
-from duebell.operations.base import After, Operation
+from duebell.formats.records.fields import Day, LocationKey
+from duebell.operation import After, Operation
 from duebell.ports import Dependencies
 from duebell.queries import paused_channels
 

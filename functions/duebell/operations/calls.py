@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from duebell.content.variables import facts_of
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.wording import Wording
-from duebell.domain.notices import TIME_AND_SITE
-from duebell.domain.responses import record_call
-from duebell.domain.source import Appointment, DeskCall, Response
-from duebell.intake.fields import Reference
-from duebell.operations.base import NotFound, Operation, Refusal
+from duebell.domain.reminders.notices import TIME_AND_SITE
+from duebell.domain.schedule.responses import record_call
+from duebell.domain.schedule.source import Appointment, DeskCall, Response
+from duebell.formats.records.fields import Reference
+from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import find_recipient
 

@@ -7,12 +7,12 @@ from typing import Annotated, Self, cast
 
 from pydantic import Field
 
-from duebell.domain.addresses import Channel
 from duebell.domain.bookkeeping import Redrive
+from duebell.domain.patients.addresses import Channel
 from duebell.domain.record import epoch, utc
-from duebell.domain.reminder import WorkList
-from duebell.intake.fields import ConfiguredChannel, IsoTime
-from duebell.operations.base import Operation, Refusal
+from duebell.domain.reminders.reminder import WorkList
+from duebell.formats.records.fields import ConfiguredChannel, IsoTime
+from duebell.operation import Operation, Refusal
 from duebell.ports import Dependencies, update
 from duebell.queries import read_pacer, read_pacers
 from duebell.scheduling.backlog import Backlog

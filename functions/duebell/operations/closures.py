@@ -10,14 +10,14 @@ from duebell.content.variables import Subject, variables_for
 from duebell.desk.days import visits_around
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.wording import Wording
-from duebell.domain.closures import Closure
 from duebell.domain.record import day_of
-from duebell.domain.schedule import set_override
-from duebell.domain.source import Appointment, Override, Source
+from duebell.domain.schedule.changes import set_override
+from duebell.domain.schedule.closures import Closure
+from duebell.domain.schedule.source import Appointment, Override, Source
+from duebell.formats.records.fields import Day, LocationKey, Name, Reference
 from duebell.intake.dry_run import dry_run_of
-from duebell.intake.fields import Day, LocationKey, Name, Reference
-from duebell.intake.reconcile import change_source
-from duebell.operations.base import BadRequest, Operation, Refusal
+from duebell.intake.planning.reconcile import change_source
+from duebell.operation import BadRequest, Operation, Refusal
 from duebell.operations.call_list import CallLine
 from duebell.ports import Dependencies, update
 from duebell.queries import paused_channels, read_closures, read_recipient

@@ -9,6 +9,9 @@ import msgspec
 from pydantic import TypeAdapter, ValidationError
 
 from duebell.config.validation import field_errors
+from duebell.intake import operations as imports
+from duebell.intake.files import snapshot_operations
+from duebell.operation import OPERATIONS, BadRequest, NotFound, Operation, Refusal, Role, may
 from duebell.operations import (
     call_list,
     calls,
@@ -22,18 +25,16 @@ from duebell.operations import (
     repairs,
     replies,
     report,
-    schedule,
-    snapshots,
     status,
     unknowns,
 )
-from duebell.operations.base import OPERATIONS, BadRequest, NotFound, Operation, Refusal, Role, may
 from duebell.ports import Deleted, Dependencies, T
 
 # Importing a module registers its operations.
 _MODULES = (
     *(call_list, calls, channels, closures, drill, lookup, opt_outs),
-    *(people, reminders, repairs, replies, report, schedule, snapshots, status, unknowns),
+    *(people, reminders, repairs, replies, report, status, unknowns),
+    *(imports, snapshot_operations),
 )
 _MAX_CALLER_CHARACTERS = 2048
 

@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import Field
 
 from duebell.domain.bookkeeping import SandboxInbox, SandboxOutage
-from duebell.domain.exports import Version
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.reminder import Reminder, State
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.schedule.exports import Version
+from duebell.formats.records.fields import ConfiguredChannel, Reference
 from duebell.intake.batch import Batch
-from duebell.intake.fields import ConfiguredChannel, Reference
 from duebell.intake.upserts import ImportResult, import_records
-from duebell.operations.base import Operation, Refusal
+from duebell.operation import Operation, Refusal
 from duebell.ports import Dependencies, update
 
 

@@ -13,14 +13,14 @@ from duebell.desk.reply_lines import ReplyLine, reply_lines
 from duebell.desk.standings import VisitStanding, reach_of, read_consents, read_standings
 from duebell.desk.told_lines import ToldLine, ToldLines
 from duebell.desk.wording import Wording
-from duebell.domain import addresses
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
-from duebell.domain.replies import PatientReply
-from duebell.domain.source import Appointment
-from duebell.domain.transitions import MERGED
-from duebell.intake.fields import REFERENCE_PATTERN, Phone, Reference
-from duebell.operations.base import BadRequest, Operation
+from duebell.domain.patients import addresses
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.reminders.transitions import MERGED
+from duebell.domain.replies.reply import PatientReply
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.records.fields import REFERENCE_PATTERN, Phone, Reference
+from duebell.operation import BadRequest, Operation
 from duebell.operations.people import ConsentView
 from duebell.ports import Dependencies
 from duebell.privacy.consent import address_key, find_recipient

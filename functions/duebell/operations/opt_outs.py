@@ -9,17 +9,17 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from duebell.config.model import Config
 from duebell.config.validation import field_errors
-from duebell.domain.addresses import CHANNELS, Channel
-from duebell.domain.consent import OPT_OUTS, Block, Consent
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.addresses import CHANNELS, Channel
+from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, utc
-from duebell.importing.formats.dates import Dates
-from duebell.importing.formats.moments import read_date_and_time
-from duebell.intake.fields import AnyCase, Email, Phone, Reference
-from duebell.intake.notes import Rejection
+from duebell.formats.records.fields import AnyCase, Email, Phone, Reference
+from duebell.formats.records.notes import Rejection
+from duebell.formats.tables.dates import Dates
+from duebell.formats.tables.moments import read_date_and_time
 from duebell.intake.upserts import ImportResult
-from duebell.operations.base import After, Operation
+from duebell.operation import After, Operation
 from duebell.ports import Dependencies
 from duebell.privacy.consent import KEY_PATTERN, add_block, address_key, find_recipient, opt_out
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 from duebell.desk.standings import read_standings
-from duebell.domain.addresses import CHANNELS, Channel, masked
-from duebell.domain.consent import Consent
-from duebell.domain.recipient import Recipient
-from duebell.domain.source import Appointment
-from duebell.intake.fields import AnyCase, Reference
-from duebell.operations.base import NotFound, Operation, Refusal
+from duebell.domain.patients.addresses import CHANNELS, Channel, masked
+from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.records.fields import AnyCase, Reference
+from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies
 from duebell.privacy.consent import find_recipient, opt_in, opt_out
 from duebell.privacy.erasure import erase

@@ -11,16 +11,23 @@ from pydantic import JsonValue
 
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.wording import Wording
-from duebell.domain import transitions
 from duebell.domain.record import utc
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.schedule import set_override
-from duebell.domain.source import SOURCE_KINDS, Answer, Appointment, Override, Series, Source
-from duebell.intake.fields import REFERENCE_PATTERN, AnyCase, Reference
-from duebell.intake.parsing import parse_record
-from duebell.intake.reconcile import change_source
-from duebell.operations.base import After, NotFound, Operation, Refusal
-from duebell.operations.schedule import Import
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.schedule.changes import set_override
+from duebell.domain.schedule.source import (
+    SOURCE_KINDS,
+    Answer,
+    Appointment,
+    Override,
+    Series,
+    Source,
+)
+from duebell.formats.records.fields import REFERENCE_PATTERN, AnyCase, Reference
+from duebell.formats.records.parsing import parse_record
+from duebell.intake.operations import Import
+from duebell.intake.planning.reconcile import change_source
+from duebell.operation import After, NotFound, Operation, Refusal
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import find_recipient
 from duebell.queries import owned_by, paused_channels, read_recipient

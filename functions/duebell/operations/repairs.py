@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from duebell.domain import transitions
-from duebell.domain.consent import Block, Consent
-from duebell.domain.notices import Notice
+from duebell.domain.patients.consent import Block, Consent
 from duebell.domain.record import END_OF_TIME, epoch
-from duebell.domain.reminder import Reminder, State
-from duebell.intake.fields import IsoTime, ResultCode
-from duebell.operations.base import After, Operation
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.notices import Notice
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.formats.records.fields import IsoTime, ResultCode
+from duebell.operation import After, Operation
 from duebell.ports import Deleted, Dependencies, update
 from duebell.waking import wake_scheduler
 

@@ -8,13 +8,13 @@ from pydantic import Field
 
 from duebell import table
 from duebell.desk.reply_lines import ReplyLine, reply_lines
-from duebell.domain.consent import WRONG_NUMBER, Block
+from duebell.domain.patients.consent import WRONG_NUMBER, Block
 from duebell.domain.record import DAY_S, END_OF_TIME, epoch
-from duebell.domain.replies import PatientReply
+from duebell.domain.replies.reply import PatientReply
+from duebell.formats.records.fields import IsoTime, LocationKey, Reference
 from duebell.inbound.replies import still_blocked_by
 from duebell.inbound.responses import answer_of, record_reply, set_wrong_number
-from duebell.intake.fields import IsoTime, LocationKey, Reference
-from duebell.operations.base import NotFound, Operation, Refusal
+from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import add_block, lift_blocks
 from duebell.queries import first_page, keys_by_time, read_records

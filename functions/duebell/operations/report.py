@@ -10,9 +10,9 @@ from duebell.desk.standings import read_standings
 from duebell.desk.wording import Wording
 from duebell.domain.counts import Count, SegmentCount
 from duebell.domain.record import DAY_S, END_OF_TIME
-from duebell.domain.source import Appointment
-from duebell.intake.fields import Day, Month
-from duebell.operations.base import Operation
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.records.fields import Day, Month
+from duebell.operation import Operation
 from duebell.ports import Dependencies
 from duebell.queries import keys_by_time, read_keys, read_records
 from duebell.reporting.visits import count_id, count_of

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
-from duebell.domain.addresses import Channel
 from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock
-from duebell.domain.pacer import Pacer, TroubleKind, active_of
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.pacer import Pacer, TroubleKind, active_of
+from duebell.domain.providers.trouble import trouble_of
 from duebell.domain.record import utc
-from duebell.domain.reminder import WorkList
-from duebell.domain.trouble import trouble_of
-from duebell.operations.base import Operation
+from duebell.domain.reminders.reminder import WorkList
+from duebell.operation import Operation
 from duebell.ports import Dependencies
 from duebell.queries import read_pacers
 from duebell.scheduling.backlog import Backlog

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from duebell.domain import transitions
 from duebell.domain.record import END_OF_TIME, epoch, utc
-from duebell.domain.reminder import Reminder, State, WorkList
-from duebell.intake.fields import ConfiguredChannel, IsoTime, Reference
-from duebell.operations.base import Operation, Refusal
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder, State, WorkList
+from duebell.formats.records.fields import ConfiguredChannel, IsoTime, Reference
+from duebell.operation import Operation, Refusal
 from duebell.operations.reminders import ReminderView, find_reminder
 from duebell.ports import Deleted, Dependencies, update
 from duebell.scheduling.backlog import Backlog

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from duebell.domain.addresses import CHANNELS
-from duebell.domain.consent import OPT_OUTS, Block, Consent
-from duebell.domain.exports import Version
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.schedule.exports import Version
 from duebell.ports import Dependencies, Store, update
 from duebell.queries import survivor_of
 from duebell.reporting.totals import count_opt_out

@@ -7,10 +7,10 @@ from functools import partial
 
 from duebell import table
 from duebell.domain.limits import OPERATION_TIMEOUT_S
-from duebell.domain.recipient import Recipient, Tombstone
+from duebell.domain.patients.recipient import Recipient, Tombstone
 from duebell.domain.record import Record
-from duebell.domain.replies import PatientReply
-from duebell.domain.source import Source
+from duebell.domain.replies.reply import PatientReply
+from duebell.domain.schedule.source import Source
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.former_holders import note_erased_holder
 from duebell.queries import owned_by

@@ -1,8 +1,8 @@
 """Remembers who had a phone, so that what they write from it is not taken for somebody else's."""
 
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
-from duebell.domain.replies import FormerHolders
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.replies.reply import FormerHolders
 from duebell.ports import Dependencies, update
 from duebell.queries import owned_by
 from duebell.table import keep_until

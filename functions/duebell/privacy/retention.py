@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from duebell.domain.addresses import CHANNELS
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
-from duebell.domain.replies import PatientReply
-from duebell.domain.source import SOURCE_KINDS
+from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.replies.reply import PatientReply
+from duebell.domain.schedule.source import SOURCE_KINDS
 from duebell.ports import Dependencies, Store
 from duebell.privacy.erasure import finish_erasure
 from duebell.queries import owned_by

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from duebell.config.model import ChannelConfig
 from duebell.domain.limits import CALL_LIMIT_S
-from duebell.domain.provider import (
+from duebell.domain.providers.provider import (
     Lookup,
     NotTaken,
     OutboundMessage,
@@ -17,9 +17,9 @@ from duebell.domain.provider import (
     Receipt,
     SendResult,
 )
+from duebell.domain.providers.vendors import VENDORS, Vendor
 from duebell.ports import Dependencies, Secret
 from duebell.providers.http import Http
-from duebell.providers.vendors import VENDORS, Vendor
 
 
 class Callback(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from duebell.domain.provider import (
+from duebell.domain.providers.provider import (
     DeliveryStatus,
     InboundText,
     OutboundMessage,

@@ -11,8 +11,8 @@ import boto3
 from botocore import exceptions
 from botocore.config import Config
 
-from duebell.domain.backoff import parse_retry_after
-from duebell.domain.provider import Outcome, SendResult
+from duebell.domain.providers.backoff import parse_retry_after
+from duebell.domain.providers.provider import Outcome, SendResult
 from duebell.providers.adapter import Adapter
 from duebell.providers.http import CONNECT_LIMIT_S, REUSE_WITHIN_S, OutOfTime, Response, time_limit
 from duebell.providers.untrusted import safe_code

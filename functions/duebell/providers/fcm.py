@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from duebell.domain.provider import OutboundMessage, Outcome, SendResult
+from duebell.domain.providers.provider import OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
 from duebell.providers.adapter import Adapter
 from duebell.providers.google_login import GoogleLogin, can_sign

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 from google.auth import crypt, jwt
 from msgspec import Meta
 
-from duebell.domain.provider import SendResult
+from duebell.domain.providers.provider import SendResult
 from duebell.ports import NotReady, Secret
 from duebell.providers.http import Http
 from duebell.providers.untrusted import parse

@@ -11,9 +11,9 @@ from typing import Any
 import requests
 from urllib3.exceptions import NewConnectionError
 
-from duebell.domain.backoff import parse_retry_after
 from duebell.domain.limits import CALL_LIMIT_S
-from duebell.domain.provider import Outcome, SendResult
+from duebell.domain.providers.backoff import parse_retry_after
+from duebell.domain.providers.provider import Outcome, SendResult
 
 CONNECT_LIMIT_S = 3
 # A connection that died idle fails just like a lost reply. Servers commonly keep one for 5 s.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from duebell.domain.bookkeeping import SandboxInbox, SandboxOutage
-from duebell.domain.provider import OutboundMessage, Outcome, SendResult
+from duebell.domain.providers.provider import OutboundMessage, Outcome, SendResult
 from duebell.ports import update
 from duebell.providers.adapter import Adapter
 from duebell.table import keep_until

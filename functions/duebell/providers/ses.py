@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from duebell.domain import addresses
-from duebell.domain.provider import (
+from duebell.domain.patients import addresses
+from duebell.domain.providers.provider import (
     AddressBlocked,
     DeliveryStatus,
     OutboundMessage,

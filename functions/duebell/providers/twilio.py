@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from msgspec import Meta, Struct
 
-from duebell.domain.lookups import REQUEST_ENDS_S, text_checksum
-from duebell.domain.provider import (
+from duebell.domain.providers.lookups import REQUEST_ENDS_S, text_checksum
+from duebell.domain.providers.provider import (
     AddressBlocked,
     DeliveryStatus,
     InboundText,

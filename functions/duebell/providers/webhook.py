@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from urllib.parse import quote
 
-from duebell.domain.provider import (
+from duebell.domain.providers.provider import (
     DeliveryStatus,
     Lookup,
     NotTaken,

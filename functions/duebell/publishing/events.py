@@ -12,12 +12,12 @@ from typing import Any, Literal, NamedTuple
 
 from duebell import table
 from duebell.desk.standings import VisitStanding, read_standings
-from duebell.domain.consent import OPT_OUTS, WRONG_NUMBER, Block, Consent
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.consent import OPT_OUTS, WRONG_NUMBER, Block, Consent
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, Record, utc
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.replies import PatientReply
-from duebell.domain.source import Appointment
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.replies.reply import PatientReply
+from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.queries import owned_by, survivor_of
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from duebell.domain.consent import WRONG_NUMBER, Consent
 from duebell.domain.counts import Count, month_of
-from duebell.domain.history import VisitHistory
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.consent import WRONG_NUMBER, Consent
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import ATTENDANCE, Appointment
-from duebell.domain.standing import Reach, Standing, standing_of
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.history import VisitHistory
+from duebell.domain.schedule.source import ATTENDANCE, Appointment
+from duebell.domain.schedule.standing import Reach, Standing, standing_of
 from duebell.ports import Dependencies, update
 from duebell.queries import read_recipient
 from duebell.table import keep_until

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from duebell.domain import transitions
-from duebell.domain.addresses import CHANNELS, Channel
+from duebell.domain.batching import batched
 from duebell.domain.bookkeeping import ADMISSION_LOCK
 from duebell.domain.limits import (
     LOOK_AHEAD_S,
@@ -20,11 +19,13 @@ from duebell.domain.limits import (
     sqs_delay_s,
 )
 from duebell.domain.metrics import Metric
-from duebell.domain.pacer import active_of
-from duebell.domain.queue_message import QueueMessage
-from duebell.domain.reminder import Reminder, State, WorkList
+from duebell.domain.patients.addresses import CHANNELS, Channel
+from duebell.domain.providers.pacer import active_of
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.queue_message import QueueMessage
+from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.ports import Deleted, Dependencies, update
-from duebell.queries import batched, current_rate, read_pacers
+from duebell.queries import current_rate, read_pacers
 from duebell.scheduling import recovery
 from duebell.scheduling.backlog import Backlog
 from duebell.scheduling.health import note_expired, report_health

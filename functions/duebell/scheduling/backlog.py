@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from duebell.domain.record import END_OF_TIME
-from duebell.domain.reminder import WorkList
+from duebell.domain.reminders.reminder import WorkList
 from duebell.ports import Store
 from duebell.queries import keys_by_time, read_keys
 from duebell.table import (

@@ -5,12 +5,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from duebell.domain.addresses import Channel
 from duebell.domain.alarms import PERIOD_S
 from duebell.domain.bookkeeping import Timer
 from duebell.domain.metrics import Metric
-from duebell.domain.pacer import Pacer, active_of
-from duebell.domain.reminder import Reminder, WorkList
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.pacer import Pacer, active_of
+from duebell.domain.reminders.reminder import Reminder, WorkList
 from duebell.ports import Conflict, Dependencies, update
 from duebell.queries import current_rate, read_pacers, read_records
 from duebell.scheduling.backlog import Backlog, postponed

@@ -8,14 +8,16 @@ from dataclasses import replace
 from itertools import islice
 
 from duebell.config.model import Config
-from duebell.domain import lookups, transitions
-from duebell.domain.addresses import Channel
+from duebell.domain.batching import batched
 from duebell.domain.limits import LOOK_AHEAD_S
-from duebell.domain.pacer import Pacer
-from duebell.domain.queue_message import QueueMessage
-from duebell.domain.reminder import Reminder, State, WorkList
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers import lookups
+from duebell.domain.providers.pacer import Pacer
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.queue_message import QueueMessage
+from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.ports import Deleted, Dependencies, update
-from duebell.queries import batched, read_records
+from duebell.queries import read_records
 from duebell.scheduling.backlog import Backlog, postponed
 from duebell.table import WorkEntry
 

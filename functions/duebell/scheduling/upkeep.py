@@ -6,18 +6,19 @@ from contextlib import suppress
 from typing import Any
 
 from duebell import table
+from duebell.domain.batching import batched
 from duebell.domain.limits import TICK_WRAP_UP_S
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import Maintained
-from duebell.domain.reminder import Reminder
-from duebell.domain.replies import PatientReply
-from duebell.domain.source import Appointment, Series
-from duebell.domain.transitions import drop_data
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.reminders.transitions import drop_data
+from duebell.domain.replies.reply import PatientReply
+from duebell.domain.schedule.source import Appointment, Series
 from duebell.inbound.replies import finish_reply
-from duebell.intake.reconcile import maintain_source
+from duebell.intake.planning.reconcile import maintain_source
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.retention import maintain_recipient
-from duebell.queries import batched, keys_by_time
+from duebell.queries import keys_by_time
 
 _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
     Recipient: maintain_recipient,

@@ -8,16 +8,16 @@ from functools import partial
 from typing import Concatenate, ParamSpec
 
 from duebell.config.model import ChannelConfig
-from duebell.domain import transitions
-from duebell.domain.backoff import retry_delay_s
 from duebell.domain.limits import CALL_LIMIT_S
-from duebell.domain.lookups import text_checksum
-from duebell.domain.notices import Notice
-from duebell.domain.pacer import Slot
-from duebell.domain.provider import OutboundMessage, Outcome, SendResult
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.transitions import NOT_CALLED
-from duebell.domain.trouble import Call
+from duebell.domain.providers.backoff import retry_delay_s
+from duebell.domain.providers.lookups import text_checksum
+from duebell.domain.providers.pacer import Slot
+from duebell.domain.providers.provider import OutboundMessage, Outcome, SendResult
+from duebell.domain.providers.trouble import Call
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.notices import Notice
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.transitions import NOT_CALLED
 from duebell.ports import Dependencies, NotReady, Provider, QueueDelivery, update
 from duebell.privacy.consent import block
 from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait

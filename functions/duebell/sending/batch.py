@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from duebell.domain import transitions
-from duebell.domain.addresses import Channel
 from duebell.domain.limits import CALL_LIMIT_S, LOOK_AHEAD_S, MAX_RETURNS, sqs_delay_s
 from duebell.domain.metrics import Metric
-from duebell.domain.provider import Outcome
-from duebell.domain.queue_message import QueueMessage
-from duebell.domain.reminder import Reminder, State
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.provider import Outcome
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.queue_message import QueueMessage
+from duebell.domain.reminders.reminder import Reminder, State
 from duebell.ports import Deleted, Dependencies, Provider, QueueDelivery
 from duebell.reporting.totals import count_segments
 from duebell.scheduling.health import note_expired

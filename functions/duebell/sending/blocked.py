@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from duebell.domain.reminder import State
+from duebell.domain.reminders.reminder import State
 
 SHORT_WAIT_S = 5  # for another call to end
 

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
-from duebell.domain.addresses import Channel
 from duebell.domain.bookkeeping import AddressCount, DailyCount
 from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
-from duebell.domain.reminder import Reminder, State
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.reminders.reminder import Reminder, State
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, increment, update
 from duebell.sending.blocked import Stop, Wait
 from duebell.table import keep_until

@@ -7,13 +7,13 @@ from itertools import takewhile
 from duebell.config.model import Config
 from duebell.content.templates import plain_variables_of, template_for, variables_of
 from duebell.content.variables import details_of
-from duebell.domain import transitions
-from duebell.domain.provider import Content
-from duebell.domain.recipient import Recipient
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.provider import Content
 from duebell.domain.record import day_of
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import Appointment, PlannedReminder
-from duebell.domain.transitions import NOT_CALLED
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.transitions import NOT_CALLED
+from duebell.domain.schedule.source import Appointment, PlannedReminder
 from duebell.ports import Dependencies
 from duebell.queries import owned_by
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import ChannelConfig, Config
-from duebell.domain.addresses import Channel
-from duebell.domain.consent import Consent
-from duebell.domain.recipient import Address, Recipient
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import Appointment, Source
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.recipient import Address, Recipient
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies
 from duebell.queries import read_recipient, source_of
 from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait

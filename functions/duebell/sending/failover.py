@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from duebell.domain import transitions
-from duebell.domain.addresses import Channel
-from duebell.domain.reminder import Reminder
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Dependencies, Provider
 from duebell.sending.attempt import NOT_FOR_BACKUP, Attempts, SendTask
 from duebell.sending.pacing import NoSlot, Pacing

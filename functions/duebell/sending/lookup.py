@@ -4,10 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from duebell.domain import transitions
-from duebell.domain.lookups import REQUEST_ENDS_S, call_in_doubt
-from duebell.domain.provider import Lookup, NotTaken
-from duebell.domain.reminder import Reminder
+from duebell.domain.providers.lookups import REQUEST_ENDS_S, call_in_doubt
+from duebell.domain.providers.provider import Lookup, NotTaken
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Deleted, NotReady, update
 from duebell.queries import read_recipient
 from duebell.sending.attempt import Attempts, SendTask

@@ -9,11 +9,11 @@ from duebell.config.model import Config
 from duebell.content.sms import segments
 from duebell.content.templates import TemplateError, joined, render, template_for, variables_of
 from duebell.content.variables import Subject, facts_in, facts_of, name_variables, variables_for
-from duebell.domain.addresses import masked
-from duebell.domain.notices import Notice, Quote
-from duebell.domain.provider import Content, OutboundMessage
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import Appointment
+from duebell.domain.patients.addresses import masked
+from duebell.domain.providers.provider import Content, OutboundMessage
+from duebell.domain.reminders.notices import Notice, Quote
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
 from duebell.sending.companions import find_companions, variables_for_message

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from duebell.content.variables import facts_of
-from duebell.domain.history import VisitHistory
-from duebell.domain.notices import Notice
-from duebell.domain.plans import MERGE_S
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder, State
-from duebell.domain.source import Appointment, PlannedReminder
-from duebell.domain.transitions import CONFIRMED, MERGED
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.reminders.notices import Notice
+from duebell.domain.reminders.plans import MERGE_S
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.transitions import CONFIRMED, MERGED
+from duebell.domain.schedule.history import VisitHistory
+from duebell.domain.schedule.source import Appointment, PlannedReminder
 from duebell.ports import Dependencies
 from duebell.queries import owned_by
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait

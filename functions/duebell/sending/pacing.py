@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from duebell.domain.addresses import Channel
 from duebell.domain.limits import CALL_LIMIT_S, shards_for
-from duebell.domain.pacer import (
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.pacer import (
     PROBE_EVERY_S,
     Pacer,
     Slot,
     SlotCounter,
     pacer_id,
 )
-from duebell.domain.provider import Outcome, SendResult
-from duebell.domain.trouble import Call, after_call, judge
+from duebell.domain.providers.provider import Outcome, SendResult
+from duebell.domain.providers.trouble import Call, after_call, judge
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, update
 from duebell.queries import read_counter, read_pacer
 from duebell.table import keep_until

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any, cast
 
 from duebell import table
-from duebell.domain.consent import Consent
-from duebell.domain.recipient import Recipient
-from duebell.domain.reminder import Reminder
+from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Dependencies, Key, R, Store
 
 Records = Mapping[Key, Any]  # None for one that does not exist

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from duebell.domain import transitions
-from duebell.domain.addresses import Channel
 from duebell.domain.bookkeeping import Redrive, UnreadableMessage
 from duebell.domain.limits import TICK_WRAP_UP_S
-from duebell.domain.pacer import Pacer, active_of
-from duebell.domain.queue_message import QueueMessage
-from duebell.domain.reminder import Reminder, State, WorkList
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.pacer import Pacer, active_of
+from duebell.domain.reminders import transitions
+from duebell.domain.reminders.queue_message import QueueMessage
+from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.ports import Conflict, Deleted, Dependencies, QueueDelivery, update
 from duebell.queries import read_pacers, read_records
 from duebell.scheduling.backlog import Backlog

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from duebell.config.loading import ConfigError
+from duebell.config_file.loading import ConfigError
 from duebell_tools.cli import (
     channels,
     files,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from duebell.operations.base import pages
+from duebell.operation import pages
 from duebell.operations.channels import (
     Pause,
     PreviewRedrive,

@@ -10,9 +10,9 @@ from typing import Annotated, Concatenate
 
 import typer
 
-from duebell.config.loading import load_config
 from duebell.config.model import Config
-from duebell.domain.addresses import Channel
+from duebell.config_file.loading import load_config
+from duebell.domain.patients.addresses import Channel
 from duebell.ports import T
 from duebell_tools.cli.terminal import out, print_table
 from duebell_tools.deployment import Deployment

@@ -10,15 +10,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from duebell.config.model import Config
 from duebell.config.validation import field_errors
-from duebell.domain.addresses import ROUNDED
+from duebell.domain.patients.addresses import ROUNDED
 from duebell.domain.record import DAY_S
-from duebell.importing.export import Export
-from duebell.importing.formats.read import read_rows
-from duebell.importing.importer import Importer, RowProblem
-from duebell.importing.snapshot import SnapshotRefused, apply_snapshot
-from duebell.intake.fields import Moment
-from duebell.operations.base import pages
-from duebell.operations.schedule import Replan
+from duebell.formats.export import Export
+from duebell.formats.read import read_rows
+from duebell.formats.records.fields import Moment
+from duebell.intake.files.importer import Importer, RowProblem
+from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
+from duebell.intake.operations import Replan
+from duebell.operation import pages
 from duebell_tools.cli.command import Cli, command
 from duebell_tools.cli.preview_text import print_preview
 from duebell_tools.cli.reading import opened, print_problems

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from duebell.console.html import counted
-from duebell.operations.base import pages
+from duebell.operation import pages
 from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.calls import Called
 from duebell.operations.closures import Close, Reopen

@@ -13,7 +13,7 @@ from unittest.mock import patch
 import typer
 from rich.text import Text
 
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell_tools.cli.command import Cli, command
 from duebell_tools.cli.terminal import coloured, err, out, print_table
 from duebell_tools.deployment import CommandError

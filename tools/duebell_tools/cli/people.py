@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
+from duebell.domain.batching import batched
 from duebell.domain.limits import MAX_RECORDS
-from duebell.importing.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
-from duebell.importing.importer import RowProblem
-from duebell.operations.base import pages
+from duebell.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
+from duebell.intake.files.importer import RowProblem
+from duebell.operation import pages
 from duebell.operations.opt_outs import ExportOptOuts, ImportOptOuts
 from duebell.operations.people import ConsentView, Erase, OptIn, OptOut
 from duebell.operations.repairs import LiftableReason, LiftBlocks
-from duebell.queries import batched
 from duebell_tools.cli.command import ChannelOption, Cli, DryRun, command
 from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import csv_text, out

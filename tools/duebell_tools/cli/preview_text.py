@@ -8,8 +8,8 @@ from rich.text import Text
 
 from duebell.console.html import counted
 from duebell.content.sms import beyond_gsm
-from duebell.importing.export import Export, appointment_of, text_in
-from duebell.importing.formats.rows import Row
+from duebell.formats.export import Export, appointment_of, text_in
+from duebell.formats.rows import Row
 from duebell_tools.cli.command import Cli
 from duebell_tools.cli.terminal import harmless, out, print_table
 from duebell_tools.preview import PreviewLine

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from duebell.importing.formats.rows import FileError
-from duebell.importing.importer import RowProblem
+from duebell.formats.rows import FileError
+from duebell.intake.files.importer import RowProblem
 from duebell_tools.cli.terminal import print_error
 from duebell_tools.deployment import CommandError
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from duebell.domain.reminder import State
-from duebell.importing.formats.json_value import parse_value
-from duebell.operations.base import pages
+from duebell.domain.reminders.reminder import State
+from duebell.formats.json.value import parse_value
+from duebell.operation import pages
 from duebell.operations.reminders import (
     Cancel,
     Ledger,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from duebell.desk.reply_lines import ReplyLine
-from duebell.operations.base import pages
+from duebell.operation import pages
 from duebell.operations.replies import HandleReply, Replies
 from duebell_tools.cli.command import Cli, command
 from duebell_tools.cli.front_desk import LocationOption

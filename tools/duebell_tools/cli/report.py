@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from duebell.operations.base import pages
+from duebell.operation import pages
 from duebell.operations.report import Report, ReportLine, report_lines
 from duebell_tools.cli.command import Cli, command
 from duebell_tools.cli.terminal import csv_text, print_table

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from duebell.aws.clients import QUICK
 from duebell.aws.store import DynamoStore
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell_tools.cli.command import DEFAULT_CONFIG, Cli, command
 from duebell_tools.cli.reading import opened
 from duebell_tools.cli.terminal import err, print_table

@@ -10,18 +10,18 @@ from functools import partial
 from itertools import chain, islice
 
 from duebell.config.model import Config, plain
-from duebell.domain import addresses
-from duebell.importing.formats.cells import tidy
-from duebell.importing.formats.dates import Dates
-from duebell.importing.formats.header import WHEN, Header, NoHeader, candidates
-from duebell.importing.formats.moments import read_date_and_time
-from duebell.importing.formats.names import name_key, words_of
-from duebell.importing.formats.rows import MAX_TITLE_ROWS, RawRow
-from duebell.importing.formats.table import Table
-from duebell.importing.formats.unread import UnreadColumns
-from duebell.intake.fields import REFERENCE_PATTERN
-from duebell.intake.records import FIELDS, NAMES, OPT_OUT_FLAGS, VISIT_FLAGS
-from duebell.intake.words import opt_out_of, status_of
+from duebell.domain.patients import addresses
+from duebell.formats.records.fields import REFERENCE_PATTERN
+from duebell.formats.records.models import FIELDS, NAMES, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.words import opt_out_of, status_of
+from duebell.formats.rows import MAX_TITLE_ROWS, RawRow
+from duebell.formats.tables.cells import tidy
+from duebell.formats.tables.dates import Dates
+from duebell.formats.tables.header import WHEN, Header, NoHeader, candidates
+from duebell.formats.tables.moments import read_date_and_time
+from duebell.formats.tables.names import name_key, words_of
+from duebell.formats.tables.table import Table
+from duebell.formats.tables.unread import UnreadColumns
 
 _NOT_AN_ID = r"stat|time|date|dttm|name|note|type|reason|phone|zip|code"
 _NOT_THE_VISIT = (

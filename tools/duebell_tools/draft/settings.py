@@ -7,11 +7,11 @@ from itertools import chain, count, islice
 from typing import BinaryIO, get_args
 
 from duebell.config.model import Config
-from duebell.domain.source import SourceStatus
-from duebell.importing.export import text_in
-from duebell.importing.formats.header import WHEN
-from duebell.importing.formats.read import read_rows, read_table
-from duebell.intake.words import status_of
+from duebell.domain.schedule.source import SourceStatus
+from duebell.formats.export import text_in
+from duebell.formats.read import read_rows, read_table
+from duebell.formats.records.words import status_of
+from duebell.formats.tables.header import WHEN
 from duebell_tools.draft.guessing import (
     SAMPLE_ROWS,
     ColumnGuesser,

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from duebell.config.loading import load_config
+from duebell.config_file.loading import load_config
 from duebell_tools.local import cdk, ministack, twilio
 from duebell_tools.local.console import console
 from duebell_tools.local.forwarder import Forwarder

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from aws_cdk import App, CliCredentialsStackSynthesizer
 
-from duebell.config.loading import ConfigError, load_config
+from duebell.config_file.loading import ConfigError, load_config
 from duebell_stacks import bundle
 from duebell_stacks.stack import DuebellStack
 from duebell_tools.local import twilio

@@ -9,7 +9,7 @@ from http.client import HTTPException
 from urllib.parse import urlencode, urlsplit
 
 from duebell.config.model import Config, ProviderConfig
-from duebell.domain import addresses
+from duebell.domain.patients import addresses
 from duebell.providers.twilio import RETRY, signature
 from duebell_tools.local.loopback import Request, Response, call
 from duebell_tools.local.phones import Phones, Text

@@ -8,8 +8,8 @@ from duebell import table
 from duebell.api.hooks import hook_routes
 from duebell.config.model import Config
 from duebell.domain.record import DAY_S, Record
-from duebell.domain.reminder import Reminder
-from duebell.domain.source import Appointment
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.source import Appointment
 from duebell_tools.simulator.capacity import item_bytes
 from duebell_tools.simulator.usage import Usage
 from duebell_tools.simulator.workday import DAYS_AHEAD, MOVED_SHARE, Workday, export

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from duebell.config.model import Config
-from duebell.domain.addresses import Channel
+from duebell.domain.batching import batched
 from duebell.domain.limits import DEFAULT_LIFE_S, MAX_RECORDS
-from duebell.domain.pacer import Pacer, SlotCounter
-from duebell.domain.provider import Outcome
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.pacer import Pacer, SlotCounter
+from duebell.domain.providers.provider import Outcome
 from duebell.domain.record import utc
-from duebell.domain.reminder import Reminder, State
-from duebell.queries import batched
+from duebell.domain.reminders.reminder import Reminder, State
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.provider import FakeProvider
 from duebell_tools.simulator.quota import Quota, shortest_drain_s

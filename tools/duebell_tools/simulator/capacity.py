@@ -10,7 +10,7 @@ import msgspec
 from duebell import table
 from duebell.aws.items import to_item
 from duebell.domain.record import Record
-from duebell.domain.reminder import Reminder, State
+from duebell.domain.reminders.reminder import Reminder, State
 from duebell.ports import Bound, Conflict, Key, R
 from duebell.table import Index
 from duebell_tools.simulator.store import MemoryStore
@@ -47,11 +47,11 @@ class MeteredStore(MemoryStore):
         self._usage.read_units += len(keys)
         return super().get_all(keys)
 
-    def create_all(self, records: Sequence[Record]) -> list[Any] | None:
+    def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         for record in records:  # a transaction costs double, though its index entries do not
             self._spend("write", record.KIND, record.id, 2 * _write_units(record))
             self._spend_on_indexes(table.index_keys(record).items())
-        return super().create_all(records)
+        return super().put_all(records)
 
     def put(self, record: R) -> R:
         current = self.peek(type(record), record.id)

@@ -6,7 +6,7 @@ from statistics import mean
 
 from rich.text import Text
 
-from duebell.queries import batched
+from duebell.domain.batching import batched
 from duebell_tools.simulator.burst import Second
 
 _SENT, _RATE, _ALLOWED, _REFUSED, _INK = "#7fb8e6", "#1f5fa8", "#57606a", "#d1342f", "#24292f"

@@ -10,12 +10,12 @@ from typing import Any, Self
 from duebell.aws.secret import keyed_hash
 from duebell.config.model import Config
 from duebell.domain import limits
-from duebell.domain.addresses import Channel
 from duebell.domain.metrics import Metric
-from duebell.domain.pacer import Pacer
-from duebell.domain.provider import ProviderEvent
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.pacer import Pacer
+from duebell.domain.providers.provider import ProviderEvent
 from duebell.inbound.receipts import apply_events
-from duebell.operations.base import Operation, Refusal
+from duebell.operation import Operation, Refusal
 from duebell.operations.dispatcher import Dispatcher, serve_event
 from duebell.ports import Conflict, Dependencies, QueueDelivery, T
 from duebell.scheduling.admission import run_scheduler, tick

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from duebell.domain.limits import CALL_LIMIT_S
-from duebell.domain.provider import Lookup, NotTaken, OutboundMessage, Outcome, Receipt, SendResult
+from duebell.domain.providers.provider import (
+    Lookup,
+    NotTaken,
+    OutboundMessage,
+    Outcome,
+    Receipt,
+    SendResult,
+)
 from duebell_tools.simulator import cpu
 from duebell_tools.simulator.invocation import Invocation
 from duebell_tools.simulator.kernel import Kernel

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from random import Random
 
-from duebell.domain.provider import DeliveryStatus, Outcome, Receipt
+from duebell.domain.providers.provider import DeliveryStatus, Outcome, Receipt
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.provider import ProviderCall
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from duebell import table
 from duebell.domain.record import Record
-from duebell.domain.reminder import Reminder, WorkList
-from duebell.ports import MAX_CREATED, Bound, Conflict, Deleted, Key, R, added
+from duebell.domain.reminders.reminder import Reminder, WorkList
+from duebell.ports import MAX_WRITTEN, Bound, Conflict, Deleted, Key, R, added
 from duebell.table import Index, IndexKeys, WorkEntry
 
 
@@ -36,9 +36,11 @@ class MemoryStore:
     def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
         return {key: found for key in keys if (found := self.peek(*key))}
 
-    def create_all(self, records: Sequence[Record]) -> list[Any] | None:
-        assert len(records) <= MAX_CREATED
-        if any(self.peek(type(each), each.id) for each in records):
+    def put_all(self, records: Sequence[Record]) -> list[Any] | None:
+        assert len(records) <= MAX_WRITTEN
+        if any(
+            each.etag != getattr(self.peek(type(each), each.id), "etag", None) for each in records
+        ):
             return None
         return [MemoryStore.put(self, each) for each in records]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from random import Random
 
 from duebell.config.model import ProviderConfig
-from duebell.domain.provider import (
+from duebell.domain.providers.provider import (
     DeliveryStatus,
     Lookup,
     NotTaken,

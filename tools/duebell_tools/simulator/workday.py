@@ -14,17 +14,18 @@ import msgspec
 from duebell.config.model import ChannelConfig, Config, Live
 from duebell.content.templates import template_variables
 from duebell.content.variables import BUILT_IN
-from duebell.domain.addresses import Channel
 from duebell.domain.limits import DROP_EVERY_S
-from duebell.domain.provider import DeliveryStatus, InboundText, ProviderEvent, Receipt
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.provider import DeliveryStatus, InboundText, ProviderEvent, Receipt
 from duebell.domain.record import DAY_S, utc
-from duebell.importing.drop import Drop, Report
-from duebell.importing.export import Export
-from duebell.importing.formats.read import read_rows
-from duebell.importing.importer import Importer, RowProblem
-from duebell.intake.records import AppointmentRecord
-from duebell.operations.base import pages
+from duebell.formats.export import Export
+from duebell.formats.read import read_rows
+from duebell.formats.records.models import AppointmentRecord
+from duebell.intake.files.drop import Drop, Report
+from duebell.intake.files.importer import Importer, RowProblem
+from duebell.operation import pages
 from duebell.operations.call_list import NotReached
+from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import REPORTS, Dependencies
 from duebell_tools.simulator.bucket import MemoryBucket
 from duebell_tools.simulator.cloud import Cloud
@@ -120,9 +121,8 @@ class Workday(Cloud):
 
     def _drop(self) -> None:
         def run(deps: Dependencies, invocation: Invocation) -> None:
-            Drop(
-                deps, invocation.remote(self._bucket, _S3_S, lambda: None), invocation.ends_at
-            ).run()
+            bucket = invocation.remote(self._bucket, _S3_S, lambda: None)
+            Drop(deps, bucket, partial(Dispatcher, deps, "act"), invocation.ends_at).run()
 
         self.invoke("drop", run)
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from http import HTTPStatus
 
 from duebell.config.model import Config
-from duebell.domain import addresses
+from duebell.domain.patients import addresses
 from duebell_tools.local import twilio
 from duebell_tools.local.console.responses import render, respond
 from duebell_tools.local.loopback import Response

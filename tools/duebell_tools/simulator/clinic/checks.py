@@ -9,7 +9,7 @@ from itertools import chain, combinations, groupby
 
 import msgspec
 
-from duebell.domain.provider import OutboundMessage
+from duebell.domain.providers.provider import OutboundMessage
 from duebell.domain.record import utc
 from duebell_tools.simulator.clinic.lines import Heard
 from duebell_tools.simulator.clinic.messages import (

@@ -6,8 +6,8 @@ from random import Random
 from typing import NamedTuple, cast
 
 from duebell.desk.reply_lines import ReplyLine
-from duebell.domain.provider import Content, DeliveryStatus, OutboundMessage
-from duebell.operations.base import NotFound, Refusal
+from duebell.domain.providers.provider import Content, DeliveryStatus, OutboundMessage
+from duebell.operation import NotFound, Refusal
 from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.calls import Called
 from duebell.operations.reminders import Show, SourceView

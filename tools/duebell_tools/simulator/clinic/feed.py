@@ -9,11 +9,11 @@ from random import Random
 from typing import Any
 
 from duebell.domain.record import DAY_S, utc
-from duebell.importing.export import Export
-from duebell.importing.formats.read import read_rows
-from duebell.importing.importer import Importer, RowProblem
-from duebell.importing.snapshot import SnapshotRefused, apply_snapshot
-from duebell.operations.schedule import Import
+from duebell.formats.export import Export
+from duebell.formats.read import read_rows
+from duebell.intake.files.importer import Importer, RowProblem
+from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
+from duebell.intake.operations import Import
 from duebell_tools.simulator.clinic.truth import (
     ZONES,
     Knowledge,

@@ -1,6 +1,6 @@
 """Reads the providers' logs as the patients would read their phones."""
 
-from duebell.domain.transitions import HISTORY_LIMIT
+from duebell.domain.reminders.transitions import HISTORY_LIMIT
 from duebell_tools.simulator.clinic.lines import Heard, kind_of, lines_in
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.provider import ProviderCall

@@ -10,16 +10,16 @@ from itertools import count
 from random import Random
 from typing import Any
 
-from duebell.domain.addresses import Channel
-from duebell.domain.provider import InboundText, OutboundMessage, Outcome, SendResult
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.provider import InboundText, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
-from duebell.operations.base import BadRequest, NotFound, Refusal, pages
+from duebell.intake.operations import Import, Replan
+from duebell.operation import BadRequest, NotFound, Refusal, pages
 from duebell.operations.channels import Pause, Resume
 from duebell.operations.closures import Close
 from duebell.operations.people import Erase, OptOut
 from duebell.operations.reminders import Cancel, Ledger, ReminderView
 from duebell.operations.report import Report, report_lines
-from duebell.operations.schedule import Import, Replan
 from duebell_tools.simulator.clinic.desk import FrontDesk
 from duebell_tools.simulator.clinic.feed import Feed, NightlyFile
 from duebell_tools.simulator.clinic.patients import Patients

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 from typing import Literal
 
-from duebell.domain.provider import InboundText
+from duebell.domain.providers.provider import InboundText
 from duebell_tools.simulator.clinic.lines import Heard, lines_in
 from duebell_tools.simulator.clinic.truth import CANARY, Knowledge
 from duebell_tools.simulator.cloud import Cloud

@@ -7,7 +7,7 @@ each figure has a least and a most, which are equal when nothing is in doubt.
 from collections import Counter
 from collections.abc import Iterator
 
-from duebell.domain.provider import DeliveryStatus, Outcome
+from duebell.domain.providers.provider import DeliveryStatus, Outcome
 from duebell.domain.record import DAY_S
 from duebell_tools.simulator.clinic.lines import Heard
 from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in

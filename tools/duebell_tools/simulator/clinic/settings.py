@@ -5,9 +5,9 @@ from random import Random
 from typing import Any, Self
 
 from duebell.config.model import ChannelConfig, Config, Location, Plan, RepliesConfig, Retention
-from duebell.domain.addresses import Channel
-from duebell.domain.plans import Step
-from duebell.domain.provider import Content
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.provider import Content
+from duebell.domain.reminders.plans import Step
 from duebell_tools.simulator.clinic.truth import CANARY, ZONES
 
 QUIET_HOURS = (21, 8)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
-from duebell.domain.provider import DeliveryStatus, Outcome
+from duebell.domain.providers.provider import DeliveryStatus, Outcome
 from duebell.domain.record import DAY_S, epoch
-from duebell.domain.transitions import HISTORY_LIMIT
+from duebell.domain.reminders.transitions import HISTORY_LIMIT
 from duebell.operations.call_list import CallLine
 from duebell_tools.simulator.clinic.desk import DeskRound
 from duebell_tools.simulator.clinic.lines import Heard

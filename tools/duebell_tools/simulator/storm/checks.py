@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import msgspec
 
 from duebell.config.model import ChannelConfig
-from duebell.domain.provider import DeliveryStatus, Outcome
+from duebell.domain.providers.provider import DeliveryStatus, Outcome
 from duebell.domain.record import epoch
-from duebell.domain.reminder import State
+from duebell.domain.reminders.reminder import State
 from duebell.operations.reminders import ReminderView
 from duebell_tools.simulator.provider import ProviderCall
 from duebell_tools.simulator.storm.model import AMPLE_LIFE_S, Storm

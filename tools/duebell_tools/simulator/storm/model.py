@@ -7,12 +7,12 @@ from random import Random
 from typing import Any
 
 from duebell.config.model import ChannelConfig, Config, ProviderConfig
-from duebell.domain.addresses import CHANNELS
-from duebell.domain.pacer import Pacer
-from duebell.domain.provider import Content, OutboundMessage, Outcome, SendResult
+from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.providers.pacer import Pacer
+from duebell.domain.providers.provider import Content, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import Maintained, utc
-from duebell.domain.reminder import Reminder, State
-from duebell.operations.base import pages
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.operation import pages
 from duebell.operations.reminders import Ledger
 from duebell.operations.status import Status
 from duebell.scheduling.recovery import next_lookup_at

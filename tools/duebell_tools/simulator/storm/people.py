@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from random import Random
 
-from duebell.domain.provider import InboundText
+from duebell.domain.providers.provider import InboundText
 from duebell_tools.simulator.cloud import Cloud
 
 CANARY = "canary"  # in everything that stands for a patient's details

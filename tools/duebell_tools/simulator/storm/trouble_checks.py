@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from duebell.domain.addresses import Channel
-from duebell.domain.provider import Outcome
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.providers.provider import Outcome
 from duebell.domain.record import epoch
-from duebell.domain.reminder import State
+from duebell.domain.reminders.reminder import State
 from duebell_tools.simulator.provider import ProviderCall
 from duebell_tools.simulator.storm.model import Storm
 from duebell_tools.simulator.troubles import OUTAGES, REFUSED_LATER, Outage

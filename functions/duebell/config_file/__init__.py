@@ -1,0 +1,1 @@
+"""Reads duebell.toml, and checks it against everything that it names."""

@@ -1,0 +1,291 @@
+"""What duebell.toml must hold to, beyond its keys and their types."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from urllib.parse import urlsplit
+
+import phonenumbers
+
+from duebell.config.model import ChannelConfig, Config, ProviderConfig, plain
+from duebell.config.validation import FieldError
+from duebell.content.templates import template_variables, variables_in
+from duebell.content.variables import BUILT_IN
+from duebell.domain.limits import MAX_RATE, MAX_SENDERS
+from duebell.domain.patients import addresses
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.patients.consent import BY_TEXT
+from duebell.domain.patients.locales import language_tag, zone_name
+from duebell.domain.providers.vendors import VENDORS
+from duebell.domain.reminders.plans import Step, parse_duration
+from duebell.domain.reminders.quiet_hours import QuietHours
+from duebell.domain.replies.reply_words import KEYWORDS, as_keyword, meaning_of
+from duebell.domain.schedule.opening_hours import OpeningHours
+from duebell.formats.hl7.fields import PATHS
+from duebell.formats.hl7.message import PATH
+from duebell.formats.records.models import COLUMNS
+
+_LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
+_MAX_STEPS = 20
+_TEMPLATE_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+_BUS = re.compile(r"(arn:aws[\w-]*:events:[a-z0-9-]+:\d{12}:event-bus/)?[\w.-]{1,256}", re.ASCII)
+_SECRET_NAME = re.compile(r"[\w/+=.@-]{1,512}")
+
+
+def check(config: Config) -> Iterator[FieldError]:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,31}", config.name):
+        yield FieldError("name", "must be 1 to 32 lower-case letters, digits or hyphens")
+    if not re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d", config.region):
+        yield FieldError("region", "must be an AWS region, such as us-east-1")
+    yield from _check_zone("timezone", config.timezone)
+    if config.country not in phonenumbers.SUPPORTED_REGIONS:
+        yield FieldError("country", "must be a two-letter country code, such as US")
+    yield from _fault_in("quiet_hours", QuietHours.parse, config.quiet_hours)
+    providers = [
+        (name, f"channels.{name}{suffix}", each)
+        for name, channel in config.channels.items()
+        for suffix, each in (("", channel), (".backup", channel.backup))
+        if each
+    ]
+    if unknown := [key for _, key, each in providers if each.provider not in VENDORS]:
+        yield FieldError(f"{unknown[0]}.provider", f"must be one of {', '.join(VENDORS)}")
+        return
+    yield from _check_schedule(config)
+    yield from _check_replies(config)
+    yield from _check_going_live(config)
+    if not config.channels:
+        yield FieldError("channels", "needs at least one of email, sms and push")
+    for name, channel in config.channels.items():
+        for key, cause in _check_channel(channel):
+            yield FieldError(f"channels.{name}.{key}", cause)
+    for name, table, provider in providers:
+        for key, cause in (*_check_connection(provider), *_check_provider(name, provider)):
+            yield FieldError(f"{table}.{key}", cause)
+
+
+def _check_schedule(config: Config) -> Iterator[FieldError]:
+    yield from _fault_in("language", language_tag, config.language)
+    for name, location in config.locations.items():
+        if not re.fullmatch(r"[\w.:-]{1,64}", name, re.ASCII):
+            yield FieldError(f"locations.{name}", "must be named with A-Z a-z 0-9 . _ : -")
+        yield from _check_zone(f"locations.{name}.timezone", location.timezone or config.timezone)
+    for name, plan in config.plans.items():
+        if len(plan.steps) > _MAX_STEPS:
+            yield FieldError(f"plans.{name}.steps", f"must be {_MAX_STEPS} at most")
+        for n, step in enumerate(plan.steps):
+            for key, cause in _check_step(config, step):
+                yield FieldError(f"plans.{name}.steps.{n}.{key}", cause)
+        for key, template in (("on_moved", plan.on_moved), ("on_cancelled", plan.on_cancelled)):
+            if template is not None and not config.correction_channels(plan, template):
+                yield FieldError(
+                    f"plans.{name}.{key}", f"there is no text under [templates.{template}]"
+                )
+            elif template is not None and not _TEMPLATE_NAME.fullmatch(template):
+                yield FieldError(f"plans.{name}.{key}", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
+    yield from _check_import(config)
+    yield from _check_record_system(config)
+    if config.import_.expect_every:
+        yield from _fault_in("import.expect_every", parse_duration, config.import_.expect_every)
+
+
+def _check_record_system(config: Config) -> Iterator[FieldError]:
+    for feed, secret in config.feed_secrets.items():
+        if not _SECRET_NAME.fullmatch(secret):
+            cause = f"must be a name in Secrets Manager, such as duebell/{feed}"
+            yield FieldError(f"{feed}.secret", cause)
+    hl7 = config.hl7
+    yield from _fault_in("hl7.opening_hours", OpeningHours.parse, hl7.opening_hours)
+    if hl7.expect_every is not None:
+        yield from _fault_in("hl7.expect_every", parse_duration, hl7.expect_every)
+    for name, paths in hl7.fields.items():
+        if name not in PATHS and name not in template_variables(config) - BUILT_IN:
+            cause = f"is neither used by a template, nor one of {', '.join(PATHS)}"
+            yield FieldError(f"hl7.fields.{name}", cause)
+        elif not all(map(PATH.fullmatch, [paths] if isinstance(paths, str) else paths)):
+            yield FieldError(
+                f"hl7.fields.{name}", 'must be like "SCH-1" or "AIL-3.4", or a list of such'
+            )
+    if (bus := config.events.bus or "").startswith("arn:") and f":{config.region}:" not in bus:
+        yield FieldError("events.bus", f"must be in {config.region}; a rule can forward from there")
+    if config.events.bus is not None and not _BUS.fullmatch(config.events.bus):
+        yield FieldError(
+            "events.bus", 'must be the name or the ARN of an event bus, such as "default"'
+        )
+
+
+def _check_import(config: Config) -> Iterator[FieldError]:
+    given = config.import_
+    for name in sorted(given.columns.keys() - COLUMNS - template_variables(config)):
+        yield FieldError(
+            f"import.columns.{name}", "is neither a column of ours nor used by a template"
+        )
+    for name in given.columns:
+        headers = given.headers_of(name)
+        if not headers or (len(headers) > 1 and name not in ("phone", "email")):
+            yield FieldError(
+                f"import.columns.{name}", "must be one header; phone and email take a list"
+            )
+        if {*map(plain, headers)} & {*map(plain, given.ignore)}:
+            yield FieldError(f"import.columns.{name}", "is under import.ignore as well")
+    if "appointment" not in given.key and len(set(given.key)) < 2:
+        yield FieldError("import.key", "must have appointment, or both recipient and start")
+    for name in sorted(given.plans.keys() - config.plans.keys()):
+        yield FieldError(f"import.plans.{name}", f"there is no [plans.{name}]")
+    places = {key: (key, at.name or key, *at.aliases) for key, at in config.locations.items()}
+    yield from _check_distinct("locations", places)
+    yield from _check_distinct("import.plans", given.plans)
+    yield from _check_distinct("import.statuses", {str(k): v for k, v in given.statuses.items()})
+
+
+def _check_distinct(table: str, words: Mapping[str, Iterable[str]]) -> Iterator[FieldError]:
+    owners: dict[str, str] = {}
+    for key, word in ((key, word) for key, each in words.items() for word in each):
+        if (other := owners.setdefault(plain(word), key)) != key:
+            yield FieldError(f"{table}.{key}", f'has "{word}", which stands for {other} as well')
+
+
+def _check_replies(config: Config) -> Iterator[FieldError]:
+    words = {"confirm": config.replies.confirm, "rebook": config.replies.rebook}
+    yield from _check_distinct("replies", {k: map(as_keyword, v) for k, v in words.items()})
+    for key, word in ((key, word) for key, each in words.items() for word in each):
+        if not as_keyword(word):
+            yield FieldError(f"replies.{key}", f'has "{word}", which has no letter or digit')
+        elif as_keyword(word) in KEYWORDS or meaning_of(word, (), ()) in BY_TEXT:
+            yield FieldError(f"replies.{key}", f'has "{word}", which is about opting out, or help')
+    for kind, name in config.replies.answers.items():
+        key = f"replies.answers.{kind}"
+        if "sms" not in config.channels:
+            yield FieldError(key, "there is no [channels.sms]")
+        elif "sms" not in config.templates.get(name, {}).get("", {}):
+            yield FieldError(key, f"there is no sms text under [templates.{name}]")
+        elif variables_in(config, name):
+            yield FieldError(key, f"{name} must have no variables: anybody may have written")
+
+
+def _check_going_live(config: Config) -> Iterator[FieldError]:
+    for n, entry in enumerate(config.live.allow or ()):
+        yield from _fault_in(f"live.allow.{n}", lambda text: allowed(text, config.country), entry)
+    for name in sorted(set(config.live.locations or ()) - config.locations.keys()):
+        yield FieldError("live.locations", f"there is no [locations.{name}]")
+    for key, days in vars(config.retention).items():
+        if not 1 <= days <= (most := {"dlq_days": 14, "backups_days": 35}.get(key, 3653)):
+            yield FieldError(f"retention.{key}", f"must be from 1 to {most}")
+    for key, ids in vars(config.vpc).items() if config.vpc else ():
+        prefix = "subnet" if key == "subnets" else "sg"
+        if not ids or not all(re.fullmatch(f"{prefix}-[0-9a-f]+", id) for id in ids):
+            yield FieldError(f"vpc.{key}", f"must be one or more ids, such as {prefix}-0a1b2c3d")
+
+
+def allowed(entry: str, country: str) -> str:
+    """An address as duebell keeps it, or else a recipient's reference."""
+    if "@" in entry:
+        return addresses.email(entry).lower()
+    looks_like_a_phone = re.fullmatch(r"\+.*|.*[ (].*|\d{3}[.-]\d{3}[.-]\d{4}", entry)
+    return addresses.phone(entry, country) if looks_like_a_phone else entry
+
+
+def _check_step(config: Config, step: Step) -> Iterator[FieldError]:
+    yield from _fault_in("before", lambda _: step.lead, step.before)
+    if step.at is not None and not re.fullmatch(r"([01]\d|2[0-3]):[0-5]\d", step.at, re.ASCII):
+        yield FieldError(
+            "at", 'must be a time of day on a 24-hour clock, such as "07:30" or "17:00"'
+        )
+    if not _TEMPLATE_NAME.fullmatch(step.template):
+        yield FieldError("template", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
+    if not step.channels or len(set(step.channels)) < len(step.channels):
+        yield FieldError("channels", "must name one or more channels, each once")
+    texts = config.templates.get(step.template, {}).get("", {})
+    for channel in step.channels:
+        if channel not in config.channels:
+            yield FieldError("channels", f"there is no [channels.{channel}]")
+        elif channel not in texts and any(p.needs_text for p in config.channels[channel].providers):
+            yield FieldError(
+                "template", f"there is no {channel} text under [templates.{step.template}]"
+            )
+
+
+def _fault_in(key: str, parse: Callable[[str], object], text: str) -> Iterator[FieldError]:
+    try:
+        parse(text)
+    except ValueError as error:
+        yield FieldError(key, str(error))
+
+
+def _check_channel(channel: ChannelConfig) -> Iterator[FieldError]:
+    if channel.backup and (channel.provider == "sandbox") != (channel.backup.provider == "sandbox"):
+        yield FieldError("backup.provider", "a sandbox cannot be paired with a real provider")
+    if (
+        channel.backup
+        and channel.provider != "sandbox"
+        and len(set(map(_account, channel.providers))) < 2
+    ):
+        yield FieldError("backup", "is the same as the channel's own provider")
+    if not 1 <= channel.attempts <= 100:
+        yield FieldError("attempts", "must be from 1 to 100")
+    if channel.daily_limit is not None and channel.daily_limit < 1:
+        yield FieldError("daily_limit", "must be 1 or more")
+    if not 1 <= channel.address_daily_limit <= 10_000:
+        yield FieldError("address_daily_limit", "must be from 1 to 10000")
+    if not 0 <= channel.auto_redrive <= 10:
+        yield FieldError("auto_redrive", "must be from 0 to 10")
+
+
+def _account(each: ProviderConfig) -> tuple[str | None, ...]:
+    return each.provider, each.url, each.secret, each.from_, each.messaging_service_sid
+
+
+def _check_connection(channel: ProviderConfig) -> Iterator[FieldError]:
+    if not 0.01 <= channel.rate <= MAX_RATE:
+        yield FieldError("rate", f"must be from 0.01 to {MAX_RATE} a second")
+    if channel.concurrency is not None and not 2 <= channel.concurrency <= MAX_SENDERS:
+        yield FieldError("concurrency", f"must be from 2 to {MAX_SENDERS}")
+    if channel.secret is not None and not _SECRET_NAME.fullmatch(channel.secret):
+        yield FieldError("secret", "must be a name in Secrets Manager, such as duebell/sms")
+    if channel.url is not None and (cause := _url_fault(channel.url)):
+        yield FieldError("url", cause)
+    if (lookup := channel.lookup_url) is None:
+        return
+    if channel.provider != "webhook":
+        yield FieldError("lookup_url", "is only for the webhook provider")
+    elif cause := _url_fault(lookup):
+        yield FieldError("lookup_url", cause)
+    elif "{id}" not in "".join(urlsplit(lookup)[2:4]):
+        yield FieldError("lookup_url", "must have {id} in its path or query, for the reminder's id")
+
+
+def _check_provider(name: Channel, channel: ProviderConfig) -> Iterator[FieldError]:
+    provider, vendor = channel.provider, channel.vendor
+    if name not in vendor.channels:
+        yield FieldError("provider", f"{provider} sends {' and '.join(vendor.channels)} only")
+    for key, *others in (keys.split("|") for keys in vendor.required):
+        given = [each for each in (key, *others) if getattr(channel, each)]
+        if others and len(given) != 1:
+            yield FieldError(key.rstrip("_"), f"{provider} needs either this or {others[0]}")
+        elif not given:
+            yield FieldError(key.rstrip("_"), f"is required for the {provider} provider")
+    if channel.idempotent and channel.needs_text:
+        yield FieldError("idempotent", f"must be false: {provider} would deliver a repeat again")
+    if name == "email" and channel.needs_text and channel.from_:
+        yield from _fault_in("from", addresses.mailbox, channel.from_)
+
+
+def _check_zone(key: str, zone: str) -> Iterator[FieldError]:
+    try:
+        if zone_name(zone) != zone:
+            yield FieldError(key, f"must be spelled {zone_name(zone)}")
+    except ValueError as error:
+        yield FieldError(key, str(error))
+
+
+def _url_fault(url: str) -> str | None:
+    try:
+        parts = urlsplit(url)
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        return "is not a URL"
+    if not host or re.search(r"[\s\\]", url):
+        return "is not a URL"
+    if "@" in parts.netloc:
+        return "must not hold a user or password; put the token in `secret`"
+    if parts.scheme == "https" or (parts.scheme == "http" and _LOOPBACK.fullmatch(host)):
+        return None
+    return "must be https; http is only for loopback"

@@ -1,0 +1,1 @@
+"""Patients: how they are reached, and what they have refused."""

@@ -1,0 +1,70 @@
+"""A person's contact details, and what is left of a record that was erased."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from duebell.domain.record import Maintained, Record
+from duebell.domain.schedule.exports import Version
+from duebell.domain.schedule.feeds import FeedHistory
+
+
+class Address(NamedTuple):
+    value: str
+    key: str  # its keyed hash, which names its Consent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipient(Maintained):
+    """Its id is a keyed hash of the reference. Emptied, the same item is the tombstone."""
+
+    KIND = "recipient"
+
+    reference: str = ""
+    addresses: dict[str, Address] = field(default_factory=dict, repr=False)  # by channel
+    language: str = ""
+    timezone: str = ""
+    names: dict[str, str] = field(default_factory=dict, repr=False)  # name, first_name, last_name
+    # These hold with no address known, and whatever address an import brings.
+    opted_out: tuple[str, ...] = ()  # channels, by `opt-out`
+    opted_out_at: dict[str, float] = field(default_factory=dict)  # by channel, where it is known
+    no_consent: tuple[str, ...] = ()  # channels, by the record system's consent columns
+    deceased: bool = False
+    erased: bool = False
+    merged_into: str = ""  # the key of the record that took this one's place
+    merged_at: float = 0  # when the record system last said so, or undid it
+    merged_from: tuple[str, ...] = ()
+    versions: dict[str, Version] = field(default_factory=dict)  # of each detail's last change
+    feed: FeedHistory | None = None
+    phones: tuple[str, ...] = ()  # the keys of the last few, whose replies an erasure must find
+    # Until an import has planned its visits for a new address. If that one dies, the next does.
+    readdressed: bool = False
+
+    @property
+    def name(self) -> str:
+        parts = (self.names.get(part) for part in ("first_name", "last_name"))
+        return self.names.get("name") or " ".join(filter(None, parts))
+
+    @property
+    def main_address(self) -> Address | None:
+        """Those who share it are found together."""
+        return self.addresses.get("sms") or self.addresses.get("email")
+
+    def refuses(self, channel: str) -> str:
+        """Why nothing may go to this person on the channel, at any address."""
+        if self.erased or self.deceased:
+            return "erased" if self.erased else "deceased"
+        if channel in self.opted_out:
+            return "opted-out"
+        return "no-consent" if channel in self.no_consent else ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tombstone(Record):
+    """Its id is the keyed hash of a deleted record's. A reminder's id is never used again."""
+
+    KIND = "tombstone"
+
+    # An appointment's slot may go to somebody else, and its story then goes on from here.
+    updated_at: float = 0
+    revision: int = 0
+    never_stored: bool = False  # it came after its patient was erased

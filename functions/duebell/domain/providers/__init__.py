@@ -1,0 +1,1 @@
+"""Vendors, their answers, and the pace at which they are called."""

@@ -1,0 +1,1 @@
+"""What patients write back, and what it means."""

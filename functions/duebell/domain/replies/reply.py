@@ -1,0 +1,121 @@
+"""A text from a patient, and what it may be about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
+
+from duebell.domain.record import Maintained, Record
+from duebell.domain.reminders.notices import Quote
+
+Meaning = Literal["stop", "wrong-number", "doubtful", "start", "confirm", "rebook", "other"]
+Effect = Literal["", "opted-out", "opted-in", "confirmed", "rebook", "undone"]
+
+_MAX_FORMER_HOLDERS = 20
+
+
+class Candidate(NamedTuple):
+    """Somebody who may have written, and any text to them that they may be answering."""
+
+    recipient_key: str
+    recipient: str
+    reminder: str = ""
+    claim: str = ""  # names the text, which may be about several visits
+    texted_at: float = 0
+    has_arrived: bool = False  # as a receipt shows
+    visit: str = ""
+    quote: Quote | None = None
+    has_left: bool = False  # this phone is no longer theirs
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """Equal for texts that the front desk could not tell apart."""
+        slot = self.quote and (self.quote.start_at, self.quote.location, self.quote.is_cancelled)
+        return self.recipient_key, self.visit, slot
+
+
+@dataclass(frozen=True, kw_only=True)
+class PatientReply(Maintained):
+    """It is stored before it takes effect, and has a `next_check_at` until it has."""
+
+    KIND = "reply"
+
+    at: float
+    recipient_key: str  # of its writer if only one person can have written it, else `phone_key`
+    recipient: str = ""
+    reminder: str = ""  # the one that it answers, if that is certain
+    phone: str = field(default="", repr=False)
+    phone_key: str = ""
+    text: str = field(default="", repr=False)  # empty once a candidate was erased
+    meaning: Meaning = "other"
+    is_keyword: bool = False  # the vendor answers these itself
+    candidates: tuple[Candidate, ...] = ()
+    has_more_candidates: bool = False  # who were erased, or are too many to list
+    effect: Effect = ""
+    is_open: bool = False  # the front desk has to look at it
+    handled_at: float = 0
+
+    @property
+    def is_answer(self) -> bool:
+        return self.meaning in ("confirm", "rebook")
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """A C or an R answers a whole text. Any other words are about one visit of it."""
+        options = {
+            each.claim if self.is_answer and each.claim else each for each in self.candidates
+        }
+        has_left = any(each.has_left for each in self.candidates)
+        return len(options) > 1 or has_left or self.has_more_candidates
+
+    @property
+    def sites(self) -> list[str]:
+        return sorted({each.quote.location for each in self.candidates if each.quote} - {""})
+
+    @property
+    def site(self) -> str:
+        """Empty unless there is just one."""
+        return "" if self.sites[1:] else "".join(self.sites)
+
+    def about(self, candidates: tuple[Candidate, ...], *, has_more: bool = False) -> Self:
+        reply = replace(self, candidates=candidates, has_more_candidates=has_more)
+        people = {(each.recipient_key, each.recipient) for each in candidates}
+        is_known = len(people) == 1 and not (has_more or any(c.has_left for c in candidates))
+        key, reference = people.pop() if is_known else (self.phone_key, "")
+        reminder = candidates[0].reminder if candidates and not reply.is_ambiguous else ""
+        return replace(reply, recipient_key=key, recipient=reference, reminder=reminder)
+
+    def narrowed_to(self, named: Sequence[Candidate]) -> Self:
+        """As the front desk chose. An answer is also about what came in each of those texts."""
+        if len({(each.recipient_key, each.visit) for each in named}) == 1:
+            claims = {each.claim for each in self.candidates if each.subject == named[-1].subject}
+            texts = ({c.subject for c in self.candidates if c.claim == each} for each in claims)
+            subjects = set.intersection(*texts) if self.is_answer and named[-1].claim else set()
+            latest = [each for each in self.candidates if each.subject == named[-1].subject][-1]
+            own = (each for each in self.candidates if each.claim == latest.claim)
+            named = [each for each in own if each == latest or each.subject in subjects]
+        elif self.is_answer:
+            claims = {each.claim for each in named} - {""}
+            named = [each for each in self.candidates if each in named or each.claim in claims]
+        return self.about(tuple(each._replace(has_left=False) for each in named))
+
+    def without(self, erased_key: str) -> Self:
+        """What is left when somebody who may have written it is erased: that this phone wrote."""
+        others = tuple(each for each in self.candidates if each.recipient_key != erased_key)
+        phone_key = self.phone_key or self.recipient_key  # format 2 had only the latter
+        return replace(self, text="", phone_key=phone_key).about(others, has_more=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormerHolders(Record):
+    """Those who had the phone whose key is `id`, and so may still write from it."""
+
+    KIND = "former-holders"
+
+    # By recipient's key. For one who was erased, the time of the last visit or text that it got.
+    holders: dict[str, float] = field(default_factory=dict)
+
+    def with_holder(self, key: str, texted_until: float, purge_at: int) -> Self:
+        others = [each for each in self.holders.items() if each[0] != key][-_MAX_FORMER_HOLDERS:]
+        own = max(texted_until, self.holders.get(key, 0))
+        purge_at = max(purge_at, self.purge_at or 0)
+        return replace(self, holders=dict(others) | {key: own}, purge_at=purge_at)

@@ -1,0 +1,1 @@
+"""Appointments and series: what is true of them, and what their patients know."""

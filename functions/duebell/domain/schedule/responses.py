@@ -1,0 +1,46 @@
+"""What a patient answered about a visit, and what the front desk told them, as pure functions.
+
+None of these changes which reminders are planned, and none cancels: the record system owns the
+schedule. `schedule.book` drops a response when its visit moves.
+"""
+
+from collections.abc import Container
+from dataclasses import replace
+
+from duebell.domain.reminders.notices import VISIT_FACT, Quote
+from duebell.domain.schedule.source import Appointment, DeskCall, Response
+
+_MAX_CALLS = 10
+
+
+def may_answer(visit: Appointment, quote: Quote, patients_keys: Container[str]) -> bool:
+    """Whether a message with this quote is about the visit as it now stands."""
+    is_on = visit.status == "booked" and not visit.is_called_off
+    is_true = VISIT_FACT not in quote.untrue_facts(visit.quote)
+    return is_on and is_true and visit.recipient_key in patients_keys
+
+
+def respond(visit: Appointment, response: Response) -> Appointment:
+    """The latest answer stands, in whatever order they are applied."""
+    is_news = not visit.response or visit.response.at < response.at
+    return replace(visit, response=response) if is_news else visit
+
+
+def disown(visit: Appointment, address_key: str) -> Appointment:
+    """The number is not the patient's, so neither was what it answered."""
+    is_from_there = visit.response and visit.response.address_key == address_key
+    return replace(visit, response=None, disowned=visit.response) if is_from_there else visit
+
+
+def reclaim(visit: Appointment, address_key: str) -> Appointment:
+    """The number is the patient's after all."""
+    if not (visit.disowned and visit.disowned.address_key == address_key):
+        return visit
+    return respond(replace(visit, disowned=None), visit.disowned)
+
+
+def record_call(visit: Appointment, call: DeskCall) -> Appointment:
+    response = visit.response
+    if response and call.recipient_key == visit.recipient_key:
+        response = replace(response, is_followed_up=True)
+    return replace(visit, calls=(*visit.calls, call)[-_MAX_CALLS:], response=response)

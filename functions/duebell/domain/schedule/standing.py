@@ -1,0 +1,297 @@
+"""Where a visit stands: its patient knows the truth, will soon, or needs a call.
+
+The call list, the lookup, `close` and the report all ask `standing_of`, so they cannot disagree.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.patients.consent import WRONG_NUMBER
+from duebell.domain.record import day_of
+from duebell.domain.reminders.notices import Notice
+from duebell.domain.reminders.quiet_hours import QuietHours
+from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.transitions import MERGED
+from duebell.domain.schedule.history import VisitHistory
+from duebell.domain.schedule.source import Answer, Appointment
+
+Reason = Literal[
+    "row-rejected",
+    "no-patient",
+    "left-export",
+    "deceased",
+    "rebook",
+    "wrong-number",
+    "outdated",
+    "missed-step",
+    "not-live",
+    "opted-out",
+    "landline",
+    "no-address",
+    "unknown",
+    "undelivered",
+    "failed",
+    "expired",
+    "not-planned",
+    "not-yet",
+]
+
+# Why nothing can go on a channel, the most telling first, and what the call list calls that.
+OBSTACLES: dict[str, Reason] = {
+    "location-not-live": "not-live",
+    "not-on-allow-list": "not-live",
+    WRONG_NUMBER: "wrong-number",
+    "stop": "opted-out",
+    "opted-out": "opted-out",
+    "no-consent": "opted-out",
+    "landline": "landline",
+    "bad-address": "failed",
+    "unsubscribed": "opted-out",
+    "complaint": "opted-out",
+    "bounce": "undelivered",
+    "rehearsal": "not-live",
+    "no-address": "no-address",
+    "no-channel": "failed",
+}
+# No message or call can settle these.
+DOUBTS = ("row-rejected", "no-patient", "left-export", "deceased")
+_PAST_CAUSES: dict[str, Reason] = {
+    "address-daily-limit": "failed",
+    "quiet-hours": "expired",
+    **OBSTACLES,
+    "none": "not-planned",
+}
+
+
+class Obstacle(NamedTuple):
+    channel: Channel
+    cause: str  # a key of OBSTACLES
+
+
+class NextMessage(NamedTuple):
+    channel: Channel
+    at: float
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How the patient can be reached now."""
+
+    obstacles: Mapping[str, str]  # by channel
+    quiet: QuietHours | None
+    zone: ZoneInfo
+
+    def obstacle_on(self, channels: Iterable[Channel]) -> Obstacle | None:
+        """The most telling."""
+        found = [
+            Obstacle(each, self.obstacles[each]) for each in channels if each in self.obstacles
+        ]
+        ranks = list(OBSTACLES)
+        return min(found, key=lambda o: (ranks.index(o.cause), o.channel != "sms"), default=None)
+
+    def next_message(
+        self, reminder: Reminder, now: float, *, at_any_hour: bool
+    ) -> NextMessage | None:
+        """None if it has ended, or cannot go."""
+        for channel in (reminder.channel, *reminder.fallbacks) if reminder.is_on_its_way else ():
+            at = max(now, reminder.due_at)
+            if (
+                self.quiet
+                and channel != "email"
+                and not at_any_hour
+                and self.quiet.cover(at, self.zone)
+            ):
+                at = self.quiet.next_end(at, self.zone)
+            if self.obstacles.get(channel) == "rehearsal":  # a sandbox takes it, so no other does
+                return None
+            if channel not in self.obstacles and at < reminder.expires_at:
+                return NextMessage(channel, at)
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    reason: Reason | None = None  # why it is on the call list; None if it is not
+    proof: Notice | None = None  # the message that told them the truth
+    misleading: tuple[Notice, ...] = ()  # they may believe any of these
+    latest: Notice | None = None  # the last attempt, whatever became of it
+    obstacle: Obstacle | None = None  # why nothing more can go
+    past_cause: str = ""  # why nothing went, although it could now
+    next: NextMessage | None = None
+    missed_step: str = ""  # its template
+    response: Answer | None = None
+    doubt: str = ""  # names one of DOUBTS as it now stands, whether or not it was looked into
+
+    @property
+    def needs_a_call(self) -> bool:
+        return self.reason not in (None, "not-yet")
+
+
+def standing_of(
+    history: VisitHistory, reach: Reach, now: float, *, tells_cancellations: bool
+) -> Standing:
+    visit, response = history.visit, history.visit.response
+    found = replace(_by_messages(history, reach, now, tells_cancellations), response=history.answer)
+    if found.reason in DOUBTS:
+        found = replace(found, doubt=f"{found.reason}/{visit.checksum}")
+        if found.doubt != visit.checked:
+            return found
+        found = replace(found, reason=None)
+    is_waiting = found.response == "rebook" and response and not response.is_followed_up
+    is_on = visit.status == "booked" and not history.person.deceased
+    return replace(found, reason="rebook") if is_waiting and is_on else found
+
+
+def _by_messages(
+    history: VisitHistory, reach: Reach, now: float, tells_cancellations: bool
+) -> Standing:
+    visit, known = history.visit, _what_they_know(history)
+    if history.person.deceased:
+        may_be_on = visit.state == "booked" or _may_have_changed(visit)  # even for somebody else
+        return replace(known, reason="deceased" if may_be_on else None)
+    coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
+    if visit.hold and _may_have_changed(visit):
+        return replace(known, reason=visit.hold.reason, next=coming)
+    if visit.vanished_at and not visit.is_called_off:
+        return replace(known, reason="left-export")
+    if visit.state != "booked" and not _must_know_it_is_off(
+        history, known, now, tells_cancellations
+    ):
+        return known
+
+    found = replace(known, next=coming, missed_step=next(_missed_steps(history), ""))
+    if found.proof:
+        return replace(found, reason="missed-step" if found.missed_step else None)
+    if any(map(history.went_astray, history.heard)):
+        return replace(found, reason="wrong-number", obstacle=Obstacle("sms", WRONG_NUMBER))
+    found = replace(found, obstacle=None if coming else _obstacle(history, reach))
+    tried = history.heard if history.heard or found.obstacle else history.notices
+    if found.misleading or (tried and not any(map(history.went_to_them, tried))):
+        return replace(found, reason="outdated")
+    return _not_told(history, reach, found)
+
+
+def _may_have_changed(visit: Appointment) -> bool:
+    """An unreadable row may have moved it off a closed day, or rebooked what staff cancelled."""
+    if not (visit.hold and visit.override):
+        return bool(visit.hold)
+    return visit.is_closed or visit.hold.start_at not in (0, visit.start_at)
+
+
+def _what_they_know(history: VisitHistory) -> Standing:
+    misleading = list(history.misleading(needs_proof=True))
+    arrived = [notice for notice in history.told if notice.has_arrived]
+    proofs = [n for n in arrived if history.went_to_them(n)]
+    if history.answered and not proofs:  # an answer is as good as a receipt
+        proofs = [history.answered._replace(outcome="delivered")]
+    proofs = [] if misleading else proofs
+    # What they were told before the last message that certainly arrived, they no longer believe.
+    latest = [each for each in misleading if not arrived or each.at >= arrived[-1].at]
+    return Standing(
+        proof=proofs[-1] if proofs else None,
+        misleading=tuple(latest or misleading[-1:]),
+        latest=history.notices[-1] if history.notices else None,
+    )
+
+
+def _must_know_it_is_off(
+    history: VisitHistory, known: Standing, now: float, tells_cancellations: bool
+) -> bool:
+    """Most patients cancel for themselves, so only a closure or `on_cancelled` asks for that."""
+    visit = history.visit
+    if visit.is_closed:
+        return True
+    corrections = {each.purpose: history.reminders.get(each.id) for each in visit.corrections}
+    if (own := corrections.get("cancelled")) and own.reason == MERGED:  # booked under another id
+        return False
+    will_come = any(each.quote and each.quote.start_at > now for each in known.misleading)
+    return will_come and (tells_cancellations if visit.is_called_off else visit.status == "no-show")
+
+
+def _not_told(history: VisitHistory, reach: Reach, found: Standing) -> Standing:
+    trouble, channel = _trouble(history)
+    if obstacle := found.obstacle:
+        explains_it = obstacle.cause != "no-address" and channel in reach.obstacles
+        if explains_it or not trouble:
+            return replace(found, reason=OBSTACLES[obstacle.cause], latest=None)
+    found = replace(found, obstacle=None)
+    if found.missed_step or trouble or found.next:
+        return replace(found, reason="missed-step" if found.missed_step else trouble or "not-yet")
+    cause = _past_cause(history)
+    return replace(found, reason=_PAST_CAUSES[cause], past_cause=cause)
+
+
+def _obstacle(history: VisitHistory, reach: Reach) -> Obstacle | None:
+    """That a fallback has no address says nothing, as long as another channel is open."""
+    channels = [channel for planned in history.visit.planned for channel in planned.channels]
+    obstacle, all_closed = reach.obstacle_on(channels), reach.obstacles.keys() >= set(channels)
+    return obstacle if obstacle and (all_closed or obstacle.cause != "no-address") else None
+
+
+def _coming(history: VisitHistory, reach: Reach, now: float) -> Iterator[NextMessage]:
+    for planned in history.visit.planned:
+        if history.is_spared(planned):
+            continue
+        if (reminder := history.reminders.get(planned.id)) and (
+            message := reach.next_message(reminder, now, at_any_hour=planned.ignores_quiet_hours)
+        ):
+            yield message
+
+
+def _missed_steps(history: VisitHistory) -> Iterator[str]:
+    """Those with `catch_up = false` that have not got through, and will not."""
+    visit = history.visit
+
+    def is_same_day(at: float) -> bool:
+        """A move within the day leaves such advice as good as it was."""
+        return day_of(at, visit.zone) == day_of(visit.start_at, visit.zone)
+
+    def told_by(reminder: Reminder) -> bool:
+        return is_same_day(reminder.quoted_at) and any(
+            each.has_arrived and history.went_to_them(each) for each in reminder.notices
+        )
+
+    earlier = [each for id, each in history.reminders.items() if not visit.planned_as(id)]
+    given_before = {each.template for each in earlier if told_by(each)}
+    given_before |= {
+        c.missed_step for c in history.calls if c.quote and is_same_day(c.quote.start_at)
+    }
+    if visit.state == "booked":
+        yield from (template for template in visit.missed_steps if template not in given_before)
+    for step in visit.steps:
+        own = history.reminders.get(step.id)
+        if own and not (
+            step.catch_up or history.is_spared(step) or own.is_on_its_way or told_by(own)
+        ):
+            yield from {step.template} - given_before
+
+
+def _trouble(history: VisitHistory) -> tuple[Reason | None, Channel | None]:
+    """What became of the latest attempt to tell them, if it was not good."""
+    theirs = list(filter(history.went_to_them, history.notices))
+    if last := max(theirs, key=lambda each: (each.may_have_arrived, each.at), default=None):
+        outcomes: dict[str, Reason] = {"undelivered": "undelivered", "failed": "failed"}
+        return outcomes.get(last.outcome, "unknown"), last.channel
+    for planned in reversed(history.visit.planned):
+        match history.reminders.get(planned.id):
+            case Reminder(state=State.UNKNOWN, channel=channel):
+                return "unknown", channel
+            case Reminder(state=State.EXPIRED, channel=channel):
+                return "expired", channel
+            case Reminder(state=State.DEAD | State.FAILED) as it if it.reason != "no-address":
+                return "failed", it.channel
+    return None, None
+
+
+def _past_cause(history: VisitHistory) -> str:
+    """Nothing stands in the way now, but nothing more is going."""
+    planned = [history.reminders[p.id] for p in history.visit.planned if p.id in history.reminders]
+    causes = {event.reason.rpartition(":")[2] for each in planned for event in each.history}
+    if any(notice.is_rehearsal for each in planned for notice in each.notices):
+        causes.add("rehearsal")
+    if any(each.is_on_its_way for each in planned):
+        causes.add("quiet-hours")
+    return next((cause for cause in _PAST_CAUSES if cause in causes), "none")

@@ -1,0 +1,1 @@
+"""Turns the bytes of a file or a feed into records. It knows nothing of the store."""

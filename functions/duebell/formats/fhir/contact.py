@@ -1,0 +1,50 @@
+"""Picks how to reach a FHIR Patient."""
+
+import math
+
+from duebell.formats.fhir.shapes import ContactPoint, Patient, Person
+
+
+def contact_of(patient: Patient, today: str) -> dict[str, object]:
+    """Only what it speaks of, so that a sparse resource clears nothing."""
+    details: dict[str, object] = {}
+    for name, systems in (("phone", ("phone", "sms")), ("email", ("email",))):
+        if points := [point for point in patient.telecom if point.system in systems]:
+            current = sorted((p for p in points if _is_current(p, today)), key=_preference)
+            first, *others = [point.value for point in current] or [""]
+            details[name] = [first, *others] if others else first
+    stated = {"language": _language(patient), "deceased": patient.deceased}
+    return details | {name: value for name, value in (stated | names_of(patient)).items() if value}
+
+
+def names_of(person: Person) -> dict[str, str]:
+    """By the name that they go by."""
+    current = (each for each in person.name if each.use not in ("old", "maiden", "anonymous"))
+    best = min(
+        current, key=lambda each: (each.use != "usual", each.use != "official"), default=None
+    )
+    if best is None:
+        return {}
+    first = next(filter(None, best.given), "")
+    whole = f"{first} {best.family}".strip() if first or not best.text else best.text
+    return {"name": whole, "first_name": first, "last_name": best.family}
+
+
+def _preference(point: ContactPoint) -> tuple[bool, bool, float]:
+    """Others may read what goes to a work number or address, so that comes last."""
+    takes_texts = point.system == "sms" or (point.system, point.use) == ("phone", "mobile")
+    return point.use == "work", not takes_texts, point.rank or math.inf
+
+
+def _is_current(point: ContactPoint, today: str) -> bool:
+    # Compared as text, because a period may give just a year or a month.
+    start, end = (point.period.start[:10], point.period.end[:10]) if point.period else ("", "")
+    return bool(point.value) and point.use != "old" and start <= today and today[: len(end)] <= end
+
+
+def _language(patient: Patient) -> str:
+    for spoken in sorted(patient.communication, key=lambda spoken: not spoken.preferred):
+        for coding in spoken.language.coding if spoken.language else ():
+            if coding.code and (coding.system == "urn:ietf:bcp:47" or "639" in coding.system):
+                return coding.code
+    return ""

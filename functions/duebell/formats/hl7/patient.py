@@ -1,0 +1,142 @@
+"""Reads whom an HL7 message is about, and how to reach them."""
+
+import re
+from contextlib import suppress
+
+from duebell.config.model import plain
+from duebell.domain.patients.locales import language_of
+from duebell.formats.hl7.fields import Fields
+from duebell.formats.hl7.message import NULL, Value
+from duebell.formats.records.words import deceased_of
+
+# An identifier's parts, and the types that are a chart number. A licence or an SSN is none.
+_ID, _AUTHORITY, _TYPE = 1, 4, 5
+_CHART_TYPES = ("mr", "mrn", "pi", "pt", "")
+# A phone's or an email's parts.
+_TEXT, _USE, _EQUIPMENT, _EMAIL, _COUNTRY, _AREA, _LOCAL, _EXTENSION, _DIGITS = *range(1, 9), 12
+_NOT_FOR_TEXTS = {"FX", "BP", "MD", "TDD", "TTY", "BPN", "EMR", "ASN"}
+_FOR_EMAIL = {"NET", "INTERNET", "X.400"}
+
+
+def identifier_of(fields: Fields) -> Value | None:
+    """None if the message names no patient. Raises ValueError if it is not clear which."""
+    given = [each for each in fields.values("recipient") if each.part(_ID) not in ("", NULL)]
+    if not given:
+        return None
+    if wanted := plain(fields.config.hl7.patient_identifier or ""):
+        ours = [each for each in given if wanted in (_of(each, _TYPE), _of(each, _AUTHORITY))]
+        return _only(ours, "of the type or authority in [hl7] patient_identifier")
+    by_type = ([each for each in given if _of(each, _TYPE) == kind] for kind in _CHART_TYPES)
+    hint = "chart number; name its type or authority as patient_identifier under [hl7]"
+    return _only(next(filter(None, by_type), []), f"that is a {hint}")
+
+
+def retired_id_of(fields: Fields, survivor: Value) -> str:
+    def is_alike(retired: Value) -> bool:
+        pairs = ((_of(retired, part), _of(survivor, part)) for part in (_TYPE, _AUTHORITY))
+        return all(own == other or not (own and other) for own, other in pairs)
+
+    alike = [each for each in fields.values("merged_from") if each.part(_ID) and is_alike(each)]
+    return _only(alike, "of the same type and authority as the surviving one").part(_ID)
+
+
+def contact_of(fields: Fields) -> dict[str, object]:
+    """Only what the message speaks of."""
+    details: dict[str, object] = {
+        "phone": _unless_deleted(fields, "phone", _phones(fields)),
+        "email": _unless_deleted(fields, "email", _emails(fields)),
+        "language": _unless_deleted(fields, "language", _language(fields)),
+        "deceased": _death(fields),
+        "sms_consent": fields.text("sms_consent"),
+        "email_consent": fields.text("email_consent"),
+    }
+    names = [name for name in fields.values("name") if name.part(1) != NULL]
+    if name := min(names, key=lambda n: (not n.part(2), n.part(7) != "L"), default=None):
+        details |= {"name": full_name(name.part(2), name.part(1))}
+        details |= {"first_name": name.part(2) or None, "last_name": name.part(1) or None}
+    return {name: value for name, value in details.items() if value is not None}
+
+
+def full_name(given: str, family: str) -> str:
+    return f"{given} {family}".strip()
+
+
+def _of(identifier: Value, part: int) -> str:
+    return plain(identifier.part(part))
+
+
+def _only(identifiers: list[Value], which: str) -> Value:
+    if len({each.part(_ID) for each in identifiers}) != 1:
+        raise ValueError(f"must have exactly one identifier {which}")
+    return identifiers[0]
+
+
+def _unless_deleted(fields: Fields, name: str, found: list[str]) -> object:
+    """A message that lists no email, say, may come from a feed that never does."""
+    if found:
+        return found if found[1:] else found[0]
+    given = fields.values(name)
+    if name == "email":  # it shares its field with the phones
+        is_deleted = given == [(NULL,)] or any(each.part(_EMAIL) == NULL for each in given)
+    else:
+        usable = _phone_points(fields) if name == "phone" else given
+        is_deleted = any(each.part(_TEXT) == NULL for each in usable)
+    return "" if is_deleted else None
+
+
+def _kinds(point: Value) -> set[str]:
+    return {point.part(_USE).upper(), point.part(_EQUIPMENT).upper()}
+
+
+def _phone_points(fields: Fields) -> list[Value]:
+    """PID-14 is for work, so only its mobiles count."""
+    return [
+        point
+        for path, point in fields.everywhere("phone")
+        if not _kinds(point) & (_NOT_FOR_TEXTS | _FOR_EMAIL) and "@" not in point.part(_TEXT)
+        if path != "PID-14" or "CP" in _kinds(point) or "phone" in fields.config.hl7.fields
+    ]
+
+
+def _phones(fields: Fields) -> list[str]:
+    """Mobiles first, and work numbers last."""
+    points = _phone_points(fields)
+    points.sort(key=lambda point: ("WPN" in _kinds(point), "CP" not in _kinds(point)))
+    return [number for number in map(_number, points) if number not in ("", NULL)]
+
+
+def _number(point: Value) -> str:
+    country = point.part(_COUNTRY).lstrip("+")
+    in_parts = f"{'+' * bool(country)}{country}{point.part(_AREA)}{point.part(_LOCAL)}"
+    is_whole = point.part(_LOCAL) and (point.part(_AREA) or len(point.part(_LOCAL)) > 7)
+    number = in_parts if is_whole else point.part(_DIGITS) or point.part(_TEXT)
+    if number and point.part(_EXTENSION):  # kept, so that it is refused with a warning
+        return f"{number} x{point.part(_EXTENSION)}"
+    return re.sub(r"(?<=\d) ?C.*", "", number)  # C begins a comment
+
+
+def _emails(fields: Fields) -> list[str]:
+    points = sorted((p for _, p in fields.everywhere("email")), key=lambda p: "WPN" in _kinds(p))
+    usable = (point for point in points if "EMR" not in _kinds(point))
+    return [text for point in usable for n in (_EMAIL, _TEXT) if "@" in (text := point.part(n))]
+
+
+def _language(fields: Fields) -> list[str]:
+    """A local code may come with a name that can be read."""
+    words = [
+        word for each in fields.values("language") for word in each[:2] if word not in ("", NULL)
+    ]
+    for word in sorted(words, key=len, reverse=True):
+        with suppress(ValueError):
+            return [language_of(word)]
+    return words[:1]
+
+
+def _death(fields: Fields) -> object:
+    for text in (each.part(1) for _, each in fields.everywhere("deceased")):
+        try:
+            if text != NULL and deceased_of(text):
+                return True
+        except ValueError:
+            return text  # which gives a warning
+    return None

@@ -1,0 +1,1 @@
+"""The records that every format becomes, and their checks."""

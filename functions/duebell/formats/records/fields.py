@@ -1,0 +1,188 @@
+"""The fields that users hand in, checked. No message here quotes a value: it may be personal."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    PlainValidator,
+    ValidationInfo,
+)
+
+from duebell.config.model import Config, plain
+from duebell.domain.patients import addresses
+from duebell.domain.patients.addresses import Channel
+from duebell.domain.patients.locales import language_of, zone_name
+from duebell.domain.record import epoch
+from duebell.formats.records.words import consent_of, deceased_of, status_of, value_of
+
+MAX_DATA_BYTES = 4096
+REFERENCE_PATTERN = r"^[A-Za-z0-9._:-]{1,128}$"
+
+
+def reference(value: object) -> str:
+    text = str(value).strip() if type(value) in (str, int) else ""
+    if not re.fullmatch(REFERENCE_PATTERN, text):
+        raise ValueError("must be 1 to 128 of A-Z a-z 0-9 . _ : -")
+    return text
+
+
+def _wall_time(value: object) -> datetime:
+    try:
+        text = value.strip().upper() if isinstance(value, str) else ""
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError("must be an ISO 8601 time, such as 2027-03-01T09:00:00-06:00") from None
+    if not re.search(r"\d[T ]\d\d:?\d\d", text):
+        raise ValueError("needs a time of day, such as 09:30, as well as a date")
+    if not 2000 <= moment.year < 2200:
+        raise ValueError("must be in the years 2000 to 2199")
+    return moment
+
+
+def _iso_time(value: object, info: ValidationInfo) -> str:
+    moment = _wall_time(value)
+    return moment.replace(tzinfo=moment.tzinfo or _config(info).zone).isoformat()
+
+
+def _moment(value: object, info: ValidationInfo) -> float:
+    return epoch(_iso_time(value, info))
+
+
+def _day(text: str) -> str:
+    with suppress(ValueError):
+        if 2000 <= (day := datetime.fromisoformat(text).date()).year < 2200:
+            return day.isoformat()
+    raise ValueError("must be a date in the years 2000 to 2199, such as 2027-03-01")
+
+
+def _month(text: str) -> str:
+    if not re.fullmatch(r"2[01]\d\d-(0[1-9]|1[0-2])", text, re.ASCII):
+        raise ValueError("must be a year and a month, such as 2027-03")
+    return text
+
+
+def _code(text: str) -> str:
+    """It goes into the audit log, so a phone number or an email that is pasted in must not fit."""
+    if not text or not re.fullmatch(r"[A-Za-z_-]{0,94}[0-9]{0,6}", text):
+        raise ValueError("must be a code as the ledger shows it, such as twilio-21408")
+    return text
+
+
+def _location(text: str, config: Config) -> str:
+    """Its key in duebell.toml. With none listed there, any name will do."""
+    if key := config.location_keys.get(plain(text)):
+        return key
+    if config.locations:
+        known = ", ".join(config.locations)
+        raise ValueError(f"must be one of {known}; add it under [locations], or to one's aliases")
+    if not re.fullmatch(r"[ -}]{1,128}", text := " ".join(text.split())):
+        raise ValueError("must be 1 to 128 ASCII characters, or be listed under [locations]")
+    return text
+
+
+def plan_named(text: str, config: Config) -> str:
+    plans = {plain(name): name for name in config.plans}
+    if name := plans.get(plain(text)):
+        return name
+    known = ", ".join(config.plans) or "it has none"
+    hint = "; if the column means something else, list it under [import] ignore" * (
+        text != "default"
+    )
+    raise ValueError(f"must be one of the [plans] in duebell.toml: {known}{hint}")
+
+
+def _name(text: str, config: Config) -> str:
+    if len(text) > 200:
+        raise ValueError("must be 200 characters at most")
+    return " ".join(text.split())
+
+
+def _status(text: str, config: Config) -> str:
+    if status := status_of(text, config.import_.statuses):
+        return status
+    raise ValueError("is not known; list it under [import.statuses] as booked or cancelled")
+
+
+def _configured(channel: Channel, info: ValidationInfo) -> Channel:
+    if channel not in _config(info).channels:
+        raise ValueError(f"the deployed duebell.toml has no [channels.{channel}]")
+    return channel
+
+
+def _config(info: ValidationInfo) -> Config:
+    assert isinstance(info.context, Config)
+    return info.context
+
+
+def _small(data: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if len(data_as_text(data)) > MAX_DATA_BYTES:
+        raise ValueError(f"must be {MAX_DATA_BYTES} bytes of JSON at most")
+    return data
+
+
+def data_as_text(data: dict[str, JsonValue]) -> str:
+    """One spelling for the same data, so that a repeated record is seen to be the same."""
+    return json.dumps(data, sort_keys=True, separators=(",", ":"))
+
+
+def _if_text(tidy: Callable[[str], str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: tidy(value) if isinstance(value, str) else value)
+
+
+AnyCase = _if_text(lambda text: text.strip().lower())
+# How the OpenAPI document describes these.
+_ReferenceText = Annotated[str, Field(pattern=REFERENCE_PATTERN)]
+_TimeText = Annotated[str, Field(examples=["2027-03-01T09:00:00-06:00", "2027-03-01T09:00"])]
+Reference = Annotated[str, PlainValidator(reference, json_schema_input_type=_ReferenceText)]
+Moment = Annotated[float, PlainValidator(_moment, json_schema_input_type=_TimeText)]
+IsoTime = Annotated[str, PlainValidator(_iso_time, json_schema_input_type=_TimeText)]
+Day = Annotated[str, AfterValidator(_day)]
+ResultCode = Annotated[str, AfterValidator(_code)]
+Month = Annotated[str, AfterValidator(_month)]
+ConfiguredChannel = Annotated[Channel, AnyCase, AfterValidator(_configured)]
+
+
+def _detail(tidy: Callable[[str, Config], str], *, or_list: bool = False) -> PlainValidator:
+    """Text for which a blank or a null means that there is none. Of a list, the first usable."""
+
+    def validate(value: object, info: ValidationInfo) -> str:
+        if or_list and isinstance(value, list) and value:
+            for each in value:
+                with suppress(ValueError):
+                    if usable := validate(each, info):
+                        return usable
+            return validate(value[0], info)
+        if value is not None and type(value) not in (str, int, float):
+            raise ValueError("must be text")
+        text = "" if value is None else str(value).strip()
+        return text and tidy(value_of(text), _config(info))
+
+    return PlainValidator(validate, json_schema_input_type=str | None)
+
+
+def _flag(read: Callable[[str], bool | None]) -> PlainValidator:
+    return PlainValidator(lambda value: read(str(value).strip()), json_schema_input_type=bool)
+
+
+Phone = Annotated[str, _detail(lambda text, c: addresses.phone(text, c.country), or_list=True)]
+Email = Annotated[str, _detail(lambda text, _: addresses.email(text), or_list=True)]
+PushToken = Annotated[str, _detail(lambda text, _: addresses.push_token(text))]
+Language = Annotated[str, _detail(lambda text, _: language_of(text))]
+Zone = Annotated[str, _detail(lambda text, _: zone_name(text))]
+Data = Annotated[dict[str, JsonValue], AfterValidator(_small)]
+
+WallTime = Annotated[datetime, PlainValidator(_wall_time, json_schema_input_type=_TimeText)]
+LocationKey = Annotated[str, _detail(_location)]
+PlanName = Annotated[str, _detail(plan_named)]
+Name = Annotated[str, _detail(_name)]
+Consents = Annotated[bool | None, _flag(consent_of)]
+Deceased = Annotated[bool | None, _flag(deceased_of)]
+StatusWord = Annotated[str, _detail(_status)]  # a SourceStatus, or blank

@@ -1,0 +1,181 @@
+"""The records that users hand in."""
+
+from collections.abc import Collection
+from itertools import chain
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+
+from duebell.config.model import Config, plain
+from duebell.content.templates import template_variables
+from duebell.domain.schedule.recurrence import Recurrence
+from duebell.formats.records import fields
+from duebell.formats.records.fields import (
+    AnyCase,
+    ConfiguredChannel,
+    Data,
+    LocationKey,
+    Moment,
+    Reference,
+)
+
+
+class InputRecord(BaseModel):
+    """Validate with the Config as context."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    id: Reference
+
+    @property
+    def person(self) -> str:
+        """The reference of whom it is about, if it says."""
+        return getattr(self, "recipient", None) or ""
+
+
+class ReminderRecord(InputRecord):
+    kind: Annotated[Literal["reminder"], AnyCase] = "reminder"
+    recipient: Reference
+    channel: ConfiguredChannel
+    template: Reference
+    send_at: Moment | None = None
+    expires_at: Moment | None = None
+    data: Data = {}
+
+
+class Contact(InputRecord):
+    """A record that may say how to reach its patient."""
+
+    updated_at: Moment | None = None
+    phone: fields.Phone = ""
+    email: fields.Email = ""
+    push_token: fields.PushToken = ""
+    language: fields.Language = ""
+    name: fields.Name = ""
+    first_name: fields.Name = ""
+    last_name: fields.Name = ""
+    sms_consent: fields.Consents = None
+    email_consent: fields.Consents = None
+    deceased: fields.Deceased = None
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """Those that were given, blank ones too."""
+        names = (*CONTACT, "timezone") if isinstance(self, RecipientRecord) else CONTACT
+        given = {name: getattr(self, name) for name in names if name in self.model_fields_set}
+        return {name: value for name, value in given.items() if value is not None}
+
+
+class RecipientRecord(Contact):
+    kind: Annotated[Literal["recipient"], AnyCase] = "recipient"
+    timezone: fields.Zone = ""
+    merged_into: Reference | Literal[""] | None = None
+
+    @property
+    def person(self) -> str:
+        return self.id
+
+
+class SourceRecord(InputRecord):
+    kind: Annotated[Literal["appointment", "series"], AnyCase]
+    recipient: Reference | None = None
+    start: fields.WallTime | None = None
+    timezone: fields.Zone = ""
+    status: fields.StatusWord = ""
+    updated_at: Moment | None = None
+
+    def zone(self, config: Config) -> ZoneInfo:
+        location = getattr(self, "location", "")
+        return ZoneInfo(self.timezone) if self.timezone else config.zone_of(location)
+
+    def start_at(self, config: Config) -> float:
+        """0 if it has none."""
+        start = self.start
+        return start.replace(tzinfo=start.tzinfo or self.zone(config)).timestamp() if start else 0
+
+
+class AppointmentRecord(Contact, SourceRecord):
+    kind: Annotated[Literal["appointment"], AnyCase] = "appointment"
+    recipient: Reference
+    start: fields.WallTime
+    location: LocationKey = ""
+    type: fields.Name = ""
+    clinician: fields.Name = ""
+    plan: Annotated[fields.PlanName, Field(validate_default=True)] = ""
+    data: Data = {}
+
+    @field_validator("plan")
+    @classmethod
+    def _by_type(cls, plan: str, info: ValidationInfo) -> str:
+        config = info.context
+        assert isinstance(config, Config)
+        by_type = config.plans_by_type.get(plain(info.data.get("type", "")), "default")
+        return plan or fields.plan_named(by_type, config)
+
+
+class SeriesRecord(SourceRecord):
+    kind: Annotated[Literal["series"], AnyCase] = "series"
+    recipient: Reference
+    start: fields.WallTime
+    channel: ConfiguredChannel
+    template: Reference
+    rrule: Annotated[str, Field(max_length=500)]
+    data: Data = {}
+
+    @field_validator("rrule")
+    @classmethod
+    def _fires(cls, rule: str, info: ValidationInfo) -> str:
+        if (start := info.data.get("start")) and isinstance(info.context, Config):
+            zone = ZoneInfo(info.data.get("timezone") or info.context.timezone)
+            wall = start.astimezone(zone) if start.tzinfo else start
+            Recurrence(rule, wall.replace(tzinfo=None), zone).check()
+        return rule
+
+
+class PartialRecord(Contact, SourceRecord):
+    """What could be read of a rejected appointment or series. It may be off, or have moved."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    id: Reference = ""
+    location: LocationKey = ""
+    channel: str = ""
+    template: str = ""
+    rrule: str = ""
+    unreadable: frozenset[str] = frozenset()  # fields; "" stands for the row as a whole
+
+
+class Cancellation(PartialRecord):
+    """It is off, or over. No bad cell in the rest of its row can keep it alive."""
+
+
+MODELS: dict[str, type[InputRecord]] = {
+    "reminder": ReminderRecord,
+    "recipient": RecipientRecord,
+    "appointment": AppointmentRecord,
+    "series": SeriesRecord,
+}
+
+# Every list of fields elsewhere comes from these, and so from the models.
+FIELDS = {
+    kind: tuple(name for name in model.model_fields if name not in ("kind", "data"))
+    for kind, model in MODELS.items()
+}
+CONTACT = tuple(name for name in Contact.model_fields if name not in ("id", "updated_at"))
+NAMES = ("name", "first_name", "last_name")
+# A table may also call the id by its kind, give a start in two parts, and say things by a flag.
+VISIT_FLAGS = ("cancelled", "deleted")
+OPT_OUT_FLAGS = {"sms_opt_out": ("sms",), "email_opt_out": ("email",), "opt_out": ("sms", "email")}
+COLUMNS = {"kind", "appointment", "date", "time", *VISIT_FLAGS, *OPT_OUT_FLAGS}
+COLUMNS |= set(chain(*FIELDS.values()))
+
+
+def stored_names(config: Config) -> Collection[str]:
+    """A patient's name is stored only if duebell.toml asks for it."""
+    return NAMES if asked_for(config) & set(NAMES) else ()
+
+
+def asked_for(config: Config) -> set[str]:
+    """The fields and variables that duebell.toml maps, or uses in a template."""
+    return config.import_.columns.keys() | config.hl7.fields.keys() | template_variables(config)

@@ -1,0 +1,35 @@
+"""What the importer knows from a file, beyond the records in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from duebell.config.validation import FieldError
+from duebell.domain.schedule.exports import Version
+
+
+@dataclass(frozen=True)
+class Rejection:
+    index: int  # among the records handed in
+    field: str
+    cause: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowNotes:
+    is_patch: bool = False  # what it leaves out of a visit stays as it is
+    message_id: str = ""  # if a feed sent it. Then it has an `updated_at`
+    external_id: str = ""  # the sender's own name for the record, to be remembered
+    named_externally: dict[str, str] = field(default_factory=dict)  # fields, each with such a name
+    warning: FieldError | None = None
+
+
+NO_NOTES = RowNotes()
+
+
+@dataclass(frozen=True)
+class FileNotes:
+    version: Version
+    unreadable: Sequence[Rejection] = ()  # what the reader had to leave out of a record
+    superseded: Sequence[int] = ()  # another row says what holds for the same id
+    maybe_ids: Sequence[str] = ()  # rows that could not be read may be about these
+    rows: dict[int, RowNotes] = field(default_factory=dict)

@@ -1,0 +1,113 @@
+"""Reads what is readable of one record: a bad phone costs that address, and not the visit."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from duebell.config.model import Config
+from duebell.config.validation import FieldError, field_errors
+from duebell.domain.patients.addresses import ROUNDED
+from duebell.formats.records.fields import AnyCase
+from duebell.formats.records.models import (
+    MODELS,
+    NAMES,
+    Cancellation,
+    InputRecord,
+    PartialRecord,
+    RecipientRecord,
+    SourceRecord,
+)
+from duebell.formats.records.words import SPREADSHEET_ERROR
+
+# An unusable address may stand for a change, so the stored one is cleared. An unusable answer
+# about consent counts as a no.
+_CLEARED = ("phone", "email", "push_token", "language")
+_CONSENTS = ("sms_consent", "email_consent")
+_SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine
+_DECIDES_A_CANCELLATION = {"", "id", "status", "updated_at"}
+
+
+class Parsed(NamedTuple):
+    record: InputRecord | None  # with errors, a PartialRecord at most
+    errors: list[FieldError]
+    warnings: list[FieldError]
+
+
+class _Kind(BaseModel):
+    kind: Annotated[Literal["reminder", "recipient", "appointment", "series"], AnyCase] = "reminder"
+
+
+def parse_record(
+    raw: object, config: Config, *, unreadable: FieldError | None = None, strict: bool = False
+) -> Parsed:
+    """`unreadable` is what a file's reader had to leave out. If `strict`, warnings are errors."""
+    try:
+        given = _as_people_write_it(raw)
+        model = MODELS[_Kind.model_validate(given).kind]
+    except ValidationError as error:
+        return Parsed(None, field_errors(error), [])
+    except ValueError as error:
+        return Parsed(None, [unreadable or FieldError("", str(error))], [])
+
+    record, errors = _validate(model, given, config)
+    warnings = [] if strict else [error for error in errors if _is_a_detail(model, error.field)]
+    if warnings:
+        record, errors = _validate(model, given := _without(given, warnings), config)
+    faulty = {error.field for error in (*errors, unreadable) if error}
+    errors = [unreadable] if unreadable else errors  # the others may only follow from it
+    is_booked = getattr(record, "status", "") in ("", "booked")
+    if not issubclass(model, SourceRecord) or (not errors and is_booked):
+        return Parsed(None if errors else record, errors, warnings)
+
+    partial = _readable(given, faulty, config)
+    if partial.status not in ("", "booked") and not partial.unreadable & _DECIDES_A_CANCELLATION:
+        return Parsed(
+            Cancellation.model_construct(partial.model_fields_set, **vars(partial)), [], []
+        )
+    return Parsed(partial, errors, warnings)
+
+
+def _as_people_write_it(raw: object) -> dict[str, Any]:
+    """Keys in any case. A null clears a contact detail, and is otherwise an absent field."""
+    if not isinstance(raw, dict):
+        raise ValueError("must be a JSON object")
+    tidy = {key.strip().lower(): value for key, value in raw.items()}
+    if len(tidy) < len(raw):
+        raise ValueError("has the same key twice")
+    clears = (*_CLEARED, *NAMES, "timezone")
+    return {key: value for key, value in tidy.items() if value is not None or key in clears}
+
+
+def _validate(
+    model: type[InputRecord], given: dict[str, Any], config: Config
+) -> tuple[InputRecord | None, list[FieldError]]:
+    try:
+        return model.model_validate(given, context=config), []
+    except ValidationError as error:
+        return None, field_errors(error)
+
+
+def _is_a_detail(model: type[InputRecord], name: str) -> bool:
+    details = (*_CLEARED, *_CONSENTS, *NAMES, "deceased", "clinician")
+    is_own_zone = name == "timezone" and model is RecipientRecord
+    return name in model.model_fields and (name in details or is_own_zone)
+
+
+def _without(given: dict[str, Any], unusable: list[FieldError]) -> dict[str, Any]:
+    mended = dict(given)
+    for name, cause in unusable:
+        del mended[name]
+        if name in _CONSENTS:
+            mended[name] = False
+        elif name in _CLEARED and cause not in _SAYS_NOTHING:
+            mended[name] = ""
+    return mended
+
+
+def _readable(given: dict[str, Any], unreadable: set[str], config: Config) -> PartialRecord:
+    while True:
+        kept = {key: value for key, value in given.items() if key not in unreadable - {"kind"}}
+        try:
+            return PartialRecord.model_validate(kept | {"unreadable": unreadable}, context=config)
+        except ValidationError as error:
+            unreadable = unreadable | {str(detail["loc"][0]) for detail in error.errors()}

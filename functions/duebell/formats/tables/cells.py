@@ -1,0 +1,24 @@
+"""Undoes what spreadsheets do to text, or refuses it where that cannot be undone."""
+
+import re
+
+from duebell.domain.patients.addresses import ROUNDED
+from duebell.formats.records.words import value_of
+
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([\d+].*)')  # two ways to save leading zeros
+_INVISIBLE = re.compile("[\0\x1a\u200b\u202a\u202c\ufeff]")  # padding, or pasted along
+_NULL = {"NULL", "\\N"}
+
+
+def tidy(cell: str) -> str:
+    text = _INVISIBLE.sub("", cell).strip()
+    if kept := _KEPT_AS_TEXT.fullmatch(text):
+        return kept[1] or kept[2] or ""
+    return "" if text in _NULL else text
+
+
+def reference_of(text: str) -> str:
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text, re.IGNORECASE):
+        raise ValueError(ROUNDED)
+    # One blank cell makes pandas write a whole column as 17.0, which must not be a new person.
+    return re.sub(r"^(\d+)\.0$", r"\1", value_of(text))

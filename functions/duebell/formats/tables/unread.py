@@ -1,0 +1,60 @@
+"""Notices a column that duebell does not read, but that says a patient should not be reminded."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from duebell.formats.records.words import consent_of, opt_out_of, status_of
+from duebell.formats.rows import FileError
+from duebell.formats.tables.cells import tidy
+from duebell.formats.tables.header import Header
+from duebell.formats.tables.names import words_of
+from duebell.formats.tables.stop_words import is_beside_the_point, stop_in_cell, stop_in_header
+
+_STATUS_HEADER = re.compile(r"\b(appt|appointment|visit|booking|sched\w*) (stat\w*|st|sts)\b")
+
+
+class UnreadColumns:
+    def __init__(self, header: Header) -> None:
+        self._header = header
+        titles = {n: header.cells[n] for n in header.unused if n not in header.ignored}
+        self._titles = {n: words_of(t) for n, t in titles.items() if not is_beside_the_point(t)}
+        self._field_of = lru_cache(maxsize=10_000)(self._stop_in)
+
+    def stops_in(self, cells: list[str]) -> Iterator[tuple[int, str]]:
+        """Each column of the row that seems to say stop, with the field that would read it."""
+        for index in self._titles:
+            if index < len(cells) and (field := self._field_of(index, cells[index])):
+                yield index, field
+
+    def refusal(self, row: int, index: int, field: str) -> FileError:
+        title = self._header.cells[index].strip()
+        if not title:
+            return FileError(f"has no header for column {index + 1}, which matters in row {row}")
+        return FileError(
+            f'has a column "{title}" that duebell does not read, and in row {row} it seems to say'
+            f' that no reminder should go. To use it, write {field} = "{title}" under'
+            f' [import.columns]. If it does not matter, write ignore = ["{title}"] under [import]'
+        )
+
+    def _stop_in(self, index: int, cell: str) -> str | None:
+        title, text = self._titles[index], tidy(cell)
+        if not text:
+            return None
+        if "status" not in self._header.fields and _STATUS_HEADER.search(title):
+            return None if status_of(text, {}) == "booked" else "status"
+        if header := stop_in_header(title):
+            try:
+                answer = opt_out_of(text) if header.stops_on else consent_of(text)
+                return _for_channel(header.field, title) if answer is header.stops_on else None
+            except ValueError:
+                if header.stops_on:  # such as a reason for cancelling
+                    return _for_channel(header.field, title)
+        return stop_in_cell(text)
+
+
+def _for_channel(field: str, title: str) -> str:
+    channel = "email" if "mail" in title else "sms" if re.search("sms|te?xt|dnt", title) else ""
+    if channel and field in ("opt_out", "sms_consent"):
+        return f"{channel}_{field.removeprefix('sms_')}"
+    return field

@@ -1,0 +1,31 @@
+"""What `[import]` says about a visit, whichever format it came in."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from duebell.config.model import Config, plain
+from duebell.formats.records.models import asked_for
+
+
+def visit_id(config: Config, record: Mapping[str, Any]) -> str:
+    """Where one id covers several visits, the rest of `[import] key` tells them apart."""
+    parts = {
+        "appointment": record.get("id"),
+        "recipient": record.get("recipient"),
+        "start": re.sub(r"[-:]", "", record.get("start", ""))[:13],
+    }
+    if missing := [name for name in config.import_.key if not parts[name]]:
+        raise ValueError(f"cannot be made without its {missing[0]}, which [import] key names")
+    return ":".join(str(part) for name, part in parts.items() if name in config.import_.key)
+
+
+def stores_type(config: Config) -> bool:
+    """A visit's type says more about a patient than a reminder needs, unless a setting uses it."""
+    return bool(config.import_.plans) or "type" in asked_for(config)
+
+
+def best_type(config: Config, names: Iterable[str]) -> str | None:
+    """Of a type's several names, one that chooses a plan, else the first."""
+    given = list(filter(None, names)) if stores_type(config) else []
+    return min(given, key=lambda name: plain(name) not in config.plans_by_type, default=None)

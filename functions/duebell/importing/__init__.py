@@ -1,1 +1,0 @@
-"""Reads files and feeds, and hands their records to `intake` through the operations."""

@@ -1,0 +1,1 @@
+"""Imports a whole file: a chunk at a time, and then what it lacks."""

@@ -1,0 +1,164 @@
+"""Imports what is put in the drop bucket: one file at a time, in order, over many invocations.
+
+A file without a report is unfinished, so an event that is lost, late or repeated does no harm.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import msgspec
+
+from duebell.domain.bookkeeping import DropState
+from duebell.domain.metrics import Metric
+from duebell.domain.patients.addresses import ROUNDED
+from duebell.domain.record import utc
+from duebell.formats.export import Export, appointment_of
+from duebell.formats.read import read_rows
+from duebell.formats.rows import FileError, check_size
+from duebell.intake.files.importer import Importer, Progress, RowProblem
+from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
+from duebell.intake.silence import note_feed_heard, report_feed_silence
+from duebell.operation import Dispatch
+from duebell.ports import PROGRESS, REPORTS, Bucket, Conflict, Dependencies, Upload
+
+MAX_TRIES = 3
+MAX_LISTED = 10_000  # rejections in a report; all are counted
+WRAP_UP_S = 60  # for one more chunk, and for saving
+
+_CLOCKS_DIFFER_S = 15
+
+
+@dataclass
+class SavedImport:
+    """What one invocation leaves for the next."""
+
+    format: Literal[2]  # an import that another format left is begun again
+    progress: Progress = field(default_factory=Progress)
+    rejected: list[RowProblem] = field(default_factory=list)
+    warnings: list[RowProblem] = field(default_factory=list)
+    alarm: str | None = None
+    is_feed: bool = False
+
+    def note(self, problem: RowProblem) -> None:
+        if len(listed := self.rejected if problem.rejected else self.warnings) < MAX_LISTED:
+            listed.append(problem)
+
+
+@dataclass(frozen=True)
+class Report:
+    file: str
+    as_of: str
+    finished_at: str
+    refusal: str | None  # of the file, from some row on, or of its snapshot
+    alarm: str | None  # its snapshot cancelled unusually many, or seems out of date
+    counts: dict[str, int]
+    rejected_rows: list[dict[str, object]]
+    warnings: list[dict[str, object]]
+
+
+@dataclass(frozen=True)
+class Drop:
+    deps: Dependencies
+    bucket: Bucket
+    dispatch_as: Callable[[str], Dispatch]  # takes the caller's name, for the audit log
+    ends_at: float  # this invocation's time limit
+
+    def run(self) -> None:
+        if self.deps.config.import_.expect_every:
+            age_s = max(0, self.deps.runtime.now() - self._state().last_good_at)
+            self.deps.runtime.emit(None, {Metric.EXPORT_AGE: age_s})
+        report_feed_silence(self.deps)
+        with suppress(Conflict):  # another invocation was quicker
+            while self._has_time() and self._take_next():
+                pass
+
+    def _take_next(self) -> bool:
+        # Read before listing: if another invocation finishes the file in between, our claim fails.
+        state = self._state()
+        if state.held_until > self.deps.runtime.now() or not (waiting := self.bucket.waiting()):
+            return False
+        upload = waiting[0]
+        tries = 1 + (state.tries if state.upload == upload.reference else 0)
+        # A crash leaves this claim to run out, which spaces the tries.
+        held_until = self.ends_at + _CLOCKS_DIFFER_S
+        claim = replace(state, held_until=held_until, upload=upload.reference, tries=tries)
+        state = self.deps.store.put(claim)
+        if self._continue(upload, tries):
+            state = replace(state, last_good_at=max(state.last_good_at, upload.at))
+        self.deps.store.put(replace(state, held_until=0, tries=0))
+        return True
+
+    def _continue(self, upload: Upload, tries: int) -> bool:
+        """Whether it has ended as a good export. HL7 is none, or it would hide a dead one."""
+        saved = self.bucket.read(PROGRESS, upload)
+        work = SavedImport(2)
+        with suppress(msgspec.DecodeError):  # there is none, or another release left it
+            work = msgspec.json.decode(saved or b"", type=SavedImport)
+        try:
+            if tries > MAX_TRIES:
+                raise FileError(f"crashed the import {MAX_TRIES} times; try `duebell import`")
+            if not self._import(upload, work):
+                self.bucket.write(PROGRESS, upload, msgspec.json.encode(work))
+                return False
+        except (FileError, SnapshotRefused) as refusal:
+            self._report(upload, work, str(refusal))
+            return False
+        self._report(upload, work, None)
+        return not work.is_feed and work.progress.rows_done > work.progress.counts["rejected"]
+
+    def _import(self, upload: Upload, work: SavedImport) -> bool:
+        """False if time ran out first."""
+        check_size(upload.size)  # before it can fill the disk
+        config = self.deps.config
+        with self.bucket.opened(upload) as file:
+            export = Export(read_rows(file, config, upload.at), config, upload.at, as_of=None)
+        work.is_feed = export.is_feed
+        if export.is_feed and any(map(appointment_of, export.rows)):
+            note_feed_heard(self.deps, upload.at)
+        call = self.dispatch_as(f"drop/{upload.reference}")
+        importer = Importer(call=call, export=export, on_problem=work.note, progress=work.progress)
+        for _ in importer.import_rows():
+            if not self._has_time():
+                return False
+        if config.import_.snapshot and not export.is_feed:
+            result = apply_snapshot(importer)
+            work.progress.counts["cancelled"] = result.cancelled
+            work.alarm = result.alarm or result.warning
+        return True
+
+    def _report(self, upload: Upload, work: SavedImport, refusal: str | None) -> None:
+        now, counts = self.deps.runtime.now(), work.progress.counts
+        rows = _listed(work.rejected), _listed(work.warnings)
+        report = Report(upload.key, utc(upload.at), utc(now), refusal, work.alarm, counts, *rows)
+        damaged = sum(each.cause == ROUNDED for each in work.warnings)
+        alarms = {
+            Metric.REJECTED_ROWS: counts["rejected"] + damaged,
+            Metric.REFUSED_FILES: int(bool(refusal or work.alarm)),
+        }
+        self.deps.runtime.emit(None, alarms)  # first: better an alarm twice than never
+        self.bucket.write(REPORTS, upload, msgspec.json.format(msgspec.json.encode(report)))
+        self.deps.runtime.log("file-done", report=upload.reference, refused=bool(refusal), **counts)
+
+    def _state(self) -> DropState:
+        store, first = self.deps.store, DropState(last_good_at=self.deps.runtime.now())
+        try:
+            return store.get(DropState, first.id) or store.put(first)
+        except Conflict:
+            return self._state()
+
+    def _has_time(self) -> bool:
+        return self.deps.runtime.now() < self.ends_at - WRAP_UP_S
+
+
+def _listed(problems: list[RowProblem]) -> list[dict[str, object]]:
+    return [
+        {
+            "row": each.row,
+            "appointment": each.appointment,
+            "column": each.column,
+            "cause": each.cause,
+        }
+        for each in sorted(problems, key=lambda each: each.row)
+    ]

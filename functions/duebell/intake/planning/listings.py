@@ -1,0 +1,44 @@
+"""Puts a visit on the call list of other days than its own, where its patient may turn up."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from duebell import table
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.source import Appointment, Listing
+from duebell.ports import Dependencies, update
+from duebell.table import keep_until
+
+
+def write_listings(deps: Dependencies, visit: Appointment, reminders: Iterable[Reminder]) -> None:
+    """Like an index key, a listing is only a hint: the call list reads the visit itself."""
+    now = deps.runtime.now()
+    told = [each.quoted_at for each in reminders if each.notices]
+    told += [call.quote.start_at for call in visit.calls if call.quote]
+    times = {at for at in told if at > now}
+    if visit.hold:
+        times.add(visit.hold.start_at)
+    if "calendar" in table.index_keys(visit):
+        times.discard(visit.start_at)
+    elif visit.corrections:
+        times.add(visit.start_at)
+    for at in sorted(times):
+        purge_at = keep_until(Listing, deps.config, at or max(now, visit.start_at))
+        _keep(
+            deps,
+            Listing(
+                id=f"{int(at)}:{visit.id}",
+                at=at,
+                visit=visit.id,
+                recipient_key=visit.recipient_key,
+                purge_at=purge_at,
+            ),
+        )
+
+
+def _keep(deps: Dependencies, listing: Listing) -> None:
+    def renew(stored: Listing) -> Listing:
+        new = replace(listing, etag=stored.etag)
+        return stored if stored.etag and new == stored else new
+
+    update(deps.store, deps.store.get(Listing, listing.id) or listing, renew)

@@ -1,0 +1,160 @@
+"""Works out what follows from a change to a visit: new steps, and perhaps a correction.
+
+A correction is only proposed here. Whether the patient needs it depends on what they were told,
+which `reconcile` reads before it writes one, and a sender reads again before it sends one.
+"""
+
+from dataclasses import dataclass, replace
+
+from duebell.config.model import Config
+from duebell.content.variables import facts_of
+from duebell.domain.record import DAY_S
+from duebell.domain.schedule.source import Appointment, PlannedReminder, Purpose, Series, Source
+from duebell.intake.planning import planner
+
+_EARLIEST_S = DAY_S + 3600  # a step can go this much ahead of its time, in a message for several
+_CLOCKS_S = 600  # by then, another function may think that a visit has begun
+_GATHER_S = 10  # for the rest of a closure or an import, which may change what is to be said
+
+
+@dataclass(frozen=True)
+class Replanner:
+    config: Config
+    now: float
+    patients_zone: str = ""
+    catch_up: bool = True
+
+    def after_change(self, old: Source, new: Source) -> Source:
+        """`new`, with the reminders that it should have now."""
+        marks = ((each.state, each.status, each.override, each.hold) for each in (old, new))
+        if old.etag and len(set(marks)) == 1 and old.says_the_same_as(new):
+            return new
+        if isinstance(old, Appointment) and isinstance(new, Appointment):
+            new = self._to_be_recounted(old, new)
+            if new.state == "booked":
+                return self._while_booked(old, new)
+            is_told_as_before = (
+                old.is_called_off and new.is_called_off and not self._is_new_closure(old, new)
+            )
+            corrections = old.corrections if is_told_as_before else self._cancellation(new)
+            return planner.with_plan(new, corrections, self.now)
+        if isinstance(new, Series) and new.state == "booked":
+            return planner.restarted(new, self.now)
+        return planner.with_plan(new, (), self.now)
+
+    def again(self, visit: Appointment, *, readdressed: bool) -> Appointment:
+        """After a change to its plan, or to how its patient is reached."""
+        if visit.start_at <= self.now or visit.plan not in self.config.plans:
+            return visit
+        if visit.state != "booked":
+            is_retold = readdressed and (visit.corrections or visit.is_closed)
+            return (
+                planner.with_plan(visit, self._cancellation(visit), self.now)
+                if is_retold
+                else visit
+            )
+        steps = planner.with_edited_steps(self.config, visit, self.patients_zone, self.now)
+        if readdressed and self._may_have_been_tried(visit):
+            return self._planned(visit, steps, self._corrections(visit, steps))
+        is_same = (set(steps.steps), steps.aliases) == (set(visit.steps), visit.aliases)
+        return (
+            visit
+            if is_same and visit.knows_earlier
+            else self._planned(visit, steps, visit.corrections)
+        )
+
+    def _to_be_recounted(self, old: Appointment, new: Appointment) -> Appointment:
+        """A no-show stays one if it is then rebooked under the same id."""
+        is_rebooked = (old.status, new.status) == ("no-show", "booked") and planner.has_moved(
+            old, new
+        )
+        if is_rebooked or not old.is_counted(self.now + _CLOCKS_S):
+            return new
+        return replace(new, to_recount=tuple(sorted({*old.to_recount, old.start_at})))
+
+    def _while_booked(self, old: Appointment, new: Appointment) -> Appointment:
+        config, zone = self.config, self.patients_zone
+        if old.state != "booked" or planner.has_moved(old, new):
+            steps = planner.with_fresh_steps(config, new, zone, self.now, catch_up=self.catch_up)
+            return self._planned(new, steps, self._corrections(new, steps))
+        steps = new
+        if (old.plan, old.timezone) != (new.plan, new.timezone):
+            steps = planner.with_edited_steps(config, new, zone, self.now)
+        facts = {
+            fact
+            for name in config.plan_named(new.plan).templates
+            for fact in facts_of(config, name)
+        }
+        is_same = old.quote.only(facts) == new.quote.only(facts)
+        return self._planned(
+            new, steps, old.corrections if is_same else self._corrections(new, steps)
+        )
+
+    def _planned(
+        self, visit: Appointment, steps: Appointment, corrections: tuple[PlannedReminder, ...]
+    ) -> Appointment:
+        """In the order of writing: a step gives way to `on_moved`, and a repeat to a step."""
+        first = (each for each in corrections if each.purpose != "repeat")
+        last = (each for each in corrections if each.purpose == "repeat")
+        visit = replace(visit, aliases=steps.aliases, missed_steps=steps.missed_steps)
+        return planner.with_plan(visit, (*first, *steps.steps, *last), self.now)
+
+    def _corrections(self, visit: Appointment, steps: Appointment) -> tuple[PlannedReminder, ...]:
+        """`on_moved`, and failing that a repeat of the latest step that has had its turn."""
+        if not self._may_have_been_tried(visit) or visit.start_at <= self.now:
+            return ()
+        moved = self._correction(visit, "moved", self.config.plan_named(visit.plan).on_moved)
+        repeatable = sorted((s for s in steps.steps if s.catch_up), key=lambda step: step.send_at)
+        passed = [step for step in repeatable if step.is_late or step.send_at <= self.now]
+        # If none has passed, the first may have gone early with a sibling's.
+        if not (self.catch_up and (step := next(iter(passed[-1:] or repeatable), None))):
+            return moved
+        repeat = replace(
+            step,
+            id=visit.reminder_id("repeat", visit.revision),
+            purpose="repeat",
+            send_at=max(self.now, step.send_at) if step.is_late else self.now,
+            expires_at=visit.start_at,
+            merges_at=None,
+            unless_confirmed=False,
+        )
+        return (*moved, repeat)
+
+    def _cancellation(self, visit: Appointment) -> tuple[PlannedReminder, ...]:
+        order, found = visit.override, tuple[PlannedReminder, ...]()
+        if order and order.template:
+            found = self._correction(visit, "closed", order.template)
+        elif visit.is_called_off and self._may_have_been_tried(visit):
+            found = self._correction(
+                visit, "cancelled", self.config.plan_named(visit.plan).on_cancelled
+            )
+        any_hour = bool(order and order.ignores_quiet_hours)
+        return tuple(
+            replace(each, send_at=self.now + _GATHER_S, ignores_quiet_hours=any_hour)
+            for each in found
+        )
+
+    def _correction(
+        self, visit: Appointment, purpose: Purpose, template: str | None
+    ) -> tuple[PlannedReminder, ...]:
+        plan = self.config.plan_named(visit.plan)
+        channels = self.config.correction_channels(plan, template) if template else ()
+        if not (template and channels) or visit.start_at <= self.now + _GATHER_S:
+            return ()
+        correction = PlannedReminder(
+            id=visit.reminder_id(purpose, visit.revision),
+            step=purpose,
+            purpose=purpose,
+            channels=channels,
+            template=template,
+            send_at=self.now,
+            expires_at=visit.start_at,
+        )
+        return (correction,)
+
+    def _is_new_closure(self, old: Appointment, new: Appointment) -> bool:
+        return new.is_closed and new.override != old.override
+
+    def _may_have_been_tried(self, visit: Appointment) -> bool:
+        has_been_due = any(each.send_at <= self.now + _EARLIEST_S for each in visit.planned)
+        return has_been_due or bool(visit.earlier or visit.calls) or not visit.knows_earlier

@@ -1,0 +1,75 @@
+import pytest
+
+from duebell.config_file.loading import ConfigError, load_config
+from tests.support.docs import ROOT
+
+HEAD = 'name = "clinic"\nregion = "us-east-1"\n'
+SMS = '[channels.sms]\nprovider = "sandbox"\n'
+WEBHOOK = '[channels.sms]\nprovider = "webhook"\n'
+HOOKED = WEBHOOK + 'url = "https://example.com"\n'
+BACKUP = "[channels.sms.backup]\nprovider = "
+TWILIO = '[channels.sms]\nprovider = "twilio"\nsecret = "s"\n'
+
+
+def load(tmp_path, text):
+    (path := tmp_path / "duebell.toml").write_text(text)
+    return load_config(path)
+
+
+def test_the_shipped_config_reaches_nobody():
+    config = load_config(ROOT / "duebell.toml")
+    assert {channel.provider for channel in config.channels.values()} == {"sandbox"}
+
+
+def test_a_file_saved_on_windows(tmp_path):
+    assert load(tmp_path, "\ufeff" + (HEAD + SMS).replace("\n", "\r\n")).name == "clinic"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SMS, "name: is required"),
+        (HEAD, "channels: is required"),
+        (HEAD + "nmae = 1\n" + SMS, "nmae: is not a known key"),
+        (HEAD + 'timezone = "CST"\n' + SMS, "timezone: must be an IANA"),
+        (HEAD + 'quiet_hours = "night"\n' + SMS, "quiet_hours: must be like"),
+        (HEAD + SMS.replace("sms", "fax"), "channels.fax: must be"),
+        (HEAD + SMS + "rate = 0", "channels.sms.rate: must be from"),
+        (HEAD + SMS + "rate = nan", "channels.sms.rate: must be"),
+        (HEAD + SMS + 'rate = "20"', "channels.sms.rate: must be a valid number"),
+        (HEAD + SMS + "concurrency = 1", "channels.sms.concurrency: must be from 2"),
+        (HEAD + SMS + "attempts = 0", "channels.sms.attempts: must be from 1"),
+        (HEAD + SMS + 'token = "hunter2"', "channels.sms.token: is not a known key"),
+        (HEAD + WEBHOOK, "channels.sms.url: is required"),
+        (HEAD + WEBHOOK + 'url = "http://example.com"', "url: must be https"),
+        (HEAD + WEBHOOK + 'url = "http://127.0.0.1.example.com"', "url: must be https"),
+        (HEAD + WEBHOOK + 'url = "https://me:hunter2@example.com"', "url: must not hold"),
+        (HEAD + HOOKED + 'lookup_url = "https://example.com/m"', "lookup_url: must have {id}"),
+        (HEAD + HOOKED + 'lookup_url = "https://{id}.example.com"', "lookup_url: must have {id}"),
+        (HEAD + HOOKED + 'lookup_url = "http://example.com/{id}"', "lookup_url: must be https"),
+        (HEAD + SMS + 'lookup_url = "https://example.com/{id}"', "only for the webhook provider"),
+        (HEAD + HOOKED + BACKUP + '"webhook"', "channels.sms.backup.url: is required"),
+        (HEAD + HOOKED + HOOKED.replace("sms", "sms.backup"), "channels.sms.backup: is the same"),
+        (HEAD + HOOKED + BACKUP + '"ses"', "channels.sms.backup.provider: ses sends email only"),
+        (HEAD + HOOKED + BACKUP + '"sandbox"', "backup.provider: a sandbox cannot be paired"),
+        (HEAD + SMS + BACKUP + '"sandbox"\nattempts = 2', "backup.attempts: is not a known key"),
+        (HEAD + SMS.replace("sandbox", "ses"), "channels.sms.provider: ses sends email only"),
+        (HEAD + TWILIO, "channels.sms.from: twilio needs either"),
+        (HEAD + TWILIO + "idempotent = true", "channels.sms.idempotent: must be false"),
+        (HEAD + SMS + '[templates.t]\nsms = "{{ a"', "templates.t.sms: line 1"),
+        (HEAD + SMS + '[templates.t]\nsms = "{{ a | nope }}"', "templates.t.sms: line 1"),
+        (HEAD + SMS + '[templates.t]\nemail = "Hi"', "templates.t.email: needs a subject"),
+        (HEAD + SMS + '[templates.t]\nfax = "Hi"', "templates.t.fax: is neither"),
+        (HEAD + SMS + '[templates.t.es]\nsms = "Hola"', "templates.t.sms: is required, since es"),
+        (HEAD + SMS + '[import]\nkey = ["start"]', "import.key: must have"),
+        (HEAD + SMS + '[import.plans]\nprep = ["EGD"]', "there is no [plans.prep]"),
+        (HEAD + SMS + '[import.columns]\nstatus = ["A", "B"]', "status: must be one header"),
+        (HEAD + SMS + '[locations.a]\n[locations.b]\naliases = ["A"]', "stands for a as well"),
+        (HEAD + "oops", "not valid TOML"),
+    ],
+)
+def test_a_fault_is_refused_by_name(tmp_path, text, message):
+    with pytest.raises(ConfigError) as refusal:
+        load(tmp_path, text)
+    assert message in str(refusal.value)
+    assert "hunter2" not in str(refusal.value)
