@@ -6,6 +6,7 @@ import tracemalloc
 from copy import copy
 
 from duebell.config.model import ChannelConfig, Config
+from duebell.operations.channels import Pause
 from duebell.scheduling.admission import tick
 from duebell_tools.simulator.burst import drain, import_burst
 from duebell_tools.simulator.cloud import Cloud
@@ -91,7 +92,7 @@ def fast():
 def paused():
     for jobs in (1, 10_000):
         with Cloud(config(20), {"sms": FakeProvider(Quota(rate=20))}) as cloud:
-            cloud.call("pause", channel="sms")
+            cloud.insist(Pause(channel="sms"))
             import_burst(cloud, "sms", jobs, cloud.now, 2 * DAY_S)
             cloud.kernel.sleep(120)
             before = copy(cloud.usage)

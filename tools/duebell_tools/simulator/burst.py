@@ -12,6 +12,7 @@ from duebell.domain.providers.pacer import Pacer, SlotCounter
 from duebell.domain.providers.provider import Outcome
 from duebell.domain.record import utc
 from duebell.domain.reminders.reminder import Reminder, State
+from duebell.intake.operations import Import
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.provider import FakeProvider
 from duebell_tools.simulator.quota import Quota, shortest_drain_s
@@ -103,5 +104,4 @@ def import_burst(cloud: Cloud, channel: Channel, jobs: int, due_at: float, life_
         for n in range(jobs)
     )
     for chunk in batched(records, MAX_RECORDS):
-        while cloud.call("import", records=chunk) is None:  # throttled; safe to repeat
-            cloud.kernel.sleep(1)
+        cloud.insist(Import(records=list(chunk)))

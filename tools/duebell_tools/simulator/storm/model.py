@@ -12,11 +12,15 @@ from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import Content, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import Maintained, utc
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.operation import pages
-from duebell.operations.reminders import Ledger
+from duebell.intake.operations import Import
+from duebell.operation import Operation, Refusal, pages
+from duebell.operations.channels import Pause, Resume, StartRedrive
+from duebell.operations.reminders import Cancel, Ledger
+from duebell.operations.repairs import ResendFailed
 from duebell.operations.status import Status
+from duebell.operations.unknowns import Resolve, ResolveAll
 from duebell.scheduling.recovery import next_lookup_at
-from duebell_tools.simulator.cloud import Cloud
+from duebell_tools.simulator.cloud import Cloud, NoAnswer
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.provider import ACCEPTED, FakeProvider
 from duebell_tools.simulator.quota import Quota, Shape
@@ -117,11 +121,12 @@ class Storm:
         cloud, self.receipts.is_flawless, self.receipts.missing_share = self.cloud, True, 0
         person = {"kind": "recipient", "id": "p-9"} | details_of("p-9")
         for channel in cloud.config.channels:
-            cloud.call("resolve-all", channel=channel, before=utc(cloud.now + 1), **{"as": "sent"})
+            cloud.insist(ResolveAll(channel=channel, as_="sent", before=utc(cloud.now + 1)))
             last = {"recipient": "p-9", "channel": channel, "template": "visit"}
+            data = {"name": "x"}
             times = (utc(cloud.now + 200 * n) for n in range(2))
-            records = [last | {"id": f"{channel}{at}", "send_at": at} for at in times]
-            cloud.call("import", records=[person, *(r | {"data": {"name": "x"}} for r in records)])
+            records = [last | {"id": f"{channel}{at}", "send_at": at, "data": data} for at in times]
+            cloud.insist(Import(records=[person, *records]))
         cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
         cloud.kernel.sleep(600)
         self.last_looks, self.ended_at = self.on_call.look(), cloud.now
@@ -131,7 +136,7 @@ class Storm:
         troubles.break_down(self._random.choice([5, 100, 100, 400, _LONGEST_OUTAGE_S]))
 
     def _resend_failed(self) -> None:
-        self._ask("resend-failed", code=self._random.choice(["simulated", "unheard-of"]))
+        self._ask(ResendFailed(code=self._random.choice(["simulated", "unheard-of"])))
 
     def _provider_reply(self, _: OutboundMessage) -> tuple[SendResult, bool]:
         random = self._random
@@ -167,7 +172,7 @@ class Storm:
         self._import_records(list(self.orders.records.values()))
 
     def _import_records(self, records: list[Any]) -> None:
-        if self._ask("import", records=self.patients.records() + records):
+        if self._ask(Import(records=[*self.patients.records(), *records])):
             self.orders.accepted |= {record["id"] for record in records}
 
     def _cancel(self) -> None:
@@ -178,7 +183,7 @@ class Storm:
             self.cloud.kernel.sleep(0.1)
         if id := id or self._pick(State.SCHEDULED):
             self.orders.cancel_asked.add(id)
-            if self._ask("cancel", id=id):
+            if self._ask(Cancel(id=id)):
                 self.orders.cancelled_at.setdefault(id, self.cloud.now)
 
     def _pause(self) -> None:
@@ -186,25 +191,25 @@ class Storm:
         if any(name == channel for name, _, _ in self.orders.pauses):
             return
         self.orders.pauses.append((channel, 0, 0))
-        confirmed, paused_at = self._ask("pause", channel=channel), self.cloud.now
+        confirmed, paused_at = self._ask(Pause(channel=channel)), self.cloud.now
         self.cloud.kernel.sleep(90 * self._random.random())
         if confirmed:
             self.orders.pauses.append((channel, paused_at, self.cloud.now))
-        while not self._ask("resume", channel=channel):
+        while not self._ask(Resume(channel=channel)):
             self.cloud.kernel.sleep(5)
 
     def _redrive(self) -> None:
         channel = self._random.choice(list(self.cloud.config.channels))
-        self._ask("redrive", channel=channel, slice=self._random.randint(1, 10))
+        self._ask(StartRedrive(channel=channel, slice=self._random.randint(1, 10)))
 
     def _resolve(self) -> None:
         if id := self._pick(State.UNKNOWN):
-            verdict = self._random.choice(["sent", "resend"])
-            if verdict == "resend":
+            if self._random.random() < 0.5:
                 self.orders.resends[id] += 1
+                self._ask(Resolve(id=id, as_="resend"))
             else:
                 self.orders.vouched_for.add(id)
-            self._ask("resolve", id=id, **{"as": verdict})
+                self._ask(Resolve(id=id, as_="sent"))
 
     def _tidy_up(self) -> bool:
         """As an operator would, redrive what is dead. Returns whether all is at rest."""
@@ -216,7 +221,7 @@ class Storm:
         )
         unfinished = list(asked)
         for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
-            cloud.kernel.spawn(partial(self._ask, "redrive", channel=channel))
+            cloud.kernel.spawn(partial(self._ask, StartRedrive(channel=channel)))
         tasks = [
             r
             for r in cloud.store.dump()
@@ -235,11 +240,15 @@ class Storm:
         ids = [r.id for r in self.cloud.store.all(Reminder) if r.state is state]
         return self._random.choice(ids) if ids else None
 
-    def _ask(self, operation: str, **fields: object) -> bool:
+    def _ask(self, operation: Operation[Any]) -> bool:
         """Whether it was confirmed. If not, it may still have happened."""
-        result = self.cloud.call(operation, **fields)
+        try:
+            result = self.cloud.dispatch(operation)
+        except (NoAnswer, Refusal) as error:
+            self.orders.public_text.append(str(error))
+            return False
         self.orders.public_text.append(str(result))
-        return result is not None and "error" not in result
+        return True
 
 
 def _channel(random: Random) -> ChannelConfig:

@@ -1,10 +1,13 @@
 """The patients of a storm: their details, their STOPs and their erasures."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 
 from duebell.domain.providers.provider import InboundText
-from duebell_tools.simulator.cloud import Cloud
+from duebell.operation import Refusal
+from duebell.operations.people import Erase, OptOut
+from duebell_tools.simulator.cloud import Cloud, NoAnswer
 
 CANARY = "canary"  # in everything that stands for a patient's details
 PATIENTS = [f"p-{n}" for n in range(8)]
@@ -34,7 +37,8 @@ class Patients:
 
     def opt_out(self) -> None:
         patient = self.random.choice(PATIENTS)
-        if _confirmed(self.cloud.call("opt-out", recipient=patient)):
+        with suppress(NoAnswer, Refusal):
+            self.cloud.dispatch(OptOut(recipient=patient))
             self.silenced_at.setdefault((patient, None), self.cloud.now)
 
     def text_back(self) -> None:
@@ -46,10 +50,7 @@ class Patients:
 
     def erase(self) -> None:
         self.erasure_asked.add(patient := self.random.choice(PATIENTS))
-        if _confirmed(self.cloud.call("erase", recipient=patient)):
+        with suppress(NoAnswer, Refusal):
+            self.cloud.dispatch(Erase(recipient=patient))
             self.erased.add(patient)
             self.silenced_at.setdefault((patient, None), self.cloud.now)
-
-
-def _confirmed(result: dict[str, object] | None) -> bool:
-    return result is not None and "error" not in result
