@@ -1,7 +1,7 @@
 """Every kind of stored record: its keys, its indexes, its expiry, and what erase and restore do.
 
 docs/table.md shows them with examples. A key cannot be renamed in place, so a few (`turn`, `line`,
-`tally`, `chores`) keep the names that format 1 gave them.
+`tally`, `chores`) differ from the names that the code uses.
 """
 
 import math
@@ -18,12 +18,13 @@ from duebell.domain.bookkeeping import (
     AddressCount,
     DailyCount,
     DropState,
+    GaugeWindow,
     Lock,
     Redrive,
     SandboxInbox,
     SandboxOutage,
-    Timer,
     UnreadableMessage,
+    Wakeup,
 )
 from duebell.domain.counts import Count, SegmentCount
 from duebell.domain.limits import MAX_SHARDS
@@ -190,11 +191,12 @@ def _import_keys(rows: UnchangedRows) -> IndexKeys:
 
 
 def _reply_keys(reply: PatientReply) -> IndexKeys:
+    """The desk sees a reply once it has taken effect, if there is a phone to call back."""
     keys = _owned(reply, reply.recipient_key)
-    if reply.next_check_at is not None or not reply.phone:  # format 2 kept little of a bare STOP
+    if reply.next_check_at is not None or not reply.phone:
         return keys | _checked(reply)
     sites = [] if reply.sites[_MAX_SITES_IN_KEY:] else reply.sites
-    at = f"{reply.at:014.3f}" if reply.phone_key else time_key(reply.at)  # people text in bursts
+    at = f"{reply.at:014.3f}"  # Milliseconds keep a burst of texts in order.
     key = "/".join(filter(None, (at, "~".join(sites), reply.id)))
     keys["work"] = REPLIES, key
     return keys | {"calendar": (OPEN_REPLIES, key)} if reply.is_open else keys
@@ -262,7 +264,8 @@ _KINDS = (
     Kind(Pacer, None, None, OnErase.KEEP, None),
     Kind(SlotCounter, None, 35, OnErase.KEEP, None),  # losing one only restarts the rate's curve
     Kind(Lock, None, None, OnErase.KEEP, None),
-    Kind(Timer, None, None, OnErase.KEEP, None),
+    Kind(Wakeup, None, None, OnErase.KEEP, None),
+    Kind(GaugeWindow, None, None, OnErase.KEEP, None),
     Kind(Redrive, None, None, OnErase.KEEP, None),
     Kind(UnreadableMessage, None, 14, OnErase.KEEP, None),
     Kind(DropState, None, None, OnErase.KEEP, None),

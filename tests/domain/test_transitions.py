@@ -227,9 +227,9 @@ def test_an_acceptance_that_two_refusing_receipts_have_overtaken_is_no_news():
 def test_a_frozen_sender_that_never_called_leaves_nothing_unknown():
     claimed = claim(QUEUED, NOW, notice=Notice("c", NOW, "sms", "webhook"))
     waiting = t.apply_timeouts(claimed, NOW + LEASE_S, idempotent=True)
-    in_doubt = t.apply_timeouts(waiting, DEADLINE, idempotent=True)
-    released = t.release(in_doubt, DEADLINE + 1, claim="c", reason="not-called")
-    assert (in_doubt.state, released.state) == (State.UNKNOWN, State.EXPIRED)
+    timed_out = t.apply_timeouts(waiting, DEADLINE, idempotent=True)
+    released = t.release(timed_out, DEADLINE + 1, claim="c", reason="not-called")
+    assert (timed_out.state, released.state) == (State.UNKNOWN, State.EXPIRED)
 
 
 def test_a_sender_does_not_cancel_what_a_later_revision_wants():

@@ -13,9 +13,12 @@ from duebell.aws.attributes import to_attribute
 from duebell.aws.items import from_item, to_item
 from duebell.config.model import Plan
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import Content
+from duebell.domain.providers.trouble import trouble_of
 from duebell.domain.reminders.plans import Step
 from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.exports import Version
 from duebell.domain.schedule.source import Source
 from duebell_tools.restore import restore_missing
@@ -49,6 +52,10 @@ def assert_whole(record, item):
     if old.get("work_pk", {}).get("S") in table.CHECKS:  # upkeep reads them all
         assert rewritten["work_pk"]["S"] in table.CHECKS
         del old["work_pk"]
+    if old.get("work_pk") == {"S": table.REPLIES}:  # A reply's key may have gained milliseconds.
+        before, after = old.pop("work_sk")["S"], rewritten["work_sk"]["S"]
+        assert table.time_in(after) == pytest.approx(table.time_in(before), abs=1, rel=0)
+        assert table.after_time(after) == table.after_time(before)
     if "curve" in old:  # its rate and its hold go on; the rest served an older rule
         old["curve"] = {"M": {name: old["curve"]["M"][name] for name in ("rate", "hold_s")}}
     if "blocked_by" in old:
@@ -75,6 +82,33 @@ def load(path, store):
         assert_whole(record, item)
         store.put(replace(record, etag=None))
     return head
+
+
+def old_item(format, prefix, **changes):
+    """The dump's first item whose key begins so, with these attributes changed."""
+    lines = Path(__file__).with_name(f"format-{format}.jsonl").read_text().splitlines()[1:]
+    item = next(each for each in map(json.loads, lines) if each["pk"]["S"].startswith(prefix))
+    return item | {name: to_attribute(value) for name, value in changes.items()}
+
+
+def test_a_reminder_keeps_its_ambiguous_refusal_under_the_new_name():
+    item = old_item(3, "reminder/dead", doubt=(1803913210, "sending", "twilio-30007"))
+    assert from_item(Reminder, item).ambiguous_refusal == (1803913210, "sending", "twilio-30007")
+
+
+@pytest.mark.parametrize("format", [1, 3])
+def test_an_account_problem_that_had_only_its_code_shows_as_trouble(format):
+    assert trouble_of(from_item(Pacer, old_item(format, "pacer/"))) is None
+    pacer = from_item(Pacer, old_item(format, "pacer/", problem="http-401", refused_at=500))
+    assert trouble_of(pacer) == ("account", "http-401", 500, 500)
+
+
+@pytest.mark.parametrize(("format", "owner"), [(1, "owner"), (3, "recipient_key")])
+def test_a_reply_of_an_unknown_writer_stays_with_its_phone_through_an_erasure(format, owner):
+    item = old_item(format, "reply/", recipient="", **{owner: "phone-key"})
+    item.pop("phone_key", None)
+    left = from_item(PatientReply, item).without("erased-key")
+    assert table.index_keys(left)["owner"][0] == "phone-key"
 
 
 def began_at(path):

@@ -74,7 +74,7 @@ def _line(wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]
         location=" or ".join(map(wording.site, reply.sites)),
         meaning=reply.meaning,
         effect=reply.effect,
-        note=" ".join(filter(None, (_outcome(reply), _doubt(reply)))),
+        note=" ".join(filter(None, (_outcome(reply), _caveat(reply)))),
         open=reply.is_open,
         ambiguous=reply.is_ambiguous,
         can_undo=reply.effect == "opted-out" and bool(reply.phone_key) and not reply.is_keyword,
@@ -110,7 +110,7 @@ def _outcome(reply: PatientReply) -> str:
     )
 
 
-def _doubt(reply: PatientReply) -> str:
+def _caveat(reply: PatientReply) -> str:
     if not reply.text:
         return "This phone wrote. The words were removed when a patient who used it was erased."
     if reply.has_more_candidates:

@@ -21,12 +21,21 @@ ADMISSION_LOCK = "admit/{}"  # of a channel
 
 
 @dataclass(frozen=True, kw_only=True)
-class Timer(Record):
-    """The job `id` goes on until then."""
+class Wakeup(Record):
+    """The scheduler has been woken for the channel `id`, and looks for work until `until`."""
 
-    KIND = "timer"
+    KIND = "wakeup"
 
     until: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaugeWindow(Record):
+    """The gauges of the channel `id` are sent until `until`, even if the channel is healthy."""
+
+    KIND = "gauge-window"
+
+    until: float = 0  # It is reset to 0 once the last gauges have been sent.
 
 
 @dataclass(frozen=True, kw_only=True)

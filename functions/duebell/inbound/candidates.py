@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 from duebell import table
-from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
@@ -82,8 +81,7 @@ def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Ite
         for notice in reminder.notices
         if notice.channel == "sms" and notice.may_have_arrived and not reminder.is_answer
         if notice.at < reply.at + _CLOCKS_S
-        # Format 1 kept only the masked number.
-        if notice.to == masked("sms", reply.phone) and notice.address_key in ("", reply.phone_key)
+        if notice.was_sent_to(reply.phone, reply.phone_key)
     ]
     covered: set[str] = set()
     for notice, reminder in sorted(texts, key=lambda each: each[0].at, reverse=True):

@@ -14,7 +14,7 @@ from duebell.domain.providers.provider import (
     Receipt,
     SendResult,
 )
-from duebell.domain.providers.trouble import Call, after_delivery, after_late_refusal, judge
+from duebell.domain.providers.trouble import SendRequest, after_delivery, after_late_refusal, judge
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.notices import Notice
 from duebell.domain.reminders.reminder import Reminder, State
@@ -60,7 +60,13 @@ def _tell_pacer(
     if not (settings and is_news):
         return receipt
     pacer = read_pacer(deps.store, pacer_id(notice.channel, is_backup=notice.is_backup))
-    call = Call(reminder.id, notice.address_key, notice.at, reminder.doubt, max(1, notice.segments))
+    call = SendRequest(
+        reminder.id,
+        notice.address_key,
+        notice.at,
+        reminder.ambiguous_refusal,
+        max(1, notice.segments),
+    )
     if receipt.status is DeliveryStatus.DELIVERED:
         update(deps.store, pacer, lambda each: after_delivery(each, call, now))
         return receipt

@@ -101,9 +101,9 @@ class ImportOptOuts(Operation[ImportResult], name="import-opt-outs", role="act")
                 rows[index] = OptOutRow.model_validate(raw, context=deps.config)
             except ValidationError as error:
                 taken.count(index, field_errors(error))
-        doubts = deps.runtime.gather(lambda row: _take(deps, row), rows.values())
+        warnings = deps.runtime.gather(lambda row: _take(deps, row), rows.values())
         taken.updated = len(rows)
-        for index, own in zip(rows, doubts, strict=True):
+        for index, own in zip(rows, warnings, strict=True):
             taken.warnings += [Rejection(index, *each) for each in own.items()]
         return taken
 
@@ -119,17 +119,19 @@ def _date(at: float) -> str:
 
 
 def _take(deps: Dependencies, row: OptOutRow) -> dict[str, str]:
-    """Returns what is doubtful about it, by field."""
-    at, doubts = row.dated(deps.config, deps.runtime.now()), {}
+    """Stores the opt-out, and returns any warnings about the row, by field."""
+    at, warnings = row.dated(deps.config, deps.runtime.now()), {}
     if row.date and not at:
-        doubts["date"] = "is not a past date that can be read, so the opt-out has none"
+        warnings["date"] = "is not a past date that can be read, so the opt-out has none"
     if row.recipient:
         person = find_recipient(deps, row.recipient)
         if not (person.addresses or person.erased or row.phone or row.email):
-            doubts["recipient"] = "matches no patient with an address yet; check for leading zeros"
+            warnings["recipient"] = (
+                "matches no patient with an address yet; check for leading zeros"
+            )
         opt_out(deps, person, [row.channel] if row.channel else CHANNELS, at)
     addresses = {"sms": row.phone, "email": row.email}
     keys = [address_key(deps, channel, value) for channel, value in addresses.items() if value]
     for key in keys or filter(None, [row.key]):
         add_block(deps.store, key, Block(row.reason if row.reason in _REASONS else "opted-out", at))
-    return doubts
+    return warnings

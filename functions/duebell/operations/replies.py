@@ -103,7 +103,7 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act"):
         if reply.next_check_at is not None:
             raise Refusal("it has only just come; try again in a minute")
         if self.texts and not reply.phone_key:
-            raise Refusal("it is from before the upgrade; use `opt-out` or `opt-in`")
+            raise Refusal("it is not linked to a phone; use `opt-out` or `opt-in`")
         said = []
         if self.about:
             reply = update(deps.store, reply, self._chosen)

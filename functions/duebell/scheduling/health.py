@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from duebell.domain.alarms import PERIOD_S
-from duebell.domain.bookkeeping import Timer
+from duebell.domain.bookkeeping import GaugeWindow
 from duebell.domain.metrics import Metric
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.pacer import Pacer, active_of
@@ -43,13 +43,13 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
     entries = list(islice(unknown, _MAX_UNKNOWN))
     can_ask = any(each.has_lookup for each in settings.providers)
     recent = (each.id for each in entries if can_ask and now - each.due_at < _RECENT_S)
-    in_doubt = read_records(deps.store, Reminder, recent)
+    recent_unknowns = read_records(deps.store, Reminder, recent)
     ceiling = settings.providers[active].rate
     return Health(
         oldest_age_s=max(waiting.oldest_age_s(now), int(now - refused_since)),
         dlq_oldest_age_s=dead.oldest_age_s(now),
         unknown=len(entries),
-        being_looked_up=sum(is_being_looked_up(deps.config, each, now) for each in in_doubt),
+        being_looked_up=sum(is_being_looked_up(deps.config, each, now) for each in recent_unknowns),
         postponed=sum(each.due_at > now for each in put_off),
         rate=round(current_rate(deps.store, pacers[active], ceiling), 2),
         ceiling=ceiling,
@@ -78,18 +78,18 @@ def _should_emit_gauges(
 ) -> Iterator[bool]:
     """Whether to send the gauges. They are billed for each hour in which they are sent.
 
-    An alarm keeps its state until it gets a new value. So a timer keeps the gauges going after
+    An alarm keeps its state until it gets a new value. So a window keeps the gauges going after
     trouble and after a deploy, and is cleared only once a tick has sent them.
     """
-    now, id = deps.runtime.now(), f"gauges/{channel}"
-    timer = deps.store.get(Timer, id) or Timer(id=id)
-    if (is_unhealthy or not timer.etag) and timer.until < now + _ALL_CLEAR_S:
+    now = deps.runtime.now()
+    window = deps.store.get(GaugeWindow, channel) or GaugeWindow(id=channel)
+    if (is_unhealthy or not window.etag) and window.until < now + _ALL_CLEAR_S:
         with suppress(Conflict):
-            timer = deps.store.put(replace(timer, until=now + _ALL_CLEAR_S + PERIOD_S))
-    yield is_unhealthy or timer.until > 0
-    if not is_unhealthy and 0 < timer.until < now:
+            window = deps.store.put(replace(window, until=now + _ALL_CLEAR_S + PERIOD_S))
+    yield is_unhealthy or window.until > 0
+    if not is_unhealthy and 0 < window.until < now:
         with suppress(Conflict):
-            deps.store.put(replace(timer, until=0))
+            deps.store.put(replace(window, until=0))
 
 
 def note_expired(deps: Dependencies, channel: Channel, count: int) -> None:

@@ -38,7 +38,7 @@ def resend_first_rejected(deps: Dependencies, channel: Channel, pacer: Pacer) ->
             update(
                 deps.store,
                 reminder,
-                lambda r: transitions.resend(r, now, channel=channel, is_in_doubt=True),
+                lambda r: transitions.resend(r, now, channel=channel, is_ambiguous=True),
             )
     # One that is trying its next channel may yet come to nothing there.
     busy = (r for r in found.values() if r.work_list is WorkList.OPEN)
@@ -81,7 +81,7 @@ def move_to_next_channels(deps: Dependencies, channel: Channel, pacer: Pacer) ->
 
 
 def next_lookup_at(config: Config, reminder: Reminder) -> float:
-    call, settings = lookups.call_in_doubt(reminder), config.channels.get(reminder.channel)
+    call, settings = lookups.call_to_look_up(reminder), config.channels.get(reminder.channel)
     can_ask = call and settings and settings.provider_of(reminder).can_look_up(call)
     return lookups.next_lookup_at(reminder) if can_ask else math.inf
 

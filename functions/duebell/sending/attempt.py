@@ -13,7 +13,7 @@ from duebell.domain.providers.backoff import retry_delay_s
 from duebell.domain.providers.lookups import text_checksum
 from duebell.domain.providers.pacer import Slot
 from duebell.domain.providers.provider import OutboundMessage, Outcome, SendResult
-from duebell.domain.providers.trouble import Call
+from duebell.domain.providers.trouble import SendRequest
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.notices import Notice
 from duebell.domain.reminders.reminder import Reminder, State
@@ -224,7 +224,9 @@ class Attempts:
     def _report(
         self, slot: Slot, reminder: Reminder, address: str, result: SendResult
     ) -> SendResult:
-        call = Call(reminder.id, address or reminder.recipient_key, slot.at, reminder.doubt)
+        call = SendRequest(
+            reminder.id, address or reminder.recipient_key, slot.at, reminder.ambiguous_refusal
+        )
         judged = self.pacing.report(slot, call, result)
         self.stats.outcomes[judged.outcome] += 1
         return judged

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from duebell.domain.providers.lookups import REQUEST_ENDS_S, call_in_doubt
+from duebell.domain.providers.lookups import REQUEST_ENDS_S, call_to_look_up
 from duebell.domain.providers.provider import Lookup, NotTaken
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder
@@ -16,7 +16,7 @@ from duebell.sending.attempt import Attempts, SendTask
 def look_up(attempts: Attempts, task: SendTask, give_up_at: float) -> None:
     """If it cannot ask now, or gets no clear answer, the scheduler has it ask again."""
     deps, reminder = attempts.deps, task.reminder
-    call = call_in_doubt(reminder)
+    call = call_to_look_up(reminder)
     is_its_call = call and call.is_backup == attempts.pacing.is_backup
     if not (call and is_its_call and attempts.settings.can_look_up(call)):
         return

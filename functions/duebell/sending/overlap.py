@@ -84,7 +84,7 @@ class Overlap:
         return _NEEDLESS if was_just_told and not is_news else None
 
     def _was_repeated(self, history: VisitHistory) -> bool:
-        """While its own call was in doubt, the visit changed, and a copy of it went instead."""
+        """The visit changed while this reminder's call was unsettled, and a copy went instead."""
         template = self.planned.template
         copies = (each for each in self.visit.corrections if each.template == template)
         has_gone = any(each.at >= self.planned.send_at for each in _heard_notices(history, copies))

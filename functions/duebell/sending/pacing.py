@@ -14,7 +14,7 @@ from duebell.domain.providers.pacer import (
     pacer_id,
 )
 from duebell.domain.providers.provider import Outcome, SendResult
-from duebell.domain.providers.trouble import Call, after_call, judge
+from duebell.domain.providers.trouble import SendRequest, after_call, judge
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, update
 from duebell.queries import read_counter, read_pacer
 from duebell.table import keep_until
@@ -91,7 +91,7 @@ class Pacing:
             return now < give_up_at and not is_asked_to_wait
         return isinstance(self.wait_for_slot(1, give_up_at), Slot)
 
-    def report(self, slot: Slot, call: Call, result: SendResult) -> SendResult:
+    def report(self, slot: Slot, call: SendRequest, result: SendResult) -> SendResult:
         """Returns what the result means, given the provider's other results."""
         now = self._runtime.now()
         if result.outcome is not Outcome.ACCEPTED:

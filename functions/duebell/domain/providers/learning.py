@@ -22,12 +22,13 @@ _STEP_IN_WINDOW, _STEP_IN_BUCKET = 0.75, 0.6
 _STEP_DECAY = 0.6  # after each further rate that did not last
 _COSTLY_S = 6.0  # a refusal that costs this much quarters the step in a bucket
 _REFUSAL_OVERHEAD_S = 0.4  # what a refusal is taken to cost besides its wait
-# The share of the limit that may be going unused: at any time, and for two kinds of doubt.
+# The share of the limit that may be going unused: always, more if a stricter estimate may be too
+# low, and more if another sender may have been sharing the limit.
 _UNUSED, _UNUSED_IF_STRICT, _UNUSED_IF_NEIGHBOUR = 0.01, 0.2, 0.85
 _CLIMB_S = 6.0  # after a hold of three seconds
 _LONG_S = 3.0  # for a wait, or for a run
 _MIN_LOCKOUT_S, _MAX_LOCKOUT_S = 9.5, 60.0  # a shorter one is cheap to have twice; a longer is rare
-_MAX_HOLD_S, _MAX_DOUBTFUL_HOLD_S = 600.0, 30.0
+_MAX_HOLD_S, _MAX_UNPROVEN_HOLD_S = 600.0, 30.0
 _IDLE_S = 120.0
 _RECEIPT_CUT, _RECEIPT_RISE, _RECEIPT_HOLD_S = 0.6, 1.2, 120.0
 
@@ -114,7 +115,7 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     unused = _UNUSED + _UNUSED_IF_NEIGHBOUR * below_best**2
     unused += _UNUSED_IF_STRICT * (1 - rate / max(rate, upper, min(strict, refused_rate)))
     hold_s = (lost_s + refusal.probe_s + _REFUSAL_OVERHEAD_S) / unused
-    hold_s = min(hold_s, _MAX_HOLD_S if run.was_pressing(refused_rate) else _MAX_DOUBTFUL_HOLD_S)
+    hold_s = min(hold_s, _MAX_HOLD_S if run.was_pressing(refused_rate) else _MAX_UNPROVEN_HOLD_S)
     # The surer the rate, the slower the climb, and so the more exactly it finds the limit.
     climb_s = _CLIMB_S * (min(hold_s, 100) / 3) ** (1 / 3) / (1 + below_best)
     return Curve(rate=rate, hold_s=hold_s, climb_s=climb_s, misses=misses, best=best)

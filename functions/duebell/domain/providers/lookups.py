@@ -14,7 +14,7 @@ GIVE_UP_S = DAY_S
 RESTORED = "restored"  # from a backup, which does not know what calls were made since
 
 
-def call_in_doubt(reminder: Reminder) -> Notice | None:
+def call_to_look_up(reminder: Reminder) -> Notice | None:
     """None for one that rode in another's message, which is asked about instead."""
     return reminder.unknown_call if reminder.token and not was_restored(reminder) else None
 
@@ -24,7 +24,7 @@ def was_restored(reminder: Reminder) -> bool:
 
 
 def next_lookup_at(reminder: Reminder) -> float:
-    if not (call := call_in_doubt(reminder)):
+    if not (call := call_to_look_up(reminder)):
         return math.inf
     at = max(call.at + REQUEST_ENDS_S, reminder.held_until)
     return at if at < call.at + GIVE_UP_S else math.inf

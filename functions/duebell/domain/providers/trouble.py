@@ -35,11 +35,13 @@ _KINDS: dict[Outcome, TroubleKind] = {
 }
 
 
-class Call(NamedTuple):
+class SendRequest(NamedTuple):
+    """One request to a provider to send a message."""
+
     reminder: str
     address_key: str
     at: float
-    doubt: Event | None  # as the reminder has it
+    ambiguous_refusal: Event | None  # This is a copy of `Reminder.ambiguous_refusal`.
     units: int = 1
 
 
@@ -52,15 +54,14 @@ class Trouble(NamedTuple):
 
 def trouble_of(pacer: Pacer) -> Trouble | None:
     """It lasts until a send succeeds."""
-    if kind := pacer.trouble or ("account" if pacer.problem else None):  # as format 2 had it
-        since = pacer.trouble_since or pacer.refused_at
-        return Trouble(kind, pacer.code or pacer.problem, since, pacer.trouble_at or since)
+    if pacer.trouble:
+        return Trouble(pacer.trouble, pacer.code, pacer.trouble_since, pacer.trouble_at)
     if (run := pacer.rejections) and run.count >= REJECTIONS_TO_STOP:
         return Trouble("rejecting", run.code, run.since, run.last_at)
     return None
 
 
-def judge(pacer: Pacer, call: Call, result: SendResult) -> SendResult:
+def judge(pacer: Pacer, call: SendRequest, result: SendResult) -> SendResult:
     """What a result means, once the pacer has counted it."""
     if not (result.may_be_address or result.outcome is Outcome.REJECTED):
         return result
@@ -71,7 +72,9 @@ def judge(pacer: Pacer, call: Call, result: SendResult) -> SendResult:
     return result
 
 
-def after_call(pacer: Pacer, slot: Slot, call: Call, result: SendResult, now: float) -> Pacer:
+def after_call(
+    pacer: Pacer, slot: Slot, call: SendRequest, result: SendResult, now: float
+) -> Pacer:
     """The same object if nothing changes."""
     if slot.epoch != pacer.epoch:
         return apply_result(pacer, slot, result, now)
@@ -84,7 +87,7 @@ def after_call(pacer: Pacer, slot: Slot, call: Call, result: SendResult, now: fl
     return _with_trouble(apply_result(pacer, slot, judged, now), result, now)
 
 
-def after_delivery(pacer: Pacer, call: Call, now: float) -> Pacer:
+def after_delivery(pacer: Pacer, call: SendRequest, now: float) -> Pacer:
     """A receipt says that a message arrived."""
     if pacer.awaits_receipt and call.at > pacer.trouble_since:
         return _recovered(replace(pacer, gate_until=now, closings_in_row=0, mended_at=now))
@@ -94,7 +97,7 @@ def after_delivery(pacer: Pacer, call: Call, now: float) -> Pacer:
 
 
 def after_late_refusal(
-    pacer: Pacer, call: Call, result: SendResult, rate: float, now: float
+    pacer: Pacer, call: SendRequest, result: SendResult, rate: float, now: float
 ) -> Pacer:
     """The provider took a message, and its receipt refuses it. `rate` is the current one."""
     if call.at < pacer.mended_at:
@@ -116,7 +119,7 @@ def after_late_refusal(
 
 
 def _awaiting_receipt(
-    pacer: Pacer, call: Call, result: SendResult, wait_s: float, now: float
+    pacer: Pacer, call: SendRequest, result: SendResult, wait_s: float, now: float
 ) -> Pacer:
     """Only probes go, until a receipt or a long silence shows that the provider is well."""
     if not pacer.awaits_receipt:
@@ -170,7 +173,7 @@ def _has_receipt_rejections(pacer: Pacer) -> bool:
 
 
 def _with_rejection(
-    pacer: Pacer, call: Call, result: SendResult, now: float, *, by_receipt: bool
+    pacer: Pacer, call: SendRequest, result: SendResult, now: float, *, by_receipt: bool
 ) -> Pacer:
     """A code that blames the address is shown if there are many, but never stops the provider."""
     is_rejection = result.outcome in (Outcome.REJECTED, Outcome.BAD_ADDRESS)
@@ -197,7 +200,9 @@ def _is_rejecting(pacer: Pacer, result: SendResult) -> bool:
     return bool(run and run.code == result.code and len(run.reminders) == REJECTIONS_TO_STOP)
 
 
-def _others_went_through(pacer: Pacer, call: Call, result: SendResult) -> bool:
+def _others_went_through(pacer: Pacer, call: SendRequest, result: SendResult) -> bool:
     """Whether another send succeeded since this reminder was last refused with this code."""
-    doubt = call.doubt
-    return bool(doubt and doubt.reason == result.code and doubt.at < pacer.mended_at < call.at)
+    refusal = call.ambiguous_refusal
+    return bool(
+        refusal and refusal.reason == result.code and refusal.at < pacer.mended_at < call.at
+    )

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.patients.addresses import Channel, masked
 
 NoticeOutcome = Literal["unknown", "sent", "delivered", "undelivered", "failed"]
 
@@ -79,6 +79,12 @@ class Notice(NamedTuple):
     @property
     def has_arrived(self) -> bool:
         return self.outcome == "delivered" or (self.outcome == "sent" and not self.needs_receipt)
+
+    def was_sent_to(self, address: str, address_key: str) -> bool:
+        """The keys are compared if the notice has one, and otherwise the masked addresses."""
+        if self.address_key:
+            return self.address_key == address_key
+        return self.to == masked(self.channel, address)
 
 
 def with_outcome(

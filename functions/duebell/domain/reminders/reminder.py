@@ -89,7 +89,8 @@ class Reminder(Maintained):
     # When a queued message counts as lost, a sender's lease ends, or the next lookup is due.
     held_until: float = 0
     refused_since: float | None = None  # its `due_at` when this channel first refused it
-    doubt: Event | None = None  # its last refusal that may have been about itself
+    # The last refusal that could have been about either this message or the provider's account.
+    ambiguous_refusal: Event | None = None
     needs_backup: bool | None = None  # its attempts at the first provider are used up
     maybe_sent: bool = False  # some call may have been taken
     withdrawn: str = ""  # why it is not wanted; this stops any call after one under way

@@ -9,7 +9,7 @@ from typing import Any
 
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.patients.addresses import Channel
-from duebell.domain.providers.lookups import RESTORED, call_in_doubt, lookup_after
+from duebell.domain.providers.lookups import RESTORED, call_to_look_up, lookup_after
 from duebell.domain.providers.provider import DeliveryStatus, NotTaken, Outcome, Receipt, SendResult
 from duebell.domain.reminders import retry_times
 from duebell.domain.reminders.notices import Notice, NoticeOutcome, with_outcome
@@ -149,7 +149,11 @@ def record_result(
     else:  # the reminder whose message it was spends the attempt
         return release(reminder, now, claim=claim, reason=result.code)
     if result.outcome is Outcome.ACCOUNT_PROBLEM:
-        reminder = _doubted(reminder, now, result.code) if result.may_be_address else reminder
+        reminder = (
+            _with_ambiguous_refusal(reminder, now, result.code)
+            if result.may_be_address
+            else reminder
+        )
         may_switch = other_is_up and not reminder.maybe_sent
         due_at = now if may_switch else retry_times.after_account_problem(reminder, now)
         return _retry(reminder, now, result.code, due_at=due_at)
@@ -199,7 +203,7 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
 
 def plan_lookup(reminder: Reminder, at: float) -> Reminder:
     """Its provider is asked at `at`. If that settles nothing, it is asked again."""
-    call = call_in_doubt(reminder)
+    call = call_to_look_up(reminder)
     return replace(reminder, held_until=lookup_after(call, at)) if call else reminder
 
 
@@ -221,15 +225,19 @@ def not_taken(reminder: Reminder, now: float, *, claim: str, max_attempts: int) 
 
 
 def resend(
-    reminder: Reminder, now: float, *, channel: Channel, is_in_doubt: bool = False
+    reminder: Reminder, now: float, *, channel: Channel, is_ambiguous: bool = False
 ) -> Reminder:
-    """One that this channel refused for good goes again. In doubt, the fault may be its own."""
+    """Schedules again a reminder that this channel refused for good.
+
+    `is_ambiguous` says that the refusal could have been about either the message or the account.
+    """
     refusal = next((each for each in reminder.refusals[::-1] if each.channel == channel), None)
     if not (refusal and _may_go_again(reminder, now)):
         return reminder
-    doubt = Event(reminder.history[-1].at, reminder.state, refusal.code) if is_in_doubt else None
     fallbacks = tuple(c for c in (reminder.channel, *reminder.fallbacks) if c != channel)
-    afresh = replace(_afresh(reminder, now), doubt=doubt, channel=channel, fallbacks=fallbacks)
+    afresh = replace(_afresh(reminder, now), channel=channel, fallbacks=fallbacks)
+    if is_ambiguous:
+        afresh = _with_ambiguous_refusal(afresh, reminder.history[-1].at, refusal.code)
     return _to(State.SCHEDULED, afresh, now, "resend")
 
 
@@ -355,8 +363,8 @@ def _noted(reminder: Reminder, claim: str, outcome: NoticeOutcome, code: str) ->
 
 def _not_taken(reminder: Reminder) -> Reminder:
     notices = tuple(each for each in reminder.notices if each.claim != reminder.claim)
-    was_only_doubt = notices != reminder.notices and not any(n.may_have_arrived for n in notices)
-    maybe_sent = reminder.maybe_sent and not was_only_doubt
+    was_only_unknown = notices != reminder.notices and not any(n.may_have_arrived for n in notices)
+    maybe_sent = reminder.maybe_sent and not was_only_unknown
     return replace(reminder, calling=False, notices=notices, maybe_sent=maybe_sent)
 
 
@@ -369,8 +377,8 @@ def _is_unknown_since(claim: str, reminder: Reminder) -> bool:
     return bool(reminder.unknown_call and reminder.unknown_call.claim == claim)
 
 
-def _doubted(reminder: Reminder, now: float, code: str) -> Reminder:
-    return replace(reminder, doubt=Event(now, reminder.state, code))
+def _with_ambiguous_refusal(reminder: Reminder, at: float, code: str) -> Reminder:
+    return replace(reminder, ambiguous_refusal=Event(at, reminder.state, code))
 
 
 def _may_go_again(reminder: Reminder, now: float) -> bool:
@@ -383,10 +391,12 @@ def _may_move_on(reminder: Reminder) -> bool:
 
 def _refused_later(reminder: Reminder, now: float, code: str) -> Reminder:
     """Its queue message is gone, and with it the token."""
-    unsent = _doubted(replace(reminder, token="", calling=False, maybe_sent=False), now, code)
+    unsent = _with_ambiguous_refusal(
+        replace(reminder, token="", calling=False, maybe_sent=False), now, code
+    )
     again = _retry(unsent, now, code, due_at=retry_times.after_refusal_by_receipt(unsent, now))
     # The provider may be well for everybody else, and then the scheduler moves nothing on.
-    return move_on(again, now) if reminder.doubt else again
+    return move_on(again, now) if reminder.ambiguous_refusal else again
 
 
 def _retry(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:
@@ -410,7 +420,7 @@ def _try_next_channel(reminder: Reminder, now: float, reason: str) -> Reminder:
 
 def _afresh(reminder: Reminder, now: float) -> Reminder:
     new = replace(reminder, attempts=0, calling=False, maybe_sent=False, due_at=now)
-    return replace(new, refused_since=None, doubt=None, needs_backup=None)
+    return replace(new, refused_since=None, ambiguous_refusal=None, needs_backup=None)
 
 
 def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:

@@ -65,18 +65,18 @@ def _verdicts(words: _Words) -> Iterator[tuple[OptOut, str]]:
     """Strongest first."""
     yield from (("wrong-number", rule.name) for rule in rules.WRONG_NUMBER if _matches(rule, words))
     limits = {start for start, _ in _matches(rules.FEWER_TEXTS, words)}
-    doubts = []
+    hints = []
     for rule in (*rules.STOP, *rules.VAGUE_STOP):
         if not (ends := {end for _, end in _matches(rule, words)}):
             continue
         if ends <= limits:
-            doubts.append(rules.FEWER_TEXTS)
+            hints.append(rules.FEWER_TEXTS)
         elif rule in rules.VAGUE_STOP and _matches(rules.ANOTHER_SUBJECT, words):
-            doubts.append(rules.ANOTHER_SUBJECT)
+            hints.append(rules.ANOTHER_SUBJECT)
         else:
             yield "stop", rule.name
-    doubts += [rule for rule in rules.DOUBTFUL if _matches(rule, words)]
-    yield from (("doubtful", rule.name) for rule in doubts)
+    hints += [rule for rule in rules.POSSIBLE_STOP if _matches(rule, words)]
+    yield from (("doubtful", rule.name) for rule in hints)
 
 
 # Matching

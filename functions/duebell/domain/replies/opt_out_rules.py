@@ -335,7 +335,7 @@ STOP = (
     ),
 )
 
-# These do not say what should stop, so they are only doubtful beside ANOTHER_SUBJECT.
+# These do not say what should stop, so beside ANOTHER_SUBJECT they are only possible stops.
 VAGUE_STOP = (
     Rule(
         "stop, as a sentence of its own",
@@ -412,14 +412,14 @@ ANOTHER_SUBJECT = Rule(
     ["I don't want these, they make me dizzy"],
 )
 
-# Makes a stop doubtful, when it comes straight after it.
+# A stop that is followed straight away by one of these is only a possible stop.
 FEWER_TEXTS = Rule(
     "fewer texts, not none",
     ["{me|<texts>} <limit>", ". text me"],
     ["Stop texting me so early", "No me manden mensajes de noche"],
 )
 
-DOUBTFUL = (
+POSSIBLE_STOP = (
     Rule(
         "a death",
         [
@@ -469,4 +469,12 @@ DOUBTFUL = (
     ),
 )
 
-EVERY_RULE = (*HARMLESS, *WRONG_NUMBER, *STOP, *VAGUE_STOP, ANOTHER_SUBJECT, FEWER_TEXTS, *DOUBTFUL)
+EVERY_RULE = (
+    *HARMLESS,
+    *WRONG_NUMBER,
+    *STOP,
+    *VAGUE_STOP,
+    ANOTHER_SUBJECT,
+    FEWER_TEXTS,
+    *POSSIBLE_STOP,
+)

@@ -101,8 +101,7 @@ class PatientReply(Maintained):
     def without(self, erased_key: str) -> Self:
         """What is left when somebody who may have written it is erased: that this phone wrote."""
         others = tuple(each for each in self.candidates if each.recipient_key != erased_key)
-        phone_key = self.phone_key or self.recipient_key  # format 2 had only the latter
-        return replace(self, text="", phone_key=phone_key).about(others, has_more=True)
+        return replace(self, text="").about(others, has_more=True)
 
 
 @dataclass(frozen=True, kw_only=True)

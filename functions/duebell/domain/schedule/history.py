@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import VISIT_FACT, Notice
 from duebell.domain.reminders.plans import MERGE_S
@@ -94,9 +93,7 @@ class VisitHistory:
             return True
         if not (address := self.person.addresses.get(notice.channel)):
             return False
-        if not notice.address_key:  # format 1 kept only the masked address
-            return notice.to == masked(notice.channel, address.value)
-        return notice.address_key == address.key
+        return notice.was_sent_to(address.value, address.key)
 
     def misleading(self, *, needs_proof: bool) -> dict[Notice, set[str]]:
         """Each message, with its untrue facts that no later one has put right. Oldest first."""
