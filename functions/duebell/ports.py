@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 
 from duebell.config.model import Config
+from duebell.domain.limits import DESK_PAGE_SIZE
 from duebell.domain.metrics import Metric
 from duebell.domain.providers.provider import Lookup, NotTaken, OutboundMessage, Receipt, SendResult
 from duebell.domain.record import Record, utc
@@ -211,3 +212,4 @@ class Dependencies:
     keyed_hash: Callable[[str, str], str]  # of a kind of thing and a value
     secret: Callable[[str], Secret]  # by its name
     hooks_url: str = ""  # where providers and patients reach us, if anything has to
+    desk_page_size: int = DESK_PAGE_SIZE  # The simulator's small clinic has small pages.

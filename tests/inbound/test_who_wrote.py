@@ -230,8 +230,8 @@ def test_filing_an_older_answer_claims_no_effect(office, older, newer, stands):
     assert (handled["summary"], responses(office, "a")) == ("Filed. It is still open.", [stands])
 
 
-def test_replies_about_two_sites_are_paged(office, monkeypatch):
-    monkeypatch.setattr("duebell.operations.replies._PAGE", 1)
+def test_replies_about_two_sites_are_paged(office):
+    office.desk_page_size = 1
     second(office)
     for words in ("one", "two"):
         assert office.tell(InboundText(words, PHONE, words))

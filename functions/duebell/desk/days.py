@@ -10,7 +10,6 @@ from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.queries import first_page, keys_by_time, read_records
 
-_PAGE = 500
 _CLOCK_CHANGE_S = 3600
 
 
@@ -24,7 +23,7 @@ def visits_around(
         noon_at = datetime.combine(day, time(12), deps.config.zone).timestamp()
         span = max(1, noon_at - DAY_S), noon_at + DAY_S
     keys, next_after = first_page(
-        keys_by_time(store, "calendar", table.CALENDAR, *span, after), _PAGE
+        keys_by_time(store, "calendar", table.CALENDAR, *span, after), deps.desk_page_size
     )
     listings = (
         keys_by_time(store, "calendar", table.LISTINGS, first_at, last_at, None)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 DEFAULT_LIFE_S = 6 * 3600  # from a reminder's time to its deadline
 MAX_OCCURRENCES_A_DAY = 48  # of one series
 MAX_RECORDS = 500  # in one request
+DESK_PAGE_SIZE = 500  # visits or replies that are read for one page of a list
 
 CALL_LIMIT_S = 10  # one provider call, from connecting to the end of the reply
 SENDER_TIMEOUT_S = 30

@@ -22,7 +22,7 @@ from duebell.reporting.totals import count_opt_out, uncount_opt_out
 
 RECENT_DAYS = 7
 
-_PAGE, _WORKLIST_PAGE = 500, 50
+_WORKLIST_PAGE = 50
 _After = Annotated[str, Field(max_length=1024)] | None  # what the last page gave
 
 
@@ -56,7 +56,7 @@ class Replies(Operation[RepliesPage], name="replies", role="desk"):
     def run(self, deps: Dependencies) -> RepliesPage:
         since_at = epoch(self.since) if self.since else 0
         found = _keys(deps, self.location, since_at, self.after, only_open=self.open)
-        keys, after = first_page(found, _PAGE)
+        keys, after = first_page(found, deps.desk_page_size)
         replies = read_records(deps.store, PatientReply, keys)
         return RepliesPage(
             reply_lines(deps, [r for r in replies if r.is_open or not self.open]), after

@@ -61,6 +61,7 @@ class Cloud:
         self.config, self.vendors, self.backups = config, vendors, dict(backups or {})
         self.random, self.faults = Random(seed), faults or Faults()
         self.senders_a_second = senders_a_second
+        self.desk_page_size = limits.DESK_PAGE_SIZE
         self.kernel, self.usage = Kernel(start_at), Usage()
         self.store = MeteredStore(lambda: self.kernel.now, self._index_lag_s, self.usage)
         queue = partial(MemoryQueue, self.kernel, self.random, self.faults)
@@ -178,6 +179,7 @@ class Cloud:
             keyed_hash=partial(keyed_hash, "simulated"),
             secret=no_secret,
             hooks_url="https://hooks.example",
+            desk_page_size=self.desk_page_size,
         )
         began_at, result = self.now, None
         with suppress(Killed, Throttled, ReplyLost, Conflict):  # any other error is a bug

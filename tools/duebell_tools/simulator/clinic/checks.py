@@ -271,7 +271,7 @@ def _within_limits(clinic: ModelClinic, calls: list[ProviderCall]) -> Iterator[s
 
 def _schedule_agrees(clinic: ModelClinic) -> Iterator[str]:
     knowledge, now = clinic.knowledge, clinic.ended_at
-    for id, shown in clinic.shown.items():
+    for id in clinic.visits:
         visit = knowledge.visits[id].certain(now - AMPLE_S, now + 60)
         holders = {each.value.patient for each in knowledge.visits[id].all if each.value}
         if not visit or visit.slot.start_at < now or holders & clinic.erased:
@@ -281,9 +281,10 @@ def _schedule_agrees(clinic: ModelClinic) -> Iterator[str]:
             + knowledge.stops["closed", visit.slot.site_and_day].all
         )
         is_on = visit.status == "booked" and not stops
-        is_shown = shown.get("state") == "booked" and shown["start"] >= utc(now)
-        said = is_shown and (shown["start"], shown["location"])
-        if said != (is_on and (utc(visit.slot.start_at), visit.slot.site)):
+        shown, said = clinic.shown.get(id), None
+        if shown and shown.state == "booked" and (shown.start or "") >= utc(now):
+            said = shown.start, shown.location
+        if said != ((utc(visit.slot.start_at), visit.slot.site) if is_on else None):
             yield f"accounted for: {id} is {visit.status} at {visit.slot.wall}, but shown otherwise"
 
 

@@ -1,5 +1,6 @@
 """The front desk reads its lists, makes some of the calls, and handles some of the replies."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from random import Random
@@ -7,7 +8,7 @@ from typing import NamedTuple, cast
 
 from duebell.desk.reply_lines import ReplyLine
 from duebell.domain.providers.provider import Content, DeliveryStatus, OutboundMessage
-from duebell.operation import NotFound, Refusal
+from duebell.operation import NotFound, Refusal, pages
 from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.calls import Called
 from duebell.operations.reminders import Show, SourceView
@@ -70,14 +71,20 @@ class FrontDesk:
         cloud, written = self._cloud, self._patients.written
         began_at, today = cloud.now, datetime.fromtimestamp(cloud.now, ZONES["west"]).date()
         days = (today + timedelta(n) for n in range(5))
-        lists = {day: cloud.insist(NotReached(day=f"{day}")).appointments for day in days}
-        responses = {}
-        for id in list(self._knowledge.visits) if written or self.confirmed else ():
-            with suppress(NotFound):
-                if isinstance(shown := cloud.insist(Show(id=id)), SourceView) and shown.response:
-                    responses[id] = shown
-        replies = cloud.insist(Replies()).replies if written else []
+        lists = {day: self._call_list(day) for day in days}
+        shown = self.look_up(self._knowledge.visits if written or self.confirmed else ())
+        responses = {id: visit for id, visit in shown.items() if visit.response}
+        replies = self._replies() if written else []
         return DeskRound(began_at, cloud.now, lists, responses, replies)
+
+    def look_up(self, ids: Iterable[str]) -> dict[str, SourceView]:
+        """The visits among these that duebell has."""
+        found = {}
+        for id in list(ids):
+            with suppress(NotFound):
+                if isinstance(shown := self._cloud.insist(Show(id=id)), SourceView):
+                    found[id] = shown
+        return found
 
     def original_of(self, reply: ReplyLine) -> Written | None:
         """None if that phone wrote the same words about two things at once."""
@@ -93,6 +100,14 @@ class FrontDesk:
             if len({(x.about[0].call.message.claim, x.about[0].visit) for x in alike}) == 1
             else None
         )
+
+    def _call_list(self, day: date) -> list[CallLine]:
+        found = pages(self._cloud.insist, lambda after: NotReached(day=f"{day}", after=after))
+        return [line for page in found for line in page.appointments]
+
+    def _replies(self) -> list[ReplyLine]:
+        found = pages(self._cloud.insist, lambda after: Replies(after=after))
+        return [reply for page in found for reply in page.replies]
 
     def _call(self, line: CallLine) -> None:
         """They read out what the line says."""

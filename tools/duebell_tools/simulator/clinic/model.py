@@ -64,6 +64,7 @@ class ModelClinic:
             start_at=random.choice(_FIRST_DAYS),
             skip_idle_ticks=True,
         )
+        cloud.desk_page_size = random.choice([3, cloud.desk_page_size])
         self.began_at, self.skew_s, self._clock = cloud.now, cloud.faults.clock_skew_s, 0
         self.has_delays = any((cloud.faults.slow, cloud.faults.stall, cloud.faults.freeze))
         self.knowledge, self.receipts = Knowledge(), Receipts(cloud, random, missing_share=0.15)
@@ -134,7 +135,7 @@ class ModelClinic:
             self.desk.is_working = False
             self._read_ledger()
             self.public_text += map(str, self._feed.problems)
-            self.shown = {id: cloud.call("show", id=id) for id in self.visits}
+            self.shown = self.desk.look_up(self.visits)
             cloud.kernel.sleep(240)  # for the last changes to be finished, and indexed
             found = pages(cloud.insist, lambda after: Report(month="2027-03", after=after))
             self.report = report_lines("2027-03", found, by_site=True)
