@@ -1,4 +1,4 @@
-"""The simulator keeps records as they are, so only this shows that DynamoDB can hold each."""
+"""The converter loses nothing of any kind of record."""
 
 from dataclasses import replace
 
@@ -8,8 +8,8 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.feeds import FeedHistory, FeedState
 from duebell.table import KINDS
+from duebell_tools.simulator import store
 from duebell_tools.simulator.clinic.model import ModelClinic
-from duebell_tools.simulator.store import MemoryStore
 from duebell_tools.simulator.storm.model import Storm
 
 NOT_SIMULATED = [
@@ -24,13 +24,13 @@ NOT_SIMULATED = [
 
 
 def test_every_kind_of_record_comes_back_as_it_was_written(monkeypatch):
-    written, put = list(NOT_SIMULATED), MemoryStore.put
+    written = list(NOT_SIMULATED)
 
-    def watched(store, record):
+    def watched(record):
         written.append(record)
-        return put(store, record)
+        return to_item(record)
 
-    monkeypatch.setattr(MemoryStore, "put", watched)
+    monkeypatch.setattr(store, "to_item", watched)
     for seed in range(12):
         ModelClinic(seed, often=["close"] * (seed % 2)).live()
         Storm(seed).live()

@@ -1,16 +1,19 @@
 """What the services rely on, held against both stores."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from botocore.exceptions import ClientError
 
 from duebell.aws.store import DynamoStore
 from duebell.domain.providers.pacer import Pacer, SlotCounter
 from duebell.domain.reminders import transitions
-from duebell.domain.reminders.reminder import Reminder, WorkList
+from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.ports import Bound, Conflict, Deleted, update
 from duebell.scheduling.backlog import Backlog
+from duebell.table import primary_key
 from duebell_tools.simulator.store import MemoryStore
 from tests.support.builders import NOW, reminder
 
@@ -91,6 +94,71 @@ def test_put_all_writes_all_or_nothing(store):
     assert store.put(replace(written[0], attempts=1)).attempts == 1
 
 
+def refused():
+    return pytest.raises(ClientError, match="ValidationException")
+
+
+def test_a_read_gives_what_the_converter_makes_of_a_record(store):
+    store.put(reminder(fallbacks=["email"], state="queued"))
+    read = store.get(Reminder, "r-1")
+    assert read.fallbacks == ("email",)
+    assert read.state is State.QUEUED
+
+
+def test_an_item_holds_400_kb(store):
+    store.put(reminder("fits", data="é" * 199 * 1024))
+    with refused():
+        store.put(reminder("large", data="é" * 200 * 1024))
+    with refused():
+        store.put_all([reminder("small"), reminder("large", data="é" * 200 * 1024)])
+    assert list(store.get_many(Reminder, ["fits", "small", "large"])) == ["fits"]
+
+
+def test_a_primary_key_holds_2048_bytes(store):
+    longest = "x" * (2048 - len(primary_key(Pacer, "")))
+    assert store.put(Pacer(id=longest)) == store.get(Pacer, longest)
+    with refused():
+        store.put(Pacer(id=longest + "x"))
+    with refused():
+        store.get(Pacer, longest + "x")
+
+
+def test_the_keys_of_an_index_hold_2048_and_1024_bytes():
+    store = MemoryStore()  # AWS documents these limits, but the emulator lacks them
+    store.put(reminder("x" * 900, recipient_key="k" * 2048))
+    with refused():
+        store.put(reminder(recipient_key="k" * 2049))
+    with refused():
+        store.put(reminder("x" * 1024))
+
+
+@pytest.mark.parametrize("number", [0.0, 1e-130, -9.9e125, 10**38 - 1, 10**100, 1.5e-7])
+def test_a_number_in_range_is_kept(store, number):
+    store.put(SlotCounter(id="sms", next_at=number))
+    assert store.get(SlotCounter, "sms").next_at == float(number)
+
+
+@pytest.mark.parametrize("number", [math.inf, math.nan, 1e126, -1e126, 9e-131, 10**38 + 1])
+def test_a_number_out_of_range_is_refused(store, number):
+    with refused():
+        store.put(SlotCounter(id="sms", next_at=number))
+
+
+def test_a_transaction_holds_up_to_100_different_items_and_4_mb(store):
+    small = [Pacer(id=str(n)) for n in range(101)]
+    large = [reminder(f"r-{n}", data="x" * 390 * 1024) for n in range(11)]
+    for records in ([], small, small[:1] * 2, large):
+        with refused():
+            store.put_all(records)
+    assert [len(store.put_all(each)) for each in (small[:100], large[:10])] == [100, 10]
+
+
+@pytest.mark.parametrize("query", [("p-1", "s", "r", 1), ("p-1", "r", "s", 0), ("", "r", "s", 1)])
+def test_a_query_needs_a_partition_ordered_bounds_and_a_limit(store, query):
+    with refused():
+        store.keys("owner", *query)
+
+
 def add_slot(store, by_s, earliest, latest):
     slot = {"next_at": by_s, "busy_s": by_s, "slots": 1}
     return store.add(SlotCounter, "sms", slot, bound=Bound("next_at", earliest, latest))
@@ -103,9 +171,9 @@ def test_a_counter_is_added_to_only_within_bounds(store):
     longer = add_slot(store, 0.25, NOW, NOW)
     assert (longer.next_at, longer.busy_s, longer.slots) == (NOW + 0.25, 0.25, 2)
     for earliest, latest in ((NOW + 1, NOW + 2), (NOW - 1, NOW)):
-        with pytest.raises(Conflict) as refused:
+        with pytest.raises(Conflict) as conflict:
             add_slot(store, 1, earliest, latest)
-        assert refused.value.current.next_at == NOW + 0.25
+        assert conflict.value.current.next_at == NOW + 0.25
     with pytest.raises(Conflict):
         store.put(first)
 

@@ -10,7 +10,6 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.privacy.consent import address_key, unsubscribe
 from duebell.publishing.events import WATCHED_KINDS, WATCHED_STATES, ClinicEvent, events_of
 from duebell_tools.simulator.offline import StillRuntime, offline
-from duebell_tools.simulator.store import MemoryStore
 from tests.support.office import DAY, HOUR, PHONE, plan_with
 from tests.support.talk import text
 
@@ -22,20 +21,17 @@ EMAIL = "jo@example.com"
 class Stream:
     """It has what the stack's filters let through."""
 
-    def __init__(self, office, monkeypatch):
+    def __init__(self, office):
         self.office, self.records, self._read = office, [], 0
-        put = MemoryStore.put
 
-        def recorded(store, record):
-            old, new = store.peek(type(record), record.id), put(store, record)
+        def recorded(old, new):
             is_ended = isinstance(new, Reminder) and new.state in WATCHED_STATES
             if is_ended or isinstance(new, WATCHED_KINDS):
                 images = {"OldImage": old and to_item(old), "NewImage": to_item(new)}
                 when = {"Keys": to_item(new), "ApproximateCreationDateTime": int(office.now)}
                 self.records.append({"dynamodb": images | when})
-            return new
 
-        monkeypatch.setattr(MemoryStore, "put", recorded)
+        office.store.on_write = recorded
 
     @property
     def deps(self):
@@ -62,8 +58,8 @@ def office(open_office):
 
 
 @pytest.fixture
-def stream(office, monkeypatch):
-    return Stream(office, monkeypatch)
+def stream(office):
+    return Stream(office)
 
 
 @pytest.fixture

@@ -1,53 +1,67 @@
 """DynamoDB's attribute values. boto3's converters go through Decimal, which costs more CPU."""
 
-from dataclasses import MISSING, fields
+from collections.abc import Callable
+from dataclasses import MISSING, Field, fields
 from datetime import date
 from functools import cache
+from types import NoneType
 from typing import Any
 
 Attribute = dict[str, Any]
+_Writer = Callable[[Any], Attribute]
 
 
 def to_attribute(value: Any) -> Attribute:
     """A dataclass leaves out the fields that are blank by default and still so."""
-    if isinstance(value, str):
-        return {"S": value}
-    if isinstance(value, bool):
-        return {"BOOL": value}
-    if isinstance(value, int | float):
-        return {"N": repr(value)}
-    if value is None:
-        return {"NULL": True}
-    if isinstance(value, tuple | list):
-        return {"L": [to_attribute(each) for each in value]}
-    if isinstance(value, dict):
-        return {"M": {name: to_attribute(each) for name, each in value.items()}}
-    if isinstance(value, date):
-        return {"S": value.isoformat()}
-    kind: Any = type(value)
-    named = ((name, getattr(value, name), blank) for name, blank in _blanks(kind).items())
-    return {"M": {name: to_attribute(each) for name, each, blank in named if each != blank}}
+    kind: type = type(value)
+    return {"S": value} if kind is str else _writer_for(kind)(value)
 
 
 def from_attribute(attribute: Attribute) -> Any:
-    ((kind, value),) = attribute.items()
-    if kind == "N":
-        return int(value) if value.lstrip("-").isdigit() else float(value)
-    if kind == "M":
-        return {name: from_attribute(each) for name, each in value.items()}
-    if kind == "L":
-        return [from_attribute(each) for each in value]
-    return None if kind == "NULL" else value
+    if "S" in attribute:
+        return attribute["S"]
+    if "N" in attribute:
+        number = attribute["N"]
+        return int(number) if number.lstrip("-").isdigit() else float(number)
+    if "L" in attribute:
+        return list(map(from_attribute, attribute["L"]))
+    if "M" in attribute:
+        return {name: from_attribute(each) for name, each in attribute["M"].items()}
+    return None if "NULL" in attribute else attribute["BOOL"]
+
+
+_WRITERS: dict[type, _Writer] = {
+    NoneType: lambda _: {"NULL": True},
+    bool: lambda flag: {"BOOL": flag},
+    int: lambda number: {"N": repr(number)},
+    float: lambda number: {"N": repr(number)},
+    str: lambda text: {"S": str(text)},
+    date: lambda day: {"S": day.isoformat()},
+    tuple: lambda values: {"L": list(map(to_attribute, values))},
+    list: lambda values: {"L": list(map(to_attribute, values))},
+    dict: lambda values: {"M": {name: to_attribute(each) for name, each in values.items()}},
+}
 
 
 @cache
-def _blanks(kind: Any) -> dict[str, object]:
-    """By field. A zero is no blank, since a counter has to be there for a bound to be checked."""
-    defaults = {
-        each.name: each.default if each.default_factory is MISSING else each.default_factory()
-        for each in fields(kind)
-    }
-    return {
-        name: default if default is False or default in (None, "", (), {}) else MISSING
-        for name, default in defaults.items()
-    }
+def _writer_for(kind: type) -> _Writer:
+    """It is chosen once for each type, because an import writes millions of values."""
+    if base := next((each for each in kind.__mro__ if each in _WRITERS), None):
+        return _WRITERS[base]
+    blanks = [(each.name, _blank_of(each)) for each in fields(kind)]
+
+    def write(instance: object) -> Attribute:
+        attributes = {}
+        for name, blank in blanks:
+            value = getattr(instance, name)
+            if value is not blank and (blank is MISSING or value != blank):
+                attributes[name] = to_attribute(value)
+        return {"M": attributes}
+
+    return write
+
+
+def _blank_of(field: Field[Any]) -> object:
+    """A zero is no blank, since a counter has to be there for a bound to be checked."""
+    default = field.default if field.default_factory is MISSING else field.default_factory()
+    return default if default is False or default in (None, "", (), {}) else MISSING

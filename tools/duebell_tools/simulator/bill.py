@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from duebell import table
 from duebell.api.hooks import hook_routes
 from duebell.config.model import Config
-from duebell.domain.record import DAY_S, Record
+from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
-from duebell_tools.simulator.capacity import item_bytes
+from duebell_tools.simulator.store import MemoryStore
 from duebell_tools.simulator.usage import Usage
 from duebell_tools.simulator.workday import DAYS_AHEAD, MOVED_SHARE, Workday, export
 
@@ -88,13 +88,14 @@ def _live(config: Config, visits_a_day: int) -> _Day:
             day.kernel.sleep(began_at + DAY_S / 2 - day.now)
             day.read_call_lists()
         day.kernel.sleep(began_at + DAY_S - day.now)
-        return _Day(deepcopy(day.usage), day.happened, *_stored(config, day.store.dump(), before))
+        return _Day(deepcopy(day.usage), day.happened, *_stored(config, day.store, before))
 
 
 def _stored(
-    config: Config, records: list[Record], before: set[tuple[type, str]]
+    config: Config, store: MemoryStore, before: set[tuple[type, str]]
 ) -> tuple[float, float]:
     """Each kind grows by a day's new records, at the size that they end with, until they expire."""
+    records = store.dump()
     new = Counter(type(each) for each in records if (type(each), each.id) not in before)
     items = indexes = 0.0
     for kind, count in new.items():
@@ -104,7 +105,9 @@ def _stored(
         expires = table.KINDS[kind.KIND].keep_days
         days = min(_AGE_DAYS, table.keep_until(kind, config, 0) / DAY_S) if expires else _AGE_DAYS
         copies = count * days / len(sample)
-        items += copies * sum(item_bytes(each) + _STORED_OVERHEAD_BYTES for each in sample)
+        items += copies * sum(
+            store.size_bytes(kind, each.id) + _STORED_OVERHEAD_BYTES for each in sample
+        )
         indexes += copies * sum(
             len(partition + key + each.id) + _STORED_OVERHEAD_BYTES
             for each in sample

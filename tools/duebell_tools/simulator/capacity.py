@@ -5,18 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import msgspec
-
-from duebell import table
-from duebell.aws.items import to_item
 from duebell.domain.record import Record
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.ports import Bound, Conflict, Key, R
+from duebell.ports import Bound, Conflict, Deleted, Key, R
 from duebell.table import Index
-from duebell_tools.simulator.store import MemoryStore
+from duebell_tools.simulator.store import ABSENT, MemoryStore, Stored
 from duebell_tools.simulator.usage import Usage
 
 _UNITS_A_SECOND = {"write": 1000, "read": 3000}
+_READ_UNIT_BYTES, _WRITE_UNIT_BYTES = 4096, 1024
 _KEY_OVERHEAD_BYTES = 60
 
 
@@ -34,31 +31,21 @@ class MeteredStore(MemoryStore):
         self.peaks: Counter[str] = Counter()  # the most units in a second, by kind of key
 
     def get(self, kind: type[R], id: str, *, consistent: bool = True) -> R | None:
-        self._spend("read", kind.KIND, id, 1 if consistent else 0.5)
+        units = _read_units(self.size_bytes(kind, id))
+        self._spend("read", kind.KIND, id, units if consistent else units / 2)
         return super().get(kind, id)
 
     def get_many(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
-        ids = list(ids)
-        self._usage.read_units += len(ids)
+        ids = dict.fromkeys(ids)
+        self._usage.read_units += sum(_read_units(self.size_bytes(kind, id)) for id in ids)
         return super().get_many(kind, ids)
 
     def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
-        keys = list(keys)
-        self._usage.read_units += len(keys)
+        keys = dict.fromkeys(keys)
+        self._usage.read_units += sum(_read_units(self.size_bytes(*key)) for key in keys)
         return super().get_all(keys)
 
-    def put_all(self, records: Sequence[Record]) -> list[Any] | None:
-        for record in records:  # a transaction costs double, though its index entries do not
-            self._spend("write", record.KIND, record.id, 2 * _write_units(record))
-            self._spend_on_indexes(table.index_keys(record).items())
-        return super().put_all(records)
-
     def put(self, record: R) -> R:
-        current = self.peek(type(record), record.id)
-        self._spend("write", record.KIND, record.id, _write_units(record))
-        if record.etag == (current and current.etag):
-            before = table.index_keys(current).items() if current else set()
-            self._spend_on_indexes(sorted(table.index_keys(record).items() ^ before))
         written = super().put(record)
         if isinstance(record, Reminder) and record.state is State.SENDING:
             self.claimed_at.setdefault(record.claim, self._now())
@@ -67,20 +54,37 @@ class MeteredStore(MemoryStore):
     def add(self, kind: type[R], id: str, amounts: Mapping[str, float], *, bound: Bound) -> R:
         try:
             return super().add(kind, id, amounts, bound=bound)
-        except Conflict:
-            self._spend("write", kind.KIND, id, 1)
+        except (Conflict, Deleted):
+            self._spend("write", kind.KIND, id, _write_units(self.size_bytes(kind, id)))
             raise
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         keys = super().keys(index, partition, start, stop, limit)
         size_bytes = sum(2 * len(key) + _KEY_OVERHEAD_BYTES for key in keys)
-        self._spend("read", f"{index} index", partition, max(1, math.ceil(size_bytes / 4096)) / 2)
+        self._spend("read", f"{index} index", partition, _read_units(size_bytes) / 2)
         return keys
 
-    def _spend_on_indexes(self, entries: Iterable[tuple[Index, tuple[str, str]]]) -> None:
-        """A write unit for each entry that is added or removed."""
-        for index, (partition, _) in entries:
-            self._spend("write", f"{index} index", partition, 1)
+    def scan(self, kind: type[R], after: str | None, limit: int) -> tuple[list[R], str | None]:
+        """It bills what it returns. DynamoDB also bills the other kinds that it passes over."""
+        page, last = super().scan(kind, after, limit)
+        self._usage.read_units += _read_units(sum(self.size_bytes(kind, each.id) for each in page))
+        return page, last
+
+    def _charge(
+        self, records: Sequence[Record], items: Sequence[Stored], *, is_transaction: bool = False
+    ) -> None:
+        """The larger of the old item and the new is billed, even if the condition fails."""
+        entries: list[tuple[Index, tuple[str, str]]] = []
+        succeeds = True
+        for record, new in zip(records, items, strict=True):
+            old = self._items[record.KIND].get(record.id, ABSENT)
+            units = _write_units(max(old.size_bytes, new.size_bytes))
+            self._spend("write", record.KIND, record.id, 2 * units if is_transaction else units)
+            entries += sorted(old.index_keys.items() ^ new.index_keys.items())
+            succeeds &= record.etag == (old.record and old.record.etag)
+        if succeeds:  # An index entry that is added or removed costs a unit, and never double.
+            for index, (partition, _) in entries:
+                self._spend("write", f"{index} index", partition, 1)
 
     def _spend(self, action: str, kind: str, key: str, units: float) -> None:
         if (second := int(self._now())) != self._second:
@@ -97,21 +101,9 @@ class MeteredStore(MemoryStore):
             self._usage.read_units += units
 
 
-def item_bytes(record: Record) -> int:
-    return _value_bytes({"M": to_item(record)})
+def _read_units(size_bytes: int) -> int:
+    return math.ceil(size_bytes / _READ_UNIT_BYTES) or 1
 
 
-def _write_units(record: Record) -> int:
-    if len(msgspec.json.encode(record)) < 700:  # far quicker, and the keys take less than the rest
-        return 1
-    return math.ceil(item_bytes(record) / 1024)
-
-
-def _value_bytes(value: dict[str, Any]) -> int:
-    """As DynamoDB's guide counts them."""
-    ((kind, content),) = value.items()
-    if kind == "M":
-        return 3 + sum(len(name) + 1 + _value_bytes(each) for name, each in content.items())
-    if kind == "L":
-        return 3 + sum(1 + _value_bytes(each) for each in content)
-    return len(content.encode()) if kind == "S" else 2 + len(content) // 2 if kind == "N" else 1
+def _write_units(size_bytes: int) -> int:
+    return math.ceil(size_bytes / _WRITE_UNIT_BYTES) or 1
