@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import boto3
 from aws_lambda_powertools import Logger
 
-from duebell.aws.clients import TABLE
+from duebell.aws.clients import TABLE, botocore_session
 from duebell.aws.runtime import LambdaRuntime
 from duebell.aws.secret import keyed_hash
 from duebell.aws.store import DynamoStore
@@ -28,7 +28,8 @@ _SECRET = SimpleNamespace(read=lambda: '{"account_sid": "AC1", "auth_token": "t"
 def real_table(config):
     """Yields the dependencies, another client with the same settings, and the table's name."""
     with emulator() as cloud, Path(os.devnull).open("w") as nowhere:
-        session = boto3.Session("test", "test", region_name="us-east-1")
+        core = botocore_session()
+        session = boto3.Session("test", "test", region_name="us-east-1", botocore_session=core)
         client = partial(session.client, "dynamodb", endpoint_url=cloud.env["AWS_ENDPOINT_URL"])
         name = create_table(client())
         deps = Dependencies(

@@ -36,10 +36,11 @@ def aws():
     """Makes boto3 clients for a bare emulator."""
     import boto3
 
-    from duebell.aws.clients import QUICK
+    from duebell.aws.clients import QUICK, botocore_session
 
     with emulator() as cloud:
-        session = boto3.Session("test", "test", region_name="us-east-1")
+        core = botocore_session()
+        session = boto3.Session("test", "test", region_name="us-east-1", botocore_session=core)
         url = cloud.env["AWS_ENDPOINT_URL"]
         yield lambda service: session.client(service, endpoint_url=url, config=QUICK)
 

@@ -41,6 +41,12 @@ def test_a_write_that_meets_a_transaction_is_tried_again(table):
     assert (store.put(reminder()), refusals) == (store.get(Reminder, "r-1"), [])
 
 
+def test_botocore_passes_items_through_as_documents(table):
+    model = table[0].meta.service_model.operation_model
+    assert model("PutItem").input_shape.members["Item"].is_document_type
+    assert model("GetItem").output_shape.members["Item"].is_document_type
+
+
 def test_unprocessed_keys_are_asked_for_again(table):
     client, name = table
     store = DynamoStore(client, name)

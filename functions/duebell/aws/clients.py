@@ -1,6 +1,9 @@
 """boto3 settings. Its defaults wait a minute for a reply, which no function here can afford."""
 
+from pathlib import Path
+
 from botocore.config import Config
+from botocore.session import Session
 
 THREADS = 48
 TABLE_TRIES = 7
@@ -24,3 +27,14 @@ TABLE = QUICK.merge(
         retries={"mode": "legacy", "total_max_attempts": TABLE_TRIES},
     )
 )
+
+
+def botocore_session() -> Session:
+    """Its DynamoDB clients send and receive an item as the plain JSON that it already is.
+
+    Otherwise botocore checks each value against its model, which is most of the CPU of a read. The
+    file under `models` amends that model. duebell stores no binary value, which would need it.
+    """
+    session = Session()
+    session.set_config_variable("data_path", str(Path(__file__).with_name("models")))
+    return session

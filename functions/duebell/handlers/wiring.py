@@ -13,7 +13,7 @@ import msgspec
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from duebell.aws.clients import QUICK, TABLE
+from duebell.aws.clients import QUICK, TABLE, botocore_session
 from duebell.aws.queue import SqsQueue
 from duebell.aws.runtime import LambdaRuntime, LambdaWaker
 from duebell.aws.secret import ManagedSecret, keyed_hash
@@ -32,6 +32,7 @@ def deps() -> Dependencies:
     bundled = Path(os.environ["LAMBDA_TASK_ROOT"], BUNDLED_AS).read_bytes()
     config = msgspec.json.decode(bundled, type=Config)
     runtime = LambdaRuntime(logger, config.stack_name)
+    boto3.setup_default_session(botocore_session=botocore_session())
     sqs = boto3.client("sqs", config=QUICK)
 
     def queues(prefix: str) -> dict[str, Queue]:
