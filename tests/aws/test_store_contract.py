@@ -1,4 +1,4 @@
-"""What the services rely on, held against both stores."""
+"""What the services rely on, held against every store."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +14,18 @@ from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.ports import Bound, Conflict, Deleted, update
 from duebell.scheduling.backlog import Backlog
 from duebell.table import primary_key
+from duebell_tools.preview_store import PreviewStore
 from duebell_tools.simulator.store import MemoryStore
 from tests.support.builders import NOW, reminder
 
+# A preview's store keeps none of DynamoDB's limits.
+like_dynamodb = pytest.mark.parametrize("store", ["memory", "dynamodb"], indirect=True)
 
-@pytest.fixture(params=["memory", "dynamodb"])
+
+@pytest.fixture(params=["memory", "dynamodb", "preview"])
 def store(request):
+    if request.param == "preview":
+        return PreviewStore()
     if request.param == "memory":
         return MemoryStore()
     return DynamoStore(*request.getfixturevalue("table"))
@@ -98,6 +104,7 @@ def refused():
     return pytest.raises(ClientError, match="ValidationException")
 
 
+@like_dynamodb
 def test_a_read_gives_what_the_converter_makes_of_a_record(store):
     store.put(reminder(fallbacks=["email"], state="queued"))
     read = store.get(Reminder, "r-1")
@@ -105,6 +112,7 @@ def test_a_read_gives_what_the_converter_makes_of_a_record(store):
     assert read.state is State.QUEUED
 
 
+@like_dynamodb
 def test_an_item_holds_400_kb(store):
     store.put(reminder("fits", data="é" * 199 * 1024))
     with refused():
@@ -114,6 +122,7 @@ def test_an_item_holds_400_kb(store):
     assert list(store.get_many(Reminder, ["fits", "small", "large"])) == ["fits"]
 
 
+@like_dynamodb
 def test_a_primary_key_holds_2048_bytes(store):
     longest = "x" * (2048 - len(primary_key(Pacer, "")))
     assert store.put(Pacer(id=longest)) == store.get(Pacer, longest)
@@ -133,17 +142,20 @@ def test_the_keys_of_an_index_hold_2048_and_1024_bytes():
 
 
 @pytest.mark.parametrize("number", [0.0, 1e-130, -9.9e125, 10**38 - 1, 10**100, 1.5e-7])
+@like_dynamodb
 def test_a_number_in_range_is_kept(store, number):
     store.put(SlotCounter(id="sms", next_at=number))
     assert store.get(SlotCounter, "sms").next_at == float(number)
 
 
 @pytest.mark.parametrize("number", [math.inf, math.nan, 1e126, -1e126, 9e-131, 10**38 + 1])
+@like_dynamodb
 def test_a_number_out_of_range_is_refused(store, number):
     with refused():
         store.put(SlotCounter(id="sms", next_at=number))
 
 
+@like_dynamodb
 def test_a_transaction_holds_up_to_100_different_items_and_4_mb(store):
     small = [Pacer(id=str(n)) for n in range(101)]
     large = [reminder(f"r-{n}", data="x" * 390 * 1024) for n in range(11)]
@@ -154,6 +166,7 @@ def test_a_transaction_holds_up_to_100_different_items_and_4_mb(store):
 
 
 @pytest.mark.parametrize("query", [("p-1", "s", "r", 1), ("p-1", "r", "s", 0), ("", "r", "s", 1)])
+@like_dynamodb
 def test_a_query_needs_a_partition_ordered_bounds_and_a_limit(store, query):
     with refused():
         store.keys("owner", *query)

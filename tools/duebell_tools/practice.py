@@ -13,7 +13,7 @@ from duebell.formats.records.models import stored_names
 from duebell.formats.rows import Row
 from duebell.intake.files.importer import Importer
 from duebell_tools.preview import Preview
-from duebell_tools.simulator.store import MemoryStore
+from duebell_tools.preview_store import PreviewStore
 
 _PHONES = ("+12025550141", "+12025550142", "")  # fictional; the last patient is for the call list
 
@@ -42,7 +42,7 @@ def practice_visits(rows: Iterable[Row], config: Config, now: float) -> Iterator
 
 def _booked(rows: Iterable[Row], config: Config, now: float) -> list[Appointment]:
     """The earliest that an import would take, in order."""
-    store = MemoryStore()
+    store = PreviewStore()
     export = Export(rows, config, now, None)
     call = Preview(config, now, store).call
     list(Importer(call=call, export=export, on_problem=lambda _: None).import_rows())

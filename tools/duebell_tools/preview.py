@@ -1,8 +1,9 @@
 """Shows what an import would schedule, by running the real one on a table in memory."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
@@ -18,14 +19,15 @@ from duebell.intake.planning import planner
 from duebell.intake.planning.reconcile import reconcile
 from duebell.operations.dispatcher import Dispatcher
 from duebell.queries import read_recipient, source_of
-from duebell.sending.blocked import Stop
+from duebell.sending.blocked import Blocked, Stop
+from duebell.sending.companions import find_companions
 from duebell.sending.eligibility import Eligible, check_eligibility
 from duebell.sending.message import Draft, draft_message, render_message
+from duebell_tools.preview_store import PreviewStore
 from duebell_tools.simulator.offline import StillRuntime, offline
-from duebell_tools.simulator.store import MemoryStore
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, slots=True)
 class PreviewLine:
     reminder: Reminder  # on the channel that would really be used
     appointment: str
@@ -35,11 +37,7 @@ class PreviewLine:
     content: Content | None
     goes_with: str = ""  # the reminder in whose message it goes
     parts: tuple[Eligible, ...] = ()  # the reminders in its message, its own first
-
-    @property
-    def segments(self) -> int:
-        is_text = self.reminder.channel == "sms" and not self.goes_with
-        return segments(self.content.text) if self.content and is_text else 0
+    segments: int = 0  # if it is a text of its own
 
     def as_json(self) -> dict[str, object]:
         r = self.reminder
@@ -52,8 +50,14 @@ class PreviewLine:
         return line | {name: value for name, value in more.items() if value}
 
 
+class _Try(NamedTuple):
+    reminder: Reminder  # on one of its channels
+    verdict: Eligible | Blocked
+    blocked: str
+
+
 class Preview:
-    def __init__(self, config: Config, now: float, store: MemoryStore) -> None:
+    def __init__(self, config: Config, now: float, store: PreviewStore) -> None:
         self._now, self._runtime, self._store = now, StillRuntime(now), store
         self._deps = offline(config, self._runtime, store)
         self._messages: dict[str, tuple[str, Content | None]] = {}  # by companion's id
@@ -66,55 +70,72 @@ class Preview:
             for visit in self._store.all(Appointment)
         )
 
-    def reminders(self, until: float | None, series_until: float) -> Iterator[PreviewLine]:
+    def reminders(self, until: float | None, series_until: float) -> list[Reminder]:
+        """Those that are still to go, in order."""
         for series in self._store.all(Series):
             if series.state == "booked":
                 longer = planner.extended(series, self._now, until or series_until)
                 reconcile(self._deps, self._store.put(longer))
-        for reminder in sorted(self._store.all(Reminder), key=lambda r: (r.send_at, r.id)):
-            last_at = until or (series_until if reminder.is_occurrence else None)
-            if reminder.work_list and reminder.send_at <= (last_at or reminder.send_at):
-                self._runtime.at = max(self._now, reminder.send_at)  # as its sender would see it
-                if (line := self._describe(reminder)).blocked != MERGED:
-                    yield line
+
+        def is_shown(reminder: Reminder) -> bool:
+            last_at = until or (series_until if reminder.is_occurrence else reminder.send_at)
+            return bool(reminder.work_list) and reminder.send_at <= last_at
+
+        return sorted(filter(is_shown, self._store.all(Reminder)), key=lambda r: (r.send_at, r.id))
+
+    def lines(self, reminders: Iterable[Reminder]) -> Iterator[PreviewLine]:
+        for reminder in reminders:
+            self._runtime.at = max(self._now, reminder.send_at)  # as its sender would see it
+            if (line := self._describe(reminder)).blocked != MERGED:
+                yield line
 
     def _describe(self, planned: Reminder) -> PreviewLine:
         config, source = self._deps.config, source_of(self._store, planned)
         person = read_recipient(self._store, planned.recipient_key)
-        tries = [replace(planned, channel=each) for each in (planned.channel, *planned.fallbacks)]
-        blocks = [self._why_not(each, person) for each in tries]
-        # Where nothing would go, any other reason says more than a missing address.
-        best = min(
-            range(len(tries)),
-            key=lambda n: (blocks[n] not in ("", MERGED), blocks[n] == "no-address"),
-        )
-        reminder, address = tries[best], person.addresses.get(tries[best].channel)
-        own = Eligible(reminder, person, source, address, reminder.expires_at)
-        parts = [own]
+        reminder, verdict, blocked = self._best_try(planned, person)
+        address = person.addresses.get(reminder.channel)
+        parts = [Eligible(reminder, person, source, address, reminder.expires_at)]
         if reminder.id in self._messages:
             goes_with, content = self._messages[reminder.id]
         else:
-            parts += [] if blocks[best] else self._companions(own)
+            if isinstance(verdict, Eligible) and not blocked:
+                parts += self._companions(verdict)
             goes_with, content = "", render_message(config, parts, SAMPLE_LINKS)
             self._messages |= {each.reminder.id: (reminder.id, content) for each in parts[1:]}
+        is_text = reminder.channel == "sms" and not goes_with
         return PreviewLine(
             reminder=reminder,
             appointment=source.id if isinstance(source, Appointment) else "",
             zone=ZoneInfo(person.timezone or (source.timezone if source else config.timezone)),
-            to=address.value if address and not blocks[best] else "",
-            blocked=blocks[best],
+            to=address.value if address and not blocked else "",
+            blocked=blocked,
             content=content,
             goes_with=goes_with,
             parts=tuple(parts),
+            segments=segments(content.text) if content and is_text else 0,
         )
 
+    def _best_try(self, planned: Reminder, person: Recipient) -> _Try:
+        """On the first of its channels that would be used."""
+        tries = []
+        for channel in (planned.channel, *planned.fallbacks):
+            reminder = planned if channel == planned.channel else replace(planned, channel=channel)
+            tries.append(self._try(reminder, person))
+            if tries[-1].blocked in ("", MERGED):
+                return tries[-1]
+        # Where nothing would go, any other reason says more than a missing address.
+        return min(tries, key=lambda each: each.blocked == "no-address")
+
+    def _try(self, reminder: Reminder, person: Recipient) -> _Try:
+        if isinstance(verdict := check_eligibility(self._deps, reminder), Stop):
+            return _Try(reminder, verdict, verdict.reason)
+        has_own_addresses = self._deps.config.channels[reminder.channel].provider == "webhook"
+        has_address = has_own_addresses or reminder.channel in person.addresses
+        return _Try(reminder, verdict, "" if has_address else "no-address")
+
     def _companions(self, first: Eligible) -> list[Eligible]:
+        if not find_companions(self._deps, first):  # most go alone, and need no draft
+            return []
         draft = draft_message(self._deps, first.reminder)
         parts = draft.parts[1:] if isinstance(draft, Draft) else []
         return [each for each in parts if each.reminder.id not in self._messages]
-
-    def _why_not(self, reminder: Reminder, person: Recipient) -> str:
-        if isinstance(verdict := check_eligibility(self._deps, reminder), Stop):
-            return verdict.reason
-        has_own_addresses = self._deps.config.channels[reminder.channel].provider == "webhook"
-        return "" if has_own_addresses or reminder.channel in person.addresses else "no-address"

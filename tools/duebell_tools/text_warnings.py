@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache, partial
 
 from phonenumbers import Leniency, PhoneNumberMatcher
 
@@ -11,6 +12,8 @@ from duebell.content.templates import template_for
 from duebell.domain.replies.reply_words import meaning_of
 from duebell.domain.schedule.source import Appointment
 from duebell_tools.preview import PreviewLine
+
+_ADD_NAME = "add the clinic's name"
 
 _VERB = r"\b(?i:reply|respond[ae]?|answer|text|txt|send|conteste|env[ií]e|escriba)\b"
 _REPLY = rf"{_VERB}(?i: with| back| con| the word)*\W+"
@@ -55,26 +58,36 @@ _ORDINARY = re.compile(
 def text_warnings(config: Config, lines: Iterable[PreviewLine]) -> Iterator[str]:
     """One for each template and language, of which some text has a fault."""
     found: dict[str, dict[str, bool]] = defaultdict(dict)
+    # A large file has the same texts and words many times, and they are slow to examine.
+    faults_in = lru_cache(maxsize=4096)(partial(_faults_in, config))
     for line in lines:
         if line.blocked or not (line.segments and line.content):
             continue
         if config.channels["sms"].provider == "webhook":  # it writes its own texts
             return
         text, advice = line.content.text, found[_key_of(config, line)]
-        faults = {
-            "add the clinic's name": not _names_clinic(config, line, text),
-            "add a phone number to call": not _has_phone(text, config.country),
-            'add a way to stop, such as "Reply STOP to opt out"': not _HOW_TO_STOP.search(text),
-            "ask for R, since a reply of CANCEL or END opts out": _ASKS_FOR_OPT_OUT.search(text),
-            "ask for R to rebook, since what it asks for now would confirm the visit": any(
-                meaning_of(word, config.replies.confirm, ()) == "confirm"
-                for word in _ASKS_TO_CANCEL.findall(text)
-            ),
-        }
-        advice |= {fix: bool(fault or advice.get(fix)) for fix, fault in faults.items()}
+        advice[_ADD_NAME] = advice.get(_ADD_NAME) or not _names_clinic(config, line, text)
+        advice |= {fix: fault or advice.get(fix, False) for fix, fault in faults_in(text).items()}
     for key, advice in sorted(found.items()):
         if fixes := [fix for fix, is_needed in advice.items() if is_needed]:
             yield f"{key}: {'; '.join(fixes)}"
+
+
+def _faults_in(config: Config, text: str) -> dict[str, bool]:
+    """By the advice for each."""
+    return {
+        "add a phone number to call": not _has_phone(text, config.country),
+        'add a way to stop, such as "Reply STOP to opt out"': not _HOW_TO_STOP.search(text),
+        "ask for R, since a reply of CANCEL or END opts out": bool(_ASKS_FOR_OPT_OUT.search(text)),
+        "ask for R to rebook, since what it asks for now would confirm the visit": any(
+            _confirms(word, config.replies.confirm) for word in _ASKS_TO_CANCEL.findall(text)
+        ),
+    }
+
+
+@cache
+def _confirms(word: str, confirm_words: tuple[str, ...]) -> bool:
+    return meaning_of(word, confirm_words, ()) == "confirm"
 
 
 def _key_of(config: Config, line: PreviewLine) -> str:

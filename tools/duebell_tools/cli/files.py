@@ -20,13 +20,13 @@ from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
 from duebell.intake.operations import Replan
 from duebell.operation import pages
 from duebell_tools.cli.command import Cli, command
-from duebell_tools.cli.preview_text import print_preview
+from duebell_tools.cli.preview_text import print_preview, progress_bars
 from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import err, print_error
 from duebell_tools.deployment import CommandError
 from duebell_tools.practice import practice_visits
 from duebell_tools.preview import Preview
-from duebell_tools.simulator.store import MemoryStore
+from duebell_tools.preview_store import PreviewStore
 from duebell_tools.text_warnings import text_warnings
 
 _SERIES_PREVIEW_S = 31 * DAY_S
@@ -94,18 +94,21 @@ def preview(
     until_at = _moment("--until", until, cli.config)
     if until_at and until_at > now_at + _MAX_PREVIEW_S:
         raise typer.BadParameter("must be within three years", param_hint="--until")
-    previewed, problems = Preview(cli.config, now_at, MemoryStore()), list[RowProblem]()
+    previewed, problems = Preview(cli.config, now_at, PreviewStore()), list[RowProblem]()
     export = _read(file, cli.config, now_at, None)
     importer = Importer(
         call=previewed.call, export=export, on_problem=problems.append, catch_up=catch_up
     )
-    with err.status("Planning"):
-        list(importer.import_rows())
-    lines = list(previewed.reminders(until_at, series_until=now_at + _SERIES_PREVIEW_S))
+    with progress_bars() as bars:
+        planning = bars.add_task("Planning", total=len(export.rows))
+        for progress in importer.import_rows():
+            bars.update(planning, completed=progress.rows_done)
+        reminders = previewed.reminders(until_at, series_until=now_at + _SERIES_PREVIEW_S)
+        lines = list(previewed.lines(bars.track(reminders, description="Writing messages")))
     if cli.json:
         cli.show_rows((line.as_json() for line in lines), dict)
     else:
-        print_preview(cli, export, lines, importer.progress.counts, previewed.appointments())
+        print_preview(export, lines, importer.progress.counts, previewed.appointments())
     print_problems(file, problems, grouped=True)
     for warning in text_warnings(cli.config, lines):
         print_error(f"warning: {warning}")

@@ -3,17 +3,22 @@
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
+from functools import lru_cache
+from itertools import compress
+from zoneinfo import ZoneInfo
 
+from rich.progress import Progress
 from rich.text import Text
 
 from duebell.console.html import counted
 from duebell.content.sms import beyond_gsm
 from duebell.formats.export import Export, appointment_of, text_in
 from duebell.formats.rows import Row
-from duebell_tools.cli.command import Cli
-from duebell_tools.cli.terminal import harmless, out, print_table
+from duebell_tools.cli.long_table import Cell, print_long_table
+from duebell_tools.cli.terminal import err, harmless, out, print_table
 from duebell_tools.preview import PreviewLine
 
+_HEADERS = ("sent", "appointment", "recipient", "channel", "to", "text", "segments")
 _BLOCKS = {
     "no-address": "no address",
     "no-consent": "no consent",
@@ -22,8 +27,12 @@ _BLOCKS = {
 }
 
 
+def progress_bars() -> Progress:
+    """They show only on a terminal, and are gone once the work is done."""
+    return Progress(console=err, transient=True, disable=not err.is_terminal, refresh_per_second=4)
+
+
 def print_preview(
-    cli: Cli,
     export: Export,
     lines: list[PreviewLine],
     counts: Mapping[str, int],
@@ -31,7 +40,7 @@ def print_preview(
 ) -> None:
     if first := next(filter(appointment_of, export.rows), None) or next(iter(export.rows), None):
         _print_columns(first, first.columns)
-    cli.show_rows(lines, _cells)
+    _print_lines(lines)
     kinds = ", ".join(f"{count:,} {state}" for state, count in sorted(visits.items()))
     rows = f"{counted(len(export.rows), 'row')}, {counts['rejected']:,} rejected."
     rows += f" {counted(export.skipped, 'message')} of other kinds skipped." * bool(export.skipped)
@@ -67,20 +76,33 @@ def _print_columns(row: Row, columns: Mapping[str, str]) -> None:
     out.print(harmless("" if row.notes.message_id else f"Left out: {left_out}.\n"), soft_wrap=True)
 
 
-def _cells(line: PreviewLine) -> dict[str, object]:
+def _print_lines(lines: list[PreviewLine]) -> None:
+    """With those columns that some line has."""
+    if not (rows := [_cells(line) for line in lines]):
+        out.print("Nothing to show.")
+        return
+    shown = [any(row[n] for row in rows) for n in range(len(_HEADERS))]
+    rows = [tuple(compress(row, shown)) for row in rows]
+    print_long_table(list(compress(_HEADERS, shown)), rows)
+
+
+def _cells(line: PreviewLine) -> tuple[Cell, ...]:
     r = line.reminder
     text = line.content.text if line.content else f"({r.template})"
-    return {
-        "sent": f"{datetime.fromtimestamp(r.send_at, line.zone):%a %Y-%m-%d %H:%M %Z}",
-        "appointment": line.appointment,
-        "recipient": r.recipient,
-        "channel": r.channel,
-        "to": Text(_BLOCKS.get(line.blocked, line.blocked).upper(), "red")
-        if line.blocked
-        else line.to,
-        "text": "(in the same message as an earlier line)" if line.goes_with else text,
-        "segments": line.segments or "",
-    }
+    return (
+        _local_time(r.send_at, line.zone),
+        line.appointment,
+        r.recipient,
+        r.channel,
+        Text(_BLOCKS.get(line.blocked, line.blocked).upper(), "red") if line.blocked else line.to,
+        "(in the same message as an earlier line)" if line.goes_with else text,
+        str(line.segments or ""),
+    )
+
+
+@lru_cache(maxsize=256)  # the lines are in order of time
+def _local_time(at: float, zone: ZoneInfo) -> str:
+    return f"{datetime.fromtimestamp(at, zone):%a %Y-%m-%d %H:%M %Z}"
 
 
 def _why_long(line: PreviewLine) -> str:
