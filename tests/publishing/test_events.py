@@ -6,10 +6,10 @@ import pytest
 
 from duebell.aws.bus import NotPublished, changes_in, publish
 from duebell.aws.items import to_item
-from duebell.domain.reminders.reminder import Reminder
 from duebell.privacy.consent import address_key, unsubscribe
-from duebell.publishing.events import WATCHED_KINDS, WATCHED_STATES, ClinicEvent, events_of
+from duebell.publishing.events import ClinicEvent, events_of
 from duebell_tools.simulator.offline import StillRuntime, offline
+from duebell_tools.simulator.stream import passes_filters
 from tests.support.office import DAY, HOUR, PHONE, plan_with
 from tests.support.talk import text
 
@@ -25,8 +25,7 @@ class Stream:
         self.office, self.records, self._read = office, [], 0
 
         def recorded(old, new):
-            is_ended = isinstance(new, Reminder) and new.state in WATCHED_STATES
-            if is_ended or isinstance(new, WATCHED_KINDS):
+            if passes_filters(new):
                 images = {"OldImage": old and to_item(old), "NewImage": to_item(new)}
                 when = {"Keys": to_item(new), "ApproximateCreationDateTime": int(office.now)}
                 self.records.append({"dynamodb": images | when})

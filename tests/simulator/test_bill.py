@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from duebell.config_file.loading import load_config
 from duebell_tools.cli.command import app
+from duebell_tools.simulator.bill import monthly_bill
 from duebell_tools.simulator.workday import Workday, export
 
 pytestmark = pytest.mark.slow
@@ -28,6 +29,17 @@ def test_a_small_clinics_month():
     assert lines["API Gateway"] == pytest.approx(callbacks / 1e6, abs=0.005)
     assert lines["Metrics"] < 6 * 0.30  # of the 34 that there are
     assert bill["aws_cost_usd"] == pytest.approx(sum(lines.values()), abs=0.1)
+
+
+def test_events_cost_a_dollar_a_million_and_the_function_that_reads_the_stream(tmp_path):
+    (config := tmp_path / "duebell.toml").write_text(f'{GROUP.read_text()}[events]\nbus = "ours"')
+    plain, with_events = (monthly_bill(load_config(each), 20) for each in (GROUP, config))
+    a_day = with_events.a_day
+    # Nearly every message is `delivered`, and a reply is `replied` and mostly `confirmed` as well.
+    events = 30 * (a_day["sms"] + 2 * a_day["replies"])
+    assert with_events.lines["EventBridge"] == pytest.approx(events / 1e6, rel=0.3)
+    assert plain.lines["EventBridge"] == 0
+    assert with_events.lines["Lambda"] > plain.lines["Lambda"]
 
 
 def test_a_config_without_a_plan_is_refused(tmp_path):

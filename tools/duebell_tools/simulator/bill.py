@@ -11,6 +11,7 @@ from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
 from duebell_tools.simulator.store import MemoryStore
+from duebell_tools.simulator.stream import Stream
 from duebell_tools.simulator.usage import Usage
 from duebell_tools.simulator.workday import DAYS_AHEAD, MOVED_SHARE, Workday, export
 
@@ -83,6 +84,8 @@ def _live(config: Config, visits_a_day: int) -> _Day:
         began_at, before = day.now, {(type(each), each.id) for each in day.store.dump()}
         vars(day.usage).update(vars(Usage()))
         day.happened.clear()
+        if config.events.bus:
+            day.store.on_write = Stream(day).add
         if visits_a_day:
             day.take(export(config, visits_a_day, DAYS_AHEAD, moved_share=MOVED_SHARE))
             day.kernel.sleep(began_at + DAY_S / 2 - day.now)

@@ -26,7 +26,7 @@ class MeteredStore(MemoryStore):
         super().__init__(now, lag_s)
         self._usage = usage
         self._second = 0
-        self._spent: dict[tuple[str, str], float] = {}
+        self._spent: dict[tuple[str, str, str], float] = {}
         self.claimed_at: dict[str, float] = {}  # by claim, on the one true clock
         self.peaks: Counter[str] = Counter()  # the most units in a second, by kind of key
 
@@ -60,7 +60,7 @@ class MeteredStore(MemoryStore):
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         keys = super().keys(index, partition, start, stop, limit)
-        size_bytes = sum(2 * len(key) + _KEY_OVERHEAD_BYTES for key in keys)
+        size_bytes = 2 * sum(map(len, keys)) + _KEY_OVERHEAD_BYTES * len(keys)
         self._spend("read", f"{index} index", partition, _read_units(size_bytes) / 2)
         return keys
 
@@ -89,12 +89,13 @@ class MeteredStore(MemoryStore):
     def _spend(self, action: str, kind: str, key: str, units: float) -> None:
         if (second := int(self._now())) != self._second:
             self._second, self._spent = second, {}
-        spent = self._spent.get((action, kind + key), 0) + units
+        spent = self._spent.get((action, kind, key), 0) + units
         if spent > _UNITS_A_SECOND[action]:
             self._usage.throttled_calls += 1
             raise Throttled(f"{kind} {key}")
-        self._spent[action, kind + key] = spent
-        self.peaks[f"{kind} {action}s"] = max(self.peaks[f"{kind} {action}s"], int(spent))
+        self._spent[action, kind, key] = spent
+        if spent > self.peaks[name := f"{kind} {action}s"]:
+            self.peaks[name] = int(spent)
         if action == "write":
             self._usage.write_units += int(units)
         else:

@@ -164,9 +164,10 @@ class Invocation:
         return call()
 
     def _happens(self, chance: float) -> bool:
-        happens = chance > 0 and self._random.random() < chance
-        self.harmed |= happens
-        return happens
+        if chance and self._random.random() < chance:
+            self.harmed = True
+            return True
+        return False
 
 
 class _Remote:
@@ -174,4 +175,5 @@ class _Remote:
         self._request = request
 
     def __getattr__(self, name: str) -> Any:
-        return partial(self._request, name)
+        vars(self)[name] = method = partial(self._request, name)
+        return method

@@ -86,7 +86,7 @@ class MemoryStore:
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         _check_index_key(partition, start)
-        _check_index_key(partition, stop)
+        check_key(stop, SORT_KEY_BYTES)
         if start > stop or limit < 1:
             raise Invalid("a query needs bounds that are in order, and a limit of at least 1")
         self._catch_up()
@@ -132,7 +132,7 @@ class MemoryStore:
 
     def unknown(self, channel: str) -> list[Reminder]:
         keys = self._indexes["work", table.work_partition(channel, WorkList.UNKNOWN, 0)]
-        return list(filter(None, (self.peek(Reminder, table.id_in(key)) for key in keys)))
+        return [found for key in keys if (found := self.peek(Reminder, table.id_in(key)))]
 
     def expire(self, chance: Callable[[], float]) -> None:
         """As DynamoDB does: some time after `purge_at`, and in no order."""

@@ -11,6 +11,7 @@ _GB_SECOND = 0.0000133334
 _LOG_BYTE = 0.50e-9
 _API_REQUEST = 1e-6
 _SNS_PUBLISH = 0.50e-6
+_BUS_EVENT = 1e-6
 _SCHEDULED_RUN = 1e-6
 _S3_LIST_OR_PUT = 5e-6
 
@@ -27,6 +28,7 @@ class Usage:
     log_bytes: int = 0
     api_requests: int = 0
     sns_publishes: int = 0
+    bus_events: int = 0
     scheduled_runs: int = 0
     s3_requests: int = 0
     # A metric is billed for the hours in which it is sent. These are channel, name and hour.
@@ -44,6 +46,7 @@ class Usage:
             "Logs": self.log_bytes * _LOG_BYTE,
             "API Gateway": self.api_requests * _API_REQUEST,
             "SNS": self.sns_publishes * _SNS_PUBLISH,
+            "EventBridge": self.bus_events * _BUS_EVENT,
             "Schedules": self.scheduled_runs * _SCHEDULED_RUN,
             "S3": self.s3_requests * _S3_LIST_OR_PUT,
         }

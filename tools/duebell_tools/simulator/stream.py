@@ -1,0 +1,53 @@
+"""The table's stream, and the function that turns it into events."""
+
+import math
+from collections import deque
+from functools import partial
+
+from duebell.domain.record import Record
+from duebell.domain.reminders.reminder import Reminder
+from duebell.ports import Dependencies
+from duebell.publishing.events import WATCHED_KINDS, WATCHED_STATES, Change, events_of
+from duebell_tools.simulator import cpu
+from duebell_tools.simulator.cloud import Cloud
+from duebell_tools.simulator.invocation import Invocation
+
+_BATCH, _WINDOW_S = 100, 1  # as the stack sets them
+_EVENTS_A_CALL, _EVENTBRIDGE_S = 10, 0.02
+
+
+def passes_filters(record: Record) -> bool:
+    is_ended = isinstance(record, Reminder) and record.state in WATCHED_STATES
+    return is_ended or isinstance(record, WATCHED_KINDS)
+
+
+class Stream:
+    """It has one shard, so one batch is published at a time. Lambda reads it free of charge."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+        self._changes: deque[Change] = deque()
+        self._is_polling = False
+
+    def add(self, old: Record | None, new: Record) -> None:
+        if passes_filters(new):
+            self._changes.append(Change(old, new, self._cloud.now))
+            if not self._is_polling:
+                self._is_polling = True
+                self._cloud.kernel.spawn(self._poll)
+
+    def _poll(self) -> None:
+        while self._changes:
+            if len(self._changes) < _BATCH:
+                self._cloud.kernel.sleep(_WINDOW_S)
+            batch = [self._changes.popleft() for _ in range(min(_BATCH, len(self._changes)))]
+            self._cloud.invoke("publish", partial(self._publish, batch))
+        self._is_polling = False
+
+    def _publish(self, batch: list[Change], deps: Dependencies, run: Invocation) -> None:
+        run.compute(cpu.ITEM_READ_S * sum(2 if each.old else 1 for each in batch))
+        events = len(events_of(deps, batch))
+        calls = math.ceil(events / _EVENTS_A_CALL)
+        run.compute(calls * cpu.CALL_S)
+        run.sleep(calls * _EVENTBRIDGE_S)
+        self._cloud.usage.bus_events += events
