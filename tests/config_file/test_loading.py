@@ -62,6 +62,7 @@ def test_a_file_saved_on_windows(tmp_path):
         (HEAD + SMS + '[templates.t]\nfax = "Hi"', "templates.t.fax: is neither"),
         (HEAD + SMS + '[templates.t.es]\nsms = "Hola"', "templates.t.sms: is required, since es"),
         (HEAD + SMS + '[import]\nkey = ["start"]', "import.key: must have"),
+        (HEAD + SMS + '[import]\nencoding = "ansi"', "import.encoding: must be the name"),
         (HEAD + SMS + '[import.plans]\nprep = ["EGD"]', "there is no [plans.prep]"),
         (HEAD + SMS + '[import.columns]\nstatus = ["A", "B"]', "status: must be one header"),
         (HEAD + SMS + '[locations.a]\n[locations.b]\naliases = ["A"]', "stands for a as well"),

@@ -122,7 +122,6 @@ def test_the_other_reasons(open_office):
         f"a,p,2027-03-02 11:30,annex,Booked,{PHONE},Jo",
         f"a,p,2027-03-02 11:30,east,Bumped,{PHONE},Jo",
         f"a,p,soon,east,Booked,{PHONE},Jo",
-        f"a,p,2027-03-02 11:30,east,Booked,{PHONE},Doe, Jo",
     ],
 )
 @pytest.mark.parametrize("before", [None, "03-02 11:30", "03-20 11:30"])
@@ -131,6 +130,16 @@ def test_a_patient_whose_row_was_rejected_is_listed(office, row, before):
     office.book(before) if before else office.take(
         [{"kind": "recipient", "id": "p", "phone": PHONE}]
     )
+    office.send_file(f"Appt ID,MRN,Start,Location,Status,Cell,Patient\n{row}\n")
+    line = only_line(office, location="east")
+    assert (line["reason"], line["phone"]) == ("row-rejected", PHONE)
+
+
+@pytest.mark.parametrize("before", ["03-02 11:30", "03-20 11:30"])
+def test_a_stored_visit_whose_row_has_shifted_is_listed(office, before):
+    office.send_receipts()
+    office.book(before)
+    row = f"a,p,2027-03-02 11:30,east,Booked,{PHONE},Doe, Jo"
     office.send_file(f"Appt ID,MRN,Start,Location,Status,Cell,Patient\n{row}\n")
     line = only_line(office, location="east")
     assert (line["reason"], line["phone"]) == ("row-rejected", PHONE)

@@ -60,9 +60,8 @@ def test_however_it_was_saved(saved):
     assert only(saved).record == only(BOOKING).record
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_escapes_and_accents(encoding):
-    text = BOOKING.replace("Doe^Jo", "Mu\\XF1\\oz \\T\\ Co&x^José").encode(encoding)
+def test_escapes_and_accents():
+    text = BOOKING.replace("Doe^Jo", "Mu\\XF1\\oz \\T\\ Co&x^José")
     assert said(text, "name") == "José Muñoz & Co"
 
 

@@ -17,7 +17,6 @@ def test_a_mark_blank_lines_and_any_line_end():
     [
         (b'{"a": ', "not one JSON record"),
         (b"oops", "not one JSON record"),
-        (b'{"a": "\xe9"}', "not UTF-8"),
         (b'{"a": NaN}', "NaN"),
         (b'{"a": 1e999}', "infinite"),
         (b'{"a": 1, "a": 2}', "twice"),

@@ -18,7 +18,8 @@ def test_an_export_as_it_is_saved(encoding, separator):
         '007,="0042",3/4/2027,2:30 PM,x,2025550143,,No Show,José,north\r\n'
         "Total: 1\r\n"
     )
-    [row] = read(text.replace(",", separator).encode(encoding))
+    settings = ImportConfig(encoding="windows-1252" if encoding == "cp1252" else "utf-8")
+    [row] = read(text.replace(",", separator).encode(encoding), import_=settings)
     assert (row.number, row.fault, row.columns["id"]) == (5, None, "Appt #")
     assert row.record == {
         "kind": "appointment",
@@ -70,8 +71,6 @@ def test_configured_headers_win():
         (f"a,1.23457E+11,{AT}\n", "recipient", "rounded"),
         (f"a,#N/A,{AT}\n", "recipient", "error"),
         ("a,p,tomorrow\n", "start", "must be a date"),
-        (f"a,Lee, Ann,{AT}\n", "", "more cells"),
-        ("a,p", "", "cut short"),
     ],
 )
 def test_a_bad_row_keeps_its_id(cells, field, cause):
@@ -80,6 +79,45 @@ def test_a_bad_row_keeps_its_id(cells, field, cause):
     assert (bad.number, bad.field, bad.record["id"]) == (3, field, "a")
     assert cause in bad.fault
     assert field not in bad.record
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause", "ids"),
+    [
+        (f"a,Lee, Ann,{AT}\n", "more cells", {"a", "Lee", "Ann", AT}),
+        (f'="007",Lee Ann,x y,{AT}\n', "more cells", {"007", AT}),
+        (f'a,"Lee" Ann,{AT}\n', "quote out of place", {"a", AT}),
+        ("a,call her\n", "too few cells", {"a"}),
+        ("a,p", "cut short", {"a"}),
+        ("a1", "cut short", set()),
+    ],
+)
+def test_a_misshapen_row_gives_only_the_ids_that_it_may_have(cells, cause, ids):
+    good, bad = read(f"{HEADER}z,p,{AT}\n{cells}")
+    assert good.fault is None
+    assert (bad.number, bad.record, set(bad.maybe_ids)) == (3, None, ids)
+    assert cause in bad.fault
+
+
+@pytest.mark.parametrize("stray", range(4))
+@pytest.mark.parametrize(
+    ("key", "id"),
+    [
+        (("appointment",), "a1"),
+        (("appointment", "recipient"), "a1:p1"),
+        (("appointment", "start"), "a1:20270304T1430"),
+        (("recipient", "start"), "p1:20270304T1430"),
+        (("appointment", "recipient", "start"), "a1:p1:20270304T1430"),
+    ],
+)
+def test_a_shifted_row_may_have_the_id_that_its_key_makes(key, id, stray):
+    notes = ["Doe, Jo, MD" if n == stray else "x" for n in range(4)]
+    line = "{},a1,{},p1,{},3/4/2027,{},2:30 PM\n"
+    head = "n1,appointment,n2,recipient,n3,date,n4,time\n"
+    text = head + line.format(*"xxxx") + line.format(*notes)
+    good, bad = read(text, import_=ImportConfig(key=key))
+    assert (good.record["id"], bad.record) == (id, None)
+    assert id in bad.maybe_ids
 
 
 def test_a_cancellation_needs_only_an_id():
@@ -100,7 +138,7 @@ def test_a_cancellation_needs_only_an_id():
     ],
     ids=lambda text: text[:30],
 )
-def test_a_table_in_doubt_is_refused(text, cause):
+def test_a_table_that_could_be_misread_is_refused(text, cause):
     with pytest.raises(FileError, match=cause):
         read(text)
 
@@ -115,7 +153,8 @@ def test_a_shifted_row_of_the_right_width_says_nothing_of_its_patient(cells):
     header = "appointment,recipient,note,start,sms consent,deceased\n"
     *_, row = read(f"{header}y,q,,{AT},yes,no\na1,p,{cells}")
     assert "later column" in row.fault
-    assert (row.record["id"], row.record.keys() & {"sms_consent", "deceased"}) == ("a1", set())
+    assert row.record is None
+    assert "a1" in row.maybe_ids
 
 
 @pytest.mark.parametrize("others", ["", f"y,q,{AT},{AT},no\n"])

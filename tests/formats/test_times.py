@@ -59,13 +59,13 @@ def test_a_date_and_a_time(day, clock):
         ("US", "46450.6", "rounded"),
     ],
 )
-def test_what_is_in_doubt_is_refused(country, cell, cause):
+def test_what_is_ambiguous_is_refused(country, cell, cause):
     [row] = read(f"{HEADER}a,p,{cell}\n", country=country)
     assert row.field == "start"
     assert cause in row.fault
 
 
-def test_one_date_in_the_other_order_puts_the_rest_in_doubt():
+def test_one_date_in_the_other_order_makes_the_rest_ambiguous():
     with pytest.raises(FileError, match="row 3 has the day first"):
         read(f"{HEADER}a,p,03/04/2027 09:00\nb,p,25/04/2027 09:00\n")
 

@@ -186,6 +186,7 @@ def test_an_unusual_number_of_missing_visits_raises_an_alarm(office, lacking, al
         stamped(row(who="Doe, Jo", status="Cancelled") + ",2027-02-28 09:00"),
         csv("Doe, Jo," + row(status="Cancelled"), head=f"Patient Name,{HEAD}"),
         csv(f"Doe, Jo,{row(status='Cancelled')},Roe, MD", head=f"Patient Name,{HEAD},Provider"),
+        csv(row(status='"Cancelled" by phone')),
         csv(row(status="#N/A")),
         csv(row("03-0x 14:30")),
         csv(row(who="#N/A")),
@@ -420,6 +421,7 @@ def test_an_old_row_hides_no_newer_one_with_its_id(office, old, newer):
 def test_a_shift_is_seen_though_the_last_cell_is_blank(office):
     head = "Appt ID,MRN,Start,Patient Name,Next of Kin,Mobile,Notes"
     rows = f"a,p,2027-03-04 14:30,Doe, Jo,{NEW},{ANN},", f"b,q,2027-03-14 14:30,Al,{NEW},{ANN},"
+    office.send_file(csv(row()), as_of="2027-02-20T22:00")
     assert office.send_file(csv(*rows, head=head)).counts == {"created": 1, "rejected": 1}
     assert (office.shown("a")["state"], office.texts(3 * DAY)) == ("held", [])
 

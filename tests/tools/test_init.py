@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from duebell.config_file.loading import load_config
 from duebell_tools.cli.command import app
 
 ROOT = Path(__file__).parents[2]
@@ -79,6 +80,18 @@ def test_init_makes_no_guess_that_a_header_speaks_against(
     assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
     settings = Path("duebell.toml").read_text()
     assert [text for text in (*right, *wrong) if text in settings] == right
+
+
+def test_init_is_told_the_encoding_and_writes_it_down(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("export.csv").write_text(EXPORT.replace("Main St", "Peñasco"), "cp1252")
+    init = ["init", "--from", "export.csv"]
+    assert "--encoding windows-1252" in str(CliRunner().invoke(app, init).exception)
+    assert CliRunner().invoke(app, [*init, "--encoding", "ansi"]).exit_code == 2
+    assert CliRunner().invoke(app, [*init, "--encoding", "windows-1252"]).exit_code == 0
+    config = load_config(Path("duebell.toml"))
+    assert config.import_.encoding == "windows-1252"
+    assert "Peñasco" in [site.name for site in config.locations.values()]
 
 
 def test_init_finds_a_short_status_header_and_prefers_a_site_in_mixed_case(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from duebell.config.validation import FieldError
-from duebell.formats.json.value import parse_value
+from duebell.formats.json.value import parse_body
 from duebell.operation import BadRequest, NotFound, Refusal
 
 JSON, PROBLEM_JSON = "application/json", "application/problem+json"
@@ -71,7 +71,7 @@ def body_of(request: APIGatewayProxyEventV2) -> bytes:
 
 def json_object(request: APIGatewayProxyEventV2) -> dict[str, Any]:
     """The body, read as strictly as a file is."""
-    parsed = parse_value(1, body_of(request))
+    parsed = parse_body(body_of(request))
     if parsed.fault:  # unlike a line of a file, a body may be laid out freely
         raise BadRequest(f"the body {parsed.fault.replace(' on one line', '')}")
     if not isinstance(parsed.record, dict):

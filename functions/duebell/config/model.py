@@ -133,6 +133,7 @@ class ImportConfig:
     # Our name, and the export's header. For an address, several: the first usable one counts.
     columns: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()  # headers
+    encoding: str = "utf-8"  # CSV and HL7 files without a byte-order mark are read in this.
     key: tuple[Literal["appointment", "recipient", "start"], ...] = ("appointment",)
     statuses: dict[SourceStatus, tuple[str, ...]] = field(default_factory=dict)
     plans: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the types that get each

@@ -23,6 +23,7 @@ from duebell.domain.schedule.opening_hours import OpeningHours
 from duebell.formats.hl7.fields import PATHS
 from duebell.formats.hl7.message import PATH
 from duebell.formats.records.models import COLUMNS
+from duebell.formats.text import check_encoding
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
 _MAX_STEPS = 20
@@ -114,6 +115,7 @@ def _check_record_system(config: Config) -> Iterator[FieldError]:
 
 def _check_import(config: Config) -> Iterator[FieldError]:
     given = config.import_
+    yield from _fault_in("import.encoding", check_encoding, given.encoding)
     for name in sorted(given.columns.keys() - COLUMNS - template_variables(config)):
         yield FieldError(
             f"import.columns.{name}", "is neither a column of ours nor used by a template"

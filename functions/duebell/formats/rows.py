@@ -21,7 +21,7 @@ class Row:
     field: str = ""  # our name for what the fault is in
     columns: Mapping[str, str] = dataclasses.field(default_factory=dict)  # our name: their header
     unused_columns: Sequence[str] = ()
-    maybe_ids: Sequence[str] = ()  # if its cells have shifted, one of these is its id
+    maybe_ids: Sequence[str] = ()  # A row that gave no record may be about one of these visits.
     ends_line: bool = True
     cut_short: bool = False  # the file shows that it is not the whole export
     is_skipped: bool = False  # a feed's message of a kind that duebell has no use for

@@ -71,7 +71,7 @@ def import_opt_outs(
     taken = rejected = 0
     warnings: list[RowProblem] = []
     with opened(file) as source:
-        for rows in batched(opt_out_rows(source), MAX_RECORDS):
+        for rows in batched(opt_out_rows(source, cli.config.import_.encoding), MAX_RECORDS):
             result = cli.call(ImportOptOuts(rows=[row.record for row in rows]))
             taken, rejected = taken + result.updated, rejected + result.rejected
             for each in result.rejections:

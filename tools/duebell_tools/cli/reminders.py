@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from duebell.domain.reminders.reminder import State
-from duebell.formats.json.value import parse_value
+from duebell.formats.json.value import parse_body
 from duebell.operation import pages
 from duebell.operations.reminders import (
     Cancel,
@@ -104,7 +104,7 @@ def _variables(options: list[str]) -> dict[str, Any]:
     for option in options:
         if found := re.fullmatch(r"(\w+)=(.*)", option, re.DOTALL):
             variables[found[1]] = found[2]
-        elif isinstance(given := parse_value(1, option.encode(errors="replace")).record, dict):
+        elif isinstance(given := parse_body(option.encode(errors="replace")).record, dict):
             variables |= given
         else:
             cause = 'must be like room=4, or a JSON object such as {"room": "4"}'

@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 import time
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +17,9 @@ from rich.text import Text
 
 from duebell.aws.clients import QUICK
 from duebell.aws.store import DynamoStore
+from duebell.config.model import ImportConfig
 from duebell.config_file.loading import load_config
+from duebell.formats.text import check_encoding
 from duebell_tools.cli.command import DEFAULT_CONFIG, Cli, command
 from duebell_tools.cli.reading import opened
 from duebell_tools.cli.terminal import err, print_table
@@ -40,8 +43,15 @@ def init(
         str | None,
         typer.Option("--from", metavar="FILE", help="Draft the settings that read this export."),
     ] = None,
+    encoding: Annotated[
+        str, typer.Option(help="The export's encoding, such as windows-1252.")
+    ] = "utf-8",
 ) -> None:
     """Write a duebell.toml that reaches nobody, and what `cdk deploy` needs."""
+    try:
+        check_encoding(encoding)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--encoding") from None
     config = cli.config_path
     folder, python = config.parent, Path(sys.executable)
     if python.is_relative_to(folder.resolve()):  # so that the folder can be moved or cloned
@@ -51,8 +61,9 @@ def init(
     with resources.as_file(resources.files("duebell_tools") / "starter.toml") as starter:
         settings = starter.read_text("utf-8")
         if export:
+            base = replace(load_config(starter), import_=ImportConfig(encoding=encoding))
             with opened(export) as source:
-                settings += draft_settings(source, load_config(starter), time.time())
+                settings += draft_settings(source, base, time.time())
     files = {
         config: settings,
         folder / "app.py": _APP,

@@ -80,8 +80,8 @@ class ColumnGuesser:
     def __init__(self, table: Table, config: Config) -> None:
         self._config, self._header, self._dates = config, table.header, Dates(config)
         self._titles = [cell.strip() for cell in table.header.cells]
-        rows = (line.cells for line in islice(table.body(), SAMPLE_ROWS))
-        self._rows = [[*map(tidy, cells), *[""] * table.header.width] for cells in rows if cells]
+        rows = (line.cells for line in islice(table.body(), SAMPLE_ROWS) if not line.fault)
+        self._rows = [[*map(tidy, cells), *[""] * table.header.width] for cells in rows]
         self._found: dict[str, list[int]] = {}
         self._draft = DraftSettings()
 

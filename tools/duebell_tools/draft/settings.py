@@ -9,9 +9,10 @@ from typing import BinaryIO, get_args
 from duebell.config.model import Config
 from duebell.domain.schedule.source import SourceStatus
 from duebell.formats.export import text_in
-from duebell.formats.read import read_rows, read_table
+from duebell.formats.read import read_file
 from duebell.formats.records.words import status_of
 from duebell.formats.tables.header import WHEN
+from duebell.formats.tables.table import Table
 from duebell_tools.draft.guessing import (
     SAMPLE_ROWS,
     ColumnGuesser,
@@ -25,14 +26,17 @@ from duebell_tools.draft.guessing import (
 
 def draft_settings(file: BinaryIO, config: Config, now: float) -> str:
     """TOML to add to `config`'s file."""
-    if table := read_table(file, any_header):
-        draft = ColumnGuesser(table, config).draft()
+    found = read_file(file, config, now, any_header)
+    if isinstance(found, Table):
+        draft = ColumnGuesser(found, config).draft()
     else:
-        rows = list(islice(read_rows(file, config, now), SAMPLE_ROWS))
+        rows = list(islice(found, SAMPLE_ROWS))
         names = ("location", "status", "type")
         draft = DraftSettings(
             values={name: distinct_values(text_in(row, name) for row in rows) for name in names}
         )
+    if config.import_.encoding != "utf-8":
+        draft.settings.insert(0, f"encoding = {quoted(config.import_.encoding)}")
     parts = (_locations(draft), _import(draft), _columns(draft), _statuses(draft), _types(draft))
     return "".join("\n" + "\n".join(lines) + "\n" for lines in map(list, parts) if lines)
 

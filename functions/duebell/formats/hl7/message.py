@@ -7,16 +7,18 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 from duebell.domain.schedule.exports import short_hash
 from duebell.formats.rows import MAX_LINE_CHARACTERS, FileError, check_rows
+from duebell.formats.text import lines_in
 
 NULL = '""'  # deletes a value, where an empty field says nothing
 PATH = re.compile(r"([A-Z][A-Z0-9]{2})-([1-9]\d?)(?:\.([1-9]\d?))?")
 
 _HEADER = re.compile(r"(MSH|FHS|BHS)([^\w\s])([^\w\s]{2,5}?)\2")
-_PADDING = " \t\x0b\x1c\x1a\ufeff"  # with MLLP's frame
+_PADDING = " \t\x0b\x1c\x1a"  # This includes the characters with which MLLP frames a message.
 
 
 class Value(tuple[str, ...]):
@@ -101,9 +103,8 @@ class Message:
         ]
 
 
-def is_hl7(head: bytes) -> bool:
-    lines = head.replace(b"\0", b"").decode("ascii", "ignore").splitlines()  # also in UTF-16
-    return any(_HEADER.match(line.lstrip(_PADDING)) for line in lines[:50])
+def is_hl7(text: str) -> bool:
+    return any(_HEADER.match(line.lstrip(_PADDING)) for line in islice(lines_in(text), 50))
 
 
 def messages_in(text: str) -> Iterator[Message]:
@@ -142,11 +143,11 @@ def messages_in(text: str) -> Iterator[Message]:
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    for number, found in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|$)", text), start=1):
+    for number, whole in enumerate(lines_in(text), start=1):
         check_rows(number // 8)  # a message has several lines
-        if len(found[1]) > MAX_LINE_CHARACTERS:
+        if len(whole) > MAX_LINE_CHARACTERS:
             raise FileError(f"has a line of more than {MAX_LINE_CHARACTERS:,} characters")
-        if (line := found[1].strip(_PADDING)) and not line.startswith("#"):
+        if (line := whole.strip(_PADDING + "\r\n")) and not line.startswith("#"):
             yield number, line
 
 

@@ -1,12 +1,10 @@
 """Cuts JSON and JSON Lines into records, so that a bad one costs only itself."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import BinaryIO
 
 import msgspec
 
@@ -22,24 +20,26 @@ from duebell.formats.rows import (
     Row,
     check_rows,
 )
+from duebell.formats.text import lines_in
 
-RawValues = Iterator[tuple[int, bytes]]
+RawValues = Iterator[tuple[int, str]]
 
-_FHIR = b'"resourceType"'
-_REFERRED_TO = re.compile(rb'"(Patient|Practitioner|Location)"')
-_OPENING = re.compile(rb"\s*(\{|\[\s*([\[\]{\"\d]|null|$))")  # not a title such as [Draft]
+_FHIR = '"resourceType"'
+_REFERRED_TO = re.compile(r'"(Patient|Practitioner|Location)"')
+# Anything unprintable may come before the first bracket. A title such as [Draft] does not match.
+_OPENING = re.compile(rb"[^!-~]*(\{|\[\s*([\[\]{\"\d]|null|$))")
 _RECORD_LINE = re.compile(rb'[\r\n]\{\s*("[^"\r\n]*"\s*:|\})')
 
 
 def is_json(head: bytes) -> bool:
     """A record on a later line counts too: the first may be the bad one."""
-    return bool(_OPENING.match(head.removeprefix(BOM_UTF8)) or _RECORD_LINE.search(head))
+    return bool(_OPENING.match(head) or _RECORD_LINE.search(head))
 
 
-def json_rows(file: BinaryIO, config: Config, now: float) -> Iterator[Row]:
-    sources: Callable[[], RawValues] = partial(_lines, file)
-    if not _is_json_lines(file):
-        sources = partial(_items, _document(file))
+def json_rows(text: str, config: Config, now: float) -> Iterator[Row]:
+    sources: Callable[[], RawValues] = partial(_lines, text)
+    if not _is_json_lines(text):
+        sources = partial(_items, _document(text))
 
     # A first pass, because a FHIR Patient may come after the Appointment that refers to it.
     directory, count = Directory(config, now), 0
@@ -59,30 +59,27 @@ def json_rows(file: BinaryIO, config: Config, now: float) -> Iterator[Row]:
             )
 
 
-def _is_long(source: bytes) -> bool:
+def _is_long(source: str) -> bool:
     return len(source) > MAX_RECORD_BYTES and _FHIR not in source
 
 
-def _is_json_lines(file: BinaryIO) -> bool:
-    lines = [line for _, line in islice(_lines(file), 3)]
-    whole = [line.startswith(b"{") and line.endswith(b"}") for line in lines]
-    return any(whole[:1]) or (any(whole[1:2]) and all(line[:1] == b"{" for line in lines[2:]))
+def _is_json_lines(text: str) -> bool:
+    lines = [line for _, line in islice(_lines(text), 3)]
+    whole = [line.startswith("{") and line.endswith("}") for line in lines]
+    return any(whole[:1]) or (any(whole[1:2]) and all(line[:1] == "{" for line in lines[2:]))
 
 
-def _lines(file: BinaryIO) -> RawValues:
-    file.seek(0)
-    lines = (line for chunk in file for line in chunk.splitlines())
-    for number, line in enumerate(lines, start=1):
-        if source := line.removeprefix(BOM_UTF8).strip():
+def _lines(text: str) -> RawValues:
+    for number, line in enumerate(lines_in(text), start=1):
+        if source := line.strip():
             yield number, source
         else:
             check_rows(number // 16)  # blank lines are free, but not endless
 
 
-def _document(file: BinaryIO) -> list[msgspec.Raw]:
+def _document(text: str) -> list[msgspec.Raw]:
     """Checks the syntax of all, but builds no record yet. Values may follow one another."""
-    file.seek(0)
-    source = file.read().removeprefix(BOM_UTF8)
+    source = text.encode()  # msgspec says where an error is in bytes.
     check_rows(source.count(b",") // 32)  # so many commas can only be too many items
     try:
         if source.lstrip().startswith(b"["):
@@ -99,4 +96,4 @@ def _document(file: BinaryIO) -> list[msgspec.Raw]:
 
 def _items(values: list[msgspec.Raw]) -> RawValues:
     check_rows(len(values))
-    return enumerate(map(bytes, values), start=1)
+    return enumerate((str(memoryview(value), "utf-8") for value in values), start=1)

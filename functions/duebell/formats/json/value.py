@@ -9,30 +9,38 @@ from duebell.formats.rows import (
     MAX_NESTING,
     MAX_PARSED_BYTES,
     MAX_VALUES,
+    FileError,
     Row,
 )
+from duebell.formats.text import text_of
 
-_BUNDLE = re.compile(rb'"resourceType"\s*:\s*"Bundle"')
+_BUNDLE = re.compile(r'"resourceType"\s*:\s*"Bundle"')
 
 
 def is_fhir(value: object) -> bool:
     return isinstance(value, dict) and "resourceType" in value
 
 
-def parse_value(number: int, source: bytes) -> Row:
+def parse_body(body: bytes) -> Row:
+    """Parses the body of an HTTP request."""
+    try:
+        return parse_value(1, text_of(body))
+    except FileError as fault:
+        return Row(1, fault=str(fault))
+
+
+def parse_value(number: int, source: str) -> Row:
     if len(source) > MAX_PARSED_BYTES and not _BUNDLE.search(source):
         return Row(number, fault=f"is longer than {MAX_PARSED_BYTES:,} bytes")
-    containers = source.count(b"{") + source.count(b"[")
-    if containers + source.count(b",") > MAX_VALUES:
+    containers = source.count("{") + source.count("[")
+    if containers + source.count(",") > MAX_VALUES:
         return Row(number, fault=f"has more than {MAX_VALUES:,} values; split it, or use NDJSON")
     room = MAX_NESTING
     try:
-        value = _DECODER.decode(source.decode("utf-8-sig"))
+        value = _DECODER.decode(source)
         room = MAX_FHIR_NESTING if is_fhir(value) else room
         if containers > room:
             _check_nesting(value, room)
-    except UnicodeDecodeError:
-        return Row(number, fault="is not UTF-8 text")
     except json.JSONDecodeError as error:
         cause = f"{error.msg}, at character {error.pos + 1}"
         return Row(number, fault=f"is not one JSON record on one line ({cause})")

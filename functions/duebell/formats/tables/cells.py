@@ -6,7 +6,8 @@ from duebell.domain.patients.addresses import ROUNDED
 from duebell.formats.records.words import value_of
 
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([\d+].*)')  # two ways to save leading zeros
-_INVISIBLE = re.compile("[\0\x1a\u200b\u202a\u202c\ufeff]")  # padding, or pasted along
+# DOS ends a file with the first of these, and the others come along with pasted text.
+_INVISIBLE = re.compile("[\x1a\u200b\u202a\u202c]")
 _NULL = {"NULL", "\\N"}
 
 

@@ -36,6 +36,7 @@ class NoHeader(FileError):
         names = sorted(found)
         self.found = len(names)
         lost = sorted(config.import_.columns.keys() - set(names)) if config else []
+        encoding = config.import_.encoding if config else "utf-8"
         super().__init__(
             "is not JSON in UTF-8, and has no header with appointment, recipient and start (or date"
             " and time); with recipient and phone or email;"
@@ -43,6 +44,7 @@ class NoHeader(FileError):
             + (f": it has only {', '.join(names)}" if names else "")
             + ". Give other headers under [import.columns]"
             + (f"; it lacks those given there for {', '.join(lost)}" if lost else "")
+            + (f". It was read as {encoding}, by [import] encoding" if encoding != "utf-8" else "")
         )
 
 

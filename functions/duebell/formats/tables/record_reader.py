@@ -1,6 +1,5 @@
 """Turns one row's cells into a record."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from itertools import product
 from typing import Any
 
 from duebell.config.model import Config
-from duebell.formats.records.fields import REFERENCE_PATTERN
 from duebell.formats.records.models import CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.records.words import (
     consent_of,
@@ -22,7 +20,7 @@ from duebell.formats.records.words import (
     value_of,
 )
 from duebell.formats.tables.cells import reference_of, tidy
-from duebell.formats.tables.header import WHEN, Header
+from duebell.formats.tables.header import Header
 from duebell.formats.tables.stop_words import A_REASON, as_flag
 from duebell.formats.tables.times import TIME_COLUMNS, Times
 from duebell.formats.visits import visit_id
@@ -30,7 +28,6 @@ from duebell.formats.visits import visit_id
 Cells = dict[str, list[str]]  # by field
 Step = Callable[[Cells, dict[str, Any]], None]  # adds to a record
 
-_MAX_STRAY_SEPARATORS = 8
 _DESCRIBED = (*CONTACT, "clinician")  # passed on as they are, since a bad one rejects no row
 
 
@@ -68,43 +65,6 @@ class RecordReader:
                 except ValueError as fault:
                     faults[name] = str(fault)
         return record, faults
-
-    def read_misshapen(self, line: list[str]) -> tuple[dict[str, Any] | None, list[str]]:
-        """What is certain of a row whose cells have shifted, and the ids that it may have.
-
-        Nothing shows where a stray separator stood, so every place is tried. Such a row is good
-        only for holding what it may be about.
-        """
-        has_id_first = self.header.fields.get("id") == [0]
-        if self.header.kind != "appointment":
-            return self.read(line[:1])[0] if has_id_first and line else None, []
-        extra = min(_MAX_STRAY_SEPARATORS, max(0, len(line) - self.header.width))
-        wanted = ("id", "recipient", *WHEN)
-        places = {1, *(n + 1 for name in wanted for n in self.header.fields.get(name, ()))}
-        shifts = product(sorted(places), range(extra + 1))
-        readings = [self.read(line[:at] + line[at + count :])[0] for at, count in shifts]
-        named = [r for r in readings if re.fullmatch(REFERENCE_PATTERN, r.get("id", ""))]
-        # A name or a phone number can look like an id, and must be neither stored nor reported.
-        likely = [r for r in readings if "start" in r]
-        likely = [r for r in likely if r in named and re.search(r"\d", r["id"])] or likely
-        likely = likely or (named[:1] if has_id_first else [])
-        known: dict[str, Any] = {
-            name: likely[0][name]
-            for name in ("kind", "id", "recipient", "start")
-            if likely and name in likely[0] and all(r.get(name) == likely[0][name] for r in likely)
-        }
-        ids = list(dict.fromkeys(r["id"] for r in named))
-        return known if known.get("id") in ids else None, ids
-
-    def shifts_that_show(self, sample: list[list[str]]) -> list[int]:
-        """How far a start may slip into columns that hold no times, as the sound rows show."""
-        sound = [line for line in sample if self.shift_of(line, [0]) == 0]
-        shifts = range(1, _MAX_STRAY_SEPARATORS + 1) if sound else ()
-        return [by for by in shifts if not any(self.shift_of(line, [by]) for line in sound)]
-
-    def shift_of(self, line: list[str], shifts: list[int]) -> int | None:
-        """A row that has shifted and also lost its last cells is no wider than the rest."""
-        return next((by for by in shifts if "start" in self.read(line[by:])[0]), None)
 
     def already_stops(self, line: list[str], field: str) -> bool:
         """Whether the columns that are read keep from this row what `field` would."""
@@ -149,7 +109,7 @@ class RecordReader:
                 try:
                     is_off = status_of(text, {}) == "cancelled" or text == A_REASON or flag_of(text)
                 except ValueError:
-                    raise ValueError(f"is in doubt: the {name} column must be yes or no") from None
+                    raise ValueError(f"is unclear: the {name} column must be yes or no") from None
                 # The date of a cancellation, or its reason, can outlive a rebooking.
                 is_a_trace = name == "cancelled" and (is_date(text) or text == A_REASON)
                 if is_off and is_a_trace and status == "booked":

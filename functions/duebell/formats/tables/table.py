@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, partial
-from itertools import islice
+from functools import partial
 from typing import NamedTuple
 
 from duebell.config.model import Config
 from duebell.formats.rows import FileError, RawRow, Row
 from duebell.formats.tables.cells import tidy
 from duebell.formats.tables.header import WHEN, Header
+from duebell.formats.tables.misshapen import MisshapenRows
 from duebell.formats.tables.names import name_key
 from duebell.formats.tables.record_reader import RecordReader
 from duebell.formats.tables.shape import CUT_SHORT, UsualShape
@@ -20,7 +20,6 @@ from duebell.formats.tables.unread import UnreadColumns
 _ALL_TIME_COLUMNS = {column for columns in TIME_COLUMNS.values() for column in columns}
 _FRAGMENT = "has too few cells; a cell that holds a line break needs quotes"
 _SHIFTED = "has its start in a later column; a cell that holds the separator needs quotes"
-_SAMPLE_ROWS = 50
 _FOOTER = re.compile(
     r"#|[-=_]{3,}$|((grand |sub)?totals?|page|printed|generated|exported|end of)([ :]|$)"
     r"|\(?\d+ (rows?|records?|appointments?)\b",
@@ -53,46 +52,44 @@ def table_rows(table: Table, config: Config) -> Iterator[Row]:
     if "start" not in columns and (parts := [columns[n] for n in ("date", "time") if n in columns]):
         columns["start"] = " and ".join(parts)
     unused = [titles[index] for index in header.unused if titles[index]]
-    sample = [line.cells for line in islice(table.body(), _SAMPLE_ROWS)]
-    shifts = cache(partial(reader.shifts_that_show, sample))  # only an unreadable start needs them
+    misshapen = MisshapenRows(header, times, config, table.body())
     for line in table.body():
         row = partial(
             Row, line.number, columns=columns, unused_columns=unused, ends_line=line.ended
         )
         record, faults = reader.read(line.cells)
-        if fault := line.fault or shape.fault_in(line):
-            known, ids = reader.read_misshapen(
-                line.cells[:-1] if fault == CUT_SHORT else line.cells
-            )
-            yield row(known, fault, maybe_ids=ids, cut_short=fault == CUT_SHORT)
-        elif "start" in faults and (by := reader.shift_of(line.cells, shifts())):
-            known, ids = reader.read_misshapen([*line.cells, *[""] * by])
-            yield row(known, _SHIFTED, maybe_ids=ids)
-        elif (
-            header.kind == "appointment" and len(line.cells) < header.width and _is_fragment(record)
-        ):
-            ids = reader.read_misshapen(line.cells)[1]
-            yield row(None, _FRAGMENT, maybe_ids=ids)
+        fault = line.fault or shape.fault_in(line)
+        if not fault and "start" in faults and misshapen.has_start_further_right(line.cells):
+            fault = _SHIFTED
+        if not fault and _is_fragment(header, line, record):
+            fault = _FRAGMENT
+        if fault:
+            # The last cell of a row that was cut off may be only the beginning of an id.
+            cells = line.cells[:-1] if fault == CUT_SHORT else line.cells
+            ids = misshapen.maybe_ids(cells)
+            yield row(None, fault, maybe_ids=ids, cut_short=fault == CUT_SHORT)
         else:
-            # One is reported, and these two decide whether the row may cancel its visit.
+            # Only one fault is reported. A fault in the status or in `updated_at` comes first,
+            # because those decide whether the row may cancel its visit.
             field = min(faults, key=lambda name: name not in ("status", "updated_at"), default="")
             yield row(record, faults.get(field), field=field)
 
 
-def _is_fragment(record: dict[str, object]) -> bool:
+def _is_fragment(header: Header, line: RawRow, record: dict[str, object]) -> bool:
     """After a line break in a note, what stands in the id's column could be anything."""
-    return not {"start", "status"} & record.keys()
+    is_short = header.kind == "appointment" and len(line.cells) < header.width
+    return is_short and not {"start", "status"} & record.keys()
 
 
 def _survey(table: Table, shape: UsualShape, times: Times, config: Config) -> None:
-    """Refuses, before any row is taken, what puts the whole file in doubt."""
+    """Refuses the file, before any row is taken, if all of its rows could be misread."""
     header, unread = table.header, UnreadColumns(table.header)
     reader = RecordReader(header, times, config)
     dated = [(name, each[0]) for name, each in header.fields.items() if name in _ALL_TIME_COLUMNS]
     for line in table.body():
         if line.through > line.number:
             raise FileError(f"row {line.number} {line.fault}, which hides the rows after it")
-        if shape.fault_in(line):
+        if line.fault or shape.fault_in(line):
             continue
         for name, index in dated:
             if index < len(line.cells) and (text := tidy(line.cells[index])):
