@@ -14,10 +14,10 @@ class Lock(Record):
     KIND = "turn"
 
     held_until: float = 0
-    served_to: float = 0  # when the last finished pass began
+    served_to: float = 0  # This is when the last finished pass began.
 
 
-ADMISSION_LOCK = "admit/{}"  # of a channel
+ADMISSION_LOCK = "admit/{}"  # It is filled in with a channel's name.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class AddressCount(Record):
 
     KIND = "tally"
 
-    reminders: tuple[int, ...] = ()  # checksums of their ids
+    reminders: tuple[int, ...] = ()  # These are checksums of the reminders' ids.
 
     def has(self, id: str) -> bool:
         return zlib.crc32(id.encode()) in self.reminders
@@ -74,17 +74,17 @@ class Redrive(Record):
 
     KIND = "redrive"
 
-    # Stopped: a slice died again. Halted: by an operator.
+    # A redrive is "stopped" if a slice died again, and "halted" if an operator ended it.
     state: Literal["running", "done", "stopped", "halted"] = "running"
     automatic: bool = False
-    dead_by: float | None = None  # those that died later are left alone
+    dead_by: float | None = None  # Reminders that died after this time are left alone.
     ended_at: float = 0
     slice_size: int
     last_slice: tuple[str, ...] = ()
     slices: int = 0
     redriven: int = 0
     discarded: int = 0
-    unreadable: int = 0  # of the discarded
+    unreadable: int = 0  # These are counted in `discarded` too.
 
     def ended(self, state: Literal["done", "stopped", "halted"], now: float) -> "Redrive":
         return replace(self, state=state, ended_at=now) if self.state == "running" else self
@@ -107,10 +107,10 @@ class DropState(Record):
     KIND = "drop"
 
     id: str = "state"
-    last_good_at: float  # until there has been a good export, the first tick
-    held_until: float = 0  # outlasts the invocation that is importing
+    last_good_at: float  # Until there has been a good export, this is the time of the first tick.
+    held_until: float = 0  # This lock outlasts the invocation that is importing.
     upload: str = ""
-    tries: int = 0  # invocations in a row that began that upload, and did not end in good order
+    tries: int = 0  # This counts the invocations in a row that began `upload` and then crashed.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,10 +16,11 @@ class FileError(Exception):
 @dataclasses.dataclass(frozen=True)
 class Row:
     number: int  # as the user's editor or spreadsheet shows it; a position in an array or a bundle
-    record: object = None  # with a fault: whatever could still be read
+    record: object = None  # With a fault, this holds whatever could still be read.
     fault: str | None = None
     field: str = ""  # our name for what the fault is in
-    columns: Mapping[str, str] = dataclasses.field(default_factory=dict)  # our name: their header
+    # This maps our name for each field to the file's header for it.
+    columns: Mapping[str, str] = dataclasses.field(default_factory=dict)
     unused_columns: Sequence[str] = ()
     maybe_ids: Sequence[str] = ()  # A row that gave no record may be about one of these visits.
     ends_line: bool = True
@@ -34,7 +35,7 @@ class RawRow(NamedTuple):
     number: int
     cells: list[str]
     fault: str | None = None
-    through: int = 0  # with a fault: the last line that it took in
+    through: int = 0  # With a fault, this is the last line that the row swallowed.
     ended: bool = True  # false for a last line with no line end
 
 

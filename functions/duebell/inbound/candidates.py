@@ -20,8 +20,8 @@ from duebell.queries import owned_by, reminders_of, survivor_of
 # For how long after a visit, or after a text about none, a reply may still be about it.
 _ANSWER_S = 12 * 3600
 _WORDS_S = 30 * DAY_S
-_REPEAT_S = 60  # within which people send the same answer twice
-_CLOCKS_S = 2  # by which two functions' clocks may differ
+_REPEAT_S = 60  # People send the same answer twice within this time.
+_CLOCKS_S = 2  # Two functions' clocks may differ by this much.
 _MAX_HOLDERS, _MAX_CANDIDATES = 60, 20
 
 
@@ -68,13 +68,13 @@ def _untexted(
 
 
 def _was_tried(deps: Dependencies, visit: Appointment) -> bool:
-    """Its text failed, so the reply is to one that arrived."""
+    """Whether the visit has had a text. If that failed, the reply is not about this visit."""
     reminders = deps.store.get_many(Reminder, visit.reminder_ids).values()
     return any(notice.channel == "sms" for each in reminders for notice in each.notices)
 
 
 def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Iterator[Candidate]:
-    """About each visit, the last that certainly reached this phone, and any since that may have."""
+    """Yields each visit's last text that reached this phone, and any later ones that may have."""
     texts = [
         (notice, reminder)
         for reminder in reminders_of(deps.store, person)
@@ -115,14 +115,14 @@ def _recent(texts: list[Candidate], now: float) -> list[Candidate]:
 
 
 def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate]) -> list[Candidate]:
-    """Those that still ask for an answer, or all, if the last one may never have come."""
+    """Returns the texts that still ask for an answer, or all if the last may never have come."""
     current = [each for each in texts if _matters_until(each) > reply.at - _ANSWER_S]
     subjects: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for each in current:
         subjects[each.claim].add((each.recipient_key, each.visit))
     # Texts about the very same visits are no choice: the latest stands for them all.
     claims = {*{frozenset(about): claim for claim, about in subjects.items()}.values()}
-    # But not for one that arrived and said something else, since the latest may never have come.
+    # An earlier text that arrived and said something else stays, since the latest may be lost.
     said = {each.subject for each in current if each.claim in claims}
     claims |= {each.claim for each in current if each.has_arrived and each.subject not in said}
     current = [each for each in current if each.claim in claims]
@@ -140,7 +140,7 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
             return False
         if not (visit and may_answer(visit, quote, [text.recipient_key]) and visit.response):
             return True
-        # They had answered it before the last one came, unless they are changing their mind.
+        # A text that was confirmed before the last one came asks for no second confirmation.
         said = visit.response
         is_repeat = (said.answer, reply.meaning) == ("confirmed", "confirm")
         was_answered = said.message_at == text.texted_at and said.at < last_at - _REPEAT_S

@@ -52,7 +52,7 @@ def _apply_receipt(deps: Dependencies, receipt: Receipt) -> None:
 def _tell_pacer(
     deps: Dependencies, reminder: Reminder, notice: Notice, receipt: Receipt
 ) -> Receipt:
-    """Returns the receipt with its cause as it stands in the light of the provider's others."""
+    """Returns the receipt, with its cause judged in the light of the provider's other results."""
     settings, now = deps.config.channels.get(notice.channel), deps.runtime.now()
     is_news = (
         notice.outcome in ("unknown", "sent") and receipt.status is not DeliveryStatus.ACCEPTED
@@ -88,6 +88,6 @@ def _apply_to(deps: Dependencies, before: Reminder, receipt: Receipt) -> None:
     deps.runtime.log("receipt", id=after.id, code=receipt.code, state=after.state)
     if after.history == before.history or after.state is State.SENT:
         return
-    if after.state is State.SCHEDULED:  # to go again, or on its next channel
+    if after.state is State.SCHEDULED:  # The reminder is to go again, on this channel or its next.
         wake_scheduler(deps, [after.channel])
     deps.runtime.emit(before.channel, {Metric.UNDELIVERED: int(after.state is not State.DELIVERED)})

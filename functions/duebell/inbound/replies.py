@@ -18,7 +18,7 @@ from duebell.reporting.totals import count_opt_out
 from duebell.table import keep_until
 
 _MAX_CHARACTERS = 1600
-_UNFINISHED_AFTER_S = 30  # then upkeep takes over
+_UNFINISHED_AFTER_S = 30  # Upkeep finishes a reply that is still unfinished after this long.
 
 
 def apply_reply(deps: Dependencies, text: InboundText) -> None:
@@ -28,7 +28,8 @@ def apply_reply(deps: Dependencies, text: InboundText) -> None:
         if deps.store.get(Tombstone, deps.keyed_hash(PatientReply.KIND, id)):
             return
         reply = _read(deps, id, text)
-        if reply.meaning in BY_TEXT:  # first, so that no later failure can lose it
+        # An opt-out is stored first, so that no later failure can lose it.
+        if reply.meaning in BY_TEXT:
             add_block(deps.store, reply.phone_key, Block(reply.meaning, reply.at, id))
         try:
             reply = deps.store.put(reply)
@@ -48,7 +49,8 @@ def finish_reply(deps: Dependencies, reply: PatientReply) -> None:
         return stored if stored.next_check_at is None else finished
 
     with suppress(Deleted):
-        reply = update(deps.store, reply, locate)  # stored, so that a repeat has the same effect
+        # The candidates are stored, so that a repeated callback has the same effect.
+        reply = update(deps.store, reply, locate)
         effect, is_open = _take_effect(deps, reply)
         send_answer(deps, reply, effect)
         update(deps.store, reply, finish)
@@ -81,7 +83,7 @@ def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
 
 
 def _take_effect(deps: Dependencies, reply: PatientReply) -> tuple[Effect, bool]:
-    """Safe to repeat. With the effect, whether the front desk has to look."""
+    """Returns the effect, and whether the front desk has to look. It is safe to repeat."""
     if reply.meaning in BY_TEXT:
         if reply.meaning == WRONG_NUMBER:
             set_wrong_number(deps, reply, is_wrong=True)

@@ -20,7 +20,7 @@ def answer_of(reply: PatientReply) -> Answer:
 
 
 def record_reply(deps: Dependencies, reply: PatientReply) -> bool:
-    """Returns whether it now stands for every visit in the text that it answers."""
+    """Returns whether the reply now stands for every visit in the text that it answers."""
     consent = deps.store.get(Consent, reply.phone_key)
     if consent and consent.blocked_by == WRONG_NUMBER:  # whoever has the phone is a stranger
         return False
@@ -32,13 +32,17 @@ def record_reply(deps: Dependencies, reply: PatientReply) -> bool:
 
 
 def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | None:
-    """As `record_reply`, or None if no email had this link. Nobody can guess a claim."""
+    """Confirms an email's visits, and returns whether all were. None means an unknown link.
+
+    The link holds the claim, which nobody can guess.
+    """
     first = deps.store.get(Reminder, reminder_id)
     emails = [n for n in first.notices if (n.claim, n.channel) == (claim, "email")] if first else []
     if not (first and emails):
         return None
     now, companions = deps.runtime.now(), deps.store.get_many(Reminder, emails[0].companions)
-    receipt = Receipt(first.id, claim, DeliveryStatus.DELIVERED, "link")  # it must have arrived
+    # Somebody followed the link, so the email arrived.
+    receipt = Receipt(first.id, claim, DeliveryStatus.DELIVERED, "link")
     for each in (first, *companions.values()):
         if any(n.claim == claim and not n.has_arrived for n in each.notices):
             with suppress(Deleted):

@@ -40,7 +40,8 @@ def run_scheduler(deps: Dependencies, woken_for: Channel | None, ends_at: float)
     runtime, stop_at = deps.runtime, ends_at - TICK_WRAP_UP_S
     if woken_for in CHANNELS:
         return tick(deps, woken_for, runtime.now() + WOKEN_FOR_S, stop_at)
-    try:  # first, so that a tick that fails or runs long does not blind the alarms
+    # Health is reported first, so that a tick that fails or runs long does not blind the alarms.
+    try:
         runtime.gather(lambda name: report_health(deps, name), deps.config.channels)
     finally:
         runtime.gather(lambda name: tick(deps, name, runtime.now(), stop_at), CHANNELS)
@@ -89,7 +90,8 @@ class _Tick:
             return 0
         if self._pacer.gate_until > now + LOOK_AHEAD_S:
             return 0
-        if self._pacer.is_long_closed(now):  # enough to probe with
+        # A closed gate needs only enough reminders to probe with.
+        if self._pacer.is_long_closed(now):
             return self._settings.senders
         ceiling = self._settings.providers[self._active].rate
         # A learned rate can multiply before the next tick, and the queue must not run dry then.
@@ -109,7 +111,7 @@ class _Tick:
         self._admit((e for e in most_urgent if e.due_at > now), room - depth.delayed, chunk_size)
 
     def _admit(self, entries: Iterable[WorkEntry], room: int, chunk_size: int) -> int:
-        """Returns the room that is left."""
+        """Queues these reminders, and returns the room that is left in the queue."""
         chunks = self._chunks(entries, chunk_size)
         overdue: list[Reminder] = []
         while room > 0 and (chunk := next(chunks, None)):

@@ -61,7 +61,7 @@ class Backlog:
                 yield from self._minute(partition, head.minute, 0, now)
 
     def since(self, at: float) -> Iterator[WorkEntry]:
-        """From that minute on."""
+        """Yields the entries that are due from that minute on."""
         for partition in self._partitions:
             yield from self._read(partition, work_prefix(minute_of(at), 0), self._stop)
 
@@ -69,7 +69,7 @@ class Backlog:
         return self.since(0)
 
     def oldest_age_s(self, now: float) -> int:
-        """Right to within a minute."""
+        """Returns the age of the oldest entry, to within a minute."""
         oldest = (
             head for p in self._partitions for head in islice(self._first_of_each_minute(p), 1)
         )

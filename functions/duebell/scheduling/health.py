@@ -27,9 +27,9 @@ class Health:
     oldest_age_s: int
     dlq_oldest_age_s: int
     unknown: int
-    being_looked_up: int  # of the unknown
+    being_looked_up: int  # These are counted in `unknown` too.
     postponed: int  # their time has come, and they wait for a later one
-    rate: float  # as learned, of the provider that takes the reminders now
+    rate: float  # This is the learned rate of the provider that takes the reminders now.
     ceiling: float
 
 
@@ -93,7 +93,7 @@ def _should_emit_gauges(
 
 
 def note_expired(deps: Dependencies, channel: Channel, count: int) -> None:
-    """For the dashboard, until a send succeeds."""
+    """Counts expired reminders for the dashboard, which shows them until a send succeeds."""
     pacers = read_pacers(deps.store, channel, deps.config.channels.get(channel))
     now = deps.runtime.now()
     update(

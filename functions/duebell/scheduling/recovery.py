@@ -21,14 +21,14 @@ from duebell.queries import read_records
 from duebell.scheduling.backlog import Backlog, postponed
 from duebell.table import WorkEntry
 
-_MAX_READ = 10_000  # in one tick; the most urgent come first
+_MAX_READ = 10_000  # One tick reads at most this many, the most urgent first.
 _MAX_LOOKUPS = 500
 _LOOKUPS_TAKE_S = 600
 _STOPPED_S = 60  # a gate that is closed for less is ordinary pacing
 
 
 def resend_first_rejected(deps: Dependencies, channel: Channel, pacer: Pacer) -> None:
-    """They failed before it was clear that the provider rejects everything."""
+    """Resends the reminders that failed before it was clear that the provider rejects all."""
     if not pacer.to_resend:
         return
     found, now = deps.store.get_many(Reminder, pacer.to_resend), deps.runtime.now()
@@ -87,7 +87,7 @@ def next_lookup_at(config: Config, reminder: Reminder) -> float:
 
 
 def is_being_looked_up(config: Config, reminder: Reminder, now: float) -> bool:
-    """If not, a person has to look."""
+    """Whether a lookup may still settle this `unknown`. If not, a person has to."""
     call, settings = reminder.unknown_call, config.channels.get(reminder.channel)
     if not (call and settings) or lookups.was_restored(reminder):
         return False
@@ -97,7 +97,7 @@ def is_being_looked_up(config: Config, reminder: Reminder, now: float) -> bool:
 
 
 def queue_lookups(deps: Dependencies, channel: Channel) -> None:
-    """A sender asks, since it has the provider's secret and its network."""
+    """Queues the lookups for a sender, which has the provider's secret and can reach it."""
     now = deps.runtime.now()
     if not any(each.has_lookup for each in deps.config.channels[channel].providers):
         return

@@ -45,7 +45,7 @@ class SendTask:
 
     @property
     def is_owned(self) -> bool:
-        """Whether it is still this message's to send."""
+        """Whether this queue message is still the one that should send the reminder."""
         return self.reminder.awaits(self.token)
 
     def apply(
@@ -54,7 +54,7 @@ class SendTask:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> None:
-        """Tries hard: a claim or an outcome that goes unwritten becomes a needless `unknown`."""
+        """Writes a transition, with retries, since a lost write becomes a needless `unknown`."""
 
         def move(reminder: Reminder) -> Reminder:
             return transition(reminder, self.deps.runtime.now(), *args, **kwargs)
@@ -73,9 +73,10 @@ class CallStats:
     """The results of a batch's calls, for the metrics."""
 
     outcomes: Counter[Outcome] = field(default_factory=Counter)
-    segments: Counter[str] = field(default_factory=Counter)  # that may have gone, by site
+    # These are the segments that may have gone, by site.
+    segments: Counter[str] = field(default_factory=Counter)
     capped: int = 0
-    lateness_s: float | None = None  # of the latest that was accepted
+    lateness_s: float | None = None  # This is how late the last accepted message was.
 
 
 @dataclass(frozen=True)
@@ -86,12 +87,12 @@ class Attempts:
     settings: ChannelConfig
     provider: Provider
     pacing: Pacing
-    other: Pacing | None  # of the channel's other provider
+    other: Pacing | None  # This paces the channel's other provider, if it has one.
     backs_a_webhook: bool  # a webhook has its own addresses and texts, which its backup may lack
     stats: CallStats = field(default_factory=CallStats)
 
     def attempt(self, task: SendTask, give_up_at: float) -> NoSlot | None:
-        """One call at most. The task shows what came of it, unless there was no slot."""
+        """Makes one call at most. The task shows what came of it, unless there was no slot."""
         draft = None
         if needs_a_draft(self.settings, task.reminder):
             if not isinstance(drafted := self._draft(task), Draft):
@@ -135,7 +136,7 @@ class Attempts:
             return self._claim_one(tasks[index], index, draft, claim)
 
         try:
-            # All senders begin with the same one, so that two never split a family between them.
+            # All senders claim the same reminder first, so that two never split a family's message.
             first, *rest = sorted(range(len(tasks)), key=lambda n: tasks[n].reminder.id)
             if take(first) and all(self.deps.runtime.gather(take, rest)):
                 verdict = self._last_checks([task.reminder for task in tasks], draft, slot)
@@ -174,7 +175,8 @@ class Attempts:
         address_key = draft.message.address_key if draft else ""
         if not isinstance(final := check_again(self.deps, claimed, address_key), Draft):
             return final
-        if draft and not final.says_the_same_as(draft):  # the notices would be wrong
+        # The notices were written from the draft, and would now be wrong.
+        if draft and not final.says_the_same_as(draft):
             return None
         message = final.message
         if cap := check_caps(self.deps, claimed[0], message.address_key):
@@ -201,7 +203,7 @@ class Attempts:
         retry_at = runtime.now() + retry_delay_s(wait_s, reminder.attempts, runtime.random())
         other_is_up = False
         try:
-            # First, since other senders are about to call.
+            # The pacer hears the result first, since other senders are about to call.
             result = self._report(slot, reminder, message.address_key, result)
             if message.address_key and result.outcome in _BLOCK_REASONS:
                 why = "landline" if result.is_landline else _BLOCK_REASONS[result.outcome]
@@ -238,7 +240,7 @@ def needs_a_draft(settings: ChannelConfig, reminder: Reminder) -> bool:
 
 
 def _apply_to_all(tasks: list[SendTask], transition: Callable[[Reminder, float], Reminder]) -> None:
-    """One that fails, or has been erased, must not cost the others their outcome."""
+    """Applies the outcome to each reminder. One that fails must not cost the others theirs."""
     with ExitStack() as each:
         for task in reversed(tasks):
             each.callback(task.apply, transition)

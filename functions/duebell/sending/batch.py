@@ -59,14 +59,14 @@ class Sender:
         return self._unfinished
 
     def _store_counts(self) -> None:
-        """Once a batch, since a write for each text would cost more than the figures are worth."""
+        """Counts are stored once a batch, since a write for each text would cost too much."""
         try:
             for each in self._failover.all:
                 for site, segments in (+each.stats.segments).items():
                     count_segments(self._deps, each.settings.provider, site, segments)
             if expired := self._end_states[State.EXPIRED]:
                 note_expired(self._deps, self._channel, expired)
-        except Exception as error:  # no reason to have the batch again
+        except Exception as error:  # Lost counts are no reason to have the batch delivered again.
             self._runtime.log("count-failed", error=type(error).__name__)
 
     def _emit_metrics(self) -> None:
@@ -104,7 +104,8 @@ class Sender:
         if to_draft := [each for each in reminders if needs_a_draft(self._settings, each)]:
             try:
                 return read_ahead(self._deps.store, to_draft)
-            except Exception as error:  # each then reads for itself, and fails by itself
+            # Each reminder then reads its own records, and fails by itself.
+            except Exception as error:
                 self._runtime.log("read-ahead-failed", error=type(error).__name__)
         return None
 
@@ -141,5 +142,5 @@ class Sender:
         self._unfinished.add(delivery.id)
         try:
             self._deps.queues[self._channel].return_to_queue(delivery, delay_s)
-        except Exception as error:  # it comes back all the same, only later
+        except Exception as error:  # The message comes back all the same, only later.
             self._runtime.log("hand-back-failed", message=delivery.id, error=type(error).__name__)

@@ -15,7 +15,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Unwanted:
-    revision: int  # of its source
+    revision: int  # This is the revision of the reminder's appointment or series.
 
 
 @dataclass(frozen=True)

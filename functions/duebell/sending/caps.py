@@ -37,7 +37,7 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
 
 
 def uncount(deps: Dependencies, reminder: Reminder, address_key: str) -> None:
-    """Its call was certainly not taken. A crash in here leaves it counted, which is safe."""
+    """Takes back the count of a call that was refused. A crash leaves it counted, which is safe."""
     taken_before = (each for each in reminder.notices[:-1] if each.outcome != "failed")
     if any(each.channel == reminder.channel for each in taken_before):
         return

@@ -76,7 +76,7 @@ def _with_same_details(config: Config, first: Eligible, others: list[Eligible]) 
 
 
 def _step_of(planned: PlannedReminder) -> tuple[str, ...]:
-    """The same for one step of two plans, whatever their channels."""
+    """Returns a key that is equal for the same step of two plans, whatever their channels."""
     return planned.template, planned.step.partition("/")[0]
 
 

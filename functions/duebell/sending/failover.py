@@ -21,7 +21,8 @@ class Failover:
         self.all: list[Attempts] = []
         for settings, provider, pacing in zip(all_settings, providers, pacings, strict=True):
             own_deps = deps
-            if pacing.is_backup:  # it sees a config in which it is the channel's provider
+            # The backup is given a config in which it is the channel's provider.
+            if pacing.is_backup:
                 own = replace(config, channels=config.channels | {channel: settings})
                 own_deps = replace(deps, config=own)
             other = next((each for each in pacings if each is not pacing), None)

@@ -14,7 +14,7 @@ from duebell.sending.attempt import Attempts, SendTask
 
 
 def look_up(attempts: Attempts, task: SendTask, give_up_at: float) -> None:
-    """If it cannot ask now, or gets no clear answer, the scheduler has it ask again."""
+    """Asks the provider about a call. Without a clear answer, the scheduler has it asked again."""
     deps, reminder = attempts.deps, task.reminder
     call = call_to_look_up(reminder)
     is_its_call = call and call.is_backup == attempts.pacing.is_backup
@@ -37,7 +37,7 @@ def look_up(attempts: Attempts, task: SendTask, give_up_at: float) -> None:
         if isinstance(found, NotTaken)
         else partial(transitions.found, receipt=found)
     )
-    # The others first: once this one is settled, nobody asks again.
+    # The companions are settled first, because nobody asks again once their leader is settled.
     for other in deps.store.get_many(Reminder, call.companions).values():
         with suppress(Deleted):
             update(deps.store, other, lambda each: settle(each, deps.runtime.now()))

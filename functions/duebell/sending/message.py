@@ -49,7 +49,7 @@ class Draft:
 
 
 def draft_message(deps: Dependencies, reminder: Reminder) -> Draft | Blocked:
-    """With as many companions as there are, and as fit."""
+    """Drafts the message, with as many of its companions as fit."""
     if not isinstance(first := check_eligibility(deps, reminder), Eligible):
         return first
     if not isinstance(companions := find_companions(deps, first), list):
@@ -73,7 +73,7 @@ def check_again(
 def render_message(
     config: Config, parts: Sequence[Eligible], links: Mapping[str, str]
 ) -> Content | None:
-    """None if there is no such text. It was tried at import, but duebell.toml can change."""
+    """Returns None if the template cannot be rendered, as when duebell.toml has changed."""
     reminder, person = parts[0].reminder, parts[0].recipient
     language, template = template_for(config, reminder.template, reminder.channel, person.language)
     if template is None:

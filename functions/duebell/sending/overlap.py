@@ -40,7 +40,7 @@ class Overlap:
         history = VisitHistory(self.visit, self.person, others, self.deps.config.sandboxed)
         under_way = [x for x in others if x.is_being_sent(self.now)]
         if any(history.untrue_facts(notice) for x in under_way for notice in x.notices[-1:]):
-            return self._wait  # or that one could arrive last
+            return self._wait  # Otherwise the other message could arrive last.
         if history.is_spared(self.planned):
             return Stop(State.CANCELLED, CONFIRMED)
         if self.planned.purpose == "step":
@@ -91,7 +91,7 @@ class Overlap:
         return has_gone and not history.would_correct(facts_of(self.deps.config, template))
 
     def _correction_is_due(self, history: VisitHistory) -> bool:
-        """On the same channel, and not held back by quiet hours."""
+        """Whether a correction is due on the same channel, and not held back by quiet hours."""
         for planned in self.visit.corrections:
             other = history.reminders.get(planned.id)
             if other and other.is_on_its_way and other.channel == self.reminder.channel:

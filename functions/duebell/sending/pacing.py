@@ -42,7 +42,9 @@ class Pacing:
         self._settings = deps.config.channels[channel].providers[is_backup]
         self._probe_counter: SlotCounter | None = None
         self._refreshed_at = -math.inf
-        self._last_reserved: dict[str, tuple[float, SlotCounter]] = {}  # when, and the counter then
+        # For each counter, this has the time of our last reservation and the counter as it then
+        # was.
+        self._last_reserved: dict[str, tuple[float, SlotCounter]] = {}
 
     @property
     def is_down(self) -> bool:
@@ -185,7 +187,8 @@ class Pacing:
         self._pacer = (
             read_pacer(self._store, id, consistent=consistent) if self.is_backup else first
         )
-        self._refreshed_at = asked_at  # last: a read that failed must not pass for a fresh one
+        # This is set last, so that a read that failed does not pass for a fresh one.
+        self._refreshed_at = asked_at
 
     def _recent_pacer(self) -> Pacer:
         if self._is_older_than(1.0):

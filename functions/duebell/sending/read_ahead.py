@@ -14,7 +14,7 @@ Records = Mapping[Key, Any]  # None for one that does not exist
 
 
 def read_ahead(store: Store, reminders: Iterable[Reminder], address_key: str = "") -> Records:
-    """Their recipients, sources and consents. Knowing their one address saves a second call."""
+    """Reads the reminders' recipients, sources and consents. `address_key` saves a second call."""
     keys: list[Key] = [(Consent, address_key)] if address_key else []
     channels = {}
     for each in reminders:
@@ -30,7 +30,7 @@ def read_ahead(store: Store, reminders: Iterable[Reminder], address_key: str = "
 
 
 def with_cached_reads(deps: Dependencies, records: Records) -> Dependencies:
-    """With a store that gives these records as they were read, and asks the table for any other."""
+    """Returns dependencies whose store serves these records, and asks the table for any other."""
     return replace(deps, store=cast(Store, _CachedStore(deps.store, records)))
 
 

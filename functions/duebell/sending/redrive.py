@@ -21,7 +21,7 @@ from duebell.scheduling.locks import hold_lock
 from duebell.table import keep_until
 from duebell.waking import wake_scheduler
 
-_CALM_S = 30  # since the channel was last refused
+_CALM_S = 30  # A channel counts as calm this long after it was last refused.
 _POLL_S = 1.0
 _RECOVERED_S = 300  # calm for this long, a channel may be redriven automatically
 _NO_AUTOMATIC_AFTER_HALT_S = 6 * 3600
@@ -113,7 +113,8 @@ class _Redriver:
         dropped: Counter[str] = Counter()
         try:
             while (room := run.slice_size - len(revived) - dropped.total()) > 0:
-                # An automatic one goes by the table, and leaves the messages to the sweep.
+                # An automatic redrive works from the table, and leaves the DLQ's messages to the
+                # sweep.
                 deliveries = [] if run.automatic else self._dlq.receive(min(10, room))
                 for delivery in deliveries:
                     self._take_message(run, delivery, revived, dropped)
@@ -141,7 +142,7 @@ class _Redriver:
             revived.append(message.id)
         else:
             dropped["unwanted"] += 1
-        self._dlq.delete(delivery)  # only now that the table has the decision
+        self._dlq.delete(delivery)  # The message is deleted only once the table has the decision.
 
     def _revive(self, before: Reminder, token: str) -> bool:
         now = self._runtime.now()

@@ -41,14 +41,14 @@ class Curve:
     hold_s: float
     climb_s: float = _CLIMB_S  # from the end of the hold until the rate has doubled
     misses: int = 0  # rates in a row that did not last their hold
-    best: float = 0  # the most that has lasted, lately
+    best: float = 0  # This is the highest rate that has lately lasted.
 
     def rate_at(self, busy_s: float, ceiling: float) -> float:
         climbed = max(0.0, busy_s - self.hold_s) / _longer_if_slow(self.climb_s, self.rate)
         return min(ceiling, self.rate * (1 + climbed**3))
 
     def after(self, busy_s: float) -> "Curve":
-        """The rest of this curve."""
+        """Returns what is left of this curve after that much busy time."""
         return replace(self, hold_s=self.hold_s - busy_s)
 
 
@@ -77,14 +77,14 @@ class Run:
         return self.paced_s >= 0.8 * min(self.seconds, _WINDOW_S)
 
     def was_pressing(self, rate: float) -> bool:
-        """If not, its speed may only show how few reminders were due."""
+        """Whether the run pressed on the limit. A slow run may only show that few were due."""
         return self.was_paced or self.calls > rate * self.seconds / 3
 
 
 class Refusal(NamedTuple):
     run: Run
     wait_s: float
-    last_wait_s: float  # of the one before; 0 if there was none
+    last_wait_s: float  # This is the wait of the previous refusal, or 0 if there was none.
     probe_s: float  # how long the call took that ended the wait, while the rest held back
 
 
@@ -128,7 +128,7 @@ def slowed(curve: Curve, refused_rate: float) -> Curve:
 
 
 def _is_outage(curve: Curve, refusal: Refusal, ceiling: float) -> bool:
-    """Whether it is best taken to say nothing about the quota. If it does, it will come again."""
+    """Whether a refusal says nothing about the quota. If that is wrong, another will follow."""
     run, wait_s, last_wait_s, _ = refusal
     rate = curve.rate_at(run.busy_s, ceiling)
     long_s = _longer_if_slow(_LONG_S, rate)
@@ -141,7 +141,7 @@ def _is_outage(curve: Curve, refusal: Refusal, ceiling: float) -> bool:
 
 
 def _bounds(curve: Curve, run: Run, ceiling: float) -> tuple[float, float, float]:
-    """The limit, if it is a bucket, a window, or a bucket that holds next to nothing."""
+    """Estimates the limit as a bucket, as a window, and as a bucket that holds next to nothing."""
     refused_rate = curve.rate_at(run.busy_s, ceiling)
     calls = run.calls + 0.2  # there was room for part of the refused one
     saved_s = min(_WINDOW_S, max(run.rested_s, 1 / refused_rate))
@@ -162,5 +162,5 @@ def _bounds(curve: Curve, run: Run, ceiling: float) -> tuple[float, float, float
 
 
 def _longer_if_slow(seconds: float, rate: float) -> float:
-    """Below one call a second, time counts in calls."""
+    """Stretches a span of time for a rate below one call a second, to hold as many calls."""
     return seconds / min(1.0, rate)

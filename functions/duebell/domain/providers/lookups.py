@@ -11,11 +11,12 @@ from duebell.domain.reminders.reminder import Reminder
 # From its claim, a sender has 30 s to live. The rest is for a request that is held up on its way.
 REQUEST_ENDS_S = 120
 GIVE_UP_S = DAY_S
-RESTORED = "restored"  # from a backup, which does not know what calls were made since
+# The reminder came from a backup, which does not know what calls were made since.
+RESTORED = "restored"
 
 
 def call_to_look_up(reminder: Reminder) -> Notice | None:
-    """None for one that rode in another's message, which is asked about instead."""
+    """Returns the call to ask the provider about. A shared message has one, on its leader."""
     return reminder.unknown_call if reminder.token and not was_restored(reminder) else None
 
 
@@ -31,10 +32,10 @@ def next_lookup_at(reminder: Reminder) -> float:
 
 
 def lookup_after(call: Notice, at: float) -> float:
-    """Each comes a little later than the last."""
+    """Returns the time of the next lookup. The gaps grow as the call gets older."""
     return at + max(REQUEST_ENDS_S, (at - call.at) / 4)
 
 
 def text_checksum(text: str) -> int:
-    """Of its letters and digits, since a provider may straighten quotes. Never 0."""
+    """Covers only letters and digits, since a provider may straighten quotes. It is never 0."""
     return zlib.crc32(re.sub(r"\W", "", text).encode()) % 2**20 + 1

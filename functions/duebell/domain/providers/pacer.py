@@ -26,7 +26,7 @@ TroubleKind = Literal["throttled", "unreachable", "no-answer", "account", "rejec
 
 @dataclass(frozen=True, kw_only=True)
 class Rejections:
-    """Those since the last success."""
+    """The messages that a provider has rejected since its last success."""
 
     since: float
     last_at: float = 0
@@ -39,15 +39,15 @@ class Rejections:
 
 @dataclass(frozen=True, kw_only=True)
 class Pacer(Record):
-    """One provider's. Read before every call, and written only when things go wrong or right."""
+    """A provider's state. Senders read it before every call, and write it only when it changes."""
 
     KIND = "pacer"
 
-    paused: bool = False  # the first provider's stands for the channel
+    paused: bool = False  # The first provider's pacer holds the pause for the whole channel.
     gate_until: float = 0
     epoch: int = 0  # counts the gate's closings; a slot is good only in its own epoch
     probing: bool = False  # one request goes first; the rest follow once it is taken
-    probe_at: float = 0  # the start of the run that the last accepted probe began
+    probe_at: float = 0  # The last accepted probe began a run of calls at this time.
     closings_in_row: int = 0
     lost_in_row: int = 0
     refused_at: float = 0
@@ -57,23 +57,24 @@ class Pacer(Record):
     trouble: TroubleKind | None = None
     code: str = ""
     trouble_since: float = 0
-    trouble_at: float = 0  # its latest sign
-    failing_s: float = 0  # for how long calls have shown it, with the gate closed
+    trouble_at: float = 0  # The trouble last showed at this time.
+    failing_s: float = 0  # Calls have shown the trouble for this long, with the gate closed.
     rejections: Rejections | None = None
-    to_resend: tuple[str, ...] = ()  # reminders
+    # These reminders were rejected before it was clear that the provider rejects everything.
+    to_resend: tuple[str, ...] = ()
     mended_at: float = 0  # when a send last ended an account problem
     awaits_receipt: bool = False  # an accepted call does not end this trouble
-    trial_at: float = 0  # of the first probe that no receipt has refused
-    receipt_lag_s: float = 0  # of the latest that did
-    is_slowed: bool = False  # by a receipt, and none has said `delivered` since
-    expired: int = 0  # reminders, since the last success
+    trial_at: float = 0  # This is the time of the first probe that no receipt has refused.
+    receipt_lag_s: float = 0  # The latest receipt that refused a call took this long to come.
+    is_slowed: bool = False  # A receipt has cut the rate, and none has said `delivered` since.
+    expired: int = 0  # This many reminders have expired since the last success.
     expired_at: float = 0
 
     curve: Curve = INITIAL_CURVE
     # The rate is learned when the gate opens, since only then is the whole wait known.
     refused_run: Run | None = None
-    waited_s: float = 0  # since the gate closed, or for the whole of its last closing
-    last_wait_s: float = 0  # for the 429 before that
+    waited_s: float = 0  # This is how long the gate has been closed, or was closed the last time.
+    last_wait_s: float = 0  # This is how long the gate was closed for the previous 429.
 
     def counter_id(self, name: int | str) -> str:
         return f"{self.id}/{self.epoch}/{name}"
@@ -120,12 +121,12 @@ class SlotCounter(Record):
     busy_s: float = 0  # the slots that somebody had to wait for, added up
     # The current run: the units sent since the counter was last idle.
     slots: int = 1
-    rested_s: float = 0  # before it
+    rested_s: float = 0  # The counter was idle for this long before the current run.
     # The run's start, and the last few times that a sender found nobody waiting.
     marks: tuple[Checkpoint, ...] = ()
 
     def restarted(self, at: float, interval_s: float, units: int) -> Self:
-        """With a slot taken at `at`, by a sender that found nobody waiting."""
+        """Returns the counter after a sender that found nobody waiting took a slot at `at`."""
         counter = replace(self, next_at=at + interval_s, slots=self.slots + units)
         if (idle_s := at - self.next_at) >= _IDLE_S or not self.marks:
             return replace(
@@ -183,7 +184,8 @@ def first_counter(id: str, pacer: Pacer) -> SlotCounter:
 
 def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pacer:
     """The pacer after the result of a call made in `slot`; the same object if nothing changes."""
-    if slot.epoch != pacer.epoch:  # made before the gate last closed: old news, but for its wait
+    # A call made before the gate last closed matters only for its Retry-After.
+    if slot.epoch != pacer.epoch:
         until = now + (result.retry_after_s or 0)
         extends = result.is_temporary_refusal and result.retry_after_s and until > pacer.gate_until
         return replace(pacer, gate_until=until + GATE_MARGIN_S) if extends else pacer

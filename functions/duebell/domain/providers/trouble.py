@@ -53,7 +53,7 @@ class Trouble(NamedTuple):
 
 
 def trouble_of(pacer: Pacer) -> Trouble | None:
-    """It lasts until a send succeeds."""
+    """Returns the provider's current trouble, which lasts until a send succeeds."""
     if pacer.trouble:
         return Trouble(pacer.trouble, pacer.code, pacer.trouble_since, pacer.trouble_at)
     if (run := pacer.rejections) and run.count >= REJECTIONS_TO_STOP:
@@ -75,7 +75,7 @@ def judge(pacer: Pacer, call: SendRequest, result: SendResult) -> SendResult:
 def after_call(
     pacer: Pacer, slot: Slot, call: SendRequest, result: SendResult, now: float
 ) -> Pacer:
-    """The same object if nothing changes."""
+    """Returns the pacer after a call's result, or the same object if nothing changes."""
     if slot.epoch != pacer.epoch:
         return apply_result(pacer, slot, result, now)
     if result.outcome is Outcome.ACCEPTED:
@@ -88,7 +88,7 @@ def after_call(
 
 
 def after_delivery(pacer: Pacer, call: SendRequest, now: float) -> Pacer:
-    """A receipt says that a message arrived."""
+    """Returns the pacer after a receipt has said that a message arrived."""
     if pacer.awaits_receipt and call.at > pacer.trouble_since:
         return _recovered(replace(pacer, gate_until=now, closings_in_row=0, mended_at=now))
     is_news = not pacer.awaits_receipt and (pacer.is_slowed or _has_receipt_rejections(pacer))

@@ -10,8 +10,8 @@ from duebell.domain.patients.addresses import Channel, masked
 NoticeOutcome = Literal["unknown", "sent", "delivered", "undelivered", "failed"]
 
 
-# A fact is one thing that a message says: this one, the time, the site, or a detail such as a room.
-VISIT_FACT = "the visit"  # that it is on as planned, which even a message without a time implies
+# A fact is one thing that a message says, such as the time, the site or a room.
+VISIT_FACT = "the visit"  # Every message implies that the visit is on as planned.
 TIME_AND_SITE = ("start", "location")
 DESK = "desk"  # the provider of a notice that stands for a phone call
 
@@ -22,7 +22,8 @@ class Quote(NamedTuple):
     start_at: float
     timezone: str = ""
     location: str = ""
-    facts: tuple[tuple[str, int], ...] = ()  # those that it spells out, a detail with its checksum
+    # These are the facts that the message prints, each with a checksum of its value.
+    facts: tuple[tuple[str, int], ...] = ()
     is_cancelled: bool = False
 
     @property
@@ -47,13 +48,13 @@ class Quote(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """It is written with the claim, so not even a crash can hide a message from the front desk."""
+    """A notice is written with the claim, so not even a crash can hide a message from the desk."""
 
     claim: str
     at: float
     channel: Channel
     provider: str
-    needs_receipt: bool = True  # else the provider's acceptance is all that there will ever be
+    needs_receipt: bool = True  # Some providers send no receipts, so their acceptance has to do.
     to: str = ""  # masked
     address_key: str = ""
     quote: Quote | None = None
@@ -62,7 +63,8 @@ class Notice(NamedTuple):
     outcome: NoticeOutcome = "unknown"
     code: str = ""
     is_backup: bool = False  # the channel's second provider
-    checksum: int = 0  # of the text, where that is how the provider's list tells messages apart
+    # Some providers' lists tell messages apart only by their text, of which this is a checksum.
+    checksum: int = 0
 
     @property
     def may_have_arrived(self) -> bool:

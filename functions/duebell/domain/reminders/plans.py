@@ -15,7 +15,7 @@ from duebell.domain.reminders.quiet_hours import QuietHours, time_of_day
 MERGE_S = 55 * 60  # messages about one visit that are nearer than this become one
 
 _MIN_NOTICE_S = 90 * 60
-_EVENING_S = 3600  # before quiet hours begin: time for a backlog to drain
+_EVENING_S = 3600  # This much time before quiet hours lets a backlog drain.
 _UNITS_S = {"s": 1, "m": 60, "h": 3600}
 _MAX_S = 366 * DAY_S
 
@@ -37,7 +37,8 @@ class Step:
     at: str | None = None  # a time of day, on the day that `before` leads to
     channels: tuple[Channel, ...]  # each is tried if the one before it could not deliver
     template: str
-    catch_up: bool = True  # false: late, it would be wrong, so the front desk calls instead
+    # If this is false, a late message would be wrong, so the front desk calls instead.
+    catch_up: bool = True
     quiet_hours: Literal["keep", "ignore"] = "keep"
     unless: Literal["confirmed"] | None = None
 
@@ -53,7 +54,7 @@ class Step:
 
     @property
     def is_email(self) -> bool:
-        """With no fallback that could make a phone ring."""
+        """Whether the step is only an email, with no fallback that could make a phone ring."""
         return self.channels == ("email",)
 
     def time_before(self, start_at: float, zone: ZoneInfo) -> float:
@@ -110,7 +111,7 @@ class Timetable:
         return [step for at, step in self._send_times(steps) if at < now and not step.catch_up]
 
     def _send_times(self, steps: Iterable[Step]) -> list[tuple[float, Step]]:
-        """Moved out of quiet hours. Steps that then coincide become the one nearest the visit."""
+        """Moves the steps out of quiet hours. Of those that then coincide, the last one stays."""
         timed: list[tuple[float, Step]] = []
         for step in sorted({each.key: each for each in steps}.values(), key=self._nominal_time):
             at = self._outside_quiet_hours(step)
@@ -130,13 +131,14 @@ class Timetable:
             return at
         lead_s, notice_s = self.start_at - at, self.start_at - morning
         is_in_time = notice_s >= _MIN_NOTICE_S or (lead_s <= _MIN_NOTICE_S and notice_s > 0)
-        if not step.catch_up:  # it must keep its day, and the day of the visit is too late
+        # Such a step must keep its day, and the day of the visit is too late for it.
+        if not step.catch_up:
             own_day, day = day_of(at, self.zone), day_of(morning, self.zone)
             is_in_time = own_day == day < day_of(self.start_at, self.zone)
         return morning if is_in_time else self.quiet.last_start(at, self.patients_zone) - _EVENING_S
 
     def _morning_after(self, step: Step, at: float) -> float:
-        """`at` itself, unless quiet hours hold the step back."""
+        """Returns `at`, or the end of quiet hours if they hold the step back."""
         quiet = None if step.is_email or step.quiet_hours == "ignore" else self.quiet
         is_quiet = quiet and quiet.cover(at, self.patients_zone)
         return quiet.next_end(at, self.patients_zone) if quiet and is_quiet else at

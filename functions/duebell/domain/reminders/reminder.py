@@ -54,7 +54,11 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Reminder(Maintained):
-    """It has a `next_check_at` while it keeps its `data` only in case it has to go again."""
+    """One message that is to go to one recipient.
+
+    A finished reminder may keep its `data` in case it has to go again. Upkeep drops that data at
+    `next_check_at`.
+    """
 
     KIND = "reminder"
 
@@ -65,35 +69,40 @@ class Reminder(Maintained):
     send_at: float
     expires_at: float
     data: str = "{}"  # JSON text, so that numbers come back as they were written
-    fingerprint: str = ""  # a keyed hash of `data`, which is dropped as soon as it has served
-    keep_until: int | None = None  # its `purge_at`, once it is finished
-    drill: bool = False  # one attempt, and no quiet hours
-    any_time: bool = False  # nobody named `send_at`, so it never overrules quiet hours
+    fingerprint: str = ""  # This keyed hash stands for `data` after that has been dropped.
+    keep_until: int | None = None  # This becomes `purge_at` once the reminder is finished.
+    drill: bool = False  # A drill has one attempt, and ignores quiet hours.
+    any_time: bool = False  # The caller gave no `send_at`, so quiet hours always apply.
     shard: int = 0
-    # For one that was planned from an appointment or a series:
-    source: str = ""  # its kind and id
-    revision: int = 0  # of the source, as last obeyed
-    quoted_at: float = 0  # the time that it tells of
+    # The next four are set only if the reminder was planned from an appointment or a series.
+    source: str = ""  # This is the primary key of the appointment or the series.
+    revision: int = 0  # This is the latest revision of the source that the reminder has obeyed.
+    quoted_at: float = 0  # This is the start time that the message tells the patient.
     fallbacks: tuple[Channel, ...] = ()
 
     state: State = State.SCHEDULED
-    due_at: float  # `send_at`, until a retry or quiet hours move it; once dead or unknown, when
+    # This is `send_at`, until a retry or quiet hours move it. For a dead or unknown reminder, it is
+    # when the reminder became so.
+    due_at: float
     attempts: int = 0
     redrives: int = 0
     notices: tuple[Notice, ...] = ()
-    # Tells the current queue message from older ones. Empty while it rides in another's message.
+    # The token tells the current queue message from older ones. It is empty while the reminder goes
+    # as part of another reminder's message.
     token: str = ""
-    claim: str = ""  # names the latest provider call
-    spent_claim: str = ""  # a call known to have been undelivered; its late "accepted" is no news
-    calling: bool = False  # the outcome of that call is still to be recorded
-    # When a queued message counts as lost, a sender's lease ends, or the next lookup is due.
+    claim: str = ""  # The claim names the latest call to a provider.
+    spent_claim: str = ""  # This call was undelivered, so a late "accepted" for it changes nothing.
+    calling: bool = False  # The outcome of the latest call is still to be recorded.
+    # At this time a queued message counts as lost, a sender's lease ends, or a lookup is due.
     held_until: float = 0
-    refused_since: float | None = None  # its `due_at` when this channel first refused it
-    # The last refusal that could have been about either this message or the provider's account.
+    # This was `due_at` when the channel first refused the reminder.
+    refused_since: float | None = None
+    # This is the last refusal that could have been about either the message or the account.
     ambiguous_refusal: Event | None = None
-    needs_backup: bool | None = None  # its attempts at the first provider are used up
-    maybe_sent: bool = False  # some call may have been taken
-    withdrawn: str = ""  # why it is not wanted; this stops any call after one under way
+    needs_backup: bool | None = None  # The attempts at the channel's first provider are used up.
+    maybe_sent: bool = False  # A provider may have taken one of the reminder's calls.
+    # This says why the reminder is no longer wanted. Once it is set, no new call starts.
+    withdrawn: str = ""
     history: tuple[Event, ...]
 
     @property
@@ -102,7 +111,7 @@ class Reminder(Maintained):
 
     @property
     def wanted_at(self) -> float:
-        """Lateness counts from here."""
+        """A reminder's lateness is measured from this time."""
         return max(self.send_at, self.created_at)
 
     @property
@@ -115,13 +124,13 @@ class Reminder(Maintained):
 
     @property
     def unknown_call(self) -> Notice | None:
-        """The call that makes it `unknown`. A repeat of it may have been rejected since."""
+        """Returns the call whose outcome is unknown, even if a repeat of it was rejected since."""
         last = next((each for each in reversed(self.notices) if each.outcome != "failed"), None)
         return last if self.state is State.UNKNOWN and last and last.outcome == "unknown" else None
 
     @property
     def refusals(self) -> tuple[Notice, ...]:
-        """Those that ended it unsent, even if its next channel then had no address."""
+        """The refusals that ended the reminder, even if its fallback then had no address."""
         refused = tuple(each for each in self.notices if each.outcome in ("failed", "undelivered"))
         has_ended = self.state in (State.FAILED, State.UNDELIVERED, State.SUPPRESSED)
         return refused if has_ended and refused[-1:] == self.notices[-1:] else ()

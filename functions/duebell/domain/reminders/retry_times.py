@@ -10,7 +10,8 @@ from duebell.domain.reminders.reminder import Reminder
 
 _MAX_WAIT_S = 300
 _MAX_BILLED_WAIT_S = 1800
-_MAX_PATIENCE_S = 600  # with a provider that is down, if there is another channel
+# A reminder with a fallback waits this long at most for a provider that is down.
+_MAX_PATIENCE_S = 600
 
 
 def after_account_problem(reminder: Reminder, now: float) -> float:
@@ -22,7 +23,7 @@ def after_refusal_by_backup(reminder: Reminder, now: float) -> float:
 
 
 def after_refusal_by_receipt(reminder: Reminder, now: float) -> float:
-    """The provider may charge for each of these."""
+    """These retries are further apart, because the provider may charge for each."""
     calls = (each.at for each in reminder.notices if each.channel == reminder.channel)
     return _retry_at(reminder, now, min(calls, default=now), _MAX_BILLED_WAIT_S)
 

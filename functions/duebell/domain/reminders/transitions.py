@@ -17,10 +17,11 @@ from duebell.domain.reminders.reminder import ACCEPTED_STATES, WORK_LISTS, Event
 
 HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on the whole item
 
-BY_OPERATOR = "cancelled"  # the one withdrawal that no source can undo
-MERGED = "merged"  # another message about the visit took its place, which is final too
-CONFIRMED = "confirmed"  # the step is only for those who have not
-NOT_CALLED = "not-called"  # it was claimed, and given back
+# An operator's cancellation is the one withdrawal that no source can undo.
+BY_OPERATOR = "cancelled"
+MERGED = "merged"  # Another message about the visit took the reminder's place, and that is final.
+CONFIRMED = "confirmed"  # The patient has confirmed, and the step is only for those who have not.
+NOT_CALLED = "not-called"  # The reminder was claimed, and given back without a call.
 PROVIDER_DOWN = "provider-down"
 
 _MAX_NOTICES = 6
@@ -33,12 +34,12 @@ _NOTICE_OUTCOMES: dict[DeliveryStatus, NoticeOutcome] = {
 
 
 def admit(reminder: Reminder, now: float, *, token: str, arrives_at: float) -> Reminder:
-    """Put a message on its way: the first, or one in place of a lost one."""
+    """Mark the reminder as queued, for the first time or because its queue message seems lost."""
     if not needs_message(reminder, now):
         return reminder
     reason = ""
     if reminder.state is State.QUEUED:
-        # The first may only be slow. Under one token, it keeps its place in the queue.
+        # The first message may only be slow. Keeping its token lets it keep its place in the queue.
         reason, token = "message-lost", reminder.token
     held_until = max(now, arrives_at) + MESSAGE_LOST_AFTER_S
     return _to(State.QUEUED, reminder, now, reason, token=token, held_until=held_until)
@@ -60,7 +61,7 @@ def postpone(reminder: Reminder, now: float, *, token: str, reason: str, due_at:
 
 
 def move_on(reminder: Reminder, now: float) -> Reminder:
-    """Its provider is down. After a while, the next channel is better than waiting."""
+    """Move to the next channel once the provider has been down for long enough."""
     is_time = retry_times.moves_on_at(reminder) <= now < reminder.expires_at
     waits = reminder.state in (State.SCHEDULED, State.QUEUED)
     if not (waits and is_time and _may_move_on(reminder)):
@@ -87,7 +88,8 @@ def claim(
     """Take the sole right to call the provider, once."""
     if not reminder.awaits(token) or not reminder.due_at <= now < reminder.expires_at:
         return reminder
-    if reminder.maybe_sent and not idempotent:  # the setting changed while a retry waited
+    # The channel stopped being idempotent while this retry waited.
+    if reminder.maybe_sent and not idempotent:
         return _to(State.UNKNOWN, reminder, now, "not-idempotent", due_at=now)
     return _claimed(reminder, now, claim, notice)
 
@@ -146,7 +148,7 @@ def record_result(
         reminder = replace(reminder, calling=False)
     elif reminder.token:
         reminder = _not_taken(reminder)
-    else:  # the reminder whose message it was spends the attempt
+    else:  # In a shared message, only the leading reminder spends an attempt.
         return release(reminder, now, claim=claim, reason=result.code)
     if result.outcome is Outcome.ACCOUNT_PROBLEM:
         reminder = (
@@ -187,7 +189,7 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
         return reminder
     if receipt.status is DeliveryStatus.DELIVERED:
         return _to(State.DELIVERED, reminder, now, receipt.code)
-    # Lesser news of an earlier call says nothing about a resend or a fallback.
+    # A lesser receipt for an earlier call says nothing about a later resend or fallback.
     latest = receipt.claim == reminder.claim != reminder.spent_claim
     if receipt.status is DeliveryStatus.ACCEPTED:
         news = latest and reminder.state not in ACCEPTED_STATES
@@ -202,13 +204,13 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
 
 
 def plan_lookup(reminder: Reminder, at: float) -> Reminder:
-    """Its provider is asked at `at`. If that settles nothing, it is asked again."""
+    """Note that the provider is asked at `at`, and when to ask again if that settles nothing."""
     call = call_to_look_up(reminder)
     return replace(reminder, held_until=lookup_after(call, at)) if call else reminder
 
 
 def found(reminder: Reminder, now: float, *, receipt: Receipt) -> Reminder:
-    """A lookup shows that the provider took it."""
+    """Settle an `unknown` reminder, because a lookup shows that the provider took it."""
     if not _is_unknown_since(receipt.claim, reminder):
         return reminder
     return apply_receipt(replace(reminder, claim=receipt.claim), now, receipt)
@@ -242,7 +244,7 @@ def resend(
 
 
 def drop_data(reminder: Reminder) -> Reminder:
-    """It is too late to go again."""
+    """Drop the template's data, once it is too late to send the reminder again."""
     return replace(reminder, data="{}", next_check_at=None) if reminder.next_check_at else reminder
 
 
@@ -266,13 +268,14 @@ def cancel(reminder: Reminder, now: float, reason: str = BY_OPERATOR) -> Reminde
         return _end(State.CANCELLED, unwanted, now, reason)
     if reminder.state is State.SENDING:
         return _to(reminder.state, unwanted, now, "cancel-asked")
-    # Its history keeps the time of its call. A receipt, a lookup or a resend must start nothing.
+    # A reminder that has had a call keeps its state. It is marked as withdrawn, so that no receipt,
+    # lookup or resend can start another call.
     is_open = reminder.state is State.UNKNOWN or reminder.claim
     return unwanted if is_open or reminder.fallbacks or reminder.withdrawn else reminder
 
 
 def withdraw(reminder: Reminder, now: float, *, revision: int, reason: str) -> Reminder:
-    """Its source no longer wants it."""
+    """Cancel a reminder that its appointment or series no longer wants."""
     if revision <= reminder.revision:
         return reminder
     return replace(cancel(reminder, now, reason), revision=revision)
@@ -289,7 +292,7 @@ def end_unwanted(reminder: Reminder, now: float, *, token: str, revision: int) -
 
 
 def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
-    """Its source wants it as `planned`: revive or move it, if it is certainly unsent."""
+    """Revive or move the reminder to match `planned`, if it is certainly unsent."""
     if planned.revision <= reminder.revision or reminder.withdrawn == BY_OPERATOR:
         return reminder
     whose: dict[str, Any] = {"recipient": planned.recipient, "recipient_key": planned.recipient_key}
@@ -301,7 +304,7 @@ def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
     # One that found no address on its first channel tries that again, in case there is one now.
     moved = untried and (retimed or reminder.channel != planned.channel)
     if not (revived or moved) or now >= planned.expires_at:
-        # Even so it notes the revision, in case an older withdrawal is still on its way.
+        # The revision is still noted, in case an older withdrawal is on its way.
         is_wanted_again = reminder.withdrawn and reminder.state is not State.CANCELLED
         return obeyed if reminder.work_list or revived or is_wanted_again else reminder
     fresh = replace(planned, etag=reminder.etag, history=reminder.history, notices=reminder.notices)
@@ -328,7 +331,7 @@ def is_owed(reminder: Reminder, token: str) -> bool:
 
 
 def mark_restored(reminder: Reminder, now: float) -> Reminder:
-    """It comes from a backup: if its time has come since, it may have gone."""
+    """A reminder from a backup may have been sent already, if its time has come since."""
     if not reminder.work_list or reminder.send_at > now:
         return reminder
     return _to(State.UNKNOWN, reminder, now, RESTORED, due_at=now, maybe_sent=True)
@@ -390,7 +393,7 @@ def _may_move_on(reminder: Reminder) -> bool:
 
 
 def _refused_later(reminder: Reminder, now: float, code: str) -> Reminder:
-    """Its queue message is gone, and with it the token."""
+    """Retry after a receipt has refused the call. By then the queue message is gone."""
     unsent = _with_ambiguous_refusal(
         replace(reminder, token="", calling=False, maybe_sent=False), now, code
     )
@@ -413,7 +416,7 @@ def _out_of_attempts(reminder: Reminder, now: float, reason: str) -> Reminder:
 
 
 def _try_next_channel(reminder: Reminder, now: float, reason: str) -> Reminder:
-    """This one goes last, since it may be the only one on which they can be reached."""
+    """The current channel goes last in line, since the patient may have no other."""
     in_turn = replace(reminder, fallbacks=(*reminder.fallbacks, reminder.channel))
     return _fall_back(State.FAILED, in_turn, now, reason)
 
@@ -429,7 +432,7 @@ def _again(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Rem
         return _end(State.CANCELLED, reminder, now, reminder.withdrawn)
     if max(now, due_at) >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, reason)
-    if not reminder.token:  # it has no message of its own
+    if not reminder.token:  # The reminder has no queue message of its own.
         return _to(State.SCHEDULED, reminder, now, reason, due_at=due_at)
     held_until = max(now, due_at) + MESSAGE_LOST_AFTER_S
     return _to(State.QUEUED, reminder, now, reason, due_at=due_at, held_until=held_until)
@@ -445,7 +448,7 @@ def _end(state: State, reminder: Reminder, now: float, reason: str) -> Reminder:
 
 
 def _fall_back(state: State, reminder: Reminder, now: float, reason: str) -> Reminder:
-    """It certainly did not arrive on this channel: try the next, or else end in `state`."""
+    """The message certainly did not arrive, so try the next channel, or end in `state`."""
     if not reminder.fallbacks or now >= reminder.expires_at:
         return _to(state, reminder, now, reason)
     channel, *fallbacks = reminder.fallbacks
@@ -454,7 +457,7 @@ def _fall_back(state: State, reminder: Reminder, now: float, reason: str) -> Rem
 
 
 def _may_be_resent(state: State, reminder: Reminder) -> bool:
-    """It was refused, or it is a text that a receipt may yet refuse."""
+    """Whether the reminder was refused, or is a text that a receipt may yet refuse."""
     if not (last := reminder.notices[-1] if reminder.notices else None) or last.is_rehearsal:
         return False
     awaits_receipt = state is State.SENT and last.channel == "sms" and last.needs_receipt
@@ -463,7 +466,7 @@ def _may_be_resent(state: State, reminder: Reminder) -> bool:
 
 def _to(state: State, reminder: Reminder, now: float, reason: str = "", **changes: Any) -> Reminder:
     first, *rest = (*reminder.history, Event(round(now, 3), state, reason))
-    # Only what is finished may be purged, and its template data has then served.
+    # Only a finished reminder may be purged, and by then its template data is not needed.
     changes |= {"purge_at": None if state in WORK_LISTS else reminder.keep_until}
     if state in WORK_LISTS:
         changes |= {"next_check_at": None}

@@ -35,12 +35,13 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class PatientReply(Maintained):
-    """It is stored before it takes effect, and has a `next_check_at` until it has."""
+    """A reply is stored before it takes effect, and has a `next_check_at` until it has."""
 
     KIND = "reply"
 
     at: float
-    recipient_key: str  # of its writer if only one person can have written it, else `phone_key`
+    # This is the writer's key if only one person can have written, and otherwise `phone_key`.
+    recipient_key: str
     recipient: str = ""
     reminder: str = ""  # the one that it answers, if that is certain
     phone: str = field(default="", repr=False)
@@ -49,7 +50,8 @@ class PatientReply(Maintained):
     meaning: Meaning = "other"
     is_keyword: bool = False  # the vendor answers these itself
     candidates: tuple[Candidate, ...] = ()
-    has_more_candidates: bool = False  # who were erased, or are too many to list
+    # Other possible writers were erased, or are too many to list.
+    has_more_candidates: bool = False
     effect: Effect = ""
     is_open: bool = False  # the front desk has to look at it
     handled_at: float = 0
@@ -73,7 +75,7 @@ class PatientReply(Maintained):
 
     @property
     def site(self) -> str:
-        """Empty unless there is just one."""
+        """The site that the reply is about, or empty unless there is exactly one."""
         return "" if self.sites[1:] else "".join(self.sites)
 
     def about(self, candidates: tuple[Candidate, ...], *, has_more: bool = False) -> Self:
@@ -85,7 +87,7 @@ class PatientReply(Maintained):
         return replace(reply, recipient_key=key, recipient=reference, reminder=reminder)
 
     def narrowed_to(self, named: Sequence[Candidate]) -> Self:
-        """As the front desk chose. An answer is also about what came in each of those texts."""
+        """Keeps the candidates that the desk chose. A C or an R covers their whole text."""
         if len({(each.recipient_key, each.visit) for each in named}) == 1:
             claims = {each.claim for each in self.candidates if each.subject == named[-1].subject}
             texts = ({c.subject for c in self.candidates if c.claim == each} for each in claims)
@@ -110,7 +112,8 @@ class FormerHolders(Record):
 
     KIND = "former-holders"
 
-    # By recipient's key. For one who was erased, the time of the last visit or text that it got.
+    # The keys are recipients' keys. For an erased person, the value is the time of the last visit
+    # or text that this phone was told of.
     holders: dict[str, float] = field(default_factory=dict)
 
     def with_holder(self, key: str, texted_until: float, purge_at: int) -> Self:

@@ -29,24 +29,24 @@ class VisitHistory:
         self._truth = visit.quote
 
     def is_theirs(self, recipient_key: str) -> bool:
-        """The visit may have been somebody else's."""
+        """Whether the key is this patient's. The visit may once have been somebody else's."""
         return recipient_key in (self.person.id, *self.person.merged_from)
 
     @cached_property
     def notices(self) -> list[Notice]:
-        """Oldest first."""
+        """The notices of the patient's reminders for this visit, oldest first."""
         found = (notice for each in self.reminders.values() for notice in each.notices)
         real = (each for each in found if not each.is_rehearsal or each.channel in self._rehearsing)
         return sorted(real, key=lambda notice: notice.at)
 
     @cached_property
     def heard(self) -> list[Notice]:
-        """Those that arrived, or may have."""
+        """The notices of the messages that arrived, or may have."""
         return [notice for notice in self.notices if notice.may_have_arrived]
 
     @cached_property
     def told(self) -> list[Notice]:
-        """Those, and the front desk's calls."""
+        """The messages that may have arrived and the front desk's calls, oldest first."""
         calls = (call.notice for call in self.calls if call.quote)
         return sorted((*self.heard, *calls), key=lambda notice: notice.at)
 
@@ -68,7 +68,7 @@ class VisitHistory:
         return response.answer if self.answered or response.by == "desk" else None
 
     def is_spared(self, step: PlannedReminder) -> bool:
-        """They have confirmed, and can believe nothing untrue."""
+        """Whether the step is skipped, as the patient confirmed and believes nothing untrue."""
         return (
             step.unless_confirmed
             and self.answer == "confirmed"
@@ -86,7 +86,10 @@ class VisitHistory:
         return self.has_wrong_number and notice.channel == "sms" and not notice.is_call
 
     def went_to_them(self, notice: Notice) -> bool:
-        """To an address that is still theirs. A push token changes while the phone stays."""
+        """Whether the message went to an address that is still the patient's.
+
+        A push always counts, because its token changes while the device stays the same.
+        """
         if self.went_astray(notice):
             return False
         if notice.channel == "push" or not notice.to:  # a webhook may know better than duebell

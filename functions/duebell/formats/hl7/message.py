@@ -50,7 +50,7 @@ class Separators(NamedTuple):
 
 
 class Segment(tuple[str, ...]):
-    """Its name, and then each field under its own number."""
+    """A segment's name, and then each field under its own number."""
 
     def field(self, number: int) -> str:
         return self[number] if number < len(self) else ""
@@ -63,15 +63,15 @@ class Message:
     segments: tuple[Segment, ...]
     broken: tuple[str, ...] = ()  # the names of the segments in which a line ends too soon
     ends_line: bool = True
-    patients: int = 1  # of the message that this is a part of
+    patients: int = 1  # This counts the patients in the whole message, of which this may be a part.
 
     @property
     def id(self) -> str:
-        """Of all its text, since some senders give every message the same control id."""
+        """A hash of the whole text, since some senders give every message the same control id."""
         return short_hash(*(field for segment in self.segments for field in segment))
 
     def values(self, path: str) -> list[Value]:
-        """From every such segment and every repetition, without the empty ones."""
+        """Returns the values at this path in every segment and repetition, except empty ones."""
         name, field, component = re.split(r"[-.]", f"{path}.0")[:3]
         marks, found = self.separators, []
         for segment in (each for each in self.segments if each[0] == name):
@@ -88,7 +88,7 @@ class Message:
         return next((value.part(1) for value in self.values(path)), "")
 
     def for_each_patient(self) -> list["Message"]:
-        """Each has one PID with the segments that follow it, and all that is about the visit."""
+        """Each part has one PID, the segments that follow it, and all that is about the visit."""
         names = [segment[0] for segment in self.segments]
         starts = [n for n, name in enumerate(names) if name == "PID"]
         if len(starts) < 2:
@@ -112,7 +112,7 @@ def messages_in(text: str) -> Iterator[Message]:
     marks, first_line = Separators(), 0
     segments: list[Segment] = []
     broken: list[str] = []
-    in_batch: int | None = None  # how many messages it has had
+    in_batch: int | None = None  # Inside a batch, this counts its messages so far.
     for number, line in _lines(text):
         header = _HEADER.match(line)
         if segments and (header or line[:3] in ("BTS", "FTS")):

@@ -74,7 +74,8 @@ def _lines(text: str) -> RawValues:
         if source := line.strip():
             yield number, source
         else:
-            check_rows(number // 16)  # blank lines are free, but not endless
+            # Blank lines count for little against the limit, but cannot go on for ever.
+            check_rows(number // 16)
 
 
 def _document(text: str) -> list[msgspec.Raw]:

@@ -97,7 +97,7 @@ def _date(year: int, month: int, day: int) -> date:
 
 
 def _order(country: str) -> str:
-    """What comes first in its short dates."""
+    """Returns whether a country's short dates begin with the day, the month or the year."""
     # Canada and South Africa write the year first by standard, and either way in practice.
     locale = _locale(f"und_{country}")
     if locale is None or country in ("CA", "ZA"):
@@ -107,7 +107,7 @@ def _order(country: str) -> str:
 
 
 def _names(languages: Iterable[str]) -> tuple[dict[str, int], dict[str, int]]:
-    """Of months and of weekdays. Where languages disagree on one, it is left out."""
+    """Returns the names of months and weekdays, except those on which the languages disagree."""
     months: dict[str, set[int]] = {"sept": {9}}
     weekdays: dict[str, set[int]] = {"tues": {1}, "thur": {3}, "thurs": {3}}
     for locale in filter(None, map(_locale, languages)):

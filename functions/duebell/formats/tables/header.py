@@ -52,8 +52,8 @@ class NoHeader(FileError):
 class Header:
     number: int
     cells: list[str]
-    kind: str | None  # none: each row says
-    fields: dict[str, list[int]]  # several for an address or a flag
+    kind: str | None  # This is None if each row gives its own kind.
+    fields: dict[str, list[int]]  # An address or a flag may have several columns.
     data: dict[str, int]
     ignored: frozenset[int] = frozenset()
 
@@ -154,7 +154,7 @@ def _fields(
 
 
 def _unwanted(config: Config) -> set[str]:
-    """These say more about a patient than a reminder needs, unless duebell.toml asks for them."""
+    """Returns the fields that are left unread for privacy, unless duebell.toml asks for them."""
     return {*NAMES, *["type"] * (not stores_type(config))} - set(stored_names(config))
 
 

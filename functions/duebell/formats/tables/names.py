@@ -68,7 +68,7 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
         _each("- last date", "updated updatedat update modified modifiedat changed")
         | _each("updated modified lastupdated lastmodified", "on date"),
     ),
-    # Each that a table has is tried in turn. A mobile number takes texts, which the others may not.
+    # All of a table's phone columns are tried in turn, mobiles first, since those take texts.
     "phone": (
         _each(_WHOSE, "mobile mobilephone mobilenumber mobileno cell cellphone cellnumber")
         | _each("mobile wireless", "phone telephone tel"),

@@ -28,7 +28,8 @@ from duebell.formats.visits import visit_id
 Cells = dict[str, list[str]]  # by field
 Step = Callable[[Cells, dict[str, Any]], None]  # adds to a record
 
-_DESCRIBED = (*CONTACT, "clinician")  # passed on as they are, since a bad one rejects no row
+# These fields are passed on unchecked, since a bad one rejects no row.
+_DESCRIBED = (*CONTACT, "clinician")
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class RecordReader:
         return record, faults
 
     def already_stops(self, line: list[str], field: str) -> bool:
-        """Whether the columns that are read keep from this row what `field` would."""
+        """Whether the columns that are read already stop the messages that `field` would stop."""
         record, faults = self.read(line)
         status = status_of(record.get("status", "booked"), self.config.import_.statuses)
         with suppress(ValueError):
@@ -131,5 +132,5 @@ def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
                 is_unticked = not (is_out or consent in cells or (text and is_unsaid(text)))
                 answer = "no" if is_out else record.get(consent) or "yes" * is_unticked
             except ValueError:
-                answer = text  # which counts as a no, with a warning
+                answer = text  # Intake counts unreadable text as a no, and warns.
             record[consent] = answer

@@ -20,7 +20,8 @@ class UsualShape:
         self._header, widths = header, Counter[int]()
         fields = header.fields.items()
         self._last_field = next((name for name, at in fields if at == [header.width - 1]), "")
-        self._last_cells: set[str] = set()  # their patterns
+        # These are the patterns of the last cells of whole rows.
+        self._last_cells: set[str] = set()
         for count, line in enumerate(lines, start=1):
             check_rows(count)
             widths[len(line.cells)] += 1
@@ -30,7 +31,7 @@ class UsualShape:
 
     def fault_in(self, line: RawRow) -> str | None:
         header, cells = self._header, line.cells
-        # A shifted row's extra cell is blank whenever its last column is.
+        # A shifted row's extra cell may be blank, so the number of cells is checked too.
         if any(map(str.strip, cells[header.width :])) or len(cells) > max(
             header.width, self._width
         ):
@@ -39,7 +40,7 @@ class UsualShape:
         return CUT_SHORT if not line.ended and (lacks_cells or self._ends_oddly(line)) else None
 
     def _ends_oddly(self, line: RawRow) -> bool:
-        """Cut off, "7:30 PM" is still a time, and a blank status means booked."""
+        """A cut can leave "7:30" of "7:30 PM", or a blank status, and both would be readable."""
         last = self._last_cell_of(line)
         if last in self._last_cells or not (self._last_cells or self._last_field == "status"):
             return False

@@ -11,7 +11,7 @@ from duebell.formats.tables.names import words_of
 A_REASON = "(a reason)"  # stands for any text under a header such as "Cancel Reason"
 
 _MESSAGES = r"\w*sms|txt|texts?|texting|remind\w*|notif\w*"
-# About other visits, or about something else than reminders.
+# A header with these words is about other visits, or not about reminders at all.
 _BESIDE_THE_POINT = re.compile(
     r"\b(count|num|number of|fee|policy|history|prior|previous|prev|last|rate|risk|treat\w*|surg\w*"
     r"|procedure|hipaa(?!.*(sms|text|mail))|research|form|photo|market\w*|newsletter|portal"
@@ -58,7 +58,7 @@ _FLAGS = {*VISIT_FLAGS, *OPT_OUT_FLAGS, "deceased"}
 
 
 class StopHeader(NamedTuple):
-    stops_on: bool  # a yes, or a no
+    stops_on: bool  # This says whether a yes or a no stops the reminders.
     field: str
 
 
@@ -73,7 +73,7 @@ def stop_in_header(title: str) -> StopHeader | None:
 
 
 def stop_in_cell(text: str) -> str | None:
-    """The field that would read it."""
+    """If the cell says that reminders should stop, returns the field that would read it."""
     words = words_of(text.lower())
     return next((field for each, field in _CELLS if each.search(words)), None)
 

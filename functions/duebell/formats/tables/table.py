@@ -29,10 +29,10 @@ _FOOTER = re.compile(
 
 class Table(NamedTuple):
     header: Header
-    lines: Callable[[], Iterator[RawRow]]  # from the top, each time
+    lines: Callable[[], Iterator[RawRow]]  # Each call starts again from the top.
 
     def body(self) -> Iterator[RawRow]:
-        """Without blank rows, and without a printed report's repeated headers and footers."""
+        """Skips blank rows, and a printed report's repeated headers and footers."""
         for line in self.lines():
             if line.number <= self.header.number or line.cells == self.header.cells:
                 continue

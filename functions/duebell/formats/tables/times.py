@@ -31,7 +31,7 @@ class Times:
         self._partial: set[str] = set()  # some cell lacks its day or its time
 
     def survey(self, number: int, column: str, text: str) -> None:
-        """To be shown every cell first. Raises FileError if day and month cannot be trusted."""
+        """Must see every cell before `combine`. Raises FileError if day and month are ambiguous."""
         try:
             day, clock, _ = self._read(text)
             if clock is None or day is None:
@@ -61,7 +61,7 @@ class Times:
         return not timed and any(map(self.holds_dates, columns))
 
     def _date_at_midnight(self, day: date | None, clock: time) -> date | None:
-        """As it is written, or at the clinic."""
+        """Returns the date if the time is midnight, either as written or in the clinic's zone."""
         moment = datetime.combine(day or date(2000, 1, 1), clock)
         readings = [moment, *([moment.astimezone(self._zone)] if clock.tzinfo and day else [])]
         return next((each.date() for each in readings if each.time() == time()), None)

@@ -34,7 +34,8 @@ _BOMB = "unpacks to more than a real workbook would; save it as CSV"
 def workbook_table(file: BinaryIO, find_header: HeaderFinder) -> Table:
     try:
         _refuse_bomb(file)
-        with warnings.catch_warnings(action="ignore"):  # they quote cells
+        # openpyxl's warnings quote cells, which must not reach a log.
+        with warnings.catch_warnings(action="ignore"):
             book = load_workbook(
                 file, read_only=True, data_only=not _is_uncalculated(file), keep_links=False
             )
@@ -79,7 +80,8 @@ def _table(sheets: "list[ReadOnlyWorksheet]", find_header: HeaderFinder) -> Tabl
     def lines() -> Iterator[RawRow]:
         for number, packed in held:
             cells = msgpack.decode(packed)
-            while len(cells) > header.width and not cells[-1]:  # formatted, but empty
+            # A sheet may have cells that are formatted but empty.
+            while len(cells) > header.width and not cells[-1]:
                 cells.pop()
             yield RawRow(number, cells + [""] * (header.width - len(cells)))
 
