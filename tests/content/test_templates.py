@@ -79,3 +79,7 @@ def test_an_email_is_one_address_in_ascii():
     for text in ("jo", "jo@example", "a@example.com, b@example.com", "jo\n@example.com"):
         with pytest.raises(ValueError, match="one email"):
             addresses.email(text)
+
+
+def test_a_letter_and_its_separate_accent_become_one_character():
+    assert render(Content("Hi {{ name }}"), "sms", {"name": "Jose\u0301"}).text == "Hi Jos\u00e9"

@@ -1,5 +1,6 @@
 """Renders the templates of duebell.toml, in Jinja's sandbox. Data is never read as a template."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -125,7 +126,8 @@ def template_variables(config: Config) -> set[str]:
 
 def _fill(source: str, variables: Mapping[str, object], *, html: bool) -> str:
     try:
-        return _compiled(source, html).render(variables)
+        # A separate accent is outside the SMS alphabet, and would make the text cost more.
+        return unicodedata.normalize("NFC", _compiled(source, html).render(variables))
     except Exception as error:  # its text could quote a value
         missing = variables_of(Content(source)) - set(variables) or _lacking(source, variables)
         if missing:
