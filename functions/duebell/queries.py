@@ -1,6 +1,6 @@
 """The reads that several features share. An index is read a page at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 
 from duebell import table
@@ -10,8 +10,8 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.pacer import Pacer, SlotCounter, first_counter, pacer_id
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.closures import Closures
-from duebell.domain.schedule.exports import Snapshots
-from duebell.domain.schedule.source import Appointment, Source
+from duebell.domain.schedule.snapshots import Snapshots
+from duebell.domain.schedule.source import Source
 from duebell.ports import R, Store
 from duebell.table import Index
 
@@ -36,10 +36,11 @@ def read_records(store: Store, kind: type[R], keys: Iterable[str]) -> Iterator[R
 
 
 def owned_by(
-    store: Store, kind: type[R], owner: str, after: str = "", prefix: str = ""
+    store: Store, kind: type[R], owner: str, after: str = "", leaving_out: Container[str] = ()
 ) -> Iterator[R]:
-    start, stop = table.primary_key(kind, f"{after or prefix} "), table.primary_key(kind, prefix)
-    records = read_records(store, kind, read_keys(store, "owner", owner, start, f"{stop}~"))
+    start, stop = table.primary_key(kind, f"{after} "), table.primary_key(kind, "~")
+    keys = read_keys(store, "owner", owner, start, stop)
+    records = read_records(store, kind, (k for k in keys if table.id_in(k) not in leaving_out))
     # The index lags, and the record may be somebody else's by now.
     return (r for r in records if table.index_keys(r).get("owner", "-")[0] == owner)
 
@@ -110,11 +111,3 @@ def read_closures(store: Store) -> Closures:
 
 def paused_channels(store: Store, channels: Iterable[str]) -> set[str]:
     return {id for id, pacer in store.get_many(Pacer, channels).items() if pacer.paused}
-
-
-def unlisted_reminders(store: Store, visit: Appointment) -> list[Reminder]:
-    """A visit from format 1 does not list its earlier reminders, so the index has to find them."""
-    if visit.knows_earlier or not visit.recipient_key:
-        return []
-    found = owned_by(store, Reminder, visit.recipient_key, prefix=f"{visit.id[:100]}.")
-    return [each for each in found if each.source == table.primary_key(Appointment, visit.id)]

@@ -36,16 +36,16 @@ from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.domain.replies.reply import FormerHolders, PatientReply
 from duebell.domain.schedule.closures import Closures
-from duebell.domain.schedule.exports import Snapshots, UnchangedRows
 from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.feeds import FeedState
+from duebell.domain.schedule.snapshots import Snapshots
 from duebell.domain.schedule.source import Appointment, Listing, Series, Source
 
 Index = Literal["work", "owner", "calendar"]
 IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
 
 # Partitions of the `work` index, beside the work lists.
-REPLIES, IMPORTS = "reply", "imports"
+REPLIES = "reply"
 CHECKS = ("chores", "chores/1", "chores/2", "chores/3")  # an import writes to all of them
 # Partitions of the `calendar` index.
 CALENDAR, LISTINGS, OPEN_REPLIES = "appointments", "listings", "open-replies"
@@ -174,7 +174,7 @@ def _source_keys(source: Source) -> IndexKeys:
 
 
 def _is_on_calendar(visit: Appointment) -> bool:
-    return visit.status == "booked" or visit.hold is not None
+    return visit.status == "booked" or visit.doubt is not None
 
 
 def _listing_keys(listing: Listing) -> IndexKeys:
@@ -184,10 +184,6 @@ def _listing_keys(listing: Listing) -> IndexKeys:
 
 def _external_id_keys(external: ExternalId) -> IndexKeys:
     return _owned(external, external.recipient_key)
-
-
-def _import_keys(rows: UnchangedRows) -> IndexKeys:
-    return {"work": (IMPORTS, f"{time_key(rows.version.at)}/{rows.id}")}
 
 
 def _reply_keys(reply: PatientReply) -> IndexKeys:
@@ -258,7 +254,6 @@ _KINDS = (
     Kind(SegmentCount, _segment_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
     Kind(Closures, None, None, OnErase.KEEP, _as_it_was),
     Kind(Snapshots, None, None, OnErase.KEEP, _as_it_was),
-    Kind(UnchangedRows, _import_keys, 35, OnErase.KEEP, None),
     Kind(AddressCount, None, 2, OnErase.KEEP, None),
     Kind(DailyCount, None, 2, OnErase.KEEP, None),
     Kind(Pacer, None, None, OnErase.KEEP, None),

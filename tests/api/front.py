@@ -14,8 +14,16 @@ NOW = 1_803_913_200.0  # 2027-03-01T15:00:00Z
 CALLER = "arn:aws:iam::111122223333:user/ehr"
 
 
+class _Ticking(StillRuntime):
+    """No two requests arrive at the very same moment."""
+
+    def now(self):
+        self.at += 1e-5
+        return self.at
+
+
 def new_deps(at=NOW):
-    runtime = StillRuntime(at)
+    runtime = _Ticking(at)
     return offline(CONFIG, runtime, MemoryStore(runtime.now))
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import permutations
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,8 @@ from duebell.api.fhir import fhir_app
 from duebell.config.model import FhirConfig
 from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.source import Appointment
+from duebell.formats.dating import Dating
+from duebell.formats.records.notes import FileNotes
 from duebell.intake.external_ids import ExternalIds
 from duebell.intake.operations import Import
 from duebell.operations.call_list import NotReached
@@ -36,6 +39,11 @@ class Hook:
     def post(self, body, headers=BEARER):
         self.deps.runtime.sleep(1)
         return ask(self.app, "POST", "/hooks/fhir", body, headers=headers)
+
+    def export(self, row):
+        """As a file without dates."""
+        dating = Dating.of_file(self.deps.config, [], self.deps.runtime.now(), None)
+        return self.call(Import(records=[row], file=FileNotes(dating)))
 
     def statuses(self):
         return [visit.state for visit in self.deps.store.all(Appointment)]
@@ -151,12 +159,24 @@ def test_a_merge_finds_a_patient_who_came_earlier_and_an_erasure_forgets_them():
     link = [{"type": "replaced-by", "other": {"reference": "Patient/p-2"}}]
     survivor = PATIENT | {"id": "p-2", "identifier": [{"system": "urn:mrn", "value": "0077"}]}
     story = (PATIENT, VISIT, PATIENT | {"link": link}, survivor, PATIENT | {"link": link})
-    assert [hook.post(each).status for each in story] == [200, 200, 422, 200, 200]
+    assert [hook.post(each).status for each in story] == [200] * 5
     assert hook.call(Show(id="a-1")).recipient == "0077"
     hook.call(Erase(recipient="0077"))
     assert [hook.post(each).status for each in (VISIT | {"id": "a-2"}, survivor)] == [422, 200]
     assert hook.statuses() == []
     assert not [each for each in ("'0042'", "'0077'") if each in str(hook.deps.store.dump())]
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize("kind", ["replaced-by", "replaces"])
+def test_a_link_to_a_patient_who_has_not_come_applies_when_they_come(kind, order):
+    hook, people = Hook(patient_system="urn:mrn"), [PATIENT, patient("p-2", "0077", ANN)]
+    own, other = people if kind == "replaced-by" else people[::-1]
+    link = {"link": [{"type": kind, "other": {"reference": f"Patient/{other['id']}"}}]}
+    story = [dated(each, 1) for each in (own | link, other, VISIT)]
+    assert [hook.post(story[n]).status for n in order] == [200] * 3
+    shown = hook.call(Show(id="a-1"))
+    assert (shown.state, shown.recipient) == ("booked", "0077")
 
 
 def test_an_extension_costs_only_that_number():
@@ -204,16 +224,16 @@ def test_a_deletion_counts_whatever_came_before_and_an_older_file_does_not_undo_
         hook.post(dated(VISIT | {"status": status}, minute))
     ask(hook.app, "DELETE", "/hooks/fhir/Appointment/a-1", b"", headers=BEARER)
     hook.deps.runtime.sleep(60)
-    assert (hook.call(Import(records=[ROW])).stale, hook.statuses()) == (1, ["cancelled"])
+    assert (hook.export(ROW).stale, hook.statuses()) == (1, ["cancelled"])
 
 
 def test_nor_a_move_that_waited_for_its_patient():
     hook, row = Hook(patient_system="urn:mrn"), ROW | {"recipient": "0042"}
-    hook.call(Import(records=[row]))
+    hook.export(row)
     for each in (dated(VISIT | {"start": "2027-03-10T09:00:00Z"}, 1), PATIENT):
         hook.post(each)
     hook.deps.runtime.sleep(60)
-    hook.call(Import(records=[row]))
+    hook.export(row)
     assert hook.call(Show(id="a-1")).start == "2027-03-10T09:00:00Z"
 
 
@@ -235,10 +255,10 @@ def test_an_older_patient_does_not_bring_back_an_old_chart_number():
 )
 def test_an_older_file_does_not_lift_a_hold(news):
     hook, row = Hook(patient_system="urn:mrn"), ROW | {"recipient": "0042"}
-    hook.call(Import(records=[row]))
+    hook.export(row)
     hook.post(news)
     hook.deps.runtime.sleep(60)
-    assert (hook.call(Import(records=[row])).stale, hook.statuses()) == (1, ["held"])
+    assert (hook.export(row).stale, hook.statuses()) == (1, ["held"])
 
 
 @pytest.mark.parametrize(("path", "state"), [("Appointment", "held"), ("Patient", "booked")])

@@ -6,7 +6,7 @@ import pytest
 
 from duebell.api.app import api_app
 from duebell.api.endpoints import ENDPOINTS
-from duebell.intake import preparing
+from duebell.intake.schedule.upserts import SourceUpserts
 from duebell.operations.dispatcher import Dispatcher
 from tests.api.front import CALLER, ask, new_deps
 
@@ -192,16 +192,15 @@ def test_a_patch_does_not_pretend_to_move_a_cancelled_visit(http):
 
 def test_two_patches_at_once_both_count(http, monkeypatch):
     http("PUT", "/appointments/a-1", VISIT)
-    complete = preparing.complete_patches
+    store = SourceUpserts.store
 
     def overtaken(*args):
         monkeypatch.undo()
-        completed = complete(*args)
         change = {"start": "2027-03-10T09:00", "updated_at": "2027-03-01T15:00:01Z"}
         assert http("PATCH", "/appointments/a-1", change).status == 200
-        return completed
+        return store(*args)
 
-    monkeypatch.setattr(preparing, "complete_patches", overtaken)
+    monkeypatch.setattr(SourceUpserts, "store", overtaken)
     change = {"location": "foothills", "updated_at": "2027-03-01T15:00:02Z"}
     assert http("PATCH", "/appointments/a-1", change).body["start"] == "2027-03-10T16:00:00Z"
 

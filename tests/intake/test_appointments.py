@@ -181,14 +181,14 @@ def test_upkeep_finishes_what_a_dying_import_left(clinic):
     assert len(pending(clinic)) == 2
 
 
-def test_the_same_export_again_and_a_dry_run_write_nothing_for_its_rows(clinic):
+def test_the_same_export_again_touches_no_reminder_and_a_dry_run_writes_nothing(clinic):
     take(clinic, visit(), visit(id="c"))
-    before = clinic.store.dump()
+    reminders = clinic.store.all(Reminder)
     assert take(clinic, visit(), visit(id="c")) == {"unchanged": 2}
+    assert clinic.store.all(Reminder) == reminders
+    before = clinic.store.dump()
     assert take(clinic, visit(FRIDAY), visit(id="b"), dry_run=True) == {"updated": 1, "created": 1}
-    assert [
-        r for r in clinic.store.dump() if r not in before and r.KIND not in ("turn", "unchanged")
-    ] == []
+    assert [r for r in clinic.store.dump() if r not in before and r.KIND != "turn"] == []
 
 
 def test_a_new_phone_alone_is_an_update(clinic):
@@ -235,7 +235,7 @@ def test_replanning_repeats_nothing(clinic, befores, times):
 def snapshot(clinic, rows, **options):
     clinic.wait(1)
     rows = [row if isinstance(row, Row) else Row(1, row) for row in rows]
-    export = Export(rows, clinic.config, clinic.now, as_of=None)
+    export = Export(rows, clinic.config, clinic.now, as_of=clinic.now)
     importer = Importer(call=clinic.dispatch, export=export, on_problem=lambda _: None)
     list(importer.import_rows())
     return apply_snapshot(importer, **options).cancelled
@@ -290,7 +290,7 @@ def test_what_a_snapshot_cancelled_comes_back_with_the_next_export_that_has_it(c
     take(clinic, *export)
     assert snapshot(clinic, [export[0], *export[2:]]) == 1
     assert take(clinic, export[1], as_of="2027-03-01T09:00") == {"stale": 1}
-    assert take(clinic, export[1]) == {"updated": 1}
+    assert take(clinic, export[1], as_of=utc(clinic.now + 1)) == {"updated": 1}
 
 
 def test_a_replan_keeps_a_catch_up_that_waits_for_morning(clinic):
@@ -356,7 +356,7 @@ def test_a_slot_keeps_its_story_when_its_last_holder_is_erased(clinic):
     clinic.call("erase", recipient="q")
     take(clinic, visit(recipient="q", updated_at="2027-03-01T09:30"))
     assert take(clinic, visit(updated_at="2027-03-01T09:15")) == {"stale": 1}
-    assert take(clinic, visit(updated_at="2027-03-01T09:45")) == {"created": 1}
+    assert take(clinic, visit(updated_at="2027-03-01T09:45")) == {"updated": 1}
     assert len(pending(clinic)) == 2
 
 

@@ -11,7 +11,6 @@ from duebell.domain.providers.provider import InboundText
 from duebell.domain.record import utc
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
-from duebell.intake.batch import Batch
 from duebell.intake.files.snapshot import SnapshotRefused
 from tests.support.office import DAY, HOUR
 
@@ -46,6 +45,7 @@ def test_a_cancel_outlasts_a_move_that_came_before_it_but_not_a_rebooking(office
     office.call("cancel", id="a")
     office.send_file(csv(row("03-05 09:00")), as_of="2027-02-28T22:00")
     assert office.shown("a")["state"] == "cancelled"
+    office.wait(DAY)
     for status in ("Cancelled", "Booked"):
         office.send_file(csv(row("03-05 09:00", status=status)))
     assert office.shown("a")["state"] == "booked"
@@ -118,7 +118,9 @@ def test_updated_at_alone_shows_that_a_snapshot_is_older(office, newest_is_a_sna
     office.send_file(
         stamped(*old, row("03-10 12:00") + ",2027-02-28 09:00"), snapshot=newest_is_a_snapshot
     )
-    assert office.send_file(stamped(*old), snapshot=True).snapshot[:2] == (0, 1)
+    assert office.send_file(stamped(*old), snapshot=True).snapshot.cancelled == 0
+    assert office.shown("a")["state"] == "booked"
+    assert office.calls(day="2027-03-10")["a"] == "sources-disagree"
 
 
 @pytest.mark.parametrize("lost", ["east-4-", "east-23-", "west"])
@@ -214,7 +216,7 @@ def test_a_typo_in_a_rule_holds_its_series(office):
     series = {"kind": "series", "id": "s", "recipient": "p", "channel": "sms", "template": "visit"}
     series |= {"start": "2027-03-02T09:00"}
     office.take([{"kind": "recipient", "id": "p", "phone": ANN}, series | {"rrule": "FREQ=DAILY"}])
-    office.send_file(json.dumps(series | {"rrule": "FREQ=WEEKLLY"}))
+    office.call("import", records=[series | {"rrule": "FREQ=WEEKLLY"}])
     assert (office.shown("s")["state"], office.texts(2 * DAY)) == ("held", [])
 
 
@@ -395,10 +397,11 @@ def test_a_phone_that_changes_back_does_so_in_any_order(office, order):
     assert office.texts(3 * DAY) == [f"{ANN} 03-04 14:30"]
 
 
-def test_a_stale_row_in_a_newer_file_brings_back_no_phone(office):
+def test_a_stale_row_in_a_newer_file_brings_back_no_time_and_is_listed(office):
     office.send_file(stamped(row(phone=NEW) + ",2027-02-28 09:00"))
     other = row("03-20 09:00", id="z", who="z") + ",2027-03-01 08:00"
-    office.send_file(stamped(row("03-04 09:00") + ",2027-02-01 09:00", other))
+    office.send_file(stamped(row("03-04 09:00", phone=NEW) + ",2027-02-01 09:00", other))
+    assert office.calls(day="2027-03-04") == {"a": "sources-disagree"}
     assert office.texts(3 * DAY) == [f"{NEW} 03-04 14:30"]
 
 
@@ -510,7 +513,7 @@ def test_no_row_of_an_erased_patient_is_stored(office, status):
     assert not office.store.all(Appointment)
 
 
-def test_an_import_that_is_under_way_obeys_a_newer_call_that_changed_nothing(office, monkeypatch):
+def test_an_older_export_obeys_a_newer_call_that_changed_nothing(office):
     visit = {"kind": "appointment", "id": "a", "recipient": "p", "start": "2027-03-09T11:30"}
     cancelled = visit | {"status": "cancelled"}
     office.take([visit])
@@ -520,6 +523,5 @@ def test_an_import_that_is_under_way_obeys_a_newer_call_that_changed_nothing(off
     rebooked_at = utc(office.now)
     office.wait(60)
     office.take([cancelled])
-    monkeypatch.setattr(Batch, "confirmed_later", lambda *_: False)  # it had looked before that
     office.call("import", records=[visit], as_of=rebooked_at)
     assert office.call("show", id="a")["state"] == "cancelled"

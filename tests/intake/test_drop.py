@@ -153,14 +153,23 @@ def test_a_file_that_keeps_crashing_gives_way(rig, while_reading):
 @pytest.mark.parametrize("dead", ["", HEADER, "<h1>Sign in</h1>", export([1]).replace("OK", "?")])
 def test_only_a_good_export_resets_the_age(rig, dead):
     rig.clock.at -= 1000
-    assert rig.export_age_s() == 0
+    assert rig.export_age_s() < 1
     rig.clock.at += 1000
     rig.upload(dead)
     rig.tick()
-    assert (len(rig.reports()), rig.export_age_s()) == (1, 1000)
+    assert (len(rig.reports()), round(rig.export_age_s())) == (1, 1000)
     rig.upload(export([1]))
     rig.tick()
     assert rig.export_age_s() <= 1
+
+
+@pytest.mark.parametrize(("folder", "sent_at_once"), [("in/", 1), ("in/no-catch-up/", 0)])
+def test_a_first_file_can_skip_the_steps_that_have_passed(rig, folder, sent_at_once):
+    start = datetime.fromtimestamp(rig.clock.at + 20 * 3600, rig.deps.config.zone)
+    rig.upload(f"{HEADER}A-1,p-1,{start:%m/%d/%Y,%I:%M %p},lakeside,,,OK\n", f"{folder}export.csv")
+    rig.tick()
+    [visit] = rig.deps.store.all(Appointment)
+    assert (visit.state, sum(step.is_late for step in visit.steps)) == ("booked", sent_at_once)
 
 
 def test_hl7_is_no_snapshot_and_does_not_stand_in_for_the_nightly_export(rig):
@@ -172,5 +181,8 @@ def test_hl7_is_no_snapshot_and_does_not_stand_in_for_the_nightly_export(rig):
     rig.upload(cancellation(id="A-1") + siu("S23"), "in/feed.hl7")
     rig.tick()
     states = [visit.state for visit in rig.deps.store.all(Appointment)]
-    assert (states, rig.export_age_s()) == (["booked", "cancelled", "booked"], age_s)
+    assert (states, rig.export_age_s()) == (
+        ["booked", "cancelled", "booked"],
+        pytest.approx(age_s, abs=1),
+    )
     assert [each["RefusedFiles"] for each in rig.alarmed] == [0, 0]

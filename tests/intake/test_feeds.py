@@ -116,8 +116,8 @@ def test_an_old_log_does_not_undo_a_later_file(office):
 def test_a_file_that_was_made_before_a_message_does_not_undo_it(office, change, expected):
     office.send_file(nightly())
     office.send_file(change)
-    assert office.send_file(nightly()).counts == {"stale": 1}
-    assert visit(office) == expected
+    assert office.send_file(nightly()).counts == {"stale": 1, "warnings": 1}
+    assert (visit(office), office.calls()) == (expected, {"a": "sources-disagree"})
     office.wait(DAY)  # by now, the file knows better
     office.send_file(nightly())
     assert visit(office) == ("booked", TUESDAY)
@@ -136,9 +136,14 @@ def test_nor_a_cancellation_of_a_visit_that_it_is_the_first_to_bring(office):
         (nightly("2027-03-05 09:00"), ("booked", FRIDAY)),
     ],
 )
-def test_a_file_that_says_something_new_counts(office, file, expected):
+def test_a_file_that_says_something_new_is_listed_until_one_is_certainly_newer(
+    office, file, expected
+):
     office.send_file(siu("S12"))
     office.send_file(file)
+    assert (visit(office), office.calls()) == (("booked", TUESDAY), {"a": "sources-disagree"})
+    office.send_file(file, as_of="2027-03-01T10:00:05")
+    assert "sources-disagree" not in office.calls().values()
     assert visit(office) == expected
 
 
@@ -151,8 +156,10 @@ def test_such_a_file_does_not_bring_back_an_old_number(office):
 
 def test_a_snapshot_spares_what_the_feed_has_just_booked_and_messages_are_no_snapshot(office):
     office.send_file(siu("S12", "202703021200", id="new"))
-    file = nightly() + nightly("2027-03-02 15:00", id="b").removeprefix(HEADER)
-    assert office.send_file(file, snapshot=True).snapshot == (0, 0, None)
+    others = (nightly("2027-03-02 15:00", id=f"b{n}").removeprefix(HEADER) for n in range(10))
+    file = nightly() + "".join(others)
+    assert office.send_file(file, snapshot=True).snapshot == (0, None, None)
+    assert office.calls()["new"] == "sources-disagree"
     with pytest.raises(SnapshotRefused, match="changes"):
         office.send_file(siu("S12", id="c"), snapshot=True)
 
@@ -380,11 +387,9 @@ def test_a_new_clinician_is_named_although_the_older_file_comes_again(open_offic
     assert office.texts(after=3 * HOUR) == [f"{PHONE} east New 11:30 AM"]
 
 
-def test_a_file_may_bring_the_data_that_a_rebooked_visit_lacks(open_office):
+def test_a_visit_that_a_message_rebooks_still_has_the_data_from_the_export(open_office):
     office = open_office(ROOM, ROOM_PLAN)
     send(office, nightly(), cancellation(**at(0)), siu("S12", **at(5)))
-    assert visit(office)[0] == "held"
-    office.send_file(nightly())
     assert visit(office) == ("booked", TUESDAY)
 
 

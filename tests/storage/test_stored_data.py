@@ -9,9 +9,10 @@ import msgspec
 import pytest
 
 from duebell import table
-from duebell.aws.attributes import to_attribute
+from duebell.aws.attributes import from_attribute, to_attribute
 from duebell.aws.items import from_item, to_item
 from duebell.config.model import Plan
+from duebell.domain.patients.details import with_statements
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import Content
@@ -19,13 +20,16 @@ from duebell.domain.providers.trouble import trouble_of
 from duebell.domain.reminders.plans import Step
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import PatientReply
-from duebell.domain.schedule.exports import Version
-from duebell.domain.schedule.source import Source
+from duebell.domain.schedule.snapshots import Snapshots
+from duebell.domain.schedule.source import Appointment, Source
+from duebell.domain.statements import Newest
 from duebell_tools.restore import restore_missing
 from duebell_tools.simulator.store import MemoryStore
 from tests.console.screen import Screen
 from tests.storage.write_dump import CONFIG, ROOM, SOURCES
 from tests.support.clinic import Clinic
+from tests.support.hl7 import siu
+from tests.support.office import DAY, HOUR, NEW_PHONE, plan_with
 
 DUMPS = sorted(Path(__file__).parent.glob("format-*.jsonl"))
 
@@ -45,6 +49,22 @@ def holds(new, old):
     return float(new["N"]) == float(value) if kind == "N" else new == old
 
 
+# What became statements, or could be worked out from the rest.
+STATED = {"version", "versions", "as_of", "feed", "hold", "vanished_at", "merged_at"}
+STATED |= {"knows_earlier"}
+
+
+def assert_stated(record, old):
+    if isinstance(record, Source):
+        assert record.has_left_export == bool(old.get("vanished_at") and not old.get("hold"))
+        assert record.hold or "hold" not in old
+        assert record.message_ids == tuple(old.get("feed", {}).get("message_ids", ()))
+    if isinstance(record, Recipient) and (as_of := old.get("as_of")):
+        assert Newest(record.statements).of("phone").span.latest == as_of
+    if isinstance(record, Recipient):
+        assert with_statements(record, [], lambda *_: "another key") == record
+
+
 def assert_whole(record, item):
     assert from_item(type(record), to_item(record)) == record
     with_blanks = to_attribute(msgspec.to_builtins(record))["M"]
@@ -60,25 +80,31 @@ def assert_whole(record, item):
         old["curve"] = {"M": {name: old["curve"]["M"][name] for name in ("rate", "hold_s")}}
     if "blocked_by" in old:
         assert record.blocked_by == old.pop("blocked_by")["S"]
-    if old.pop("format") == {"N": "1"}:
+    format = old.pop("format")["N"]
+    if format == "1":
         if isinstance(record, Source):
-            assert (record.state, record.updated_at) == (
-                old.pop("status")["S"],
-                float(old.pop("updated_at")["N"]),
-            )
+            assert record.state == old.pop("status")["S"]
             del old["fingerprint"]  # it was derived from the rest
         if isinstance(record, Reminder):
             assert "".join(each.to for each in record.notices) == old.pop("sent_to", {"S": ""})["S"]
-        if isinstance(record, Recipient):
-            assert record.versions.get("phone", Version()).as_of == float(old.pop("as_of")["N"])
+    if format in "13":
+        assert_stated(record, {name: from_attribute(old.pop(name)) for name in STATED & old.keys()})
+    if format == "3" and isinstance(record, Snapshots):
+        for coverage in old["coverages"]["L"]:
+            del coverage["M"]["version"]
     for name, value in old.items():
         assert holds(rewritten[RENAMED.get(name, name)], value), name
 
 
 def load(path, store):
     head, *items = map(json.loads, path.read_text().splitlines())
-    for item in items:
-        record = from_item(table.parse_primary_key(item["pk"]["S"])[0], item)
+    kinds = [table.KINDS.get(item["pk"]["S"].partition("/")[0]) for item in items]
+    known = [(kind.record, item) for kind, item in zip(kinds, items, strict=True) if kind]
+    # Format 3 noted unchanged rows in items that nothing reads now, and that expire by themselves.
+    assert len(known) == sum(not item["pk"]["S"].startswith("unchanged/") for item in items)
+    reminders = [from_item(kind, item) for kind, item in known if kind is Reminder]
+    for kind, item in known:
+        record = from_item(kind, item, lambda key: [r for r in reminders if r.recipient_key == key])
         assert_whole(record, item)
         store.put(replace(record, etag=None))
     return head
@@ -197,3 +223,68 @@ def test_a_visit_that_moved_under_format_1_is_corrected_like_any_other():
         assert [call.id[:5] for call in clinic.sms.calls if call.message.content.text == "off"] == [
             "moved"
         ]
+
+
+@pytest.fixture
+def upgraded(open_office):
+    """Each visit has had its first text, and then what its name says, by file, HL7, FHIR or API."""
+    path = Path(__file__).with_name("schedule-3.jsonl")
+    more = '[fhir]\npatient_system = "urn:mrn"\n'
+    office = open_office(more, plan_with("2d", "3h"), start_at=began_at(path))
+    load(path, office.store)
+    office.wait(2)
+    return office
+
+
+VISITS = ["first", "told", "moved", "cancelled", "held", "vanished", "merged", "refused"]
+VISITS += ["readdressed", "put", "other0", "other1", "last"]
+EXPORT = "appointment,recipient,start,location,phone\n" + "".join(
+    f"{id},p-{id},2027-03-02 {12 + n // 2}:{n % 2 * 3}0,east,+120255501{40 + n}\n"
+    for n, id in enumerate(VISITS)
+)
+
+
+def sent_about(office):
+    return Counter(call.id.partition(".")[0] for call in office.sms.calls)
+
+
+def test_a_schedule_of_format_3_goes_on_as_it_was(upgraded):
+    assert upgraded.calls() == {
+        "held": "row-rejected",
+        "unread": "row-rejected",
+        "waiting": "no-patient",
+        "vanished": "left-export",
+        "refused": "opted-out",
+    }
+    upgraded.wait(2 * DAY)
+    assert sent_about(upgraded) == Counter({*VISITS} - {"cancelled", "held", "vanished", "refused"})
+
+
+def test_a_message_that_restates_a_visit_of_format_3_changes_nothing(upgraded):
+    before = {
+        v.id: (v.state, v.recipient, v.start_at, v.planned) for v in upgraded.store.all(Appointment)
+    }
+    for id in before:
+        upgraded.send_file(siu("S14", "", id=id, who="", site="", at="202703011030"))
+    after = {
+        v.id: (v.state, v.recipient, v.start_at, v.planned) for v in upgraded.store.all(Appointment)
+    }
+    assert after == before
+
+
+def test_the_next_export_undoes_no_change_of_format_3_and_repeats_no_text(upgraded):
+    upgraded.wait(HOUR)
+    upgraded.send_file(EXPORT, snapshot="auto")
+    patient = {
+        "resourceType": "Patient",
+        "id": "w",
+        "identifier": [{"system": "urn:mrn", "value": "w"}],
+    }
+    upgraded.send_file(json.dumps(patient))
+    shown = {id: upgraded.shown(id) for id in (*VISITS, "waiting")}
+    assert [id for id, visit in shown.items() if visit["state"] != "booked"] == ["cancelled"]
+    assert [shown[id]["start"][11:16] for id in ("moved", "put")] == ["00:00", "00:30"]
+    assert shown["merged"]["recipient"] == "survivor"
+    upgraded.wait(2 * DAY)
+    assert sent_about(upgraded) == Counter({*VISITS} - {"cancelled", "refused"})
+    assert NEW_PHONE in [call.message.to for call in upgraded.sms.calls]

@@ -68,7 +68,7 @@ class Office(Clinic):
         list(importer.import_rows())
         self.wait(1)
         counts = {name: count for name, count in importer.progress.counts.items() if count}
-        result = apply_snapshot(importer, force=force) if snapshot else None
+        result = apply_snapshot(importer, is_whole=snapshot, force=force) if snapshot else None
         return SimpleNamespace(counts=counts, problems=problems, snapshot=result)
 
     def send_receipts(self, undelivered=()):

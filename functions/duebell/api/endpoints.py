@@ -12,10 +12,11 @@ from pydantic import BaseModel, Field, create_model
 from duebell.api.http import HttpError
 from duebell.config.validation import FieldError
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.schedule.exports import Version
 from duebell.domain.schedule.source import ATTENDANCE
+from duebell.formats.dating import Dating
 from duebell.formats.records.fields import Reference, WallTime
 from duebell.formats.records.models import (
+    CONTACT,
     MODELS,
     AppointmentRecord,
     RecipientRecord,
@@ -23,6 +24,7 @@ from duebell.formats.records.models import (
     SeriesRecord,
 )
 from duebell.formats.records.notes import FileNotes, Rejection, RowNotes
+from duebell.formats.records.words import status_of
 from duebell.intake.batch import ERASED
 from duebell.intake.operations import Import
 from duebell.operation import NotFound, Operation, Refusal
@@ -103,16 +105,33 @@ def _put(kind: str, call: Dispatcher, fields: Fields, notes: FileNotes | None = 
 
 
 def _patch(call: Dispatcher, fields: Fields) -> Answer:
-    """A change to a detail must not put a visit back on."""
-    visit = call(Show(id=fields["id"], kind="appointment"))
+    given = {key.strip().lower(): value for key, value in fields["body"].items()}
+    # With a date it takes its place among the other changes, even ones that are still to come.
+    is_dated = bool(given.get("updated_at"))
+    try:
+        visit = call(Show(id=fields["id"], kind="appointment"))
+    except NotFound:
+        status = status_of(str(given.get("status")), call.deps.config.import_.statuses)
+        if not is_dated and status != "cancelled":
+            raise
+        visit = None
+    if visit and not is_dated:
+        _refuse_if_off(visit, {name for name, value in given.items() if value})
+    if given.keys() & set(CONTACT) and not given.get("recipient"):
+        if not (visit and visit.recipient):
+            raise _invalid([FieldError("recipient", "is required with a patient's details")])
+        fields["body"]["recipient"] = visit.recipient
+    notes = FileNotes(Dating.of_call(call.deps.runtime.now()), rows={0: RowNotes(is_patch=True)})
+    return _put("appointment", call, fields, notes)
+
+
+def _refuse_if_off(visit: ReminderView | SourceView, given: set[str]) -> None:
+    """A change to a detail must not seem to put a visit back on."""
     is_over = visit.reason in ("cancelled", *ATTENDANCE)
     needed = ["status"] if is_over else ["start", "status"]
-    given = {name.strip().lower() for name, value in fields["body"].items() if value}
     if visit.reason not in ("", "closed") and given.isdisjoint(needed):
         how = f"to book it again, PUT it, or give its {' or '.join(needed)}"
         raise Refusal(f"{visit.id} is {visit.reason if is_over else visit.state}; {how}")
-    notes = FileNotes(Version(call.deps.runtime.now()), rows={0: RowNotes(is_patch=True)})
-    return _put("appointment", call, fields, notes)
 
 
 def _is_held(kind: str, call: Dispatcher, id: str) -> bool:

@@ -9,8 +9,7 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
 from duebell.api.http import HttpError, json_object, resolver, respond
 from duebell.config.validation import FieldError
-from duebell.domain.record import exact_utc
-from duebell.domain.schedule.exports import short_hash
+from duebell.domain.record import exact_utc, short_hash
 from duebell.formats.fhir.reader import ONLY_IDS, fhir_rows
 from duebell.formats.rows import Row
 from duebell.intake.files.importer import RowProblem

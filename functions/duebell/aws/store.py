@@ -4,13 +4,16 @@ import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from duebell.aws.clients import BATCH_KEYS
 from duebell.aws.items import Item, from_item, key_of, to_item
 from duebell.domain.batching import batched
 from duebell.domain.record import Record
+from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Bound, Conflict, Deleted, Key, R
+from duebell.queries import owned_by
 from duebell.table import Index, parse_primary_key
 
 if TYPE_CHECKING:
@@ -27,7 +30,7 @@ class DynamoStore:
     def get(self, kind: type[R], id: str, *, consistent: bool = True) -> R | None:
         key = key_of(kind, id)
         reply = self._client.get_item(TableName=self._table, Key=key, ConsistentRead=consistent)
-        return from_item(kind, reply["Item"]) if "Item" in reply else None
+        return self._read(kind, reply["Item"]) if "Item" in reply else None
 
     def get_many(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         return {id: found for (_, id), found in self.get_all((kind, id) for id in ids).items()}
@@ -36,7 +39,7 @@ class DynamoStore:
         wanted = [key_of(*key) for key in dict.fromkeys(keys)]
         items = (item for batch in batched(wanted, BATCH_KEYS) for item in self._get_batch(batch))
         by_key = {parse_primary_key(item["pk"]["S"]): item for item in items}
-        return {key: from_item(key[0], item) for key, item in by_key.items()}
+        return {key: self._read(key[0], item) for key, item in by_key.items()}
 
     def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         written = [replace(record, etag=_new_etag()) for record in records]
@@ -63,7 +66,7 @@ class DynamoStore:
         try:
             self._client.delete_item(TableName=self._table, Key=key, **_unchanged(record))
         except self._client.exceptions.ConditionalCheckFailedException as error:
-            raise _failure(type(record), error.response) from None
+            raise self._failure(type(record), error.response) from None
 
     def add(self, kind: type[R], id: str, amounts: Mapping[str, float], *, bound: Bound) -> R:
         numbers = {**amounts, "lowest": bound.lowest, "highest": bound.highest}
@@ -80,8 +83,8 @@ class DynamoStore:
                 ReturnValuesOnConditionCheckFailure="ALL_OLD",
             )
         except self._client.exceptions.ConditionalCheckFailedException as error:
-            raise _failure(kind, error.response) from None
-        return from_item(kind, reply["Attributes"])
+            raise self._failure(kind, error.response) from None
+        return self._read(kind, reply["Attributes"])
 
     def keys(self, index: Index, partition: str, start: str, stop: str, limit: int) -> list[str]:
         bounds = {":pk": partition, ":start": start, ":stop": stop}
@@ -112,7 +115,9 @@ class DynamoStore:
             **resume,
         )
         last = reply.get("LastEvaluatedKey")
-        return [from_item(kind, item) for item in reply["Items"]], last["pk"]["S"] if last else None
+        return [self._read(kind, item) for item in reply["Items"]], last["pk"][
+            "S"
+        ] if last else None
 
     def _put(self, record: R) -> R:
         written = replace(record, etag=_new_etag())
@@ -121,11 +126,17 @@ class DynamoStore:
                 TableName=self._table, Item=to_item(written), **_unchanged(record)
             )
         except self._client.exceptions.ConditionalCheckFailedException as error:
-            failure = _failure(type(record), error.response)
+            failure = self._failure(type(record), error.response)
             # Our own etag: the write went through, its reply was lost, and boto3 tried again.
             if not isinstance(failure, Conflict) or failure.current.etag != written.etag:
                 raise failure from None
         return written
+
+    def _read(self, kind: type[R], item: Item) -> R:
+        return from_item(kind, item, partial(owned_by, self, Reminder))
+
+    def _failure(self, kind: type[Record], response: Any) -> Conflict | Deleted:
+        return Conflict(self._read(kind, response["Item"])) if "Item" in response else Deleted()
 
     def _get_batch(self, keys: list[Item]) -> list[Item]:
         items: list[Item] = []
@@ -141,10 +152,6 @@ class DynamoStore:
 
 def _new_etag() -> str:
     return secrets.token_urlsafe(9)
-
-
-def _failure(kind: type[Record], response: Any) -> Conflict | Deleted:
-    return Conflict(from_item(kind, response["Item"])) if "Item" in response else Deleted()
 
 
 def _unchanged(record: Record) -> dict[str, Any]:

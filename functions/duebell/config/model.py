@@ -137,8 +137,9 @@ class ImportConfig:
     key: tuple[Literal["appointment", "recipient", "start"], ...] = ("appointment",)
     statuses: dict[SourceStatus, tuple[str, ...]] = field(default_factory=dict)
     plans: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the types that get each
+    snapshot: bool | Literal["auto"] = "auto"  # whether a file is the whole schedule
+    export_age: str = "24h"  # how old a file without dates may be when it arrives
     # For files put in the drop bucket:
-    snapshot: bool = False
     expect_every: str | None = None  # a duration; a longer silence raises an alarm
 
     def headers_of(self, name: str) -> tuple[str, ...]:
@@ -267,6 +268,9 @@ class Config:
     def plan_named(self, name: str) -> Plan:
         """An empty one, if it has been taken out since the visit was booked."""
         return self.plans.get(name, Plan(steps=()))
+
+    def plan_for_type(self, visit_type: str) -> str:
+        return self.plans_by_type.get(plain(visit_type), "default")
 
     def correction_channels(self, plan: Plan, template: str) -> tuple[Channel, ...]:
         """The quickest first, of those that the plan uses and the template has a text for."""

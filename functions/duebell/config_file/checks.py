@@ -84,6 +84,7 @@ def _check_schedule(config: Config) -> Iterator[FieldError]:
                 yield FieldError(f"plans.{name}.{key}", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
     yield from _check_import(config)
     yield from _check_record_system(config)
+    yield from _fault_in("import.export_age", parse_duration, config.import_.export_age)
     if config.import_.expect_every:
         yield from _fault_in("import.expect_every", parse_duration, config.import_.expect_every)
 

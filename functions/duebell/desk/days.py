@@ -37,7 +37,7 @@ def visits_around(
 
 def _may_be_on(visit: Appointment, day: date) -> bool:
     """Without reading its reminders. Only one that has a past can be on another day's list."""
-    has_a_past = visit.earlier or visit.hold or visit.calls or not visit.knows_earlier
+    has_a_past = visit.earlier or visit.doubt or visit.calls
     return bool(has_a_past) or day_of(visit.start_at, visit.zone) == day
 
 
@@ -51,11 +51,10 @@ def belongs_on(found: VisitStanding, day: date, location: str, now: float) -> bo
     believed = [quote for quote in quotes if quote and not quote.is_cancelled]
     times = {visit.start_at, *(quote.start_at for quote in believed)}
     sites = {"", visit.location, *(quote.location for quote in believed)}
-    if hold := visit.hold:
-        times.add(hold.start_at)
-        sites.add(visit.location or location)
+    if doubt := visit.doubt:
+        times.add(doubt.start_at)
+        sites |= {doubt.location, visit.location or location}
     is_on_day = day in {day_of(at, visit.zone) for at in times if at}
-    if hold and not hold.start_at:
-        is_current = now < max(visit.start_at, hold.matters_until)
-        is_on_day |= is_current and day >= day_of(now, visit.zone)
+    if visit.hold and not visit.hold.start_at:
+        is_on_day |= now < visit.matters_until and day >= day_of(now, visit.zone)
     return is_on_day and location in sites

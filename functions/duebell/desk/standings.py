@@ -16,7 +16,7 @@ from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.domain.schedule.standing import OBSTACLES, Reach, Standing, standing_of
 from duebell.ports import Dependencies
-from duebell.queries import survivor_of, unlisted_reminders
+from duebell.queries import survivor_of
 from duebell.sending.eligibility import lacks_address, not_live
 
 
@@ -61,9 +61,7 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
         return VisitStanding(visit, history, reach, standing, is_given_away)
 
     for visit in visits:
-        own = unlisted_reminders(store, visit) + [
-            reminders[id] for id in visit.reminder_ids if id in reminders
-        ]
+        own = [reminders[id] for id in visit.reminder_ids if id in reminders]
         yield (current := assess(visit, own, False))
         latest = {}
         for _, key, reference, quote in _everybody_told(visit, own):

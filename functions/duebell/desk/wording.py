@@ -35,6 +35,7 @@ _IN_DOUBT = {
     "row-rejected": "Its latest change could not be read, so no reminder goes. Check the visit.",
     "no-patient": "The record system has not sent this patient, so no reminder goes. Look them up.",
     "left-export": "It is no longer in the export, so no reminder goes. Check if it is still on.",
+    "sources-disagree": "The record system has said two different things. Check which is right.",
     "deceased": "Do not call: the record says that this patient has died. Cancel the visit.",
 }
 _UNSENT = {
@@ -127,10 +128,27 @@ class Wording:
         doubt = _IN_DOUBT.get(reason, "")
         if doubt and reason != found.standing.reason:
             doubt += " The desk has looked into this."
+        if reason == "sources-disagree":
+            doubt += f" {self._other_version(found)}"
         if visit.override:
             by = "a closure" if visit.is_closed else "staff"
             return f"Cancelled by {by}. {doubt}".strip()
-        return "Cancelled." if visit.is_called_off else doubt or _OVER.get(visit.status, "")
+        if visit.is_called_off:
+            return f"Cancelled. {doubt}".strip()
+        return doubt or _OVER.get(visit.status, "")
+
+    def _other_version(self, found: VisitStanding) -> str:
+        visit, other = found.visit, found.visit.doubt
+        if not other:
+            return "They may have another phone number or email address."
+        if not other.start_at:
+            return "It may have been cancelled or changed."
+        where = Quote(other.start_at, self.config.zone_of(other.location).key, other.location)
+        if visit.status != "booked":
+            return f"It may be booked for {self.quoted(where, visit.zone)}."
+        if (other.start_at, other.location) == (visit.start_at, visit.location):
+            return "It may be another patient's."
+        return f"It may be {self.quoted(where, visit.zone)} instead."
 
     def _response(self, found: VisitStanding) -> str:
         response = found.visit.response

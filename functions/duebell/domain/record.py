@@ -1,5 +1,6 @@
 """What everything in the table has in common."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import ClassVar
@@ -31,6 +32,10 @@ class Maintained(Record):
     """A record that the upkeep function maintains at `next_check_at`, if that is set."""
 
     next_check_at: float | None = None
+
+
+def short_hash(*parts: str) -> str:
+    return hashlib.blake2b("/".join(parts).encode(), digest_size=6).hexdigest()
 
 
 def epoch(iso_time: str) -> float:

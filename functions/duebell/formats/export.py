@@ -4,18 +4,15 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from duebell.config.model import Config
 from duebell.domain.batching import batched
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.record import DAY_S, utc
-from duebell.domain.schedule.exports import Version
 from duebell.domain.schedule.source import SOURCE_KINDS
+from duebell.formats.dating import Dating
 from duebell.formats.duplicates import judge
 from duebell.formats.records.fields import REFERENCE_PATTERN
 from duebell.formats.records.notes import NO_NOTES, FileNotes, Rejection
@@ -36,18 +33,19 @@ class Export:
     def __init__(
         self, rows: Iterable[Row], config: Config, now: float, as_of: float | None
     ) -> None:
-        """Without `as_of`, the latest `updated_at` in the file tells it from an older one."""
-        self._config, self._as_of, self._latest_at = config, as_of or now, now + DAY_S
-        self._epoch = lru_cache(maxsize=20_000)(self._parse_time)
+        self._config = config
         read = list(rows)
-        self.rows = [self._with_whole_time(row) for row in read if not row.is_skipped]
-        self.skipped = len(read) - len(self.rows)
+        taken = [row for row in read if not row.is_skipped]
+        self.skipped = len(read) - len(taken)
         self.is_feed = any(row.notes.message_id for row in read)  # changes, not a whole schedule
-        # Visits that are over, or nearly, drop out of the next file, which must not look older.
-        tomorrow = f"{datetime.fromtimestamp(now + DAY_S, config.zone):%F}"
-        staying = (row for row in self.rows if text_in(row, "start")[:10] > tomorrow)
-        changes = (self._epoch(text_in(row, "updated_at")) for row in staying)
-        self.version = Version(self._as_of, as_of or max(changes, default=0))
+        # Visits that are over drop out of the next file, which must not look older for that.
+        today = f"{datetime.fromtimestamp(now, config.zone):%F}"
+        coming = [row for row in taken if text_in(row, "start")[:10] > today]
+        changes = (text_in(row, "updated_at") for row in coming or taken)
+        self.dating = (
+            Dating.of_call(now) if self.is_feed else Dating.of_file(config, changes, now, as_of)
+        )
+        self.rows = list(map(_with_time_of_day, taken))
         self._superseded: set[int] = set()
         self._people = dict(enumerate(map(_person_of, self.rows)))
         by_id = _groups(map(_source_key, self.rows))
@@ -80,7 +78,7 @@ class Export:
         indexes.sort()
         rows = [self.rows[index] for index in indexes]
         notes = FileNotes(
-            self.version,
+            self.dating,
             unreadable=[
                 Rejection(n, row.field, row.fault) for n, row in enumerate(rows) if row.fault
             ],
@@ -98,22 +96,12 @@ class Export:
             if n != winner:
                 self._superseded.add(index)
 
-    def _with_whole_time(self, row: Row) -> Row:
-        """A change that has only a date may have been made at any time of that day."""
-        if not isinstance(row.record, dict) or not _DATE.fullmatch(
-            day := text_in(row, "updated_at")
-        ):
-            return row
-        if not (end_at := self._epoch(f"{day}T23:59:59")) or end_at - DAY_S > self._as_of:
-            return row
-        return replace(row, record=row.record | {"updated_at": utc(min(end_at, self._as_of))})
 
-    def _parse_time(self, text: str) -> float:
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(text)
-            at = moment.replace(tzinfo=moment.tzinfo or self._config.zone).timestamp()
-            return at if 0 < at <= self._latest_at else 0
-        return 0
+def _with_time_of_day(row: Row) -> Row:
+    """A change that has only a date is certainly as new as the start of that day."""
+    if isinstance(row.record, dict) and _DATE.fullmatch(day := text_in(row, "updated_at")):
+        return replace(row, record=row.record | {"updated_at": f"{day}T00:00"})
+    return row
 
 
 def text_in(row: Row, name: str) -> str:

@@ -1,20 +1,21 @@
 """What the records of one request share."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
-from duebell import table
 from duebell.config.validation import FieldError
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.record import END_OF_TIME
-from duebell.domain.schedule.exports import UnchangedRows, Version, short_hash
-from duebell.domain.schedule.feeds import Messages
 from duebell.domain.schedule.source import Source
-from duebell.ports import Dependencies, update
-from duebell.queries import keys_by_time, read_records, survivor_of
-from duebell.table import keep_until
-from duebell.waking import wake_scheduler
+from duebell.formats.dating import Dating, Spans
+from duebell.formats.records.models import InputRecord
+from duebell.formats.records.notes import NO_NOTES, RowNotes
+from duebell.intake.planning.replanner import Replanner
+from duebell.ports import Dependencies
+from duebell.queries import survivor_of
+
+Rec_co = TypeVar("Rec_co", bound=InputRecord, covariant=True)
 
 RecordOutcome = Literal["created", "updated", "unchanged", "stale", "expired"] | FieldError
 
@@ -24,89 +25,64 @@ ERASED = FieldError(
 )
 
 
-class Overtaken(Exception):
-    """A visit changed while a patch to it was being worked out."""
+@dataclass(frozen=True)
+class Entry(Generic[Rec_co]):
+    """A record, and when it was true."""
+
+    index: int | None  # among the records handed in; None for one that they only imply
+    record: Rec_co
+    spans: Spans
+    notes: RowNotes = NO_NOTES
+    awaits_patient: bool = False
 
 
 @dataclass(kw_only=True)
 class Batch:
     deps: Dependencies
     now: float
-    version: Version
+    dating: Dating
     catch_up: bool = True
     drill: bool = False
     direct: bool = False  # one record, whose caller waits for the answer
-    from_feed: bool = False
-    visit_messages: dict[str, Messages] = field(default_factory=dict)  # by appointment's id
-    patient_messages: dict[str, list[str]] = field(default_factory=dict)  # ids, by reference
-    patched: dict[str, Source] = field(default_factory=dict)  # each as its patches found it
-    awaiting_patient: set[str] = field(default_factory=set)  # appointments' ids
-    people: dict[str, Recipient] = field(default_factory=dict)  # by reference
-    survivors: dict[str, str] = field(default_factory=dict)  # whom each reference stands for
-    readdressed: set[str] = field(default_factory=set)  # references
+    charts: dict[str, Recipient] = field(default_factory=dict)  # by key, whether merged or not
+    readdressed: set[str] = field(default_factory=set)  # patients' keys
     planned_afresh: set[str] = field(default_factory=set)  # appointments' ids
     due_soon: set[str] = field(default_factory=set)  # channels
     expired: Counter[str] = field(default_factory=Counter)  # by channel
-    unchanged: set[str] = field(default_factory=set)  # as `short_hash`
+    warnings: dict[int, FieldError] = field(default_factory=dict)  # by index
+    _keys: dict[str, str] = field(default_factory=dict)  # by reference
 
-    def __post_init__(self) -> None:
-        store, at = self.deps.store, self.version.at
-        self._confirmed_later: set[str] = set()
-        if at < self.now:
-            keys = keys_by_time(store, "work", table.IMPORTS, at + 1, END_OF_TIME, None)
-            for rows in read_records(store, UnchangedRows, keys):
-                if self.version.is_before(rows.version):
-                    self._confirmed_later.update(rows.hashes)
+    def key_of(self, reference: str) -> str:
+        if reference not in self._keys:
+            self._keys[reference] = self.deps.keyed_hash(Recipient.KIND, reference)
+        return self._keys[reference]
 
-    @property
-    def is_live(self) -> bool:
-        """Its changes are sent as they happen, by a feed or through the API."""
-        return self.from_feed or self.direct
-
-    @property
-    def may_predate_feed(self) -> bool:
-        """Nothing says when its records were exported."""
-        return not (self.is_live or self.version.changed_at)
-
-    def version_of(self, updated_at: float | None) -> Version:
-        """Of the export that a record came in, which is at least as new as the record."""
-        return Version(self.version.as_of, max(self.version.changed_at, updated_at or 0))
-
-    def load_recipients(self, references: set[str]) -> None:
-        keys = {self.deps.keyed_hash("recipient", name): name for name in sorted(references)}
-        stored = self.deps.store.get_many(Recipient, keys)
-        for key, reference in keys.items():
-            person = stored.get(key) or Recipient(id=key, reference=reference)
-            survivor = survivor_of(self.deps.store, person)
-            self.survivors[reference] = survivor.reference or reference
-            self.people[self.survivors[reference]] = survivor
+    def load_charts(self, references: Iterable[str] = (), keys: Iterable[str] = ()) -> None:
+        """In one call. One that is not stored is blank."""
+        named = dict.fromkeys(filter(None, keys), "")
+        named |= {self.key_of(each): each for each in references if each}
+        if wanted := sorted(named.keys() - self.charts.keys()):
+            stored = self.deps.store.get_many(Recipient, wanted)
+            self.charts |= {key: stored.get(key) or Recipient(id=key) for key in wanted}
+        for key, reference in named.items():
+            if reference and not (self.charts[key].reference or self.charts[key].erased):
+                self.charts[key] = replace(self.charts[key], reference=reference)
 
     def person(self, reference: str) -> Recipient:
         """After any merge. For a record that names nobody, somebody who is sent nothing."""
-        return (
-            self.people[self.survivors[reference]] if reference else Recipient(id="", erased=True)
-        )
+        return self.person_with(self.key_of(reference)) if reference else _NOBODY
 
-    def confirmed_later(self, *subject: str) -> bool:
-        """Whether a newer export found this unchanged, and so left no mark on its record."""
-        return short_hash(*subject) in self._confirmed_later
+    def replanner_for(self, source: Source) -> Replanner:
+        zone = self.person_with(source.recipient_key).timezone if source.recipient_key else ""
+        return Replanner(self.deps.config, self.deps.runtime.now(), zone, self.catch_up)
 
-    def note_unchanged(self, *subject: str) -> None:
-        if not self.from_feed:  # its messages each have their own time, and mark their records
-            self.unchanged.add(short_hash(*subject))
+    def person_with(self, key: str) -> Recipient:
+        if key not in self.charts:
+            self.load_charts(keys=[key])
+        if not self.charts[key].merged_into:
+            return self.charts[key]
+        survivor = survivor_of(self.deps.store, self.charts[key])
+        return self.charts.setdefault(survivor.id, survivor)
 
-    def finish(self) -> None:
-        wake_scheduler(self.deps, self.due_soon)
-        if not (hashes := tuple(sorted(self.unchanged))):
-            return
-        version, id = self.version, short_hash(*hashes)
-        purge_at = keep_until(UnchangedRows, self.deps.config, self.now)
-        update(
-            self.deps.store,
-            self.deps.store.get(UnchangedRows, id) or UnchangedRows(id=id, hashes=hashes),
-            lambda rows: (
-                replace(rows, version=version, purge_at=purge_at)
-                if rows.version.is_before(version)
-                else rows
-            ),
-        )
+
+_NOBODY = Recipient(id="", erased=True)

@@ -1,7 +1,8 @@
 """Remembers what a sender's own ids stand for, since a later message may give nothing else.
 
 A FHIR Appointment names `Patient/p-1`, and only that Patient has the chart number. Either may come
-first, so a visit waits in the very item that its patient's arrival has to write.
+first, so a visit, or a link between two charts, waits in the very item that the Patient's arrival
+has to write.
 """
 
 import json
@@ -9,17 +10,21 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from duebell.domain.patients.recipient import Tombstone
+from duebell.domain.record import short_hash
 from duebell.domain.schedule.external_ids import ExternalId
+from duebell.domain.statements import Span, newness
 from duebell.formats.records.models import InputRecord, RecipientRecord
 from duebell.formats.records.notes import RowNotes
 from duebell.intake.batch import Batch
-from duebell.intake.creating import update_all
-from duebell.intake.patches import RawRecord
+from duebell.intake.writing import update_all
 from duebell.ports import update
 from duebell.privacy.erasure import write_tombstone
 from duebell.table import keep_until
+
+RawRecord = dict[str, Any]
 
 
 class ExternalIds:
@@ -65,12 +70,18 @@ class ExternalIds:
         for name in [n for n, r in meanings.items() if r.person and batch.person(r.person).erased]:
             write_tombstone(deps, self._items[name])
             self._of_erased[name] = meanings.pop(name).id
-        visits: dict[str, dict[str, str]] = defaultdict(dict)
+        records: dict[str, dict[str, str]] = defaultdict(dict)
+        owners: dict[str, str] = {}  # a link names a chart, which an erasure has to find
         for index, raw in waiting.items():
-            visits[self._notes[index].named_externally["recipient"]][raw["id"]] = json.dumps(raw)
+            [name], text = self._notes[index].named_externally.values(), json.dumps(raw)
+            records[name][short_hash(text)] = text
+            if raw["kind"] == "recipient":
+                owners[name] = batch.key_of(raw.get("id") or raw["merged_into"])
 
         def change(name: str, old: ExternalId) -> ExternalId:
-            new = old.with_waiting(visits[name]) if name in visits else old
+            new = old.with_waiting(records[name]) if name in records else old
+            if name in owners and not new.recipient_key:
+                new = replace(new, recipient_key=owners[name])
             if (record := meanings.get(name)) and _is_news(record, old):
                 at = getattr(record, "updated_at", None) or old.updated_at
                 key = batch.person(record.person).id or old.recipient_key
@@ -82,13 +93,20 @@ class ExternalIds:
         self._items |= update_all(deps, self._items, change)
 
     def release(self, take: Callable[[list[RawRecord]], None]) -> None:
-        """Hands over the visits whose patient has come. They are forgotten only once taken."""
+        """Hands over the records whose patient has come. They are forgotten only once taken."""
         for name, item in self._items.items():
             if item.waiting and (whose := item.reference or self._of_erased.get(name)):
-                take([json.loads(each) | {"recipient": whose} for each in item.waiting.values()])
+                take([_completed(json.loads(each), whose) for each in item.waiting.values()])
                 forget = partial(ExternalId.without_waiting, taken=item.waiting)
                 update(self._batch.deps.store, item, forget)
 
 
+def _completed(record: RawRecord, reference: str) -> RawRecord:
+    if record["kind"] == "appointment":
+        return record | {"recipient": reference}
+    return {"id": reference, "merged_into": reference} | record
+
+
 def _is_news(record: InputRecord, known: ExternalId) -> bool:
-    return (getattr(record, "updated_at", None) or known.updated_at) >= known.updated_at
+    at = getattr(record, "updated_at", None) or known.updated_at
+    return newness(Span.at(at, 0)) >= newness(Span.at(known.updated_at, 0))

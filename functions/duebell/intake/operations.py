@@ -12,11 +12,11 @@ from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.metrics import Metric
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import END_OF_TIME, epoch
-from duebell.domain.schedule.exports import Version
 from duebell.domain.schedule.source import Appointment
+from duebell.formats.dating import Dating
 from duebell.formats.records.fields import IsoTime
 from duebell.formats.records.notes import FileNotes
-from duebell.intake.batch import Batch, Overtaken
+from duebell.intake.batch import Batch
 from duebell.intake.dry_run import dry_run_of
 from duebell.intake.planning.reconcile import replan_visit
 from duebell.intake.planning.replanner import Replanner
@@ -47,20 +47,20 @@ class Import(Operation[ImportResult], name="import", role="act"):
 
     def run(self, deps: Dependencies) -> ImportResult:
         for _ in range(_TRIES - 1):
-            with suppress(Deleted, Overtaken):  # by an erasure or a change, which the next try sees
+            with suppress(Deleted):  # by an erasure, which the next try sees
                 return self._import(deps)
         return self._import(deps)
 
     def _import(self, deps: Dependencies) -> ImportResult:
-        now, as_of = deps.runtime.now(), epoch(self.as_of) if self.as_of else 0
+        now, as_of = deps.runtime.now(), epoch(self.as_of) if self.as_of else None
         batch = Batch(
             deps=dry_run_of(deps) if self.dry_run else deps,
             now=now,
-            version=self.file.version if self.file else Version(as_of or now, as_of),
+            dating=self.file.dating if self.file else Dating.of_call(now, as_of),
             catch_up=self.catch_up,
             direct=self.direct,
         )
-        if batch.version.as_of > now + 3600:
+        if batch.dating.span.latest > now + 3600:
             raise Refusal("as_of: is in the future, so every later import would count as older")
         result = import_records(batch, self.records, self.file)
         for channel, count in batch.expired.items() if not self.dry_run else ():

@@ -1,16 +1,16 @@
 """Takes records in. Safe to repeat, and a bad record costs no good one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from duebell.config.model import Config
 from duebell.config.validation import FieldError
 from duebell.domain.metrics import Metric
-from duebell.domain.schedule.exports import Version, short_hash
-from duebell.domain.schedule.source import Appointment
+from duebell.domain.record import short_hash
+from duebell.domain.schedule.source import Appointment, Source
+from duebell.formats.dating import Dating
 from duebell.formats.records.models import (
     AppointmentRecord,
     Contact,
@@ -20,22 +20,26 @@ from duebell.formats.records.models import (
     SourceRecord,
 )
 from duebell.formats.records.notes import FileNotes, Rejection, RowNotes
-from duebell.intake.batch import ERASED, Batch, RecordOutcome
-from duebell.intake.doubts import leave_old_chart, possibly_meant
-from duebell.intake.external_ids import ExternalIds
-from duebell.intake.merges import merge_all, with_ids_before_merges
-from duebell.intake.patches import RawRecord
-from duebell.intake.preparing import ParsedRecords, parse_all
-from duebell.intake.recipients import details_in, replan_for_new_address, upsert_recipients
+from duebell.intake.batch import ERASED, Batch, Entry, RecordOutcome
+from duebell.intake.entries import Entries, read_entries
+from duebell.intake.external_ids import ExternalIds, RawRecord
+from duebell.intake.patients.merges import (
+    id_before_merges,
+    merge_charts,
+    pass_on_refusals,
+    pass_to_survivors,
+)
+from duebell.intake.patients.upserts import replan_for_new_address, said_in, store_patients
 from duebell.intake.reminders import ReminderInserts
-from duebell.intake.sources import SourceUpserts
-from duebell.ports import Dependencies
+from duebell.intake.schedule.implied import coming_visits, implied_entries
+from duebell.intake.schedule.upserts import SourceUpserts
+from duebell.waking import wake_scheduler
 
 Rec = TypeVar("Rec", bound=InputRecord)
 
 _OLDER_DETAILS = FieldError(
     "recipient",
-    "has other details in an export that seems newer, and keeps those; if this file is the newest,"
+    "has other details in a source that seems newer, and keeps those; if this file is the newest,"
     " import it with --as-of",
 )
 
@@ -48,12 +52,14 @@ class Seen:
     locations: list[str] = field(default_factory=list)
     span: list[float] = field(default_factory=list)  # the first start and the last
     nameless: int = 0
+    repeated: int = 0  # coming visits that were booked already
 
     def add(self, more: "Seen") -> None:
         self.ids += more.ids
         self.locations = sorted({*self.locations, *more.locations})
         self.span = [min(starts), max(starts)] if (starts := self.span + more.span) else []
         self.nameless += more.nameless
+        self.repeated += more.repeated
 
 
 @dataclass
@@ -79,135 +85,142 @@ class ImportResult:
             self.rejections += [Rejection(index, *error) for error in errors]
 
 
-@dataclass(frozen=True)
-class _Outcomes:
-    batch: Batch
-    own: dict[int, RecordOutcome]  # of reminders, appointments and series, by index
-    of_people: dict[str, RecordOutcome]  # by reference
-    merged: list[int]
-
-    def of(self, index: int, record: InputRecord, warnings: list[Rejection]) -> RecordOutcome:
-        """The first of a person's records is the one that counts as having changed them."""
-        batch, result = self.batch, self.own.get(index, "stale")
-        is_contact = isinstance(record, Contact) and record.person
-        person = self.of_people.pop(batch.survivors[record.person], None) if is_contact else None
-        is_erased = record.person and batch.person(record.person).erased
-        if isinstance(record, RecipientRecord):
-            result = "updated" if index in self.merged else person or "unchanged"
-        elif result == "unchanged" and person in ("created", "updated"):
-            result = "updated"
-        elif person == "stale" and result != "stale" and not is_erased:
-            warnings.append(Rejection(index, *_OLDER_DETAILS))
-        if result == "stale" and is_erased:
-            warnings.append(Rejection(index, *ERASED))
-        return result
-
-
 def import_records(
     batch: Batch, raw_records: Sequence[object], notes: FileNotes | None = None
 ) -> ImportResult:
-    notes = notes or FileNotes(batch.version)
-    batch.from_feed = any(each.message_id for each in notes.rows.values())
+    deps, notes = batch.deps, notes or FileNotes(batch.dating)
     external_ids = ExternalIds(batch, notes.rows)
-    parsed = parse_all(batch, raw_records, notes, external_ids)
-    totals = ImportResult(warnings=parsed.warnings, seen=Seen(nameless=parsed.nameless))
-    for old, new in external_ids.renumbered(parsed.taken).items():
-        parsed.maybe_ids += leave_old_chart(batch, old, new, parsed.records.values())
-    merged = merge_all(batch, _of_kind(RecipientRecord, parsed.records))
-    outcomes = _Outcomes(batch, *_store(batch, parsed, totals.seen), merged)
-    for index in range(len(raw_records)):
-        if index in parsed.resent:
-            totals.count(index, "unchanged")
-        elif errors := parsed.rejected.get(index):
-            totals.count(index, errors)
-        else:
-            totals.count(index, outcomes.of(index, parsed.records[index], totals.warnings))
+    entries = read_entries(batch, raw_records, notes, external_ids)
+    result = ImportResult(warnings=entries.warnings, seen=Seen(nameless=entries.nameless))
+    records = [entry.record for entry in entries.readable.values()]
+    survivors = (getattr(record, "merged_into", None) or "" for record in records)
+    batch.load_charts([*(record.person for record in records), *survivors])
+    for old, new in external_ids.renumbered(entries.taken).items():
+        entries.maybe_ids += _leave_old_chart(batch, old, new, records)
 
-    waiting = {
-        n: raw for n, raw in parsed.waiting.items() if outcomes.own.get(n, "stale") != "stale"
-    }
-    external_ids.save(parsed.taken, waiting)
+    # People come first, because a reminder that is due at once must find its address.
+    of_people, outcomes = _store_people(batch, entries)
+    outcomes |= _store_reminders(batch, _of_kind(ReminderRecord, entries))
+    outcomes |= _store_sources(batch, entries, notes, result.seen)
+    deps.runtime.gather(partial(replan_for_new_address, batch), sorted(batch.readdressed))
+    wake_scheduler(deps, batch.due_soon)
+
+    for index in range(len(raw_records)):
+        if errors := entries.rejected.get(index):
+            result.count(index, errors)
+        elif entry := entries.readable.get(index):
+            result.count(index, _outcome(batch, index, entry.record, outcomes, of_people))
+        else:  # a link that waits for the chart that it is about
+            result.count(index, "unchanged")
+    result.warnings += [Rejection(index, *each) for index, each in batch.warnings.items()]
+    external_ids.save(entries.taken, entries.waiting)
     external_ids.release(partial(_import_released, batch))
-    return totals
+    return result
+
+
+def _store_people(
+    batch: Batch, entries: Entries
+) -> tuple[dict[str, RecordOutcome], dict[int | None, RecordOutcome]]:
+    """Returns what came of each chart by its key, and of each merge by its index."""
+    said = said_in(batch, (each for each in _of_kind(Contact, entries) if each.record.person))
+    of_people = store_patients(batch, said)
+    pass_to_survivors(batch, said)
+    merges = (e for e in _of_kind(RecipientRecord, entries) if e.record.merged_into is not None)
+    return of_people, {each.index: "updated" for each in merges if merge_charts(batch, each)}
+
+
+def _store_reminders(
+    batch: Batch, entries: Sequence[Entry[ReminderRecord]]
+) -> dict[int | None, RecordOutcome]:
+    """All at once, but for records with one id, which go in their order."""
+    if not entries:
+        return {}
+    inserts, by_id = ReminderInserts(batch, [each.record for each in entries]), defaultdict(list)
+    for entry in entries:
+        by_id[entry.record.id].append(entry)
+    parts = batch.deps.runtime.gather(
+        lambda group: {each.index: inserts.insert(each.record) for each in group}, by_id.values()
+    )
+    return {index: outcome for part in parts for index, outcome in part.items()}
+
+
+def _store_sources(
+    batch: Batch, entries: Entries, notes: FileNotes, seen: Seen
+) -> dict[int | None, RecordOutcome]:
+    rows = [_with_id_before_merges(batch, each) for each in _of_kind(SourceRecord, entries)]
+    superseded = set(notes.superseded)
+    counting = [each for each in rows if each.index not in superseded]
+    named = [each for each in counting if each.record.id]
+    named += implied_entries(batch, counting, entries.maybe_ids)
+    upserts = SourceUpserts(batch, named) if named else None
+    _survey(batch, rows, upserts.before.values() if upserts else (), seen)
+    return upserts.store() if upserts else {}
+
+
+def _with_id_before_merges(batch: Batch, entry: Entry[SourceRecord]) -> Entry[SourceRecord]:
+    if (id := id_before_merges(batch, entry.record)) == entry.record.id:
+        return entry
+    return replace(entry, record=entry.record.model_copy(update={"id": id}))
+
+
+def _leave_old_chart(batch: Batch, old: str, new: str, records: Iterable[InputRecord]) -> list[str]:
+    """A patient has a new chart number. Returns the ids of the visits that are left behind.
+
+    The old number may have been a slip, and somebody else's, so the charts are not merged.
+    """
+    batch.load_charts([old])
+    former, named = batch.person(old), {record.id for record in records}
+    if former.reference == new:
+        return []
+    pass_on_refusals(batch, former, batch.person(new).id)
+    return [visit.id for visit in coming_visits(batch, old) if visit.id not in named]
 
 
 def _import_released(batch: Batch, records: list[RawRecord]) -> None:
-    """Visits that waited for their patient. Their sender was answered long ago."""
+    """Records that waited for a Patient. Their sender was answered long ago."""
     deps, now = batch.deps, batch.deps.runtime.now()
-    stored = deps.store.get_many(Appointment, [each["id"] for each in records]).values()
-    ended = {visit.id for visit in stored if visit.status != "booked" and not visit.hold}
-    records = [each for each in records if each["id"] not in ended]  # while they waited
-    own = Batch(deps=deps, now=now, version=Version(now), catch_up=batch.catch_up)
+    own = Batch(deps=deps, now=now, dating=Dating.of_call(now), catch_up=batch.catch_up)
     rows = {n: RowNotes(message_id=short_hash(repr(each))) for n, each in enumerate(records)}
-    if rejected := import_records(own, records, FileNotes(own.version, rows=rows)).rejected:
+    if rejected := import_records(own, records, FileNotes(own.dating, rows=rows)).rejected:
         deps.runtime.emit(None, {Metric.REJECTED_ROWS: rejected})
 
 
-def _store(
-    batch: Batch, parsed: ParsedRecords, seen: Seen
-) -> tuple[dict[int, RecordOutcome], dict[str, RecordOutcome]]:
-    """Returns the outcomes of the records by index, and those of their people by reference."""
-    deps, records = batch.deps, parsed.records
-    batch.load_recipients({record.person for record in records.values() if record.person})
-    for index, record in list(with_ids_before_merges(batch, _of_kind(SourceRecord, records))):
-        if messages := batch.visit_messages.get(records[index].id):
-            batch.visit_messages[record.id] = messages
-        records[index] = record
-    _survey(deps.config, records, seen)
-    rows = _of_kind(SourceRecord, records)
-    passed = [rows.pop(index) for index in sorted(parsed.superseded & rows.keys())]
-    named = {index: record for index, record in rows.items() if record.id}
-    in_doubt = list(possibly_meant(batch, rows.values(), parsed.maybe_ids))
-    sources = SourceUpserts(batch, [*named.values(), *in_doubt], passed)
-    # People first: a reminder that is due at once must find its address.
-    outcomes = _upsert_people(batch, _of_kind(Contact, records), sources)
-    reminders = _of_kind(ReminderRecord, records)
-    results = _apply_all(deps, reminders, ReminderInserts(batch, list(reminders.values())).insert)
-    created = sources.create_new(list(named.values()))
-    results |= {index: "created" for index, record in named.items() if record.id in created}
-    known = {index: record for index, record in named.items() if record.id not in created}
-    results |= _apply_all(deps, known, sources.upsert)
-    _apply_all(deps, dict(enumerate(in_doubt)), sources.upsert)
-    deps.runtime.gather(lambda who: replan_for_new_address(batch, who), sorted(batch.readdressed))
-    batch.finish()
-    return results, outcomes
+def _outcome(
+    batch: Batch,
+    index: int,
+    record: InputRecord,
+    outcomes: dict[int | None, RecordOutcome],
+    of_people: dict[str, RecordOutcome],
+) -> RecordOutcome:
+    """The first of a person's records is the one that counts as having changed them."""
+    is_contact = isinstance(record, Contact) and record.person
+    person = of_people.pop(batch.key_of(record.person), None) if is_contact else None
+    is_erased = record.person and batch.person(record.person).erased
+    outcome = outcomes.get(index, "stale")
+    if isinstance(record, RecipientRecord):
+        outcome = outcomes.get(index) or person or "unchanged"
+    elif outcome == "unchanged" and person in ("created", "updated"):
+        outcome = "updated"
+    elif person == "stale" and outcome != "stale" and not is_erased:
+        batch.warnings[index] = _OLDER_DETAILS
+    if outcome == "stale" and is_erased:
+        batch.warnings[index] = ERASED
+    return outcome
 
 
-def _upsert_people(
-    batch: Batch, records: Mapping[int, Contact], sources: SourceUpserts
-) -> dict[str, RecordOutcome]:
-    by_person: dict[str, list[Contact]] = defaultdict(list)
-    for record in records.values():
-        if record.person:
-            by_person[batch.survivors[record.person]].append(record)
-    details_of = {
-        reference: details
-        for reference, own in by_person.items()
-        if (details := details_in(batch, own, sources.contradicts_newer))
-        or any(isinstance(record, RecipientRecord) for record in own)
-    }
-    return upsert_recipients(batch, details_of)
-
-
-def _survey(config: Config, records: Mapping[int, InputRecord], seen: Seen) -> None:
-    sources = _of_kind(SourceRecord, records).values()
-    seen.ids = [record.id for record in sources if record.kind == "appointment" and record.id]
-    visits = _of_kind(AppointmentRecord, records).values()
+def _survey(
+    batch: Batch, rows: Sequence[Entry[SourceRecord]], stored: Iterable[Source], seen: Seen
+) -> None:
+    records = [each.record for each in rows if each.record.kind == "appointment"]
+    seen.ids = [record.id for record in records if record.id]
+    visits = [record for record in records if isinstance(record, AppointmentRecord)]
     seen.locations = sorted({visit.location for visit in visits})
-    if starts := [visit.start_at(config) for visit in visits]:
+    if starts := [visit.start_at(batch.deps.config) for visit in visits]:
         seen.span = [min(starts), max(starts)]
+    booked = (each for each in stored if isinstance(each, Appointment) and each.status == "booked")
+    seen.repeated = sum(visit.start_at > batch.now for visit in booked)
 
 
-def _of_kind(kind: type[Rec], records: Mapping[int, InputRecord]) -> dict[int, Rec]:
-    return {index: record for index, record in records.items() if isinstance(record, kind)}
-
-
-def _apply_all(
-    deps: Dependencies, records: Mapping[int, Rec], apply: Callable[[Rec], RecordOutcome]
-) -> dict[int, RecordOutcome]:
-    """All at once, but for records with one id, which go in their order."""
-    by_id: dict[str, list[int]] = defaultdict(list)
-    for index, record in records.items():
-        by_id[record.id].append(index)
-    parts = deps.runtime.gather(lambda group: {n: apply(records[n]) for n in group}, by_id.values())
-    return {index: result for part in parts for index, result in part.items()}
+def _of_kind(kind: type[Rec], entries: Entries) -> list[Entry[Rec]]:
+    found: list[Any] = [each for each in entries.readable.values() if isinstance(each.record, kind)]
+    return found

@@ -8,7 +8,7 @@ from pydantic import Field
 from duebell.domain.bookkeeping import SandboxInbox, SandboxOutage
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.domain.schedule.exports import Version
+from duebell.formats.dating import Dating
 from duebell.formats.records.fields import ConfiguredChannel, Reference
 from duebell.intake.batch import Batch
 from duebell.intake.upserts import ImportResult, import_records
@@ -48,7 +48,7 @@ class DrillJobs(Operation[ImportResult], name="drill-jobs", role="act"):
             )
         now = deps.runtime.now()
         return import_records(
-            Batch(deps=deps, now=now, version=Version(now), drill=True), self.records
+            Batch(deps=deps, now=now, dating=Dating.of_call(now), drill=True), self.records
         )
 
 

@@ -223,8 +223,8 @@ class Reinstate(Operation[SourceView], name="reinstate", role="act"):
 def _why_not_booked(source: Source) -> str:
     if source.override:
         return "closed" if source.override.template else "cancelled-by-staff"
-    if source.hold or source.vanished_at:
-        return source.hold.reason if source.hold else "left-export"
+    if source.doubt and (source.hold or source.has_left_export):
+        return source.doubt.reason
     return "" if source.status == "booked" else source.status
 
 

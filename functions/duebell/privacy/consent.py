@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from duebell.domain.patients.addresses import CHANNELS
 from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
+from duebell.domain.patients.details import DECEASED, NO_CONSENT, with_refusals
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.schedule.exports import Version
+from duebell.domain.statements import Span, Statement
 from duebell.ports import Dependencies, Store, update
 from duebell.queries import survivor_of
 from duebell.reporting.totals import count_opt_out
@@ -70,18 +71,15 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
     now = deps.runtime.now()
 
     def change(old: Recipient) -> Recipient:
-        undone = [f"{channel}_consent" for channel in old.no_consent if channel in channels]
-        if lives := old.deceased and set(channels) == set(CHANNELS):
-            undone.append("deceased")
+        undone = [NO_CONSENT[channel] for channel in old.no_consent if channel in channels]
+        if old.deceased and set(channels) == set(CHANNELS):
+            undone.append(DECEASED)
         allowed = replace(
-            old,
+            with_refusals(old, Statement(Span.at(now, now), dict.fromkeys(undone, ""))),
             opted_out=tuple(each for each in old.opted_out if each not in channels),
             opted_out_at={
                 each: at for each, at in old.opted_out_at.items() if each not in channels
             },
-            no_consent=tuple(each for each in old.no_consent if each not in channels),
-            deceased=old.deceased and not lives,
-            versions=old.versions | dict.fromkeys(undone, Version(now)),
         )
         return old if old.erased else allowed
 

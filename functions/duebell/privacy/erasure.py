@@ -11,6 +11,7 @@ from duebell.domain.patients.recipient import Recipient, Tombstone
 from duebell.domain.record import Record
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Source
+from duebell.domain.statements import Newest
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.former_holders import note_erased_holder
 from duebell.queries import owned_by
@@ -46,9 +47,9 @@ def finish_erasure(deps: Dependencies, tombstone: Recipient) -> None:
 
 def write_tombstone(deps: Dependencies, record: Record, *, never_stored: bool = False) -> None:
     def advance(old: Tombstone) -> Tombstone:
-        seen = record if isinstance(record, Source) else old
-        updated_at = max(old.updated_at, seen.updated_at)
-        new = replace(old, updated_at=updated_at, revision=max(old.revision, seen.revision))
+        source = record if isinstance(record, Source) else Source(id=record.id)
+        stated_at = max(old.updated_at, Newest(source.statements).of("status").span.earliest)
+        new = replace(old, updated_at=stated_at, revision=max(old.revision, source.revision))
         return old if old.etag and new == old else new
 
     key = deps.keyed_hash(record.KIND, record.id)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.patients.details import without_details
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import PatientReply
@@ -23,8 +24,8 @@ def maintain_recipient(deps: Dependencies, person: Recipient) -> None:
     ]
     uses = [r.expires_at for r in owned_by(store, Reminder, person.id)]
     uses += [source.next_check_at or source.start_at for source in sources]
-    uses += [source.hold.matters_until for source in sources if source.hold]  # the desk must call
-    forgotten = replace(person, addresses={}, names={}, language="", timezone="")
+    uses += [source.matters_until for source in sources if source.doubt]  # the desk must call
+    forgotten = without_details(person)
     if (until := keep_until(Recipient, deps.config, max(uses, default=0))) > now:
         store.put(replace(person, next_check_at=until))
     elif any(map(person.refuses, CHANNELS)) or person.merged_into or person.merged_from:

@@ -7,7 +7,7 @@ so is the same in each copy.
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from duebell import table
@@ -55,6 +55,7 @@ class ClinicEvent:
 
 
 def events_of(deps: Dependencies, changes: Sequence[Change]) -> list[ClinicEvent]:
+    changes = [each for each in changes if not _is_restated(each)]
     events = list(_not_reached(deps, changes))
     for old, new, at in changes:
         match new:
@@ -69,6 +70,14 @@ def events_of(deps: Dependencies, changes: Sequence[Change]) -> list[ClinicEvent
             case PatientReply():
                 events += _of_reply(old, new)
     return list({event.id: event for event in events}.values())
+
+
+def _is_restated(change: Change) -> bool:
+    """Each night's export writes to every visit and patient, though few of them have changed."""
+    old, new, _ = change
+    if not (old and isinstance(new, Appointment | Recipient)):
+        return False
+    return bool(old == replace(new, etag=old.etag, statements=old.statements))
 
 
 def _event(type: EventType, identity: object, at: float, **references: str) -> ClinicEvent:
@@ -119,6 +128,8 @@ def _harder_to_reach(deps: Dependencies, change: Change) -> list[str]:
     match change.old, change.new:
         case Recipient() as old, Recipient() as new if _open_channels(old) - _open_channels(new):
             return [] if new.erased else [new.id]
+        case Recipient(is_address_disputed=False), Recipient(is_address_disputed=True) as new:
+            return [new.id]
         case old, Consent() as new if set(new.blocks) - set(old.blocks if old else ()):
             return [person.id for person in _holders_of(deps, new)]
     return []
@@ -139,7 +150,7 @@ def _holders_of(deps: Dependencies, address: Consent) -> list[Recipient]:
 
 def _matters(visit: Appointment, now: float) -> bool:
     """An export may bring visits that are long over."""
-    return max(visit.start_at, visit.hold.matters_until if visit.hold else 0) > now - DAY_S
+    return visit.matters_until > now - DAY_S
 
 
 def _is_settled(found: VisitStanding, now: float) -> bool:

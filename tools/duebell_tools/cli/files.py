@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from pydantic import TypeAdapter, ValidationError
@@ -46,8 +46,12 @@ def import_(
     file: FileArgument,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
     snapshot: Annotated[
-        bool, typer.Option("--snapshot", help="Also cancel the appointments that it no longer has.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            help="Whether it is the whole schedule, so that appointments which it lacks are"
+            " stopped. By default, duebell tells from earlier files."
+        ),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="However many they are.")] = False,
     as_of: Annotated[str | None, typer.Option(help="When it was exported.")] = None,
     catch_up: CatchUpOption = True,
@@ -66,12 +70,15 @@ def import_(
         print_problems(file, (each for each in problems if each.rejected), grouped=False)
         print_problems(file, (each for each in problems if not each.rejected), grouped=True)
     counts, trouble = importer.progress.counts, None
-    if snapshot:
+    if snapshot or (snapshot is None and cli.config.import_.snapshot):
         try:
-            result = apply_snapshot(importer, force=force)
-            counts["cancelled"], trouble = result.cancelled, result.alarm
-            if result.warning:
-                print_error(f"{file}: warning: {result.warning}")
+            is_whole: Literal[True, "auto"] = True if snapshot else "auto"
+            if result := apply_snapshot(
+                importer, is_whole=is_whole, force=force and bool(snapshot)
+            ):
+                counts["cancelled"], trouble = result.cancelled, result.alarm
+                if result.warning:
+                    print_error(f"{file}: warning: {result.warning}")
         except SnapshotRefused as error:
             counts["cancelled"], trouble = 0, str(error)
     summary = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No records"

@@ -11,8 +11,9 @@ from itertools import chain, islice
 
 from duebell.config.model import Config, plain
 from duebell.domain.patients import addresses
+from duebell.domain.patients.details import NAMES
 from duebell.formats.records.fields import REFERENCE_PATTERN
-from duebell.formats.records.models import FIELDS, NAMES, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.models import FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.records.words import opt_out_of, status_of
 from duebell.formats.rows import MAX_TITLE_ROWS, RawRow
 from duebell.formats.tables.cells import tidy

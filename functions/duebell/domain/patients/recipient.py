@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from duebell.domain.record import Maintained, Record
-from duebell.domain.schedule.exports import Version
-from duebell.domain.schedule.feeds import FeedHistory
+from duebell.domain.statements import Statements
 
 
 class Address(NamedTuple):
@@ -20,21 +19,24 @@ class Recipient(Maintained):
     KIND = "recipient"
 
     reference: str = ""
+    statements: Statements = field(default=(), repr=False)  # all that the record system has said
+    message_ids: tuple[str, ...] = ()
+
+    # What the statements come to, as `details.with_statements` works it out.
     addresses: dict[str, Address] = field(default_factory=dict, repr=False)  # by channel
+    is_address_disputed: bool = False  # a source that may be newer has another main address
     language: str = ""
     timezone: str = ""
     names: dict[str, str] = field(default_factory=dict, repr=False)  # name, first_name, last_name
+    no_consent: tuple[str, ...] = ()  # channels, by the record system's consent columns
+    deceased: bool = False
+
     # These hold with no address known, and whatever address an import brings.
     opted_out: tuple[str, ...] = ()  # channels, by `opt-out`
     opted_out_at: dict[str, float] = field(default_factory=dict)  # by channel, where it is known
-    no_consent: tuple[str, ...] = ()  # channels, by the record system's consent columns
-    deceased: bool = False
     erased: bool = False
     merged_into: str = ""  # the key of the record that took this one's place
-    merged_at: float = 0  # when the record system last said so, or undid it
     merged_from: tuple[str, ...] = ()
-    versions: dict[str, Version] = field(default_factory=dict)  # of each detail's last change
-    feed: FeedHistory | None = None
     phones: tuple[str, ...] = ()  # the keys of the last few, whose replies an erasure must find
     # Until an import has planned its visits for a new address. If that one dies, the next does.
     readdressed: bool = False

@@ -17,7 +17,7 @@ class ExternalId(Record):
     reference: str = ""  # what it stands for; empty until the sender has said
     recipient_key: str = ""
     updated_at: float = 0  # of the record that said so
-    # Until then, the records of the visits that named it, as JSON and by id.
+    # Until then, the records that named it, as JSON.
     waiting: dict[str, str] = field(default_factory=dict, repr=False)
 
     def with_waiting(self, records: dict[str, str]) -> Self:

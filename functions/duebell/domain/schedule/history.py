@@ -78,7 +78,7 @@ class VisitHistory:
     def untrue_facts(self, notice: Notice) -> set[str]:
         if not (quote := notice.quote):
             return set()
-        quote = quote if quote.timezone else quote._replace(location=self.visit.site_in_format_1)
+        quote = quote if quote.timezone else quote._replace(location=self.visit.assumed_site)
         return quote.untrue_facts(self._truth)
 
     def went_astray(self, notice: Notice) -> bool:

@@ -9,20 +9,18 @@ import hashlib
 import json
 import re
 import zlib
-from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Literal, Self
 from zoneinfo import ZoneInfo
 
 from duebell.domain.patients.addresses import Channel
-from duebell.domain.record import DAY_S, Maintained, Record
+from duebell.domain.record import Maintained, Record
 from duebell.domain.reminders.notices import DESK, TIME_AND_SITE, Notice, Quote
-from duebell.domain.schedule.exports import Version, short_hash
-from duebell.domain.schedule.feeds import FeedHistory
-
-_UNDATED_S = 7 * DAY_S  # a row with no readable day stays on the call list for this long
+from duebell.domain.statements import Statements, without
 
 SourceStatus = Literal["booked", "cancelled", "arrived", "no-show"]
 ATTENDANCE = ("arrived", "no-show")
+DoubtReason = Literal["row-rejected", "no-patient", "left-export", "sources-disagree"]
 Answer = Literal["confirmed", "rebook"]
 # Anything but a step is a correction. `VisitHistory.is_owed` says whether the patient needs it.
 Purpose = Literal["step", "moved", "repeat", "cancelled", "closed"]
@@ -61,21 +59,14 @@ class Override:
 
 
 @dataclass(frozen=True)
-class Hold:
-    """Its latest row could not be read, and may have been a move or a cancellation."""
+class Doubt:
+    """Why the front desk has to look at a visit, whatever its patient has been told."""
 
-    version: Version
-    start_at: float = 0  # in that row; 0 if that could not be read either
-    awaits_patient: bool = False  # the row is sound, but names a patient who has not come yet
-    slot_hash: str = ""  # if the row lacks only its template's data, which a file may bring
-
-    @property
-    def reason(self) -> Literal["row-rejected", "no-patient"]:
-        return "no-patient" if self.awaits_patient else "row-rejected"
-
-    @property
-    def matters_until(self) -> float:
-        return self.start_at or self.version.as_of + _UNDATED_S
+    reason: DoubtReason
+    # Where the unreadable row, or the other source, has it. Empty if that is not known.
+    start_at: float = 0
+    location: str = ""
+    matters_until: float = 0
 
 
 @dataclass(frozen=True)
@@ -111,20 +102,20 @@ class Source(Maintained):
     SLOT: ClassVar[tuple[str, ...]] = ("recipient", "start_at")
     DETAILS: ClassVar[tuple[str, ...]] = ("timezone",)
 
-    # What the record system says. All empty for a cancellation of an id that was not seen before.
+    statements: Statements = field(default=(), repr=False)  # all that the record system has said
+    message_ids: tuple[str, ...] = ()
+
+    # What the statements come to. Intake works it out again with each one, so no reader has to.
     status: SourceStatus = "cancelled"
-    version: Version = Version()  # its `changed_at` is the record's own `updated_at`
     recipient: str = ""
     recipient_key: str = ""
     start_at: float = 0
     timezone: str = ""
     data: str = field(default="{}", repr=False)
-    feed: FeedHistory | None = None
+    doubt: Doubt | None = None
+    updated_at: float = 0  # only to be shown
 
-    # What stops its reminders although it is booked.
     override: Override | None = None
-    hold: Hold | None = None
-    vanished_at: float = 0  # when a snapshot lacked it: a guess, which a later export overrules
 
     revision: int = 0  # a reminder obeys only a later one than it has already seen
     planned: tuple[PlannedReminder, ...] = ()
@@ -135,33 +126,34 @@ class Source(Maintained):
     def state(self) -> Literal["booked", "cancelled", "held"]:
         if self.hold and not self.override:
             return "held"
-        is_on = self.status == "booked" and not (self.override or self.vanished_at)
+        is_on = self.status == "booked" and not (self.override or self.has_left_export)
         return "booked" if is_on else "cancelled"
 
     @property
-    def updated_at(self) -> float:
-        return self.version.at
+    def hold(self) -> Doubt | None:
+        """No reminder goes while something that it needs is missing, or could not be read."""
+        is_held = self.doubt and self.doubt.reason in ("row-rejected", "no-patient")
+        return self.doubt if is_held else None
 
     @property
-    def slot_hash(self) -> str:
-        """Equal for two with the same patient, time and site, or that are over in the same way."""
-        parts = f"{self.start_at:.0f}", self.recipient, getattr(self, "location", "")
-        return short_hash(*parts) if self.status == "booked" else self.status
+    def has_left_export(self) -> bool:
+        return bool(self.doubt and self.doubt.reason == "left-export")
 
     @property
-    def hashes(self) -> list[str]:
-        """Of its slot, and of that with its details: a feed may change either."""
-        details = (getattr(self, name) for name in (*self.DETAILS, "data"))
-        return [self.slot_hash, short_hash(self.slot_hash, *details)]
+    def matters_until(self) -> float:
+        return max(self.start_at, self.doubt.matters_until if self.doubt else 0)
 
     def has_slot_of(self, other: "Source") -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in self.SLOT)
 
-    def says_the_same_as(self, new: "Source") -> bool:
-        """Once it is over, its `data` has been dropped and no longer matters."""
-        same_data = self.purge_at is not None or self.data == new.data
-        same_details = all(getattr(self, name) == getattr(new, name) for name in self.DETAILS)
-        return same_data and same_details and self.has_slot_of(new)
+    def says_the_same_as(self, other: "Source") -> bool:
+        names = (*self.SLOT, *self.DETAILS, "data", "status", "doubt")
+        return all(getattr(self, name) == getattr(other, name) for name in names)
+
+    def without_data(self) -> Self:
+        """Template data can say much about a patient, so it goes as soon as it has served."""
+        kept = without(self.statements, lambda _, name: name.partition(".")[0] == "data")
+        return replace(self, data="{}", statements=kept)
 
     def planned_as(self, id: str) -> PlannedReminder | None:
         return next((planned for planned in self.planned if planned.id == id), None)
@@ -180,7 +172,7 @@ class Appointment(Source):
     DETAILS = (*Source.DETAILS, "plan", "type", "clinician")
 
     location: str = ""
-    plan: str = ""  # empty until a row of it has been read whole
+    plan: str = ""  # empty until it has been booked, with a patient and a time
     type: str = field(default="", repr=False)
     clinician: str = field(default="", repr=False)
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
@@ -191,9 +183,7 @@ class Appointment(Source):
     calls: tuple[DeskCall, ...] = ()
     checked: str = ""  # the `doubt` of its standing that the front desk has looked into
     to_recount: tuple[float, ...] = ()  # starts under which the report may have counted it
-    # Format 1 kept neither `earlier`, nor the site that a message quoted.
-    knows_earlier: bool = True
-    site_in_format_1: str = ""
+    assumed_site: str = ""  # where a patient was sent by a message whose notice has no place
 
     @property
     def is_called_off(self) -> bool:
@@ -231,7 +221,8 @@ class Appointment(Source):
     @property
     def checksum(self) -> int:
         """Of all that the front desk goes by."""
-        return zlib.crc32(repr((self.recipient, self.quote, self.hold, self.vanished_at)).encode())
+        doubt = self.doubt and (self.doubt.reason, float(self.doubt.start_at), self.doubt.location)
+        return zlib.crc32(repr((self.recipient, self.quote, doubt)).encode())
 
     def is_counted(self, now: float) -> bool:
         """By the report, once it has begun. A row that was never read whole may be no visit."""

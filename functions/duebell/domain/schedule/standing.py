@@ -22,6 +22,7 @@ Reason = Literal[
     "row-rejected",
     "no-patient",
     "left-export",
+    "sources-disagree",
     "deceased",
     "rebook",
     "wrong-number",
@@ -123,7 +124,7 @@ class Standing:
     next: NextMessage | None = None
     missed_step: str = ""  # its template
     response: Answer | None = None
-    doubt: str = ""  # names one of DOUBTS as it now stands, whether or not it was looked into
+    doubt: str = ""  # names its reason as it now stands; one of DOUBTS even once it is looked into
 
     @property
     def needs_a_call(self) -> bool:
@@ -140,9 +141,29 @@ def standing_of(
         if found.doubt != visit.checked:
             return found
         found = replace(found, reason=None)
+    elif (dispute := _dispute(history, now)) not in ("", visit.checked):
+        return replace(found, reason="sources-disagree", doubt=dispute)
     is_waiting = found.response == "rebook" and response and not response.is_followed_up
     is_on = visit.status == "booked" and not history.person.deceased
     return replace(found, reason="rebook") if is_waiting and is_on else found
+
+
+def _dispute(history: VisitHistory, now: float) -> str:
+    """Names it as it now stands. Once the desk has looked, the visit stands by its messages."""
+    visit, person = history.visit, history.person
+    is_about_visit = visit.doubt and visit.doubt.reason == "sources-disagree"
+    is_about_address = person.is_address_disputed and visit.state == "booked"
+    if person.deceased or visit.matters_until < now:
+        return ""
+    if is_about_address:
+        return f"sources-disagree/{visit.checksum}/address"
+    return f"sources-disagree/{visit.checksum}" if is_about_visit and _may_be_on(visit) else ""
+
+
+def _may_be_on(visit: Appointment) -> bool:
+    """What staff have called off is off, unless the other source has it somewhere else."""
+    other_start_at = visit.doubt.start_at if visit.doubt else 0
+    return not visit.override or other_start_at not in (0, visit.start_at)
 
 
 def _by_messages(
@@ -155,7 +176,7 @@ def _by_messages(
     coming = min(_coming(history, reach, now), key=lambda each: each.at, default=None)
     if visit.hold and _may_have_changed(visit):
         return replace(known, reason=visit.hold.reason, next=coming)
-    if visit.vanished_at and not visit.is_called_off:
+    if visit.has_left_export and not visit.is_called_off:
         return replace(known, reason="left-export")
     if visit.state != "booked" and not _must_know_it_is_off(
         history, known, now, tells_cancellations

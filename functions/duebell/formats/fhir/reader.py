@@ -31,7 +31,6 @@ ONLY_IDS = (
     "says that something has changed, but not what; have the subscription send whole resources,"
     " with the payload application/fhir+json"
 )
-_UNKNOWN_LINK = "names a Patient that duebell has not been sent; send that one, and this one again"
 _OTHER_TYPE = re.compile(r"([A-Z][a-z]+)+")
 
 
@@ -122,9 +121,10 @@ def _named(resource: dict[str, Any], config: Config) -> dict[str, str] | None:
 
 def _patient(number: int, entry: fhir.Entry, directory: Directory, config: Config) -> Iterator[Row]:
     patient = msgspec.convert(entry.resource, fhir.Patient)
-    record = {"kind": "recipient"} | contact_of(patient, directory.today)
+    dated: dict[str, object] = {"kind": "recipient"}
     if patient.meta and patient.meta.last_updated:
-        record["updated_at"] = patient.meta.last_updated
+        dated["updated_at"] = patient.meta.last_updated
+    record = dated | contact_of(patient, directory.today)
     needs_id = _needs_id(config.fhir.patient_system, "patient")
     if not (target := directory.describe(entry.resource, entry.full_url)) or not target.key:
         yield Row(number, record, needs_id, "id")
@@ -133,12 +133,12 @@ def _patient(number: int, entry: fhir.Entry, directory: Directory, config: Confi
     yield Row(number, record | {"id": target.key}, notes=notes)
     for link in (each for each in patient.link if each.type in ("replaced-by", "replaces")):
         own, others = ("id", "merged_into")[:: 1 if link.type == "replaced-by" else -1]
-        merge, other = {"kind": "recipient", own: target.key}, directory.follow(link.other)
+        merge, other = dated | {own: target.key}, directory.follow(link.other)
         if other.key:
             yield Row(number, merge | {others: other.key})
-        elif other.external_id:  # the fault counts only if intake does not know that one either
+        elif other.external_id:
             notes = RowNotes(named_externally={others: other.external_id})
-            yield Row(number, merge, _UNKNOWN_LINK, others, {others: "link"}, notes=notes)
+            yield Row(number, merge, columns={others: "link"}, notes=notes)
         else:
             yield Row(number, merge, needs_id, others, {others: "link"})
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from duebell.domain.schedule.exports import short_hash
+from duebell.domain.record import short_hash
 from duebell.formats.rows import MAX_LINE_CHARACTERS, FileError, check_rows
 from duebell.formats.text import lines_in
 

@@ -124,7 +124,7 @@ class _VisitReader:
     def __init__(self, fields: Fields, event: str) -> None:
         self._fields, self._event, self._config = fields, event, fields.config
         self._record: dict[str, Any] = {"kind": "appointment"}
-        self._notes = RowNotes(is_patch=True)
+        self._notes = RowNotes(is_patch=True, is_booking=event == "SIU^S12")
 
     def read(self, updated_at: str) -> Row:
         fields, faults = self._fields, {}

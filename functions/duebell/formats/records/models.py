@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from duebell.config.model import Config, plain
+from duebell.config.model import Config
 from duebell.content.templates import template_variables
+from duebell.domain.patients.details import NAMES
 from duebell.domain.schedule.recurrence import Recurrence
 from duebell.formats.records import fields
 from duebell.formats.records.fields import (
@@ -110,8 +111,18 @@ class AppointmentRecord(Contact, SourceRecord):
     def _by_type(cls, plan: str, info: ValidationInfo) -> str:
         config = info.context
         assert isinstance(config, Config)
-        by_type = config.plans_by_type.get(plain(info.data.get("type", "")), "default")
-        return plan or fields.plan_named(by_type, config)
+        return plan or fields.plan_named(config.plan_for_type(info.data.get("type", "")), config)
+
+
+class PatchRecord(Contact, SourceRecord):
+    """Only what has changed about an appointment. A null in `data` deletes that variable."""
+
+    kind: Annotated[Literal["appointment"], AnyCase] = "appointment"
+    location: LocationKey = ""
+    type: fields.Name = ""
+    clinician: fields.Name = ""
+    plan: fields.PlanName = ""
+    data: Data = {}
 
 
 class SeriesRecord(SourceRecord):
@@ -163,7 +174,6 @@ FIELDS = {
     for kind, model in MODELS.items()
 }
 CONTACT = tuple(name for name in Contact.model_fields if name not in ("id", "updated_at"))
-NAMES = ("name", "first_name", "last_name")
 # A table may also call the id by its kind, give a start in two parts, and say things by a flag.
 VISIT_FLAGS = ("cancelled", "deleted")
 OPT_OUT_FLAGS = {"sms_opt_out": ("sms",), "email_opt_out": ("email",), "opt_out": ("sms", "email")}

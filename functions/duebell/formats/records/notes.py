@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from duebell.config.validation import FieldError
-from duebell.domain.schedule.exports import Version
+from duebell.formats.dating import Dating
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Rejection:
 @dataclass(frozen=True, kw_only=True)
 class RowNotes:
     is_patch: bool = False  # what it leaves out of a visit stays as it is
+    is_booking: bool = False  # a patch that no earlier one is expected to complete
     message_id: str = ""  # if a feed sent it. Then it has an `updated_at`
     external_id: str = ""  # the sender's own name for the record, to be remembered
     named_externally: dict[str, str] = field(default_factory=dict)  # fields, each with such a name
@@ -28,7 +29,7 @@ NO_NOTES = RowNotes()
 
 @dataclass(frozen=True)
 class FileNotes:
-    version: Version
+    dating: Dating
     unreadable: Sequence[Rejection] = ()  # what the reader had to leave out of a record
     superseded: Sequence[int] = ()  # another row says what holds for the same id
     maybe_ids: Sequence[str] = ()  # rows that could not be read may be about these

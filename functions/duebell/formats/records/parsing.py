@@ -7,13 +7,14 @@ from pydantic import BaseModel, ValidationError
 from duebell.config.model import Config
 from duebell.config.validation import FieldError, field_errors
 from duebell.domain.patients.addresses import ROUNDED
+from duebell.domain.patients.details import NAMES
 from duebell.formats.records.fields import AnyCase
 from duebell.formats.records.models import (
     MODELS,
-    NAMES,
     Cancellation,
     InputRecord,
     PartialRecord,
+    PatchRecord,
     RecipientRecord,
     SourceRecord,
 )
@@ -23,6 +24,7 @@ from duebell.formats.records.words import SPREADSHEET_ERROR
 # about consent counts as a no.
 _CLEARED = ("phone", "email", "push_token", "language")
 _CONSENTS = ("sms_consent", "email_consent")
+_PATCHED = ("location", "type", "clinician", "plan", "data")
 _SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine
 _DECIDES_A_CANCELLATION = {"", "id", "status", "updated_at"}
 
@@ -38,12 +40,17 @@ class _Kind(BaseModel):
 
 
 def parse_record(
-    raw: object, config: Config, *, unreadable: FieldError | None = None, strict: bool = False
+    raw: object,
+    config: Config,
+    *,
+    unreadable: FieldError | None = None,
+    strict: bool = False,
+    is_patch: bool = False,
 ) -> Parsed:
     """`unreadable` is what a file's reader had to leave out. If `strict`, warnings are errors."""
     try:
-        given = _as_people_write_it(raw)
-        model = MODELS[_Kind.model_validate(given).kind]
+        given = _as_people_write_it(raw, is_patch)
+        model = PatchRecord if is_patch else MODELS[_Kind.model_validate(given).kind]
     except ValidationError as error:
         return Parsed(None, field_errors(error), [])
     except ValueError as error:
@@ -67,14 +74,14 @@ def parse_record(
     return Parsed(partial, errors, warnings)
 
 
-def _as_people_write_it(raw: object) -> dict[str, Any]:
-    """Keys in any case. A null clears a contact detail, and is otherwise an absent field."""
+def _as_people_write_it(raw: object, is_patch: bool) -> dict[str, Any]:
+    """Keys in any case. A null clears a detail that would otherwise stay, or is an absent field."""
     if not isinstance(raw, dict):
         raise ValueError("must be a JSON object")
     tidy = {key.strip().lower(): value for key, value in raw.items()}
     if len(tidy) < len(raw):
         raise ValueError("has the same key twice")
-    clears = (*_CLEARED, *NAMES, "timezone")
+    clears = (*_CLEARED, *NAMES, "timezone", *(_PATCHED if is_patch else ()))
     return {key: value for key, value in tidy.items() if value is not None or key in clears}
 
 

@@ -8,11 +8,11 @@ from itertools import chain, islice
 from duebell.config.model import Config
 from duebell.content.templates import template_variables
 from duebell.content.variables import BUILT_IN
+from duebell.domain.patients.details import NAMES
 from duebell.formats.records.models import (
     COLUMNS,
     CONTACT,
     FIELDS,
-    NAMES,
     OPT_OUT_FLAGS,
     VISIT_FLAGS,
     stored_names,

@@ -6,7 +6,6 @@ A file without a report is unfinished, so an event that is lost, late or repeate
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import msgspec
 
@@ -21,8 +20,9 @@ from duebell.intake.files.importer import Importer, Progress, RowProblem
 from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
 from duebell.intake.silence import note_feed_heard, report_feed_silence
 from duebell.operation import Dispatch
-from duebell.ports import PROGRESS, REPORTS, Bucket, Conflict, Dependencies, Upload
+from duebell.ports import INBOX, PROGRESS, REPORTS, Bucket, Conflict, Dependencies, Upload
 
+NO_CATCH_UP = f"{INBOX}no-catch-up/"  # for a site's first file
 MAX_TRIES = 3
 MAX_LISTED = 10_000  # rejections in a report; all are counted
 WRAP_UP_S = 60  # for one more chunk, and for saving
@@ -34,7 +34,9 @@ _CLOCKS_DIFFER_S = 15
 class SavedImport:
     """What one invocation leaves for the next."""
 
-    format: Literal[2]  # an import that another format left is begun again
+    # Uploads are dated to the second, so this keeps two of them in order. Progress that was saved
+    # without it is begun again.
+    began_at: float
     progress: Progress = field(default_factory=Progress)
     rejected: list[RowProblem] = field(default_factory=list)
     warnings: list[RowProblem] = field(default_factory=list)
@@ -93,7 +95,7 @@ class Drop:
     def _continue(self, upload: Upload, tries: int) -> bool:
         """Whether it has ended as a good export. HL7 is none, or it would hide a dead one."""
         saved = self.bucket.read(PROGRESS, upload)
-        work = SavedImport(2)
+        work = SavedImport(self.deps.runtime.now())
         with suppress(msgspec.DecodeError):  # there is none, or another release left it
             work = msgspec.json.decode(saved or b"", type=SavedImport)
         try:
@@ -114,16 +116,23 @@ class Drop:
         config = self.deps.config
         with self.bucket.opened(upload) as file:
             export = Export(read_rows(file, config, upload.at), config, upload.at, as_of=None)
+        export.dating = export.dating.taken_at(work.began_at)
         work.is_feed = export.is_feed
         if export.is_feed and any(map(appointment_of, export.rows)):
             note_feed_heard(self.deps, upload.at)
         call = self.dispatch_as(f"drop/{upload.reference}")
-        importer = Importer(call=call, export=export, on_problem=work.note, progress=work.progress)
+        importer = Importer(
+            call=call,
+            export=export,
+            on_problem=work.note,
+            progress=work.progress,
+            catch_up=not upload.key.startswith(NO_CATCH_UP),
+        )
         for _ in importer.import_rows():
             if not self._has_time():
                 return False
-        if config.import_.snapshot and not export.is_feed:
-            result = apply_snapshot(importer)
+        is_whole = not export.is_feed and config.import_.snapshot
+        if is_whole and (result := apply_snapshot(importer, is_whole=is_whole)):
             work.progress.counts["cancelled"] = result.cancelled
             work.alarm = result.alarm or result.warning
         return True

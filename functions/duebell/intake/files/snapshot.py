@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, takewhile
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from duebell.domain.batching import batched
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.record import utc
-from duebell.domain.schedule.exports import Coverage, short_hash
+from duebell.domain.record import short_hash, utc
+from duebell.domain.schedule.snapshots import Coverage
 from duebell.formats.export import appointment_of
 from duebell.intake.files.importer import Importer
 from duebell.intake.files.snapshot_operations import (
@@ -24,6 +24,11 @@ _MAX_MISSING_SHARE = 0.1
 _USUAL_SHARE, _FEW = 0.05, 10  # more than both raises an alarm, unless this feed is always so
 _TAIL_ROWS = 5  # so many last rows are never all deleted by chance
 _FORCE = "if it is whole, import it again with --snapshot --force"
+_UNUSUAL = "which is unusually many. They get no reminders until an export has them again"
+_OLDER = (
+    "the file seems older than an earlier one, so the {} appointments that it lacks stay booked; if"
+    " it is the newest, import it with --as-of"
+)
 
 
 class SnapshotRefused(Exception):
@@ -32,82 +37,95 @@ class SnapshotRefused(Exception):
 
 class SnapshotResult(NamedTuple):
     cancelled: int
-    newer: int = 0  # missing from the file, but left alone: newer news has them
+    warning: str | None = None
     alarm: str | None = None
 
-    @property
-    def warning(self) -> str | None:
-        if not self.newer:
-            return None
-        return (
-            f"the file seems older than an earlier one, so the {self.newer} appointments that it"
-            " lacks stay booked; if it is the newest, import it with --snapshot --as-of"
-        )
 
-
-def apply_snapshot(importer: Importer, *, force: bool = False) -> SnapshotResult:
+def apply_snapshot(
+    importer: Importer, *, is_whole: Literal[True, "auto"] = True, force: bool = False
+) -> SnapshotResult | None:
+    """None if it is left to duebell to tell, and the file turns out to hold only changes."""
     call, seen = importer.call, importer.progress.seen
-    _refuse_if_broken(importer)
-    if not seen.span:
-        return SnapshotResult(0)
-    coverage = _coverage_of(importer)
+    if is_whole is True and (fault := _fault_in(importer)):
+        raise SnapshotRefused(fault)
+    if importer.export.is_feed or not seen.span:
+        return SnapshotResult(0) if is_whole is True else None
+    coverage = _coverage_of(importer, is_known_whole=is_whole is True or seen.repeated > 0)
     scope = call(SnapshotScope(coverage=coverage))
     present, expected = set(seen.ids), dict(_expected(call, scope.coverages))
     absent = [id for id in expected if id not in present]
 
-    def mark(dry_run: bool) -> list[Missing]:
-        parts = batched(absent, MAX_RECORDS)
-        return [call(MarkMissing(ids=ids, scope=scope.coverages, dry_run=dry_run)) for ids in parts]
+    def mark(ids: list[str], *, dry_run: bool, only_list: bool = False) -> Iterator[Missing]:
+        for part in batched(ids, MAX_RECORDS):
+            yield call(
+                MarkMissing(ids=part, scope=scope.coverages, only_list=only_list, dry_run=dry_run)
+            )
 
-    trial = mark(dry_run=True)
-    missing = [id for part in trial for id in part.ids]
-    total = len(expected) - len(absent) + len(missing)
-    share, usual_share = len(missing) / max(1, total), _USUAL_SHARE
-    if scope.previous:
-        usual_share = max(usual_share, 1.5 * scope.previous.missing_share)
-    has_shrunk = not all(coverage.covers(*expected[id]) for id in missing)  # by a day or a site
-    is_unusual = len(missing) >= _FEW and (share > usual_share or has_shrunk) and not force
+    had = len(expected) - len(absent) if is_whole is True else seen.repeated
+    missing: list[str] = []
+    for part in mark(absent, dry_run=True):
+        missing += part.stopped + part.listed
+        if is_whole == "auto" and len(missing) >= max(1, had):
+            return None
+    total = had + len(missing)
+    share = len(missing) / max(1, total)
     lacks = f"the file lacks {len(missing)} of the {total} appointments that it should cover"
+    if share > _MAX_MISSING_SHARE and is_whole == "auto":
+        list(mark(missing, dry_run=importer.dry_run, only_list=True))
+        return _undecided(lacks, len(missing))
+    if is_whole == "auto" and (fault := _fault_in(importer)):
+        if missing:
+            raise SnapshotRefused(fault)
+        return None
     if share > _MAX_MISSING_SHARE and not force:
         raise SnapshotRefused(f"{lacks}, so none was cancelled; {_FORCE}")
+    usual_share = max(_USUAL_SHARE, 1.5 * scope.previous.missing_share if scope.previous else 0)
+    has_shrunk = not all(coverage.covers(*expected[id]) for id in missing)  # by a day or a site
+    is_unusual = len(missing) >= _FEW and (share > usual_share or has_shrunk) and not force
     if not force and _has_lost_its_end(coverage, scope.previous, missing, is_unusual, present):
         raise SnapshotRefused(f"{lacks} and looks cut short, so none was cancelled; {_FORCE}")
-    done = trial
+
+    done = list(mark(absent, dry_run=importer.dry_run))
     if not importer.dry_run:
-        done = mark(dry_run=False)
         call(RecordSnapshot(coverage=replace(coverage, missing_share=share), force=force))
-    alarm = (
-        f"{lacks}, which is unusually many. They get no reminders until an export has them again"
+    is_older = scope.previous and coverage.is_older_than(scope.previous)
+    kept = sum(len(part.listed) + part.newer for part in done)
+    return SnapshotResult(
+        sum(len(part.stopped) for part in done),
+        _OLDER.format(kept) if is_older and kept else None,
+        f"{lacks}, {_UNUSUAL}" if is_unusual else None,
     )
-    cancelled, newer = sum(len(part.ids) for part in done), sum(part.newer for part in done)
-    return SnapshotResult(cancelled, newer, alarm if is_unusual else None)
 
 
-def _refuse_if_broken(importer: Importer) -> None:
+def _undecided(lacks: str, missing: int) -> SnapshotResult:
+    """It has most of the schedule, but too little to be trusted as all of it."""
+    advice = (
+        f"{lacks}. They stay booked, and are on the call list; {_FORCE}. If your files hold only a"
+        " part of the schedule, write snapshot = false under [import]"
+    )
+    return SnapshotResult(0, alarm=advice) if missing >= _FEW else SnapshotResult(0, advice)
+
+
+def _fault_in(importer: Importer) -> str | None:
     rows, progress = importer.export.rows, importer.progress
     if importer.export.is_feed:
-        raise SnapshotRefused(
-            "HL7 messages are changes, not a snapshot, so nothing else was cancelled"
-        )
+        return "HL7 messages are changes, not a snapshot, so nothing else was cancelled"
     if not rows:
-        raise SnapshotRefused("the file has no rows, so nothing was cancelled")
-    if any(row.cut_short for row in rows) or (
-        progress.ends_in_a_bad_row and not rows[-1].ends_line
-    ):
-        raise SnapshotRefused(
-            "the file is cut short, or one page of several, so nothing was cancelled"
-        )
+        return "the file has no rows, so nothing was cancelled"
+    ends_badly = progress.ends_in_a_bad_row and not rows[-1].ends_line
+    if ends_badly or any(row.cut_short for row in rows):
+        return "the file is cut short, or one page of several, so nothing was cancelled"
     if nameless := progress.seen.nameless:
-        raise SnapshotRefused(
-            f"{nameless} rows have no readable id, so no appointment was cancelled"
-        )
+        return f"{nameless} rows have no readable id, so no appointment was cancelled"
+    return None
 
 
-def _coverage_of(importer: Importer) -> Coverage:
+def _coverage_of(importer: Importer, *, is_known_whole: bool) -> Coverage:
     rows, seen = importer.export.rows, importer.progress.seen
     last_ids = islice(filter(None, map(appointment_of, reversed(rows))), 2 * _TAIL_ROWS)
     return Coverage(
-        version=importer.export.version,
+        span=importer.export.dating.span,
+        is_known_whole=is_known_whole,
         locations=tuple(seen.locations),
         first_at=int(seen.span[0]),
         last_at=seen.span[1],

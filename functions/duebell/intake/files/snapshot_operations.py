@@ -8,14 +8,15 @@ from pydantic import Field
 from duebell import table
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.record import epoch
-from duebell.domain.schedule import changes as schedule
-from duebell.domain.schedule.exports import Coverage
-from duebell.domain.schedule.source import Appointment, Source
+from duebell.domain.schedule.snapshots import Coverage
+from duebell.domain.schedule.source import Appointment, Doubt, Source
+from duebell.formats.dating import Dating
 from duebell.formats.records.fields import IsoTime, Reference
 from duebell.intake.batch import Batch
 from duebell.intake.dry_run import dry_run_of
 from duebell.intake.operations import coming_keys
-from duebell.intake.planning.reconcile import change_source
+from duebell.intake.planning.reconcile import Change, change_sources
+from duebell.intake.schedule.merging import Merger, absence
 from duebell.operation import After, Operation
 from duebell.ports import Dependencies, update
 from duebell.queries import read_snapshots
@@ -37,8 +38,9 @@ class CalendarPage:
 
 @dataclass(frozen=True)
 class Missing:
-    ids: list[str]  # those that are stopped, or would be
-    newer: int  # left alone, because newer news has them
+    stopped: list[str]  # ids
+    listed: list[str]  # they stay booked, since a source that may be newer has them
+    newer: int  # left alone, since a source that is certainly newer has them
 
 
 class SnapshotScope(Operation[Scope], name="snapshot-scope", role="desk"):
@@ -66,33 +68,39 @@ class Calendar(Operation[CalendarPage], name="calendar", role="desk"):
 
 
 class MarkMissing(Operation[Missing], name="mark-missing", role="act"):
+    """States that these visits were absent from the file that `scope` comes from."""
+
     ids: Annotated[list[Reference], Field(max_length=MAX_RECORDS)]
     scope: Annotated[list[Coverage], Field(min_length=1)]
+    only_list: bool = False  # the file may not be whole, so it overrules nothing
     dry_run: bool = False
 
     def run(self, deps: Dependencies) -> Missing:
-        deps, version = dry_run_of(deps) if self.dry_run else deps, self.scope[0].version
-        batch = Batch(deps=deps, now=deps.runtime.now(), version=version)
-        snapshots = read_snapshots(deps.store)
-
-        def is_in_scope(visit: Source) -> bool:
-            """The index may have been behind a move."""
-            assert isinstance(visit, Appointment)
-            covered = any(each.covers(visit.location, visit.start_at) for each in self.scope)
-            is_from_feed = visit.feed and visit.feed.is_recent(batch.now)  # the file may be older
-            return covered and visit.status == "booked" and not (visit.vanished_at or is_from_feed)
+        deps, span = dry_run_of(deps) if self.dry_run else deps, self.scope[0].span
+        span = span._replace(earliest=0) if self.only_list else span
+        batch = Batch(deps=deps, now=deps.runtime.now(), dating=Dating(span))
+        merger = Merger(batch)
 
         def mark(visit: Source) -> Source:
-            assert isinstance(visit, Appointment)
-            has_newer = snapshots.newer_covers(version, visit.location, visit.start_at)
-            if has_newer or batch.confirmed_later(visit.KIND, visit.id) or not is_in_scope(visit):
+            if not (isinstance(visit, Appointment) and self._is_expected(visit)):
                 return visit
-            return schedule.mark_missing(visit, version)
+            return merger.merged(visit, [absence(visit, span)], None, span.latest)
 
-        visits = list(filter(is_in_scope, deps.store.get_many(Appointment, self.ids).values()))
-        after = deps.runtime.gather(lambda visit: change_source(deps, visit, mark).source, visits)
-        ids = [visit.id for visit in after if visit.vanished_at and not visit.override]
-        return Missing(ids, newer=sum(not visit.vanished_at for visit in after))
+        visits = list(
+            filter(self._is_expected, deps.store.get_many(Appointment, self.ids).values())
+        )
+        batch.load_charts(keys=(visit.recipient_key for visit in visits))
+        changes = [Change(visit, mark, batch.replanner_for) for visit in visits]
+        marked = (each.source for each in change_sources(deps, changes))
+        were_on = [each for each in marked if each.status == "booked" and not each.override]
+        stopped = [each.id for each in were_on if each.has_left_export]
+        listed = [each.id for each in were_on if each.doubt == Doubt("sources-disagree")]
+        return Missing(stopped, listed, len(were_on) - len(stopped) - len(listed))
+
+    def _is_expected(self, visit: Appointment) -> bool:
+        """The index may have been behind a move."""
+        is_covered = any(each.covers(visit.location, visit.start_at) for each in self.scope)
+        return is_covered and not visit.has_left_export
 
 
 class RecordSnapshot(Operation[bool], name="record-snapshot", role="act"):
@@ -108,4 +116,4 @@ class RecordSnapshot(Operation[bool], name="record-snapshot", role="act"):
             read_snapshots(deps.store),
             lambda known: known.with_snapshot(self.coverage, zone, now, force=self.force),
         )
-        return any(each.version == self.coverage.version for each in after.coverages)
+        return any(each.span == self.coverage.span for each in after.coverages)

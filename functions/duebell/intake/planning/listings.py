@@ -16,8 +16,8 @@ def write_listings(deps: Dependencies, visit: Appointment, reminders: Iterable[R
     told = [each.quoted_at for each in reminders if each.notices]
     told += [call.quote.start_at for call in visit.calls if call.quote]
     times = {at for at in told if at > now}
-    if visit.hold:
-        times.add(visit.hold.start_at)
+    if visit.doubt and (visit.doubt.start_at or visit.hold):
+        times.add(visit.doubt.start_at)
     if "calendar" in table.index_keys(visit):
         times.discard(visit.start_at)
     elif visit.corrections:

@@ -1,13 +1,14 @@
 """Makes the reminders in the table agree with what their appointment or series has planned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from duebell import table
 from duebell.config.model import Config
 from duebell.content.variables import facts_of
 from duebell.domain.limits import LOOK_AHEAD_S
+from duebell.domain.record import Record
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.schedule.history import VisitHistory
@@ -16,8 +17,9 @@ from duebell.intake.planning import planner
 from duebell.intake.planning.listings import write_listings
 from duebell.intake.planning.planner import SERIES_AHEAD_S, new_reminder
 from duebell.intake.planning.replanner import Replanner
+from duebell.intake.writing import write_together
 from duebell.ports import Conflict, Dependencies, update
-from duebell.queries import read_recipient, unlisted_reminders
+from duebell.queries import read_recipient
 from duebell.reporting.visits import count_visit
 from duebell.table import keep_until
 from duebell.waking import wake_scheduler
@@ -28,29 +30,60 @@ class Changed(NamedTuple):
     due_soon: set[str]  # the channels on which one of its reminders falls due soon
 
 
+class Change(NamedTuple):
+    source: Source
+    transition: Callable[[Source], Source]
+    replanner_for: Callable[[Source], Replanner]
+
+    def applied_to(self, old: Source) -> Source:
+        new = self.transition(old)
+        return old if new is old else self.replanner_for(new).after_change(old, new)
+
+
 def change_source(
     deps: Dependencies,
     source: Source,
     transition: Callable[[Source], Source],
     patients_zone: str = "",
-    *,
-    catch_up: bool = True,
 ) -> Changed:
+    replanner = Replanner(deps.config, deps.runtime.now(), patients_zone)
+    return _change_alone(deps, Change(source, transition, lambda _: replanner))
+
+
+def change_sources(deps: Dependencies, changes: Sequence[Change]) -> list[Changed]:
+    """As `change_source` for each. Those that need no further read share their writes."""
+    now, results = deps.runtime.now(), dict[int, Changed]()
+    writes: dict[int, list[Record]] = {}
+    for n, change in enumerate(changes):
+        old = change.source
+        if (new := change.applied_to(old)) is old:
+            results[n] = Changed(old, set())
+        elif new.revision == old.revision:
+            writes[n] = [new]
+        elif _is_first_booking(new, now):
+            steps = (_reminder_for(deps.config, new, each, now) for each in new.planned)
+            reminders = [transitions.apply_timeouts(each, now, idempotent=False) for each in steps]
+            writes[n] = [_finished(deps.config, new, now), *reminders]
+    for n, written in write_together(deps, writes).items():
+        due = (channels_due_soon(each, now) for each in writes[n] if isinstance(each, Reminder))
+        results[n] = Changed(written, set().union(*due))
+    rest = [n for n in range(len(changes)) if n not in results]
+    alone = deps.runtime.gather(lambda n: _change_alone(deps, changes[n]), rest)
+    results |= zip(rest, alone, strict=True)
+    return [results[n] for n in range(len(changes))]
+
+
+def _change_alone(deps: Dependencies, change: Change) -> Changed:
     """One conditional write changes it and says what it wants. Its reminders then follow."""
-    replanner = Replanner(deps.config, deps.runtime.now(), patients_zone, catch_up)
-
-    def change(old: Source) -> Source:
-        return old if (new := transition(old)) is old else replanner.after_change(old, new)
-
-    after = update(deps.store, source, change)
-    return Changed(after, reconcile(deps, after) if after.revision != source.revision else set())
+    after = update(deps.store, change.source, change.applied_to)
+    is_replanned = after.revision != change.source.revision
+    return Changed(after, reconcile(deps, after) if is_replanned else set())
 
 
-def new_visit(config: Config, visit: Appointment, now: float) -> tuple[Appointment, list[Reminder]]:
-    """What `reconcile` comes to for a coming visit that has nothing to withdraw, list or count."""
-    steps = (_reminder_for(config, visit, each, now) for each in visit.planned)
-    reminders = [transitions.apply_timeouts(each, now, idempotent=False) for each in steps]
-    return cast(Appointment, _finished(config, visit, now)), reminders
+def _is_first_booking(source: Source, now: float) -> bool:
+    """Then `reconcile` would find nothing to withdraw, list or count."""
+    is_new_visit = isinstance(source, Appointment) and not (source.etag or source.doubt)
+    return is_new_visit and source.state == "booked" and source.start_at > now
 
 
 def reconcile(deps: Dependencies, source: Source) -> set[str]:
@@ -59,8 +92,6 @@ def reconcile(deps: Dependencies, source: Source) -> set[str]:
     earlier = source.earlier if isinstance(source, Appointment) else ()
     ids = (*earlier, *source.to_withdraw, *(each.id for each in source.planned))
     stored = store.get_many(Reminder, dict.fromkeys(ids))
-    if isinstance(source, Appointment):
-        stored = {each.id: each for each in unlisted_reminders(store, source)} | stored
     revision, due_soon = source.revision, set[str]()
     why = "moved" if source.state == "booked" else f"{source.KIND}-{source.state}"
 
@@ -136,7 +167,6 @@ def _pruned(visit: Appointment, stored: dict[str, Reminder]) -> Appointment:
         earlier=tuple(
             id for id in sorted(stored) if stored[id].notices and not visit.planned_as(id)
         ),
-        knows_earlier=True,
         to_recount=(),
     )
 
@@ -177,10 +207,11 @@ def _finished(config: Config, source: Source, now: float) -> Source:
         more = source.planned_until > now + SERIES_AHEAD_S / 2
         at = source.planned_until - SERIES_AHEAD_S / 2 if more else last_at
         return replace(source, next_check_at=at)
-    if (source.status == "booked" or source.planned) and source.start_at > now:
+    is_visit = isinstance(source, Appointment)
+    may_be_rebooked = is_visit and source.data != "{}"  # by a message that has no data
+    if (source.status == "booked" or source.planned or may_be_rebooked) and source.start_at > now:
         return replace(source, next_check_at=source.start_at)
-    held_until = source.hold.matters_until if source.hold else 0
-    purge_at = keep_until(type(source), config, max(now, source.start_at, held_until))
-    may_resume = isinstance(source, Series) and source.status == "booked" and source.override
-    data = source.data if may_resume else "{}"
-    return replace(source, next_check_at=None, data=data, purge_at=purge_at)
+    purge_at = keep_until(type(source), config, max(now, source.matters_until))
+    may_go_on = not source.start_at if is_visit else source.status == "booked" and source.override
+    source = source if may_go_on else source.without_data()
+    return replace(source, next_check_at=None, purge_at=purge_at)

@@ -26,8 +26,7 @@ class Replanner:
 
     def after_change(self, old: Source, new: Source) -> Source:
         """`new`, with the reminders that it should have now."""
-        marks = ((each.state, each.status, each.override, each.hold) for each in (old, new))
-        if old.etag and len(set(marks)) == 1 and old.says_the_same_as(new):
+        if old.etag and old.override == new.override and old.says_the_same_as(new):
             return new
         if isinstance(old, Appointment) and isinstance(new, Appointment):
             new = self._to_be_recounted(old, new)
@@ -57,11 +56,7 @@ class Replanner:
         if readdressed and self._may_have_been_tried(visit):
             return self._planned(visit, steps, self._corrections(visit, steps))
         is_same = (set(steps.steps), steps.aliases) == (set(visit.steps), visit.aliases)
-        return (
-            visit
-            if is_same and visit.knows_earlier
-            else self._planned(visit, steps, visit.corrections)
-        )
+        return visit if is_same else self._planned(visit, steps, visit.corrections)
 
     def _to_be_recounted(self, old: Appointment, new: Appointment) -> Appointment:
         """A no-show stays one if it is then rebooked under the same id."""
@@ -157,4 +152,4 @@ class Replanner:
 
     def _may_have_been_tried(self, visit: Appointment) -> bool:
         has_been_due = any(each.send_at <= self.now + _EARLIEST_S for each in visit.planned)
-        return has_been_due or bool(visit.earlier or visit.calls) or not visit.knows_earlier
+        return has_been_due or bool(visit.earlier or visit.calls)

@@ -1,0 +1,88 @@
+"""What the statements about a patient come to."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import TypedDict
+
+from duebell.domain.patients.recipient import Address, Recipient
+from duebell.domain.statements import Newest, Statement, merge, without
+
+AddressKey = Callable[[str, str], str]  # of a channel and an address
+
+ADDRESSES = {"sms": "phone", "email": "email", "push": "push_token"}  # the field of each channel
+NAMES = ("name", "first_name", "last_name")
+DETAILS = (*ADDRESSES.values(), *NAMES, "language", "timezone")
+
+# A refusal's value is YES or blank, so that it wins a tie.
+YES = "yes"
+NO_CONSENT = {"sms": "no_sms", "email": "no_email"}  # the field of each channel
+DECEASED = "deceased"
+REFUSALS = (*NO_CONSENT.values(), DECEASED)
+
+MERGED_INTO = "merged_into"
+INHERITED = "inherited.{}"  # a detail of a chart that was merged into this one
+
+
+class Refusals(TypedDict):
+    no_consent: tuple[str, ...]
+    deceased: bool
+
+
+def with_statements(person: Recipient, new: Iterable[Statement], key_of: AddressKey) -> Recipient:
+    statements = merge(person.statements, new)
+    standing, rival = Newest(statements), Newest(statements, at_best=True)
+    details = details_in(standing)
+
+    def address(channel: str, value: str) -> Address:
+        known = person.addresses.get(channel)
+        return known if known and known.value == value else Address(value, key_of(channel, value))
+
+    return replace(
+        person,
+        statements=statements,
+        addresses={c: address(c, details[f]) for c, f in ADDRESSES.items() if f in details},
+        is_address_disputed=_main_address(details) != _main_address(details_in(rival)),
+        language=details.get("language", ""),
+        timezone=details.get("timezone", ""),
+        names={name: details[name] for name in NAMES if name in details},
+        **_refusals(standing, rival),
+    )
+
+
+def with_refusals(person: Recipient, statement: Statement) -> Recipient:
+    """For a statement of nothing else."""
+    statements = merge(person.statements, [statement])
+    refusals = _refusals(Newest(statements), Newest(statements, at_best=True))
+    return replace(person, statements=statements, **refusals)
+
+
+def refusals_of(person: Recipient) -> dict[str, str]:
+    fields = [NO_CONSENT[channel] for channel in person.no_consent] + [DECEASED] * person.deceased
+    return dict.fromkeys(fields, YES)
+
+
+def without_details(person: Recipient) -> Recipient:
+    kept = without(person.statements, lambda _, field: field not in (*REFUSALS, MERGED_INTO))
+    blank = replace(person, addresses={}, names={}, language="", timezone="")
+    return replace(blank, statements=kept, is_address_disputed=False)
+
+
+def details_in(newest: Newest) -> dict[str, str]:
+    """Those that are filled. A merged chart fills a gap, unless that was cleared afterwards."""
+    details = {name: newest.values[name] for name in DETAILS if newest.values.get(name)}
+    for field, value in newest.values.items():
+        name = field.partition(".")[2]
+        if name and name not in details and not newest.is_after(newest.of(name), field):
+            details[name] = value
+    return details
+
+
+def _main_address(details: Mapping[str, str]) -> str:
+    return details.get("phone") or details.get("email", "")
+
+
+def _refusals(standing: Newest, rival: Newest) -> Refusals:
+    """A refusal counts for as long as it may be the last word."""
+    refused = {name for name in REFUSALS if standing.values.get(name) or rival.values.get(name)}
+    channels = sorted(channel for channel, name in NO_CONSENT.items() if name in refused)
+    return {"no_consent": tuple(channels), "deceased": DECEASED in refused}

@@ -1,0 +1,27 @@
+"""The fields of a statement about a visit or a series, beyond those of its record."""
+
+from datetime import datetime
+
+# A rejected record states each of its fields under this name, so the last good value stays known.
+REJECTED = "rejected.{}"
+UNREADABLE, AWAITED = "?", "awaited"  # its values there; the second for a patient who is to come
+READ = "read"  # a whole record was read, which settles all that was rejected before it
+
+PRESENT = "present"  # the record system had the visit
+
+NAMED = "named.{}"  # a patch gave the visit to the patient with this key
+VARIABLE = "data.{}"  # one variable of the template data, as JSON
+ATTENDED = "attended"  # the time, zone and site in a row that says the patient came, or did not
+
+# Data belongs to a patient, a zone to a site and a plan to a type, so a statement keeps these.
+CONTEXT = ("recipient", "location", "type")
+
+
+def absent(location: str, start_at: float) -> str:
+    """A whole schedule lacked it. That says nothing if it had already moved out of those days."""
+    return f"absent.{int(start_at)}/{location}"
+
+
+def start_text(local: datetime) -> str:
+    """On the wall clock, unless a clock change makes that ambiguous."""
+    return (local if local.fold else local.replace(tzinfo=None)).isoformat()

@@ -1,0 +1,1 @@
+"""Merges what is stated about patients and their charts."""

@@ -1,0 +1,174 @@
+"""Stores what a request says of patients. An absent detail is kept, and a blank one is cleared."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from duebell.domain.patients import details
+from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.details import NAMES, REFUSALS, YES, with_statements
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.schedule.source import Appointment
+from duebell.domain.statements import Newest, Span, Statement, with_message_id
+from duebell.formats.records.models import Cancellation, Contact, RecipientRecord, stored_names
+from duebell.intake.batch import Batch, Entry, RecordOutcome
+from duebell.intake.planning.reconcile import replan_visit
+from duebell.intake.writing import update_all
+from duebell.ports import update
+from duebell.privacy.consent import address_key
+from duebell.privacy.former_holders import note_former_holder
+from duebell.queries import owned_by
+from duebell.table import keep_until
+
+_MAX_PHONES = 10
+_FACTS = ("addresses", "language", "timezone", "names", "no_consent", "deceased")
+
+
+class Said(NamedTuple):
+    statement: Statement
+    message_id: str = ""
+
+
+def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[Said]]:
+    """By the key of the chart that they name. A file's rows make one statement together."""
+    unwanted = set(NAMES) - set(stored_names(batch.deps.config))
+    together: dict[str, dict[tuple[Span, str], dict[str, str]]] = defaultdict(dict)
+    for entry in sorted(entries, key=lambda each: each.spans.own.earliest):
+        record, key = entry.record, batch.key_of(entry.record.person)
+        is_row = not isinstance(record, RecipientRecord)
+        values = {k: v for k, v in _values_in(record).items() if k not in unwanted}
+        if batch.dating.is_file and _is_history(batch, record):
+            values = refusals_in(values)
+        if is_row and not values:
+            continue
+        span = entry.spans.rest if is_row else entry.spans.own
+        so_far = together[key].setdefault((span, entry.notes.message_id), {})
+        for name, value in values.items():
+            # One visit's row does not undo the number, or the refusal, on another's.
+            if value or not (is_row and name in so_far):
+                so_far[name] = value
+    return {
+        key: [Said(Statement(span, values), id) for (span, id), values in own.items()]
+        for key, own in together.items()
+    }
+
+
+def refusals_in(values: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in values.items() if name in REFUSALS and value}
+
+
+def store_patients(batch: Batch, said: Mapping[str, Sequence[Said]]) -> dict[str, RecordOutcome]:
+    """Both are by a chart's key."""
+    before = {key: batch.charts[key] for key in said}
+    _register_emails(batch, said)
+    update_charts(batch, before, lambda key, chart: _with_said(batch, chart, said[key]))
+    return {key: _outcome(before[key], batch.charts[key], said[key]) for key in said}
+
+
+def update_charts(
+    batch: Batch, keys: Iterable[str], change: Callable[[str, Recipient], Recipient]
+) -> None:
+    """Every change to how a patient is reached goes through here."""
+    deps, before = batch.deps, {key: batch.charts[key] for key in keys}
+
+    def changed(key: str, old: Recipient) -> Recipient:
+        if old.erased or ((new := change(key, old)) == old and old.etag):
+            return old
+        if old.etag and all(getattr(old, name) == getattr(new, name) for name in _FACTS):
+            return new
+        had, has = old.addresses.get("sms"), new.addresses.get("sms")
+        if had and had != has:
+            note_former_holder(deps, had.key, key)
+        return replace(
+            new,
+            phones=tuple(dict.fromkeys([*new.phones, *([has.key] if has else [])]))[-_MAX_PHONES:],
+            readdressed=old.readdressed or (bool(old.etag) and _may_be_reached_anew(old, new)),
+            next_check_at=keep_until(Recipient, deps.config, batch.now),
+        )
+
+    batch.charts |= update_all(deps, before, changed)
+    for key, old in before.items():
+        new = batch.charts[key]
+        if not new.erased and (new.readdressed or _may_be_reached_anew(old, new)):
+            batch.readdressed.add(key)
+
+
+def stated(batch: Batch, chart: Recipient, statements: Iterable[Statement]) -> Recipient:
+    return with_statements(chart, statements, partial(address_key, batch.deps))
+
+
+def replan_for_new_address(batch: Batch, key: str) -> None:
+    """After the batch's own visits, so that no time is repeated that they are about to change."""
+    deps, person = batch.deps, batch.charts[key]
+    for visit in owned_by(deps.store, Appointment, key, leaving_out=batch.planned_afresh):
+        due_soon = replan_visit(deps, visit, batch.replanner_for(visit), readdressed=True)
+        batch.due_soon |= due_soon or set()
+
+    def finish(current: Recipient) -> Recipient:
+        is_done = current.readdressed and current.addresses == person.addresses
+        return replace(current, readdressed=False) if is_done else current
+
+    update(deps.store, person, finish)
+
+
+def _is_history(batch: Batch, record: Contact) -> bool:
+    """An export may go years back, and nothing needs the details of those patients."""
+    return isinstance(record, Cancellation) and 0 < record.start_at(batch.deps.config) < batch.now
+
+
+def _values_in(record: Contact) -> dict[str, str]:
+    values = record.details
+    for channel, name in details.NO_CONSENT.items():
+        if (consents := values.pop(f"{channel}_consent", None)) is not None:
+            values[name] = "" if consents else YES
+    if values.pop("deceased", None):  # only staff can undo a death
+        values[details.DECEASED] = YES
+    return values
+
+
+def _with_said(batch: Batch, chart: Recipient, said: Sequence[Said]) -> Recipient:
+    ids, statements = chart.message_ids, []
+    for statement, message_id in said:
+        if message_id not in chart.message_ids:
+            statements.append(statement)
+            ids = with_message_id(ids, message_id)
+    chart = stated(batch, chart, statements)
+    return chart if ids is chart.message_ids else replace(chart, message_ids=ids)
+
+
+def _register_emails(batch: Batch, said: Mapping[str, Sequence[Said]]) -> None:
+    """An unsubscribe link needs the address's Consent, and its event needs its holders."""
+    deps, has_events = batch.deps, bool(batch.deps.config.events.bus)
+    holders: dict[str, list[str]] = {}
+    for key, own in said.items():
+        chart = batch.charts[key]
+        for email in {each.statement.values.get("email", "") for each in own} - {""}:
+            is_new = email != chart.addresses.get("email", ("",))[0]
+            if not chart.erased and (is_new or has_events):
+                holders.setdefault(address_key(deps, "email", email), []).extend([key] * has_events)
+    if holders:
+        stored = deps.store.get_many(Consent, keys := sorted(holders))
+        consents = {key: stored.get(key) or Consent(id=key) for key in keys}
+        update_all(deps, consents, lambda key, consent: consent.with_holders(holders[key]))
+
+
+def _outcome(before: Recipient, after: Recipient, said: Sequence[Said]) -> RecordOutcome:
+    if after.erased:
+        return "stale"
+    if not before.etag:
+        return "created"
+    if any(getattr(before, name) != getattr(after, name) for name in _FACTS):
+        return "updated"
+    standing = Newest(after.statements).values
+    news = (each.statement.values for each in said if each.message_id not in before.message_ids)
+    is_overruled = any(standing.get(k) != v for values in news for k, v in values.items())
+    return "stale" if is_overruled else "unchanged"
+
+
+def _may_be_reached_anew(before: Recipient, after: Recipient) -> bool:
+    gained = after.addresses.keys() - before.addresses.keys()
+    kept = after.addresses.keys() & before.addresses.keys() - {"push"}
+    changed = any(after.addresses[channel] != before.addresses[channel] for channel in kept)
+    return bool(gained or changed or after.timezone != before.timezone)

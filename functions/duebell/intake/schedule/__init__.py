@@ -1,0 +1,1 @@
+"""Merges what is stated about appointments and series."""

@@ -1,0 +1,74 @@
+"""Merges statements into one appointment or series. It writes nothing."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from duebell.config.validation import FieldError
+from duebell.domain.schedule import fields
+from duebell.domain.schedule.changes import close_if_covered, follow_merge, follow_schedule
+from duebell.domain.schedule.closures import Closures
+from duebell.domain.schedule.snapshots import Snapshots
+from duebell.domain.schedule.source import Appointment, Doubt, Source
+from duebell.domain.statements import Newest, Span, Statement, merge
+from duebell.intake.batch import Batch
+from duebell.intake.schedule.resolving import Resolver
+from duebell.intake.schedule.template_checks import TemplateChecks
+from duebell.queries import read_closures, read_snapshots
+
+
+class Merger:
+    def __init__(self, batch: Batch) -> None:
+        self._batch, config = batch, batch.deps.config
+        self._resolver, self._checks = Resolver(config, batch.person_with), TemplateChecks(config)
+        self._snapshots: Snapshots = read_snapshots(batch.deps.store)
+        self._closures: Closures = read_closures(batch.deps.store)
+
+    def merged(
+        self, old: Source, statements: Iterable[Statement], updated_at: float | None, at: float
+    ) -> Source:
+        """`updated_at` is when the record system changed it, and `at` the latest that can be."""
+        if old.recipient_key:
+            old = follow_merge(old, self._batch.person_with(old.recipient_key))
+        new = self._resolver.resolve(old, merge(old.statements, statements, fields.CONTEXT))
+        if absences := self._absences(new):
+            new = self._resolver.resolve(old, merge(new.statements, absences, fields.CONTEXT))
+        if self._is_over(old, new):
+            new = new.without_data()
+        elif self.fault_in(new):
+            new = replace(new, doubt=Doubt("row-rejected", new.start_at, "", new.start_at))
+        is_same = old.says_the_same_as(new)
+        new = replace(new, updated_at=max(new.updated_at, updated_at or (0 if is_same else at)))
+        if is_same:
+            return new
+        new = follow_schedule(old, new, updated_at or at)
+        return close_if_covered(old, new, self._closures, updated_at or 0)
+
+    def fault_in(self, source: Source) -> FieldError | None:
+        """Why no text could be written for it, if it is on."""
+        if source.status != "booked" or source.hold or source.has_left_export:
+            return None
+        return self._checks.fault_in(source, self._batch.person_with(source.recipient_key))
+
+    def fault_in_whole(self, source: Source, values: dict[str, str]) -> FieldError | None:
+        """As `fault_in`, for what a whole record says by itself."""
+        alone = (Statement(Span.at(0, 0), values),)
+        return self.fault_in(self._resolver.resolve(type(source)(id=source.id), alone))
+
+    def _absences(self, source: Source) -> list[Statement]:
+        """A snapshot could not mark a visit that had not come yet, or was then somewhere else."""
+        if not isinstance(source, Appointment):
+            return []
+        spans = self._snapshots.spans_covering(source.location, source.start_at)
+        absences = [absence(source, span) for span in spans]
+        readings = [Newest(source.statements, at_best=each) for each in (False, True) if spans]
+        return [a for a in absences if any(each.is_after(a, fields.PRESENT) for each in readings)]
+
+    def _is_over(self, old: Source, new: Source) -> bool:
+        if isinstance(new, Appointment):
+            return 0 < new.start_at <= self._batch.now
+        has_ended = bool(old.purge_at) and old.data == "{}"
+        return has_ended and old.says_the_same_as(new.without_data())
+
+
+def absence(visit: Appointment, span: Span) -> Statement:
+    return Statement(span, {fields.absent(visit.location, visit.start_at): ""})

@@ -1,0 +1,124 @@
+"""Turns a record of an appointment or a series into statements."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC
+
+from duebell.config.model import Config
+from duebell.domain.record import END_OF_TIME
+from duebell.domain.schedule import fields
+from duebell.domain.schedule.source import ATTENDANCE
+from duebell.domain.statements import Span, Statement
+from duebell.formats.records.fields import data_as_text
+from duebell.formats.records.models import Cancellation, PartialRecord, PatchRecord, SourceRecord
+from duebell.intake.batch import Entry
+
+# A change in one of these is a move or a cancellation.
+_DECISIVE = {
+    "appointment": ("status", "recipient", "start", "timezone", "location"),
+    "series": ("status", "recipient", "start", "timezone", "channel", "template", "rrule"),
+}
+_DETAILS = {"appointment": ("type", "clinician", "plan"), "series": ()}
+_NEVER_BLANK = ("status", "recipient", "start")
+
+
+class Stater:
+    """`recipient_key` is empty if the record names nobody whose visits may be stored."""
+
+    def __init__(self, config: Config, entry: Entry[SourceRecord], recipient_key: str) -> None:
+        self._config, self._entry, self._record = config, entry, entry.record
+        self._recipient_key = recipient_key
+
+    def statements(self, *, vouches: bool = False) -> list[Statement]:
+        """If a patch `vouches`, its sender has seen the visit, and says that the rest is right."""
+        record = self._record
+        if isinstance(record, Cancellation):
+            return self.ending(record.status)
+        if isinstance(record, PartialRecord):
+            return self.rejection(record.unreadable)
+        if isinstance(record, PatchRecord):
+            return self._patch(record, vouches)
+        return self._dated(self.whole(), {fields.READ: "", fields.PRESENT: ""})
+
+    def whole(self) -> dict[str, str]:
+        record = self._record
+        values = self._values((*_DECISIVE[record.kind], *_DETAILS[record.kind]))
+        if "plan" in values and values["plan"] == self._config.plan_for_type(values["type"]):
+            values["plan"] = ""  # it goes on following the type
+        return values | {"data": data_as_text(getattr(record, "data", {}))}
+
+    def ending(self, status: str) -> list[Statement]:
+        """The rest of such a row may be anything, so it moves nothing."""
+        record, (own, rest) = self._record, self._entry.spans
+        values = {"status": status}
+        if status in ATTENDANCE and isinstance(record, Cancellation):
+            values |= self._attendance(record)
+        if record.updated_at and own.earliest == own.latest and not self._entry.notes.message_id:
+            own = own._replace(arrived_at=END_OF_TIME)  # it wins a tie with a booking
+        return [Statement(own, values), Statement(rest, {fields.PRESENT: ""}), *self._hints()]
+
+    def rejection(self, unreadable: Iterable[str]) -> list[Statement]:
+        """It changes no value, but holds its visit unless it repeats what decides a reminder."""
+        names, faulty = _DECISIVE[self._record.kind], set(unreadable)
+        values = self._values(self._given(names) if self._entry.notes.is_patch else names)
+        if "" in faulty:  # the row as a whole, so what it seems to say only helps the desk
+            faulty |= {"status", *(name for name in names if not values.get(name))} - {"timezone"}
+        faulty |= {name for name in _NEVER_BLANK if values.get(name) == ""}
+        values |= dict.fromkeys((name for name in names if name in faulty), fields.UNREADABLE)
+        if self._entry.awaits_patient:
+            values["recipient"] = fields.AWAITED
+        rejected = {fields.REJECTED.format(name): value for name, value in values.items()}
+        return [Statement(self._entry.spans.rest, rejected | {fields.PRESENT: ""})]
+
+    def _patch(self, record: PatchRecord, vouches: bool) -> list[Statement]:
+        values = self._values(self._given((*_DECISIVE[record.kind], *_DETAILS[record.kind])))
+        values |= {fields.VARIABLE.format(k): json.dumps(v) for k, v in record.data.items()}
+        if self._recipient_key:
+            values[fields.NAMED.format(self._recipient_key)] = ""
+        rest = {fields.PRESENT: ""} if values.keys() & {"status", "start", "location"} else {}
+        return self._dated(values, rest | ({fields.READ: ""} if vouches else {}))
+
+    def _attendance(self, record: Cancellation) -> dict[str, str]:
+        """The report needs to know where and when, even of a visit that was never booked."""
+        if not record.start or record.unreadable & {"", "timezone", "location"}:
+            return {}
+        place = record.start_at(self._config), record.zone(self._config).key, record.location
+        whose = {"recipient": self._recipient_key} if self._recipient_key else {}
+        return whose | {fields.ATTENDED: json.dumps(place)}
+
+    def _hints(self) -> list[Statement]:
+        """Whose slot a feed has cancelled, in case it was booked under another id."""
+        if not (self._entry.notes.message_id and self._recipient_key and self._record.start):
+            return []
+        values = self._values(("recipient", "start", "timezone", "location"))
+        hints = {fields.REJECTED.format(name): value for name, value in values.items()}
+        return [Statement(Span.at(0, 0), hints)]
+
+    def _dated(self, own: dict[str, str], rest: dict[str, str]) -> list[Statement]:
+        spans = self._entry.spans
+        if spans.own == spans.rest:
+            return [Statement(spans.own, own | rest)]
+        return [Statement(spans.own, own), Statement(spans.rest, rest)]
+
+    def _given(self, names: Iterable[str]) -> list[str]:
+        record = self._record
+        given = (name for name in names if name in record.model_fields_set)
+        return [name for name in given if name not in _NEVER_BLANK or getattr(record, name)]
+
+    def _values(self, names: Iterable[str]) -> dict[str, str]:
+        own = {
+            "status": self._record.status or "booked",
+            "recipient": self._recipient_key,
+            "start": self._start(),
+        }
+        return {name: own[name] if name in own else getattr(self._record, name) for name in names}
+
+    def _start(self) -> str:
+        """On its site's clock, so that it keeps that time if only its site changes."""
+        record = self._record
+        if not record.start or not record.start.tzinfo:
+            return record.start.isoformat() if record.start else ""
+        knows_zone = not self._entry.notes.is_patch or self._given(("timezone", "location"))
+        if not knows_zone or getattr(record, "unreadable", set()) & {"timezone", "location"}:
+            return record.start.astimezone(UTC).isoformat()
+        return fields.start_text(record.start.astimezone(record.zone(self._config)))

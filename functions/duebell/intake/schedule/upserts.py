@@ -1,0 +1,179 @@
+"""Stores what a request says of appointments and series, and tells what came of each record."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from duebell.config.validation import FieldError
+from duebell.domain.patients.recipient import Tombstone
+from duebell.domain.schedule.changes import set_override
+from duebell.domain.schedule.source import SOURCE_KINDS, Series, Source
+from duebell.domain.statements import Newest, Span, Statement, with_message_id
+from duebell.formats.records.models import Cancellation, PartialRecord, PatchRecord, SourceRecord
+from duebell.intake.batch import ERASED, Batch, Entry, RecordOutcome
+from duebell.intake.planning.reconcile import Change, change_sources
+from duebell.intake.schedule.merging import Merger
+from duebell.intake.schedule.stating import Stater
+from duebell.privacy.erasure import write_tombstone
+
+SourceKey = tuple[str, str]  # a kind and an id
+
+_DISPUTED = FieldError(
+    "",
+    "differs from a source that seems newer, so the visit is on the call list; if this file is the"
+    " newest, import it with --as-of",
+)
+_INCOMPLETE = "is not known yet, so the visit is held until a record gives it"
+
+
+class SourceUpserts:
+    def __init__(self, batch: Batch, entries: Sequence[Entry[SourceRecord]]) -> None:
+        self._batch, self._merger = batch, Merger(batch)
+        self._entries: dict[SourceKey, list[Entry[SourceRecord]]] = defaultdict(list)
+        for entry in entries:
+            self._entries[entry.record.kind, entry.record.id].append(entry)
+        self._erased: set[SourceKey] = set()
+        self.before = self._read()
+        self._outcomes: dict[int | None, RecordOutcome] = {}
+
+    def store(self) -> dict[int | None, RecordOutcome]:
+        """Returns the outcomes by index."""
+        batch, deps = self._batch, self._batch.deps
+        batch.load_charts(keys=(source.recipient_key for source in self.before.values()))
+        changes = [
+            Change(source, partial(self._with_entries, self._entries[key]), batch.replanner_for)
+            for key, source in self.before.items()
+        ]
+        for change, (after, due_soon) in zip(changes, change_sources(deps, changes), strict=True):
+            batch.due_soon |= due_soon
+            is_as_before = change.source.state == "booked" and change.source.has_slot_of(after)
+            if after.state == "booked" and not is_as_before:
+                batch.planned_afresh.add(after.id)
+            if not after.etag:
+                self._remember_erased(after)
+        return self._outcomes
+
+    def _read(self) -> dict[SourceKey, Source]:
+        """One that was erased goes on from its tombstone, since its slot may go to another."""
+        deps, keys = self._batch.deps, list(self._entries)
+        found = deps.store.get_all((SOURCE_KINDS[kind], id) for kind, id in keys)
+        stored = {(source.KIND, source.id): source for source in found.values()}
+        new = {deps.keyed_hash(*key): key for key in keys if key not in stored}
+        for hashed, tombstone in deps.store.get_many(Tombstone, new).items() if new else ():
+            kind, id = new[hashed]
+            if not tombstone.never_stored:
+                self._erased.add((kind, id))
+            ended = Statement(Span.at(tombstone.updated_at, 0), {"status": "cancelled"})
+            stored[kind, id] = SOURCE_KINDS[kind](
+                id=id, statements=(ended,), revision=tombstone.revision
+            )
+        return {key: stored.get(key) or SOURCE_KINDS[key[0]](id=key[1]) for key in keys}
+
+    def _with_entries(self, entries: Sequence[Entry[SourceRecord]], stored: Source) -> Source:
+        source = stored
+        for entry in entries:
+            is_new = source is stored and not stored.etag
+            source, self._outcomes[entry.index] = self._with_entry(entry, source, is_new)
+        return source if source.statements and source != stored else stored
+
+    def _with_entry(
+        self, entry: Entry[SourceRecord], old: Source, is_new: bool
+    ) -> tuple[Source, RecordOutcome]:
+        batch, record, message_id = self._batch, entry.record, entry.notes.message_id
+        stater = self._stater(entry)
+        merged = partial(
+            self._merger.merged, old, updated_at=record.updated_at, at=entry.spans.own.latest
+        )
+        is_rejected = isinstance(record, PartialRecord) and not isinstance(record, Cancellation)
+        if self._is_of_erased(entry) and (is_new or not is_rejected):
+            # Whoever had the slot before has lost it.
+            return old if is_new else merged(stater.ending("cancelled")), self._refusal(entry)
+
+        is_whole = not isinstance(record, PartialRecord | PatchRecord)
+        fault = self._merger.fault_in_whole(old, stater.whole()) if is_whole else None
+        if is_rejected or fault:
+            # A new visit is kept so that the desk can call, unless its sender is told at once.
+            is_kept = not (is_new and (batch.direct or isinstance(old, Series)))
+            statements = stater.rejection(getattr(record, "unreadable", ()))
+            new = merged(statements) if is_kept else old
+            return new, fault or _outcome(old, new, is_new, is_overruled=False)
+
+        vouches = batch.direct and bool(record.start or record.status)
+        is_resent = message_id in old.message_ids
+        statements = [] if is_resent else stater.statements(vouches=vouches)
+        new = replace(merged(statements), message_ids=with_message_id(old.message_ids, message_id))
+        order = new.override
+        if vouches and order and order.by_api and entry.spans.own.earliest > order.at:
+            new = set_override(new, None)
+        if isinstance(record, PatchRecord) and (fault := self._patch_fault(entry, new)):
+            return new, fault
+        is_overruled = bool(statements) and _is_overruled(statements[0], old, new, is_whole)
+        outcome = _outcome(old, new, is_new, is_overruled)
+        if outcome == "stale" and new.doubt and batch.dating.is_file:
+            self._warn(entry, _DISPUTED)
+        return new, outcome
+
+    def _patch_fault(self, entry: Entry[SourceRecord], new: Source) -> FieldError | None:
+        """A patch is stored even if it leaves a gap, since it may have overtaken another."""
+        if new.status != "booked" or not new.hold:
+            return None
+        stated = Newest(new.statements).values
+        if missing := next((name for name in ("recipient", "start") if name not in stated), None):
+            if entry.notes.is_booking and not getattr(entry.record, missing):
+                return FieldError(missing, "is required")
+            self._warn(entry, FieldError(missing, _INCOMPLETE))
+            return None
+        return self._merger.fault_in(replace(new, doubt=None))
+
+    def _stater(self, entry: Entry[SourceRecord]) -> Stater:
+        batch, reference = self._batch, entry.record.person
+        key = "" if batch.person(reference).erased else batch.key_of(reference)
+        return Stater(batch.deps.config, entry, key)
+
+    def _is_of_erased(self, entry: Entry[SourceRecord]) -> bool:
+        return bool(entry.record.person) and self._batch.person(entry.record.person).erased
+
+    def _refusal(self, entry: Entry[SourceRecord]) -> RecordOutcome:
+        record, batch = entry.record, self._batch
+        is_over = record.kind == "appointment" and record.start_at(batch.deps.config) < batch.now
+        is_known = isinstance(record, Cancellation) or (record.kind, record.id) in self._erased
+        return "stale" if is_over or is_known else ERASED
+
+    def _remember_erased(self, source: Source) -> None:
+        """An older row must not give an erased patient's slot to somebody else."""
+        for entry in filter(self._is_of_erased, self._entries[source.KIND, source.id]):
+            ended = replace(source, statements=tuple(self._stater(entry).ending("cancelled")))
+            write_tombstone(self._batch.deps, ended, never_stored=True)
+
+    def _warn(self, entry: Entry[SourceRecord], warning: FieldError) -> None:
+        if entry.index is not None:
+            self._batch.warnings[entry.index] = warning
+
+
+def _is_overruled(said: Statement, old: Source, new: Source, is_whole: bool) -> bool:
+    """Whether newer statements have kept the record from having its way."""
+    standing = Newest(new.statements)
+    lost = {
+        name for name, value in said.values.items() if standing.values.get(name, value) != value
+    }
+    is_forgotten = all(each.span != said.span for each in new.statements)
+    is_in_vain = lost or is_forgotten or (is_whole and (new.hold or new.has_left_export))
+    return "status" in lost or bool(is_in_vain and _facts(old) == _facts(new))
+
+
+def _outcome(old: Source, new: Source, is_new: bool, is_overruled: bool) -> RecordOutcome:
+    if is_overruled:
+        return "stale"
+    if is_new or (old.hold and not new.hold and not _was_read(old)):
+        return "created"
+    return "unchanged" if _facts(old) == _facts(new) else "updated"
+
+
+def _was_read(source: Source) -> bool:
+    return any("status" in each.values for each in source.statements)
+
+
+def _facts(source: Source) -> tuple[object, ...]:
+    names = (*source.SLOT, *source.DETAILS, "data", "status", "state")
+    return tuple(getattr(source, name) for name in names)

@@ -1,0 +1,243 @@
+"""Files, feeds and the API change the same visits, and one rule says which of them is true."""
+
+from itertools import permutations
+
+import pytest
+
+from duebell.api.app import api_app
+from duebell.domain.schedule.source import Appointment
+from tests.api.front import ask
+from tests.support.hl7 import cancellation, message, pid, siu
+from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
+
+HEAD = "appointment,recipient,start,location,phone,status"
+VISIT = {"recipient": "p", "start": "2027-03-04T14:30", "location": "east"}
+THURSDAY, FRIDAY = "2027-03-04T19:30:00Z", "2027-03-05T14:00:00Z"
+OTHERS = [f"o{n},o{n},2027-03-{4 + n % 2:02} {8 + n // 2:02}:00,east,,Booked" for n in range(20)]
+
+
+def row(start="03-04 14:30", status="Booked", phone=PHONE, who="p"):
+    return f"a,{who},2027-{start},east,{phone},{status}"
+
+
+def export(*rows, updated_at=None):
+    more = ("", "") if updated_at is None else (",updated_at", f",{updated_at}")
+    return f"{HEAD}{more[0]}\n" + "".join(f"{each}{more[1]}\n" for each in rows)
+
+
+def http(office, method, path="/appointments/a", body=None):
+    office.wait(2)
+    return office.run_to_end("act", lambda deps, _: ask(api_app(deps), method, path, body))
+
+
+def shown(office):
+    visit = office.shown("a")
+    return visit["state"], visit["start"]
+
+
+def reason(office, day="2027-03-04"):
+    return office.calls(day=day).get("a")
+
+
+@pytest.mark.parametrize("position", [0, 10, 20])
+@pytest.mark.parametrize("start", ["03-04 07:00", "03-04 14:30", "03-05 19:00"])
+def test_a_visit_that_just_leaves_the_export_is_not_reminded_and_is_listed(office, start, position):
+    office.send_file(export(*OTHERS[:position], row(start), *OTHERS[position:]), snapshot="auto")
+    office.wait(20 * HOUR)
+    assert office.send_file(export(*OTHERS), snapshot="auto").snapshot.cancelled == 1
+    assert reason(office, f"2027-{start[:5]}") == "left-export"
+    assert office.texts(5 * DAY) == []
+
+
+@pytest.mark.parametrize("updated_at", [None, "2027-02-01 09:00"])
+@pytest.mark.parametrize(
+    "changes",
+    [OTHERS[:1], OTHERS[::3], [f"new-{each}" for each in OTHERS] + OTHERS[:1]],
+    ids=["one row", "a third", "new bookings"],
+)
+def test_a_file_of_changes_cancels_and_lists_nothing(office, changes, updated_at):
+    office.send_file(export(row(), *OTHERS, updated_at="2027-02-20 09:00"), snapshot="auto")
+    office.wait(DAY)
+    office.send_file(export(*changes, updated_at=updated_at), snapshot="auto")
+    assert not [visit.id for visit in office.store.all(Appointment) if visit.doubt]
+
+
+def test_a_file_that_lacks_too_much_to_be_whole_lists_what_it_lacks(office):
+    office.send_file(export(row(), *OTHERS), snapshot="auto")
+    result = office.send_file(export(*OTHERS[5:]), snapshot="auto").snapshot
+    assert (result.cancelled, "lacks 6 of the 21" in result.warning) == (0, True)
+    assert (shown(office)[0], reason(office)) == ("booked", "sources-disagree")
+    office.send_file(export(row(), *OTHERS), snapshot="auto")
+    assert reason(office) == "not-yet"
+
+
+def test_a_sites_first_file_says_nothing_against_another_clinicians(office):
+    office.send_file(export(*OTHERS, updated_at="2027-02-28 09:00"), snapshot="auto")
+    office.send_file(export(row(), updated_at="2027-02-01 09:00"), snapshot="auto")
+    assert (shown(office)[0], reason(office)) == ("booked", "not-yet")
+
+
+def test_an_export_with_dates_does_not_undo_a_phone_that_was_put_after_it(office):
+    file = export(row(), updated_at="2027-02-27 09:00")
+    office.send_file(file)
+    http(office, "PUT", "/recipients/p", {"phone": NEW_PHONE})
+    office.send_file(file)
+    assert reason(office) == "sources-disagree"
+    assert office.texts(3 * DAY) == [f"{NEW_PHONE} 03-04 14:30"]
+
+
+@pytest.mark.parametrize("rows", [[row(status="Cancelled")], []], ids=["cancelled", "left out"])
+def test_a_put_after_a_delete_outlasts_the_export_between_them(office, rows):
+    office.send_file(export(row(), *OTHERS), snapshot="auto")
+    http(office, "DELETE")
+    http(office, "PUT", body=VISIT)
+    office.send_file(export(*rows, *OTHERS), snapshot="auto")
+    assert (shown(office), reason(office)) == (("booked", THURSDAY), "sources-disagree")
+    assert office.texts(3 * DAY) == [f"{PHONE} 03-04 14:30"]
+
+
+def test_a_merge_does_not_let_an_older_export_undo_a_cancellation(office):
+    office.send_file(export(row()))
+    office.send_file(cancellation())
+    office.send_file(message("ADT^A40", pid("q^^^MAIN^MR"), "MRG|p^^^MAIN^MR"))
+    office.send_file(export(row()))
+    assert (shown(office)[0], office.texts(3 * DAY)) == ("cancelled", [])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_changes_that_the_api_replays_after_an_undated_file_count(office, order):
+    office.send_file(export(row("03-05 09:00")))
+    moved = VISIT | {"start": "2027-03-05T09:00", "updated_at": "2027-02-28T17:00"}
+    for each in [moved, moved | {"status": "cancelled", "updated_at": "2027-03-01T03:00"}][::order]:
+        http(office, "PUT", body=each)
+    assert (shown(office)[0], office.texts(4 * DAY)) == ("cancelled", [])
+
+
+def test_a_move_that_was_held_up_does_not_undo_a_later_cancellation(office):
+    office.send_file(siu("S12", "202703041430", at="202702260900"))
+    office.send_file(cancellation(at="202703010900"))
+    office.send_file(export(row("03-05 09:00")))
+    office.send_file(siu("S13", "202703050900", at="202702281700"))
+    assert (shown(office)[0], office.texts(4 * DAY)) == ("cancelled", [])
+
+
+def test_a_lost_rebooking_is_listed_on_its_day_until_a_later_file_settles_it(office):
+    office.send_file(siu("S12", "202703041430", at="202702260900") + cancellation())
+    office.send_file(export(row("03-05 09:00")))
+    [line] = office.call("not-reached", day="2027-03-05")["appointments"]
+    assert line["reason"] == "sources-disagree"
+    assert "may be booked for Fri, Mar 5, 9:00 AM" in line["why"]
+    office.wait(DAY)
+    office.send_file(export(row("03-05 09:00")))
+    assert (shown(office), reason(office, "2027-03-05")) == (("booked", FRIDAY), "not-yet")
+
+
+def test_once_the_desk_has_looked_into_a_dispute_the_visit_stands_by_its_messages(office):
+    office.send_file(siu("S12", "202703041430", who=pid(phones="")))
+    office.send_file(export(row(status="Cancelled", phone="")))
+    assert office.call("called", appointment="a")["reason"] == "no-address"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "how", [{"updated_at": "2027-03-01 09:30"}, {"as_of": "2027-03-01T09:30"}], ids=str
+)
+def test_a_snapshot_that_is_provably_newer_stops_a_visit_that_a_feed_booked(office, how, order):
+    file = export(*OTHERS, updated_at=how.get("updated_at"))
+    steps = [
+        lambda: office.send_file(siu("S12", "202703041430", at="202703010900")),
+        lambda: office.send_file(file, as_of=how.get("as_of"), snapshot=True),
+    ]
+    for step in steps[::order]:
+        step()
+    assert (reason(office), office.texts(3 * DAY)) == ("left-export", [])
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize(
+    ("last", "texts"),
+    [({"start": "2027-03-04T16:00"}, [f"{PHONE} 03-04 16:00"]), ({"status": "cancelled"}, [])],
+)
+def test_dated_calls_count_as_if_they_had_come_in_order(office, order, last, texts):
+    calls = [("PUT", VISIT | {"phone": PHONE}), ("PATCH", {"start": "2027-03-04T09:00"})]
+    calls.append(("PATCH", last))
+    for n in order:
+        method, body = calls[n]
+        http(office, method, body=body | {"updated_at": f"2027-03-01T09:0{n}"})
+    assert office.texts(3 * DAY) == texts
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_partial_messages_give_the_same_visit_in_any_order(office, order):
+    story = [
+        siu("S12", "202703041430", at="202703010900"),
+        siu("S13", "202703050900", who="", site="", at="202703010910"),
+        siu("S14", "", who="", site="west", at="202703010920"),
+    ]
+    assert not [p for n in order for p in office.send_file(story[n]).problems if p.rejected]
+    visit = office.shown("a")
+    found = visit["state"], visit["recipient"], visit["location"], visit["start"]
+    assert found == ("booked", "p", "west", "2027-03-05T16:00:00Z")
+    assert office.texts(4 * DAY) == [f"{PHONE} 03-05 09:00"]
+
+
+def test_a_booking_without_a_patient_is_rejected_and_listed(office):
+    [problem] = office.send_file(siu("S12", "202703041430", who="")).problems
+    assert (problem.rejected, problem.cause, reason(office)) == (True, "is required", "no-patient")
+
+
+@pytest.mark.parametrize("how", ["in order", "swapped", "in one file"])
+@pytest.mark.parametrize(("cancelled_at", "state"), [("0910", "held"), ("0850", "booked")])
+def test_a_cancellation_that_matches_nothing_holds_the_visit_in_its_slot(
+    office, how, cancelled_at, state
+):
+    booking = siu("S12", at="202703010900").replace("a|a", "a|")
+    other = siu("S15", at=f"20270301{cancelled_at}").replace("a|a", "|s")
+    story = {"in order": [booking, other], "swapped": [other, booking]}
+    for each in story.get(how, [booking + other]):
+        office.send_file(each)
+    assert (shown(office)[0], len(office.texts(3 * HOUR))) == (state, state == "booked")
+
+
+def test_a_record_with_an_old_date_costs_no_more_reads_after_many_imports(office):
+    def reads():
+        office.wait(120)
+        before = office.usage.read_units
+        office.take([{"kind": "appointment", "id": "a", "updated_at": "2020-01-01T09:00"} | VISIT])
+        return office.usage.read_units - before
+
+    reads()
+    at_first = reads()
+    for n in range(20):
+        office.send_file(export(*OTHERS[n:]))
+    assert reads() <= at_first + 2
+
+
+def test_an_unreadable_row_that_a_feed_overlaps_is_listed(office):
+    office.send_file(siu("S12", "202703041430"))
+    office.send_file(export(row(status="Bumped")))
+    assert (shown(office)[0], reason(office)) == ("booked", "sources-disagree")
+
+
+def test_a_shorter_export_age_lets_a_file_overrule_a_feed_sooner(open_office):
+    office = open_office('[import]\nexport_age = "5h"')
+    office.send_file(siu("S12", "202703041430", at="202703010400"))
+    office.send_file(export(row("03-05 09:00")))
+    assert shown(office) == ("booked", FRIDAY)
+
+
+LINK = '[templates.link]\nsms = "{{ link }}"\n[hl7.fields]\nlink = "ZLK-1"'
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_one_patients_data_never_goes_to_the_next_in_any_order(open_office, order):
+    office = open_office(LINK, plan_with('1d, channels = ["sms"], template = "link"'))
+    story = [
+        siu("S12", "202703041430", at="202703010900"),
+        siu("S14", "", who="", more=["ZLK|of-p"], at="202703010910"),
+        siu("S14", "", who=pid("q", NEW_PHONE), at="202703010920"),
+    ]
+    for n in order:
+        office.send_file(story[n])
+    assert (shown(office)[0], office.texts(3 * DAY)) == ("held", [])
+    assert "of-p" not in repr([each.statements for each in office.store.all(Appointment)])
