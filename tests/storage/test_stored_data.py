@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -12,6 +11,7 @@ from duebell import table
 from duebell.aws.attributes import from_attribute, to_attribute
 from duebell.aws.items import from_item, to_item
 from duebell.config.model import Plan
+from duebell.domain.copying import replace
 from duebell.domain.patients.details import with_statements
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.pacer import Pacer

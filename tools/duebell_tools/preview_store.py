@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from duebell import table
+from duebell.domain.copying import replace
 from duebell.domain.record import Record
 from duebell.ports import Bound, Conflict, Deleted, Key, R, added
 from duebell.table import Index

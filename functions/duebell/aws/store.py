@@ -3,13 +3,13 @@
 import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from duebell.aws.clients import BATCH_KEYS
 from duebell.aws.items import Item, from_item, key_of, to_item
 from duebell.domain.batching import batched
+from duebell.domain.copying import replace
 from duebell.domain.record import Record
 from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Bound, Conflict, Deleted, Key, R

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from duebell.config.validation import FieldError
+from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.source import Source
 from duebell.formats.dating import Dating, Spans

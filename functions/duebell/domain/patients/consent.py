@@ -1,9 +1,10 @@
 """Why nothing may go to an address. Lifting one reason leaves the others."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from duebell.domain.copying import replace
 from duebell.domain.record import Record
 
 WRONG_NUMBER = "wrong-number"

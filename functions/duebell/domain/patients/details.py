@@ -1,9 +1,9 @@
 """What the statements about a patient come to."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from typing import TypedDict
 
+from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Address, Recipient
 from duebell.domain.statements import Newest, Statement, merge, without
 

@@ -4,9 +4,9 @@ Where a change does not apply, the function returns the very reminder that it wa
 safe to apply again to whatever a lost race, or a write whose reply was lost, left in the table.
 """
 
-from dataclasses import replace
 from typing import Any
 
+from duebell.domain.copying import replace
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.lookups import RESTORED, call_to_look_up, lookup_after

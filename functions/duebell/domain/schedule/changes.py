@@ -4,8 +4,7 @@ As with a reminder's transitions, each function is pure, and returns the very so
 given if it does not apply. None of them plans: `intake.planning` does that for whatever changed.
 """
 
-from dataclasses import replace
-
+from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import Quote
 from duebell.domain.schedule.closures import Closures

@@ -9,10 +9,11 @@ import hashlib
 import json
 import re
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Self
 from zoneinfo import ZoneInfo
 
+from duebell.domain.copying import replace
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.record import Maintained, Record
 from duebell.domain.reminders.notices import DESK, TIME_AND_SITE, Notice, Quote

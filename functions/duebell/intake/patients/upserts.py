@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from duebell.domain.copying import replace
 from duebell.domain.patients import details
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.details import NAMES, REFUSALS, YES, with_statements

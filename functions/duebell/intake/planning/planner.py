@@ -2,13 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from itertools import chain, count, pairwise
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import ChannelConfig, Config
+from duebell.domain.copying import replace
 from duebell.domain.limits import DEFAULT_LIFE_S, MAX_SHARDS, shards_for
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.plans import Step, Timetable, Timing

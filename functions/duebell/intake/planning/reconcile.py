@@ -1,12 +1,12 @@
 """Makes the reminders in the table agree with what their appointment or series has planned."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from duebell import table
 from duebell.config.model import Config
 from duebell.content.variables import facts_of
+from duebell.domain.copying import replace
 from duebell.domain.limits import LOOK_AHEAD_S
 from duebell.domain.record import Record
 from duebell.domain.reminders import transitions

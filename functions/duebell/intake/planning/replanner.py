@@ -4,10 +4,11 @@ A correction is only proposed here. Whether the patient needs it depends on what
 which `reconcile` reads before it writes one, and a sender reads again before it sends one.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from duebell.config.model import Config
 from duebell.content.variables import facts_of
+from duebell.domain.copying import replace
 from duebell.domain.record import DAY_S
 from duebell.domain.schedule.source import Appointment, PlannedReminder, Purpose, Series, Source
 from duebell.intake.planning import planner

@@ -1,9 +1,9 @@
 """Merges statements into one appointment or series. It writes nothing."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from duebell.config.validation import FieldError
+from duebell.domain.copying import replace
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.changes import close_if_covered, follow_merge, follow_schedule
 from duebell.domain.schedule.closures import Closures

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, plain
+from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, day_of
 from duebell.domain.schedule import fields

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from duebell.config.validation import FieldError
+from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Tombstone
 from duebell.domain.schedule.changes import set_override
 from duebell.domain.schedule.source import SOURCE_KINDS, Series, Source
