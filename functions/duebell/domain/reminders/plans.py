@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -20,6 +21,7 @@ _UNITS_S = {"s": 1, "m": 60, "h": 3600}
 _MAX_S = 366 * DAY_S
 
 
+@lru_cache(maxsize=256)
 def parse_duration(text: str) -> tuple[int, int]:
     """Calendar days, and elapsed seconds."""
     match = re.fullmatch(r"(?:\d{1,7}[wdhms] ?){1,5}", text, re.ASCII)
@@ -93,7 +95,7 @@ class Timetable:
         """The steps that are still to come, and with `catch_up` the latest that was missed, now."""
         if self.start_at <= now:
             return []
-        timed = self._send_times(steps)
+        timed = _send_times(self, tuple(steps))
         coming = [(at, step) for at, step in timed if at >= now]
         missed = [step for at, step in timed if at < now and step.catch_up]
         late = missed[-1] if catch_up and missed else None
@@ -108,7 +110,8 @@ class Timetable:
         ]
 
     def missed_for_good(self, steps: Iterable[Step], now: float) -> list[Step]:
-        return [step for at, step in self._send_times(steps) if at < now and not step.catch_up]
+        timed = _send_times(self, tuple(steps))
+        return [step for at, step in timed if at < now and not step.catch_up]
 
     def _send_times(self, steps: Iterable[Step]) -> list[tuple[float, Step]]:
         """Moves the steps out of quiet hours. Of those that then coincide, the last one stays."""
@@ -158,3 +161,6 @@ class Timetable:
 
     def _nominal_time(self, step: Step) -> float:
         return step.time_before(self.start_at, self.zone)
+
+
+_send_times = lru_cache(maxsize=4096)(Timetable._send_times)  # many visits share a time
