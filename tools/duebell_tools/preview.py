@@ -1,7 +1,9 @@
 """Shows what an import would schedule, by running the real one on a table in memory."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -9,6 +11,7 @@ from zoneinfo import ZoneInfo
 from duebell.config.model import Config
 from duebell.content.sms import segments
 from duebell.content.templates import SAMPLE_LINKS
+from duebell.domain.patients.addresses import Channel
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import Content
 from duebell.domain.record import utc
@@ -27,22 +30,31 @@ from duebell_tools.preview_store import PreviewStore
 from duebell_tools.simulator.offline import StillRuntime, offline
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)
 class PreviewLine:
-    reminder: Reminder  # on the channel that would really be used
+    """It keeps no record, because a large file has a hundred thousand lines."""
+
+    id: str
+    recipient: str
+    channel: Channel  # the one that would really be used
+    template: str
+    send_at: float
+    expires_at: float
     appointment: str
     zone: ZoneInfo  # the patient's
+    language: str
     to: str
     blocked: str  # why nothing would go
     content: Content | None
-    goes_with: str = ""  # the reminder in whose message it goes
-    parts: tuple[Eligible, ...] = ()  # the reminders in its message, its own first
-    segments: int = 0  # if it is a text of its own
+    goes_with: str  # the reminder in whose message it goes
+    segments: int  # if it is a text of its own
+    locations: tuple[str, ...]  # of the visits in its message
+    names: str  # of their patients, clinicians and types
 
     def as_json(self) -> dict[str, object]:
-        r = self.reminder
-        line = {"id": r.id, "recipient": r.recipient, "channel": r.channel, "template": r.template}
-        line |= {"send_at": utc(r.send_at), "expires_at": utc(r.expires_at)}
+        line = {"id": self.id, "recipient": self.recipient}
+        line |= {"channel": self.channel, "template": self.template}
+        line |= {"send_at": utc(self.send_at), "expires_at": utc(self.expires_at)}
         known = {"appointment": self.appointment, "to": self.to, "blocked": self.blocked}
         known |= {"goes_with": self.goes_with}
         content = vars(self.content) if self.content and not self.goes_with else {}
@@ -50,8 +62,20 @@ class PreviewLine:
         return line | {name: value for name, value in more.items() if value}
 
 
+@contextmanager
+def rare_garbage_collection() -> Iterator[None]:
+    """A preview keeps every row and line, so the collector would search them often and in vain."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
 class _Try(NamedTuple):
     reminder: Reminder  # on one of its channels
+    person: Recipient
     verdict: Eligible | Blocked
     blocked: str
 
@@ -70,8 +94,8 @@ class Preview:
             for visit in self._store.all(Appointment)
         )
 
-    def reminders(self, until: float | None, series_until: float) -> list[Reminder]:
-        """Those that are still to go, in order."""
+    def reminder_ids(self, until: float | None, series_until: float) -> list[str]:
+        """Of those that are still to go, in order."""
         for series in self._store.all(Series):
             if series.state == "booked":
                 longer = planner.extended(series, self._now, until or series_until)
@@ -81,18 +105,21 @@ class Preview:
             last_at = until or (series_until if reminder.is_occurrence else reminder.send_at)
             return bool(reminder.work_list) and reminder.send_at <= last_at
 
-        return sorted(filter(is_shown, self._store.all(Reminder)), key=lambda r: (r.send_at, r.id))
+        shown = filter(is_shown, self._store.all(Reminder))
+        return [id for _, id in sorted((each.send_at, each.id) for each in shown)]
 
-    def lines(self, reminders: Iterable[Reminder]) -> Iterator[PreviewLine]:
-        for reminder in reminders:
+    def lines(self, ids: Iterable[str]) -> Iterator[PreviewLine]:
+        for reminder in filter(None, (self._store.get(Reminder, id) for id in ids)):
             self._runtime.at = max(self._now, reminder.send_at)  # as its sender would see it
             if (line := self._describe(reminder)).blocked != MERGED:
                 yield line
 
     def _describe(self, planned: Reminder) -> PreviewLine:
-        config, source = self._deps.config, source_of(self._store, planned)
-        person = read_recipient(self._store, planned.recipient_key)
-        reminder, verdict, blocked = self._best_try(planned, person)
+        config = self._deps.config
+        reminder, person, verdict, blocked = self._best_try(planned)
+        source = (
+            verdict.source if isinstance(verdict, Eligible) else source_of(self._store, planned)
+        )
         address = person.addresses.get(reminder.channel)
         parts = [Eligible(reminder, person, source, address, reminder.expires_at)]
         if reminder.id in self._messages:
@@ -103,35 +130,50 @@ class Preview:
             goes_with, content = "", render_message(config, parts, SAMPLE_LINKS)
             self._messages |= {each.reminder.id: (reminder.id, content) for each in parts[1:]}
         is_text = reminder.channel == "sms" and not goes_with
+        visits = [part.source for part in parts if isinstance(part.source, Appointment)]
+        names = [name for part in parts for name in part.recipient.names.values()]
+        names += [each for visit in visits for each in (visit.clinician, visit.type)]
         return PreviewLine(
-            reminder=reminder,
+            id=reminder.id,
+            recipient=reminder.recipient,
+            channel=reminder.channel,
+            template=reminder.template,
+            send_at=reminder.send_at,
+            expires_at=reminder.expires_at,
             appointment=source.id if isinstance(source, Appointment) else "",
             zone=ZoneInfo(person.timezone or (source.timezone if source else config.timezone)),
+            language=person.language,
             to=address.value if address and not blocked else "",
             blocked=blocked,
             content=content,
             goes_with=goes_with,
-            parts=tuple(parts),
             segments=segments(content.text) if content and is_text else 0,
+            locations=tuple(visit.location for visit in visits),
+            names=" ".join(filter(None, names)),
         )
 
-    def _best_try(self, planned: Reminder, person: Recipient) -> _Try:
+    def _best_try(self, planned: Reminder) -> _Try:
         """On the first of its channels that would be used."""
         tries = []
         for channel in (planned.channel, *planned.fallbacks):
             reminder = planned if channel == planned.channel else replace(planned, channel=channel)
-            tries.append(self._try(reminder, person))
+            tries.append(self._try(reminder))
             if tries[-1].blocked in ("", MERGED):
                 return tries[-1]
         # Where nothing would go, any other reason says more than a missing address.
         return min(tries, key=lambda each: each.blocked == "no-address")
 
-    def _try(self, reminder: Reminder, person: Recipient) -> _Try:
-        if isinstance(verdict := check_eligibility(self._deps, reminder), Stop):
-            return _Try(reminder, verdict, verdict.reason)
+    def _try(self, reminder: Reminder) -> _Try:
+        verdict = check_eligibility(self._deps, reminder)
+        if isinstance(verdict, Eligible):
+            person = verdict.recipient
+        else:
+            person = read_recipient(self._store, reminder.recipient_key)
+        if isinstance(verdict, Stop):
+            return _Try(reminder, person, verdict, verdict.reason)
         has_own_addresses = self._deps.config.channels[reminder.channel].provider == "webhook"
         has_address = has_own_addresses or reminder.channel in person.addresses
-        return _Try(reminder, verdict, "" if has_address else "no-address")
+        return _Try(reminder, person, verdict, "" if has_address else "no-address")
 
     def _companions(self, first: Eligible) -> list[Eligible]:
         if not find_companions(self._deps, first):  # most go alone, and need no draft

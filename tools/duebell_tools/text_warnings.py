@@ -10,7 +10,6 @@ from phonenumbers import Leniency, PhoneNumberMatcher
 from duebell.config.model import Config, Location
 from duebell.content.templates import template_for
 from duebell.domain.replies.reply_words import meaning_of
-from duebell.domain.schedule.source import Appointment
 from duebell_tools.preview import PreviewLine
 
 _ADD_NAME = "add the clinic's name"
@@ -92,8 +91,8 @@ def _confirms(word: str, confirm_words: tuple[str, ...]) -> bool:
 
 def _key_of(config: Config, line: PreviewLine) -> str:
     """Where the text stands in duebell.toml."""
-    name = line.reminder.template
-    _, used = template_for(config, name, "sms", line.parts[0].recipient.language)
+    name = line.template
+    _, used = template_for(config, name, "sms", line.language)
     language = next(key for key, each in config.templates[name].items() if each.get("sms") is used)
     return ".".join(filter(None, ("templates", name, language, "sms")))
 
@@ -104,13 +103,10 @@ def _has_phone(text: str, country: str) -> bool:
 
 def _names_clinic(config: Config, line: PreviewLine, text: str) -> bool:
     """It has the visit's site, or else something that reads like a name and is nobody's own."""
-    visits = [part.source for part in line.parts if isinstance(part.source, Appointment)]
-    sites = (config.locations.get(v.location, Location()).name or v.location for v in visits)
+    sites = (config.locations.get(each, Location()).name or each for each in line.locations)
     if any(site and site in text for site in sites):
         return True
-    others = [name for part in line.parts for name in part.recipient.names.values()]
-    others += [each for visit in visits for each in (visit.clinician, visit.type)]
-    known = set(re.findall(r"\w+", " ".join(others).casefold()))
+    known = set(re.findall(r"\w+", line.names.casefold()))
     # Capitalised words only: "de la Cruz" must not take the "de" of "de Riverside".
     text = re.sub(_PROPER, lambda word: "" if word[0].casefold() in known else word[0], text)
     return bool(_NAME.search(_ORDINARY.sub(_without_capitals, text)))

@@ -25,7 +25,7 @@ from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import err, print_error
 from duebell_tools.deployment import CommandError
 from duebell_tools.practice import practice_visits
-from duebell_tools.preview import Preview
+from duebell_tools.preview import Preview, rare_garbage_collection
 from duebell_tools.preview_store import PreviewStore
 from duebell_tools.text_warnings import text_warnings
 
@@ -89,6 +89,7 @@ def import_(
 
 
 @command
+@rare_garbage_collection()
 def preview(
     cli: Cli,
     file: FileArgument,
@@ -110,8 +111,8 @@ def preview(
         planning = bars.add_task("Planning", total=len(export.rows))
         for progress in importer.import_rows():
             bars.update(planning, completed=progress.rows_done)
-        reminders = previewed.reminders(until_at, series_until=now_at + _SERIES_PREVIEW_S)
-        lines = list(previewed.lines(bars.track(reminders, description="Writing messages")))
+        ids = previewed.reminder_ids(until_at, series_until=now_at + _SERIES_PREVIEW_S)
+        lines = list(previewed.lines(bars.track(ids, description="Writing messages")))
     if cli.json:
         cli.show_rows((line.as_json() for line in lines), dict)
     else:

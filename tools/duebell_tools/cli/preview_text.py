@@ -46,7 +46,7 @@ def print_preview(
     rows += f" {counted(export.skipped, 'message')} of other kinds skipped." * bool(export.skipped)
     out.print(f"\n{rows}" + f" Appointments: {kinds}." * bool(kinds))
     going = [line for line in lines if not line.blocked]
-    channels = Counter(line.reminder.channel for line in going)
+    channels = Counter(line.channel for line in going)
     by = ", ".join(f"{count:,} by {channel}" for channel, count in sorted(channels.items()))
     parts = sum(line.segments for line in going)
     out.print(
@@ -87,13 +87,12 @@ def _print_lines(lines: list[PreviewLine]) -> None:
 
 
 def _cells(line: PreviewLine) -> tuple[Cell, ...]:
-    r = line.reminder
-    text = line.content.text if line.content else f"({r.template})"
+    text = line.content.text if line.content else f"({line.template})"
     return (
-        _local_time(r.send_at, line.zone),
+        _local_time(line.send_at, line.zone),
         line.appointment,
-        r.recipient,
-        r.channel,
+        line.recipient,
+        line.channel,
         Text(_BLOCKS.get(line.blocked, line.blocked).upper(), "red") if line.blocked else line.to,
         "(in the same message as an earlier line)" if line.goes_with else text,
         str(line.segments or ""),
@@ -107,7 +106,7 @@ def _local_time(at: float, zone: ZoneInfo) -> str:
 
 def _why_long(line: PreviewLine) -> str:
     text = line.content.text if line.content else ""
-    takes = f'of the template "{line.reminder.template}": {line.segments} segments each, because'
+    takes = f'of the template "{line.template}": {line.segments} segments each, because'
     if odd := beyond_gsm(text):
         shown = " ".join(c if c.isprintable() else f"U+{ord(c):04X}" for c in odd[:5])
         return f"{takes} a segment holds only 70 characters once the text has {shown}."
