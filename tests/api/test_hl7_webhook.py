@@ -105,3 +105,13 @@ def test_only_a_scheduling_message_ends_a_silence():
     assert hook.silence_s() == 9 * HOUR
     hook.acks(cancellation())
     assert hook.silence_s() == 0
+
+
+@pytest.mark.parametrize(
+    ("charset", "status"), [("; charset=ISO-8859-1", 200), ("", 400), ("; charset=klingon", 400)]
+)
+def test_the_body_is_read_in_the_charset_that_it_names(charset, status):
+    hook, body = Hook(), BOOKING.replace("Doe", "Muñoz").encode("latin-1")
+    headers = {"authorization": "Bearer the-secret", "content-type": f"text/plain{charset}"}
+    reply = hook.app.resolve(request("POST", "/hooks/hl7", body, headers), None)
+    assert (reply["statusCode"], "charset" in reply["body"]) == (status, status == 400)

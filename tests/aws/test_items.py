@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from duebell.aws.items import from_item, to_item
 from duebell.domain.bookkeeping import DropState, SandboxInbox, SandboxOutage, UnreadableMessage
-from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.external_ids import ExternalId
-from duebell.domain.schedule.feeds import FeedHistory, FeedState
+from duebell.domain.schedule.feeds import FeedState
 from duebell.table import KINDS
 from duebell_tools.simulator import store
 from duebell_tools.simulator.clinic.model import ModelClinic
@@ -16,7 +15,6 @@ NOT_SIMULATED = [
     DropState(last_good_at=1.5),
     ExternalId(id="x", waiting={"a": "{}"}),
     FeedState(heard_at=1.5),
-    Recipient(id="p", feed=FeedHistory(message_ids=("m",), stated_at={"start": 1.5})),
     SandboxInbox(id="r", claims=("c",)),
     SandboxOutage(id="sms", until=1.5),
     UnreadableMessage(id="m", channel="sms", body="?"),

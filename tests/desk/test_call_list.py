@@ -19,6 +19,9 @@ def office(open_office):
     return open_office(NAMES, plan=PLAN)
 
 
+LAST_WEEK = "2027-02-22T09:00"
+
+
 def only_line(office, **asked):
     (line,) = office.call("not-reached", **asked)["appointments"]
     return line
@@ -127,7 +130,7 @@ def test_the_other_reasons(open_office):
 @pytest.mark.parametrize("before", [None, "03-02 11:30", "03-20 11:30"])
 def test_a_patient_whose_row_was_rejected_is_listed(office, row, before):
     office.send_receipts()
-    office.book(before) if before else office.take(
+    office.book(before, updated_at=LAST_WEEK) if before else office.take(
         [{"kind": "recipient", "id": "p", "phone": PHONE}]
     )
     office.send_file(f"Appt ID,MRN,Start,Location,Status,Cell,Patient\n{row}\n")
@@ -136,9 +139,18 @@ def test_a_patient_whose_row_was_rejected_is_listed(office, row, before):
 
 
 @pytest.mark.parametrize("before", ["03-02 11:30", "03-20 11:30"])
+def test_an_unreadable_row_that_a_call_overlaps_is_listed_on_its_own_day(office, before):
+    office.book(before)
+    office.send_file(
+        "Appt ID,MRN,Start,Location,Status,Patient\na,p,2027-03-02 11:30,east,Bumped,Jo\n"
+    )
+    assert only_line(office)["reason"] == "sources-disagree"
+
+
+@pytest.mark.parametrize("before", ["03-02 11:30", "03-20 11:30"])
 def test_a_stored_visit_whose_row_has_shifted_is_listed(office, before):
     office.send_receipts()
-    office.book(before)
+    office.book(before, updated_at=LAST_WEEK)
     row = f"a,p,2027-03-02 11:30,east,Booked,{PHONE},Doe, Jo"
     office.send_file(f"Appt ID,MRN,Start,Location,Status,Cell,Patient\n{row}\n")
     line = only_line(office, location="east")

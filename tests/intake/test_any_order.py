@@ -66,7 +66,7 @@ def any_file(random, at):
     lines = [*EDGES]
     for id in random.sample("ab", random.randint(0, 2)):
         visit = any_visit(random) | random.choice(
-            [{}, {}, {}, {"status": "Bumped"}, {"start": "?"}]
+            [{}, {}, {}, {"status": "Bumped"}, {"location": "?"}]
         )
         changed = utc(at - random.randint(0, 9) * HOUR) if dating == "updated_at" else ""
         cells = (visit[name] for name in ("recipient", "start", "location", "phone", "status"))

@@ -71,6 +71,12 @@ def test_a_file_that_lacks_too_much_to_be_whole_lists_what_it_lacks(office):
     assert reason(office) == "not-yet"
 
 
+def test_a_row_that_has_shifted_holds_its_visit_and_the_rest_is_still_a_snapshot(office):
+    office.send_file(export(row(), *OTHERS), snapshot="auto")
+    result = office.send_file(export(row(who="Doe, Jo"), *OTHERS[1:]), snapshot="auto")
+    assert (result.snapshot.cancelled, shown(office)[0]) == (1, "held")
+
+
 def test_a_sites_first_file_says_nothing_against_another_clinicians(office):
     office.send_file(export(*OTHERS, updated_at="2027-02-28 09:00"), snapshot="auto")
     office.send_file(export(row(), updated_at="2027-02-01 09:00"), snapshot="auto")

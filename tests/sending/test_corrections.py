@@ -1,6 +1,7 @@
 """A patient who was told something that is no longer true."""
 
 from dataclasses import replace
+from datetime import datetime
 
 import pytest
 
@@ -172,7 +173,13 @@ def test_a_visit_that_is_over_is_not_called_cancelled(open_told, status):
 def test_a_visit_that_only_left_the_export_is_listed_and_not_called_cancelled(open_told):
     office = open_told(BOTH)
     rows = "".join(f"{n},q,2027-03-0{n} 10:00,east\n" for n in (1, 9))
-    office.send_file(f"Appt ID,MRN,Start,Location\n{rows}", snapshot=True, force=True)
+    file = f"Appt ID,MRN,Start,Location\n{rows}"
+    office.send_file(
+        file,
+        as_of=f"{datetime.fromtimestamp(office.now, office.config.zone):%FT%T}",
+        snapshot=True,
+        force=True,
+    )
     assert (said(office, HOUR), office.calls()) == ([], {"a": "left-export"})
 
 

@@ -12,14 +12,15 @@ def book(office, count):
 
 def test_a_record_that_cannot_be_read_costs_only_its_own_reminder(office):
     book(office, 10)
-    peek = office.store.peek
+    read = office.store._read
 
     def fail_on_one(kind, id):
-        if (found := peek(kind, id)) and kind is Recipient and found.reference == "3":
+        found = read(kind, id)
+        if kind is Recipient and found.record and found.record.reference == "3":
             raise NewerFormat
         return found
 
-    office.store.peek = fail_on_one
+    office.store._read = fail_on_one
     office.wait(320)
     assert office.states()["sent"] == 9
 

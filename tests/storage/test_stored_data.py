@@ -51,12 +51,13 @@ def holds(new, old):
 
 # What became statements, or could be worked out from the rest.
 STATED = {"version", "versions", "as_of", "feed", "hold", "vanished_at", "merged_at"}
-STATED |= {"knows_earlier"}
+STATED |= {"knows_earlier", "site_in_format_1"}
 
 
 def assert_stated(record, old):
     if isinstance(record, Source):
         assert record.has_left_export == bool(old.get("vanished_at") and not old.get("hold"))
+        assert getattr(record, "assumed_site", "") == old.get("site_in_format_1", "")
         assert record.hold or "hold" not in old
         assert record.message_ids == tuple(old.get("feed", {}).get("message_ids", ()))
     if isinstance(record, Recipient) and (as_of := old.get("as_of")):
@@ -100,8 +101,10 @@ def load(path, store):
     head, *items = map(json.loads, path.read_text().splitlines())
     kinds = [table.KINDS.get(item["pk"]["S"].partition("/")[0]) for item in items]
     known = [(kind.record, item) for kind, item in zip(kinds, items, strict=True) if kind]
-    # Format 3 noted unchanged rows in items that nothing reads now, and that expire by themselves.
-    assert len(known) == sum(not item["pk"]["S"].startswith("unchanged/") for item in items)
+    # Format 3 had timers and notes of unchanged rows, which nothing needs now.
+    assert len(known) == sum(
+        not item["pk"]["S"].startswith(("unchanged/", "timer/")) for item in items
+    )
     reminders = [from_item(kind, item) for kind, item in known if kind is Reminder]
     for kind, item in known:
         record = from_item(kind, item, lambda key: [r for r in reminders if r.recipient_key == key])

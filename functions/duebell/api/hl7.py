@@ -1,16 +1,18 @@
 """The HL7 webhook. It acknowledges a message only once the change is stored."""
 
 from datetime import UTC, datetime
+from email.message import Message as Headers
 from http import HTTPStatus
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
 from duebell.api.http import body_of, resolver
 from duebell.formats.hl7.message import Message, messages_in
 from duebell.formats.hl7.reader import hl7_rows, is_about_scheduling, is_production
 from duebell.formats.rows import FileError
-from duebell.formats.text import text_of
+from duebell.formats.text import check_encoding, text_of
 from duebell.intake.files.importer import RowProblem
 from duebell.intake.silence import note_feed_heard
 from duebell.operation import BadRequest
@@ -18,6 +20,7 @@ from duebell.ports import Dependencies
 
 ROUTES = (("POST", "/hooks/hl7"),)
 _MEDIA_TYPE = "x-application/hl7-v2+er7; charset=utf-8"
+_OTHER_CHARSET = "; if it has another encoding, give that as the charset in Content-Type"
 # From HL7's table 0357.
 _BAD_VALUE = ("102", "Data type error", "HL70357")
 _NOT_PRODUCTION = ("202", "Unsupported processing id", "HL70357")
@@ -31,7 +34,7 @@ def hl7_app(deps: Dependencies) -> APIGatewayHttpResolver:
         check_bearer(app.current_event, secret)
         now = deps.runtime.now()
         with alarm_on_refusal(deps):
-            messages = _messages_in(body_of(app.current_event))
+            messages = _messages_in(app.current_event)
             _, problems = take_rows(deps, hl7_rows(messages, deps.config, now), by="hl7-webhook")
         if any(map(is_about_scheduling, messages)):
             note_feed_heard(deps, now)
@@ -45,10 +48,17 @@ def hl7_app(deps: Dependencies) -> APIGatewayHttpResolver:
     return app
 
 
-def _messages_in(body: bytes) -> list[Message]:
+def _messages_in(request: APIGatewayProxyEventV2) -> list[Message]:
     """HTTP has shown that it is whole, so it needs no line end."""
+    headers = Headers()
+    headers["Content-Type"] = request.headers.get("content-type", "")
     try:
-        if messages := list(messages_in(f"{text_of(body)}\r")):
+        check_encoding(charset := headers.get_content_charset("utf-8"))
+    except ValueError as fault:
+        raise BadRequest(f"the charset in Content-Type {fault}") from None
+    try:
+        text = text_of(body_of(request), charset, _OTHER_CHARSET)
+        if messages := list(messages_in(f"{text}\r")):
             return messages
     except FileError as fault:
         raise BadRequest(f"the body {fault}") from None

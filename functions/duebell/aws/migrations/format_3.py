@@ -19,7 +19,6 @@ from duebell.domain.statements import Span, Statement, Statements, merge
 
 RemindersOf = Callable[[str], Iterable[Reminder]]  # by a patient's key
 
-_UNDATED_HOLD_S = 7 * DAY_S
 _UNKNOWN = Span(0, 0, 0)
 
 
@@ -74,9 +73,11 @@ def _source(kind: type[Source], old: Fields) -> Fields:
     if hold:
         said += _as_held(hold, {} if was_read else values, span)
         reason = "no-patient" if hold.get("awaits_patient") else "row-rejected"
-        start_at = hold.get("start_at", 0)
-        until = start_at or hold["version"][0] + _UNDATED_HOLD_S
-        doubt = {"reason": reason, "start_at": start_at, "matters_until": until}
+        doubt = {
+            "reason": reason,
+            "start_at": hold.get("start_at", 0),
+            "heard_at": hold["version"][0],
+        }
     elif at := old.get("vanished_at"):
         absent = names.absent(old.get("location", ""), old["start_at"])
         at = max(at, span.arrived_at) + 1

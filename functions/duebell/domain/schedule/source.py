@@ -15,9 +15,11 @@ from zoneinfo import ZoneInfo
 
 from duebell.domain.copying import replace
 from duebell.domain.patients.addresses import Channel
-from duebell.domain.record import Maintained, Record
+from duebell.domain.record import DAY_S, Maintained, Record
 from duebell.domain.reminders.notices import DESK, TIME_AND_SITE, Notice, Quote
 from duebell.domain.statements import Statements, without
+
+_UNDATED_S = 7 * DAY_S  # a row with no readable day stays on the call list for this long
 
 SourceStatus = Literal["booked", "cancelled", "arrived", "no-show"]
 ATTENDANCE = ("arrived", "no-show")
@@ -67,7 +69,11 @@ class Doubt:
     # Where the unreadable row, or the other source, has it. Empty if that is not known.
     start_at: float = 0
     location: str = ""
-    matters_until: float = 0
+    heard_at: float = 0  # of a hold: each unreadable row may hide another change
+
+    @property
+    def matters_until(self) -> float:
+        return self.start_at or self.heard_at + _UNDATED_S
 
 
 @dataclass(frozen=True)
@@ -222,7 +228,11 @@ class Appointment(Source):
     @property
     def checksum(self) -> int:
         """Of all that the front desk goes by."""
-        doubt = self.doubt and (self.doubt.reason, float(self.doubt.start_at), self.doubt.location)
+        doubt = self.doubt and (
+            self.doubt.reason,
+            int(self.doubt.start_at),
+            int(self.doubt.heard_at),
+        )
         return zlib.crc32(repr((self.recipient, self.quote, doubt)).encode())
 
     def is_counted(self, now: float) -> bool:

@@ -52,7 +52,8 @@ def apply_snapshot(
         return SnapshotResult(0) if is_whole is True else None
     coverage = _coverage_of(importer, is_known_whole=is_whole is True or seen.repeated > 0)
     scope = call(SnapshotScope(coverage=coverage))
-    present, expected = set(seen.ids), dict(_expected(call, scope.coverages))
+    present = {*seen.ids, *(id for row in importer.export.rows for id in row.maybe_ids)}
+    expected = dict(_expected(call, scope.coverages))
     absent = [id for id in expected if id not in present]
 
     def mark(ids: list[str], *, dry_run: bool, only_list: bool = False) -> Iterator[Missing]:
@@ -115,7 +116,7 @@ def _fault_in(importer: Importer) -> str | None:
     ends_badly = progress.ends_in_a_bad_row and not rows[-1].ends_line
     if ends_badly or any(row.cut_short for row in rows):
         return "the file is cut short, or one page of several, so nothing was cancelled"
-    if nameless := progress.seen.nameless:
+    if (nameless := progress.seen.nameless - sum(bool(row.maybe_ids) for row in rows)) > 0:
         return f"{nameless} rows have no readable id, so no appointment was cancelled"
     return None
 

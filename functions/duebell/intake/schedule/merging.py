@@ -35,7 +35,7 @@ class Merger:
         if self._is_over(old, new):
             new = new.without_data()
         elif self.fault_in(new):
-            new = replace(new, doubt=Doubt("row-rejected", new.start_at, "", new.start_at))
+            new = replace(new, doubt=Doubt("row-rejected", new.start_at))
         is_same = old.says_the_same_as(new)
         new = replace(new, updated_at=max(new.updated_at, updated_at or (0 if is_same else at)))
         if is_same:

@@ -10,13 +10,12 @@ from zoneinfo import ZoneInfo
 from duebell.config.model import Config, plain
 from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.record import DAY_S, day_of
+from duebell.domain.record import day_of
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.source import ATTENDANCE, Appointment, Doubt, DoubtReason, Source
 from duebell.domain.statements import Newest, Statement, Statements, newness, without
 from duebell.formats.records.fields import data_as_text
 
-_UNDATED_S = 7 * DAY_S  # a visit with no readable day stays on the call list for this long
 _REJECTED = fields.REJECTED.format("")
 _VARIABLE = fields.VARIABLE.format("")
 _NAMED = fields.NAMED.format("")
@@ -109,7 +108,7 @@ class Resolver:
         other = self._slot_of({**values, **_readable(rejected)})
         start_at = 0 if rejected.get("start") == fields.UNREADABLE else other.start_at
         heard_at = max((each.span.latest for each in standing.by_field.values()), default=0)
-        return Doubt(reason, start_at, other.location, start_at or heard_at + _UNDATED_S)
+        return Doubt(reason, start_at, other.location, heard_at)
 
     def _dispute(
         self, statements: Statements, values: Mapping[str, str], slot: Slot
@@ -118,20 +117,22 @@ class Resolver:
         if len(statements) == 1 or values["status"] in ATTENDANCE:
             return None
         rival = Newest(statements, at_best=True)
-        others = self._values_in(rival)
-        is_unreadable = self._unknown(others, _rejected_in(rival))
-        if others["status"] != "booked" or _is_absent(rival, slot) or is_unreadable:
-            is_on = values["status"] == "booked"
+        others, is_on = self._values_in(rival), values["status"] == "booked"
+        if self._unknown(others, rejected := _rejected_in(rival)):
+            others |= _readable(rejected)
+            if is_on and self._is_same_slot(values, others):
+                return Doubt("sources-disagree")
+        if others["status"] != "booked" or _is_absent(rival, slot):
             return Doubt("sources-disagree") if is_on else None
         other = self._slot_of(others)
-        is_same = (
-            values["status"] == "booked"
-            and (other.start_at, other.location) == (slot.start_at, slot.location)
-            and self._is(values, "recipient", others.get("recipient", ""))
-        )
-        if is_same or not other.start_at:
+        if not other.start_at or (is_on and self._is_same_slot(values, others)):
             return None
-        return Doubt("sources-disagree", other.start_at, other.location, other.start_at)
+        return Doubt("sources-disagree", other.start_at, other.location)
+
+    def _is_same_slot(self, values: Mapping[str, str], others: Mapping[str, str]) -> bool:
+        own, other = self._slot_of(values), self._slot_of(others)
+        is_there = (own.start_at, own.location) == (other.start_at, other.location)
+        return is_there and self._is(values, "recipient", others.get("recipient", ""))
 
     def _unknown(self, values: Mapping[str, str], rejected: Mapping[str, str]) -> set[str]:
         return {name for name, value in rejected.items() if not self._is(values, name, value)}
