@@ -118,7 +118,7 @@ def _answers(stack, provider):
     provider.respond = lambda _: Answer(401, body={"code": 20003, **QUOTE})
     secrets.put_secret_value(SecretId="duebell/twilio", SecretString="{canary-secret")
     stack.take([{"id": "held", "channel": "sms", **VISIT}])
-    eventually(lambda: stack.ask("status")["channels"]["sms"]["problem"], limit_s=60)
+    eventually(lambda: stack.status("sms")["problem"], limit_s=60)
 
 
 def _alarms(stack):

@@ -115,7 +115,7 @@ def test_a_backup_takes_over_and_hands_back(stack, provider):
 def test_the_dlq_is_redriven_in_slices(stack, provider):
     provider.respond = lambda _: Answer(429)
     stack.take(record(f"dead-{n}", channel="email") for n in range(3))
-    eventually(lambda: stack.ask("status")["channels"]["email"]["dlq_depth"] == 3)
+    eventually(lambda: stack.status("email")["dlq_depth"] == 3)
     provider.respond = lambda _: Answer()
     stack.ask("cancel", "dead-0")
     run = stack.ask("redrive", "email", "--slice", 2, "--wait")

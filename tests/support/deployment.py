@@ -5,10 +5,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import boto3
 
+from duebell.config_file.loading import load_config
+from duebell.operations.dispatcher import OPERATIONS
 from duebell_tools.local import isolated
 
 DUEBELL = Path(sys.executable).with_name("duebell")
@@ -22,10 +25,11 @@ def webhook_channel(name, url, **settings):
 
 def eventually(check, limit_s=180):
     """The limit only keeps a failure from hanging."""
-    give_up_at = time.monotonic() + limit_s
+    began_at = time.monotonic()
     while not (result := check()):
-        assert time.monotonic() < give_up_at, "it never happened"
-        time.sleep(0.3)
+        waited_s = time.monotonic() - began_at
+        assert waited_s < limit_s, "it never happened"
+        time.sleep(min(3, 0.2 + waited_s / 5))  # A long wait leaves the CPU to other tests.
     return result
 
 
@@ -50,8 +54,23 @@ class Deployment:
     def take(self, records):
         return self.ask("import", "-", stdin="".join(json.dumps(r) + "\n" for r in records))
 
+    def invoke(self, operation, **fields):
+        """For watching the stack, since starting the command takes a second of CPU."""
+        function = load_config(self.config).function_name(OPERATIONS[operation].ROLE)
+        event = json.dumps({"operation": operation} | fields)
+        result = json.load(self._lambda.invoke(FunctionName=function, Payload=event)["Payload"])
+        assert not result.keys() & {"error", "errorMessage"}, result
+        return result
+
     def state(self, id):
-        return self.ask("show", id)["state"]
+        return self.invoke("show", id=id)["state"]
+
+    def status(self, channel):
+        return self.invoke("status")["channels"][channel]
+
+    @cached_property
+    def _lambda(self):
+        return self.client("lambda")
 
     def client(self, service):
         session = boto3.Session("test", "test", region_name="us-east-1")

@@ -1,5 +1,6 @@
 """A deployment in virtual time: the table, the queues, the schedules and the functions."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -38,6 +39,8 @@ START_AT = 1_803_913_200.0  # 2027-03-01T15:00:00Z
 _DYNAMODB_S, _SQS_S, _COLD_START_S = 0.005, 0.012, 0.8
 _LOG_LINE_BYTES, _REPORT_BYTES = 500, 350  # with Powertools' context; Lambda's own three lines
 _METRIC_LINE_BYTES, _METRIC_BYTES = 200, 60
+
+_Tick = tuple[str, str | None]  # a job, and its channel
 
 
 class NoAnswer(Exception):
@@ -214,22 +217,34 @@ class Cloud:
                 at = self.now + 60 * self.random.random()
                 self.usage.scheduled_runs += 1
                 self.kernel.spawn(partial(self.wake, job, channel, is_tick=True), at)
+            is_alone = self.kernel.next_turn_at > self.now + 60
             self.kernel.sleep(60)
+            if is_alone and self._skip_idle_ticks:
+                # The indexes have caught up, so nothing changes until work is due or a task runs.
+                idle_until = min(self.kernel.next_turn_at, *self._needed_after().values())
+                if idle_minutes := max(0.0, idle_until - self.now) // 60:
+                    self.kernel.sleep(60 * idle_minutes)
 
-    def _ticks(self) -> list[tuple[str, str | None]]:
+    def _ticks(self) -> list[_Tick]:
         if not self._skip_idle_ticks:
             return [("scheduler", None), ("redrive", None), ("upkeep", None)]
-        soon, due_at = self.now + 60 + limits.LOOK_AHEAD_S, self.store.next_due_at
-        ticks: list[tuple[str, str | None]] = [("upkeep", None)] * (due_at(None) < self.now + 60)
-        for channel, dlq in self.dlqs.items():
-            if dlq or due_at(channel) < soon or self._has_recovery(channel, soon):
-                ticks += [("scheduler", channel), *[("redrive", channel)] * bool(dlq)]
-        return ticks
+        return [each for each, at in self._needed_after().items() if at < self.now]
 
-    def _has_recovery(self, channel: Channel, by: float) -> bool:
+    def _needed_after(self) -> dict[_Tick, float]:
+        """The time until which each tick would find nothing to do."""
+        times: dict[_Tick, float] = {("upkeep", None): self.store.next_due_at(None) - 60}
+        for channel, dlq in self.dlqs.items():
+            due_at = min(self.store.next_due_at(channel), self._recovery_at(channel))
+            times["scheduler", channel] = 0 if dlq else due_at - 60 - limits.LOOK_AHEAD_S
+            times["redrive", channel] = 0 if dlq else math.inf
+        return times
+
+    def _recovery_at(self, channel: Channel) -> float:
         pacer = self.store.peek(Pacer, channel)
+        if pacer and pacer.to_resend:
+            return 0
         lookups_at = (next_lookup_at(self.config, each) for each in self.store.unknown(channel))
-        return bool(pacer and pacer.to_resend) or min(lookups_at, default=by) < by
+        return min(lookups_at, default=math.inf)
 
     def _index_lag_s(self) -> float:
         return (0.2 + self.faults.index_lag_s) * self.random.random()

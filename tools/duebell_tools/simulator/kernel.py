@@ -19,6 +19,11 @@ class Kernel:
     def is_in_task(self) -> bool:
         return getcurrent() is not self._hub
 
+    @property
+    def next_turn_at(self) -> float:
+        """When anybody but the calling task runs next, be it a task or the code outside them."""
+        return min(self._agenda[0][0], self._until) if self._agenda else self._until
+
     def spawn(self, task: Callable[[], object], at: float = 0) -> None:
         self.wake(greenlet(task, self._hub), at)
 
