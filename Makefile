@@ -14,8 +14,9 @@ lint: install
 check: lint
 	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal -m "not slow"
 
+# The end-to-end tests mostly wait, so there are more workers than cores. conftest.py sets the order.
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup  # the end-to-end tests mostly wait
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 demo: install
 	$(BIN)/duebell drill --local

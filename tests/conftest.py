@@ -12,6 +12,10 @@ from tests.support.server import Server
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# The longest groups, in the order in which they start. Those that mostly wait alternate with those
+# that compute.
+FIRST_GROUPS = ("test_webhook_stack", "stacks", "test_console", "test_boundary", "test_checkers")
+
 
 def pytest_configure():
     """No test can find a real account, whatever the shell has set."""
@@ -22,13 +26,30 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a stack go to one worker, so that each stack is deployed only once."""
+    """Each group goes to one worker. The groups start first, and short tests fill the gaps."""
     for item in items:
-        if item.path.parent.name in ("e2e", "stacks"):
-            shared = "example" in item.fixturenames
-            item.add_marker(pytest.mark.xdist_group("example" if shared else item.path.stem))
+        if group := _group_of(item):
+            item.add_marker(pytest.mark.xdist_group(group))
             item.add_marker(pytest.mark.slow)
-    items.sort(key=lambda item: "example" in item.fixturenames)
+    items.sort(key=_place_of)
+
+
+def _group_of(item):
+    """Tests that share something costly: a deployment, CDK and cfn-lint, or finished runs."""
+    if "example" in item.fixturenames:
+        return "example"
+    if item.path.parent.name == "stacks":
+        return "stacks"
+    if item.path.parent.name == "e2e" or item.path.stem == "test_checkers":
+        return item.path.stem
+    return None
+
+
+def _place_of(item):
+    group = _group_of(item)
+    if group in FIRST_GROUPS:
+        return FIRST_GROUPS.index(group), group
+    return len(FIRST_GROUPS) + (group is None), group or ""
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 
 import boto3
@@ -13,6 +13,7 @@ import boto3
 from duebell.config_file.loading import load_config
 from duebell.operations.dispatcher import OPERATIONS
 from duebell_tools.local import isolated
+from tests.support.command import run_duebell
 
 DUEBELL = Path(sys.executable).with_name("duebell")
 HEAD = 'name = "test"\nregion = "us-east-1"\ntimezone = "UTC"\nquiet_hours = "off"\n'
@@ -36,18 +37,18 @@ def eventually(check, limit_s=180):
 class Deployment:
     def __init__(self, config, env, process):
         self.config, self.env, self.process = config, env, process
+        self.client = cache(self._connect)
 
-    def run(self, command, *words, stdin=None):
-        line = [DUEBELL, command, "--config", self.config, *map(str, words)]
-        env = isolated(self.env)
-        return subprocess.run(line, env=env, input=stdin, text=True, capture_output=True)
+    def run(self, command, *words, stdin=""):
+        line = [command, "--config", str(self.config), *map(str, words)]
+        return run_duebell(line, isolated(self.env), stdin)
 
-    def lines(self, command, *words, stdin=None):
+    def lines(self, command, *words, stdin=""):
         done = self.run(command, *words, "--json", stdin=stdin)
         assert done.returncode == 0, done.stderr
         return [json.loads(line) for line in done.stdout.splitlines()]
 
-    def ask(self, command, *words, stdin=None):
+    def ask(self, command, *words, stdin=""):
         (result,) = self.lines(command, *words, stdin=stdin)
         return result
 
@@ -55,10 +56,11 @@ class Deployment:
         return self.ask("import", "-", stdin="".join(json.dumps(r) + "\n" for r in records))
 
     def invoke(self, operation, **fields):
-        """For watching the stack, since starting the command takes a second of CPU."""
+        """For polling the stack, at a fraction of a command's CPU."""
         function = load_config(self.config).function_name(OPERATIONS[operation].ROLE)
         event = json.dumps({"operation": operation} | fields)
-        result = json.load(self._lambda.invoke(FunctionName=function, Payload=event)["Payload"])
+        reply = self.client("lambda").invoke(FunctionName=function, Payload=event)
+        result = json.load(reply["Payload"])
         assert not result.keys() & {"error", "errorMessage"}, result
         return result
 
@@ -68,11 +70,7 @@ class Deployment:
     def status(self, channel):
         return self.invoke("status")["channels"][channel]
 
-    @cached_property
-    def _lambda(self):
-        return self.client("lambda")
-
-    def client(self, service):
+    def _connect(self, service):
         session = boto3.Session("test", "test", region_name="us-east-1")
         return session.client(service, endpoint_url=self.env["AWS_ENDPOINT_URL"])
 
