@@ -6,6 +6,7 @@ from duebell.config.model import ChannelConfig, Config
 from duebell.domain.providers.provider import Outcome
 from duebell.domain.record import utc
 from duebell.domain.reminders.reminder import Reminder
+from duebell.operations.dispatcher import serve_event
 from duebell_tools.simulator.cloud import START_AT, Cloud
 from duebell_tools.simulator.provider import FakeProvider
 from duebell_tools.simulator.quota import Quota
@@ -31,6 +32,11 @@ class Clinic(Cloud):
             skip_idle_ticks=for_days,
         )
         self.sms, self.backup = vendors["sms"], self.backups["sms"]
+
+    def call(self, operation, **fields):
+        """Invoke `act` with an event, and return its JSON. None if the function died."""
+        event = {"operation": operation} | fields
+        return self.run_to_end("act", lambda deps, _: serve_event(deps, "act", event))
 
     def record(self, id, *, due_in=0, life=None, **more):
         who = {"id": id, "recipient": f"p-{id}", "channel": "sms", "template": "visit"}

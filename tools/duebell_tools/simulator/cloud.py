@@ -17,7 +17,7 @@ from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import ProviderEvent
 from duebell.inbound.receipts import apply_events
 from duebell.operation import Operation, Refusal
-from duebell.operations.dispatcher import Dispatcher, serve_event
+from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import Conflict, Dependencies, QueueDelivery, T
 from duebell.scheduling.admission import run_scheduler, tick
 from duebell.scheduling.recovery import next_lookup_at
@@ -87,11 +87,6 @@ class Cloud:
     @property
     def now(self) -> float:
         return self.kernel.now
-
-    def call(self, operation: str, **fields: object) -> Any:
-        """Invoke `act` with an event, and return its JSON. None if the function died."""
-        event = {"operation": operation} | fields
-        return self.run_to_end("act", lambda deps, _: serve_event(deps, "act", event))
 
     def dispatch(self, operation: Operation[T], /) -> T:
         """As the command line does. A refusal is raised, and NoAnswer if the function died."""
