@@ -54,6 +54,7 @@ class Kernel:
     def _run(self, until: float) -> None:
         self._until = until
         while self._agenda and self._agenda[0][0] <= until:
-            self.now, _, task = heapq.heappop(self._agenda)
+            at, _, task = heapq.heappop(self._agenda)
+            self.now = max(self.now, at)  # If the clock was put forward, overdue tasks run now.
             task.switch()
         self.now = until
