@@ -1,6 +1,7 @@
 """A first import of a CSV, and the same file again: `[cpu|time]... [ROWS]`.
 
-`cpu` runs the real adapters on the emulator. `time` is the drop function in simulation.
+`cpu` runs the real adapters on the emulator, and says what the simulator charges for the same.
+`time` is the drop function in simulation.
 """
 
 import csv
@@ -43,14 +44,21 @@ def cpu(rows):
                 Drop(deps, bucket, partial(Dispatcher, deps, "act"), ends_at=float("1e10")).run
             )
             counts = json.loads(bucket.read("reports/", upload))["counts"]
-            print(f"{night}: {took_s:.1f} s of CPU, {counts}", flush=True)
-    print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB at most")
+            print(f"{night}: {1000 * took_s / rows:.2f} ms of CPU a row, {counts}", flush=True)
+        print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB at most")
+        for night in ("first", "again"):
+            day.drop_cpu_s = 0
+            day.take(content)
+            day.kernel.sleep(1)  # the invocation ends a little after its report is written
+            print(f"{night}: the simulator charges {1000 * day.drop_cpu_s / rows:.2f} ms a row")
 
 
 def time(rows):
     with Workday(replace(GROUP, quiet_hours="21:00-08:00")) as day:
         for night in ("first", "again"):
-            print(f"{night}: {day.take(as_csv(rows)):.0f} s", flush=True)
+            before, took_s = day.usage.write_units, day.take(as_csv(rows))
+            units = (day.usage.write_units - before) / rows
+            print(f"{night}: {took_s:.0f} s, and {units:.1f} write units a row", flush=True)
     busiest = {name: units for name, units in day.store.peaks.items() if "index writes" in name}
     print(f"{day.usage.throttled_calls} calls throttled; a partition's most in a second: {busiest}")
 

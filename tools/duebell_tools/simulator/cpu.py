@@ -1,15 +1,17 @@
 """The CPU time that a function's work takes, and the share of a processor that Lambda gives it.
 
-The figures are fitted to `benchmarks.sender_cpu` and `benchmarks.nightly_import`, so each includes
-duebell's own work as well as boto3's.
+The figures are fitted to `benchmarks.sender_cpu` and `benchmarks.nightly_import cpu`, which measure
+the whole process: boto3, the converter and duebell's own work.
 """
 
 from duebell.domain.limits import VCPU_MB
 
 CALL_S = 0.0009  # any call to AWS
-ITEM_READ_S = 0.0004
-ITEM_WRITTEN_S = 0.0005
-SEND_S = 0.001  # the call to the provider
+ITEM_READ_S = 0.00008
+ITEM_WRITTEN_S = 0.00012
+ROW_S = 0.0005  # reading, checking and merging a row of a file
+PLANNING_S = 0.0002  # more, for a row that is new or has changed
+SEND_S = 0.005  # checking and rendering a message, and the call to the provider
 INVOCATION_S = 0.002  # the runtime, the event, and the log and metric lines
 
 
@@ -19,8 +21,10 @@ class Processor:
     def __init__(self, memory_mb: int) -> None:
         self._share = min(1.0, memory_mb / VCPU_MB)
         self._busy_until = 0.0
+        self.used_s = 0.0
 
     def run(self, cpu_s: float, now: float) -> float:
         """Returns in how many seconds that work is done."""
+        self.used_s += cpu_s
         self._busy_until = max(self._busy_until, now) + cpu_s / self._share
         return self._busy_until - now

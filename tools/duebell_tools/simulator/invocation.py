@@ -42,7 +42,7 @@ class Invocation:
         self._kernel, self._random, self._faults, self._log = kernel, random, faults, log
         self._skew_s = random.uniform(-1, 1) * faults.clock_skew_s
         self.ends_at = self.now() + size.timeout_s
-        self._processor = cpu.Processor(size.memory_mb)
+        self.processor = cpu.Processor(size.memory_mb)
         self.dead = False
         self.frozen_s = 0.0
         self.harmed = False  # by any injected fault
@@ -96,7 +96,7 @@ class Invocation:
         return [results[n] for n in range(len(results))]
 
     def compute(self, cpu_s: float) -> None:
-        self._kernel.sleep(self._processor.run(cpu_s, self._kernel.now))
+        self._kernel.sleep(self.processor.run(cpu_s, self._kernel.now))
 
     def step(self, latency_s: float = 0) -> None:
         """Let time pass, and perhaps crash or freeze."""
@@ -139,9 +139,7 @@ class Invocation:
             faults.stalled_until = now + 6 * self._random.random()
         self.harmed |= now < faults.stalled_until
         one_way_s += 0.4 * self._happens(faults.slow)
-        self.step(
-            self._processor.run(cpu_s, now) + one_way_s + max(0.0, faults.stalled_until - now)
-        )
+        self.step(self.processor.run(cpu_s, now) + one_way_s + max(0.0, faults.stalled_until - now))
         if self._happens(self._faults.throttled):
             raise Throttled
         try:

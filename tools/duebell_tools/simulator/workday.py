@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from io import BytesIO
@@ -23,10 +23,13 @@ from duebell.formats.read import read_rows
 from duebell.formats.records.models import AppointmentRecord
 from duebell.intake.files.drop import Drop, Report
 from duebell.intake.files.importer import Importer, RowProblem
-from duebell.operation import pages
+from duebell.intake.operations import Import
+from duebell.intake.upserts import ImportResult
+from duebell.operation import Operation, pages
 from duebell.operations.call_list import NotReached
 from duebell.operations.dispatcher import Dispatcher
-from duebell.ports import REPORTS, Dependencies
+from duebell.ports import REPORTS, Dependencies, T
+from duebell_tools.simulator import cpu
 from duebell_tools.simulator.bucket import MemoryBucket
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.invocation import Invocation
@@ -86,6 +89,7 @@ class Workday(Cloud):
         super().__init__(live, vendors, start_at=start_at)
         self._bucket, self._dice = MemoryBucket(self.usage), Random(2)
         self.happened: Counter[str] = Counter()
+        self.drop_cpu_s = 0.0
         for name, vendor in vendors.items():
             vendor.on_call = partial(self._follow, name)
         self.kernel.spawn(self._watch_the_bucket)
@@ -122,7 +126,8 @@ class Workday(Cloud):
     def _drop(self) -> None:
         def run(deps: Dependencies, invocation: Invocation) -> None:
             bucket = invocation.remote(self._bucket, _S3_S, lambda: None)
-            Drop(deps, bucket, partial(Dispatcher, deps, "act"), invocation.ends_at).run()
+            Drop(deps, bucket, partial(_Charging, deps, invocation), invocation.ends_at).run()
+            self.drop_cpu_s += invocation.processor.used_s
 
         self.invoke("drop", run)
 
@@ -151,6 +156,23 @@ class Workday(Cloud):
             self.usage.sns_publishes += 1
         job = "hooks" if way == "hook" else "events"
         self.kernel.spawn(partial(self.tell, event, job), self.now + in_s)
+
+
+@dataclass(frozen=True)
+class _Charging:
+    """A dispatcher that charges an import's own work. Its calls are charged as they are made."""
+
+    deps: Dependencies
+    invocation: Invocation
+    by: str
+
+    def __call__(self, operation: Operation[T], /) -> T:
+        if isinstance(operation, Import):
+            self.invocation.compute(cpu.ROW_S * len(operation.records))
+        result: T = Dispatcher(self.deps, "act", self.by)(operation)
+        if isinstance(result, ImportResult):
+            self.invocation.compute(cpu.PLANNING_S * (result.created + result.updated))
+        return result
 
 
 def _unlimited(channel: ChannelConfig) -> ChannelConfig:
