@@ -19,7 +19,7 @@ ACTIONS = {
     "scan": "Scan",
     "keys": "Query",
 }
-FUNCTIONS = {"hooks": ["hooks", "events"]}
+FUNCTIONS = {"hooks": ["hooks", "events"], "api": ["api-act"]}
 
 
 class Watched:

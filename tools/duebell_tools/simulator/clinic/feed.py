@@ -1,167 +1,188 @@
-"""The record system: nightly CSV files and API calls, with all that goes wrong with them."""
+"""The record system's feeds, which send each change as it happens, and all that goes wrong."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from io import BytesIO
-from itertools import product
+from functools import partial
 from random import Random
 from typing import Any
 
-from duebell.domain.record import DAY_S, utc
-from duebell.formats.export import Export
-from duebell.formats.read import read_rows
-from duebell.intake.files.importer import Importer, RowProblem
-from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
-from duebell.intake.operations import Import
-from duebell_tools.simulator.clinic.truth import (
-    ZONES,
-    Knowledge,
-    Patient,
-    Statement,
-    Statements,
-    TimeAndSite,
-    Visit,
-)
+from duebell.domain.record import utc
+from duebell_tools.simulator.clinic import payloads
+from duebell_tools.simulator.clinic.fronts import Fronts
+from duebell_tools.simulator.clinic.settings import FeedKind, Settings
+from duebell_tools.simulator.clinic.statements import Dating, Statement
+from duebell_tools.simulator.clinic.truth import FIELDS, Knowledge, Patient, Visit
 from duebell_tools.simulator.cloud import Cloud
 
-_COLUMNS = ["Appt #", "MRN", "Ref", "Start", "Site", "Mobile", "Email", "SMS Consent", "Deceased"]
-_COLUMNS += ["Last Modified", "Appt Status"]
-_BAD_CELLS = [
-    *(("Start", text) for text in ("#N/A", "soon", "")),
-    *(("Appt Status", text) for text in ("#REF!", "Bumped")),
-    *(("Site", "Annex"), ("Last Modified", "??"), ("Ref", "a,b"), ("MRN", ""), ("Mobile", "none")),
-]
+_CLOCKS_S = 3  # No two clocks differ by more.
+_HL7_SLACK_S = 0.999  # MSH-7 stands for any moment of its second.
 
 
 @dataclass(frozen=True)
-class NightlyFile:
-    made_at: float
-    text: str
-    visits: list[Visit]  # every one, with those that it leaves out as deleted
-    patients: dict[int, Patient]
-    doubts: list[Statements[Any]]  # the subjects of its bad cells
-    garbled: set[str]  # ids of the rows that say nothing of their patient
-    lost: set[str]  # ids of the rows that a cut took away
+class Message:
+    kind: FeedKind
+    post: Callable[[], None]
+    visit: Visit | None = None
+    omits: frozenset[str] = frozenset()
+    patient: tuple[int, Patient] | None = None  # as they were at their `updated_at`
 
 
 class Feed:
-    def __init__(self, cloud: Cloud, random: Random, knowledge: Knowledge) -> None:
+    """It sends one message at a time, as an interface engine does."""
+
+    def __init__(
+        self, cloud: Cloud, random: Random, knowledge: Knowledge, fronts: Fronts, settings: Settings
+    ) -> None:
         self._cloud, self._random, self._knowledge = cloud, random, knowledge
-        self.has_updated_at, self.has_as_of = random.random() < 0.5, random.random() < 0.5
-        self._began_at, self.problems = cloud.now, list[RowProblem]()
-        self._bad_share = random.choice([0, 0, 0.05, 0.2])
+        self._fronts, self._settings = fronts, settings
+        self._partial_share = random.choice([0, 0.7])
+        self._trouble_share = random.choice([0, 0.2, 0.6])
+        self._made: list[Message] = []
+        self._outbox: deque[Message] = deque()
+        self._overtaken: list[Message] = []  # Each waits for the next message to pass it.
+        self._down_until, self._is_sending = 0.0, False
 
-    @property
-    def shows_order(self) -> bool:
-        """Else nothing could tell a late file from a new one, so none comes late."""
-        return self.has_updated_at or self.has_as_of
+    def send_visit(self, visit: Visit, before: Visit | None, patient: Patient) -> None:
+        if self._settings.feeds:
+            kind = self._random.choice(self._settings.feeds)
+            self._send(self._about_visit(kind, visit, before, replace(patient)))
 
-    def call_api(self, visit: Visit, patient: Patient) -> None:
-        cloud, at = self._cloud, visit.updated_at
-        patient = replace(patient)
-        cloud.kernel.sleep(self._random.choice([0, 0, 300]) * self._random.random())
-        record = {"kind": "appointment", "id": visit.id, "recipient": patient.reference}
-        record |= {"start": visit.slot.wall.isoformat(), "location": visit.slot.site}
-        record |= {"status": visit.status, **patient.details}
-        record |= {"updated_at": utc(at)} if self.has_updated_at else {}
-        said = [self._knowledge.visits[visit.id].say(visit, at, cloud.now)]
-        details = self._say_details(visit.patient, patient, at)
-        as_of = None if self.has_updated_at else utc(at)
-        cloud.insist(Import(records=[record | {"data": {"ref": visit.reference}}], as_of=as_of))
-        self._confirm(said + details if visit.status == "booked" else said)
+    def send_patient(self, number: int, patient: Patient) -> None:
+        if self._settings.feeds:
+            kind = self._random.choice(self._settings.feeds)
+            self._send(self._about_patient(kind, number, replace(patient)))
 
-    def export(self, visits: list[Visit], patients: list[Patient], now: float) -> NightlyFile:
-        random, knowledge = self._random, self._knowledge
-        columns = [name for name in _COLUMNS if self.has_updated_at or name != "Last Modified"]
-        listed = [visit for visit in visits if visit.status != "deleted"]
-        lines = [",".join(columns), *(_line(row, columns) for row in self._other_rows(now))]
-        ends, doubts, garbled = {}, list[Statements[Any]](), set()
-        for visit in random.sample(listed, len(listed)):
-            row = _row(visit, patients[visit.patient])
-            if random.random() < self._bad_share:
-                column, cell = random.choice(_BAD_CELLS)
-                row[column] = cell
-                doubts.append(knowledge.phones[visit.patient])
-                doubts += [knowledge.visits[visit.id]] * (column != "Mobile")
-                garbled |= {visit.id} if column in ("Ref", "MRN", "Last Modified") else set()
-            lines.append(_line(row, columns))
-            ends[visit.id] = sum(len(line) + 1 for line in lines)
-        text = "".join(f"{line}\n" for line in lines)
-        if ends and random.random() < 0.15:
-            first_end = min(ends.values())
-            text = text[
-                : random.choice(
-                    [random.randint(first_end, len(text)), random.choice([*ends.values()])]
-                )
-            ]
-        lost = {id for id, end in ends.items() if end > len(text)}
-        # A cut inside a row shows, and then only that row is in doubt. One between rows may not.
-        shows = {len(text), len(text) + 1}.isdisjoint(ends.values())
-        doubts += [knowledge.visits[id] for id in ends if id in lost][: 1 if shows else None]
-        people = {visit.patient: replace(patients[visit.patient]) for visit in listed}
-        return NightlyFile(now, text, visits, people, doubts, garbled, lost)
+    def go_down(self) -> None:
+        """It comes back hours later, and starts again from a few messages before it stopped."""
+        self._down_until = self._cloud.now + self._random.uniform(600, 16 * 3600)
+        for message in self._made[-self._random.randint(1, 3) :]:
+            self._enqueue(message)
 
-    def deliver(self, file: NightlyFile) -> None:
-        cloud, knowledge = self._cloud, self._knowledge
-        for doubted in file.doubts:
-            doubted.cast_doubt(cloud.now)
+    def may_undo(self, visit: Visit) -> bool:
+        """A replayed call without a date could put another version of it back."""
+        undated = (each.visit for each in self._made if each.kind == "undated-api")
+        return any(each and each.id == visit.id and each != visit for each in undated)
+
+    # What a message says
+
+    def _about_visit(
+        self, kind: FeedKind, visit: Visit, before: Visit | None, patient: Patient
+    ) -> Message:
+        omits = self._omissions(kind, visit, before)
+        if kind == "fhir":
+            return self._as_fhir(visit, patient)
+        if kind == "hl7":
+            text = payloads.hl7_visit(_hl7_event(visit, before), visit, patient, omits)
+            post = partial(self._fronts.post_hl7, text)
+        else:
+            body = payloads.api_visit(visit, patient, self._settings.reference_field, omits)
+            body |= {"updated_at": utc(visit.updated_at)} if kind == "api" else {}
+            post = self._api_call("PATCH" if omits else "PUT", "appointment", visit.id, body)
+        whose = visit.patient, replace(patient, updated_at=visit.updated_at)
+        return Message(kind, post, visit, omits, None if "patient" in omits else whose)
+
+    def _omissions(self, kind: FeedKind, visit: Visit, before: Visit | None) -> frozenset[str]:
+        """A partial message leaves out some of what has not changed."""
+        is_partial = kind in ("hl7", "api") and self._random.random() < self._partial_share
+        if not (is_partial and before and before.status == "booked"):
+            return frozenset()
+        if visit.status == "cancelled":
+            return FIELDS - {"status"}
+        is_same = {
+            "patient": visit.patient == before.patient,
+            "site": visit.slot.site == before.slot.site,
+            "status": kind == "hl7" and _hl7_event(visit, before) == "S14",
+        }
+        return frozenset(f for f, same in is_same.items() if same and self._random.random() < 0.7)
+
+    def _as_fhir(self, visit: Visit, patient: Patient) -> Message:
+        """Without its Patient, it relies on duebell to have kept what it was once told of them."""
+        resource = payloads.fhir_visit(visit, patient)
+        if self._settings.retention_days > 1 and self._random.random() < 0.7:
+            return Message("fhir", partial(self._fronts.post_fhir, resource), visit)
+        bundle = payloads.fhir_bundle(resource, payloads.fhir_patient(patient))
+        post = partial(self._fronts.post_fhir, bundle)
+        return Message("fhir", post, visit, patient=(visit.patient, patient))
+
+    def _about_patient(self, kind: FeedKind, number: int, patient: Patient) -> Message:
+        post: Callable[[], None]
+        if kind == "hl7":
+            post = partial(self._fronts.post_hl7, payloads.hl7_patient(patient))
+        elif kind == "fhir":
+            post = partial(self._fronts.post_fhir, payloads.fhir_patient(patient))
+        else:
+            body = payloads.api_patient(patient)
+            body |= {"updated_at": utc(patient.updated_at)} if kind == "api" else {}
+            post = self._api_call("PUT", "recipient", patient.reference, body)
+        return Message(kind, post, patient=(number, patient))
+
+    def _api_call(self, method: str, kind: str, id: str, body: dict[str, object]) -> partial[None]:
+        if method == "PUT" and self._random.random() < 0.25:
+            batch = {"records": [body | {"kind": kind, "id": id}]}
+            return partial(self._fronts.call_api, "POST", "/batch", batch)
+        return partial(self._fronts.call_api, method, f"/{kind}s/{id}", body)
+
+    # What becomes of it
+
+    def _send(self, message: Message) -> None:
+        random, fate = self._random, "sent"
+        self._made.append(message)
+        if random.random() < self._trouble_share:
+            fate = random.choice(["lost", "held", "swapped", "repeated"])
+        if fate in ("sent", "repeated"):
+            self._enqueue(message)
+            while self._overtaken:
+                self._enqueue(self._overtaken.pop())
+        if fate == "swapped":
+            self._overtaken.append(message)
+        if fate in ("held", "repeated"):
+            at = self._cloud.now + random.uniform(60, 20 * 3600)
+            self._cloud.kernel.spawn(partial(self._enqueue, message), at)
+
+    def _enqueue(self, message: Message) -> None:
+        self._outbox.append(message)
+        if not self._is_sending:
+            self._is_sending = True
+            self._cloud.kernel.spawn(self._drain)
+
+    def _drain(self) -> None:
+        cloud = self._cloud
+        while self._outbox:
+            cloud.kernel.sleep(max(_CLOCKS_S, self._down_until - cloud.now))
+            self._deliver(self._outbox.popleft())
+        self._is_sending = False
+
+    def _deliver(self, message: Message) -> None:
+        cloud, visit = self._cloud, message.visit
         said: list[Statement[Any]] = []
-        deletions: list[Statement[Any]] = []
-        for visit in file.visits:
-            statement = knowledge.visits[visit.id].say(visit, file.made_at, cloud.now)
-            if visit.status == "deleted":
-                deletions.append(statement)
-                continue
-            details = self._say_details(visit.patient, file.patients[visit.patient], file.made_at)
-            if visit.id not in file.lost:
-                said.append(statement)
-                if (
-                    visit.id not in file.garbled
-                    and visit.status == "booked"
-                    and not visit.attendance
-                ):
-                    said += details
-        as_of = file.made_at if self.has_as_of else None
-        rows = read_rows(BytesIO(file.text.encode()), cloud.config, cloud.now)
-        export = Export(rows, cloud.config, cloud.now, as_of)
-        importer = Importer(call=cloud.insist, export=export, on_problem=self.problems.append)
-        list(importer.import_rows())
-        self._confirm(said)
-        cloud.kernel.sleep(cloud.faults.index_lag_s + 1)
-        is_whole = not file.lost  # staff then force it: in a small clinic, two deletions are a lot
-        with suppress(SnapshotRefused):
-            apply_snapshot(importer, force=is_whole)
-            self._confirm(deletions if is_whole else [])
+        details: list[Statement[Any]] = []
+        if visit:
+            dating = self._dating(message, visit.updated_at)
+            said.append(self._knowledge.visits[visit.id].say(visit, cloud.now, dating))
+            said[-1].omits = message.omits
+        if message.patient:
+            number, patient = message.patient
+            if message.kind == "fhir":  # A Patient resource says nothing of consent.
+                patient = replace(patient, consents_to_texts=True)
+            dating = self._dating(message, patient.updated_at)
+            details = self._knowledge.say_details(number, patient, cloud.now, dating)
+        message.post()
+        for each in said + details if message.kind == "undated-api" else ():
+            each.dating = each.dating._replace(slack_s=cloud.now - each.sent_at + _CLOCKS_S)
+        for each in said if visit and visit.status != "booked" else said + details:
+            each.confirmed_at = cloud.now
 
-    def _say_details(self, number: int, patient: Patient, true_at: float) -> list[Statement[Any]]:
-        knowledge, now = self._knowledge, self._cloud.now
-        reasons = {"patient": patient.is_dead, "texts": not patient.consents_to_texts}
-        stops = [(subject, number) for subject, holds in reasons.items() if holds]
-        phone = knowledge.phones[number].say(patient.phone, true_at, now)
-        return [phone, *(knowledge.stops[subject].say(True, true_at, now) for subject in stops)]
-
-    def _confirm(self, statements: list[Statement[Any]]) -> None:
-        for statement in statements:
-            statement.confirmed_at = self._cloud.now
-
-    def _other_rows(self, now: float) -> Iterator[dict[str, str]]:
-        """The rest of a busy clinic: visits long past and far ahead, and a change each minute."""
-        for n, (site, days) in enumerate(product(ZONES, (-30, 300))):
-            slot = TimeAndSite(int(self._began_at) + days * DAY_S, site)
-            yield _row(Visit(f"other-{n}", -1, slot, updated_at=now), Patient("other", "", ""))
+    def _dating(self, message: Message, changed_at: float) -> Dating:
+        """A call without a date claims to be true as it arrives, and nobody can know better."""
+        if message.kind == "undated-api":
+            return Dating.exactly(self._cloud.now - _CLOCKS_S / 2)
+        return Dating.exactly(changed_at, _HL7_SLACK_S if message.kind == "hl7" else 0)
 
 
-def _row(visit: Visit, patient: Patient) -> dict[str, str]:
-    start = f"{visit.slot.wall:%m/%d/%Y %I:%M %p}"
-    cells = [visit.id, patient.reference, visit.reference, start, visit.slot.site.title()]
-    cells += [
-        *patient.details.values(),
-        utc(visit.updated_at),
-        (visit.attendance or visit.status).title(),
-    ]
-    return dict(zip(_COLUMNS, cells, strict=True))
-
-
-def _line(row: dict[str, str], columns: list[str]) -> str:
-    return ",".join(row[name] for name in columns)  # unquoted, as such systems write it
+def _hl7_event(visit: Visit, before: Visit | None) -> str:
+    if visit.status == "cancelled":
+        return "S15"
+    if not before or before.status != "booked":
+        return "S12"
+    return "S13" if visit.slot.start_at != before.slot.start_at else "S14"

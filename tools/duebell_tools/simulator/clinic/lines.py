@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite
+from duebell_tools.simulator.clinic.truth import TimeAndSite
 from duebell_tools.simulator.provider import ProviderCall
 
 
@@ -34,5 +34,5 @@ def lines_in(call: ProviderCall) -> Iterator[Heard]:
     for line in call.message.content.text.splitlines() if is_about_visits else ():
         template, reference, site, wall, _ = line.split()
         visit, patient = reference.split("/")
-        start = datetime.fromisoformat(wall).replace(tzinfo=ZONES[site])
-        yield Heard(call, template, visit, int(patient), TimeAndSite(int(start.timestamp()), site))
+        slot = TimeAndSite.at(datetime.fromisoformat(wall), site)
+        yield Heard(call, template, visit, int(patient), slot)

@@ -28,3 +28,13 @@ def was_often_given_back(clinic: ModelClinic, visit: str) -> bool:
     times = {event.at for history in own for event in history if event.reason == "not-called"}
     is_cut = any(len(history) == HISTORY_LIMIT for history in own)
     return clinic.has_delays and (len(times) >= 3 or is_cut)
+
+
+def may_be_disputed(clinic: ModelClinic, visit: str, since: float, until: float) -> bool:
+    """Two sources disagree about it, or about its patient's phone, and neither is surely later."""
+    statements = clinic.knowledge.visits[visit]
+    holders = {each.patient for each in statements.possible(since, until) if each}
+    phones = (clinic.knowledge.phones[number] for number in holders)
+    return statements.may_be_disputed(since, until) or any(
+        each.may_be_disputed(since, until) for each in phones
+    )

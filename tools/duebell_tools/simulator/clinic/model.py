@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import partial
 from itertools import count
 from random import Random
@@ -13,7 +13,7 @@ from typing import Any
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.provider import InboundText, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
-from duebell.intake.operations import Import, Replan
+from duebell.intake.operations import Replan
 from duebell.operation import BadRequest, NotFound, Refusal, pages
 from duebell.operations.channels import Pause, Resume
 from duebell.operations.closures import Close
@@ -21,7 +21,9 @@ from duebell.operations.people import Erase, OptOut
 from duebell.operations.reminders import Cancel, Ledger, ReminderView
 from duebell.operations.report import Report, report_lines
 from duebell_tools.simulator.clinic.desk import FrontDesk
-from duebell_tools.simulator.clinic.feed import Feed, NightlyFile
+from duebell_tools.simulator.clinic.exports import Exports, NightlyFile
+from duebell_tools.simulator.clinic.feed import Feed
+from duebell_tools.simulator.clinic.fronts import Fronts
 from duebell_tools.simulator.clinic.patients import Patients
 from duebell_tools.simulator.clinic.settings import EARLY_STEPS, Settings
 from duebell_tools.simulator.clinic.truth import (
@@ -43,6 +45,8 @@ DAYS = 4
 DOSE_HOUR = 22  # inside quiet hours, which a series overrules
 
 _FIRST_DAYS = (START_AT, START_AT + 11 * DAY_S)  # the second week has a clock change
+_EXPORT_TIME = time(2)
+_IMPORT_S = 4 * 3600  # from the making of a nightly file
 
 
 class ModelClinic:
@@ -68,11 +72,17 @@ class ModelClinic:
         self.began_at, self.skew_s, self._clock = cloud.now, cloud.faults.clock_skew_s, 0
         self.has_delays = any((cloud.faults.slow, cloud.faults.stall, cloud.faults.freeze))
         self.knowledge, self.receipts = Knowledge(), Receipts(cloud, random, missing_share=0.15)
-        self._feed, self._numbers = Feed(cloud, random, self.knowledge), count(100)
+        self.public_text: list[str] = []
+        self._fronts = fronts = Fronts(cloud, self.public_text.append)
+        self._feed = Feed(cloud, random, self.knowledge, fronts, self.settings)
+        self._exports = Exports(cloud, random, self.knowledge, fronts, self.settings)
+        self._numbers = count(100)
         self.patients = [
             Patient(f"p-{n}", f"+1202555{n // 2:04}", f"{CANARY}{n}@example.com" * (n % 2))
             for n in range(8)
         ]  # each two share a phone
+        for patient in self.patients:
+            patient.updated_at = cloud.now - 7 * DAY_S
         self.visits: dict[str, Visit] = {}
         self.pauses: list[tuple[float, float]] = []
         self.dose_phone = ""
@@ -83,10 +93,10 @@ class ModelClinic:
         world = cloud, random, self.knowledge, self.receipts, self.replying
         self.desk = FrontDesk(*world, makes_calls=not self.settings.has_prep)
         self.landline = random.choice(["", "", self.patients[0].phone])
-        self.knowledge.stops["phone", self.landline].say(True, cloud.now, cloud.now)
+        self.knowledge.stops["phone", self.landline].say(True, cloud.now)
         self._closed: set[tuple[str, date]] = set()
         self._is_importing = False
-        self.public_text: list[str] = []
+        self._earlier_phones: dict[int, str] = {}
         self._earlier_slots: dict[str, TimeAndSite] = {}
         self._trouble_share = random.choice([0, 0.1, 0.3])
         cloud.watch_public_text(self.public_text.append)
@@ -114,12 +124,13 @@ class ModelClinic:
             self._last_minute: 4,
             self._cross_a_reply: 3,
         }
-        weights |= {self._new_phone: 2, self._withdraw_consent: 1, self._die: 1, self._merge: 1}
+        weights |= {self._new_phone: 3, self._withdraw_consent: 1, self._die: 1, self._merge: 1}
         weights |= {self._text_stop: 1, self._opt_out: 1, self._erase: 1, self._staff_cancel: 2}
         weights |= {self._edit_plan: 1, self._pause: 1, self._close: 1, self._break_down: 1}
+        weights |= {self._feed.go_down: 1, self._change_at_night: 3, self._change_twice: 2}
         with self.cloud as cloud:
             for _ in range(random.randint(4, 10)):
-                self._book(by_api=False)
+                self._book(by_feed=False)
             cloud.kernel.spawn(self._nightly_exports)
             cloud.kernel.spawn(self._housekeeping)
             cloud.kernel.spawn(self.desk.work)
@@ -134,7 +145,6 @@ class ModelClinic:
             self.replying.stop_writing()
             self.desk.is_working = False
             self._read_ledger()
-            self.public_text += map(str, self._feed.problems)
             self.shown = self.desk.look_up(self.visits)
             cloud.kernel.sleep(240)  # for the last changes to be finished, and indexed
             found = pages(cloud.insist, lambda after: Report(month="2027-03", after=after))
@@ -143,7 +153,7 @@ class ModelClinic:
 
     # What the record system does
 
-    def _book(self, by_api: bool = True) -> None:
+    def _book(self, by_feed: bool = True) -> None:
         visit = Visit(f"a-{len(self.visits)}", self._random.randrange(8), self._some_slot())
         if self._random.random() < 0.3 and (siblings := self._some_visit("booked")):
             slot = replace(
@@ -151,9 +161,9 @@ class ModelClinic:
             )
             if slot.site_and_day not in self._closed:
                 visit = replace(visit, patient=siblings.patient ^ 1, slot=slot)
-        self._change(visit, by_api)
+        self._change(visit, by_feed)
 
-    def _move(self, visit: Visit | None = None, by_api: bool | None = None) -> None:
+    def _move(self, visit: Visit | None = None) -> None:
         if not (visit := visit or self._some_visit("booked", "cancelled")):
             return
         other_site = replace(visit.slot, site=self._random.choice([*ZONES]))
@@ -162,15 +172,15 @@ class ModelClinic:
         patient = self._random.choice([visit.patient] * 9 + [self._random.randrange(8)])
         if slot.start_at > self.cloud.now and slot.site_and_day not in self._closed:
             self._earlier_slots[visit.id] = visit.slot
-            self._change(Visit(visit.id, patient, slot), by_api)
+            self._change(Visit(visit.id, patient, slot))
 
-    def _cancel(self, visit: Visit | None = None, by_api: bool | None = None) -> None:
+    def _cancel(self, visit: Visit | None = None) -> None:
         if visit := visit or self._some_visit("booked"):
-            self._change(replace(visit, status="cancelled"), by_api)
+            self._change(replace(visit, status="cancelled"))
 
     def _delete(self) -> None:
         if visit := self._some_visit("booked"):
-            self._change(replace(visit, status="deleted"), by_api=False)
+            self._change(replace(visit, status="deleted"), by_feed=False)
 
     def _last_minute(self) -> None:
         """Just as a reminder is about to go, which is where the races are."""
@@ -178,30 +188,53 @@ class ModelClinic:
             at = visit.slot.start_at - 3 * 3600 - 30 * self._random.random()
             self.cloud.kernel.sleep(at - self.cloud.now)
             if self.visits[visit.id] == visit and not self.knowledge.stops["visit", visit.id].all:
-                self._random.choice([self._move, self._cancel])(visit, True)
+                self._random.choice([self._move, self._cancel])(visit)
 
     def _cross_a_reply(self) -> None:
         """A visit moves after its text was read, and before it is answered."""
         if self.cloud.run_until(lambda: self.replying.about_to_answer, 6 * 3600, step_s=600):
             visit = self.visits[self.replying.about_to_answer[-1].visit]
             if self._is_coming(visit, "booked"):
-                self._move(visit, by_api=True)
+                self._move(visit)
+
+    def _change_at_night(self) -> None:
+        """After the nightly file is made, and before it is imported."""
+        made_at = self._next_export_at()
+        if made_at < self.began_at + DAYS * DAY_S - 6 * 3600:
+            self.cloud.kernel.sleep(made_at - self.cloud.now + _IMPORT_S * self._random.random())
+            changes: list[Callable[[], None]] = [self._book, self._move, self._cancel]
+            self._random.choice([*changes, self._new_phone])()
+
+    def _change_twice(self) -> None:
+        """So that a feed has two messages about one visit to mix up."""
+        if visit := self._some_visit("booked"):
+            self._move(visit)
+            self.cloud.kernel.sleep(self._random.uniform(10, 3600))
+            if self._is_coming(visit := self.visits[visit.id], "booked"):
+                self._random.choice([self._move, self._cancel])(visit)
 
     def _new_phone(self) -> None:
-        self._random.choice(self.patients).phone = f"+1202555{next(self._numbers):04}"
+        """Or the one that they had before."""
+        number = self._random.choice([self._random.randrange(8), *self._earlier_phones])
+        patient, new = self.patients[number], f"+1202555{next(self._numbers):04}"
+        phone = self._random.choice([new, self._earlier_phones.get(number, new)])
+        self._earlier_phones[number], patient.phone = patient.phone, phone
+        self._change_details(number)
 
     def _withdraw_consent(self) -> None:
-        self._random.choice(self.patients).consents_to_texts = False
+        self.patients[number := self._random.randrange(8)].consents_to_texts = False
+        self._change_details(number)
 
     def _die(self) -> None:
-        self._random.choice(self.patients).is_dead = True
+        self.patients[number := self._random.randrange(8)].is_dead = True
+        self._change_details(number)
 
     def _merge(self) -> None:
         number = self._random.randrange(8)
         if (patient := self.patients[number]).reference == f"p-{number}":
             self.knowledge.phones[number].cast_doubt(self.cloud.now)
             record = {"kind": "recipient", "id": patient.reference, "merged_into": f"q-{number}"}
-            self.cloud.insist(Import(records=[record]))
+            self._fronts.call_api("POST", "/batch", {"records": [record]})
             if number not in self.erased:  # else a new reference would be a returning patient
                 patient.reference = f"q-{number}"
 
@@ -210,37 +243,48 @@ class ModelClinic:
         start = f"{datetime.fromtimestamp(self.began_at, ZONES['east']):%F}T{DOSE_HOUR}:00"
         series = {"kind": "series", "id": "s", "recipient": patient.reference, "start": start}
         series |= {"channel": "sms", "template": "dose", "rrule": "FREQ=DAILY"}
-        self.cloud.insist(
-            Import(records=[{"kind": "recipient", "id": "p-dose", "phone": patient.phone}, series])
-        )
+        recipient = {"kind": "recipient", "id": "p-dose", "phone": patient.phone}
+        self._fronts.call_api("POST", "/batch", {"records": [recipient, series]})
         self.dose_phone = patient.phone
 
-    def _change(self, visit: Visit, by_api: bool | None) -> None:
+    def _change(self, visit: Visit, by_feed: bool = True) -> None:
+        before = self.visits.get(visit.id)
         self.visits[visit.id] = visit = replace(visit, updated_at=self._next_second())
-        if self._feed.shows_order and (self._random.random() < 0.5 if by_api is None else by_api):
-            self._feed.call_api(visit, self.patients[visit.patient])
+        if by_feed:
+            self._feed.send_visit(visit, before, self.patients[visit.patient])
+
+    def _change_details(self, number: int) -> None:
+        self.patients[number].updated_at = self._next_second()
+        self._feed.send_patient(number, self.patients[number])
 
     def _nightly_exports(self) -> None:
-        random, kernel = self._random, self.cloud.kernel
+        """The first is imported at once, as the clinic goes live."""
+        random, kernel, wait_s = self._random, self.cloud.kernel, 30
         while True:
             self._note_attendance()
-            file = self._feed.export([*self.visits.values()], self.patients, self._next_second())
-            for _ in range(random.choice([1, 1, 2])):
-                late_s = random.choice([0, 0, 3600, 36 * 3600]) * random.random()
-                at = self.cloud.now + late_s * self._feed.shows_order
-                kernel.spawn(partial(self._import, file), at)
-            kernel.sleep(random.choice([12, 16, 24]) * 3600 + random.uniform(0, 600))
+            file = self._exports.make([*self.visits.values()], self.patients, self._next_second())
+            most_late_s = [600, 600, 3600, 36 * 3600 if self._exports.shows_order else 600]
+            for _ in range(random.choice([1, 1, 1, 2])):
+                late_s = random.choice(most_late_s) * random.random()
+                kernel.spawn(partial(self._import, file), self.cloud.now + wait_s + late_s)
+            kernel.sleep(self._next_export_at() - self.cloud.now)
+            wait_s = _IMPORT_S
+
+    def _next_export_at(self) -> float:
+        now = datetime.fromtimestamp(self.cloud.now + 1, ZONES["east"])
+        day = now.date() + timedelta(now.time() >= _EXPORT_TIME)
+        return datetime.combine(day, _EXPORT_TIME, ZONES["east"]).timestamp()
 
     def _note_attendance(self) -> None:
         for visit in list(self.visits.values()):
             is_over = visit.status == "booked" and visit.slot.start_at < self.cloud.now - 3600
             if is_over and not visit.attendance and self._random.random() < 0.7:
                 attendance = self._random.choice(["arrived", "no-show"])
-                self._change(replace(visit, attendance=attendance), by_api=False)
+                self._change(replace(visit, attendance=attendance), by_feed=False)
 
     def _import(self, file: NightlyFile) -> None:
         with self._import_lock():
-            self._feed.deliver(file)
+            self._exports.deliver(file, self.visits)
 
     @contextmanager
     def _import_lock(self) -> Iterator[None]:
@@ -268,7 +312,7 @@ class ModelClinic:
         number = self._random.randrange(8)
         self.desk_opt_outs += 1
         for phone in self.knowledge.phones[number].possible(self.cloud.now, math.inf):
-            self.knowledge.stops["phone", phone].say(True, self.cloud.now, self.cloud.now)
+            self.knowledge.stops["phone", phone].say(True, self.cloud.now)
         with suppress(Refusal), self._stopping("texts", number):  # if they were erased
             self.cloud.insist(OptOut(recipient=self.patients[number].reference, channel="sms"))
 
@@ -285,7 +329,9 @@ class ModelClinic:
     def _staff_cancel(self) -> None:
         """The record system never hears of it, and goes on exporting the visit as booked."""
         now, visit = self.cloud.now, self._some_visit("booked")
-        if visit and self.knowledge.visits[visit.id].certain(now, now) == visit:
+        if not visit or self._feed.may_undo(visit):  # That would look like a move, and book it.
+            return
+        if self.knowledge.visits[visit.id].certain(now, now) == visit:
             with suppress(NotFound), self._stopping("visit", visit.id):
                 self.cloud.insist(Cancel(id=visit.id, kind="appointment"))
 
@@ -331,7 +377,7 @@ class ModelClinic:
 
     @contextmanager
     def _stopping(self, *subject: Any) -> Iterator[None]:
-        statement = self.knowledge.stops[subject].say(True, self.cloud.now, self.cloud.now)
+        statement = self.knowledge.stops[subject].say(True, self.cloud.now)
         yield
         statement.confirmed_at = self.cloud.now
 

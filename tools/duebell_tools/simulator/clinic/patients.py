@@ -93,7 +93,7 @@ class Patients:
         text = InboundText(id, phone, words, "START" if words == "Yes!" else "")
         self.written.append(written := Written(text, intent, about, cloud.now))
         subjects = {"stop": ["phone"], "wrong-number": ["phone", "wrong"]}.get(intent, [])
-        said = [self._knowledge.stops[s, phone].say(True, cloud.now, cloud.now) for s in subjects]
+        said = [self._knowledge.stops[s, phone].say(True, cloud.now) for s in subjects]
         if random.random() < 0.3:
             again_at = cloud.now + random.choice([0.01, 3600]) * random.random()
             cloud.kernel.spawn(partial(cloud.tell_until_heard, text), again_at)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from duebell.domain.providers.provider import DeliveryStatus, Outcome
 from duebell.domain.record import DAY_S
 from duebell_tools.simulator.clinic.lines import Heard
-from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in
+from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in, may_be_disputed
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.clinic.reply_checks import plain_answer
 from duebell_tools.simulator.clinic.truth import ZONES, Visit
@@ -105,8 +105,9 @@ def _ranges(clinic: ModelClinic, heard: list[Heard], visit: Visit) -> dict[str, 
     is_confirmed = answer and answer.intent == "confirm" and answer.heard_at < frozen_at - 60
     has_other_cause = clinic.settings.has_prep or "rebook" in intents or was_called
     has_other_cause |= clinic.patients[visit.patient].is_dead
-    sent = [each for each in statements.all if each.value and each.value.attendance]
-    is_known = any(each.confirmed_at < min(end, erased_at) for each in sent)
+    has_other_cause |= may_be_disputed(clinic, visit.id, frozen_at - AMPLE_S, end + AMPLE_S)
+    standing = statements.standing(min(end, erased_at), end + AMPLE_S, "status")
+    is_known = all(each and each.value and each.value.attendance for each in standing)
     return {
         "visits": (True, True),
         "reached": (is_reached, may_be_reached),

@@ -2,9 +2,17 @@
 
 from dataclasses import dataclass, replace
 from random import Random
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from duebell.config.model import ChannelConfig, Config, Location, Plan, RepliesConfig, Retention
+from duebell.config.model import (
+    ChannelConfig,
+    Config,
+    Hl7Config,
+    Location,
+    Plan,
+    RepliesConfig,
+    Retention,
+)
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.provider import Content
 from duebell.domain.reminders.plans import Step
@@ -14,8 +22,14 @@ QUIET_HOURS = (21, 8)
 PREP_HOUR = 17  # on the day before
 EARLY_STEPS = (("2d",), ("1d",), ("2d", "1d"))  # there is always one at 3h as well
 
+FeedKind = Literal["hl7", "fhir", "api", "undated-api"]
+
+_FEEDS: tuple[tuple[FeedKind, ...], ...] = (
+    *((), ("hl7",), ("hl7",), ("fhir",), ("api",), ("undated-api",)),
+    *(("hl7", "fhir", "api"), ("hl7", "undated-api")),
+)
 _CHANNELS: tuple[Channel, ...] = ("sms", "email")
-_LINE = "{{ ref }} {{ location }} {{ start.strftime('%Y-%m-%dT%H:%M') }} " + CANARY
+_DETAILS = "{{ location }} {{ start.strftime('%Y-%m-%dT%H:%M') }} " + CANARY
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,8 @@ class Settings:
     retention_days: int
     spares_confirmed: bool  # the last step
     has_answers: bool
+    feeds: tuple[FeedKind, ...]  # how changes are sent between the nightly files
+    forces_snapshots: bool  # or else duebell judges for itself whether a file is whole
 
     @classmethod
     def draw(cls, random: Random) -> Self:
@@ -42,7 +58,14 @@ class Settings:
             retention_days=random.choice([1, 400]),
             spares_confirmed=random.random() < 0.5,
             has_answers=random.random() < 0.5,
+            feeds=random.choice(_FEEDS),
+            forces_snapshots=random.random() < 0.5,
         )
+
+    @property
+    def reference_field(self) -> str:
+        """Where a record carries `Visit.reference`. A FHIR resource has no template data."""
+        return "ref" if set(self.feeds) <= {"undated-api"} else "type"
 
     @property
     def config(self) -> Config:
@@ -65,6 +88,7 @@ class Settings:
                 for name, text in texts.items()
             },
             locations={site: Location(timezone=zone.key) for site, zone in ZONES.items()},
+            hl7=Hl7Config(fields={"sms_consent": "ZPD-3"}),
             plans={"default": self._plan()},
             replies=answers if self.has_answers else RepliesConfig(),
             retention=Retention(
@@ -73,13 +97,10 @@ class Settings:
         )
 
     def _text(self, name: str) -> str:
+        line = f"{name} {{{{ {self.reference_field} }}}} {_DETAILS}"
         if name not in self.for_several:
-            return f"{name} {_LINE}"
-        return (
-            "{% for visit in visits %}"
-            + f"{name} {_LINE.replace('{{ ', '{{ visit.')}\n"
-            + "{% endfor %}"
-        )
+            return line
+        return "{% for visit in visits %}" + line.replace("{{ ", "{{ visit.") + "\n{% endfor %}"
 
     def _plan(self) -> Plan:
         steps = [

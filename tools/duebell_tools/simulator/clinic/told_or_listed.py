@@ -11,10 +11,10 @@ from duebell.domain.reminders.transitions import HISTORY_LIMIT
 from duebell.operations.call_list import CallLine
 from duebell_tools.simulator.clinic.desk import DeskRound
 from duebell_tools.simulator.clinic.lines import Heard
-from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in
+from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in, may_be_disputed
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.clinic.settings import QUIET_HOURS
-from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite, Visit
+from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite, Visit, VisitStatements
 
 
 def check_told_or_listed(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
@@ -22,7 +22,10 @@ def check_told_or_listed(clinic: ModelClinic, heard: list[Heard]) -> Iterator[st
         for id in clinic.visits:
             statements = clinic.knowledge.visits[id]
             holders = {each.value.patient for each in statements.all if each.value}
-            is_known = any(each.confirmed_at < desk.began_at - AMPLE_S for each in statements.all)
+            is_known = any(
+                each.confirmed_at < desk.began_at - AMPLE_S and not each.omits
+                for each in statements.all
+            )
             if is_known and not (holders & clinic.erased or id in clinic.desk.lost_track_of):
                 lines = [x for x in heard if x.visit == id and x.call.arrived_at <= desk.ended_at]
                 faults = _Case(clinic, desk, id, lines).faults()
@@ -45,12 +48,14 @@ class _Case:
     def faults(self) -> Iterator[str]:
         statements = self.clinic.knowledge.visits[self.id]
         # A row that could not be read excuses nothing: it is among these.
-        versions = [visit for visit in statements.possible(*self.span) if visit]
+        versions = [visit for visit in statements.possible(*self.span, by_truth=True) if visit]
         # A message that came while the desk was reading may count or not.
         earlier = [line for line in self.lines if line.call.arrived_at <= self.desk.began_at]
         cases = self, replace(self, lines=earlier)
         if not any(case._is_told_or_listed(visit) for case in cases for visit in versions):
             yield f"at {versions[-1].slot.wall} was neither told nor listed"
+        if self._is_listed_as_disputed() and not may_be_disputed(self.clinic, self.id, *self.span):
+            yield "is listed as sources-disagree, and no two sources do"
         if not (visit := statements.certain(*self.span)):
             return
         for number in {line.patient for line in self.lines} - {visit.patient}:
@@ -60,7 +65,7 @@ class _Case:
                 and not self._is_expected(number)
             ):
                 yield "went to somebody else, and its former patient is not listed"
-        if line := self._line_on(visit.slot, visit.patient):
+        if not self._is_listed_as_disputed() and (line := self._line_on(visit.slot, visit.patient)):
             if self._has_proof(visit) and line.reason != "rebook":
                 yield f"was told the truth, and is listed as {line.reason}"
             elif not self._is_real(visit, line):
@@ -70,6 +75,8 @@ class _Case:
         slot, arrived = visit.slot, self._arrived(visit.patient)
         if slot.start_at <= self.desk.ended_at or self._may_stop("patient", visit.patient):
             return True
+        if visit.status == "cancelled" and self._was_reminded_all_the_same(visit):
+            return self._is_expected(visit.patient)
         if visit.status == "cancelled" or self._may_stop("visit", self.id):
             is_asked_for = self.clinic.settings.has_on_cancelled and not self._may_have_twin()
             return not is_asked_for or self._is_expected(visit.patient)
@@ -78,6 +85,7 @@ class _Case:
         if visit.status == "deleted":
             return not self._was_last_booked(visit) or bool(self._line_on(slot, visit.patient))
         is_in_doubt = None in self.clinic.knowledge.visits[self.id].possible(*self.span)
+        is_in_doubt |= self._is_listed_as_disputed()
         if self._line_on(slot, None if is_in_doubt else visit.patient):
             return self._is_expected(visit.patient) or is_in_doubt
         if self.clinic.knowledge.must_stop(("closed", slot.site_and_day), self.span[0]):
@@ -90,6 +98,19 @@ class _Case:
             proven = arrived
         is_true = proven and arrived[-1].says == proven[-1].says == slot
         return bool(is_true) and not self._lacks_prep(visit, arrived)
+
+    def _is_listed_as_disputed(self) -> bool:
+        lines = (line for lines in self.desk.lists.values() for line in lines)
+        return any((x.appointment, x.reason) == (self.id, "sources-disagree") for x in lines)
+
+    def _was_reminded_all_the_same(self, cancelled: Visit) -> bool:
+        """After the cancellation had arrived, as may happen if that looked older than it was."""
+        statements = self.clinic.knowledge.visits[self.id]
+        for line in self._arrived(cancelled.patient)[-1:]:
+            truths = statements.possible(line.call.left_at - AMPLE_S, self.span[1], by_truth=True)
+            is_standing = statements.certain(*self.span) == cancelled
+            return bool(line.says) and not is_standing and set(truths) == {cancelled}
+        return False
 
     def _is_expected(self, number: int) -> bool:
         """They will come at the time that they last read, so that day's list must have them."""
@@ -185,13 +206,9 @@ class _Case:
 
     def _was_last_booked(self, visit: Visit) -> bool:
         """Before it was deleted, and with no doubt about it."""
-        booked = replace(visit, status="booked")
-        others = [s for s in self.clinic.knowledge.visits[self.id].all if s.value != visit]
-        return (
-            bool(others)
-            and all(s.value == booked for s in others)
-            and any(s.confirmed_at < self.span[0] for s in others)
-        )
+        statements, others = self.clinic.knowledge.visits[self.id], VisitStatements()
+        others.all = [each for each in statements.all if each.value != visit]
+        return others.certain(*self.span) == replace(visit, status="booked")
 
     def _may_have_twin(self) -> bool:
         """Another visit of theirs, at a time that this one has had, may be the same one."""
@@ -208,7 +225,7 @@ class _Case:
         ]
 
     def _may_be_theirs(self, line: Heard) -> bool:
-        phones = self.clinic.knowledge.phones[line.patient].possible(*self.span)
+        phones = self.clinic.knowledge.phones[line.patient].possible(*self.span, by_truth=True)
         message = line.call.message
         is_disowned = self.clinic.knowledge.must_stop(("wrong", message.to), self.span[0])
         is_theirs = None in phones or (message.to in phones and not is_disowned)

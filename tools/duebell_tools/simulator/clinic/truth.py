@@ -1,18 +1,17 @@
 """What is really so at the clinic, and when duebell could have known it."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Generic, Literal, TypeVar
+from itertools import product
+from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
+
+from duebell_tools.simulator.clinic.statements import Dating, Statement, Statements
 
 ZONES = {"east": ZoneInfo("America/New_York"), "west": ZoneInfo("America/Denver")}  # by site
 CANARY = "canary"  # in everything that stands for a patient's details
-
-_DOUBT_S = 600  # an import that is being retried can take this long
-
-V = TypeVar("V")
+FIELDS = frozenset(("patient", "time", "site", "status"))  # of a visit
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,10 @@ class TimeAndSite:
 
     start_at: int
     site: str
+
+    @classmethod
+    def at(cls, wall: datetime, site: str) -> Self:
+        return cls(int(wall.replace(tzinfo=ZONES[site]).timestamp()), site)
 
     @property
     def wall(self) -> datetime:
@@ -53,6 +56,7 @@ class Patient:
     email: str
     consents_to_texts: bool = True
     is_dead: bool = False
+    updated_at: float = 0
 
     @property
     def details(self) -> dict[str, str]:
@@ -60,51 +64,57 @@ class Patient:
         return {"phone": self.phone, "email": self.email, "sms_consent": consent, "deceased": dead}
 
 
-@dataclass
-class Statement(Generic[V]):
-    """Something that the clinic told duebell."""
-
-    value: V | None  # None: it gave duebell cause for doubt, such as an unreadable row
-    true_at: float
-    sent_at: float
-    confirmed_at: float = math.inf  # until then, it may or may not have been taken
-
-
-class Statements(Generic[V]):
-    """All that the clinic has said on one subject. They may arrive in any order."""
+class VisitStatements(Statements[Visit]):
+    """Partial messages can leave duebell with each field from another version of the visit."""
 
     def __init__(self) -> None:
-        self.all: list[Statement[V]] = []
+        super().__init__()
+        self.lacked_by: list[Statement[Visit]] = []  # the files that had no row for it
 
-    def say(self, value: V, true_at: float, now: float) -> Statement[V]:
-        self.all.append(Statement(value, true_at, now))
-        return self.all[-1]
+    def possible(self, since: float, until: float, *, by_truth: bool = False) -> list[Visit | None]:
+        whole = self.standing(since, until, by_truth=by_truth)
+        if not any(each and each.omits for each in whole):
+            return [each.value if each else None for each in whole]
+        found = {f: self.standing(since, until, f, by_truth=by_truth) for f in FIELDS}
+        known = {f: [s.value for s in each if s and s.value] for f, each in found.items()}
+        mixes: list[Visit | None] = [
+            Visit(id, patient, TimeAndSite.at(wall, site), status)
+            for (id, patient), wall, site, status in product(
+                dict.fromkeys((each.id, each.patient) for each in known["patient"]),
+                dict.fromkeys(each.slot.wall.replace(tzinfo=None) for each in known["time"]),
+                dict.fromkeys(each.slot.site for each in known["site"]),
+                dict.fromkeys(each.status for each in known["status"]),
+            )
+        ]
+        is_whole = all(len(known[f]) == len(found[f]) for f in FIELDS)
+        return mixes if is_whole else [None, *mixes]
 
-    def cast_doubt(self, now: float) -> None:
-        """Until something newer is confirmed, duebell need not act on what it was told."""
-        self.all.append(Statement(None, now + _DOUBT_S, now))
-
-    def possible(self, since: float, until: float) -> list[V | None]:
-        """What duebell may believe at some time in this span. None stands for not knowing."""
-        settled = max((s.true_at for s in self.all if s.confirmed_at < since), default=None)
-        known = [s.value for s in self.all if s.true_at >= (settled or 0) and s.sent_at <= until]
-        return known if settled else [None, *known]
-
-    def certain(self, since: float, until: float) -> V | None:
-        """What duebell must believe throughout this span, if there is one such thing."""
-        first, *others = self.possible(since, until)
-        return first if all(each == first for each in others) else None
+    def may_be_disputed(self, since: float, until: float, field: str = "") -> bool:
+        """A file may also say otherwise by having no row for it."""
+        lacked_at = [each.dating.latest for each in self.lacked_by if each.sent_at <= until]
+        status = self.standing(since, until, "status")
+        if any(each and each.dating.latest < at for each in status for at in lacked_at):
+            return True
+        return any(Statements.may_be_disputed(self, since, until, each) for each in FIELDS)
 
 
 @dataclass
 class Knowledge:
-    visits: dict[str, Statements[Visit]] = field(default_factory=lambda: defaultdict(Statements))
+    visits: dict[str, VisitStatements] = field(default_factory=lambda: defaultdict(VisitStatements))
     phones: dict[int, Statements[str]] = field(default_factory=lambda: defaultdict(Statements))
     # What stops messages for good, by subject: ("visit", id), ("patient", n), ("texts", n),
     # ("phone", number), ("wrong", number) or ("closed", (site, day)).
     stops: dict[tuple[str, object], Statements[bool]] = field(
         default_factory=lambda: defaultdict(Statements)
     )
+
+    def say_details(
+        self, number: int, patient: Patient, now: float, dating: Dating
+    ) -> list[Statement[Any]]:
+        reasons = {"patient": patient.is_dead, "texts": not patient.consents_to_texts}
+        stops = [self.stops[subject, number] for subject, holds in reasons.items() if holds]
+        phone = self.phones[number].say(patient.phone, now, dating)
+        return [phone, *(each.say(True, now) for each in stops)]
 
     def must_stop(self, subject: tuple[str, object], at: float) -> bool:
         return any(each.confirmed_at < at for each in self.stops[subject].all)
