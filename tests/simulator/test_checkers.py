@@ -2,13 +2,14 @@
 
 import pytest
 
-from duebell_tools.simulator import storm
-from tests.simulator.planted.checks import check_behind, checks_in
+from duebell_tools.simulator import clinic, storm
+from tests.simulator.planted.checks import checks_in
+from tests.simulator.planted.clinic import CLINIC
 from tests.simulator.planted.storm import STORM
 
 pytestmark = pytest.mark.slow
 
-SIMULATIONS = {"storm": (storm, STORM)}
+SIMULATIONS = {"storm": (storm, STORM), "clinic": (clinic, CLINIC)}
 
 
 @pytest.mark.parametrize(
@@ -20,12 +21,17 @@ SIMULATIONS = {"storm": (storm, STORM)}
     ],
 )
 def test_a_planted_fault_is_noticed(planted, fault):
-    assert planted.first_noticed(fault), f"no seed says {fault.breach!r}"
+    assert planted.tripped_by(fault), f"no seed says {fault.breach!r}"
 
 
 @pytest.mark.parametrize("name", SIMULATIONS)
 def test_every_check_has_a_planted_fault(name):
     package, planted = SIMULATIONS[name]
     checks = list(checks_in(package))
-    breaches = (breach for fault in planted.all for breach in planted.first_noticed(fault))
-    assert sorted({check_behind(breach, checks) for breach in breaches}) == sorted(checks)
+    tripped = set().union(*map(planted.tripped_by, planted.all))
+    assert checks
+    assert [
+        f"{file}:{lines.start}"
+        for file, lines in checks
+        if not any((file, line) in tripped for line in lines)
+    ] == []

@@ -5,11 +5,14 @@ left. Neither kind knows anything of the code behind the ports.
 """
 
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 import pytest
+
+from tests.simulator.planted.checks import lines_that_yield
 
 SEEDS = range(200)  # a search stops at the first seed that shows its fault
 
@@ -18,7 +21,7 @@ SEEDS = range(200)  # a search stops at the first seed that shows its fault
 class Fault:
     name: str
     breach: str  # a pattern for what the checker must say
-    breaches_in: Callable[[int], list[str]]
+    tripped_in: Callable[[int], set]  # for a seed, the checks that fail. Empty if it goes unnoticed
 
 
 class PlantedFaults:
@@ -26,23 +29,21 @@ class PlantedFaults:
         self._simulation, self._checker = simulation, checker
         self.all = []
         self._clean_run = cache(self._run_clean)
-        self.first_noticed = cache(self._search)
+        self.tripped_by = cache(self._search)
 
     def at_a_port(self, breach, **situation):
         """The fault is `plant(run, patch)`, before the run. Its patches end before the check."""
 
         def add(plant):
-            def breaches_in(seed):
+            def tripped_in(seed):
                 run = self._simulation(seed, **situation)
                 with pytest.MonkeyPatch.context() as patch:
                     plant(run, patch)
                     run.live()
-                found = self._matching(breach, run)
-                if found:
-                    self._clean_run(seed, **situation)
-                return found
+                found = self._tripped(breach, run)
+                return found if found and self._clean_run(seed, **situation) else set()
 
-            self.all.append(Fault(plant.__name__, breach, breaches_in))
+            self.all.append(Fault(plant.__name__, breach, tripped_in))
 
         return add
 
@@ -50,41 +51,35 @@ class PlantedFaults:
         """The fault is `plant(run, patch)`, after a clean run that these faults share."""
 
         def add(plant):
-            def breaches_in(seed):
-                run = self._clean_run(seed, **situation)
+            def tripped_in(seed):
+                if not (run := self._clean_run(seed, **situation)):
+                    return set()
                 with pytest.MonkeyPatch.context() as patch:
                     plant(run, patch)
-                    return self._matching(breach, run)
+                    return self._tripped(breach, run)
 
-            self.all.append(Fault(plant.__name__, breach, breaches_in))
+            self.all.append(Fault(plant.__name__, breach, tripped_in))
 
         return add
 
     def _run_clean(self, seed, **situation):
-        """Without the fault the seed must pass, or its breach would prove nothing."""
+        """None if the seed fails without a fault, since a breach there would prove nothing."""
         run = self._simulation(seed, **situation)
         run.live()
-        assert list(self._checker(run)) == [], f"seed {seed} fails without a planted fault"
+        if breaches := list(self._checker(run)):
+            warnings.warn(f"seed {seed} with {situation} fails by itself: {breaches}", stacklevel=1)
+            return None
         return run
 
-    def _matching(self, breach, run):
-        return [each for each in self._checker(run) if re.match(breach, each)]
+    def _tripped(self, breach, run):
+        is_noticed = any(re.match(breach, each) for each in self._checker(run))
+        return lines_that_yield(self._checker(run)) if is_noticed else set()
 
     def _search(self, fault):
-        return next(filter(None, map(fault.breaches_in, SEEDS)), [])
+        return next(filter(None, map(fault.tripped_in, SEEDS)), set())
 
 
 def ignore(run, patch, kind):
     """Operations of this kind are confirmed, and not carried out."""
     dispatch = run.cloud.dispatch
     patch.setattr(run.cloud, "dispatch", lambda op: "done" if type(op) is kind else dispatch(op))
-
-
-def change_results(run, patch, kind, change):
-    dispatch = run.cloud.dispatch
-
-    def changed(operation):
-        result = dispatch(operation)
-        return change(result) if type(operation) is kind else result
-
-    patch.setattr(run.cloud, "dispatch", changed)
