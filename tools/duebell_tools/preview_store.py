@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -81,5 +83,12 @@ class PreviewStore:
 
 
 def _pack(record: Record) -> bytes:
-    """It is copied, because msgspec leaves spare room in the bytes that it returns."""
-    return memoryview(msgpack.encode(record)).tobytes()
+    """Without its defaults. It is copied, because msgspec leaves spare room in what it returns."""
+    defaults = _defaults_of(type(record))
+    given = {name: value for name, value in vars(record).items() if value is not defaults[name]}
+    return memoryview(msgpack.encode(given)).tobytes()
+
+
+@cache
+def _defaults_of(kind: Any) -> dict[str, object]:
+    return {each.name: each.default for each in fields(kind)}
