@@ -247,3 +247,25 @@ def test_one_patients_data_never_goes_to_the_next_in_any_order(open_office, orde
         office.send_file(story[n])
     assert (shown(office)[0], office.texts(3 * DAY)) == ("held", [])
     assert "of-p" not in repr([each.statements for each in office.store.all(Appointment)])
+
+
+def test_a_booking_for_today_is_not_hidden_by_the_older_file_that_lacked_it(office):
+    """Today's rows do not date a file, but each still shows that its own visit was there."""
+    others = [f"{each},2027-02-20 09:00" for each in OTHERS]
+    head, early = (
+        f"{HEAD},updated_at",
+        f"{row('03-04 07:00').replace('a,', 'b,', 1)},2027-02-28 09:00",
+    )
+    office.send_file("\n".join([head, early, *others, ""]), snapshot=True)
+    office.wait(3 * DAY)
+    office.send_file("\n".join([head, early, f"{row()},2027-03-01 09:00", *others, ""]))
+    assert shown(office) == ("booked", THURSDAY)
+    assert reason(office) not in ("left-export", "sources-disagree")
+
+
+def test_an_unreadable_row_holds_its_visit_although_its_file_then_looks_older(office):
+    head, others = f"{HEAD},updated_at", [f"{each},2027-02-20 09:00" for each in OTHERS]
+    office.send_file("\n".join([head, f"{row()},2027-02-28 09:00", *others, ""]))
+    office.wait(DAY)
+    office.send_file("\n".join([head, f"{row('soon')},2027-03-02 09:00", *others, ""]))
+    assert reason(office) == "row-rejected"

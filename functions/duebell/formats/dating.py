@@ -17,7 +17,13 @@ _BETWEEN_MESSAGES_S = 1e-6  # keeps messages that arrive together in their order
 
 class Spans(NamedTuple):
     own: Span  # of the visit, or the patient, that the record is about
-    rest: Span  # of what else it shows: that its visit is in the export, and its patient's details
+    rest: Span  # of its file or its call as a whole, and so of its patient's details
+
+    @property
+    def presence(self) -> Span:
+        """When its visit was in the export, which cannot be before the row last changed."""
+        earliest = max(self.rest.earliest, min(self.own.earliest, self.rest.latest))
+        return self.rest._replace(earliest=earliest)
 
 
 @dataclass(frozen=True)

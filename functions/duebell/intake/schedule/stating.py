@@ -49,7 +49,7 @@ class Stater:
 
     def ending(self, status: str) -> list[Statement]:
         """The rest of such a row may be anything, so it moves nothing."""
-        record, (own, rest) = self._record, self._entry.spans
+        record, own, rest = self._record, self._entry.spans.own, self._entry.spans.presence
         values = {"status": status}
         if status in ATTENDANCE and isinstance(record, Cancellation):
             values |= self._attendance(record)
@@ -68,7 +68,7 @@ class Stater:
         if self._entry.awaits_patient:
             values["recipient"] = fields.AWAITED
         rejected = {fields.REJECTED.format(name): value for name, value in values.items()}
-        return [Statement(self._entry.spans.rest, rejected | {fields.PRESENT: ""})]
+        return [Statement(self._entry.spans.presence, rejected | {fields.PRESENT: ""})]
 
     def _patch(self, record: PatchRecord, vouches: bool) -> list[Statement]:
         values = self._values(self._given((*_DECISIVE[record.kind], *_DETAILS[record.kind])))
@@ -96,9 +96,9 @@ class Stater:
 
     def _dated(self, own: dict[str, str], rest: dict[str, str]) -> list[Statement]:
         spans = self._entry.spans
-        if spans.own == spans.rest:
+        if spans.own == spans.presence:
             return [Statement(spans.own, own | rest)]
-        return [Statement(spans.own, own), Statement(spans.rest, rest)]
+        return [Statement(spans.own, own), Statement(spans.presence, rest)]
 
     def _given(self, names: Iterable[str]) -> list[str]:
         record = self._record
