@@ -9,8 +9,8 @@ from duebell_tools.simulator.storm.checks import check_storm
 from duebell_tools.simulator.storm.model import Storm
 
 
-def broken_in_storm(seed: int, faults: Faults | None = None, outage: str = "") -> list[str]:
-    storm = Storm(seed, faults, outage)
+def broken_in_storm(seed: int) -> list[str]:
+    storm = Storm(seed)
     storm.live()
     return [f"seed {seed}, storm: {breach}" for breach in check_storm(storm)]
 

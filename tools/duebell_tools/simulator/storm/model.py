@@ -52,7 +52,7 @@ class Orders:
 
 
 class Storm:
-    def __init__(self, seed: int, faults: Faults | None = None, outage: str = "") -> None:
+    def __init__(self, seed: int, outage: str = "") -> None:
         """With `outage`, a channel's first provider begins with a long one of that kind."""
         self._random = random = Random(seed)
         channels = {
@@ -67,7 +67,7 @@ class Storm:
             channels=channels,
             templates=_TEMPLATES,
         )
-        faults = faults or Faults.draw(random)
+        faults = Faults.draw(random)
         self.cloud = cloud = Cloud(config, vendors, backups=backups, seed=seed, faults=faults)
         self.orders, self.patients = Orders(), Patients(cloud, random)
         self.receipts = Receipts(cloud, random, missing_share=0.3)
