@@ -164,7 +164,7 @@ class _Case:
             "rebook": clinic.may_have_answered(self.id, "rebook"),
             "wrong-number": any(self._may_stop("wrong", phone) for phone in ever),
             "landline": clinic.landline in ever,
-            "no-address": None in ever,
+            "no-address": None in ever or self._came_before_its_patient(number),
             "undelivered": DeliveryStatus.UNDELIVERED in map(clinic.receipts.status_of, calls),
             "failed": clinic.settings.limits
             or any(c.result.outcome is not Outcome.ACCEPTED for c in calls)
@@ -189,6 +189,12 @@ class _Case:
         )
         may_lack_phone = not line.phone and (line.reason == "deceased" or not is_known)
         return bool(evidence.get(line.reason)) and (line.phone in phones or may_lack_phone)
+
+    def _came_before_its_patient(self, number: int) -> bool:
+        """As a FHIR Appointment may, so that a message about it had nowhere to go."""
+        knowledge = self.clinic.knowledge
+        first_at = min(each.confirmed_at for each in knowledge.visits[self.id].all)
+        return all(each.confirmed_at > first_at for each in knowledge.phones[number].all)
 
     def _is_busy(self) -> bool:
         """A send was claimed just as the desk looked, or in a part of its history that was cut."""
