@@ -525,3 +525,13 @@ def test_an_older_export_obeys_a_newer_call_that_changed_nothing(office):
     office.take([cancelled])
     office.call("import", records=[visit], as_of=rebooked_at)
     assert office.call("show", id="a")["state"] == "cancelled"
+
+
+def test_a_visit_that_moved_earlier_is_kept_while_its_patient_may_come_on_the_old_day(open_office):
+    office = open_office("[retention]\nledger_days = 1\n")
+    office.book("03-05 11:30")
+    office.call("called", appointment="a")
+    office.book("03-01 10:10", recipient="q", phone="")
+    office.wait(3 * DAY)
+    office.store.expire(lambda: 0)
+    assert office.calls(day="2027-03-05") == {"a": "outdated"}

@@ -13,9 +13,7 @@ from duebell.table import keep_until
 def write_listings(deps: Dependencies, visit: Appointment, reminders: Iterable[Reminder]) -> None:
     """Like an index key, a listing is only a hint: the call list reads the visit itself."""
     now = deps.runtime.now()
-    told = [each.quoted_at for each in reminders if each.notices]
-    told += [call.quote.start_at for call in visit.calls if call.quote]
-    times = {at for at in told if at > now}
+    times = {at for at in times_told(visit, reminders) if at > now}
     if visit.doubt and (visit.doubt.start_at or visit.hold):
         times.add(visit.doubt.start_at)
     if "calendar" in table.index_keys(visit):
@@ -34,6 +32,12 @@ def write_listings(deps: Dependencies, visit: Appointment, reminders: Iterable[R
                 purge_at=purge_at,
             ),
         )
+
+
+def times_told(visit: Appointment, reminders: Iterable[Reminder]) -> list[float]:
+    """Every start that a message or the desk may have given for it."""
+    by_message = [each.quoted_at for each in reminders if each.notices]
+    return by_message + [call.quote.start_at for call in visit.calls if call.quote]
 
 
 def _keep(deps: Dependencies, listing: Listing) -> None:

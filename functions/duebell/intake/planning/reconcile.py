@@ -14,7 +14,7 @@ from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, PlannedReminder, Series, Source
 from duebell.intake.planning import planner
-from duebell.intake.planning.listings import write_listings
+from duebell.intake.planning.listings import times_told, write_listings
 from duebell.intake.planning.planner import SERIES_AHEAD_S, new_reminder
 from duebell.intake.planning.replanner import Replanner
 from duebell.intake.writing import write_together
@@ -112,8 +112,10 @@ def reconcile(deps: Dependencies, source: Source) -> set[str]:
     def finish(current: Source) -> Source:
         if current.revision != revision:
             return current
-        pruned = _pruned(current, stored) if isinstance(current, Appointment) else current
-        return _finished(deps.config, pruned, now)
+        if not isinstance(current, Appointment):
+            return _finished(deps.config, current, now)
+        told_until = max(times_told(current, stored.values()), default=0)
+        return _finished(deps.config, _pruned(current, stored), now, told_until)
 
     update(store, source, finish)
     return due_soon
@@ -200,7 +202,8 @@ def _reminder_for(config: Config, source: Source, planned: PlannedReminder, now:
     )
 
 
-def _finished(config: Config, source: Source, now: float) -> Source:
+def _finished(config: Config, source: Source, now: float, told_until: float = 0) -> Source:
+    """A visit is kept past `told_until`, since its patient may come at a time that it once had."""
     source = replace(source, to_withdraw=())
     last_at = max((each.expires_at for each in source.planned), default=0)
     if isinstance(source, Series) and source.state == "booked" and last_at > now:
@@ -211,7 +214,7 @@ def _finished(config: Config, source: Source, now: float) -> Source:
     may_be_rebooked = is_visit and source.data != "{}"  # by a message that has no data
     if (source.status == "booked" or source.planned or may_be_rebooked) and source.start_at > now:
         return replace(source, next_check_at=source.start_at)
-    purge_at = keep_until(type(source), config, max(now, source.matters_until))
+    purge_at = keep_until(type(source), config, max(now, source.matters_until, told_until))
     may_go_on = not source.start_at if is_visit else source.status == "booked" and source.override
     source = source if may_go_on else source.without_data()
     return replace(source, next_check_at=None, purge_at=purge_at)
