@@ -431,3 +431,14 @@ def test_a_late_merge_follows_its_survivor_into_a_later_one(office):
     onwards = message("ADT^A40", pid("r^^^MAIN^MR", ""), "MRG|q^^^MAIN^MR", **at(20))
     send(office, siu("S12", **at(0)), onwards, TO_Q)
     assert office.shown("a")["recipient"] == "r"
+
+
+def test_a_message_that_is_sent_again_restores_a_phone_that_retention_deleted(open_office):
+    """A FHIR server sends the same Patient with each booking, for as long as it is unchanged."""
+    office = open_office("[retention]\nrecipients_days = 1\n")
+    office.send_file(NEW_AT_0915)
+    office.call("opt-out", recipient="p", channel="email")  # so that their record is kept
+    office.wait(2 * DAY)
+    office.send_file(NEW_AT_0915)
+    office.send_file(nightly("2027-03-04 11:30").replace("phone,", "").replace(f"{PHONE},", ""))
+    assert office.texts(after=3 * HOUR) == [f"{NEW_PHONE} 03-04 11:30"]

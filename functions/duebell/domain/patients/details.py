@@ -62,9 +62,10 @@ def refusals_of(person: Recipient) -> dict[str, str]:
 
 
 def without_details(person: Recipient) -> Recipient:
+    """The messages that gave them are forgotten too, so that one which is sent again counts."""
     kept = without(person.statements, lambda _, field: field not in (*REFUSALS, MERGED_INTO))
     blank = replace(person, addresses={}, names={}, language="", timezone="")
-    return replace(blank, statements=kept, is_address_disputed=False)
+    return replace(blank, statements=kept, message_ids=(), is_address_disputed=False)
 
 
 def details_in(newest: Newest) -> dict[str, str]:
