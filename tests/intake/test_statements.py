@@ -1,11 +1,13 @@
 """Files, feeds and the API change the same visits, and one rule says which of them is true."""
 
+import json
 from itertools import permutations
 
 import pytest
 
 from duebell.api.app import api_app
 from duebell.domain.schedule.source import Appointment
+from duebell.intake.files.snapshot import SnapshotRefused
 from tests.api.front import ask
 from tests.support.hl7 import cancellation, message, pid, siu
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
@@ -60,6 +62,13 @@ def test_a_file_of_changes_cancels_and_lists_nothing(office, changes, updated_at
     office.wait(DAY)
     office.send_file(export(*changes, updated_at=updated_at), snapshot="auto")
     assert not [visit.id for visit in office.store.all(Appointment) if visit.doubt]
+
+
+def test_a_snapshot_that_is_refused_for_lacking_too_much_still_lists_what_it_lacks(office):
+    office.send_file(export(row(), *OTHERS[:7]), snapshot=True)
+    with pytest.raises(SnapshotRefused, match="on the call list"):
+        office.send_file(export(*OTHERS[:7]), snapshot=True)
+    assert (shown(office)[0], reason(office)) == ("booked", "sources-disagree")
 
 
 def test_a_file_that_lacks_too_much_to_be_whole_lists_what_it_lacks(office):
@@ -233,11 +242,12 @@ def test_a_shorter_export_age_lets_a_file_overrule_a_feed_sooner(open_office):
 
 
 LINK = '[templates.link]\nsms = "{{ link }}"\n[hl7.fields]\nlink = "ZLK-1"'
+LINK_PLAN = plan_with('1d, channels = ["sms"], template = "link"')
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_one_patients_data_never_goes_to_the_next_in_any_order(open_office, order):
-    office = open_office(LINK, plan_with('1d, channels = ["sms"], template = "link"'))
+    office = open_office(LINK, LINK_PLAN)
     story = [
         siu("S12", "202703041430", at="202703010900"),
         siu("S14", "", who="", more=["ZLK|of-p"], at="202703010910"),
@@ -269,3 +279,143 @@ def test_an_unreadable_row_holds_its_visit_although_its_file_then_looks_older(of
     office.wait(DAY)
     office.send_file("\n".join([head, f"{row('soon')},2027-03-02 09:00", *others, ""]))
     assert reason(office) == "row-rejected"
+
+
+def with_link(link, **fields):
+    return f"{HEAD},link\n{row(**fields)},{link}\n"
+
+
+def test_a_patch_for_one_patient_does_not_outlast_the_export_that_brings_the_next(open_office):
+    office = open_office(LINK, LINK_PLAN)
+    office.send_file(with_link("first"))
+    http(office, "PATCH", body={"data": {"link": "of-p"}})
+    office.send_file(with_link("of-q", who="q", phone=NEW_PHONE))
+    assert office.texts(3 * DAY) == [f"{NEW_PHONE} of-q"]
+
+
+def test_another_detail_in_a_file_that_may_be_newer_is_listed(open_office):
+    office = open_office(LINK, LINK_PLAN)
+    http(office, "PUT", body=VISIT | {"phone": PHONE, "data": {"link": "old"}})
+    assert office.send_file(with_link("old")).counts == {"unchanged": 1}
+    assert reason(office) == "not-yet"
+    assert office.send_file(with_link("new")).counts == {"stale": 1, "warnings": 1}
+    assert reason(office) == "sources-disagree"
+
+
+def test_a_row_of_today_counts_although_its_file_looks_older_than_the_last(office):
+    def file(*rows):
+        return f"{HEAD},updated_at\n" + "".join(f"{each}\n" for each in rows)
+
+    others = [f"{each},2027-02-01 09:00" for each in OTHERS]
+    changed_last = "z,z,2027-03-02 11:00,east,,Booked,2027-03-01 09:00"
+    office.send_file(file(changed_last, *others), snapshot=True)
+    office.wait(DAY - HOUR)
+    today = f"{row('03-02 16:00')},2027-03-02 08:00"
+    office.send_file(file(changed_last, today, *others), snapshot="auto")
+    assert office.texts(HOUR) == [f"{PHONE} 03-02 16:00"]
+
+
+def test_a_file_of_new_bookings_is_no_snapshot_the_second_time_either(office):
+    office.send_file(export(row(), OTHERS[0]), snapshot="auto")
+    for _ in range(2):
+        office.send_file(export(*OTHERS[1:]), snapshot="auto")
+    assert not [visit.id for visit in office.store.all(Appointment) if visit.doubt]
+
+
+@pytest.mark.parametrize("change", [{"status": "cancelled"}, {"rrule": "FREQ=WEEKLY"}])
+def test_a_series_that_a_file_cannot_overrule_is_rejected(office, change):
+    series = {"kind": "series", "id": "s", "recipient": "p", "channel": "sms", "template": "visit"}
+    series |= {"start": "2027-03-02T09:00", "rrule": "FREQ=DAILY"}
+    office.take([series])
+    [problem] = office.send_file(json.dumps(series | change)).problems
+    assert (problem.rejected, "--as-of" in problem.cause) == (True, True)
+
+
+def test_as_of_also_dates_a_row_that_has_its_own_date(office):
+    http(office, "PUT", body=VISIT)
+    file = export(row("03-05 09:00"), updated_at="2027-02-27 09:00")
+    assert office.send_file(file).counts["stale"] == 1
+    office.send_file(file, as_of="2027-03-01T10:00:10")
+    assert shown(office) == ("booked", FRIDAY)
+
+
+def test_a_row_with_only_a_date_overrules_a_message_of_that_day_once_the_day_is_over(office):
+    office.send_file(siu("S12", "202703041430", at="202703010900"))
+    file = export(row(status="Cancelled"), updated_at="2027-03-01")
+    office.send_file(file)
+    assert (shown(office)[0], reason(office)) == ("booked", "sources-disagree")
+    office.wait(DAY)
+    office.send_file(f"{file}{OTHERS[0]},2027-03-02\n")
+    assert (shown(office)[0], reason(office)) == ("cancelled", None)
+
+
+def test_a_cancellation_wins_a_tie_whatever_else_its_file_has(office):
+    for status in ("Cancelled", "Booked"):
+        file = export(row(status=status), updated_at="2027-02-27 09:00")
+        office.send_file(f"{file}{OTHERS[0]},2027-02-28 09:00\n")
+    assert (shown(office)[0], reason(office)) == ("cancelled", "sources-disagree")
+
+
+def test_a_patch_stores_nothing_for_an_erased_patients_visit(office):
+    http(office, "PUT", body=VISIT)
+    office.wait(2)
+    office.call("erase", recipient="p")
+    patch = {"type": "oncology", "updated_at": "2027-03-01T10:30"}
+    assert (http(office, "PATCH", body=patch).status, office.store.all(Appointment)) == (409, [])
+
+
+def test_a_message_says_why_its_visit_is_still_held_and_a_booking_lifts_any_hold(office):
+    office.send_file(siu("S12", "202703041430", site="", at="202703010900"))
+    office.send_file(siu("S14", "", site="annex", at="202703010910"))
+    [problem] = office.send_file(siu("S13", "202703050900", site="", at="202703010920")).problems
+    assert (problem.column, problem.rejected, shown(office)[0]) == ("location", False, "held")
+    office.send_file(siu("S12", "202703050900", site="", at="202703010930"))
+    assert shown(office) == ("booked", FRIDAY)
+
+
+def test_the_site_in_a_cancellation_says_nothing_of_a_rebooking(office):
+    story = [siu("S12", site=""), siu("S15", site="west"), siu("S13", "202703050900", site="")]
+    office.send_file("".join(story))
+    assert shown(office) == ("booked", FRIDAY)
+
+
+def test_a_patch_that_is_refused_is_not_taken_and_a_put_drops_old_variables(office):
+    http(office, "PUT", body=VISIT)
+    replies = [http(office, "PATCH", body={"data": {name: "x" * 3000}}) for name in "abc"]
+    assert ([each.status for each in replies], shown(office)[0]) == ([200, 422, 422], "booked")
+    http(office, "PUT", body=VISIT)
+    assert "xxx" not in repr([each.statements for each in office.store.all(Appointment)])
+
+
+@pytest.mark.parametrize(("status", "state"), [("Booked", "booked"), ("Cancelled", "cancelled")])
+def test_a_move_that_may_be_older_than_a_delete_is_listed_until_the_next_export(
+    office, status, state
+):
+    office.send_file(export(row()))
+    http(office, "DELETE")
+    office.send_file(export(row("03-05 09:00")))
+    assert (shown(office)[0], reason(office, "2027-03-05")) == ("cancelled", "sources-disagree")
+    office.wait(DAY)
+    office.send_file(export(row("03-05 09:00", status)))
+    assert shown(office)[0] == state
+    assert reason(office, "2027-03-05") != "sources-disagree"
+
+
+@pytest.mark.parametrize("by_file", [True, False])
+def test_a_date_in_the_future_does_not_outrank_the_changes_that_follow(office, by_file):
+    if by_file:
+        [problem] = office.send_file(export(row(), updated_at="2027-03-01 15:00")).problems
+        assert (problem.column, problem.rejected) == ("updated_at", False)
+    else:
+        http(office, "PUT", body=VISIT | {"updated_at": "2027-03-01T15:00"})
+    office.wait(120)
+    office.send_file(cancellation(at="202703011002"))
+    assert shown(office)[0] == "cancelled"
+
+
+def test_a_move_that_lacks_what_its_booking_will_bring_is_not_rejected(open_office):
+    office = open_office(LINK, LINK_PLAN)
+    [problem] = office.send_file(siu("S13", "202703050900", at="202703010910")).problems
+    assert not problem.rejected
+    office.send_file(siu("S12", more=["ZLK|of-p"], at="202703010900"))
+    assert shown(office) == ("booked", FRIDAY)

@@ -95,11 +95,19 @@ def _put(kind: str, call: Dispatcher, fields: Fields, notes: FileNotes | None = 
     if errors := [FieldError(each.field, each.cause) for each in taken.rejections]:
         if errors[0].field == "id" or errors[0] == ERASED:  # the record itself is well formed
             raise Refusal(": ".join(errors[0]))
-        if not _is_held(kind, call, fields["id"]):
+        stored = _stored(kind, call, fields["id"]) if kind in _HELD else None
+        if not (isinstance(stored, SourceView) and stored.state == "held"):
             raise _invalid(errors)
         raise _invalid(errors, _HELD[kind] + _USE_PATCH * (kind == "appointment" and not notes))
     if taken.stale:
-        raise Refusal("a later version is already here, or its recipient or id was erased")
+        is_erased = not _stored(kind, call, fields["id"]) or any(
+            w.cause == ERASED.cause for w in taken.warnings
+        )
+        raise Refusal(
+            "its recipient or its id was erased"
+            if is_erased
+            else "a later version is already here, and stands"
+        )
     _, view = _show(kind, call, {"id": fields["id"]})
     return HTTPStatus.CREATED if taken.created or taken.expired else HTTPStatus.OK, view
 
@@ -134,10 +142,10 @@ def _refuse_if_off(visit: ReminderView | SourceView, given: set[str]) -> None:
         raise Refusal(f"{visit.id} is {visit.reason if is_over else visit.state}; {how}")
 
 
-def _is_held(kind: str, call: Dispatcher, id: str) -> bool:
+def _stored(kind: str, call: Dispatcher, id: str) -> object:
     with suppress(NotFound):
-        return kind in _HELD and call.run(Show, {"id": id, "kind": kind}).state == "held"
-    return False
+        return _show(kind, call, {"id": id})[1]
+    return None
 
 
 def _batch(call: Dispatcher, fields: Fields) -> Answer:

@@ -32,10 +32,10 @@ _OBSTACLES = {
     "no-channel": "The clinic no longer sends {message}s.",
 }
 _IN_DOUBT = {
-    "row-rejected": "Its latest change could not be read, so no reminder goes. Check the visit.",
+    "row-rejected": "Its latest change is unclear, so no reminder goes. Check the visit.",
     "no-patient": "The record system has not sent this patient, so no reminder goes. Look them up.",
     "left-export": "It is no longer in the export, so no reminder goes. Check if it is still on.",
-    "sources-disagree": "The record system has said two different things. Check which is right.",
+    "sources-disagree": "Check it in the record system, which has sent two versions of it.",
     "deceased": "Do not call: the record says that this patient has died. Cancel the visit.",
 }
 _UNSENT = {
@@ -139,10 +139,12 @@ class Wording:
 
     def _other_version(self, found: VisitStanding) -> str:
         visit, other = found.visit, found.visit.doubt
+        if not other and visit.override:
+            return "It may have been moved since, and be on again."
         if not other:
             return "They may have another phone number or email address."
         if not other.start_at:
-            return "It may have been cancelled or changed."
+            return "An export lacks it, or says that it is cancelled or changed."
         where = Quote(other.start_at, self.config.zone_of(other.location).key, other.location)
         if visit.status != "booked":
             return f"It may be booked for {self.quoted(where, visit.zone)}."

@@ -9,6 +9,8 @@ are merged, and how often, makes no difference.
 from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple, Self
 
+from duebell.domain.record import END_OF_TIME
+
 _MAX_MESSAGE_IDS = 20
 
 
@@ -20,6 +22,14 @@ class Span(NamedTuple):
     @classmethod
     def at(cls, moment: float, arrived_at: float) -> Self:
         return cls(moment, moment, arrived_at)
+
+    def winning_ties(self) -> Self:
+        """Its statement then stands in a tie, but never counts as one that may be newer."""
+        return self._replace(latest=0, arrived_at=END_OF_TIME)
+
+    def overruling_nothing(self) -> Self:
+        """Its statement can then only disagree with others."""
+        return self._replace(earliest=0)
 
 
 class Statement(NamedTuple):

@@ -12,7 +12,7 @@ from duebell.config.model import Config
 from duebell.domain.batching import batched
 from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.schedule.source import SOURCE_KINDS
-from duebell.formats.dating import Dating
+from duebell.formats.dating import DATE, Dating
 from duebell.formats.duplicates import judge
 from duebell.formats.records.fields import REFERENCE_PATTERN
 from duebell.formats.records.notes import NO_NOTES, FileNotes, Rejection
@@ -21,7 +21,6 @@ from duebell.formats.rows import Row
 T = TypeVar("T")
 
 _MAX_CHUNK_BYTES = 4_000_000  # Lambda takes 6 MB
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Chunk(NamedTuple):
@@ -98,8 +97,8 @@ class Export:
 
 
 def _with_time_of_day(row: Row) -> Row:
-    """A change that has only a date is certainly as new as the start of that day."""
-    if isinstance(row.record, dict) and _DATE.fullmatch(day := text_in(row, "updated_at")):
+    """A record needs a time of day. `Dating` knows that such a file has only dates."""
+    if isinstance(row.record, dict) and DATE.fullmatch(day := text_in(row, "updated_at")):
         return replace(row, record=row.record | {"updated_at": f"{day}T00:00"})
     return row
 

@@ -201,8 +201,10 @@ def _outcome(
         outcome = outcomes.get(index) or person or "unchanged"
     elif outcome == "unchanged" and person in ("created", "updated"):
         outcome = "updated"
-    elif person == "stale" and outcome != "stale" and not is_erased:
-        batch.warnings[index] = _OLDER_DETAILS
+    elif person == "stale" and (
+        outcome != "stale" or batch.person(record.person).is_address_disputed
+    ):
+        batch.warnings.setdefault(index, _OLDER_DETAILS)
     if outcome == "stale" and is_erased:
         batch.warnings[index] = ERASED
     return outcome

@@ -81,7 +81,12 @@ def import_(
                     print_error(f"{file}: warning: {result.warning}")
         except SnapshotRefused as error:
             counts["cancelled"], trouble = 0, str(error)
-    summary = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "No records"
+    summary = (
+        ", ".join(
+            f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in counts.items() if n
+        )
+        or "No records"
+    )
     cli.show(counts, summary + (" (dry run)" if dry_run else ""))
     if trouble:
         raise CommandError(f"{file}: {trouble}")

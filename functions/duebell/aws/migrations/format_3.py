@@ -98,7 +98,7 @@ def _values_of(kind: type[Source], old: Fields) -> dict[str, str]:
         own = ("channel", "template", "start", "rrule")
     values = {name: old.get(name, "") for name in (*own, "timezone")}
     if key := old.get("recipient_key"):
-        values["recipient"] = key
+        values |= {"recipient": key, names.NAMED.format(key): ""}
     if kind is Appointment and old.get("start_at"):
         start = datetime.fromtimestamp(old["start_at"], ZoneInfo(old["timezone"]))
         values["start"] = names.start_text(start)
@@ -111,6 +111,7 @@ def _as_read(old: Fields, values: dict[str, str], span: Span) -> Iterator[Statem
     times = feed.get("stated_at", {}) if feed.get("sent_at") == span.earliest else {}
     by_span: dict[Span, dict[str, str]] = defaultdict(dict)
     by_span[span] = {names.PRESENT: ""}
+    by_span[_UNKNOWN] |= {names.READ: ""} if values else {}
     data = {"data": old.get("data", "{}")} if values else {}
     for name, value in (values | data | {"status": status}).items():
         own = Span.at(max(0, times[name]), span.arrived_at) if name in times else span

@@ -45,14 +45,14 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
         language=details.get("language", ""),
         timezone=details.get("timezone", ""),
         names={name: details[name] for name in NAMES if name in details},
-        **_refusals(standing, rival),
+        **_standing_refusals(standing, rival),
     )
 
 
 def with_refusals(person: Recipient, statement: Statement) -> Recipient:
-    """For a statement of nothing else."""
+    """As `with_statements`, for a statement that has only refusals and so needs no address keys."""
     statements = merge(person.statements, [statement])
-    refusals = _refusals(Newest(statements), Newest(statements, at_best=True))
+    refusals = _standing_refusals(Newest(statements), Newest(statements, at_best=True))
     return replace(person, statements=statements, **refusals)
 
 
@@ -69,7 +69,7 @@ def without_details(person: Recipient) -> Recipient:
 
 
 def details_in(newest: Newest) -> dict[str, str]:
-    """Those that are filled. A merged chart fills a gap, unless that was cleared afterwards."""
+    """Blank ones are left out. A merged chart fills a gap, unless that was cleared afterwards."""
     details = {name: newest.values[name] for name in DETAILS if newest.values.get(name)}
     for field, value in newest.values.items():
         name = field.partition(".")[2]
@@ -82,7 +82,7 @@ def _main_address(details: Mapping[str, str]) -> str:
     return details.get("phone") or details.get("email", "")
 
 
-def _refusals(standing: Newest, rival: Newest) -> Refusals:
+def _standing_refusals(standing: Newest, rival: Newest) -> Refusals:
     """A refusal counts for as long as it may be the last word."""
     refused = {name for name in REFUSALS if standing.values.get(name) or rival.values.get(name)}
     channels = sorted(channel for channel, name in NO_CONSENT.items() if name in refused)

@@ -16,10 +16,20 @@ def follow_schedule(old: Source, new: Source, changed_at: float) -> Source:
     if old.recipient != new.recipient:
         new = replace(new, first_recipient="")
     if new.override and _outlives(old, new, new.override, changed_at):
-        new = replace(new, override=None)
+        # An export that is older than a DELETE may show a move that came before it.
+        is_unsure = new.override.by_api
+        new = replace(new, override=replace(new.override, is_disputed=True) if is_unsure else None)
     if isinstance(old, Appointment) and isinstance(new, Appointment) and _has_moved(old, new):
         new = replace(new, response=None, disowned=None)
     return new
+
+
+def settle_override(source: Source, true_since: float) -> Source:
+    """A disputed cancellation ends once the visit has certainly been on since it was ordered."""
+    order = source.override
+    is_on = source.status == "booked" and not source.doubt
+    is_settled = order and order.is_disputed and is_on and true_since > order.at
+    return replace(source, override=None) if is_settled else source
 
 
 def close_if_covered(old: Source, new: Source, closures: Closures, booked_at: float) -> Source:

@@ -7,9 +7,12 @@ REJECTED = "rejected.{}"
 UNREADABLE, AWAITED = "?", "awaited"  # its values there; the second for a patient who is to come
 READ = "read"  # a whole record was read, which settles all that was rejected before it
 
+# Whose slot a cancellation says it is. That moves nothing, but shows which booking it may mean.
+CANCELLED = "cancelled.{}"
+
 PRESENT = "present"  # the record system had the visit
 
-NAMED = "named.{}"  # a patch gave the visit to the patient with this key
+NAMED = "named.{}"  # the visit was given to the patient with this key, if only for a time
 VARIABLE = "data.{}"  # one variable of the template data, as JSON
 ATTENDED = "attended"  # the time, zone and site in a row that says the patient came, or did not
 

@@ -23,6 +23,7 @@ class Coverage:
     # A site's first file may hold only a part of it, unless somebody said otherwise.
     is_known_whole: bool = True
     # For judging the next file of the same feed:
+    visits: int = 0  # how many it had
     tail: tuple[str, ...] = ()  # the hashed ids of its last rows
     ends_line: bool = False  # its last row had a line end
     missing_share: float = 0  # of the visits that it should have had

@@ -55,6 +55,7 @@ class Override:
     template: str = ""
     clinician: str = field(default="", repr=False)  # if it is only this one's visits
     ignores_quiet_hours: bool = False
+    is_disputed: bool = False  # an export that may be newer than the API's order has moved it
 
     def covers_clinician(self, name: str) -> bool:
         ours, theirs = (re.findall(r"\w+", each.casefold()) for each in (self.clinician, name))
@@ -227,7 +228,7 @@ class Appointment(Source):
 
     @property
     def checksum(self) -> int:
-        """Of all that the front desk goes by."""
+        """It changes with anything that the front desk would have to look at again."""
         doubt = self.doubt and (
             self.doubt.reason,
             int(self.doubt.start_at),

@@ -151,19 +151,20 @@ def standing_of(
 def _dispute(history: VisitHistory, now: float) -> str:
     """Names it as it now stands. Once the desk has looked, the visit stands by its messages."""
     visit, person = history.visit, history.person
-    is_about_visit = visit.doubt and visit.doubt.reason == "sources-disagree"
-    is_about_address = person.is_address_disputed and visit.state == "booked"
     if person.deceased or visit.matters_until < now:
         return ""
-    if is_about_address:
+    if person.is_address_disputed and visit.state == "booked":
         return f"sources-disagree/{visit.checksum}/address"
-    return f"sources-disagree/{visit.checksum}" if is_about_visit and _may_be_on(visit) else ""
+    return f"sources-disagree/{visit.checksum}" if _is_disputed(visit) else ""
 
 
-def _may_be_on(visit: Appointment) -> bool:
-    """What staff have called off is off, unless the other source has it somewhere else."""
-    other_start_at = visit.doubt.start_at if visit.doubt else 0
-    return not visit.override or other_start_at not in (0, visit.start_at)
+def _is_disputed(visit: Appointment) -> bool:
+    """What staff have called off is off, unless some source may since have moved it."""
+    order, doubt = visit.override, visit.doubt
+    if not doubt:
+        return bool(order and order.is_disputed and visit.status == "booked")
+    is_elsewhere = doubt.start_at not in (0, visit.start_at)
+    return doubt.reason == "sources-disagree" and (not order or is_elsewhere)
 
 
 def _by_messages(

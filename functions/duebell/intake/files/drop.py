@@ -41,9 +41,10 @@ class SavedImport:
     rejected: list[RowProblem] = field(default_factory=list)
     warnings: list[RowProblem] = field(default_factory=list)
     alarm: str | None = None
+    note: str | None = None
     is_feed: bool = False
 
-    def note(self, problem: RowProblem) -> None:
+    def add(self, problem: RowProblem) -> None:
         if len(listed := self.rejected if problem.rejected else self.warnings) < MAX_LISTED:
             listed.append(problem)
 
@@ -54,7 +55,8 @@ class Report:
     as_of: str
     finished_at: str
     refusal: str | None  # of the file, from some row on, or of its snapshot
-    alarm: str | None  # its snapshot cancelled unusually many, or seems out of date
+    alarm: str | None  # its snapshot cancelled unusually many
+    note: str | None  # why it left a few missing visits booked
     counts: dict[str, int]
     rejected_rows: list[dict[str, object]]
     warnings: list[dict[str, object]]
@@ -124,7 +126,7 @@ class Drop:
         importer = Importer(
             call=call,
             export=export,
-            on_problem=work.note,
+            on_problem=work.add,
             progress=work.progress,
             catch_up=not upload.key.startswith(NO_CATCH_UP),
         )
@@ -134,13 +136,14 @@ class Drop:
         is_whole = not export.is_feed and config.import_.snapshot
         if is_whole and (result := apply_snapshot(importer, is_whole=is_whole)):
             work.progress.counts["cancelled"] = result.cancelled
-            work.alarm = result.alarm or result.warning
+            work.alarm, work.note = result.alarm, result.warning
         return True
 
     def _report(self, upload: Upload, work: SavedImport, refusal: str | None) -> None:
         now, counts = self.deps.runtime.now(), work.progress.counts
         rows = _listed(work.rejected), _listed(work.warnings)
-        report = Report(upload.key, utc(upload.at), utc(now), refusal, work.alarm, counts, *rows)
+        verdict = refusal, work.alarm, work.note
+        report = Report(upload.key, utc(upload.at), utc(now), *verdict, counts, *rows)
         damaged = sum(each.cause == ROUNDED for each in work.warnings)
         alarms = {
             Metric.REJECTED_ROWS: counts["rejected"] + damaged,

@@ -23,11 +23,12 @@ from duebell.operation import Dispatch, pages
 _MAX_MISSING_SHARE = 0.1
 _USUAL_SHARE, _FEW = 0.05, 10  # more than both raises an alarm, unless this feed is always so
 _TAIL_ROWS = 5  # so many last rows are never all deleted by chance
-_FORCE = "if it is whole, import it again with --snapshot --force"
+_FORCE = "if it is whole, run `duebell import --snapshot --force` on it"
+_NOT_WHOLE = "If your files hold only a part of the schedule, write snapshot = false under [import]"
 _UNUSUAL = "which is unusually many. They get no reminders until an export has them again"
 _OLDER = (
-    "the file seems older than an earlier one, so the {} appointments that it lacks stay booked; if"
-    " it is the newest, import it with --as-of"
+    "the file seems older than an earlier one, so the appointments that it lacks ({}) stay booked;"
+    " if it is the newest, import it with --as-of"
 )
 
 
@@ -62,7 +63,9 @@ def apply_snapshot(
                 MarkMissing(ids=part, scope=scope.coverages, only_list=only_list, dry_run=dry_run)
             )
 
-    had = len(expected) - len(absent) if is_whole is True else seen.repeated
+    had = len(expected) - len(absent)
+    if is_whole == "auto":  # New bookings show nothing, even once they have been stored.
+        had = min(seen.repeated, scope.earlier_visits or seen.repeated)
     missing: list[str] = []
     for part in mark(absent, dry_run=True):
         missing += part.stopped + part.listed
@@ -71,15 +74,18 @@ def apply_snapshot(
     total = had + len(missing)
     share = len(missing) / max(1, total)
     lacks = f"the file lacks {len(missing)} of the {total} appointments that it should cover"
-    if share > _MAX_MISSING_SHARE and is_whole == "auto":
-        list(mark(missing, dry_run=importer.dry_run, only_list=True))
-        return _undecided(lacks, len(missing))
+    if share > _MAX_MISSING_SHARE and not force:
+        cause = f"{lacks}, so none was cancelled; {_FORCE}"
+        if len(missing) < had:  # else the file is too broken to go by at all
+            list(mark(missing, dry_run=importer.dry_run, only_list=True))
+            cause = f"{lacks}. They stay booked, and are on the call list; {_FORCE}"
+        if is_whole is True or len(missing) >= _FEW:
+            raise SnapshotRefused(cause if is_whole is True else f"{cause}. {_NOT_WHOLE}")
+        return SnapshotResult(0, cause)
     if is_whole == "auto" and (fault := _fault_in(importer)):
         if missing:
             raise SnapshotRefused(fault)
         return None
-    if share > _MAX_MISSING_SHARE and not force:
-        raise SnapshotRefused(f"{lacks}, so none was cancelled; {_FORCE}")
     usual_share = max(_USUAL_SHARE, 1.5 * scope.previous.missing_share if scope.previous else 0)
     has_shrunk = not all(coverage.covers(*expected[id]) for id in missing)  # by a day or a site
     is_unusual = len(missing) >= _FEW and (share > usual_share or has_shrunk) and not force
@@ -96,15 +102,6 @@ def apply_snapshot(
         _OLDER.format(kept) if is_older and kept else None,
         f"{lacks}, {_UNUSUAL}" if is_unusual else None,
     )
-
-
-def _undecided(lacks: str, missing: int) -> SnapshotResult:
-    """It has most of the schedule, but too little to be trusted as all of it."""
-    advice = (
-        f"{lacks}. They stay booked, and are on the call list; {_FORCE}. If your files hold only a"
-        " part of the schedule, write snapshot = false under [import]"
-    )
-    return SnapshotResult(0, alarm=advice) if missing >= _FEW else SnapshotResult(0, advice)
 
 
 def _fault_in(importer: Importer) -> str | None:
@@ -130,6 +127,7 @@ def _coverage_of(importer: Importer, *, is_known_whole: bool) -> Coverage:
         locations=tuple(seen.locations),
         first_at=int(seen.span[0]),
         last_at=seen.span[1],
+        visits=len(seen.ids),
         tail=tuple(map(short_hash, last_ids)),
         ends_line=rows[-1].ends_line,
     )

@@ -28,6 +28,7 @@ _CALENDAR_PAGE = 10_000
 class Scope:
     coverages: list[Coverage]  # what the file speaks for
     previous: Coverage | None  # the same feed's latest snapshot
+    earlier_visits: int  # how many its earlier snapshots had; 0 if that is not known
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class SnapshotScope(Operation[Scope], name="snapshot-scope", role="desk"):
         snapshots = read_snapshots(deps.store)
         scope = snapshots.scope_of(self.coverage, deps.config.zone, deps.runtime.now())
         same_feed = [old for old in snapshots.coverages if old.is_same_feed(self.coverage)]
-        return Scope(scope, same_feed[-1] if same_feed else None)
+        earlier_visits = sum(each.visits for each in same_feed)
+        return Scope(scope, same_feed[-1] if same_feed else None, earlier_visits)
 
 
 class Calendar(Operation[CalendarPage], name="calendar", role="desk"):
@@ -77,14 +79,14 @@ class MarkMissing(Operation[Missing], name="mark-missing", role="act"):
 
     def run(self, deps: Dependencies) -> Missing:
         deps, span = dry_run_of(deps) if self.dry_run else deps, self.scope[0].span
-        span = span._replace(earliest=0) if self.only_list else span
+        span = span.overruling_nothing() if self.only_list else span
         batch = Batch(deps=deps, now=deps.runtime.now(), dating=Dating(span))
         merger = Merger(batch)
 
         def mark(visit: Source) -> Source:
             if not (isinstance(visit, Appointment) and self._is_expected(visit)):
                 return visit
-            return merger.merged(visit, [absence(visit, span)], None, span.latest)
+            return merger.merged(visit, [absence(visit, span)], span)
 
         visits = list(
             filter(self._is_expected, deps.store.get_many(Appointment, self.ids).values())

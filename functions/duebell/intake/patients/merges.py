@@ -18,7 +18,7 @@ from duebell.domain.schedule.source import SOURCE_KINDS, Appointment
 from duebell.domain.statements import Newest, Span, Statement, with_message_id, without
 from duebell.formats.records.models import RecipientRecord, SourceRecord
 from duebell.intake.batch import Batch, Entry
-from duebell.intake.patients.upserts import Said, refusals_in, stated, update_charts
+from duebell.intake.patients.upserts import Said, only_refusals, stated, update_charts
 from duebell.intake.planning.reconcile import change_source
 from duebell.privacy.erasure import mark_erased
 from duebell.queries import owned_by
@@ -51,7 +51,7 @@ def pass_to_survivors(batch: Batch, said: Mapping[str, Sequence[Said]]) -> None:
     for key, own in said.items():
         if (retired := batch.charts[key]).merged_into:
             merged = Newest(retired.statements).of(MERGED_INTO).span
-            statements = [Statement(s.span, refusals_in(s.values)) for s, _ in own]
+            statements = [Statement(s.span, only_refusals(s.values)) for s, _ in own]
             statements.append(_inheritance(retired, merged._replace(arrived_at=batch.now)))
             _update(batch, batch.person_with(key).id, partial(stated, batch, statements=statements))
 

@@ -35,15 +35,21 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
     """By the key of the chart that they name. A file's rows make one statement together."""
     unwanted = set(NAMES) - set(stored_names(batch.deps.config))
     together: dict[str, dict[tuple[Span, str], dict[str, str]]] = defaultdict(dict)
-    for entry in sorted(entries, key=lambda each: each.spans.own.earliest):
+    in_order = sorted(entries, key=lambda each: each.spans.own.earliest)
+    # A patient's rows count together, from the newest of those that give their details.
+    current = (each for each in in_order if not _is_history(batch, each.record))
+    export_spans = {each.record.person: each.spans.rest for each in current}
+    for entry in in_order:
         record, key = entry.record, batch.key_of(entry.record.person)
         is_row = not isinstance(record, RecipientRecord)
         values = {k: v for k, v in _values_in(record).items() if k not in unwanted}
-        if batch.dating.is_file and _is_history(batch, record):
-            values = refusals_in(values)
+        if batch.dating.is_export and _is_history(batch, record):
+            values = only_refusals(values)
         if is_row and not values:
             continue
-        span = entry.spans.rest if is_row else entry.spans.own
+        span = entry.spans.own
+        if is_row and batch.dating.is_export:
+            span = export_spans.get(record.person, entry.spans.rest)
         so_far = together[key].setdefault((span, entry.notes.message_id), {})
         for name, value in values.items():
             # One visit's row does not undo the number, or the refusal, on another's.
@@ -55,12 +61,12 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
     }
 
 
-def refusals_in(values: Mapping[str, str]) -> dict[str, str]:
+def only_refusals(values: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in values.items() if name in REFUSALS and value}
 
 
 def store_patients(batch: Batch, said: Mapping[str, Sequence[Said]]) -> dict[str, RecordOutcome]:
-    """Both are by a chart's key."""
+    """Returns what came of each chart, by its key."""
     before = {key: batch.charts[key] for key in said}
     _register_emails(batch, said)
     update_charts(batch, before, lambda key, chart: _with_said(batch, chart, said[key]))

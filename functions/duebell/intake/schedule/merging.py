@@ -5,7 +5,12 @@ from collections.abc import Iterable
 from duebell.config.validation import FieldError
 from duebell.domain.copying import replace
 from duebell.domain.schedule import fields
-from duebell.domain.schedule.changes import close_if_covered, follow_merge, follow_schedule
+from duebell.domain.schedule.changes import (
+    close_if_covered,
+    follow_merge,
+    follow_schedule,
+    settle_override,
+)
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.snapshots import Snapshots
 from duebell.domain.schedule.source import Appointment, Doubt, Source
@@ -13,6 +18,7 @@ from duebell.domain.statements import Newest, Span, Statement, merge
 from duebell.intake.batch import Batch
 from duebell.intake.schedule.resolving import Resolver
 from duebell.intake.schedule.template_checks import TemplateChecks
+from duebell.intake.schedule.version import Version
 from duebell.queries import read_closures, read_snapshots
 
 
@@ -24,9 +30,13 @@ class Merger:
         self._closures: Closures = read_closures(batch.deps.store)
 
     def merged(
-        self, old: Source, statements: Iterable[Statement], updated_at: float | None, at: float
+        self,
+        old: Source,
+        statements: Iterable[Statement],
+        span: Span,
+        updated_at: float | None = None,
     ) -> Source:
-        """`updated_at` is when the record system changed it, and `at` the latest that can be."""
+        """`span` is when the record was true, and `updated_at` when it changed, if it says."""
         if old.recipient_key:
             old = follow_merge(old, self._batch.person_with(old.recipient_key))
         new = self._resolver.resolve(old, merge(old.statements, statements, fields.CONTEXT))
@@ -37,11 +47,16 @@ class Merger:
         elif self.fault_in(new):
             new = replace(new, doubt=Doubt("row-rejected", new.start_at))
         is_same = old.says_the_same_as(new)
-        new = replace(new, updated_at=max(new.updated_at, updated_at or (0 if is_same else at)))
-        if is_same:
-            return new
-        new = follow_schedule(old, new, updated_at or at)
-        return close_if_covered(old, new, self._closures, updated_at or 0)
+        changed_at = updated_at or span.latest
+        if (updated_at or not is_same) and changed_at > new.updated_at:
+            new = replace(new, updated_at=changed_at)
+        if not is_same:
+            new = follow_schedule(old, new, changed_at)
+            new = close_if_covered(old, new, self._closures, updated_at or 0)
+        return settle_override(new, span.earliest)
+
+    def standing(self, source: Source) -> Version:
+        return Version(Newest(source.statements), self._batch.deps.config, self._batch.person_with)
 
     def fault_in(self, source: Source) -> FieldError | None:
         """Why no text could be written for it, if it is on."""

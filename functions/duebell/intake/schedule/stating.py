@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from datetime import UTC
 
 from duebell.config.model import Config
-from duebell.domain.record import END_OF_TIME
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.source import ATTENDANCE
-from duebell.domain.statements import Span, Statement
+from duebell.domain.statements import Statement
 from duebell.formats.records.fields import data_as_text
 from duebell.formats.records.models import Cancellation, PartialRecord, PatchRecord, SourceRecord
 from duebell.intake.batch import Entry
@@ -30,7 +29,7 @@ class Stater:
         self._recipient_key = recipient_key
 
     def statements(self, *, vouches: bool = False) -> list[Statement]:
-        """If a patch `vouches`, its sender has seen the visit, and says that the rest is right."""
+        """A patch that `vouches` for the rest of its visit settles what was rejected before it."""
         record = self._record
         if isinstance(record, Cancellation):
             return self.ending(record.status)
@@ -38,7 +37,8 @@ class Stater:
             return self.rejection(record.unreadable)
         if isinstance(record, PatchRecord):
             return self._patch(record, vouches)
-        return self._dated(self.whole(), {fields.READ: "", fields.PRESENT: ""})
+        named = {fields.NAMED.format(self._recipient_key): ""}
+        return self._dated(self.whole() | named, {fields.READ: "", fields.PRESENT: ""})
 
     def whole(self) -> dict[str, str]:
         record = self._record
@@ -49,13 +49,12 @@ class Stater:
 
     def ending(self, status: str) -> list[Statement]:
         """The rest of such a row may be anything, so it moves nothing."""
-        record, own, rest = self._record, self._entry.spans.own, self._entry.spans.presence
-        values = {"status": status}
+        record, (own, rest, is_exact) = self._record, self._entry.spans
+        values = {"status": status} | self._cancelled_slot()
         if status in ATTENDANCE and isinstance(record, Cancellation):
             values |= self._attendance(record)
-        if record.updated_at and own.earliest == own.latest and not self._entry.notes.message_id:
-            own = own._replace(arrived_at=END_OF_TIME)  # it wins a tie with a booking
-        return [Statement(own, values), Statement(rest, {fields.PRESENT: ""}), *self._hints()]
+        tie_break = [Statement(own.winning_ties(), {"status": status})] if is_exact else []
+        return [Statement(own, values), Statement(rest, {fields.PRESENT: ""}), *tie_break]
 
     def rejection(self, unreadable: Iterable[str]) -> list[Statement]:
         """It changes no value, but holds its visit unless it repeats what decides a reminder."""
@@ -68,7 +67,7 @@ class Stater:
         if self._entry.awaits_patient:
             values["recipient"] = fields.AWAITED
         rejected = {fields.REJECTED.format(name): value for name, value in values.items()}
-        return [Statement(self._entry.spans.presence, rejected | {fields.PRESENT: ""})]
+        return [Statement(self._entry.spans.rest, rejected | {fields.PRESENT: ""})]
 
     def _patch(self, record: PatchRecord, vouches: bool) -> list[Statement]:
         values = self._values(self._given((*_DECISIVE[record.kind], *_DETAILS[record.kind])))
@@ -86,19 +85,18 @@ class Stater:
         whose = {"recipient": self._recipient_key} if self._recipient_key else {}
         return whose | {fields.ATTENDED: json.dumps(place)}
 
-    def _hints(self) -> list[Statement]:
-        """Whose slot a feed has cancelled, in case it was booked under another id."""
+    def _cancelled_slot(self) -> dict[str, str]:
+        """A feed may have booked the visit under another id."""
         if not (self._entry.notes.message_id and self._recipient_key and self._record.start):
-            return []
+            return {}
         values = self._values(("recipient", "start", "timezone", "location"))
-        hints = {fields.REJECTED.format(name): value for name, value in values.items()}
-        return [Statement(Span.at(0, 0), hints)]
+        return {fields.CANCELLED.format(name): value for name, value in values.items()}
 
     def _dated(self, own: dict[str, str], rest: dict[str, str]) -> list[Statement]:
         spans = self._entry.spans
-        if spans.own == spans.presence:
+        if spans.own == spans.rest:
             return [Statement(spans.own, own | rest)]
-        return [Statement(spans.own, own), Statement(spans.presence, rest)]
+        return [Statement(spans.own, own), Statement(spans.rest, rest)]
 
     def _given(self, names: Iterable[str]) -> list[str]:
         record = self._record

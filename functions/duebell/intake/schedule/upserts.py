@@ -7,6 +7,7 @@ from functools import partial
 from duebell.config.validation import FieldError
 from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Tombstone
+from duebell.domain.schedule import fields
 from duebell.domain.schedule.changes import set_override
 from duebell.domain.schedule.source import SOURCE_KINDS, Series, Source
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
@@ -19,12 +20,11 @@ from duebell.privacy.erasure import write_tombstone
 
 SourceKey = tuple[str, str]  # a kind and an id
 
-_DISPUTED = FieldError(
-    "",
-    "differs from a source that seems newer, so the visit is on the call list; if this file is the"
-    " newest, import it with --as-of",
+_DISPUTED = (
+    "differs from a source that seems newer, so {}; if this file is the newest, import it with"
+    " --as-of"
 )
-_INCOMPLETE = "is not known yet, so the visit is held until a record gives it"
+_NOT_KNOWN = "is not known, so the visit is held until a record gives it"
 
 
 class SourceUpserts:
@@ -83,48 +83,64 @@ class SourceUpserts:
         batch, record, message_id = self._batch, entry.record, entry.notes.message_id
         stater = self._stater(entry)
         merged = partial(
-            self._merger.merged, old, updated_at=record.updated_at, at=entry.spans.own.latest
+            self._merger.merged, old, span=entry.spans.own, updated_at=record.updated_at
         )
         is_rejected = isinstance(record, PartialRecord) and not isinstance(record, Cancellation)
         if self._is_of_erased(entry) and (is_new or not is_rejected):
             # Whoever had the slot before has lost it.
             return old if is_new else merged(stater.ending("cancelled")), self._refusal(entry)
+        if is_new and not record.person and (record.kind, record.id) in self._erased:
+            return old, "stale"  # it is about the erased patient, though it does not name them
 
-        is_whole = not isinstance(record, PartialRecord | PatchRecord)
-        fault = self._merger.fault_in_whole(old, stater.whole()) if is_whole else None
-        if is_rejected or fault:
+        def reject(outcome: RecordOutcome) -> tuple[Source, RecordOutcome]:
             # A new visit is kept so that the desk can call, unless its sender is told at once.
             is_kept = not (is_new and (batch.direct or isinstance(old, Series)))
             statements = stater.rejection(getattr(record, "unreadable", ()))
-            new = merged(statements) if is_kept else old
-            return new, fault or _outcome(old, new, is_new, is_overruled=False)
+            return merged(statements) if is_kept else old, outcome
 
-        vouches = batch.direct and bool(record.start or record.status)
+        is_whole = not isinstance(record, PartialRecord | PatchRecord)
+        if is_rejected:
+            return reject("unchanged")
+        if is_whole and (fault := self._merger.fault_in_whole(old, stater.whole())):
+            return reject(fault)
+
+        may_vouch = batch.direct or (
+            entry.notes.is_booking and bool(record.person and record.start)
+        )
+        vouches = may_vouch and bool(record.start or record.status)
         is_resent = message_id in old.message_ids
         statements = [] if is_resent else stater.statements(vouches=vouches)
         new = replace(merged(statements), message_ids=with_message_id(old.message_ids, message_id))
-        order = new.override
-        if vouches and order and order.by_api and entry.spans.own.earliest > order.at:
+        order = new.override if batch.direct and vouches else None
+        if order and order.by_api and entry.spans.own.earliest > order.at:
             new = set_override(new, None)
         if isinstance(record, PatchRecord) and (fault := self._patch_fault(entry, new)):
-            return new, fault
-        is_overruled = bool(statements) and _is_overruled(statements[0], old, new, is_whole)
-        outcome = _outcome(old, new, is_new, is_overruled)
-        if outcome == "stale" and new.doubt and batch.dating.is_file:
-            self._warn(entry, _DISPUTED)
-        return new, outcome
+            # A feed's later messages build on this one. A caller is told that it was not taken.
+            return reject(fault) if batch.direct else (new, fault)
+        if not (statements and _is_overruled(statements[0], old, new, is_whole)):
+            return new, _outcome(old, new, is_new)
+        if new.doubt and batch.dating.is_export:
+            if isinstance(new, Series):  # no call list shows a series, so this must raise an alarm
+                return new, FieldError("", _DISPUTED.format("it was not taken"))
+            self._warn(entry, FieldError("", _DISPUTED.format("the visit is on the call list")))
+        return new, "stale"
 
     def _patch_fault(self, entry: Entry[SourceRecord], new: Source) -> FieldError | None:
-        """A patch is stored even if it leaves a gap, since it may have overtaken another."""
+        """A gap is no fault, since a patch may have overtaken the one that fills it."""
         if new.status != "booked" or not new.hold:
             return None
-        stated = Newest(new.statements).values
-        if missing := next((name for name in ("recipient", "start") if name not in stated), None):
-            if entry.notes.is_booking and not getattr(entry.record, missing):
-                return FieldError(missing, "is required")
-            self._warn(entry, FieldError(missing, _INCOMPLETE))
-            return None
-        return self._merger.fault_in(replace(new, doubt=None))
+        standing = self._merger.standing(new)
+        missing = [name for name in ("recipient", "start") if name not in standing.values]
+        if missing and entry.notes.is_booking:
+            return FieldError(missing[0], "is required")
+        fault = None if missing else self._merger.fault_in(replace(new, doubt=None))
+        if fault and fields.READ in standing.values:
+            return fault
+        if fault:  # its booking is still to come
+            self._warn(entry, fault)
+        for name in [*missing, *sorted(standing.unknown_fields())][:1]:
+            self._warn(entry, FieldError(name, _NOT_KNOWN))
+        return None
 
     def _stater(self, entry: Entry[SourceRecord]) -> Stater:
         batch, reference = self._batch, entry.record.person
@@ -162,9 +178,7 @@ def _is_overruled(said: Statement, old: Source, new: Source, is_whole: bool) -> 
     return "status" in lost or bool(is_in_vain and _facts(old) == _facts(new))
 
 
-def _outcome(old: Source, new: Source, is_new: bool, is_overruled: bool) -> RecordOutcome:
-    if is_overruled:
-        return "stale"
+def _outcome(old: Source, new: Source, is_new: bool) -> RecordOutcome:
     if is_new or (old.hold and not new.hold and not _was_read(old)):
         return "created"
     return "unchanged" if _facts(old) == _facts(new) else "updated"
@@ -175,5 +189,6 @@ def _was_read(source: Source) -> bool:
 
 
 def _facts(source: Source) -> tuple[object, ...]:
+    """What a sender would call a change, which a new doubt about the same visit is not."""
     names = (*source.SLOT, *source.DETAILS, "data", "status", "state")
     return tuple(getattr(source, name) for name in names)

@@ -1,0 +1,99 @@
+"""One version of a visit or a series: the newest statement of each field, read together."""
+
+import json
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from duebell.config.model import Config, plain
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.schedule import fields
+from duebell.domain.statements import Newest
+from duebell.formats.records.fields import data_as_text
+
+PersonWith = Callable[[str], Recipient]  # by a chart's key, after any merge
+
+_REJECTED = fields.REJECTED.format("")
+_VARIABLE = fields.VARIABLE.format("")
+
+
+class Slot(NamedTuple):
+    start_at: float
+    timezone: str
+    location: str
+
+
+class Version:
+    def __init__(self, newest: Newest, config: Config, person_with: PersonWith) -> None:
+        self.newest, self._config, self._person_with = newest, config, person_with
+        self.values = values = {"status": "booked"} | newest.values
+        if values.get("timezone") and self._is_outdated("timezone", by="location"):
+            values["timezone"] = ""
+        if values.get("plan") and config.import_.plans and self._is_outdated("plan", by="type"):
+            values["plan"] = ""
+        self.is_booked = values["status"] == "booked"
+        self.is_complete = "recipient" in values and "start" in values
+        self.plan = values.get("plan") or config.plan_for_type(values.get("type", ""))
+        # These fields had their last word from a rejected record.
+        self.rejected = {
+            name: value
+            for name, value in prefixed(values, _REJECTED).items()
+            if newest.is_after(newest.of(_REJECTED + name), name, fields.READ)
+        }
+
+    def slot(self, changes: Mapping[str, str] | None = None) -> Slot:
+        values = {**self.values, **changes} if changes else self.values
+        location, given = values.get("location", ""), values.get("timezone")
+        zone = ZoneInfo(given) if given else self._config.zone_of(location)
+        if "start" not in values:
+            return Slot(0, zone.key, location)
+        start = datetime.fromisoformat(values["start"])
+        return Slot(start.replace(tzinfo=start.tzinfo or zone).timestamp(), zone.key, location)
+
+    def unknown_fields(self) -> set[str]:
+        return {name for name, value in self.rejected.items() if not self.has(name, value)}
+
+    def has(self, name: str, value: str) -> bool:
+        """Whether the field has this value, though perhaps written in another way."""
+        own = self.values.get(name, "")
+        if own == value or not (own and value) or value in (fields.UNREADABLE, fields.AWAITED):
+            return own == value
+        if name == "recipient":
+            return self._person_with(own).id == self._person_with(value).id
+        return name == "start" and self.slot() == self.slot({name: value})
+
+    def is_absent_from(self, slot: Slot) -> bool:
+        absence = self.newest.of(fields.absent(slot.location, slot.start_at))
+        return self.newest.is_after(absence, fields.PRESENT)
+
+    def data(self) -> str:
+        """The last whole record's, with the variables that patches have changed since."""
+        newest, whole = self.newest, self.values.get("data", "{}")
+        changes = {
+            name: json.loads(value)
+            for name, value in prefixed(self.values, _VARIABLE).items()
+            if newest.is_after(newest.of(_VARIABLE + name), "data")
+        }
+        # A table copies a type or a clinician into the data, where it would hide a newer one.
+        copies = (name for name in ("type", "clinician") if f'"{name}"' in whole)
+        changes |= {name: None for name in copies if newest.is_after(newest.of(name), "data")}
+        if not changes:
+            return whole
+        data = json.loads(whole) | changes
+        return data_as_text({k: v for k, v in data.items() if v is not None or k not in changes})
+
+    def _is_outdated(self, field: str, *, by: str) -> bool:
+        """A zone was given for one site, and a plan for one type."""
+        newest, given_for = self.newest, self.newest.of(field).values.get(by)
+        is_same = given_for is not None and plain(given_for) == plain(newest.values[by])
+        return not is_same and newest.is_after(newest.of(by), field)
+
+
+def prefixed(values: Mapping[str, str], prefix: str) -> dict[str, str]:
+    """Those whose names begin so, under the rest of their names."""
+    return {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
+
+
+def readable(values: Mapping[str, str]) -> dict[str, str]:
+    return {k: v for k, v in values.items() if v not in (fields.UNREADABLE, fields.AWAITED)}
