@@ -42,10 +42,12 @@ def _width_of(column: Iterable[str]) -> int:
 
 
 def _fitted(wanted: Iterable[int], room: int) -> list[int]:
-    """The widest columns give way."""
+    """The widest columns give way. rich counts the two at the edges as one character narrower."""
     widths = [max(1, min(each, room)) for each in wanted]
+    edges = (0, len(widths) - 1)
     while sum(widths) > max(room, len(widths)):
-        widths[widths.index(max(widths))] -= 1
+        widest = max(range(len(widths)), key=lambda n: widths[n] - (n in edges))
+        widths[widest] -= 1
     return widths
 
 
