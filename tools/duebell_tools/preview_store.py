@@ -84,11 +84,12 @@ class PreviewStore:
 
 def _pack(record: Record) -> bytes:
     """Without its defaults. It is copied, because msgspec leaves spare room in what it returns."""
-    defaults = _defaults_of(type(record))
+    kind: type = type(record)
+    defaults = _defaults_of(kind)
     given = {name: value for name, value in vars(record).items() if value is not defaults[name]}
     return memoryview(msgpack.encode(given)).tobytes()
 
 
 @cache
-def _defaults_of(kind: Any) -> dict[str, object]:
+def _defaults_of(kind: type) -> dict[str, object]:
     return {each.name: each.default for each in fields(kind)}
