@@ -234,6 +234,15 @@ def test_an_unreadable_row_that_a_feed_overlaps_is_listed(office):
     assert (shown(office)[0], reason(office)) == ("booked", "sources-disagree")
 
 
+def test_a_row_with_no_readable_day_that_a_feed_overlaps_is_listed_on_every_day(office):
+    office.send_file(siu("S12", "202703041430"))
+    office.send_file(export(row(who="Doe, Jo"), *OTHERS))
+    assert {reason(office, f"2027-03-0{day}") for day in (2, 4, 5)} == {"sources-disagree"}
+    office.wait(DAY)
+    office.send_file(export(row(status="Cancelled"), *OTHERS))
+    assert reason(office) is None
+
+
 def test_a_shorter_export_age_lets_a_file_overrule_a_feed_sooner(open_office):
     office = open_office('[import]\nexport_age = "5h"')
     office.send_file(siu("S12", "202703041430", at="202703010400"))

@@ -55,6 +55,6 @@ def belongs_on(found: VisitStanding, day: date, location: str, now: float) -> bo
         times.add(doubt.start_at)
         sites |= {doubt.location, visit.location or location}
     is_on_day = day in {day_of(at, visit.zone) for at in times if at}
-    if visit.hold and not visit.hold.start_at:
+    if doubt and doubt.may_be_any_day:
         is_on_day |= now < visit.matters_until and day >= day_of(now, visit.zone)
     return is_on_day and location in sites

@@ -70,7 +70,11 @@ class Doubt:
     # Where the unreadable row, or the other source, has it. Empty if that is not known.
     start_at: float = 0
     location: str = ""
-    heard_at: float = 0  # of a hold: each unreadable row may hide another change
+    heard_at: float = 0  # of an unreadable row, since each one may hide another change
+
+    @property
+    def may_be_any_day(self) -> bool:
+        return bool(self.heard_at and not self.start_at)
 
     @property
     def matters_until(self) -> float:

@@ -14,7 +14,7 @@ def write_listings(deps: Dependencies, visit: Appointment, reminders: Iterable[R
     """Like an index key, a listing is only a hint: the call list reads the visit itself."""
     now = deps.runtime.now()
     times = {at for at in times_told(visit, reminders) if at > now}
-    if visit.doubt and (visit.doubt.start_at or visit.hold):
+    if visit.doubt and (visit.doubt.start_at or visit.doubt.may_be_any_day):
         times.add(visit.doubt.start_at)
     if "calendar" in table.index_keys(visit):
         times.discard(visit.start_at)

@@ -21,8 +21,7 @@ def stoppage(standing: Version, slot: Slot) -> Doubt | None:
     reason: DoubtReason = "no-patient" if whose == fields.AWAITED else "row-rejected"
     other = standing.slot(readable(rejected))
     start_at = 0 if rejected.get("start") == fields.UNREADABLE else other.start_at
-    heard_at = max((each.span.latest for each in standing.newest.by_field.values()), default=0)
-    return Doubt(reason, start_at, other.location, heard_at)
+    return Doubt(reason, start_at, other.location, _heard_at(standing))
 
 
 def dispute(standing: Version, rival: Version, printed: Set[str]) -> Doubt | None:
@@ -30,15 +29,21 @@ def dispute(standing: Version, rival: Version, printed: Set[str]) -> Doubt | Non
     if standing.values["status"] in ATTENDANCE:
         return None
     slot, seeming = standing.slot(), readable(rival.rejected)
-    is_on = seeming.get("status", rival.values["status"]) == "booked"
-    if not is_on or rival.is_absent_from(slot):
+    status = rival.rejected.get("status", rival.values["status"])
+    if status not in ("booked", fields.UNREADABLE) or rival.is_absent_from(slot):
         return Doubt("sources-disagree") if standing.is_booked else None
+    if rival.rejected.get("start") == fields.UNREADABLE:
+        return Doubt("sources-disagree", heard_at=_heard_at(rival))
     other, whose = rival.slot(seeming), seeming.get("recipient", rival.values.get("recipient", ""))
     is_there = (other.start_at, other.location) == (slot.start_at, slot.location)
     if not (standing.is_booked and is_there and standing.has("recipient", whose)):
         return Doubt("sources-disagree", other.start_at, other.location) if other.start_at else None
     has_other_details = _details(standing, printed) != _details(rival, printed)
     return Doubt("sources-disagree") if rival.unknown_fields() or has_other_details else None
+
+
+def _heard_at(version: Version) -> float:
+    return max((each.span.latest for each in version.newest.by_field.values()), default=0)
 
 
 def _details(version: Version, printed: Set[str]) -> tuple[object, ...]:

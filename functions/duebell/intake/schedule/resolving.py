@@ -14,7 +14,7 @@ from duebell.domain.statements import Newest, Statement, Statements, newness, wi
 from duebell.intake.schedule.doubts import dispute, stoppage
 from duebell.intake.schedule.version import PersonWith, Slot, Version, prefixed, readable
 
-_VARIABLE = fields.VARIABLE.format("")
+_REPLACED_BY = {fields.VARIABLE.format(""): "data", fields.REJECTED.format(""): fields.READ}
 _PERSONAL = ("data", "type", "plan")  # such as a video link, which no other patient may get
 
 
@@ -25,7 +25,7 @@ class Resolver:
 
     def resolve(self, source: Source, statements: Statements) -> Source:
         if len(statements) > 1:
-            statements = _without_old_variables(self._without_other_patients(statements))
+            statements = _without_replaced(self._without_other_patients(statements))
         standing = Version(Newest(statements), self._config, self._person_with)
         values = standing.values
         if not standing.is_complete:  # then whatever else is known helps the desk to find it
@@ -85,15 +85,17 @@ class Resolver:
         return without(statements, is_forgotten)
 
 
-def _without_old_variables(statements: Statements) -> Statements:
-    """A whole record replaces every variable that a patch gave before it."""
-    if not any(field.startswith(_VARIABLE) for each in statements for field in each.values):
+def _without_replaced(statements: Statements) -> Statements:
+    """A whole record replaces the variables of patches, and settles what was rejected before."""
+    if not any(
+        field.startswith(tuple(_REPLACED_BY)) for each in statements for field in each.values
+    ):
         return statements
     readings = Newest(statements), Newest(statements, at_best=True)
 
     def is_forgotten(statement: Statement, field: str) -> bool:
-        may_count = any(each.is_after(statement, "data") for each in readings)
-        return field.startswith(_VARIABLE) and not may_count
+        whole = next((by for prefix, by in _REPLACED_BY.items() if field.startswith(prefix)), None)
+        return whole is not None and not any(each.is_after(statement, whole) for each in readings)
 
     return without(statements, is_forgotten)
 
