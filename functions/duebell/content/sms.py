@@ -16,6 +16,8 @@ def beyond_gsm(text: str) -> list[str]:
 
 
 def segments(text: str) -> int:
+    if len(text) <= 160 and _GSM.issuperset(text):  # Most texts are short and plain.
+        return 1
     if not beyond_gsm(text):
         widths, alone, split = [1 + (char in _GSM_ESCAPED) for char in text], 160, 153
     else:  # UCS-2

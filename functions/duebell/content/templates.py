@@ -125,6 +125,8 @@ def template_variables(config: Config) -> set[str]:
 
 
 def _fill(source: str, variables: Mapping[str, object], *, html: bool) -> str:
+    if not source:
+        return ""
     try:
         # A separate accent is outside the SMS alphabet, and would make the text cost more.
         return unicodedata.normalize("NFC", _compiled(source, html).render(variables))
