@@ -157,6 +157,8 @@ class Feed:
         cloud, visit = self._cloud, message.visit
         said: list[Statement[Any]] = []
         details: list[Statement[Any]] = []
+        if visit and visit.status == "cancelled" and message.kind in ("hl7", "fhir"):
+            self._doubt_twins(visit)
         if visit:
             dating = self._dating(message, visit.updated_at)
             said.append(self._knowledge.visits[visit.id].say(visit, cloud.now, dating))
@@ -172,6 +174,22 @@ class Feed:
             each.dating = each.dating._replace(slack_s=cloud.now - each.sent_at + _CLOCKS_S)
         for each in said if visit and visit.status != "booked" else said + details:
             each.confirmed_at = cloud.now
+
+    def _doubt_twins(self, cancelled: Visit) -> None:
+        """If duebell never had its booking, it may mean another visit of that patient and time."""
+        known, now = self._knowledge.visits, self._cloud.now
+        own = known[cancelled.id].possible(now, now)
+        if None not in own and any(each and each.status == "booked" for each in own):
+            return
+        said = [each.value for statements in known.values() for each in statements.all]
+        twins = {
+            each.id
+            for each in (*said, *(message.visit for message in self._made))
+            if each and each.patient == cancelled.patient
+            if each.slot.start_at == cancelled.slot.start_at
+        }
+        for id in sorted(twins - {cancelled.id}):
+            known[id].cast_doubt(now)
 
     def _dating(self, message: Message, changed_at: float) -> Dating:
         """A call without a date claims to be true as it arrives, and nobody can know better."""
