@@ -428,3 +428,70 @@ def test_a_move_that_lacks_what_its_booking_will_bring_is_not_rejected(open_offi
     assert not problem.rejected
     office.send_file(siu("S12", more=["ZLK|of-p"], at="202703010900"))
     assert shown(office) == ("booked", FRIDAY)
+
+
+def test_a_retry_from_a_sender_whose_clock_is_ahead_is_listed(office):
+    booking = VISIT | {"updated_at": "2027-03-01T11:00"}
+    http(office, "PUT", body=booking)
+    http(office, "PATCH", body={"status": "cancelled", "updated_at": "2027-03-01T11:01"})
+    assert shown(office)[0] == "cancelled"
+    http(office, "PUT", body=booking)
+    office.wait(2)
+    assert reason(office) == "sources-disagree"
+
+
+def test_a_slots_new_patient_keeps_what_a_patch_gave_them(open_office):
+    office = open_office(LINK, LINK_PLAN)
+    for who in "qp":
+        office.send_file(with_link(f"first-of-{who}", who=who))
+    http(office, "PATCH", body={"data": {"link": "new"}})
+    office.send_file(with_link("first-of-p"))
+    http(office, "PATCH", body={"phone": NEW_PHONE})
+    assert office.texts(3 * DAY) == [f"{NEW_PHONE} new"]
+
+
+def test_a_visit_that_is_moved_on_the_day_of_its_delete_is_on_again_by_dates_alone(office):
+    office.send_file(export(row(), updated_at="2027-02-20"))
+    http(office, "DELETE")
+    file = export(row("03-05 09:00"), updated_at="2027-03-01")
+    office.send_file(file)
+    assert reason(office, "2027-03-05") == "sources-disagree"
+    office.wait(DAY)
+    office.send_file(f"{file}{OTHERS[0]},2027-03-02\n")
+    assert shown(office) == ("booked", FRIDAY)
+
+
+def test_a_change_to_a_detail_does_not_settle_a_disputed_delete(office):
+    office.send_file(export(row()))
+    http(office, "DELETE")
+    office.send_file(export(row("03-05 09:00")))
+    office.wait(120)
+    office.send_file(siu("S14", "", who="", site="", more=["AIP|1||1^Roe"], at="202703011002"))
+    assert (shown(office)[0], reason(office, "2027-03-05")) == ("cancelled", "sources-disagree")
+
+
+def test_a_mended_row_that_leaves_its_visit_held_says_what_to_do(office):
+    office.send_file(
+        export(row(status="Bumped"), updated_at="2027-02-20 09:00")
+        + f"{OTHERS[0]},2027-02-28 09:00\n"
+    )
+    mended = export(row(), updated_at="2027-02-20 09:00")
+    [problem] = office.send_file(mended).problems
+    assert "--as-of" in problem.cause
+    office.send_file(mended, as_of="2027-03-01T10:00")
+    assert shown(office) == ("booked", THURSDAY)
+
+
+@pytest.mark.parametrize("clinician", ["Dr Roe", ""])
+def test_a_clinician_whom_the_export_spells_otherwise_lists_nothing(open_office, clinician):
+    office = open_office('[templates.who]\nsms = "{{ clinician }}"')
+    office.send_file(siu("S12", "202703041430", more=["AIP|1||1^Roe^Al"]))
+    office.send_file(f"{HEAD},clinician\n{row()},{clinician}\n")
+    assert reason(office) == "not-yet"
+
+
+def test_a_file_that_is_visibly_cut_short_lists_nothing(office):
+    office.send_file(export(*OTHERS, row()), snapshot="auto")
+    with pytest.raises(SnapshotRefused, match="cut short"):
+        office.send_file(export(*OTHERS[:15])[:-20], snapshot="auto")
+    assert reason(office) == "not-yet"

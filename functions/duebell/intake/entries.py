@@ -6,17 +6,17 @@ from typing import Any
 
 from duebell.config.validation import FieldError
 from duebell.domain.record import DAY_S, exact_utc, short_hash
-from duebell.formats.dating import MAX_AHEAD_S
 from duebell.formats.records.models import InputRecord, PartialRecord, SourceRecord
 from duebell.formats.records.notes import NO_NOTES, FileNotes, Rejection, RowNotes
 from duebell.formats.records.parsing import Parsed, parse_record
 from duebell.intake.batch import ERASED, Batch, Entry
 from duebell.intake.external_ids import ExternalIds, RawRecord
 
+_WARN_AHEAD_S = 300
 _AWAITED = "names a Patient that duebell has not been sent, so "
 _AWAITS_PATIENT = FieldError("recipient", f"{_AWAITED}the visit is held until it comes")
 _AWAITS_CHART = f"{_AWAITED}the charts are merged when it comes"
-_WRONG_ZONE = FieldError("updated_at", "is in the future, so it is not used; check its time zone")
+_WRONG_ZONE = FieldError("updated_at", "is in the future; check its time zone")
 _FROM_THE_FUTURE = FieldError(
     "updated_at", "is in the future, so later changes would count as older"
 )
@@ -84,11 +84,12 @@ def _parse(batch: Batch, raw: object, fault: FieldError | None, note: RowNotes) 
     )
     record = parsed.record
     ahead_s = (getattr(record, "updated_at", None) or 0) - batch.dating.span.arrived_at
-    if not record or ahead_s <= MAX_AHEAD_S:
+    if not record or ahead_s <= _WARN_AHEAD_S:
         return parsed
-    # Such a date would outrank the changes that really come later.
+    if ahead_s <= DAY_S:
+        return Parsed(record, parsed.errors, [*parsed.warnings, _WRONG_ZONE])
     undated = record.model_copy(update={"updated_at": None})
-    if ahead_s <= DAY_S or not isinstance(record, SourceRecord):
+    if not isinstance(record, SourceRecord):  # it may have a refusal, which must not be lost
         return Parsed(undated, parsed.errors, [*parsed.warnings, _WRONG_ZONE])
     rejected = PartialRecord.model_construct(record.model_fields_set, **vars(undated))
     return Parsed(rejected, parsed.errors or [_FROM_THE_FUTURE], [])

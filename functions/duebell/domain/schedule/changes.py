@@ -9,6 +9,7 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import Quote
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.source import Appointment, Override, Source
+from duebell.domain.statements import Newest
 
 
 def follow_schedule(old: Source, new: Source, changed_at: float) -> Source:
@@ -24,12 +25,13 @@ def follow_schedule(old: Source, new: Source, changed_at: float) -> Source:
     return new
 
 
-def settle_override(source: Source, true_since: float) -> Source:
-    """A disputed cancellation ends once the visit has certainly been on since it was ordered."""
+def settle_override(source: Source) -> Source:
+    """A disputed cancellation ends once the visit is on by a statement that is certainly later."""
     order = source.override
-    is_on = source.status == "booked" and not source.doubt
-    is_settled = order and order.is_disputed and is_on and true_since > order.at
-    return replace(source, override=None) if is_settled else source
+    if not (order and order.is_disputed and source.status == "booked") or source.doubt:
+        return source
+    is_later = Newest(source.statements).of("status").span.earliest > order.at
+    return replace(source, override=None) if is_later else source
 
 
 def close_if_covered(old: Source, new: Source, closures: Closures, booked_at: float) -> Source:

@@ -71,6 +71,10 @@ def apply_snapshot(
         missing += part.stopped + part.listed
         if is_whole == "auto" and len(missing) >= max(1, had):
             return None
+    if is_whole == "auto" and (fault := _fault_in(importer)):
+        if missing:
+            raise SnapshotRefused(fault)
+        return None
     total = had + len(missing)
     share = len(missing) / max(1, total)
     lacks = f"the file lacks {len(missing)} of the {total} appointments that it should cover"
@@ -82,10 +86,6 @@ def apply_snapshot(
         if is_whole is True or len(missing) >= _FEW:
             raise SnapshotRefused(cause if is_whole is True else f"{cause}. {_NOT_WHOLE}")
         return SnapshotResult(0, cause)
-    if is_whole == "auto" and (fault := _fault_in(importer)):
-        if missing:
-            raise SnapshotRefused(fault)
-        return None
     usual_share = max(_USUAL_SHARE, 1.5 * scope.previous.missing_share if scope.previous else 0)
     has_shrunk = not all(coverage.covers(*expected[id]) for id in missing)  # by a day or a site
     is_unusual = len(missing) >= _FEW and (share > usual_share or has_shrunk) and not force

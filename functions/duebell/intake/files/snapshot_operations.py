@@ -10,7 +10,7 @@ from duebell.domain.limits import MAX_RECORDS
 from duebell.domain.record import epoch
 from duebell.domain.schedule.snapshots import Coverage
 from duebell.domain.schedule.source import Appointment, Doubt, Source
-from duebell.formats.dating import Dating
+from duebell.formats.dating import Dating, Spans
 from duebell.formats.records.fields import IsoTime, Reference
 from duebell.intake.batch import Batch
 from duebell.intake.dry_run import dry_run_of
@@ -86,7 +86,7 @@ class MarkMissing(Operation[Missing], name="mark-missing", role="act"):
         def mark(visit: Source) -> Source:
             if not (isinstance(visit, Appointment) and self._is_expected(visit)):
                 return visit
-            return merger.merged(visit, [absence(visit, span)], span)
+            return merger.merged(visit, [absence(visit, span)], Spans(span, span))
 
         visits = list(
             filter(self._is_expected, deps.store.get_many(Appointment, self.ids).values())

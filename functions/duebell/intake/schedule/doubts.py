@@ -1,7 +1,6 @@
 """Says why the front desk has to look at a visit, if its statements give a reason."""
 
 import json
-from collections.abc import Set
 
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.source import ATTENDANCE, Doubt, DoubtReason
@@ -24,8 +23,8 @@ def stoppage(standing: Version, slot: Slot) -> Doubt | None:
     return Doubt(reason, start_at, other.location, _heard_at(standing))
 
 
-def dispute(standing: Version, rival: Version, printed: Set[str]) -> Doubt | None:
-    """What may be newer would tell the patient something else. `printed` names what texts use."""
+def dispute(standing: Version, rival: Version) -> Doubt | None:
+    """What may be newer would tell the patient something else."""
     if standing.values["status"] in ATTENDANCE:
         return None
     slot, seeming = standing.slot(), readable(rival.rejected)
@@ -38,16 +37,23 @@ def dispute(standing: Version, rival: Version, printed: Set[str]) -> Doubt | Non
     is_there = (other.start_at, other.location) == (slot.start_at, slot.location)
     if not (standing.is_booked and is_there and standing.has("recipient", whose)):
         return Doubt("sources-disagree", other.start_at, other.location) if other.start_at else None
-    has_other_details = _details(standing, printed) != _details(rival, printed)
-    return Doubt("sources-disagree") if rival.unknown_fields() or has_other_details else None
+    is_unsure = rival.unknown_fields() or _has_other_details(standing, rival)
+    return Doubt("sources-disagree") if is_unsure else None
 
 
 def _heard_at(version: Version) -> float:
     return max((each.span.latest for each in version.newest.by_field.values()), default=0)
 
 
-def _details(version: Version, printed: Set[str]) -> tuple[object, ...]:
-    named = {name: version.values.get(name, "") for name in ("type", "clinician")}
-    variables = named | json.loads(version.data())
-    rule = (version.values.get(name) for name in ("channel", "template", "rrule"))
-    return version.plan, {name: variables.get(name) for name in printed}, *rule
+def _has_other_details(standing: Version, rival: Version) -> bool:
+    """A blank says nothing here, and nor does how a source spells a type or a clinician."""
+    own = json.loads(standing.data())
+    variables = json.loads(rival.data()).items()
+    if any(v != own.get(k, v) for k, v in variables if k not in ("type", "clinician")):
+        return True
+    is_retyped = rival.values.get("type") not in (None, "", standing.values.get("type"))
+    if (rival.values.get("plan") or is_retyped) and rival.plan != standing.plan:
+        return True
+    return any(
+        rival.values.get(n) != standing.values.get(n) for n in ("channel", "template", "rrule")
+    )

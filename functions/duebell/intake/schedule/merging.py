@@ -15,6 +15,7 @@ from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.snapshots import Snapshots
 from duebell.domain.schedule.source import Appointment, Doubt, Source
 from duebell.domain.statements import Newest, Span, Statement, merge
+from duebell.formats.dating import Spans
 from duebell.intake.batch import Batch
 from duebell.intake.schedule.resolving import Resolver
 from duebell.intake.schedule.template_checks import TemplateChecks
@@ -29,14 +30,7 @@ class Merger:
         self._snapshots: Snapshots = read_snapshots(batch.deps.store)
         self._closures: Closures = read_closures(batch.deps.store)
 
-    def merged(
-        self,
-        old: Source,
-        statements: Iterable[Statement],
-        span: Span,
-        updated_at: float | None = None,
-    ) -> Source:
-        """`span` is when the record was true, and `updated_at` when it changed, if it says."""
+    def merged(self, old: Source, statements: Iterable[Statement], spans: Spans) -> Source:
         if old.recipient_key:
             old = follow_merge(old, self._batch.person_with(old.recipient_key))
         new = self._resolver.resolve(old, merge(old.statements, statements, fields.CONTEXT))
@@ -47,13 +41,13 @@ class Merger:
         elif self.fault_in(new):
             new = replace(new, doubt=Doubt("row-rejected", new.start_at))
         is_same = old.says_the_same_as(new)
-        changed_at = updated_at or span.latest
-        if (updated_at or not is_same) and changed_at > new.updated_at:
+        changed_at = spans.changed_at or spans.own.latest
+        if (spans.changed_at or not is_same) and changed_at > new.updated_at:
             new = replace(new, updated_at=changed_at)
         if not is_same:
             new = follow_schedule(old, new, changed_at)
-            new = close_if_covered(old, new, self._closures, updated_at or 0)
-        return settle_override(new, span.earliest)
+            new = close_if_covered(old, new, self._closures, spans.changed_at or 0)
+        return settle_override(new)
 
     def standing(self, source: Source) -> Version:
         return Version(Newest(source.statements), self._batch.deps.config, self._batch.person_with)

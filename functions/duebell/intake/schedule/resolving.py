@@ -5,7 +5,6 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
-from duebell.content.templates import template_variables
 from duebell.domain.copying import replace
 from duebell.domain.record import day_of
 from duebell.domain.schedule import fields
@@ -21,7 +20,6 @@ _PERSONAL = ("data", "type", "plan")  # such as a video link, which no other pat
 class Resolver:
     def __init__(self, config: Config, person_with: PersonWith) -> None:
         self._config, self._person_with = config, person_with
-        self._printed = template_variables(config)
 
     def resolve(self, source: Source, statements: Statements) -> Source:
         if len(statements) > 1:
@@ -62,7 +60,7 @@ class Resolver:
         if len(statements) < 2:
             return None
         rival = Version(Newest(statements, at_best=True), self._config, self._person_with)
-        return dispute(standing, rival, self._printed)
+        return dispute(standing, rival)
 
     def _without_other_patients(self, statements: Statements) -> Statements:
         """What was said before the visit was last somebody else's does not carry over."""
@@ -77,9 +75,9 @@ class Resolver:
         def is_forgotten(statement: Statement, field: str) -> bool:
             if not others or field.partition(".")[0] not in _PERSONAL:
                 return False
-            if "recipient" in statement.values:
-                return newness(statement.span) <= max(others)
-            # It names nobody, so it is safe only if it certainly came after this patient did.
+            if key := statement.values.get("recipient") or statement.values.get(fields.MEANT_FOR):
+                return self._person_with(key).id != whose or newness(statement.span) <= max(others)
+            # Nothing shows whom it was for, unless it certainly came after this patient did.
             return newness(statement.span, at_best=True) < newness(given.span, at_best=True)
 
         return without(statements, is_forgotten)

@@ -6,8 +6,8 @@ from datetime import UTC
 
 from duebell.config.model import Config
 from duebell.domain.schedule import fields
-from duebell.domain.schedule.source import ATTENDANCE
-from duebell.domain.statements import Statement
+from duebell.domain.schedule.source import ATTENDANCE, Source
+from duebell.domain.statements import Newest, Span, Statement, newness
 from duebell.formats.records.fields import data_as_text
 from duebell.formats.records.models import Cancellation, PartialRecord, PatchRecord, SourceRecord
 from duebell.intake.batch import Entry
@@ -28,7 +28,7 @@ class Stater:
         self._config, self._entry, self._record = config, entry, entry.record
         self._recipient_key = recipient_key
 
-    def statements(self, *, vouches: bool = False) -> list[Statement]:
+    def statements(self, visit: Source, *, vouches: bool) -> list[Statement]:
         """A patch that `vouches` for the rest of its visit settles what was rejected before it."""
         record = self._record
         if isinstance(record, Cancellation):
@@ -36,7 +36,7 @@ class Stater:
         if isinstance(record, PartialRecord):
             return self.rejection(record.unreadable)
         if isinstance(record, PatchRecord):
-            return self._patch(record, vouches)
+            return self._patch(record, visit, vouches)
         named = {fields.NAMED.format(self._recipient_key): ""}
         return self._dated(self.whole() | named, {fields.READ: "", fields.PRESENT: ""})
 
@@ -49,7 +49,7 @@ class Stater:
 
     def ending(self, status: str) -> list[Statement]:
         """The rest of such a row may be anything, so it moves nothing."""
-        record, (own, rest, is_exact) = self._record, self._entry.spans
+        record, (own, rest, _, is_exact) = self._record, self._entry.spans
         values = {"status": status} | self._cancelled_slot()
         if status in ATTENDANCE and isinstance(record, Cancellation):
             values |= self._attendance(record)
@@ -69,11 +69,13 @@ class Stater:
         rejected = {fields.REJECTED.format(name): value for name, value in values.items()}
         return [Statement(self._entry.spans.rest, rejected | {fields.PRESENT: ""})]
 
-    def _patch(self, record: PatchRecord, vouches: bool) -> list[Statement]:
+    def _patch(self, record: PatchRecord, visit: Source, vouches: bool) -> list[Statement]:
         values = self._values(self._given((*_DECISIVE[record.kind], *_DETAILS[record.kind])))
         values |= {fields.VARIABLE.format(k): json.dumps(v) for k, v in record.data.items()}
         if self._recipient_key:
             values[fields.NAMED.format(self._recipient_key)] = ""
+        elif values and (whose := _patient_before(visit, self._entry.spans.own)):
+            values[fields.MEANT_FOR] = whose
         rest = {fields.PRESENT: ""} if values.keys() & {"status", "start", "location"} else {}
         return self._dated(values, rest | ({fields.READ: ""} if vouches else {}))
 
@@ -120,3 +122,9 @@ class Stater:
         if not knows_zone or getattr(record, "unreadable", set()) & {"timezone", "location"}:
             return record.start.astimezone(UTC).isoformat()
         return fields.start_text(record.start.astimezone(record.zone(self._config)))
+
+
+def _patient_before(visit: Source, span: Span) -> str:
+    """Whose the visit was just before, by their key. Empty if a patch is too late to tell."""
+    named = Newest(visit.statements).of("recipient")
+    return named.values.get("recipient", "") if newness(named.span) < newness(span) else ""

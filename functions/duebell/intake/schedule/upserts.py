@@ -82,9 +82,7 @@ class SourceUpserts:
     ) -> tuple[Source, RecordOutcome]:
         batch, record, message_id = self._batch, entry.record, entry.notes.message_id
         stater = self._stater(entry)
-        merged = partial(
-            self._merger.merged, old, span=entry.spans.own, updated_at=record.updated_at
-        )
+        merged = partial(self._merger.merged, old, spans=entry.spans)
         is_rejected = isinstance(record, PartialRecord) and not isinstance(record, Cancellation)
         if self._is_of_erased(entry) and (is_new or not is_rejected):
             # Whoever had the slot before has lost it.
@@ -109,7 +107,7 @@ class SourceUpserts:
         )
         vouches = may_vouch and bool(record.start or record.status)
         is_resent = message_id in old.message_ids
-        statements = [] if is_resent else stater.statements(vouches=vouches)
+        statements = [] if is_resent else stater.statements(old, vouches=vouches)
         new = replace(merged(statements), message_ids=with_message_id(old.message_ids, message_id))
         order = new.override if batch.direct and vouches else None
         if order and order.by_api and entry.spans.own.earliest > order.at:
@@ -174,8 +172,9 @@ def _is_overruled(said: Statement, old: Source, new: Source, is_whole: bool) -> 
         name for name, value in said.values.items() if standing.values.get(name, value) != value
     }
     is_forgotten = all(each.span != said.span for each in new.statements)
-    is_in_vain = lost or is_forgotten or (is_whole and (new.hold or new.has_left_export))
-    return "status" in lost or bool(is_in_vain and _facts(old) == _facts(new))
+    if "status" in lost or (is_whole and (new.hold or new.has_left_export)):
+        return True
+    return bool((lost or is_forgotten) and _facts(old) == _facts(new))
 
 
 def _outcome(old: Source, new: Source, is_new: bool) -> RecordOutcome:
