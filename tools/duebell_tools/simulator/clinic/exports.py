@@ -93,7 +93,9 @@ class Exports:
         cloud, knowledge, dating = self._cloud, self._knowledge, self._dating(file)
         rows = [v for v in file.visits if v.status != "deleted" and v.id not in file.lost]
         lacked = [id for id in ids if id not in {visit.id for visit in rows}]
-        lacked_share = self._most_lacked_share(rows, lacked)
+        lacked_share = self._most_lacked_share(
+            [v for v in rows if v.id not in file.bad_cells], lacked
+        )
         for doubted in file.doubts:
             doubted.cast_doubt(cloud.now, dating)
         for id in lacked:
@@ -140,7 +142,8 @@ class Exports:
             return bool(visit and visit.status == "booked" and visit.slot.start_at > now)
 
         missing = sum(any(map(is_coming, known[id].possible(now, now + 600))) for id in lacked)
-        present = sum(is_coming(known[v.id].certain(now, now)) and is_coming(v) for v in rows)
+        kept = (v for v in rows if not self._knowledge.may_stop(("patient", v.patient), now + 600))
+        present = sum(is_coming(known[v.id].certain(now, now)) and is_coming(v) for v in kept)
         present += len(ZONES) * (len(self._other_days) - 1) * self._has_imported
         return missing / max(1, missing + present)
 

@@ -77,13 +77,16 @@ class VisitStatements(Statements[Visit]):
             return [each.value if each else None for each in whole]
         found = {f: self.standing(since, until, f, by_truth=by_truth) for f in FIELDS}
         known = {f: [s.value for s in each if s and s.value] for f, each in found.items()}
+        statuses = [each.status for each in known["status"]]
+        if any(each is None for each in found["status"]):
+            statuses.append("booked")  # A visit is on unless something has said otherwise.
         mixes: list[Visit | None] = [
             Visit(id, patient, TimeAndSite.at(wall, site), status)
             for (id, patient), wall, site, status in product(
                 dict.fromkeys((each.id, each.patient) for each in known["patient"]),
                 dict.fromkeys(each.slot.wall.replace(tzinfo=None) for each in known["time"]),
                 dict.fromkeys(each.slot.site for each in known["site"]),
-                dict.fromkeys(each.status for each in known["status"]),
+                dict.fromkeys(statuses),
             )
         ]
         is_whole = all(len(known[f]) == len(found[f]) for f in FIELDS)
