@@ -203,3 +203,18 @@ def test_a_cancelled_visit_whose_row_is_now_unreadable_does_not_hold_up_a_closur
     office.send_file("Appt ID,MRN,Start,Location,Status\na,p,2027-03-02 11:30,east,Bumped\n")
     assert "error" not in office.call("close", location="east", day="2027-03-02", template="shut")
     assert office.texts(120)[-1].endswith("Room 5 is shut")
+
+
+@pytest.mark.parametrize("elsewhere", [{"location": "west"}, {"start": "2027-03-03T11:30"}])
+@pytest.mark.parametrize("order", [1, -1], ids=["in order", "swapped"])
+def test_a_visit_that_left_a_closed_day_before_it_was_cancelled_is_not_closed(
+    office, elsewhere, order
+):
+    office.call("close", **SNOW)
+    office.wait(HOUR)
+    moved = records("cy", updated_at="2027-03-01T10:20", **elsewhere)
+    cancelled = records("cy", updated_at="2027-03-01T10:40", status="cancelled", **elsewhere)
+    for change in (moved, cancelled)[::order]:
+        office.take(change)
+    assert office.shown("cy")["reason"] == "cancelled"
+    assert "snow" not in [each["template"] for each in office.shown("cy")["reminders"]]

@@ -6,6 +6,7 @@ given if it does not apply. None of them plans: `intake.planning` does that for 
 
 from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.record import day_of
 from duebell.domain.reminders.notices import Quote
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.source import Appointment, Override, Source
@@ -70,6 +71,8 @@ def follow_merge(source: Source, survivor: Recipient) -> Source:
 def _outlives(old: Source, new: Source, order: Override, changed_at: float) -> bool:
     """Whether the visit has been moved, rebooked or handed over since staff called it off."""
     # A closure is about a day, so a visit leaves it even by a move that was made before.
+    if order.template and new.status == "cancelled":  # The move may arrive after the cancellation.
+        return _has_left_its_day(old, new)
     if new.status != "booked" or not (order.template or changed_at > order.at):
         return False
     known = (name for name in old.SLOT if getattr(old, name))  # a rejected row leaves gaps
@@ -77,6 +80,13 @@ def _outlives(old: Source, new: Source, order: Override, changed_at: float) -> b
     clinician = new.clinician if isinstance(new, Appointment) else ""  # blank: not known
     is_handed_over = bool(clinician) and not order.covers_clinician(clinician)
     return old.status != "booked" or has_moved or is_handed_over
+
+
+def _has_left_its_day(old: Source, new: Source) -> bool:
+    if not (isinstance(old, Appointment) and isinstance(new, Appointment)):
+        return False
+    was, is_now = ((each.location, day_of(each.start_at, each.zone)) for each in (old, new))
+    return was != is_now
 
 
 def _has_moved(old: Appointment, new: Appointment) -> bool:

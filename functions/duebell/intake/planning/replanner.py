@@ -34,7 +34,7 @@ class Replanner:
             if new.state == "booked":
                 return self._while_booked(old, new)
             is_told_as_before = (
-                old.is_called_off and new.is_called_off and not self._is_new_closure(old, new)
+                old.is_called_off and new.is_called_off and not self._has_closure_changed(old, new)
             )
             corrections = old.corrections if is_told_as_before else self._cancellation(new)
             return planner.with_plan(new, corrections, self.now)
@@ -148,8 +148,8 @@ class Replanner:
         )
         return (correction,)
 
-    def _is_new_closure(self, old: Appointment, new: Appointment) -> bool:
-        return new.is_closed and new.override != old.override
+    def _has_closure_changed(self, old: Appointment, new: Appointment) -> bool:
+        return (old.is_closed or new.is_closed) and new.override != old.override
 
     def _may_have_been_tried(self, visit: Appointment) -> bool:
         has_been_due = any(each.send_at <= self.now + _EARLIEST_S for each in visit.planned)
