@@ -495,3 +495,12 @@ def test_a_file_that_is_visibly_cut_short_lists_nothing(office):
     with pytest.raises(SnapshotRefused, match="cut short"):
         office.send_file(export(*OTHERS[:15])[:-20], snapshot="auto")
     assert reason(office) == "not-yet"
+
+
+def test_a_closure_does_not_hide_a_source_that_has_the_same_moment_at_another_site(open_office):
+    office = open_office('[templates.snow]\nsms = "closed"')
+    office.send_file(siu("S12", "202703041430"))
+    office.send_file(export(row("03-04 12:30").replace("east", "west")))
+    office.wait(5)
+    office.call("close", location="east", day="2027-03-04", template="snow")
+    assert reason(office) == "sources-disagree"

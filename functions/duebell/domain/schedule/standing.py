@@ -164,6 +164,7 @@ def _is_disputed(visit: Appointment) -> bool:
     if not doubt:
         return bool(order and order.is_disputed and visit.status == "booked")
     is_elsewhere = doubt.start_at not in (0, visit.start_at)
+    is_elsewhere |= doubt.location not in ("", visit.location)
     return doubt.reason == "sources-disagree" and (not order or is_elsewhere)
 
 
