@@ -27,7 +27,10 @@ class Dating(NamedTuple):
         return cls(at, at, at, slack_s)
 
     def is_newer(self, other: "Dating") -> bool:
-        return self.true_at > other.true_at + other.slack_s
+        """A row that dates itself cannot prove a call wrong that came after its `latest`."""
+        is_call = other.file_earliest is None
+        true_at = min(self.true_at, self.latest) if is_call else self.true_at
+        return true_at > other.true_at + other.slack_s
 
     def looks_newer(self, other: "Dating") -> bool:
         if self.file_earliest is not None and other.file_earliest is not None:
