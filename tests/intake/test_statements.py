@@ -504,3 +504,50 @@ def test_a_closure_does_not_hide_a_source_that_has_the_same_moment_at_another_si
     office.wait(5)
     office.call("close", location="east", day="2027-03-04", template="snow")
     assert reason(office) == "sources-disagree"
+
+
+def test_a_booking_that_has_only_the_date_of_a_closure_is_closed(open_office):
+    office = open_office('[templates.closed]\nsms = "closed"')
+    office.call("close", location="east", day="2027-03-04", template="closed")
+    office.wait(12 * HOUR)
+    office.send_file(export(row(), updated_at="2027-03-01"))
+    assert office.texts(3 * DAY) == [f"{PHONE} closed"]
+
+
+def test_a_move_that_has_only_the_date_of_a_cancel_by_staff_is_listed(office):
+    office.send_file(export(row(), updated_at="2027-02-20"))
+    office.call("cancel", id="a")
+    office.send_file(export(row("03-05 09:00"), updated_at="2027-03-01"))
+    assert (shown(office)[0], reason(office, "2027-03-05")) == ("cancelled", "sources-disagree")
+
+
+def test_a_booking_dated_in_the_future_can_be_cancelled_at_once(office):
+    http(office, "PUT", body=VISIT | {"updated_at": "2027-03-01T11:00"})
+    assert http(office, "PATCH", body={"status": "cancelled"}).body["state"] == "cancelled"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_patch_that_overtakes_its_patients_booking_is_still_theirs(open_office, order):
+    office = open_office(LINK, LINK_PLAN)
+
+    def call(method, at, link, **more):
+        return method, more | {"data": {"link": link}, "updated_at": f"2027-03-01T{at}"}
+
+    first = call("PUT", "08:00", "of-q", **VISIT | {"recipient": "q"})
+    later = [call("PUT", "09:00", "old", **VISIT, phone=PHONE), call("PATCH", "09:30", "new")]
+    for method, body in [first, *later[::order]]:
+        http(office, method, body=body)
+    assert office.texts(3 * DAY) == [f"{PHONE} new"]
+
+
+def test_a_variable_that_only_the_overlapping_file_has_is_listed(open_office):
+    office = open_office(LINK.replace("{{ link }}", "{{ link | default('') }}."), LINK_PLAN)
+    http(office, "PUT", body=VISIT | {"phone": PHONE})
+    office.send_file(with_link("of-p"))
+    assert reason(office) == "sources-disagree"
+
+
+def test_staff_can_lift_a_refusal_that_was_dated_in_the_future(office):
+    refusal = {"phone": PHONE, "sms_consent": False, "updated_at": "2027-03-01T15:00"}
+    http(office, "PUT", "/recipients/p", refusal)
+    assert office.call("opt-in", recipient="p")["blocked"] == {}

@@ -20,7 +20,7 @@ _BETWEEN_MESSAGES_S = 1e-6  # keeps messages that arrive together in their order
 class Spans(NamedTuple):
     own: Span  # of the visit, or the patient, that the record is about
     rest: Span  # of what else it shows: that its visit is in the export, and its patient's details
-    changed_at: float | None = None  # the latest that its `updated_at` can mean
+    changed: Span | None = None  # what its `updated_at` can mean
     is_exact: bool = False  # `own` begins at the very moment of the change
 
 
@@ -64,21 +64,22 @@ class Dating:
         earliest, latest, arrived_at = self.span
         # A change that has only a date may have been made at any time of that day.
         vague_s = DAY_S if self.has_only_dates else 0
-        changed_at = min(updated_at + vague_s, latest)
+        changed = Span(min(updated_at, latest), min(updated_at + vague_s, latest), arrived_at)
         if self.by == "as-of" or updated_at > latest + _FAST_CLOCK_S:
-            return Spans(self.span, self.span, changed_at)
+            return Spans(self.span, self.span, changed)
         # The row was true from its own change until the export, which followed the newest change.
         newest_at = max(earliest, updated_at)
         until = max(newest_at, min(newest_at + vague_s, latest))
         own = Span(min(updated_at + vague_s, newest_at), until, arrived_at)
         rest = Span(min(newest_at, latest), latest, arrived_at)
-        return Spans(own, rest, changed_at, is_exact=not vague_s)
+        return Spans(own, rest, changed, is_exact=not vague_s)
 
     def _of_message(self, updated_at: float | None, position: int, *, is_exact: bool) -> Spans:
         """A date in the future must not outrank what really comes later, but may still be right."""
         at, now = updated_at or self.span.latest, self.span.arrived_at
-        span = Span(min(at, now + _FAST_CLOCK_S), at, now + position * _BETWEEN_MESSAGES_S)
-        return Spans(span, span, updated_at, is_exact and bool(updated_at))
+        earliest = at if at <= now + _FAST_CLOCK_S else now
+        span = Span(earliest, at, now + position * _BETWEEN_MESSAGES_S)
+        return Spans(span, span, span if updated_at else None, is_exact and bool(updated_at))
 
 
 def _epoch(text: str, config: Config) -> float:

@@ -74,8 +74,10 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
         undone = [NO_CONSENT[channel] for channel in old.no_consent if channel in channels]
         if old.deceased and set(channels) == set(CHANNELS):
             undone.append(DECEASED)
+        # It also outlasts a refusal that was dated in the future.
+        span = Span(now, max([now, *(each.span.latest for each in old.statements)]), now)
         allowed = replace(
-            with_refusals(old, Statement(Span.at(now, now), dict.fromkeys(undone, ""))),
+            with_refusals(old, Statement(span, dict.fromkeys(undone, ""))),
             opted_out=tuple(each for each in old.opted_out if each not in channels),
             opted_out_at={
                 each: at for each, at in old.opted_out_at.items() if each not in channels

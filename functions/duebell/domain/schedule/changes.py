@@ -10,17 +10,17 @@ from duebell.domain.record import day_of
 from duebell.domain.reminders.notices import Quote
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.source import Appointment, Override, Source
-from duebell.domain.statements import Newest
+from duebell.domain.statements import Newest, Span
 
 
-def follow_schedule(old: Source, new: Source, changed_at: float) -> Source:
-    """The record system has made `new` of `old`, perhaps as late as `changed_at`."""
+def follow_schedule(old: Source, new: Source, changed: Span) -> Source:
+    """The record system has made `new` of `old`, at some time in `changed`."""
     if old.recipient != new.recipient:
         new = replace(new, first_recipient="")
-    if new.override and _outlives(old, new, new.override, changed_at):
-        # An export that is older than a DELETE may show a move that came before it.
-        is_unsure = new.override.by_api
-        new = replace(new, override=replace(new.override, is_disputed=True) if is_unsure else None)
+    if (order := new.override) and _outlives(old, new, order, changed.latest):
+        # The move may have come before the order, above all in an export that predates a DELETE.
+        is_unsure = order.by_api or (changed.earliest <= order.at and not order.template)
+        new = replace(new, override=replace(order, is_disputed=True) if is_unsure else None)
     if isinstance(old, Appointment) and isinstance(new, Appointment) and _has_moved(old, new):
         new = replace(new, response=None, disowned=None)
     return new

@@ -55,7 +55,7 @@ class Override:
     template: str = ""
     clinician: str = field(default="", repr=False)  # if it is only this one's visits
     ignores_quiet_hours: bool = False
-    is_disputed: bool = False  # an export that may be newer than the API's order has moved it
+    is_disputed: bool = False  # the visit was moved, perhaps after this order
 
     def covers_clinician(self, name: str) -> bool:
         ours, theirs = (re.findall(r"\w+", each.casefold()) for each in (self.clinician, name))

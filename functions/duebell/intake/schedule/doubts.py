@@ -46,10 +46,10 @@ def _heard_at(version: Version) -> float:
 
 
 def _has_other_details(standing: Version, rival: Version) -> bool:
-    """A blank says nothing here, and nor does how a source spells a type or a clinician."""
+    """A blank in the rival says nothing, and nor does the spelling of a type or a clinician."""
     own = json.loads(standing.data())
     variables = json.loads(rival.data()).items()
-    if any(v != own.get(k, v) for k, v in variables if k not in ("type", "clinician")):
+    if any(v != own.get(k) for k, v in variables if k not in ("type", "clinician")):
         return True
     is_retyped = rival.values.get("type") not in (None, "", standing.values.get("type"))
     if (rival.values.get("plan") or is_retyped) and rival.plan != standing.plan:

@@ -41,12 +41,14 @@ class Merger:
         elif self.fault_in(new):
             new = replace(new, doubt=Doubt("row-rejected", new.start_at))
         is_same = old.says_the_same_as(new)
-        changed_at = spans.changed_at or spans.own.latest
-        if (spans.changed_at or not is_same) and changed_at > new.updated_at:
-            new = replace(new, updated_at=changed_at)
+        # Without a date of its own, a change is taken to have been made when it was last true.
+        changed = spans.changed or Span.at(spans.own.latest, 0)
+        if (spans.changed or not is_same) and changed.latest > new.updated_at:
+            new = replace(new, updated_at=changed.latest)
         if not is_same:
-            new = follow_schedule(old, new, changed_at)
-            new = close_if_covered(old, new, self._closures, spans.changed_at or 0)
+            new = follow_schedule(old, new, changed)
+            booked_at = spans.changed.earliest if spans.changed else 0
+            new = close_if_covered(old, new, self._closures, booked_at)
         return settle_override(new)
 
     def standing(self, source: Source) -> Version:

@@ -75,9 +75,12 @@ class Resolver:
         def is_forgotten(statement: Statement, field: str) -> bool:
             if not others or field.partition(".")[0] not in _PERSONAL:
                 return False
-            if key := statement.values.get("recipient") or statement.values.get(fields.MEANT_FOR):
-                return self._person_with(key).id != whose or newness(statement.span) <= max(others)
-            # Nothing shows whom it was for, unless it certainly came after this patient did.
+            meant_for = statement.values.get(fields.MEANT_FOR)
+            if "recipient" in statement.values or (
+                meant_for and self._person_with(meant_for).id == whose
+            ):
+                return newness(statement.span) <= max(others)
+            # It is this patient's only if it certainly came after they did.
             return newness(statement.span, at_best=True) < newness(given.span, at_best=True)
 
         return without(statements, is_forgotten)
