@@ -15,7 +15,10 @@ from tests.support.deployment import eventually
 from tests.support.docs import ROOT
 from tests.support.hl7 import cancellation, pid, siu
 
-NOW = datetime.now(ZoneInfo("America/Chicago"))
+
+def now():
+    """A message must be newer than the exports that other tests have sent, which lack its visit."""
+    return datetime.now(ZoneInfo("America/Chicago"))
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +31,8 @@ def post(example):
 
 
 def booking(id, days, phone):
-    start, who = f"{NOW + timedelta(days):%Y%m%d}1130", pid(f"{id}-patient", phone)
-    return siu("S12", start, id=id, site="lakeside", who=who, at=f"{NOW:%Y%m%d%H%M}")
+    start, who = f"{now() + timedelta(days):%Y%m%d}1130", pid(f"{id}-patient", phone)
+    return siu("S12", start, id=id, site="lakeside", who=who, at=f"{now():%Y%m%d%H%M}")
 
 
 def test_a_cancellation_stops_a_waiting_reminder(example, post):
@@ -38,7 +41,7 @@ def test_a_cancellation_stops_a_waiting_reminder(example, post):
 
     assert "MSA|AA|m-1" in post(booking("H-1", 10, "312-555-0171"))
     assert states() == ["scheduled"] * 2
-    assert "MSA|AA|m-2" in post(cancellation(id="H-1", control="m-2", at=f"{NOW:%Y%m%d%H%M}"))
+    assert "MSA|AA|m-2" in post(cancellation(id="H-1", control="m-2", at=f"{now():%Y%m%d%H%M}"))
     assert states() == ["cancelled"] * 2
 
 
