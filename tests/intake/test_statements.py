@@ -86,6 +86,14 @@ def test_a_row_that_has_shifted_holds_its_visit_and_the_rest_is_still_a_snapshot
     assert (result.snapshot.cancelled, shown(office)[0]) == (1, "held")
 
 
+def test_an_older_file_does_not_take_off_the_list_what_a_newer_one_lacked(office):
+    older = export(row(), *OTHERS, updated_at="2027-02-20 09:00")
+    office.send_file(older, snapshot="auto")
+    office.send_file(export(*OTHERS[5:], updated_at="2027-02-28 09:00"), snapshot="auto")
+    office.send_file(older, snapshot="auto")
+    assert reason(office) == "sources-disagree"
+
+
 def test_a_sites_first_file_says_nothing_against_another_clinicians(office):
     office.send_file(export(*OTHERS, updated_at="2027-02-28 09:00"), snapshot="auto")
     office.send_file(export(row(), updated_at="2027-02-01 09:00"), snapshot="auto")
@@ -551,3 +559,33 @@ def test_staff_can_lift_a_refusal_that_was_dated_in_the_future(office):
     refusal = {"phone": PHONE, "sms_consent": False, "updated_at": "2027-03-01T15:00"}
     http(office, "PUT", "/recipients/p", refusal)
     assert office.call("opt-in", recipient="p")["blocked"] == {}
+
+
+@pytest.mark.parametrize(("order", "texts"), [("cancel", []), ("close", [f"{PHONE} closed"])])
+def test_a_new_order_by_staff_replaces_one_that_is_disputed(open_office, order, texts):
+    office = open_office('[templates.closed]\nsms = "closed"')
+    office.send_file(export(row(), updated_at="2027-02-20"))
+    office.call("cancel", id="a")
+    moved = export(row("03-04 16:00"), updated_at="2027-03-01")
+    office.send_file(moved)
+    closure = {"location": "east", "day": "2027-03-04", "template": "closed"}
+    office.call(order, **closure if order == "close" else {"id": "a"})
+    office.wait(DAY)
+    office.send_file(f"{moved}{OTHERS[1]},2027-03-02\n")
+    assert office.texts(3 * DAY) == texts
+
+
+def test_a_patch_dated_in_the_future_does_not_pass_to_the_next_patient(open_office):
+    office = open_office(LINK.replace("{{ link }}", "{{ link | default('none') }}"), LINK_PLAN)
+    http(office, "PUT", body=VISIT | {"recipient": "q"})
+    http(office, "PATCH", body={"data": {"link": "of-q"}, "updated_at": "2027-03-01T15:00"})
+    http(office, "PATCH", body={"recipient": "p", "phone": PHONE})
+    assert office.texts(3 * DAY) == [f"{PHONE} none"]
+
+
+def test_a_refusal_after_an_opt_in_counts_whatever_was_dated_in_the_future(office):
+    http(office, "PUT", body=VISIT | {"sms_consent": False})
+    http(office, "PUT", "/recipients/p", {"phone": PHONE, "updated_at": "2027-03-01T15:00"})
+    office.call("opt-in", recipient="p")
+    office.send_file(f"{HEAD},sms_consent\n{row()},no\n")
+    assert office.texts(3 * DAY) == []

@@ -27,10 +27,6 @@ class Span(NamedTuple):
         """Its statement then stands in a tie, but never counts as one that may be newer."""
         return self._replace(latest=0, arrived_at=END_OF_TIME)
 
-    def overruling_nothing(self) -> Self:
-        """Its statement can then only disagree with others."""
-        return self._replace(earliest=0)
-
 
 class Statement(NamedTuple):
     span: Span

@@ -8,7 +8,7 @@ from duebell.domain.patients.addresses import CHANNELS
 from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
 from duebell.domain.patients.details import DECEASED, NO_CONSENT, with_refusals
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.statements import Span, Statement
+from duebell.domain.statements import Span, Statement, without
 from duebell.ports import Dependencies, Store, update
 from duebell.queries import survivor_of
 from duebell.reporting.totals import count_opt_out
@@ -74,10 +74,10 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
         undone = [NO_CONSENT[channel] for channel in old.no_consent if channel in channels]
         if old.deceased and set(channels) == set(CHANNELS):
             undone.append(DECEASED)
-        # It also outlasts a refusal that was dated in the future.
-        span = Span(now, max([now, *(each.span.latest for each in old.statements)]), now)
+        # The refusals are dropped, since one that was dated in the future would outlast this.
+        kept = replace(old, statements=without(old.statements, lambda _, field: field in undone))
         allowed = replace(
-            with_refusals(old, Statement(span, dict.fromkeys(undone, ""))),
+            with_refusals(kept, Statement(Span.at(now, now), dict.fromkeys(undone, ""))),
             opted_out=tuple(each for each in old.opted_out if each not in channels),
             opted_out_at={
                 each: at for each, at in old.opted_out_at.items() if each not in channels

@@ -48,12 +48,12 @@ def close_if_covered(old: Source, new: Source, closures: Closures, booked_at: fl
 
 
 def set_override(source: Source, override: Override | None) -> Source:
-    """The first order stands, unless it was the API's, or a closure is to be told another way."""
+    """The first order stands, unless it is disputed or the API's, or a closure is to be retold."""
     old = source.override
     if old and override:
         how = {(each.template, each.ignores_quiet_hours) for each in (old, override)}
         is_retold = old.template and override.template and len(how) > 1
-        if not (is_retold or (old.by_api and not override.by_api)):
+        if not (is_retold or old.is_disputed or (old.by_api and not override.by_api)):
             return source
     return source if old == override else replace(source, override=override)
 

@@ -11,6 +11,7 @@ READ = "read"  # a whole record was read, which settles all that was rejected be
 CANCELLED = "cancelled.{}"
 
 PRESENT = "present"  # the record system had the visit
+PERHAPS = "perhaps"  # the value of `absent` if the file that lacked it may not be whole
 
 NAMED = "named.{}"  # the visit was given to the patient with this key, if only for a time
 MEANT_FOR = "meant_for"  # the patient whose visit it was when a patch came that named nobody

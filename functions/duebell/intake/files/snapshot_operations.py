@@ -74,19 +74,20 @@ class MarkMissing(Operation[Missing], name="mark-missing", role="act"):
 
     ids: Annotated[list[Reference], Field(max_length=MAX_RECORDS)]
     scope: Annotated[list[Coverage], Field(min_length=1)]
-    only_list: bool = False  # the file may not be whole, so it overrules nothing
+    only_list: bool = False  # the file may not be whole, so it stops no reminder
     dry_run: bool = False
 
     def run(self, deps: Dependencies) -> Missing:
         deps, span = dry_run_of(deps) if self.dry_run else deps, self.scope[0].span
-        span = span.overruling_nothing() if self.only_list else span
         batch = Batch(deps=deps, now=deps.runtime.now(), dating=Dating(span))
         merger = Merger(batch)
 
         def mark(visit: Source) -> Source:
             if not (isinstance(visit, Appointment) and self._is_expected(visit)):
                 return visit
-            return merger.merged(visit, [absence(visit, span)], Spans(span, span))
+            return merger.merged(
+                visit, [absence(visit, span, is_certain=not self.only_list)], Spans(span, span)
+            )
 
         visits = list(
             filter(self._is_expected, deps.store.get_many(Appointment, self.ids).values())

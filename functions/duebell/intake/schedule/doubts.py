@@ -12,7 +12,7 @@ def stoppage(standing: Version, slot: Slot) -> Doubt | None:
     unknown, rejected = standing.unknown_fields(), standing.rejected
     if not standing.is_booked and "status" not in unknown:
         return None
-    if standing.is_booked and standing.is_absent_from(slot):
+    if standing.is_booked and standing.is_absent_from(slot, for_certain=True):
         return Doubt("left-export")
     if standing.is_complete and not unknown:
         return None
@@ -31,6 +31,8 @@ def dispute(standing: Version, rival: Version) -> Doubt | None:
     status = rival.rejected.get("status", rival.values["status"])
     if status not in ("booked", fields.UNREADABLE) or rival.is_absent_from(slot):
         return Doubt("sources-disagree") if standing.is_booked else None
+    if standing.is_booked and standing.is_absent_from(slot):
+        return Doubt("sources-disagree")
     if rival.rejected.get("start") == fields.UNREADABLE:
         return Doubt("sources-disagree", heard_at=_heard_at(rival))
     other, whose = rival.slot(seeming), seeming.get("recipient", rival.values.get("recipient", ""))

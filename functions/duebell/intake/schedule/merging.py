@@ -81,5 +81,6 @@ class Merger:
         return has_ended and old.says_the_same_as(new.without_data())
 
 
-def absence(visit: Appointment, span: Span) -> Statement:
-    return Statement(span, {fields.absent(visit.location, visit.start_at): ""})
+def absence(visit: Appointment, span: Span, *, is_certain: bool = True) -> Statement:
+    name = fields.absent(visit.location, visit.start_at)
+    return Statement(span, {name: "" if is_certain else fields.PERHAPS})

@@ -81,7 +81,10 @@ class Resolver:
             ):
                 return newness(statement.span) <= max(others)
             # It is this patient's only if it certainly came after they did.
-            return newness(statement.span, at_best=True) < newness(given.span, at_best=True)
+            return any(
+                newness(statement.span, at_best=each) < newness(given.span, at_best=each)
+                for each in (False, True)
+            )
 
         return without(statements, is_forgotten)
 

@@ -63,9 +63,11 @@ class Version:
             return self._person_with(own).id == self._person_with(value).id
         return name == "start" and self.slot() == self.slot({name: value})
 
-    def is_absent_from(self, slot: Slot) -> bool:
-        absence = self.newest.of(fields.absent(slot.location, slot.start_at))
-        return self.newest.is_after(absence, fields.PRESENT)
+    def is_absent_from(self, slot: Slot, *, for_certain: bool = False) -> bool:
+        name = fields.absent(slot.location, slot.start_at)
+        if for_certain and self.values.get(name) == fields.PERHAPS:
+            return False
+        return self.newest.is_after(self.newest.of(name), fields.PRESENT)
 
     def data(self) -> str:
         """The last whole record's, with the variables that patches have changed since."""
