@@ -101,11 +101,9 @@ class Exports:
         for id in lacked:
             knowledge.visits[id].lacked_by.append(Statement(None, dating, cloud.now))
         said = [each for visit in rows for each in self._say_row(file, visit, dating)]
-        deletions = [
-            knowledge.visits[visit.id].say(visit, cloud.now, dating)
-            for visit in file.visits
-            if visit.status == "deleted"
-        ]
+        deleted = [visit for visit in file.visits if visit.status == "deleted"]
+        missed = {visit.id for visit in deleted if self._can_be_missed(visit)}
+        deletions = {v.id: knowledge.visits[v.id].say(v, cloud.now, dating) for v in deleted}
         for visit in (each for each in file.visits if each.id in file.lost):
             self._say_row(file, visit, dating)  # What is left of it may still be read.
         as_of = file.made_at if self._has_as_of else None
@@ -116,10 +114,18 @@ class Exports:
         is_forced = self._settings.forces_snapshots and not file.lost
         is_taken = self._fronts.end_import(importer, self._settings.forces_snapshots, is_forced)
         if is_taken and not file.lost and (is_forced or lacked_share < 1 / 2):
-            for each in deletions:
+            for each in deletions.values():
                 each.is_hint = not is_forced and lacked_share > 1 / 10
-            self._confirm(deletions)
+            self._confirm([deletions[id] for id in missed])
         self._has_imported = True
+
+    def _can_be_missed(self, visit: Visit) -> bool:
+        """Absence speaks only of coming visits, and a site's first file only of known ones."""
+        now = self._cloud.now
+        known = [v for v in self._knowledge.visits[visit.id].possible(now, now) if v]
+        if known:
+            return any(each.slot.start_at > now for each in known)
+        return self._has_imported or self._settings.forces_snapshots
 
     def _dating(self, file: NightlyFile) -> Dating:
         now = self._cloud.now
