@@ -94,6 +94,22 @@ def test_an_older_file_does_not_take_off_the_list_what_a_newer_one_lacked(office
     assert reason(office) == "sources-disagree"
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_partial_file_does_not_hide_what_a_whole_one_lacked(office, step):
+    whole = export(*OTHERS, updated_at="2027-02-25 09:00")
+    partial = export(*OTHERS[5:], updated_at="2027-02-28 09:00")
+    for file in [export(row(), *OTHERS, updated_at="2027-02-20 09:00"), *[whole, partial][::step]]:
+        office.send_file(file, snapshot="auto")
+    assert (reason(office), office.texts(3 * DAY)) == ("left-export", [])
+
+
+def test_a_late_move_from_a_past_time_is_stopped_by_the_newer_snapshot_that_lacked_it(office):
+    office.send_file(export(row("02-26 09:00"), *OTHERS, updated_at="2027-02-20"), snapshot="auto")
+    office.send_file(export(*OTHERS, updated_at="2027-02-28 09:00"), snapshot="auto")
+    http(office, "PUT", body=VISIT | {"updated_at": "2027-02-25T09:00"})
+    assert (reason(office), office.texts(3 * DAY)) == ("left-export", [])
+
+
 def test_a_sites_first_file_says_nothing_against_another_clinicians(office):
     office.send_file(export(*OTHERS, updated_at="2027-02-28 09:00"), snapshot="auto")
     office.send_file(export(row(), updated_at="2027-02-01 09:00"), snapshot="auto")
@@ -561,18 +577,28 @@ def test_staff_can_lift_a_refusal_that_was_dated_in_the_future(office):
     assert office.call("opt-in", recipient="p")["blocked"] == {}
 
 
-@pytest.mark.parametrize(("order", "texts"), [("cancel", []), ("close", [f"{PHONE} closed"])])
-def test_a_new_order_by_staff_replaces_one_that_is_disputed(open_office, order, texts):
-    office = open_office('[templates.closed]\nsms = "closed"')
+def dispute_a_cancel(office):
     office.send_file(export(row(), updated_at="2027-02-20"))
     office.call("cancel", id="a")
-    moved = export(row("03-04 16:00"), updated_at="2027-03-01")
-    office.send_file(moved)
-    closure = {"location": "east", "day": "2027-03-04", "template": "closed"}
-    office.call(order, **closure if order == "close" else {"id": "a"})
+    office.send_file(moved := export(row("03-04 16:00"), updated_at="2027-03-01"))
+    return moved
+
+
+def test_a_second_cancel_by_staff_replaces_one_that_is_disputed(office):
+    moved = dispute_a_cancel(office)
+    office.call("cancel", id="a")
     office.wait(DAY)
     office.send_file(f"{moved}{OTHERS[1]},2027-03-02\n")
-    assert office.texts(3 * DAY) == texts
+    assert office.texts(3 * DAY) == []
+
+
+def test_closing_and_reopening_leaves_a_disputed_cancel_listed_and_silent(open_office):
+    office = open_office('[templates.closed]\nsms = "closed"')
+    dispute_a_cancel(office)
+    office.call("close", location="east", day="2027-03-04", template="closed")
+    office.wait(600)
+    office.call("reopen", location="east", day="2027-03-04")
+    assert (reason(office), office.texts(3 * DAY)) == ("sources-disagree", [])
 
 
 def test_a_patch_dated_in_the_future_does_not_pass_to_the_next_patient(open_office):

@@ -142,8 +142,7 @@ class Reopen(Operation[Reopened], name="reopen", role="act"):
 
 def _may_be_closed(visit: Appointment) -> bool:
     """One that is closed already may be told in another way, such as in quiet hours."""
-    is_disputed = bool(visit.override and visit.override.is_disputed)
-    is_only_closed = (visit.is_closed or is_disputed) and visit.status == "booked"
+    is_only_closed = visit.is_closed and visit.status == "booked"
     return is_only_closed or not (visit.is_called_off or visit.has_left_export)
 
 

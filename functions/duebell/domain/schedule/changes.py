@@ -53,7 +53,9 @@ def set_override(source: Source, override: Override | None) -> Source:
     if old and override:
         how = {(each.template, each.ignores_quiet_hours) for each in (old, override)}
         is_retold = old.template and override.template and len(how) > 1
-        if not (is_retold or old.is_disputed or (old.by_api and not override.by_api)):
+        # A closure does not settle a dispute, because reopening would then undo the cancellation.
+        is_settled = old.is_disputed and not override.template
+        if not (is_retold or is_settled or (old.by_api and not override.by_api)):
             return source
     return source if old == override else replace(source, override=override)
 

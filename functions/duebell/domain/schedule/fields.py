@@ -11,7 +11,6 @@ READ = "read"  # a whole record was read, which settles all that was rejected be
 CANCELLED = "cancelled.{}"
 
 PRESENT = "present"  # the record system had the visit
-PERHAPS = "perhaps"  # the value of `absent` if the file that lacked it may not be whole
 
 NAMED = "named.{}"  # the visit was given to the patient with this key, if only for a time
 MEANT_FOR = "meant_for"  # the patient whose visit it was when a patch came that named nobody
@@ -22,9 +21,12 @@ ATTENDED = "attended"  # the time, zone and site in a row that says the patient 
 CONTEXT = ("recipient", MEANT_FOR, "location", "type")
 
 
-def absent(location: str, start_at: float) -> str:
-    """A whole schedule lacked it. That says nothing if it had already moved out of those days."""
-    return f"absent.{int(start_at)}/{location}"
+def absent(location: str, start_at: float, *, is_certain: bool = True) -> str:
+    """A file lacked it. That says nothing if it had already moved out of those days.
+
+    It is certain only if the file was whole. The two are kept apart, so neither hides the other.
+    """
+    return f"{'absent' if is_certain else 'perhaps-absent'}.{int(start_at)}/{location}"
 
 
 def start_text(local: datetime) -> str:

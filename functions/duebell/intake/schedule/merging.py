@@ -82,5 +82,5 @@ class Merger:
 
 
 def absence(visit: Appointment, span: Span, *, is_certain: bool = True) -> Statement:
-    name = fields.absent(visit.location, visit.start_at)
-    return Statement(span, {name: "" if is_certain else fields.PERHAPS})
+    name = fields.absent(visit.location, visit.start_at, is_certain=is_certain)
+    return Statement(span, {name: ""})

@@ -64,10 +64,9 @@ class Version:
         return name == "start" and self.slot() == self.slot({name: value})
 
     def is_absent_from(self, slot: Slot, *, for_certain: bool = False) -> bool:
-        name = fields.absent(slot.location, slot.start_at)
-        if for_certain and self.values.get(name) == fields.PERHAPS:
-            return False
-        return self.newest.is_after(self.newest.of(name), fields.PRESENT)
+        kinds = (True,) if for_certain else (True, False)
+        names = (fields.absent(slot.location, slot.start_at, is_certain=each) for each in kinds)
+        return any(self.newest.is_after(self.newest.of(name), fields.PRESENT) for name in names)
 
     def data(self) -> str:
         """The last whole record's, with the variables that patches have changed since."""
