@@ -601,6 +601,20 @@ def test_closing_and_reopening_leaves_a_disputed_cancel_listed_and_silent(open_o
     assert (reason(office), office.texts(3 * DAY)) == ("sources-disagree", [])
 
 
+@pytest.mark.parametrize("is_disputed_first", [True, False])
+def test_a_visit_that_outlives_its_cancel_on_a_closed_day_is_closed(open_office, is_disputed_first):
+    office = open_office('[templates.closed]\nsms = "closed"')
+    office.send_file(export(row(), updated_at="2027-02-20"))
+    office.call("cancel", id="a")
+    moved = export(row("03-04 16:00"), updated_at="2027-03-01")
+    if is_disputed_first:
+        office.send_file(moved)
+    office.call("close", location="east", day="2027-03-04", template="closed")
+    office.wait(DAY)
+    office.send_file(f"{moved}{OTHERS[1]},2027-03-02\n")
+    assert office.texts(3 * DAY) == [f"{PHONE} closed"]
+
+
 def test_a_patch_dated_in_the_future_does_not_pass_to_the_next_patient(open_office):
     office = open_office(LINK.replace("{{ link }}", "{{ link | default('none') }}"), LINK_PLAN)
     http(office, "PUT", body=VISIT | {"recipient": "q"})

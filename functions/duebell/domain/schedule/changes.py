@@ -42,20 +42,21 @@ def close_if_covered(old: Source, new: Source, closures: Closures, booked_at: fl
     closure = closures.covering(new) if new.status == "booked" and not new.hold else None
     if not closure or new.has_left_export or booked_at > closure.override.at:
         return new
-    was_on = old.status == "booked" and old.plan and not old.has_left_export
+    was_disputed = old.override and old.override.is_disputed
+    was_on = old.status == "booked" and old.plan and not (old.has_left_export or was_disputed)
     was_there = was_on and closure.covers(old) and old.has_slot_of(new)
     return new if was_there else set_override(new, closure.override)
 
 
 def set_override(source: Source, override: Override | None) -> Source:
-    """The first order stands, unless it is disputed or the API's, or a closure is to be retold."""
+    """The first order stands, unless it is the API's, or is given again, or told another way."""
     old = source.override
     if old and override:
         how = {(each.template, each.ignores_quiet_hours) for each in (old, override)}
         is_retold = old.template and override.template and len(how) > 1
-        # A closure does not settle a dispute, because reopening would then undo the cancellation.
-        is_settled = old.is_disputed and not override.template
-        if not (is_retold or is_settled or (old.by_api and not override.by_api)):
+        # A closure waits behind a disputed cancellation by staff, which reopening must not undo.
+        is_repeated = old.is_disputed and not override.template
+        if not (is_retold or is_repeated or (old.by_api and not override.by_api)):
             return source
     return source if old == override else replace(source, override=override)
 

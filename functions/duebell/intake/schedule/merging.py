@@ -45,11 +45,11 @@ class Merger:
         changed = spans.changed or Span.at(spans.own.latest, 0)
         if (spans.changed or not is_same) and changed.latest > new.updated_at:
             new = replace(new, updated_at=changed.latest)
-        if not is_same:
-            new = follow_schedule(old, new, changed)
-            booked_at = spans.changed.earliest if spans.changed else 0
-            new = close_if_covered(old, new, self._closures, booked_at)
-        return settle_override(new)
+        new = settle_override(new if is_same else follow_schedule(old, new, changed))
+        if is_same and new.override == old.override:
+            return new
+        booked_at = spans.changed.earliest if spans.changed and not is_same else 0
+        return close_if_covered(old, new, self._closures, booked_at)
 
     def standing(self, source: Source) -> Version:
         return Version(Newest(source.statements), self._batch.deps.config, self._batch.person_with)
