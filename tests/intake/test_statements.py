@@ -615,6 +615,30 @@ def test_a_visit_that_outlives_its_cancel_on_a_closed_day_is_closed(open_office,
     assert office.texts(3 * DAY) == [f"{PHONE} closed"]
 
 
+def test_a_visit_booked_on_purpose_after_a_closure_is_on_once_it_outlives_its_cancel(open_office):
+    office = open_office('[templates.closed]\nsms = "closed"')
+    office.call("close", location="east", day="2027-03-04", template="closed")
+    office.wait(DAY)
+    office.send_file(export(row(), updated_at="2027-03-02"))
+    office.call("cancel", id="a")
+    office.send_file(moved := export(row("03-04 16:00"), updated_at="2027-03-02"))
+    office.wait(DAY)
+    office.send_file(f"{moved}{OTHERS[1]},2027-03-03\n")
+    assert office.texts(2 * DAY) == [f"{PHONE} 03-04 16:00"]
+
+
+def test_a_new_detail_lets_no_closure_replace_a_delete_that_is_disputed(open_office):
+    office = open_office('[templates.closed]\nsms = "closed"')
+    office.send_file(export(row(), updated_at="2027-02-20"))
+    http(office, "DELETE")
+    office.send_file(export(row("03-04 16:00"), updated_at="2027-03-01"))
+    office.call("close", location="east", day="2027-03-04", template="closed")
+    office.send_file(f"{HEAD},updated_at,clinician\n{row('03-04 16:00')},2027-03-01,Dr X\n")
+    office.wait(600)
+    office.call("reopen", location="east", day="2027-03-04")
+    assert office.texts(3 * DAY) == []
+
+
 def test_a_patch_dated_in_the_future_does_not_pass_to_the_next_patient(open_office):
     office = open_office(LINK.replace("{{ link }}", "{{ link | default('none') }}"), LINK_PLAN)
     http(office, "PUT", body=VISIT | {"recipient": "q"})

@@ -42,8 +42,8 @@ def close_if_covered(old: Source, new: Source, closures: Closures, booked_at: fl
     closure = closures.covering(new) if new.status == "booked" and not new.hold else None
     if not closure or new.has_left_export or booked_at > closure.override.at:
         return new
-    was_disputed = old.override and old.override.is_disputed
-    was_on = old.status == "booked" and old.plan and not (old.has_left_export or was_disputed)
+    is_back = old.override and old.override.is_disputed and not new.override
+    was_on = old.status == "booked" and old.plan and not (old.has_left_export or is_back)
     was_there = was_on and closure.covers(old) and old.has_slot_of(new)
     return new if was_there else set_override(new, closure.override)
 

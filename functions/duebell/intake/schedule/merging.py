@@ -48,7 +48,7 @@ class Merger:
         new = settle_override(new if is_same else follow_schedule(old, new, changed))
         if is_same and new.override == old.override:
             return new
-        booked_at = spans.changed.earliest if spans.changed and not is_same else 0
+        booked_at = spans.changed.earliest if spans.changed else 0
         return close_if_covered(old, new, self._closures, booked_at)
 
     def standing(self, source: Source) -> Version:
