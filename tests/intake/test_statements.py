@@ -314,6 +314,21 @@ def test_an_unreadable_row_holds_its_visit_although_its_file_then_looks_older(of
     assert reason(office) == "row-rejected"
 
 
+@pytest.mark.parametrize(
+    ("statuses", "state"),
+    [(("Bumped", "Cancelled"), "cancelled"), (("Cancelled", "Bumped"), "held")],
+)
+def test_of_an_unreadable_row_and_an_old_cancellation_the_later_export_counts(
+    office, statuses, state
+):
+    office.send_file(export(row(), updated_at="2027-02-20 09:00"))
+    for day, status in enumerate(statuses, 1):
+        file = export(row(status=status), updated_at="2027-02-25 09:00")
+        office.send_file(f"{file}{OTHERS[1]},2027-03-0{day} 02:00\n")
+        office.wait(DAY)
+    assert shown(office)[0] == state
+
+
 def with_link(link, **fields):
     return f"{HEAD},link\n{row(**fields)},{link}\n"
 

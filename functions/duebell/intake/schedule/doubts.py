@@ -7,10 +7,11 @@ from duebell.domain.schedule.source import ATTENDANCE, Doubt, DoubtReason
 from duebell.intake.schedule.version import Slot, Version, readable
 
 
-def stoppage(standing: Version, slot: Slot) -> Doubt | None:
+def stoppage(standing: Version, rival: Version, slot: Slot) -> Doubt | None:
     """Whatever stops its reminders, although nothing says that it is off."""
     unknown, rejected = standing.unknown_fields(), standing.rejected
-    if not standing.is_booked and "status" not in unknown:
+    # A cancellation that a later export repeats keeps its old date, so only the rival shows that.
+    if not standing.is_booked and "status" not in unknown & rival.unknown_fields():
         return None
     if standing.is_booked and standing.is_absent_from(slot, for_certain=True):
         return Doubt("left-export")

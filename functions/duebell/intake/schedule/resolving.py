@@ -39,7 +39,7 @@ class Resolver:
             "start_at": slot.start_at,
             "timezone": slot.timezone,
             "data": standing.data(),
-            "doubt": stoppage(standing, slot) or self._dispute(standing, statements),
+            "doubt": self._doubt(standing, slot, statements),
         }
         if (key := values.get("recipient")) and self._person_with(key).id != source.recipient_key:
             person = self._person_with(key)
@@ -56,11 +56,11 @@ class Resolver:
             }
         return replace(source, **facts)
 
-    def _dispute(self, standing: Version, statements: Statements) -> Doubt | None:
+    def _doubt(self, standing: Version, slot: Slot, statements: Statements) -> Doubt | None:
         if len(statements) < 2:
-            return None
+            return stoppage(standing, standing, slot)
         rival = Version(Newest(statements, at_best=True), self._config, self._person_with)
-        return dispute(standing, rival)
+        return stoppage(standing, rival, slot) or dispute(standing, rival)
 
     def _without_other_patients(self, statements: Statements) -> Statements:
         """What was said before the visit was last somebody else's does not carry over."""
