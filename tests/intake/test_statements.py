@@ -329,6 +329,13 @@ def test_of_an_unreadable_row_and_an_old_cancellation_the_later_export_counts(
     assert shown(office)[0] == state
 
 
+def test_a_cancellation_that_only_may_be_newer_leaves_an_unreadable_row_listed(office):
+    office.send_file(export(row(), updated_at="2027-02-20 09:00"))
+    office.send_file(export(row(status="Bumped")), as_of="2027-03-01 09:00")
+    office.send_file(export(row(status="Cancelled")))
+    assert reason(office) == "row-rejected"
+
+
 def with_link(link, **fields):
     return f"{HEAD},link\n{row(**fields)},{link}\n"
 
@@ -627,6 +634,15 @@ def test_a_visit_that_outlives_its_cancel_on_a_closed_day_is_closed(open_office,
     office.call("close", location="east", day="2027-03-04", template="closed")
     office.wait(DAY)
     office.send_file(f"{moved}{OTHERS[1]},2027-03-02\n")
+    assert office.texts(3 * DAY) == [f"{PHONE} closed"]
+
+
+def test_a_row_that_is_only_touched_after_a_closure_was_not_booked_on_purpose(open_office):
+    office = open_office('[templates.closed]\nsms = "closed"')
+    dispute_a_cancel(office)
+    office.call("close", location="east", day="2027-03-04", template="closed")
+    office.wait(DAY)
+    office.send_file(export(row("03-04 16:00"), updated_at="2027-03-02 09:00"))
     assert office.texts(3 * DAY) == [f"{PHONE} closed"]
 
 

@@ -10,8 +10,7 @@ from duebell.intake.schedule.version import Slot, Version, readable
 def stoppage(standing: Version, rival: Version, slot: Slot) -> Doubt | None:
     """Whatever stops its reminders, although nothing says that it is off."""
     unknown, rejected = standing.unknown_fields(), standing.rejected
-    # A cancellation that a later export repeats keeps its old date, so only the rival shows that.
-    if not standing.is_booked and "status" not in unknown & rival.unknown_fields():
+    if not standing.is_booked and ("status" not in unknown or _is_off_again(standing, rival)):
         return None
     if standing.is_booked and standing.is_absent_from(slot, for_certain=True):
         return Doubt("left-export")
@@ -42,6 +41,13 @@ def dispute(standing: Version, rival: Version) -> Doubt | None:
         return Doubt("sources-disagree", other.start_at, other.location) if other.start_at else None
     is_unsure = rival.unknown_fields() or _has_other_details(standing, rival)
     return Doubt("sources-disagree") if is_unsure else None
+
+
+def _is_off_again(standing: Version, rival: Version) -> bool:
+    """A cancellation that a later export repeats keeps its old date, so only the rival wins."""
+    newest, rejected = standing.newest, fields.REJECTED.format("status")
+    is_later = newest.is_after(newest.of(fields.PRESENT), rejected)
+    return is_later and "status" not in rival.unknown_fields()
 
 
 def _heard_at(version: Version) -> float:

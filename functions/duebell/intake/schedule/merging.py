@@ -49,6 +49,8 @@ class Merger:
         if is_same and new.override == old.override:
             return new
         booked_at = spans.changed.earliest if spans.changed else 0
+        if is_same:  # A row that has only been touched was not booked anew.
+            booked_at = min(booked_at, old.updated_at)
         return close_if_covered(old, new, self._closures, booked_at)
 
     def standing(self, source: Source) -> Version:
