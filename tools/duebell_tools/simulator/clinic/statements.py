@@ -104,11 +104,11 @@ class Statements(Generic[V]):
         return first if all(each == first for each in others) else None
 
     def may_be_disputed(self, since: float, until: float, field: str = "") -> bool:
-        """Something that may be newer than what stands says otherwise, or cannot be read."""
+        """Something that may be newer than what stands says otherwise, or either is a bad cell."""
         return any(
             other.value != each.value and other.dating.surrounds(each.dating)
             for each in self.standing(since, until, field)
-            if each and each.value
+            if each
             for other in self.all
             if other.sent_at <= until
         )
