@@ -115,9 +115,8 @@ class DynamoStore:
             **resume,
         )
         last = reply.get("LastEvaluatedKey")
-        return [self._read(kind, item) for item in reply["Items"]], last["pk"][
-            "S"
-        ] if last else None
+        records = [self._read(kind, item) for item in reply["Items"]]
+        return records, last["pk"]["S"] if last else None
 
     def _put(self, record: R) -> R:
         written = replace(record, etag=_new_etag())

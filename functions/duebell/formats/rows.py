@@ -60,6 +60,11 @@ def check_size(size_bytes: int) -> None:
         raise FileError(f"is larger than {MAX_FILE_BYTES // 1_000_000} MB; split it")
 
 
+def check_line(line: str) -> None:
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise FileError(f"has a line of more than {MAX_LINE_CHARACTERS:,} characters")
+
+
 def check_rows(count: int) -> None:
     if count > MAX_ROWS:
         raise FileError(f"has more than {MAX_ROWS:,} rows; split it")

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from duebell.domain.record import short_hash
-from duebell.formats.rows import MAX_LINE_CHARACTERS, FileError, check_rows
+from duebell.formats.rows import FileError, check_line, check_rows
 from duebell.formats.text import lines_in
 
 NULL = '""'  # deletes a value, where an empty field says nothing
@@ -145,8 +145,7 @@ def messages_in(text: str) -> Iterator[Message]:
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     for number, whole in enumerate(lines_in(text), start=1):
         check_rows(number // 8)  # a message has several lines
-        if len(whole) > MAX_LINE_CHARACTERS:
-            raise FileError(f"has a line of more than {MAX_LINE_CHARACTERS:,} characters")
+        check_line(whole)
         if (line := whole.strip(_PADDING + "\r\n")) and not line.startswith("#"):
             yield number, line
 

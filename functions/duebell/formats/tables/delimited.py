@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from functools import partial
 
-from duebell.formats.rows import MAX_LINE_CHARACTERS, FileError, RawRow, check_rows
+from duebell.formats.rows import RawRow, check_line, check_rows
 from duebell.formats.tables.header import HeaderFinder, NoHeader
 from duebell.formats.tables.table import Table
 from duebell.formats.text import lines_in
@@ -31,8 +31,7 @@ def _lines(text: str, separator: str) -> Iterator[RawRow]:
     def physical() -> Iterator[str]:
         nonlocal last
         for line in lines_in(text):
-            if len(last := line) > MAX_LINE_CHARACTERS:
-                raise FileError(f"has a line of more than {MAX_LINE_CHARACTERS:,} characters")
+            check_line(last := line)
             yield line
 
     # Strict, or a stray quote would silently swallow the rows after it.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from datetime import UTC
+from functools import cached_property
 
 from duebell.config.model import Config
 from duebell.domain.schedule import fields
@@ -38,8 +39,9 @@ class Stater:
         if isinstance(record, PatchRecord):
             return self._patch(record, visit, vouches)
         named = {fields.NAMED.format(self._recipient_key): ""}
-        return self._dated(self.whole() | named, {fields.READ: "", fields.PRESENT: ""})
+        return self._dated(self.whole | named, {fields.READ: "", fields.PRESENT: ""})
 
+    @cached_property
     def whole(self) -> dict[str, str]:
         record = self._record
         values = self._values((*_DECISIVE[record.kind], *_DETAILS[record.kind]))

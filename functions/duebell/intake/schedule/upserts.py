@@ -99,7 +99,7 @@ class SourceUpserts:
         is_whole = not isinstance(record, PartialRecord | PatchRecord)
         if is_rejected:
             return reject("unchanged")
-        if is_whole and (fault := self._merger.fault_in_whole(old, stater.whole())):
+        if is_whole and (fault := self._merger.fault_in_whole(old, stater.whole)):
             return reject(fault)
 
         may_vouch = batch.direct or (
