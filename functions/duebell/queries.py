@@ -6,6 +6,7 @@ from itertools import islice
 from duebell import table
 from duebell.config.model import ChannelConfig
 from duebell.domain.batching import batched
+from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.pacer import Pacer, SlotCounter, first_counter, pacer_id
 from duebell.domain.reminders.reminder import Reminder
@@ -14,6 +15,8 @@ from duebell.domain.schedule.snapshots import Snapshots
 from duebell.domain.schedule.source import Source
 from duebell.ports import R, Store
 from duebell.table import Index
+
+MAX_HOLDERS = 60
 
 _FIRST_PAGE = 25  # many readers want only the head; pages double for those that read on
 _MAX_PAGE = 1000
@@ -93,6 +96,15 @@ def survivor_of(store: Store, person: Recipient) -> Recipient:
         expired = Recipient(id=key, merged_from=(*person.merged_from, person.id))
         person = store.get(Recipient, key) or expired
     return person
+
+
+def holders_of(store: Store, address_key: str) -> list[Recipient]:
+    """Everybody whose messages may go to this address, be it their own or their guardian's."""
+    consent = store.get(Consent, address_key)
+    registered = store.get_many(Recipient, consent.holders) if consent and consent.holders else {}
+    indexed = islice(owned_by(store, Recipient, address_key), MAX_HOLDERS)
+    people = {each.id: each for each in (*indexed, *registered.values())}
+    return [each for each in people.values() if address_key in each.address_keys][:MAX_HOLDERS]
 
 
 def reminders_of(store: Store, person: Recipient) -> Iterator[Reminder]:

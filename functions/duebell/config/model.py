@@ -113,6 +113,7 @@ class Location:
     address: str | None = None
     phone: str | None = None
     details: dict[str, str] = field(default_factory=dict)  # more for templates
+    plan: str | None = None  # This is the plan of every visit at the site.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +122,7 @@ class Plan:
     # Templates, for a patient who was told something that is no longer true:
     on_moved: str | None = None
     on_cancelled: str | None = None
+    confidential: bool = False  # Its messages go only to an address that is the patient's alone.
 
     @property
     def templates(self) -> set[str]:
@@ -269,7 +271,9 @@ class Config:
         """An empty one, if it has been taken out since the visit was booked."""
         return self.plans.get(name, Plan(steps=()))
 
-    def plan_for_type(self, visit_type: str) -> str:
+    def plan_for(self, visit_type: str, location: str) -> str:
+        if plan := self.locations.get(location, Location()).plan:
+            return plan
         return self.plans_by_type.get(plain(visit_type), "default")
 
     def correction_channels(self, plan: Plan, template: str) -> tuple[Channel, ...]:

@@ -25,6 +25,8 @@ class Recipient(Maintained):
     # What the statements come to, as `details.with_statements` works it out.
     addresses: dict[str, Address] = field(default_factory=dict, repr=False)  # by channel
     is_address_disputed: bool = False  # a source that may be newer has another main address
+    # These are the keys of addresses that were given only for some visits, or are a guardian's.
+    other_address_keys: tuple[str, ...] = ()
     language: str = ""
     timezone: str = ""
     names: dict[str, str] = field(default_factory=dict, repr=False)  # name, first_name, last_name
@@ -50,6 +52,11 @@ class Recipient(Maintained):
     def main_address(self) -> Address | None:
         """Those who share it are found together."""
         return self.addresses.get("sms") or self.addresses.get("email")
+
+    @property
+    def address_keys(self) -> set[str]:
+        """The keys of every address to which a message about them may go."""
+        return {*(each.key for each in self.addresses.values()), *self.other_address_keys}
 
     def refuses(self, channel: str) -> str:
         """Why nothing may go to this person on the channel, at any address."""

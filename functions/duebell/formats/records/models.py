@@ -111,7 +111,8 @@ class AppointmentRecord(Contact, SourceRecord):
     def _by_type(cls, plan: str, info: ValidationInfo) -> str:
         config = info.context
         assert isinstance(config, Config)
-        return plan or fields.plan_named(config.plan_for_type(info.data.get("type", "")), config)
+        implied = config.plan_for(info.data.get("type", ""), info.data.get("location", ""))
+        return plan or fields.plan_named(implied, config)
 
 
 class PatchRecord(Contact, SourceRecord):

@@ -45,7 +45,9 @@ class Stater:
     def whole(self) -> dict[str, str]:
         record = self._record
         values = self._values((*_DECISIVE[record.kind], *_DETAILS[record.kind]))
-        if "plan" in values and values["plan"] == self._config.plan_for_type(values["type"]):
+        if "plan" in values and values["plan"] == self._config.plan_for(
+            values["type"], values["location"]
+        ):
             values["plan"] = ""  # it goes on following the type
         return values | {"data": data_as_text(getattr(record, "data", {}))}
 

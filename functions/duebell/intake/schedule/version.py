@@ -34,7 +34,9 @@ class Version:
             values["plan"] = ""
         self.is_booked = values["status"] == "booked"
         self.is_complete = "recipient" in values and "start" in values
-        self.plan = values.get("plan") or config.plan_for_type(values.get("type", ""))
+        self.plan = values.get("plan") or config.plan_for(
+            values.get("type", ""), values.get("location", "")
+        )
         # These fields had their last word from a rejected record.
         self.rejected = {
             name: value
