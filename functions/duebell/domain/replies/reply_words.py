@@ -53,3 +53,8 @@ def _says_only(text: str, answers: Iterable[str]) -> bool:
     answer = "|".join(sorted({re.escape(words_in(each)) for each in answers}))
     pattern = f"(?:(?:{_GREETINGS}) )?(?:(?:{answer}) ){{1,3}}(?:(?:{_THANKS}) ){{0,2}}"
     return bool(answer and re.fullmatch(pattern, f"{words} "))
+
+
+def may_take_back_confirmation(text: str) -> bool:
+    """False only for a reply that plainly leaves an earlier confirmation standing."""
+    return not _says_only(text, (*CONFIRM, *_THANKS.split("|")))
