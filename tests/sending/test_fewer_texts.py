@@ -232,3 +232,20 @@ def test_what_a_text_says_once_must_be_true_of_every_visit_in_it(open_office, na
     office = open_office(text, plan=plan_with('1d, template = "day", channels = ["sms"]'))
     office.take(visits(Al={name: usual}, Bo={name: usual}, Cy={name: other}))
     assert office.texts(2 * DAY) == [f"{PHONE} {usual}: Al Bo", f"{PHONE} {other}: Cy"]
+
+
+@pytest.mark.parametrize("private", ["Al", "Cy"])
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_confidential_visit_shares_no_text(open_office, private, is_closed):
+    plan = plan_with('1d, template = "family"')
+    confidential = plan.replace("[plans.default]", "[plans.private]\nconfidential = true")
+    office = open_office(FAMILY, plan=f"{plan}\n{confidential}")
+    one_patient = {"recipient": "p", "first_name": "Al"}
+    office.take([each | one_patient for each in visits(**{private: {"plan": "private"}})])
+    if is_closed:
+        office.call("close", day="2027-03-03", template="family")
+    texts = {
+        "Al": ["Al 09:00; ", "Al 09:00; Al 14:30; "],
+        "Cy": ["Al 09:00; Al 09:00; ", "Al 14:30; "],
+    }
+    assert sorted(office.texts(2 * DAY)) == [f"{PHONE} {each}" for each in texts[private]]

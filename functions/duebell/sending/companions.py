@@ -7,7 +7,6 @@ from itertools import takewhile
 from duebell.config.model import Config
 from duebell.content.templates import plain_variables_of, template_for, variables_of
 from duebell.content.variables import details_of
-from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import Content
 from duebell.domain.record import day_of
 from duebell.domain.reminders import transitions
@@ -15,7 +14,7 @@ from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.reminders.transitions import NOT_CALLED
 from duebell.domain.schedule.source import Appointment, PlannedReminder
 from duebell.ports import Dependencies
-from duebell.queries import owned_by
+from duebell.queries import holders_of, owned_by
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 from duebell.sending.eligibility import Eligible, check_eligibility
 
@@ -26,7 +25,7 @@ _MAX_RELEASED_CLAIMS = 3
 def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wait:
     now, visit = deps.runtime.now(), first.source
     planned = visit.planned_as(first.reminder.id) if visit else None
-    if not (planned and isinstance(visit, Appointment)):
+    if not (planned and isinstance(visit, Appointment) and _may_share(deps.config, visit)):
         return []
     is_one_text = "visits" in variables_for_message(deps.config, first)
     if not (is_one_text or planned.purpose == "closed"):
@@ -58,6 +57,10 @@ def variables_for_message(config: Config, part: Eligible) -> set[str]:
     return variables_of(template) if template and not writes_its_own else set()
 
 
+def _may_share(config: Config, visit: Appointment) -> bool:
+    return not config.plan_named(visit.plan).confidential
+
+
 def _template_of(config: Config, part: Eligible) -> Content | None:
     reminder, language = part.reminder, part.recipient.language
     return template_for(config, reminder.template, reminder.channel, language)[1]
@@ -82,7 +85,7 @@ def _step_of(planned: PlannedReminder) -> tuple[str, ...]:
 
 def _same_day(deps: Dependencies, first: Eligible, visit: Appointment) -> Iterator[Appointment]:
     keys = {each.key for each in (first.address, first.recipient.main_address) if each}
-    sharers = {person.id for key in sorted(keys) for person in owned_by(deps.store, Recipient, key)}
+    sharers = {person.id for key in sorted(keys) for person in holders_of(deps.store, key)}
     day = day_of(visit.start_at, visit.zone)
     # A webhook is told of only one visit, so that must stand for the others.
     any_site = deps.config.channels[first.reminder.channel].needs_text
@@ -91,7 +94,7 @@ def _same_day(deps: Dependencies, first: Eligible, visit: Appointment) -> Iterat
             is_with_it = day_of(other.start_at, other.zone) == day and (
                 any_site or other.location == visit.location
             )
-            if is_with_it and other.id != visit.id:
+            if is_with_it and other.id != visit.id and _may_share(deps.config, other):
                 yield other
 
 
