@@ -1,15 +1,16 @@
 """Why nothing may go to an address. Lifting one reason leaves the others."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from duebell.domain.copying import replace
-from duebell.domain.record import Record
+from duebell.domain.record import Maintained
 
 WRONG_NUMBER = "wrong-number"
 BY_TEXT = (WRONG_NUMBER, "stop")  # what the phone's owner asked for, and may take back
 OPT_OUTS = (*BY_TEXT, "opted-out", "unsubscribed", "complaint")  # unlike a bounce, a person's wish
+UNREAD_REPLY = "unread-reply"  # why a reminder waits while its phone is held
 
 _MAX_PER_REASON = 5
 _MAX_HOLDERS = 100
@@ -22,7 +23,7 @@ class Block(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Consent(Record):
+class Consent(Maintained):
     """Its id is an address's keyed hash, so it covers all who share it and outlives an erasure."""
 
     KIND = "consent"
@@ -30,6 +31,13 @@ class Consent(Record):
     blocks: tuple[Block, ...] = ()  # oldest first
     # For an email, which no index finds beside a phone: the keys of recipients who have had it.
     holders: tuple[str, ...] = ()
+    # When each reply came that was not understood and is not yet handled, by the reply's id.
+    unread: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether reminders wait for somebody to read a reply. That is no opt-out."""
+        return bool(self.unread)
 
     @property
     def blocked_by(self) -> str:

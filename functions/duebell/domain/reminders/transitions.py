@@ -9,6 +9,7 @@ from typing import Any
 from duebell.domain.copying import replace
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.patients.addresses import Channel
+from duebell.domain.patients.consent import UNREAD_REPLY
 from duebell.domain.providers.lookups import RESTORED, call_to_look_up, lookup_after
 from duebell.domain.providers.provider import DeliveryStatus, NotTaken, Outcome, Receipt, SendResult
 from duebell.domain.reminders import retry_times
@@ -23,6 +24,7 @@ MERGED = "merged"  # Another message about the visit took the reminder's place, 
 CONFIRMED = "confirmed"  # The patient has confirmed, and the step is only for those who have not.
 NOT_CALLED = "not-called"  # The reminder was claimed, and given back without a call.
 PROVIDER_DOWN = "provider-down"
+REPLY_HANDLED = "reply-handled"
 
 _MAX_NOTICES = 6
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
@@ -47,23 +49,33 @@ def admit(reminder: Reminder, now: float, *, token: str, arrives_at: float) -> R
 
 def needs_message(reminder: Reminder, now: float) -> bool:
     lost = reminder.state is State.QUEUED and now >= reminder.held_until
-    return (lost or reminder.state is State.SCHEDULED) and now < reminder.expires_at
+    has_time = max(now, reminder.due_at) < reminder.expires_at
+    return (lost or reminder.state is State.SCHEDULED) and has_time
 
 
 def postpone(reminder: Reminder, now: float, *, token: str, reason: str, due_at: float) -> Reminder:
     """Wait in the table, where waiting is free. It spends no attempt."""
     if not reminder.awaits(token):
         return reminder
-    if due_at >= reminder.expires_at:
+    if reason == UNREAD_REPLY:  # The reply may be handled at any moment before the deadline.
+        due_at = min(due_at, reminder.expires_at)
+    elif due_at >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, reason)
     since = reminder.refused_since if due_at == reminder.due_at else None  # else it is not late
     return _to(State.SCHEDULED, reminder, now, reason, due_at=due_at, refused_since=since)
 
 
+def end_hold(reminder: Reminder, now: float) -> Reminder:
+    """Be due at once, because the reply that it waited for has been handled."""
+    if not _is_held(reminder) or now >= reminder.expires_at:
+        return reminder
+    return _to(State.SCHEDULED, reminder, now, REPLY_HANDLED, due_at=max(now, reminder.send_at))
+
+
 def move_on(reminder: Reminder, now: float) -> Reminder:
     """Move to the next channel once the provider has been down for long enough."""
     is_time = retry_times.moves_on_at(reminder) <= now < reminder.expires_at
-    waits = reminder.state in (State.SCHEDULED, State.QUEUED)
+    waits = reminder.state in (State.SCHEDULED, State.QUEUED) and not _is_held(reminder)
     if not (waits and is_time and _may_move_on(reminder)):
         return reminder
     return _try_next_channel(reminder, now, PROVIDER_DOWN)
@@ -255,6 +267,9 @@ def apply_timeouts(reminder: Reminder, now: float, *, idempotent: bool) -> Remin
             return _to(State.SCHEDULED, reminder, now, "lease-ended", maybe_sent=True)
         # The claim stays: a sender that was only frozen can still say what happened.
         return _to(State.UNKNOWN, reminder, now, "lease-ended", due_at=now)
+    if _is_held(reminder) and now >= reminder.expires_at:
+        # Nothing is broken, and the reply may be an opt-out, so no other channel is tried.
+        return _end(State.SUPPRESSED, replace(reminder, fallbacks=()), now, UNREAD_REPLY)
     if reminder.state in _WAITING and now >= reminder.expires_at:
         return _end(State.EXPIRED, reminder, now, "deadline")
     return reminder
@@ -374,6 +389,10 @@ def _not_taken(reminder: Reminder) -> Reminder:
 def _open_under(claim: str, reminder: Reminder) -> bool:
     held = reminder.state in (State.SENDING, State.UNKNOWN)
     return held and reminder.calling and reminder.claim == claim
+
+
+def _is_held(reminder: Reminder) -> bool:
+    return reminder.state is State.SCHEDULED and reminder.reason == UNREAD_REPLY
 
 
 def _is_unknown_since(claim: str, reminder: Reminder) -> bool:
