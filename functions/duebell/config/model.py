@@ -28,6 +28,8 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply_words import CONFIRM, REBOOK
 from duebell.domain.schedule.source import SourceStatus
 
+ListedStatus = Literal[SourceStatus, "confirmed"]  # A confirmed visit is a booked one.
+
 BUNDLED_AS = "duebell.json"  # the checked config, at the root of the Lambda bundle
 
 # For pydantic: it lets `from_` be written as `from`.
@@ -137,7 +139,7 @@ class ImportConfig:
     ignore: tuple[str, ...] = ()  # headers
     encoding: str = "utf-8"  # CSV and HL7 files without a byte-order mark are read in this.
     key: tuple[Literal["appointment", "recipient", "start"], ...] = ("appointment",)
-    statuses: dict[SourceStatus, tuple[str, ...]] = field(default_factory=dict)
+    statuses: dict[ListedStatus, tuple[str, ...]] = field(default_factory=dict)
     plans: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the types that get each
     snapshot: bool | Literal["auto"] = "auto"  # whether a file is the whole schedule
     export_age: str = "24h"  # how old a file without dates may be when it arrives

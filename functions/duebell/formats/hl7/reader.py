@@ -16,7 +16,7 @@ from duebell.formats.hl7.patient import (
     retired_id_of,
 )
 from duebell.formats.records.notes import RowNotes
-from duebell.formats.records.words import status_of
+from duebell.formats.records.words import says_confirmed, status_of
 from duebell.formats.rows import Row, within_size
 from duebell.formats.tables.shape import CUT_SHORT
 from duebell.formats.visits import best_type, visit_id
@@ -195,13 +195,17 @@ class _VisitReader:
         statuses = {self._status_of(words) for words in given if words}
         if not statuses:
             return "booked" if self._event in _BOOKINGS else None
-        return "booked" if "booked" in statuses else min(statuses)  # one service may be called off
+        # One service may be called off, or not yet confirmed.
+        own = self._config.import_.statuses
+        return min(sorted(statuses), key=lambda s: (s != "booked", not says_confirmed(s, own)))
 
     def _status_of(self, words: list[str]) -> str:
-        """A word that is not known is passed on, to be rejected as in any other file."""
+        """A word that confirms is passed on, and so is one that is not known, to be rejected."""
         own = self._config.import_.statuses
-        known = (status_of(word, own) or _STATUSES.get(plain(word)) for word in words)
-        return next(filter(None, known), words[0])
+        for word in words:
+            if status := status_of(word, own) or _STATUSES.get(plain(word)):
+                return word if says_confirmed(word, own) else status
+        return words[0]
 
     def _recipient(self) -> str | None:
         message = self._fields.message

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import datetime
-from typing import Annotated
+from datetime import date, datetime
+from typing import Annotated, NoReturn
 
 from pydantic import (
     AfterValidator,
@@ -21,7 +21,14 @@ from duebell.domain.patients import addresses
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.patients.locales import language_of, zone_name
 from duebell.domain.record import epoch
-from duebell.formats.records.words import consent_of, deceased_of, status_of, value_of
+from duebell.formats.records.words import (
+    consent_of,
+    deceased_of,
+    is_empty_date,
+    is_unsaid,
+    status_of,
+    value_of,
+)
 
 MAX_DATA_BYTES = 4096
 REFERENCE_PATTERN = r"^[A-Za-z0-9._:-]{1,128}$"
@@ -61,6 +68,20 @@ def _day(text: str) -> str:
         if 2000 <= (day := datetime.fromisoformat(text).date()).year < 2200:
             return day.isoformat()
     raise ValueError("must be a date in the years 2000 to 2199, such as 2027-03-01")
+
+
+def _birth_date(value: object) -> date | None:
+    text = "" if value is None else str(value).strip()
+    if is_unsaid(text) or is_empty_date(text):
+        return None
+    with suppress(ValueError):
+        if 1900 <= (day := datetime.fromisoformat(text).date()).year < 2200:
+            return day
+    raise ValueError("must be a date of birth, such as 2015-03-01; without it no guardian is used")
+
+
+def _not_given(_: object) -> NoReturn:
+    raise ValueError("is not a known key")
 
 
 def _month(text: str) -> str:
@@ -145,25 +166,58 @@ Reference = Annotated[str, PlainValidator(reference, json_schema_input_type=_Ref
 Moment = Annotated[float, PlainValidator(_moment, json_schema_input_type=_TimeText)]
 IsoTime = Annotated[str, PlainValidator(_iso_time, json_schema_input_type=_TimeText)]
 Day = Annotated[str, AfterValidator(_day)]
+BirthDate = Annotated[date | None, PlainValidator(_birth_date, json_schema_input_type=date | None)]
+Derived = BeforeValidator(_not_given)  # marks what duebell works out, and nobody may hand in
 ResultCode = Annotated[str, AfterValidator(_code)]
 Month = Annotated[str, AfterValidator(_month)]
 ConfiguredChannel = Annotated[Channel, AnyCase, AfterValidator(_configured)]
+
+
+def _phone(text: str, config: Config) -> str:
+    return addresses.phone(text, config.country)
+
+
+def _email(text: str, _: Config) -> str:
+    return addresses.email(text)
+
+
+def _tidied(value: object, tidy: Callable[[str, Config], str], config: Config) -> str:
+    if value is not None and type(value) not in (str, int, float):
+        raise ValueError("must be text")
+    text = "" if value is None else str(value).strip()
+    return text and tidy(value_of(text), config)
+
+
+def _first_usable(values: list[object], tidy: Callable[[str, Config], str], config: Config) -> int:
+    """Its position from 1, or that of the last if none is usable."""
+    for position, each in enumerate(values, start=1):
+        with suppress(ValueError):
+            if _tidied(each, tidy, config):
+                return position
+    return len(values)
+
+
+def positions_in(given: Mapping[str, object], config: Config) -> dict[str, int]:
+    """For each address that came as a list of several, how far down the list duebell had to go."""
+    return {
+        name: _first_usable(values, tidy, config)
+        for name, tidy in (("phone", _phone), ("email", _email))
+        if isinstance(values := given.get(name), list) and len(values) > 1
+    }
 
 
 def _detail(tidy: Callable[[str, Config], str], *, or_list: bool = False) -> PlainValidator:
     """Text for which a blank or a null means that there is none. Of a list, the first usable."""
 
     def validate(value: object, info: ValidationInfo) -> str:
+        config = _config(info)
         if or_list and isinstance(value, list) and value:
             for each in value:
                 with suppress(ValueError):
-                    if usable := validate(each, info):
+                    if usable := _tidied(each, tidy, config):
                         return usable
-            return validate(value[0], info)
-        if value is not None and type(value) not in (str, int, float):
-            raise ValueError("must be text")
-        text = "" if value is None else str(value).strip()
-        return text and tidy(value_of(text), _config(info))
+            value = next(filter(None, value), "")  # Its fault is the one to report.
+        return _tidied(value, tidy, config)
 
     return PlainValidator(validate, json_schema_input_type=str | None)
 
@@ -172,8 +226,8 @@ def _flag(read: Callable[[str], bool | None]) -> PlainValidator:
     return PlainValidator(lambda value: read(str(value).strip()), json_schema_input_type=bool)
 
 
-Phone = Annotated[str, _detail(lambda text, c: addresses.phone(text, c.country), or_list=True)]
-Email = Annotated[str, _detail(lambda text, _: addresses.email(text), or_list=True)]
+Phone = Annotated[str, _detail(_phone, or_list=True)]
+Email = Annotated[str, _detail(_email, or_list=True)]
 PushToken = Annotated[str, _detail(lambda text, _: addresses.push_token(text))]
 Language = Annotated[str, _detail(lambda text, _: language_of(text))]
 Zone = Annotated[str, _detail(lambda text, _: zone_name(text))]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from duebell.config.model import Config
 from duebell.content.templates import template_variables
@@ -16,6 +17,7 @@ from duebell.formats.records.fields import (
     AnyCase,
     ConfiguredChannel,
     Data,
+    Derived,
     LocationKey,
     Moment,
     Reference,
@@ -59,11 +61,17 @@ class Contact(InputRecord):
     sms_consent: fields.Consents = None
     email_consent: fields.Consents = None
     deceased: fields.Deceased = None
+    guardian_phone: fields.Phone = ""
+    guardian_email: fields.Email = ""
+    birth_date: fields.BirthDate = None
+    # If a phone or an email came as a list of several, this has the position, from 1, of the one
+    # that is used. If none is usable, it has the length of the list.
+    columns: SkipJsonSchema[Annotated[dict[str, int], Derived]] = {}
 
     @property
     def details(self) -> dict[str, Any]:
-        """Those that were given, blank ones too."""
-        names = (*CONTACT, "timezone") if isinstance(self, RecipientRecord) else CONTACT
+        """The patient's own that were given, blank ones too."""
+        names = (*_OWN, "timezone") if isinstance(self, RecipientRecord) else _OWN
         given = {name: getattr(self, name) for name in names if name in self.model_fields_set}
         return {name: value for name, value in given.items() if value is not None}
 
@@ -84,6 +92,7 @@ class SourceRecord(InputRecord):
     start: fields.WallTime | None = None
     timezone: fields.Zone = ""
     status: fields.StatusWord = ""
+    is_confirmed: SkipJsonSchema[Annotated[bool, Derived]] = False  # by its status word
     updated_at: Moment | None = None
 
     def zone(self, config: Config) -> ZoneInfo:
@@ -170,11 +179,16 @@ MODELS: dict[str, type[InputRecord]] = {
 }
 
 # Every list of fields elsewhere comes from these, and so from the models.
+_NOT_COLUMNS = ("kind", "data", "columns", "is_confirmed")
 FIELDS = {
-    kind: tuple(name for name in model.model_fields if name not in ("kind", "data"))
+    kind: tuple(name for name in model.model_fields if name not in _NOT_COLUMNS)
     for kind, model in MODELS.items()
 }
-CONTACT = tuple(name for name in Contact.model_fields if name not in ("id", "updated_at"))
+CONTACT = tuple(
+    name for name in Contact.model_fields if name not in ("id", "updated_at", *_NOT_COLUMNS)
+)
+GUARDIAN = ("guardian_phone", "guardian_email")
+_OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN, "birth_date"))
 # A table may also call the id by its kind, give a start in two parts, and say things by a flag.
 VISIT_FLAGS = ("cancelled", "deleted")
 OPT_OUT_FLAGS = {"sms_opt_out": ("sms",), "email_opt_out": ("email",), "opt_out": ("sms", "email")}

@@ -8,8 +8,9 @@ from duebell.config.model import Config
 from duebell.config.validation import FieldError, field_errors
 from duebell.domain.patients.addresses import ROUNDED
 from duebell.domain.patients.details import NAMES
-from duebell.formats.records.fields import AnyCase
+from duebell.formats.records.fields import AnyCase, positions_in
 from duebell.formats.records.models import (
+    GUARDIAN,
     MODELS,
     Cancellation,
     InputRecord,
@@ -18,11 +19,12 @@ from duebell.formats.records.models import (
     RecipientRecord,
     SourceRecord,
 )
-from duebell.formats.records.words import SPREADSHEET_ERROR
+from duebell.formats.records.words import SPREADSHEET_ERROR, says_confirmed
 
 # An unusable address may stand for a change, so the stored one is cleared. An unusable answer
 # about consent counts as a no.
 _CLEARED = ("phone", "email", "push_token", "language")
+_OF_A_GUARDIAN = (*GUARDIAN, "birth_date")  # One that is unusable always counts as blank.
 _CONSENTS = ("sms_consent", "email_consent")
 _PATCHED = ("location", "type", "clinician", "plan", "data")
 _SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine
@@ -56,6 +58,7 @@ def parse_record(
     except ValueError as error:
         return Parsed(None, [unreadable or FieldError("", str(error))], [])
 
+    derived = _derived(given, config)
     record, errors = _validate(model, given, config)
     warnings = [] if strict else [error for error in errors if _is_a_detail(model, error.field)]
     if warnings:
@@ -64,14 +67,25 @@ def parse_record(
     errors = [unreadable] if unreadable else errors  # the others may only follow from it
     is_booked = getattr(record, "status", "") in ("", "booked")
     if not issubclass(model, SourceRecord) or (not errors and is_booked):
-        return Parsed(None if errors else record, errors, warnings)
+        return Parsed(None if errors else _with(record, derived), errors, warnings)
 
     partial = _readable(given, faulty, config)
     if partial.status not in ("", "booked") and not partial.unreadable & _DECIDES_A_CANCELLATION:
-        return Parsed(
-            Cancellation.model_construct(partial.model_fields_set, **vars(partial)), [], []
-        )
-    return Parsed(partial, errors, warnings)
+        ending = Cancellation.model_construct(partial.model_fields_set, **vars(partial))
+        return Parsed(_with(ending, derived), [], [])
+    return Parsed(_with(partial, derived), errors, warnings)
+
+
+def _derived(given: dict[str, Any], config: Config) -> dict[str, object]:
+    """What the record says by the way in which it was written."""
+    status = given.get("status")
+    is_confirmed = isinstance(status, str) and says_confirmed(status, config.import_.statuses)
+    derived = {"columns": positions_in(given, config), "is_confirmed": is_confirmed}
+    return {name: value for name, value in derived.items() if value}
+
+
+def _with(record: InputRecord | None, derived: dict[str, object]) -> InputRecord | None:
+    return record.model_copy(update=derived) if record and derived else record
 
 
 def _as_people_write_it(raw: object, is_patch: bool) -> dict[str, Any]:
@@ -81,7 +95,7 @@ def _as_people_write_it(raw: object, is_patch: bool) -> dict[str, Any]:
     tidy = {key.strip().lower(): value for key, value in raw.items()}
     if len(tidy) < len(raw):
         raise ValueError("has the same key twice")
-    clears = (*_CLEARED, *NAMES, "timezone", *(_PATCHED if is_patch else ()))
+    clears = (*_CLEARED, *_OF_A_GUARDIAN, *NAMES, "timezone", *(_PATCHED if is_patch else ()))
     return {key: value for key, value in tidy.items() if value is not None or key in clears}
 
 
@@ -95,7 +109,7 @@ def _validate(
 
 
 def _is_a_detail(model: type[InputRecord], name: str) -> bool:
-    details = (*_CLEARED, *_CONSENTS, *NAMES, "deceased", "clinician")
+    details = (*_CLEARED, *_OF_A_GUARDIAN, *_CONSENTS, *NAMES, "deceased", "clinician")
     is_own_zone = name == "timezone" and model is RecipientRecord
     return name in model.model_fields and (name in details or is_own_zone)
 
@@ -106,8 +120,10 @@ def _without(given: dict[str, Any], unusable: list[FieldError]) -> dict[str, Any
         del mended[name]
         if name in _CONSENTS:
             mended[name] = False
-        elif name in _CLEARED and cause not in _SAYS_NOTHING:
+        elif name in _OF_A_GUARDIAN or (name in _CLEARED and cause not in _SAYS_NOTHING):
             mended[name] = ""
+    if any(name == "birth_date" for name, _ in unusable):  # The patient may be an adult.
+        mended |= dict.fromkeys(GUARDIAN, "")
     return mended
 
 

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from duebell.config.model import ListedStatus
 from duebell.domain.schedule.source import SourceStatus
 
 SPREADSHEET_ERROR = "is a spreadsheet's error or an uncalculated formula, not a value"
 NOT_CALCULATED = "#CALC!"
 
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+)")
-_STATUSES: dict[SourceStatus, tuple[str, ...]] = {
-    "booked": ("booked", "scheduled", "confirmed", "unconfirmed", "active"),
+_STATUSES: dict[ListedStatus, tuple[str, ...]] = {
+    "booked": ("booked", "scheduled", "unconfirmed", "active"),
+    "confirmed": ("confirmed",),
     # "Rescheduled" is left out: some systems put it on the old slot, and some on the new.
     "cancelled": ("cancelled", "canceled", "deleted", "entered in error"),
     "arrived": ("arrived", "checked in", "checked out", "completed", "fulfilled"),
@@ -31,7 +33,18 @@ _NO_DATE = ("0000", "0001-", "1900-01-01", "1/1/1900", "01/01/1900")  # as datab
 _DATE = re.compile(r"\d{1,4}[-/. ]?\w{1,9}[-/. ]?\d{2}")
 
 
-def status_of(word: str, own_words: Mapping[SourceStatus, Iterable[str]]) -> SourceStatus | None:
+def status_of(word: str, own_words: Mapping[ListedStatus, Iterable[str]]) -> SourceStatus | None:
+    status = _listed_under(word, own_words)
+    return "booked" if status == "confirmed" else status
+
+
+def says_confirmed(word: str, own_words: Mapping[ListedStatus, Iterable[str]]) -> bool:
+    return _listed_under(word, own_words) == "confirmed"
+
+
+def _listed_under(
+    word: str, own_words: Mapping[ListedStatus, Iterable[str]]
+) -> ListedStatus | None:
     for words_by_status in (own_words, _STATUSES):
         for status, words in words_by_status.items():
             if _bare(word) in map(_bare, words):
@@ -52,6 +65,10 @@ def flag_of(text: str) -> bool | None:
 
 def is_unsaid(text: str) -> bool:
     return _bare(text) in _UNSAID
+
+
+def is_empty_date(text: str) -> bool:
+    return text.startswith(_NO_DATE)
 
 
 def is_date(text: str) -> bool:

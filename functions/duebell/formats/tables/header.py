@@ -13,6 +13,7 @@ from duebell.formats.records.models import (
     COLUMNS,
     CONTACT,
     FIELDS,
+    GUARDIAN,
     OPT_OUT_FLAGS,
     VISIT_FLAGS,
     stored_names,
@@ -24,7 +25,7 @@ from duebell.formats.visits import stores_type
 WHEN = {"start", "date", "time"}
 
 _FLAGS = (*VISIT_FLAGS, *OPT_OUT_FLAGS)
-_OF_A_PATIENT = {*CONTACT, *OPT_OUT_FLAGS, "merged_into"} - {*NAMES, "language"}
+_OF_A_PATIENT = {*CONTACT, *OPT_OUT_FLAGS, "merged_into"} - {*NAMES, "language", "birth_date"}
 _NOT_A_VISITS = {*FIELDS["reminder"], *FIELDS["series"]} - set(FIELDS["appointment"])
 _HARMLESS_TWICE = (*NAMES, "clinician", "deceased")
 _ABOUT_A_VISIT = re.compile(r"(?<!last )(?<!next )\b(appt|appointment|visit|slot|booking|start)")
@@ -76,7 +77,7 @@ def find_header(lines: Iterable[RawRow], config: Config) -> Header:
     filled = (line for line in lines if any(map(str.strip, line.cells)))
     for line in islice(filled, MAX_TITLE_ROWS + 1):
         keys = ["" if (key := name_key(cell)) in ignored else key for cell in line.cells]
-        found = candidates(keys, config)
+        found = _without_unasked_guardians(candidates(keys, config), line.cells, config)
         if kind := _kind(set(found), line.cells, config):
             check_columns(max(index for index, key in enumerate(keys, start=1) if key))
             skipped = frozenset(n for n, cell in enumerate(line.cells) if name_key(cell) in ignored)
@@ -100,6 +101,24 @@ def candidates(keys: list[str], config: Config) -> dict[str, list[list[int]]]:
         ]:
             found[field] = ranked
     return found
+
+
+def _without_unasked_guardians(
+    found: dict[str, list[list[int]]], cells: list[str], config: Config
+) -> dict[str, list[list[int]]]:
+    """Texting a guardian is the clinic's choice, so a header that is only like ours is not enough.
+
+    A birth date says no more than whether the guardian still counts.
+    """
+    kept = dict(found)
+    for name in found.keys() & set(GUARDIAN):
+        given = {*map(name_key, config.import_.headers_of(name))}
+        titles = [cells[index].strip() for index in found[name][0]]
+        if name not in titles and given.isdisjoint(map(name_key, titles)):
+            del kept[name]
+    if kept.keys().isdisjoint(GUARDIAN):
+        kept.pop("birth_date", None)
+    return kept
 
 
 def _indexes(keys: list[str], wanted: Container[str]) -> list[int]:

@@ -27,6 +27,7 @@ _STARTS = "start starts startat startsat startdatetime datetime dateandtime"
 _CANCEL = "cancel cancelled canceled cancellation"
 _TEXT = "sms text texts texting txt txtmsg textmsg"
 _ALLOWS = "consent ok optin allowed permission"
+_BORN = "dob birthdate dateofbirth birthday birthdt born"
 _WHOSE = "- patient pt recipient contact primary"
 
 # Best first: a specific header beats a vague one. Two columns that are equally good for one field
@@ -88,6 +89,10 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     "email_opt_out": (_each("email", "optout optedout") | _each("donot dont optout", "email"),),
     "opt_out": ({"optout", "optedout", "donotcontact"},),
     "deceased": (_each("- is patient", "deceased") | {"dateofdeath", "deathdate", "deceaseddate"},),
+    "birth_date": (
+        _each("patient pt", _BORN),
+        _each("-", _BORN),
+    ),
     "template": ({"template"}, {"templateid", "templatename"}),
     "send_at": ({"sendat"}, {"send", "sendon", "sendtime", "senddate", "senddatetime", "dueat"}),
     "expires_at": ({"expiresat"}, {"expires", "expireat", "expiry", "expiration", "deadline"}),

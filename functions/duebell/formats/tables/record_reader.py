@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -21,6 +21,7 @@ from duebell.formats.records.words import (
 )
 from duebell.formats.tables.cells import reference_of, tidy
 from duebell.formats.tables.header import Header
+from duebell.formats.tables.names import name_key
 from duebell.formats.tables.stop_words import A_REASON, as_flag
 from duebell.formats.tables.times import TIME_COLUMNS, Times
 from duebell.formats.visits import visit_id
@@ -81,6 +82,16 @@ class RecordReader:
         # A death or a refusal outlasts the visit, so it matters on a cancelled row too.
         return field in ("status", *VISIT_FLAGS) and (status != "booked" or "status" in faults)
 
+    @cached_property
+    def _address_columns(self) -> dict[str, list[int | None]]:
+        """Each keeps its place in the configured list, even if the file lacks an earlier one."""
+        columns: dict[str, list[int | None]] = {}
+        for name in self.header.fields.keys() & {"phone", "email"}:
+            by_key = {name_key(self.header.cells[n]): n for n in self.header.fields[name]}
+            listed = [by_key.get(name_key(each)) for each in self.config.import_.headers_of(name)]
+            columns[name] = listed if set(listed) - {None} else [*self.header.fields[name]]
+        return columns
+
     def _cells(self, line: list[str]) -> Cells:
         cells = {
             name: [
@@ -88,6 +99,9 @@ class RecordReader:
             ]
             for name, each in self.header.fields.items()
         }
+        for name, each in self._address_columns.items():
+            if cells[name] and len(cells[name]) < len(each):
+                cells[name] = ["" if n is None or n >= len(line) else tidy(line[n]) for n in each]
         return {name: texts for name, texts in cells.items() if texts}
 
     def _read_field(self, name: str, cells: Cells, record: dict[str, Any]) -> None:
@@ -97,8 +111,7 @@ class RecordReader:
             }
             record |= {name: self.times.combine(parts)} if parts else {}
         elif name in cells and name in _DESCRIBED:
-            first, *others = [text for text in cells[name] if text] or [""]
-            record[name] = [first, *others] if others else first
+            record[name] = cells[name] if cells[name][1:] else cells[name][0]
         elif name in cells and (text := cells[name][0]):
             is_reference = name in ("id", "recipient", "merged_into")
             record[name] = reference_of(text) if is_reference else value_of(text)
