@@ -19,7 +19,7 @@ from tests.support.hl7 import message, segment
 )
 def test_a_status_word_confirms_in_every_format(word, statuses, is_confirmed):
     settings = {"import_": ImportConfig(statuses=statuses)}
-    [sent] = records(message("SIU^S14", segment("SCH", {2: "a", 25: word})), **settings)
+    [sent] = records(message("SIU^S14", segment("SCH", f2="a", f25=word)), **settings)
     for record, _, _ in (
         parsed(VISIT | {"status": word}, **settings),
         parsed_row({"Status": word}, **settings),
