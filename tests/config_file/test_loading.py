@@ -7,6 +7,7 @@ HEAD = 'name = "clinic"\nregion = "us-east-1"\n'
 SMS = '[channels.sms]\nprovider = "sandbox"\n'
 WEBHOOK = '[channels.sms]\nprovider = "webhook"\n'
 HOOKED = WEBHOOK + 'url = "https://example.com"\n'
+PRIVATE = "[plans.bh]\nconfidential = true\nsteps = []\n"
 BACKUP = "[channels.sms.backup]\nprovider = "
 TWILIO = '[channels.sms]\nprovider = "twilio"\nsecret = "s"\n'
 
@@ -64,6 +65,17 @@ def test_a_file_saved_on_windows(tmp_path):
         (HEAD + SMS + '[import]\nkey = ["start"]', "import.key: must have"),
         (HEAD + SMS + '[import]\nencoding = "ansi"', "import.encoding: must be the name"),
         (HEAD + SMS + '[import.plans]\nprep = ["EGD"]', "there is no [plans.prep]"),
+        (HEAD + SMS + PRIVATE + '[import.plans]\nbh = ["BH"]', 'needs default = ["*"]'),
+        (HEAD + SMS + '[locations.a]\nplan = "bh"', "locations.a.plan: there is no [plans.bh]"),
+        (
+            HEAD + SMS + PRIVATE + '[import.columns]\nphone = ["Cell", "GuarantorPh"]',
+            'write guardian_phone = "GuarantorPh"',
+        ),
+        (
+            HEAD + SMS + PRIVATE + '[import.columns]\nemail = "Parent E-mail"',
+            'write guardian_email = "Parent E-mail"',
+        ),
+        (HEAD + SMS + PRIVATE + '[hl7.fields]\nphone = "GT1-6"', 'guardian_phone = "GT1-6"'),
         (HEAD + SMS + '[import.columns]\nstatus = ["A", "B"]', "status: must be one header"),
         (HEAD + SMS + '[locations.a]\n[locations.b]\naliases = ["A"]', "stands for a as well"),
         (HEAD + "oops", "not valid TOML"),

@@ -199,6 +199,7 @@ def test_type_clinician_name_and_a_sites_alias(preview):
     [plans.procedure]
     steps = [{ before = "2d", channels = ["sms"], template = "prep" }]
     [import.plans]
+    default = ["*"]
     procedure = ["egd"]
     [import.columns]
     first_name = "Given"

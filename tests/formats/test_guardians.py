@@ -4,8 +4,9 @@ from datetime import date
 
 import pytest
 
-from duebell.config.model import ImportConfig
-from tests.formats.reading import VISIT, parsed, parsed_row
+from duebell.config.model import Hl7Config, ImportConfig
+from tests.formats.reading import VISIT, parsed, parsed_row, records
+from tests.support.hl7 import message, pid, segment, siu
 
 OWN, MOTHERS = "+12025550144", "+12025550143"
 MAPPED = ImportConfig(columns={"guardian_phone": "Guarantor Phone"})
@@ -71,3 +72,46 @@ def test_a_record_says_which_of_its_columns_gave_the_phone(first, second, phone,
 def test_a_single_phone_has_no_position_and_nobody_may_give_one():
     assert parsed(VISIT | {"phone": [OWN]}).record.columns == {}
     assert [each.field for each in parsed(VISIT | {"columns": {"phone": 1}}).errors] == ["columns"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "born"),
+    [
+        *(
+            (cell, date(2015, 3, 4))
+            for cell in (
+                *("3/4/2015", "03/04/15", "03042015", "20150304", "4-Mar-15", "March 4th, 2015"),
+                *("04MAR2015", "3/4/2015 12:00:00 AM", "2015-03-04T00:00:00Z", "42067", "42067.0"),
+            )
+        ),
+        ("3/4/65", date(1965, 3, 4)),
+        ("3/4/27", date(1927, 3, 4)),
+        ("23805", date(1965, 3, 4)),
+        ("1970-01-01", date(1970, 1, 1)),
+        ("12/31/99", date(1999, 12, 31)),
+        *((cell, None) for cell in ("", "Unknown", "00/00/0000", "1899-12-30", "12/31/9999")),
+    ],
+)
+def test_a_birth_date_in_a_table(cell, born):
+    cells = {"Guarantor Phone": MOTHERS, "Date of Birth": cell}
+    record, _, warnings = parsed_row(cells, import_=MAPPED)
+    assert (record.birth_date, record.guardian_phone, warnings) == (born, MOTHERS, [])
+
+
+@pytest.mark.parametrize("cell", ["2065-03-04", "1990", "25/03/1990", "34 yrs", "#REF!"])
+def test_a_birth_date_in_doubt_leaves_the_guardian_out(cell):
+    record, _, [warning] = parsed_row({"Guarantor Phone": MOTHERS, "DOB": cell}, import_=MAPPED)
+    assert (record.guardian_phone, warning.field) == ("", "birth_date")
+
+
+def test_hl7_gives_a_guardian_and_a_birth_date_only_if_the_guardian_is_mapped():
+    guarantor = segment("GT1", f6="^PRN^CP^^1^202^5550199~^NET^Internet^mum@example.com")
+    booking = siu("S12", site="north", who=pid(f7="201503040830-0500") + f"\r{guarantor}")
+    mapped = Hl7Config(fields={"guardian_phone": "GT1-6", "guardian_email": "GT1-6"})
+    [sent] = records(booking, hl7=mapped)
+    record = parsed(sent, is_patch=True).record
+    assert (record.guardian_phone, record.guardian_email) == ("+12025550199", "mum@example.com")
+    assert record.birth_date == date(2015, 3, 4)
+    assert records(booking)[0].keys().isdisjoint({"guardian_phone", "birth_date"})
+    assert records(siu("S12", site="north"), hl7=mapped)[0]["guardian_phone"] == ""
+    assert "guardian_phone" not in records(message("ADT^A08", pid()), hl7=mapped)[0]

@@ -240,7 +240,7 @@ def test_a_resent_booking_is_not_carried_in_by_a_later_message(office):
 
 
 def test_an_older_file_does_not_lift_a_hold_or_a_refusal_or_undo_a_new_plan(open_office):
-    more = '[hl7.fields]\nsms_consent = "ZPD-1"\n[import.plans]\nnone = ["COLO"]\n'
+    more = '[hl7.fields]\nsms_consent = "ZPD-1"\n[import.plans]\ndefault = ["*"]\nnone = ["COLO"]\n'
     office = open_office(f"{more}[plans.none]\nsteps = []")
     file = "appointment,recipient,start,location,phone,sms_consent,type\n"
     file += "".join(f"{id},{id},2027-03-02 11:30,east,{PHONE},Y,New\n" for id in "abc")

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
+from duebell.config.visit_types import best_entries
 from duebell.domain.limits import (
     ADMIT_CPU_S,
     CALLS_A_SENDER,
@@ -273,10 +274,32 @@ class Config:
         """An empty one, if it has been taken out since the visit was booked."""
         return self.plans.get(name, Plan(steps=()))
 
-    def plan_for(self, visit_type: str, location: str) -> str:
-        if plan := self.locations.get(location, Location()).plan:
-            return plan
-        return self.plans_by_type.get(plain(visit_type), "default")
+    def plan_for(self, visit_type: str, location: str, chosen: str = "") -> str:
+        """The record's `chosen` plan, or the site's, or the type's, but a confidential one first.
+
+        It is empty if the type matters, and `[import.plans]` gives it no single plan.
+        """
+        of_type = self.plans_of_type(visit_type)
+        by_type = min(of_type) if len(of_type) == 1 else ""
+        site = self.locations.get(location)
+        plans = [name for name in (chosen, site and site.plan, by_type) if name]
+        if confidential := [name for name in plans if self.plan_named(name).confidential]:
+            return confidential[0]
+        return plans[0] if plans and (by_type or not self._has_confidential_types) else ""
+
+    def plans_of_type(self, visit_type: str) -> set[str]:
+        """None if it is in no list, and several if their entries fit it equally well."""
+        if not self.import_.plans:
+            return {"default"}
+        if not visit_type and self._has_confidential_types and "" not in self.plans_by_type:
+            return set()  # A record that has lost its type must not pass for an ordinary visit.
+        entries = best_entries(self.plans_by_type, plain(visit_type))
+        return {self.plans_by_type[entry] for entry in entries}
+
+    def writes_its_own(self, channel: str) -> bool:
+        """A webhook is told which template to send, and has the wording itself."""
+        channels = self.channels.items()
+        return any(name == channel and each.provider == "webhook" for name, each in channels)
 
     def correction_channels(self, plan: Plan, template: str) -> tuple[Channel, ...]:
         """The quickest first, of those that the plan uses and the template has a text for."""
@@ -306,8 +329,18 @@ class Config:
         return named | {plain(key): key for key in self.locations}
 
     @cached_property
+    def step_templates(self) -> dict[str, frozenset[str]]:
+        """By plan."""
+        plans = self.plans.items()
+        return {name: frozenset(step.template for step in plan.steps) for name, plan in plans}
+
+    @cached_property
     def plans_by_type(self) -> dict[str, str]:
         return {plain(each): plan for plan, types in self.import_.plans.items() for each in types}
+
+    @cached_property
+    def _has_confidential_types(self) -> bool:
+        return any(self.plan_named(name).confidential for name in self.plans_by_type.values())
 
     @cached_property
     def quiet(self) -> QuietHours | None:

@@ -22,7 +22,8 @@ from duebell.domain.replies.reply_words import KEYWORDS, as_keyword, meaning_of
 from duebell.domain.schedule.opening_hours import OpeningHours
 from duebell.formats.hl7.fields import PATHS
 from duebell.formats.hl7.message import PATH
-from duebell.formats.records.models import COLUMNS
+from duebell.formats.records.models import ADDRESSES, COLUMNS
+from duebell.formats.tables.names import is_a_guardians
 from duebell.formats.text import check_encoding
 
 _LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
@@ -69,6 +70,8 @@ def _check_schedule(config: Config) -> Iterator[FieldError]:
         if not re.fullmatch(r"[\w.:-]{1,64}", name, re.ASCII):
             yield FieldError(f"locations.{name}", "must be named with A-Z a-z 0-9 . _ : -")
         yield from _check_zone(f"locations.{name}.timezone", location.timezone or config.timezone)
+        if location.plan is not None and location.plan not in config.plans:
+            yield FieldError(f"locations.{name}.plan", f"there is no [plans.{location.plan}]")
     for name, plan in config.plans.items():
         if len(plan.steps) > _MAX_STEPS:
             yield FieldError(f"plans.{name}.steps", f"must be {_MAX_STEPS} at most")
@@ -123,20 +126,46 @@ def _check_import(config: Config) -> Iterator[FieldError]:
         )
     for name in given.columns:
         headers = given.headers_of(name)
-        if not headers or (len(headers) > 1 and name not in ("phone", "email")):
+        if not headers or (len(headers) > 1 and name not in ADDRESSES):
             yield FieldError(
-                f"import.columns.{name}", "must be one header; phone and email take a list"
+                f"import.columns.{name}", "must be one header; only phones and emails take a list"
             )
         if {*map(plain, headers)} & {*map(plain, given.ignore)}:
             yield FieldError(f"import.columns.{name}", "is under import.ignore as well")
     if "appointment" not in given.key and len(set(given.key)) < 2:
         yield FieldError("import.key", "must have appointment, or both recipient and start")
-    for name in sorted(given.plans.keys() - config.plans.keys()):
-        yield FieldError(f"import.plans.{name}", f"there is no [plans.{name}]")
+    for name, types in given.plans.items():
+        if types and name not in config.plans:
+            yield FieldError(f"import.plans.{name}", f"there is no [plans.{name}]")
+    if given.plans and "default" not in given.plans:
+        yield FieldError(
+            "import.plans",
+            'needs default = ["*"], which gives every other visit type the default plan; or list'
+            " those types there, and a type in no list is rejected",
+        )
+    if any(plan.confidential for plan in config.plans.values()):
+        yield from _check_own_addresses(config)
     places = {key: (key, at.name or key, *at.aliases) for key, at in config.locations.items()}
     yield from _check_distinct("locations", places)
     yield from _check_distinct("import.plans", given.plans)
     yield from _check_distinct("import.statuses", {str(k): v for k, v in given.statuses.items()})
+
+
+def _check_own_addresses(config: Config) -> Iterator[FieldError]:
+    """A confidential visit goes to `phone` or `email`, so those must be the patient's own."""
+    for name in ("phone", "email"):
+        paths = config.hl7.fields.get(name, ())
+        paths = (paths,) if isinstance(paths, str) else paths
+        for table, others in (
+            ("import.columns", filter(is_a_guardians, config.import_.headers_of(name))),
+            ("hl7.fields", (path for path in paths if path.startswith(("GT1", "NK1")))),
+        ):
+            for each in others:
+                yield FieldError(
+                    f"{table}.{name}",
+                    f'has "{each}", which seems to be a guardian\'s, and would be sent confidential'
+                    f' visits; take it out, and write guardian_{name} = "{each}"',
+                )
 
 
 def _check_distinct(table: str, words: Mapping[str, Iterable[str]]) -> Iterator[FieldError]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from typing import BinaryIO
 
@@ -71,8 +72,11 @@ def _as_header(line: RawRow) -> Header:
 
 def _is_opted_out(flags: list[str]) -> bool:
     """A blank may be an unticked box, or a date that nobody knew, so it is not guessed at."""
-    if any(map(opt_out_of, flags)):
-        return True
-    if all(not each or flag_of(each) is None for each in flags):
+    for text in flags:
+        with suppress(ValueError):  # Another column may say it clearly.
+            if opt_out_of(text):
+                return True
+    answers = [flag_of(each) for each in flags]  # This raises if one is unreadable.
+    if all(each is None for each in answers):
         raise ValueError
     return False

@@ -22,7 +22,7 @@ _HEAD_BYTES = 65_536
 def read_rows(file: BinaryIO, config: Config, now: float) -> Iterator[Row]:
     """The file must be seekable. Raises FileError if it cannot be read at all."""
     found = read_file(file, config, now, partial(find_header, config=config))
-    return map(within_size, table_rows(found, config)) if isinstance(found, Table) else found
+    return map(within_size, table_rows(found, config, now)) if isinstance(found, Table) else found
 
 
 def read_file(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from duebell.config.model import Config, plain
+from duebell.config.visit_types import ANYTHING, best_entries
 from duebell.formats.records.models import asked_for
 
 
@@ -26,6 +27,12 @@ def stores_type(config: Config) -> bool:
 
 
 def best_type(config: Config, names: Iterable[str]) -> str | None:
-    """Of a type's several names, one that chooses a plan, else the first."""
-    given = list(filter(None, names)) if stores_type(config) else []
-    return min(given, key=lambda name: plain(name) not in config.plans_by_type, default=None)
+    """Of a type's several names, the one that says most about its plan, else the first."""
+
+    def rank(name: str) -> tuple[bool, bool, bool]:
+        is_listed = bool({*best_entries(config.plans_by_type, plain(name))} - {ANYTHING})
+        plans = config.plans_of_type(name)
+        is_confidential = any(config.plan_named(each).confidential for each in plans)
+        return is_listed, is_confidential, bool(plans - {"default"})
+
+    return max(filter(None, names), key=rank, default=None) if stores_type(config) else None

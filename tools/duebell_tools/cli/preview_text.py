@@ -21,6 +21,8 @@ from duebell_tools.preview import PreviewLine
 _HEADERS = ("sent", "appointment", "recipient", "channel", "to", "text", "segments")
 _BLOCKS = {
     "no-address": "no address",
+    "no-private-address": "no private address",
+    "missing-detail": "missing detail",
     "no-consent": "no consent",
     "location-not-live": "site not live",
     "not-on-allow-list": "not live",

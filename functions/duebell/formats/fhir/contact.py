@@ -3,6 +3,7 @@
 import math
 
 from duebell.formats.fhir.shapes import ContactPoint, Patient, Person
+from duebell.formats.records.words import deceased_of
 
 
 def contact_of(patient: Patient, today: str) -> dict[str, object]:
@@ -13,7 +14,7 @@ def contact_of(patient: Patient, today: str) -> dict[str, object]:
             current = sorted((p for p in points if _is_current(p, today)), key=_preference)
             first, *others = [point.value for point in current] or [""]
             details[name] = [first, *others] if others else first
-    stated = {"language": _language(patient), "deceased": patient.deceased}
+    stated = {"language": _language(patient), "deceased": _death(patient)}
     return details | {name: value for name, value in (stated | names_of(patient)).items() if value}
 
 
@@ -28,6 +29,13 @@ def names_of(person: Person) -> dict[str, str]:
     first = next(filter(None, best.given), "")
     whole = f"{first} {best.family}".strip() if first or not best.text else best.text
     return {"name": whole, "first_name": first, "last_name": best.family}
+
+
+def _death(patient: Patient) -> object:
+    try:
+        return patient.deceased_boolean or deceased_of(patient.deceased_date_time)
+    except ValueError:
+        return patient.deceased_date_time  # Intake says that it is unreadable.
 
 
 def _preference(point: ContactPoint) -> tuple[bool, bool, float]:

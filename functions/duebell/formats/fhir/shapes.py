@@ -94,10 +94,6 @@ class Patient(Person):
     deceased_boolean: bool = False
     deceased_date_time: str = ""
 
-    @property
-    def deceased(self) -> bool:
-        return self.deceased_boolean or bool(self.deceased_date_time)
-
 
 class Location(Resource):
     name: str = ""

@@ -26,6 +26,9 @@ PATHS: dict[str, tuple[str, ...]] = {
     "deceased": ("PID-30", "PID-29"),
     "sms_consent": (),
     "email_consent": (),
+    "guardian_phone": (),
+    "guardian_email": (),
+    "birth_date": ("PID-7",),
 }
 _TIME = re.compile(r"(\d{8})(\d\d)?(\d\d)?(\d\d)?(\.\d{1,6})?([+-]\d{4}|Z)?", re.ASCII)
 

@@ -7,6 +7,7 @@ from duebell.config.model import plain
 from duebell.domain.patients.locales import language_of
 from duebell.formats.hl7.fields import Fields
 from duebell.formats.hl7.message import NULL, Value
+from duebell.formats.records.models import GUARDIAN
 from duebell.formats.records.words import deceased_of
 
 # An identifier's parts, and the types that are a chart number. A licence or an SSN is none.
@@ -43,13 +44,14 @@ def retired_id_of(fields: Fields, survivor: Value) -> str:
 def contact_of(fields: Fields) -> dict[str, object]:
     """Only what the message speaks of."""
     details: dict[str, object] = {
-        "phone": _unless_deleted(fields, "phone", _phones(fields)),
-        "email": _unless_deleted(fields, "email", _emails(fields)),
+        "phone": _unless_deleted(fields, "phone", _phones(fields, "phone")),
+        "email": _unless_deleted(fields, "email", _emails(fields, "email")),
         "language": _unless_deleted(fields, "language", _language(fields)),
         "deceased": _death(fields),
         "sms_consent": fields.text("sms_consent"),
         "email_consent": fields.text("email_consent"),
     }
+    details |= _guardian(fields)
     names = [name for name in fields.values("name") if name.part(1) != NULL]
     if name := min(names, key=lambda n: (not n.part(2), n.part(7) != "L"), default=None):
         details |= {"name": full_name(name.part(2), name.part(1))}
@@ -71,15 +73,28 @@ def _only(identifiers: list[Value], which: str) -> Value:
     return identifiers[0]
 
 
+def _guardian(fields: Fields) -> dict[str, object]:
+    """A birth date says only whether the guardian still counts, so it is not read without one."""
+    if not any(map(fields.paths, GUARDIAN)):
+        return {}
+    found = {
+        "guardian_phone": _phones(fields, "guardian_phone"),
+        "guardian_email": _emails(fields, "guardian_email"),
+    }
+    guardian = {name: _unless_deleted(fields, name, each) for name, each in found.items()}
+    born = fields.text("birth_date")
+    return guardian | {"birth_date": born and re.sub(r"(?<=^\d{8})[\d.+Z-]+$", "", born)}
+
+
 def _unless_deleted(fields: Fields, name: str, found: list[str]) -> object:
     """A message that lists no email, say, may come from a feed that never does."""
     if found:
         return found if found[1:] else found[0]
     given = fields.values(name)
-    if name == "email":  # it shares its field with the phones
+    if name.endswith("email"):  # it shares its field with the phones
         is_deleted = given == [(NULL,)] or any(each.part(_EMAIL) == NULL for each in given)
     else:
-        usable = _phone_points(fields) if name == "phone" else given
+        usable = _phone_points(fields, name) if name.endswith("phone") else given
         is_deleted = any(each.part(_TEXT) == NULL for each in usable)
     return "" if is_deleted else None
 
@@ -88,19 +103,19 @@ def _kinds(point: Value) -> set[str]:
     return {point.part(_USE).upper(), point.part(_EQUIPMENT).upper()}
 
 
-def _phone_points(fields: Fields) -> list[Value]:
+def _phone_points(fields: Fields, name: str) -> list[Value]:
     """PID-14 is for work, so only its mobiles count."""
     return [
         point
-        for path, point in fields.everywhere("phone")
+        for path, point in fields.everywhere(name)
         if not _kinds(point) & (_NOT_FOR_TEXTS | _FOR_EMAIL) and "@" not in point.part(_TEXT)
-        if path != "PID-14" or "CP" in _kinds(point) or "phone" in fields.config.hl7.fields
+        if path != "PID-14" or "CP" in _kinds(point) or name in fields.config.hl7.fields
     ]
 
 
-def _phones(fields: Fields) -> list[str]:
+def _phones(fields: Fields, name: str) -> list[str]:
     """Mobiles first, and work numbers last."""
-    points = _phone_points(fields)
+    points = _phone_points(fields, name)
     points.sort(key=lambda point: ("WPN" in _kinds(point), "CP" not in _kinds(point)))
     return [number for number in map(_number, points) if number not in ("", NULL)]
 
@@ -115,8 +130,8 @@ def _number(point: Value) -> str:
     return re.sub(r"(?<=\d) ?C.*", "", number)  # C begins a comment
 
 
-def _emails(fields: Fields) -> list[str]:
-    points = sorted((p for _, p in fields.everywhere("email")), key=lambda p: "WPN" in _kinds(p))
+def _emails(fields: Fields, name: str) -> list[str]:
+    points = sorted((p for _, p in fields.everywhere(name)), key=lambda p: "WPN" in _kinds(p))
     usable = (point for point in points if "EMR" not in _kinds(point))
     return [text for point in usable for n in (_EMAIL, _TEXT) if "@" in (text := point.part(n))]
 
@@ -138,5 +153,5 @@ def _death(fields: Fields) -> object:
             if text != NULL and deceased_of(text):
                 return True
         except ValueError:
-            return text  # which gives a warning
+            return text  # Intake says that it is unreadable.
     return None

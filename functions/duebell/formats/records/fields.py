@@ -21,10 +21,10 @@ from duebell.domain.patients import addresses
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.patients.locales import language_of, zone_name
 from duebell.domain.record import epoch
+from duebell.formats.records.date_cells import is_empty_birth_date
 from duebell.formats.records.words import (
     consent_of,
     deceased_of,
-    is_empty_date,
     is_unsaid,
     status_of,
     value_of,
@@ -72,7 +72,7 @@ def _day(text: str) -> str:
 
 def _birth_date(value: object) -> date | None:
     text = "" if value is None else str(value).strip()
-    if is_unsaid(text) or is_empty_date(text):
+    if is_unsaid(text) or is_empty_birth_date(text):
         return None
     with suppress(ValueError):
         if 1900 <= (day := datetime.fromisoformat(text).date()).year < 2200:
@@ -118,6 +118,15 @@ def plan_named(text: str, config: Config) -> str:
         text != "default"
     )
     raise ValueError(f"must be one of the [plans] in duebell.toml: {known}{hint}")
+
+
+def type_fault(visit_type: str, config: Config) -> str:
+    """Why this type chooses no plan."""
+    if plans := sorted(config.plans_of_type(visit_type)):
+        return f"fits {' and '.join(plans)} under [import.plans]; list it in full under one of them"
+    if not visit_type:
+        return 'is blank; to allow that, add "" to a list under [import.plans]'
+    return 'is in no list under [import.plans]; add it to one, or write default = ["*"] there'
 
 
 def _name(text: str, config: Config) -> str:
@@ -223,7 +232,9 @@ def _detail(tidy: Callable[[str, Config], str], *, or_list: bool = False) -> Pla
 
 
 def _flag(read: Callable[[str], bool | None]) -> PlainValidator:
-    return PlainValidator(lambda value: read(str(value).strip()), json_schema_input_type=bool)
+    return PlainValidator(
+        lambda value: read(value_of(str(value).strip())), json_schema_input_type=bool
+    )
 
 
 Phone = Annotated[str, _detail(_phone, or_list=True)]

@@ -110,18 +110,21 @@ class AppointmentRecord(Contact, SourceRecord):
     recipient: Reference
     start: fields.WallTime
     location: LocationKey = ""
-    type: fields.Name = ""
+    plan: fields.PlanName = ""  # as the record gives it; `Config.plan_for` has the last word
+    type: Annotated[fields.Name, Field(validate_default=True)] = ""
     clinician: fields.Name = ""
-    plan: Annotated[fields.PlanName, Field(validate_default=True)] = ""
     data: Data = {}
 
-    @field_validator("plan")
+    @field_validator("type")
     @classmethod
-    def _by_type(cls, plan: str, info: ValidationInfo) -> str:
+    def _has_a_plan(cls, visit_type: str, info: ValidationInfo) -> str:
         config = info.context
         assert isinstance(config, Config)
-        implied = config.plan_for(info.data.get("type", ""), info.data.get("location", ""))
-        return plan or fields.plan_named(implied, config)
+        if not config.plan_for(
+            visit_type, info.data.get("location", ""), info.data.get("plan", "")
+        ):
+            raise ValueError(fields.type_fault(visit_type, config))
+        return visit_type
 
 
 class PatchRecord(Contact, SourceRecord):
@@ -161,6 +164,7 @@ class PartialRecord(Contact, SourceRecord):
 
     id: Reference = ""
     location: LocationKey = ""
+    type: fields.Name = ""
     channel: str = ""
     template: str = ""
     rrule: str = ""
@@ -188,6 +192,7 @@ CONTACT = tuple(
     name for name in Contact.model_fields if name not in ("id", "updated_at", *_NOT_COLUMNS)
 )
 GUARDIAN = ("guardian_phone", "guardian_email")
+ADDRESSES = ("phone", "email", *GUARDIAN)  # Each may be a list, of which the first usable counts.
 _OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN, "birth_date"))
 # A table may also call the id by its kind, give a start in two parts, and say things by a flag.
 VISIT_FLAGS = ("cancelled", "deleted")

@@ -60,7 +60,7 @@ def parse_record(
 
     derived = _derived(given, config)
     record, errors = _validate(model, given, config)
-    warnings = [] if strict else [error for error in errors if _is_a_detail(model, error.field)]
+    warnings = [] if strict else [error for error in errors if _is_a_detail(model, error)]
     if warnings:
         record, errors = _validate(model, given := _without(given, warnings), config)
     faulty = {error.field for error in (*errors, unreadable) if error}
@@ -73,6 +73,8 @@ def parse_record(
     if partial.status not in ("", "booked") and not partial.unreadable & _DECIDES_A_CANCELLATION:
         ending = Cancellation.model_construct(partial.model_fields_set, **vars(partial))
         return Parsed(_with(ending, derived), [], [])
+    if "deceased" in partial.unreadable:  # It may tell of a death, so the visit may be off.
+        derived["unreadable"] = partial.unreadable | {"status"}
     return Parsed(_with(partial, derived), errors, warnings)
 
 
@@ -108,7 +110,10 @@ def _validate(
         return None, field_errors(error)
 
 
-def _is_a_detail(model: type[InputRecord], name: str) -> bool:
+def _is_a_detail(model: type[InputRecord], error: FieldError) -> bool:
+    name = error.field
+    if name == "deceased" and issubclass(model, SourceRecord):
+        return error.cause in _SAYS_NOTHING
     details = (*_CLEARED, *_OF_A_GUARDIAN, *_CONSENTS, *NAMES, "deceased", "clinician")
     is_own_zone = name == "timezone" and model is RecipientRecord
     return name in model.model_fields and (name in details or is_own_zone)

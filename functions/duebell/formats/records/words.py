@@ -6,9 +6,11 @@ from functools import lru_cache
 
 from duebell.config.model import ListedStatus
 from duebell.domain.schedule.source import SourceStatus
+from duebell.formats.records.date_cells import is_date, year_in
 
 SPREADSHEET_ERROR = "is a spreadsheet's error or an uncalculated formula, not a value"
 NOT_CALCULATED = "#CALC!"
+UNREADABLE = "(unreadable)"  # A reader passes this on for a cell that intake should warn of.
 
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+)")
 _STATUSES: dict[ListedStatus, tuple[str, ...]] = {
@@ -28,9 +30,13 @@ _DECLINES = re.compile(
     r"|(donot|dont|no)(text|sms|email|contact)s?"
 )
 _DIED = re.compile(r"(patient|pt)?(deceased|dead|died|expired|passedaway)")
-_LIVES = {"alive", "living", "active", "inactive"}
-_NO_DATE = ("0000", "0001-", "1900-01-01", "1/1/1900", "01/01/1900")  # as databases write it
-_DATE = re.compile(r"\d{1,4}[-/. ]?\w{1,9}[-/. ]?\d{2}")
+_LIVES = {"alive", "living", "active", "inactive", "notdeceased", "none", "nan"}
+_WHO = "(patient|pt|clinic|office|provider|doctor|staff)"
+_CANCELLED = re.compile(
+    rf"({_WHO}|late|appt|appointment|visit)?"
+    rf"(cancel(l?ed|lation)?|canc|cxl?|deleted|void(ed)?|noshow|rescheduled|bumped)(by{_WHO})?"
+)
+_MAX_WORDS = 12
 
 
 def status_of(word: str, own_words: Mapping[ListedStatus, Iterable[str]]) -> SourceStatus | None:
@@ -54,48 +60,63 @@ def _listed_under(
 
 def flag_of(text: str) -> bool | None:
     """None if it says nothing. A date, as under "Cancelled On", is a yes."""
-    if is_unsaid(text) or text.startswith(_NO_DATE):
+    if is_unsaid(text):
         return None
-    if (word := _bare(text)) in _YES or is_date(text):
-        return True
-    if word in _NO:
-        return False
-    raise ValueError("must be yes or no")
+    if (word := _bare(text)) in _YES | _NO:
+        return word in _YES
+    if year_in(text) is None:
+        raise ValueError("must be yes, no or a date, and nothing more")
+    return is_date(text) or None
 
 
 def is_unsaid(text: str) -> bool:
     return _bare(text) in _UNSAID
 
 
-def is_empty_date(text: str) -> bool:
-    return text.startswith(_NO_DATE)
-
-
-def is_date(text: str) -> bool:
-    return bool(_DATE.match(text))
+def has_date(text: str) -> bool:
+    return is_date(text) or _word_in(text) != _bare(text)
 
 
 def consent_of(text: str) -> bool | None:
-    if _DECLINES.fullmatch(word := _bare(text)):
+    if _DECLINES.fullmatch(word := _word_in(text)):
         return False
     return word in _CONSENTS or flag_of(text)
 
 
 def opt_out_of(text: str) -> bool:
     """Under a header such as "Do Not Text", a blank is an unticked box."""
-    if (word := _bare(text)) in _CONSENTS - {"ok"}:
+    if _bare(text) in _CONSENTS - {"ok"}:
         return False
-    return bool(_DECLINES.fullmatch(word) or flag_of(text))
+    return bool(_DECLINES.fullmatch(_word_in(text)) or flag_of(text))
+
+
+def cancelled_of(text: str) -> bool:
+    is_said = status_of(text, {}) == "cancelled" or _CANCELLED.fullmatch(_word_in(text))
+    return bool(is_said or flag_of(text))
 
 
 def deceased_of(text: str) -> bool | None:
-    return False if (word := _bare(text)) in _LIVES else bool(_DIED.match(word)) or flag_of(text)
+    if _bare(text) in _LIVES:
+        return False
+    return bool(_DIED.fullmatch(_word_in(text))) or flag_of(text)
 
 
 def value_of(text: str) -> str:
     if _ERROR.fullmatch(text):
         raise ValueError(SPREADSHEET_ERROR)
     return text
+
+
+@lru_cache(maxsize=1000)
+def _word_in(text: str) -> str:
+    """What is left of a cell such as "Revoked on 3/1/2026" without its date."""
+    parts = re.sub(r"[()]|: |\s(-|on)\s", " ", text).split()
+    if year_in(text) is None and len(parts) <= _MAX_WORDS:
+        for count in range(len(parts) - 1, 0, -1):  # the longest date first
+            for day, rest in ((parts[:count], parts[count:]), (parts[-count:], parts[:-count])):
+                if year_in(" ".join(day)) is not None:
+                    return _bare("".join(rest))
+    return _bare(text)
 
 
 @lru_cache(maxsize=1000)

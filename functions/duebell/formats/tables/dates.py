@@ -12,7 +12,7 @@ from duebell.config.model import Config
 
 _YEAR_FIRST = re.compile(r"(\d{4})([-/. ]?)(\d\d)\2(\d\d)|(\d{4})([-/.])(\d\d?)\6(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
-_FILLER = {"st", "nd", "rd", "th", "of", "the", "de", "del", "er"}
+FILLER = {"st", "nd", "rd", "th", "of", "the", "de", "del", "er"}
 
 UNREADABLE = "must be a date with its year, such as 2027-03-01"
 
@@ -26,7 +26,7 @@ class Dates:
         self._country = config.country
         self._order = _order(config.country)
         written = (language for each in config.templates.values() for language in each if language)
-        self._months, self._weekdays = _names(("en", f"und_{config.country}", *written))
+        self._months, self._weekdays = names_in(("en", f"und_{config.country}", *written))
 
     def read(self, text: str) -> date:
         if found := _YEAR_FIRST.fullmatch(text):
@@ -43,7 +43,7 @@ class Dates:
     def _without_weekday(self, text: str) -> date:
         if found := _YEAR_LAST.fullmatch(text):
             return self._ordered(int(found[1]), int(found[3]), found[4], dotted=found[2] == ".")
-        words = [word for word in re.findall(r"[^\W\d_]+", text.casefold()) if word not in _FILLER]
+        words = [word for word in re.findall(r"[^\W\d_]+", text.casefold()) if word not in FILLER]
         numbers = re.findall(r"\d+", text)
         if not words and _YEAR_FIRST.fullmatch(text):
             return self.read(text)
@@ -106,7 +106,7 @@ def _order(country: str) -> str:
     return {"y": "year", "M": "month", "d": "day"}[message]
 
 
-def _names(languages: Iterable[str]) -> tuple[dict[str, int], dict[str, int]]:
+def names_in(languages: Iterable[str]) -> tuple[dict[str, int], dict[str, int]]:
     """Returns the names of months and weekdays, except those on which the languages disagree."""
     months: dict[str, set[int]] = {"sept": {9}}
     weekdays: dict[str, set[int]] = {"tues": {1}, "thur": {3}, "thurs": {3}}

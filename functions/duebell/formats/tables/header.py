@@ -10,6 +10,7 @@ from duebell.content.templates import template_variables
 from duebell.content.variables import BUILT_IN
 from duebell.domain.patients.details import NAMES
 from duebell.formats.records.models import (
+    ADDRESSES,
     COLUMNS,
     CONTACT,
     FIELDS,
@@ -160,7 +161,7 @@ def _fields(
         if name not in allowed:
             continue
         fields[name] = best if name in _FLAGS else [_only(name, best, cells)]
-        if name in ("phone", "email"):
+        if name in ADDRESSES:
             fields[name] = [*dict.fromkeys([*fields[name], *(group[0] for group in others)])]
     for channel in ("sms", "email"):
         for index in fields.get(f"{channel}_consent", ()):

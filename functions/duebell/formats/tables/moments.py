@@ -17,7 +17,7 @@ _CLOCK = re.compile(
 _BASIC = re.compile(r"(?i)(^|^\d{8}[T ])(\d\d?)(\d\d)(\d\d)?(?=(Z|[+-]\d{4}| ?[AP]M)?$)")  # 1430
 _SERIAL = re.compile(r"([3-9]\d{4}|0)(?:[.,](\d+))?")
 _RANGE = re.compile(r"\d:\d\d ?- ?\d\d?:?\d\d$")
-_SPREADSHEET_EPOCH = date(1899, 12, 30)
+SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
 class DateAndTime(NamedTuple):
@@ -70,7 +70,7 @@ def _offset(zone: str | None) -> timezone | None:
 
 def _serial(days: int, fraction: str | None) -> DateAndTime:
     """A spreadsheet's count of days, which shows when a cell loses its format."""
-    day = _SPREADSHEET_EPOCH + timedelta(days) if days else None
+    day = SPREADSHEET_EPOCH + timedelta(days) if days else None
     if not fraction or not int(fraction):
         return DateAndTime(day, None)
     seconds = Decimal(f"0.{fraction}") * 86_400

@@ -5,6 +5,11 @@ import unicodedata
 
 from duebell.formats.records.models import COLUMNS
 
+_GUARDIAN = re.compile(
+    r"guardian|guarantor|\b(parent|mother|father|caregiver|resp\w* ?party|next ?of ?kin)"
+    r"|\b(guar|guard|gdn|grdn|gtor|gt1|mom|mum|dad|carer|nok|rp)s?\d?(\b|ph|cell|mob|tel|e?mail)"
+)
+
 
 def name_key(header: str) -> str:
     """The same for "First Name", "first_name" and "firstName"."""
@@ -14,6 +19,11 @@ def name_key(header: str) -> str:
 def words_of(header: str) -> str:
     """The same for DoNotText, do_not_text and "Do Not Text?", with spaces between its words."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))).casefold()
+
+
+def is_a_guardians(header: str) -> bool:
+    """Whether the column seems to be about whoever answers for the patient."""
+    return bool(_GUARDIAN.search(words_of(header)))
 
 
 def _each(prefixes: str, suffixes: str) -> set[str]:

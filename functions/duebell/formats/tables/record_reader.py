@@ -10,15 +10,17 @@ from typing import Any
 from duebell.config.model import Config
 from duebell.formats.records.models import CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.records.words import (
+    UNREADABLE,
+    cancelled_of,
     consent_of,
     deceased_of,
-    flag_of,
-    is_date,
+    has_date,
     is_unsaid,
     opt_out_of,
     status_of,
     value_of,
 )
+from duebell.formats.tables.birth_dates import BirthDates
 from duebell.formats.tables.cells import reference_of, tidy
 from duebell.formats.tables.header import Header
 from duebell.formats.tables.names import name_key
@@ -37,6 +39,7 @@ _DESCRIBED = (*CONTACT, "clinician")
 class RecordReader:
     header: Header
     times: Times
+    birth_dates: BirthDates
     config: Config
 
     def read(self, line: list[str]) -> tuple[dict[str, Any], dict[str, str]]:
@@ -110,6 +113,8 @@ class RecordReader:
                 part: cells[part][0] for part in TIME_COLUMNS[name] if any(cells.get(part, ()))
             }
             record |= {name: self.times.combine(parts)} if parts else {}
+        elif name in cells and name == "birth_date":
+            record[name] = self.birth_dates.in_iso(cells[name][0])
         elif name in cells and name in _DESCRIBED:
             record[name] = cells[name] if cells[name][1:] else cells[name][0]
         elif name in cells and (text := cells[name][0]):
@@ -121,11 +126,11 @@ class RecordReader:
         for name in VISIT_FLAGS:
             for text in cells.get(name, ()):
                 try:
-                    is_off = status_of(text, {}) == "cancelled" or text == A_REASON or flag_of(text)
+                    is_off = text == A_REASON or cancelled_of(text)
                 except ValueError:
                     raise ValueError(f"is unclear: the {name} column must be yes or no") from None
                 # The date of a cancellation, or its reason, can outlive a rebooking.
-                is_a_trace = name == "cancelled" and (is_date(text) or text == A_REASON)
+                is_a_trace = name == "cancelled" and (has_date(text) or text == A_REASON)
                 if is_off and is_a_trace and status == "booked":
                     raise ValueError("says booked, but the row tells of a cancellation")
                 if is_off:
@@ -145,5 +150,5 @@ def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
                 is_unticked = not (is_out or consent in cells or (text and is_unsaid(text)))
                 answer = "no" if is_out else record.get(consent) or "yes" * is_unticked
             except ValueError:
-                answer = text  # Intake counts unreadable text as a no, and warns.
+                answer = UNREADABLE  # Intake counts this as a no.
             record[consent] = answer

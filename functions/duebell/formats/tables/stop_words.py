@@ -1,11 +1,12 @@
 """The headers and cells by which an export says that a patient should not be reminded."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 from duebell.formats.records.models import OPT_OUT_FLAGS, VISIT_FLAGS
-from duebell.formats.records.words import deceased_of, flag_of, opt_out_of
+from duebell.formats.records.words import cancelled_of, deceased_of, opt_out_of
 from duebell.formats.tables.names import words_of
 
 A_REASON = "(a reason)"  # stands for any text under a header such as "Cancel Reason"
@@ -54,7 +55,12 @@ _CELLS = [
         ),
     )
 ]
-_FLAGS = {*VISIT_FLAGS, *OPT_OUT_FLAGS, "deceased"}
+_MENTIONS_DEATH = re.compile(r"(?i)\b(deceased|dead|died|death|passed away)\b")
+_FLAGS: dict[str, Callable[[str], bool | None]] = {
+    "deceased": deceased_of,
+    **dict.fromkeys(VISIT_FLAGS, cancelled_of),
+    **dict.fromkeys(OPT_OUT_FLAGS, opt_out_of),
+}
 
 
 class StopHeader(NamedTuple):
@@ -83,9 +89,7 @@ def as_flag(field: str, title: str, text: str) -> str:
     if field not in _FLAGS:
         return text
     try:
-        {"deceased": deceased_of, **dict.fromkeys(VISIT_FLAGS, flag_of)}.get(field, opt_out_of)(
-            text
-        )
+        _FLAGS[field](text)
         return text
     except ValueError:
         header = stop_in_header(title)
@@ -93,7 +97,7 @@ def as_flag(field: str, title: str, text: str) -> str:
         return text
     if header and header.stops_on:
         return A_REASON if field in VISIT_FLAGS and re.search("(?i)reason|by|code", title) else text
-    meant = "status" if field in VISIT_FLAGS else "opt_out" if field in OPT_OUT_FLAGS else field
-    if stop_in_cell(text) == meant:
-        return "yes"
-    return text if field in VISIT_FLAGS else "no"
+    if field in OPT_OUT_FLAGS:
+        return "yes" if stop_in_cell(text) == "opt_out" else "no"
+    # "Spouse deceased" is no yes, but is too close to one to pass over.
+    return text if field in VISIT_FLAGS or _MENTIONS_DEATH.search(text) else "no"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from duebell.config.model import Config
 from duebell.formats.rows import FileError, RawRow, Row
+from duebell.formats.tables.birth_dates import BirthDates
 from duebell.formats.tables.cells import tidy
 from duebell.formats.tables.header import WHEN, Header
 from duebell.formats.tables.misshapen import MisshapenRows
@@ -41,10 +42,11 @@ class Table(NamedTuple):
                 yield line
 
 
-def table_rows(table: Table, config: Config) -> Iterator[Row]:
+def table_rows(table: Table, config: Config, now: float) -> Iterator[Row]:
     times, shape = Times(config), UsualShape(table.header, table.body())
-    _survey(table, shape, times, config)
-    reader = RecordReader(_without_print_dates(table.header, times), times, config)
+    reader = RecordReader(table.header, times, BirthDates(config, now), config)
+    _survey(table, shape, reader)
+    reader = replace(reader, header=_without_print_dates(table.header, times))
     header = reader.header
     titles = [cell.strip() for cell in header.cells]
     columns = {name: titles[index] for name, index in header.data.items()}
@@ -81,10 +83,9 @@ def _is_fragment(header: Header, line: RawRow, record: dict[str, object]) -> boo
     return is_short and not {"start", "status"} & record.keys()
 
 
-def _survey(table: Table, shape: UsualShape, times: Times, config: Config) -> None:
+def _survey(table: Table, shape: UsualShape, reader: RecordReader) -> None:
     """Refuses the file, before any row is taken, if all of its rows could be misread."""
-    header, unread = table.header, UnreadColumns(table.header)
-    reader = RecordReader(header, times, config)
+    header, times, unread = table.header, reader.times, UnreadColumns(table.header)
     dated = [(name, each[0]) for name, each in header.fields.items() if name in _ALL_TIME_COLUMNS]
     for line in table.body():
         if line.through > line.number:
