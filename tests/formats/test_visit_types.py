@@ -35,6 +35,8 @@ def clinic(lists):
         (PRIVATE, "BH Group Yoga", "north", "", "video"),
         (PRIVATE, "BH Intake Video", "north", "", ""),
         (PRIVATE, "", "north", "", ""),
+        (PRIVATE, "", "north", "video", "video"),
+        (PRIVATE, "", "endo", "", ""),
         (STRICT, "", "north", "", "default"),
         (STRICT, "Checkup", "annex", "default", "private"),
         (STRICT, "New type", "annex", "", "private"),

@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from duebell.config_file.loading import load_config
+from duebell.content.templates import variables_of
 from duebell_tools.cli.command import app
 
 ROOT = Path(__file__).parents[2]
@@ -38,7 +39,7 @@ Ref;Acct;Who;Born;On;At;Dept;Code;Visit Type;Tel 1;Plan;No Txt Msgs Opt Out
 
 def test_init_drafts_settings_that_read_the_export_and_name_no_patient(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("export.csv").write_text(EXPORT.replace("Born", "Birth"))
+    Path("export.csv").write_text(EXPORT)
     assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
     settings = Path("duebell.toml").read_text()
     assert 'date = "On"  # a guess' in settings
@@ -103,3 +104,56 @@ def test_init_finds_a_short_status_header_and_prefers_a_site_in_mixed_case(tmp_p
     settings = Path("duebell.toml").read_text()
     wanted = 'status = "Appt St"', 'name = "Lake Shore"', '"Pt Canc", "Resched", "Waitlist"'
     assert [each for each in wanted if each not in settings] == []
+
+
+FAMILIES = """Appt #,MRN,Start,Site,Visit Type,Guarantor DOB,Pt Born,Guarantor Acct,{0}
+A1,1,3/4/2037 9:00,Hill,New,1/2/1980,1/2/2026,3125550190,312-555-0110,mum@example.com
+A2,2,3/4/2037 9:30,Lake,Checkup,1/2/1950,5/6/1975,3125550191,312-555-0111,dad@example.com
+"""
+
+
+@pytest.mark.parametrize(
+    ("phone", "email"),
+    [
+        ("Guarantor Phone", "Guarantor Email"),
+        ("GUAR_HOME_PH", "GUAR_EMAIL"),
+        ("ParentCell", "Parent E-mail"),
+        ("Resp Party Tel", "Legal Guardian Mail"),
+    ],
+)
+def test_init_drafts_a_guardian_with_the_patients_birth_date(tmp_path, monkeypatch, phone, email):
+    monkeypatch.chdir(tmp_path)
+    Path("export.csv").write_text(FAMILIES.format(f"{phone},{email}"))
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    columns = load_config(Path("duebell.toml")).import_.columns
+    names = ("phone", "email", "guardian_phone", "guardian_email", "birth_date")
+    assert [columns.get(name) for name in names] == [None, None, phone, email, "Pt Born"]
+
+
+def test_with_several_sites_every_text_of_the_plan_names_its_site(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("export.csv").write_text(FAMILIES.format("Cell,Email"))
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    config = load_config(Path("duebell.toml"))
+    templates = [config.templates[name] for name in config.plans["default"].templates]
+    texts = [text for each in templates for language in each.values() for text in language.values()]
+    assert ["location" in variables_of(text) for text in texts] == [True] * 10
+    assert "birth_date" not in config.import_.columns
+    assert not config.import_.plans  # With one plan, a new type needs no rejecting.
+    done = CliRunner().invoke(app, ["preview", "export.csv", "--json"])
+    told = {(r["recipient"], r["text"][:5]) for r in map(json.loads, done.stdout.splitlines())}
+    assert (told, done.stderr) == ({("1", "Hill:"), ("2", "Lake:")}, "")
+
+
+def test_preview_warns_of_a_plans_text_that_does_not_name_one_of_several_sites(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("export.csv").write_text(FAMILIES.format("Cell,Email"))
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    settings = Path("duebell.toml").read_text()
+    Path("duebell.toml").write_text(settings.replace("en {{ location }} es", "es"))
+    assert CliRunner().invoke(app, ["preview", "export.csv"]).stderr == (
+        "warning: templates.appointment.es.email: add {{ location }},"
+        " since you have several sites\n"
+    )

@@ -34,8 +34,9 @@ def practice_visits(rows: Iterable[Row], config: Config, now: float) -> Iterator
             "phone": phone,
             # Made up, for the templates that need them.
             **dict.fromkeys(stored_names(config), f"Patient {n}"),
-            **{name: name.upper() for name in ("type", "clinician") if name in variables},
-            "data": {name: name.upper() for name in json.loads(model.data)},
+            **{name: name.upper() for name in variables & {"clinician"}},
+            # A made-up type is in no list of [import.plans], so it is only a variable.
+            "data": {n: n.upper() for n in (*json.loads(model.data), *variables & {"type"})},
         }
         yield {name: value for name, value in visit.items() if value}
 

@@ -1,4 +1,4 @@
-"""Finds the texts that do not say who sent them, what number to call, or how to stop."""
+"""Finds the texts that do not say who sent them, where to go, whom to call, or how to stop."""
 
 import re
 from collections import defaultdict
@@ -13,6 +13,8 @@ from duebell.domain.replies.reply_words import meaning_of
 from duebell_tools.preview import PreviewLine
 
 _ADD_NAME = "add the clinic's name"
+_ADD_SITE = "add {{ location }}, since you have several sites"
+_SITE = re.compile(r"\{[{%][^}]*\blocation\b(?!\.(?!name\b|address\b))")
 
 _VERB = r"\b(?i:reply|respond[ae]?|answer|text|txt|send|conteste|env[ií]e|escriba)\b"
 _REPLY = rf"{_VERB}(?i: with| back| con| the word)*\W+"
@@ -59,17 +61,33 @@ def text_warnings(config: Config, lines: Iterable[PreviewLine]) -> Iterator[str]
     found: dict[str, dict[str, bool]] = defaultdict(dict)
     # A large file has the same texts and words many times, and they are slow to examine.
     faults_in = lru_cache(maxsize=4096)(partial(_faults_in, config))
+    sites, at_a_site = set(config.locations), set()
     for line in lines:
-        if line.blocked or not (line.segments and line.content):
+        if any(line.locations):
+            sites.update(filter(None, line.locations))
+            at_a_site.add(line.template)
+        if line.blocked or not (line.segments and line.content) or config.writes_its_own("sms"):
             continue
-        if config.channels["sms"].provider == "webhook":  # it writes its own texts
-            return
         text, advice = line.content.text, found[_key_of(config, line)]
         advice[_ADD_NAME] = advice.get(_ADD_NAME) or not _names_clinic(config, line, text)
         advice |= {fix: fault or advice.get(fix, False) for fix, fault in faults_in(text).items()}
+    for key in _texts_without_site(config, at_a_site) if len(sites) > 1 else ():
+        found[key][_ADD_SITE] = True
     for key, advice in sorted(found.items()):
         if fixes := [fix for fix, is_needed in advice.items() if is_needed]:
             yield f"{key}: {'; '.join(fixes)}"
+
+
+def _texts_without_site(config: Config, used: set[str]) -> Iterator[str]:
+    """Of the plans with a `used` template. A confidential plan's site may say too much."""
+    plans = (p for p in config.plans.values() if p.templates & used and not p.confidential)
+    names = {name for plan in plans for name in plan.templates}
+    for name in names - set(config.replies.answers.values()):  # An answer can name no site.
+        for language, texts in config.templates.get(name, {}).items():
+            for channel, content in texts.items():
+                is_sent = channel in config.channels and not config.writes_its_own(channel)
+                if is_sent and not _SITE.search(f"{content.subject} {content.text}"):
+                    yield ".".join(filter(None, ("templates", name, language, channel)))
 
 
 def _faults_in(config: Config, text: str) -> dict[str, bool]:

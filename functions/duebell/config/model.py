@@ -285,7 +285,8 @@ class Config:
         plans = [name for name in (chosen, site and site.plan, by_type) if name]
         if confidential := [name for name in plans if self.plan_named(name).confidential]:
             return confidential[0]
-        return plans[0] if plans and (by_type or not self._has_confidential_types) else ""
+        is_settled = by_type or (chosen and not visit_type) or not self._has_confidential_types
+        return plans[0] if plans and is_settled else ""
 
     def plans_of_type(self, visit_type: str) -> set[str]:
         """None if it is in no list, and several if their entries fit it equally well."""

@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 import time
+import tomllib
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
@@ -26,6 +27,7 @@ from duebell_tools.cli.terminal import err, print_table
 from duebell_tools.deployment import CommandError
 from duebell_tools.doctor import Doctor
 from duebell_tools.draft.settings import draft_settings
+from duebell_tools.draft.starter import naming_the_site
 from duebell_tools.restore import restore_missing
 
 _APP = '''"""The CDK app. `cdk deploy` reads duebell.toml, or the file given as `-c config=FILE`."""
@@ -63,7 +65,10 @@ def init(
         if export:
             base = replace(load_config(starter), import_=ImportConfig(encoding=encoding))
             with opened(export) as source:
-                settings += draft_settings(source, base, time.time())
+                drafted = draft_settings(source, base, time.time())
+            if len(tomllib.loads(drafted).get("locations", ())) > 1:
+                settings = naming_the_site(settings)
+            settings += drafted
     files = {
         config: settings,
         folder / "app.py": _APP,

@@ -12,21 +12,22 @@ from itertools import chain, islice
 from duebell.config.model import Config, plain
 from duebell.domain.patients import addresses
 from duebell.domain.patients.details import NAMES
+from duebell.formats.records.date_cells import year_in
 from duebell.formats.records.fields import REFERENCE_PATTERN
-from duebell.formats.records.models import FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.models import FIELDS, GUARDIAN, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.records.words import opt_out_of, status_of
 from duebell.formats.rows import MAX_TITLE_ROWS, RawRow
 from duebell.formats.tables.cells import tidy
 from duebell.formats.tables.dates import Dates
 from duebell.formats.tables.header import WHEN, Header, NoHeader, candidates
 from duebell.formats.tables.moments import read_date_and_time
-from duebell.formats.tables.names import name_key, words_of
+from duebell.formats.tables.names import is_a_guardians, name_key, words_of
 from duebell.formats.tables.table import Table
 from duebell.formats.tables.unread import UnreadColumns
 
 _NOT_AN_ID = r"stat|time|date|dttm|name|note|type|reason|phone|zip|code"
 _NOT_THE_VISIT = (
-    r"birth|dob|creat|print|enter|updat|modif|chang|stamp|booked|last|canc|death|end|made"
+    r"birth|dob|born|creat|print|enter|updat|modif|chang|stamp|booked|last|canc|death|end|made"
 )
 # For a field that has no usual name here: words in a header that hint at it, and that rule it out.
 _HINTS = {
@@ -47,6 +48,7 @@ _HINTS = {
     "clinician": (r"prov|doctor|^dr|physician|resource|with", r"refer|insur"),
     "language": (r"lang|speak", "^$"),
     "phone": (r"ph|tel|mob|cell|handy|contact|sms", r"fax|clinic|office|work|emerg|provider"),
+    "birth_date": (r"birth|dob|born", r"insur|subscr|spouse|holder"),
     **dict.fromkeys(WHEN, ("", _NOT_THE_VISIT)),
 }
 _GUESSED_STATUSES = {
@@ -88,6 +90,7 @@ class ColumnGuesser:
 
     def draft(self) -> DraftSettings:
         self._by_usual_names()
+        self._guess_guardian()
         self._guess_by_content()
         self._note_unread_columns()
         self._note_shared_ids()
@@ -107,7 +110,7 @@ class ColumnGuesser:
         wanted = (*FIELDS["appointment"], "appointment", *WHEN, *VISIT_FLAGS, *OPT_OUT_FLAGS)
         for name in dict.fromkeys(("appointment", "recipient", "start", "date", "time", *wanted)):
             groups = usual.get(name, [])
-            if not groups or name in ("id", *NAMES):
+            if not groups or name in ("id", "birth_date", *GUARDIAN, *NAMES):
                 continue
             if name == "plan":
                 title = self._titles[groups[0][0]]
@@ -122,6 +125,34 @@ class ColumnGuesser:
                 )
                 if groups[0][1:] and name not in ("phone", "email"):
                     self._draft.guesses[name] = f"it could be {quoted(self._titles[groups[0][1]])}"
+
+    def _guess_guardian(self) -> None:
+        """A birth date is read only to tell when a guardian no longer counts."""
+        theirs = [n for n, title in enumerate(self._titles) if is_a_guardians(title)]
+        for name, hint, fits in (
+            (
+                "guardian_phone",
+                _HINTS["phone"],
+                partial(addresses.phone, country=self._config.country),
+            ),
+            ("guardian_email", ("mail", "^$"), addresses.email),
+        ):
+            found = [n for n in theirs if self._is_address(n, hint, fits)]
+            found.sort(key=lambda n: not re.search("(?i)cell|mob", self._titles[n]))
+            if found:
+                self._found[name], self._draft.guesses[name] = found, "by its header"
+        if self._found.keys() & set(GUARDIAN):
+            usual = candidates([name_key(title) for title in self._titles], self._config)
+            if "birth_date" in usual:
+                self._found["birth_date"] = usual["birth_date"][0][:1]
+            self._guess("birth_date", "by its header", year_in)
+
+    def _is_address(self, index: int, hint: tuple[str, str], fits: Callable[[str], object]) -> bool:
+        """A sample of adults may leave a guardian's column empty."""
+        words = words_of(self._titles[index])
+        if not re.search(hint[0], words) or re.search(f"{hint[1]}|type|consent|ok|opt", words):
+            return False
+        return not self._cells(index) or self._share(index, fits) > 0.6
 
     def _guess_by_content(self) -> None:
         is_time = partial(self._has, False, True)
@@ -146,6 +177,8 @@ class ColumnGuesser:
         hint, against = _HINTS.get(name, ("", "^$"))
         for index in self._unused() if name not in self._found else ():
             words = words_of(self._titles[index])
+            if is_a_guardians(words):  # Nothing in it is the patient's.
+                continue
             if re.search(against, words) or (by_header and not re.search(hint, words)):
                 continue
             # A draft quotes these values, so they must not be what staff wrote about patients.

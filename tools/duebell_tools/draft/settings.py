@@ -10,6 +10,7 @@ from duebell.config.model import Config
 from duebell.domain.schedule.source import SourceStatus
 from duebell.formats.export import text_in
 from duebell.formats.read import read_file
+from duebell.formats.records.models import GUARDIAN
 from duebell.formats.records.words import status_of
 from duebell.formats.tables.header import WHEN
 from duebell.formats.tables.table import Table
@@ -22,6 +23,8 @@ from duebell_tools.draft.guessing import (
     quoted,
     status_guess,
 )
+
+_ABOUT_GUARDIANS = "# A guardian is told in the patient's place, unless birth_date shows an adult."
 
 
 def draft_settings(file: BinaryIO, config: Config, now: float) -> str:
@@ -64,12 +67,16 @@ def _import(draft: DraftSettings) -> Iterator[str]:
 
 def _columns(draft: DraftSettings) -> Iterator[str]:
     yield from ["[import.columns]"] * bool(draft.columns)
+    guardians = [name for name in draft.columns if name in GUARDIAN]
     for name, titles in draft.columns.items():
         value = quoted(titles[0]) if len(titles) == 1 else f"[{', '.join(map(quoted, titles))}]"
         yield from ['# For several phones, give a list: ["Cell", "Home"].'] * (name == "phone")
+        yield from [_ABOUT_GUARDIANS] * (name in guardians[:1])
         yield f"{name} = {value}" + (
             f"  # a guess: {draft.guesses[name]}" if name in draft.guesses else ""
         )
+    if guardians and "birth_date" not in draft.columns:
+        yield '# birth_date = "…"  # no such column was found'
     for name in ("recipient", "status", "phone") if draft.columns else ():
         if name not in draft.columns:
             yield f'# {name} = "…"  # no such column was found'
@@ -93,5 +100,7 @@ def _statuses(draft: DraftSettings) -> Iterator[str]:
 
 def _types(draft: DraftSettings) -> Iterator[str]:
     if types := draft.values.get("type"):
-        yield "[import.plans]  # for other steps, add a [plans.NAME], and list its types under NAME"
-        yield f"default = [{', '.join(map(quoted, types))}]"
+        yield "# To give some types other steps, add a [plans.NAME], take the # off the last two"
+        yield "# lines here, and move those types to a list NAME. A type in no list is rejected."
+        yield "# [import.plans]"
+        yield f"# default = [{', '.join(map(quoted, types))}]"
