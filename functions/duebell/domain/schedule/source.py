@@ -192,6 +192,7 @@ class Appointment(Source):
     earlier: tuple[str, ...] = ()  # reminders that are no longer planned, but may have gone
     response: Response | None = None
     disowned: Response | None = None  # from a phone that then wrote "wrong number"
+    reopened_at: float = 0  # A reply of this time may have taken back any earlier confirmation.
     calls: tuple[DeskCall, ...] = ()
     checked: str = ""  # the `doubt` of its standing that the front desk has looked into
     to_recount: tuple[float, ...] = ()  # starts under which the report may have counted it
