@@ -213,3 +213,4 @@ class Dependencies:
     secret: Callable[[str], Secret]  # by its name
     hooks_url: str = ""  # where providers and patients reach us, if anything has to
     desk_page_size: int = DESK_PAGE_SIZE  # The simulator's small clinic has small pages.
+    import_lock: str = ""  # This is the id of the lock that the running import holds, if any.

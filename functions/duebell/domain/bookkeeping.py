@@ -9,7 +9,7 @@ from duebell.domain.record import Record
 
 @dataclass(frozen=True, kw_only=True)
 class Lock(Record):
-    """Lets one invocation at a time do the job `id`."""
+    """The job `id` is under way, and whatever must not overlap it waits."""
 
     KIND = "turn"
 
@@ -18,6 +18,7 @@ class Lock(Record):
 
 
 ADMISSION_LOCK = "admit/{}"  # It is filled in with a channel's name.
+IMPORT_LOCK = "import/{}"  # It is filled in with a hash that names the import.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -18,6 +18,7 @@ from duebell.formats.records.fields import IsoTime
 from duebell.formats.records.notes import FileNotes
 from duebell.intake.batch import Batch
 from duebell.intake.dry_run import dry_run_of
+from duebell.intake.import_lock import hold_import_lock, needs_import_lock
 from duebell.intake.planning.reconcile import replan_visit
 from duebell.intake.planning.replanner import Replanner
 from duebell.intake.upserts import ImportResult, import_records
@@ -25,6 +26,8 @@ from duebell.operation import After, Operation, Refusal
 from duebell.ports import Deleted, Dependencies
 from duebell.queries import first_page, keys_by_time, read_records
 from duebell.waking import wake_scheduler
+
+Chunk = Literal["only", "more-follow", "last"]
 
 _REPLAN_PAGE = 500
 _TRIES = 4
@@ -44,6 +47,7 @@ class Import(Operation[ImportResult], name="import", role="act"):
     dry_run: bool = False
     file: FileNotes | None = None
     direct: bool = False  # a PUT or a PATCH: any bad field refuses it, and it undoes a DELETE
+    chunk: Chunk = "only"  # This says which of a file's chunks the records are.
 
     def run(self, deps: Dependencies) -> ImportResult:
         for _ in range(_TRIES - 1):
@@ -62,9 +66,21 @@ class Import(Operation[ImportResult], name="import", role="act"):
         )
         if batch.dating.span.latest > now + 3600:
             raise Refusal("as_of: is in the future, so every later import would count as older")
-        result = import_records(batch, self.records, self.file)
+        result = self._store(batch)
         for channel, count in batch.expired.items() if not self.dry_run else ():
             deps.runtime.emit(channel, {Metric.EXPIRED: count})
+        return result
+
+    def _store(self, batch: Batch) -> ImportResult:
+        deps, more_follows = batch.deps, self.chunk == "more-follow"
+        is_one_record = self.chunk == "only" and len(self.records) <= 1
+        if is_one_record or not needs_import_lock(deps.config):
+            return import_records(batch, self.records, self.file)
+        with hold_import_lock(deps, batch.dating, more_follows=more_follows) as locked:
+            batch.deps = locked
+            result = import_records(batch, self.records, self.file)
+        # Earlier chunks may have left reminders waiting on any channel.
+        wake_scheduler(deps, deps.config.channels if self.chunk == "last" else batch.due_soon)
         return result
 
 

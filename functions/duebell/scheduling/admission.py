@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import islice
 
 from duebell.domain.batching import batched
-from duebell.domain.bookkeeping import ADMISSION_LOCK
+from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock
 from duebell.domain.limits import (
     LOOK_AHEAD_S,
     QUEUE_HOLDS_S,
@@ -117,10 +117,18 @@ class _Tick:
         while room > 0 and (chunk := next(chunks, None)):
             reminders, now = self._read_and_time_out(chunk), self._runtime.now()
             unqueued = [r for r in reminders if transitions.needs_message(r, now)]
-            room -= self._enqueue([r for r in unqueued if r.state is State.SCHEDULED][:room])
+            scheduled = [r for r in unqueued if r.state is State.SCHEDULED]
+            room -= self._enqueue(self._not_awaiting_an_import(scheduled)[:room])
             overdue += [r for r in unqueued if r.state is State.QUEUED][: _MAX_CHUNK - len(overdue)]
         # An overdue message may only be slow. Room that is left over shows that some are missing.
         return room - self._enqueue(overdue[: max(0, room)])
+
+    def _not_awaiting_an_import(self, reminders: list[Reminder]) -> list[Reminder]:
+        if not (ids := sorted({each.import_lock for each in reminders if each.import_lock})):
+            return reminders
+        locks, now = self._deps.store.get_many(Lock, ids), self._runtime.now()
+        held = {id for id, lock in locks.items() if lock.held_until > now}
+        return [each for each in reminders if each.import_lock not in held]
 
     def _read_and_time_out(self, entries: list[WorkEntry]) -> list[Reminder]:
         """Read the reminders, and apply ended leases and passed deadlines."""

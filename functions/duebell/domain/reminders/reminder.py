@@ -79,6 +79,7 @@ class Reminder(Maintained):
     revision: int = 0  # This is the latest revision of the source that the reminder has obeyed.
     quoted_at: float = 0  # This is the start time that the message tells the patient.
     fallbacks: tuple[Channel, ...] = ()
+    import_lock: str = ""  # The reminder is not queued while the lock with this id is held.
 
     state: State = State.SCHEDULED
     # This is `send_at`, until a retry or quiet hours move it. For a dead or unknown reminder, it is

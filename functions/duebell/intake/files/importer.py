@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from duebell.formats.export import Export, appointment_of
 from duebell.formats.records.notes import Rejection
 from duebell.formats.rows import Row
-from duebell.intake.operations import Import
+from duebell.intake.operations import Chunk, Import
 from duebell.intake.upserts import Seen
 from duebell.operation import Dispatch
 
@@ -52,7 +52,11 @@ class Importer:
             # A row with a faulty cell is sent too: it may still cancel or hold a visit.
             records = [row.record for row in rows]
             request = Import(
-                records=records, file=notes, catch_up=self.catch_up, dry_run=self.dry_run
+                records=records,
+                file=notes,
+                catch_up=self.catch_up,
+                dry_run=self.dry_run,
+                chunk=self._which_chunk(rows),
             )
             result = self.call(request)
             self._report(rows, result.rejections, rejected=True)
@@ -63,6 +67,11 @@ class Importer:
             progress.rows_done += len(rows)
             progress.seen.add(result.seen)
             yield progress
+
+    def _which_chunk(self, rows: list[Row]) -> Chunk:
+        if self.progress.rows_done + len(rows) < len(self.export.rows):
+            return "more-follow"
+        return "last" if self.progress.rows_done else "only"
 
     def _report(self, rows: list[Row], found: list[Rejection], *, rejected: bool) -> None:
         for each in found:

@@ -5,21 +5,20 @@ from typing import NamedTuple
 
 from duebell import table
 from duebell.config.model import Config
-from duebell.content.variables import facts_of
 from duebell.domain.copying import replace
 from duebell.domain.limits import LOOK_AHEAD_S
 from duebell.domain.record import Record
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, PlannedReminder, Series, Source
+from duebell.intake.import_lock import lock_to_await
 from duebell.intake.planning import planner
 from duebell.intake.planning.listings import times_told, write_listings
+from duebell.intake.planning.needs import is_needed
 from duebell.intake.planning.planner import SERIES_AHEAD_S, new_reminder
 from duebell.intake.planning.replanner import Replanner
 from duebell.intake.writing import write_together
 from duebell.ports import Conflict, Dependencies, update
-from duebell.queries import read_recipient
 from duebell.reporting.visits import count_visit
 from duebell.table import keep_until
 from duebell.waking import wake_scheduler
@@ -61,7 +60,7 @@ def change_sources(deps: Dependencies, changes: Sequence[Change]) -> list[Change
         elif new.revision == old.revision:
             writes[n] = [new]
         elif _is_first_booking(new, now):
-            steps = (_reminder_for(deps.config, new, each, now) for each in new.planned)
+            steps = (_reminder_for(deps, new, each, now) for each in new.planned)
             reminders = [transitions.apply_timeouts(each, now, idempotent=False) for each in steps]
             writes[n] = [_finished(deps.config, new, now), *reminders]
     for n, written in write_together(deps, writes).items():
@@ -102,7 +101,7 @@ def reconcile(deps: Dependencies, source: Source) -> set[str]:
         if id in stored:
             stored[id] = update(store, stored[id], withdraw)
     for planned in source.planned:
-        if planned.id in stored or _is_needed(deps, source, planned, stored):
+        if planned.id in stored or is_needed(deps, source, planned, stored):
             stored[planned.id] = _write(deps, source, planned, stored.get(planned.id), now)
             due_soon |= channels_due_soon(stored[planned.id], now)
     if isinstance(source, Appointment):
@@ -146,19 +145,6 @@ def maintain_source(deps: Dependencies, source: Source) -> None:
     wake_scheduler(deps, reconcile(deps, source))
 
 
-def _is_needed(
-    deps: Dependencies, source: Source, planned: PlannedReminder, stored: dict[str, Reminder]
-) -> bool:
-    if planned.purpose == "step" or not isinstance(source, Appointment):
-        return True
-    config, person = deps.config, read_recipient(deps.store, source.recipient_key)
-    history = VisitHistory(source, person, stored.values(), config.sandboxed)
-    # A call that is under way may yet come to nothing. The sender will know.
-    is_in_doubt = any(each.state is State.SENDING for each in stored.values())
-    facts = facts_of(config, planned.template)
-    return is_in_doubt or history.is_owed(planned, facts, deps.runtime.now())
-
-
 def _pruned(visit: Appointment, stored: dict[str, Reminder]) -> Appointment:
     """Without the corrections that nobody needed, and the earlier reminders that never went."""
     return replace(
@@ -180,7 +166,7 @@ def _write(
     stored: Reminder | None,
     now: float,
 ) -> Reminder:
-    new = _reminder_for(deps.config, source, planned, now)
+    new = _reminder_for(deps, source, planned, now)
     if stored is None:
         try:
             return deps.store.put(transitions.apply_timeouts(new, now, idempotent=False))
@@ -189,12 +175,16 @@ def _write(
     return update(deps.store, stored, lambda reminder: transitions.replan(reminder, now, new))
 
 
-def _reminder_for(config: Config, source: Source, planned: PlannedReminder, now: float) -> Reminder:
+def _reminder_for(
+    deps: Dependencies, source: Source, planned: PlannedReminder, now: float
+) -> Reminder:
+    config = deps.config
     is_visit = isinstance(source, Appointment)  # then what they were told matters until it begins
     return replace(
         new_reminder(config, planned, source.recipient, source.recipient_key, now),
         source=table.primary_key(type(source), source.id),
         revision=source.revision,
+        import_lock=lock_to_await(deps, source, planned, now),
         quoted_at=source.start_at if is_visit else planned.send_at,
         keep_until=keep_until(
             Reminder, config, source.start_at if is_visit else planned.expires_at
