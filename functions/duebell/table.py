@@ -187,9 +187,9 @@ def _external_id_keys(external: ExternalId) -> IndexKeys:
 
 
 def _reply_keys(reply: PatientReply) -> IndexKeys:
-    """The desk sees a reply once it has taken effect, if there is a phone to call back."""
+    """The desk sees a reply once it has taken effect, if it has a phone or holds texts."""
     keys = _owned(reply, reply.recipient_key)
-    if reply.next_check_at is not None or not reply.phone:
+    if reply.next_check_at is not None or not (reply.phone or reply.is_holding):
         return keys | _checked(reply)
     sites = [] if reply.sites[_MAX_SITES_IN_KEY:] else reply.sites
     at = f"{reply.at:014.3f}"  # Milliseconds keep a burst of texts in order.
@@ -240,7 +240,7 @@ _REPORT_DAYS = 1130  # three years and a month
 # In the order of a restore: what stops a send comes before what asks for one, and reminders come
 # before what would plan them anew.
 _KINDS = (
-    Kind(Consent, None, None, OnErase.KEEP, _as_it_was),
+    Kind(Consent, _checked, None, OnErase.KEEP, _as_it_was),
     Kind(Tombstone, None, None, OnErase.KEEP, _as_it_was),
     Kind(Recipient, _recipient_keys, _recipients_days, OnErase.EMPTY, _as_it_was),
     Kind(Reminder, _reminder_keys, _ledger_days, OnErase.TOMBSTONE, transitions.mark_restored),

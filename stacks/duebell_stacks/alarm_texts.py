@@ -105,11 +105,18 @@ FAULTS = AlarmText(
     "That reminder is late. It is tried again, and dead-lettered if it keeps failing.",
     "check that others are going out, and read the log {log}.",
 )
+UNREAD_REPLIES = AlarmText(
+    "can-wait",
+    "{channel}-unread-replies",
+    "A patient's reply has waited a working day for the front desk.",
+    "Nobody has read what they wrote. If it was not understood, their reminders are on hold.",
+    "see how many are waiting. Have the front desk work through its replies.",
+)
 OF_A_CHANNEL = {
     text.name.removeprefix("{channel}-"): text
     for text in (
         *(DLQ_AGE, BACKLOG_AGE, ACCOUNT, PROVIDER_DOWN, FAILED, CAPPED),
-        *(THROTTLED, UNKNOWN, EXPIRED, FAULTS),
+        *(THROTTLED, UNKNOWN, EXPIRED, FAULTS, UNREAD_REPLIES),
     )
 }
 SCHEDULER_SILENT = AlarmText(

@@ -46,6 +46,8 @@ class Alarms(Construct):
         for key, rule in CHANNEL_ALARMS.items():
             if settings.provider == "sandbox" and key in _NOT_FOR_A_SANDBOX:
                 continue
+            if key == "unread-replies" and name != "sms":
+                continue
             text = alarm_texts.OF_A_CHANNEL[key]
             if key == "provider-down" and settings.backup:
                 text = alarm_texts.ON_BACKUP

@@ -59,8 +59,9 @@ def test_nor_for_a_c_is_one_that_was_confirmed_before_the_next_went(office):
     text(office, "C")
     office.wait(60)
     second(office)
-    assert [text(office, words)["ambiguous"] for words in ("R", "C")] == [True, False]
+    assert not text(office, "C")["ambiguous"]
     assert responses(office, "a", "b") == ["confirmed"] * 2
+    assert text(office, "R")["ambiguous"]
 
 
 def test_a_visit_that_is_over_takes_no_c_but_its_patient_may_still_write(office):

@@ -26,4 +26,5 @@ def test_each_alarm_can_clear(everything):
     """One that ignores silence needs a metric that every tick reports, zero too."""
     alarms = everything.all("CloudWatch::Alarm").values()
     holding = {alarm["MetricName"] for alarm in alarms if alarm["TreatMissingData"] == "ignore"}
-    assert holding == {"BacklogAgeSeconds", "DeadAgeSeconds", "Unknown", "TroubleSeconds"}
+    ages = {"BacklogAgeSeconds", "DeadAgeSeconds", "TroubleSeconds"}
+    assert holding == {*ages, "Unknown", "OverdueReplies"}

@@ -68,7 +68,9 @@ def _consent(consent: ConsentView, channel: str) -> str:
     if channel in consent.blocked:
         return f"{consent.recipient} gets no {MESSAGES[channel]}s ({consent.blocked[channel]})."
     start = " If they texted STOP, they must also text START." * (channel == "sms")
-    return f"{consent.recipient} gets {MESSAGES[channel]}s again.{start}"
+    others = ", ".join(consent.still_opted_out)
+    shared = f" Still opted out at the same address: {others}." if others else ""
+    return f"{consent.recipient} gets {MESSAGES[channel]}s again.{start}{shared}"
 
 
 def _require_unchanged(call: Dispatch, id: str, seen: str) -> None:

@@ -33,6 +33,7 @@ def findings(config: Config, status: ChannelStatus, *, redriving: bool) -> list[
     found = [
         *_stoppages(config, status),
         *_unsent(config, status, redriving),
+        *_unread(status),
         *_not_live(config, status),
     ]
     found.sort(key=lambda finding: _LEVELS.index(finding.level))
@@ -162,6 +163,16 @@ def _unsent(config: Config, status: ChannelStatus, redriving: bool) -> Iterator[
             "The provider is being asked. Nothing to do yet."
             if status.being_looked_up == unknown
             else "Look in the provider's own log, then settle below.",
+        )
+
+
+def _unread(status: ChannelStatus) -> Iterator[Finding]:
+    if count := status.overdue_replies:
+        yield Finding(
+            "warn",
+            f"{counted(count, 'text')} from patients went unread for a working day",
+            "A reply that was not understood holds that phone's reminders until it is handled. "
+            "Have the front desk work through its replies.",
         )
 
 

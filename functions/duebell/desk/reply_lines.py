@@ -17,11 +17,16 @@ _EFFECTS = {
     "undone": "The desk has undone this opt-out.",
 }
 _WITHOUT_EFFECT = {
-    "doubtful": "This may be an opt-out. Texts go on until you stop them.",
+    "doubtful": "This was not understood, and may be an opt-out.",
     "start": "They asked for texts again, but they are blocked for another reason.",
     "confirm": "Nothing is confirmed.",
     "rebook": "They want another time. Nothing was put on the call list.",
 }
+_REOPENED = "It may take back a confirmation, so that no longer counts."
+_HOLDING = (
+    "Reminders to this phone are on hold until you handle this reply. If it asks for no more texts,"
+    " choose Stop texts. Otherwise choose Done, and the reminders go out."
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class ReplyLine:
     effect: str
     note: str
     open: bool
+    holds_texts: bool
     ambiguous: bool
     can_undo: bool
     candidates: list[CandidateLine]
@@ -62,6 +68,7 @@ def reply_lines(deps: Dependencies, replies: Sequence[PatientReply]) -> list[Rep
 def _line(wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]) -> ReplyLine:
     is_one_visit = len(reply.candidates) == 1 and not reply.is_ambiguous
     choices = {each.subject: each for each in reply.candidates}.values()
+    reopened = _REOPENED if reply.has_reopened else ""
     return ReplyLine(
         id=reply.id,
         at=utc(reply.at),
@@ -74,8 +81,9 @@ def _line(wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]
         location=" or ".join(map(wording.site, reply.sites)),
         meaning=reply.meaning,
         effect=reply.effect,
-        note=" ".join(filter(None, (_outcome(reply), _caveat(reply)))),
+        note=" ".join(filter(None, (_outcome(reply), reopened, _caveat(reply)))),
         open=reply.is_open,
+        holds_texts=reply.is_holding,
         ambiguous=reply.is_ambiguous,
         can_undo=reply.effect == "opted-out" and bool(reply.phone_key) and not reply.is_keyword,
         candidates=[_candidate(wording, each, people) for each in choices],
@@ -96,6 +104,8 @@ def _candidate(wording: Wording, it: Candidate, people: Mapping[str, Recipient])
 
 
 def _outcome(reply: PatientReply) -> str:
+    if reply.is_holding and not reply.effect:
+        return _HOLDING
     if reply.effect != "opted-out":
         return _EFFECTS.get(reply.effect) or _WITHOUT_EFFECT.get(reply.meaning, "")
     if reply.meaning == "wrong-number":
@@ -111,6 +121,8 @@ def _outcome(reply: PatientReply) -> str:
 
 
 def _caveat(reply: PatientReply) -> str:
+    if not reply.phone:
+        return "Its words and its number were erased or lost before anybody had read it."
     if not reply.text:
         return "This phone wrote. The words were removed when a patient who used it was erased."
     if reply.has_more_candidates:

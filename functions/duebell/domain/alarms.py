@@ -28,4 +28,5 @@ CHANNEL_ALARMS = {
     "expired": AlarmRule(Metric.EXPIRED, "count"),
     "faults": AlarmRule(Metric.ERRORS, "count"),
     "account": AlarmRule(Metric.ACCOUNT_PROBLEMS, "count"),
+    "unread-replies": AlarmRule(Metric.OVERDUE_REPLIES, "gauge"),
 }

@@ -21,6 +21,7 @@ class Metric(StrEnum):
     DEAD_AGE = "DeadAgeSeconds"
     UNKNOWN = "Unknown"  # and no longer being looked up
     TROUBLE = "TroubleSeconds"  # for which the first provider has failed every call
+    OVERDUE_REPLIES = "OverdueReplies"  # that have been open for a working day
     # Of the scheduler and of unattended imports, and so without a channel.
     TICKS = "Ticks"
     REJECTED_ROWS = "RejectedRows"

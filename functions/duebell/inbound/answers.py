@@ -1,13 +1,17 @@
 """Automatic answers to patients' texts. Each is an ordinary reminder, due at once."""
 
+import json
 from contextlib import suppress
+from dataclasses import replace
 
+from duebell.content.templates import template_for, variables_in
+from duebell.content.variables import Subject, variables_for
 from duebell.domain.bookkeeping import AddressCount
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import day_of
 from duebell.domain.reminders.reminder import ANSWER_PREFIX
-from duebell.domain.replies.reply import Effect, PatientReply
-from duebell.domain.schedule.source import PlannedReminder
+from duebell.domain.replies.reply import THANKS_VARIABLES, Effect, PatientReply
+from duebell.domain.schedule.source import Appointment, PlannedReminder
 from duebell.intake.planning.planner import new_reminder
 from duebell.ports import Conflict, Dependencies, update
 from duebell.table import keep_until
@@ -34,8 +38,11 @@ def send_answer(deps: Dependencies, reply: PatientReply, effect: Effect) -> None
     planned = PlannedReminder(
         id=id, channels=("sms",), template=template, send_at=reply.at, expires_at=reply.at + _LIFE_S
     )
+    answer = new_reminder(config, planned, person.reference, person.id, now)
+    if effect == "confirmed":
+        answer = replace(answer, data=json.dumps(_times_in(deps, template, reply, person)))
     with suppress(Conflict):
-        deps.store.put(new_reminder(config, planned, person.reference, person.id, now))
+        deps.store.put(answer)
     wake_scheduler(deps, ["sms"])
 
 
@@ -47,6 +54,20 @@ def _template_for(deps: Dependencies, reply: PatientReply, effect: Effect) -> st
     if reply.meaning == "rebook":
         return answers.get("rebook")
     return answers.get("confirm" if effect == "confirmed" else "other")
+
+
+def _times_in(
+    deps: Dependencies, template: str, reply: PatientReply, person: Recipient
+) -> dict[str, object]:
+    """The template's variables for when the confirmed visit is, or the first of several."""
+    if not (names := variables_in(deps.config, template) & THANKS_VARIABLES):
+        return {}
+    starts = {each.visit: each.quote.start_at for each in reply.candidates if each.quote}
+    visits = deps.store.get_many(Appointment, starts).values()
+    subjects = [Subject(visit, starts[visit.id], person) for visit in visits]
+    language, _ = template_for(deps.config, template, "sms", person.language)
+    variables = variables_for(deps.config, subjects, language) if subjects else {}
+    return {name: variables.get(name) for name in sorted(names)}
 
 
 def _holder(deps: Dependencies, reply: PatientReply) -> Recipient | None:

@@ -1,11 +1,10 @@
 """Works out who may have written from a phone, and which text they may be answering.
 
-A vendor says neither. So this lists every possibility, and never picks the likeliest.
+A vendor says neither. So this lists every possibility, and never picks the likelier of two people.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
 
 from duebell import table
 from duebell.domain.patients.recipient import Recipient
@@ -15,20 +14,22 @@ from duebell.domain.replies.reply import Candidate, FormerHolders, PatientReply
 from duebell.domain.schedule.responses import may_answer
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
-from duebell.queries import owned_by, reminders_of, survivor_of
+from duebell.privacy.confidential import hidden_from
+from duebell.queries import MAX_HOLDERS, holders_of, owned_by, reminders_of, survivor_of
 
 # For how long after a visit, or after a text about none, a reply may still be about it.
 _ANSWER_S = 12 * 3600
 _WORDS_S = 30 * DAY_S
 _REPEAT_S = 60  # People send the same answer twice within this time.
 _CLOCKS_S = 2  # Two functions' clocks may differ by this much.
-_MAX_HOLDERS, _MAX_CANDIDATES = 60, 20
+_TOGETHER_S = 3600  # Texts that come within this time may well be read together.
+_MAX_CANDIDATES = 20
 
 
 def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
     store = deps.store
     former = store.get(FormerHolders, reply.phone_key) or FormerHolders(id=reply.phone_key)
-    holders = list(islice(owned_by(store, Recipient, reply.phone_key), _MAX_HOLDERS))
+    holders = holders_of(store, reply.phone_key)
     known = (*holders, *store.get_many(Recipient, former.holders).values())
     survivors = {person.id: person for person in (survivor_of(store, each) for each in known)}
     people = [person for person in survivors.values() if not person.erased]
@@ -40,31 +41,37 @@ def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
     if not candidates:
         candidates = _recent(texts, reply.at)
         candidates = [*_untexted(deps, reply, people, candidates), *candidates]
+    visits = store.get_many(Appointment, (each.visit for each in candidates if each.visit))
+    hidden = hidden_from(deps, reply.phone_key, holders, visits.values())
+    candidates = [each for each in candidates if each.visit not in hidden]
     was_erased = any(until > since for until in former.holders.values())
-    is_cut = len(holders) == _MAX_HOLDERS or len(candidates) > _MAX_CANDIDATES
-    has_more = was_erased or is_cut or reply.has_more_candidates
+    is_cut = len(holders) == MAX_HOLDERS or len(candidates) > _MAX_CANDIDATES
+    # A C that may be to a hidden text must not confirm a relative's visit.
+    has_more = was_erased or is_cut or bool(hidden) or reply.has_more_candidates
     return reply.about(tuple(candidates[-_MAX_CANDIDATES:]), has_more=has_more)
 
 
 def _holds(person: Recipient, reply: PatientReply) -> bool:
-    return "sms" in person.addresses and person.addresses["sms"].key == reply.phone_key
+    return reply.phone_key in person.address_keys
 
 
 def _untexted(
     deps: Dependencies, reply: PatientReply, people: list[Recipient], texted: list[Candidate]
 ) -> Iterator[Candidate]:
-    """Those who have this phone, and may write without having had a text."""
+    """Those who have this phone, and may write without having had a text about a coming visit."""
     is_anybodys = not texted or any(each.has_left for each in texted)
     for person in (each for each in people if _holds(each, reply)):
-        if any(each.recipient_key == person.id for each in texted):
+        own = [each for each in texted if each.recipient_key == person.id]
+        if any(each.quote and each.quote.start_at > reply.at - _ANSWER_S for each in own):
             continue
         near = [
             Candidate(person.id, person.reference, visit=visit.id, quote=visit.quote.only(()))
             for visit in owned_by(deps.store, Appointment, person.id)
             if visit.state == "booked" and -_ANSWER_S < visit.start_at - reply.at < _WORDS_S
             if not (reply.is_answer or _was_tried(deps, visit))
+            if not deps.config.plan_named(visit.plan).confidential
         ]
-        yield from near or [Candidate(person.id, person.reference)] * is_anybodys
+        yield from near or [Candidate(person.id, person.reference)] * (is_anybodys and not own)
 
 
 def _was_tried(deps: Dependencies, visit: Appointment) -> bool:
@@ -146,4 +153,20 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
         was_answered = said.message_at == text.texted_at and said.at < last_at - _REPEAT_S
         return not (is_repeat and was_answered)
 
-    return [each for each in current if each.claim == current[-1].claim or still_asks(each)]
+    asking = [each for each in current if each.claim == current[-1].claim or still_asks(each)]
+    latest = [each for each in asking if each.claim == current[-1].claim]
+    return latest if _confirms_the_latest(reply, latest, asking) else asking
+
+
+def _confirms_the_latest(
+    reply: PatientReply, latest: list[Candidate], asking: list[Candidate]
+) -> bool:
+    """One patient's C is to their latest text, if that is about a visit and came by itself."""
+    is_one_patient = len({each.recipient_key for each in asking}) == 1
+    is_ahead = all(
+        each.quote and not each.quote.is_cancelled and each.quote.start_at > reply.at
+        for each in latest
+    )
+    earlier = (each for each in asking if each not in latest)
+    came_alone = all(each.texted_at < latest[-1].texted_at - _TOGETHER_S for each in earlier)
+    return reply.meaning == "confirm" and is_one_patient and is_ahead and came_alone

@@ -7,10 +7,17 @@ from duebell.domain.patients.consent import BY_TEXT, WRONG_NUMBER, Block, Consen
 from duebell.domain.patients.recipient import Tombstone
 from duebell.domain.providers.provider import InboundText
 from duebell.domain.replies.reply import Effect, PatientReply
-from duebell.domain.replies.reply_words import KEYWORDS, STOP_KEYWORDS, as_keyword, meaning_of
+from duebell.domain.replies.reply_words import (
+    KEYWORDS,
+    STOP_KEYWORDS,
+    as_keyword,
+    may_take_back_confirmation,
+    meaning_of,
+)
 from duebell.inbound.answers import send_answer
 from duebell.inbound.candidates import with_candidates
-from duebell.inbound.responses import answer_of, record_reply, set_wrong_number
+from duebell.inbound.holds import add_hold
+from duebell.inbound.responses import answer_of, record_reply, reopen_visits, set_wrong_number
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.consent import add_block, address_key, lift_blocks
 from duebell.queries import read_recipient
@@ -24,13 +31,16 @@ _UNFINISHED_AFTER_S = 30  # Upkeep finishes a reply that is still unfinished aft
 def apply_reply(deps: Dependencies, text: InboundText) -> None:
     """A repeated callback finds the stored reply, and at most finishes it."""
     id = f"r{deps.keyed_hash('reply', text.id)}"  # typed in commands, so never with a leading "-"
-    if not (reply := deps.store.get(PatientReply, id)):
+    reply = deps.store.get(PatientReply, id)
+    if not (reply and reply.phone):  # A blank gives way to the reply that it stood for.
         if deps.store.get(Tombstone, deps.keyed_hash(PatientReply.KIND, id)):
             return
-        reply = _read(deps, id, text)
-        # An opt-out is stored first, so that no later failure can lose it.
+        reply = replace(_read(deps, id, text), etag=reply.etag if reply else None)
+        # An opt-out or a hold is stored first, so that no later failure can lose it.
         if reply.meaning in BY_TEXT:
             add_block(deps.store, reply.phone_key, Block(reply.meaning, reply.at, id))
+        elif reply.is_holding:
+            add_hold(deps, reply)
         try:
             reply = deps.store.put(reply)
         except Conflict as conflict:
@@ -45,13 +55,16 @@ def finish_reply(deps: Dependencies, reply: PatientReply) -> None:
         return stored if is_located else with_candidates(deps, stored)
 
     def finish(stored: PatientReply) -> PatientReply:
-        finished = replace(stored, effect=effect, is_open=is_open, next_check_at=None)
+        finished = replace(
+            stored, effect=effect, is_open=is_open, has_reopened=has_reopened, next_check_at=None
+        )
         return stored if stored.next_check_at is None else finished
 
     with suppress(Deleted):
         # The candidates are stored, so that a repeated callback has the same effect.
         reply = update(deps.store, reply, locate)
         effect, is_open = _take_effect(deps, reply)
+        has_reopened = is_open and _may_take_back(reply, effect) and reopen_visits(deps, reply)
         send_answer(deps, reply, effect)
         update(deps.store, reply, finish)
 
@@ -68,6 +81,7 @@ def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
     meaning = meaning_of(words, config.replies.confirm, config.replies.rebook)
     # A vendor's STOP counts in any words. Its START does not: it takes a mere "yes" for one.
     is_vendors_stop = text.keyword == "STOP" and meaning not in BY_TEXT
+    is_holding = meaning == "doubtful" and not is_vendors_stop
     return PatientReply(
         id=id,
         at=now,
@@ -78,8 +92,17 @@ def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
         meaning="stop" if is_vendors_stop else meaning,
         is_keyword=bool(text.keyword) or as_keyword(words) in KEYWORDS,
         next_check_at=now + _UNFINISHED_AFTER_S,
-        purge_at=keep_until(PatientReply, config, now),
+        is_holding=is_holding,
+        purge_at=None if is_holding else keep_until(PatientReply, config, now),
     )
+
+
+def _may_take_back(reply: PatientReply, effect: Effect) -> bool:
+    """So may an R that could not be placed, and a "cancel" that was taken for an opt-out."""
+    if reply.meaning == "rebook":
+        return not effect
+    is_in_words = reply.meaning in ("doubtful", "other", "stop")
+    return is_in_words and may_take_back_confirmation(reply.text)
 
 
 def _take_effect(deps: Dependencies, reply: PatientReply) -> tuple[Effect, bool]:

@@ -9,10 +9,11 @@ from duebell.domain.providers.provider import DeliveryStatus, Receipt
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import Candidate, PatientReply
-from duebell.domain.schedule.responses import disown, may_answer, reclaim, respond
+from duebell.domain.schedule.responses import disown, may_answer, reclaim, reopen, respond
 from duebell.domain.schedule.source import Answer, Appointment, Response
 from duebell.ports import Deleted, Dependencies, update
 from duebell.queries import read_recipient
+from duebell.waking import wake_scheduler
 
 
 def answer_of(reply: PatientReply) -> Answer:
@@ -21,14 +22,32 @@ def answer_of(reply: PatientReply) -> Answer:
 
 def record_reply(deps: Dependencies, reply: PatientReply) -> bool:
     """Returns whether the reply now stands for every visit in the text that it answers."""
-    consent = deps.store.get(Consent, reply.phone_key)
-    if consent and consent.blocked_by == WRONG_NUMBER:  # whoever has the phone is a stranger
+    if _is_from_a_stranger(deps, reply):
         return False
     taken = [
         _record(deps, c, Response(answer_of(reply), reply.at, "sms", c.texted_at, reply.phone_key))
         for c in reply.candidates
     ]
     return bool(taken) and all(taken)
+
+
+def reopen_visits(deps: Dependencies, reply: PatientReply) -> bool:
+    """Takes back the confirmation of each coming visit that the reply may be about.
+
+    A reminder too many costs less than an empty chair. Returns whether any had been confirmed.
+    """
+    if _is_from_a_stranger(deps, reply):
+        return False
+    people = {each.visit: each.recipient_key for each in reply.candidates if each.visit}
+    has_reopened = False
+    for visit in deps.store.get_many(Appointment, people).values():
+        person = read_recipient(deps.store, people[visit.id])
+        if visit.start_at > reply.at and visit.recipient_key in (person.id, *person.merged_from):
+            with suppress(Deleted):
+                reopened = update(deps.store, visit, partial(reopen, at=reply.at))
+                has_reopened |= bool(visit.response and not reopened.response)
+                _unskip_steps(deps, reopened)
+    return has_reopened
 
 
 def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | None:
@@ -67,6 +86,20 @@ def set_wrong_number(deps: Dependencies, reply: PatientReply, *, is_wrong: bool)
     for visit in deps.store.get_many(Appointment, ids).values():
         with suppress(Deleted):
             update(deps.store, visit, change)
+
+
+def _is_from_a_stranger(deps: Dependencies, reply: PatientReply) -> bool:
+    consent = deps.store.get(Consent, reply.phone_key)
+    return bool(consent and consent.blocked_by == WRONG_NUMBER)
+
+
+def _unskip_steps(deps: Dependencies, visit: Appointment) -> None:
+    """The sender judges each afresh, and so drops one that a later step has overtaken."""
+    unskip = partial(transitions.unskip, now=deps.runtime.now())
+    ids = (step.id for step in visit.steps if step.unless_confirmed)
+    for reminder in deps.store.get_many(Reminder, ids).values():
+        if update(deps.store, reminder, unskip) is not reminder:
+            wake_scheduler(deps, [reminder.channel])
 
 
 def _record(deps: Dependencies, about: Candidate, response: Response) -> bool:

@@ -23,8 +23,9 @@ from duebell.formats.records.fields import REFERENCE_PATTERN, Phone, Reference
 from duebell.operation import BadRequest, Operation
 from duebell.operations.people import ConsentView
 from duebell.ports import Dependencies
+from duebell.privacy.confidential import hidden_from
 from duebell.privacy.consent import address_key, find_recipient
-from duebell.queries import owned_by, paused_channels, reminders_of, survivor_of
+from duebell.queries import holders_of, owned_by, paused_channels, reminders_of, survivor_of
 
 _ZEROS = "Check for leading zeros."
 _MAX_VISITS, _MAX_OTHER_LINES = 100, 50
@@ -62,6 +63,7 @@ class _Found:
     visits: dict[str, Appointment] = field(default_factory=dict)
     others: dict[str, list[Reminder]] = field(default_factory=dict)  # of no visit, by person
     phone: str = ""
+    hidden: set[str] = field(default_factory=set)  # confidential visits, which this phone lacks
     asked_for: str = ""  # what may be an appointment's id
 
 
@@ -99,7 +101,7 @@ class Told(Operation[ToldView], name="told", role="desk"):
             visits=visits,
             others=others,
             reminders=[*(line for visit in visits for line in visit.history), *others],
-            replies=reply_lines(deps, _open_replies(deps, people)),
+            replies=reply_lines(deps, _open_replies(deps, people, found)),
             note="" if visits or others else note,
         )
 
@@ -113,9 +115,9 @@ class Told(Operation[ToldView], name="told", role="desk"):
         with suppress(ValueError):
             found.phone = found.phone or addresses.phone(search, deps.config.country)
         people = [find_recipient(deps, who) for who in filter(None, [self.recipient or reference])]
-        if found.phone:
-            sharers = owned_by(store, Recipient, address_key(deps, "sms", found.phone))
-            people += [survivor_of(store, each) for each in sharers]
+        phone_key = address_key(deps, "sms", found.phone) if found.phone else ""
+        holders = holders_of(store, phone_key) if phone_key else []
+        people += [survivor_of(store, each) for each in holders]
         found.asked_for = self.appointment or reference
         found.visits = store.get_many(Appointment, filter(None, [found.asked_for]))
         for person in (each for each in people if not each.erased):
@@ -131,6 +133,9 @@ class Told(Operation[ToldView], name="told", role="desk"):
                 found.others[person.id] = [
                     r for r in reminders if not (r.is_about_a_visit or r.is_answer)
                 ]
+        if holders:
+            found.hidden = hidden_from(deps, phone_key, holders, found.visits.values())
+            found.visits = {id: v for id, v in found.visits.items() if id not in found.hidden}
         return found
 
     def _not_found(self, found: _Found) -> str:
@@ -164,14 +169,17 @@ def _answer(wording: Wording, now: float, found: VisitStanding) -> VisitAnswer:
     )
 
 
-def _open_replies(deps: Dependencies, people: list[Recipient]) -> list[PatientReply]:
+def _open_replies(deps: Dependencies, people: list[Recipient], found: _Found) -> list[PatientReply]:
     keys = {key for each in people for key in (each.id, *each.merged_from)}
-    owners = sorted(keys | {phone for each in people for phone in each.phones})
+    owners = sorted(
+        keys | {phone for each in people for phone in (*each.phones, *each.address_keys)}
+    )
     replies = (
         r for owner in owners for r in owned_by(deps.store, PatientReply, owner) if r.is_open
     )
     theirs = (r for r in replies if any(each.recipient_key in keys for each in r.candidates))
-    return sorted(theirs, key=lambda reply: reply.at)
+    shown = (r for r in theirs if not any(each.visit in found.hidden for each in r.candidates))
+    return sorted(shown, key=lambda reply: reply.at)
 
 
 def _other_lines(deps: Dependencies, wording: Wording, found: _Found) -> Iterator[ToldLine]:

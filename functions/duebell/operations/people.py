@@ -11,8 +11,8 @@ from duebell.domain.schedule.source import Appointment
 from duebell.formats.records.fields import AnyCase, Reference
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies
-from duebell.privacy.consent import find_recipient, opt_in, opt_out
-from duebell.privacy.erasure import erase
+from duebell.privacy.consent import find_recipient, keys_on, opt_in, opt_out
+from duebell.privacy.erasure import erase, is_known
 from duebell.queries import owned_by
 from duebell.reporting.totals import count_opt_out
 from duebell.reporting.visits import count_of, count_visit, write_count
@@ -32,14 +32,17 @@ STILL_HELD = (
 class ConsentView:
     recipient: str
     blocked: dict[str, str]  # by channel, why
+    # After an opt-in, these share an address with the recipient, and stay opted out.
+    still_opted_out: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, deps: Dependencies, person: Recipient) -> Self:
-        consents = deps.store.get_many(Consent, (a.key for a in person.addresses.values()))
+        consents = deps.store.get_many(Consent, sorted(person.address_keys))
         blocked = {
-            channel: consents[address.key].blocked_by
-            for channel, address in person.addresses.items()
-            if address.key in consents and consents[address.key].blocked_by
+            channel: consents[key].blocked_by
+            for channel in CHANNELS
+            for key in reversed(keys_on(person, channel))  # Their own address has the last word.
+            if key in consents and consents[key].blocked_by
         }
         return cls(
             person.reference,
@@ -62,6 +65,7 @@ class ErasureView:
     found: bool  # whether anything was held under that reference
     deleted: dict[str, int]
     still_held: tuple[str, ...] = STILL_HELD
+    barred: bool = True  # whether imports refuse the reference from now on
 
 
 class ShowRecipient(Operation[RecipientView], name="recipient", role="desk"):
@@ -105,9 +109,12 @@ class SetConsent(Operation[ConsentView], name="set-consent", role="desk-act"):
 
 class Erase(Operation[ErasureView], name="erase", role="act"):
     recipient: Reference
+    only_if_found: bool = False  # Otherwise even a reference that holds nothing is barred for good.
 
     def run(self, deps: Dependencies) -> ErasureView:
         person = find_recipient(deps, self.recipient)
+        if self.only_if_found and not is_known(deps.store, person):
+            return ErasureView(self.recipient, found=False, deleted={}, still_held=(), barred=False)
         if not person.erased:
             _count_before_erasure(deps, person)
         deleted = erase(deps, person)
@@ -126,9 +133,8 @@ def _set_consent(
         opt_out(deps, person, channels, now)
         address = person.addresses.get(channel) if channel else person.main_address
         count_opt_out(deps, address.key if address else person.id, now)
-    else:
-        opt_in(deps, person, channels)
-    return ConsentView.of(deps, find_recipient(deps, recipient))
+    others = () if out else tuple(opt_in(deps, person, channels))
+    return replace(ConsentView.of(deps, find_recipient(deps, recipient)), still_opted_out=others)
 
 
 def _count_before_erasure(deps: Dependencies, person: Recipient) -> None:

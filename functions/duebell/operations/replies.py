@@ -12,6 +12,7 @@ from duebell.domain.patients.consent import WRONG_NUMBER, Block
 from duebell.domain.record import DAY_S, END_OF_TIME, epoch
 from duebell.domain.replies.reply import PatientReply
 from duebell.formats.records.fields import IsoTime, LocationKey, Reference
+from duebell.inbound.holds import lift_hold
 from duebell.inbound.replies import still_blocked_by
 from duebell.inbound.responses import answer_of, record_reply, set_wrong_number
 from duebell.operation import NotFound, Operation, Refusal
@@ -116,9 +117,10 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act"):
             reply, sentence = _stop(deps, reply) if self.texts == "stop" else _allow(deps, reply)
             said.append(sentence)
         if self.texts or not self.about or reply.effect == "confirmed":
-            now = deps.runtime.now()
-            reply = update(deps.store, reply, lambda r: replace(r, is_open=False, handled_at=now))
-        said.append("It is still open." if reply.is_open else "Marked as handled.")
+            reply, sentence = _close(deps, reply)
+            said.append(sentence)
+        else:
+            said.append("It is still open." if reply.is_open else "Marked as handled.")
         return Handled(reply_lines(deps, [reply])[0], " ".join(said))
 
     def _chosen(self, reply: PatientReply) -> PatientReply:
@@ -136,6 +138,20 @@ def _keys(
     partition = table.OPEN_REPLIES if only_open else table.REPLIES
     keys = keys_by_time(deps.store, index, partition, since_at, END_OF_TIME, after)
     return (key for key in keys if not location or location in (table.sites_in(key) or [location]))
+
+
+def _close(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
+    """The hold is lifted first, so that a crash cannot leave it without an open reply."""
+    said, now = "Marked as handled.", deps.runtime.now()
+    if reply.is_holding and not (consent := lift_hold(deps, reply)).blocked_by:
+        still_held = " Another reply from this phone still holds its texts."
+        said += still_held if consent.is_held else " Texts to this phone are no longer held."
+    purge_at = reply.purge_at or table.keep_until(PatientReply, deps.config, reply.at)
+
+    def close(old: PatientReply) -> PatientReply:
+        return replace(old, is_open=False, is_holding=False, handled_at=now, purge_at=purge_at)
+
+    return update(deps.store, reply, close), said
 
 
 def _stop(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 
 from duebell.domain.patients.addresses import CHANNELS
 from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
@@ -10,7 +11,7 @@ from duebell.domain.patients.details import DECEASED, NO_CONSENT, with_refusals
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.statements import Span, Statement, without
 from duebell.ports import Dependencies, Store, update
-from duebell.queries import survivor_of
+from duebell.queries import holders_of, survivor_of
 from duebell.reporting.totals import count_opt_out
 
 KEY_PATTERN = r"^[A-Za-z0-9_-]{24}$"  # of a keyed hash
@@ -55,19 +56,18 @@ def unsubscribe(deps: Dependencies, token: str) -> bool:
 
 def opt_out(deps: Dependencies, person: Recipient, channels: Collection[str], at: float) -> None:
     """For the person, whatever address they have later, and for the addresses they have now."""
-
-    def change(old: Recipient) -> Recipient:
-        opted_out = tuple(sorted({*old.opted_out, *channels}))
-        dates = dict.fromkeys(set(channels) - set(old.opted_out), at) | old.opted_out_at
-        return old if old.erased else replace(old, opted_out=opted_out, opted_out_at=dates)
-
-    for channel, address in update(deps.store, person, change).addresses.items():
+    person = update(deps.store, person, partial(_opted_out, channels=channels, at=at))
+    for channel, address in person.addresses.items():
         if channel in channels:
-            add_block(deps.store, address.key, Block("opted-out", at))
+            add_block(deps.store, address.key, Block("opted-out", at, person=person.id))
 
 
-def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> None:
-    """Staff overrule what imports said, until a newer one says it again."""
+def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> list[str]:
+    """Staff overrule what imports said, until a newer one says it again.
+
+    It speaks for this person only. Returns the references of those who share an address with them,
+    and stay opted out.
+    """
     now = deps.runtime.now()
 
     def change(old: Recipient) -> Recipient:
@@ -85,6 +85,38 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
         )
         return old if old.erased else allowed
 
-    for channel, address in update(deps.store, person, change).addresses.items():
-        if channel in channels:
-            lift_blocks(deps.store, address.key, lambda _: True)
+    person = update(deps.store, person, change)
+    keys = [(key, channel) for channel in channels for key in keys_on(person, channel)]
+    return sorted(
+        {other for key, channel in keys for other in _unblock(deps, person, key, channel)}
+    )
+
+
+def keys_on(person: Recipient, channel: str) -> list[str]:
+    """The keys of their addresses on the channel: their own first, and then any guardian's."""
+    own = [person.addresses[channel].key] if channel in person.addresses else []
+    others = sorted(person.address_keys - {each.key for each in person.addresses.values()})
+    channels = {key: "sms" if key in person.phones else "email" for key in others}
+    return [*own, *(key for key, its in channels.items() if its == channel and key not in own)]
+
+
+def _unblock(deps: Dependencies, person: Recipient, key: str, channel: str) -> list[str]:
+    """Lifts an address's blocks, once each opt-out among them has passed to the others who have it.
+
+    Nobody knows whose a STOP was. Only what staff recorded for this very person is theirs alone.
+    """
+    store, own = deps.store, (person.id, *person.merged_from)
+    blocks = consent.blocks if (consent := store.get(Consent, key)) else ()
+    survivors = {each.id: each for each in (survivor_of(store, p) for p in holders_of(store, key))}
+    others = [each for each in survivors.values() if each.id != person.id]
+    if wish := next((b for b in blocks if b.reason in OPT_OUTS and b.person not in own), None):
+        stay_out = partial(_opted_out, channels=[channel], at=wish.at)
+        others = [update(store, each, stay_out) for each in others]
+    lift_blocks(store, key, lambda block: block in blocks)
+    return [each.reference for each in others if channel in each.opted_out]
+
+
+def _opted_out(person: Recipient, channels: Collection[str], at: float) -> Recipient:
+    opted_out = tuple(sorted({*person.opted_out, *channels}))
+    dates = dict.fromkeys(set(channels) - set(person.opted_out), at) | person.opted_out_at
+    return person if person.erased else replace(person, opted_out=opted_out, opted_out_at=dates)

@@ -1,6 +1,7 @@
 """Deletes what is held on a person, and leaves keyed hashes that keep them from coming back."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,9 +13,9 @@ from duebell.domain.record import Record
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Source
 from duebell.domain.statements import Newest
-from duebell.ports import Conflict, Deleted, Dependencies, update
+from duebell.ports import Conflict, Deleted, Dependencies, Store, update
 from duebell.privacy.former_holders import note_erased_holder
-from duebell.queries import owned_by
+from duebell.queries import holders_of, owned_by
 from duebell.table import OnErase
 
 # By then, any import that began before the erasure has ended, and the index shows what it wrote.
@@ -26,12 +27,18 @@ def erase(deps: Dependencies, person: Recipient) -> Counter[str]:
     return sum((_purge(deps, each) for each in mark_erased(deps, person)), Counter())
 
 
+def is_known(store: Store, person: Recipient) -> bool:
+    """Whether anything is held under the reference. A reminder can exist without its recipient."""
+    return bool(person.etag) or any(_records_of(store, person))
+
+
 def mark_erased(deps: Dependencies, person: Recipient) -> list[Recipient]:
     """From now on, no sender sends to them and no import takes them in. Upkeep does the rest."""
     next_check_at = deps.runtime.now() + _SECOND_PASS_S
 
     def tombstone(r: Recipient) -> Recipient:
-        kept = Recipient(id=r.id, etag=r.etag, phones=r.phones, merged_from=r.merged_from)
+        phones = tuple(dict.fromkeys((*r.phones, *sorted(r.address_keys))))
+        kept = Recipient(id=r.id, etag=r.etag, phones=phones, merged_from=r.merged_from)
         return replace(kept, erased=True, next_check_at=next_check_at)
 
     retired = deps.store.get_many(Recipient, person.merged_from).values()
@@ -57,18 +64,21 @@ def write_tombstone(deps: Dependencies, record: Record, *, never_stored: bool = 
     update(deps.store, deps.store.get(Tombstone, key) or first, advance)
 
 
+def _records_of(store: Store, person: Recipient) -> Iterator[Record]:
+    for kind in table.KINDS.values():
+        if kind.on_erase in (OnErase.DELETE, OnErase.TOMBSTONE):
+            yield from owned_by(store, kind.record, person.id)
+
+
 def _purge(deps: Dependencies, tombstone: Recipient) -> Counter[str]:
     store = deps.store
-    records: list[Record] = [
-        record
-        for kind in table.KINDS.values()
-        if kind.on_erase in (OnErase.DELETE, OnErase.TOMBSTONE)
-        for record in owned_by(store, kind.record, tombstone.id)
-    ]
+    records = list(_records_of(store, tombstone))
     shared: list[PatientReply] = []
     for phone in tombstone.phones:  # it owns the replies whose writer is not known
-        is_shared = any(owned_by(store, Recipient, phone))
+        is_shared = bool(holders_of(store, phone))
         for reply in owned_by(store, PatientReply, phone):
+            if reply.is_holding and not (reply.phone or reply.candidates):
+                continue  # It has been emptied already.
             if not (is_shared or reply.without(tombstone.id).candidates):
                 records.append(reply)
             elif _without(tombstone, reply) is not reply:
@@ -93,7 +103,16 @@ def _delete(deps: Dependencies, record: Record) -> None:
             if table.KINDS[record.KIND].on_erase is OnErase.TOMBSTONE:
                 write_tombstone(deps, record)
             try:
-                return deps.store.delete(record)
+                return _remove(deps.store, record)
             except Conflict as conflict:
                 record = conflict.current
     return None
+
+
+def _remove(store: Store, record: Record) -> None:
+    """A reply that holds its phone's texts leaves a blank, with which the desk can lift that."""
+    if isinstance(record, PatientReply) and record.is_holding:
+        blank = PatientReply.blank(record.id, record.at, record.phone_key)
+        store.put(replace(blank, etag=record.etag))
+    else:
+        store.delete(record)

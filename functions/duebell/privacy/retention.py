@@ -5,6 +5,7 @@ from dataclasses import replace
 from duebell.domain.patients.addresses import CHANNELS
 from duebell.domain.patients.details import without_details
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import SOURCE_KINDS
@@ -30,15 +31,16 @@ def maintain_recipient(deps: Dependencies, person: Recipient) -> None:
         store.put(replace(person, next_check_at=until))
     elif any(map(person.refuses, CHANNELS)) or person.merged_into or person.merged_from:
         store.put(replace(forgotten, next_check_at=None))  # the rest must outlast any export
-    elif (until := _named_until(store, person)) > now:
+    elif (until := _named_until(store, person, now)) > now:
         store.put(replace(forgotten, next_check_at=until))
     else:
         store.delete(person)
     return None
 
 
-def _named_until(store: Store, person: Recipient) -> int:
+def _named_until(store: Store, person: Recipient, now: float) -> int:
     """An erasure finds a reply that they may have written only through their phones' hashes."""
     replies = (each for phone in person.phones for each in owned_by(store, PatientReply, phone))
     named = (r for r in replies if any(c.recipient_key == person.id for c in r.candidates))
-    return max((reply.purge_at or 0 for reply in named), default=0)
+    # A reply that holds texts has no end yet.
+    return max((reply.purge_at or int(now) + DAY_S for reply in named), default=0)

@@ -5,20 +5,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from duebell import table
 from duebell.domain.alarms import PERIOD_S
 from duebell.domain.bookkeeping import GaugeWindow
 from duebell.domain.metrics import Metric
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.pacer import Pacer, active_of
 from duebell.domain.reminders.reminder import Reminder, WorkList
+from duebell.domain.replies.working_day import a_working_day_before
 from duebell.ports import Conflict, Dependencies, update
-from duebell.queries import current_rate, read_pacers, read_records
+from duebell.queries import current_rate, keys_by_time, read_pacers, read_records
 from duebell.scheduling.backlog import Backlog, postponed
 from duebell.scheduling.recovery import is_being_looked_up
 
 _HEALTHY_BELOW = {Metric.BACKLOG_AGE: PERIOD_S}  # any burst is a little late
 _ALL_CLEAR_S = 2 * PERIOD_S
-_MAX_UNKNOWN = 10_000  # counting stops here
+_MAX_COUNTED = 10_000  # counting stops here
 _RECENT_S = 2 * 3600  # longer than any provider's lookups take
 
 
@@ -29,6 +31,7 @@ class Health:
     unknown: int
     being_looked_up: int  # These are counted in `unknown` too.
     postponed: int  # their time has come, and they wait for a later one
+    overdue_replies: int  # These have been open for a working day.
     rate: float  # This is the learned rate of the provider that takes the reminders now.
     ceiling: float
 
@@ -40,7 +43,7 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
     )
     put_off = postponed(deps.store, channel)
     refused_since = min((each.refused_since for each in put_off if each.refused_since), default=now)
-    entries = list(islice(unknown, _MAX_UNKNOWN))
+    entries = list(islice(unknown, _MAX_COUNTED))
     can_ask = any(each.has_lookup for each in settings.providers)
     recent = (each.id for each in entries if can_ask and now - each.due_at < _RECENT_S)
     recent_unknowns = read_records(deps.store, Reminder, recent)
@@ -51,9 +54,16 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
         unknown=len(entries),
         being_looked_up=sum(is_being_looked_up(deps.config, each, now) for each in recent_unknowns),
         postponed=sum(each.due_at > now for each in put_off),
+        overdue_replies=_overdue_replies(deps, now) if channel == "sms" else 0,
         rate=round(current_rate(deps.store, pacers[active], ceiling), 2),
         ceiling=ceiling,
     )
+
+
+def _overdue_replies(deps: Dependencies, now: float) -> int:
+    came_by = a_working_day_before(now, deps.config.zone)
+    keys = keys_by_time(deps.store, "calendar", table.OPEN_REPLIES, 0, came_by, None)
+    return len(list(islice(keys, _MAX_COUNTED)))
 
 
 def report_health(deps: Dependencies, channel: Channel) -> None:
@@ -65,6 +75,8 @@ def report_health(deps: Dependencies, channel: Channel) -> None:
         Metric.UNKNOWN: found.unknown - found.being_looked_up,
         Metric.TROUBLE: int(pacers[0].failing_s) if pacers[0].probing else 0,
     }
+    if channel == "sms":
+        gauges[Metric.OVERDUE_REPLIES] = found.overdue_replies
     pace = {Metric.RATE: found.rate, Metric.CEILING: found.ceiling}
     is_unhealthy = any(value >= _HEALTHY_BELOW.get(name, 1) for name, value in gauges.items())
     with _should_emit_gauges(deps, channel, is_unhealthy=is_unhealthy) as is_wanted:

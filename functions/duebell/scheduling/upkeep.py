@@ -8,12 +8,14 @@ from typing import Any
 from duebell import table
 from duebell.domain.batching import batched
 from duebell.domain.limits import TICK_WRAP_UP_S
+from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import Maintained
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.reminders.transitions import drop_data
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment, Series
+from duebell.inbound.holds import maintain_holds
 from duebell.inbound.replies import finish_reply
 from duebell.intake.planning.reconcile import maintain_source
 from duebell.ports import Conflict, Deleted, Dependencies, update
@@ -21,6 +23,7 @@ from duebell.privacy.retention import maintain_recipient
 from duebell.queries import keys_by_time
 
 _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
+    Consent: maintain_holds,
     Recipient: maintain_recipient,
     Appointment: maintain_source,
     Series: maintain_source,

@@ -1,5 +1,6 @@
 """Commands about consent and erasure."""
 
+import sys
 from functools import partial
 from itertools import chain
 from typing import Annotated
@@ -17,6 +18,7 @@ from duebell.operations.repairs import LiftableReason, LiftBlocks
 from duebell_tools.cli.command import ChannelOption, Cli, DryRun, command
 from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import csv_text, out
+from duebell_tools.deployment import CommandError
 
 
 @command
@@ -27,14 +29,23 @@ def opt_out(cli: Cli, recipient: str, channel: ChannelOption = None) -> None:
 
 @command
 def opt_in(cli: Cli, recipient: str, channel: ChannelOption = None) -> None:
-    """Restore consent, or undo a death. A provider that holds a STOP still needs their START."""
+    """Restore one person's consent, or undo a death. After a STOP, they must text START too."""
     _show_consent(cli, cli.call(OptIn(recipient=recipient, channel=channel)))
 
 
 @command
-def erase(cli: Cli, recipient: str) -> None:
+def erase(
+    cli: Cli,
+    recipient: str,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask, even if the reference holds nothing.")
+    ] = False,
+) -> None:
     """Delete what is held on a person, for good. No import brings them back."""
-    result = cli.call(Erase(recipient=recipient))
+    result = cli.call(Erase(recipient=recipient, only_if_found=not yes))
+    if not result.barred:
+        _ask_before_barring(recipient)
+        result = cli.call(Erase(recipient=recipient))
     if cli.json:
         return cli.show(result)
     if not result.found:
@@ -107,6 +118,22 @@ def lift_blocks(
     cli.show({"lifted": lifted, "still_blocked": left}, words)
 
 
+def _ask_before_barring(recipient: str) -> None:
+    warning = f"Nothing is held under {recipient}. Check its spelling and any leading zeros."
+    if not _is_at_a_terminal():
+        raise CommandError(
+            f"{warning} To bar it for good anyway, run: duebell erase {recipient} --yes"
+        )
+    typer.confirm(f"{warning} Bar it from every future import anyway?", abort=True, err=True)
+
+
+def _is_at_a_terminal() -> bool:
+    return sys.stdin.isatty()
+
+
 def _show_consent(cli: Cli, result: ConsentView) -> None:
     blocked = ", ".join(f"{channel} ({why})" for channel, why in result.blocked.items())
-    cli.show(result, f"{result.recipient}: {f'no {blocked}' if blocked else 'all allowed'}")
+    words = f"{result.recipient}: {f'no {blocked}' if blocked else 'all allowed'}"
+    if others := ", ".join(result.still_opted_out):
+        words += f"\nStill opted out at the same address, until each is opted in: {others}"
+    cli.show(result, words)

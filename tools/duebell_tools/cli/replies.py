@@ -42,7 +42,7 @@ def handle(
         typer.Option("--stop-texts/--undo-opt-out", help="For its phone.", show_default=False),
     ] = None,
 ) -> None:
-    """Mark a reply as handled."""
+    """Mark a reply as handled. Any reminders that it held then go, unless you stop texts."""
     texts: Literal["stop", "allow"] | None = (
         None if stop_texts is None else "stop" if stop_texts else "allow"
     )
@@ -51,7 +51,8 @@ def handle(
 
 
 def _print(line: ReplyLine) -> None:
-    head = f"{line.when}  {line.phone}  {line.id}{'  OPEN' if line.open else ''}"
+    state = "OPEN, HOLDS TEXTS" if line.holds_texts else "OPEN" if line.open else ""
+    head = "  ".join(filter(None, (line.when, line.phone, line.id, state)))
     out.print(head, style="bold" if line.open else "", soft_wrap=True)
     said = [f"> {part}" for part in line.text.splitlines()]
     who = ((c.name, c.recipient, c.appointment, c.visit) for c in line.candidates)

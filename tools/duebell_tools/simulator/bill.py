@@ -70,6 +70,7 @@ def alarm_count(config: Config) -> int:
     for channel in config.channels.values():
         count += _SANDBOX_ALARMS if channel.provider == "sandbox" else _CHANNEL_ALARMS
         count += any(each.vendor.reports_by for each in channel.providers)
+    count += "sms" in config.channels  # for unread replies
     has_hooks = config.feed_secrets or any(hook_routes(*each) for each in config.channels.items())
     has_events = any(p.vendor.aws_service for c in config.channels.values() for p in c.providers)
     return count + 2 * bool(has_hooks) + 2 * has_events

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from duebell.domain.copying import replace
+from duebell.domain.limits import LEASE_S
 from duebell.domain.record import Maintained
 
 WRONG_NUMBER = "wrong-number"
@@ -14,12 +15,14 @@ UNREAD_REPLY = "unread-reply"  # why a reminder waits while its phone is held
 
 _MAX_PER_REASON = 5
 _MAX_HOLDERS = 100
+_MAX_UNREAD = 200  # A flood of texts must not make the item too big to take a STOP.
 
 
 class Block(NamedTuple):
     reason: str
     at: float  # 0 if that is not known
     reply: str = ""  # the patient's text that asked for it
+    person: str = ""  # the key of the patient whom staff opted out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,10 +50,25 @@ class Consent(Maintained):
 
     def with_block(self, new: Block) -> Self:
         alike = [block for block in self.blocks if block.reason == new.reason]
-        if any(block.reply == new.reply for block in alike):
+        if any((block.reply, block.person) == (new.reply, new.person) for block in alike):
             return self
         surplus = alike[1:-_MAX_PER_REASON]  # the first stays, for its date
         return replace(self, blocks=(*(each for each in self.blocks if each not in surplus), new))
+
+    def with_unread(self, reply: str, at: float) -> Self:
+        if reply in self.unread:
+            return self
+        newest = sorted(self.unread.items(), key=lambda each: each[1])[1 - _MAX_UNREAD :]
+        return self._holding(dict(newest) | {reply: at}, at)
+
+    def without_unread(self, reply: str, now: float) -> Self:
+        others = {id: at for id, at in self.unread.items() if id != reply}
+        return self._holding(others, now) if reply in self.unread else self
+
+    def _holding(self, unread: dict[str, float], now: float) -> Self:
+        """Upkeep looks once every function that was running at this moment has ended."""
+        next_check_at = max(now + LEASE_S, self.next_check_at or 0)
+        return replace(self, unread=unread, next_check_at=next_check_at)
 
     def with_holders(self, keys: Iterable[str]) -> Self:
         holders = tuple(dict.fromkeys((*self.holders, *keys)))[-_MAX_HOLDERS:]

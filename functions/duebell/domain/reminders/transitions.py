@@ -25,6 +25,7 @@ CONFIRMED = "confirmed"  # The patient has confirmed, and the step is only for t
 NOT_CALLED = "not-called"  # The reminder was claimed, and given back without a call.
 PROVIDER_DOWN = "provider-down"
 REPLY_HANDLED = "reply-handled"
+REOPENED = "reopened"  # A reply took back the confirmation for which the step had been skipped.
 
 _MAX_NOTICES = 6
 _WAITING = (State.SCHEDULED, State.QUEUED, State.DEAD)
@@ -70,6 +71,14 @@ def end_hold(reminder: Reminder, now: float) -> Reminder:
     if not _is_held(reminder) or now >= reminder.expires_at:
         return reminder
     return _to(State.SCHEDULED, reminder, now, REPLY_HANDLED, due_at=max(now, reminder.send_at))
+
+
+def unskip(reminder: Reminder, now: float) -> Reminder:
+    """Go after all, since the confirmation for which it was skipped no longer stands."""
+    was_skipped = reminder.state is State.CANCELLED and reminder.reason == CONFIRMED
+    if not (was_skipped and _may_go_again(reminder, now)):
+        return reminder
+    return _to(State.SCHEDULED, reminder, now, REOPENED, due_at=max(now, reminder.send_at))
 
 
 def move_on(reminder: Reminder, now: float) -> Reminder:

@@ -10,6 +10,9 @@ from duebell.domain.reminders.notices import Quote
 Meaning = Literal["stop", "wrong-number", "doubtful", "start", "confirm", "rebook", "other"]
 Effect = Literal["", "opted-out", "opted-in", "confirmed", "rebook", "undone"]
 
+# The answer to a confirmation may use these, which say only what the patient has just confirmed.
+THANKS_VARIABLES = frozenset(("start_day", "start_date", "start_time"))
+
 _MAX_FORMER_HOLDERS = 20
 
 
@@ -53,8 +56,18 @@ class PatientReply(Maintained):
     # Other possible writers were erased, or are too many to list.
     has_more_candidates: bool = False
     effect: Effect = ""
+    has_reopened: bool = False  # It took back a visit's confirmation.
     is_open: bool = False  # the front desk has to look at it
+    # It holds its phone's reminders. Until it is handled it has no `purge_at`, or the hold would
+    # outlast the only line that can lift it.
+    is_holding: bool = False
     handled_at: float = 0
+
+    @classmethod
+    def blank(cls, id: str, at: float, phone_key: str) -> Self:
+        """Stands on the worklist for a reply that holds texts, and that was lost or erased."""
+        reply = cls(id=id, at=at, recipient_key=phone_key, phone_key=phone_key, meaning="doubtful")
+        return replace(reply, is_open=True, is_holding=True)
 
     @property
     def is_answer(self) -> bool:

@@ -23,7 +23,17 @@ def may_answer(visit: Appointment, quote: Quote, patients_keys: Container[str]) 
 def respond(visit: Appointment, response: Response) -> Appointment:
     """The latest answer stands, in whatever order they are applied."""
     is_news = not visit.response or visit.response.at < response.at
-    return replace(visit, response=response) if is_news else visit
+    was_taken_back = response.answer == "confirmed" and response.at <= visit.reopened_at
+    return replace(visit, response=response) if is_news and not was_taken_back else visit
+
+
+def reopen(visit: Appointment, at: float) -> Appointment:
+    """Takes back every confirmation up to this time, even one that is recorded afterwards."""
+    if at <= visit.reopened_at:
+        return visit
+    said = visit.response
+    is_taken_back = said and said.answer == "confirmed" and said.at <= at
+    return replace(visit, reopened_at=at, response=None if is_taken_back else said)
 
 
 def disown(visit: Appointment, address_key: str) -> Appointment:
