@@ -128,7 +128,7 @@ def test_telehealth_links(follow):
     assert ("03-12 07:15", FIRST, recipe.quoted_text) in messages
     assert [at for at, to, _ in messages if to == FIRST] == ["03-11 12:00", "03-12 07:15"]
     without_link = re.sub(r"https:.*", "", *recipe.blocks("csv"))
-    assert office.send_file(without_link).counts == {"created": 1, "rejected": 1}
+    assert office.send_file(without_link).counts == {"created": 2, "warnings": 1}
 
 
 def test_several_sites(follow):

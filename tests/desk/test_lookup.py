@@ -54,7 +54,7 @@ def test_it_says_what_it_did_not_find(office, search, note):
 def test_a_cancelled_visit_says_so_and_what_they_last_heard(office):
     office.book(status="cancelled")
     office.take([{"kind": "appointment", "id": "unseen", "status": "cancelled"}])
-    assert answers(office, "a") == ["Cancelled. They were told Tue, Mar 2, 11:30 AM at east."]
+    assert answers(office, "a") == ["Cancelled. They were told Tue, Mar 2, 11:30 AM."]
     assert answers(office, "unseen") == ["Cancelled."]
 
 
@@ -75,7 +75,7 @@ def test_a_move_to_another_zone_rewrites_no_quote_and_leaves_no_green_yes(office
         "2027-03-02 11:30 EST",
         False,
     )
-    assert "It said Tue, Mar 2, 11:30 AM at east." in old["words"]
+    assert "It said Tue, Mar 2, 11:30 AM." in old["words"]
 
 
 def test_of_thirty_visits_the_nearest_comes_first_and_those_that_are_over_last(office):

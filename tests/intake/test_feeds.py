@@ -216,7 +216,8 @@ def test_a_new_patient_gets_nothing_of_the_former_ones(open_office):
     office = open_office(ROOM, ROOM_PLAN)
     office.send_file(nightly())
     office.send_file(siu("S14", who=pid("q", NEW_PHONE)))
-    assert (visit(office)[0], office.texts(after=3 * HOUR)) == ("held", [])
+    assert office.texts(after=3 * HOUR) == []
+    assert "has no room" in office.call("not-reached")["appointments"][0]["why"]
 
 
 @pytest.mark.parametrize(

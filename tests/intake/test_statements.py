@@ -288,7 +288,7 @@ def test_one_patients_data_never_goes_to_the_next_in_any_order(open_office, orde
     ]
     for n in order:
         office.send_file(story[n])
-    assert (shown(office)[0], office.texts(3 * DAY)) == ("held", [])
+    assert (office.texts(3 * DAY), office.calls(day="2027-03-04")) == ([], {"a": "missing-detail"})
     assert "of-p" not in repr([each.statements for each in office.store.all(Appointment)])
 
 

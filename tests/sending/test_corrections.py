@@ -77,11 +77,14 @@ def test_a_move_that_is_undone_before_they_hear_of_it_tells_nothing(open_told, m
     assert (said(office, HOUR), office.calls()) == ([], {})
 
 
-@pytest.mark.parametrize(("more", "text"), [("", "03-02 11:30"), (BOTH, "moved 03-02 11:30 west")])
-def test_another_site_is_a_move(open_told, more, text):
+@pytest.mark.parametrize(
+    ("more", "texts", "calls"),
+    [("", [], {"a": "outdated"}), (BOTH, ["moved 03-02 11:30 west"], {})],
+)
+def test_another_site_is_a_move(open_told, more, texts, calls):
     office = open_told(more)
     office.book(location="west", timezone="America/New_York")
-    assert (said(office), office.calls()) == ([text], {})
+    assert (said(office), office.calls()) == (texts, calls)
 
 
 @pytest.mark.parametrize("more", ["", BOTH])
@@ -114,7 +117,7 @@ def test_without_on_moved_both_days_list_it_until_a_step_tells_the_truth(open_to
     assert office.calls() == office.calls(day="2027-03-05") == {"a": "outdated"}
     (line,) = office.call("not-reached")["appointments"]
     assert line["why"] == (
-        "They were told Tue, Mar 2, 11:30 AM at east. A text is due Wed, Mar 3, 9:00 AM."
+        "They were told Tue, Mar 2, 11:30 AM. A text is due Wed, Mar 3, 9:00 AM."
     )
     assert (said(office, 2 * DAY), office.calls(day="2027-03-05")) == (["03-05 09:00"], {})
 
@@ -278,8 +281,8 @@ def test_a_visit_that_is_rebooked_under_another_id_is_not_called_cancelled(open_
 
 def test_who_cannot_get_on_moved_gets_the_step_again(open_told):
     office = open_told(BOTH, phone="", email="p@example.com")
-    office.book(location="west", phone="")
-    assert (said(office, 300), office.calls()) == (["p@example.com 03-02 11:30"], {})
+    office.book("03-02 14:00", phone="")
+    assert (said(office, 300), office.calls()) == (["p@example.com 03-02 14:00"], {})
 
 
 def test_a_step_that_ignores_quiet_hours_waits_for_no_correction(open_office):

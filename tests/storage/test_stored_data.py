@@ -36,6 +36,7 @@ DUMPS = sorted(Path(__file__).parent.glob("format-*.jsonl"))
 
 RENAMED = {"stamp": "etag", "look_at": "next_check_at", "owner": "recipient_key"}
 RENAMED |= {"wanted": "planned", "unwanted": "to_withdraw"}
+START, *DAY_AND_TIME = (to_attribute((name, 0)) for name in ("start", "start_day", "start_time"))
 
 
 def holds(new, old):
@@ -44,6 +45,8 @@ def holds(new, old):
     if kind == "M":
         return all(holds(new["M"][name], each) for name, each in value.items())
     if kind == "L":
+        if START in value:  # One fact of a quote stood for both the day and the time.
+            value = [each for each in value if each != START] + DAY_AND_TIME
         # A tuple may have gained fields at its end.
         return all(holds(*pair) for pair in zip(new["L"][: len(value)], value, strict=True))
     return float(new["N"]) == float(value) if kind == "N" else new == old

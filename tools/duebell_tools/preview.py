@@ -9,6 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
+from duebell.content.messages import missing_details
 from duebell.content.sms import segments
 from duebell.content.templates import SAMPLE_LINKS
 from duebell.domain.patients.addresses import Channel
@@ -24,7 +25,7 @@ from duebell.operations.dispatcher import Dispatcher
 from duebell.queries import read_recipient, source_of
 from duebell.sending.blocked import Blocked, Stop
 from duebell.sending.companions import find_companions
-from duebell.sending.eligibility import Eligible, check_eligibility
+from duebell.sending.eligibility import Eligible, check_eligibility, recipient_for
 from duebell.sending.message import Draft, draft_message, render_message
 from duebell_tools.preview_store import PreviewStore
 from duebell_tools.simulator.offline import StillRuntime, offline
@@ -169,11 +170,18 @@ class Preview:
             person = verdict.recipient
         else:
             person = read_recipient(self._store, reminder.recipient_key)
+            person = recipient_for(self._deps, reminder, person, source_of(self._store, reminder))
         if isinstance(verdict, Stop):
             return _Try(reminder, person, verdict, verdict.reason)
         has_own_addresses = self._deps.config.channels[reminder.channel].provider == "webhook"
         has_address = has_own_addresses or reminder.channel in person.addresses
-        return _Try(reminder, person, verdict, "" if has_address else "no-address")
+        if not has_address:
+            return _Try(reminder, person, verdict, "no-address")
+        visit, config = getattr(verdict, "source", None), self._deps.config
+        lacks_detail = isinstance(visit, Appointment) and missing_details(
+            config, reminder.template, reminder.channel, visit, person
+        )
+        return _Try(reminder, person, verdict, "missing-detail" if lacks_detail else "")
 
     def _companions(self, first: Eligible) -> list[Eligible]:
         if not find_companions(self._deps, first):  # most go alone, and need no draft

@@ -1,7 +1,7 @@
 """Renders the templates of duebell.toml, in Jinja's sandbox. Data is never read as a template."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,12 @@ SAMPLE_LINKS = {"unsubscribe_url": "https://…/unsubscribe", "confirm_url": "ht
 
 class TemplateError(Exception):
     """Its text names the cause, and never quotes data."""
+
+
+class MissingDetail(TemplateError):
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = tuple(sorted(names))
+        super().__init__(f"needs {', '.join(self.names)}")
 
 
 def template_for(
@@ -64,15 +70,25 @@ def template_error(
     config: Config, name: str, channel: Channel, variables: Mapping[str, object]
 ) -> str | None:
     """Why this could not be sent, in some language: the recipient's may change before it goes."""
+    fault = template_fault(config, name, channel, variables)
+    return f"{name} {fault}" if fault else None
+
+
+def template_fault(
+    config: Config, name: str, channel: Channel, variables: Mapping[str, object]
+) -> TemplateError | None:
+    """As `template_error`, for a caller that tells a missing detail from other faults."""
     by_language = config.templates.get(name, {})
     if config.channels[channel].needs_text and channel not in by_language.get("", {}):
-        return f"the deployed duebell.toml has no {channel} text under [templates.{name}]"
+        return TemplateError(
+            f"has no {channel} text under [templates.{name}] in the deployed duebell.toml"
+        )
     try:
         for templates in by_language.values():
             if channel in templates:
                 render(templates[channel], channel, {**variables, **SAMPLE_LINKS})
     except TemplateError as fault:
-        return f"{name} {fault}"
+        return fault
     return None
 
 
@@ -80,6 +96,21 @@ def variables_of(template: Content) -> set[str]:
     """Raises TemplateError unless it compiles."""
     plain, of_each_visit = _find_variables(template)
     return plain | of_each_visit
+
+
+@cache
+def needs_of(template: Content) -> frozenset[str]:
+    """Its variables, with the details that it reads of a site, such as `location.phone`."""
+    from jinja2 import nodes
+
+    sources = (template.text, template.subject, template.html)
+    reads = (
+        x for each in sources for x in _environment(html=False).parse(each).find_all(nodes.Getattr)
+    )
+    of_site = (
+        x.attr for x in reads if "location" in (getattr(x.node, n, "") for n in ("name", "attr"))
+    )
+    return frozenset((*variables_of(template), *(f"location.{name}" for name in of_site)))
 
 
 def plain_variables_of(template: Content) -> set[str]:
@@ -133,7 +164,7 @@ def _fill(source: str, variables: Mapping[str, object], *, html: bool) -> str:
     except Exception as error:  # its text could quote a value
         missing = variables_of(Content(source)) - set(variables) or _lacking(source, variables)
         if missing:
-            raise TemplateError(f"needs {', '.join(sorted(missing))}") from None
+            raise MissingDetail(missing) from None
         raise TemplateError(f"cannot be filled with this data ({type(error).__name__})") from None
 
 

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, Location
-from duebell.content.templates import SAMPLE_LINKS, variables_in
+from duebell.content.templates import SAMPLE_LINKS
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.reminders.notices import TIME_AND_SITE
 from duebell.domain.schedule.source import Appointment, Source
 
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ _TIMES = ("start", "start_date", "start_day", "start_time")
 BUILT_IN = {*_TIMES, *SAMPLE_LINKS, "location", "visits"}  # no column is read for these
 
 
-class _Place(dict[str, str]):
+class Place(dict[str, str]):
     """`{{ location }}` is its name, and `{{ location.address }}` a detail."""
 
     def __str__(self) -> str:
@@ -44,21 +43,38 @@ def name_variables(person: Recipient) -> dict[str, object]:
 def variables_for(config: Config, subjects: Sequence[Subject], language: str) -> dict[str, object]:
     """Those of the earliest subject, and those of each under `visits`."""
     in_order = sorted(subjects, key=lambda each: (each.at, each.source.id))
-    visits = [
-        name_variables(s.person) | _variables_of(config, s.source, s.at, language) for s in in_order
-    ]
+    visits = variables_of_each(config, in_order, language)
     return {"visits": visits} | visits[0]
+
+
+def variables_of_each(
+    config: Config, subjects: Iterable[Subject], language: str
+) -> list[dict[str, object]]:
+    return [
+        name_variables(person)
+        | _details_of(config, source)
+        | _times(at, source.timezone, person.timezone, language, config.country)
+        for source, at, person in subjects
+    ]
+
+
+def available_to(config: Config, visit: Appointment, person: Recipient) -> set[str]:
+    """The variables that have a value for this visit, as `needs_of` names them."""
+    details = name_variables(person) | _details_of(config, visit)
+    place = details.get("location")
+    of_site = (f"location.{name}" for name in place) if isinstance(place, Place) else ()
+    given = (name for name, value in details.items() if value is not None)
+    return {*BUILT_IN - {"location"}, *given, *of_site}
 
 
 def details_of(config: Config, source: Source, names: Set[str]) -> dict[str, object]:
     """Those of these variables that say neither when it is nor whose."""
-    variables = _variables_of(config, source, source.start_at, "")
+    variables = _details_of(config, source)
     return {name: variables.get(name) for name in names - set(_TIMES)}
 
 
-def _variables_of(config: Config, source: Source, at: float, language: str) -> dict[str, object]:
-    times = _times(at, source.timezone, language, config.country)
-    variables: dict[str, object] = json.loads(source.data) | times
+def _details_of(config: Config, source: Source) -> dict[str, object]:
+    variables: dict[str, object] = json.loads(source.data)
     if isinstance(source, Appointment):
         known = {"type": source.type, "clinician": source.clinician}
         variables = {name: value for name, value in known.items() if value} | variables
@@ -69,21 +85,32 @@ def _variables_of(config: Config, source: Source, at: float, language: str) -> d
             "address": place.address,
             "phone": place.phone,
         }
-        variables["location"] = _Place(place.details | {k: v for k, v in named.items() if v})
+        variables["location"] = Place(place.details | {k: v for k, v in named.items() if v})
     return variables
 
 
 @lru_cache(maxsize=4096)  # many visits share a time
-def _times(at: float, zone: str, language: str, country: str) -> dict[str, object]:
+def _times(
+    at: float, zone: str, patients_zone: str, language: str, country: str
+) -> dict[str, object]:
+    """They are on the site's clock. The time names its zone if the patient's clock differs."""
     from babel.dates import format_date, format_time  # only a sender of texts needs it
 
     start, locale = datetime.fromtimestamp(at, ZoneInfo(zone)), locale_of(language, country)
+    time = format_time(start, "short", locale=locale).translate(PLAIN_SPACES)
+    is_local = start.astimezone(ZoneInfo(patients_zone or zone)).utcoffset() == start.utcoffset()
     return {
         "start": start,
         "start_date": format_date(start, "full", locale=locale).translate(PLAIN_SPACES),
         "start_day": _short_day(start, locale),
-        "start_time": format_time(start, "short", locale=locale).translate(PLAIN_SPACES),
+        "start_time": time if is_local else f"{time} {_zone_name(start)}",
     }
+
+
+def _zone_name(start: datetime) -> str:
+    """Such as "EST", or "UTC-03" for a zone that has no abbreviation."""
+    name = start.tzname() or ""
+    return name if name.isalpha() else f"UTC{name}"
 
 
 def _short_day(start: datetime, locale: "Locale") -> str:
@@ -104,14 +131,3 @@ def locale_of(language: str, country: str) -> "Locale":
     if name := next((name for name in names if tag and localedata.exists(name)), None):
         return Locale.parse(name)
     return Locale.parse(f"en_{country}" if localedata.exists(f"en_{country}") else "en")
-
-
-def facts_in(variables: Iterable[str]) -> set[str]:
-    """What a template with these variables tells a patient, as a Quote names it."""
-    return {"start" if name in _TIMES else name for name in variables}
-
-
-def facts_of(config: Config, template: str) -> set[str]:
-    """A provider that writes its own texts is trusted to give the time and the site."""
-    is_ours = template in config.templates
-    return facts_in(variables_in(config, template)) if is_ours else set(TIME_AND_SITE)

@@ -6,6 +6,7 @@ from itertools import chain
 from duebell import table
 from duebell.desk.standings import VisitStanding
 from duebell.domain.record import DAY_S, day_of
+from duebell.domain.reminders.notices import DAY, ON_OR_OFF, SITE
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.queries import first_page, keys_by_time, read_records
@@ -47,10 +48,12 @@ def day_for(visit: Appointment, day: date | None, now: float) -> date:
 
 def belongs_on(found: VisitStanding, day: date, location: str, now: float) -> bool:
     """It is there, may be there, or its patient believes that it is."""
-    visit, quotes = found.visit, (notice.quote for notice in found.standing.misleading)
-    believed = [quote for quote in quotes if quote and not quote.is_cancelled]
-    times = {visit.start_at, *(quote.start_at for quote in believed)}
-    sites = {"", visit.location, *(quote.location for quote in believed)}
+    visit = found.visit
+    times, sites = {visit.start_at}, {"", visit.location}
+    for notice, facts in found.standing.misleading.items():
+        if (quote := notice.quote) and not quote.is_cancelled:
+            times |= {quote.start_at} if facts & {ON_OR_OFF, DAY} else set()
+            sites |= {quote.location} if facts & {ON_OR_OFF, SITE} else set()
     if doubt := visit.doubt:
         times.add(doubt.start_at)
         sites |= {doubt.location, visit.location or location}

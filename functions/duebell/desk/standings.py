@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from duebell.addressing import addressed
 from duebell.config.model import Config
+from duebell.content.messages import missing_details
 from duebell.domain.patients.addresses import CHANNELS, Channel
 from duebell.domain.patients.consent import WRONG_NUMBER, Consent
 from duebell.domain.patients.recipient import Recipient
@@ -17,7 +19,7 @@ from duebell.domain.schedule.source import Appointment, Source
 from duebell.domain.schedule.standing import OBSTACLES, Reach, Standing, standing_of
 from duebell.ports import Dependencies
 from duebell.queries import survivor_of
-from duebell.sending.eligibility import lacks_address, not_live
+from duebell.sending.eligibility import lack_of_address, not_live
 
 
 class VisitStanding(NamedTuple):
@@ -53,9 +55,11 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
 
     def assess(visit: Appointment, own: list[Reminder], is_given_away: bool) -> VisitStanding:
         person = people.get(visit.recipient_key) or Recipient(id=visit.recipient_key)
+        person = addressed(deps, person, visit)
         reach = reach_of(config, person, visit, consents)
+        reach = replace(reach, missing=_missing(config, visit, person, reach, now))
         is_wrong = reach.obstacles.get("sms") == WRONG_NUMBER
-        history = VisitHistory(visit, person, own, has_wrong_number=is_wrong)
+        history = VisitHistory(visit, person, own, config.step_templates, has_wrong_number=is_wrong)
         tells = is_given_away or bool(config.plan_named(visit.plan).on_cancelled)
         standing = standing_of(history, reach, now, tells_cancellations=tells)
         return VisitStanding(visit, history, reach, standing, is_given_away)
@@ -90,21 +94,39 @@ def _as_it_was(visit: Appointment, person: Recipient, quote: Quote) -> Appointme
         start_at=quote.start_at,
         timezone=quote.timezone or visit.timezone,
         location=quote.location,
+        plan=quote.plan,
         calls=visit.calls,
     )
 
 
 def read_consents(deps: Dependencies, people: Sequence[Recipient]) -> dict[str, Consent]:
-    keys = (address.key for person in people for address in person.addresses.values())
+    keys = (address.key for person in people for address in person.all_addresses)
     return deps.store.get_many(Consent, dict.fromkeys(keys))
 
 
 def reach_of(
     config: Config, person: Recipient, source: Source | None, consents: Mapping[str, Consent]
 ) -> Reach:
+    """`person` has only the addresses for this source, as `addressed` gives them."""
     found = {channel: _obstacle(config, channel, person, source, consents) for channel in CHANNELS}
     zone = ZoneInfo(person.timezone or (source and source.timezone) or config.timezone)
-    return Reach({channel: why for channel, why in found.items() if why}, config.quiet, zone)
+    phone = person.addresses.get("sms")
+    is_held = bool(phone and phone.key in consents and consents[phone.key].is_held)
+    obstacles: dict[str, str] = {channel: why for channel, why in found.items() if why}
+    return Reach(obstacles, config.quiet, zone, is_held)
+
+
+def _missing(
+    config: Config, visit: Appointment, person: Recipient, reach: Reach, now: float
+) -> dict[str, tuple[str, ...]]:
+    """A past visit's data has been dropped, so only a coming one can lack any."""
+    missing = {}
+    for step in visit.steps if visit.start_at > now else ():
+        usable = (each for each in step.channels if each not in reach.obstacles)
+        lacks = [missing_details(config, step.template, each, visit, person) for each in usable]
+        if lacks and all(lacks):
+            missing[step.template] = lacks[0]
+    return missing
 
 
 def _obstacle(
@@ -119,10 +141,7 @@ def _obstacle(
         return "no-channel"
     address = person.addresses.get(channel)
     consent = consents.get(address.key) if address else None
-    is_rehearsal, has_none = (
-        settings.provider == "sandbox",
-        lacks_address(settings, person, channel),
-    )
+    is_rehearsal = settings.provider == "sandbox"
     why_not_live = not_live(config, person.reference, source, address)
     if why_not_live == "location-not-live":
         return why_not_live
@@ -130,6 +149,8 @@ def _obstacle(
         return WRONG_NUMBER
     if refusal := person.refuses(channel) or (consent.blocked_by if consent else ""):
         return refusal if refusal in OBSTACLES else "opted-out"
-    if has_none or (is_rehearsal and not address):
+    if lack := lack_of_address(config, person, source, channel):
+        return lack
+    if is_rehearsal and not address:
         return "no-address"
     return why_not_live or ("rehearsal" if is_rehearsal else None)

@@ -52,13 +52,9 @@ class ToldLines:
         quote = notice.quote if notice else None
         zone = ZoneInfo(quote.timezone) if quote and quote.timezone else self.zone
         words = [self.wording.sent(each, self.zone) for each in reminder.notices]
-        if (
-            quote
-            and notice
-            and notice.may_have_arrived
-            and (quote.is_cancelled or "start" in quote.stated)
-        ):
-            words.append(f"It said {self.wording.quoted(quote, self.zone)}.")
+        said = self.wording.said(quote, self.zone) if quote else ""
+        if said and notice and notice.may_have_arrived:
+            words.append(f"It said {said}.")
         if coming and reminder.state is not State.SENDING:
             words.append(self.wording.coming(coming, self.zone))
         address = self.person.addresses.get(reminder.channel)
@@ -110,4 +106,6 @@ class ToldLines:
         if reminder.reason == CONFIRMED or (reminder.is_on_its_way and self._is_spared(reminder)):
             return f"The reminder for {when} is not needed, since they confirmed."
         why = self.wording.obstacle(obstacle) if obstacle else ""
+        if reminder.is_on_its_way and not why:
+            why = self.wording.hindrance(self.reach, reminder.template)
         return f"The {MESSAGES[channel]} for {when} {end}. {why}".strip()

@@ -1,17 +1,28 @@
 """Says where a visit stands as a receptionist would, with every time on its own site's clock."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
 from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
 from duebell.desk.standings import VisitStanding
-from duebell.domain.reminders.notices import VISIT_FACT, Notice, Quote
-from duebell.domain.schedule.standing import NextMessage, Obstacle
+from duebell.domain.record import day_of
+from duebell.domain.reminders.notices import (
+    DAY,
+    KIND,
+    RECORD_SYSTEM,
+    SITE,
+    SLOT_FACTS,
+    TIME,
+    Notice,
+    Quote,
+)
+from duebell.domain.schedule.standing import NextMessage, Obstacle, Reach
 
 MESSAGES = {"sms": "text", "email": "email", "push": "app notification"}
 _ADDRESSES = {"sms": "mobile number", "email": "email address", "push": "app"}
@@ -29,6 +40,7 @@ _OBSTACLES = {
     "bad-address": "Their {address} does not exist, or no longer works.",
     "bounce": "Emails to their address bounce.",
     "no-address": "There is no usable {address} on file.",
+    "no-private-address": "They have no {address} that is theirs alone.",
     "no-channel": "The clinic no longer sends {message}s.",
 }
 _IN_DOUBT = {
@@ -43,6 +55,7 @@ _UNSENT = {
     "opted-out": "They had opted out when their reminder was due.",
     "landline": "Their number was a landline when their reminder was due.",
     "no-address": "There was no way to reach them when their reminder was due.",
+    "no-private-address": "They had no address of their own when their reminder was due.",
     "unknown": "Nobody knows whether their reminder went.",
     "undelivered": "Their reminder did not arrive.",
     "failed": "Their reminder could not be sent.",
@@ -50,7 +63,10 @@ _UNSENT = {
     "not-planned": "No reminder is planned.",
     "not-yet": "Not told yet.",
 }
-_CAPPED = "Their address had already had its daily limit of messages."
+_PAST_CAUSES = {
+    "address-daily-limit": "Their address had already had its daily limit of messages.",
+    "unread-reply": "Their reminder ran out of time while a reply of theirs was unread.",
+}
 _OUTCOMES = {
     "unknown": "may or may not have gone",
     "sent": "went, but nothing shows that it arrived",
@@ -58,7 +74,15 @@ _OUTCOMES = {
     "undelivered": "did not arrive",
     "failed": "was refused",
 }
-_RESPONSES = {"sms": "by text", "email": "by email", "desk": "by phone"}
+_RESPONSES = {
+    "sms": "by text",
+    "email": "by email",
+    "desk": "by phone",
+    "record": "in the record system",
+}
+_FACTS = {DAY: "day", TIME: "time", SITE: "site", "type": KIND}
+_UNREAD = "They have written back, and get no texts until somebody has read it."
+_CONFIDENTIAL = "This visit is confidential: speak only to the patient, and leave no message."
 _MAX_QUOTED = 600
 _OVER = {"arrived": "They came.", "no-show": "They did not come."}
 
@@ -71,33 +95,52 @@ class Wording:
     def why(self, found: VisitStanding) -> str:
         standing = found.standing
         sentences = [self._state_of(found), self._response(found), *self._what_they_know(found)]
-        if standing.missed_step:
+        if standing.reason == "unread-reply":
+            sentences.insert(0, _UNREAD)
+        if standing.missed_step in found.reach.missing:
+            sentences.append(self._lacks(found.reach, standing.missed_step))
+        elif standing.missed_step:
             sentences.append(self._missed(standing.missed_step, found))
         if standing.obstacle:
             sentences.append(self.obstacle(standing.obstacle))
         if standing.next and standing.reason:
             sentences.append(self.coming(standing.next, found.visit.zone))
+        if standing.reason:
+            sentences.append(self._whom_to_call(found))
         return " ".join(filter(None, sentences))
 
     def when(self, at: float, zone: ZoneInfo) -> str:
         """Such as "Tue, Mar 2, 3:30 PM", or "Tue 2 Mar, 15:30" where that is the custom."""
-        from babel.dates import format_skeleton, format_time
-
-        wall, locale = datetime.fromtimestamp(at, zone), locale_of("en", self.config.country)
-        day = format_skeleton("MMMEd", wall, locale=locale)
-        return f"{day}, {format_time(wall, 'short', locale=locale)}".translate(PLAIN_SPACES)
+        return ", ".join(self._day_and_time(at, zone))
 
     def site(self, key: str) -> str:
         return (key in self.config.locations and self.config.locations[key].name) or key
 
     def quoted(self, quote: Quote, zone: ZoneInfo) -> str:
-        """As the patient read it."""
+        """The visit as it stood then, whether or not a message said all of it."""
         if quote.is_cancelled:
             return "that it is cancelled"
         when = self.when(quote.start_at, ZoneInfo(quote.timezone) if quote.timezone else zone)
         return f"{when} at {self.site(quote.location)}" if quote.location else when
 
+    def said(self, quote: Quote, zone: ZoneInfo) -> str:
+        """Only what the patient read. Empty if that had no day, time or site."""
+        if quote.is_cancelled:
+            return self.quoted(quote, zone)
+        day, time = self._day_and_time(quote.start_at, ZoneInfo(quote.timezone or zone.key))
+        when = ", ".join(each for fact, each in ((DAY, day), (TIME, time)) if fact in quote.stated)
+        where = self.site(quote.location) if SITE in quote.stated else ""
+        return " at ".join(filter(None, (when, where)))
+
+    def hindrance(self, reach: Reach, template: str) -> str:
+        """Why a message that has an address does not go. Empty if nothing is known."""
+        if template in reach.missing:
+            return self._lacks(reach, template)
+        return _UNREAD if reach.is_held else ""
+
     def sent(self, notice: Notice, zone: ZoneInfo) -> str:
+        if notice.provider == RECORD_SYSTEM:
+            return ""
         if notice.is_call:
             return f"The desk called on {self.when(notice.at, zone)}."
         outcome = (
@@ -119,6 +162,29 @@ class Wording:
             return f"No {noun} goes while sending is paused."
         article = "A" if message.channel == "sms" else "An"
         return f"{article} {noun} is due {self.when(message.at, zone)}."
+
+    def _day_and_time(self, at: float, zone: ZoneInfo) -> tuple[str, str]:
+        from babel.dates import format_skeleton, format_time
+
+        wall, locale = datetime.fromtimestamp(at, zone), locale_of("en", self.config.country)
+        day = format_skeleton("MMMEd", wall, locale=locale)
+        time = format_time(wall, "short", locale=locale)
+        return day.translate(PLAIN_SPACES), time.translate(PLAIN_SPACES)
+
+    def _whom_to_call(self, found: VisitStanding) -> str:
+        if self.config.plan_named(found.visit.plan).confidential:
+            return _CONFIDENTIAL
+        person = found.history.person
+        phone, day = person.addresses.get("sms"), day_of(found.visit.start_at, found.visit.zone)
+        is_guardians = phone and person.is_guardians(phone) and not person.is_adult_on(day)
+        return "The phone is their guardian's." if is_guardians else ""
+
+    def _lacks(self, reach: Reach, template: str) -> str:
+        details = " and no ".join(reach.missing[template])
+        return (
+            f'The "{template}" message cannot go, because the visit has no {details}.'
+            " Add that in the record system, or tell them."
+        )
 
     def _state_of(self, found: VisitStanding) -> str:
         visit = found.visit
@@ -156,6 +222,8 @@ class Wording:
         response = found.visit.response
         if not (response and found.standing.response):
             return ""
+        if response.by == RECORD_SYSTEM:  # An export does not say when.
+            return f"Confirmed {_RESPONSES[response.by]}."
         how = f"{_RESPONSES[response.by]} on {self.when(response.at, found.visit.zone)}"
         if response.answer == "rebook":
             return f"They asked for another time, {how}."
@@ -167,7 +235,9 @@ class Wording:
             yield "" if standing.reason or standing.response else "Told."
             yield self.sent(standing.proof, zone)
             return
-        yield from dict.fromkeys(self._belief(each, found) for each in standing.misleading)
+        beliefs = (self._beliefs(each, facts, zone) for each, facts in standing.misleading.items())
+        unsaid = self._unsaid(standing.unsaid.difference(*standing.misleading.values()))
+        yield from dict.fromkeys(chain(*beliefs, unsaid))
         if standing.reason == "wrong-number":
             return
         if latest and not found.history.went_to_them(latest):
@@ -175,16 +245,23 @@ class Wording:
             yield f"The last {MESSAGES[latest.channel]} went to their old {old}."
         elif latest and latest not in standing.misleading:
             yield self.sent(latest, zone)
-        elif standing.past_cause == "address-daily-limit":
-            yield _CAPPED
+        elif standing.past_cause in _PAST_CAUSES:
+            yield _PAST_CAUSES[standing.past_cause]
         elif not standing.obstacle:
             yield _UNSENT.get(standing.reason or "", "")
 
-    def _belief(self, notice: Notice, found: VisitStanding) -> str:
-        untrue = found.history.untrue_facts(notice)
-        if notice.quote and VISIT_FACT in untrue:
-            return f"They were told {self.quoted(notice.quote, found.visit.zone)}."
-        return f"They were told another {' and '.join(sorted(untrue)).replace('_', ' ')}."
+    def _beliefs(self, notice: Notice, untrue: Set[str], zone: ZoneInfo) -> Iterator[str]:
+        quote = notice.quote or Quote(0)
+        printed = untrue & quote.stated
+        if printed & SLOT_FACTS:
+            yield f"They were told {self.said(quote, zone) or 'that it is on'}."
+        elif printed:
+            yield f"They were told another {_named(printed)}."
+        yield from self._unsaid(untrue - printed)
+
+    def _unsaid(self, facts: Set[str]) -> Iterator[str]:
+        for fact in sorted(facts):
+            yield f"The {_named([fact])} has changed, and they have not been told."
 
     def _missed(self, template: str, found: VisitStanding) -> str:
         visit, config = found.visit, self.config
@@ -196,6 +273,10 @@ class Wording:
                 words = render(text, channel, variables | dict.fromkeys(SAMPLE_LINKS, "")).text
                 return f'They missed this, so tell them: "{" ".join(words.split())[:_MAX_QUOTED]}"'
         return f'They missed the "{template}" message, so tell them what it says.'
+
+
+def _named(facts: Iterable[str]) -> str:
+    return " and ".join(sorted(_FACTS.get(each, each.replace("_", " ")) for each in facts))
 
 
 def wall_time(at: float, zone: ZoneInfo) -> str:

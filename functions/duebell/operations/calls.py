@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from duebell.content.variables import facts_of
+from duebell.content.quotes import facts_of
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.wording import Wording
 from duebell.domain.reminders.notices import TIME_AND_SITE
@@ -64,7 +64,9 @@ def _call_about(deps: Dependencies, found: VisitStanding, now: float) -> DeskCal
     config, standing = deps.config, found.standing
     templates = config.plan_named(found.visit.plan).templates
     facts = {*TIME_AND_SITE, *(fact for name in templates for fact in facts_of(config, name))}
-    facts |= {fact for notice in standing.misleading for fact in found.history.untrue_facts(notice)}
+    facts |= {
+        fact for untrue in found.history.misleading(needs_proof=True).values() for fact in untrue
+    }
     return DeskCall(
         at=now,
         recipient_key=found.visit.recipient_key,

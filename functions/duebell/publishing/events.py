@@ -15,6 +15,7 @@ from duebell.desk.standings import VisitStanding, read_standings
 from duebell.domain.patients.consent import OPT_OUTS, WRONG_NUMBER, Block, Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, Record, utc
+from duebell.domain.reminders.notices import RECORD_SYSTEM
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment
@@ -132,19 +133,22 @@ def _harder_to_reach(deps: Dependencies, change: Change) -> list[str]:
             return [new.id]
         case old, Consent() as new if set(new.blocks) - set(old.blocks if old else ()):
             return [person.id for person in _holders_of(deps, new)]
+        case old, Consent(is_held=True) as new if not (old and old.is_held):
+            return [person.id for person in _holders_of(deps, new)]
     return []
 
 
 def _open_channels(person: Recipient) -> set[str]:
-    return {channel for channel in person.addresses if not person.refuses(channel)}
+    channels = person.addresses.keys() | person.guardian.keys()
+    return {channel for channel in channels if not person.refuses(channel)}
 
 
 def _holders_of(deps: Dependencies, address: Consent) -> list[Recipient]:
     """Some may have another address by now."""
     store = deps.store
-    by_email = store.get_many(Recipient, address.holders).values()
+    registered = store.get_many(Recipient, address.holders).values()
     return [
-        survivor_of(store, each) for each in (*owned_by(store, Recipient, address.id), *by_email)
+        survivor_of(store, each) for each in (*owned_by(store, Recipient, address.id), *registered)
     ]
 
 
@@ -170,12 +174,17 @@ def _about(visit: Appointment) -> dict[str, str]:
 
 def _of_response(old: Appointment, new: Appointment, at: float) -> Iterator[ClinicEvent]:
     before, said = old.response, new.response
+    if said and said.by == RECORD_SYSTEM:  # The clinic's systems need not hear their own news.
+        return
     if said and not (before and before.at == said.at):
         type: EventType = "confirmed" if said.answer == "confirmed" else "wants-to-rebook"
         when = at if said == old.disowned else said.at  # it is news again, if it was withdrawn
         yield _event(type, (new.id, float(when)), when, **_about(new), by=said.by)
     elif before and not said:
+        if before.by == RECORD_SYSTEM and new.reopened_at == old.reopened_at:
+            return
         reason = WRONG_NUMBER if new.disowned else "moved"
+        reason = "taken-back" if new.reopened_at > old.reopened_at else reason
         yield _event("answer-withdrawn", (new.id, old.etag), at, **_about(old), reason=reason)
 
 
@@ -185,7 +194,7 @@ def _of_address(deps: Dependencies, old: Consent, new: Consent, at: float) -> It
     if bool(before) == bool(after):
         return
     for person in _holders_of(deps, new):
-        for channel in (name for name, own in person.addresses.items() if own.key == new.id):
+        for channel in person.channels_at(new.id):
             if after:
                 yield _consent_event("opted-out", person, channel, after, after.at or at)
             elif before and not person.refuses(channel):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from duebell.addressing import addressed
 from duebell.domain.counts import Count, month_of
 from duebell.domain.patients.consent import WRONG_NUMBER, Consent
 from duebell.domain.patients.recipient import Recipient
@@ -78,10 +79,13 @@ def _standing(
     """Nothing more will go, so it does not matter how they could be reached."""
     key = visit.recipient_key
     person = read_recipient(deps.store, key) if key else Recipient(id="")
+    person = addressed(deps, person, visit)
     phone = person.addresses.get("sms")
     consent = deps.store.get(Consent, phone.key) if phone else None
     is_wrong = bool(consent and consent.blocked_by == WRONG_NUMBER)
     if visit.status in ATTENDANCE:
         visit = replace(visit, status="booked")
-    history = VisitHistory(visit, person, reminders, has_wrong_number=is_wrong)
+    history = VisitHistory(
+        visit, person, reminders, deps.config.step_templates, has_wrong_number=is_wrong
+    )
     return standing_of(history, Reach({}, None, visit.zone), now, tells_cancellations=False)

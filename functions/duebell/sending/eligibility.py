@@ -3,22 +3,26 @@
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from duebell.config.model import ChannelConfig, Config
+from duebell.addressing import addressed, is_confidential
+from duebell.config.model import Config
+from duebell.domain.copying import replace
 from duebell.domain.patients.addresses import Channel
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Address, Recipient
-from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.reminder import ANSWER_PREFIX, Reminder, State
+from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies
 from duebell.queries import read_recipient, source_of
 from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
+from duebell.sending.holds import check_hold
 from duebell.sending.overlap import Overlap
 
 
 @dataclass(frozen=True)
 class Eligible:
     reminder: Reminder
-    recipient: Recipient
+    recipient: Recipient  # with only the addresses for this reminder
     source: Source | None
     address: Address | None  # a webhook has addresses of its own
     deliver_by: float
@@ -40,13 +44,18 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
     if source and not planned:
         return Unwanted(source.revision)
 
+    recipient = recipient_for(deps, reminder, recipient, source)
     address = recipient.addresses.get(channel)
-    if address and (consent := deps.store.get(Consent, address.key)) and consent.blocked_by:
+    consent = deps.store.get(Consent, address.key) if address else None
+    if consent and consent.blocked_by:
         return Stop(State.SUPPRESSED, consent.blocked_by)
-    if lacks_address(config.channels[channel], recipient, channel):
-        return Stop(State.FAILED, "no-address")
+    if lack := lack_of_address(config, recipient, source, channel):
+        return Stop(State.FAILED, lack)
     if not reminder.drill and (why := not_live(config, reminder.recipient, source, address)):
         return Stop(State.SUPPRESSED, why)
+
+    if consent and (held := check_hold(reminder, consent, now)):
+        return held
 
     zone = ZoneInfo(recipient.timezone or (source.timezone if source else config.timezone))
     any_hour = planned and planned.ignores_quiet_hours
@@ -60,10 +69,30 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
     return eligible
 
 
-def lacks_address(settings: ChannelConfig, recipient: Recipient, channel: str) -> bool:
+def recipient_for(
+    deps: Dependencies, reminder: Reminder, person: Recipient, source: Source | None
+) -> Recipient:
+    """The patient, with only the addresses for this reminder."""
+    if not reminder.is_answer:
+        return addressed(deps, person, source)
+    # An answer goes to the phone that wrote, which may be a guardian's.
+    reply = deps.store.get(PatientReply, reminder.id.removeprefix(ANSWER_PREFIX))
+    phones = [each for each in person.all_addresses if reply and each.key == reply.phone_key]
+    return replace(person, addresses={"sms": phones[0]} if phones else {})
+
+
+def lack_of_address(
+    config: Config, recipient: Recipient, source: Source | None, channel: Channel
+) -> str | None:
+    """Why the channel has nowhere to send, if it needs to be told where."""
+    if channel in recipient.addresses:
+        return None
+    if is_confidential(config, source):
+        return "no-private-address"
+    settings = config.channels[channel]
     # A sandbox tries out whatever addresses it is given.
     tries_addresses = settings.provider == "sandbox" and recipient.addresses
-    return channel not in recipient.addresses and bool(settings.needs_text or tries_addresses)
+    return "no-address" if settings.needs_text or tries_addresses else None
 
 
 def not_live(

@@ -22,8 +22,8 @@ def look_up(attempts: Attempts, task: SendTask, give_up_at: float) -> None:
         return
     if deps.runtime.now() < call.at + REQUEST_ENDS_S or not attempts.pacing.may_look_up(give_up_at):
         return
-    address = read_recipient(deps.store, reminder.recipient_key).addresses.get(call.channel)
-    to = address.value if address and address.key == call.address_key else ""
+    addresses = read_recipient(deps.store, reminder.recipient_key).all_addresses
+    to = next((each.value for each in addresses if each.key == call.address_key), "")
     try:
         attempts.provider.prepare()
     except NotReady:

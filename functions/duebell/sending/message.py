@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from duebell.config.model import Config
+from duebell.content.messages import render_visits
+from duebell.content.quotes import quotes_of
 from duebell.content.sms import segments
-from duebell.content.templates import TemplateError, joined, render, template_for, variables_of
-from duebell.content.variables import Subject, facts_in, facts_of, name_variables, variables_for
+from duebell.content.templates import TemplateError, render, template_for
+from duebell.content.variables import Subject, name_variables, variables_of_each
 from duebell.domain.patients.addresses import masked
 from duebell.domain.providers.provider import Content, OutboundMessage
 from duebell.domain.reminders.notices import Notice, Quote
@@ -16,7 +18,7 @@ from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
-from duebell.sending.companions import find_companions, variables_for_message
+from duebell.sending.companions import find_companions
 from duebell.sending.eligibility import Eligible, check_eligibility
 from duebell.sending.read_ahead import read_ahead, with_cached_reads
 
@@ -25,16 +27,11 @@ from duebell.sending.read_ahead import read_ahead, with_cached_reads
 class Draft:
     message: OutboundMessage
     parts: list[Eligible]  # the reminder whose message it is, and then its companions
-    facts: set[str]  # which facts of each visit the text states
+    quotes: list[Quote | None]  # what the text says of each part's visit
 
     def says_the_same_as(self, other: "Draft") -> bool:
-        ours, theirs = (
-            [(p.destination, each.quote_of(p)) for p in each.parts] for each in (self, other)
-        )
-        return ours == theirs
-
-    def quote_of(self, part: Eligible) -> Quote | None:
-        return part.source.quote.only(self.facts) if isinstance(part.source, Appointment) else None
+        ours, theirs = ([part.destination for part in each.parts] for each in (self, other))
+        return (ours, self.quotes) == (theirs, other.quotes)
 
     def notice_for(self, part: Eligible, blank: Notice) -> Notice:
         is_first, address = part is self.parts[0], part.address
@@ -42,7 +39,7 @@ class Draft:
         return blank._replace(
             to=masked(blank.channel, address.value) if address else "",
             address_key=self.message.address_key,
-            quote=self.quote_of(part),
+            quote=self.quotes[self.parts.index(part)],
             segments=self.message.units if is_text else 0,
             companions=tuple(each.reminder.id for each in self.parts[1:]) if is_first else (),
         )
@@ -79,15 +76,14 @@ def render_message(
     if template is None:
         return None
     subjects = [Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source]
-    # A closure's template need not use `visits`. Whatever it says differently is then said in turn.
-    groups = [subjects] if "visits" in variables_of(template) else [[each] for each in subjects]
-    group_variables = [variables_for(config, group, language) for group in groups if group]
     try:
-        each_variables = group_variables or [name_variables(person) | json.loads(reminder.data)]
-        return joined(
-            [render(template, reminder.channel, {**v, **links}) for v in each_variables],
-            reminder.channel,
-        )
+        if subjects:
+            visits = variables_of_each(
+                config, sorted(subjects, key=lambda s: s.source.id), language
+            )
+            return render_visits(template, reminder.channel, visits, links)
+        variables = name_variables(person) | json.loads(reminder.data)
+        return render(template, reminder.channel, {**variables, **links})
     except TemplateError:
         return None
 
@@ -105,7 +101,7 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
         address_key=address.key if address else "",
     )
     if not (address and deps.config.channels[channel].needs_text):
-        return Draft(message, parts, facts_of(deps.config, reminder.template))
+        return Draft(message, parts, _quotes(deps.config, parts))
     hooks_url = deps.hooks_url
     links = {
         "unsubscribe_url": f"{hooks_url}/unsubscribe/{address.key}",
@@ -117,4 +113,10 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
     units = segments(content.text) if channel == "sms" else 1
     link = links["unsubscribe_url"]
     written = replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
-    return Draft(written, parts, facts_in(variables_for_message(deps.config, parts[0])))
+    return Draft(written, parts, _quotes(deps.config, parts))
+
+
+def _quotes(config: Config, parts: list[Eligible]) -> list[Quote | None]:
+    first = parts[0].reminder
+    visits = [(p.source, p.recipient) for p in parts if isinstance(p.source, Appointment)]
+    return [*quotes_of(config, first.template, first.channel, visits)] if visits else [None]

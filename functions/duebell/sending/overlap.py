@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from duebell.content.variables import facts_of
+from duebell.addressing import history_of
+from duebell.content.quotes import quote_of
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.reminders.notices import Notice
+from duebell.domain.reminders.notices import DAY, TIME, Notice, Quote
 from duebell.domain.reminders.plans import MERGE_S
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.reminders.transitions import CONFIRMED, MERGED
@@ -37,7 +38,7 @@ class Overlap:
             return None
         ids = [id for id in self.visit.reminder_ids if id != self.reminder.id]
         others = self.deps.store.get_many(Reminder, ids).values()
-        history = VisitHistory(self.visit, self.person, others, self.deps.config.sandboxed)
+        history = history_of(self.deps, self.visit, self.person, others)
         under_way = [x for x in others if x.is_being_sent(self.now)]
         if any(history.untrue_facts(notice) for x in under_way for notice in x.notices[-1:]):
             return self._wait  # Otherwise the other message could arrive last.
@@ -56,21 +57,23 @@ class Overlap:
 
     def _next_step_is_near(self) -> bool:
         """Whether the next step can replace this one: same channel, and it gives the time too."""
-        own, config = self.planned, self.deps.config
+        own = self.planned
         if own.merges_at is None or self.now < own.merges_at:
             return False
         later = [each for each in self.visit.steps if each != own and each.send_at >= own.send_at]
         if not (following := min(later, key=lambda each: each.send_at, default=None)):
             return False
-        lost_facts = facts_of(config, own.template) - facts_of(config, following.template)
+        lost_facts = self._says(own).stated - self._says(following).stated
         can_go = self.reminder.channel in following.channels and self.now < following.expires_at
         may_be_skipped = following.unless_confirmed and self.visit.response
-        return can_go and not ("start" in lost_facts or may_be_skipped)
+        return can_go and not (lost_facts & {DAY, TIME} or may_be_skipped)
 
     def _check_step(self, history: VisitHistory) -> Stop | Wait | None:
         """A correction within the hour takes its place, unless it has a purpose of its own."""
         step = self.planned
         if self.reminder.claim and self._was_repeated(history):
+            return _NEEDLESS
+        if step.is_late and history.would_only_repeat(self._says(step)):  # The visit has moved.
             return _NEEDLESS
         if not step.catch_up or step.send_at >= self.visit.start_at - MERGE_S:
             return None
@@ -80,7 +83,7 @@ class Overlap:
             notice.channel == self.reminder.channel and self.now - notice.at < MERGE_S
             for notice in _heard_notices(history, self.visit.corrections)
         )
-        is_news = history.would_correct(facts_of(self.deps.config, step.template))
+        is_news = history.would_correct(self._says(step))
         return _NEEDLESS if was_just_told and not is_news else None
 
     def _was_repeated(self, history: VisitHistory) -> bool:
@@ -88,7 +91,7 @@ class Overlap:
         template = self.planned.template
         copies = (each for each in self.visit.corrections if each.template == template)
         has_gone = any(each.at >= self.planned.send_at for each in _heard_notices(history, copies))
-        return has_gone and not history.would_correct(facts_of(self.deps.config, template))
+        return has_gone and not history.would_correct(self._says(self.planned))
 
     def _correction_is_due(self, history: VisitHistory) -> bool:
         """Whether a correction is due on the same channel, and not held back by quiet hours."""
@@ -101,9 +104,11 @@ class Overlap:
         return False
 
     def _is_owed(self, history: VisitHistory, correction: PlannedReminder) -> bool:
-        return history.is_owed(
-            correction, facts_of(self.deps.config, correction.template), self.now
-        )
+        return history.is_owed(correction, self._says(correction), self.now)
+
+    def _says(self, planned: PlannedReminder) -> Quote:
+        channel = self.reminder.channel
+        return quote_of(self.deps.config, planned.template, channel, self.visit, self.person)
 
     def _is_booked_under_another_id(self) -> bool:
         """Some record systems change a visit by cancelling it and booking it anew."""

@@ -5,7 +5,7 @@ from typing import Any
 from duebell.domain.patients.consent import Block, Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import Record
-from duebell.domain.reminders.notices import Notice, NoticeOutcome, Quote
+from duebell.domain.reminders.notices import DAY, TIME, Notice, NoticeOutcome, Quote
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment, Source
 
@@ -61,7 +61,7 @@ def _notice_of(reminder: Fields) -> Notice:
         provider="sandbox" if is_rehearsal else "",
         needs_receipt=is_rehearsal or bool(to) or state != "sent",
         to=to,
-        quote=Quote(reminder["quoted_at"], facts=(("start", 0),)) if is_visit else None,
+        quote=Quote(reminder["quoted_at"], facts=((DAY, 0), (TIME, 0))) if is_visit else None,
         outcome=_NOTICE_OUTCOMES.get(state, "unknown" if reminder["maybe_sent"] else "failed"),
         code=code,
     )

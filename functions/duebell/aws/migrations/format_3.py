@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from duebell.aws.migrations.format_1 import Fields
@@ -10,6 +11,7 @@ from duebell.domain.patients import details
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.record import DAY_S, Record
+from duebell.domain.reminders.notices import DAY, TIME, Notice, Quote
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule import fields as names
@@ -26,6 +28,10 @@ def from_format_3(kind: type[Record], fields: Fields) -> Fields:
     """An item of format 3 may be one of format 1 that was rewritten, and still have its gaps."""
     if kind is Reminder and "doubt" in fields:
         fields["ambiguous_refusal"] = fields.pop("doubt")
+    if kind is Reminder:
+        fields["notices"] = [_notice(*each) for each in fields.get("notices", ())]
+    if kind is Appointment:
+        fields["calls"] = [c | {"quote": _quote(c.get("quote"))} for c in fields.get("calls", ())]
     if kind is Pacer and fields.get("problem") and not fields.get("trouble"):
         # Format 1 kept only the code of an account problem.
         at = fields["refused_at"]
@@ -53,6 +59,20 @@ def with_earlier_reminders(visit: Fields, reminders_of: RemindersOf) -> Fields:
     source, planned = f"appointment/{visit['id']}", {p["id"] for p in visit.get("planned", ())}
     own = (each.id for each in reminders_of(visit["recipient_key"]) if each.source == source)
     return visit | {"earlier": sorted({*visit.get("earlier", ()), *own} - planned)}
+
+
+def _notice(*values: Any) -> list[Any]:
+    notice = Notice(*values)._asdict()
+    return [*(notice | {"quote": _quote(notice["quote"])}).values()]
+
+
+def _quote(values: Sequence[Any] | None) -> list[Any] | None:
+    """One fact stood for both the day and the time."""
+    if not values:
+        return None
+    quote = Quote(*values)
+    both = ((DAY, 0), (TIME, 0)) if "start" in quote.stated else ()
+    return [*quote._replace(facts=(*(each for each in quote.facts if each[0] != "start"), *both))]
 
 
 def _span(version: Sequence[float], feed: Fields | None = None) -> Span:

@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypedDict
 
 from duebell.domain.copying import replace
-from duebell.domain.patients.recipient import Address, Recipient
+from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress, Recipient
 from duebell.domain.statements import Newest, Statement, merge, without
 
 AddressKey = Callable[[str, str], str]  # of a channel and an address
 
 ADDRESSES = {"sms": "phone", "email": "email", "push": "push_token"}  # the field of each channel
 NAMES = ("name", "first_name", "last_name")
-DETAILS = (*ADDRESSES.values(), *NAMES, "language", "timezone")
+GUARDIANS = {"sms": "guardian_phone", "email": "guardian_email"}
+ADULT_FROM = "adult_from"
+DETAILS = (*ADDRESSES.values(), *GUARDIANS.values(), *NAMES, "language", "timezone", ADULT_FROM)
 
 # A refusal's value is YES or blank, so that it wins a tie.
 YES = "yes"
@@ -21,6 +23,8 @@ REFUSALS = (*NO_CONSENT.values(), DECEASED)
 
 MERGED_INTO = "merged_into"
 INHERITED = "inherited.{}"  # a detail of a chart that was merged into this one
+
+_MAX_CHOICES = 12
 
 
 class Refusals(TypedDict):
@@ -37,9 +41,12 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
         known = person.addresses.get(channel)
         return known if known and known.value == value else Address(value, key_of(channel, value))
 
+    guardian = {c: address(c, details[f]) for c, f in GUARDIANS.items() if f in details}
     return replace(
-        person,
+        with_choices(person, (RankedAddress(each, c, GUARDIAN) for c, each in guardian.items())),
         statements=statements,
+        guardian=guardian,
+        adult_from=details.get(ADULT_FROM, ""),
         addresses={c: address(c, details[f]) for c, f in ADDRESSES.items() if f in details},
         is_address_disputed=_main_address(details) != _main_address(details_in(rival)),
         language=details.get("language", ""),
@@ -47,6 +54,12 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
         names={name: details[name] for name in NAMES if name in details},
         **_standing_refusals(standing, rival),
     )
+
+
+def with_choices(person: Recipient, choices: Iterable[RankedAddress]) -> Recipient:
+    """The oldest give way. A visit that chose one of those then has no address, and is listed."""
+    new = [each for each in dict.fromkeys(choices) if each not in person.choices]
+    return replace(person, choices=(*person.choices, *new)[-_MAX_CHOICES:]) if new else person
 
 
 def with_refusals(person: Recipient, statement: Statement) -> Recipient:
@@ -65,6 +78,7 @@ def without_details(person: Recipient) -> Recipient:
     """The messages that gave them are forgotten too, so that one which is sent again counts."""
     kept = without(person.statements, lambda _, field: field not in (*REFUSALS, MERGED_INTO))
     blank = replace(person, addresses={}, names={}, language="", timezone="")
+    blank = replace(blank, guardian={}, adult_from="", choices=())
     return replace(blank, statements=kept, message_ids=(), is_address_disputed=False)
 
 

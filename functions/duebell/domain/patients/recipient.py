@@ -1,6 +1,7 @@
 """A person's contact details, and what is left of a record that was erased."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from typing import NamedTuple
 
 from duebell.domain.record import Maintained, Record
@@ -10,6 +11,15 @@ from duebell.domain.statements import Statements
 class Address(NamedTuple):
     value: str
     key: str  # its keyed hash, which names its Consent
+
+
+GUARDIAN = 0  # the rank of a guardian's address, which comes before the patient's own columns
+
+
+class RankedAddress(NamedTuple):
+    address: Address
+    channel: str
+    rank: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,13 +35,17 @@ class Recipient(Maintained):
     # What the statements come to, as `details.with_statements` works it out.
     addresses: dict[str, Address] = field(default_factory=dict, repr=False)  # by channel
     is_address_disputed: bool = False  # a source that may be newer has another main address
-    # These are the keys of addresses that were given only for some visits, or are a guardian's.
-    other_address_keys: tuple[str, ...] = ()
+    # The guardian on the patient's own record serves the visits that give no details of their own.
+    guardian: dict[str, Address] = field(default_factory=dict, repr=False)  # by channel
+    adult_from: str = field(default="", repr=False)  # an ISO date, if a birth date was given
     language: str = ""
     timezone: str = ""
     names: dict[str, str] = field(default_factory=dict, repr=False)  # name, first_name, last_name
     no_consent: tuple[str, ...] = ()  # channels, by the record system's consent columns
     deceased: bool = False
+
+    # The addresses among which their visits have chosen, oldest first. `contacts.py` has the rule.
+    choices: tuple[RankedAddress, ...] = field(default=(), repr=False)
 
     # These hold with no address known, and whatever address an import brings.
     opted_out: tuple[str, ...] = ()  # channels, by `opt-out`
@@ -56,7 +70,22 @@ class Recipient(Maintained):
     @property
     def address_keys(self) -> set[str]:
         """The keys of every address to which a message about them may go."""
-        return {*(each.key for each in self.addresses.values()), *self.other_address_keys}
+        return {each.key for each in self.all_addresses}
+
+    @property
+    def all_addresses(self) -> list[Address]:
+        return [*self.addresses.values(), *(each.address for each in self.choices)]
+
+    def channels_at(self, address_key: str) -> set[str]:
+        own = {channel for channel, each in self.addresses.items() if each.key == address_key}
+        return own | {each.channel for each in self.choices if each.address.key == address_key}
+
+    def is_adult_on(self, day: date) -> bool:
+        """False if their age is not known."""
+        return "" < self.adult_from <= day.isoformat()
+
+    def is_guardians(self, address: Address) -> bool:
+        return any(each.address == address and each.rank == GUARDIAN for each in self.choices)
 
     def refuses(self, channel: str) -> str:
         """Why nothing may go to this person on the channel, at any address."""

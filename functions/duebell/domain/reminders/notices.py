@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.domain.patients.addresses import Channel, masked
@@ -10,14 +10,22 @@ from duebell.domain.patients.addresses import Channel, masked
 NoticeOutcome = Literal["unknown", "sent", "delivered", "undelivered", "failed"]
 
 
-# A fact is one thing that a message says, such as the time, the site or a room.
-VISIT_FACT = "the visit"  # Every message implies that the visit is on as planned.
-TIME_AND_SITE = ("start", "location")
-DESK = "desk"  # the provider of a notice that stands for a phone call
+# A fact is one thing that a message says. Any other is a template variable, such as a room.
+ON_OR_OFF = "on or off"  # Every message says or implies whether the visit is on.
+DAY, TIME, SITE = TIME_AND_SITE = ("start_day", "start_time", "location")
+KIND = "kind of visit"  # A visit's plan says what kind it is, such as by video or in person.
+SLOT_FACTS = frozenset((ON_OR_OFF, *TIME_AND_SITE))
+
+# These stand in for the provider of a notice that is no message.
+DESK: Final = "desk"
+RECORD_SYSTEM: Final = "record"
 
 
 class Quote(NamedTuple):
-    """What a message says of a visit. An empty zone or location was not known."""
+    """A visit as it stood when a message went, and how much of that the message said.
+
+    An empty zone, location or plan was not known.
+    """
 
     start_at: float
     timezone: str = ""
@@ -25,26 +33,34 @@ class Quote(NamedTuple):
     # These are the facts that the message prints, each with a checksum of its value.
     facts: tuple[tuple[str, int], ...] = ()
     is_cancelled: bool = False
+    plan: str = ""
+    template: str = ""
+    checksum: int = 0  # This is of the message's words, if duebell wrote them.
 
     @property
     def stated(self) -> set[str]:
-        return {VISIT_FACT, *dict(self.facts)}
+        return {ON_OR_OFF, *dict(self.facts)}
 
     def only(self, facts: Container[str]) -> "Quote":
         return self._replace(facts=tuple(each for each in self.facts if each[0] in facts))
 
+    def has_words_of(self, other: "Quote") -> bool:
+        return bool(self.checksum) and self.checksum == other.checksum
+
     def untrue_facts(self, truth: "Quote") -> set[str]:
+        """A new time or site counts whether or not the message printed the old one."""
         if self.is_cancelled or truth.is_cancelled:
-            return set() if self.is_cancelled == truth.is_cancelled else {VISIT_FACT}
-        known, wrong = dict(truth.facts), set()
-        if _wall(self.start_at, self.timezone or truth.timezone) != _wall(
-            truth.start_at, truth.timezone
-        ):
-            wrong |= {VISIT_FACT, "start"}
-        if self.location and truth.location and self.location != truth.location:
-            wrong |= {VISIT_FACT, "location"}
-        wrong |= {name for name, checksum in self.facts if known.get(name, checksum) != checksum}
-        return wrong & self.stated
+            return set() if self.is_cancelled == truth.is_cancelled else {ON_OR_OFF}
+        was = _wall(self.start_at, self.timezone or truth.timezone)
+        now = _wall(truth.start_at, truth.timezone)
+        known = dict(truth.facts)
+        has_changed = {name: known.get(name, value) != value for name, value in self.facts}
+        has_changed |= {
+            DAY: was.date() != now.date(),
+            TIME: was.time() != now.time(),
+            SITE: bool(self.location and truth.location and self.location != truth.location),
+        }
+        return {name for name, is_so in has_changed.items() if is_so}
 
 
 class Notice(NamedTuple):
@@ -76,7 +92,7 @@ class Notice(NamedTuple):
 
     @property
     def is_call(self) -> bool:
-        return self.provider == DESK
+        return self.provider in (DESK, RECORD_SYSTEM)
 
     @property
     def has_arrived(self) -> bool:

@@ -7,9 +7,10 @@ given if it does not apply. None of them plans: `intake.planning` does that for 
 from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import day_of
-from duebell.domain.reminders.notices import Quote
+from duebell.domain.reminders.notices import RECORD_SYSTEM, Quote
 from duebell.domain.schedule.closures import Closures
-from duebell.domain.schedule.source import Appointment, Override, Source
+from duebell.domain.schedule.responses import respond
+from duebell.domain.schedule.source import Appointment, Override, Response, Source
 from duebell.domain.statements import Newest, Span
 
 
@@ -21,8 +22,8 @@ def follow_schedule(old: Source, new: Source, changed: Span) -> Source:
         # The move may have come before the order, above all in an export that predates a DELETE.
         is_unsure = order.by_api or (changed.earliest <= order.at and not order.template)
         new = replace(new, override=replace(order, is_disputed=True) if is_unsure else None)
-    if isinstance(old, Appointment) and isinstance(new, Appointment) and _has_moved(old, new):
-        new = replace(new, response=None, disowned=None)
+    if isinstance(old, Appointment) and isinstance(new, Appointment):
+        return _follow_confirmation(old, _follow_move(old, new), changed)
     return new
 
 
@@ -71,6 +72,25 @@ def follow_merge(source: Source, survivor: Recipient) -> Source:
     )
 
 
+def _follow_move(old: Appointment, new: Appointment) -> Appointment:
+    """An answer was about the old slot, and somebody has to tell the patient of the new one."""
+    if not _has_moved(old, new):
+        return new
+    was_theirs = old.plan and old.recipient == new.recipient
+    booked_as = (old.booked_as or _slot_of(old)) if was_theirs else None
+    return replace(new, response=None, disowned=None, booked_as=booked_as)
+
+
+def _follow_confirmation(old: Appointment, new: Appointment, changed: Span) -> Appointment:
+    """Only a change of status counts, since a Confirmed may be left over from before a move."""
+    if new.is_confirmed and not old.is_confirmed:
+        is_news = not new.response or new.response.answer != "confirmed"
+        confirmation = Response("confirmed", changed.earliest, RECORD_SYSTEM)
+        return respond(new, confirmation) if is_news else new
+    is_taken_back = new.response and new.response.by == RECORD_SYSTEM and not new.is_confirmed
+    return replace(new, response=None) if is_taken_back and new.status == "booked" else new
+
+
 def _outlives(old: Source, new: Source, order: Override, changed_at: float) -> bool:
     """Whether the visit has been moved, rebooked or handed over since staff called it off."""
     # A closure is about a day, so a visit leaves it even by a move that was made before.
@@ -94,5 +114,8 @@ def _has_left_its_day(old: Source, new: Source) -> bool:
 
 def _has_moved(old: Appointment, new: Appointment) -> bool:
     # Patients go by the wall clock, so a new zone can be a move too.
-    was, is_now = (Quote(each.start_at, each.timezone, each.location) for each in (old, new))
-    return not old.has_slot_of(new) or bool(was.untrue_facts(is_now))
+    return not old.has_slot_of(new) or bool(_slot_of(old).untrue_facts(_slot_of(new)))
+
+
+def _slot_of(visit: Appointment) -> Quote:
+    return Quote(visit.start_at, visit.timezone, visit.location)

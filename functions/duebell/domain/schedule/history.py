@@ -1,10 +1,19 @@
 """What a patient has been told about one visit, and so whether a correction is owed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Set
 from functools import cached_property
 
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.reminders.notices import VISIT_FACT, Notice
+from duebell.domain.reminders.notices import (
+    DAY,
+    KIND,
+    ON_OR_OFF,
+    RECORD_SYSTEM,
+    SLOT_FACTS,
+    TIME_AND_SITE,
+    Notice,
+    Quote,
+)
 from duebell.domain.reminders.plans import MERGE_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.reminders.transitions import BY_OPERATOR
@@ -17,11 +26,16 @@ class VisitHistory:
         visit: Appointment,
         person: Recipient,
         reminders: Iterable[Reminder],
+        step_templates: Mapping[str, Set[str]],
         rehearsing: Collection[str] = (),
         *,
         has_wrong_number: bool = False,
     ) -> None:
-        """On the channels in `rehearsing`, what a sandbox took counts as heard."""
+        """`person` has only the addresses for this visit, and `step_templates` is by plan.
+
+        On the channels in `rehearsing`, what a sandbox took counts as heard.
+        """
+        self._step_templates = step_templates
         self.visit, self.person, self._rehearsing = visit, person, rehearsing
         self.has_wrong_number = has_wrong_number
         self.reminders = {each.id: each for each in reminders if self.is_theirs(each.recipient_key)}
@@ -55,10 +69,11 @@ class VisitHistory:
         """The message that their response is to. If that never came, it is to the one before."""
         if not (response := self.visit.response):
             return None
+        if response.by == RECORD_SYSTEM:  # Somebody at the clinic has spoken to them.
+            return Notice("", response.at, "sms", RECORD_SYSTEM)
         own = (n for n in self.heard if n.channel == response.by and n.at <= response.message_at)
         last = max(own, key=lambda notice: notice.at, default=None)
-        is_theirs = last and not self.went_astray(last)
-        return last if last and is_theirs and VISIT_FACT not in self.untrue_facts(last) else None
+        return last if last and not self.went_astray(last) and self._is_current(last) else None
 
     @property
     def answer(self) -> Answer | None:
@@ -72,14 +87,30 @@ class VisitHistory:
         return (
             step.unless_confirmed
             and self.answer == "confirmed"
-            and not self.misleading(needs_proof=True)
+            and not (self.misleading(needs_proof=True) or self.unsaid)
         )
 
     def untrue_facts(self, notice: Notice) -> set[str]:
         if not (quote := notice.quote):
             return set()
         quote = quote if quote.timezone else quote._replace(location=self.visit.assumed_site)
-        return quote.untrue_facts(self._truth)
+        untrue = quote.untrue_facts(self._truth)
+        return (
+            untrue
+            if ON_OR_OFF in untrue or not self._is_of_another_kind(quote)
+            else untrue | {KIND}
+        )
+
+    @cached_property
+    def unsaid(self) -> set[str]:
+        """What has moved since the booking, and is in no message or call that reached them."""
+        if not self.visit.booked_as or self.visit.is_called_off:
+            return set()
+        moved = self.visit.booked_as.untrue_facts(self._truth)
+        for notice in self.told:
+            if notice.quote and (notice.has_arrived or notice == self.answered):
+                moved -= notice.quote.stated - self.untrue_facts(notice)
+        return moved
 
     def went_astray(self, notice: Notice) -> bool:
         """Whoever has the phone on file says that it is not the patient's."""
@@ -106,27 +137,60 @@ class VisitHistory:
             # A call that is marked as done may have been a voicemail, so a correction still goes.
             is_enough = notice.has_arrived if needs_proof else not notice.is_call
             counts = is_enough and self.went_to_them(notice)
-            if notice.quote and counts and VISIT_FACT not in untrue:
+            if notice.quote and counts and ON_OR_OFF not in untrue:
                 found = {
-                    old: facts - (notice.quote.stated - untrue) for old, facts in found.items()
+                    old: facts - (self.overruled(old, notice.quote) - untrue)
+                    for old, facts in found.items()
                 }
             found[notice] = untrue
         return {notice: facts for notice, facts in found.items() if facts}
 
-    def would_correct(self, facts: Iterable[str]) -> bool:
-        """Whether a true message with these facts would put something right."""
-        stated = {VISIT_FACT, *facts}
-        return any(stated & wrong for wrong in self.misleading(needs_proof=False).values())
+    def overruled(self, old: Notice, new: Quote) -> set[str]:
+        """The facts of an old message on which a new one has the last word."""
+        if not old.quote or new.has_words_of(old.quote):
+            return set()
+        step_templates = self._step_templates
+        own = step_templates.get(new.plan, set()) - step_templates.get(old.quote.plan, set())
+        is_call = not new.template
+        says_kind = is_call or new.template in own or "type" in new.stated
+        return new.stated | {KIND} if says_kind else new.stated
 
-    def is_owed(self, correction: PlannedReminder, facts: Iterable[str], now: float) -> bool:
-        """`facts` are those in its template. The correction must not be among the reminders."""
+    def would_correct(self, message: Quote) -> bool:
+        """Whether this true message would put something right."""
+        misleading = self.misleading(needs_proof=False).items()
+        return any(facts & self.overruled(old, message) for old, facts in misleading)
+
+    def would_only_repeat(self, message: Quote) -> bool:
+        """Whether the last thing that they were sent had these very words, about the same day."""
+        last = self.heard[-1] if self.heard else None
+        is_alike = last and last.quote and message.has_words_of(last.quote)
+        return bool(
+            last and is_alike and self.went_to_them(last) and DAY not in self.untrue_facts(last)
+        )
+
+    def is_owed(self, correction: PlannedReminder, message: Quote, now: float) -> bool:
+        """`message` is what it would say. The correction must not be among the reminders."""
+        corrects = self.would_correct(message)
         match correction.purpose:
             case "closed":
-                return self.would_correct(()) or not any(map(self.went_to_them, self.heard))
+                return corrects or not any(map(self.went_to_them, self.heard))
+            case "moved" if message.stated.isdisjoint(TIME_AND_SITE):  # as in "Please call us"
+                untrue = self.misleading(needs_proof=False).values()
+                is_new = not any(n.quote and message.has_words_of(n.quote) for n in self.heard)
+                return corrects or (is_new and any(facts & SLOT_FACTS for facts in untrue))
             case "repeat":
-                is_needed = self.would_correct(facts) or self._has_untried_address(correction)
+                is_needed = corrects or self._has_untried_address(correction, message)
                 return is_needed and self._is_latest_step(correction, now)
-        return self.would_correct(facts)
+        return corrects
+
+    def _is_current(self, notice: Notice) -> bool:
+        """Whether the visit is still where and when it was as the message went."""
+        return not self.untrue_facts(notice) & SLOT_FACTS
+
+    def _is_of_another_kind(self, quote: Quote) -> bool:
+        """Plans that send the same messages are of one kind, whenever they send them."""
+        was, now = (self._step_templates.get(each.plan) for each in (quote, self._truth))
+        return not quote.is_cancelled and None not in (was, now) and was != now
 
     def _is_latest_step(self, repeat: PlannedReminder, now: float) -> bool:
         """The step that it repeats has had its turn, and no other is about to go."""
@@ -143,10 +207,12 @@ class VisitHistory:
                 return False
         return True
 
-    def _has_untried_address(self, correction: PlannedReminder) -> bool:
-        """Nothing true has gone to where they are reached now, and staff have not forbidden it."""
+    def _has_untried_address(self, correction: PlannedReminder, message: Quote) -> bool:
+        """Nothing as true has gone to where they are reached now, nor have staff forbidden it."""
         theirs = filter(self.went_to_them, self.notices)
-        true = [each for each in theirs if VISIT_FACT not in self.untrue_facts(each)]
+        true = [
+            each for each in theirs if not self.untrue_facts(each) & SLOT_FACTS & message.stated
+        ]
         is_forbidden = any(each.withdrawn == BY_OPERATOR for each in self.reminders.values())
         if is_forbidden or any(each.may_have_arrived for each in true):
             return False

@@ -7,7 +7,7 @@ schedule. `schedule.book` drops a response when its visit moves.
 from collections.abc import Container
 from dataclasses import replace
 
-from duebell.domain.reminders.notices import VISIT_FACT, Quote
+from duebell.domain.reminders.notices import SLOT_FACTS, Quote
 from duebell.domain.schedule.source import Appointment, DeskCall, Response
 
 _MAX_CALLS = 10
@@ -16,7 +16,7 @@ _MAX_CALLS = 10
 def may_answer(visit: Appointment, quote: Quote, patients_keys: Container[str]) -> bool:
     """Whether a message with this quote is about the visit as it now stands."""
     is_on = visit.status == "booked" and not visit.is_called_off
-    is_true = VISIT_FACT not in quote.untrue_facts(visit.quote)
+    is_true = not quote.untrue_facts(visit.quote) & SLOT_FACTS
     return is_on and is_true and visit.recipient_key in patients_keys
 
 

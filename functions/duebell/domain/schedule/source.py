@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 
 from duebell.domain.copying import replace
 from duebell.domain.patients.addresses import Channel
+from duebell.domain.patients.contacts import Choice, choices_in
 from duebell.domain.record import DAY_S, Maintained, Record
 from duebell.domain.reminders.notices import DESK, TIME_AND_SITE, Notice, Quote
 from duebell.domain.statements import Statements, without
@@ -87,7 +88,7 @@ class Response:
 
     answer: Answer
     at: float
-    by: Literal["sms", "email", "desk"]
+    by: Literal["sms", "email", "desk", "record"]
     message_at: float = 0  # when the message that it answers went
     address_key: str = ""
     is_followed_up: bool = False  # the front desk has called since
@@ -181,12 +182,16 @@ class Source(Maintained):
 class Appointment(Source):
     KIND = "appointment"
     SLOT = (*Source.SLOT, "location")
-    DETAILS = (*Source.DETAILS, "plan", "type", "clinician")
+    DETAILS = (*Source.DETAILS, "plan", "type", "clinician", "choices", "is_confirmed")
 
     location: str = ""
     plan: str = ""  # empty until it has been booked, with a patient and a time
     type: str = field(default="", repr=False)
     clinician: str = field(default="", repr=False)
+    # The addresses that its own record chose, as `contacts.as_text` writes them.
+    contacts: str = ""
+    is_confirmed: bool = False  # The record system's status says so.
+    booked_as: Quote | None = None  # This is its first time and site, once it has moved.
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
     missed_steps: tuple[str, ...] = ()  # the templates of those that it was booked too late for
     earlier: tuple[str, ...] = ()  # reminders that are no longer planned, but may have gone
@@ -216,8 +221,12 @@ class Appointment(Source):
             for name, value in details.items()
             if value not in (None, "")
         } | dict.fromkeys(TIME_AND_SITE, 0)
-        where = self.timezone, self.location
-        return Quote(self.start_at, *where, tuple(sorted(facts.items())), self.is_called_off)
+        slot = self.start_at, self.timezone, self.location
+        return Quote(*slot, tuple(sorted(facts.items())), self.is_called_off, self.plan)
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        return choices_in(self.contacts)
 
     @property
     def zone(self) -> ZoneInfo:

@@ -4,7 +4,7 @@ The call list, the lookup, `close` and the report all ask `standing_of`, so they
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -24,13 +24,16 @@ Reason = Literal[
     "left-export",
     "sources-disagree",
     "deceased",
+    "unread-reply",
     "rebook",
     "wrong-number",
     "outdated",
     "missed-step",
+    "missing-detail",
     "not-live",
     "opted-out",
     "landline",
+    "no-private-address",
     "no-address",
     "unknown",
     "undelivered",
@@ -54,14 +57,17 @@ OBSTACLES: dict[str, Reason] = {
     "complaint": "opted-out",
     "bounce": "undelivered",
     "rehearsal": "not-live",
+    "no-private-address": "no-private-address",
     "no-address": "no-address",
     "no-channel": "failed",
 }
+_NO_ADDRESS = ("no-address", "no-private-address")
 # No message or call can settle these.
 DOUBTS = ("row-rejected", "no-patient", "left-export", "deceased")
 _PAST_CAUSES: dict[str, Reason] = {
     "address-daily-limit": "failed",
     "quiet-hours": "expired",
+    "unread-reply": "expired",
     **OBSTACLES,
     "none": "not-planned",
 }
@@ -84,6 +90,9 @@ class Reach:
     obstacles: Mapping[str, str]  # by channel
     quiet: QuietHours | None
     zone: ZoneInfo
+    is_held: bool = False  # Their phone has sent a reply that nobody has read.
+    # These templates of the visit's steps cannot be written, for want of these details.
+    missing: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def obstacle_on(self, channels: Iterable[Channel]) -> Obstacle | None:
         """The most telling."""
@@ -97,7 +106,8 @@ class Reach:
         self, reminder: Reminder, now: float, *, at_any_hour: bool
     ) -> NextMessage | None:
         """None if it has ended, or cannot go."""
-        for channel in (reminder.channel, *reminder.fallbacks) if reminder.is_on_its_way else ():
+        may_go = reminder.is_on_its_way and reminder.template not in self.missing
+        for channel in (reminder.channel, *reminder.fallbacks) if may_go else ():
             at = max(now, reminder.due_at)
             if (
                 self.quiet
@@ -109,7 +119,7 @@ class Reach:
             if self.obstacles.get(channel) == "rehearsal":  # a sandbox takes it, so no other does
                 return None
             if channel not in self.obstacles and at < reminder.expires_at:
-                return NextMessage(channel, at)
+                return None if channel == "sms" and self.is_held else NextMessage(channel, at)
         return None
 
 
@@ -117,7 +127,9 @@ class Reach:
 class Standing:
     reason: Reason | None = None  # why it is on the call list; None if it is not
     proof: Notice | None = None  # the message that told them the truth
-    misleading: tuple[Notice, ...] = ()  # they may believe any of these
+    # They may still believe these untrue facts, of each of these messages.
+    misleading: Mapping[Notice, set[str]] = field(default_factory=dict)
+    unsaid: frozenset[str] = frozenset()  # These have moved, and no message has given them.
     latest: Notice | None = None  # the last attempt, whatever became of it
     obstacle: Obstacle | None = None  # why nothing more can go
     past_cause: str = ""  # why nothing went, although it could now
@@ -145,6 +157,8 @@ def standing_of(
         return replace(found, reason="sources-disagree", doubt=dispute)
     is_waiting = found.response == "rebook" and response and not response.is_followed_up
     is_on = visit.status == "booked" and not history.person.deceased
+    if reach.is_held and visit.start_at > now and (visit.state == "booked" or found.reason):
+        return replace(found, reason="unread-reply") if not history.person.deceased else found
     return replace(found, reason="rebook") if is_waiting and is_on else found
 
 
@@ -185,14 +199,17 @@ def _by_messages(
     ):
         return known
 
-    found = replace(known, next=coming, missed_step=next(_missed_steps(history), ""))
+    found = replace(known, next=coming, missed_step=next(_missed_steps(history, reach), ""))
     if found.proof:
-        return replace(found, reason="missed-step" if found.missed_step else None)
+        return replace(found, reason=_missed_reason(found, reach))
     if any(map(history.went_astray, history.heard)):
         return replace(found, reason="wrong-number", obstacle=Obstacle("sms", WRONG_NUMBER))
     found = replace(found, obstacle=None if coming else _obstacle(history, reach))
     tried = history.heard if history.heard or found.obstacle else history.notices
-    if found.misleading or (tried and not any(map(history.went_to_them, tried))):
+    is_readdressed = tried and not any(map(history.went_to_them, tried))
+    if is_readdressed and found.obstacle and found.obstacle.cause == "no-private-address":
+        return replace(found, reason="no-private-address", latest=None)
+    if found.misleading or found.unsaid or is_readdressed:
         return replace(found, reason="outdated")
     return _not_told(history, reach, found)
 
@@ -205,19 +222,30 @@ def _may_have_changed(visit: Appointment) -> bool:
 
 
 def _what_they_know(history: VisitHistory) -> Standing:
-    misleading = list(history.misleading(needs_proof=True))
+    misleading = history.misleading(needs_proof=True)
     arrived = [notice for notice in history.told if notice.has_arrived]
     proofs = [n for n in arrived if history.went_to_them(n)]
     if history.answered and not proofs:  # an answer is as good as a receipt
         proofs = [history.answered._replace(outcome="delivered")]
-    proofs = [] if misleading else proofs
-    # What they were told before the last message that certainly arrived, they no longer believe.
-    latest = [each for each in misleading if not arrived or each.at >= arrived[-1].at]
+    unsaid = frozenset(history.unsaid if proofs else ())
+    believed = {old: _still_believed(history, old, misleading[old], arrived) for old in misleading}
+    believed = {old: facts for old, facts in believed.items() if facts}
     return Standing(
-        proof=proofs[-1] if proofs else None,
-        misleading=tuple(latest or misleading[-1:]),
+        proof=proofs[-1] if proofs and not (misleading or unsaid) else None,
+        misleading=believed or dict(list(misleading.items())[-1:]),
+        unsaid=unsaid,
         latest=history.notices[-1] if history.notices else None,
     )
+
+
+def _still_believed(
+    history: VisitHistory, old: Notice, facts: set[str], arrived: list[Notice]
+) -> set[str]:
+    """They go by the last message that arrived and spoke of each fact, be it true or not."""
+    for quote in (each.quote for each in arrived if each.at > old.at and each.quote):
+        is_over = quote.is_cancelled or (old.quote and quote.has_words_of(old.quote))
+        facts = facts - (facts if is_over else history.overruled(old, quote))
+    return facts
 
 
 def _must_know_it_is_off(
@@ -237,21 +265,27 @@ def _must_know_it_is_off(
 def _not_told(history: VisitHistory, reach: Reach, found: Standing) -> Standing:
     trouble, channel = _trouble(history)
     if obstacle := found.obstacle:
-        explains_it = obstacle.cause != "no-address" and channel in reach.obstacles
+        explains_it = obstacle.cause not in _NO_ADDRESS and channel in reach.obstacles
         if explains_it or not trouble:
             return replace(found, reason=OBSTACLES[obstacle.cause], latest=None)
     found = replace(found, obstacle=None)
     if found.missed_step or trouble or found.next:
-        return replace(found, reason="missed-step" if found.missed_step else trouble or "not-yet")
+        return replace(found, reason=_missed_reason(found, reach) or trouble or "not-yet")
     cause = _past_cause(history)
     return replace(found, reason=_PAST_CAUSES[cause], past_cause=cause)
+
+
+def _missed_reason(found: Standing, reach: Reach) -> Reason | None:
+    if not found.missed_step:
+        return None
+    return "missing-detail" if found.missed_step in reach.missing else "missed-step"
 
 
 def _obstacle(history: VisitHistory, reach: Reach) -> Obstacle | None:
     """That a fallback has no address says nothing, as long as another channel is open."""
     channels = [channel for planned in history.visit.planned for channel in planned.channels]
     obstacle, all_closed = reach.obstacle_on(channels), reach.obstacles.keys() >= set(channels)
-    return obstacle if obstacle and (all_closed or obstacle.cause != "no-address") else None
+    return obstacle if obstacle and (all_closed or obstacle.cause not in _NO_ADDRESS) else None
 
 
 def _coming(history: VisitHistory, reach: Reach, now: float) -> Iterator[NextMessage]:
@@ -264,8 +298,8 @@ def _coming(history: VisitHistory, reach: Reach, now: float) -> Iterator[NextMes
             yield message
 
 
-def _missed_steps(history: VisitHistory) -> Iterator[str]:
-    """Those with `catch_up = false` that have not got through, and will not."""
+def _missed_steps(history: VisitHistory, reach: Reach) -> Iterator[str]:
+    """The templates of those that no later step makes up for, and that will not get through."""
     visit = history.visit
 
     def is_same_day(at: float) -> bool:
@@ -286,9 +320,10 @@ def _missed_steps(history: VisitHistory) -> Iterator[str]:
         yield from (template for template in visit.missed_steps if template not in given_before)
     for step in visit.steps:
         own = history.reminders.get(step.id)
-        if own and not (
-            step.catch_up or history.is_spared(step) or own.is_on_its_way or told_by(own)
-        ):
+        is_lost = step.template in reach.missing or not (
+            step.catch_up or (own and own.is_on_its_way)
+        )
+        if own and is_lost and not (history.is_spared(step) or told_by(own)):
             yield from {step.template} - given_before
 
 
@@ -304,7 +339,7 @@ def _trouble(history: VisitHistory) -> tuple[Reason | None, Channel | None]:
                 return "unknown", channel
             case Reminder(state=State.EXPIRED, channel=channel):
                 return "expired", channel
-            case Reminder(state=State.DEAD | State.FAILED) as it if it.reason != "no-address":
+            case Reminder(state=State.DEAD | State.FAILED) as it if it.reason not in _NO_ADDRESS:
                 return "failed", it.channel
     return None, None
 

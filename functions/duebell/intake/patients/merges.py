@@ -11,6 +11,7 @@ from duebell.domain.patients.details import (
     MERGED_INTO,
     details_in,
     refusals_of,
+    with_choices,
 )
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.changes import follow_merge
@@ -51,9 +52,10 @@ def pass_to_survivors(batch: Batch, said: Mapping[str, Sequence[Said]]) -> None:
     for key, own in said.items():
         if (retired := batch.charts[key]).merged_into:
             merged = Newest(retired.statements).of(MERGED_INTO).span
-            statements = [Statement(s.span, only_refusals(s.values)) for s, _ in own]
+            statements = [Statement(s.span, only_refusals(s.values)) for s, *_ in own]
             statements.append(_inheritance(retired, merged._replace(arrived_at=batch.now)))
-            _update(batch, batch.person_with(key).id, partial(stated, batch, statements=statements))
+            survivor = batch.person_with(key).id
+            _update(batch, survivor, partial(_with_what_was_said, batch, retired, statements))
 
 
 def pass_on_refusals(batch: Batch, former: Recipient, key: str) -> None:
@@ -127,11 +129,18 @@ def _inheritance(retired: Recipient, span: Span) -> Statement:
     return Statement(span, {INHERITED.format(name): value for name, value in details.items()})
 
 
+def _with_what_was_said(
+    batch: Batch, retired: Recipient, statements: Sequence[Statement], survivor: Recipient
+) -> Recipient:
+    """The retired chart's visits are now the survivor's, so it needs the addresses they chose."""
+    return with_choices(stated(batch, survivor, statements), retired.choices)
+
+
 def _with_chart(
     batch: Batch, retired: Recipient, refused: set[str], span: Span, survivor: Recipient
 ) -> Recipient:
     """`refused` has the keys of the addresses whose owner said no."""
-    survivor = stated(batch, survivor, [_inheritance(retired, span)])
+    survivor = _with_what_was_said(batch, retired, [_inheritance(retired, span)], survivor)
     stopped = [
         channel
         for channel, address in retired.addresses.items()

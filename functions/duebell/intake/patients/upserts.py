@@ -1,19 +1,22 @@
 """Stores what a request says of patients. An absent detail is kept, and a blank one is cleared."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from duebell.domain.copying import replace
 from duebell.domain.patients import details
-from duebell.domain.patients.consent import Consent
-from duebell.domain.patients.details import NAMES, REFUSALS, YES, with_statements
-from duebell.domain.patients.recipient import Recipient
+from duebell.domain.patients.contacts import adult_from, coming_of_age
+from duebell.domain.patients.details import NAMES, REFUSALS, YES, with_choices, with_statements
+from duebell.domain.patients.recipient import GUARDIAN, RankedAddress, Recipient
+from duebell.domain.record import day_of
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
 from duebell.formats.records.models import Cancellation, Contact, RecipientRecord, stored_names
 from duebell.intake.batch import Batch, Entry, RecordOutcome
+from duebell.intake.patients.choices import choices_in_record
+from duebell.intake.patients.holders import Mention, register_holders
 from duebell.intake.planning.reconcile import replan_visit
 from duebell.intake.writing import update_all
 from duebell.ports import update
@@ -23,18 +26,23 @@ from duebell.queries import owned_by
 from duebell.table import keep_until
 
 _MAX_PHONES = 10
-_FACTS = ("addresses", "language", "timezone", "names", "no_consent", "deceased")
+_FACTS = (
+    *("addresses", "guardian", "choices", "adult_from"),
+    *("language", "timezone", "names", "no_consent", "deceased"),
+)
 
 
 class Said(NamedTuple):
     statement: Statement
     message_id: str = ""
+    choices: Sequence[RankedAddress] = ()  # those that their visits have made
 
 
 def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[Said]]:
     """By the key of the chart that they name. A file's rows make one statement together."""
     unwanted = set(NAMES) - set(stored_names(batch.deps.config))
     together: dict[str, dict[tuple[Span, str], dict[str, str]]] = defaultdict(dict)
+    chosen: dict[str, list[RankedAddress]] = defaultdict(list)
     in_order = sorted(entries, key=lambda each: each.spans.own.earliest)
     # A patient's rows count together, from the newest of those that give their details.
     current = (each for each in in_order if not _is_history(batch, each.record))
@@ -42,21 +50,27 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
     for entry in in_order:
         record, key = entry.record, batch.key_of(entry.record.person)
         is_row = not isinstance(record, RecipientRecord)
-        values = {k: v for k, v in _values_in(record).items() if k not in unwanted}
+        values = {k: v for k, v in _values_in(batch, record).items() if k not in unwanted}
         if batch.dating.is_export and _is_history(batch, record):
             values = only_refusals(values)
-        if is_row and not values:
+        choices = choices_in_record(batch.deps, record) or ()
+        chosen[key] += (each for each in choices if each.address.value)
+        if is_row and not (values or choices):
             continue
         span = entry.spans.own
         if is_row and batch.dating.is_export:
             span = export_spans.get(record.person, entry.spans.rest)
         so_far = together[key].setdefault((span, entry.notes.message_id), {})
         for name, value in values.items():
+            if name in record.columns and _is_earlier_choice(
+                so_far.get(name), chosen[key], record.columns[name]
+            ):
+                continue
             # One visit's row does not undo the number, or the refusal, on another's.
             if value or not (is_row and name in so_far):
                 so_far[name] = value
     return {
-        key: [Said(Statement(span, values), id) for (span, id), values in own.items()]
+        key: [Said(Statement(span, values), id, chosen[key]) for (span, id), values in own.items()]
         for key, own in together.items()
     }
 
@@ -68,7 +82,7 @@ def only_refusals(values: Mapping[str, str]) -> dict[str, str]:
 def store_patients(batch: Batch, said: Mapping[str, Sequence[Said]]) -> dict[str, RecordOutcome]:
     """Returns what came of each chart, by its key."""
     before = {key: batch.charts[key] for key in said}
-    _register_emails(batch, said)
+    register_holders(batch, {key: _addresses_in(own) for key, own in said.items()})
     update_charts(batch, before, lambda key, chart: _with_said(batch, chart, said[key]))
     return {key: _outcome(before[key], batch.charts[key], said[key]) for key in said}
 
@@ -87,9 +101,11 @@ def update_charts(
         had, has = old.addresses.get("sms"), new.addresses.get("sms")
         if had and had != has:
             note_former_holder(deps, had.key, key)
+        phones = [each.address.key for each in new.choices if each.channel == "sms"]
+        phones += [has.key] if has else []
         return replace(
             new,
-            phones=tuple(dict.fromkeys([*new.phones, *([has.key] if has else [])]))[-_MAX_PHONES:],
+            phones=tuple(dict.fromkeys([*new.phones, *phones]))[-_MAX_PHONES:],
             readdressed=old.readdressed or (bool(old.etag) and _may_be_reached_anew(old, new)),
             next_check_at=keep_until(Recipient, deps.config, batch.now),
         )
@@ -119,13 +135,25 @@ def replan_for_new_address(batch: Batch, key: str) -> None:
     update(deps.store, person, finish)
 
 
+def _is_earlier_choice(value: str | None, chosen: Iterable[RankedAddress], rank: int) -> bool:
+    """Whether another row had the address in an earlier column, which then stays the patient's."""
+    return any(each.address.value == value and GUARDIAN < each.rank < rank for each in chosen)
+
+
 def _is_history(batch: Batch, record: Contact) -> bool:
     """An export may go years back, and nothing needs the details of those patients."""
     return isinstance(record, Cancellation) and 0 < record.start_at(batch.deps.config) < batch.now
 
 
-def _values_in(record: Contact) -> dict[str, str]:
+def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
     values = record.details
+    today = day_of(batch.now, batch.deps.config.zone)
+    if record.birth_date:
+        values[details.ADULT_FROM] = adult_from(record.birth_date, today).isoformat()
+    if isinstance(record, RecipientRecord):  # A guardian on a visit's row is that visit's alone.
+        is_adult = record.birth_date and coming_of_age(record.birth_date) <= today
+        given = record.model_fields_set.intersection(details.GUARDIANS.values())
+        values |= {name: "" if is_adult else getattr(record, name) for name in sorted(given)}
     for channel, name in details.NO_CONSENT.items():
         if (consents := values.pop(f"{channel}_consent", None)) is not None:
             values[name] = "" if consents else YES
@@ -136,28 +164,22 @@ def _values_in(record: Contact) -> dict[str, str]:
 
 def _with_said(batch: Batch, chart: Recipient, said: Sequence[Said]) -> Recipient:
     ids, statements = chart.message_ids, []
-    for statement, message_id in said:
+    for statement, message_id, _ in said:
         if message_id not in chart.message_ids:
             statements.append(statement)
             ids = with_message_id(ids, message_id)
     chart = stated(batch, chart, statements)
+    chart = with_choices(chart, (choice for each in said for choice in each.choices))
     return chart if ids is chart.message_ids else replace(chart, message_ids=ids)
 
 
-def _register_emails(batch: Batch, said: Mapping[str, Sequence[Said]]) -> None:
-    """An unsubscribe link needs the address's Consent, and its event needs its holders."""
-    deps, has_events = batch.deps, bool(batch.deps.config.events.bus)
-    holders: dict[str, list[str]] = {}
-    for key, own in said.items():
-        chart = batch.charts[key]
-        for email in {each.statement.values.get("email", "") for each in own} - {""}:
-            is_new = email != chart.addresses.get("email", ("",))[0]
-            if not chart.erased and (is_new or has_events):
-                holders.setdefault(address_key(deps, "email", email), []).extend([key] * has_events)
-    if holders:
-        stored = deps.store.get_many(Consent, keys := sorted(holders))
-        consents = {key: stored.get(key) or Consent(id=key) for key in keys}
-        update_all(deps, consents, lambda key, consent: consent.with_holders(holders[key]))
+def _addresses_in(said: Iterable[Said]) -> Iterator[Mention]:
+    for statement, _, choices in said:
+        for channel, name in details.ADDRESSES.items():
+            yield Mention(channel, statement.values.get(name, ""), is_indexed=channel == "sms")
+        for channel, name in details.GUARDIANS.items():
+            yield Mention(channel, statement.values.get(name, ""), is_indexed=False)
+        yield from (Mention(each.channel, each.address.value, is_indexed=False) for each in choices)
 
 
 def _outcome(before: Recipient, after: Recipient, said: Sequence[Said]) -> RecordOutcome:
@@ -177,4 +199,7 @@ def _may_be_reached_anew(before: Recipient, after: Recipient) -> bool:
     gained = after.addresses.keys() - before.addresses.keys()
     kept = after.addresses.keys() & before.addresses.keys() - {"push"}
     changed = any(after.addresses[channel] != before.addresses[channel] for channel in kept)
-    return bool(gained or changed or after.timezone != before.timezone)
+    has_other_guardian = after.guardian != before.guardian or (
+        after.adult_from != before.adult_from and any(c.rank == GUARDIAN for c in after.choices)
+    )
+    return bool(gained or changed or has_other_guardian or after.timezone != before.timezone)

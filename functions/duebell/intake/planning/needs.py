@@ -1,8 +1,8 @@
-"""Decides whether a planned reminder is worth writing, from what the patient has been told."""
+"""Says whether a planned reminder is worth writing. A sender asks again before it sends one."""
 
-from duebell.content.variables import facts_of
+from duebell.addressing import addressed, history_of
+from duebell.content.quotes import quote_of
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, PlannedReminder, Source
 from duebell.ports import Dependencies
 from duebell.queries import read_recipient
@@ -13,9 +13,12 @@ def is_needed(
 ) -> bool:
     if planned.purpose == "step" or not isinstance(source, Appointment):
         return True
-    config, person = deps.config, read_recipient(deps.store, source.recipient_key)
-    history = VisitHistory(source, person, stored.values(), config.sandboxed)
     # A call that is under way may yet come to nothing. The sender will know.
-    is_in_doubt = any(each.state is State.SENDING for each in stored.values())
-    facts = facts_of(config, planned.template)
-    return is_in_doubt or history.is_owed(planned, facts, deps.runtime.now())
+    if any(each.state is State.SENDING for each in stored.values()):
+        return True
+    person = addressed(deps, read_recipient(deps.store, source.recipient_key), source)
+    history, now = history_of(deps, source, person, stored.values()), deps.runtime.now()
+    messages = (
+        quote_of(deps.config, planned.template, c, source, person) for c in planned.channels
+    )
+    return any(history.is_owed(planned, message, now) for message in messages)

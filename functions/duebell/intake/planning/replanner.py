@@ -7,7 +7,7 @@ which `reconcile` reads before it writes one, and a sender reads again before it
 from dataclasses import dataclass
 
 from duebell.config.model import Config
-from duebell.content.variables import facts_of
+from duebell.content.quotes import facts_of
 from duebell.domain.copying import replace
 from duebell.domain.record import DAY_S
 from duebell.domain.schedule.source import Appointment, PlannedReminder, Purpose, Series, Source
@@ -76,12 +76,13 @@ class Replanner:
         steps = new
         if (old.plan, old.timezone) != (new.plan, new.timezone):
             steps = planner.with_edited_steps(config, new, zone, self.now)
-        facts = {
-            fact
-            for name in config.plan_named(new.plan).templates
-            for fact in facts_of(config, name)
-        }
-        is_same = old.quote.only(facts) == new.quote.only(facts)
+        plan = config.plan_named(new.plan)
+        if old.plan != new.plan:  # A step of the old plan that has yet to go would now be wrong.
+            own = (each for each in steps.steps if each.template in plan.templates)
+            steps = replace(steps, planned=tuple(own))
+            return self._planned(new, steps, self._all_corrections(new, steps))
+        facts = {fact for name in plan.templates for fact in facts_of(config, name)}
+        is_same = (old.quote.only(facts), old.choices) == (new.quote.only(facts), new.choices)
         return self._planned(
             new, steps, old.corrections if is_same else self._corrections(new, steps)
         )
@@ -96,12 +97,23 @@ class Replanner:
         return planner.with_plan(visit, (*first, *steps.steps, *last), self.now)
 
     def _corrections(self, visit: Appointment, steps: Appointment) -> tuple[PlannedReminder, ...]:
+        return self._all_corrections(visit, steps) if self._may_have_been_tried(visit) else ()
+
+    def _all_corrections(
+        self, visit: Appointment, steps: Appointment
+    ) -> tuple[PlannedReminder, ...]:
         """`on_moved`, and failing that a repeat of the latest step that has had its turn."""
-        if not self._may_have_been_tried(visit) or visit.start_at <= self.now:
+        if visit.start_at <= self.now:
             return ()
         moved = self._correction(visit, "moved", self.config.plan_named(visit.plan).on_moved)
         repeatable = sorted((s for s in steps.steps if s.catch_up), key=lambda step: step.send_at)
         passed = [step for step in repeatable if step.is_late or step.send_at <= self.now]
+        # If the visit was under another plan at the time, it has no step for that turn.
+        fresh = planner.with_fresh_steps(
+            self.config, visit, self.patients_zone, self.now, catch_up=True
+        )
+        had = {step.template for step in passed}
+        passed += [step for step in fresh.steps if step.is_late and step.template not in had]
         # If none has passed, the first may have gone early with a sibling's.
         if not (self.catch_up and (step := next(iter(passed[-1:] or repeatable), None))):
             return moved

@@ -18,7 +18,7 @@ from duebell.domain.statements import Newest, Span, Statement, merge
 from duebell.formats.dating import Spans
 from duebell.intake.batch import Batch
 from duebell.intake.schedule.resolving import Resolver
-from duebell.intake.schedule.template_checks import TemplateChecks
+from duebell.intake.schedule.template_checks import Findings, Gap, TemplateChecks
 from duebell.intake.schedule.version import Version
 from duebell.queries import read_closures, read_snapshots
 
@@ -57,15 +57,25 @@ class Merger:
         return Version(Newest(source.statements), self._batch.deps.config, self._batch.person_with)
 
     def fault_in(self, source: Source) -> FieldError | None:
-        """Why no text could be written for it, if it is on."""
-        if source.status != "booked" or source.hold or source.has_left_export:
-            return None
-        return self._checks.fault_in(source, self._batch.person_with(source.recipient_key))
+        """Why it has to be held, although it is on and could be read."""
+        return self._checked(source).fault
 
-    def fault_in_whole(self, source: Source, values: dict[str, str]) -> FieldError | None:
-        """As `fault_in`, for what a whole record says by itself."""
-        alone = (Statement(Span.at(0, 0), values),)
-        return self.fault_in(self._resolver.resolve(type(source)(id=source.id), alone))
+    def gap_in(self, source: Source) -> Gap | None:
+        """A detail that it lacks stops only the messages that need it."""
+        return self._checked(source).gap
+
+    def alone(self, source: Source, values: dict[str, str]) -> Source:
+        """What a whole record says by itself."""
+        statements = (Statement(Span.at(0, 0), values),)
+        return self._resolver.resolve(type(source)(id=source.id), statements)
+
+    def _checked(self, source: Source) -> Findings:
+        is_on = source.status == "booked" and not (source.hold or source.has_left_export)
+        if not is_on:
+            return Findings()
+        findings = self._checks.check(source, self._batch.person_with(source.recipient_key))
+        # The data of a past visit has been dropped.
+        return findings._replace(gap=None) if source.start_at <= self._batch.now else findings
 
     def _absences(self, source: Source) -> list[Statement]:
         """A snapshot could not mark a visit that had not come yet, or was then somewhere else."""

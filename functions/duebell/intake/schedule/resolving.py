@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
 from duebell.domain.copying import replace
+from duebell.domain.patients.contacts import as_text, choices_in
+from duebell.domain.patients.recipient import GUARDIAN
 from duebell.domain.record import day_of
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.source import ATTENDANCE, Appointment, Doubt, Source
@@ -14,7 +16,8 @@ from duebell.intake.schedule.doubts import dispute, stoppage
 from duebell.intake.schedule.version import PersonWith, Slot, Version, prefixed, readable
 
 _REPLACED_BY = {fields.VARIABLE.format(""): "data", fields.REJECTED.format(""): fields.READ}
-_PERSONAL = ("data", "type", "plan")  # such as a video link, which no other patient may get
+# No other patient may get these, such as a video link or a guardian.
+_PERSONAL = ("data", "type", "plan", fields.CONTACTS, fields.CONFIRMED)
 
 
 class Resolver:
@@ -25,6 +28,9 @@ class Resolver:
         if len(statements) > 1:
             statements = _without_replaced(self._without_other_patients(statements))
         standing = Version(Newest(statements), self._config, self._person_with)
+        rival = standing
+        if len(statements) > 1:
+            rival = Version(Newest(statements, at_best=True), self._config, self._person_with)
         values = standing.values
         if not standing.is_complete:  # then whatever else is known helps the desk to find it
             cancelled = prefixed(values, fields.CANCELLED.format(""))
@@ -39,7 +45,7 @@ class Resolver:
             "start_at": slot.start_at,
             "timezone": slot.timezone,
             "data": standing.data(),
-            "doubt": self._doubt(standing, slot, statements),
+            "doubt": _doubt(standing, rival, slot),
         }
         if (key := values.get("recipient")) and self._person_with(key).id != source.recipient_key:
             person = self._person_with(key)
@@ -49,18 +55,16 @@ class Resolver:
             facts |= {
                 "location": slot.location,
                 "plan": standing.plan if standing.is_complete else "",
+                "contacts": _contacts(standing, rival),
+                "is_confirmed": all(
+                    each.values.get(fields.CONFIRMED) for each in (standing, rival)
+                ),
             }
         else:
             facts |= {
                 n: values[n] for n in ("channel", "template", "start", "rrule") if n in values
             }
         return replace(source, **facts)
-
-    def _doubt(self, standing: Version, slot: Slot, statements: Statements) -> Doubt | None:
-        if len(statements) < 2:
-            return stoppage(standing, standing, slot)
-        rival = Version(Newest(statements, at_best=True), self._config, self._person_with)
-        return stoppage(standing, rival, slot) or dispute(standing, rival)
 
     def _without_other_patients(self, statements: Statements) -> Statements:
         """What was said before the visit was last somebody else's does not carry over."""
@@ -87,6 +91,25 @@ class Resolver:
             )
 
         return without(statements, is_forgotten)
+
+
+def _doubt(standing: Version, rival: Version, slot: Slot) -> Doubt | None:
+    stopped = stoppage(standing, rival, slot)
+    return stopped if rival is standing else stopped or dispute(standing, rival)
+
+
+def _contacts(standing: Version, rival: Version) -> str:
+    """If two sources differ, each channel gets the later of their first choices."""
+    own, other = (each.values.get(fields.CONTACTS, "") for each in (standing, rival))
+    if own == other or not other:
+        return own
+    first: dict[str, int] = {}
+    for choice in choices_in(other):
+        first.setdefault(choice.channel, choice.rank)
+    kept = [c for c in choices_in(own) if c.rank >= first.get(c.channel, GUARDIAN + 1)]
+    channels = {each.channel for each in kept}
+    more = (c for c in choices_in(other) if c.rank != GUARDIAN and c.channel not in channels)
+    return as_text([*kept, *more])
 
 
 def _without_replaced(statements: Statements) -> Statements:

@@ -5,13 +5,21 @@ from collections.abc import Iterable
 from datetime import UTC
 from functools import cached_property
 
-from duebell.config.model import Config
+from duebell.domain.patients.contacts import Choice, as_text
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.source import ATTENDANCE, Source
 from duebell.domain.statements import Newest, Span, Statement, newness
 from duebell.formats.records.fields import data_as_text
-from duebell.formats.records.models import Cancellation, PartialRecord, PatchRecord, SourceRecord
+from duebell.formats.records.models import (
+    AppointmentRecord,
+    Cancellation,
+    PartialRecord,
+    PatchRecord,
+    SourceRecord,
+)
 from duebell.intake.batch import Entry
+from duebell.intake.patients.choices import choices_in_record
+from duebell.ports import Dependencies
 
 # A change in one of these is a move or a cancellation.
 _DECISIVE = {
@@ -25,9 +33,9 @@ _NEVER_BLANK = ("status", "recipient", "start")
 class Stater:
     """`recipient_key` is empty if the record names nobody whose visits may be stored."""
 
-    def __init__(self, config: Config, entry: Entry[SourceRecord], recipient_key: str) -> None:
-        self._config, self._entry, self._record = config, entry, entry.record
-        self._recipient_key = recipient_key
+    def __init__(self, deps: Dependencies, entry: Entry[SourceRecord], recipient_key: str) -> None:
+        self._config, self._entry, self._record = deps.config, entry, entry.record
+        self._deps, self._recipient_key = deps, recipient_key
 
     def statements(self, visit: Source, *, vouches: bool) -> list[Statement]:
         """A patch that `vouches` for the rest of its visit settles what was rejected before it."""
@@ -49,7 +57,7 @@ class Stater:
             values["type"], values["location"]
         ):
             values["plan"] = ""  # it goes on following the type
-        return values | {"data": data_as_text(getattr(record, "data", {}))}
+        return values | self._implied(values) | {"data": data_as_text(getattr(record, "data", {}))}
 
     def ending(self, status: str) -> list[Statement]:
         """The rest of such a row may be anything, so it moves nothing."""
@@ -63,6 +71,9 @@ class Stater:
     def rejection(self, unreadable: Iterable[str]) -> list[Statement]:
         """It changes no value, but holds its visit unless it repeats what decides a reminder."""
         names, faulty = _DECISIVE[self._record.kind], set(unreadable)
+        has_type = "type" in faulty or bool(getattr(self._record, "type", ""))
+        if has_type and self._config.import_.plans:
+            names += ("type",)  # It chooses the plan.
         values = self._values(self._given(names) if self._entry.notes.is_patch else names)
         if "" in faulty:  # the row as a whole, so what it seems to say only helps the desk
             faulty |= {"status", *(name for name in names if not values.get(name))} - {"timezone"}
@@ -75,6 +86,7 @@ class Stater:
 
     def _patch(self, record: PatchRecord, visit: Source, vouches: bool) -> list[Statement]:
         values = self._values(self._given((*_DECISIVE[record.kind], *_DETAILS[record.kind])))
+        values |= self._implied(values)
         values |= {fields.VARIABLE.format(k): json.dumps(v) for k, v in record.data.items()}
         if self._recipient_key:
             values[fields.NAMED.format(self._recipient_key)] = ""
@@ -82,6 +94,16 @@ class Stater:
             values[fields.MEANT_FOR] = whose
         rest = {fields.PRESENT: ""} if values.keys() & {"status", "start", "location"} else {}
         return self._dated(values, rest | ({fields.READ: ""} if vouches else {}))
+
+    def _implied(self, values: dict[str, str]) -> dict[str, str]:
+        """The fields that follow from a visit's record, though it has none of these names."""
+        record, implied = self._record, {}
+        if (chosen := choices_in_record(self._deps, record)) is not None:
+            choices = (Choice(each.channel, each.rank, each.address.key) for each in chosen)
+            implied[fields.CONTACTS] = as_text(choices)
+        if "status" in values and isinstance(record, AppointmentRecord | PatchRecord):
+            implied[fields.CONFIRMED] = "yes" if record.is_confirmed else ""
+        return implied
 
     def _attendance(self, record: Cancellation) -> dict[str, str]:
         """The report needs to know where and when, even of a visit that was never booked."""

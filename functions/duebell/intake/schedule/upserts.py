@@ -99,7 +99,8 @@ class SourceUpserts:
         is_whole = not isinstance(record, PartialRecord | PatchRecord)
         if is_rejected:
             return reject("unchanged")
-        if is_whole and (fault := self._merger.fault_in_whole(old, stater.whole)):
+        alone = self._merger.alone(old, stater.whole) if is_whole else None
+        if alone and (fault := self._merger.fault_in(alone)):
             return reject(fault)
 
         may_vouch = batch.direct or (
@@ -116,6 +117,12 @@ class SourceUpserts:
             # A feed's later messages build on this one. A caller is told that it was not taken.
             return reject(fault) if batch.direct else (new, fault)
         if not (statements and _is_overruled(statements[0], old, new, is_whole)):
+            gap = self._merger.gap_in(new)
+            # A feed's message may have overtaken the booking that fills the gap.
+            if gap and gap.is_total and fields.READ in Newest(new.statements).values:
+                return reject(gap.fault) if batch.direct else (new, gap.fault)
+            if gap:
+                self._warn(entry, gap.fault)
             return new, _outcome(old, new, is_new)
         if new.doubt and batch.dating.is_export:
             if isinstance(new, Series):  # no call list shows a series, so this must raise an alarm
@@ -143,7 +150,7 @@ class SourceUpserts:
     def _stater(self, entry: Entry[SourceRecord]) -> Stater:
         batch, reference = self._batch, entry.record.person
         key = "" if batch.person(reference).erased else batch.key_of(reference)
-        return Stater(batch.deps.config, entry, key)
+        return Stater(batch.deps, entry, key)
 
     def _is_of_erased(self, entry: Entry[SourceRecord]) -> bool:
         return bool(entry.record.person) and self._batch.person(entry.record.person).erased

@@ -34,8 +34,8 @@ class Version:
             values["plan"] = ""
         self.is_booked = values["status"] == "booked"
         self.is_complete = "recipient" in values and "start" in values
-        self.plan = values.get("plan") or config.plan_for(
-            values.get("type", ""), values.get("location", "")
+        self.plan = config.plan_for(
+            values.get("type", ""), values.get("location", ""), values.get("plan", "")
         )
         # These fields had their last word from a rejected record.
         self.rejected = {

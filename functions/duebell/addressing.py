@@ -1,0 +1,50 @@
+"""Says where the messages about a visit may go. Senders, the desk and the report all ask here."""
+
+from collections.abc import Iterable
+from datetime import date
+from zoneinfo import ZoneInfo
+
+from duebell.config.model import Config
+from duebell.domain.copying import replace
+from duebell.domain.patients.contacts import addresses_for
+from duebell.domain.patients.recipient import Address, Recipient
+from duebell.domain.record import day_of
+from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.history import VisitHistory
+from duebell.domain.schedule.source import Appointment, Source
+from duebell.ports import Dependencies
+from duebell.queries import holders_of, survivor_of
+
+
+def addressed(deps: Dependencies, person: Recipient, source: Source | None) -> Recipient:
+    """A copy of the patient that has only the addresses for this visit. It is never stored."""
+    if not isinstance(source, Appointment):
+        zone = ZoneInfo(person.timezone) if person.timezone else deps.config.zone
+        addresses = addresses_for(person, "", day_of(deps.runtime.now(), zone))
+    elif is_confidential(deps.config, source):
+        day = day_of(source.start_at, source.zone)
+        own = addresses_for(person, source.contacts, day, with_guardian=False)
+        addresses = {c: each for c, each in own.items() if _is_private(deps, person, each, day)}
+    else:
+        addresses = addresses_for(person, source.contacts, day_of(source.start_at, source.zone))
+    return person if addresses is person.addresses else replace(person, addresses=addresses)
+
+
+def is_confidential(config: Config, source: Source | None) -> bool:
+    return isinstance(source, Appointment) and config.plan_named(source.plan).confidential
+
+
+def history_of(
+    deps: Dependencies, visit: Appointment, person: Recipient, reminders: Iterable[Reminder]
+) -> VisitHistory:
+    """As a sender sees it, to whom a sandbox's message counts. `person` is already addressed."""
+    config = deps.config
+    return VisitHistory(visit, person, reminders, config.step_templates, config.sandboxed)
+
+
+def _is_private(deps: Dependencies, person: Recipient, address: Address, day: date) -> bool:
+    """Adults are often their own guarantors, so only a child's guardian is somebody else."""
+    if person.is_guardians(address) and not person.is_adult_on(day):
+        return False
+    holders = (survivor_of(deps.store, each) for each in holders_of(deps.store, address.key))
+    return all(each.id == person.id or each.erased for each in holders)

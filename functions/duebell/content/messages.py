@@ -1,0 +1,51 @@
+"""Writes one message about one or more visits, or says which details a visit lacks for it."""
+
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
+
+from duebell.config.model import Config
+from duebell.content.templates import (
+    SAMPLE_LINKS,
+    MissingDetail,
+    TemplateError,
+    joined,
+    needs_of,
+    render,
+    template_for,
+    variables_of,
+)
+from duebell.content.variables import Subject, available_to, variables_of_each
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.provider import Content
+from duebell.domain.schedule.source import Appointment
+
+Variables = dict[str, object]  # of one visit
+
+
+def render_visits(
+    template: Content, channel: str, visits: Iterable[Variables], links: Mapping[str, str]
+) -> Content:
+    """Outside a loop over `visits`, the variables are those of the earliest visit."""
+    in_order = sorted(visits, key=itemgetter("start"))
+    if "visits" in variables_of(template):
+        return render(template, channel, {"visits": in_order, **in_order[0], **links})
+    # A closure's template need not use `visits`. Whatever it says differently is then said in turn.
+    return joined([render(template, channel, {**each, **links}) for each in in_order], channel)
+
+
+def missing_details(
+    config: Config, name: str, channel: str, visit: Appointment, person: Recipient
+) -> tuple[str, ...]:
+    """The variables for want of which this message cannot be written."""
+    language, template = template_for(config, name, channel, person.language)
+    if not template or config.writes_its_own(channel):
+        return ()
+    if needs_of(template) <= available_to(config, visit, person):
+        return ()
+    # The template may have a default for what is lacking, or not need it for this visit.
+    variables = variables_of_each(config, [Subject(visit, visit.start_at, person)], language)
+    try:
+        render_visits(template, channel, variables, SAMPLE_LINKS)
+    except TemplateError as error:
+        return error.names if isinstance(error, MissingDetail) else ()
+    return ()

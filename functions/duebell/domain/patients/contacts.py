@@ -1,0 +1,73 @@
+"""Which of a patient's addresses a visit's messages may go to.
+
+A record can give several addresses for one channel, in an order of choice: the guardian's, and then
+each column of the patient's own. A visit never goes to an earlier choice than its own record made,
+whatever the patient's other records say.
+"""
+
+import json
+from collections.abc import Iterable
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+from duebell.domain.patients.recipient import GUARDIAN, Address, Recipient
+
+_ADULT_YEARS = 18
+_EXACT_YEARS = 2  # No visit is booked further ahead than this.
+
+
+class Choice(NamedTuple):
+    """An address that a visit's own record gave. The patient's record has its value."""
+
+    channel: str
+    rank: int  # GUARDIAN, or the position of its column
+    key: str  # empty if every column was blank
+
+
+def as_text(choices: Iterable[Choice]) -> str:
+    return json.dumps(sorted(choices), separators=(",", ":"))
+
+
+@lru_cache(maxsize=64)  # Nearly all visits have none.
+def choices_in(text: str) -> tuple[Choice, ...]:
+    return tuple(Choice(*each) for each in json.loads(text or "[]"))
+
+
+def coming_of_age(birth_date: date) -> date:
+    """Somebody born on 29 February is of age on 1 March."""
+    first = birth_date.replace(year=birth_date.year + _ADULT_YEARS, day=1)
+    return date.fromordinal(first.toordinal() + birth_date.day - 1)
+
+
+def adult_from(birth_date: date, today: date) -> date:
+    """All that is stored of a birth date. It is exact only while a visit could depend on it."""
+    day = coming_of_age(birth_date)
+    if day <= today:
+        return date.min
+    return day if day.year <= today.year + _EXACT_YEARS else date(day.year, 1, 1)
+
+
+def addresses_for(
+    person: Recipient, contacts: str, day: date, *, with_guardian: bool = True
+) -> dict[str, Address]:
+    """By channel. `contacts` is the visit's, and is empty if its record gave no details at all."""
+    has_guardian = with_guardian and not person.is_adult_on(day)
+    if not person.choices:
+        return person.addresses
+    known = {each.address.key: each.address for each in person.choices}
+    choices = choices_in(contacts)
+    addresses = dict(person.addresses)
+    for channel, current in person.addresses.items() if contacts else ():
+        own = next((c for c in choices if c.channel == channel and c.rank != GUARDIAN), None)
+        own = own or Choice(channel, GUARDIAN + 1, "")
+        ranks = {each.rank for each in person.choices if each.address == current}
+        if person.is_adult_on(day):
+            ranks.discard(GUARDIAN)
+        if any(rank < own.rank for rank in ranks) and own.key != current.key:
+            del addresses[channel]
+            addresses |= {channel: known[own.key]} if own.key in known else {}
+    if not has_guardian:
+        return addresses
+    given = {c.channel: known[c.key] for c in choices if c.rank == GUARDIAN and c.key in known}
+    return addresses | (given if contacts else person.guardian)

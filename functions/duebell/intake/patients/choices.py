@@ -1,0 +1,48 @@
+"""Reads which addresses a visit's record chose. `domain/patients/contacts.py` has the rule."""
+
+from duebell.config.model import Config
+from duebell.domain.patients.contacts import coming_of_age
+from duebell.domain.patients.details import ADDRESSES, GUARDIANS
+from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress
+from duebell.formats.records.models import AppointmentRecord, Contact, PatchRecord
+from duebell.ports import Dependencies
+from duebell.privacy.consent import address_key
+
+
+def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress] | None:
+    """None if it does not say. It is empty if the record had only one address to choose from."""
+    if not isinstance(record, AppointmentRecord | PatchRecord):
+        return None
+    given, columns = record.model_fields_set, _mapped_columns(deps.config, record)
+    if given.isdisjoint(GUARDIANS.values()) and not columns:
+        # A whole record with the patient's address has left the guardian out. A patch has not.
+        is_whole = isinstance(record, AppointmentRecord)
+        return [] if is_whole and not given.isdisjoint(ADDRESSES.values()) else None
+    chosen = []
+    for channel, guardians_field in GUARDIANS.items():
+        guardian = "" if _is_adult(record) else getattr(record, guardians_field)
+        own, rank = getattr(record, ADDRESSES[channel]), columns.get(ADDRESSES[channel], 0)
+        if guardian:
+            chosen.append(_ranked(deps, channel, guardian, GUARDIAN))
+        if rank or (own and guardians_field in given):
+            chosen.append(_ranked(deps, channel, own, rank or GUARDIAN + 1))
+    return chosen
+
+
+def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:
+    """Only a list that the clinic mapped may begin with somebody else's address."""
+    mappings = (config.import_.columns, config.hl7.fields)
+    return {
+        name: position
+        for name, position in record.columns.items()
+        if any(isinstance(each.get(name), tuple) for each in mappings)
+    }
+
+
+def _is_adult(record: AppointmentRecord | PatchRecord) -> bool:
+    born, start = record.birth_date, record.start
+    return bool(born and start and coming_of_age(born) <= start.date())
+
+
+def _ranked(deps: Dependencies, channel: str, value: str, rank: int) -> RankedAddress:
+    return RankedAddress(Address(value, value and address_key(deps, channel, value)), channel, rank)

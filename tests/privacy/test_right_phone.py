@@ -1,0 +1,241 @@
+"""A visit's messages go only to an address that was given for it."""
+
+from itertools import permutations
+
+import msgspec
+import pytest
+
+from duebell.domain.providers.provider import InboundText
+from tests.support.office import DAY, HOUR
+
+MOTHER, OWN, FATHER, NEW = (f"+1202555014{n}" for n in range(3, 7))
+PLANS = """
+[templates.short]
+sms = "{% for v in visits %}{{ v.start.strftime('%d %H:%M') }}.{% endfor %}"
+email = { subject = "Visit", text = "{{ start.strftime('%d %H:%M') }}." }
+[plans.default]
+steps = [{ before = "2d", channels = ["sms", "email"], template = "short" }]
+"""
+CONFIDENTIAL = """
+[plans.counselling]
+confidential = true
+steps = [{ before = "2d", channels = ["sms", "email"], template = "short" }]
+[replies]
+answers = { confirm = "thanks" }
+[templates.thanks]
+sms = "thanks"
+"""
+MAPPED = '[import.columns]\nphone = "Cell"\nguardian_phone = "Guardian Phone"\n'
+LISTED = '[import.columns]\nphone = ["Guardian Phone", "Cell"]\n'
+HEADER = "Appt ID,MRN,Start,Site,Cell,Guardian Phone,DOB,Plan\n"
+
+
+def row(id, start, *, cell=OWN, guardian="", born="", plan="", patient="p"):
+    return f"{id},{patient},2027-03-{start},east,{cell},{guardian},{born},{plan}\n"
+
+
+def texts(office, after=HOUR):
+    return sorted(office.texts(after))
+
+
+@pytest.fixture
+def open_with(open_office):
+    def opened(more=MAPPED + CONFIDENTIAL):
+        office = open_office(f"[import]\nsnapshot = false\n{more}", plan=PLANS)
+        office.send_receipts()
+        return office
+
+    return opened
+
+
+@pytest.fixture
+def office(open_with):
+    return open_with()
+
+
+def stored(office):
+    return msgspec.json.encode(office.store.dump()).decode()
+
+
+@pytest.mark.parametrize("columns", [MAPPED, LISTED])
+@pytest.mark.parametrize("blank", ["", "n/a"])
+def test_a_visit_that_left_the_guardian_out_never_goes_to_them(open_with, columns, blank):
+    office = open_with(columns)
+    office.send_file(HEADER + row("a", "02 09:00", guardian=blank))
+    office.wait(HOUR)
+    office.send_file(HEADER + row("b", "02 14:00", guardian=MOTHER))
+    assert texts(office) == [f"{MOTHER} 02 14:00.", f"{OWN} 02 09:00."]
+    assert office.calls() == {}
+    office.send_file(HEADER + row("a", "02 10:00", guardian=blank))
+    to_mother, _, correction = texts(office)
+    assert (to_mother, correction[:22]) == (f"{MOTHER} 02 14:00.", f"{OWN} 02 10:00.")
+
+
+@pytest.mark.parametrize("columns", [MAPPED, LISTED])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_each_row_of_a_file_has_its_own_choice_in_any_order(open_with, columns, order):
+    rows = [
+        row("a", "02 09:00"),
+        row("b", "02 14:00", guardian=MOTHER),
+        row("c", "02 16:00", cell=""),
+    ]
+    office = open_with(columns)
+    office.send_file(HEADER + "".join(rows[n] for n in order))
+    to_mother = [each for each in texts(office) if MOTHER in each]
+    assert to_mother == [f"{MOTHER} 02 14:00."]
+    assert any(each.startswith(f"{OWN} 02 09:00.") for each in texts(office))
+
+
+def test_nor_does_it_go_to_a_guardian_whose_number_is_later_given_as_the_patients(office):
+    office.send_file(HEADER + row("a", "04 09:00"))
+    office.send_file(HEADER + row("b", "02 14:00", cell=MOTHER, guardian=MOTHER))
+    assert texts(office, 2 * DAY) == [f"{MOTHER} 02 14:00.", f"{OWN} 04 09:00."]
+
+
+def test_each_visit_goes_to_its_own_guardian(office):
+    office.send_file(
+        HEADER + row("a", "02 09:00", guardian=MOTHER) + row("b", "02 14:00", guardian=FATHER)
+    )
+    assert texts(office) == [f"{MOTHER} 02 09:00.", f"{FATHER} 02 14:00."]
+
+
+def test_a_visit_is_told_again_to_its_new_guardian(office):
+    office.send_file(HEADER + row("a", "02 09:00", guardian=MOTHER))
+    office.wait(HOUR)
+    office.send_file(HEADER + row("a", "02 09:00", guardian=FATHER))
+    assert (texts(office), office.calls()) == ([f"{MOTHER} 02 09:00.", f"{FATHER} 02 09:00."], {})
+
+
+@pytest.mark.parametrize("columns", [MAPPED, LISTED])
+def test_a_patients_new_phone_serves_all_their_visits(open_with, columns):
+    office = open_with(columns)
+    office.send_file(HEADER + row("a", "04 09:00"))
+    office.send_file(HEADER + row("b", "20 14:00", cell=NEW))
+    assert texts(office, 2 * DAY) == [f"{NEW} 04 09:00."]
+
+
+def test_a_visit_that_goes_to_another_patient_leaves_its_guardian_behind(office):
+    office.send_file(HEADER + row("a", "04 09:00", guardian=MOTHER))
+    other = {"kind": "recipient", "id": "q", "phone": NEW}
+    office.take(
+        [
+            other,
+            {
+                "kind": "appointment",
+                "id": "a",
+                "recipient": "q",
+                "start": "2027-03-04 09:00",
+                "location": "east",
+            },
+        ]
+    )
+    assert texts(office, 2 * DAY) == [f"{NEW} 04 09:00."]
+
+
+@pytest.mark.parametrize(
+    ("born", "to"), [("2009-03-02", OWN), ("2009-03-03", MOTHER), ("1980-07-19", OWN), ("", MOTHER)]
+)
+def test_a_guardian_serves_until_the_patient_is_18(office, born, to):
+    office.send_file(HEADER + row("a", "02 09:00", guardian=MOTHER, born=born))
+    assert texts(office) == [f"{to} 02 09:00."]
+    assert (MOTHER in stored(office)) == (to == MOTHER)
+
+
+@pytest.mark.parametrize("born", ["1980-07-19", "2021-07-19"])
+def test_no_birth_date_is_stored(office, born):
+    office.send_file(HEADER + row("a", "02 09:00", guardian=MOTHER, born=born))
+    assert born[:4] not in stored(office).replace(".", " ").split('"')
+    assert "07-19" not in stored(office)
+
+
+def test_the_guardian_on_a_patients_record_serves_visits_with_no_details_of_their_own(office):
+    office.take([{"kind": "recipient", "id": "p", "phone": OWN, "guardian_phone": MOTHER}])
+    visit = {"kind": "appointment", "recipient": "p", "location": "east"}
+    office.take([visit | {"id": "a", "start": "2027-03-02 09:00"}])
+    office.take([visit | {"id": "b", "start": "2027-03-02 14:00", "phone": OWN}])
+    assert texts(office) == [f"{MOTHER} 02 09:00.", f"{OWN} 02 14:00."]
+
+
+def test_children_share_their_guardians_text_and_the_guardian_confirms_it(office):
+    children = (
+        row(id, f"02 {at}", cell="", guardian=MOTHER, patient=id)
+        for id, at in [("a", "09:00"), ("b", "09:30")]
+    )
+    office.send_file(HEADER + "".join(children))
+    office.wait(HOUR)
+    office.tell(InboundText("in", MOTHER, "C"))
+    assert texts(office) == [f"{MOTHER} 02 09:00.02 09:30.", f"{MOTHER} thanks"]
+    assert [office.shown(id)["response"] for id in "ab"] == ["confirmed"] * 2
+
+
+def test_a_guardians_stop_is_not_passed_round_by_texting_the_child(office):
+    office.tell(InboundText("in", MOTHER, "STOP"))
+    office.send_file(HEADER + row("a", "02 09:00", guardian=MOTHER))
+    assert texts(office) == []
+    (line,) = office.call("not-reached")["appointments"]
+    assert (line["reason"], line["phone"]) == ("opted-out", MOTHER)
+    assert line["why"].endswith("The phone is their guardian's.")
+
+
+def test_an_erasure_takes_the_guardians_number_too(office):
+    office.send_file(HEADER + row("a", "04 09:00", guardian=MOTHER))
+    office.call("erase", recipient="p")
+    assert MOTHER not in stored(office)
+
+
+# Confidential visits
+
+SECRET = {"plan": "counselling"}
+
+
+def test_a_confidential_visit_goes_to_the_patients_own_phone_and_by_itself(office):
+    rows = row("a", "02 09:00", guardian=MOTHER, **SECRET) + row("b", "02 11:00", guardian=MOTHER)
+    office.send_file(HEADER + rows + row("c", "02 14:00"))
+    assert texts(office) == [f"{MOTHER} 02 11:00.", f"{OWN} 02 09:00.", f"{OWN} 02 14:00."]
+    assert office.calls() == {}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        row("a", "02 09:00", cell="", guardian=MOTHER, **SECRET),
+        row("a", "02 09:00", cell=MOTHER, guardian=MOTHER, **SECRET),
+        row("a", "02 09:00", cell=MOTHER, **SECRET)
+        + row("b", "20 09:00", guardian=MOTHER, cell=""),
+        row("a", "02 09:00", cell=MOTHER, **SECRET)
+        + row("b", "20 09:00", cell=MOTHER, patient="m"),
+        row("a", "02 09:00", cell=MOTHER, **SECRET)
+        + row("b", "20 09:00", guardian=MOTHER, patient="s"),
+    ],
+)
+def test_without_a_phone_that_is_theirs_alone_it_is_listed(office, rows):
+    office.send_file(HEADER + rows)
+    assert texts(office) == []
+    (line,) = office.call("not-reached")["appointments"]
+    assert (line["reason"], line["phone"]) == ("no-private-address", "")
+    assert "confidential" in line["why"]
+
+
+def test_an_adult_who_is_their_own_guarantor_has_a_private_phone(office):
+    office.send_file(HEADER + row("a", "02 09:00", guardian=OWN, born="1980-07-19", **SECRET))
+    assert texts(office) == [f"{OWN} 02 09:00."]
+
+
+@pytest.mark.parametrize(("relatives", "sent"), [("m@example.com", 1), ("p@example.com", 0)])
+def test_an_email_serves_if_that_is_theirs_alone(office, relatives, sent):
+    office.take([{"kind": "recipient", "id": "m", "phone": MOTHER, "email": relatives}])
+    office.book(phone=MOTHER, email="p@example.com", **SECRET)
+    assert texts(office) == ["p@example.com 02 11:30."] * sent
+
+
+def test_a_visit_that_becomes_confidential_sends_no_more_to_the_guardian(office):
+    office.send_file(HEADER + row("a", "02 09:00", guardian=MOTHER))
+    office.wait(HOUR)
+    office.send_file(HEADER + row("a", "02 10:00", guardian=MOTHER, **SECRET))
+    assert texts(office) == [f"{MOTHER} 02 09:00.", f"{OWN} 02 10:00."]
+
+
+def test_a_closure_tells_no_guardian_of_a_confidential_visit(office):
+    office.send_file(HEADER + row("a", "09 09:00", cell="", guardian=MOTHER, **SECRET))
+    office.call("close", location="east", day="2027-03-09", template="short")
+    assert (texts(office), office.calls(day="2027-03-09")) == ([], {"a": "no-private-address"})
