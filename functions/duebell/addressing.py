@@ -31,7 +31,11 @@ def addressed(deps: Dependencies, person: Recipient, source: Source | None) -> R
 
 
 def is_confidential(config: Config, source: Source | None) -> bool:
-    return isinstance(source, Appointment) and config.plan_named(source.plan).confidential
+    """A visit whose plan is not known, as when its row was rejected, may be under any."""
+    if not isinstance(source, Appointment):
+        return False
+    plans = [config.plans[source.plan]] if source.plan in config.plans else config.plans.values()
+    return any(plan.confidential for plan in plans)
 
 
 def history_of(

@@ -239,3 +239,12 @@ def test_a_closure_tells_no_guardian_of_a_confidential_visit(office):
     office.send_file(HEADER + row("a", "09 09:00", cell="", guardian=MOTHER, **SECRET))
     office.call("close", location="east", day="2027-03-09", template="short")
     assert (texts(office), office.calls(day="2027-03-09")) == ([], {"a": "no-private-address"})
+
+
+def test_a_visit_whose_plan_is_not_known_may_be_confidential(office):
+    office.take([{"kind": "recipient", "id": "m", "phone": MOTHER}])
+    office.send_file(HEADER + row("a", "09 09:00", cell=MOTHER, plan="counseling"))
+    office.call("close", location="east", day="2027-03-09", template="short")
+    assert texts(office) == []
+    (line,) = office.call("not-reached", day="2027-03-09")["appointments"]
+    assert "may be confidential" in line["why"]

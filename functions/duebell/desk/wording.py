@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import chain
 from zoneinfo import ZoneInfo
 
+from duebell.addressing import is_confidential
 from duebell.config.model import Config
 from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
@@ -82,7 +83,7 @@ _RESPONSES = {
 }
 _FACTS = {DAY: "day", TIME: "time", SITE: "site", "type": KIND}
 _UNREAD = "They have written back, and get no texts until somebody has read it."
-_CONFIDENTIAL = "This visit is confidential: speak only to the patient, and leave no message."
+_CONFIDENTIAL = "This visit {} confidential: speak only to the patient, and leave no message."
 _MAX_QUOTED = 600
 _OVER = {"arrived": "They came.", "no-show": "They did not come."}
 
@@ -172,8 +173,8 @@ class Wording:
         return day.translate(PLAIN_SPACES), time.translate(PLAIN_SPACES)
 
     def _whom_to_call(self, found: VisitStanding) -> str:
-        if self.config.plan_named(found.visit.plan).confidential:
-            return _CONFIDENTIAL
+        if is_confidential(self.config, found.visit):
+            return _CONFIDENTIAL.format("is" if found.visit.plan in self.config.plans else "may be")
         person = found.history.person
         phone, day = person.addresses.get("sms"), day_of(found.visit.start_at, found.visit.zone)
         is_guardians = phone and person.is_guardians(phone) and not person.is_adult_on(day)
