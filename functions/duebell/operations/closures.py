@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from functools import partial
 from itertools import chain
 
+from duebell.addressing import is_confidential
 from duebell.content.templates import SAMPLE_LINKS, render, template_error, template_for
 from duebell.content.variables import Subject, variables_for
 from duebell.desk.days import visits_around
@@ -84,14 +85,10 @@ class Close(Operation[Closed], name="close", role="act"):
             for x in after
             if x.standing.reason and not x.standing.next
         ]
-        addresses = {
-            (message.channel, person.addresses.get(message.channel, person.id))
-            for message, person in ((each.standing.next, each.history.person) for each in after)
-            if message
-        }
+        messages = {_message_to(deps, each) for each in after} - {None}
         newly = sum(not visit.override for visit in visits)
         return Closed(
-            newly, len(addresses), len(calls), calls, next(filter(None, texts), ""), others
+            newly, len(messages), len(calls), calls, next(filter(None, texts), ""), others
         )
 
     def _text_for(self, deps: Dependencies, found: VisitStanding) -> str:
@@ -138,6 +135,16 @@ class Reopen(Operation[Reopened], name="reopen", role="act"):
         visits = [v for v in _covered(deps, closure) if v.is_closed]
         wake_scheduler(deps, chain(*deps.runtime.gather(reopen, visits)))
         return Reopened(sum(visit.status == "booked" for visit in visits))
+
+
+def _message_to(deps: Dependencies, found: VisitStanding) -> object:
+    """It is equal for visits that share a closure's message, and None if none will go."""
+    if not (message := found.standing.next):
+        return None
+    if is_confidential(deps.config, found.visit):
+        return found.visit.id
+    person = found.history.person
+    return message.channel, person.addresses.get(message.channel, person.id)
 
 
 def _may_be_closed(visit: Appointment) -> bool:
