@@ -1,14 +1,17 @@
 """A family gets one text however slow the table is, and wherever its rows stand in the file."""
 
+from dataclasses import replace
 from io import BytesIO
 
 import pytest
 
 from duebell.domain.limits import MAX_RECORDS
+from duebell.domain.reminders.reminder import Reminder, State
 from duebell.formats.export import Export
 from duebell.formats.read import read_rows
 from duebell.intake.files.importer import Importer
-from tests.support.office import NEW_PHONE, PHONE, plan_with
+from duebell.sending.pacing import Pacing
+from tests.support.office import HOUR, NEW_PHONE, PHONE, plan_with
 
 PLANS = """
 [templates.family]
@@ -53,6 +56,14 @@ def office(open_office):
     return open_office(PLANS, plan=plan_with('1d, channels = ["sms"], template = "family"'))
 
 
+@pytest.mark.parametrize("start", [OVERDUE, IN_FIVE_MINUTES])
+@pytest.mark.parametrize("names", [["Al", "Bo"], ["Al", "Bo", "Cy", "Di", "Ed"]])
+def test_a_slow_table_splits_no_family(office, names, start):
+    office.faults.slow = 0.3
+    office.send_file(file_of(*(row(name, phone, start) for name in names for phone in PHONES)))
+    assert heard(office, HOUR) == [(phone, names) for phone in PHONES]
+
+
 def test_relatives_in_different_chunks_get_one_text_as_soon_as_the_file_is_in(office):
     als, bos = ([row(name, phone) for phone in PHONES] for name in ("Al", "Bo"))
     rest = import_first_chunk(office, als, bos)
@@ -84,3 +95,24 @@ def test_a_plain_text_and_a_booking_from_elsewhere_do_not_wait_for_a_file(office
 def test_what_an_abandoned_import_stored_still_goes(office):
     import_first_chunk(office, [row("Al", PHONE)], [row("Bo", PHONE)])
     assert heard(office, 600) == [(PHONE, ["Al"])]
+
+
+def test_a_visit_that_is_cancelled_during_a_long_wait_for_another_slot_is_left_out(
+    office, monkeypatch
+):
+    def stall_after_claim(old, new):
+        if isinstance(new, Reminder) and new.state is State.SENDING and not renewals:
+            office.faults.stalled_until = office.now + 1
+
+    def renew_slowly(pacing, *args):
+        renewals.append(office.call("cancel", id=f"Bo{PHONE[1:]}"))
+        office.wait(6)
+        return renew(pacing, *args)
+
+    renew, renewals = Pacing.renew, []
+    monkeypatch.setattr(Pacing, "renew", renew_slowly)
+    sms = replace(office.config.channels["sms"], concurrency=1)
+    office.config = replace(office.config, channels=office.config.channels | {"sms": sms})
+    office.store.on_write = stall_after_claim
+    office.send_file(file_of(row("Al", PHONE), row("Bo", PHONE)))
+    assert (heard(office, HOUR), len(renewals)) == ([(PHONE, ["Al"])], 1)

@@ -8,7 +8,6 @@ import pytest
 from typer.testing import CliRunner
 
 from duebell.domain.providers.provider import Outcome, SendResult
-from duebell.sending.attempt import Attempts
 from duebell_tools.cli.command import app
 from tests.support.builders import LOST, THROTTLED
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, TOML, plan_with
@@ -210,17 +209,6 @@ def test_a_step_with_the_time_is_not_merged_into_one_without(open_office):
     office.wait(7 * HOUR - 120)
     office.book()
     assert office.texts(HOUR) == [f"{PHONE} 03-02 11:30", f"{PHONE} prep"]
-
-
-def test_where_claiming_them_all_is_always_too_slow_each_gets_a_text(family, monkeypatch):
-    checks = Attempts._last_checks
-    monkeypatch.setattr(
-        Attempts,
-        "_last_checks",
-        lambda self, ours, *rest: None if ours[1:] else checks(self, ours, *rest),
-    )
-    family.take(visits())
-    assert (len(family.texts(2 * DAY)), family.states()) == (3, {"delivered": 3})
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ from duebell.sending.read_ahead import Records, with_cached_reads
 P = ParamSpec("P")
 
 _WRITE_TRIES = 3
+_MAX_CHECKS_AGE_S = 5  # After a longer wait for another slot, the last checks are made again.
 _BLOCK_REASONS = {Outcome.OPTED_OUT: "stop", Outcome.BAD_ADDRESS: "bad-address"}
 NOT_FOR_BACKUP = NoSlot(0, "not-for-backup")
 
@@ -80,6 +81,14 @@ class CallStats:
 
 
 @dataclass(frozen=True)
+class Ready:
+    """A call that may start now."""
+
+    slot: Slot
+    message: OutboundMessage
+
+
+@dataclass(frozen=True)
 class Attempts:
     """Makes one provider's calls of one batch."""
 
@@ -109,8 +118,8 @@ class Attempts:
         companions = [replace(task, reminder=p.reminder) for p in draft.parts[1:]] if draft else []
         if not_ready:
             self._report(slot, task.reminder, "", not_ready)
-        elif message := self._claim([task, *companions], draft, slot):
-            self._call([task, *companions], slot, message)
+        elif ready := self._claim([task, *companions], draft, slot, give_up_at):
+            self._call([task, *companions], ready.slot, ready.message)
         return None
 
     def _draft(self, task: SendTask) -> Draft | Blocked:
@@ -127,9 +136,9 @@ class Attempts:
         return None
 
     def _claim(
-        self, tasks: list[SendTask], draft: Draft | None, slot: Slot
-    ) -> OutboundMessage | None:
-        """The message, if every reminder in it is now ours and nothing stands against sending."""
+        self, tasks: list[SendTask], draft: Draft | None, slot: Slot, give_up_at: float
+    ) -> Ready | None:
+        """The call, if every reminder in it is now ours and nothing stands against sending."""
         claim, verdict = self.deps.runtime.token(), None
 
         def take(index: int) -> bool:
@@ -139,11 +148,12 @@ class Attempts:
             # All senders claim the same reminder first, so that two never split a family's message.
             first, *rest = sorted(range(len(tasks)), key=lambda n: tasks[n].reminder.id)
             if take(first) and all(self.deps.runtime.gather(take, rest)):
-                verdict = self._last_checks([task.reminder for task in tasks], draft, slot)
+                claimed = [task.reminder for task in tasks]
+                verdict = self._get_ready(claimed, draft, slot, give_up_at)
         finally:
-            if not isinstance(verdict, OutboundMessage):
+            if not isinstance(verdict, Ready):
                 _apply_to_all(tasks, partial(transitions.release, claim=claim, reason=NOT_CALLED))
-        if verdict is None or isinstance(verdict, OutboundMessage):
+        if verdict is None or isinstance(verdict, Ready):
             return verdict
         _apply_blocked(tasks[0], verdict)
         return None
@@ -168,8 +178,27 @@ class Attempts:
             )
         return task.reminder.state is State.SENDING and task.reminder.claim == claim
 
+    def _get_ready(
+        self, claimed: list[Reminder], draft: Draft | None, slot: Slot, give_up_at: float
+    ) -> Ready | Blocked | None:
+        runtime = self.deps.runtime
+        verdict, checked_at = self._last_checks(claimed, draft), runtime.now()
+        while isinstance(verdict, OutboundMessage) and not self.pacing.still_allows(slot):
+            # On a slow table, claiming several reminders can outlast a slot every time. So they
+            # stay claimed while the sender takes another.
+            if len(claimed) == 1 or not (renewed := self.pacing.renew(slot, give_up_at)):
+                return None
+            slot = renewed
+            if runtime.now() > checked_at + _MAX_CHECKS_AGE_S:
+                verdict, checked_at = self._last_checks(claimed, draft), runtime.now()
+        if not isinstance(verdict, OutboundMessage):
+            return verdict
+        # The claim may have been slow, or this process frozen.
+        call_by = min(verdict.deliver_by, *(each.held_until - CALL_LIMIT_S for each in claimed))
+        return Ready(slot, verdict) if runtime.now() < call_by else None
+
     def _last_checks(
-        self, claimed: list[Reminder], draft: Draft | None, slot: Slot
+        self, claimed: list[Reminder], draft: Draft | None
     ) -> OutboundMessage | Blocked | None:
         """Made after the claim, so that whatever was confirmed before it is obeyed."""
         address_key = draft.message.address_key if draft else ""
@@ -182,10 +211,7 @@ class Attempts:
         if cap := check_caps(self.deps, claimed[0], message.address_key):
             self.stats.capped += 1
             return cap
-        # The claim may have been slow, or this process frozen.
-        call_by = min(message.deliver_by, *(each.held_until - CALL_LIMIT_S for each in claimed))
-        in_time = self.pacing.still_allows(slot) and self.deps.runtime.now() < call_by
-        return message if in_time else None
+        return message
 
     def _call(self, tasks: list[SendTask], slot: Slot, message: OutboundMessage) -> None:
         runtime, reminder = self.deps.runtime, tasks[0].reminder

@@ -11,7 +11,6 @@ from duebell.domain.providers.provider import Content
 from duebell.domain.record import day_of
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.domain.reminders.transitions import NOT_CALLED
 from duebell.domain.schedule.source import Appointment, PlannedReminder
 from duebell.ports import Dependencies
 from duebell.queries import holders_of, owned_by
@@ -19,7 +18,6 @@ from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 from duebell.sending.eligibility import Eligible, check_eligibility
 
 MAX_COMPANIONS = 9
-_MAX_RELEASED_CLAIMS = 3
 
 
 def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wait:
@@ -29,9 +27,6 @@ def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wai
         return []
     is_one_text = "visits" in variables_for_message(deps.config, first)
     if not (is_one_text or planned.purpose == "closed"):
-        return []
-    # Claiming many takes time. If the table is too slow for that, a text each is better than none.
-    if sum(event.reason == NOT_CALLED for event in first.reminder.history) >= _MAX_RELEASED_CLAIMS:
         return []
     others = (each for other in _same_day(deps, first, visit) for each in other.planned)
     ids = [each.id for each in others if _step_of(each) == _step_of(planned)]

@@ -83,6 +83,13 @@ class Pacing:
         is_good = slot.is_good(self._pacer, now) and not self._is_paused
         return is_good and now < slot.at + _MAX_SLOT_AGE_S
 
+    def renew(self, slot: Slot, give_up_at: float) -> Slot | None:
+        """Returns another slot in place of one that has only grown old, if there is one in time."""
+        if not slot.is_good(self._pacer, self._runtime.now()):
+            return None
+        renewed = self.wait_for_slot(slot.units, give_up_at)
+        return renewed if isinstance(renewed, Slot) else None
+
     def may_look_up(self, give_up_at: float) -> bool:
         """A lookup takes a slot. It is never the probe, since its answer says nothing of sends."""
         pacer, now = self._recent_pacer(), self._runtime.now()
