@@ -115,7 +115,11 @@ def test_a_procedure_that_is_booked_too_late_for_its_prep_is_on_the_call_list(fo
 
 def test_children_and_guardians(follow):
     recipe, office = follow("Children and guardians", now="03-10T08:30")
-    assert [to for _, to, _ in recipe.preview()] == [FIRST, THIRD]
+    assert [(at, to) for at, to, _ in recipe.preview()] == [
+        ("03-10 09:00", FIRST),
+        ("03-10 14:00", THIRD),
+        ("03-11 16:00", SECOND),
+    ]
     office.send_file(*recipe.blocks("csv"))
     assert office.texts(after=2 * HOUR) == [f"{FIRST} {recipe.quoted_text}"]
     text(office, "C", FIRST)

@@ -78,6 +78,10 @@ def test_a_file_saved_on_windows(tmp_path):
         (HEAD + SMS + PRIVATE + '[hl7.fields]\nphone = "GT1-6"', 'guardian_phone = "GT1-6"'),
         (HEAD + SMS + '[import.columns]\nstatus = ["A", "B"]', "status: must be one header"),
         (HEAD + SMS + '[locations.a]\n[locations.b]\naliases = ["A"]', "stands for a as well"),
+        (
+            HEAD + SMS + '[templates.t]\nsms = "{{ name }}"\n[replies.answers]\nconfirm = "t"',
+            "t may use only start_date, start_day, start_time",
+        ),
         (HEAD + "oops", "not valid TOML"),
     ],
 )

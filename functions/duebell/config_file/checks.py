@@ -18,6 +18,7 @@ from duebell.domain.patients.locales import language_tag, zone_name
 from duebell.domain.providers.vendors import VENDORS
 from duebell.domain.reminders.plans import Step, parse_duration
 from duebell.domain.reminders.quiet_hours import QuietHours
+from duebell.domain.replies.reply import THANKS_VARIABLES
 from duebell.domain.replies.reply_words import KEYWORDS, as_keyword, meaning_of
 from duebell.domain.schedule.opening_hours import OpeningHours
 from duebell.formats.hl7.fields import PATHS
@@ -189,7 +190,10 @@ def _check_replies(config: Config) -> Iterator[FieldError]:
             yield FieldError(key, "there is no [channels.sms]")
         elif "sms" not in config.templates.get(name, {}).get("", {}):
             yield FieldError(key, f"there is no sms text under [templates.{name}]")
-        elif variables_in(config, name):
+        elif kind == "confirm" and variables_in(config, name) - THANKS_VARIABLES:
+            usable = ", ".join(sorted(THANKS_VARIABLES))
+            yield FieldError(key, f"{name} may use only {usable}: anybody may have written")
+        elif kind != "confirm" and variables_in(config, name):
             yield FieldError(key, f"{name} must have no variables: anybody may have written")
 
 
