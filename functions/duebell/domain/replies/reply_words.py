@@ -1,10 +1,12 @@
-"""What a patient's text means. Whatever is not plainly one of these is left to the front desk."""
+"""What a patient's text means. Whatever is not plainly understood is "doubtful"."""
 
 import re
 from collections.abc import Iterable
 
-from duebell.domain.replies.opt_out_phrases import opt_out_in, words_in
+from duebell.domain.replies.opt_outs import opt_out_in
+from duebell.domain.replies.ordinary import topics_of
 from duebell.domain.replies.reply import Meaning
+from duebell.domain.replies.spelling import has_unknown_symbol, words_in
 
 CONFIRM = (
     *("C", "1", "Y", "yes", "yep", "yup", "yeah", "confirm", "confirmed", "confirming"),
@@ -38,11 +40,15 @@ def meaning_of(text: str, confirm: Iterable[str], rebook: Iterable[str]) -> Mean
     keyword = as_keyword(text)
     if keyword in STOP_KEYWORDS | _PERHAPS_STOP:
         return "stop"
+    if has_unknown_symbol(text):
+        return opt_out_in(text) or "doubtful"
     if keyword in _START and not re.search("[?¿]", text):
         return "start"
     if _says_only(text, confirm):
         return "confirm"
-    return "rebook" if _says_only(text, rebook) else opt_out_in(text) or "other"
+    if _says_only(text, rebook):
+        return "rebook"
+    return "other" if topics_of(text) is not None else opt_out_in(text) or "doubtful"
 
 
 def _says_only(text: str, answers: Iterable[str]) -> bool:
@@ -57,4 +63,9 @@ def _says_only(text: str, answers: Iterable[str]) -> bool:
 
 def may_take_back_confirmation(text: str) -> bool:
     """False only for a reply that plainly leaves an earlier confirmation standing."""
-    return not _says_only(text, (*CONFIRM, *_THANKS.split("|")))
+    topics = topics_of(text)
+    if topics is None:
+        return meaning_of(text, CONFIRM, ()) != "confirm"
+    if topics & {"NO", "CANCEL", "REBOOK", "EXCUSE", "HEALTH", "ASIDE", "MILD"}:
+        return True
+    return bool(topics) and ("PRACTICAL" if "QUESTION" in topics else "COMING") not in topics
