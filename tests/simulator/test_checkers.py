@@ -3,6 +3,7 @@
 import pytest
 
 from duebell_tools.simulator import clinic, storm
+from tests.simulator.planted import replies  # noqa: F401  Importing it adds its faults to CLINIC.
 from tests.simulator.planted.checks import checks_in
 from tests.simulator.planted.clinic import CLINIC
 from tests.simulator.planted.storm import STORM

@@ -213,6 +213,7 @@ def _was_owed(clinic: ModelClinic, visit: Visit, since: float) -> bool:
     ]
     has_email = bool(clinic.patients[number].email)
     may_go = phone and not any(knowledge.may_stop(subject, until) for subject in stops)
+    may_go = may_go and not clinic.replying.may_be_held(phone, since, until)
     return bool(is_known and may_go) and not _has_excuse(
         clinic, f"appointment/{visit.id}", since, until, has_email=has_email
     )

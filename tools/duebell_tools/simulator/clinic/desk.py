@@ -14,7 +14,7 @@ from duebell.operations.calls import Called
 from duebell.operations.reminders import Show, SourceView
 from duebell.operations.replies import HandleReply, Replies
 from duebell_tools.simulator.clinic.lines import Heard, lines_in
-from duebell_tools.simulator.clinic.patients import Patients, Written
+from duebell_tools.simulator.clinic.patients import HINTS, Patients, Written
 from duebell_tools.simulator.clinic.truth import ZONES, Knowledge
 from duebell_tools.simulator.cloud import Cloud, NoAnswer
 from duebell_tools.simulator.invocation import Invocation
@@ -147,8 +147,11 @@ class FrontDesk:
     def _handle(self, reply: ReplyLine) -> None:
         """Where it is not clear who wrote, they ring the phone and ask."""
         self.handled.add(reply.id)
-        about = None
-        if reply.ambiguous and (original := self.original_of(reply)):
+        about, original = None, self.original_of(reply)
+        # Words that were erased or lost may have been an opt-out.
+        if reply.text in HINTS or (reply.holds_texts and not reply.text):
+            return self._stop_texts(reply)
+        if reply.ambiguous and original:
             meant = original.about[0]
             theirs = [
                 each
@@ -161,4 +164,22 @@ class FrontDesk:
             exact = [each for each in theirs if words in each.visit]
             about = next((each.choice for each in exact or theirs), None)
         with suppress(Refusal):
-            self._cloud.insist(HandleReply(id=reply.id, about=about))
+            handled = self._cloud.insist(HandleReply(id=reply.id, about=about))
+            if original and not handled.reply.open:
+                original.handled_at = self._cloud.now
+        return None
+
+    def _stop_texts(self, reply: ReplyLine) -> None:
+        """A line that has lost its number may be that of any phone that wrote at its time."""
+        came_at = datetime.fromisoformat(reply.at).timestamp()
+        writers = (
+            each.text.phone
+            for each in self._patients.written
+            if each.sent_at - _CLOCKS_S <= came_at <= each.heard_at + _CLOCKS_S
+        )
+        phones = [reply.phone] if reply.phone else sorted(set(writers))
+        said = [self._knowledge.stops["phone", each].say(True, self._cloud.now) for each in phones]
+        with suppress(Refusal):
+            self._cloud.insist(HandleReply(id=reply.id, texts="stop"))
+            if reply.phone:
+                said[0].confirmed_at = self._cloud.now

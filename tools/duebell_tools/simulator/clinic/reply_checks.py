@@ -1,11 +1,13 @@
 """Judges what duebell made of patients' replies, by what they meant."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
 import msgspec
 
+from duebell.domain.providers.provider import DeliveryStatus
 from duebell.domain.record import utc
 from duebell_tools.simulator.clinic.desk import DeskRound
 from duebell_tools.simulator.clinic.lines import Heard
@@ -17,6 +19,8 @@ from duebell_tools.simulator.provider import ProviderCall
 
 _INTENTS = {"confirmed": "confirm", "rebook": "rebook"}
 _MAX_ANSWERS_A_DAY = 3
+_CLAIM_S = 36  # a send starts when it is claimed, and its call follows within this time
+_APART_S = 2 * 3600  # Nobody would say that texts this far apart came together.
 
 
 def check_replies(
@@ -26,6 +30,9 @@ def check_replies(
         yield from _nothing_is_guessed(clinic, heard, desk)
         yield from _plain_answers_count(clinic, heard, desk)
         yield from _worklist_is_whole(clinic, desk)
+        yield from _unread_replies_hold(clinic, heard, desk)
+        yield from _taken_back_is_not_confirmed(clinic, desk)
+    yield from _hints_are_obeyed(clinic, heard)
     yield from _confirmed_are_spared(clinic, heard)
     yield from _answers(clinic, answers)
     stored = msgspec.json.encode(clinic.cloud.store.dump()).decode()
@@ -36,7 +43,7 @@ def check_replies(
 
 
 def plain_answer(clinic: ModelClinic, heard: list[Heard], id: str, until: float) -> Written | None:
-    """The last C or R about a visit, if all were plain: one visit, one phone, and no change."""
+    """The last C or R about a visit, if all were plain: one text, one phone, and no change."""
     knowledge = clinic.knowledge
     answers = [
         each
@@ -55,7 +62,8 @@ def plain_answer(clinic: ModelClinic, heard: list[Heard], id: str, until: float)
         if s.value and s.value.patient in holders
     }
     others = [each for each in heard if each.call.message.to == phone and each.visit != id]
-    is_alone = not (others or any(crashes_in(clinic, each) for each in visits - {id}))
+    is_alone = not others or _confirms_the_latest(clinic, last, line, others)
+    is_alone &= not any(crashes_in(clinic, each) for each in visits - {id})
     visit = knowledge.visits[id].certain(line.call.left_at, until)
     stops: list[tuple[str, object]] = [("patient", number) for number in holders]
     stops += [("visit", id), ("closed", line.slot.site_and_day), ("wrong", phone)]
@@ -70,7 +78,76 @@ def plain_answer(clinic: ModelClinic, heard: list[Heard], id: str, until: float)
         each.intent == last.intent or each.heard_at < last.sent_at - 2 for each in answers
     )
     was_called = any(each.visit == id for each in clinic.desk.calls)
-    return last if is_alone and is_unchanged and is_settled and not was_called else None
+    may_be_taken_back = last.intent == "confirm" and any(
+        each.intent != "confirm" and each.sent_at <= until and each.heard_at > last.sent_at - 2
+        for each in clinic.replying.written
+        if each.text.phone == phone or each.is_about(id)
+    )
+    is_plain = is_alone and is_unchanged and is_settled
+    return last if is_plain and not (was_called or may_be_taken_back) else None
+
+
+def _confirms_the_latest(
+    clinic: ModelClinic, answer: Written, line: Heard, others: list[Heard]
+) -> bool:
+    """The phone's other texts were the same patient's, and came well before or only afterwards."""
+    call, receipts = line.call, clinic.receipts
+    has_receipt = (
+        receipts.status_of(call) is DeliveryStatus.DELIVERED
+        and receipts.heard_at.get(call.message.claim, answer.sent_at) < answer.sent_at
+    )
+    stands_apart = all(
+        each.patient == line.patient
+        and not call.left_at - _APART_S < each.call.left_at < answer.heard_at + 60
+        for each in others
+    )
+    return answer.intent == "confirm" and has_receipt and stands_apart
+
+
+def _texted_between(heard: list[Heard], written: Written, until: float) -> bool:
+    calls = (each.call for each in heard if each.call.message.to == written.text.phone)
+    return any(written.heard_at + _CLAIM_S < call.left_at < until for call in calls)
+
+
+def _hints_are_obeyed(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
+    """Texts are held until the desk has read the reply, and the desk then stops them."""
+    for each in clinic.replying.written:
+        if each.intent == "hint" and _texted_between(heard, each, math.inf):
+            yield f"never stale: {each.text.id} opted out in its own words, and was texted again"
+
+
+def _unread_replies_hold(clinic: ModelClinic, heard: list[Heard], desk: DeskRound) -> Iterator[str]:
+    for reply in (each for each in desk.replies if each.holds_texts):
+        original = clinic.desk.original_of(reply)
+        if original and _texted_between(heard, original, desk.began_at):
+            yield f"never stale: {original.text.id} was unread, and its phone was texted"
+
+
+def _taken_back_is_not_confirmed(clinic: ModelClinic, desk: DeskRound) -> Iterator[str]:
+    written = clinic.replying.written
+    for each in (
+        x for x in written if x.intent == "take-back" and x.heard_at < desk.began_at - AMPLE_S
+    ):
+        line, since = each.about[0], each.sent_at - 2
+        shown = desk.responses.get(line.visit)
+        may_be_confirmed_again = (
+            any(
+                x.intent == "confirm" and x.is_about(line.visit) and x.heard_at > since
+                for x in written
+            )
+            or any(
+                x.visit == line.visit and x.call.arrived_at > since for x in clinic.desk.confirmed
+            )
+            or line.visit in clinic.desk.lost_track_of
+        )
+        is_ignored = clinic.knowledge.may_stop(("wrong", each.text.phone), each.heard_at)
+        is_confirmed = shown and (shown.response, shown.recipient[2:]) == (
+            "confirmed",
+            str(line.patient),
+        )
+        is_in_time = shown and (shown.start or "") > utc(each.heard_at + 2)
+        if is_confirmed and is_in_time and not (may_be_confirmed_again or is_ignored):
+            yield f"never guess: {each.text.id} took back {line.visit}, which is still confirmed"
 
 
 def _nothing_is_guessed(clinic: ModelClinic, heard: list[Heard], desk: DeskRound) -> Iterator[str]:
@@ -144,7 +221,8 @@ def _confirmed_are_spared(clinic: ModelClinic, heard: list[Heard]) -> Iterator[s
 
 def _answers(clinic: ModelClinic, answers: list[ProviderCall]) -> Iterator[str]:
     taken = [call for call in answers if call.delivered and not call.late_refusal]
-    intents = {"thanks": ("confirm",), "soon": ("rebook",), "unread": ("words", "confirm")}
+    left_to_the_desk = ("words", "confirm", "hint", "take-back")
+    intents = {"thanks": ("confirm",), "soon": ("rebook",), "unread": left_to_the_desk}
     for name, due in intents.items():
         sent = sum(call.message.content.text == f"answer {name}" for call in taken)
         if sent > sum(each.intent in due for each in clinic.replying.written):

@@ -66,7 +66,7 @@ class _Case:
             ):
                 yield "went to somebody else, and its former patient is not listed"
         if not self._is_listed_as_disputed() and (line := self._line_on(visit.slot, visit.patient)):
-            if self._has_proof(visit) and line.reason != "rebook":
+            if self._has_proof(visit) and line.reason not in ("rebook", "unread-reply"):
                 yield f"was told the truth, and is listed as {line.reason}"
             elif not self._is_real(visit, line):
                 yield f"is listed as {line.reason}, which is not so"
@@ -162,6 +162,7 @@ class _Case:
             "not-yet": clinic.patients[number].email or not is_barred,  # it promises a message
             "opted-out": any(self._may_stop(*each) for each in refusals),
             "rebook": clinic.may_have_answered(self.id, "rebook"),
+            "unread-reply": any(clinic.replying.may_be_held(x, 0, self.span[1]) for x in ever),
             "wrong-number": any(self._may_stop("wrong", phone) for phone in ever),
             "landline": clinic.landline in ever,
             "no-address": None in ever or self._came_before_its_patient(number),
