@@ -169,7 +169,8 @@ def test_nobody_is_thanked_for_what_confirmed_nothing(office):
         ('rebook = ["Cancel"]', "about opting out"),
         ('confirm = ["👍"]', "no letter or digit"),
         ('answers.other = "none"', "no sms text"),
-        ('answers.confirm = "visit"', "must have no variables"),
+        ('answers.confirm = "visit"', "may use only start_date"),
+        ('answers.other = "visit"', "must have no variables"),
         ('answers.stop = "visit"', "replies.answers"),
     ],
 )

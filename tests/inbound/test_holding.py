@@ -184,7 +184,8 @@ def test_a_reply_is_overdue_after_a_working_day(office):
 
     reply = text(office, UNCLEAR)
     assert [overdue(DAY - 60), overdue(120)] == [0, 1]
-    office.wait(600)
+    office.wake("scheduler")
+    office.wait(10)
     assert office.metrics["OverdueReplies"] > 0
     assert "1 text from patients" in Screen(office, "read", widget="channel", channel="sms").text
     handle(office, reply)

@@ -66,6 +66,14 @@ def test_the_desks_confirmation_is_taken_back_too(office):
     assert responses(office, "a") == [None]
 
 
+def test_so_is_the_record_systems_though_each_export_repeats_it(office):
+    office.book("03-02 15:00", status="confirmed")
+    assert responses(office, "a") == ["confirmed"]
+    take_back(office)
+    office.book("03-02 15:00", status="confirmed")
+    assert responses(office, "a") == [None]
+
+
 def test_so_is_that_of_a_visit_with_no_text_yet(office):
     office.wait(3 * DAY)
     office.book("03-12 09:00", id="b")

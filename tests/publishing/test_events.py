@@ -188,6 +188,17 @@ def test_an_answer_that_no_longer_counts_is_withdrawn(office, stream, told):
     assert {each.references["start"] for each in events} == {START}
 
 
+def test_a_confirmation_that_is_taken_back_is_withdrawn(office, stream, told):
+    text(office, "C")
+    text(office, "sorry, I can't make it after all")
+    assert ("answer-withdrawn", VISIT | {"reason": "taken-back"}) in stream.said()
+
+
+def test_a_hold_is_no_opt_out(office, stream, told):
+    office.call("handle", id=text(office, "Too many texts")["id"])
+    assert not {each.type for each in stream.events()} & {"opted-out", "opted-in"}
+
+
 @pytest.mark.parametrize("reason", ["deceased", "wrong-number"])
 def test_news_of_the_patient_can_put_a_told_visit_on_the_call_list(office, stream, told, reason):
     if reason == "deceased":

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from duebell import table
+from duebell.addressing import is_confidential
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
@@ -69,7 +70,7 @@ def _untexted(
             for visit in owned_by(deps.store, Appointment, person.id)
             if visit.state == "booked" and -_ANSWER_S < visit.start_at - reply.at < _WORDS_S
             if not (reply.is_answer or _was_tried(deps, visit))
-            if not deps.config.plan_named(visit.plan).confidential
+            if not is_confidential(deps.config, visit)
         ]
         yield from near or [Candidate(person.id, person.reference)] * (is_anybodys and not own)
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from duebell import table
+from duebell.addressing import addressed
 from duebell.desk.reply_lines import ReplyLine, reply_lines
 from duebell.desk.standings import VisitStanding, reach_of, read_consents, read_standings
 from duebell.desk.told_lines import ToldLine, ToldLines
@@ -171,9 +172,7 @@ def _answer(wording: Wording, now: float, found: VisitStanding) -> VisitAnswer:
 
 def _open_replies(deps: Dependencies, people: list[Recipient], found: _Found) -> list[PatientReply]:
     keys = {key for each in people for key in (each.id, *each.merged_from)}
-    owners = sorted(
-        keys | {phone for each in people for phone in (*each.phones, *each.address_keys)}
-    )
+    owners = sorted(keys | {phone for each in people for phone in each.phones})
     replies = (
         r for owner in owners for r in owned_by(deps.store, PatientReply, owner) if r.is_open
     )
@@ -183,8 +182,9 @@ def _open_replies(deps: Dependencies, people: list[Recipient], found: _Found) ->
 
 
 def _other_lines(deps: Dependencies, wording: Wording, found: _Found) -> Iterator[ToldLine]:
-    now, consents = deps.runtime.now(), read_consents(deps, list(found.people.values()))
-    for key, person in found.people.items():
+    people = {key: addressed(deps, person, None) for key, person in found.people.items()}
+    now, consents = deps.runtime.now(), read_consents(deps, list(people.values()))
+    for key, person in people.items():
         reach = reach_of(deps.config, person, None, consents)
         lines = ToldLines(wording, now, person, reach, reach.zone)
         nearest = sorted(found.others[key], key=lambda r: (r.is_on_its_way, abs(r.send_at - now)))

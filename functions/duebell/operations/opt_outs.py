@@ -75,7 +75,7 @@ class ExportOptOuts(Operation[OptOutPage], name="export-opt-outs", role="act"):
             consents, after = deps.store.scan(Consent, self.after, _PAGE)
             return OptOutPage([row for each in consents for row in _rows(each)], after)
         people, after = deps.store.scan(Recipient, self.after, _PAGE)
-        found = deps.store.get_many(Consent, (a.key for p in people for a in p.addresses.values()))
+        found = deps.store.get_many(Consent, (a.key for p in people for a in p.all_addresses))
         rows = [
             {"recipient": p.reference, "channel": c, "date": _date(p.opted_out_at.get(c, 0))}
             for p in people
@@ -83,9 +83,9 @@ class ExportOptOuts(Operation[OptOutPage], name="export-opt-outs", role="act"):
         ]
         for person in people:
             for column, channel in (("phone", "sms"), ("email", "email")):
-                address = person.addresses.get(channel)
-                if address and address.key in found:
-                    rows += ({column: address.value} | row for row in _rows(found[address.key]))
+                for address, key in dict.fromkeys(person.all_addresses):
+                    if key in found and channel in person.channels_at(key):
+                        rows += ({column: address} | row for row in _rows(found[key]))
         return OptOutPage(rows, after)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from duebell.addressing import is_confidential
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
@@ -22,5 +23,5 @@ def hidden_from(
         was_texted = any(n.address_key == phone_key and n.may_have_arrived for n in notices)
         return was_texted and not is_shared
 
-    confidential = (each for each in visits if deps.config.plan_named(each.plan).confidential)
+    confidential = (each for each in visits if is_confidential(deps.config, each))
     return {visit.id for visit in confidential if not may_show(visit)}

@@ -94,10 +94,8 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
 
 def keys_on(person: Recipient, channel: str) -> list[str]:
     """The keys of their addresses on the channel: their own first, and then any guardian's."""
-    own = [person.addresses[channel].key] if channel in person.addresses else []
-    others = sorted(person.address_keys - {each.key for each in person.addresses.values()})
-    channels = {key: "sms" if key in person.phones else "email" for key in others}
-    return [*own, *(key for key, its in channels.items() if its == channel and key not in own)]
+    keys = dict.fromkeys(each.key for each in person.all_addresses)
+    return [key for key in keys if channel in person.channels_at(key)]
 
 
 def _unblock(deps: Dependencies, person: Recipient, key: str, channel: str) -> list[str]:

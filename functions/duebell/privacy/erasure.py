@@ -37,8 +37,7 @@ def mark_erased(deps: Dependencies, person: Recipient) -> list[Recipient]:
     next_check_at = deps.runtime.now() + _SECOND_PASS_S
 
     def tombstone(r: Recipient) -> Recipient:
-        phones = tuple(dict.fromkeys((*r.phones, *sorted(r.address_keys))))
-        kept = Recipient(id=r.id, etag=r.etag, phones=phones, merged_from=r.merged_from)
+        kept = Recipient(id=r.id, etag=r.etag, phones=r.phones, merged_from=r.merged_from)
         return replace(kept, erased=True, next_check_at=next_check_at)
 
     retired = deps.store.get_many(Recipient, person.merged_from).values()

@@ -16,7 +16,6 @@ from duebell_tools.simulator.clinic.messages import (
     AMPLE_S,
     crashes_in,
     read_messages,
-    was_often_given_back,
 )
 from duebell_tools.simulator.clinic.model import DAYS, DOSE_HOUR, ModelClinic
 from duebell_tools.simulator.clinic.reply_checks import check_replies
@@ -83,7 +82,6 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             and apart_s <= 600
             and first.template == second.template == "soon"
             and first.slot == second.slot
-            and not any(was_often_given_back(clinic, x.visit) for x in (first, second))
             and not any(crashes_in(clinic, x.visit) for x in (first, second))  # it had to wait
         ):
             span = one.left_at - 24 * 3600, other.left_at

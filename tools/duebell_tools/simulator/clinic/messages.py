@@ -1,6 +1,5 @@
 """Reads the providers' logs as the patients would read their phones."""
 
-from duebell.domain.reminders.transitions import HISTORY_LIMIT
 from duebell_tools.simulator.clinic.lines import Heard, kind_of, lines_in
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.provider import ProviderCall
@@ -20,14 +19,6 @@ def crashes_in(clinic: ModelClinic, visit: str) -> int:
     """Sends that died after their claim, and so may have gone for all that duebell knows."""
     own = clinic.reminders_of(f"appointment/{visit}")
     return len({r.id for r in own if any(event.reason == "lease-ended" for event in r.history)})
-
-
-def was_often_given_back(clinic: ModelClinic, visit: str) -> bool:
-    """Three times, since the table was too slow. A history that was cut may hide as many."""
-    own = [each.history for each in clinic.reminders_of(f"appointment/{visit}")]
-    times = {event.at for history in own for event in history if event.reason == "not-called"}
-    is_cut = any(len(history) == HISTORY_LIMIT for history in own)
-    return clinic.has_delays and (len(times) >= 3 or is_cut)
 
 
 def may_be_disputed(clinic: ModelClinic, visit: str, since: float, until: float) -> bool:

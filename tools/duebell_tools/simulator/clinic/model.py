@@ -70,7 +70,6 @@ class ModelClinic:
         )
         cloud.desk_page_size = random.choice([3, cloud.desk_page_size])
         self.began_at, self.skew_s, self._clock = cloud.now, cloud.faults.clock_skew_s, 0
-        self.has_delays = any((cloud.faults.slow, cloud.faults.stall, cloud.faults.freeze))
         self.knowledge, self.receipts = Knowledge(), Receipts(cloud, random, missing_share=0.15)
         self.public_text: list[str] = []
         self._fronts = fronts = Fronts(cloud, self.public_text.append)

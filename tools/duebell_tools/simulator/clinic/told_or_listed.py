@@ -162,7 +162,7 @@ class _Case:
             "not-yet": clinic.patients[number].email or not is_barred,  # it promises a message
             "opted-out": any(self._may_stop(*each) for each in refusals),
             "rebook": clinic.may_have_answered(self.id, "rebook"),
-            "unread-reply": any(clinic.replying.may_be_held(x, 0, self.span[1]) for x in ever),
+            "unread-reply": any(clinic.replying.may_be_held(x, *self.span) for x in ever),
             "wrong-number": any(self._may_stop("wrong", phone) for phone in ever),
             "landline": clinic.landline in ever,
             "no-address": None in ever or self._came_before_its_patient(number),
@@ -171,6 +171,7 @@ class _Case:
             or any(c.result.outcome is not Outcome.ACCEPTED for c in calls)
             or (was_unreadable and "failed" in states),  # its template lacked a cell
             "expired": "expired" in states
+            or any(clinic.replying.may_be_held(x, 0, self.span[1]) for x in ever)
             or (was_unreadable and visit.slot.start_at < self.span[1])  # it was read too late
             or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
             "unknown": calls or has_crashed or any(m.id.startswith(f"{self.id}.") for m in lost),
