@@ -29,7 +29,7 @@ _ENDINGS = (("s$", ""), ("(es|ed|ing|ly)$", ""), ("(ed|ing)$", "e"), (r"(.)\1(ed
 _MISTYPED_LETTERS = range(5, 17)
 _CONTEXT_WORDS = 6
 # Nobody raises these in order to opt out, so they can vouch for a word that no list has.
-_SAFE_TOPICS = {"COMING", "REBOOK", "EXCUSE", "PRACTICAL", "HEALTH", "QUESTION"}
+_SAFE_TOPICS = {"COMING", "REBOOK", "EXCUSE", "PRACTICAL", "HEALTH", "ADVICE", "QUESTION"}
 # What may be doubtful in a clause, and the topics that make up for it anywhere in the reply.
 _EXCUSED_BY = {
     "GUESS": _SAFE_TOPICS,  # a word that no list has
@@ -108,9 +108,11 @@ def _can_guess(clause: str, guesses: list[int], *, is_safe: bool) -> bool:
     """Whether the words that no list has are few, and likely to be names, drugs or things."""
     words = clause.split()
     common = [at for at in guesses if words[at] != "NAME"]
-    # What happened to somebody else may be a death, and news of a doctor may be of another one.
+    # What happened to somebody else may be a death, news of a doctor may be of another one, and
+    # what is done to "me" may be a complaint.
     is_past = words[0] != "i" and any(words[at].endswith("ed") for at in common)
     is_news = is_past or (common and _has("(doctor|dentist|provider|clinic)a?", clause))
+    is_news = is_news or any(words[at + 1 : at + 2] == ["me"] for at in common)
     is_event = is_news and not re.match(_QUESTION, clause)
     are_nouns = all(words[at - 1] in _BEFORE_A_NOUN for at in common)
     is_few = len(common) * 2 < len(words)

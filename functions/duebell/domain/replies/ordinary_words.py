@@ -28,11 +28,12 @@ TOPICS = {
         note fax checkin locked ramp bathroom stairs shuttle cancellation voicemail owe gps camera
         code app desk receipt statement invoice translate portion deposit hsa ppo hmo downstairs
         upstairs transport member question mychart website wifi estimate insurer tricare copayment
-        guardian caregiver assistance claim questionnaire parent female male deck van sliding donde
-        estacionamiento estacionar direccion piso edificio entrada manejar manejando llevar llevo
-        traer traigo formulario papeles documentos tarjeta identificacion seguro aseguranza copago
-        pagar pago cuesta costo cobran efectivo interprete enlace referencia hable habla costar
-        ubicacion encuentro estaciono carta lleve pregunta elevador silla ruedas consultorio""",
+        guardian caregiver assistance claim questionnaire parent female male deck van sliding
+        validate prepare donde estacionamiento estacionar direccion piso edificio entrada manejar
+        manejando llevar llevo traer traigo formulario papeles documentos tarjeta identificacion
+        seguro aseguranza copago pagar pago cuesta costo cobran efectivo interprete enlace
+        referencia hable habla costar ubicacion encuentro estaciono carta lleve pregunta elevador
+        silla ruedas consultorio""",
     "HEALTH": """fever cough cold flu covid strep pain painful hurt ache headache migraine sore
         bleed blood swell swollen rash itch itchy dizzy nausea nauseous vomit throwing diarrhea
         infection symptom allergy allergic pressure sugar diabetic pregnant period cramp breathe
@@ -44,19 +45,19 @@ TOPICS = {
         sedation anesthesia fast ate drink drank food water coffee breakfast smoke ill contagious
         congestion sinus skin wrist finger toe jaw bladder braces retainer denture implant
         extraction canal dilate pap biopsy ekg echo physio brace boot crutches supplement tablet
-        advil steroid surgery hospital er bp uti recovery dizziness cramping weight heartburn diet
-        vision dosage exposed cavity shave incision temp temperature birth contraception anxious
-        anxiety pee burn contrast breastfeeding immunization pharmacies ct belly bowel constipated
-        heart lung kidney thyroid asthma diabetes cholesterol spotting pus mole lump nose sneeze
-        chills faint weak tingling stiff elbow hand feet spine muscle drug ointment patch pump cpap
+        advil steroid surgery er bp uti recovery dizziness cramping weight heartburn diet vision
+        dosage exposed cavity shave incision temp temperature birth contraception anxious anxiety
+        pee burn contrast breastfeeding immunization pharmacies ct belly bowel constipated heart
+        lung kidney thyroid asthma diabetes cholesterol spotting pus mole lump nose sneeze chills
+        faint weak tingling stiff elbow hand feet spine muscle drug ointment patch pump cpap
         hearing sprain injury wheeze infected admitted palpitations numbness voice stool eating pt
-        bottle drowsy effects lightheaded enfermo enferma fiebre tos gripe gripa dolor duele duelen
-        sangre sangrado sangrar mareo hinchado hinchada vomito diarrea infeccion alergia alergica
-        presion azucar colesterol embarazada pecho cabeza estomago garganta muela diente rodilla
-        espalda siento medicina medicamento pastilla receta farmacia insulina aspirina vacuna
-        analisis examen laboratorio prueba resultado ayunas ayuno ayunar comer tomar tomo tomando
-        beber agua cafe desayunar inyeccion ultrasonido limpieza cirugia oido ojo pierna brazo pie
-        gotas jarabe vitamina ronchas""",
+        bottle drowsy effects lightheaded improvement enfermo enferma fiebre tos gripe gripa dolor
+        duele duelen sangre sangrado sangrar mareo hinchado hinchada vomito diarrea infeccion
+        alergia alergica presion azucar colesterol embarazada pecho cabeza estomago garganta muela
+        diente rodilla espalda siento medicina medicamento pastilla receta farmacia insulina
+        aspirina vacuna analisis examen laboratorio prueba resultado ayunas ayuno ayunar comer
+        tomar tomo tomando beber agua cafe desayunar inyeccion ultrasonido limpieza cirugia oido
+        ojo pierna brazo pie gotas jarabe vitamina ronchas""",
     "TIME": """0 when time date day week weekend weekday month hour hr minute min morning afternoon
         evening night noon midnight lunch today tonight tomorrow yesterday pm oclock soon asap
         monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs
@@ -85,27 +86,28 @@ PHRASES = {
         |no (puedo|podre|podemos|voy|va|me es posible)
         |not (be |going to (be )?|plan on )?(come|coming|able|work|make|attend|there)""",
     "EXCUSE": """came up|(have|got) to (work|get|take|pick|watch)|(at|off|from|into) work|am working
-        |of (town|the country)|double booked|on work|funeral|boss""",
-    "PRACTICAL": """^pued[eo] (ir|venir)|cuanto|call me|me a call|(tried|i) call(ed|ing)
+        |of (town|the country)|double booked|to watch|on work|funeral|boss""",
+    "PRACTICAL": """^pued[eo] (ir|venir)|cuanto|(?<!just )call me|me a call|(tried|i) call(ed|ing)
         |(will|your) call|(which|the [a-z]+) office|(is (it|this) for|es para) (my|mi) [a-z]+ or?
         |llam(ar|e|en)(me)?|(can|could|should) [a-z ]+ come|you (guys )?(take|accept)|portal
         |(let|get back to) you|come with|(saw|seeing) this|i meant|will someone call|who (am|will) i
         |(appointment|visit) is for""",
     "HEALTH": """sick|feel(ing)? (so |much |very )?(well|good|better|worse|bad|awful|terrible)
-        |^(should|do|will|am) i (?!know|have to (get|keep))[a-z]+|can i (have|eat|use)
-        |(am|is) on NAME""",
+        |hospital|(am|is) on NAME""",
+    "ADVICE": """^(should|do|will|am) i (?!know|have to (get|keep))[a-z]+
+        |can i (have|eat|use|(still )?take)""",
     "QUESTION": """^(can|could|should|do|will|may) (i|we|he|she|my)
         |^is (it|that) (ok|alright|safe|normal)""",
     "NO": "no|not|nope|instead|next|too (early|late)|maybe",
     "UNKNOWN": """(not|no) ([a-z]+ ){0,3}(resched|rebook|reprogram|reagend)[a-z]*|(my|her|his) late
         |not .* (again|back)$
         |(he|she|and|mom|dad|mother|father) did not(?! (get|take|eat|sleep|have|go))""",
-    "ELSEWHERE": """^(i|we|he|she) ([a-z]+ ){0,3}((go|going|went) to|see|seeing|have|use|in
-        |with) (a |my |the )?(dr|doctor|dentist|provider|NAME)(?! appointment)""",
+    "ELSEWHERE": """(he|she) went|^(i|we|he|she) ([a-z]+ ){0,3}((go|going|went) to|see|seeing|have
+        |use|in|with) (a |my |the )?(dr|doctor|dentist|provider|NAME)(?! appointment)""",
 }
 # A time is a topic only with one of these, or with nothing but other times.
-ABOUT_A_TIME = """VISIT|works?|fine|better|best|good|ok|free|thought|says|said|told|instead|prefer
-    |come|do|can|have|mean|anything|possible|wrong|mejor|bien|dijo|puedo|puede"""
+ABOUT_A_TIME = """works?|fine|perfect|great|away|better|best|good|ok|free|thought|says|said|told
+    |instead|prefer|come|do|can|have|mean|anything|possible|wrong|mejor|bien|dijo|puedo|puede"""
 DRUG_ENDINGS = """pril|sartan|statin|olol|ipine|zide|cillin|mycin|azole|pam|pentin|oxine|etine|sone
     |itis|ectomy|oscopy"""
 
@@ -152,22 +154,22 @@ PLAIN = """a an the my our your his her their its that it i me we us he him she 
     straight loose temporary stuff serious strange weird funny gotta dental feel medical sometimes
     patience control return self rate hoping price breath worth field route timing million anyhow
     perhaps likely barely hardly slightly super honestly bright pickup aid teenager easier scale
-    denied mostly dry el la lo le los las les un una unos unas mi mis su sus tu yo nos se te ella
-    usted ustedes de del al en con sin por para o que cual como cuanto cuanta si es esta estan
-    estoy estamos este esa ese eso era sera seria ser estar hay tengo tiene tienen tenemos tener
-    puedo puede pueden podemos podria podrian poder podre quiero quisiera quiere necesito necesita
-    necesitamos debo debe voy va vamos ir venir asistir hacer hago ver saber dar decir dijo aceptan
-    acepta queda dura sigue salgo salio sale viene acompanar antes despues hasta desde porque muy
-    mucho mucha poco poquito algo tambien todavia aun bien mal mejor alto alta baja proxima proximo
-    siguiente misma mismo posible aqui ahi alli favor gracias hola perdon disculpe disculpa buenos
-    buenas hijo hija esposo esposa mama papa nino nina bebe dos tres diez media ayuda espanol
-    fuerte entonces alguien estara ando anda llevarlo verlo verme atender atienden acabaron acabo
-    dieron dan tenia tuve pude gustaria sabe cuatro cinco quince veinte sobre entre cerca hermana
-    hermano tenga soy da hace haciendo llevarla traerlo preguntar avisar aviso entrar salir pasar
-    esperar esperando tardar tarda seguir usar comi tome siendo cuantos cuales ahorita conmigo
-    tiempo permiso queria quedo quedar parece creo pense pensaba tenido tuvo necesario mia cerrado
-    abierto abren cierran familia familiar casa nieto nieta amiga informacion senorita senora
-    nuestra nuestro asi falta motivo gratis usa"""
+    denied mostly dry hospital killing el la lo le los las les un una unos unas mi mis su sus tu yo
+    nos se te ella usted ustedes de del al en con sin por para o que cual como cuanto cuanta si es
+    esta estan estoy estamos este esa ese eso era sera seria ser estar hay tengo tiene tienen
+    tenemos tener puedo puede pueden podemos podria podrian poder podre quiero quisiera quiere
+    necesito necesita necesitamos debo debe voy va vamos ir venir asistir hacer hago ver saber dar
+    decir dijo aceptan acepta queda dura sigue salgo salio sale viene acompanar antes despues hasta
+    desde porque muy mucho mucha poco poquito algo tambien todavia aun bien mal mejor alto alta
+    baja proxima proximo siguiente misma mismo posible aqui ahi alli favor gracias hola perdon
+    disculpe disculpa buenos buenas hijo hija esposo esposa mama papa nino nina bebe dos tres diez
+    media ayuda espanol fuerte entonces alguien estara ando anda llevarlo verlo verme atender
+    atienden acabaron acabo dieron dan tenia tuve pude gustaria sabe cuatro cinco quince veinte
+    sobre entre cerca hermana hermano tenga soy da hace haciendo llevarla traerlo preguntar avisar
+    aviso entrar salir pasar esperar esperando tardar tarda seguir usar comi tome siendo cuantos
+    cuales ahorita conmigo tiempo permiso queria quedo quedar parece creo pense pensaba tenido tuvo
+    necesario mia cerrado abierto abren cierran familia familiar casa nieto nieta amiga informacion
+    senorita senora nuestra nuestro asi falta motivo gratis usa"""
 
 # An opt-out can be made of these, so each is ordinary only beside certain words. In a pattern, "_"
 # is the word itself, "~" is up to four other words, and capitals stand for any word of a topic.
@@ -184,6 +186,8 @@ ONLY_BESIDE = {
     "leave away": """_ (work|home|now|at|by|early|a|the|my|TIME|from|until|on|for)
         |(to|i|we) _ (\\? )?$|(TIME|from|on|right|am|are|be) _|HEALTH ~_""",
     "gone forward": "HEALTH ~_|looking _",
+    "never": f"""_ (got|received|sent) ~{_THING}|(EXCUSE|PRACTICAL) ~_ (came|showed|got|arrived)
+        |_ mind""",
     "country": "out of the _ ~(TIME|until)",
     "enough": "_ (time|notice)",
     "list": "_ (of|in case|for)|(wait|waiting|cancellation|HEALTH) _",
@@ -231,8 +235,6 @@ MILD = {
         |{_THING} ~_ (work|working|help|helping) (\\? )?$|_ (tengo|me|he|voy a) {_LINK}{_ANY}
         |_ (voy a |vamos a |va a )?(puedo|pude|podre|poder|podemos|puede|encuentro|se si
         |alcanzo)""",
-    "never": f"""_ (got|received|sent) ~{_THING}|(EXCUSE|PRACTICAL) ~_ (came|showed|got|arrived)
-        |_ mind""",
     "call llamar llamarme llamen llame llamenme": """(will|to) _ (to|back|tomorrow|next|later|and
         |about|me|you (to|back))|(a|your|tried) _|(can you|could you|someone|please|pueden?
         |favor) _(?! (only|instead|rather|her|him|my(?! cell)|me (only|instead)))
@@ -254,7 +256,7 @@ MILD = {
     "out fuera": """_ (of )?(my )?(town|work|sick|HEALTH|EXCUSE|la ciudad)|(fill|filled) ~_
         |(get|be|am|is|are) _ (at|until|by|on|that|TIME)|(TIME|ran|find|fell|came|almost) _""",
     "leaving left lost done took": f"""_ (work|home|now|at|by|early|a message)|HEALTH ~_ ($|at)
-        |_ (my |the |a )?{_THING}|(my|his|her|be|am|got) _(?! with)|(get|have) ~{_THING} _""",
+        |_ (my |the |a )?{_THING}|(my|his|her|will be|got) _(?! with)|(get|have) ~{_THING} _""",
     "all every everything last todo toda": f"""_ (el |la )?TIME|_ (of )?(my|the) {_THING}|after _
         |(long|since|from|as) ~_|_ VISIT (i|was)""",
     "know": """let (me|you|them|us|her|him|the VISIT|dr [a-z]+) _|(you|to|not) _ (if|wh|how)[a-z]*
@@ -283,7 +285,7 @@ COURTESY = """ok|yes|yeah|yep|yup|sure|alright|great|perfect|awesome|cool|wonder
     |for letting (me|us) know|hon|dear|cheers|gotcha|good( to know)?
     |for (check|confirm|call|ask|follow)ing( in| up)?|a million|you bet|sure thing|roger( that)?
     |sounds like a plan|maam|sir|you are welcome|all good
-    |(i |much )?appreciated?( it| you| the reminder)?|god bless( you)?
+    |(i |much )?appreciated?( it| you| the (reminder|heads up))?|god bless( you)?
     |good (morning|afternoon|evening)|have a (good|great|nice|blessed) (day|one|weekend)
     |(i am )?(so |really |very )?sorry( about that)?|(my )?apologies
     |for the (late notice|short notice|inconvenience|trouble)|happy (holidays|new year|thanksgiving)

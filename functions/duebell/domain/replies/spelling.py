@@ -19,6 +19,8 @@ _SPELLED = {
     for spelling, each in (entry.split("=") for entry in _SPELLINGS.split(","))
     for typed in each.split()
 }
+# The reason for a cancellation often follows with no punctuation: "cant come im done".
+_RUN_ON = r"(?i)\b(cancel|appointment|appt|it|come|\w*day|tomorrow) (?:and )?(?=(im?|we|s?hes?) )"
 _FRIENDLY_SYMBOLS = (
     "👍👌🙏😊🙂😀😃😄😁☺❤♥💕💙💜💗💖🥰😍🤗✅✔☑👏🙌😂🤣😅😉😬😷🤒🤧🤕😢😞😔🤞💪🎉🦷🚗°"
 )
@@ -44,7 +46,8 @@ def clauses_in(text: str) -> list[list[str]]:
     text = re.sub(r"#(?! +0)", " number ", text).replace("&", " and ").replace("?", " ? .")
     # A name after thanks stays in the same clause.
     text = re.sub(r"(?i)(thanks|thank you|gracias)[,!\s-]+(?=\w+( \w+)?\W*$)", r"\1 ", text)
-    parts = re.split(r"[.,;:!()\n\u2014]|\s-|-\s|\b(?i:but|pero)\b", text)
+    text = re.sub(_RUN_ON, r"\1. ", text)
+    parts = re.split(r"[.,;:!()\n\u2014]|\s-|-\s|\b(?i:but|because|pero|porque)\b", text)
     clauses = [" ".join(map(_respelled, re.findall(r"[^\W_]+|\?", part))) for part in parts]
     return [clause.split() for clause in clauses if clause.strip("?")]
 
