@@ -7,7 +7,8 @@ needs no rule of its own, in any wording or language: it is simply not recognise
 import re
 from functools import cache
 
-from duebell.domain.replies import ordinary_words as lists
+from duebell.domain.replies import ordinary_phrases as phrases
+from duebell.domain.replies import ordinary_words as word_lists
 from duebell.domain.replies.spelling import clauses_in, has_unknown_symbol, one_line, words_in
 
 # A phone's reaction quotes our own text, and says no more than a thumb does.
@@ -21,14 +22,15 @@ _QUESTION = (
 _NAME = r"[A-Z][a-z]\w*(?<!\w{4}ed)(?<!\w{3}ing)"  # but not "Relocated"
 _INTRODUCTION = "(hi |hey |hello |hola )?((this is|it is|my name is|soy) )?(mrs? )?NAME( NAME)?"
 _ADDRESSED = "(thanks|thank you|gracias|hi|hello|hola|morning|much|dr|mrs?|ms)( NAME){1,2}"
-_OWNER = "^NAME (can|will|is|has) not|NAME appointment"
+_NEGATIONS = "not no"
+_OWNER = "^NAME (can not|will not|has|is sick)|NAME appointment"
 _BETWEEN_TIMES = {"at", "on", "or", "after", "before", "next", "the", "am", "a", "las", "el", "ok"}
 _BEFORE_A_NOUN = {"a", "an", "the", "my", "his", "her", "have", "take", "el", "la", "una", "mi"}
-_CONTEXTS = lists.ONLY_BESIDE | lists.MILD
+_CONTEXTS = phrases.ONLY_BESIDE | phrases.MILD
 _ENDINGS = (("s$", ""), ("(es|ed|ing|ly)$", ""), ("(ed|ing)$", "e"), (r"(.)\1(ed|ing)$", r"\1"))
 _MISTYPED_LETTERS = range(5, 17)
 _CONTEXT_WORDS = 6
-# Nobody raises these in order to opt out, so they can vouch for a word that no list has.
+# People seldom raise these in order to opt out, so they can vouch for a word that no list has.
 _SAFE_TOPICS = {"COMING", "REBOOK", "EXCUSE", "PRACTICAL", "HEALTH", "ADVICE", "QUESTION"}
 # What may be doubtful in a clause, and the topics that make up for it anywhere in the reply.
 _EXCUSED_BY = {
@@ -36,7 +38,8 @@ _EXCUSED_BY = {
     "ASIDE": _SAFE_TOPICS,  # no topic
     "ELSEWHERE": {"COMING", "REBOOK"},  # being somewhere, or seeing somebody
     "MILD": {"COMING", "REBOOK", "EXCUSE", "QUESTION"},  # a mild word out of its place
-    "NAME": {*_SAFE_TOPICS, "TIME", "CANCEL"},
+    "NEGATION": {"REBOOK"},  # a "not" out of its place
+    "NAME": {*_SAFE_TOPICS, "TIME", "CANCEL"},  # only a name, as in a signature
     "UNKNOWN": set(),
 }
 
@@ -70,8 +73,8 @@ def _topics_in(typed: list[str]) -> set[str]:
         "NAME" if not kind and re.fullmatch(_NAME, each) else word
         for each, word, kind in zip(typed, words, kinds, strict=True)
     )
-    if re.fullmatch(f"(({one_line(lists.COURTESY)}|{_ADDRESSED}) ){{1,6}}", f"{clause} "):
-        return {"COMING"} if _has(lists.PHRASES["COMING"], clause) else set()
+    if re.fullmatch(f"(({one_line(phrases.COURTESY)}|{_ADDRESSED}) ){{1,6}}", f"{clause} "):
+        return {"COMING"} if _has(phrases.PHRASES["COMING"], clause) else set()
     if re.fullmatch(_INTRODUCTION, clause):
         return {"NAME"}
     if clause in ("no", "nope"):
@@ -83,8 +86,11 @@ def _topics_in(typed: list[str]) -> set[str]:
     guesses = [
         at for at, kind in enumerate(kinds) if not kind and words[at - 1] not in ("dr", "dra")
     ]
+    is_negated = _NEGATIONS in misplaced
+    misplaced -= {_NEGATIONS}
     doubts = {
-        "UNKNOWN": (misplaced - set(lists.MILD) if has_subject else misplaced)
+        "NEGATION": is_negated,
+        "UNKNOWN": (misplaced - set(phrases.MILD) if has_subject else misplaced or is_negated)
         or (guesses and not _can_guess(clause, guesses, is_safe=has_subject)),
         "GUESS": guesses and "EXCUSE" not in topics and not _has(_OWNER, clause),
         "MILD": misplaced,
@@ -94,12 +100,12 @@ def _topics_in(typed: list[str]) -> set[str]:
 
 
 def _subjects_of(clause: str, kinds: list[str]) -> set[str]:
-    topics = set(kinds) & set(lists.TOPICS)
-    topics |= {topic for topic, each in lists.PHRASES.items() if _has(each, clause)}
+    topics = set(kinds) & set(word_lists.TOPICS)
+    topics |= {topic for topic, each in phrases.PHRASES.items() if _has(each, clause)}
     if re.match(_QUESTION, clause) and topics & {"VISIT", "TIME", *_SAFE_TOPICS}:
         topics.add("QUESTION")
     others = {word for word, kind in zip(clause.split(), kinds, strict=True) if kind != "TIME"}
-    if not (others <= _BETWEEN_TIMES or "VISIT" in topics or _has(lists.ABOUT_A_TIME, clause)):
+    if not (others <= _BETWEEN_TIMES or "VISIT" in topics or _has(phrases.ABOUT_A_TIME, clause)):
         topics.discard("TIME")
     return topics
 
@@ -119,8 +125,8 @@ def _can_guess(clause: str, guesses: list[int], *, is_safe: bool) -> bool:
     return clause.isascii() and is_few and not is_event and (is_safe or are_nouns)
 
 
-def _has(phrases: str, clause: str) -> bool:
-    return bool(re.search(rf"\b({one_line(phrases)})\b", clause))
+def _has(pattern: str, clause: str) -> bool:
+    return bool(re.search(rf"\b({one_line(pattern)})\b", clause))
 
 
 def _is_in_place(words: list[str], kinds: list[str], at: int) -> bool:
@@ -130,14 +136,14 @@ def _is_in_place(words: list[str], kinds: list[str], at: int) -> bool:
     pattern = pattern.replace("^", r"\^").replace("$", r"\$")
     near = range(max(at - _CONTEXT_WORDS, 0), min(at + _CONTEXT_WORDS + 1, len(words)))
     as_typed = ["_" if i == at else words[i] for i in near]
-    as_topics = [kinds[i] if kinds[i] in lists.TOPICS else as_typed[i - near[0]] for i in near]
+    as_topics = [kinds[i] if kinds[i] in word_lists.TOPICS else as_typed[i - near[0]] for i in near]
     lines = (f" ^ {' '.join(each)} $ " for each in (as_typed, as_topics))
     return any(re.search(f" ({pattern}) ", line) for line in lines)
 
 
 def _kind_of(word: str) -> str:
     """A topic, PLAIN, NEVER, a key of _CONTEXTS, or "" for a word that no list has."""
-    if re.search(f"...({lists.DRUG_ENDINGS})$", word):
+    if re.search(f"...({word_lists.MEDICAL_ENDINGS})$", word):
         return "HEALTH"
     stems = (re.sub(ending, stem, word) for ending, stem in _ENDINGS)
     return next(filter(None, map(_vocabulary().get, (word, *stems))), "")
@@ -165,7 +171,7 @@ def _mistyped() -> dict[str, str]:
 
 @cache
 def _vocabulary() -> dict[str, str]:
-    plain = " ".join([lists.PLAIN, "?", *re.findall("[a-z]{3,}", lists.COURTESY)])
-    kinds = {"PLAIN": plain, **lists.TOPICS, "NEVER": lists.NEVER}
+    plain = " ".join([word_lists.PLAIN, "?", *re.findall("[a-z]{3,}", phrases.COURTESY)])
+    kinds = {"PLAIN": plain, **word_lists.TOPICS, "NEVER": word_lists.NEVER}
     kinds |= {words: words for words in _CONTEXTS}
     return {word: kind for kind, words in kinds.items() for word in words.split()}

@@ -17,7 +17,7 @@ TOPICS = {
         emergency unavailable miss forgot overslept busy ride bus train uber taxi car truck tire
         transportation icy road labor dialysis deadline overtime concert graduation alarm chemo
         hurricane wreck court recital conference training tournament towed mechanic repair plumber
-        delivery carpool finals subway accident trabajo trabajar trabajando viaje escuela
+        delivery carpool finals subway accident airport trabajo trabajar trabajando viaje escuela
         emergencia olvide olvido carro coche transporte autobus raite llanta junta clase lluvia
         nieve""",
     "PRACTICAL": """where park garage valet lot address direction locate location building floor
@@ -51,13 +51,14 @@ TOPICS = {
         lung kidney thyroid asthma diabetes cholesterol spotting pus mole lump nose sneeze chills
         faint weak tingling stiff elbow hand feet spine muscle drug ointment patch pump cpap
         hearing sprain injury wheeze infected admitted palpitations numbness voice stool eating pt
-        bottle drowsy effects lightheaded improvement enfermo enferma fiebre tos gripe gripa dolor
-        duele duelen sangre sangrado sangrar mareo hinchado hinchada vomito diarrea infeccion
+        bottle drowsy effects lightheaded improvement needle oxygen stone lice blister sting
+        seizure fracture arthritis acne bloated eaten diaper enfermo enferma fiebre tos gripe gripa
+        dolor duele duelen sangre sangrado sangrar mareo hinchado hinchada vomito diarrea infeccion
         alergia alergica presion azucar colesterol embarazada pecho cabeza estomago garganta muela
         diente rodilla espalda siento medicina medicamento pastilla receta farmacia insulina
         aspirina vacuna analisis examen laboratorio prueba resultado ayunas ayuno ayunar comer
         tomar tomo tomando beber agua cafe desayunar inyeccion ultrasonido limpieza cirugia oido
-        ojo pierna brazo pie gotas jarabe vitamina ronchas""",
+        ojo pierna brazo pie gotas jarabe vitamina ronchas sarpullido surtir""",
     "TIME": """0 when time date day week weekend weekday month hour hr minute min morning afternoon
         evening night noon midnight lunch today tonight tomorrow yesterday pm oclock soon asap
         monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs
@@ -70,46 +71,9 @@ TOPICS = {
         book doctor doc dr dentist nurse hygienist provider followup cita consulta doctora dra
         dentista enfermera""",
 }
-
-# Words that have a topic only when they come together.
-PHRASES = {
-    "COMING": """(be|being|almost|right) the(re|ir)
-        |(plan(ning)? (on|to)|still|definitely|i am|we are) com(e|ing)|keep (my|the) appointment
-        |pull(ing|ed) (in|up)|0 min[a-z]* (out|away)|leaving now|will be (bringing|in)|see you
-        |(am|are) here|check(ed)? in|i can make it|(my|our|the) way|stop by|on time|all set for
-        |forward to|wrote it down|leaving (the house|home|work)|nos vemos|(si|ya|ahi) voy""",
-    "REBOOK": """(can|could) (i|we) (come|do)|what (else )?do you have
-        |(move|moved|change|switch) (it|my|the|to|this)|mover
-        |(another|different|other) (day|time|date)|otr[oa] (dia|cita|hora|fecha)|cambiar(la)?(?! de)
-        |(set up|make|book|schedule|get|need) (a new|another) (one|appointment)""",
-    "CANCEL": """cancel(led|ling|ed|ing|ar|en?|o)?|(?<!i can )make it|unable|i can not$
-        |no (puedo|podre|podemos|voy|va|me es posible)
-        |not (be |going to (be )?|plan on )?(come|coming|able|work|make|attend|there)""",
-    "EXCUSE": """came up|(have|got) to (work|get|take|pick|watch)|(at|off|from|into) work|am working
-        |of (town|the country)|double booked|to watch|on work|funeral|boss""",
-    "PRACTICAL": """^pued[eo] (ir|venir)|cuanto|(?<!just )call me|me a call|(tried|i) call(ed|ing)
-        |(will|your) call|(which|the [a-z]+) office|(is (it|this) for|es para) (my|mi) [a-z]+ or?
-        |llam(ar|e|en)(me)?|(can|could|should) [a-z ]+ come|you (guys )?(take|accept)|portal
-        |(let|get back to) you|come with|(saw|seeing) this|i meant|will someone call|who (am|will) i
-        |(appointment|visit) is for""",
-    "HEALTH": """sick|feel(ing)? (so |much |very )?(well|good|better|worse|bad|awful|terrible)
-        |hospital|(am|is) on NAME""",
-    "ADVICE": """^(should|do|will|am) i (?!know|have to (get|keep))[a-z]+
-        |can i (have|eat|use|(still )?take)""",
-    "QUESTION": """^(can|could|should|do|will|may) (i|we|he|she|my)
-        |^is (it|that) (ok|alright|safe|normal)""",
-    "NO": "no|not|nope|instead|next|too (early|late)|maybe",
-    "UNKNOWN": """(not|no) ([a-z]+ ){0,3}(resched|rebook|reprogram|reagend)[a-z]*|(my|her|his) late
-        |not .* (again|back)$
-        |(he|she|and|mom|dad|mother|father) did not(?! (get|take|eat|sleep|have|go))""",
-    "ELSEWHERE": """(he|she) went|^(i|we|he|she) ([a-z]+ ){0,3}((go|going|went) to|see|seeing|have
-        |use|in|with) (a |my |the )?(dr|doctor|dentist|provider|NAME)(?! appointment)""",
-}
-# A time is a topic only with one of these, or with nothing but other times.
-ABOUT_A_TIME = """works?|fine|perfect|great|away|better|best|good|ok|free|thought|says|said|told
-    |instead|prefer|come|do|can|have|mean|anything|possible|wrong|mejor|bien|dijo|puedo|puede"""
-DRUG_ENDINGS = """pril|sartan|statin|olol|ipine|zide|cillin|mycin|azole|pam|pentin|oxine|etine|sone
-    |itis|ectomy|oscopy"""
+# A word with one of these endings is about HEALTH.
+MEDICAL_ENDINGS = """pril|sartan|statin|olol|ipine|zide|cillin|mycin|azole|pam|pentin|oxine|etine
+    |sone|itis|ectomy|oscopy"""
 
 # These can make a sentence about a topic, but say nothing without one.
 PLAIN = """a an the my our your his her their its that it i me we us he him she they them am is are
@@ -154,146 +118,33 @@ PLAIN = """a an the my our your his her their its that it i me we us he him she 
     straight loose temporary stuff serious strange weird funny gotta dental feel medical sometimes
     patience control return self rate hoping price breath worth field route timing million anyhow
     perhaps likely barely hardly slightly super honestly bright pickup aid teenager easier scale
-    denied mostly dry hospital killing el la lo le los las les un una unos unas mi mis su sus tu yo
-    nos se te ella usted ustedes de del al en con sin por para o que cual como cuanto cuanta si es
-    esta estan estoy estamos este esa ese eso era sera seria ser estar hay tengo tiene tienen
-    tenemos tener puedo puede pueden podemos podria podrian poder podre quiero quisiera quiere
-    necesito necesita necesitamos debo debe voy va vamos ir venir asistir hacer hago ver saber dar
-    decir dijo aceptan acepta queda dura sigue salgo salio sale viene acompanar antes despues hasta
-    desde porque muy mucho mucha poco poquito algo tambien todavia aun bien mal mejor alto alta
-    baja proxima proximo siguiente misma mismo posible aqui ahi alli favor gracias hola perdon
-    disculpe disculpa buenos buenas hijo hija esposo esposa mama papa nino nina bebe dos tres diez
-    media ayuda espanol fuerte entonces alguien estara ando anda llevarlo verlo verme atender
-    atienden acabaron acabo dieron dan tenia tuve pude gustaria sabe cuatro cinco quince veinte
-    sobre entre cerca hermana hermano tenga soy da hace haciendo llevarla traerlo preguntar avisar
-    aviso entrar salir pasar esperar esperando tardar tarda seguir usar comi tome siendo cuantos
-    cuales ahorita conmigo tiempo permiso queria quedo quedar parece creo pense pensaba tenido tuvo
-    necesario mia cerrado abierto abren cierran familia familiar casa nieto nieta amiga informacion
-    senorita senora nuestra nuestro asi falta motivo gratis usa"""
-
-# An opt-out can be made of these, so each is ordinary only beside certain words. In a pattern, "_"
-# is the word itself, "~" is up to four other words, and capitals stand for any word of a topic.
-_ANY = "(COMING|REBOOK|EXCUSE|PRACTICAL|HEALTH|TIME)"
-_THING = "(PRACTICAL|HEALTH)"
-_LINK = "((be|been|to|going|have|get|got|gotten|a|an|the|my|any|it|on|in|too|very|la|el|mi) )*"
-ONLY_BESIDE = {
-    "you": """(?<!of )(?<!need )(?<!tell )(?<!from )(?<!with )(?<!^ )_
-        |^ _ (can|have me|said|are welcome)""",
-    "this": f"""_ (VISIT|am|{_ANY})|(?<! of )(?<!for )(?<! be )(?<!^ )_(?! is)
-        |^ (do|is|what|how) ~~_|_ is(?! a)""",
-    "place": "_ to|same _",
-    "mistake bother memorial": "(HEALTH|c|r|it) by _|my _ $|sorry to _|_ day",
-    "leave away": """_ (work|home|now|at|by|early|a|the|my|TIME|from|until|on|for)
-        |(to|i|we) _ (\\? )?$|(TIME|from|on|right|am|are|be) _|HEALTH ~_""",
-    "gone forward": "HEALTH ~_|looking _",
-    "never": f"""_ (got|received|sent) ~{_THING}|(EXCUSE|PRACTICAL) ~_ (came|showed|got|arrived)
-        |_ mind""",
-    "country": "out of the _ ~(TIME|until)",
-    "enough": "_ (time|notice)",
-    "list": "_ (of|in case|for)|(wait|waiting|cancellation|HEALTH) _",
-    "death service": "a _ in the family|_ (dog|animal)",
-    "cancel cancelar cancele cancelen cancelo": """_ ((my|the|this|our|his|her|for|la
-        |mi) )*(appointment|visit|cita|TIME|HEALTH)|_ [a-z]+s appointment|_ it $|_ (and|or|y) REBOOK
-        |(if|thought) i _|(someone|anyone) _|(EXCUSE|it) ~_ (on|$)
-        |((need|have|had|going) to|not|que|necesito) _ ($|and|because|it|sorry|due|i|my VISIT)""",
-    "sick": "(?<! me )_(?! (of|and tired))",
-    "stop quit parar dejar dejo suspender remove quitar": """_ (?!(i|it|he|she|we|you
-        |please) )~HEALTH|(said|forgot|told me|supposed|need) to _ (the|my)
-        |HEALTH ((will|not|to) )+_|(bus|train|subway) _|_ (by|in|at|taking|using|wearing)
-        |(should|do) i (need to |have to )?_ ~(\\?|my)""",
-    "text message reminder remind mensaje recordatorio": """got (the|your|a) _|(leave|left) a _
-        |(thanks|thank you|appreciate|gracias) (so much )?(for|por|the|el) ~_
-        |(can|could) you _ ~PRACTICAL|^ (please )?_ me ~PRACTICAL|_ (says|said|dice)""",
-    "send sent resend email mail mandar enviar": f"_ ~{_THING}|{_THING} ~_",
-    "moved switched moving cambio cambie": """_ de PRACTICAL
-        |(PRACTICAL|TIME|EXCUSE|HEALTH|it) ((was|be|got|has) )?_|_ (to |my )?PRACTICAL""",
-    "new another other different otro otra nuevo nueva": f"""_ {_ANY}
-        |_ (appointment|cita|job|one|son|daughter|patient)""",
-    "instead prefer rather prefiero only solo": """(TIME|REBOOK|video|virtual|bring|brings) ~_
-        |_ ~(TIME|REBOOK|HEALTH)""",
-    "more mas less longer anymore": f"_ (of my )?({_ANY}|than)|TIME _|make it _|(how|much|one) _",
-    "who quien": "_ (am i|will i|do i|is (the|my) VISIT)|con _|_ me lleve",
-    "wrong equivocada": "_ (TIME|PRACTICAL|button)|(TIME|PRACTICAL) (is |esta )?_",
-    "number": "(PRACTICAL|office|me at|back at|me on) _|what is (the|your) ~_",
-    "patient": "new _|_ portal",
-    "record chart": "(HEALTH|have my|copy of my|bring my) _(?! to)|_ ready",
-    "contact": "(wear|remove|out|order|for) (my )?_|_ lenses",
-    "funeral": "(have|attend|at|to|for) a _(?! for)",
-    "died dead": "(car|truck|battery) (is |just )?_",
-    "end": "(PRACTICAL|VISIT|it) _|_ of (the |this |next )?TIME",
-}
-# These are like those, but somebody who is plainly coming may use them in any way.
-MILD = {
-    "not no": f"""^ (oh )?_ (i|it|that)|(i|we) can _ $|(or|if) _ (\\? )?$
-        |^ (is|do|did|are) _ (i|we|it)|(?<!did )_ {_LINK}(come|coming|make|attend|able|do|there|sure
-        |find|open|sleep|walk)(?! at me)
-        |_ {_LINK}(COMING|EXCUSE|PRACTICAL|TIME|cancel|available|good|well|better|ready|problem)
-        |(?<!did )_ {_LINK}(HEALTH|feel|feeling)
-        |(^|i|and) (am |do |did |can |have |was )?_ (?!need|want|go)~(EXCUSE|{_THING}|off)
-        |_ (think|remember|know (if|wh[a-z]+|how)|one (answered|is)|c|r)|(TIME|that) ~_ ~work
-        |(EXCUSE|{_THING}) (still )?(is|are|was|do|does|did|will|have) _(?! (work|help|for) )
-        |{_THING} ~_ (work|working|help|helping) (\\? )?$|_ (tengo|me|he|voy a) {_LINK}{_ANY}
-        |_ (voy a |vamos a |va a )?(puedo|pude|podre|poder|podemos|puede|encuentro|se si
-        |alcanzo)""",
-    "call llamar llamarme llamen llame llamenme": """(will|to) _ (to|back|tomorrow|next|later|and
-        |about|me|you (to|back))|(a|your|tried) _|(can you|could you|someone|please|pueden?
-        |favor) _(?! (only|instead|rather|her|him|my(?! cell)|me (only|instead)))
-        |^ _ me ($|back|at|when|about|please)|(video|phone) _(?! only)|_ (me )?in
-        |i _ (the|TIME|and|twice|$)""",
-    "off": """_ (of )?(the )?(work|TIME|HEALTH|EXCUSE)|EXCUSE ~_
-        |(get|be|am|is) _ (at|until|by|on|that)
-        |(TIME|work|drop|dropping|fell|came) (him |her |them |my [a-z]+ )?_""",
-    "phone portal telefono": """(by|over the|into the|^ the|on the|in the|por) _|_ (VISIT|call)
-        |(PRACTICAL|patient|office) _""",
-    "changed else people": """(EXCUSE|PRACTICAL|TIME|work VISIT) (was |got |has )?_
-        |_ (my )?(PRACTICAL|HEALTH)""",
-    "move change switch cambiar cambiarla mover": f"""_ (it|that|((to|the|my|our|his|her|la|mi|de|el
-        |para) )*({_ANY}|appointment|visit|cita))""",
-    "now ahora ya already": f"""(COMING|HEALTH|parking|lot|here|leaving|in|over|right|this) _
-        |_ (had |have |got |did |took |the |my )*({_ANY}|voy|casi|estoy|paid|filled|sent|here)""",
-    "back again": """(call|get|be|push|pushed|move) ~_ (to|TIME|on|in|at|until|a|with)|HEALTH ~_
-        |(call|call me|my|lower|his|her|thanks) _|_ HEALTH|^ (what|where|when) ~_""",
-    "out fuera": """_ (of )?(my )?(town|work|sick|HEALTH|EXCUSE|la ciudad)|(fill|filled) ~_
-        |(get|be|am|is|are) _ (at|until|by|on|that|TIME)|(TIME|ran|find|fell|came|almost) _""",
-    "leaving left lost done took": f"""_ (work|home|now|at|by|early|a message)|HEALTH ~_ ($|at)
-        |_ (my |the |a )?{_THING}|(my|his|her|will be|got) _(?! with)|(get|have) ~{_THING} _""",
-    "all every everything last todo toda": f"""_ (el |la )?TIME|_ (of )?(my|the) {_THING}|after _
-        |(long|since|from|as) ~_|_ VISIT (i|was)""",
-    "know": """let (me|you|them|us|her|him|the VISIT|dr [a-z]+) _|(you|to|not) _ (if|wh|how)[a-z]*
-        |so you _""",
-    "office clinic practice oficina clinica": "(?<!this )(?<!your )(?<!that )(?<!esa )(?<!de )_",
-}
+    denied mostly dry hospital killing guy color ticket terrified scared afraid support roughly
+    yellow green brown piece bunch whenever unless except although otherwise however concern
+    confused curious wish offer provide bug lower acting behalf company el la lo le los las les un
+    una unos unas mi mis su sus tu yo nos se te ella usted ustedes de del al en con sin por para o
+    que cual como cuanto cuanta si es esta estan estoy estamos este esa ese eso era sera seria ser
+    estar hay tengo tiene tienen tenemos tener puedo puede pueden podemos podria podrian poder
+    podre quiero quisiera quiere necesito necesita necesitamos debo debe voy va vamos ir venir
+    asistir hacer hago ver saber dar decir dijo aceptan acepta queda dura sigue salgo salio sale
+    viene acompanar antes despues hasta desde porque muy mucho mucha poco poquito algo tambien
+    todavia aun bien mal mejor alto alta baja proxima proximo siguiente misma mismo posible aqui
+    ahi alli favor gracias hola perdon disculpe disculpa buenos buenas hijo hija esposo esposa mama
+    papa nino nina bebe dos tres diez media ayuda espanol fuerte entonces alguien estara ando anda
+    llevarlo verlo verme atender atienden acabaron acabo dieron dan tenia tuve pude gustaria sabe
+    cuatro cinco quince veinte sobre entre cerca hermana hermano tenga soy da hace haciendo
+    llevarla traerlo preguntar avisar aviso entrar salir pasar esperar esperando tardar tarda
+    seguir usar comi tome siendo cuantos cuales ahorita conmigo tiempo permiso queria quedo quedar
+    parece creo pense pensaba tenido tuvo necesario mia cerrado abierto abren cierran familia
+    familiar casa nieto nieta amiga informacion senorita senora nuestra nuestro asi falta motivo
+    gratis usa amanecio termino toca vaya puedan pueda modos"""
 
 # These are never taken for a name, or for a slip of the thumb.
 NEVER = """these those ever future business spam scam lawyer attorney police consent permission
     subscription unsubscribe notification alert account system data rest final bye goodbye hell
-    fuck shit crap damn ass dead deceased passed passing loss heaven lord god jesus angel peace
-    hospice burial grave morgue cemetery estate widow ex jail prison custody facility nursing state
-    overseas abroad area owner stranger error elsewhere transfer discontinue cease permanent
-    forever fatal block sue closer live further membership butt opt unenroll decline withdraw
-    exclude desist refuse harass annoy alone retire nothing lista numero nunca muerte murio
+    fuck shit crap damn ass dead deceased passing loss heaven lord god jesus angel peace hospice
+    burial grave morgue cemetery estate widow ex jail prison custody facility nursing state
+    overseas abroad owner stranger error elsewhere transfer discontinue cease permanent forever
+    fatal block sue closer live further membership butt opt unenroll decline withdraw exclude
+    desist refuse harass annoy alone retire nothing own idea lista numero nunca muerte murio
     fallecio fallecimiento fallecido difunto cielo dios paz senor entierro velorio carcel pais
     estado vivo vive"""
-
-# A clause of these needs no topic.
-COURTESY = """ok|yes|yeah|yep|yup|sure|alright|great|perfect|awesome|cool|wonderful|noted( with)?
-    |received|understood|hi|hello|hey|oh|oops|lol|please|help|info|absolutely|of course|no problem
-    |and|no worries|got (it|the reminder|your text)|good deal|will do|you too|same to you
-    |(sounds|that is) (good|great|fine|perfect)|(that |it )?(still )?works( for (me|us))?|super
-    |(thanks|thank you)( so much| very much| a lot| again| all)?
-    |for (the|your) (reminder|help|text|message|update|heads up|info)|for reminding me|doctor|doc|dr
-    |for letting (me|us) know|hon|dear|cheers|gotcha|good( to know)?
-    |for (check|confirm|call|ask|follow)ing( in| up)?|a million|you bet|sure thing|roger( that)?
-    |sounds like a plan|maam|sir|you are welcome|all good
-    |(i |much )?appreciated?( it| you| the (reminder|heads up))?|god bless( you)?
-    |good (morning|afternoon|evening)|have a (good|great|nice|blessed) (day|one|weekend)
-    |(i am )?(so |really |very )?sorry( about that)?|(my )?apologies
-    |for the (late notice|short notice|inconvenience|trouble)|happy (holidays|new year|thanksgiving)
-    |merry christmas|can not wait|(see|c) (you|ya)( all)?( then| there| soon| later)?
-    |looking forward to (it|seeing you)|((i|we|he|she) will |well |will )?be there
-    |(i am|we are) (here|coming)|sent from my [a-z]+|si|hola|claro( que si)?|vale|bueno|listo
-    |perfecto|entendido|recibido|de acuerdo|por favor|(muy |esta )?bien|(muchas |mil )?gracias
-    |por (el recordatorio|la informacion|avisar|recordarme)|igualmente
-    |buen(os|as)? (dias?|tardes|noches)|((ahi|alli|alla) )?(nos vemos|estare)|bendiciones|muy amable
-    |hasta (manana|luego|pronto)|que tenga|dios l[eoa]s? bendiga|si dios quiere|primero dios
-    |senorita|doctora|disculpe|perdon|lo siento"""

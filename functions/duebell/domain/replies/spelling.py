@@ -6,14 +6,15 @@ import unicodedata
 # The one spelling that the rules see, and what people type for it. Words are parted by spaces.
 _SPELLINGS = """can not=cant cannot, will not=wont, do not=dont dnt, does not=doesnt, did not=didnt,
     is not=isnt aint, are not=arent, was not=wasnt, have not=havent hasnt, could not=couldnt,
-    would not=wouldnt, what=wat, be=b, still=stil, have=hav, today=2day, sorry=sory sry srry,
-    where=wher, i am=im, i will=ill, i have=ive, he is=hes, she is=shes, it is=its, that is=thats,
-    what is=whats wats, there is=theres, you are=youre, going to=gonna, want to=wanna, you=u yall,
-    your=ur, this=dis, with=w, please=pls plz plse kindly, thanks=thx thnx thanx ty tks,
-    ok=okay okey k kk oki, text=txt sms, texts=txts, texting=txting txtin msging, message=msg,
-    messages=msgs, appointment=appt apt apmt, tomorrow=tmrw tmr tmw tomorow tomoro 2morrow 2moro,
-    because=bc cuz cause, stop=stopp stpo sotp stip stp st0p stoop stahp, wrong=rong, que=q,
-    mensajes=msj msjs, por favor=porfa porfavor xfa"""
+    would not=wouldnt, what=wat, no problem=np, be=b, still=stil, have=hav, today=2day,
+    sorry=sory sry srry, where=wher, i am=im, i will=ill, i have=ive, he is=hes, she is=shes,
+    it is=its, that is=thats, what is=whats wats, there is=theres, you are=youre, going to=gonna,
+    want to=wanna, you=u yall, your=ur, this=dis, with=w, please=pls plz plse kindly,
+    thanks=thx thnx thanx ty tks, ok=okay okey k kk oki, text=txt sms, texts=txts,
+    texting=txting txtin msging, message=msg, messages=msgs, appointment=appt apt apmt,
+    tomorrow=tmrw tmr tmw tomorow tomoro 2morrow 2moro, because=bc cuz cause,
+    stop=stopp stpo sotp stip stp st0p stoop stahp, wrong=rong, que=q, mensajes=msj msjs,
+    por favor=porfa porfavor xfa"""
 _SPELLED = {
     typed: spelling.strip()
     for spelling, each in (entry.split("=") for entry in _SPELLINGS.split(","))
