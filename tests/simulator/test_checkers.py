@@ -2,15 +2,20 @@
 
 import pytest
 
-from duebell_tools.simulator import clinic, storm
+from duebell_tools.simulator import clinic, family_practice, storm
 from tests.simulator.planted import replies  # noqa: F401  Importing it adds its faults to CLINIC.
 from tests.simulator.planted.checks import checks_in
 from tests.simulator.planted.clinic import CLINIC
+from tests.simulator.planted.family_practice import PRACTICE
 from tests.simulator.planted.storm import STORM
 
 pytestmark = pytest.mark.slow
 
-SIMULATIONS = {"storm": (storm, STORM), "clinic": (clinic, CLINIC)}
+SIMULATIONS = {
+    "storm": (storm, STORM),
+    "clinic": (clinic, CLINIC),
+    "practice": (family_practice, PRACTICE),
+}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import pytest
 
 from duebell_tools.simulator.clinic.model import ModelClinic
+from duebell_tools.simulator.family_practice.model import FamilyPractice
 from duebell_tools.simulator.promises import broken_promises
 from duebell_tools.simulator.storm.model import Storm
 
@@ -12,7 +13,7 @@ def test_a_seed_breaks_no_promise(seed):
     assert broken_promises(seed) == []
 
 
-@pytest.mark.parametrize("simulation", [Storm, ModelClinic])
+@pytest.mark.parametrize("simulation", [Storm, ModelClinic, FamilyPractice])
 def test_a_seed_replays_exactly(simulation):
     def story(seed):
         run = simulation(seed)

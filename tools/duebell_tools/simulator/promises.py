@@ -1,9 +1,11 @@
-"""One seed runs two simulations, and checks duebell's promises against each."""
+"""Runs a seed through the simulations, and checks duebell's promises against each."""
 
 from collections.abc import Sequence
 
 from duebell_tools.simulator.clinic.checks import check_clinic
 from duebell_tools.simulator.clinic.model import ModelClinic
+from duebell_tools.simulator.family_practice.checks import check_family_practice
+from duebell_tools.simulator.family_practice.model import FamilyPractice
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.storm.checks import check_storm
 from duebell_tools.simulator.storm.model import Storm
@@ -21,6 +23,12 @@ def broken_in_clinic(
     clinic = ModelClinic(seed, faults, often)
     clinic.live()
     return [f"seed {seed}, clinic: {breach}" for breach in check_clinic(clinic)]
+
+
+def broken_in_family_practice(seed: int) -> list[str]:
+    practice = FamilyPractice(seed)
+    practice.live()
+    return [f"seed {seed}, family practice: {breach}" for breach in check_family_practice(practice)]
 
 
 def broken_promises(seed: int) -> list[str]:
