@@ -1,7 +1,6 @@
 """Says where the messages about a visit may go. Senders, the desk and the report all ask here."""
 
 from collections.abc import Iterable
-from datetime import date
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
@@ -24,7 +23,7 @@ def addressed(deps: Dependencies, person: Recipient, source: Source | None) -> R
     elif is_confidential(deps.config, source):
         day = day_of(source.start_at, source.zone)
         own = addresses_for(person, source.contacts, day, with_guardian=False)
-        addresses = {c: each for c, each in own.items() if _is_private(deps, person, each, day)}
+        addresses = {c: each for c, each in own.items() if _is_private(deps, person, each)}
     else:
         addresses = addresses_for(person, source.contacts, day_of(source.start_at, source.zone))
     return person if addresses is person.addresses else replace(person, addresses=addresses)
@@ -46,9 +45,8 @@ def history_of(
     return VisitHistory(visit, person, reminders, config.step_templates, config.sandboxed)
 
 
-def _is_private(deps: Dependencies, person: Recipient, address: Address, day: date) -> bool:
-    """Adults are often their own guarantors, so only a child's guardian is somebody else."""
-    if person.is_guardians(address) and not person.is_adult_on(day):
+def _is_private(deps: Dependencies, person: Recipient, address: Address) -> bool:
+    if person.is_guardians(address):
         return False
     holders = (survivor_of(deps.store, each) for each in holders_of(deps.store, address.key))
     return all(each.id == person.id or each.erased for each in holders)

@@ -75,6 +75,7 @@ def test_a_file_saved_on_windows(tmp_path):
             HEAD + SMS + PRIVATE + '[import.columns]\nemail = "Parent E-mail"',
             'write guardian_email = "Parent E-mail"',
         ),
+        (HEAD + SMS + '[hl7.fields]\nphone = ["NK1-5", "PID-13"]', 'guardian_phone = "NK1-5"'),
         (HEAD + SMS + PRIVATE + '[hl7.fields]\nphone = "GT1-6"', 'guardian_phone = "GT1-6"'),
         (HEAD + SMS + '[import.columns]\nstatus = ["A", "B"]', "status: must be one header"),
         (HEAD + SMS + '[locations.a]\n[locations.b]\naliases = ["A"]', "stands for a as well"),

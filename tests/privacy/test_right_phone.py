@@ -67,8 +67,7 @@ def test_a_visit_that_left_the_guardian_out_never_goes_to_them(open_with, column
     assert texts(office) == [f"{MOTHER} 02 14:00.", f"{OWN} 02 09:00."]
     assert office.calls() == {}
     office.send_file(HEADER + row("a", "02 10:00", guardian=blank))
-    to_mother, _, correction = texts(office)
-    assert (to_mother, correction[:22]) == (f"{MOTHER} 02 14:00.", f"{OWN} 02 10:00.")
+    assert texts(office) == [f"{MOTHER} 02 14:00.", f"{OWN} 02 09:00.", f"{OWN} 02 10:00."]
 
 
 @pytest.mark.parametrize("columns", [MAPPED, LISTED])
@@ -92,7 +91,9 @@ def test_nor_does_it_go_to_a_guardian_whose_number_is_later_given_as_the_patient
     assert texts(office, 2 * DAY) == [f"{MOTHER} 02 14:00.", f"{OWN} 04 09:00."]
 
 
-def test_each_visit_goes_to_its_own_guardian(office):
+@pytest.mark.parametrize("columns", [MAPPED, LISTED])
+def test_each_visit_goes_to_its_own_guardian(open_with, columns):
+    office = open_with(columns)
     office.send_file(
         HEADER + row("a", "02 09:00", guardian=MOTHER) + row("b", "02 14:00", guardian=FATHER)
     )
@@ -248,3 +249,28 @@ def test_a_visit_whose_plan_is_not_known_may_be_confidential(office):
     assert texts(office) == []
     (line,) = office.call("not-reached", day="2027-03-09")["appointments"]
     assert "may be confidential" in line["why"]
+
+
+def test_a_childs_guardian_is_still_somebody_else_after_the_18th_birthday(office):
+    born = {"born": "2009-03-03", "cell": MOTHER}
+    rows = row("a", "02 09:00", guardian=MOTHER, **born) + row("b", "03 09:00", **born, **SECRET)
+    office.send_file(HEADER + rows)
+    assert texts(office) == [f"{MOTHER} 02 09:00."]
+
+
+def test_a_guarantors_phone_is_private_once_a_birth_date_shows_an_adult(office):
+    office.send_file(HEADER + row("a", "02 09:00", guardian=OWN, **SECRET))
+    assert texts(office) == []
+    office.send_file(HEADER + row("a", "02 09:00", guardian=OWN, born="1980-07-19", **SECRET))
+    assert texts(office) == [f"{OWN} 02 09:00."]
+
+
+@pytest.mark.parametrize(
+    "headers", ['"Guardian Phone", "Cell"', '"Cell", "Guardian Phone"', '"Cell", "Other"']
+)
+def test_another_row_cannot_turn_a_visit_to_another_column(open_with, headers):
+    office = open_with(f"[import.columns]\nphone = [{headers}]\n")
+    header = HEADER.replace("Guardian Phone", "Other") if "Other" in headers else HEADER
+    office.send_file(header + row("a", "04 09:00"))
+    office.send_file(header + row("b", "04 14:00", cell="", guardian=MOTHER))
+    assert texts(office, 2 * DAY) == [f"{MOTHER} 04 14:00.", f"{OWN} 04 09:00."]

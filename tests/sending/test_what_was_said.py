@@ -120,6 +120,40 @@ def test_a_new_time_is_not_told_by_a_text_with_only_the_day(open_with, text):
     assert it_said(office) == ["Tue, Mar 2."]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "said"),
+    [("%B, %H:%M", "11:30 AM."), ("%A %p", "Tue, Mar 2."), ("%d, about %H", "Tue, Mar 2.")],
+)
+def test_a_part_of_a_day_or_a_time_is_not_that(open_with, pattern, said):
+    office = open_with({"a": f'{{{{ start.strftime("{pattern}") }}}}'})
+    office.book()
+    assert it_said(office) == [said]
+
+
+def test_a_weekday_does_not_tell_of_a_move_to_next_week(open_with):
+    office = open_with({"a": TIME, "m": '{{ start.strftime("%A %H:%M") }}'}, 'on_moved = "m"')
+    office.book()
+    office.book("03-09 10:00")
+    assert office.calls() == {"a": "outdated"}
+
+
+def test_a_site_on_another_clock_needs_the_time_told_again(open_with):
+    office = open_with({"a": TIME, "m": "now at {{ location }}"}, 'on_moved = "m"')
+    office.book("03-04 11:30")
+    office.wait(DAY + 2 * HOUR)
+    office.book("03-04 11:30", location="west")
+    assert words(office)[1:] == ["now at west"]
+    assert office.calls(day="2027-03-04") == {"a": "outdated"}
+
+
+def test_a_catch_up_does_not_repeat_the_last_words(open_with):
+    office = open_with({"a": "{{ start_time }}"})
+    office.book()
+    office.book("03-03 09:00")
+    office.book("03-02 09:00")
+    assert words(office) == ["11:30 AM", "9:00 AM"]
+
+
 def test_a_move_before_the_first_text_has_to_be_in_that_text(open_with):
     office = open_with({"a": TIME})
     office.book("03-05 11:30", location="north")
@@ -130,8 +164,19 @@ def test_a_move_before_the_first_text_has_to_be_in_that_text(open_with):
     assert office.calls(day="2027-03-05") == {"a": "outdated"}
 
 
-def test_a_familys_text_tells_the_time_only_of_the_visits_whose_time_it_prints(open_with):
-    office = open_with({"a": "{{ visits|length }} visits from " + TIME})
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("{{ visits|length }} visits from " + TIME, "Tue, Mar 2."),
+        (
+            "{% for v in visits %}{{ v.start_day }} {{ v.location }}{% endfor %}",
+            "Tue, Mar 2 at North Clinic.",
+        ),
+        ('{% for v in visits %}{{ v.start.strftime("%B %H:%M") }}{% endfor %}', "11:30 AM."),
+    ],
+)
+def test_a_familys_text_tells_of_each_visit_only_what_it_prints(open_with, text, said):
+    office = open_with({"a": text})
     visit = {"kind": "appointment", "location": "north", "phone": PHONE}
     office.take(
         [
@@ -139,8 +184,7 @@ def test_a_familys_text_tells_the_time_only_of_the_visits_whose_time_it_prints(o
             visit | {"id": "a", "recipient": "p", "start": "2027-03-02 11:30"},
         ]
     )
-    assert words(office, 120) == ["2 visits from Tue, Mar 2 9:00 AM"]
-    assert it_said(office) == ["Tue, Mar 2."]
+    assert (len(words(office, 120)), it_said(office)) == (1, [said])
 
 
 VIDEO = {"v": f"join by video {TIME}", "a": f"come in {TIME}"}
@@ -167,6 +211,13 @@ def test_another_kind_of_visit_is_listed_until_a_text_can_say_so(open_with):
     assert (len(words(office, HOUR)), office.calls()) == (1, {"a": "outdated"})
     assert why(office).startswith("The kind of visit has changed, and they have not been told.")
     assert (len(words(office, DAY)), office.calls(day="2027-03-02")) == (2, {})
+
+
+def test_a_change_of_kind_before_the_first_text_has_to_be_in_a_text_too(open_with):
+    office = open_with(VIDEO, default=[step("2d", "a")], video=[step("2d", "a"), step("1h", "v")])
+    office.book("03-05 11:30", plan="video")
+    office.book("03-05 11:30", plan="default")
+    assert (len(words(office, 3 * DAY)), office.calls(day="2027-03-05")) == (1, {"a": "outdated"})
 
 
 def test_a_step_of_the_old_plan_that_was_held_up_never_goes(open_with):

@@ -144,8 +144,7 @@ def _check_import(config: Config) -> Iterator[FieldError]:
             'needs default = ["*"], which gives every other visit type the default plan; or list'
             " those types there, and a type in no list is rejected",
         )
-    if any(plan.confidential for plan in config.plans.values()):
-        yield from _check_own_addresses(config)
+    yield from _check_own_addresses(config)
     places = {key: (key, at.name or key, *at.aliases) for key, at in config.locations.items()}
     yield from _check_distinct("locations", places)
     yield from _check_distinct("import.plans", given.plans)
@@ -153,19 +152,22 @@ def _check_import(config: Config) -> Iterator[FieldError]:
 
 
 def _check_own_addresses(config: Config) -> Iterator[FieldError]:
-    """A confidential visit goes to `phone` or `email`, so those must be the patient's own."""
+    """A confidential visit needs the patient's own, and an HL7 list hides whose it gave."""
+    has_confidential_plan = any(plan.confidential for plan in config.plans.values())
     for name in ("phone", "email"):
+        headers = config.import_.headers_of(name) if has_confidential_plan else ()
         paths = config.hl7.fields.get(name, ())
         paths = (paths,) if isinstance(paths, str) else paths
+        paths = paths if has_confidential_plan or len(paths) > 1 else ()
         for table, others in (
-            ("import.columns", filter(is_a_guardians, config.import_.headers_of(name))),
+            ("import.columns", filter(is_a_guardians, headers)),
             ("hl7.fields", (path for path in paths if path.startswith(("GT1", "NK1")))),
         ):
             for each in others:
                 yield FieldError(
                     f"{table}.{name}",
-                    f'has "{each}", which seems to be a guardian\'s, and would be sent confidential'
-                    f' visits; take it out, and write guardian_{name} = "{each}"',
+                    f'has "{each}", which seems to be a guardian\'s, and could be sent visits that'
+                    f' are not for them; take it out, and write guardian_{name} = "{each}"',
                 )
 
 

@@ -1,7 +1,6 @@
 """Writes one message about one or more visits, or says which details a visit lacks for it."""
 
-from collections.abc import Iterable, Mapping
-from operator import itemgetter
+from collections.abc import Mapping, Sequence
 
 from duebell.config.model import Config
 from duebell.content.templates import (
@@ -23,14 +22,13 @@ Variables = dict[str, object]  # of one visit
 
 
 def render_visits(
-    template: Content, channel: str, visits: Iterable[Variables], links: Mapping[str, str]
+    template: Content, channel: str, visits: Sequence[Variables], links: Mapping[str, str]
 ) -> Content:
-    """Outside a loop over `visits`, the variables are those of the earliest visit."""
-    in_order = sorted(visits, key=itemgetter("start"))
+    """Outside a loop over `visits`, the variables are those of the first visit."""
     if "visits" in variables_of(template):
-        return render(template, channel, {"visits": in_order, **in_order[0], **links})
+        return render(template, channel, {"visits": visits, **visits[0], **links})
     # A closure's template need not use `visits`. Whatever it says differently is then said in turn.
-    return joined([render(template, channel, {**each, **links}) for each in in_order], channel)
+    return joined([render(template, channel, {**each, **links}) for each in visits], channel)
 
 
 def missing_details(

@@ -1,12 +1,14 @@
 """Works out what a message tells a patient, from its words.
 
 A template may use a variable and still not print it, as `location.phone` does not name the site. So
-the day, the time and the site count as stated only if the text comes out otherwise for another one.
+the day, the time and the site count as stated only if the text comes out otherwise for any other
+that the patient could take it for.
 """
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import cast
 
 from duebell.config.model import Config
@@ -18,9 +20,9 @@ from duebell.content.templates import (
     variables_in,
     variables_of,
 )
-from duebell.content.variables import Place, Subject, variables_of_each
-from duebell.domain.patients.recipient import Recipient
+from duebell.content.variables import Place, Subject, in_order, variables_of_each
 from duebell.domain.providers.provider import Content
+from duebell.domain.record import DAY_S
 from duebell.domain.reminders.notices import DAY, SITE, TIME, TIME_AND_SITE, Quote
 from duebell.domain.schedule.source import Appointment
 
@@ -41,39 +43,40 @@ def facts_of(config: Config, template: str) -> set[str]:
     return _facts_in(variables_in(config, template)) if is_ours else set(TIME_AND_SITE)
 
 
-def quote_of(
-    config: Config, name: str, channel: str, visit: Appointment, person: Recipient
-) -> Quote:
+def quote_of(config: Config, name: str, channel: str, subject: Subject, now: float) -> Quote:
     """What the template would say of this visit, in a message of its own."""
-    return quotes_of(config, name, channel, [(visit, person)])[0]
+    return quotes_of(config, name, channel, [subject], now)[0]
 
 
 def quotes_of(
-    config: Config, name: str, channel: str, visits: Sequence[tuple[Appointment, Recipient]]
+    config: Config, name: str, channel: str, subjects: Sequence[Subject], now: float
 ) -> list[Quote]:
     """What one message says of each of its visits. It is in the first patient's language."""
-    quotes = [visit.quote._replace(template=name) for visit, _ in visits]
-    language, template = template_for(config, name, channel, visits[0][1].language)
+    quotes = [cast(Appointment, each.source).quote._replace(template=name) for each in subjects]
+    language, template = template_for(config, name, channel, subjects[0].person.language)
     if not template or config.writes_its_own(channel):
         return [quote.only(facts_of(config, name)) for quote in quotes]
-    subjects = [Subject(visit, visit.start_at, person) for visit, person in visits]
-    variables = variables_of_each(config, subjects, language)
-    if not (words := _words(template, channel, variables)):
+    ordered = in_order(subjects)
+    visits = variables_of_each(config, ordered, language)
+    if not (words := _words(template, channel, visits)):
         return [quote.only(()) for quote in quotes]
     used = _facts_in(variables_of(template))
-    stated = [used - _VARIABLES.keys() for _ in visits]
-    for fact in used & _VARIABLES.keys():
-        values = [_value_of(fact, each) for each in variables]
-        for value in set(values) - {None}:
-            # A text may give a fact once for all the visits that share it.
-            sharers = [n for n, own in enumerate(values) if own == value]
-            altered = [_altered(fact, v) if n in sharers else v for n, v in enumerate(variables)]
-            for n in sharers if _words(template, channel, altered) != words else ():
-                stated[n].add(fact)
-    checksum = zlib.crc32(words.encode())
+
+    def prints(fact: str, visit: Variables) -> bool:
+        # A text may give a fact once for all the visits that share it.
+        value = _value_of(fact, visit)
+        for change in _changes(fact, visit, now, has_start="start" in used) if value else ():
+            changed = [change(v) if _value_of(fact, v) == value else v for v in visits]
+            if _words(template, channel, changed) == words:
+                return False
+        return bool(value)
+
+    checksum, printed = zlib.crc32(words.encode()), {}
+    for subject, visit in zip(ordered, visits, strict=True):
+        printed[subject.source.id] = {x for x in used if x not in _VARIABLES or prints(x, visit)}
     return [
-        quote.only(facts)._replace(checksum=checksum)
-        for quote, facts in zip(quotes, stated, strict=True)
+        quote.only(printed[subject.source.id])._replace(checksum=checksum)
+        for quote, subject in zip(quotes, subjects, strict=True)
     ]
 
 
@@ -82,7 +85,7 @@ def _facts_in(variables: set[str]) -> set[str]:
     return printed | variables
 
 
-def _words(template: Content, channel: str, visits: Iterable[Variables]) -> str:
+def _words(template: Content, channel: str, visits: Sequence[Variables]) -> str:
     """Empty if the text cannot be written."""
     try:
         content = render_visits(template, channel, visits, SAMPLE_LINKS)
@@ -94,18 +97,33 @@ def _words(template: Content, channel: str, visits: Iterable[Variables]) -> str:
 def _value_of(fact: str, visit: Variables) -> object:
     start = cast(datetime, visit["start"])
     place = visit.get("location")
-    return {DAY: start.date(), TIME: start.time(), SITE: place and str(place)}[fact]
+    return {DAY: start.date(), TIME: start.time().isoformat(), SITE: place and str(place)}[fact]
 
 
-def _altered(fact: str, visit: Variables) -> Variables:
-    """The same visit on another day, at another time, or at another site."""
+def _changes(
+    fact: str, visit: Variables, now: float, *, has_start: bool
+) -> list[Callable[[Variables], Variables]]:
+    """Each gives a visit another day, another time or another site."""
     if fact == SITE:
-        place = visit["location"]
-        if not isinstance(place, Place):  # The visit has no site, and its data has this name.
-            return visit | {"location": f"?{place}"}
-        names = {key: f"?{place[key]}" for key in ("name", "address") if key in place}
-        return visit | {"location": Place(place | names)}
+        return [_elsewhere]
     start = cast(datetime, visit["start"])
-    other_time = start.replace(hour=(start.hour + 1) % 24)
-    texts = {name: f"?{visit[name]}" for name in _VARIABLES[fact]}
-    return visit | texts | {"start": start + timedelta(1) if fact == DAY else other_time}
+    if fact == TIME:
+        others = [start.replace(hour=start.hour ^ 1), start.replace(minute=start.minute ^ 1)]
+    else:  # A month is no day, and a weekday is one only within the coming week.
+        last_week = [each for each in [start - timedelta(7)] if each.timestamp() > now - DAY_S]
+        others = [start + timedelta(1), start - timedelta(1), *last_week]
+    # Only a template that formats `start` by itself can print a part of a fact.
+    return [partial(_moved, fact, each - start) for each in (others if has_start else others[:1])]
+
+
+def _moved(fact: str, by: timedelta, visit: Variables) -> Variables:
+    texts = {name: f"?{visit[name]}" for name in _VARIABLES[fact] if name != "start"}
+    return {**visit, **texts, "start": cast(datetime, visit["start"]) + by}
+
+
+def _elsewhere(visit: Variables) -> Variables:
+    place = visit["location"]
+    if not isinstance(place, Place):  # The visit has no site, and its data has this name.
+        return visit | {"location": f"?{place}"}
+    names = {key: f"?{place[key]}" for key in ("name", "address") if key in place}
+    return visit | {"location": Place(place | names)}

@@ -42,9 +42,12 @@ def name_variables(person: Recipient) -> dict[str, object]:
 
 def variables_for(config: Config, subjects: Sequence[Subject], language: str) -> dict[str, object]:
     """Those of the earliest subject, and those of each under `visits`."""
-    in_order = sorted(subjects, key=lambda each: (each.at, each.source.id))
-    visits = variables_of_each(config, in_order, language)
+    visits = variables_of_each(config, in_order(subjects), language)
     return {"visits": visits} | visits[0]
+
+
+def in_order(subjects: Iterable[Subject]) -> list[Subject]:
+    return sorted(subjects, key=lambda each: (each.at, each.source.id))
 
 
 def variables_of_each(

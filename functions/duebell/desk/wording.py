@@ -12,7 +12,6 @@ from duebell.config.model import Config
 from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
 from duebell.desk.standings import VisitStanding
-from duebell.domain.record import day_of
 from duebell.domain.reminders.notices import (
     DAY,
     KIND,
@@ -176,8 +175,8 @@ class Wording:
         if is_confidential(self.config, found.visit):
             return _CONFIDENTIAL.format("is" if found.visit.plan in self.config.plans else "may be")
         person = found.history.person
-        phone, day = person.addresses.get("sms"), day_of(found.visit.start_at, found.visit.zone)
-        is_guardians = phone and person.is_guardians(phone) and not person.is_adult_on(day)
+        phone = person.addresses.get("sms")
+        is_guardians = phone and person.is_guardians(phone)
         return "The phone is their guardian's." if is_guardians else ""
 
     def _lacks(self, reach: Reach, template: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from duebell.addressing import is_confidential
 from duebell.config.model import Config
 from duebell.content.templates import template_variables, variables_in
 from duebell.domain.bookkeeping import IMPORT_LOCK, Lock
@@ -44,9 +45,8 @@ def lock_to_await(deps: Dependencies, source: Source, planned: PlannedReminder, 
     is_near = planned.send_at < now + _LONGEST_IMPORT_S
     if not (deps.import_lock and is_near and isinstance(source, Appointment)):
         return ""
-    is_confidential = deps.config.plan_named(source.plan).confidential
     may_be_shared = "visits" in variables_in(deps.config, planned.template)
-    return deps.import_lock if is_confidential or may_be_shared else ""
+    return deps.import_lock if is_confidential(deps.config, source) or may_be_shared else ""
 
 
 def _held_for(deps: Dependencies, lock: Lock, duration_s: float) -> Lock:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
+from duebell.addressing import is_confidential
 from duebell.config.model import Config
 from duebell.content.templates import plain_variables_of, template_for, variables_of
 from duebell.content.variables import details_of
@@ -23,7 +24,7 @@ MAX_COMPANIONS = 9
 def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wait:
     now, visit = deps.runtime.now(), first.source
     planned = visit.planned_as(first.reminder.id) if visit else None
-    if not (planned and isinstance(visit, Appointment) and _may_share(deps.config, visit)):
+    if not (planned and isinstance(visit, Appointment) and not is_confidential(deps.config, visit)):
         return []
     is_one_text = "visits" in variables_for_message(deps.config, first)
     if not (is_one_text or planned.purpose == "closed"):
@@ -48,12 +49,8 @@ def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wai
 def variables_for_message(config: Config, part: Eligible) -> set[str]:
     """The variables of the text for its language and channel. Empty for a webhook."""
     template = _template_of(config, part)
-    writes_its_own = config.channels[part.reminder.channel].provider == "webhook"
+    writes_its_own = config.writes_its_own(part.reminder.channel)
     return variables_of(template) if template and not writes_its_own else set()
-
-
-def _may_share(config: Config, visit: Appointment) -> bool:
-    return not config.plan_named(visit.plan).confidential
 
 
 def _template_of(config: Config, part: Eligible) -> Content | None:
@@ -89,7 +86,7 @@ def _same_day(deps: Dependencies, first: Eligible, visit: Appointment) -> Iterat
             is_with_it = day_of(other.start_at, other.zone) == day and (
                 any_site or other.location == visit.location
             )
-            if is_with_it and other.id != visit.id and _may_share(deps.config, other):
+            if is_with_it and other.id != visit.id and not is_confidential(deps.config, other):
                 yield other
 
 

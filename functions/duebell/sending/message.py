@@ -10,12 +10,11 @@ from duebell.content.messages import render_visits
 from duebell.content.quotes import quotes_of
 from duebell.content.sms import segments
 from duebell.content.templates import TemplateError, render, template_for
-from duebell.content.variables import Subject, name_variables, variables_of_each
+from duebell.content.variables import Subject, in_order, name_variables, variables_of_each
 from duebell.domain.patients.addresses import masked
 from duebell.domain.providers.provider import Content, OutboundMessage
 from duebell.domain.reminders.notices import Notice, Quote
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
 from duebell.sending.companions import find_companions
@@ -78,9 +77,7 @@ def render_message(
     subjects = [Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source]
     try:
         if subjects:
-            visits = variables_of_each(
-                config, sorted(subjects, key=lambda s: s.source.id), language
-            )
+            visits = variables_of_each(config, in_order(subjects), language)
             return render_visits(template, reminder.channel, visits, links)
         variables = name_variables(person) | json.loads(reminder.data)
         return render(template, reminder.channel, {**variables, **links})
@@ -101,7 +98,7 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
         address_key=address.key if address else "",
     )
     if not (address and deps.config.channels[channel].needs_text):
-        return Draft(message, parts, _quotes(deps.config, parts))
+        return Draft(message, parts, _quotes(deps, parts))
     hooks_url = deps.hooks_url
     links = {
         "unsubscribe_url": f"{hooks_url}/unsubscribe/{address.key}",
@@ -113,10 +110,12 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
     units = segments(content.text) if channel == "sms" else 1
     link = links["unsubscribe_url"]
     written = replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
-    return Draft(written, parts, _quotes(deps.config, parts))
+    return Draft(written, parts, _quotes(deps, parts))
 
 
-def _quotes(config: Config, parts: list[Eligible]) -> list[Quote | None]:
-    first = parts[0].reminder
-    visits = [(p.source, p.recipient) for p in parts if isinstance(p.source, Appointment)]
-    return [*quotes_of(config, first.template, first.channel, visits)] if visits else [None]
+def _quotes(deps: Dependencies, parts: list[Eligible]) -> list[Quote | None]:
+    first, now = parts[0].reminder, deps.runtime.now()
+    if not first.is_about_a_visit:
+        return [None]
+    subjects = [Subject(p.source, p.source.start_at, p.recipient) for p in parts if p.source]
+    return [*quotes_of(deps.config, first.template, first.channel, subjects, now)]

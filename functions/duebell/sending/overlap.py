@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from duebell.addressing import history_of
 from duebell.content.quotes import quote_of
+from duebell.content.variables import Subject
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import DAY, TIME, Notice, Quote
 from duebell.domain.reminders.plans import MERGE_S
@@ -58,10 +59,14 @@ class Overlap:
     def _next_step_is_near(self) -> bool:
         """Whether the next step can replace this one: same channel, and it gives the time too."""
         own = self.planned
-        if own.merges_at is None or self.now < own.merges_at:
+        if own.merges_at is None:
             return False
         later = [each for each in self.visit.steps if each != own and each.send_at >= own.send_at]
         if not (following := min(later, key=lambda each: each.send_at, default=None)):
+            return False
+        # A step that is already due keeps its times, even if a change has brought the next nearer.
+        is_overtaken = self.now > max(own.send_at + MERGE_S, following.send_at - MERGE_S)
+        if self.now < own.merges_at and not is_overtaken:
             return False
         lost_facts = self._says(own).stated - self._says(following).stated
         can_go = self.reminder.channel in following.channels and self.now < following.expires_at
@@ -107,8 +112,10 @@ class Overlap:
         return history.is_owed(correction, self._says(correction), self.now)
 
     def _says(self, planned: PlannedReminder) -> Quote:
-        channel = self.reminder.channel
-        return quote_of(self.deps.config, planned.template, channel, self.visit, self.person)
+        subject = Subject(self.visit, self.visit.start_at, self.person)
+        return quote_of(
+            self.deps.config, planned.template, self.reminder.channel, subject, self.now
+        )
 
     def _is_booked_under_another_id(self) -> bool:
         """Some record systems change a visit by cancelling it and booking it anew."""

@@ -1,8 +1,8 @@
 """Which of a patient's addresses a visit's messages may go to.
 
-A record can give several addresses for one channel, in an order of choice: the guardian's, and then
-each column of the patient's own. A visit never goes to an earlier choice than its own record made,
-whatever the patient's other records say.
+A record can give several addresses for one channel: the guardian's, and each column of the
+patient's own. A visit keeps to the ones that its own record chose. A patient's new address replaces
+only one that came from the same column, so no other record can turn a visit to a guardian.
 """
 
 import json
@@ -12,6 +12,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from duebell.domain.patients.recipient import GUARDIAN, Address, Recipient
+
+ADULT = str(date.min)  # This is `adult_from` for somebody who has come of age.
 
 _ADULT_YEARS = 18
 _EXACT_YEARS = 2  # No visit is booked further ahead than this.
@@ -40,34 +42,38 @@ def coming_of_age(birth_date: date) -> date:
     return date.fromordinal(first.toordinal() + birth_date.day - 1)
 
 
-def adult_from(birth_date: date, today: date) -> date:
+def adult_from(birth_date: date, today: date) -> str:
     """All that is stored of a birth date. It is exact only while a visit could depend on it."""
     day = coming_of_age(birth_date)
     if day <= today:
-        return date.min
-    return day if day.year <= today.year + _EXACT_YEARS else date(day.year, 1, 1)
+        return ADULT
+    return str(day if day.year <= today.year + _EXACT_YEARS else date(day.year, 1, 1))
 
 
 def addresses_for(
     person: Recipient, contacts: str, day: date, *, with_guardian: bool = True
 ) -> dict[str, Address]:
     """By channel. `contacts` is the visit's, and is empty if its record gave no details at all."""
-    has_guardian = with_guardian and not person.is_adult_on(day)
     if not person.choices:
         return person.addresses
     known = {each.address.key: each.address for each in person.choices}
     choices = choices_in(contacts)
-    addresses = dict(person.addresses)
-    for channel, current in person.addresses.items() if contacts else ():
-        own = next((c for c in choices if c.channel == channel and c.rank != GUARDIAN), None)
-        own = own or Choice(channel, GUARDIAN + 1, "")
-        ranks = {each.rank for each in person.choices if each.address == current}
-        if person.is_adult_on(day):
-            ranks.discard(GUARDIAN)
-        if any(rank < own.rank for rank in ranks) and own.key != current.key:
-            del addresses[channel]
-            addresses |= {channel: known[own.key]} if own.key in known else {}
-    if not has_guardian:
+    own = {each.channel: each for each in choices if each.rank != GUARDIAN}
+    addresses = {}
+    for channel, current in person.addresses.items():
+        if not contacts or _may_follow(person, own.get(channel), current):
+            addresses[channel] = current
+        elif channel in own and own[channel].key in known:
+            addresses[channel] = known[own[channel].key]
+    if not with_guardian or person.is_adult_on(day):
         return addresses
     given = {c.channel: known[c.key] for c in choices if c.rank == GUARDIAN and c.key in known}
     return addresses | (given if contacts else person.guardian)
+
+
+def _may_follow(person: Recipient, choice: Choice | None, current: Address) -> bool:
+    """Whether the patient's current address may stand for the one that a visit chose."""
+    ranks = {each.rank for each in person.choices if each.address == current}
+    if not choice:
+        return GUARDIAN not in ranks
+    return choice.key == current.key or ranks <= {choice.rank}

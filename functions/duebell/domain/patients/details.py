@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypedDict
 
 from duebell.domain.copying import replace
+from duebell.domain.patients.contacts import ADULT
 from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress, Recipient
 from duebell.domain.statements import Newest, Statement, merge, without
 
@@ -42,11 +43,14 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
         return known if known and known.value == value else Address(value, key_of(channel, value))
 
     guardian = {c: address(c, details[f]) for c, f in GUARDIANS.items() if f in details}
+    if details.get(ADULT_FROM) == ADULT and not person.adult_from:
+        # They were never known as a child, so their "guardian" was a guarantor, and may be they.
+        person = replace(person, choices=tuple(c for c in person.choices if c.rank != GUARDIAN))
+    person = replace(person, adult_from=details.get(ADULT_FROM, ""))
     return replace(
         with_choices(person, (RankedAddress(each, c, GUARDIAN) for c, each in guardian.items())),
         statements=statements,
         guardian=guardian,
-        adult_from=details.get(ADULT_FROM, ""),
         addresses={c: address(c, details[f]) for c, f in ADDRESSES.items() if f in details},
         is_address_disputed=_main_address(details) != _main_address(details_in(rival)),
         language=details.get("language", ""),
@@ -59,6 +63,7 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
 def with_choices(person: Recipient, choices: Iterable[RankedAddress]) -> Recipient:
     """The oldest give way. A visit that chose one of those then has no address, and is listed."""
     new = [each for each in dict.fromkeys(choices) if each not in person.choices]
+    new = [each for each in new if each.rank != GUARDIAN or person.adult_from != ADULT]
     return replace(person, choices=(*person.choices, *new)[-_MAX_CHOICES:]) if new else person
 
 

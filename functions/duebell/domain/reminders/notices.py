@@ -51,14 +51,16 @@ class Quote(NamedTuple):
         """A new time or site counts whether or not the message printed the old one."""
         if self.is_cancelled or truth.is_cancelled:
             return set() if self.is_cancelled == truth.is_cancelled else {ON_OR_OFF}
-        was = _wall(self.start_at, self.timezone or truth.timezone)
-        now = _wall(truth.start_at, truth.timezone)
+        was = _local(self.start_at, self.timezone or truth.timezone)
+        now = _local(truth.start_at, truth.timezone)
+        is_elsewhere = bool(self.location and truth.location and self.location != truth.location)
         known = dict(truth.facts)
         has_changed = {name: known.get(name, value) != value for name, value in self.facts}
         has_changed |= {
             DAY: was.date() != now.date(),
-            TIME: was.time() != now.time(),
-            SITE: bool(self.location and truth.location and self.location != truth.location),
+            # Patients go by the wall clock, unless the new site has another clock.
+            TIME: was.time() != now.time() or (is_elsewhere and was.utcoffset() != now.utcoffset()),
+            SITE: is_elsewhere,
         }
         return {name for name, is_so in has_changed.items() if is_so}
 
@@ -119,5 +121,5 @@ def with_outcome(
     )
 
 
-def _wall(at: float, zone: str) -> datetime:
-    return datetime.fromtimestamp(at, ZoneInfo(zone or "UTC")).replace(tzinfo=None)
+def _local(at: float, zone: str) -> datetime:
+    return datetime.fromtimestamp(at, ZoneInfo(zone or "UTC"))

@@ -73,12 +73,12 @@ def follow_merge(source: Source, survivor: Recipient) -> Source:
 
 
 def _follow_move(old: Appointment, new: Appointment) -> Appointment:
-    """An answer was about the old slot, and somebody has to tell the patient of the new one."""
-    if not _has_moved(old, new):
-        return new
-    was_theirs = old.plan and old.recipient == new.recipient
-    booked_as = (old.booked_as or _slot_of(old)) if was_theirs else None
-    return replace(new, response=None, disowned=None, booked_as=booked_as)
+    """Somebody has to tell the patient what has changed, and an answer was about the old slot."""
+    has_moved = _has_moved(old, new)
+    if has_moved or old.plan != new.plan:
+        first = old.booked_as or (_slot_of(old)._replace(plan=old.plan) if old.plan else None)
+        new = replace(new, booked_as=first if old.recipient == new.recipient else None)
+    return replace(new, response=None, disowned=None) if has_moved else new
 
 
 def _follow_confirmation(old: Appointment, new: Appointment, changed: Span) -> Appointment:
@@ -86,6 +86,7 @@ def _follow_confirmation(old: Appointment, new: Appointment, changed: Span) -> A
     if new.is_confirmed and not old.is_confirmed:
         is_news = not new.response or new.response.answer != "confirmed"
         confirmation = Response("confirmed", changed.earliest, RECORD_SYSTEM)
+        new = replace(new, booked_as=None)  # They have agreed to the visit as it now stands.
         return respond(new, confirmation) if is_news else new
     is_taken_back = new.response and new.response.by == RECORD_SYSTEM and not new.is_confirmed
     return replace(new, response=None) if is_taken_back and new.status == "booked" else new

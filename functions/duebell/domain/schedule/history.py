@@ -5,7 +5,6 @@ from functools import cached_property
 
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import (
-    DAY,
     KIND,
     ON_OR_OFF,
     RECORD_SYSTEM,
@@ -95,22 +94,20 @@ class VisitHistory:
             return set()
         quote = quote if quote.timezone else quote._replace(location=self.visit.assumed_site)
         untrue = quote.untrue_facts(self._truth)
-        return (
-            untrue
-            if ON_OR_OFF in untrue or not self._is_of_another_kind(quote)
-            else untrue | {KIND}
-        )
+        is_of_another_kind = ON_OR_OFF not in untrue and self._is_of_another_kind(quote)
+        return untrue | {KIND} if is_of_another_kind else untrue
 
     @cached_property
     def unsaid(self) -> set[str]:
-        """What has moved since the booking, and is in no message or call that reached them."""
+        """What has changed since the booking, and is in no message or call that reached them."""
         if not self.visit.booked_as or self.visit.is_called_off:
             return set()
-        moved = self.visit.booked_as.untrue_facts(self._truth)
+        booking = Notice("", 0, "sms", RECORD_SYSTEM, quote=self.visit.booked_as)
+        changed = self.untrue_facts(booking)
         for notice in self.told:
             if notice.quote and (notice.has_arrived or notice == self.answered):
-                moved -= notice.quote.stated - self.untrue_facts(notice)
-        return moved
+                changed -= self.overruled(booking, notice.quote) - self.untrue_facts(notice)
+        return changed
 
     def went_astray(self, notice: Notice) -> bool:
         """Whoever has the phone on file says that it is not the patient's."""
@@ -161,11 +158,10 @@ class VisitHistory:
         return any(facts & self.overruled(old, message) for old, facts in misleading)
 
     def would_only_repeat(self, message: Quote) -> bool:
-        """Whether the last thing that they were sent had these very words, about the same day."""
-        last = self.heard[-1] if self.heard else None
-        is_alike = last and last.quote and message.has_words_of(last.quote)
-        return bool(
-            last and is_alike and self.went_to_them(last) and DAY not in self.untrue_facts(last)
+        """Whether the last thing that they were sent had these very words."""
+        return any(
+            last.quote and message.has_words_of(last.quote) and self.went_to_them(last)
+            for last in self.heard[-1:]
         )
 
     def is_owed(self, correction: PlannedReminder, message: Quote, now: float) -> bool:

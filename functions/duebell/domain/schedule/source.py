@@ -191,7 +191,7 @@ class Appointment(Source):
     # The addresses that its own record chose, as `contacts.as_text` writes them.
     contacts: str = ""
     is_confirmed: bool = False  # The record system's status says so.
-    booked_as: Quote | None = None  # This is its first time and site, once it has moved.
+    booked_as: Quote | None = None  # This is its first time, site and plan, once one has changed.
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
     missed_steps: tuple[str, ...] = ()  # the templates of those that it was booked too late for
     earlier: tuple[str, ...] = ()  # reminders that are no longer planned, but may have gone

@@ -5,8 +5,11 @@ from duebell.domain.patients.contacts import coming_of_age
 from duebell.domain.patients.details import ADDRESSES, GUARDIANS
 from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress
 from duebell.formats.records.models import AppointmentRecord, Contact, PatchRecord
+from duebell.formats.tables.names import is_a_guardians
 from duebell.ports import Dependencies
 from duebell.privacy.consent import address_key
+
+_FIRST_COLUMN = 1
 
 
 def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress] | None:
@@ -21,22 +24,22 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
     chosen = []
     for channel, guardians_field in GUARDIANS.items():
         guardian = "" if _is_adult(record) else getattr(record, guardians_field)
-        own, rank = getattr(record, ADDRESSES[channel]), columns.get(ADDRESSES[channel], 0)
+        own, rank = getattr(record, ADDRESSES[channel]), columns.get(ADDRESSES[channel])
         if guardian:
             chosen.append(_ranked(deps, channel, guardian, GUARDIAN))
-        if rank or (own and guardians_field in given):
-            chosen.append(_ranked(deps, channel, own, rank or GUARDIAN + 1))
+        if rank is not None or (own and guardians_field in given):
+            chosen.append(_ranked(deps, channel, own, _FIRST_COLUMN if rank is None else rank))
     return chosen
 
 
 def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:
-    """Only a list that the clinic mapped may begin with somebody else's address."""
-    mappings = (config.import_.columns, config.hl7.fields)
-    return {
-        name: position
-        for name, position in record.columns.items()
-        if any(isinstance(each.get(name), tuple) for each in mappings)
-    }
+    """The rank of each address that came from a list of the clinic's, which may hold a guardian."""
+    ranks = {}
+    for name, position in record.columns.items() if isinstance(record, AppointmentRecord) else ():
+        if len(headers := config.import_.headers_of(name)) >= max(2, position):
+            is_guardians = getattr(record, name) and is_a_guardians(headers[position - 1])
+            ranks[name] = GUARDIAN if is_guardians else position
+    return ranks
 
 
 def _is_adult(record: AppointmentRecord | PatchRecord) -> bool:

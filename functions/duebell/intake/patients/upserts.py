@@ -137,7 +137,7 @@ def replan_for_new_address(batch: Batch, key: str) -> None:
 
 def _is_earlier_choice(value: str | None, chosen: Iterable[RankedAddress], rank: int) -> bool:
     """Whether another row had the address in an earlier column, which then stays the patient's."""
-    return any(each.address.value == value and GUARDIAN < each.rank < rank for each in chosen)
+    return any(each.address.value == value and each.rank < rank for each in chosen)
 
 
 def _is_history(batch: Batch, record: Contact) -> bool:
@@ -149,7 +149,7 @@ def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
     values = record.details
     today = day_of(batch.now, batch.deps.config.zone)
     if record.birth_date:
-        values[details.ADULT_FROM] = adult_from(record.birth_date, today).isoformat()
+        values[details.ADULT_FROM] = adult_from(record.birth_date, today)
     if isinstance(record, RecipientRecord):  # A guardian on a visit's row is that visit's alone.
         is_adult = record.birth_date and coming_of_age(record.birth_date) <= today
         given = record.model_fields_set.intersection(details.GUARDIANS.values())

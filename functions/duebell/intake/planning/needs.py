@@ -2,6 +2,7 @@
 
 from duebell.addressing import addressed, history_of
 from duebell.content.quotes import quote_of
+from duebell.content.variables import Subject
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.schedule.source import Appointment, PlannedReminder, Source
 from duebell.ports import Dependencies
@@ -18,7 +19,6 @@ def is_needed(
         return True
     person = addressed(deps, read_recipient(deps.store, source.recipient_key), source)
     history, now = history_of(deps, source, person, stored.values()), deps.runtime.now()
-    messages = (
-        quote_of(deps.config, planned.template, c, source, person) for c in planned.channels
-    )
+    subject = Subject(source, source.start_at, person)
+    messages = (quote_of(deps.config, planned.template, c, subject, now) for c in planned.channels)
     return any(history.is_owed(planned, message, now) for message in messages)

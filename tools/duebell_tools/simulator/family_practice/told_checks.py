@@ -64,6 +64,9 @@ def _check_told_or_listed(
         proofs = (x for x in arrived if x.receipt_at < read.began_at and x.records)
         changed_at = _changed_at(practice, visit.id, read.records)
         current = (line for line in proofs if line.records[0].began_at >= changed_at)
+        # duebell cannot read whether an `on_moved` says what kind of visit it is.
+        kinds = {each.kind for each in _versions(practice, visit.id, read.records)}
+        current = (line for line in current if line.template != "moved" or len(kinds) == 1)
         if any(line.facts.keys() == visit.facts.keys() for line in current):
             yield f"needless call: {visit.id} was told everything, and is listed as {listed.reason}"
 
