@@ -1,4 +1,4 @@
-"""Runs a seed through the simulations, and checks duebell's promises against each."""
+"""One seed runs three simulations, and checks duebell's promises against each."""
 
 from collections.abc import Sequence
 
@@ -32,4 +32,4 @@ def broken_in_family_practice(seed: int) -> list[str]:
 
 
 def broken_promises(seed: int) -> list[str]:
-    return broken_in_storm(seed) + broken_in_clinic(seed)
+    return broken_in_storm(seed) + broken_in_clinic(seed) + broken_in_family_practice(seed)
