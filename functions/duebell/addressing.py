@@ -12,7 +12,7 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies
-from duebell.queries import holders_of, survivor_of
+from duebell.queries import holders_of, survivors_of
 
 
 def addressed(deps: Dependencies, person: Recipient, source: Source | None) -> Recipient:
@@ -23,7 +23,7 @@ def addressed(deps: Dependencies, person: Recipient, source: Source | None) -> R
     elif is_confidential(deps.config, source):
         day = day_of(source.start_at, source.zone)
         own = addresses_for(person, source.contacts, day, with_guardian=False)
-        addresses = {c: each for c, each in own.items() if _is_private(deps, person, each)}
+        addresses = {c: each for c, each in own.items() if _is_private(deps, person, c, each)}
     else:
         addresses = addresses_for(person, source.contacts, day_of(source.start_at, source.zone))
     return person if addresses is person.addresses else replace(person, addresses=addresses)
@@ -33,8 +33,8 @@ def is_confidential(config: Config, source: Source | None) -> bool:
     """A visit whose plan is not known, as when its row was rejected, may be under any."""
     if not isinstance(source, Appointment):
         return False
-    plans = [config.plans[source.plan]] if source.plan in config.plans else config.plans.values()
-    return any(plan.confidential for plan in plans)
+    plans = (source.plan, source.confidential_plan) if source.plan in config.plans else config.plans
+    return not config.confidential_plans.isdisjoint(plans)
 
 
 def history_of(
@@ -45,8 +45,9 @@ def history_of(
     return VisitHistory(visit, person, reminders, config.step_templates, config.sandboxed)
 
 
-def _is_private(deps: Dependencies, person: Recipient, address: Address) -> bool:
-    if person.is_guardians(address):
+def _is_private(deps: Dependencies, person: Recipient, channel: str, address: Address) -> bool:
+    """A webhook finds an address for itself, so duebell cannot tell whose that is."""
+    if person.is_guardians(address) or deps.config.writes_its_own(channel):
         return False
-    holders = (survivor_of(deps.store, each) for each in holders_of(deps.store, address.key))
-    return all(each.id == person.id or each.erased for each in holders)
+    holders = (each for each in holders_of(deps.store, address.key) if each.still_has(address.key))
+    return all(each.id == person.id or each.erased for each in survivors_of(deps.store, holders))

@@ -98,6 +98,11 @@ def survivor_of(store: Store, person: Recipient) -> Recipient:
     return person
 
 
+def survivors_of(store: Store, people: Iterable[Recipient]) -> list[Recipient]:
+    """Each one once."""
+    return [*{each.id: each for each in (survivor_of(store, p) for p in people)}.values()]
+
+
 def holders_of(store: Store, address_key: str) -> list[Recipient]:
     """Everybody whose messages may go to this address, be it their own or their guardian's."""
     consent = store.get(Consent, address_key)

@@ -34,4 +34,5 @@ class Operations(Construct):
         for channel in channels:
             channel.allow_dlq(self.read, "GetQueueAttributes")
             channel.allow_dlq(self.act, "GetQueueAttributes")
+        self.desk_act.allow_invoking(ticks.scheduler)
         self.act.allow_invoking(ticks.scheduler, ticks.redrive)

@@ -60,7 +60,7 @@ def test_what_only_looks_like_a_date_is_unreadable(cell):
         record, _, [warning] = parsed_row({header: cell})
         assert (record.sms_consent, warning.field) == (False, "sms_consent")
     assert [row.field for row in read(table({"Cancelled On": cell}))] == ["status"]
-    assert [each.field for each in parsed_row({"Deceased": cell}).errors] == ["deceased"]
+    assert parsed_row({"Deceased": cell}).record.may_be_deceased
 
 
 @pytest.mark.parametrize(
@@ -95,8 +95,8 @@ def test_an_unclear_opt_out_is_not_read_as_a_consent():
 )
 def test_part_of_a_cell_is_no_death(header, cell):
     mapped = ImportConfig(columns={"deceased": header})
-    record, errors, _ = parsed_row({header: cell}, import_=mapped)
-    assert (record.deceased, [each.field for each in errors]) == (None, ["deceased"])
+    record, _, [warning] = parsed_row({header: cell}, import_=mapped)
+    assert (record.deceased, record.may_be_deceased, warning.field) == (None, True, "deceased")
 
 
 def test_part_of_a_cell_is_no_cancellation():
@@ -105,14 +105,31 @@ def test_part_of_a_cell_is_no_cancellation():
     assert (row.field, row.record.get("status")) == ("status", None)
 
 
-def test_a_visit_is_held_while_a_cell_may_tell_of_a_death(open_office):
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "appointment,recipient,start,Deceased\na,p,2027-03-02 11:30,{}\n",
+        "appointment,recipient,start,Status,Deceased\nb,p,2027-03-09 11:30,Cancelled,{}\n",
+        "MRN,Deceased\np,{}\n",
+    ],
+)
+def test_a_patient_gets_nothing_while_a_cell_may_tell_of_their_death(open_office, rows):
     office = open_office()
-    rows = "appointment,recipient,start,phone,Deceased\na,p,2027-03-02 11:30,202-555-0143,{}\n"
-    office.send_file(rows.format(""))
+    office.send_file("appointment,recipient,start,phone\na,p,2027-03-02 11:30,202-555-0143\n")
     office.send_file(rows.format("02/27/2027 per daughter"))
-    assert (office.texts(after=7200), office.calls()) == ([], {"a": "row-rejected"})
+    assert (office.texts(after=7200), office.calls()) == ([], {"a": "deceased"})
     office.send_file(rows.format("00/00/0000"))
     assert len(office.texts(after=600)) == 1
+
+
+@pytest.mark.parametrize("cell", ["12/31/2049", "2050-01-01", "1/1/49"])
+def test_a_date_in_a_later_year_is_no_death(cell):
+    assert not parsed_row({"Date of Death": cell}).record.deceased
+
+
+@pytest.mark.parametrize("cell", ["12/31/9999", "12/31/2099", "1/1/1970"])
+def test_an_empty_date_restores_no_consent(cell):
+    assert parsed_row({"Do Not Text": cell}).record.sms_consent is None
 
 
 @pytest.mark.parametrize(

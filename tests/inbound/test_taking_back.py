@@ -131,3 +131,12 @@ def test_the_thanks_can_name_the_day(office):
     office.book("03-03 09:00", id="b")
     text(office, "C")
     assert office.texts(10)[-1] == f"{PHONE} See you Wed, Mar 3 at 9:00 AM"
+
+
+def test_a_second_c_is_left_to_the_desk_while_an_earlier_text_still_asks(office):
+    office.book("03-02 15:00")
+    office.wait(5 * HOUR)
+    office.book("03-03 09:00", id="b")
+    assert not text(office, "C")["open"]
+    office.wait(600)
+    assert text(office, "C")["open"]

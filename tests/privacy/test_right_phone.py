@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from duebell.domain.providers.provider import InboundText
-from tests.support.office import DAY, HOUR
+from tests.support.office import DAY, HOUR, TOML
 
 MOTHER, OWN, FATHER, NEW = (f"+1202555014{n}" for n in range(3, 7))
 PLANS = """
@@ -184,6 +184,65 @@ def test_an_erasure_takes_the_guardians_number_too(office):
     assert MOTHER not in stored(office)
 
 
+def with_status(status, text):
+    return text.replace("\n", f",{status}\n")
+
+
+STATUS_HEADER = with_status("Status", HEADER)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        STATUS_HEADER + with_status("Cancelled", row("b", "20 14:00", guardian=MOTHER)),
+        STATUS_HEADER + with_status("Arrived", row("b", "01 14:00", guardian=MOTHER)),
+        HEADER + row("b", "20 14:00", guardian=MOTHER).replace("east", "nowhere"),
+        f"kind,id,Cell,Guardian Phone\nrecipient,p,{OWN},{MOTHER}\n",
+    ],
+)
+def test_no_kind_of_row_can_turn_a_visit_to_a_guardian(open_with, other):
+    office = open_with(LISTED)
+    office.send_file(HEADER + row("a", "04 09:00"))
+    office.wait(HOUR)
+    office.send_file(other)
+    assert texts(office, 2 * DAY) == [f"{OWN} 04 09:00."]
+
+
+@pytest.mark.parametrize("columns", [MAPPED, LISTED])
+@pytest.mark.parametrize(("guardian", "told"), [(MOTHER, MOTHER), ("", OWN)])
+def test_the_desk_calls_whoever_was_told_of_a_visit_that_was_given_away(
+    open_with, columns, guardian, told
+):
+    office = open_with(columns)
+    rows = row("a", "02 09:00", guardian=guardian) + row("b", "20 09:00", guardian=FATHER)
+    office.send_file(HEADER + rows)
+    office.wait(HOUR)
+    office.send_file(HEADER + row("a", "02 09:00", cell=NEW, patient="q"))
+    office.wait(HOUR)
+    assert [line["phone"] for line in office.call("not-reached")["appointments"]] == [told]
+
+
+def test_two_sources_with_two_guardians_list_the_visit(office):
+    office.book("03-04 09:00", phone=OWN, guardian_phone=MOTHER)
+    office.send_file(HEADER + row("a", "04 09:00", guardian=FATHER))
+    assert office.calls(day="2027-03-04") == {"a": "sources-disagree"}
+
+
+@pytest.mark.parametrize(
+    "rejected",
+    [
+        HEADER + row("a", "04 09:00", guardian=MOTHER, plan="counseling"),
+        with_status("room", HEADER) + with_status("#REF!", row("a", "04 09:00")),
+    ],
+)
+def test_a_rejected_row_that_may_take_the_guardian_off_holds_the_visit(open_with, rejected):
+    office = open_with(MAPPED + CONFIDENTIAL + '[templates.room]\nsms = "{{ room }}"\n')
+    office.send_file(HEADER + row("a", "04 09:00", guardian=MOTHER))
+    office.wait(HOUR)
+    assert office.send_file(rejected).counts == {"rejected": 1}
+    assert (texts(office, 2 * DAY), office.calls(day="2027-03-04")) == ([], {"a": "row-rejected"})
+
+
 # Confidential visits
 
 SECRET = {"plan": "counselling"}
@@ -274,3 +333,64 @@ def test_another_row_cannot_turn_a_visit_to_another_column(open_with, headers):
     office.send_file(header + row("a", "04 09:00"))
     office.send_file(header + row("b", "04 14:00", cell="", guardian=MOTHER))
     assert texts(office, 2 * DAY) == [f"{MOTHER} 04 14:00.", f"{OWN} 04 09:00."]
+
+
+@pytest.mark.parametrize("whose", ["p", "sibling"])
+@pytest.mark.parametrize(
+    ("mom", "dad", "status"),
+    [
+        (MOTHER, FATHER, "Booked"),
+        (f"{MOTHER} / {FATHER}", "", "Booked"),
+        ('"Mom 202-555-0143, Dad (202) 555-0145"', "", "Booked"),
+        (FATHER, "", "Cancelled"),
+    ],
+)
+def test_every_number_that_is_given_for_a_guardian_counts(open_with, whose, mom, dad, status):
+    office = open_with(MAPPED.replace('"Guardian Phone"', '["Mom", "Dad"]') + CONFIDENTIAL)
+    office.send_file(
+        "Appt ID,MRN,Start,Site,Cell,Mom,Dad,Plan,Status\n"
+        f"a,p,2027-03-02 09:00,east,{FATHER},,,counselling,Booked\n"
+        f"b,{whose},2027-03-20 09:00,east,,{mom},{dad},,{status}\n"
+    )
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_a_number_that_another_patient_lists_second_is_not_private(open_with):
+    office = open_with('[import.columns]\nphone = ["Cell", "Home"]\n' + CONFIDENTIAL)
+    rows = row("a", "02 09:00", cell="", guardian=NEW, **SECRET)
+    rows += row("b", "20 09:00", cell=MOTHER, guardian=NEW, patient="m")
+    office.send_file(HEADER.replace("Guardian Phone", "Home") + rows)
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_a_number_that_another_patient_had_by_mistake_is_private_again(office):
+    for cell in (OWN, NEW):
+        office.send_file(HEADER + row("x", "20 09:00", cell=cell, patient="q"))
+        office.wait(HOUR)
+    office.send_file(HEADER + row("a", "02 09:00", **SECRET))
+    assert texts(office) == [f"{OWN} 02 09:00."]
+
+
+def test_a_visit_stays_confidential_under_another_plan(office):
+    office.send_file(HEADER + row("a", "02 09:00", guardian=MOTHER, **SECRET))
+    office.wait(HOUR)
+    office.send_file(HEADER + row("a", "02 10:00", guardian=MOTHER))
+    assert texts(office) == [f"{OWN} 02 09:00.", f"{OWN} 02 10:00."]
+    office.send_file(HEADER + row("a", "02 10:00", cell="", guardian=FATHER, patient="q"))
+    assert texts(office)[2:] == [f"{FATHER} 02 10:00."]
+
+
+def test_it_is_confidential_if_either_of_two_sources_says_so(office):
+    office.book("03-04 09:00", phone=OWN, guardian_phone=MOTHER)
+    office.send_file(HEADER + row("a", "04 09:00", guardian=MOTHER, **SECRET))
+    assert texts(office, 2 * DAY) == [f"{OWN} 04 09:00."]
+
+
+def test_a_webhook_is_never_trusted_with_it(open_with, monkeypatch):
+    twilio = 'provider = "twilio"\nfrom = "+12025550100"'
+    webhook = 'provider = "webhook"\nurl = "https://example.com/send"'
+    monkeypatch.setattr("tests.support.office.TOML", TOML.replace(twilio, webhook))
+    office = open_with(MAPPED + CONFIDENTIAL.partition("[replies]")[0])
+    office.send_file(HEADER + row("a", "02 09:00", **SECRET))
+    office.wait(HOUR)
+    assert (office.sms.calls, office.calls()) == ([], {"a": "no-private-address"})

@@ -89,16 +89,51 @@ def test_a_guardians_unclear_reply_holds_the_childs_reminders(teenager):
     assert teenager.texts(10)[2:] == [f"{PHONE} 03-03 08:00"]
 
 
-def test_an_opt_in_covers_a_guardians_phone_for_one_child(teenager):
-    teenager.take([{"kind": "recipient", "id": "q", "guardian_phone": PHONE}])
+def test_a_guardians_phone_does_not_find_what_the_child_wrote(office):
+    office.book("03-09 09:00", phone=NEW_PHONE, guardian_phone=PHONE)
+    text(office, "please do not tell my mother", NEW_PHONE)
+    assert office.call("told", phone=PHONE)["replies"] == []
+    assert len(office.call("told", phone=NEW_PHONE)["replies"]) == 1
+
+
+def test_words_that_may_be_about_a_confidential_visit_are_filed_under_no_other(office):
+    details = {"phone": NEW_PHONE, "guardian_phone": PHONE}
+    office.book("03-09 09:00", **details)
+    office.book("03-10 09:00", id="b", location="annex", status="confirmed", **details)
+    reply = text(office, "sorry I can't make it", NEW_PHONE)
+    assert (responses(office, "b"), reply["appointment"]) == ([None], "")
+
+
+@pytest.mark.parametrize("words", ["sorry I can't make it", "wrong number"])
+def test_a_confirmation_is_taken_back_though_the_visit_is_not_shown(office, words):
+    office.book(location="annex")
+    text(office, "C")
+    office.take([{"kind": "recipient", "id": "q", "phone": PHONE}])
+    reply = text(office, words)
+    assert responses(office, "a") == [None]
+    assert sorted((c["recipient"], c["appointment"]) for c in reply["candidates"]) == [
+        ("p", ""),
+        ("q", ""),
+    ]
+
+
+def test_an_opt_in_covers_a_guardians_phone_only_for_a_child_who_has_none(teenager):
+    teenager.take([{"kind": "recipient", "id": who, "guardian_phone": PHONE} for who in "qr"])
     text(teenager, "STOP")
-    assert [blocked(teenager, who) for who in "pq"] == ["stop", "stop"]
     rows = teenager.call("export-opt-outs", part="named")["rows"]
     assert {row["phone"] for row in rows} == {PHONE}
-    teenager.call("opt-in", recipient="p", channel="email")
-    assert blocked(teenager) == "stop"
-    teenager.call("opt-in", recipient="p", channel="sms")
-    assert [blocked(teenager, who) for who in "pq"] == [None, "opted-out"]
+    teenager.call("opt-in", recipient="r", channel="email")
+    for who in "pq":
+        teenager.call("opt-in", recipient=who, channel="sms")
+    assert [blocked(teenager, who) for who in "pqr"] == ["stop", None, "stop"]
+
+
+def test_an_opt_in_lifts_neither_of_two_guardians_stops(office):
+    office.book(phone="", guardian_phone=PHONE)
+    office.book("03-02 16:00", id="b", phone="", guardian_phone=NEW_PHONE)
+    for phone in (PHONE, NEW_PHONE):
+        text(office, "STOP", phone)
+    assert office.call("opt-in", recipient="p")["blocked"] == {"sms": "stop"}
 
 
 def test_erasing_the_child_removes_what_the_guardian_wrote(teenager):
@@ -129,7 +164,8 @@ def test_an_opt_in_leaves_the_relative_stopped(family, stop):
     assert list(family.call("opt-in", recipient="p")["still_opted_out"]) == ["q"]
     family.book()
     family.book("03-03 09:00", id="b", recipient="q")
-    assert (family.texts(), blocked(family, "q")) == ([f"{PHONE} 03-02 11:30"], "opted-out")
+    assert family.texts() == [f"{PHONE} 03-02 11:30"]
+    assert blocked(family, "q") in ("stop", "opted-out")
     assert not family.call("opt-in", recipient="q")["blocked"]
 
 
@@ -146,3 +182,55 @@ def test_but_not_if_a_list_of_opt_outs_has_the_phone_too(family):
     family.call("import-opt-outs", rows=[{"phone": PHONE}])
     family.call("opt-in", recipient="p")
     assert [blocked(family, who) for who in "pq"] == [None, "opted-out"]
+
+
+@pytest.mark.parametrize("words", ["STOP", "wrong number"])
+def test_the_relative_is_stopped_only_at_that_phone(family, words):
+    text(family, words)
+    family.call("opt-in", recipient="p")
+    family.book(recipient="q", phone=NEW_PHONE)
+    assert family.texts(600) == [f"{NEW_PHONE} 03-02 11:30"]
+
+
+def test_a_start_lifts_the_relatives_stop_too(family):
+    text(family, "STOP")
+    family.call("opt-in", recipient="p")
+    text(family, "START")
+    assert [blocked(family, who) for who in "pq"] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [
+        lambda office: text(office, "STOP"),
+        lambda office: office.call("import-opt-outs", rows=[{"phone": PHONE}]),
+    ],
+)
+def test_the_next_opt_out_ends_an_opt_in(family, stop):
+    stop(family)
+    family.call("opt-in", recipient="p")
+    stop(family)
+    family.book()
+    assert family.texts(600) == []
+
+
+def test_a_patient_whose_number_it_is_after_all_can_confirm(family):
+    text(family, "wrong number")
+    family.call("opt-in", recipient="p")
+    family.book()
+    text(family, "C")
+    assert responses(family, "a") == ["confirmed"]
+
+
+def test_a_relatives_refusal_costs_nobody_the_answer_to_their_reply(open_office):
+    answers = '[replies]\nanswers = { other = "call" }\n[templates.call]\nsms = "Call 911"'
+    office = open_office(answers, plan_with("2d"))
+    office.book()
+    office.book("03-02 16:00", id="b", recipient="q")
+    office.take([{"kind": "recipient", "id": "q", "sms_consent": False}])
+    text(office, "chest pain help")
+    assert office.texts(60)[-1] == f"{PHONE} Call 911"
+
+
+def test_an_opt_out_of_an_unknown_chart_says_so(family):
+    assert [family.call("opt-out", recipient=who)["is_known"] for who in "pz"] == [True, False]

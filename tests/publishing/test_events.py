@@ -111,6 +111,20 @@ def test_a_stop_is_for_all_who_share_the_phone_and_so_is_a_start(office, stream,
         assert sorted(whose) == ["p", "sister"]
 
 
+def test_an_opt_in_on_a_shared_phone_is_for_one_until_the_next_stop(office, stream, told):
+    def consents():
+        return [(each, about["recipient"]) for each, about in stream.said() if "opted" in each]
+
+    office.take([{"kind": "recipient", "id": "sister", "phone": PHONE}])
+    office.wait(2)
+    text(office, "STOP")
+    consents()
+    office.call("opt-in", recipient="p", channel="sms")
+    assert consents() == [("opted-in", "p")]
+    text(office, "STOP")
+    assert consents() == [("opted-out", "p")]
+
+
 def test_an_opt_out_by_staff_comes_once_for_each_channel(office, stream, told):
     office.call("opt-out", recipient="p")
     assert sorted(about["channel"] for _, about in stream.said()) == ["email", "push", "sms"]

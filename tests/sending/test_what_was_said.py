@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support import talk
+from tests.support.hl7 import siu
 from tests.support.office import DAY, HOUR, PHONE
 
 TIME = "{{ start_day }} {{ start_time }}"
@@ -289,6 +291,25 @@ def test_a_step_whose_detail_comes_after_its_time_goes_then(open_with):
     assert (words(office)[1:], office.calls(day="2027-03-02")) == (["join example.com/1"], {})
 
 
+@pytest.mark.parametrize("hours", [49.5, 51])
+def test_a_detail_that_comes_too_late_leaves_the_visit_listed(open_with, hours):
+    office = open_with(LINK, default=[step("2d", "a"), step("1d", "link"), step("3h", "a")])
+    office.book("03-03 15:00")
+    office.wait(hours * HOUR)
+    office.book("03-03 15:00", data={"video_url": "example.com/1"})
+    assert "join example.com/1" not in words(office, HOUR)
+    assert office.calls(day="2027-03-03") == {"a": "missed-step"}
+
+
+def test_a_step_goes_once_the_patient_has_the_name_that_it_needs(open_with):
+    texts = {"a": TIME, "b": "{{ first_name }}, do not eat"}
+    office = open_with(texts, default=[step("2d", "a"), step("1d", "b")])
+    office.book("03-03 12:00")
+    office.wait(DAY + 3 * HOUR)
+    office.take([{"kind": "recipient", "id": "p", "first_name": "Al"}])
+    assert (words(office, HOUR)[1:], office.calls(day="2027-03-03")) == (["Al, do not eat"], {})
+
+
 def test_a_call_settles_a_missing_detail(open_with):
     office = open_with(LINK, default=WITH_LINK)
     office.book()
@@ -337,3 +358,42 @@ def test_a_confirmed_that_is_left_over_from_before_a_move_does_not_count(open_wi
     assert office.calls() == {}
     office.book("03-02 15:00", status="Confirmed", phone="")
     assert (office.shown("a")["response"], office.calls()) == (None, {"a": "no-address"})
+
+
+def test_nor_does_it_after_a_feed_has_moved_the_visit_and_called_it_booked(open_with):
+    office = open_with({"a": TIME}, default=SPARING)
+    export = f"Appt ID,MRN,Start,Site,Cell,Status\na,p,2027-03-{{}} 11:30,east,{PHONE},Confirmed\n"
+    office.send_file(export.format("09"))
+    office.wait(HOUR)
+    office.send_file(siu("S13", "202703051130", at="202703011059"))
+    office.wait(DAY + HOUR)
+    office.send_file(export.format("05"))
+    assert office.shown("a")["response"] is None
+
+
+def test_it_does_not_erase_a_request_to_rebook(open_with):
+    office = open_with({"a": TIME})
+    office.book()
+    talk.text(office, "R")
+    office.book(status="Confirmed")
+    assert office.calls() == {"a": "rebook"}
+
+
+def test_another_kind_of_visit_has_to_be_confirmed_afresh(open_with):
+    office = open_with(VIDEO, video=[step("2d", "v")], default=SPARING)
+    office.book(plan="video")
+    talk.text(office, "C")
+    office.book(plan="default")
+    assert office.shown("a")["response"] is None
+
+
+def test_a_new_plan_in_the_config_is_no_change_to_the_visit(open_office):
+    templates = f'[templates.a]\nsms = "{TIME}"\n[templates.b]\nsms = "soon"\n'
+    plans = f"[plans.default]\nsteps = [{step('2d', 'a')}, {step('3h', 'b')}]\n"
+    plans += f"[plans.short]\nsteps = [{step('2d', 'a')}]\n"
+    office = open_office(templates, plan=plans)
+    office.send_receipts()
+    office.book("03-09 11:30", type="Flu shot")
+    office.configure(templates + '[import.plans]\nshort = ["Flu *"]\ndefault = ["*"]\n', plan=plans)
+    office.book("03-09 11:30", type="Flu shot")
+    assert (len(words(office, 7 * DAY)), office.calls(day="2027-03-09")) == (1, {})

@@ -108,3 +108,8 @@ def test_nobody_reaches_the_data_around_the_audit_record(everything, role):
     assert not may(everything, role, "s3:GetObject", f"{bucket}/in/export.csv")
     for action in ("dynamodb:GetItem", "dynamodb:Scan", "secretsmanager:GetSecretValue"):
         assert not [id for id in everything.resources if may(everything, role, action, id)]
+
+
+def test_the_desk_can_wake_the_scheduler_for_the_texts_that_it_releases(everything):
+    callees = [r for a, r in everything.grants("desk-act") if a == "lambda:InvokeFunction"]
+    assert [everything.follow(each) for each in callees] == [everything.function("scheduler")]

@@ -1,5 +1,6 @@
 """A simulated clinic that is configured by TOML and fed with files, as a real one is."""
 
+from dataclasses import fields
 from datetime import datetime
 from io import BytesIO
 from types import SimpleNamespace
@@ -46,7 +47,9 @@ class Office(Clinic):
 
     def __init__(self, folder, more="", plan=PLAN, **options):
         self._path = folder / "duebell.toml"
-        super().__init__(config=vars(self._load(more, plan)), for_days=True, **options)
+        loaded = self._load(more, plan)
+        config = {each.name: getattr(loaded, each.name) for each in fields(loaded)}
+        super().__init__(config=config, for_days=True, **options)
 
     def configure(self, more="", plan=PLAN):
         self.config = self._load(more, plan)

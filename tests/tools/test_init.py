@@ -130,6 +130,26 @@ def test_init_drafts_a_guardian_with_the_patients_birth_date(tmp_path, monkeypat
     assert [columns.get(name) for name in names] == [None, None, phone, email, "Pt Born"]
 
 
+@pytest.mark.parametrize(
+    ("title", "born", "is_drafted"),
+    [
+        ("Guarantor Employer Phone", "DOB", False),
+        ("Next of Kin Phone", "DOB", False),
+        ("Parent Location Phone", "DOB", False),
+        ("Guarantor Phone", "Created", False),
+        ("Parent Phone", "Created", True),
+    ],
+)
+def test_init_drafts_no_guardian_who_could_get_an_adults_texts(
+    tmp_path, monkeypatch, title, born, is_drafted
+):
+    monkeypatch.chdir(tmp_path)
+    row = "A1,1,1/12/2037 9:00 AM,312-555-0110,312-555-0199,1/2/2025"
+    Path("export.csv").write_text(f"Appt ID,MRN,Start,Cell,{title},{born}\n{row}\n")
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    assert ("guardian_phone" in load_config(Path("duebell.toml")).import_.columns) == is_drafted
+
+
 def test_with_several_sites_every_text_of_the_plan_names_its_site(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("export.csv").write_text(FAMILIES.format("Cell,Email"))

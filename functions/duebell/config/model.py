@@ -283,13 +283,13 @@ class Config:
         by_type = min(of_type) if len(of_type) == 1 else ""
         site = self.locations.get(location)
         plans = [name for name in (chosen, site and site.plan, by_type) if name]
-        if confidential := [name for name in plans if self.plan_named(name).confidential]:
+        if confidential := [name for name in plans if name in self.confidential_plans]:
             return confidential[0]
         is_settled = by_type or (chosen and not visit_type) or not self._has_confidential_types
         return plans[0] if plans and is_settled else ""
 
     def plans_of_type(self, visit_type: str) -> set[str]:
-        """None if it is in no list, and several if their entries fit it equally well."""
+        """It is empty if no list has the type, and has several if their entries fit equally."""
         if not self.import_.plans:
             return {"default"}
         if not visit_type and self._has_confidential_types and "" not in self.plans_by_type:
@@ -340,8 +340,12 @@ class Config:
         return {plain(each): plan for plan, types in self.import_.plans.items() for each in types}
 
     @cached_property
+    def confidential_plans(self) -> frozenset[str]:
+        return frozenset(name for name, plan in self.plans.items() if plan.confidential)
+
+    @cached_property
     def _has_confidential_types(self) -> bool:
-        return any(self.plan_named(name).confidential for name in self.plans_by_type.values())
+        return not self.confidential_plans.isdisjoint(self.plans_by_type.values())
 
     @cached_property
     def quiet(self) -> QuietHours | None:

@@ -23,7 +23,7 @@ from duebell.domain.replies.reply_words import KEYWORDS, as_keyword, meaning_of
 from duebell.domain.schedule.opening_hours import OpeningHours
 from duebell.formats.hl7.fields import PATHS
 from duebell.formats.hl7.message import PATH
-from duebell.formats.records.models import ADDRESSES, COLUMNS
+from duebell.formats.records.models import ADDRESS_FIELDS, COLUMNS
 from duebell.formats.tables.names import is_a_guardians
 from duebell.formats.text import check_encoding
 
@@ -127,7 +127,7 @@ def _check_import(config: Config) -> Iterator[FieldError]:
         )
     for name in given.columns:
         headers = given.headers_of(name)
-        if not headers or (len(headers) > 1 and name not in ADDRESSES):
+        if not headers or (len(headers) > 1 and name not in ADDRESS_FIELDS):
             yield FieldError(
                 f"import.columns.{name}", "must be one header; only phones and emails take a list"
             )
@@ -153,12 +153,11 @@ def _check_import(config: Config) -> Iterator[FieldError]:
 
 def _check_own_addresses(config: Config) -> Iterator[FieldError]:
     """A confidential visit needs the patient's own, and an HL7 list hides whose it gave."""
-    has_confidential_plan = any(plan.confidential for plan in config.plans.values())
     for name in ("phone", "email"):
-        headers = config.import_.headers_of(name) if has_confidential_plan else ()
+        headers = config.import_.headers_of(name) if config.confidential_plans else ()
         paths = config.hl7.fields.get(name, ())
         paths = (paths,) if isinstance(paths, str) else paths
-        paths = paths if has_confidential_plan or len(paths) > 1 else ()
+        paths = paths if config.confidential_plans or len(paths) > 1 else ()
         for table, others in (
             ("import.columns", filter(is_a_guardians, headers)),
             ("hl7.fields", (path for path in paths if path.startswith(("GT1", "NK1")))),

@@ -11,6 +11,7 @@ from duebell.config.model import Config
 from duebell.content.messages import missing_details
 from duebell.domain.patients.addresses import CHANNELS, Channel
 from duebell.domain.patients.consent import WRONG_NUMBER, Consent
+from duebell.domain.patients.contacts import as_contacts
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import Quote
 from duebell.domain.reminders.reminder import Reminder
@@ -72,7 +73,7 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
             person = people.get(key) or Recipient(id=key)
             person = replace(person, reference=person.reference or reference)  # it may have expired
             if not (person.erased or current.history.is_theirs(key)) and person.reference:
-                latest[person.id] = _as_it_was(visit, person, quote or visit.quote)
+                latest[person.id] = _as_it_was(visit, person, quote or visit.quote, own)
         yield from (assess(each, own, True) for each in latest.values())
 
 
@@ -85,7 +86,12 @@ def _everybody_told(
     return sorted(told, key=lambda each: each[0])
 
 
-def _as_it_was(visit: Appointment, person: Recipient, quote: Quote) -> Appointment:
+def _as_it_was(
+    visit: Appointment, person: Recipient, quote: Quote, reminders: list[Reminder]
+) -> Appointment:
+    """The desk calls whoever was told, which may have been a guardian."""
+    told = {notice.address_key for each in reminders for notice in each.notices}
+    used = (each for each in person.choices if each.address.key in told)
     return Appointment(
         id=visit.id,
         status="cancelled",
@@ -95,6 +101,8 @@ def _as_it_was(visit: Appointment, person: Recipient, quote: Quote) -> Appointme
         timezone=quote.timezone or visit.timezone,
         location=quote.location,
         plan=quote.plan,
+        contacts=as_contacts(used),
+        confidential_plan=visit.confidential_plan,
         calls=visit.calls,
     )
 
@@ -141,13 +149,14 @@ def _obstacle(
         return "no-channel"
     address = person.addresses.get(channel)
     consent = consents.get(address.key) if address else None
+    blocked_by = consent.for_person(person).blocked_by if consent else ""
     is_rehearsal = settings.provider == "sandbox"
     why_not_live = not_live(config, person.reference, source, address)
     if why_not_live == "location-not-live":
         return why_not_live
-    if consent and consent.blocked_by == WRONG_NUMBER:
+    if blocked_by == WRONG_NUMBER:
         return WRONG_NUMBER
-    if refusal := person.refuses(channel) or (consent.blocked_by if consent else ""):
+    if refusal := person.refuses(channel) or blocked_by:
         return refusal if refusal in OBSTACLES else "opted-out"
     if lack := lack_of_address(config, person, source, channel):
         return lack

@@ -48,7 +48,7 @@ _IN_DOUBT = {
     "no-patient": "The record system has not sent this patient, so no reminder goes. Look them up.",
     "left-export": "It is no longer in the export, so no reminder goes. Check if it is still on.",
     "sources-disagree": "Check it in the record system, which has sent two versions of it.",
-    "deceased": "Do not call: the record says that this patient has died. Cancel the visit.",
+    "deceased": "Do not call: the record suggests that they have died. If so, cancel the visit.",
 }
 _UNSENT = {
     "not-live": "Reminders were not switched on when theirs was due.",

@@ -32,7 +32,7 @@ def best_type(config: Config, names: Iterable[str]) -> str | None:
     def rank(name: str) -> tuple[bool, bool, bool]:
         is_listed = bool({*best_entries(config.plans_by_type, plain(name))} - {ANYTHING})
         plans = config.plans_of_type(name)
-        is_confidential = any(config.plan_named(each).confidential for each in plans)
+        is_confidential = not config.confidential_plans.isdisjoint(plans)
         return is_listed, is_confidential, bool(plans - {"default"})
 
     return max(filter(None, names), key=rank, default=None) if stores_type(config) else None

@@ -7,6 +7,7 @@ from dataclasses import replace
 from duebell.content.templates import template_for, variables_in
 from duebell.content.variables import Subject, variables_for
 from duebell.domain.bookkeeping import AddressCount
+from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import day_of
 from duebell.domain.reminders.reminder import ANSWER_PREFIX
@@ -74,4 +75,11 @@ def _holder(deps: Dependencies, reply: PatientReply) -> Recipient | None:
     """A number that is no patient's has given no consent, and gets no answer."""
     keys = [each.recipient_key for each in reply.candidates if not each.has_left]
     people = deps.store.get_many(Recipient, keys)
-    return people.get(keys[-1]) if keys else None
+    consent = deps.store.get(Consent, reply.phone_key) or Consent(id=reply.phone_key)
+    latest_first = (people[key] for key in reversed(keys) if key in people)
+    # If one of them may not be texted, a relative may still need the answer.
+    return min(
+        latest_first,
+        key=lambda each: bool(each.refuses("sms") or consent.for_person(each).blocks),
+        default=None,
+    )

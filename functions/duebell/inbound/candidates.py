@@ -5,10 +5,11 @@ A vendor says neither. So this lists every possibility, and never picks the like
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from duebell import table
 from duebell.addressing import is_confidential
-from duebell.domain.patients.recipient import Recipient
+from duebell.domain.patients.recipient import Address, Recipient
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import Candidate, FormerHolders, PatientReply
@@ -16,7 +17,7 @@ from duebell.domain.schedule.responses import may_answer
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
 from duebell.privacy.confidential import hidden_from
-from duebell.queries import MAX_HOLDERS, holders_of, owned_by, reminders_of, survivor_of
+from duebell.queries import MAX_HOLDERS, holders_of, owned_by, reminders_of, survivors_of
 
 # For how long after a visit, or after a text about none, a reply may still be about it.
 _ANSWER_S = 12 * 3600
@@ -27,13 +28,29 @@ _TOGETHER_S = 3600  # Texts that come within this time may well be read together
 _MAX_CANDIDATES = 20
 
 
+class _Found(NamedTuple):
+    shown: list[Candidate]
+    hidden: list[Candidate]  # These are confidential, and a relative may have written.
+    has_more: bool
+
+
 def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
+    shown, _, has_more = _find(deps, reply)
+    return reply.about(tuple(shown[-_MAX_CANDIDATES:]), has_more=has_more)
+
+
+def visits_in_question(deps: Dependencies, reply: PatientReply) -> list[Candidate]:
+    """Its candidates that name a visit, and the confidential ones that it never shows or stores."""
+    hidden = _find(deps, reply).hidden if reply.has_more_candidates else []
+    return [each for each in (*reply.candidates, *hidden) if each.visit]
+
+
+def _find(deps: Dependencies, reply: PatientReply) -> _Found:
     store = deps.store
     former = store.get(FormerHolders, reply.phone_key) or FormerHolders(id=reply.phone_key)
     holders = holders_of(store, reply.phone_key)
     known = (*holders, *store.get_many(Recipient, former.holders).values())
-    survivors = {person.id: person for person in (survivor_of(store, each) for each in known)}
-    people = [person for person in survivors.values() if not person.erased]
+    people = [person for person in survivors_of(store, known) if not person.erased]
     found = deps.runtime.gather(lambda person: list(_texts_to(deps, person, reply)), people)
     texts = sorted((text for own in found for text in own), key=lambda each: each.texted_at)
 
@@ -43,16 +60,18 @@ def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
         candidates = _recent(texts, reply.at)
         candidates = [*_untexted(deps, reply, people, candidates), *candidates]
     visits = store.get_many(Appointment, (each.visit for each in candidates if each.visit))
-    hidden = hidden_from(deps, reply.phone_key, holders, visits.values())
-    candidates = [each for each in candidates if each.visit not in hidden]
+    hidden_ids = hidden_from(deps, reply.phone_key, holders, visits.values())
+    hidden = [each for each in candidates if each.visit in hidden_ids]
+    shown = [each for each in candidates if each.visit not in hidden_ids]
+    if hidden and not shown:  # The desk must still see who may have written.
+        shown = [Candidate(each.id, each.reference) for each in people if _has_phone(each, reply)]
     was_erased = any(until > since for until in former.holders.values())
-    is_cut = len(holders) == MAX_HOLDERS or len(candidates) > _MAX_CANDIDATES
+    is_cut = len(holders) == MAX_HOLDERS or len(shown) > _MAX_CANDIDATES
     # A C that may be to a hidden text must not confirm a relative's visit.
-    has_more = was_erased or is_cut or bool(hidden) or reply.has_more_candidates
-    return reply.about(tuple(candidates[-_MAX_CANDIDATES:]), has_more=has_more)
+    return _Found(shown, hidden, was_erased or is_cut or bool(hidden) or reply.has_more_candidates)
 
 
-def _holds(person: Recipient, reply: PatientReply) -> bool:
+def _has_phone(person: Recipient, reply: PatientReply) -> bool:
     return reply.phone_key in person.address_keys
 
 
@@ -61,16 +80,17 @@ def _untexted(
 ) -> Iterator[Candidate]:
     """Those who have this phone, and may write without having had a text about a coming visit."""
     is_anybodys = not texted or any(each.has_left for each in texted)
-    for person in (each for each in people if _holds(each, reply)):
+    for person in (each for each in people if _has_phone(each, reply)):
         own = [each for each in texted if each.recipient_key == person.id]
         if any(each.quote and each.quote.start_at > reply.at - _ANSWER_S for each in own):
             continue
+        is_guardian = person.is_guardians(Address(reply.phone, reply.phone_key))
         near = [
             Candidate(person.id, person.reference, visit=visit.id, quote=visit.quote.only(()))
             for visit in owned_by(deps.store, Appointment, person.id)
             if visit.state == "booked" and -_ANSWER_S < visit.start_at - reply.at < _WORDS_S
             if not (reply.is_answer or _was_tried(deps, visit))
-            if not is_confidential(deps.config, visit)
+            if not (is_guardian and is_confidential(deps.config, visit))
         ]
         yield from near or [Candidate(person.id, person.reference)] * (is_anybodys and not own)
 
@@ -105,7 +125,7 @@ def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Ite
             has_arrived=notice.has_arrived,
             visit=visit,
             quote=notice.quote,
-            has_left=not _holds(person, reply),
+            has_left=not _has_phone(person, reply),
         )
 
 
@@ -156,7 +176,10 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
 
     asking = [each for each in current if each.claim == current[-1].claim or still_asks(each)]
     latest = [each for each in asking if each.claim == current[-1].claim]
-    return latest if _confirms_the_latest(reply, latest, asking) else asking
+    # A second C cannot be to the text that the first one confirmed, if another still asks.
+    answers = [visits[each.visit].response for each in latest if each.visit in visits]
+    is_done = all(r and r.answer == "confirmed" and r.at < reply.at - _REPEAT_S for r in answers)
+    return latest if _confirms_the_latest(reply, latest, asking) and not is_done else asking
 
 
 def _confirms_the_latest(

@@ -98,7 +98,7 @@ def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
 
 
 def _may_take_back(reply: PatientReply, effect: Effect) -> bool:
-    """So may an R that could not be placed, and a "cancel" that was taken for an opt-out."""
+    """Whether it may undo a C. Even an opt-out can, such as "cancel", and an unplaced R."""
     if reply.meaning == "rebook":
         return not effect
     is_in_words = reply.meaning in ("doubtful", "other", "stop")

@@ -11,6 +11,7 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import Candidate, PatientReply
 from duebell.domain.schedule.responses import disown, may_answer, reclaim, reopen, respond
 from duebell.domain.schedule.source import Answer, Appointment, Response
+from duebell.inbound.candidates import visits_in_question
 from duebell.ports import Deleted, Dependencies, update
 from duebell.queries import read_recipient
 from duebell.waking import wake_scheduler
@@ -34,18 +35,20 @@ def record_reply(deps: Dependencies, reply: PatientReply) -> bool:
 def reopen_visits(deps: Dependencies, reply: PatientReply) -> bool:
     """Takes back the confirmation of each coming visit that the reply may be about.
 
-    A reminder too many costs less than an empty chair. Returns whether any had been confirmed.
+    A reminder too many costs less than an empty chair. Returns whether any that the desk is
+    shown had been confirmed.
     """
     if _is_from_a_stranger(deps, reply):
         return False
-    people = {each.visit: each.recipient_key for each in reply.candidates if each.visit}
+    people = {each.visit: each.recipient_key for each in visits_in_question(deps, reply)}
     has_reopened = False
     for visit in deps.store.get_many(Appointment, people).values():
         person = read_recipient(deps.store, people[visit.id])
         if visit.start_at > reply.at and visit.recipient_key in (person.id, *person.merged_from):
             with suppress(Deleted):
                 reopened = update(deps.store, visit, partial(reopen, at=reply.at))
-                has_reopened |= bool(visit.response and not reopened.response)
+                is_shown = any(each.visit == visit.id for each in reply.candidates)
+                has_reopened |= is_shown and bool(visit.response and not reopened.response)
                 _unskip_steps(deps, reopened)
     return has_reopened
 
@@ -82,7 +85,7 @@ def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | 
 def set_wrong_number(deps: Dependencies, reply: PatientReply, *, is_wrong: bool) -> None:
     """What a stranger answered does not count, and what the patient answered does."""
     change = partial(disown if is_wrong else reclaim, address_key=reply.phone_key)
-    ids = (each.visit for each in reply.candidates if each.visit)
+    ids = (each.visit for each in visits_in_question(deps, reply))
     for visit in deps.store.get_many(Appointment, ids).values():
         with suppress(Deleted):
             update(deps.store, visit, change)
@@ -90,7 +93,10 @@ def set_wrong_number(deps: Dependencies, reply: PatientReply, *, is_wrong: bool)
 
 def _is_from_a_stranger(deps: Dependencies, reply: PatientReply) -> bool:
     consent = deps.store.get(Consent, reply.phone_key)
-    return bool(consent and consent.blocked_by == WRONG_NUMBER)
+    if not (consent and consent.blocked_by == WRONG_NUMBER):
+        return False
+    people = (read_recipient(deps.store, each.recipient_key) for each in reply.candidates)
+    return all(consent.for_person(each).blocks for each in people)
 
 
 def _unskip_steps(deps: Dependencies, visit: Appointment) -> None:

@@ -23,8 +23,7 @@ _LONGEST_IMPORT_S = 3600  # A reminder that is due later than this never has to 
 
 
 def needs_import_lock(config: Config) -> bool:
-    has_confidential_plan = any(plan.confidential for plan in config.plans.values())
-    return has_confidential_plan or "visits" in template_variables(config)
+    return bool(config.confidential_plans) or "visits" in template_variables(config)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ from duebell.operations.people import ConsentView
 from duebell.ports import Dependencies
 from duebell.privacy.confidential import hidden_from
 from duebell.privacy.consent import address_key, find_recipient
-from duebell.queries import holders_of, owned_by, paused_channels, reminders_of, survivor_of
+from duebell.queries import holders_of, owned_by, paused_channels, reminders_of, survivors_of
 
 _ZEROS = "Check for leading zeros."
 _MAX_VISITS, _MAX_OTHER_LINES = 100, 50
@@ -64,6 +64,7 @@ class _Found:
     visits: dict[str, Appointment] = field(default_factory=dict)
     others: dict[str, list[Reminder]] = field(default_factory=dict)  # of no visit, by person
     phone: str = ""
+    phone_key: str = ""  # if that is how they were found
     hidden: set[str] = field(default_factory=set)  # confidential visits, which this phone lacks
     asked_for: str = ""  # what may be an appointment's id
 
@@ -118,7 +119,7 @@ class Told(Operation[ToldView], name="told", role="desk"):
         people = [find_recipient(deps, who) for who in filter(None, [self.recipient or reference])]
         phone_key = address_key(deps, "sms", found.phone) if found.phone else ""
         holders = holders_of(store, phone_key) if phone_key else []
-        people += [survivor_of(store, each) for each in holders]
+        people += survivors_of(store, holders)
         found.asked_for = self.appointment or reference
         found.visits = store.get_many(Appointment, filter(None, [found.asked_for]))
         for person in (each for each in people if not each.erased):
@@ -135,6 +136,7 @@ class Told(Operation[ToldView], name="told", role="desk"):
                     r for r in reminders if not (r.is_about_a_visit or r.is_answer)
                 ]
         if holders:
+            found.phone_key = phone_key
             found.hidden = hidden_from(deps, phone_key, holders, found.visits.values())
             found.visits = {id: v for id, v in found.visits.items() if id not in found.hidden}
         return found
@@ -178,6 +180,8 @@ def _open_replies(deps: Dependencies, people: list[Recipient], found: _Found) ->
     )
     theirs = (r for r in replies if any(each.recipient_key in keys for each in r.candidates))
     shown = (r for r in theirs if not any(each.visit in found.hidden for each in r.candidates))
+    # A guardian's number must not lead to what the child wrote from another.
+    shown = (r for r in shown if found.phone_key in ("", r.phone_key))
     return sorted(shown, key=lambda reply: reply.at)
 
 

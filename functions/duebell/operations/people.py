@@ -34,19 +34,21 @@ class ConsentView:
     blocked: dict[str, str]  # by channel, why
     # After an opt-in, these share an address with the recipient, and stay opted out.
     still_opted_out: tuple[str, ...] = ()
+    is_known: bool = True  # False if duebell has no address for them, as after a typing error
 
     @classmethod
     def of(cls, deps: Dependencies, person: Recipient) -> Self:
         consents = deps.store.get_many(Consent, sorted(person.address_keys))
         blocked = {
-            channel: consents[key].blocked_by
+            channel: reason
             for channel in CHANNELS
             for key in reversed(keys_on(person, channel))  # Their own address has the last word.
-            if key in consents and consents[key].blocked_by
+            if key in consents and (reason := consents[key].for_person(person).blocked_by)
         }
         return cls(
             person.reference,
             blocked | {c: person.refuses(c) for c in CHANNELS if person.refuses(c)},
+            is_known=bool(person.all_addresses),
         )
 
 

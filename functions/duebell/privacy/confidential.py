@@ -7,7 +7,7 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
-from duebell.queries import survivor_of
+from duebell.queries import survivors_of
 
 
 def hidden_from(
@@ -16,7 +16,7 @@ def hidden_from(
     """A confidential visit shows only to a phone that was texted about it, and is not shared."""
 
     def may_show(visit: Appointment) -> bool:
-        people = (survivor_of(deps.store, each) for each in holders)
+        people = survivors_of(deps.store, holders)
         is_shared = any(visit.recipient_key not in (p.id, *p.merged_from) for p in people)
         reminders = deps.store.get_many(Reminder, visit.reminder_ids).values()
         notices = (notice for each in reminders for notice in each.notices)

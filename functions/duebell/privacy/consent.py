@@ -7,11 +7,11 @@ from functools import partial
 
 from duebell.domain.patients.addresses import CHANNELS
 from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
-from duebell.domain.patients.details import DECEASED, NO_CONSENT, with_refusals
+from duebell.domain.patients.details import DEATHS, NO_CONSENT, with_refusals
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.statements import Span, Statement, without
 from duebell.ports import Dependencies, Store, update
-from duebell.queries import holders_of, survivor_of
+from duebell.queries import holders_of, survivor_of, survivors_of
 from duebell.reporting.totals import count_opt_out
 
 KEY_PATTERN = r"^[A-Za-z0-9_-]{24}$"  # of a keyed hash
@@ -73,7 +73,7 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
     def change(old: Recipient) -> Recipient:
         undone = [NO_CONSENT[channel] for channel in old.no_consent if channel in channels]
         if old.deceased and set(channels) == set(CHANNELS):
-            undone.append(DECEASED)
+            undone += DEATHS
         # The refusals are dropped, since one that was dated in the future would outlast this.
         kept = replace(old, statements=without(old.statements, lambda _, field: field in undone))
         allowed = replace(
@@ -86,10 +86,8 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
         return old if old.erased else allowed
 
     person = update(deps.store, person, change)
-    keys = [(key, channel) for channel in channels for key in keys_on(person, channel)]
-    return sorted(
-        {other for key, channel in keys for other in _unblock(deps, person, key, channel)}
-    )
+    keys = [key for channel in channels for key in _keys_to_unblock(deps.store, person, channel)]
+    return sorted({other for key in keys for other in _unblock(deps.store, person, key)})
 
 
 def keys_on(person: Recipient, channel: str) -> list[str]:
@@ -98,20 +96,29 @@ def keys_on(person: Recipient, channel: str) -> list[str]:
     return [key for key in keys if channel in person.channels_at(key)]
 
 
-def _unblock(deps: Dependencies, person: Recipient, key: str, channel: str) -> list[str]:
-    """Lifts an address's blocks, once each opt-out among them has passed to the others who have it.
+def _keys_to_unblock(store: Store, person: Recipient, channel: str) -> list[str]:
+    """A guardian's STOP is not the patient's to lift, unless they have no address of their own.
 
-    Nobody knows whose a STOP was. Only what staff recorded for this very person is theirs alone.
+    Even then, nobody knows which of two guardians has asked.
     """
-    store, own = deps.store, (person.id, *person.merged_from)
-    blocks = consent.blocks if (consent := store.get(Consent, key)) else ()
-    survivors = {each.id: each for each in (survivor_of(store, p) for p in holders_of(store, key))}
-    others = [each for each in survivors.values() if each.id != person.id]
-    if wish := next((b for b in blocks if b.reason in OPT_OUTS and b.person not in own), None):
-        stay_out = partial(_opted_out, channels=[channel], at=wish.at)
-        others = [update(store, each, stay_out) for each in others]
-    lift_blocks(store, key, lambda block: block in blocks)
-    return [each.reference for each in others if channel in each.opted_out]
+    keys = keys_on(person, channel)
+    if own := person.addresses.get(channel):
+        guardians = {each.key for each in person.all_addresses if person.is_guardians(each)}
+        return [key for key in keys if key == own.key or key not in guardians]
+    blocked = [key for key, each in store.get_many(Consent, keys).items() if each.blocks]
+    return [] if blocked[1:] else blocked
+
+
+def _unblock(store: Store, person: Recipient, key: str) -> list[str]:
+    """Returns the references of those for whom the address stays blocked."""
+    if not (consent := store.get(Consent, key)):
+        return []
+    others = [each for each in survivors_of(store, holders_of(store, key)) if each.id != person.id]
+    # A block that comes meanwhile is newer than this order.
+    after = update(
+        store, consent, lambda c: c.with_opt_in(person, others) if c.blocks == consent.blocks else c
+    )
+    return [each.reference for each in others if after.for_person(each).blocks]
 
 
 def _opted_out(person: Recipient, channels: Collection[str], at: float) -> Recipient:

@@ -20,7 +20,7 @@ from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
-from duebell.queries import owned_by, survivor_of
+from duebell.queries import owned_by, survivors_of
 
 EventType = Literal[
     "delivered",
@@ -131,11 +131,18 @@ def _harder_to_reach(deps: Dependencies, change: Change) -> list[str]:
             return [] if new.erased else [new.id]
         case Recipient(is_address_disputed=False), Recipient(is_address_disputed=True) as new:
             return [new.id]
-        case old, Consent() as new if set(new.blocks) - set(old.blocks if old else ()):
-            return [person.id for person in _holders_of(deps, new)]
-        case old, Consent(is_held=True) as new if not (old and old.is_held):
+        case Consent() | None as old, Consent() as new if _is_stricter(
+            old or Consent(id=new.id), new
+        ):
             return [person.id for person in _holders_of(deps, new)]
     return []
+
+
+def _is_stricter(old: Consent, new: Consent) -> bool:
+    has_new_block = set(new.blocks) - set(old.blocks) or (
+        new.blocks and old.exempt and not new.exempt
+    )
+    return bool(has_new_block) or (new.is_held and not old.is_held)
 
 
 def _open_channels(person: Recipient) -> set[str]:
@@ -147,9 +154,7 @@ def _holders_of(deps: Dependencies, address: Consent) -> list[Recipient]:
     """Some may have another address by now."""
     store = deps.store
     registered = store.get_many(Recipient, address.holders).values()
-    return [
-        survivor_of(store, each) for each in (*owned_by(store, Recipient, address.id), *registered)
-    ]
+    return survivors_of(store, (*owned_by(store, Recipient, address.id), *registered))
 
 
 def _matters(visit: Appointment, now: float) -> bool:
@@ -190,13 +195,15 @@ def _of_response(old: Appointment, new: Appointment, at: float) -> Iterator[Clin
 
 def _of_address(deps: Dependencies, old: Consent, new: Consent, at: float) -> Iterator[ClinicEvent]:
     """One for each patient who has the address."""
-    before, after = _first_opt_out(old), _first_opt_out(new)
-    if bool(before) == bool(after):
+    if (old.blocks, old.exempt) == (new.blocks, new.exempt):
         return
     for person in _holders_of(deps, new):
-        for channel in person.channels_at(new.id):
+        before, after = (_first_opt_out(each.for_person(person)) for each in (old, new))
+        for channel in person.channels_at(new.id) if bool(before) != bool(after) else ():
             if after:
-                yield _consent_event("opted-out", person, channel, after, after.at or at)
+                # If their opt-in has ended, that is news, although the first block is old.
+                block = after._replace(at=at) if old.exempt else after
+                yield _consent_event("opted-out", person, channel, block, block.at or at)
             elif before and not person.refuses(channel):
                 yield _consent_event("opted-in", person, channel, before, at)
 

@@ -82,7 +82,7 @@ def _standing(
     person = addressed(deps, person, visit)
     phone = person.addresses.get("sms")
     consent = deps.store.get(Consent, phone.key) if phone else None
-    is_wrong = bool(consent and consent.blocked_by == WRONG_NUMBER)
+    is_wrong = bool(consent and consent.for_person(person).blocked_by == WRONG_NUMBER)
     if visit.status in ATTENDANCE:
         visit = replace(visit, status="booked")
     history = VisitHistory(

@@ -47,8 +47,8 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
     recipient = recipient_for(deps, reminder, recipient, source)
     address = recipient.addresses.get(channel)
     consent = deps.store.get(Consent, address.key) if address else None
-    if consent and consent.blocked_by:
-        return Stop(State.SUPPRESSED, consent.blocked_by)
+    if consent and (reason := consent.for_person(recipient).blocked_by):
+        return Stop(State.SUPPRESSED, reason)
     if lack := lack_of_address(config, recipient, source, channel):
         return Stop(State.FAILED, lack)
     if not reminder.drill and (why := not_live(config, reminder.recipient, source, address)):

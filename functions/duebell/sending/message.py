@@ -14,7 +14,7 @@ from duebell.content.variables import Subject, in_order, name_variables, variabl
 from duebell.domain.patients.addresses import masked
 from duebell.domain.providers.provider import Content, OutboundMessage
 from duebell.domain.reminders.notices import Notice, Quote
-from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.reminder import UNWRITABLE, Reminder, State
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
 from duebell.sending.companions import find_companions
@@ -106,7 +106,7 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
     }
     links = links if channel == "email" else dict.fromkeys(links, "")
     if (content := render_message(deps.config, parts, links)) is None:
-        return Stop(State.FAILED, "template")
+        return Stop(State.FAILED, UNWRITABLE)
     units = segments(content.text) if channel == "sms" else 1
     link = links["unsubscribe_url"]
     written = replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)

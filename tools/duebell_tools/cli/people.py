@@ -136,4 +136,6 @@ def _show_consent(cli: Cli, result: ConsentView) -> None:
     words = f"{result.recipient}: {f'no {blocked}' if blocked else 'all allowed'}"
     if others := ", ".join(result.still_opted_out):
         words += f"\nStill opted out at the same address, until each is opted in: {others}"
+    if not result.is_known:
+        words += "\nduebell has no address for them. Check the spelling and any leading zeros."
     cli.show(result, words)

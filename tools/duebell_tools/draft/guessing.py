@@ -14,7 +14,7 @@ from duebell.domain.patients import addresses
 from duebell.domain.patients.details import NAMES
 from duebell.formats.records.date_cells import year_in
 from duebell.formats.records.fields import REFERENCE_PATTERN
-from duebell.formats.records.models import FIELDS, GUARDIAN, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.models import FIELDS, GUARDIAN_FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.records.words import opt_out_of, status_of
 from duebell.formats.rows import MAX_TITLE_ROWS, RawRow
 from duebell.formats.tables.cells import tidy
@@ -51,6 +51,8 @@ _HINTS = {
     "birth_date": (r"birth|dob|born", r"insur|subscr|spouse|holder"),
     **dict.fromkeys(WHEN, ("", _NOT_THE_VISIT)),
 }
+_NO_GUARDIAN = r"employ|location|site|clinic|compan|org|next ?of ?kin|\bnok"
+_ADULTS_TOO = r"guarant|\b(guar|gtor|gt1|rp)s?\d?(\b|ph|cell|mob|tel|e?mail)|resp\w* ?party"
 _GUESSED_STATUSES = {
     "cancelled": r"c(an|anc|ancel.*|x.*|nl|ncl)|x|del|deleted?|void(ed)?|bump(ed)?|broken",
     "no-show": r"ns|nos|no.?show|missed",
@@ -110,7 +112,7 @@ class ColumnGuesser:
         wanted = (*FIELDS["appointment"], "appointment", *WHEN, *VISIT_FLAGS, *OPT_OUT_FLAGS)
         for name in dict.fromkeys(("appointment", "recipient", "start", "date", "time", *wanted)):
             groups = usual.get(name, [])
-            if not groups or name in ("id", "birth_date", *GUARDIAN, *NAMES):
+            if not groups or name in ("id", "birth_date", *GUARDIAN_FIELDS, *NAMES):
                 continue
             if name == "plan":
                 title = self._titles[groups[0][0]]
@@ -128,7 +130,12 @@ class ColumnGuesser:
 
     def _guess_guardian(self) -> None:
         """A birth date is read only to tell when a guardian no longer counts."""
-        theirs = [n for n, title in enumerate(self._titles) if is_a_guardians(title)]
+        usual = candidates([name_key(title) for title in self._titles], self._config)
+        if "birth_date" in usual:
+            self._found["birth_date"] = usual["birth_date"][0][:1]
+        self._guess("birth_date", "by its header", year_in)
+        titles = enumerate(map(words_of, self._titles))
+        theirs = [n for n, t in titles if is_a_guardians(t) and not re.search(_NO_GUARDIAN, t)]
         for name, hint, fits in (
             (
                 "guardian_phone",
@@ -139,13 +146,22 @@ class ColumnGuesser:
         ):
             found = [n for n in theirs if self._is_address(n, hint, fits)]
             found.sort(key=lambda n: not re.search("(?i)cell|mob", self._titles[n]))
+            if "birth_date" not in self._found:
+                found = [n for n in found if not self._note_if_adults_have_it(name, n)]
             if found:
                 self._found[name], self._draft.guesses[name] = found, "by its header"
-        if self._found.keys() & set(GUARDIAN):
-            usual = candidates([name_key(title) for title in self._titles], self._config)
-            if "birth_date" in usual:
-                self._found["birth_date"] = usual["birth_date"][0][:1]
-            self._guess("birth_date", "by its header", year_in)
+        if self._found.keys().isdisjoint(GUARDIAN_FIELDS):
+            self._found.pop("birth_date", None)
+            self._draft.guesses.pop("birth_date", None)
+
+    def _note_if_adults_have_it(self, name: str, index: int) -> bool:
+        """Without birth dates, an adult's reminders would go to whoever pays their bills."""
+        if is_so := bool(re.search(_ADULTS_TOO, words_of(self._titles[index]))):
+            self._draft.settings.append(
+                f"# Add dates of birth to your export, and then map {name} ="
+                f" {quoted(self._titles[index])}."
+            )
+        return is_so
 
     def _is_address(self, index: int, hint: tuple[str, str], fits: Callable[[str], object]) -> bool:
         """A sample of adults may leave a guardian's column empty."""

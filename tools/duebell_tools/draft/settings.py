@@ -10,7 +10,7 @@ from duebell.config.model import Config
 from duebell.domain.schedule.source import SourceStatus
 from duebell.formats.export import text_in
 from duebell.formats.read import read_file
-from duebell.formats.records.models import GUARDIAN
+from duebell.formats.records.models import GUARDIAN_FIELDS
 from duebell.formats.records.words import status_of
 from duebell.formats.tables.header import WHEN
 from duebell.formats.tables.table import Table
@@ -67,7 +67,7 @@ def _import(draft: DraftSettings) -> Iterator[str]:
 
 def _columns(draft: DraftSettings) -> Iterator[str]:
     yield from ["[import.columns]"] * bool(draft.columns)
-    guardians = [name for name in draft.columns if name in GUARDIAN]
+    guardians = [name for name in draft.columns if name in GUARDIAN_FIELDS]
     for name, titles in draft.columns.items():
         value = quoted(titles[0]) if len(titles) == 1 else f"[{', '.join(map(quoted, titles))}]"
         yield from ['# For several phones, give a list: ["Cell", "Home"].'] * (name == "phone")

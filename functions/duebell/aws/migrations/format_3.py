@@ -29,7 +29,7 @@ def from_format_3(kind: type[Record], fields: Fields) -> Fields:
     if kind is Reminder and "doubt" in fields:
         fields["ambiguous_refusal"] = fields.pop("doubt")
     if kind is Reminder:
-        fields["notices"] = [_notice(*each) for each in fields.get("notices", ())]
+        fields["notices"] = [_notice(n, fields["template"]) for n in fields.get("notices", ())]
     if kind is Appointment:
         fields["calls"] = [c | {"quote": _quote(c.get("quote"))} for c in fields.get("calls", ())]
     if kind is Pacer and fields.get("problem") and not fields.get("trouble"):
@@ -61,16 +61,16 @@ def with_earlier_reminders(visit: Fields, reminders_of: RemindersOf) -> Fields:
     return visit | {"earlier": sorted({*visit.get("earlier", ()), *own} - planned)}
 
 
-def _notice(*values: Any) -> list[Any]:
+def _notice(values: Sequence[Any], template: str) -> list[Any]:
     notice = Notice(*values)._asdict()
-    return [*(notice | {"quote": _quote(notice["quote"])}).values()]
+    return [*(notice | {"quote": _quote(notice["quote"], template)}).values()]
 
 
-def _quote(values: Sequence[Any] | None) -> list[Any] | None:
+def _quote(values: Sequence[Any] | None, template: str = "") -> list[Any] | None:
     """One fact stood for both the day and the time."""
     if not values:
         return None
-    quote = Quote(*values)
+    quote = Quote(*values)._replace(template=template)
     both = ((DAY, 0), (TIME, 0)) if "start" in quote.stated else ()
     return [*quote._replace(facts=(*(each for each in quote.facts if each[0] != "start"), *both))]
 

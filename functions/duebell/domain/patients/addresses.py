@@ -1,6 +1,7 @@
 """The ways of reaching somebody, and their addresses in the one form that duebell keeps."""
 
 import re
+from contextlib import suppress
 from typing import Literal, get_args
 
 Channel = Literal["email", "sms", "push"]
@@ -45,6 +46,25 @@ def phone(text: str, country: str) -> str:
     if unassigned or len(set(str(number.national_number))) == 1:
         raise ValueError("is not a number that anybody has")
     return phonenumbers.format_number(number, PhoneNumberFormat.E164)
+
+
+def phones_in(text: str, country: str) -> list[str]:
+    """Every number in a text such as "Mom 202-555-0143, Dad 202-555-0144"."""
+    import phonenumbers
+
+    with suppress(ValueError):
+        return [phone(text, country)]
+    found = phonenumbers.PhoneNumberMatcher(re.sub(r"[,;/]", " or ", text), country)
+    e164 = phonenumbers.PhoneNumberFormat.E164
+    return [phonenumbers.format_number(each.number, e164) for each in found]
+
+
+def emails_in(text: str) -> list[str]:
+    found = []
+    for word in re.split(r"[\s,;<>()]+", text):
+        with suppress(ValueError):
+            found.append(email(word))
+    return found
 
 
 def email(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from duebell.domain.copying import replace
 from duebell.domain.limits import LEASE_S
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import Maintained
 
 WRONG_NUMBER = "wrong-number"
@@ -32,7 +33,9 @@ class Consent(Maintained):
     KIND = "consent"
 
     blocks: tuple[Block, ...] = ()  # oldest first
-    # For an email, which no index finds beside a phone: the keys of recipients who have had it.
+    # The keys of patients who were opted in after the latest block, while it stays for the others.
+    exempt: tuple[str, ...] = ()
+    # The keys of recipients who have had the address. The index finds only their main one.
     holders: tuple[str, ...] = ()
     # When each reply came that was not understood and is not yet handled, by the reply's id.
     unread: dict[str, float] = field(default_factory=dict)
@@ -48,12 +51,26 @@ class Consent(Maintained):
         reasons = [block.reason for block in self.blocks]
         return next((each for each in (*OPT_OUTS, *reasons) if each in reasons), "")
 
+    def for_person(self, person: Recipient) -> Self:
+        """As it applies to one of those who share the address. It is never stored."""
+        is_exempt = any(key in self.exempt for key in (person.id, *person.merged_from))
+        return replace(self, blocks=()) if is_exempt else self
+
     def with_block(self, new: Block) -> Self:
         alike = [block for block in self.blocks if block.reason == new.reason]
         if any((block.reply, block.person) == (new.reply, new.person) for block in alike):
-            return self
+            return replace(self, exempt=()) if self.exempt else self
         surplus = alike[1:-_MAX_PER_REASON]  # the first stays, for its date
-        return replace(self, blocks=(*(each for each in self.blocks if each not in surplus), new))
+        kept = (each for each in self.blocks if each not in surplus)
+        return replace(self, blocks=(*kept, new), exempt=())
+
+    def with_opt_in(self, person: Recipient, others: Iterable[Recipient]) -> Self:
+        """Nobody knows whose a STOP was, so it stays for the others who have the address."""
+        own = (person.id, *person.merged_from)
+        rest = self.without(lambda block: block.reason not in OPT_OUTS or block.person in own)
+        if not any(rest.for_person(each).blocks for each in others):
+            return self.without(lambda _: True)
+        return rest if person.id in rest.exempt else replace(rest, exempt=(*rest.exempt, person.id))
 
     def with_unread(self, reply: str, at: float) -> Self:
         if reply in self.unread:
@@ -76,4 +93,5 @@ class Consent(Maintained):
 
     def without(self, is_lifted: Callable[[Block], object]) -> Self:
         kept = tuple(block for block in self.blocks if not is_lifted(block))
-        return self if kept == self.blocks else replace(self, blocks=kept)
+        exempt = self.exempt if kept else ()
+        return self if kept == self.blocks else replace(self, blocks=kept, exempt=exempt)

@@ -11,7 +11,7 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from duebell.domain.patients.recipient import GUARDIAN, Address, Recipient
+from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress, Recipient
 
 ADULT = str(date.min)  # This is `adult_from` for somebody who has come of age.
 
@@ -29,6 +29,10 @@ class Choice(NamedTuple):
 
 def as_text(choices: Iterable[Choice]) -> str:
     return json.dumps(sorted(choices), separators=(",", ":"))
+
+
+def as_contacts(chosen: Iterable[RankedAddress]) -> str:
+    return as_text(Choice(each.channel, each.rank, each.address.key) for each in chosen)
 
 
 @lru_cache(maxsize=64)  # Nearly all visits have none.

@@ -20,7 +20,9 @@ DETAILS = (*ADDRESSES.values(), *GUARDIANS.values(), *NAMES, "language", "timezo
 YES = "yes"
 NO_CONSENT = {"sms": "no_sms", "email": "no_email"}  # the field of each channel
 DECEASED = "deceased"
-REFUSALS = (*NO_CONSENT.values(), DECEASED)
+MAY_BE_DECEASED = "may_be_deceased"  # Unlike a death, a later record can undo this.
+DEATHS = (DECEASED, MAY_BE_DECEASED)
+REFUSALS = (*NO_CONSENT.values(), *DEATHS)
 
 MERGED_INTO = "merged_into"
 INHERITED = "inherited.{}"  # a detail of a chart that was merged into this one
@@ -44,7 +46,7 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
 
     guardian = {c: address(c, details[f]) for c, f in GUARDIANS.items() if f in details}
     if details.get(ADULT_FROM) == ADULT and not person.adult_from:
-        # They were never known as a child, so their "guardian" was a guarantor, and may be they.
+        # The first birth date shows an adult, so any "guardian" was a guarantor, often themselves.
         person = replace(person, choices=tuple(c for c in person.choices if c.rank != GUARDIAN))
     person = replace(person, adult_from=details.get(ADULT_FROM, ""))
     return replace(
@@ -75,8 +77,8 @@ def with_refusals(person: Recipient, statement: Statement) -> Recipient:
 
 
 def refusals_of(person: Recipient) -> dict[str, str]:
-    fields = [NO_CONSENT[channel] for channel in person.no_consent] + [DECEASED] * person.deceased
-    return dict.fromkeys(fields, YES)
+    readings = Newest(person.statements), Newest(person.statements, at_best=True)
+    return {name: YES for name in REFUSALS if any(each.values.get(name) for each in readings)}
 
 
 def without_details(person: Recipient) -> Recipient:
@@ -105,4 +107,4 @@ def _standing_refusals(standing: Newest, rival: Newest) -> Refusals:
     """A refusal counts for as long as it may be the last word."""
     refused = {name for name in REFUSALS if standing.values.get(name) or rival.values.get(name)}
     channels = sorted(channel for channel, name in NO_CONSENT.items() if name in refused)
-    return {"no_consent": tuple(channels), "deceased": DECEASED in refused}
+    return {"no_consent": tuple(channels), "deceased": not refused.isdisjoint(DEATHS)}

@@ -80,6 +80,14 @@ class Recipient(Maintained):
         own = {channel for channel, each in self.addresses.items() if each.key == address_key}
         return own | {each.channel for each in self.choices if each.address.key == address_key}
 
+    def still_has(self, address_key: str) -> bool:
+        """An address of their own gives way to a later one in the same column."""
+        latest = {
+            (c.channel, c.address if c.rank == GUARDIAN else c.rank): c.address
+            for c in self.choices
+        }
+        return any(each.key == address_key for each in (*self.addresses.values(), *latest.values()))
+
     def is_adult_on(self, day: date) -> bool:
         """False if their age is not known."""
         return "" < self.adult_from <= day.isoformat()

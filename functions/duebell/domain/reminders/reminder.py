@@ -44,6 +44,7 @@ WORK_LISTS = {
 }
 
 ANSWER_PREFIX = "answer:"  # begins the id of an automatic answer to a patient's text
+UNWRITABLE = "template"  # why a reminder fails when its text cannot be rendered
 
 
 class Event(NamedTuple):
@@ -151,6 +152,11 @@ class Reminder(Maintained):
     @property
     def is_answer(self) -> bool:
         return self.id.startswith(ANSWER_PREFIX) and not self.source
+
+    @property
+    def lacked_a_detail(self) -> bool:
+        """Its template could not be written, and no message has gone since."""
+        return not self.notices and any(each.reason == UNWRITABLE for each in self.history)
 
     @property
     def is_on_its_way(self) -> bool:

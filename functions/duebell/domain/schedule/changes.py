@@ -74,20 +74,31 @@ def follow_merge(source: Source, survivor: Recipient) -> Source:
 
 def _follow_move(old: Appointment, new: Appointment) -> Appointment:
     """Somebody has to tell the patient what has changed, and an answer was about the old slot."""
-    has_moved = _has_moved(old, new)
-    if has_moved or old.plan != new.plan:
+    has_moved, has_other_plan = _has_moved(old, new), _was_given_another_plan(old, new)
+    if has_moved or has_other_plan:
         first = old.booked_as or (_slot_of(old)._replace(plan=old.plan) if old.plan else None)
         new = replace(new, booked_as=first if old.recipient == new.recipient else None)
-    return replace(new, response=None, disowned=None) if has_moved else new
+    is_void = has_moved or (has_other_plan and new.response and new.response.answer == "confirmed")
+    return replace(new, response=None, disowned=None) if is_void else new
+
+
+def _was_given_another_plan(old: Appointment, new: Appointment) -> bool:
+    """By its record. An edit of duebell.toml changes nothing that the patient agreed to."""
+    if old.plan == new.plan:
+        return False
+    was, now = (Newest(each.statements).values.get("plan", "") for each in (old, new))
+    return (old.type, was) != (new.type, now)
 
 
 def _follow_confirmation(old: Appointment, new: Appointment, changed: Span) -> Appointment:
     """Only a change of status counts, since a Confirmed may be left over from before a move."""
-    if new.is_confirmed and not old.is_confirmed:
-        is_news = not new.response or new.response.answer != "confirmed"
+    said = new.response
+    # The status may only echo a C that came before their R.
+    awaits_call = said and said.answer == "rebook" and not said.is_followed_up
+    if new.is_confirmed and not (old.is_confirmed or awaits_call):
         confirmation = Response("confirmed", changed.earliest, RECORD_SYSTEM)
         new = replace(new, booked_as=None)  # They have agreed to the visit as it now stands.
-        return respond(new, confirmation) if is_news else new
+        return new if said and said.answer == "confirmed" else respond(new, confirmation)
     is_taken_back = new.response and new.response.by == RECORD_SYSTEM and not new.is_confirmed
     return replace(new, response=None) if is_taken_back and new.status == "booked" else new
 

@@ -16,7 +16,10 @@ NAMED = "named.{}"  # the visit was given to the patient with this key, if only 
 MEANT_FOR = "meant_for"  # the patient whose visit it was when a patch came that named nobody
 VARIABLE = "data.{}"  # one variable of the template data, as JSON
 CONTACTS = "contacts"  # the addresses that the record chose, by their keys
-CONFIRMED = "confirmed"  # it comes with each status that is booked, and is blank unless it is so
+CONFIDENTIAL = "confidential"  # names such a plan that the visit has had, and is never blank
+# One comes with each status that is booked, and is blank unless that says Confirmed. Patches have a
+# field of their own, because a feed may say Booked of a visit that the export calls Confirmed.
+CONFIRMED, CONFIRMED_BY_PATCH = CONFIRMATIONS = ("confirmed", "confirmed.patch")
 ATTENDED = "attended"  # the time, zone and site in a row that says the patient came, or did not
 
 # Data belongs to a patient, a zone to a site and a plan to a type, so a statement keeps these.

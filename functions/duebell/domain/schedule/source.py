@@ -182,7 +182,7 @@ class Source(Maintained):
 class Appointment(Source):
     KIND = "appointment"
     SLOT = (*Source.SLOT, "location")
-    DETAILS = (*Source.DETAILS, "plan", "type", "clinician", "choices", "is_confirmed")
+    DETAILS = (*Source.DETAILS, "plan", "type", "clinician", "routing", "is_confirmed")
 
     location: str = ""
     plan: str = ""  # empty until it has been booked, with a patient and a time
@@ -190,6 +190,7 @@ class Appointment(Source):
     clinician: str = field(default="", repr=False)
     # The addresses that its own record chose, as `contacts.as_text` writes them.
     contacts: str = ""
+    confidential_plan: str = ""  # If any record has given it one, it stays confidential.
     is_confirmed: bool = False  # The record system's status says so.
     booked_as: Quote | None = None  # This is its first time, site and plan, once one has changed.
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
@@ -225,8 +226,9 @@ class Appointment(Source):
         return Quote(*slot, tuple(sorted(facts.items())), self.is_called_off, self.plan)
 
     @property
-    def choices(self) -> tuple[Choice, ...]:
-        return choices_in(self.contacts)
+    def routing(self) -> tuple[tuple[Choice, ...], str]:
+        """All about the visit, beside its plan, that decides where its messages go."""
+        return choices_in(self.contacts), self.confidential_plan
 
     @property
     def zone(self) -> ZoneInfo:

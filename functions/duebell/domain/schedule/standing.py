@@ -320,9 +320,10 @@ def _missed_steps(history: VisitHistory, reach: Reach) -> Iterator[str]:
         yield from (template for template in visit.missed_steps if template not in given_before)
     for step in visit.steps:
         own = history.reminders.get(step.id)
-        is_lost = step.template in reach.missing or not (
-            step.catch_up or (own and own.is_on_its_way)
-        )
+        # No later step makes up for a detail, even if that came in the end.
+        may_be_made_up_for = step.catch_up and not (own and own.lacked_a_detail)
+        is_coming = own and own.is_on_its_way
+        is_lost = step.template in reach.missing or not (may_be_made_up_for or is_coming)
         if own and is_lost and not (history.is_spared(step) or told_by(own)):
             yield from {step.template} - given_before
 

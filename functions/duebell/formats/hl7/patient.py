@@ -7,7 +7,7 @@ from duebell.config.model import plain
 from duebell.domain.patients.locales import language_of
 from duebell.formats.hl7.fields import Fields
 from duebell.formats.hl7.message import NULL, Value
-from duebell.formats.records.models import GUARDIAN
+from duebell.formats.records.models import GUARDIAN_FIELDS
 from duebell.formats.records.words import deceased_of
 
 # An identifier's parts, and the types that are a chart number. A licence or an SSN is none.
@@ -75,7 +75,7 @@ def _only(identifiers: list[Value], which: str) -> Value:
 
 def _guardian(fields: Fields) -> dict[str, object]:
     """A birth date says only whether the guardian still counts, so it is not read without one."""
-    if not any(map(fields.paths, GUARDIAN)):
+    if not any(map(fields.paths, GUARDIAN_FIELDS)):
         return {}
     found = {
         "guardian_phone": _phones(fields, "guardian_phone"),

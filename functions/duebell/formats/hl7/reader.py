@@ -15,7 +15,7 @@ from duebell.formats.hl7.patient import (
     identifier_of,
     retired_id_of,
 )
-from duebell.formats.records.models import GUARDIAN
+from duebell.formats.records.models import GUARDIAN_FIELDS
 from duebell.formats.records.notes import RowNotes
 from duebell.formats.records.words import says_confirmed, status_of
 from duebell.formats.rows import Row, within_size
@@ -151,7 +151,7 @@ class _VisitReader:
             self._record.pop("recipient", None)
         details = contact_of(fields) if "recipient" in self._record else {}
         if "recipient" in self._record:  # A visit goes only to a guardian whom it names itself.
-            details = dict.fromkeys(filter(fields.paths, GUARDIAN), "") | details
+            details = dict.fromkeys(filter(fields.paths, GUARDIAN_FIELDS), "") | details
         known = {*self._record, *details, *faults}
         columns = {"id": fields.found_at["appointment"], "updated_at": "MSH-7"}
         columns |= {

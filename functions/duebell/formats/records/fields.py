@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Annotated, NoReturn
@@ -32,6 +32,8 @@ from duebell.formats.records.words import (
 
 MAX_DATA_BYTES = 4096
 REFERENCE_PATTERN = r"^[A-Za-z0-9._:-]{1,128}$"
+
+_MAX_CELL_CHARACTERS = 300  # that are searched for addresses
 
 
 def reference(value: object) -> str:
@@ -213,6 +215,15 @@ def positions_in(given: Mapping[str, object], config: Config) -> dict[str, int]:
         for name, tidy in (("phone", _phone), ("email", _email))
         if isinstance(values := given.get(name), list) and len(values) > 1
     }
+
+
+def addresses_in(cells: object, name: str, config: Config) -> Iterator[tuple[int, str]]:
+    """Every address in a field or its list, with its position from 1. One cell may hold two."""
+    for position, cell in enumerate(cells if isinstance(cells, list) else [cells], start=1):
+        text = str(cell or "").strip()[:_MAX_CELL_CHARACTERS]
+        is_phone = name.endswith("phone")
+        found = addresses.phones_in(text, config.country) if is_phone else addresses.emails_in(text)
+        yield from ((position, each) for each in found)
 
 
 def _detail(tidy: Callable[[str, Config], str], *, or_list: bool = False) -> PlainValidator:

@@ -67,6 +67,11 @@ class Contact(InputRecord):
     # If a phone or an email came as a list of several, this has the position, from 1, of the one
     # that is used. If none is usable, it has the length of the list.
     columns: SkipJsonSchema[Annotated[dict[str, int], Derived]] = {}
+    # With a confidential plan, this has every address that was mentioned, whether or not it is
+    # used. Each comes after its field and its position.
+    mentioned: SkipJsonSchema[Annotated[tuple[tuple[str, int, str], ...], Derived]] = ()
+    # The field `deceased` could not be read, and so may tell of a death.
+    may_be_deceased: SkipJsonSchema[Annotated[bool, Derived]] = False
 
     @property
     def details(self) -> dict[str, Any]:
@@ -165,6 +170,7 @@ class PartialRecord(Contact, SourceRecord):
     id: Reference = ""
     location: LocationKey = ""
     type: fields.Name = ""
+    plan: fields.PlanName = ""
     channel: str = ""
     template: str = ""
     rrule: str = ""
@@ -183,7 +189,7 @@ MODELS: dict[str, type[InputRecord]] = {
 }
 
 # Every list of fields elsewhere comes from these, and so from the models.
-_NOT_COLUMNS = ("kind", "data", "columns", "is_confirmed")
+_NOT_COLUMNS = ("kind", "data", "columns", "mentioned", "may_be_deceased", "is_confirmed")
 FIELDS = {
     kind: tuple(name for name in model.model_fields if name not in _NOT_COLUMNS)
     for kind, model in MODELS.items()
@@ -191,9 +197,13 @@ FIELDS = {
 CONTACT = tuple(
     name for name in Contact.model_fields if name not in ("id", "updated_at", *_NOT_COLUMNS)
 )
-GUARDIAN = ("guardian_phone", "guardian_email")
-ADDRESSES = ("phone", "email", *GUARDIAN)  # Each may be a list, of which the first usable counts.
-_OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN, "birth_date"))
+GUARDIAN_FIELDS = ("guardian_phone", "guardian_email")
+ADDRESS_FIELDS = (
+    "phone",
+    "email",
+    *GUARDIAN_FIELDS,
+)  # Each may be a list, of which the first usable counts.
+_OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN_FIELDS, "birth_date"))
 # A table may also call the id by its kind, give a start in two parts, and say things by a flag.
 VISIT_FLAGS = ("cancelled", "deleted")
 OPT_OUT_FLAGS = {"sms_opt_out": ("sms",), "email_opt_out": ("email",), "opt_out": ("sms", "email")}

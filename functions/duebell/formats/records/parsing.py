@@ -8,9 +8,10 @@ from duebell.config.model import Config
 from duebell.config.validation import FieldError, field_errors
 from duebell.domain.patients.addresses import ROUNDED
 from duebell.domain.patients.details import NAMES
-from duebell.formats.records.fields import AnyCase, positions_in
+from duebell.formats.records.fields import AnyCase, addresses_in, positions_in
 from duebell.formats.records.models import (
-    GUARDIAN,
+    ADDRESS_FIELDS,
+    GUARDIAN_FIELDS,
     MODELS,
     Cancellation,
     InputRecord,
@@ -24,7 +25,7 @@ from duebell.formats.records.words import SPREADSHEET_ERROR, says_confirmed
 # An unusable address may stand for a change, so the stored one is cleared. An unusable answer
 # about consent counts as a no.
 _CLEARED = ("phone", "email", "push_token", "language")
-_OF_A_GUARDIAN = (*GUARDIAN, "birth_date")  # One that is unusable always counts as blank.
+_OF_A_GUARDIAN = (*GUARDIAN_FIELDS, "birth_date")  # One that is unusable always counts as blank.
 _CONSENTS = ("sms_consent", "email_consent")
 _PATCHED = ("location", "type", "clinician", "plan", "data")
 _SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine
@@ -63,6 +64,8 @@ def parse_record(
     warnings = [] if strict else [error for error in errors if _is_a_detail(model, error)]
     if warnings:
         record, errors = _validate(model, given := _without(given, warnings), config)
+    if any(e.field == "deceased" and e.cause not in _SAYS_NOTHING for e in (*warnings, *errors)):
+        derived["may_be_deceased"] = True
     faulty = {error.field for error in (*errors, unreadable) if error}
     errors = [unreadable] if unreadable else errors  # the others may only follow from it
     is_booked = getattr(record, "status", "") in ("", "booked")
@@ -73,8 +76,6 @@ def parse_record(
     if partial.status not in ("", "booked") and not partial.unreadable & _DECIDES_A_CANCELLATION:
         ending = Cancellation.model_construct(partial.model_fields_set, **vars(partial))
         return Parsed(_with(ending, derived), [], [])
-    if "deceased" in partial.unreadable:  # It may tell of a death, so the visit may be off.
-        derived["unreadable"] = partial.unreadable | {"status"}
     return Parsed(_with(partial, derived), errors, warnings)
 
 
@@ -82,7 +83,17 @@ def _derived(given: dict[str, Any], config: Config) -> dict[str, object]:
     """What the record says by the way in which it was written."""
     status = given.get("status")
     is_confirmed = isinstance(status, str) and says_confirmed(status, config.import_.statuses)
-    derived = {"columns": positions_in(given, config), "is_confirmed": is_confirmed}
+    mentioned = tuple(
+        (name, *each)
+        for name in ADDRESS_FIELDS
+        if config.confidential_plans and given.get(name)
+        for each in addresses_in(given[name], name, config)
+    )
+    derived = {
+        "columns": positions_in(given, config),
+        "mentioned": mentioned,
+        "is_confirmed": is_confirmed,
+    }
     return {name: value for name, value in derived.items() if value}
 
 
@@ -112,8 +123,6 @@ def _validate(
 
 def _is_a_detail(model: type[InputRecord], error: FieldError) -> bool:
     name = error.field
-    if name == "deceased" and issubclass(model, SourceRecord):
-        return error.cause in _SAYS_NOTHING
     details = (*_CLEARED, *_OF_A_GUARDIAN, *_CONSENTS, *NAMES, "deceased", "clinician")
     is_own_zone = name == "timezone" and model is RecipientRecord
     return name in model.model_fields and (name in details or is_own_zone)
@@ -128,7 +137,7 @@ def _without(given: dict[str, Any], unusable: list[FieldError]) -> dict[str, Any
         elif name in _OF_A_GUARDIAN or (name in _CLEARED and cause not in _SAYS_NOTHING):
             mended[name] = ""
     if any(name == "birth_date" for name, _ in unusable):  # The patient may be an adult.
-        mended |= dict.fromkeys(GUARDIAN, "")
+        mended |= dict.fromkeys(GUARDIAN_FIELDS, "")
     return mended
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from duebell.config.model import Config
-from duebell.formats.records.date_cells import is_empty_birth_date, without_time
+from duebell.formats.records.date_cells import is_empty_birth_date, without_time, year_in
 from duebell.formats.records.words import UNREADABLE, is_unsaid
 from duebell.formats.tables.dates import Dates
 from duebell.formats.tables.moments import SPREADSHEET_EPOCH
@@ -24,6 +24,10 @@ class BirthDates:
             if (day := self._read(without_time(text))) <= self._today:
                 return day.isoformat()
         return UNREADABLE
+
+    def is_future(self, text: str) -> bool:
+        """Whether the cell is a date in a later year."""
+        return (year_in(text) or 0) > self._today.year
 
     def _read(self, text: str) -> date:
         if serial := re.fullmatch(r"(\d{5})([.,]\d+)?", text):

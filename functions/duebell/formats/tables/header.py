@@ -10,11 +10,11 @@ from duebell.content.templates import template_variables
 from duebell.content.variables import BUILT_IN
 from duebell.domain.patients.details import NAMES
 from duebell.formats.records.models import (
-    ADDRESSES,
+    ADDRESS_FIELDS,
     COLUMNS,
     CONTACT,
     FIELDS,
-    GUARDIAN,
+    GUARDIAN_FIELDS,
     OPT_OUT_FLAGS,
     VISIT_FLAGS,
     stored_names,
@@ -112,12 +112,12 @@ def _without_unasked_guardians(
     A birth date says no more than whether the guardian still counts.
     """
     kept = dict(found)
-    for name in found.keys() & set(GUARDIAN):
+    for name in found.keys() & set(GUARDIAN_FIELDS):
         given = {*map(name_key, config.import_.headers_of(name))}
         titles = [cells[index].strip() for index in found[name][0]]
         if name not in titles and given.isdisjoint(map(name_key, titles)):
             del kept[name]
-    if kept.keys().isdisjoint(GUARDIAN):
+    if kept.keys().isdisjoint(GUARDIAN_FIELDS):
         kept.pop("birth_date", None)
     return kept
 
@@ -161,7 +161,7 @@ def _fields(
         if name not in allowed:
             continue
         fields[name] = best if name in _FLAGS else [_only(name, best, cells)]
-        if name in ADDRESSES:
+        if name in ADDRESS_FIELDS:
             fields[name] = [*dict.fromkeys([*fields[name], *(group[0] for group in others)])]
     for channel in ("sms", "email"):
         for index in fields.get(f"{channel}_consent", ()):

@@ -8,6 +8,7 @@ from itertools import product
 from typing import Any
 
 from duebell.config.model import Config
+from duebell.formats.records.date_cells import is_empty_date
 from duebell.formats.records.models import CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.records.words import (
     UNREADABLE,
@@ -115,6 +116,8 @@ class RecordReader:
             record |= {name: self.times.combine(parts)} if parts else {}
         elif name in cells and name == "birth_date":
             record[name] = self.birth_dates.in_iso(cells[name][0])
+        elif name in cells and name == "deceased" and self.birth_dates.is_future(cells[name][0]):
+            record[name] = ""  # Some systems fill an empty date with one such as 12/31/2049.
         elif name in cells and name in _DESCRIBED:
             record[name] = cells[name] if cells[name][1:] else cells[name][0]
         elif name in cells and (text := cells[name][0]):
@@ -147,7 +150,9 @@ def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
             consent = f"{channel}_consent"
             try:
                 is_out = opt_out_of(text)
-                is_unticked = not (is_out or consent in cells or (text and is_unsaid(text)))
+                # A date such as 12/31/9999 may mean "never opted out", or "opted out for good".
+                says_nothing = text and (is_unsaid(text) or is_empty_date(text))
+                is_unticked = not (is_out or consent in cells or says_nothing)
                 answer = "no" if is_out else record.get(consent) or "yes" * is_unticked
             except ValueError:
                 answer = UNREADABLE  # Intake counts this as a no.

@@ -1,20 +1,21 @@
-"""Reads which addresses a visit's record chose. `domain/patients/contacts.py` has the rule."""
+"""Reads which addresses a record gives. `domain/patients/contacts.py` has the rule."""
 
 from duebell.config.model import Config
 from duebell.domain.patients.contacts import coming_of_age
 from duebell.domain.patients.details import ADDRESSES, GUARDIANS
 from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress
-from duebell.formats.records.models import AppointmentRecord, Contact, PatchRecord
+from duebell.formats.records.models import AppointmentRecord, Contact, PatchRecord, SourceRecord
 from duebell.formats.tables.names import is_a_guardians
 from duebell.ports import Dependencies
 from duebell.privacy.consent import address_key
 
 _FIRST_COLUMN = 1
+_CHANNELS = {name: channel for channel, name in (*ADDRESSES.items(), *GUARDIANS.items())}
 
 
 def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress] | None:
     """None if it does not say. It is empty if the record had only one address to choose from."""
-    if not isinstance(record, AppointmentRecord | PatchRecord):
+    if not isinstance(record, Contact):
         return None
     given, columns = record.model_fields_set, _mapped_columns(deps.config, record)
     if given.isdisjoint(GUARDIANS.values()) and not columns:
@@ -32,19 +33,32 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
     return chosen
 
 
+def addresses_in_record(deps: Dependencies, record: Contact) -> list[RankedAddress]:
+    """Those that it chose, and before them any others, which no relative may count as private."""
+    chosen = [each for each in choices_in_record(deps, record) or () if each.address.value]
+    others = []
+    for name, position, value in record.mentioned:
+        is_guardians = name in GUARDIANS.values()
+        if value != getattr(record, name) and not (is_guardians and _is_adult(record)):
+            rank = GUARDIAN if is_guardians else position
+            others.append(_ranked(deps, _CHANNELS[name], value, rank))
+    return [*others, *chosen]
+
+
 def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:
     """The rank of each address that came from a list of the clinic's, which may hold a guardian."""
     ranks = {}
-    for name, position in record.columns.items() if isinstance(record, AppointmentRecord) else ():
+    for name, position in () if isinstance(record, PatchRecord) else record.columns.items():
         if len(headers := config.import_.headers_of(name)) >= max(2, position):
             is_guardians = getattr(record, name) and is_a_guardians(headers[position - 1])
             ranks[name] = GUARDIAN if is_guardians else position
     return ranks
 
 
-def _is_adult(record: AppointmentRecord | PatchRecord) -> bool:
-    born, start = record.birth_date, record.start
-    return bool(born and start and coming_of_age(born) <= start.date())
+def _is_adult(record: Contact) -> bool:
+    """On the day of its visit, if it has one."""
+    start = record.start if isinstance(record, SourceRecord) else None
+    return bool(record.birth_date and start and coming_of_age(record.birth_date) <= start.date())
 
 
 def _ranked(deps: Dependencies, channel: str, value: str, rank: int) -> RankedAddress:

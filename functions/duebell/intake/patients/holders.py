@@ -24,18 +24,17 @@ def register_holders(batch: Batch, mentions: Mapping[str, Iterable[Mention]]) ->
     needs every holder of every address, and cannot wait for an index.
     """
     deps, config = batch.deps, batch.deps.config
-    needs_all = any(plan.confidential for plan in config.plans.values())
     holders: dict[str, dict[str, None]] = {}
     for key, own in mentions.items():
         chart = batch.charts[key]
-        # The main phone is left out, because it was not registered if it was only ever that.
+        # These are registered already. A main phone is not, since the index finds that.
         known = {each.address.value for each in chart.choices}
         known |= {each.value for channel, each in chart.addresses.items() if channel == "email"}
         for channel, value, is_indexed in own if not chart.erased else ():
             is_wanted = not is_indexed and channel != "push"
-            # A setting may have been turned on since the address was new.
+            # Events may have been turned on since this email was first seen.
             is_due = value not in known or (config.events.bus and channel == "email")
-            if value and (needs_all or (is_wanted and is_due)):
+            if value and (config.confidential_plans or (is_wanted and is_due)):
                 holders.setdefault(address_key(deps, channel, value), {})[key] = None
     if holders:
         stored = deps.store.get_many(Consent, keys := sorted(holders))

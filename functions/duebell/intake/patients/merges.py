@@ -104,7 +104,9 @@ def _set_survivor(batch: Batch, key: str, statement: Statement, message_id: str)
         addresses = (each.key for each in retired.addresses.values())
         consents = batch.deps.store.get_many(Consent, addresses)
         own_wishes = set(OPT_OUTS) - {WRONG_NUMBER}  # that one was a stranger's
-        refused = {id for id, consent in consents.items() if consent.blocked_by in own_wishes}
+        refused = {
+            id for id, c in consents.items() if c.for_person(retired).blocked_by in own_wishes
+        }
         _update(batch, survivor_key, partial(_with_chart, batch, retired, refused, statement.span))
 
     def point(chart: Recipient) -> Recipient:

@@ -15,7 +15,7 @@ from duebell.domain.schedule.source import Appointment
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
 from duebell.formats.records.models import Cancellation, Contact, RecipientRecord, stored_names
 from duebell.intake.batch import Batch, Entry, RecordOutcome
-from duebell.intake.patients.choices import choices_in_record
+from duebell.intake.patients.choices import addresses_in_record
 from duebell.intake.patients.holders import Mention, register_holders
 from duebell.intake.planning.reconcile import replan_visit
 from duebell.intake.writing import update_all
@@ -35,7 +35,7 @@ _FACTS = (
 class Said(NamedTuple):
     statement: Statement
     message_id: str = ""
-    choices: Sequence[RankedAddress] = ()  # those that their visits have made
+    choices: Sequence[RankedAddress] = ()  # the addresses that came with a guardian, or in a list
 
 
 def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[Said]]:
@@ -51,10 +51,10 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
         record, key = entry.record, batch.key_of(entry.record.person)
         is_row = not isinstance(record, RecipientRecord)
         values = {k: v for k, v in _values_in(batch, record).items() if k not in unwanted}
-        if batch.dating.is_export and _is_history(batch, record):
-            values = only_refusals(values)
-        choices = choices_in_record(batch.deps, record) or ()
-        chosen[key] += (each for each in choices if each.address.value)
+        is_history = batch.dating.is_export and _is_history(batch, record)
+        values = only_refusals(values) if is_history else values
+        choices = [] if is_history else addresses_in_record(batch.deps, record)
+        chosen[key] += choices
         if is_row and not (values or choices):
             continue
         span = entry.spans.own
@@ -157,6 +157,8 @@ def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
     for channel, name in details.NO_CONSENT.items():
         if (consents := values.pop(f"{channel}_consent", None)) is not None:
             values[name] = "" if consents else YES
+    if record.may_be_deceased or "deceased" in record.model_fields_set:
+        values[details.MAY_BE_DECEASED] = YES if record.may_be_deceased else ""
     if values.pop("deceased", None):  # only staff can undo a death
         values[details.DECEASED] = YES
     return values
@@ -202,4 +204,7 @@ def _may_be_reached_anew(before: Recipient, after: Recipient) -> bool:
     has_other_guardian = after.guardian != before.guardian or (
         after.adult_from != before.adult_from and any(c.rank == GUARDIAN for c in after.choices)
     )
-    return bool(gained or changed or has_other_guardian or after.timezone != before.timezone)
+    gained |= after.names.keys() - before.names.keys()  # A template may have been lacking one.
+    is_alive_after_all = before.deceased and not after.deceased
+    has_other_zone = after.timezone != before.timezone
+    return bool(gained or changed or has_other_guardian or has_other_zone or is_alive_after_all)

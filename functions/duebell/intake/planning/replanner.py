@@ -82,7 +82,7 @@ class Replanner:
             steps = replace(steps, planned=tuple(own))
             return self._planned(new, steps, self._all_corrections(new, steps))
         facts = {fact for name in plan.templates for fact in facts_of(config, name)}
-        is_same = (old.quote.only(facts), old.choices) == (new.quote.only(facts), new.choices)
+        is_same = (old.quote.only(facts), old.routing) == (new.quote.only(facts), new.routing)
         return self._planned(
             new, steps, old.corrections if is_same else self._corrections(new, steps)
         )

@@ -2,6 +2,8 @@
 
 import json
 
+from duebell.domain.patients.contacts import choices_in
+from duebell.domain.patients.recipient import GUARDIAN
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.source import ATTENDANCE, Doubt, DoubtReason
 from duebell.intake.schedule.version import Slot, Version, readable
@@ -60,9 +62,17 @@ def _has_other_details(standing: Version, rival: Version) -> bool:
     variables = json.loads(rival.data()).items()
     if any(v != own.get(k) for k, v in variables if k not in ("type", "clinician")):
         return True
+    ours, theirs = _guardians(standing), _guardians(rival)
+    if any(ours[channel] != theirs[channel] for channel in ours.keys() & theirs.keys()):
+        return True
     is_retyped = rival.values.get("type") not in (None, "", standing.values.get("type"))
     if (rival.values.get("plan") or is_retyped) and rival.plan != standing.plan:
         return True
     return any(
         rival.values.get(n) != standing.values.get(n) for n in ("channel", "template", "rrule")
     )
+
+
+def _guardians(version: Version) -> dict[str, str]:
+    choices = choices_in(version.values.get(fields.CONTACTS, ""))
+    return {each.channel: each.key for each in choices if each.rank == GUARDIAN}

@@ -17,7 +17,7 @@ from duebell.intake.schedule.version import PersonWith, Slot, Version, prefixed,
 
 _REPLACED_BY = {fields.VARIABLE.format(""): "data", fields.REJECTED.format(""): fields.READ}
 # No other patient may get these, such as a video link or a guardian.
-_PERSONAL = ("data", "type", "plan", fields.CONTACTS, fields.CONFIRMED)
+_PERSONAL = ("data", "type", "plan", fields.CONTACTS, fields.CONFIRMED, fields.CONFIDENTIAL)
 
 
 class Resolver:
@@ -56,9 +56,8 @@ class Resolver:
                 "location": slot.location,
                 "plan": standing.plan if standing.is_complete else "",
                 "contacts": _contacts(standing, rival),
-                "is_confirmed": all(
-                    each.values.get(fields.CONFIRMED) for each in (standing, rival)
-                ),
+                "confidential_plan": values.get(fields.CONFIDENTIAL, ""),
+                "is_confirmed": standing.is_confirmed and rival.is_confirmed,
             }
         else:
             facts |= {
@@ -99,7 +98,10 @@ def _doubt(standing: Version, rival: Version, slot: Slot) -> Doubt | None:
 
 
 def _contacts(standing: Version, rival: Version) -> str:
-    """If two sources differ, each channel gets the later of their first choices."""
+    """If two sources differ, an address counts only if neither passed over its column.
+
+    So a guardian is used only if both name one.
+    """
     own, other = (each.values.get(fields.CONTACTS, "") for each in (standing, rival))
     if own == other or not other:
         return own

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC
 from functools import cached_property
 
-from duebell.domain.patients.contacts import Choice, as_text
+from duebell.domain.patients.contacts import as_contacts
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.source import ATTENDANCE, Source
 from duebell.domain.statements import Newest, Span, Statement, newness
@@ -74,7 +74,11 @@ class Stater:
         has_type = "type" in faulty or bool(getattr(self._record, "type", ""))
         if has_type and self._config.import_.plans:
             names += ("type",)  # It chooses the plan.
+        if "plan" in faulty and self._config.confidential_plans:
+            names += ("plan",)  # It may be a misspelling of one of those.
         values = self._values(self._given(names) if self._entry.notes.is_patch else names)
+        if chosen := choices_in_record(self._deps, self._record):
+            values[fields.CONTACTS] = as_contacts(chosen)
         if "" in faulty:  # the row as a whole, so what it seems to say only helps the desk
             faulty |= {"status", *(name for name in names if not values.get(name))} - {"timezone"}
         faulty |= {name for name in _NEVER_BLANK if values.get(name) == ""}
@@ -82,7 +86,8 @@ class Stater:
         if self._entry.awaits_patient:
             values["recipient"] = fields.AWAITED
         rejected = {fields.REJECTED.format(name): value for name, value in values.items()}
-        return [Statement(self._entry.spans.rest, rejected | {fields.PRESENT: ""})]
+        rest = {fields.PRESENT: ""} | self._confidentiality()
+        return [Statement(self._entry.spans.rest, rejected | rest)]
 
     def _patch(self, record: PatchRecord, visit: Source, vouches: bool) -> list[Statement]:
         values = self._values(self._given((*_DECISIVE[record.kind], *_DETAILS[record.kind])))
@@ -97,13 +102,22 @@ class Stater:
 
     def _implied(self, values: dict[str, str]) -> dict[str, str]:
         """The fields that follow from a visit's record, though it has none of these names."""
-        record, implied = self._record, {}
+        record, implied = self._record, self._confidentiality()
         if (chosen := choices_in_record(self._deps, record)) is not None:
-            choices = (Choice(each.channel, each.rank, each.address.key) for each in chosen)
-            implied[fields.CONTACTS] = as_text(choices)
+            implied[fields.CONTACTS] = as_contacts(chosen)
         if "status" in values and isinstance(record, AppointmentRecord | PatchRecord):
-            implied[fields.CONFIRMED] = "yes" if record.is_confirmed else ""
+            is_patch = isinstance(record, PatchRecord)
+            own = fields.CONFIRMED_BY_PATCH if is_patch else fields.CONFIRMED
+            implied |= {fields.CONFIRMED_BY_PATCH: "", own: "yes" if record.is_confirmed else ""}
         return implied
+
+    def _confidentiality(self) -> dict[str, str]:
+        """Any record can make its visit confidential, even a rejected one. None can undo that."""
+        config, record = self._config, self._record
+        if not config.confidential_plans or record.kind != "appointment":
+            return {}
+        plan = config.plan_for(*(getattr(record, name) for name in ("type", "location", "plan")))
+        return {fields.CONFIDENTIAL: plan} if plan in config.confidential_plans else {}
 
     def _attendance(self, record: Cancellation) -> dict[str, str]:
         """The report needs to know where and when, even of a visit that was never booked."""

@@ -34,6 +34,7 @@ class Version:
             values["plan"] = ""
         self.is_booked = values["status"] == "booked"
         self.is_complete = "recipient" in values and "start" in values
+        self.is_confirmed = any(map(values.get, fields.CONFIRMATIONS))
         self.plan = config.plan_for(
             values.get("type", ""), values.get("location", ""), values.get("plan", "")
         )
