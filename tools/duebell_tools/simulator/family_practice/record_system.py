@@ -75,6 +75,7 @@ class RecordSystem:
 
     def _note(self, began_at: float, visits: list[Visit], patients: list[Person]) -> None:
         last = self.history[-1]
+        visits = [replace(visit, was_confidential=visit.is_confidential) for visit in visits]
         named = {(v.patient.id, v.guardian) for v in visits if v.guardian and v.is_a_minors}
         self.history.append(
             Records(

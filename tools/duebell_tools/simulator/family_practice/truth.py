@@ -41,6 +41,7 @@ class Visit:
     type: str
     status: str = "Booked"
     video_url: str = ""
+    was_confidential: bool = False  # Then it stays so, whatever it becomes.
 
     @property
     def start(self) -> datetime:
@@ -57,7 +58,7 @@ class Visit:
 
     @property
     def is_confidential(self) -> bool:
-        return self.kind == "counselling"
+        return self.was_confidential or self.kind == "counselling"
 
     @property
     def is_a_minors(self) -> bool:
