@@ -12,7 +12,7 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies
-from duebell.queries import holders_of, survivors_of
+from duebell.queries import known_at, survivors_of
 
 
 def addressed(deps: Dependencies, person: Recipient, source: Source | None) -> Recipient:
@@ -33,8 +33,9 @@ def is_confidential(config: Config, source: Source | None) -> bool:
     """A visit whose plan is not known, as when its row was rejected, may be under any."""
     if not isinstance(source, Appointment):
         return False
-    plans = (source.plan, source.confidential_plan) if source.plan in config.plans else config.plans
-    return not config.confidential_plans.isdisjoint(plans)
+    plans = [source.plan, *filter(None, [source.confidential_plan])]
+    is_unknown = any(name not in config.plans for name in plans)
+    return not config.confidential_plans.isdisjoint(config.plans if is_unknown else plans)
 
 
 def history_of(
@@ -46,8 +47,9 @@ def history_of(
 
 
 def _is_private(deps: Dependencies, person: Recipient, channel: str, address: Address) -> bool:
-    """A webhook finds an address for itself, so duebell cannot tell whose that is."""
+    """Whether it is the patient's alone. A webhook finds its own, of which duebell cannot tell."""
     if person.is_guardians(address) or deps.config.writes_its_own(channel):
         return False
-    holders = (each for each in holders_of(deps.store, address.key) if each.still_has(address.key))
+    people = known_at(deps.store, address.key)
+    holders = (p for p in people if address.key in p.address_keys or address.key in p.mentioned)
     return all(each.id == person.id or each.erased for each in survivors_of(deps.store, holders))

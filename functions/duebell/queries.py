@@ -105,11 +105,16 @@ def survivors_of(store: Store, people: Iterable[Recipient]) -> list[Recipient]:
 
 def holders_of(store: Store, address_key: str) -> list[Recipient]:
     """Everybody whose messages may go to this address, be it their own or their guardian's."""
+    people = known_at(store, address_key)
+    return [each for each in people if address_key in each.address_keys][:MAX_HOLDERS]
+
+
+def known_at(store: Store, address_key: str) -> list[Recipient]:
+    """Its holders, with some who once had it or whose record only mentioned it."""
     consent = store.get(Consent, address_key)
     registered = store.get_many(Recipient, consent.holders) if consent and consent.holders else {}
     indexed = islice(owned_by(store, Recipient, address_key), MAX_HOLDERS)
-    people = {each.id: each for each in (*indexed, *registered.values())}
-    return [each for each in people.values() if address_key in each.address_keys][:MAX_HOLDERS]
+    return [*{each.id: each for each in (*indexed, *registered.values())}.values()]
 
 
 def reminders_of(store: Store, person: Recipient) -> Iterator[Reminder]:

@@ -222,6 +222,14 @@ def test_the_desk_calls_whoever_was_told_of_a_visit_that_was_given_away(
     assert [line["phone"] for line in office.call("not-reached")["appointments"]] == [told]
 
 
+def test_nor_the_guardian_of_the_sibling_who_now_has_the_slot(office):
+    office.send_file(HEADER + row("a", "02 09:00") + row("b", "20 09:00", guardian=MOTHER))
+    office.wait(HOUR)
+    office.send_file(HEADER + row("a", "02 09:00", cell="", guardian=MOTHER, patient="s"))
+    office.wait(HOUR)
+    assert [line["phone"] for line in office.call("not-reached")["appointments"]] == [OWN]
+
+
 def test_two_sources_with_two_guardians_list_the_visit(office):
     office.book("03-04 09:00", phone=OWN, guardian_phone=MOTHER)
     office.send_file(HEADER + row("a", "04 09:00", guardian=FATHER))
@@ -363,12 +371,38 @@ def test_a_number_that_another_patient_lists_second_is_not_private(open_with):
     assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
 
 
-def test_a_number_that_another_patient_had_by_mistake_is_private_again(office):
-    for cell in (OWN, NEW):
-        office.send_file(HEADER + row("x", "20 09:00", cell=cell, patient="q"))
-        office.wait(HOUR)
-    office.send_file(HEADER + row("a", "02 09:00", **SECRET))
-    assert texts(office) == [f"{OWN} 02 09:00."]
+@pytest.mark.parametrize(
+    "other",
+    [
+        with_status(
+            "Booked",
+            row("b", "20 09:00", guardian=FATHER, born="2006-05-01", cell=NEW, patient="s"),
+        ),
+        with_status("Booked", row("b", "20 09:00", cell=f"{FATHER} / {NEW}", patient="s")),
+        with_status("Completed", row("b", "01 08:00", guardian=FATHER, cell="")),
+        with_status("Completed", row("b", "01 08:00", cell=FATHER, patient="f")),
+    ],
+)
+def test_nor_is_one_that_is_in_any_other_row(office, other):
+    own = with_status("Booked", row("a", "02 09:00", cell=FATHER, **SECRET))
+    office.send_file(STATUS_HEADER + own + other)
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_a_number_that_is_only_mentioned_is_not_stored_and_leads_nowhere(open_with):
+    office = open_with('[import.columns]\nphone = ["Cell", "Home"]\n' + CONFIDENTIAL)
+    office.send_file(HEADER.replace("Guardian Phone", "Home") + row("a", "04 09:00", guardian=NEW))
+    assert NEW not in stored(office)
+    office.tell(InboundText("in", NEW, "STOP"))
+    assert office.call("recipient", recipient="p")["blocked"] == {}
+
+
+def test_a_visit_stays_confidential_though_that_plan_is_renamed(office):
+    office.send_file(HEADER + row("a", "04 09:00", guardian=MOTHER, **SECRET))
+    renamed = CONFIDENTIAL.replace("counselling", "private")
+    office.configure(f"[import]\nsnapshot = false\n{MAPPED}{renamed}", plan=PLANS)
+    office.send_file(HEADER + row("a", "04 09:00", guardian=MOTHER))
+    assert texts(office, 2 * DAY) == [f"{OWN} 04 09:00."]
 
 
 def test_a_visit_stays_confidential_under_another_plan(office):

@@ -371,6 +371,15 @@ def test_nor_does_it_after_a_feed_has_moved_the_visit_and_called_it_booked(open_
     assert office.shown("a")["response"] is None
 
 
+def test_it_does_not_outlast_a_cancellation(open_with):
+    office = open_with({"a": TIME}, default=SPARING)
+    for status in ("Confirmed", "Cancelled"):
+        office.book("03-05 11:30", status=status)
+    office.wait(HOUR)
+    office.send_file(siu("S12", "202703051130", at="202703011100"))
+    assert (office.shown("a")["state"], office.shown("a")["response"]) == ("booked", None)
+
+
 def test_it_does_not_erase_a_request_to_rebook(open_with):
     office = open_with({"a": TIME})
     office.book()

@@ -51,8 +51,13 @@ class ResendFailed(Operation[ResentPage], name="resend-failed", role="act"):
         page, after = deps.store.scan(Reminder, self.after, _PAGE)
         refused = [(r, n) for r in page for n in self._refusals_of(r)[-1:]]
         consents = deps.store.get_many(Consent, {n.address_key for _, n in refused} - {""})
-        blocked = {key for key, consent in consents.items() if consent.blocks}
-        free = [reminder for reminder, notice in refused if notice.address_key not in blocked]
+        exempt = {key: consent.exempt for key, consent in consents.items() if consent.blocks}
+        free = [
+            reminder
+            for reminder, notice in refused
+            if notice.address_key not in exempt
+            or reminder.recipient_key in exempt[notice.address_key]
+        ]
         ends = deps.runtime.gather(partial(self._resend, deps), free)
         channels = Counter(each.channel for each in ends if each.state is State.SCHEDULED)
         wake_scheduler(deps, () if self.dry_run else channels)

@@ -28,6 +28,7 @@ MERGED_INTO = "merged_into"
 INHERITED = "inherited.{}"  # a detail of a chart that was merged into this one
 
 _MAX_CHOICES = 12
+_MAX_MENTIONED = 40
 
 
 class Refusals(TypedDict):
@@ -48,6 +49,7 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
     if details.get(ADULT_FROM) == ADULT and not person.adult_from:
         # The first birth date shows an adult, so any "guardian" was a guarantor, often themselves.
         person = replace(person, choices=tuple(c for c in person.choices if c.rank != GUARDIAN))
+        person = replace(person, mentioned=dict.fromkeys(person.mentioned, False))
     person = replace(person, adult_from=details.get(ADULT_FROM, ""))
     return replace(
         with_choices(person, (RankedAddress(each, c, GUARDIAN) for c, each in guardian.items())),
@@ -69,6 +71,15 @@ def with_choices(person: Recipient, choices: Iterable[RankedAddress]) -> Recipie
     return replace(person, choices=(*person.choices, *new)[-_MAX_CHOICES:]) if new else person
 
 
+def with_mentions(person: Recipient, mentions: Iterable[tuple[str, bool]]) -> Recipient:
+    """Each is an address's key, and whether it was given as their guardian's."""
+    known = dict(person.mentioned)
+    for key, is_guardians in mentions:
+        known[key] = known.get(key) or (is_guardians and person.adult_from != ADULT)
+    newest = dict([*known.items()][-_MAX_MENTIONED:])
+    return person if newest == person.mentioned else replace(person, mentioned=newest)
+
+
 def with_refusals(person: Recipient, statement: Statement) -> Recipient:
     """As `with_statements`, for a statement that has only refusals and so needs no address keys."""
     statements = merge(person.statements, [statement])
@@ -85,7 +96,7 @@ def without_details(person: Recipient) -> Recipient:
     """The messages that gave them are forgotten too, so that one which is sent again counts."""
     kept = without(person.statements, lambda _, field: field not in (*REFUSALS, MERGED_INTO))
     blank = replace(person, addresses={}, names={}, language="", timezone="")
-    blank = replace(blank, guardian={}, adult_from="", choices=())
+    blank = replace(blank, guardian={}, adult_from="", choices=(), mentioned={})
     return replace(blank, statements=kept, message_ids=(), is_address_disputed=False)
 
 

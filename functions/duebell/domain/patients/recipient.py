@@ -46,6 +46,9 @@ class Recipient(Maintained):
 
     # The addresses among which their visits have chosen, oldest first. `contacts.py` has the rule.
     choices: tuple[RankedAddress, ...] = field(default=(), repr=False)
+    # With a confidential plan, these are the keys of other addresses that their records have named,
+    # each with whether it was their guardian's. No relative may count one of them as private.
+    mentioned: dict[str, bool] = field(default_factory=dict)
 
     # These hold with no address known, and whatever address an import brings.
     opted_out: tuple[str, ...] = ()  # channels, by `opt-out`
@@ -80,20 +83,13 @@ class Recipient(Maintained):
         own = {channel for channel, each in self.addresses.items() if each.key == address_key}
         return own | {each.channel for each in self.choices if each.address.key == address_key}
 
-    def still_has(self, address_key: str) -> bool:
-        """An address of their own gives way to a later one in the same column."""
-        latest = {
-            (c.channel, c.address if c.rank == GUARDIAN else c.rank): c.address
-            for c in self.choices
-        }
-        return any(each.key == address_key for each in (*self.addresses.values(), *latest.values()))
-
     def is_adult_on(self, day: date) -> bool:
         """False if their age is not known."""
         return "" < self.adult_from <= day.isoformat()
 
     def is_guardians(self, address: Address) -> bool:
-        return any(each.address == address and each.rank == GUARDIAN for each in self.choices)
+        is_chosen = any(each.address == address and each.rank == GUARDIAN for each in self.choices)
+        return is_chosen or self.mentioned.get(address.key, False)
 
     def refuses(self, channel: str) -> str:
         """Why nothing may go to this person on the channel, at any address."""

@@ -99,7 +99,8 @@ def _follow_confirmation(old: Appointment, new: Appointment, changed: Span) -> A
         confirmation = Response("confirmed", changed.earliest, RECORD_SYSTEM)
         new = replace(new, booked_as=None)  # They have agreed to the visit as it now stands.
         return new if said and said.answer == "confirmed" else respond(new, confirmation)
-    is_taken_back = new.response and new.response.by == RECORD_SYSTEM and not new.is_confirmed
+    has_ended = not new.is_confirmed or old.status == "cancelled"
+    is_taken_back = said and said.by == RECORD_SYSTEM and has_ended
     return replace(new, response=None) if is_taken_back and new.status == "booked" else new
 
 

@@ -198,11 +198,8 @@ CONTACT = tuple(
     name for name in Contact.model_fields if name not in ("id", "updated_at", *_NOT_COLUMNS)
 )
 GUARDIAN_FIELDS = ("guardian_phone", "guardian_email")
-ADDRESS_FIELDS = (
-    "phone",
-    "email",
-    *GUARDIAN_FIELDS,
-)  # Each may be a list, of which the first usable counts.
+# Each of these may be a list, of which the first usable counts.
+ADDRESS_FIELDS = ("phone", "email", *GUARDIAN_FIELDS)
 _OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN_FIELDS, "birth_date"))
 # A table may also call the id by its kind, give a start in two parts, and say things by a flag.
 VISIT_FLAGS = ("cancelled", "deleted")

@@ -1,5 +1,7 @@
 """Reads which addresses a record gives. `domain/patients/contacts.py` has the rule."""
 
+from collections.abc import Iterator
+
 from duebell.config.model import Config
 from duebell.domain.patients.contacts import coming_of_age
 from duebell.domain.patients.details import ADDRESSES, GUARDIANS
@@ -33,16 +35,15 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
     return chosen
 
 
-def addresses_in_record(deps: Dependencies, record: Contact) -> list[RankedAddress]:
-    """Those that it chose, and before them any others, which no relative may count as private."""
-    chosen = [each for each in choices_in_record(deps, record) or () if each.address.value]
-    others = []
+def unused_in_record(
+    deps: Dependencies, record: Contact, *, is_history: bool
+) -> Iterator[RankedAddress]:
+    """The addresses that it mentions beside the patient's own. Of a past visit, that is all."""
     for name, position, value in record.mentioned:
         is_guardians = name in GUARDIANS.values()
-        if value != getattr(record, name) and not (is_guardians and _is_adult(record)):
-            rank = GUARDIAN if is_guardians else position
-            others.append(_ranked(deps, _CHANNELS[name], value, rank))
-    return [*others, *chosen]
+        if is_history or is_guardians or value != getattr(record, name):
+            rank = GUARDIAN if is_guardians and not _is_adult(record) else position
+            yield _ranked(deps, _CHANNELS[name], value, rank)
 
 
 def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:

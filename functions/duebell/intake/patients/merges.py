@@ -12,6 +12,7 @@ from duebell.domain.patients.details import (
     details_in,
     refusals_of,
     with_choices,
+    with_mentions,
 )
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.changes import follow_merge
@@ -135,7 +136,8 @@ def _with_what_was_said(
     batch: Batch, retired: Recipient, statements: Sequence[Statement], survivor: Recipient
 ) -> Recipient:
     """The retired chart's visits are now the survivor's, so it needs the addresses they chose."""
-    return with_choices(stated(batch, survivor, statements), retired.choices)
+    survivor = with_choices(stated(batch, survivor, statements), retired.choices)
+    return with_mentions(survivor, retired.mentioned.items())
 
 
 def _with_chart(

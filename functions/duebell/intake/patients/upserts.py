@@ -8,14 +8,21 @@ from typing import NamedTuple
 from duebell.domain.copying import replace
 from duebell.domain.patients import details
 from duebell.domain.patients.contacts import adult_from, coming_of_age
-from duebell.domain.patients.details import NAMES, REFUSALS, YES, with_choices, with_statements
+from duebell.domain.patients.details import (
+    NAMES,
+    REFUSALS,
+    YES,
+    with_choices,
+    with_mentions,
+    with_statements,
+)
 from duebell.domain.patients.recipient import GUARDIAN, RankedAddress, Recipient
 from duebell.domain.record import day_of
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
 from duebell.formats.records.models import Cancellation, Contact, RecipientRecord, stored_names
 from duebell.intake.batch import Batch, Entry, RecordOutcome
-from duebell.intake.patients.choices import addresses_in_record
+from duebell.intake.patients.choices import choices_in_record, unused_in_record
 from duebell.intake.patients.holders import Mention, register_holders
 from duebell.intake.planning.reconcile import replan_visit
 from duebell.intake.writing import update_all
@@ -27,7 +34,7 @@ from duebell.table import keep_until
 
 _MAX_PHONES = 10
 _FACTS = (
-    *("addresses", "guardian", "choices", "adult_from"),
+    *("addresses", "guardian", "choices", "mentioned", "adult_from"),
     *("language", "timezone", "names", "no_consent", "deceased"),
 )
 
@@ -36,6 +43,7 @@ class Said(NamedTuple):
     statement: Statement
     message_id: str = ""
     choices: Sequence[RankedAddress] = ()  # the addresses that came with a guardian, or in a list
+    unused: Sequence[RankedAddress] = ()  # Only their keys are stored.
 
 
 def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[Said]]:
@@ -43,6 +51,7 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
     unwanted = set(NAMES) - set(stored_names(batch.deps.config))
     together: dict[str, dict[tuple[Span, str], dict[str, str]]] = defaultdict(dict)
     chosen: dict[str, list[RankedAddress]] = defaultdict(list)
+    unused: dict[str, list[RankedAddress]] = defaultdict(list)
     in_order = sorted(entries, key=lambda each: each.spans.own.earliest)
     # A patient's rows count together, from the newest of those that give their details.
     current = (each for each in in_order if not _is_history(batch, each.record))
@@ -53,9 +62,10 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
         values = {k: v for k, v in _values_in(batch, record).items() if k not in unwanted}
         is_history = batch.dating.is_export and _is_history(batch, record)
         values = only_refusals(values) if is_history else values
-        choices = [] if is_history else addresses_in_record(batch.deps, record)
-        chosen[key] += choices
-        if is_row and not (values or choices):
+        choices = () if is_history else choices_in_record(batch.deps, record) or ()
+        chosen[key] += (each for each in choices if each.address.value)
+        unused[key] += unused_in_record(batch.deps, record, is_history=is_history)
+        if is_row and not (values or choices or record.mentioned):
             continue
         span = entry.spans.own
         if is_row and batch.dating.is_export:
@@ -70,7 +80,10 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
             if value or not (is_row and name in so_far):
                 so_far[name] = value
     return {
-        key: [Said(Statement(span, values), id, chosen[key]) for (span, id), values in own.items()]
+        key: [
+            Said(Statement(span, values), id, chosen[key], unused[key])
+            for (span, id), values in own.items()
+        ]
         for key, own in together.items()
     }
 
@@ -166,22 +179,27 @@ def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
 
 def _with_said(batch: Batch, chart: Recipient, said: Sequence[Said]) -> Recipient:
     ids, statements = chart.message_ids, []
-    for statement, message_id, _ in said:
+    for statement, message_id, *_ in said:
         if message_id not in chart.message_ids:
             statements.append(statement)
             ids = with_message_id(ids, message_id)
     chart = stated(batch, chart, statements)
     chart = with_choices(chart, (choice for each in said for choice in each.choices))
+    unused = (address for each in said for address in each.unused)
+    chart = with_mentions(chart, ((each.address.key, each.rank == GUARDIAN) for each in unused))
     return chart if ids is chart.message_ids else replace(chart, message_ids=ids)
 
 
 def _addresses_in(said: Iterable[Said]) -> Iterator[Mention]:
-    for statement, _, choices in said:
+    for statement, _, choices, unused in said:
         for channel, name in details.ADDRESSES.items():
             yield Mention(channel, statement.values.get(name, ""), is_indexed=channel == "sms")
         for channel, name in details.GUARDIANS.items():
             yield Mention(channel, statement.values.get(name, ""), is_indexed=False)
-        yield from (Mention(each.channel, each.address.value, is_indexed=False) for each in choices)
+        yield from (
+            Mention(each.channel, each.address.value, is_indexed=False)
+            for each in (*choices, *unused)
+        )
 
 
 def _outcome(before: Recipient, after: Recipient, said: Sequence[Said]) -> RecordOutcome:
