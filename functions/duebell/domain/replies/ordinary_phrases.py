@@ -8,20 +8,27 @@ PHRASES = {
         |keep (my|the|that) (appointment|time)|pull(ing|ed) (in|up)|0 min[a-z]* (out|away)
         |leaving now|will be (bringing|in|at (my|the|his|her) appointment)|see you|(am|are) here
         |check(ed)? in|i can make it|(my|our|the) way|stop by|on time|all set for|forward to
-        |wrote it down|leaving (the house|home|work)|nos vemos|(si|ya|ahi) voy""",
+        |(wrote|written) (it )?down|(on|in|to) (my|the) calendar|count (me|us) in|keep (me|us) down
+        |(can|will) make (it|that)$|coming now|(head|walk)ing (over|in)|[a-z]+day it is
+        |leaving (the house|home|work)|nos vemos|(si|ya|ahi) voy""",
     "REBOOK": """(can|could) (i|we) (come|do)|what (else )?do you have
         |(move|moved|change|switch) (it|my|the|to|this)|mover
         |(another|different|other) (day|time|date)|otr[oa] (dia|cita|hora|fecha)|cambiar(la)?(?! de)
-        |(set up|make|book|schedule|get|need) (a new|another) (one|appointment)""",
+        |(set up|make|book|schedule|get|need) (a new|another) (one|appointment)|rain check
+        |^any (chance of )?([a-z]*day|morning|afternoon|evening)|(pick|find) a new (day|time)
+        |(come|do|try) (it )?(the )?next (week|month)|(get|fit)(ting)? (me|us|my [a-z]+) in
+        |otra semana|^r (please|sorry)$""",
     "CANCEL": """cancel(led|ling|ed|ing|ar|en?|o)?|(?<!i can )make it|unable|i can not$
         |no (puedo|podre|podemos|voy|va|me es posible)
         |not (be |going to (be )?|plan on )?(come|coming|able|work|make|attend|there|confirm)""",
     "EXCUSE": """came up|(have|got) to (work|get|take|pick|watch)|(at|off|from|into) work|am working
         |of (town|the country)|double booked|to watch|on work|funeral|boss""",
     "PRACTICAL": """^pued[eo] (ir|venir)|cuanto|how (long|early)|(a|the|long) wait|cross street
-        |allowed|get (there|to you)|of pocket|office (phone )?number|(?<!just )call me|me a call
+        |allowed|get (there|to you)|of pocket|(office|is your) (phone )?number|log in
+        |(?<!just )call me|me a call
         |(tried|i) call(ed|ing)|(will|your) call|(which|the [a-z]+) office
-        |(is (it|this) for|es para) (my|mi) [a-z]+ or?|llam(ar|e|en)(me)?
+        |(is (it|this) for|es para) (me|mi|(my|mi) [a-z]+) or?
+        |llam(ar|e|en)(me)?
         |(can|could|should) [a-z ]+ come|you (guys )?(take|accept)|portal|(let|get back to) you
         |come with|(saw|seeing) this|i meant|will someone call|who (am|will) i
         |(appointment|visit) is for""",
@@ -87,7 +94,8 @@ ONLY_BESIDE = {
         |((need|have|had|going) to|not|que|necesito) _ ($|and|because|it|sorry|due|i|my VISIT)""",
     "sick": "(?<! me )_(?! (of|and tired))",
     "stop quit parar dejar dejo suspender remove quitar": """_ ((the|my|his|her|de|la|el|las
-        |los) )?HEALTH|(said|forgot|told me|supposed|need) to _ (the|my)|HEALTH ((will|not|to) )+_
+        |los) )?HEALTH|(said|forgot|told me|supposed|need) to _ (the|my)
+        |HEALTH ((just|will|not|to) )+_|_ (my job|and go)|(my|the) _ $
         |(bus|train|subway) _|_ (by|in|at|for gas|taking|using|wearing)
         |(should|do) i (need to |have to )?_ ~(\\?|my)""",
     "text message reminder remind mensaje recordatorio": """(got|received) (the|your|a) _
@@ -154,7 +162,11 @@ COURTESY = """ok|yes|yeah|yep|yup|sure|alright|great|perfect|awesome|cool|wonder
     |for (the|your) (reminder|help|text|message|update|heads up|info|notice)|for reminding me|doctor
     |doc|dr|for letting (me|us) know|hon|dear|cheers|gotcha|good( to know)?
     |for (check|confirm|call|ask|follow)ing( in| up)?|a million|you bet|sure thing|roger( that)?
-    |sounds like a plan|maam|sir|you are welcome|all good
+    |yea|yah?|mhm|(you )?bet(cha)?|affirmative|totally|definitely|for sure|indeed|here
+    |okie dokie|aight|good to go|on it|can do|tysm|mahalo|much obliged|a bunch|sweetie|sincerely
+    |(that is )?(correct|still good( for (me|us))?)|still on|(i|we) plan (on it|to)|it is a date
+    |that will work|fine by me|(lord|god) willing|(a )?lifesaver|omg|ugh
+    |keep (th)?em coming|sounds like a plan|maam|sir|you are welcome|all good
     |(i |much )?appreciated?( it| you| the (reminder|heads up))?|god bless( you)?
     |good (morning|afternoon|evening)|have a (good|great|nice|blessed) (day|one|weekend)
     |(i am )?(so |really |very )?sorry( about that)?|(my )?apologies
@@ -164,6 +176,7 @@ COURTESY = """ok|yes|yeah|yep|yup|sure|alright|great|perfect|awesome|cool|wonder
     |(i am|we are) (here|coming)|sent from my [a-z]+|si|hola|claro( que si)?|vale|bueno|listo
     |perfecto|entendido|recibido|de acuerdo|por favor|(muy |esta )?bien|(muchas |mil )?gracias
     |por (el recordatorio|la informacion|avisar|recordarme)|igualmente
-    |buen(os|as)? (dias?|tardes|noches)|((ahi|alli|alla) )?(nos vemos|estare)|bendiciones|muy amable
+    |buen(os|as)? (dias?|tardes|noches)|((ahi|alli|alla) )?(nos vemos|estare(mos)?)
+    |bendiciones|muy amable
     |hasta (manana|luego|pronto)|que tenga|dios l[eoa]s? bendiga|si dios quiere|primero dios
     |senorita|doctora|disculpe|perdon|lo siento"""

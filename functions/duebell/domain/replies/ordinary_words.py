@@ -19,7 +19,7 @@ TOPICS = {
         hurricane wreck court recital conference training tournament towed mechanic repair plumber
         delivery carpool finals subway accident airport trabajo trabajar trabajando viaje escuela
         emergencia olvide olvido carro coche transporte autobus raite llanta junta clase lluvia
-        nieve""",
+        nieve rain swamped nap inventory driveway guagua viajar""",
     "PRACTICAL": """where park garage valet lot address direction locate location building floor
         suite room entrance door elevator wheelchair walker drive driver bring wear form paperwork
         paper id card license referral authorization insurance copay pay payment cost bill fee
@@ -33,7 +33,7 @@ TOPICS = {
         manejando llevar llevo traer traigo formulario papeles documentos tarjeta identificacion
         seguro aseguranza copago pagar pago cuesta costo cobran efectivo interprete enlace
         referencia hable habla costar ubicacion encuentro estaciono carta lleve pregunta elevador
-        silla ruedas consultorio""",
+        silla ruedas consultorio packet auth aide""",
     "HEALTH": """fever cough cold flu covid strep pain painful hurt ache headache migraine sore
         bleed blood swell swollen rash itch itchy dizzy nausea nauseous vomit throwing diarrhea
         infection symptom allergy allergic pressure sugar diabetic pregnant period cramp breathe
@@ -58,7 +58,7 @@ TOPICS = {
         diente rodilla espalda siento medicina medicamento pastilla receta farmacia insulina
         aspirina vacuna analisis examen laboratorio prueba resultado ayunas ayuno ayunar comer
         tomar tomo tomando beber agua cafe desayunar inyeccion ultrasonido limpieza cirugia oido
-        ojo pierna brazo pie gotas jarabe vitamina ronchas sarpullido surtir""",
+        ojo pierna brazo pie gotas jarabe vitamina ronchas sarpullido surtir whitening floss""",
     "TIME": """0 when time date day week weekend weekday month hour hr minute min morning afternoon
         evening night noon midnight lunch today tonight tomorrow yesterday pm oclock soon asap
         monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs
@@ -136,7 +136,9 @@ PLAIN = """a an the my our your his her their its that it i me we us he him she 
     seguir usar comi tome siendo cuantos cuales ahorita conmigo tiempo permiso queria quedo quedar
     parece creo pense pensaba tenido tuvo necesario mia cerrado abierto abren cierran familia
     familiar casa nieto nieta amiga informacion senorita senora nuestra nuestro asi falta motivo
-    gratis usa amanecio termino toca vaya puedan pueda modos"""
+    gratis usa amanecio termino toca vaya puedan pueda modos
+    reckon finally agree excited hassle nobody reset spell central eastern cualquier luego
+    olvidado"""
 
 # These are never taken for a name, or for a slip of the thumb.
 NEVER = """these those ever future business spam scam lawyer attorney police consent permission
@@ -147,4 +149,4 @@ NEVER = """these those ever future business spam scam lawyer attorney police con
     fatal block sue closer live further membership butt opt unenroll decline withdraw exclude
     desist refuse harass annoy alone retire nothing own idea lista numero nunca muerte murio
     fallecio fallecimiento fallecido difunto cielo dios paz senor entierro velorio carcel pais
-    estado vivo vive"""
+    estado vivo vive preference landline personal"""

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from operator import itemgetter
 
-from duebell_tools.simulator.family_practice.address_checks import addresses_given_for
+from duebell_tools.simulator.family_practice.address_checks import (
+    addresses_given_for,
+    private_addresses,
+)
 from duebell_tools.simulator.family_practice.desk import DeskRound
 from duebell_tools.simulator.family_practice.messages import Line, read_time
 from duebell_tools.simulator.family_practice.model import FamilyPractice
@@ -74,7 +77,8 @@ def _check_told_or_listed(
 def _check_missing_detail(
     practice: FamilyPractice, read: DeskRound, visit: Visit, sent: list[Line]
 ) -> Iterator[str]:
-    if not addresses_given_for(practice, read.records, visit):
+    usable = private_addresses if visit.is_confidential else addresses_given_for
+    if not usable(practice, read.records, visit):
         return  # No link could reach them anyway.
     listed = read.listed.get(visit.id)
     was_called = any(x.visit.id == visit.id and x.at < read.began_at for x in practice.desk.calls)
