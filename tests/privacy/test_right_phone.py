@@ -389,6 +389,20 @@ def test_nor_is_one_that_is_in_any_other_row(office, other):
     assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
 
 
+def test_nor_is_one_that_a_relative_had_before(office):
+    for cell in (FATHER, NEW):
+        office.book("03-20 09:00", id="b", recipient="f", phone=cell)
+    office.book(phone=FATHER, **SECRET)
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_nor_a_guardians_in_a_row_from_before_the_18th_birthday(office):
+    past = row("b", "01 09:00", guardian=FATHER, born="2009-02-20").replace("03-01", "02-01")
+    own = row("a", "02 09:00", cell=FATHER, born="2009-02-20", **SECRET)
+    office.send_file(STATUS_HEADER + with_status("Completed", past) + with_status("Booked", own))
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
 def test_a_number_that_is_only_mentioned_is_not_stored_and_leads_nowhere(open_with):
     office = open_with('[import.columns]\nphone = ["Cell", "Home"]\n' + CONFIDENTIAL)
     office.send_file(HEADER.replace("Guardian Phone", "Home") + row("a", "04 09:00", guardian=NEW))

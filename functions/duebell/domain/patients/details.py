@@ -75,7 +75,7 @@ def with_mentions(person: Recipient, mentions: Iterable[tuple[str, bool]]) -> Re
     """Each is an address's key, and whether it was given as their guardian's."""
     known = dict(person.mentioned)
     for key, is_guardians in mentions:
-        known[key] = known.get(key) or (is_guardians and person.adult_from != ADULT)
+        known[key] = known.get(key) or is_guardians
     newest = dict([*known.items()][-_MAX_MENTIONED:])
     return person if newest == person.mentioned else replace(person, mentioned=newest)
 

@@ -46,7 +46,7 @@ class Recipient(Maintained):
 
     # The addresses among which their visits have chosen, oldest first. `contacts.py` has the rule.
     choices: tuple[RankedAddress, ...] = field(default=(), repr=False)
-    # With a confidential plan, these are the keys of other addresses that their records have named,
+    # With a confidential plan, these are the keys of all addresses that their records have named,
     # each with whether it was their guardian's. No relative may count one of them as private.
     mentioned: dict[str, bool] = field(default_factory=dict)
 

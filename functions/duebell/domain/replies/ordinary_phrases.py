@@ -8,15 +8,15 @@ PHRASES = {
         |keep (my|the|that) (appointment|time)|pull(ing|ed) (in|up)|0 min[a-z]* (out|away)
         |leaving now|will be (bringing|in|at (my|the|his|her) appointment)|see you|(am|are) here
         |check(ed)? in|i can make it|(my|our|the) way|stop by|on time|all set for|forward to
-        |(wrote|written) (it )?down|(on|in|to) (my|the) calendar|count (me|us) in|keep (me|us) down
-        |(can|will) make (it|that)$|coming now|(head|walk)ing (over|in)|[a-z]+day it is
+        |wrote it down|count (me|us) in|keep (me|us) down
+        |(can|will) make (it|that)$|coming now|(head|walk)ing (over|in)$|[a-z]+day it is
         |leaving (the house|home|work)|nos vemos|(si|ya|ahi) voy""",
     "REBOOK": """(can|could) (i|we) (come|do)|what (else )?do you have
         |(move|moved|change|switch) (it|my|the|to|this)|mover
         |(another|different|other) (day|time|date)|otr[oa] (dia|cita|hora|fecha)|cambiar(la)?(?! de)
         |(set up|make|book|schedule|get|need) (a new|another) (one|appointment)|rain check
         |^any (chance of )?([a-z]*day|morning|afternoon|evening)|(pick|find) a new (day|time)
-        |(come|do|try) (it )?(the )?next (week|month)|(get|fit)(ting)? (me|us|my [a-z]+) in
+        |(?<!not )(come|do|try) (it )?(the )?next (week|month)|(get|fit)(ting)? (me|us|my [a-z]+) in
         |otra semana|^r (please|sorry)$""",
     "CANCEL": """cancel(led|ling|ed|ing|ar|en?|o)?|(?<!i can )make it|unable|i can not$
         |no (puedo|podre|podemos|voy|va|me es posible)
@@ -95,7 +95,7 @@ ONLY_BESIDE = {
     "sick": "(?<! me )_(?! (of|and tired))",
     "stop quit parar dejar dejo suspender remove quitar": """_ ((the|my|his|her|de|la|el|las
         |los) )?HEALTH|(said|forgot|told me|supposed|need) to _ (the|my)
-        |HEALTH ((just|will|not|to) )+_|_ (my job|and go)|(my|the) _ $
+        |HEALTH ((will|not|to) )+_|_ (my job|and go)|(my|the) _ $
         |(bus|train|subway) _|_ (by|in|at|for gas|taking|using|wearing)
         |(should|do) i (need to |have to )?_ ~(\\?|my)""",
     "text message reminder remind mensaje recordatorio": """(got|received) (the|your|a) _
@@ -165,8 +165,9 @@ COURTESY = """ok|yes|yeah|yep|yup|sure|alright|great|perfect|awesome|cool|wonder
     |yea|yah?|mhm|(you )?bet(cha)?|affirmative|totally|definitely|for sure|indeed|here
     |okie dokie|aight|good to go|on it|can do|tysm|mahalo|much obliged|a bunch|sweetie|sincerely
     |(that is )?(correct|still good( for (me|us))?)|still on|(i|we) plan (on it|to)|it is a date
-    |that will work|fine by me|(lord|god) willing|(a )?lifesaver|omg|ugh
-    |keep (th)?em coming|sounds like a plan|maam|sir|you are welcome|all good
+    |that will work|fine by me|(lord|god) willing|(a )?lifesaver
+    |(it is )?on (my|the) calendar|keep (th)?em coming
+    |sounds like a plan|maam|sir|you are welcome|all good
     |(i |much )?appreciated?( it| you| the (reminder|heads up))?|god bless( you)?
     |good (morning|afternoon|evening)|have a (good|great|nice|blessed) (day|one|weekend)
     |(i am )?(so |really |very )?sorry( about that)?|(my )?apologies

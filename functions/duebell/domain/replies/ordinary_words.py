@@ -137,7 +137,7 @@ PLAIN = """a an the my our your his her their its that it i me we us he him she 
     parece creo pense pensaba tenido tuvo necesario mia cerrado abierto abren cierran familia
     familiar casa nieto nieta amiga informacion senorita senora nuestra nuestro asi falta motivo
     gratis usa amanecio termino toca vaya puedan pueda modos
-    reckon finally agree excited hassle nobody reset spell central eastern cualquier luego
+    reckon finally agree excited hassle omg reset spell central eastern cualquier luego
     olvidado"""
 
 # These are never taken for a name, or for a slip of the thumb.

@@ -24,7 +24,7 @@ _SPELLED = {
 # The reason for a cancellation often follows with no punctuation: "cant come im done".
 _RUN_ON = r"(?i)\b(cancel|appointment|appt|it|come|\w*day|tomorrow) (?:and )?(?=(im?|we|s?hes?) )"
 _FRIENDLY_SYMBOLS = (
-    "👍👌🙏😊🙂😀😃😄😁☺❤♥💕💙💜💗💖🥰😍🤗✅✔☑👏🙌😂🤣😅😉😬😷🤒🤧🤕😢😞😔🤞💪🎉🦷🚗😭😩🫡°"
+    "👍👌🙏😊🙂😀😃😄😁☺❤♥💕💙💜💗💖🥰😍🤗✅✔☑👏🙌😂🤣😅😉😬😷🤒🤧🤕😢😞😔🤞💪🎉🦷🚗🫡°"
 )
 
 

@@ -6,6 +6,7 @@ from duebell.config.model import Config
 from duebell.domain.patients.contacts import coming_of_age
 from duebell.domain.patients.details import ADDRESSES, GUARDIANS
 from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress
+from duebell.domain.record import day_of
 from duebell.formats.records.models import AppointmentRecord, Contact, PatchRecord, SourceRecord
 from duebell.formats.tables.names import is_a_guardians
 from duebell.ports import Dependencies
@@ -26,7 +27,7 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
         return [] if is_whole and not given.isdisjoint(ADDRESSES.values()) else None
     chosen = []
     for channel, guardians_field in GUARDIANS.items():
-        guardian = "" if _is_adult(record) else getattr(record, guardians_field)
+        guardian = "" if _is_adult(deps, record) else getattr(record, guardians_field)
         own, rank = getattr(record, ADDRESSES[channel]), columns.get(ADDRESSES[channel])
         if guardian:
             chosen.append(_ranked(deps, channel, guardian, GUARDIAN))
@@ -35,15 +36,11 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
     return chosen
 
 
-def unused_in_record(
-    deps: Dependencies, record: Contact, *, is_history: bool
-) -> Iterator[RankedAddress]:
-    """The addresses that it mentions beside the patient's own. Of a past visit, that is all."""
+def mentions_in_record(deps: Dependencies, record: Contact) -> Iterator[RankedAddress]:
+    """Every address in it, used or not. There are none unless a plan is confidential."""
     for name, position, value in record.mentioned:
-        is_guardians = name in GUARDIANS.values()
-        if is_history or is_guardians or value != getattr(record, name):
-            rank = GUARDIAN if is_guardians and not _is_adult(record) else position
-            yield _ranked(deps, _CHANNELS[name], value, rank)
+        is_guardians = name in GUARDIANS.values() and not _is_adult(deps, record)
+        yield _ranked(deps, _CHANNELS[name], value, GUARDIAN if is_guardians else position)
 
 
 def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:
@@ -56,10 +53,13 @@ def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:
     return ranks
 
 
-def _is_adult(record: Contact) -> bool:
-    """On the day of its visit, if it has one."""
+def _is_adult(deps: Dependencies, record: Contact) -> bool:
+    """On the day of its visit, or else today."""
+    if not record.birth_date:
+        return False
     start = record.start if isinstance(record, SourceRecord) else None
-    return bool(record.birth_date and start and coming_of_age(record.birth_date) <= start.date())
+    day = start.date() if start else day_of(deps.runtime.now(), deps.config.zone)
+    return coming_of_age(record.birth_date) <= day
 
 
 def _ranked(deps: Dependencies, channel: str, value: str, rank: int) -> RankedAddress:

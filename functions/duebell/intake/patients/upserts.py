@@ -22,7 +22,7 @@ from duebell.domain.schedule.source import Appointment
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
 from duebell.formats.records.models import Cancellation, Contact, RecipientRecord, stored_names
 from duebell.intake.batch import Batch, Entry, RecordOutcome
-from duebell.intake.patients.choices import choices_in_record, unused_in_record
+from duebell.intake.patients.choices import choices_in_record, mentions_in_record
 from duebell.intake.patients.holders import Mention, register_holders
 from duebell.intake.planning.reconcile import replan_visit
 from duebell.intake.writing import update_all
@@ -43,7 +43,7 @@ class Said(NamedTuple):
     statement: Statement
     message_id: str = ""
     choices: Sequence[RankedAddress] = ()  # the addresses that came with a guardian, or in a list
-    unused: Sequence[RankedAddress] = ()  # Only their keys are stored.
+    mentioned: Sequence[RankedAddress] = ()  # Only their keys are stored.
 
 
 def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[Said]]:
@@ -51,7 +51,7 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
     unwanted = set(NAMES) - set(stored_names(batch.deps.config))
     together: dict[str, dict[tuple[Span, str], dict[str, str]]] = defaultdict(dict)
     chosen: dict[str, list[RankedAddress]] = defaultdict(list)
-    unused: dict[str, list[RankedAddress]] = defaultdict(list)
+    mentioned: dict[str, list[RankedAddress]] = defaultdict(list)
     in_order = sorted(entries, key=lambda each: each.spans.own.earliest)
     # A patient's rows count together, from the newest of those that give their details.
     current = (each for each in in_order if not _is_history(batch, each.record))
@@ -64,7 +64,7 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
         values = only_refusals(values) if is_history else values
         choices = () if is_history else choices_in_record(batch.deps, record) or ()
         chosen[key] += (each for each in choices if each.address.value)
-        unused[key] += unused_in_record(batch.deps, record, is_history=is_history)
+        mentioned[key] += mentions_in_record(batch.deps, record)
         if is_row and not (values or choices or record.mentioned):
             continue
         span = entry.spans.own
@@ -81,7 +81,7 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
                 so_far[name] = value
     return {
         key: [
-            Said(Statement(span, values), id, chosen[key], unused[key])
+            Said(Statement(span, values), id, chosen[key], mentioned[key])
             for (span, id), values in own.items()
         ]
         for key, own in together.items()
@@ -185,20 +185,20 @@ def _with_said(batch: Batch, chart: Recipient, said: Sequence[Said]) -> Recipien
             ids = with_message_id(ids, message_id)
     chart = stated(batch, chart, statements)
     chart = with_choices(chart, (choice for each in said for choice in each.choices))
-    unused = (address for each in said for address in each.unused)
-    chart = with_mentions(chart, ((each.address.key, each.rank == GUARDIAN) for each in unused))
+    mentioned = (address for each in said for address in each.mentioned)
+    chart = with_mentions(chart, ((each.address.key, each.rank == GUARDIAN) for each in mentioned))
     return chart if ids is chart.message_ids else replace(chart, message_ids=ids)
 
 
 def _addresses_in(said: Iterable[Said]) -> Iterator[Mention]:
-    for statement, _, choices, unused in said:
+    for statement, _, choices, mentioned in said:
         for channel, name in details.ADDRESSES.items():
             yield Mention(channel, statement.values.get(name, ""), is_indexed=channel == "sms")
         for channel, name in details.GUARDIANS.items():
             yield Mention(channel, statement.values.get(name, ""), is_indexed=False)
         yield from (
             Mention(each.channel, each.address.value, is_indexed=False)
-            for each in (*choices, *unused)
+            for each in (*choices, *mentioned)
         )
 
 

@@ -37,13 +37,20 @@ def addresses_given_for(practice: FamilyPractice, records: Records, visit: Visit
     return addresses - {""}
 
 
+def has_own_phone(practice: FamilyPractice, visit: Visit) -> bool:
+    """At all times. Only the mother's is ever shared."""
+    id, history = visit.patient.id, practice.system.history
+    phones = {each.contacts[id].phone for each in history if id in each.contacts}
+    return phones.isdisjoint({"", MOTHER.contact.phone})
+
+
 def _check_line(practice: FamilyPractice, line: Line) -> Iterator[str]:
     versions = [(records, records.visits[line.visit]) for records in line.records]
     if not any(line.to in addresses_given_for(practice, *each) for each in versions):
         yield f"right people: {line} went to an address that was not given for it"
     if not all(visit.is_confidential for _, visit in versions):
         return
-    if not any(line.to in private_addresses(practice, *each) for each in versions):
+    if not any(line.to in _private_addresses(practice, *each) for each in versions):
         yield f"confidential: {line} went to an address that is not the patient's alone"
     if line.is_shared:
         yield f"confidential: {line} shared a message with another visit"
@@ -54,20 +61,18 @@ def _check_listing(
 ) -> Iterator[str]:
     listed = read.listed.get(visit.id)
     reason = listed.reason if listed else "nothing"
-    id, history = visit.patient.id, practice.system.history
-    phones = {each.contacts[id].phone for each in history if id in each.contacts}
-    has_own_phone = phones.isdisjoint({"", MOTHER.contact.phone})  # Only hers is ever shared.
-    if reason == "no-private-address" and (has_own_phone or not visit.is_confidential):
+    may_lack_one = visit.is_confidential and not has_own_phone(practice, visit)
+    if reason == "no-private-address" and not may_lack_one:
         yield f"confidential: {visit.id} has an address that will do, and is listed as {reason}"
     conversations = (*practice.desk.calls, *practice.confirmations)
     was_reached = any(x.visit.id == visit.id and x.at < read.began_at for x in conversations)
     was_reached |= any(x.visit == visit.id and x.call.arrived_at < read.ended_at for x in lines)
-    has_nowhere = visit.is_confidential and not private_addresses(practice, read.records, visit)
+    has_nowhere = visit.is_confidential and not _private_addresses(practice, read.records, visit)
     if has_nowhere and not was_reached and reason != "no-private-address":
         yield f"confidential: {visit.id} has no private address, and is listed as {reason}"
 
 
-def private_addresses(practice: FamilyPractice, records: Records, visit: Visit) -> set[str]:
+def _private_addresses(practice: FamilyPractice, records: Records, visit: Visit) -> set[str]:
     """As far as the records show."""
     id = visit.patient.id
     others = [contact for patient, contact in records.contacts.items() if patient != id]

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from duebell_tools.simulator.family_practice.address_checks import (
     addresses_given_for,
-    private_addresses,
+    has_own_phone,
 )
 from duebell_tools.simulator.family_practice.desk import DeskRound
 from duebell_tools.simulator.family_practice.messages import Line, read_time
@@ -77,9 +77,10 @@ def _check_told_or_listed(
 def _check_missing_detail(
     practice: FamilyPractice, read: DeskRound, visit: Visit, sent: list[Line]
 ) -> Iterator[str]:
-    usable = private_addresses if visit.is_confidential else addresses_given_for
-    if not usable(practice, read.records, visit):
+    if not addresses_given_for(practice, read.records, visit):
         return  # No link could reach them anyway.
+    if visit.is_confidential and not has_own_phone(practice, visit):
+        return
     listed = read.listed.get(visit.id)
     was_called = any(x.visit.id == visit.id and x.at < read.began_at for x in practice.desk.calls)
     if not was_called and not (listed and "video_url" in listed.why):
