@@ -109,6 +109,8 @@ def _answers(stack, provider):
     reply = {"From": PHONE, "Body": "canary-reply", "SmsStatus": "received"}
     assert post_signed(f"{stack.env['DUEBELL_HOOKS_URL']}/twilio", reply, "canary-token").ok
     assert stack.run("told", "--phone", PHONE).returncode == 0
+    [line] = stack.invoke("replies", open=True)["replies"]
+    stack.invoke("handle", id=line["id"])  # Until then, it holds the phone's texts.
 
     stack.client("sns").publish(TopicArn=_output(stack, "EventsTopic"), Message=_bounce(stack))
     eventually(lambda: stack.state("mail") == "undelivered", limit_s=60)

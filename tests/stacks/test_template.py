@@ -226,11 +226,13 @@ def test_every_channel_is_watched(stack):
         *of_no_channel,
         Metric.EXPORT_AGE,
         Metric.FEED_SILENCE,
+        Metric.OVERDUE_REPLIES,
     }  # no export or feed is expected
     not_of_a_sandbox = (Metric.ACCOUNT_PROBLEMS, Metric.TROUBLE, Metric.THROTTLED)
     assert ours == {
         *((m, CONFIG.stack_name, channel) for m in troubles for channel in CHANNELS),
         *((m, CONFIG.stack_name, None) for m in of_no_channel),
+        (Metric.OVERDUE_REPLIES, CONFIG.stack_name, "sms"),
     } - {(m, CONFIG.stack_name, "push") for m in not_of_a_sandbox}
 
 

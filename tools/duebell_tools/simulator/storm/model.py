@@ -1,6 +1,7 @@
 """One seed's storm: random channels and quotas, random orders, and random faults."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
@@ -12,11 +13,13 @@ from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import Content, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import Maintained, utc
 from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.replies.reply import PatientReply
 from duebell.intake.operations import Import
 from duebell.operation import Operation, Refusal, pages
 from duebell.operations.channels import Pause, Resume, StartRedrive
 from duebell.operations.reminders import Cancel, Ledger
 from duebell.operations.repairs import ResendFailed
+from duebell.operations.replies import HandleReply
 from duebell.operations.status import Status
 from duebell.operations.unknowns import Resolve, ResolveAll
 from duebell.scheduling.recovery import next_lookup_at
@@ -211,8 +214,13 @@ class Storm:
                 self.orders.vouched_for.add(id)
                 self._ask(Resolve(id=id, as_="sent"))
 
+    def _read_reply(self, id: str) -> None:
+        """The front desk may see the patient's words, so its answer is no public text."""
+        with suppress(NoAnswer, Refusal):
+            self.cloud.dispatch(HandleReply(id=id))
+
     def _tidy_up(self) -> bool:
-        """As an operator would, redrive what is dead. Returns whether all is at rest."""
+        """As staff would, redrive what is dead, and read replies. Returns whether all rests."""
         cloud = self.cloud
         today = cloud.now + SETTLING_S
         due = (r for r in cloud.store.all(Reminder) if r.work_list and r.send_at < today)
@@ -222,6 +230,8 @@ class Storm:
         unfinished = list(asked)
         for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
             cloud.kernel.spawn(partial(self._ask, StartRedrive(channel=channel)))
+        for reply in (each for each in cloud.store.all(PatientReply) if each.is_holding):
+            cloud.kernel.spawn(partial(self._read_reply, reply.id))
         tasks = [
             r
             for r in cloud.store.dump()
