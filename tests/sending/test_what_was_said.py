@@ -148,6 +148,14 @@ def test_a_site_on_another_clock_needs_the_time_told_again(open_with):
     assert office.calls(day="2027-03-04") == {"a": "outdated"}
 
 
+def test_a_correction_is_not_repeated_to_put_an_earlier_text_right(open_with):
+    office = open_with({"a": "{{ start_time }}", "m": f"now {TIME}"}, 'on_moved = "m"')
+    office.book("03-02 12:30", location="west")
+    office.book("03-03 12:30", location="west")
+    office.book("03-03 12:30", location="east")
+    assert words(office, 600).count("now Wed, Mar 3 12:30 PM") == 1
+
+
 def test_a_catch_up_does_not_repeat_the_last_words(open_with):
     office = open_with({"a": "{{ start_time }}"})
     office.book()

@@ -155,13 +155,14 @@ class VisitHistory:
     def would_correct(self, message: Quote) -> bool:
         """Whether this true message would put something right."""
         misleading = self.misleading(needs_proof=False).items()
-        return any(facts & self.overruled(old, message) for old, facts in misleading)
+        is_news = any(facts & self.overruled(old, message) for old, facts in misleading)
+        return is_news and not self.would_only_repeat(message)
 
     def would_only_repeat(self, message: Quote) -> bool:
-        """Whether the last thing that they were sent had these very words."""
+        """Whether the last thing that they were told had these very words."""
         return any(
             last.quote and message.has_words_of(last.quote) and self.went_to_them(last)
-            for last in self.heard[-1:]
+            for last in self.told[-1:]
         )
 
     def is_owed(self, correction: PlannedReminder, message: Quote, now: float) -> bool:

@@ -82,6 +82,8 @@ def _check_missing_detail(
     if visit.is_confidential and not has_own_phone(practice, visit):
         return
     listed = read.listed.get(visit.id)
+    if listed and listed.reason == "no-address" and not any(visit.patient.contact):
+        return  # A list of phones hides the patient's own behind a guardian's, in other rows.
     was_called = any(x.visit.id == visit.id and x.at < read.began_at for x in practice.desk.calls)
     if not was_called and not (listed and "video_url" in listed.why):
         yield f"missing detail: the desk is not told that {visit.id} has no video_url"
