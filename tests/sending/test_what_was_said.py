@@ -156,6 +156,14 @@ def test_a_correction_is_not_repeated_to_put_an_earlier_text_right(open_with):
     assert words(office, 600).count("now Wed, Mar 3 12:30 PM") == 1
 
 
+def test_nor_is_a_step_when_an_address_changes_that_the_visit_does_not_use(open_with):
+    office = open_with({"a": TIME})
+    office.book("03-02 15:30", location="west", phone="", guardian_phone=PHONE)
+    office.book("03-02 15:30", location="east", phone="", guardian_phone=PHONE)
+    office.book("03-02 15:30", location="east", phone="+12025550152", guardian_phone=PHONE)
+    assert len(words(office, 600)) == 1
+
+
 def test_a_catch_up_does_not_repeat_the_last_words(open_with):
     office = open_with({"a": "{{ start_time }}"})
     office.book()

@@ -155,8 +155,7 @@ class VisitHistory:
     def would_correct(self, message: Quote) -> bool:
         """Whether this true message would put something right."""
         misleading = self.misleading(needs_proof=False).items()
-        is_news = any(facts & self.overruled(old, message) for old, facts in misleading)
-        return is_news and not self.would_only_repeat(message)
+        return any(facts & self.overruled(old, message) for old, facts in misleading)
 
     def would_only_repeat(self, message: Quote) -> bool:
         """Whether the last thing that they were told had these very words."""
@@ -167,6 +166,8 @@ class VisitHistory:
 
     def is_owed(self, correction: PlannedReminder, message: Quote, now: float) -> bool:
         """`message` is what it would say. The correction must not be among the reminders."""
+        if self.would_only_repeat(message):
+            return False
         corrects = self.would_correct(message)
         match correction.purpose:
             case "closed":

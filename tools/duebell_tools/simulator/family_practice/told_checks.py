@@ -65,6 +65,7 @@ def _check_told_or_listed(
         listed.reason == "missing-detail" and visit.lacks_video_url
     ):
         proofs = (x for x in arrived if x.receipt_at < read.began_at and x.records)
+        proofs = (x for x in proofs if x.to in addresses_given_for(practice, read.records, visit))
         changed_at = _changed_at(practice, visit.id, read.records)
         current = (line for line in proofs if line.records[0].began_at >= changed_at)
         # duebell cannot read whether an `on_moved` says what kind of visit it is.
@@ -97,7 +98,7 @@ def _check_it_said(practice: FamilyPractice, id: str, own: list[Line]) -> Iterat
     """A family's text carries the id of only one of its reminders."""
     for shown in practice.desk.lookups[id]:
         said = re.search(r"It said (.*?)\.", shown.words)
-        if not said or shown.state == "unknown":  # Its sender may have died before the call.
+        if not said or shown.state in ("sending", "unknown"):  # Its sender may never have called.
             continue
         claimed = _facts_in(said[1])
         texts = (line.facts for line in own if line.call.id == shown.id or line.is_shared)
