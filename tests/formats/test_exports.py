@@ -17,21 +17,6 @@ ONE, TWO = "V1,101,2027-03-05 09:15,312-555-0110", "V2,102,2027-03-05 10:45,312-
 FIRST, SECOND = "101 +13125550110 03-05 09:15", "102 +13125550111 03-05 10:45"
 
 
-@pytest.fixture
-def preview(tmp_path):
-    def run(*lines, config=""):
-        (path := tmp_path / "duebell.toml").write_text(TOML + PLAN + config)
-        words = ["preview", "-", "--config", str(path), "--now", "2027-03-01T10:00", "--json"]
-        done = CliRunner().invoke(app, words, input="".join(f"{line}\n" for line in lines))
-        found = map(json.loads, done.stdout.splitlines())
-        done.told = sorted(f"{r['recipient']} {r['to']} {r['text']}" for r in found if "to" in r)
-        of_the_export = (x for x in done.stderr.splitlines(True) if "warning: templates." not in x)
-        done.said = "".join(of_the_export) + str(done.exception or "")
-        return done
-
-    return run
-
-
 @pytest.mark.parametrize(
     ("header", "fine", "stop"),
     [
@@ -70,7 +55,7 @@ def test_a_column_that_clearly_says_stop_is_obeyed(preview, header, fine, stop):
         ("hipaa_allowsms", "YES", "NO", "sms_consent"),
         ("SMS Dissent", "", "Yes", "sms_opt_out"),
         ("Exclude From Reminders", "N", "Y", "opt_out"),
-        ("Reminder Preference", "Text", "No reminders", "opt_out"),
+        ("Reminder Setting", "Text", "No reminders", "opt_out"),
         ("Alerts", "Wheelchair", "Do not contact", "opt_out"),
         ("APPT_CANC_DATE", "NULL", "12/20/2026", "cancelled"),
         ("Expired", "N", "Y", "deceased"),

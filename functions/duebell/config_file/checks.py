@@ -23,7 +23,7 @@ from duebell.domain.replies.reply_words import KEYWORDS, as_keyword, meaning_of
 from duebell.domain.schedule.opening_hours import OpeningHours
 from duebell.formats.hl7.fields import PATHS
 from duebell.formats.hl7.message import PATH
-from duebell.formats.records.models import ADDRESS_FIELDS, COLUMNS
+from duebell.formats.records.models import ADDRESS_FIELDS, COLUMNS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.tables.names import is_a_guardians
 from duebell.formats.text import check_encoding
 
@@ -127,9 +127,12 @@ def _check_import(config: Config) -> Iterator[FieldError]:
         )
     for name in given.columns:
         headers = given.headers_of(name)
-        if not headers or (len(headers) > 1 and name not in ADDRESS_FIELDS):
+        if not headers or (
+            len(headers) > 1 and name not in (*ADDRESS_FIELDS, *VISIT_FLAGS, *OPT_OUT_FLAGS)
+        ):
             yield FieldError(
-                f"import.columns.{name}", "must be one header; only phones and emails take a list"
+                f"import.columns.{name}",
+                "must be one header; only phones, emails, cancellations and opt-outs take a list",
             )
         if {*map(plain, headers)} & {*map(plain, given.ignore)}:
             yield FieldError(f"import.columns.{name}", "is under import.ignore as well")

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, Location
 from duebell.content.templates import SAMPLE_LINKS
+from duebell.domain.patients.names import split_name
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.source import Appointment, Source
 
@@ -37,7 +38,11 @@ class Subject(NamedTuple):
 
 
 def name_variables(person: Recipient) -> dict[str, object]:
-    return {"name": person.name, **person.names} if person.names else {}
+    """An export may have one column for the whole name."""
+    if not person.names:
+        return {}
+    parts = zip(("first_name", "last_name"), split_name(person.names.get("name", "")), strict=True)
+    return {name: part for name, part in parts if part} | {"name": person.name, **person.names}
 
 
 def variables_for(config: Config, subjects: Sequence[Subject], language: str) -> dict[str, object]:

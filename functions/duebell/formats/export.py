@@ -49,6 +49,8 @@ class Export:
         self._people = dict(enumerate(map(_person_of, self.rows)))
         by_id = _groups(map(_source_key, self.rows))
         self._ids = {id for kind, id in filter(None, by_id) if kind == "appointment"}
+        emptied = (id for row in read if row.is_skipped for id in row.maybe_ids)
+        self._emptied = [id for id in emptied if id not in self._ids]
         for key, group in by_id.items():
             if key and self.rows[group[0]].notes.is_patch:  # all count, so they must go together
                 whose = next(filter(None, (self._people[index] for index in group)), "")
@@ -83,6 +85,8 @@ class Export:
             ],
             superseded=[n for n, index in enumerate(indexes) if index in self._superseded],
             maybe_ids=[id for row in rows for id in row.maybe_ids if id not in self._ids],
+            # Each chunk takes its share of these, since they belong to no patient.
+            emptied_ids=[id for n in indexes for id in self._emptied[n :: len(self.rows)]],
             rows={n: row.notes for n, row in enumerate(rows) if row.notes is not NO_NOTES},
         )
         return Chunk(rows, notes)

@@ -6,11 +6,12 @@ from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from typing import BinaryIO
 
+from duebell.formats.records.vendors import name_key
 from duebell.formats.records.words import flag_of, opt_out_of
 from duebell.formats.rows import MAX_TITLE_ROWS, FileError, RawRow, Row
 from duebell.formats.tables.delimited import delimited_table
 from duebell.formats.tables.header import Header, NoHeader
-from duebell.formats.tables.names import USUAL_NAMES, name_key
+from duebell.formats.tables.names import USUAL_NAMES
 from duebell.formats.text import export_text
 
 OPT_OUT_COLUMNS = ("phone", "email", "recipient", "channel", "key", "reason", "date")

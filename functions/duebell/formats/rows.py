@@ -25,7 +25,7 @@ class Row:
     maybe_ids: Sequence[str] = ()  # A row that gave no record may be about one of these visits.
     ends_line: bool = True
     cut_short: bool = False  # the file shows that it is not the whole export
-    is_skipped: bool = False  # a feed's message of a kind that duebell has no use for
+    is_skipped: bool = False  # an empty slot, or a message of a kind that duebell has no use for
     notes: RowNotes = NO_NOTES
 
 

@@ -31,7 +31,7 @@ from duebell.intake.patients.merges import (
 )
 from duebell.intake.patients.upserts import replan_for_new_address, said_in, store_patients
 from duebell.intake.reminders import ReminderInserts
-from duebell.intake.schedule.implied import coming_visits, implied_entries
+from duebell.intake.schedule.implied import coming_visits, emptied_entries, implied_entries
 from duebell.intake.schedule.upserts import SourceUpserts
 from duebell.waking import wake_scheduler
 
@@ -152,6 +152,7 @@ def _store_sources(
     counting = [each for each in rows if each.index not in superseded]
     named = [each for each in counting if each.record.id]
     named += implied_entries(batch, counting, entries.maybe_ids)
+    named += emptied_entries(batch, notes.emptied_ids)
     upserts = SourceUpserts(batch, named) if named else None
     _survey(batch, rows, upserts.before.values() if upserts else (), seen)
     return upserts.store() if upserts else {}

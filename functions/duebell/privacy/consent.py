@@ -7,7 +7,7 @@ from functools import partial
 
 from duebell.domain.patients.addresses import CHANNELS
 from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
-from duebell.domain.patients.details import DEATHS, NO_CONSENT, with_refusals
+from duebell.domain.patients.details import CHANNEL_REFUSALS, DEATHS, refusals_of, with_refusals
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.statements import Span, Statement, without
 from duebell.ports import Dependencies, Store, update
@@ -71,7 +71,11 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
     now = deps.runtime.now()
 
     def change(old: Recipient) -> Recipient:
-        undone = [NO_CONSENT[channel] for channel in old.no_consent if channel in channels]
+        undone = [
+            name
+            for channel, name in CHANNEL_REFUSALS
+            if channel in channels and name in refusals_of(old)
+        ]
         if old.deceased and set(channels) == set(CHANNELS):
             undone += DEATHS
         # The refusals are dropped, since one that was dated in the future would outlast this.

@@ -45,7 +45,10 @@ def print_preview(
     _print_lines(lines)
     kinds = ", ".join(f"{count:,} {state}" for state, count in sorted(visits.items()))
     rows = f"{counted(len(export.rows), 'row')}, {counts['rejected']:,} rejected."
-    rows += f" {counted(export.skipped, 'message')} of other kinds skipped." * bool(export.skipped)
+    if export.skipped and export.is_feed:
+        rows += f" {counted(export.skipped, 'message')} of other kinds skipped."
+    elif export.skipped:
+        rows += f" {counted(export.skipped, 'empty slot')} skipped."
     out.print(f"\n{rows}" + f" Appointments: {kinds}." * bool(kinds))
     going = [line for line in lines if not line.blocked]
     channels = Counter(line.channel for line in going)

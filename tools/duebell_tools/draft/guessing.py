@@ -3,27 +3,28 @@
 import json
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import time
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 
 from duebell.config.model import Config, plain
 from duebell.domain.patients import addresses
 from duebell.domain.patients.details import NAMES
 from duebell.formats.records.date_cells import year_in
-from duebell.formats.records.fields import REFERENCE_PATTERN
-from duebell.formats.records.models import FIELDS, GUARDIAN_FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
-from duebell.formats.records.words import opt_out_of, status_of
-from duebell.formats.rows import MAX_TITLE_ROWS, RawRow
-from duebell.formats.tables.cells import tidy
-from duebell.formats.tables.dates import Dates
-from duebell.formats.tables.header import WHEN, Header, NoHeader, candidates
-from duebell.formats.tables.moments import read_date_and_time
-from duebell.formats.tables.names import is_a_guardians, name_key, words_of
-from duebell.formats.tables.table import Table
+from duebell.formats.records.models import (
+    CLOCK_PARTS,
+    FIELDS,
+    GUARDIAN_FIELDS,
+    OPT_OUT_FLAGS,
+    VISIT_FLAGS,
+)
+from duebell.formats.records.vendors import Vendor, name_key
+from duebell.formats.records.words import opt_out_of
+from duebell.formats.tables.header import WHEN
+from duebell.formats.tables.names import is_a_guardians, words_of
 from duebell.formats.tables.unread import UnreadColumns
+from duebell_tools.draft.sample import Sample, is_reference
+from duebell_tools.draft.vendors import status_guess, vendor_of
 
 _NOT_AN_ID = r"stat|time|date|dttm|name|note|type|reason|phone|zip|code"
 _NOT_THE_VISIT = (
@@ -36,8 +37,8 @@ _HINTS = {
         f"mrn|{_NOT_AN_ID}",
     ),
     "recipient": (
-        r"patient|pat|pt|chart|mrn|nhs|acct|account|client|record|member",
-        f"enc|csn|appt|visit|{_NOT_AN_ID}",
+        r"patient|\bpa?t|person|chart|mrn|nhs|acct|account|client|record|member",
+        f"enc|csn|appt|visit|dep(t|art)|prov|insur|{_NOT_AN_ID}",
     ),
     "status": (r"stat|code|\bsts?$", r"pat|marital|insur|bill|pay|state$|zip|post|cpt|icd|proc"),
     "location": (
@@ -53,13 +54,7 @@ _HINTS = {
 }
 _NO_GUARDIAN = r"employ|location|site|clinic|compan|org|next ?of ?kin|\bnok"
 _ADULTS_TOO = r"guarant|\b(guar|gtor|gt1|rp)s?\d?(\b|ph|cell|mob|tel|e?mail)|resp\w* ?party"
-_GUESSED_STATUSES = {
-    "cancelled": r"c(an|anc|ancel.*|x.*|nl|ncl)|x|del|deleted?|void(ed)?|bump(ed)?|broken",
-    "no-show": r"ns|nos|no.?show|missed",
-    "arrived": r"arr|seen|comp(lete)?|chk.?(in|out)|check.?(in|out)|done|kept|roomed|in room",
-    "booked": r"ok|s|sch(ed)?|conf|book|bkd|pend(ing)?|open|left message|lm",
-}
-SAMPLE_ROWS = 20_000
+_FLAGS = (*VISIT_FLAGS, *OPT_OUT_FLAGS)
 _MAX_KINDS = 60  # a column with more different values holds no sites, statuses or types
 
 
@@ -68,32 +63,23 @@ class DraftSettings:
     columns: dict[str, list[str]] = field(default_factory=dict)  # by field
     guesses: dict[str, str] = field(default_factory=dict)  # by field, why
     settings: list[str] = field(default_factory=list)  # lines of [import]
+    ignored: dict[str, str] = field(default_factory=dict)  # by header, why
+    vendor: Vendor = field(default_factory=lambda: Vendor({}))
     values: dict[str, list[str]] = field(default_factory=dict)  # sites, statuses and types
 
 
-def any_header(lines: Iterable[RawRow]) -> Header:
-    """The first row that is as wide as the rows below it, and has no number in it."""
-    top = [line for line in islice(lines, MAX_TITLE_ROWS + 20) if any(map(str.strip, line.cells))]
-    widths = [sum(bool(cell.strip()) for cell in line.cells) for line in top]
-    for line, width in zip(top, widths, strict=True):
-        if width >= max(3, max(widths) - 1) and not re.search(r"\d{3}|@", "".join(line.cells)):
-            return Header(line.number, line.cells, None, {}, {})
-    raise NoHeader(())
-
-
 class ColumnGuesser:
-    def __init__(self, table: Table, config: Config) -> None:
-        self._config, self._header, self._dates = config, table.header, Dates(config)
-        self._titles = [cell.strip() for cell in table.header.cells]
-        rows = (line.cells for line in islice(table.body(), SAMPLE_ROWS) if not line.fault)
-        self._rows = [[*map(tidy, cells), *[""] * table.header.width] for cells in rows]
+    def __init__(self, sample: Sample, config: Config) -> None:
+        self._sample, self._config, self._titles = sample, config, sample.titles
+        self._vendor = vendor_of(sample.titles)
         self._found: dict[str, list[int]] = {}
-        self._draft = DraftSettings()
+        self._draft = DraftSettings(vendor=self._vendor)
 
     def draft(self) -> DraftSettings:
-        self._by_usual_names()
+        self._by_known_headers()
         self._guess_guardian()
         self._guess_by_content()
+        self._sample.drop_empty_slots(self._found)
         self._note_unread_columns()
         self._note_shared_ids()
         draft = self._draft
@@ -102,37 +88,44 @@ class ColumnGuesser:
         }
         for name in ("location", "status", "type"):
             draft.values[name] = distinct_values(
-                self._cells(self._found[name][0]) if name in self._found else ()
+                self._sample.cells(self._found[name][0]) if name in self._found else ()
             )
         return draft
 
-    def _by_usual_names(self) -> None:
-        usual = candidates([name_key(title) for title in self._titles], self._config)
-        usual["appointment"] = usual.get("appointment") or usual.get("id", [])
-        wanted = (*FIELDS["appointment"], "appointment", *WHEN, *VISIT_FLAGS, *OPT_OUT_FLAGS)
-        for name in dict.fromkeys(("appointment", "recipient", "start", "date", "time", *wanted)):
-            groups = usual.get(name, [])
+    def _by_known_headers(self) -> None:
+        """The vendor's own come first, and then the usual ones."""
+        known = dict(self._sample.usual)
+        known["appointment"] = known.get("appointment") or known.get("id", [])
+        for name, headers in self._vendor.headers.items():
+            own = [n for n, t in enumerate(self._titles) if name_key(t) in map(name_key, headers)]
+            known[name] = [*filter(None, [own]), *known.get(name, ())]
+        when = ("start", "date", "time", *CLOCK_PARTS)
+        for name in dict.fromkeys(
+            ("appointment", "recipient", *when, *FIELDS["appointment"], *_FLAGS)
+        ):
+            groups = known.get(name, [])
             if not groups or name in ("id", "birth_date", *GUARDIAN_FIELDS, *NAMES):
                 continue
             if name == "plan":
-                title = self._titles[groups[0][0]]
-                self._draft.settings.append(
-                    f"ignore = [{quoted(title)}]  # a guess: it is the insurer's plan"
-                )
-            elif name != "recipient" or self._share(groups[0][0], _is_reference) > 0.8:
-                self._found[name] = (
-                    [*dict.fromkeys(chain(*groups))]
-                    if name in ("phone", "email")
-                    else groups[0][:1]
-                )
-                if groups[0][1:] and name not in ("phone", "email"):
-                    self._draft.guesses[name] = f"it could be {quoted(self._titles[groups[0][1]])}"
+                self._draft.ignored[self._titles[groups[0][0]]] = "it is the insurer's plan"
+            elif fitting := [n for n in dict.fromkeys(chain(*groups)) if self._passes(name, n)]:
+                takes_a_list = name in ("phone", "email", *_FLAGS)
+                self._found[name] = fitting if takes_a_list else fitting[:1]
+                if not takes_a_list and fitting[1:] and fitting[1] in groups[0]:
+                    self._draft.guesses[name] = f"it could be {quoted(self._titles[fitting[1]])}"
+
+    def _passes(self, name: str, index: int) -> bool:
+        """A column that fails is ignored, or duebell would still read it by its header."""
+        if not (fault := self._sample.fault_as(name, index)):
+            return True
+        if name != "recipient" or self._sample.share(index, is_reference):  # Names are of use.
+            self._draft.ignored[self._titles[index]] = fault
+        return False
 
     def _guess_guardian(self) -> None:
         """A birth date is read only to tell when a guardian no longer counts."""
-        usual = candidates([name_key(title) for title in self._titles], self._config)
-        if "birth_date" in usual:
-            self._found["birth_date"] = usual["birth_date"][0][:1]
+        if "birth_date" in self._sample.usual:
+            self._found["birth_date"] = self._sample.usual["birth_date"][0][:1]
         self._guess("birth_date", "by its header", year_in)
         titles = enumerate(map(words_of, self._titles))
         theirs = [n for n, t in titles if is_a_guardians(t) and not re.search(_NO_GUARDIAN, t)]
@@ -168,22 +161,25 @@ class ColumnGuesser:
         words = words_of(self._titles[index])
         if not re.search(hint[0], words) or re.search(f"{hint[1]}|type|consent|ok|opt", words):
             return False
-        return not self._cells(index) or self._share(index, fits) > 0.6
+        return not self._sample.cells(index) or self._sample.share(index, fits) > 0.6
 
     def _guess_by_content(self) -> None:
-        is_time = partial(self._has, False, True)
+        is_time = partial(self._sample.has, False, True)
         self._guess("email", "its cells are email addresses", addresses.email, by_header=False)
         self._guess("phone", "by its header", re.compile(r"(\d\D{0,2}){7}").search)
-        if "start" not in self._found and not {"date", "time"} <= self._found.keys():
-            self._guess("start", "it has dates with times", partial(self._has, True, True))
+        has_clock = bool(self._found.keys() & {"time", "hour"})
+        if "start" not in self._found and not (has_clock and "date" in self._found):
+            self._guess("start", "it has dates with times", partial(self._sample.has, True, True))
         if "start" not in self._found:
-            self._guess("date", "it has dates", partial(self._has, True, False))
+            self._guess("date", "it has dates", partial(self._sample.has, True, False))
+        if self._found.keys().isdisjoint(("start", "hour")):
             self._guess("time", "it has times of day", lambda text: ":" in text and is_time(text))
         for name in ("recipient", "appointment"):
-            self._guess(name, "by its header", _is_reference)
-        if "start" not in self._found:  # only now, because a chart number can look like 0930
+            self._guess(name, "by its header", is_reference)
+        # This comes only now, because a chart number can look like 0930.
+        if self._found.keys().isdisjoint(("start", "hour")):
             self._guess("time", "it may have times of day", is_time)
-        self._guess("status", "its cells look like statuses", status_guess, by_header=False)
+        self._guess("status", "its cells look like statuses", self._status_guess, by_header=False)
         for name in ("status", "location", "type", "clinician", "language"):
             self._guess(name, "by its header", bool)
 
@@ -200,20 +196,21 @@ class ColumnGuesser:
             # A draft quotes these values, so they must not be what staff wrote about patients.
             is_listed = name in ("status", "location", "type")
             if is_listed and (
-                len(set(self._cells(index))) > _MAX_KINDS or re.search("note|comment", words)
+                len(set(self._sample.cells(index))) > _MAX_KINDS or re.search("note|comment", words)
             ):
                 continue
-            if self._share(index, fits) > 0.6:
+            if self._sample.share(index, fits) > 0.6 and not self._sample.fault_as(name, index):
                 self._found[name], self._draft.guesses[name] = [index], why
                 return
 
     def _note_unread_columns(self) -> None:
-        unread = UnreadColumns(replace(self._header, fields=self._found))
-        stops = dict(chain(*map(unread.stops_in, self._rows)))
+        unread = UnreadColumns(replace(self._sample.header, fields=self._found))
+        stops = dict(chain(*map(unread.stops_in, self._sample.rows)))
         for index, name in stops.items():
-            is_flag = self._share(index, lambda text: opt_out_of(text) in (True, False)) == 1
-            if is_flag and name not in self._found and name != "status":
-                self._found[name], self._draft.guesses[name] = [index], "by its header"
+            is_flag = self._sample.share(index, lambda text: opt_out_of(text) in (True, False)) == 1
+            if is_flag and name != "status" and (name in _FLAGS or name not in self._found):
+                self._found.setdefault(name, []).append(index)
+                self._draft.guesses[name] = "by its header"
             else:
                 title = quoted(self._titles[index])
                 self._draft.settings.append(
@@ -228,8 +225,8 @@ class ColumnGuesser:
         status = self._found.get("status")
         booked = [
             row
-            for row in self._rows
-            if not status or status_guess(row[status[0]]) in ("booked", None)
+            for row in self._sample.rows
+            if not status or self._status_guess(row[status[0]]) in ("booked", "confirmed", None)
         ]
         if not self._found.keys() & WHEN:
             return
@@ -239,37 +236,22 @@ class ColumnGuesser:
             key, why = ["appointment"], "one id stands on several rows"
             if distinct("appointment", "recipient") > distinct("appointment"):
                 key.append("recipient")
-            if "updated_at" not in self._found and distinct(*key, *WHEN) > distinct(*key):
+            if "updated_at" not in self._found and distinct(*key, *WHEN, *CLOCK_PARTS) > distinct(
+                *key
+            ):
                 key.append("start")
         if key != ["appointment"]:
             self._draft.settings.append(f"key = {json.dumps(key)}  # a guess: {why}")
 
-    def _has(self, day: bool, clock: bool, text: str) -> bool:
-        found = read_date_and_time(text, self._dates)
-        return (bool(found.day), found.clock not in (None, time())) == (day, clock)
+    def _status_guess(self, word: str) -> str | None:
+        return status_guess(word, self._vendor)
 
     def _unused(self) -> list[int]:
         used = set(chain(*self._found.values()))
-        return [index for index, title in enumerate(self._titles) if title and index not in used]
-
-    def _cells(self, index: int) -> list[str]:
-        return [row[index] for row in self._rows if row[index]]
-
-    def _share(self, index: int, fits: Callable[[str], object]) -> float:
-        cells, count = self._cells(index)[:200], 0
-        for text in cells:
-            with suppress(ValueError):
-                count += bool(fits(text))
-        return count / max(1, len(cells))
-
-
-def status_guess(word: str) -> str | None:
-    guesses = (s for s, words in _GUESSED_STATUSES.items() if re.fullmatch(words, word.casefold()))
-    return status_of(word, {}) or next(guesses, None)
-
-
-def _is_reference(text: str) -> bool:
-    return bool(re.fullmatch(REFERENCE_PATTERN, text) and re.search(r"\d", text))
+        titles = enumerate(self._titles)
+        return [
+            n for n, title in titles if title and n not in used and title not in self._draft.ignored
+        ]
 
 
 def distinct_values(texts: Iterable[str]) -> list[str]:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, count, islice
 from typing import BinaryIO, get_args
 
-from duebell.config.model import Config
-from duebell.domain.schedule.source import SourceStatus
+from duebell.config.model import Config, ListedStatus
 from duebell.formats.export import text_in
 from duebell.formats.read import read_file
 from duebell.formats.records.models import GUARDIAN_FIELDS
@@ -15,14 +14,13 @@ from duebell.formats.records.words import status_of
 from duebell.formats.tables.header import WHEN
 from duebell.formats.tables.table import Table
 from duebell_tools.draft.guessing import (
-    SAMPLE_ROWS,
     ColumnGuesser,
     DraftSettings,
-    any_header,
     distinct_values,
     quoted,
-    status_guess,
 )
+from duebell_tools.draft.sample import SAMPLE_ROWS, Sample, any_header
+from duebell_tools.draft.vendors import status_guess
 
 _ABOUT_GUARDIANS = "# A guardian is told in the patient's place, unless birth_date shows an adult."
 
@@ -31,7 +29,7 @@ def draft_settings(file: BinaryIO, config: Config, now: float) -> str:
     """TOML to add to `config`'s file."""
     found = read_file(file, config, now, any_header)
     if isinstance(found, Table):
-        draft = ColumnGuesser(found, config).draft()
+        draft = ColumnGuesser(Sample(found, config, now), config).draft()
     else:
         rows = list(islice(found, SAMPLE_ROWS))
         names = ("location", "status", "type")
@@ -62,7 +60,11 @@ def _locations(draft: DraftSettings) -> Iterator[str]:
 
 
 def _import(draft: DraftSettings) -> Iterator[str]:
-    yield from ["[import]", *draft.settings] * bool(draft.settings)
+    yield from ["[import]", *draft.settings] * bool(draft.settings or draft.ignored)
+    if draft.ignored:
+        yield "ignore = ["
+        yield from (f"  {quoted(title)},  # a guess: {why}" for title, why in draft.ignored.items())
+        yield "]"
 
 
 def _columns(draft: DraftSettings) -> Iterator[str]:
@@ -77,7 +79,9 @@ def _columns(draft: DraftSettings) -> Iterator[str]:
         )
     if guardians and "birth_date" not in draft.columns:
         yield '# birth_date = "…"  # no such column was found'
-    for name in ("recipient", "status", "phone") if draft.columns else ():
+    if draft.columns and "recipient" not in draft.columns:
+        yield '# recipient = "…"  # no column of chart numbers was found; add one to your export'
+    for name in ("status", "phone") if draft.columns else ():
         if name not in draft.columns:
             yield f'# {name} = "…"  # no such column was found'
     if draft.columns and not draft.columns.keys() & WHEN:
@@ -90,10 +94,10 @@ def _columns(draft: DraftSettings) -> Iterator[str]:
 def _statuses(draft: DraftSettings) -> Iterator[str]:
     own = [word for word in draft.values.get("status", ()) if not status_of(word, {})]
     yield from ["[import.statuses]  # guesses: check each one"] * bool(own)
-    for status in get_args(SourceStatus):
-        if words := [word for word in own if status_guess(word) == status]:
+    for status in get_args(ListedStatus):
+        if words := [word for word in own if status_guess(word, draft.vendor) == status]:
             yield f"{status} = [{', '.join(map(quoted, words))}]"
-    if unknown := [word for word in own if not status_guess(word)]:
+    if unknown := [word for word in own if not status_guess(word, draft.vendor)]:
         yield "# Rows with these are rejected until you list them under booked or cancelled:"
         yield f"# {', '.join(map(quoted, unknown))}"
 

@@ -19,10 +19,12 @@ DETAILS = (*ADDRESSES.values(), *GUARDIANS.values(), *NAMES, "language", "timezo
 # A refusal's value is YES or blank, so that it wins a tie.
 YES = "yes"
 NO_CONSENT = {"sms": "no_sms", "email": "no_email"}  # the field of each channel
+NOT_CHOSEN = {channel: f"{channel}_not_chosen" for channel in ADDRESSES}  # by `reminder_channel`
+CHANNEL_REFUSALS = (*NO_CONSENT.items(), *NOT_CHOSEN.items())
 DECEASED = "deceased"
 MAY_BE_DECEASED = "may_be_deceased"  # Unlike a death, a later record can undo this.
 DEATHS = (DECEASED, MAY_BE_DECEASED)
-REFUSALS = (*NO_CONSENT.values(), *DEATHS)
+REFUSALS = (*NO_CONSENT.values(), *NOT_CHOSEN.values(), *DEATHS)
 
 MERGED_INTO = "merged_into"
 INHERITED = "inherited.{}"  # a detail of a chart that was merged into this one
@@ -117,5 +119,5 @@ def _main_address(details: Mapping[str, str]) -> str:
 def _standing_refusals(standing: Newest, rival: Newest) -> Refusals:
     """A refusal counts for as long as it may be the last word."""
     refused = {name for name in REFUSALS if standing.values.get(name) or rival.values.get(name)}
-    channels = sorted(channel for channel, name in NO_CONSENT.items() if name in refused)
+    channels = sorted({channel for channel, name in CHANNEL_REFUSALS if name in refused})
     return {"no_consent": tuple(channels), "deceased": not refused.isdisjoint(DEATHS)}

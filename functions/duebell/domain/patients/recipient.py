@@ -41,7 +41,7 @@ class Recipient(Maintained):
     language: str = ""
     timezone: str = ""
     names: dict[str, str] = field(default_factory=dict, repr=False)  # name, first_name, last_name
-    no_consent: tuple[str, ...] = ()  # channels, by the record system's consent columns
+    no_consent: tuple[str, ...] = ()  # channels, by the record system's consents and choice
     deceased: bool = False
 
     # The addresses among which their visits have chosen, oldest first. `contacts.py` has the rule.

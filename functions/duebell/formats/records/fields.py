@@ -23,6 +23,7 @@ from duebell.domain.patients.locales import language_of, zone_name
 from duebell.domain.record import epoch
 from duebell.formats.records.date_cells import is_empty_birth_date
 from duebell.formats.records.words import (
+    channels_of,
     consent_of,
     deceased_of,
     is_unsaid,
@@ -261,4 +262,10 @@ PlanName = Annotated[str, _detail(plan_named)]
 Name = Annotated[str, _detail(_name)]
 Consents = Annotated[bool | None, _flag(consent_of)]
 Deceased = Annotated[bool | None, _flag(deceased_of)]
+ChosenChannels = Annotated[
+    tuple[str, ...] | None,
+    PlainValidator(
+        lambda value: channels_of(value_of(str(value).strip())), json_schema_input_type=str
+    ),
+]
 StatusWord = Annotated[str, _detail(_status)]  # a SourceStatus, or blank

@@ -60,6 +60,7 @@ class Contact(InputRecord):
     last_name: fields.Name = ""
     sms_consent: fields.Consents = None
     email_consent: fields.Consents = None
+    reminder_channel: fields.ChosenChannels = None
     deceased: fields.Deceased = None
     guardian_phone: fields.Phone = ""
     guardian_email: fields.Email = ""
@@ -201,10 +202,11 @@ GUARDIAN_FIELDS = ("guardian_phone", "guardian_email")
 # Each of these may be a list, of which the first usable counts.
 ADDRESS_FIELDS = ("phone", "email", *GUARDIAN_FIELDS)
 _OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN_FIELDS, "birth_date"))
-# A table may also call the id by its kind, give a start in two parts, and say things by a flag.
+# A table may also call the id by its kind, give a start in parts, and say things by a flag.
 VISIT_FLAGS = ("cancelled", "deleted")
 OPT_OUT_FLAGS = {"sms_opt_out": ("sms",), "email_opt_out": ("email",), "opt_out": ("sms", "email")}
-COLUMNS = {"kind", "appointment", "date", "time", *VISIT_FLAGS, *OPT_OUT_FLAGS}
+CLOCK_PARTS = ("hour", "minute", "am_pm")
+COLUMNS = {"kind", "appointment", "date", "time", *CLOCK_PARTS, *VISIT_FLAGS, *OPT_OUT_FLAGS}
 COLUMNS |= set(chain(*FIELDS.values()))
 
 

@@ -33,4 +33,5 @@ class FileNotes:
     unreadable: Sequence[Rejection] = ()  # what the reader had to leave out of a record
     superseded: Sequence[int] = ()  # another row says what holds for the same id
     maybe_ids: Sequence[str] = ()  # rows that could not be read may be about these
+    emptied_ids: Sequence[str] = ()  # These slots have no patient now.
     rows: dict[int, RowNotes] = field(default_factory=dict)

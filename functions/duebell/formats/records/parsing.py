@@ -1,5 +1,7 @@
 """Reads what is readable of one record: a bad phone costs that address, and not the visit."""
 
+from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
@@ -18,6 +20,8 @@ from duebell.formats.records.models import (
     PartialRecord,
     PatchRecord,
     RecipientRecord,
+    ReminderRecord,
+    SeriesRecord,
     SourceRecord,
 )
 from duebell.formats.records.words import SPREADSHEET_ERROR, says_confirmed
@@ -28,6 +32,7 @@ _CLEARED = ("phone", "email", "push_token", "language")
 _OF_A_GUARDIAN = (*GUARDIAN_FIELDS, "birth_date")  # One that is unusable always counts as blank.
 _CONSENTS = ("sms_consent", "email_consent")
 _PATCHED = ("location", "type", "clinician", "plan", "data")
+_UTC = ("utc", "gmt", "z", "uct", "zulu", "universal", "+00:00")
 _SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine
 _DECIDES_A_CANCELLATION = {"", "id", "status", "updated_at"}
 
@@ -59,6 +64,7 @@ def parse_record(
     except ValueError as error:
         return Parsed(None, [unreadable or FieldError("", str(error))], [])
 
+    given = given if model is SeriesRecord or model is ReminderRecord else _without_utc(given)
     derived = _derived(given, config)
     record, errors = _validate(model, given, config)
     warnings = [] if strict else [error for error in errors if _is_a_detail(model, error)]
@@ -112,6 +118,17 @@ def _as_people_write_it(raw: object, is_patch: bool) -> dict[str, Any]:
     return {key: value for key, value in tidy.items() if value is not None or key in clears}
 
 
+def _without_utc(given: dict[str, Any]) -> dict[str, Any]:
+    """Nobody lives in UTC. It says how the start is written, and texts give the site's clock."""
+    if str(given.get("timezone")).strip().lower().removeprefix("etc/") not in _UTC:
+        return given
+    rest = given | {"timezone": ""}
+    with suppress(ValueError, AttributeError):
+        if not datetime.fromisoformat(start := given.get("start", "").strip()).tzinfo:
+            rest["start"] = f"{start}Z"
+    return rest
+
+
 def _validate(
     model: type[InputRecord], given: dict[str, Any], config: Config
 ) -> tuple[InputRecord | None, list[FieldError]]:
@@ -123,7 +140,15 @@ def _validate(
 
 def _is_a_detail(model: type[InputRecord], error: FieldError) -> bool:
     name = error.field
-    details = (*_CLEARED, *_OF_A_GUARDIAN, *_CONSENTS, *NAMES, "deceased", "clinician")
+    details = (
+        *_CLEARED,
+        *_OF_A_GUARDIAN,
+        *_CONSENTS,
+        *NAMES,
+        "deceased",
+        "reminder_channel",
+        "clinician",
+    )
     is_own_zone = name == "timezone" and model is RecipientRecord
     return name in model.model_fields and (name in details or is_own_zone)
 

@@ -5,22 +5,18 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from duebell.config.model import ListedStatus
+from duebell.domain.patients.addresses import CHANNELS
 from duebell.domain.schedule.source import SourceStatus
 from duebell.formats.records.date_cells import is_date, year_in
+from duebell.formats.records.vendors import KNOWN
 
 SPREADSHEET_ERROR = "is a spreadsheet's error or an uncalculated formula, not a value"
 NOT_CALCULATED = "#CALC!"
 UNREADABLE = "(unreadable)"  # A reader passes this on for a cell that intake should warn of.
 
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+)")
-_STATUSES: dict[ListedStatus, tuple[str, ...]] = {
-    "booked": ("booked", "scheduled", "unconfirmed", "active"),
-    "confirmed": ("confirmed",),
-    # "Rescheduled" is left out: some systems put it on the old slot, and some on the new.
-    "cancelled": ("cancelled", "canceled", "deleted", "entered in error"),
-    "arrived": ("arrived", "checked in", "checked out", "completed", "fulfilled"),
-    "no-show": ("no show", "dna"),
-}
+# As in "f - Filled", "PEN : Pending" or "2 (Checked In)".
+_CODE_AND_LABEL = re.compile(r"(\S{1,3}|[A-Z\d/_]{4,8})(?: [-\u2013=] | ?: ?| \()([^()]+)\)?")
 _YES = {"yes", "y", "true", "t", "1", "1.0", "x", "on", "si", "sí", "checked", "✓"}
 _NO = {"no", "n", "false", "f", "0", "0.0", "off", "unchecked"}
 _UNSAID = {"", "unknown", "u", "unk", "n/a", "na", "notasked", "notrecorded"}
@@ -48,14 +44,53 @@ def says_confirmed(word: str, own_words: Mapping[ListedStatus, Iterable[str]]) -
     return _listed_under(word, own_words) == "confirmed"
 
 
+def code_and_label(word: str) -> tuple[str, ...]:
+    """Empty if the status is not written in that way."""
+    found = _CODE_AND_LABEL.fullmatch(word)
+    return found.groups() if found else ()
+
+
+def is_empty_slot(word: str) -> bool:
+    known = set(map(_bare, KNOWN.slots["empty"]))
+    return any(_bare(each) in known for each in (word, *code_and_label(word)[1:]))
+
+
 def _listed_under(
     word: str, own_words: Mapping[ListedStatus, Iterable[str]]
 ) -> ListedStatus | None:
-    for words_by_status in (own_words, _STATUSES):
-        for status, words in words_by_status.items():
-            if _bare(word) in map(_bare, words):
-                return status
-    return None
+    """A code and its label count if what is known of the two agrees."""
+    if status := _looked_up(word, own_words) or _looked_up(word, KNOWN.statuses):
+        return status
+    if not (parts := code_and_label(word)):
+        return None
+    code, label = parts
+    if own := {_looked_up(each, own_words) for each in parts} - {None}:
+        return own.pop() if len(own) == 1 else None
+    status = _looked_up(label, KNOWN.statuses)
+    by_code = _looked_up(code, KNOWN.statuses) or (
+        _CANCELLED.fullmatch(_bare(code)) and "cancelled"
+    )
+    is_negated = _bare(code) in ("no", "not", "un")
+    return None if is_negated or by_code not in (None, status) else status
+
+
+def _looked_up(
+    word: str, words_by_status: Mapping[ListedStatus, Iterable[str]]
+) -> ListedStatus | None:
+    found = (
+        status for status, words in words_by_status.items() if _bare(word) in map(_bare, words)
+    )
+    return next(found, None)
+
+
+def channels_of(text: str) -> tuple[str, ...]:
+    """Those on which a patient wants reminders. A blank leaves all of them open."""
+    by_word = {_bare(word): name for name, words in KNOWN.channels.items() for word in words}
+    words = re.split(r"(?i)[&,;/+]| and | or ", "all" if is_unsaid(text) else text)
+    names = {by_word.get(_bare(word)) for word in words}
+    if None in names:
+        raise ValueError("must be text, email, call or none, or several of those")
+    return tuple(channel for channel in CHANNELS if channel in names or "all" in names)
 
 
 def flag_of(text: str) -> bool | None:

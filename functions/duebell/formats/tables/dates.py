@@ -9,6 +9,7 @@ from functools import cache
 from babel import Locale, UnknownLocaleError
 
 from duebell.config.model import Config
+from duebell.formats.tables.zones import Zones
 
 _YEAR_FIRST = re.compile(r"(\d{4})([-/. ]?)(\d\d)\2(\d\d)|(\d{4})([-/.])(\d\d?)\6(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
@@ -23,7 +24,7 @@ class OtherOrder(ValueError):
 
 class Dates:
     def __init__(self, config: Config) -> None:
-        self._country = config.country
+        self._country, self.zones = config.country, Zones(config)
         self._order = _order(config.country)
         written = (language for each in config.templates.values() for language in each if language)
         self._months, self._weekdays = names_in(("en", f"und_{config.country}", *written))

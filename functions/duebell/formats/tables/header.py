@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from duebell.config.model import Config
@@ -11,6 +11,7 @@ from duebell.content.variables import BUILT_IN
 from duebell.domain.patients.details import NAMES
 from duebell.formats.records.models import (
     ADDRESS_FIELDS,
+    CLOCK_PARTS,
     COLUMNS,
     CONTACT,
     FIELDS,
@@ -19,11 +20,16 @@ from duebell.formats.records.models import (
     VISIT_FLAGS,
     stored_names,
 )
+from duebell.formats.records.vendors import name_key
 from duebell.formats.rows import MAX_TITLE_ROWS, FileError, RawRow, check_columns
-from duebell.formats.tables.names import USUAL_NAMES, name_key, words_of
+from duebell.formats.tables.names import USUAL_NAMES, words_of
 from duebell.formats.visits import stores_type
 
 WHEN = {"start", "date", "time"}
+NEEDS_CHARTS = (
+    "duebell needs a number for each patient, since two people can share a name. Add the chart"
+    ' number to your export, and write recipient = "ITS HEADER" under [import.columns]'
+)
 
 _FLAGS = (*VISIT_FLAGS, *OPT_OUT_FLAGS)
 _OF_A_PATIENT = {*CONTACT, *OPT_OUT_FLAGS, "merged_into"} - {*NAMES, "language", "birth_date"}
@@ -39,6 +45,10 @@ class NoHeader(FileError):
         self.found = len(names)
         lost = sorted(config.import_.columns.keys() - set(names)) if config else []
         encoding = config.import_.encoding if config else "utf-8"
+        lacks_only_charts = "recipient" not in names and WHEN & {*names} and {*NAMES} & {*names}
+        if lacks_only_charts and not lost:
+            super().__init__(f"has no column of chart numbers; {NEEDS_CHARTS}")
+            return
         super().__init__(
             "is not JSON in UTF-8, and has no header with appointment, recipient and start (or date"
             " and time); with recipient and phone or email;"
@@ -58,6 +68,8 @@ class Header:
     fields: dict[str, list[int]]  # An address or a flag may have several columns.
     data: dict[str, int]
     ignored: frozenset[int] = frozenset()
+    # These columns tell patients apart. They are looked at even if they are not read.
+    personal: dict[str, int] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
@@ -78,13 +90,15 @@ def find_header(lines: Iterable[RawRow], config: Config) -> Header:
     filled = (line for line in lines if any(map(str.strip, line.cells)))
     for line in islice(filled, MAX_TITLE_ROWS + 1):
         keys = ["" if (key := name_key(cell)) in ignored else key for cell in line.cells]
-        found = _without_unasked_guardians(candidates(keys, config), line.cells, config)
+        usual = candidates(keys, config)
+        found = _without_unasked_guardians(usual, line.cells, config)
         if kind := _kind(set(found), line.cells, config):
             check_columns(max(index for index, key in enumerate(keys, start=1) if key))
             skipped = frozenset(n for n, cell in enumerate(line.cells) if name_key(cell) in ignored)
             fields = _fields(line.cells, keys, found, kind, config)
             shape = kind if kind in FIELDS else None
-            return Header(line.number, line.cells, shape, fields, _data(keys, config), skipped)
+            data = _data(keys, config)
+            return Header(line.number, line.cells, shape, fields, data, skipped, personal_in(usual))
         nearest = max(nearest, found, key=len)
     raise NoHeader(nearest, config)
 
@@ -95,13 +109,22 @@ def candidates(keys: list[str], config: Config) -> dict[str, list[list[int]]]:
     taken = {name_key(header) for headers in given.values() for header in headers}
     free = ["" if key in taken else key for key in keys]
     found = {}
-    for field, choices in USUAL_NAMES.items():
-        mapped = [_indexes(keys, {name_key(header)}) for header in given.get(field, ())]
+    for name, choices in USUAL_NAMES.items():
+        mapped = [_indexes(keys, {name_key(header)}) for header in given.get(name, ())]
         if ranked := [*filter(None, mapped)] or [
             *filter(None, (_indexes(free, c) for c in choices))
         ]:
-            found[field] = ranked
+            found[name] = ranked
+    if "name" in found and found["name"][0] == found.get("recipient", [[]])[0]:
+        del found["name"]  # A column called "Patient" can be only one of the two.
+    has_other_clock = found.keys() & {"start", "time"} and "hour" not in given
+    if has_other_clock or not found.keys() >= {"hour", "minute"}:
+        found = {name: each for name, each in found.items() if name not in ("hour", "minute")}
     return found
+
+
+def personal_in(found: dict[str, list[list[int]]]) -> dict[str, int]:
+    return {name: found[name][0][0] for name in (*NAMES, "birth_date") if name in found}
 
 
 def _without_unasked_guardians(
@@ -150,7 +173,7 @@ def _fields(
     if kind == "appointment":
         _check_configured(keys, found, config)
         found |= {"id": found["appointment"]} if "appointment" in found else {}
-        allowed |= {*WHEN, *_FLAGS}
+        allowed |= {*WHEN, *CLOCK_PARTS, *_FLAGS}
     elif kind == "recipient":
         found |= {"id": found["recipient"]} if "recipient" in found else {}
         allowed |= set(OPT_OUT_FLAGS)
@@ -160,7 +183,7 @@ def _fields(
     for name, (best, *others) in found.items():
         if name not in allowed:
             continue
-        fields[name] = best if name in _FLAGS else [_only(name, best, cells)]
+        fields[name] = [*chain(best, *others)] if name in _FLAGS else [_only(name, best, cells)]
         if name in ADDRESS_FIELDS:
             fields[name] = [*dict.fromkeys([*fields[name], *(group[0] for group in others)])]
     for channel in ("sms", "email"):

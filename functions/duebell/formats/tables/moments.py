@@ -17,6 +17,13 @@ _CLOCK = re.compile(
 _BASIC = re.compile(r"(?i)(^|^\d{8}[T ])(\d\d?)(\d\d)(\d\d)?(?=(Z|[+-]\d{4}| ?[AP]M)?$)")  # 1430
 _SERIAL = re.compile(r"([3-9]\d{4}|0)(?:[.,](\d+))?")
 _RANGE = re.compile(r"\d:\d\d ?- ?\d\d?:?\d\d$")
+_HALF = r"[ap]\.?m?\.?"
+_SLOT = re.compile(
+    rf"""(?P<start>(?P<day>.*\ )?(?P<hour>\d\d?)(?P<minute>:\d\d)?)\ ?(?P<half>{_HALF})?
+    (?P<dash>\ ?[-\u2013\u2014]\ ?|\ to\ )
+    (?P<end>\d\d?)(?::(?P<end_minute>\d\d))?\ ?(?P<end_half>{_HALF})?""",
+    re.VERBOSE | re.IGNORECASE,
+)
 SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
@@ -30,6 +37,31 @@ def read_date_and_time(text: str, dates: Dates) -> DateAndTime:
     text = " ".join(text.split())  # Windows and ICU put a narrow no-break space before PM
     if len(text) > 80:
         raise ValueError("is too long for a date and time")
+    text, zone = dates.zones.split(text)
+    day, clock, unmarked = _read(_without_end(text, dates), dates)
+    if zone and clock and not clock.tzinfo:
+        clock = clock.replace(tzinfo=zone)
+    return DateAndTime(day, clock, unmarked)
+
+
+def _without_end(text: str, dates: Dates) -> str:
+    """The start of a slot such as "9:00 - 9:30 AM"."""
+    slot = _SLOT.fullmatch(text)
+    if not slot or not (slot["end_minute"] or slot["end_half"]):
+        return text
+    if slot["day"] and not (slot["minute"] or slot["half"]):  # as in "March 4 - 9:30"
+        return text
+    hour, end, half = int(slot["hour"]), int(slot["end"]), slot["half"] or slot["end_half"]
+    if not half:  # After a date, "-05:00" may be an offset.
+        offset = -timedelta(hours=end, minutes=int(slot["end_minute"]))
+        may_be_offset = offset in dates.zones.offsets or (end < hour and len(slot["end"]) == 2)
+        return text if slot["day"] and slot["dash"][-1] == "-" and may_be_offset else slot["start"]
+    if not slot["half"] and hour % 12 > end % 12:  # It spans noon, as in "11:30-12:15 PM".
+        half = "AM" if half[0] in "pP" else "PM"
+    return f"{slot['start']} {half}"
+
+
+def _read(text: str, dates: Dates) -> DateAndTime:
     if (serial := _SERIAL.fullmatch(text)) and text != "0":
         return _serial(int(serial[1]), serial[2])
     text = re.sub(r"(?i)(12(:00)? ?)?noon$", "12:00 PM", text)
@@ -38,12 +70,14 @@ def read_date_and_time(text: str, dates: Dates) -> DateAndTime:
     found = _CLOCK.search(text)
     if not found or not (found["minute"] or found["half"]) or re.fullmatch(r"(\d+\.){2}\d+", text):
         if ":" in text:
-            raise ValueError("must have one time, such as 14:30 or 2:30 PM, and no zone's name")
+            raise ValueError("must have one time, such as 14:30 or 2:30 PM")
         return DateAndTime(dates.read(text), None)
     day = text[: found.start()]
     # 09:00-10:00 is a slot. Only ISO 8601's own form, or seconds, make it an offset.
     if _RANGE.search(text) and not (found["second"] or found[0][0] in "Tt"):
-        raise ValueError("must be one time, not a span; write an offset as 2027-03-01T09:00-06:00")
+        raise ValueError(
+            "could be an offset or a span; write it as 2027-03-01T09:00-06:00, or 09:00 - 10:00"
+        )
     unmarked = not found["half"] and found["hour"] in ("1", "2", "3", "4", "5", "6")
     return DateAndTime(dates.read(day) if day else None, _clock(found), unmarked)
 

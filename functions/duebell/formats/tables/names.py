@@ -1,19 +1,14 @@
 """What exports call each of our fields."""
 
 import re
-import unicodedata
 
 from duebell.formats.records.models import COLUMNS
+from duebell.formats.records.vendors import name_key
 
 _GUARDIAN = re.compile(
     r"guardian|guarantor|\b(parent|mother|father|caregiver|resp\w* ?party|next ?of ?kin)"
     r"|\b(guar|guard|gdn|grdn|gtor|gt1|mom|mum|dad|carer|nok|rp)s?\d?(\b|ph|cell|mob|tel|e?mail)"
 )
-
-
-def name_key(header: str) -> str:
-    """The same for "First Name", "first_name" and "firstName"."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", header).casefold())
 
 
 def words_of(header: str) -> str:
@@ -60,6 +55,9 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
         {"date"},
     ),
     "time": (_each(_VISIT, "time starttime"), {"starttime"}, {"time"}),
+    "hour": (_each(f"{_VISIT} start", "hour starthour"), {"hour"}),
+    "minute": (_each(f"{_VISIT} start", "minute min startminute"), {"minute"}),
+    "am_pm": (_each(f"- {_VISIT} start", "ampm"),),
     "timezone": (_each(_VISIT, "timezone"), {"timezone"}, {"tz"}),
     "location": (
         _each(_VISIT, "location"),
@@ -71,9 +69,12 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     "clinician": (_each("clinician provider doctor physician practitioner", "- name"),),
     "status": (_each(_VISIT, "status state"), {"status"}),
     "cancelled": (
-        _each(f"- is {_VISIT}", "cancelled canceled") | _each(_CANCEL, "at on date flag"),
+        _each(f"- is {_VISIT}", "cancelled canceled broken")
+        | _each(f"{_CANCEL} broken", "at on date flag"),
     ),
-    "deleted": (_each("- is", "deleted voided") | _each("deleted", "at on date flag"),),
+    "deleted": (
+        _each("- is", "deleted voided archived") | _each("deleted archived", "at on date flag"),
+    ),
     "updated_at": (
         {"updatedat"},
         _each("- last date", "updated updatedat update modified modifiedat changed")
@@ -90,7 +91,11 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     "email": ({"email"}, _each(_WHOSE, "email emailaddress")),
     "push_token": ({"pushtoken"}, {"devicetoken", "fcmtoken"}),
     "language": ({"language"}, _each(f"{_WHOSE} preferred", "language lang locale")),
-    "name": (_each("patient pt client", "name fullname"), {"name", "fullname"}),
+    "name": (
+        _each("patient pt client", "name fullname"),
+        {"name", "fullname"},
+        {"patient", "client"},
+    ),
     "first_name": (_each("- patient pt", "firstname givenname forename"),),
     "last_name": (_each("- patient pt", "lastname familyname surname"),),
     "sms_consent": (_each(_TEXT, _ALLOWS) | _each("okto consentto allow can", _TEXT),),
@@ -98,6 +103,10 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     "sms_opt_out": (_each(_TEXT, "optout optedout") | _each("donot dont no optout", _TEXT),),
     "email_opt_out": (_each("email", "optout optedout") | _each("donot dont optout", "email"),),
     "opt_out": ({"optout", "optedout", "donotcontact"},),
+    "reminder_channel": (
+        _each("reminder preferredreminder", "type method channel preference pref"),
+        _each("appointmentreminder apptreminder", "type method preference"),
+    ),
     "deceased": (_each("- is patient", "deceased") | {"dateofdeath", "deathdate", "deceaseddate"},),
     "birth_date": (
         _each("patient pt", _BORN),

@@ -10,6 +10,7 @@ from typing import Any
 from duebell.config.model import Config
 from duebell.formats.records.date_cells import is_empty_date
 from duebell.formats.records.models import CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.vendors import name_key
 from duebell.formats.records.words import (
     UNREADABLE,
     cancelled_of,
@@ -24,7 +25,6 @@ from duebell.formats.records.words import (
 from duebell.formats.tables.birth_dates import BirthDates
 from duebell.formats.tables.cells import reference_of, tidy
 from duebell.formats.tables.header import Header
-from duebell.formats.tables.names import name_key
 from duebell.formats.tables.stop_words import A_REASON, as_flag
 from duebell.formats.tables.times import TIME_COLUMNS, Times
 from duebell.formats.visits import visit_id

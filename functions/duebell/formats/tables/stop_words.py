@@ -11,28 +11,37 @@ from duebell.formats.tables.names import words_of
 
 A_REASON = "(a reason)"  # stands for any text under a header such as "Cancel Reason"
 
-_MESSAGES = r"\w*sms|txt|texts?|texting|remind\w*|notif\w*"
+_MESSAGES = r"\w*sms|\w*te?xt(s|ing)?|remind\w*|notif\w*"
+_CONTACT = re.compile(
+    r"sms|te?xt|remind|notif|contact|e ?mail|messag|msg|\bcomms?\b|communic|disturb|tcpa|auto"
+    r"|cell|mobile|phone|electronic|digital|outreach|confirm"
+)
 # A header with these words is about other visits, or not about reminders at all.
 _BESIDE_THE_POINT = re.compile(
     r"\b(count|num|number of|fee|policy|history|prior|previous|prev|last|rate|risk|treat\w*|surg\w*"
-    r"|procedure|hipaa(?!.*(sms|text|mail))|research|form|photo|market\w*|newsletter|portal"
-    r"|insur\w*|coverage|card|auth\w*|referral|\w*voice|call|sent|delivered|replied)s?\b"
+    r"|procedure|research|form|photo|market\w*|newsletter|portal|insur\w*|coverage|card|auth\w*"
+    r"|referral|sent|delivered|replied|statement|bill\w*|invoice|receipt|balance|charge|claim"
+    r"|payment|recall|survey|promo\w*|campaign|result|lab|rx|birthday)s?\b"
+    r"|^(?!.*(sms|te?xt|e ?mail)).*\b(hipaa|\w*voice|call)s?\b"
 )
+_FORBIDS = r"opt\w* ?out|do ?not|don ?t|unsub\w*|dnc|dnt"
+_PERMITS = r"consent\w*|cnsnt|opt\w* ?in|permission|ok ?to|allow\w*"
+_FILLER = r"\b(patient|pt|client|is|has|ind|flag|yn|y|n|status|date|at|on|of|to|all|any|send)\b"
 # Words in a header, whether a yes or a no is then the stop, and the field that would read it.
 _HEADERS = [
     (re.compile(rf"\b(?:{words})\b"), stops_on, field)
     for words, stops_on, field in (
-        (r"canc|cancel\w*|cxl?|no ?show|resched\w*|bumped", True, "cancelled"),
-        (r"del|delet\w*|void\w*|removed|inactive", True, "deleted"),
+        (r"canc|cancel\w*|cxl?|no ?show|resched\w*|bumped|broken", True, "cancelled"),
+        (r"del|delet\w*|void\w*|removed|inactive|archiv\w*", True, "deleted"),
         (r"deceased|dead|died|death|dod|expired", True, "deceased"),
-        (r"opt\w* ?out|do ?not ?\w+|don ?t \w+|dnc|dnt|unsub\w*|no contact", True, "opt_out"),
+        (rf"({_FORBIDS})\w*|no contact", True, "opt_out"),
         (
             rf"^(?=.*\b({_MESSAGES})\b).*\b(no(?= )|not|dissent|exclu\w*|block\w*|suppress\w*"
             r"|declin\w*|refus\w*|stop)",
             True,
             "opt_out",
         ),
-        (rf"consent\w*|opt\w* ?in|permission|ok to \w+|allow\w*|{_MESSAGES}", False, "sms_consent"),
+        (rf"{_PERMITS}|{_MESSAGES}", False, "sms_consent"),
         (r"active", False, "status"),
     )
 ]
@@ -69,7 +78,11 @@ class StopHeader(NamedTuple):
 
 
 def is_beside_the_point(title: str) -> bool:
-    return bool(_BESIDE_THE_POINT.search(words_of(title)))
+    """A header that forbids or permits something else, as "Allow Overlapping" does, is too."""
+    words = words_of(title)
+    verb = rf"\b({_FORBIDS}|{_PERMITS})"
+    its_object = re.sub(f"{verb}|{_FILLER}", "", words).strip() if re.search(verb, words) else ""
+    return bool(_BESIDE_THE_POINT.search(words) or (its_object and not _CONTACT.search(words)))
 
 
 @lru_cache(maxsize=1000)

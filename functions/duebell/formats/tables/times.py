@@ -1,17 +1,19 @@
 """The times of one table: its rows together tell how each is to be read."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
 from functools import lru_cache, partial
 
 from duebell.config.model import Config
+from duebell.formats.records.models import CLOCK_PARTS
 from duebell.formats.rows import FileError
 from duebell.formats.tables.dates import Dates, OtherOrder, depends_on_order
 from duebell.formats.tables.moments import read_date_and_time
 
 # Each time in a record, and the columns that it may come from.
 TIME_COLUMNS = {
-    "start": ("start", "date", "time"),
+    "start": ("start", "date", "time", *CLOCK_PARTS),
     "send_at": ("send_at",),
     "expires_at": ("expires_at",),
     "updated_at": ("updated_at",),
@@ -70,7 +72,7 @@ class Times:
         """One ISO 8601 time from the filled cells, by column, that give it or its parts."""
         days: set[date] = set()
         clocks: list[time] = []
-        for column, text in cells.items():
+        for column, text in with_whole_clock(cells).items():
             day, clock, unmarked = self._read(text)
             if day and day.year > 1904 and clock is not None and self.holds_dates(column):
                 day, clock = self._date_at_midnight(day, clock), None
@@ -78,7 +80,9 @@ class Times:
                 raise ValueError("could be morning or afternoon; add AM or PM, or a 0")
             if day and not (column == "time" and day.year <= 1904):  # a database's day zero
                 days.add(day)
-            is_filler = clock == time() and (column == "date" or (day and "time" in cells))
+            is_filler = clock == time() and (
+                column == "date" or (day and cells.keys() & {"time", "hour"})
+            )
             if clock is not None and not (is_filler and column != "time"):
                 clocks.append(clock)
         if len(days) > 1 or len({clock.isoformat() for clock in clocks}) > 1:
@@ -92,3 +96,15 @@ class Times:
         if not clocks:
             raise ValueError("needs a time of day, such as 09:30, as well as a date")
         return datetime.combine(days.pop(), clocks[0]).isoformat()
+
+
+def with_whole_clock(cells: Mapping[str, str]) -> dict[str, str]:
+    """The hour, the minute and AM or PM may each have a column, and then become the `time`."""
+    whole = {name: text for name, text in cells.items() if name not in CLOCK_PARTS}
+    if "hour" in cells:
+        hour, minute = (cells.get(name, "").removesuffix(".0") for name in ("hour", "minute"))
+        whole["time"] = f"{hour}:{minute and minute.zfill(2)}"
+    if "am_pm" in cells and (name := next((n for n in ("time", "start") if n in whole), None)):
+        has_its_own = re.search(r"(?i)[ap]\.?m|^(1[3-9]|2\d):", whole[name])
+        whole[name] += "" if has_its_own else f" {cells['am_pm']}"
+    return whole

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from duebell.formats.records.models import OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.records.words import consent_of, opt_out_of, status_of
 from duebell.formats.rows import FileError
 from duebell.formats.tables.cells import tidy
@@ -31,9 +32,13 @@ class UnreadColumns:
         title = self._header.cells[index].strip()
         if not title:
             return FileError(f"has no header for column {index + 1}, which matters in row {row}")
+        takes_a_list = field in (*VISIT_FLAGS, *OPT_OUT_FLAGS)
+        read = self._header.fields.get(field, ()) if takes_a_list else ()
+        titles = ", ".join(f'"{self._header.cells[n].strip()}"' for n in (*read, index))
+        setting = f"{field} = [{titles}]" if read else f"{field} = {titles}"
         return FileError(
             f'has a column "{title}" that duebell does not read, and in row {row} it seems to say'
-            f' that no reminder should go. To use it, write {field} = "{title}" under'
+            f" that no reminder should go. To use it, write {setting} under"
             f' [import.columns]. If it does not matter, write ignore = ["{title}"] under [import]'
         )
 

@@ -170,6 +170,8 @@ def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
     for channel, name in details.NO_CONSENT.items():
         if (consents := values.pop(f"{channel}_consent", None)) is not None:
             values[name] = "" if consents else YES
+    if (chosen := values.pop("reminder_channel", None)) is not None:
+        values |= {name: "" if c in chosen else YES for c, name in details.NOT_CHOSEN.items()}
     if record.may_be_deceased or "deceased" in record.model_fields_set:
         values[details.MAY_BE_DECEASED] = YES if record.may_be_deceased else ""
     if values.pop("deceased", None):  # only staff can undo a death

@@ -27,6 +27,13 @@ def implied_entries(
     yield from _cancelled_under_another_id(batch, entries)
 
 
+def emptied_entries(batch: Batch, ids: Sequence[str]) -> Iterator[Entry[SourceRecord]]:
+    """A booked visit whose row now has no patient may be off, or the row may be damaged."""
+    for visit in batch.deps.store.get_many(Appointment, ids).values() if ids else ():
+        if visit.state == "booked":
+            yield _unreadable(visit.id, batch.dating.span, "")
+
+
 def coming_visits(batch: Batch, reference: str) -> list[Appointment]:
     theirs = owned_by(batch.deps.store, Appointment, batch.person(reference).id)
     return [visit for visit in theirs if visit.state == "booked" and visit.start_at > batch.now]

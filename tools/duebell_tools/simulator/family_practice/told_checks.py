@@ -65,7 +65,9 @@ def _check_told_or_listed(
         listed.reason == "missing-detail" and visit.lacks_video_url
     ):
         proofs = (x for x in arrived if x.receipt_at < read.began_at and x.records)
-        proofs = (x for x in proofs if x.to in addresses_given_for(practice, read.records, visit))
+        if practice.settings.lists_phones:  # A guardian's row hides the patient's newer number.
+            in_row = (*visit.patient.contact, *(visit.guardian.contact if visit.guardian else ()))
+            proofs = (x for x in proofs if x.to in in_row)
         changed_at = _changed_at(practice, visit.id, read.records)
         current = (line for line in proofs if line.records[0].began_at >= changed_at)
         # duebell cannot read whether an `on_moved` says what kind of visit it is.

@@ -1,0 +1,314 @@
+"""The ways in which record systems write a schedule, and what must come of each."""
+
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from duebell.config.model import Location
+from duebell.config_file.loading import load_config
+from duebell.domain.patients.names import split_name
+from duebell.formats.records.models import COLUMNS
+from duebell.formats.records.vendors import KNOWN, name_key
+from duebell.formats.records.words import status_of
+from duebell.formats.rows import FileError
+from duebell_tools.cli.command import app
+from tests.formats.reading import parsed_row, read, records, table
+from tests.formats.test_exports import FIRST, HEAD, ONE, SECOND, TWO
+from tests.support.office import DAY, HOUR, PHONE
+
+CHICAGO = {"timezone": "America/Chicago"}
+
+
+def test_the_vendors_file_names_only_our_columns_and_gives_no_word_two_meanings():
+    assert {name for each in KNOWN.vendors.values() for name in each.headers} <= COLUMNS
+    for lists in (KNOWN.statuses, KNOWN.channels):
+        words = [name_key(word) for each in lists.values() for word in each]
+        assert len(words) == len(set(words))
+
+
+# One chart number is one person
+
+
+def two_rows(header, first, second):
+    rows = (f"V{n},7,2027-03-05 09:{n}0,312-555-011{n},{c}" for n, c in enumerate((first, second)))
+    return [f"{HEAD},{header}", *rows, f"{TWO.replace('V2', 'V9')},{first}"]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("Patient Name", "Ida Marsh", "Ned Frost"),
+        ("Patient", '"Marsh, Ida"', '"Marsh, Ned"'),
+        ("First Name,Last Name,DOB", "Ida,Marsh,5/6/2015", "Ned,Marsh,5/6/2015"),
+        ("DOB", "5/6/1980", "7/8/1982"),
+        ("Name,DOB", "Ned Frost,5/6/1950", "Ned Frost Jr,7/8/1982"),
+    ],
+)
+def test_a_chart_number_with_two_people_is_refused(preview, header, first, second):
+    done = preview(*two_rows(header, first, second))
+    assert (done.told, done.exit_code) == ([SECOND], 1)
+    assert "Chart: is the same for rows that differ under" in done.said
+    assert "Marsh" not in done.said
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("Patient Name", '"MARSH,IDA B"', "Ida Beth Marsh"),
+        ("Patient Name", "José Peña", "JOSE PENA RUIZ"),
+        ("Patient Name", "Mrs. Ida Marsh", ""),
+        ("Patient Name,DOB", "Ida Marsh,5/6/1980", "Ida Frost,1980-05-06"),
+    ],
+)
+def test_one_person_may_be_written_in_two_ways(preview, header, first, second):
+    done = preview(*two_rows(header, first, second))
+    assert (len(done.told), done.said) == (3, "")
+
+
+def test_nothing_is_stored_under_such_a_chart_and_its_visits_are_listed(open_office):
+    office = open_office()
+    office.send_file(
+        "\n".join([*two_rows("Name,Site", "Ida Marsh,east", "Ned Frost,east")[:3], ""])
+    )
+    lines = office.call("not-reached", day="2027-03-05")["appointments"]
+    assert [(each["reason"], each["phone"]) for each in lines] == [("row-rejected", "")] * 2
+    assert office.texts(4 * DAY) == []
+
+
+@pytest.mark.parametrize("header", ["Patient", "Patient Name"])
+def test_an_export_with_only_names_is_told_that_it_needs_chart_numbers(header):
+    with pytest.raises(FileError, match="chart number"):
+        read(f'Appt ID,{header},Start\n1,"Marsh, Ida",2027-03-05 09:15\n')
+
+
+# Empty slots
+
+SLOTS = "Appt ID,MRN,Patient Name,Start,Site,Cell,Status\n"
+BOOKED = f"a,p,Ida Marsh,2027-03-04 09:00,east,{PHONE},Booked\n"
+
+
+@pytest.mark.parametrize(
+    ("chart", "name", "status", "counted"),
+    [
+        ("", "", "Open", "skipped"),
+        ("", "", "o - Open Slot", "skipped"),
+        ("", "", "", "skipped"),
+        ("0", "LUNCH", "Blocked", "skipped"),
+        ("", "Ned Frost", "", "rejected"),
+        ("", "", "Booked", "rejected"),
+        ("q", "Ned Frost", "Open", "rejected"),
+    ],
+)
+def test_an_empty_slot_is_no_visit_and_no_fault(open_office, chart, name, status, counted):
+    row = f"b,{chart},{name},2027-03-04 10:00,east,,{status}\n"
+    assert open_office().send_file(SLOTS + BOOKED + row).counts == {"created": 1, counted: 1}
+
+
+def test_a_visit_whose_slot_is_now_empty_is_held_and_listed(open_office):
+    office = open_office("[import]\nsnapshot = false\n")
+    office.send_file(SLOTS + BOOKED)
+    office.wait(HOUR)
+    office.send_file(
+        SLOTS + "a,,,2027-03-04 09:00,east,,Open\nb,q,,2027-03-20 09:00,east,,Booked\n"
+    )
+    assert (office.texts(2 * DAY), office.calls(day="2027-03-04")) == ([], {"a": "row-rejected"})
+
+
+# Statuses and flags
+
+
+@pytest.mark.parametrize(
+    ("word", "status"),
+    [
+        ("f - Filled", "booked"),
+        ("2 (Checked In)", "arrived"),
+        ("CANC: Cancelled", "cancelled"),
+        ("Broken", "cancelled"),
+        ("ZZ : Anything", "no-show"),
+        ("CANC - Confirmed", None),
+        ("Not - Confirmed", "booked"),
+        ("Scheduled - needs rebooking", None),
+        ("Rebook - Scheduled", None),
+        ("R/S : Rescheduled", None),
+    ],
+)
+def test_a_status_may_be_a_code_and_its_label(word, status):
+    assert status_of(word, {"no-show": ["zz"]}) == status
+
+
+@pytest.mark.parametrize("header", ["archived_at", "Broken Date", "IsArchived"])
+def test_other_columns_that_call_a_visit_off(header):
+    assert parsed_row({"Cancelled At": "", header: "2027-02-20"}).record.status == "cancelled"
+
+
+def test_each_of_several_columns_calls_it_off(preview):
+    lines = f"{HEAD},canc_flg,bump_flg,resched_flg", f"{ONE},N,N,N", f"{TWO},N,N,Y"
+    refused = preview(*lines, config='[import.columns]\ncancelled = "canc_flg"')
+    advice = 'cancelled = ["canc_flg", "resched_flg"]'
+    assert advice in refused.said
+    assert preview(*lines, config=f"[import.columns]\n{advice}").told == [FIRST]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        *[(each, "Yes") for each in ("Do Not Bill", "DontSendRecalls", "HIE Opt Out", "DNR")],
+        *[(each, "No") for each in ("allow_double_booking", "Text Statements", "OK to Release")],
+    ],
+)
+def test_a_column_about_something_else_stops_nothing(preview, header, cell):
+    done = preview(f"{HEAD},{header}", f"{ONE},{cell}")
+    assert (done.told, done.said) == ([FIRST], "")
+
+
+def test_a_consent_to_calls_and_texts_is_about_texts(preview):
+    assert "sms_consent" in preview(f"{HEAD},Consent to Call/Text", f"{ONE},No").said
+
+
+# The patient's choice of channel
+
+
+@pytest.mark.parametrize(
+    ("choice", "to"),
+    [
+        *[(each, [PHONE]) for each in ("SMS", "Text / Call", "SMS & Email", "", "Standard")],
+        *[(each, []) for each in ("None", "Phone Call", "Letter")],
+        ("E-mail", ["p@example.com"]),
+    ],
+)
+def test_only_the_chosen_channels_are_used(open_office, choice, to):
+    office = open_office()
+    office.send_file(
+        "Appt ID,MRN,Start,Site,Cell,Email,Reminder Method\n"
+        f"a,p,2027-03-02 09:00,east,{PHONE},p@example.com,{choice}\n"
+    )
+    assert [text.split()[0] for text in office.texts(HOUR)] == to
+    assert to or office.calls() == {"a": "opted-out"}
+
+
+def test_a_choice_lifts_no_refusal_and_can_be_changed(open_office):
+    office = open_office()
+    office.take([{"kind": "recipient", "id": "p", "email_consent": False}])
+
+    def blocked_after(choice):
+        office.book("03-09 09:00", reminder_channel=choice)
+        return set(office.call("recipient", recipient="p")["blocked"]) - {"push"}
+
+    assert [*map(blocked_after, ("email", "text"))] == [{"sms", "email"}, {"email"}]
+    blocked_after("none")
+    assert office.call("opt-in", recipient="p")["blocked"] == {}
+
+
+# Times
+
+
+@pytest.mark.parametrize(
+    ("cells", "start"),
+    [
+        ({"start": "3/4/2027 2:30 PM CST"}, "2027-03-04T14:30:00-06:00"),
+        ({"start": "7/6/2027 2:30 PM CST"}, "2027-07-06T14:30:00-05:00"),
+        ({"start": "7/6/2027 14:30 (Central Time)"}, "2027-07-06T14:30:00-05:00"),
+        ({"start": "3/4/2027", "time": "9:00am - 9:30am CT"}, "2027-03-04T09:00:00-06:00"),
+        ({"start": "3/4/2027 1:00-1:30 PM"}, "2027-03-04T13:00:00"),
+        ({"start": "March 4, 2027 11:30 to 12:15 PM"}, "2027-03-04T11:30:00"),
+        ({"start": "3/4/2027 12:30-1:15 PM"}, "2027-03-04T12:30:00"),
+        ({"start": "3/4/2027 09:00-10:00"}, "2027-03-04T09:00:00"),
+        ({"start": "2027-03-04T09:00-10:00"}, "2027-03-04T09:00:00-10:00"),
+        ({"start": "4 March 2027 - 09:30"}, "2027-03-04T09:30:00"),
+        ({"start": "3/4/2027", "time": "7:15", "AM/PM": "PM"}, "2027-03-04T19:15:00"),
+    ],
+)
+def test_a_time_may_have_its_zone_or_its_end(cells, start):
+    assert [each["start"] for each in records(table(cells), **CHICAGO)] == [start]
+
+
+def test_a_zones_name_that_fits_two_sites_is_refused():
+    sites = {name: Location(timezone=f"America/{name}") for name in ("Denver", "Phoenix")}
+    [row] = read(table({"start": "7/6/2027 2:30 PM MST"}), locations=sites)
+    assert "time zone" in row.fault
+
+
+def test_the_hour_and_the_minute_may_have_a_column_each():
+    head = "Appt ID,MRN,Date,Appt Hour,Appt Minute\n"
+    rows = "a,p,3/4/2027 12:00 AM,8,5\nb,q,3/4/2027 12:00 AM,15,0\nc,r,3/4/2027 12:00 AM,9,\n"
+    assert [each.record.get("start", "")[11:16] for each in read(head + rows)] == [
+        "08:05",
+        "15:00",
+        "",
+    ]
+    assert "morning or afternoon" in read(f"{head}a,p,3/4/2027,2,30\n")[0].fault
+
+
+@pytest.mark.parametrize("start", ["2027-03-02T18:30:00Z", "2027-03-02 18:30"])
+@pytest.mark.parametrize("zone", ["UTC", "Etc/UTC", "gmt"])
+def test_utc_says_only_how_the_time_is_written(open_office, start, zone):
+    office = open_office()
+    office.send_file(f"Appt ID,MRN,Start,Time Zone,Site,Cell\na,p,{start},{zone},west,{PHONE}\n")
+    assert office.texts(4 * HOUR) == [f"{PHONE} 03-02 11:30"]
+
+
+@pytest.mark.parametrize(
+    ("whole", "parts"),
+    [
+        ("MARSH,IDA B", ("Ida", "Marsh")),
+        ("de la Cruz, Ana María", ("Ana", "de la Cruz")),
+        ("Frost, Jr., Ned", ("Ned", "Frost")),
+        ("Mr Ned T Frost, III", ("Ned", "Frost")),
+        ("Ida", ("Ida", "")),
+    ],
+)
+def test_a_whole_name_gives_its_parts(whole, parts):
+    assert split_name(whole) == parts
+
+
+def test_a_template_gets_the_first_name_from_a_column_of_whole_names(open_office):
+    plan = '[plans.default]\nsteps = [{ before = "1d", channels = ["sms"], template = "hi" }]\n'
+    office = open_office('[templates.hi]\nsms = "Hi {{ first_name }}"', plan=plan)
+    office.send_file(
+        f'Appt ID,MRN,Patient,Start,Site,Cell\na,p,"MARSH,IDA B",3/2/2027 9:00,east,{PHONE}\n'
+    )
+    assert office.texts(HOUR) == [f"{PHONE} Hi Ida"]
+
+
+# What `init` makes of them
+
+
+def drafted(tmp_path, monkeypatch, export):
+    monkeypatch.chdir(tmp_path)
+    Path("export.csv").write_text(export)
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    return load_config(Path("duebell.toml")).import_
+
+
+@pytest.mark.parametrize("third", ["Patient Name", "Cell"])
+@pytest.mark.parametrize("header", ["Account", "Client ID"])
+def test_init_takes_no_column_for_the_chart_that_several_people_share(
+    tmp_path, monkeypatch, header, third
+):
+    people = {"Patient Name": ("Ida Marsh", "Ned Frost"), "Cell": ("3125550110", "3125550111")}
+    rows = (f"V{n},3/4/2037 9:00 AM,40,{who},10{n}\n" for n, who in enumerate(people[third]))
+    export = f"Appt ID,Start,{header},{third},Member Key\n{''.join(rows)}"
+    assert drafted(tmp_path, monkeypatch, export).columns["recipient"] == "Member Key"
+
+
+def test_init_leaves_out_a_column_whose_cells_do_not_fit(tmp_path, monkeypatch):
+    export = "Appt ID,MRN,Start,Cell,Email,Reminder Type\nV1,1,3/4/2037 9:00 AM,3125550110,Y,48h\n"
+    settings = drafted(tmp_path, monkeypatch, export)
+    assert (set(settings.ignore), "email" in settings.columns) == (
+        {"Email", "Reminder Type"},
+        False,
+    )
+
+
+def test_init_knows_a_vendors_own_headers_and_codes(tmp_path, monkeypatch):
+    head = "Encounter ID,Patient Acct No,Appointment Date,Appointment Start Time,Visit Status"
+    codes = ("PEN : Pending", "CONFPHONE : Voice", "N/S : No-Show", "R/S : Moved", "ZZ : Other")
+    rows = (f"{n},1{n},3/4/2037,9:00 AM,{code}\n" for n, code in enumerate(codes))
+    settings = drafted(tmp_path, monkeypatch, f"{head}\n{''.join(rows)}")
+    assert settings.columns["recipient"] == "Patient Acct No"
+    assert settings.statuses == {
+        "booked": codes[:1],
+        "confirmed": codes[1:2],
+        "cancelled": codes[3:4],
+    }
