@@ -151,6 +151,22 @@ def test_the_chart_number_is_chosen_by_type_or_by_the_setting():
         ("111^PRN^FX~222^EMR^CP~333^^BP", None),
         ("^PRN^PH^^^202^5550143^12", "2025550143 x12"),
         ("(202)555-0143C evenings", "(202)555-0143"),
+        ("111^^^HOME~222^^^MOBILE", ["222", "111"]),
+        ("111^Work~222^H~333^C", ["333", "222", "111"]),
+        ("111^^Home Phone~222^^^^^^^^cell phone", ["222", "111"]),
+        ("111^^^WORK CELL~222^^^HOME", ["222", "111"]),
+        ("111 (home)~Mobile: 222~333 CELL~444C", ["222", "333", "444", "111"]),
+        ("111Cwork~222C home~333Cmobile", ["333", "222", "111"]),
+        ("111~222^^^^^^^^not her cell", ["111", "222"]),
+        ("111^^^FAX~222^F~333 fax~444^^^^^^^^fax at home~555^Pager~666^^^^^^^FAX", None),
+        ("111^^^^^^^^Halifax", "111"),
+        ("111~^PRN^PH^^1^202^5550143^CELL", ["+12025550143", "111"]),
+        ("^PRN^PH^^^202^5550143^N/A", "2025550143"),
+        ("HOME^^^^^202^5550143", "2025550143"),
+        ("111^^^^^^CELLULAR", "111"),
+        ("^^CELL^^^202^5550143^ext 12", "2025550143 xext 12"),
+        ("111X12^^^CELL", "111X12"),
+        ("111B12", "111B12"),
         ("^NET^Internet^jo@example.com", None),
         ('""', ""),
         ('""~^NET^Internet^jo@example.com', ""),
@@ -163,6 +179,7 @@ def test_phones(phones, expected):
 
 def test_other_details():
     assert details("phone", phones="", f14="111^WPN^PH") is None
+    assert details("phone", phones="111", f14="222^^^MOBILE") == ["222", "111"]
     assert details("email", phones="111~^NET^^jo@example.com") == "jo@example.com"
     assert [details("language", f15=each) for each in ("spa", "S^Spanish", '""')] == [
         "es",

@@ -7,16 +7,22 @@ from duebell.config.model import plain
 from duebell.domain.patients.locales import language_of
 from duebell.formats.hl7.fields import Fields
 from duebell.formats.hl7.message import NULL, Value
+from duebell.formats.hl7.phones import (
+    EMAIL,
+    EMERGENCY,
+    MOBILE,
+    NOT_FOR_TEXTS,
+    TEXT,
+    WORK,
+    kinds_of,
+    number_of,
+)
 from duebell.formats.records.models import GUARDIAN_FIELDS
 from duebell.formats.records.words import deceased_of
 
 # An identifier's parts, and the types that are a chart number. A licence or an SSN is none.
 _ID, _AUTHORITY, _TYPE = 1, 4, 5
 _CHART_TYPES = ("mr", "mrn", "pi", "pt", "")
-# A phone's or an email's parts.
-_TEXT, _USE, _EQUIPMENT, _EMAIL, _COUNTRY, _AREA, _LOCAL, _EXTENSION, _DIGITS = *range(1, 9), 12
-_NOT_FOR_TEXTS = {"FX", "BP", "MD", "TDD", "TTY", "BPN", "EMR", "ASN"}
-_FOR_EMAIL = {"NET", "INTERNET", "X.400"}
 
 
 def identifier_of(fields: Fields) -> Value | None:
@@ -92,15 +98,11 @@ def _unless_deleted(fields: Fields, name: str, found: list[str]) -> object:
         return found if found[1:] else found[0]
     given = fields.values(name)
     if name.endswith("email"):  # it shares its field with the phones
-        is_deleted = given == [(NULL,)] or any(each.part(_EMAIL) == NULL for each in given)
+        is_deleted = given == [(NULL,)] or any(each.part(EMAIL) == NULL for each in given)
     else:
         usable = _phone_points(fields, name) if name.endswith("phone") else given
-        is_deleted = any(each.part(_TEXT) == NULL for each in usable)
+        is_deleted = any(each.part(TEXT) == NULL for each in usable)
     return "" if is_deleted else None
-
-
-def _kinds(point: Value) -> set[str]:
-    return {point.part(_USE).upper(), point.part(_EQUIPMENT).upper()}
 
 
 def _phone_points(fields: Fields, name: str) -> list[Value]:
@@ -108,32 +110,22 @@ def _phone_points(fields: Fields, name: str) -> list[Value]:
     return [
         point
         for path, point in fields.everywhere(name)
-        if not _kinds(point) & (_NOT_FOR_TEXTS | _FOR_EMAIL) and "@" not in point.part(_TEXT)
-        if path != "PID-14" or "CP" in _kinds(point) or name in fields.config.hl7.fields
+        if not kinds_of(point) & NOT_FOR_TEXTS and "@" not in point.part(TEXT)
+        if path != "PID-14" or MOBILE in kinds_of(point) or name in fields.config.hl7.fields
     ]
 
 
 def _phones(fields: Fields, name: str) -> list[str]:
     """Mobiles first, and work numbers last."""
     points = _phone_points(fields, name)
-    points.sort(key=lambda point: ("WPN" in _kinds(point), "CP" not in _kinds(point)))
-    return [number for number in map(_number, points) if number not in ("", NULL)]
-
-
-def _number(point: Value) -> str:
-    country = point.part(_COUNTRY).lstrip("+")
-    in_parts = f"{'+' * bool(country)}{country}{point.part(_AREA)}{point.part(_LOCAL)}"
-    is_whole = point.part(_LOCAL) and (point.part(_AREA) or len(point.part(_LOCAL)) > 7)
-    number = in_parts if is_whole else point.part(_DIGITS) or point.part(_TEXT)
-    if number and point.part(_EXTENSION):  # kept, so that it is refused with a warning
-        return f"{number} x{point.part(_EXTENSION)}"
-    return re.sub(r"(?<=\d) ?C.*", "", number)  # C begins a comment
+    points.sort(key=lambda point: (WORK in kinds_of(point), MOBILE not in kinds_of(point)))
+    return list(filter(None, map(number_of, points)))
 
 
 def _emails(fields: Fields, name: str) -> list[str]:
-    points = sorted((p for _, p in fields.everywhere(name)), key=lambda p: "WPN" in _kinds(p))
-    usable = (point for point in points if "EMR" not in _kinds(point))
-    return [text for point in usable for n in (_EMAIL, _TEXT) if "@" in (text := point.part(n))]
+    points = sorted((p for _, p in fields.everywhere(name)), key=lambda p: WORK in kinds_of(p))
+    usable = (point for point in points if EMERGENCY not in kinds_of(point))
+    return [text for point in usable for n in (EMAIL, TEXT) if "@" in (text := point.part(n))]
 
 
 def _language(fields: Fields) -> list[str]:
