@@ -240,3 +240,37 @@ def test_damage_gives_rows_or_a_refusal_and_no_error_quotes_the_message(at, leng
     except FileError as refusal:
         faults = [str(refusal)]
     assert not [word for word in ("Doe", "555", "chest") if word in str(faults)]
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+@pytest.mark.parametrize(
+    "more", ["and fever", "\nand\nfever\n", "# 2", "PID", "AIL", "BTS", "BTS is next", "ZZZ"]
+)
+def test_a_line_feed_in_a_field_is_only_text(end, more):
+    text = BOOKING.replace("\r", end).replace("chest pain", f"cough\n{more}")
+    assert (only(text).record, only(text).fault) == (only(BOOKING).record, None)
+
+
+def test_text_after_a_line_feed_is_never_a_segment():
+    assert said(f"{BOOKING}NTE|1||see\n{pid('q', '111')}\r", "recipient") == "p"
+    assert details("phone", phones="111", f11="1 Main St\n#4") == "111"
+    for marks in ("|^~\\&", "!@*%$"):
+        inner = cancellation(id="b").translate(str.maketrans("|^~\\&\r", f"{marks}\n"))
+        row = only(f"{BOOKING}NTE|1||see\n{inner}\r")
+        assert (row.record["id"], "MSH after a line feed" in row.fault) == ("a", True)
+
+
+def test_a_segment_that_a_line_feed_has_joined_to_another_is_noticed():
+    assert "AIL after a line feed" in only(BOOKING.replace("\rAIL", "\nAIL")).fault
+    consent = Hl7Config(fields={"sms_consent": "ZPD-1"})
+    assert "ZPD after" in only(f"{BOOKING.strip()}\nZPD|N\r", hl7=consent).fault
+    assert "one line" in only(BOOKING.replace("\r", "\n").replace(" pain", "\npain")).fault
+
+
+@pytest.mark.parametrize("between", ["\n", "\n\n", "\r\n", "\n# the next one\n", "\n\x0b"])
+@pytest.mark.parametrize("frame", ["{}", "BHS|^~\\&\n{}BTS|2\n"])
+def test_line_feeds_may_stand_between_messages(between, frame):
+    text = "".join(each.strip() + between for each in (BOOKING, cancellation(id="b")))
+    rows = read(frame.format(text))
+    assert [(row.record["id"], row.fault) for row in rows] == [("a", None), ("b", None)]
+    assert rows[0].record == only(BOOKING).record

@@ -63,6 +63,8 @@ class Message:
     segments: tuple[Segment, ...]
     broken: tuple[str, ...] = ()  # the names of the segments in which a line ends too soon
     ends_line: bool = True
+    # These segments' names follow a line feed inside another segment, and were read as its text.
+    run_on: tuple[str, ...] = ()
     patients: int = 1  # This counts the patients in the whole message, of which this may be a part.
 
     @property
@@ -112,12 +114,16 @@ def messages_in(text: str) -> Iterator[Message]:
     marks, first_line = Separators(), 0
     segments: list[Segment] = []
     broken: list[str] = []
+    run_on: list[str] = []
     in_batch: int | None = None  # Inside a batch, this counts its messages so far.
-    for number, line in _lines(text):
+    for number, (first, *more) in _segment_lines(text):
+        line = " ".join([first, *more])
+        check_line(line)
         header = _HEADER.match(line)
         if segments and (header or line[:3] in ("BTS", "FTS")):
-            yield Message(first_line, marks, tuple(segments), tuple(broken))
-            segments, broken = [], []
+            yield Message(first_line, marks, tuple(segments), tuple(broken), run_on=tuple(run_on))
+            segments, broken, run_on = [], [], []
+        run_on += (each[:3] for each in more if each[3:4] == marks.field or _HEADER.match(each))
         if header:
             marks = Separators(header[2], *header[3][:4])
         name, *fields = line.split(marks.field)
@@ -139,15 +145,43 @@ def messages_in(text: str) -> Iterator[Message]:
     _check_batch(in_batch, None)
     if segments:
         ends_line = text.rstrip(_PADDING).endswith(("\r", "\n"))
-        yield Message(first_line, marks, tuple(segments), tuple(broken), ends_line)
+        yield Message(first_line, marks, tuple(segments), tuple(broken), ends_line, tuple(run_on))
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
+def _segment_lines(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Yields the lines of each segment, after the number of the first.
+
+    Where a message's header ends in CR, so does each segment, and a line feed alone is only text.
+    """
+    first, header = 0, ""  # `header` has the name and separators of an MSH that ended in CR.
+    lines: list[str] = []
     for number, whole in enumerate(lines_in(text), start=1):
         check_rows(number // 8)  # a message has several lines
         check_line(whole)
-        if (line := whole.strip(_PADDING + "\r\n")) and not line.startswith("#"):
-            yield number, line
+        line, has_cr = whole.strip(_PADDING + "\r\n"), "\r" in whole
+        if lines and _follows_a_message(line, header, has_cr):
+            yield first, lines
+            lines = []
+        # Inside a segment, a line such as "#4" may be the rest of an address.
+        is_comment = line.startswith("#") and not (lines and (has_cr or header[3] in line))
+        if line and not is_comment:
+            if not lines:
+                first = number
+                if found := _HEADER.match(line):
+                    header = found[0] if has_cr else ""
+            lines.append(line)
+        if lines and (has_cr or not header):
+            yield first, lines
+            lines = []
+    if lines:
+        yield first, lines
+
+
+def _follows_a_message(line: str, header: str, has_cr: bool) -> bool:
+    """Many files put a line feed between messages. A field's text cannot have their separators."""
+    if found := _HEADER.match(line):
+        return found[0][3:] == header[3:] and (has_cr or found[1] != "MSH")
+    return bool(re.fullmatch(rf"[BF]TS{re.escape(header[3])}\d+", line))
 
 
 def _check_batch(had: int | None, stated: str | None) -> None:

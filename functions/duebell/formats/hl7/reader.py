@@ -89,10 +89,17 @@ def _without_removed_resources(message: Message) -> Message:
     return replace(message, segments=tuple(kept))
 
 
-def _damage(message: Message) -> str | None:
+def _damage(fields: Fields) -> str | None:
     """What follows a break is lost, and may be a status, or the end of a chart number."""
-    if name := next((name for name in message.broken if name in _READ), None):
-        return f"has a line that is no segment, after {name}; a segment must be one line"
+    message, names = fields.message, (*PATHS, *fields.config.hl7.fields)
+    if message.broken or message.run_on:
+        read = _READ | {path[:3] for name in names for path in fields.paths(name)}
+        if name := next((name for name in message.broken if name in read), None):
+            return f"has a line that is no segment, after {name}; a segment must be one line"
+        # If the message has no such segment, then what looks like one may not be text after all.
+        lacking = read - {segment[0] for segment in message.segments[1:]}
+        if name := next((name for name in message.run_on if name in lacking), None):
+            return f"has {name} after a line feed; end all of a message's segments in the same way"
     last = message.segments[-1]
     is_bare_id = last[0] == "MRG" and not last[2:] and not message.text("MRG-1.5")
     is_cut = (last[0] == "PID" and not last[4:]) or (is_bare_id and message.text("PID-3.5"))
@@ -109,7 +116,7 @@ def _patient_rows(fields: Fields, is_merge: bool, updated_at: str) -> Iterator[R
         return
     record = {"kind": "recipient", "id": survivor.part(1), "updated_at": updated_at}
     columns |= {"id": columns["recipient"], "updated_at": "MSH-7"}
-    broken = _damage(fields.message)
+    broken = _damage(fields)
     yield Row(number, record | contact_of(fields), broken, columns=columns)
     if is_merge and not broken:
         try:
@@ -145,7 +152,7 @@ class _VisitReader:
                     self._record[name] = value
             except ValueError as fault:
                 faults[name] = str(fault)
-        if broken := _damage(fields.message):
+        if broken := _damage(fields):
             faults = {"status": broken}
             fields.found_at["status"] = ""
             self._record.pop("recipient", None)
