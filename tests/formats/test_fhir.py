@@ -154,3 +154,27 @@ def test_the_clinician_and_the_type():
     doctor = {"resourceType": "Practitioner", "id": "d", "name": [{"text": "Al Roe"}]}
     lines = f"{json.dumps(visit('Patient/p', 'Practitioner/d'))}\n{json.dumps(doctor)}"
     assert records(lines)[0]["clinician"] == "Al Roe"
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        ({"text": "Spanish"}, "es"),
+        ({"coding": [{"display": "Español"}]}, "es"),
+        ({"coding": [{"code": "S", "display": "Spanish"}]}, "es"),
+        ({"coding": [{"system": "urn:local", "code": "ch"}], "text": "Chinese"}, "zh"),
+        ({"coding": [{"system": "urn:local", "code": "spa"}]}, "es"),
+        ({"coding": [{"code": "es-MX"}], "text": "Spanish"}, "es-mx"),
+        ({"text": "Unknown"}, None),
+        ({"text": "Elvish"}, "Elvish"),
+    ],
+)
+def test_a_language_in_words(language, expected):
+    patient = PATIENT | {"communication": [{"language": language}]}
+    assert only(patient).record.get("language") == expected
+
+
+def test_a_preferred_language_in_words_comes_before_another_with_a_code():
+    spoken = [{"language": {"coding": [{"code": "en"}]}}]
+    spoken += [{"language": {"text": "Spanish"}, "preferred": True}]
+    assert only(PATIENT | {"communication": spoken}).record["language"] == "es"

@@ -1,9 +1,11 @@
 """Picks how to reach a FHIR Patient."""
 
 import math
+from contextlib import suppress
 
-from duebell.formats.fhir.shapes import ContactPoint, Patient, Person
-from duebell.formats.records.words import deceased_of
+from duebell.domain.patients.locales import language_of
+from duebell.formats.fhir.shapes import Concept, ContactPoint, Patient, Person
+from duebell.formats.records.words import deceased_of, is_unsaid
 
 
 def contact_of(patient: Patient, today: str) -> dict[str, object]:
@@ -51,8 +53,17 @@ def _is_current(point: ContactPoint, today: str) -> bool:
 
 
 def _language(patient: Patient) -> str:
-    for spoken in sorted(patient.communication, key=lambda spoken: not spoken.preferred):
-        for coding in spoken.language.coding if spoken.language else ():
-            if coding.code and (coding.system == "urn:ietf:bcp:47" or "639" in coding.system):
-                return coding.code
-    return ""
+    spoken = sorted(patient.communication, key=lambda each: not each.preferred)
+    words = [word for each in spoken if each.language for word in _words_for(each.language)]
+    for word in words:
+        with suppress(ValueError):
+            return language_of(word)
+    return words[0] if words else ""  # Intake says that it is unreadable.
+
+
+def _words_for(language: Concept) -> list[str]:
+    """A local code comes last, since it may look like another language's standard one."""
+    codings = language.coding
+    standard = (c.code for c in codings if c.system == "urn:ietf:bcp:47" or "639" in c.system)
+    words = (*standard, *(c.display for c in codings), language.text, *(c.code for c in codings))
+    return [word.strip() for word in words if not is_unsaid(word)]
