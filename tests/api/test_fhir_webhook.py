@@ -220,7 +220,7 @@ def test_a_deleted_appointment_is_cancelled():
 
 def test_a_deletion_counts_whatever_came_before_and_an_older_file_does_not_undo_it():
     hook = Hook()
-    for minute, status in enumerate(["pending", "booked"]):
+    for minute, status in enumerate(["waitlist", "booked"]):
         hook.post(dated(VISIT | {"status": status}, minute))
     ask(hook.app, "DELETE", "/hooks/fhir/Appointment/a-1", b"", headers=BEARER)
     hook.deps.runtime.sleep(60)

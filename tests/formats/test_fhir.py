@@ -4,7 +4,7 @@ import pytest
 
 from duebell.config.model import FhirConfig, ImportConfig
 from duebell.formats.fhir.reader import fhir_rows
-from tests.formats.reading import config, read, records
+from tests.formats.reading import config, parsed, read, records
 from tests.support.builders import NOW
 
 AT = "2027-03-04T14:30:00Z"
@@ -42,7 +42,8 @@ def test_an_appointment():
 @pytest.mark.parametrize(
     "changes",
     [
-        {"status": "proposed"},
+        {"status": "waitlist"},
+        {"status": "pending", "part": {"status": "declined"}},
         {"part": {"status": "declined"}},
         {"part": {"required": "information-only"}},
     ],
@@ -178,3 +179,20 @@ def test_a_preferred_language_in_words_comes_before_another_with_a_code():
     spoken = [{"language": {"coding": [{"code": "en"}]}}]
     spoken += [{"language": {"text": "Spanish"}, "preferred": True}]
     assert only(PATIENT | {"communication": spoken}).record["language"] == "es"
+
+
+@pytest.mark.parametrize("word", ["proposed", "pending", "", "waitlist", "arrived", "booked", "x"])
+@pytest.mark.parametrize("listed", ["booked", "confirmed", "cancelled"])
+def test_the_clinics_own_status_words_come_first(word, listed):
+    own = ImportConfig(statuses={listed: (word.title(),)})
+    row = only(visit("Patient/p", status=word), import_=own)
+    record = parsed(row.record, import_=own).record
+    assert (row.fault, record.status) == (None, listed.replace("confirmed", "booked"))
+    assert record.is_confirmed == (listed == "confirmed" and word != "")
+
+
+@pytest.mark.parametrize("word", ["proposed", "pending", ""])
+def test_a_status_that_servers_use_in_different_ways_says_what_to_type(word):
+    row = only(visit("Patient/p", status=word))
+    assert (row.field, "status" in row.record) == ("status", False)
+    assert f'booked = ["{word}"] under [import.statuses]' in row.fault

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from duebell.config.model import Config
+from duebell.config.model import Config, plain
 from duebell.formats.fhir import shapes as fhir
 from duebell.formats.fhir.contact import contact_of
 from duebell.formats.fhir.directory import (
@@ -20,13 +20,14 @@ from duebell.formats.fhir.directory import (
 )
 from duebell.formats.json.value import is_fhir
 from duebell.formats.records.notes import RowNotes
+from duebell.formats.records.words import status_of
 from duebell.formats.rows import Row, check_rows, within_size
 from duebell.formats.visits import best_type
 
-# What is not yet agreed wants no reminder either.
-_STATUSES = dict.fromkeys(("proposed", "pending", "waitlist", "entered-in-error"), "cancelled")
+# "proposed" and "pending" are left out: some servers mean booked by them, and some not yet agreed.
+_STATUSES = dict.fromkeys(("waitlist", "entered-in-error", "cancelled"), "cancelled")
 _STATUSES |= dict.fromkeys(("arrived", "checked-in", "fulfilled"), "arrived")
-_STATUSES |= {"cancelled": "cancelled", "noshow": "no-show"}
+_STATUSES |= {"booked": "booked", "noshow": "no-show"}
 ONLY_IDS = (
     "says that something has changed, but not what; have the subscription send whole resources,"
     " with the payload application/fhir+json"
@@ -162,7 +163,10 @@ def _appointment(number: int, visit: fhir.Appointment, directory: Directory, con
     clinicians = (a.target.key for a in attendees if a.target.type == "Practitioner" and a.coming)
     concepts = filter(None, (visit.appointment_type, *visit.service_type))
     places = (each.target.key for each in attendees if each.target.type == "Location")
-    off = visit.status in _STATUSES or (patients and not any(each.coming for each in patients))
+    status = _status(visit.status, config)
+    off = bool(status) and status_of(status, config.import_.statuses) != "booked"
+    if patients and not (off or any(each.coming for each in patients)):
+        status, off = "cancelled", True
     fields = {
         "kind": "appointment",
         "id": id_,
@@ -171,7 +175,7 @@ def _appointment(number: int, visit: fhir.Appointment, directory: Directory, con
         "location": min(filter(None, places), key=lambda key: key == UNKNOWN_PLACE, default=""),
         "type": best_type(config, (name for each in concepts for name in each.names)),
         "clinician": next(filter(None, clinicians), ""),
-        "status": _STATUSES.get(visit.status, "cancelled") if off else visit.status,
+        "status": status,
         "updated_at": visit.meta.last_updated if visit.meta else "",
     }
     record: dict[str, object] = {name: value for name, value in fields.items() if value}
@@ -182,17 +186,35 @@ def _appointment(number: int, visit: fhir.Appointment, directory: Directory, con
         return Row(number, record, _needs_id(config.fhir.appointment_system, "appointment"), "id")
     if len(recipients) > 1:
         return Row(number, record, "must be one patient, but there are several", "recipient")
-    if not off and visit.status != "booked":
-        record.pop("status", None)
-        return Row(number, record, "must be a FHIR appointment status, such as booked", "status")
+    awaited = patients[0].target.external_id if patients else ""
+    notes = RowNotes(named_externally={"recipient": awaited} if awaited else {})
+    if not status:
+        return Row(number, record, _needs_meaning(visit.status), "status", notes=notes)
     if not off and not patients:
         return Row(number, record, "is missing: no participant is a Patient", "recipient")
-    if patients and (external_id := patients[0].target.external_id):
-        return Row(number, record, notes=RowNotes(named_externally={"recipient": external_id}))
-    if not off and "recipient" not in record:
+    if not (off or awaited or "recipient" in record):
         cause = _needs_id(config.fhir.patient_system, "patient")
         return Row(number, record, f"{cause}, in the reference or a Patient beside it", "recipient")
-    return Row(number, record)
+    return Row(number, record, notes=notes)
+
+
+def _status(word: str, config: Config) -> str:
+    """Blank if it is not known. The clinic's own word is passed on, since it may also confirm."""
+    own = config.import_.statuses
+    if any(plain(word) in map(plain, words) for words in own.values()):
+        return word.strip() or status_of("", own) or ""
+    return _STATUSES.get(word, "")
+
+
+def _needs_meaning(status: str) -> str:
+    """Only FHIR's own words are quoted, since any other could be personal."""
+    if status not in ("proposed", "pending", ""):
+        return "is not known; list it under [import.statuses] as booked or cancelled"
+    return (
+        f"is {status or 'missing'}, so the visit is held. If such visits are booked, write"
+        f' booked = ["{status}"] under [import.statuses]; if they are only requests, write'
+        f' cancelled = ["{status}"]'
+    )
 
 
 def _attendees(
