@@ -30,3 +30,27 @@ def test_an_unclear_status_holds_and_lists_the_visit_until_the_clinic_maps_it(of
     office.configure(f'[import.statuses]\nbooked = ["{word}"]\n')
     office.send_file(export(status=word))
     assert office.texts(3 * DAY) == [f"{PHONE} 03-04 14:30"]
+
+
+OFF, MOVED = {"status": "cancelled"}, {"start": "2027-03-04T20:30:00Z"}
+
+
+@pytest.mark.parametrize(
+    ("files", "told", "is_listed"),
+    [
+        ([export(), export(**MOVED)], "15:30", False),
+        ([export(), export(**OFF)], None, False),
+        ([export(21), export(22, **OFF), export(23)], "14:30", False),
+        ([export(21, **OFF), export(22, **MOVED)], "15:30", False),
+        ([export(21), export(22, **OFF), export(21)], None, False),
+        ([export(), export(**OFF), export()], None, True),
+        ([export(22), export(21, **OFF)], None, True),
+    ],
+    ids=["moved", "off", "back on", "rebooked", "old file", "old file or not", "looks older"],
+)
+def test_a_change_that_leaves_its_date_as_it_was(office, files, told, is_listed):
+    for each in files:
+        office.send_file(each)
+    assert "updated" not in office.send_file(files[-1]).counts
+    assert (office.calls(day="2027-03-04").get("a") == "sources-disagree") == is_listed
+    assert office.texts(3 * DAY) == ([f"{PHONE} 03-04 {told}"] if told else [])

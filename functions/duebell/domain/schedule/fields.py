@@ -10,6 +10,9 @@ READ = "read"  # a whole record was read, which settles all that was rejected be
 # Whose slot a cancellation says it is. That moves nothing, but shows which booking it may mean.
 CANCELLED = "cancelled.{}"
 
+# The status of an exactly dated record that says the visit is off, kept for a tie with a booking.
+ENDED = "ended"
+
 PRESENT = "present"  # the record system had the visit
 
 NAMED = "named.{}"  # the visit was given to the patient with this key, if only for a time

@@ -19,7 +19,7 @@ from duebell.formats.dating import Spans
 from duebell.intake.batch import Batch
 from duebell.intake.schedule.resolving import Resolver
 from duebell.intake.schedule.template_checks import Findings, Gap, TemplateChecks
-from duebell.intake.schedule.version import Version
+from duebell.intake.schedule.version import Version, standing_in
 from duebell.queries import read_closures, read_snapshots
 
 
@@ -54,7 +54,9 @@ class Merger:
         return close_if_covered(old, new, self._closures, booked_at)
 
     def standing(self, source: Source) -> Version:
-        return Version(Newest(source.statements), self._batch.deps.config, self._batch.person_with)
+        return Version(
+            standing_in(source.statements), self._batch.deps.config, self._batch.person_with
+        )
 
     def fault_in(self, source: Source) -> FieldError | None:
         """Why it has to be held, although it is on and could be read."""

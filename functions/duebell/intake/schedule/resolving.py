@@ -13,7 +13,14 @@ from duebell.domain.schedule import fields
 from duebell.domain.schedule.source import ATTENDANCE, Appointment, Doubt, Source
 from duebell.domain.statements import Newest, Statement, Statements, newness, without
 from duebell.intake.schedule.doubts import dispute, stoppage
-from duebell.intake.schedule.version import PersonWith, Slot, Version, prefixed, readable
+from duebell.intake.schedule.version import (
+    PersonWith,
+    Slot,
+    Version,
+    prefixed,
+    readable,
+    standing_in,
+)
 
 _REPLACED_BY = {fields.VARIABLE.format(""): "data", fields.REJECTED.format(""): fields.READ}
 # No other patient may get these, such as a video link or a guardian.
@@ -27,7 +34,7 @@ class Resolver:
     def resolve(self, source: Source, statements: Statements) -> Source:
         if len(statements) > 1:
             statements = _without_replaced(self._without_other_patients(statements))
-        standing = Version(Newest(statements), self._config, self._person_with)
+        standing = Version(standing_in(statements), self._config, self._person_with)
         rival = standing
         if len(statements) > 1:
             rival = Version(Newest(statements, at_best=True), self._config, self._person_with)

@@ -65,8 +65,9 @@ class Stater:
         values = {"status": status} | self._cancelled_slot()
         if status in ATTENDANCE and isinstance(record, Cancellation):
             values |= self._attendance(record)
-        tie_break = [Statement(own.winning_ties(), {"status": status})] if is_exact else []
-        return [Statement(own, values), Statement(rest, {fields.PRESENT: ""}), *tie_break]
+        if is_exact:
+            values[fields.ENDED] = status
+        return [Statement(own, values), Statement(rest, {fields.PRESENT: ""})]
 
     def rejection(self, unreadable: Iterable[str]) -> list[Statement]:
         """It changes no value, but holds its visit unless it repeats what decides a reminder."""

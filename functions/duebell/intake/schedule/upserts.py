@@ -16,6 +16,7 @@ from duebell.intake.batch import ERASED, Batch, Entry, RecordOutcome
 from duebell.intake.planning.reconcile import Change, change_sources
 from duebell.intake.schedule.merging import Merger
 from duebell.intake.schedule.stating import Stater
+from duebell.intake.schedule.version import standing_in
 from duebell.privacy.erasure import write_tombstone
 
 SourceKey = tuple[str, str]  # a kind and an id
@@ -174,7 +175,7 @@ class SourceUpserts:
 
 def _is_overruled(said: Statement, old: Source, new: Source, is_whole: bool) -> bool:
     """Whether newer statements have kept the record from having its way."""
-    standing = Newest(new.statements)
+    standing = standing_in(new.statements)
     lost = {
         name for name, value in said.values.items() if standing.values.get(name, value) != value
     }

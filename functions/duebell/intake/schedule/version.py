@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from duebell.config.model import Config, plain
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule import fields
-from duebell.domain.statements import Newest
+from duebell.domain.statements import Newest, Statement, Statements
 from duebell.formats.records.fields import data_as_text
 
 PersonWith = Callable[[str], Recipient]  # by a chart's key, after any merge
@@ -92,6 +92,22 @@ class Version:
         newest, given_for = self.newest, self.newest.of(field).values.get(by)
         is_same = given_for is not None and plain(given_for) == plain(newest.values[by])
         return not is_same and newest.is_after(newest.of(by), field)
+
+
+def standing_in(statements: Statements) -> Newest:
+    """A cancellation wins against a booking of the same date, unless a newer file has the booking.
+
+    Some servers leave a visit's date as it is when the visit is put back on. The file that shows
+    this has a later change in it, which an old file that is merely sent again does not.
+    """
+    newest = Newest(statements)
+    if fields.ENDED not in newest.values or newest.values["status"] != "booked":
+        return newest
+    booked, ended = newest.of("status").span, Newest(statements, at_best=True).of(fields.ENDED)
+    if booked.earliest != ended.span.earliest or booked.latest > ended.span.latest:
+        return newest
+    winner = Statement(ended.span.winning_ties(), {"status": ended.values[fields.ENDED]})
+    return Newest([*statements, winner])
 
 
 def prefixed(values: Mapping[str, str], prefix: str) -> dict[str, str]:
