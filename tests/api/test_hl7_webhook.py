@@ -1,3 +1,4 @@
+from base64 import b64encode
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -115,3 +116,37 @@ def test_the_body_is_read_in_the_charset_that_it_names(charset, status):
     headers = {"authorization": "Bearer the-secret", "content-type": f"text/plain{charset}"}
     reply = hook.app.resolve(request("POST", "/hooks/hl7", body, headers), None)
     assert (reply["statusCode"], "charset" in reply["body"]) == (status, status == 400)
+
+
+@pytest.mark.parametrize(
+    ("login", "status"),
+    [
+        (b"mirth:the-secret", 200),
+        (b":the-secret", 200),
+        (b"\xff:the-secret", 200),
+        (b"the-secret", 401),
+        (b"the-secret:", 401),
+        (b"mirth:a-guess", 401),
+        (b"mirth:\xff", 401),
+    ],
+)
+def test_the_secret_may_be_a_basic_password(login, status):
+    headers = {"authorization": f"Basic {b64encode(login).decode()}"}
+    reply = Hook().app.resolve(request("POST", "/hooks/hl7", BOOKING.encode(), headers), None)
+    assert reply["statusCode"] == status
+    assert reply["headers"].get("WWW-Authenticate", "").startswith("Basic") == (status == 401)
+
+
+@pytest.mark.parametrize(
+    ("used", "answered"),
+    [
+        ("Application/HL7-v2; charset=ISO-8859-1", "application/hl7-v2"),
+        ("application/hl7-v2+er7", "application/hl7-v2+er7"),
+        ("application/hl7-v2-jo-doe", "x-application/hl7-v2+er7"),
+        ("text/html", "x-application/hl7-v2+er7"),
+    ],
+)
+def test_the_ack_has_the_hl7_media_type_of_the_request(used, answered):
+    headers = {"authorization": "Bearer the-secret", "content-type": used}
+    reply = Hook().app.resolve(request("POST", "/hooks/hl7", BOOKING.encode(), headers), None)
+    assert reply["headers"]["Content-Type"] == f"{answered}; charset=utf-8"

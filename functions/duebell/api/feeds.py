@@ -1,9 +1,10 @@
 """What the FHIR and HL7 webhooks share. They are for systems that cannot sign a request."""
 
+import base64
 import hashlib
 import hmac
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from itertools import islice
 from typing import NamedTuple
@@ -26,13 +27,14 @@ class Taken(NamedTuple):
     problems: list[RowProblem]
 
 
-def check_bearer(request: APIGatewayProxyEventV2, secret: Secret) -> None:
+def check_secret(request: APIGatewayProxyEventV2, secret: Secret) -> None:
     """Anybody can call a webhook."""
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    shown = token.strip() if scheme.lower() == "bearer" else ""
+    shown = _secret_in(request.headers.get("authorization", ""))
     if not (shown and hmac.compare_digest(_digest(shown), _digest(secret.read()))):
-        challenge = {"WWW-Authenticate": "Bearer"}
-        raise HttpError(HTTPStatus.UNAUTHORIZED, "needs the bearer secret", headers=challenge)
+        # Some clients send a password only once they are asked, and read only the first scheme.
+        challenge = {"WWW-Authenticate": 'Basic realm="duebell", Bearer realm="duebell"'}
+        detail = "needs the secret, as a bearer token or as a Basic password"
+        raise HttpError(HTTPStatus.UNAUTHORIZED, detail, headers=challenge)
 
 
 @contextmanager
@@ -59,6 +61,15 @@ def take_rows(deps: Dependencies, rows: Iterable[Row], by: str) -> Taken:
     if rejected := importer.progress.counts["rejected"]:
         deps.runtime.emit(None, {Metric.REJECTED_ROWS: rejected})
     return Taken(importer.progress.counts, problems)
+
+
+def _secret_in(authorization: str) -> str:
+    scheme, _, token = authorization.partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            _, _, password = base64.b64decode(token.strip(), validate=True).partition(b":")
+            return password.decode()
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def _digest(text: str) -> bytes:

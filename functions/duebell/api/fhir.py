@@ -6,7 +6,7 @@ from http import HTTPStatus
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
-from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
+from duebell.api.feeds import alarm_on_refusal, check_secret, take_rows
 from duebell.api.http import HttpError, json_object, resolver, respond
 from duebell.config.validation import FieldError
 from duebell.domain.record import exact_utc, short_hash
@@ -31,7 +31,7 @@ def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
     app, secret = resolver(), deps.secret(deps.config.fhir.secret or "")
 
     def serve(id: str = "") -> Response[str]:
-        check_bearer(app.current_event, secret)
+        check_secret(app.current_event, secret)
         now = deps.runtime.now()
         with alarm_on_refusal(deps):
             rows = fhir_rows(_resource_in(app.current_event, id), deps.config, now)

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
-from duebell.api.feeds import alarm_on_refusal, check_bearer, take_rows
+from duebell.api.feeds import alarm_on_refusal, check_secret, take_rows
 from duebell.api.http import body_of, resolver
 from duebell.formats.hl7.message import Message, messages_in
 from duebell.formats.hl7.reader import hl7_rows, is_about_scheduling, is_production
@@ -19,7 +19,11 @@ from duebell.operation import BadRequest
 from duebell.ports import Dependencies
 
 ROUTES = (("POST", "/hooks/hl7"),)
-_MEDIA_TYPE = "x-application/hl7-v2+er7; charset=utf-8"
+# An engine may read an ACK only in the media type that it used. The first is for any other.
+_MEDIA_TYPES = (
+    *("x-application/hl7-v2+er7", "x-application/hl7-v2"),
+    *("application/hl7-v2+er7", "application/hl7-v2", "application/edi-hl7", "text/hl7v2"),
+)
 _OTHER_CHARSET = "; if it has another encoding, give that as the charset in Content-Type"
 # From HL7's table 0357.
 _BAD_VALUE = ("102", "Data type error", "HL70357")
@@ -31,7 +35,7 @@ def hl7_app(deps: Dependencies) -> APIGatewayHttpResolver:
 
     @app.post("/hooks/hl7")
     def serve() -> Response[str]:
-        check_bearer(app.current_event, secret)
+        check_secret(app.current_event, secret)
         now = deps.runtime.now()
         with alarm_on_refusal(deps):
             messages = _messages_in(app.current_event)
@@ -43,9 +47,15 @@ def hl7_app(deps: Dependencies) -> APIGatewayHttpResolver:
             for each in messages
         )
         # Also for a refusal: an interface engine reads the ACK only after a 200.
-        return Response(HTTPStatus.OK, _MEDIA_TYPE, "".join(acks), {"Cache-Control": "no-store"})
+        media_type = f"{_media_type_for(app.current_event)}; charset=utf-8"
+        return Response(HTTPStatus.OK, media_type, "".join(acks), {"Cache-Control": "no-store"})
 
     return app
+
+
+def _media_type_for(request: APIGatewayProxyEventV2) -> str:
+    used = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return used if used in _MEDIA_TYPES else _MEDIA_TYPES[0]
 
 
 def _messages_in(request: APIGatewayProxyEventV2) -> list[Message]:
