@@ -47,5 +47,7 @@ def ask(app, method, path, body=None, *, headers=None, **query):
     raw = body if isinstance(body, bytes) else json.dumps(body).encode()
     reply = app.resolve(request(method, path, raw, headers, **query), None)
     status, headers = reply["statusCode"], reply["headers"]
-    assert headers["Content-Type"] == f"application/{'problem+json' if status >= 400 else 'json'}"
+    usual = "problem+json" if status >= 400 else "json"
+    media_type = "fhir+json" if path.startswith("/hooks/fhir") else usual
+    assert headers["Content-Type"] == f"application/{media_type}"
     return SimpleNamespace(status=status, headers=headers, body=json.loads(reply["body"]))

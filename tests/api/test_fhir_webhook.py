@@ -1,3 +1,4 @@
+from base64 import b64encode
 from dataclasses import replace
 from itertools import permutations
 from types import SimpleNamespace
@@ -49,13 +50,18 @@ class Hook:
         return [visit.state for visit in self.deps.store.all(Appointment)]
 
 
+def issues(reply):
+    assert reply.body["resourceType"] == "OperationOutcome"
+    return [(each["severity"], each["diagnostics"]) for each in reply.body["issue"]]
+
+
 def bundle(*resources):
     return {"resourceType": "Bundle", "entry": [{"resource": each} for each in resources]}
 
 
 def test_a_subscription_books_and_cancels():
     hook = Hook()
-    assert hook.post(VISIT).body["created"] == 1
+    assert issues(hook.post(VISIT)) == [("information", "1 created")]
     cancelled = VISIT | {"status": "cancelled"}
     assert (
         ask(hook.app, "PUT", "/hooks/fhir/Appointment/a-1", cancelled, headers=BEARER).status == 200
@@ -76,7 +82,13 @@ def test_nothing_is_taken_without_the_secret(secret, shown):
 def test_a_bad_entry_is_named_and_counted_and_the_rest_are_taken():
     hook = Hook()
     reply = hook.post(bundle(VISIT, VISIT | {"id": "a-2", "participant": []}))
-    assert (reply.status, reply.body["errors"][0]["field"]) == (422, "2.recipient")
+    assert (reply.status, issues(reply)) == (
+        200,
+        [
+            ("warning", "entry 2, recipient: is missing: no participant is a Patient"),
+            ("information", "1 created, 1 rejected"),
+        ],
+    )
     assert (hook.statuses(), hook.deps.runtime.emitted) == (
         ["booked", "held"],
         [{"RejectedRows": 1}],
@@ -118,8 +130,8 @@ def test_a_visit_finds_its_patients_chart_number_in_either_order(order, visit):
 
 def test_until_its_patient_comes_a_visit_is_held_and_listed():
     hook = Hook(patient_system="urn:mrn")
-    [warning] = hook.post(VISIT).body["details"]
-    assert (warning["field"], "held" in warning["cause"]) == ("1.recipient", True)
+    (severity, text), _ = issues(hook.post(VISIT))
+    assert (severity, text[:18], "held" in text) == ("warning", "entry 1, recipient", True)
     [line] = hook.call(NotReached(day="2027-03-09")).appointments
     assert (hook.statuses(), line.reason) == (["held"], "no-patient")
 
@@ -162,7 +174,7 @@ def test_a_merge_finds_a_patient_who_came_earlier_and_an_erasure_forgets_them():
     assert [hook.post(each).status for each in story] == [200] * 5
     assert hook.call(Show(id="a-1")).recipient == "0077"
     hook.call(Erase(recipient="0077"))
-    assert [hook.post(each).status for each in (VISIT | {"id": "a-2"}, survivor)] == [422, 200]
+    assert [hook.post(each).status for each in (VISIT | {"id": "a-2"}, survivor)] == [200, 200]
     assert hook.statuses() == []
     assert not [each for each in ("'0042'", "'0077'") if each in str(hook.deps.store.dump())]
 
@@ -319,3 +331,35 @@ def test_a_visit_that_waits_for_an_erased_patient_is_ended_and_forgotten():
     assert hook.statuses() == ["cancelled"]
     assert not [each for each in hook.deps.store.all(ExternalId) if each.waiting or each.reference]
     assert not [each for each in ("Roe", "'0042'") if each in str(hook.deps.store.dump())]
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status", "code"),
+    [
+        (b"Jo Doe", BEARER, 400, "structure"),
+        (VISIT, {"authorization": "Bearer Doe"}, 401, "login"),
+        (b"Doe" * 700_000, BEARER, 413, "too-long"),
+        (VISIT | {"id": "Jo Doe"}, BEARER, 422, "invalid"),
+        ({"resourceType": "Patient", "id": "p", "telecom": "Doe"}, BEARER, 422, "invalid"),
+    ],
+    ids=range(5),
+)
+def test_an_error_is_an_operation_outcome_that_quotes_nothing(body, headers, status, code):
+    reply = Hook().post(body, headers)
+    assert (reply.status, issues(reply)[0][0]) == (status, "error")
+    assert (reply.body["issue"][0]["code"], "Doe" in str(reply.body)) == (code, False)
+
+
+def test_a_visit_that_is_held_for_its_status_need_not_be_sent_again():
+    hook = Hook(patient_system="urn:mrn")
+    hook.post(PATIENT)
+    reply = hook.post(VISIT | {"status": "proposed"})
+    assert (reply.status, 'booked = ["proposed"]' in issues(reply)[0][1]) == (200, True)
+    [line] = hook.call(NotReached(day="2027-03-09")).appointments
+    assert (line.recipient, line.reason) == ("0042", "row-rejected")
+    assert hook.deps.runtime.emitted == [{"RejectedRows": 1}]
+
+
+def test_the_secret_may_be_a_basic_password():
+    login = {"authorization": f"Basic {b64encode(b'hapi:the-secret').decode()}"}
+    assert Hook().post(VISIT, login).status == 200

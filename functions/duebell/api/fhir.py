@@ -1,4 +1,4 @@
-"""The FHIR webhook."""
+"""The FHIR webhook. Every answer is an OperationOutcome, since a server parses it as FHIR."""
 
 from dataclasses import replace
 from http import HTTPStatus
@@ -7,13 +7,12 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from duebell.api.feeds import alarm_on_refusal, check_secret, take_rows
-from duebell.api.http import HttpError, json_object, resolver, respond
-from duebell.config.validation import FieldError
+from duebell.api.http import HttpError, as_http_error, json_object, resolver, respond
 from duebell.domain.record import exact_utc, short_hash
 from duebell.formats.fhir.reader import ONLY_IDS, fhir_rows
 from duebell.formats.rows import Row
 from duebell.intake.files.importer import RowProblem
-from duebell.operation import BadRequest
+from duebell.operation import BadRequest, Refusal
 from duebell.ports import Dependencies
 
 # A subscription appends the resource's type and id to the address that it was given.
@@ -25,10 +24,17 @@ ROUTES = (
     ("PUT", "/hooks/fhir/Patient/{id}"),
     ("DELETE", "/hooks/fhir/Appointment/{id}"),
 )
+_MEDIA_TYPE = "application/fhir+json"
+# These are from FHIR's IssueType codes.
+_ISSUE_TYPES: dict[int, str] = {
+    HTTPStatus.BAD_REQUEST: "structure",
+    HTTPStatus.UNAUTHORIZED: "login",
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "too-long",
+}
 
 
 def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
-    app, secret = resolver(), deps.secret(deps.config.fhir.secret or "")
+    app, secret = resolver(_refusal), deps.secret(deps.config.fhir.secret or "")
 
     def serve(id: str = "") -> Response[str]:
         check_secret(app.current_event, secret)
@@ -37,19 +43,44 @@ def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
             rows = fhir_rows(_resource_in(app.current_event, id), deps.config, now)
             messages = (_as_message(row, now) for row in rows)
             counts, problems = take_rows(deps, messages, by="fhir-webhook")
-        if errors := [_by_entry(each) for each in problems if each.rejected]:
-            detail = f"{counts['rejected']} of its entries could not be taken; any others were"
-            raise HttpError(HTTPStatus.UNPROCESSABLE_ENTITY, detail, errors=errors)
-        warnings = [_by_entry(each) for each in problems]
-        return respond(HTTPStatus.OK, {**counts, "details": warnings})
+        return _answer(counts, problems)
 
     for method, path in ROUTES:
         app.route(path.replace("{id}", "<id>"), method)(serve)
     return app
 
 
-def _by_entry(problem: RowProblem) -> FieldError:
-    return FieldError(f"{problem.row}.{problem.column}".rstrip("."), problem.cause)
+def _answer(counts: dict[str, int], problems: list[RowProblem]) -> Response[str]:
+    """A server sends a refused change again and again, while later changes wait behind it.
+
+    So a rejected visit that has an id counts as delivered: it is held, and an alarm has gone off.
+    """
+    issues, status = [], HTTPStatus.OK
+    for each in problems:
+        is_lost = each.rejected and not each.appointment
+        status = HTTPStatus.UNPROCESSABLE_ENTITY if is_lost else status
+        place = ", ".join(filter(None, (f"entry {each.row}", each.column)))
+        code = "invalid" if each.rejected else "informational"
+        issues.append(_issue("error" if is_lost else "warning", code, f"{place}: {each.cause}"))
+    summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count)
+    issues.append(_issue("information", "informational", summary or "nothing to take"))
+    return _outcome(status, issues)
+
+
+def _refusal(error: HttpError | Refusal) -> Response[str]:
+    error = as_http_error(error)
+    status, detail = error.problem.status, error.problem.detail
+    issue = _issue("error", _ISSUE_TYPES.get(status, "processing"), detail)
+    return _outcome(status, [issue], **error.headers)
+
+
+def _issue(severity: str, code: str, text: str) -> dict[str, str]:
+    return {"severity": severity, "code": code, "diagnostics": text}
+
+
+def _outcome(status: int, issues: list[dict[str, str]], **headers: str) -> Response[str]:
+    outcome = {"resourceType": "OperationOutcome", "issue": issues}
+    return respond(status, outcome, _MEDIA_TYPE, **headers)
 
 
 def _resource_in(request: APIGatewayProxyEventV2, id: str) -> object:

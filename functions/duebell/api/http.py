@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
@@ -41,18 +41,24 @@ class HttpError(Exception):
         self.headers = headers or {}
 
 
-def resolver() -> APIGatewayHttpResolver:
-    """One that answers every error with a problem."""
+def problem_for(error: HttpError | Refusal) -> Response[str]:
+    error = as_http_error(error)
+    return respond(error.problem.status, error.problem, PROBLEM_JSON, **error.headers)
+
+
+def resolver(
+    on_error: Callable[[HttpError | Refusal], Response[str]] = problem_for,
+) -> APIGatewayHttpResolver:
     app = APIGatewayHttpResolver(debug=False)  # debugging would print each request
-    app.exception_handler([HttpError, Refusal])(problem_for)
+    app.exception_handler([HttpError, Refusal])(on_error)
     return app
 
 
-def problem_for(error: HttpError | Refusal) -> Response[str]:
-    if isinstance(error, Refusal):
-        statuses = {BadRequest: HTTPStatus.BAD_REQUEST, NotFound: HTTPStatus.NOT_FOUND}
-        error = HttpError(statuses.get(type(error), HTTPStatus.CONFLICT), str(error))
-    return respond(error.problem.status, error.problem, PROBLEM_JSON, **error.headers)
+def as_http_error(error: HttpError | Refusal) -> HttpError:
+    if isinstance(error, HttpError):
+        return error
+    statuses = {BadRequest: HTTPStatus.BAD_REQUEST, NotFound: HTTPStatus.NOT_FOUND}
+    return HttpError(statuses.get(type(error), HTTPStatus.CONFLICT), str(error))
 
 
 def respond(status: int, result: object, media_type: str = JSON, **headers: str) -> Response[str]:

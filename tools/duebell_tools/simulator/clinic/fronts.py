@@ -81,5 +81,5 @@ class Fronts:
 
         while not (response := self._cloud.run_to_end(job, serve)):
             self._cloud.kernel.sleep(1)
-        if job == "hl7" or response["statusCode"] >= HTTPStatus.BAD_REQUEST:
+        if job != "api" or response["statusCode"] >= HTTPStatus.BAD_REQUEST:
             self._on_problem(response["body"])
