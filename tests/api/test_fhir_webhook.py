@@ -363,3 +363,70 @@ def test_a_visit_that_is_held_for_its_status_need_not_be_sent_again():
 def test_the_secret_may_be_a_basic_password():
     login = {"authorization": f"Basic {b64encode(b'hapi:the-secret').decode()}"}
     assert Hook().post(VISIT, login).status == 200
+
+
+def as_hapi(hook, name):
+    hook.deps.runtime.sleep(1)
+    return ask(hook.app, "DELETE", f"/hooks/fhir/{name}", b"", headers=BEARER)
+
+
+def as_medplum(hook, name):
+    return hook.post({}, BEARER | {"X-Medplum-Deleted-Resource": name})
+
+
+NUMBERED = VISIT | {"identifier": [{"system": "urn:visit", "value": "v-7"}]}
+BY_NUMBER = {"patient_system": "urn:mrn", "appointment_system": "urn:visit"}
+
+
+@pytest.mark.parametrize("delete", [as_hapi, as_medplum])
+@pytest.mark.parametrize("settings", [{}, BY_NUMBER])
+@pytest.mark.parametrize("order", list(permutations(range(3), 2)))
+def test_a_deletion_finds_its_visit(delete, settings, order):
+    hook, story = Hook(**settings), [PATIENT, NUMBERED, NUMBERED | {"start": "2027-03-10T09:00Z"}]
+    for n in order:
+        hook.post(story[n])
+    assert delete(hook, "Appointment/a-1").status == 200
+    hook.post(PATIENT)
+    assert (hook.statuses(), hook.deps.runtime.emitted) == (["cancelled"], [])
+
+
+@pytest.mark.parametrize("delete", [as_hapi, as_medplum])
+@pytest.mark.parametrize(("settings", "chart"), [({}, "p-1"), (BY_NUMBER, "0042")])
+def test_a_deleted_patient_is_sent_nothing_but_can_come_back(delete, settings, chart):
+    hook = Hook(**settings)
+    hook.post(bundle(PATIENT, NUMBERED))
+    hook.call(OptOut(recipient=chart, channel="email"))
+    assert [delete(hook, "Patient/p-1").status for _ in range(2)] == [200, 200]
+    [line] = hook.call(NotReached(day="2027-03-09")).appointments
+    assert (hook.statuses(), line.reason) == (["held"], "row-rejected")
+    assert not hook.call(ShowRecipient(recipient=chart)).addresses
+    hook.post(bundle(PATIENT, NUMBERED))
+    shown = hook.call(ShowRecipient(recipient=chart))
+    assert (list(shown.addresses), list(shown.blocked)) == (["sms"], ["email"])
+    assert hook.statuses() == ["booked"]
+
+
+def test_deleting_a_retired_chart_leaves_its_survivor_alone():
+    hook, link = Hook(), [{"type": "replaced-by", "other": {"reference": "Patient/p-2"}}]
+    for each in (PATIENT, VISIT, PATIENT | {"link": link}):
+        hook.post(each)
+    as_hapi(hook, "Patient/p-1")
+    assert hook.statuses() == ["booked"]
+    assert list(hook.call(ShowRecipient(recipient="p-2")).addresses) == ["sms"]
+
+
+@pytest.mark.parametrize("name", ["Appointment/a-1", "Patient/p-1"])
+def test_the_deletion_of_an_unknown_id_raises_an_alarm_unless_it_was_erased(name):
+    hook = Hook(**BY_NUMBER)
+    reply = as_hapi(hook, name)
+    assert (reply.status, "cannot be told" in issues(reply)[0][1]) == (422, True)
+    hook.post(bundle(PATIENT, NUMBERED))
+    hook.call(Erase(recipient="0042"))
+    assert (as_hapi(hook, name).status, hook.deps.runtime.emitted) == (200, [{"RejectedRows": 1}])
+
+
+@pytest.mark.parametrize(("name", "status"), [("Slot/a-1", 200), ("a-1", 400), ("", 422)])
+def test_other_deletions_change_nothing(name, status):
+    hook = Hook()
+    hook.post(VISIT)
+    assert (as_medplum(hook, name).status, hook.statuses()) == (status, ["booked"])

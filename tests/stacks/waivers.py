@@ -28,6 +28,7 @@ FEEDS = (
     "Hooks/Api/POST--hooks--hl7",
     "Hooks/Api/POST--hooks--fhir--Patient",
     "Hooks/Api/DELETE--hooks--fhir--Appointment--{id}",
+    "Hooks/Api/DELETE--hooks--fhir--Patient--{id}",
     "Hooks/Api/POST--hooks--fhir",
     "Hooks/Api/POST--hooks--fhir--Appointment",
     "Hooks/Api/PUT--hooks--fhir--Appointment--{id}",

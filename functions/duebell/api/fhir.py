@@ -1,5 +1,6 @@
 """The FHIR webhook. Every answer is an OperationOutcome, since a server parses it as FHIR."""
 
+import re
 from dataclasses import replace
 from http import HTTPStatus
 
@@ -8,12 +9,17 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from duebell.api.feeds import alarm_on_refusal, check_secret, take_rows
 from duebell.api.http import HttpError, as_http_error, json_object, resolver, respond
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import exact_utc, short_hash
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.fhir.deletions import Deletion
 from duebell.formats.fhir.reader import ONLY_IDS, fhir_rows
 from duebell.formats.rows import Row
+from duebell.intake.external_ids import reference_of
 from duebell.intake.files.importer import RowProblem
 from duebell.operation import BadRequest, Refusal
 from duebell.ports import Dependencies
+from duebell.queries import owned_by
 
 # A subscription appends the resource's type and id to the address that it was given.
 ROUTES = (
@@ -23,6 +29,7 @@ ROUTES = (
     ("PUT", "/hooks/fhir/Appointment/{id}"),
     ("PUT", "/hooks/fhir/Patient/{id}"),
     ("DELETE", "/hooks/fhir/Appointment/{id}"),
+    ("DELETE", "/hooks/fhir/Patient/{id}"),
 )
 _MEDIA_TYPE = "application/fhir+json"
 # These are from FHIR's IssueType codes.
@@ -41,6 +48,7 @@ def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
         now = deps.runtime.now()
         with alarm_on_refusal(deps):
             rows = fhir_rows(_resource_in(app.current_event, id), deps.config, now)
+            rows = (_completed(deps, row) if isinstance(row, Deletion) else row for row in rows)
             messages = (_as_message(row, now) for row in rows)
             counts, problems = take_rows(deps, messages, by="fhir-webhook")
         return _answer(counts, problems)
@@ -84,12 +92,35 @@ def _outcome(status: int, issues: list[dict[str, str]], **headers: str) -> Respo
 
 
 def _resource_in(request: APIGatewayProxyEventV2, id: str) -> object:
+    if deleted := request.headers.get("x-medplum-deleted-resource", "").strip():
+        if not re.fullmatch(r"[A-Z][A-Za-z]+/[^/?\s]+", deleted):
+            raise BadRequest("X-Medplum-Deleted-Resource must be a type and an id")
+        return _without_body("DELETE", deleted)
     if request.http_method == "DELETE" or (id and not request.body):  # the path is all there is
-        said = {"method": request.http_method, "url": f"{request.path.split('/')[-2]}/{id}"}
-        return {"resourceType": "Bundle", "entry": [{"request": said}]}
+        return _without_body(request.http_method, f"{request.path.split('/')[-2]}/{id}")
     if not request.body:
         raise BadRequest(f"the request has no body, and so {ONLY_IDS}")
     return json_object(request)
+
+
+def _without_body(method: str, url: str) -> object:
+    return {"resourceType": "Bundle", "entry": [{"request": {"method": method, "url": url}}]}
+
+
+def _completed(deps: Dependencies, row: Deletion) -> Row:
+    """Finds what was deleted, and holds a patient's coming visits."""
+    if row.external_id:
+        if (reference := reference_of(deps, row.external_id)) is None:
+            return Row(row.number, is_skipped=True)
+        row = row.of(reference) if reference else row
+    if not (row.is_patient and row.id):
+        return row
+    # No merge is followed, because deleting a retired chart says nothing about its survivor.
+    visits = owned_by(deps.store, Appointment, deps.keyed_hash(Recipient.KIND, row.id))
+    now = deps.runtime.now()
+    return replace(
+        row, maybe_ids=[v.id for v in visits if v.state == "booked" and v.start_at > now]
+    )
 
 
 def _as_message(row: Row, now: float) -> Row:

@@ -20,7 +20,7 @@ from duebell.formats.records.models import InputRecord, RecipientRecord
 from duebell.formats.records.notes import RowNotes
 from duebell.intake.batch import Batch
 from duebell.intake.writing import update_all
-from duebell.ports import update
+from duebell.ports import Dependencies, update
 from duebell.privacy.erasure import write_tombstone
 from duebell.table import keep_until
 
@@ -99,6 +99,14 @@ class ExternalIds:
                 take([_completed(json.loads(each), whose) for each in item.waiting.values()])
                 forget = partial(ExternalId.without_waiting, taken=item.waiting)
                 update(self._batch.deps.store, item, forget)
+
+
+def reference_of(deps: Dependencies, name: str) -> str | None:
+    """What a sender's own id stands for. Empty if that is not known, and None if it was erased."""
+    key = deps.keyed_hash(ExternalId.KIND, name)
+    if deps.store.get(Tombstone, deps.keyed_hash(ExternalId.KIND, key)):
+        return None
+    return item.reference if (item := deps.store.get(ExternalId, key)) else ""
 
 
 def _completed(record: RawRecord, reference: str) -> RawRecord:

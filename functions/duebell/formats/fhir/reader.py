@@ -11,6 +11,7 @@ import msgspec
 from duebell.config.model import Config, plain
 from duebell.formats.fhir import shapes as fhir
 from duebell.formats.fhir.contact import contact_of
+from duebell.formats.fhir.deletions import appointment_external_id, deletion
 from duebell.formats.fhir.directory import (
     UNKNOWN_PLACE,
     Directory,
@@ -72,7 +73,7 @@ def fhir_rows(
 def _rows(number: int, entry: fhir.Entry, directory: Directory, config: Config) -> Iterator[Row]:
     resource = entry.resource
     if entry.request and entry.request.method == "DELETE":
-        yield from filter(None, [_deletion(number, entry.request.url, config)])
+        yield from filter(None, [deletion(number, entry.request.url, directory, config)])
         return
     if not resource:
         yield from filter(None, [_without_resource(number, entry, config)])
@@ -144,17 +145,6 @@ def _patient(number: int, entry: fhir.Entry, directory: Directory, config: Confi
             yield Row(number, merge, needs_id, others, {others: "link"})
 
 
-def _deletion(number: int, url: str, config: Config) -> Row | None:
-    if not re.match(r"Appointment[/?]", url):
-        return None
-    record = {"kind": "appointment", "status": "cancelled"}
-    if not config.fhir.appointment_system and (found := re.match(r"Appointment/([^/?]+)", url)):
-        return Row(number, record | {"id": found[1]})
-    return Row(
-        number, record, "is deleted, but which it is cannot be told; send it cancelled", "id"
-    )
-
-
 def _appointment(number: int, visit: fhir.Appointment, directory: Directory, config: Config) -> Row:
     id_ = identity(visit, config.fhir.appointment_system)
     attendees = list(_attendees(visit, id_, directory, config))
@@ -187,7 +177,10 @@ def _appointment(number: int, visit: fhir.Appointment, directory: Directory, con
     if len(recipients) > 1:
         return Row(number, record, "must be one patient, but there are several", "recipient")
     awaited = patients[0].target.external_id if patients else ""
-    notes = RowNotes(named_externally={"recipient": awaited} if awaited else {})
+    notes = RowNotes(
+        external_id=appointment_external_id(visit.id, config),  # A deletion will give only this.
+        named_externally={"recipient": awaited} if awaited else {},
+    )
     if not status:
         return Row(number, record, _needs_meaning(visit.status), "status", notes=notes)
     if not off and not patients:
