@@ -430,3 +430,14 @@ def test_other_deletions_change_nothing(name, status):
     hook = Hook()
     hook.post(VISIT)
     assert (as_medplum(hook, name).status, hook.statuses()) == (status, ["booked"])
+
+
+def test_an_erased_patients_slot_that_went_to_another_can_be_deleted():
+    hook = Hook(appointment_system="urn:visit")
+    hook.post(NUMBERED)
+    hook.call(Erase(recipient="p-1"))
+    other = [{"actor": {"reference": "Patient/p-2"}}, VISIT["participant"][1]]
+    hook.post(NUMBERED | {"participant": other})
+    assert hook.statuses() == ["booked"]
+    as_hapi(hook, "Appointment/a-1")
+    assert hook.statuses() == ["cancelled"]

@@ -104,9 +104,9 @@ class ExternalIds:
 def reference_of(deps: Dependencies, name: str) -> str | None:
     """What a sender's own id stands for. Empty if that is not known, and None if it was erased."""
     key = deps.keyed_hash(ExternalId.KIND, name)
-    if deps.store.get(Tombstone, deps.keyed_hash(ExternalId.KIND, key)):
-        return None
-    return item.reference if (item := deps.store.get(ExternalId, key)) else ""
+    if (item := deps.store.get(ExternalId, key)) and item.reference:
+        return item.reference
+    return None if deps.store.get(Tombstone, deps.keyed_hash(ExternalId.KIND, key)) else ""
 
 
 def _completed(record: RawRecord, reference: str) -> RawRecord:
