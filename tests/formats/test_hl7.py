@@ -274,3 +274,13 @@ def test_line_feeds_may_stand_between_messages(between, frame):
     rows = read(frame.format(text))
     assert [(row.record["id"], row.fault) for row in rows] == [("a", None), ("b", None)]
     assert rows[0].record == only(BOOKING).record
+
+
+@pytest.mark.parametrize(
+    ("remark", "phones"),
+    [("no fax", ["+12025550143", "+12025550199"]), ("DO NOT TEXT", "+12025550199")],
+)
+def test_a_remark_rules_out_a_coded_mobile_only_if_it_says_so(remark, phones):
+    given = f"^PRN^PH^^1^202^5550199~^PRN^CP^^1^202^5550143^^{remark}"
+    [record] = records(message("ADT^A08", pid(phones=given)))
+    assert record["phone"] == phones

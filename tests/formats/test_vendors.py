@@ -1,5 +1,7 @@
 """The ways in which record systems write a schedule, and what must come of each."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,8 @@ def two_rows(header, first, second):
         ("Patient Name", "Ida Marsh", "Ned Frost"),
         ("Patient", '"Marsh, Ida"', '"Marsh, Ned"'),
         ("First Name,Last Name,DOB", "Ida,Marsh,5/6/2015", "Ned,Marsh,5/6/2015"),
+        ("Patient Name", "Ned Frost Jr", "Ned Frost Sr"),
+        ("Patient Name", "Ana Elena Ruiz", "Ana Sofia Ruiz"),
         ("DOB", "5/6/1980", "7/8/1982"),
         ("Name,DOB", "Ned Frost,5/6/1950", "Ned Frost Jr,7/8/1982"),
     ],
@@ -57,6 +61,7 @@ def test_a_chart_number_with_two_people_is_refused(preview, header, first, secon
     [
         ("Patient Name", '"MARSH,IDA B"', "Ida Beth Marsh"),
         ("Patient Name", "José Peña", "JOSE PENA RUIZ"),
+        ("Patient Name", "Rob Frost", "Robert Frost"),
         ("Patient Name", "Mrs. Ida Marsh", ""),
         ("Patient Name,DOB", "Ida Marsh,5/6/1980", "Ida Frost,1980-05-06"),
     ],
@@ -96,7 +101,8 @@ BOOKED = f"a,p,Ida Marsh,2027-03-04 09:00,east,{PHONE},Booked\n"
         ("", "", "", "skipped"),
         ("0", "LUNCH", "Blocked", "skipped"),
         ("", "Ned Frost", "", "rejected"),
-        ("", "", "Booked", "rejected"),
+        ("", "", "Booked", "skipped"),
+        ("", "Lunch", "", "skipped"),
         ("q", "Ned Frost", "Open", "rejected"),
     ],
 )
@@ -105,13 +111,17 @@ def test_an_empty_slot_is_no_visit_and_no_fault(open_office, chart, name, status
     assert open_office().send_file(SLOTS + BOOKED + row).counts == {"created": 1, counted: 1}
 
 
-def test_a_visit_whose_slot_is_now_empty_is_held_and_listed(open_office):
+def test_a_row_with_a_phone_is_no_empty_slot(open_office):
+    row = f"b,,,2027-03-04 10:00,east,{PHONE},Open\n"
+    assert open_office().send_file(SLOTS + BOOKED + row).counts == {"created": 1, "rejected": 1}
+
+
+@pytest.mark.parametrize("more", ["", "b,q,,2027-03-20 09:00,east,,Booked\n"])
+def test_a_visit_whose_slot_is_now_empty_is_held_and_listed(open_office, more):
     office = open_office("[import]\nsnapshot = false\n")
     office.send_file(SLOTS + BOOKED)
     office.wait(HOUR)
-    office.send_file(
-        SLOTS + "a,,,2027-03-04 09:00,east,,Open\nb,q,,2027-03-20 09:00,east,,Booked\n"
-    )
+    office.send_file(f"{SLOTS}a,,,2027-03-04 09:00,east,,Open\n{more}")
     assert (office.texts(2 * DAY), office.calls(day="2027-03-04")) == ([], {"a": "row-rejected"})
 
 
@@ -126,6 +136,9 @@ def test_a_visit_whose_slot_is_now_empty_is_held_and_listed(open_office):
         ("CANC: Cancelled", "cancelled"),
         ("Broken", "cancelled"),
         ("ZZ : Anything", "no-show"),
+        ("x Canceled", "cancelled"),
+        ("ZZ : Scheduled", None),
+        ("X - Scheduled", None),
         ("CANC - Confirmed", None),
         ("Not - Confirmed", "booked"),
         ("Scheduled - needs rebooking", None),
@@ -162,8 +175,22 @@ def test_a_column_about_something_else_stops_nothing(preview, header, cell):
     assert (done.told, done.said) == ([FIRST], "")
 
 
-def test_a_consent_to_calls_and_texts_is_about_texts(preview):
-    assert "sms_consent" in preview(f"{HEAD},Consent to Call/Text", f"{ONE},No").said
+@pytest.mark.parametrize(
+    ("header", "cell", "field"),
+    [
+        ("Consent to Call/Text", "No", "sms_consent"),
+        ("Consent Given", "No", "sms_consent"),
+        ("Textable", "N", "sms_consent"),
+        ("Global Opt Out", "Y", "opt_out"),
+        ("Opt Out of Appointment Alerts", "Y", "opt_out"),
+        ("Reminder/Recall Opt Out", "Y", "opt_out"),
+        ("Do Not Send", "Y", "opt_out"),
+        ("Preferred Contact Method", "Email", "reminder_channel"),
+    ],
+)
+def test_one_that_may_be_about_reminders_refuses_the_file(preview, header, cell, field):
+    done = preview(f"{HEAD},{header}", f"{ONE},{cell}")
+    assert (done.told, f'{field} = "{header}"' in done.said) == ([], True)
 
 
 # The patient's choice of channel
@@ -173,8 +200,9 @@ def test_a_consent_to_calls_and_texts_is_about_texts(preview):
     ("choice", "to"),
     [
         *[(each, [PHONE]) for each in ("SMS", "Text / Call", "SMS & Email", "", "Standard")],
-        *[(each, []) for each in ("None", "Phone Call", "Letter")],
-        ("E-mail", ["p@example.com"]),
+        *[(each, []) for each in ("None", "Letter", "Opted out", "Call - do not text")],
+        *[(each, ["p@example.com"]) for each in ("E-mail", "No texts", "E-mail; no SMS")],
+        ("DoNotCall", [PHONE]),
     ],
 )
 def test_only_the_chosen_channels_are_used(open_office, choice, to):
@@ -217,6 +245,8 @@ def test_a_choice_lifts_no_refusal_and_can_be_changed(open_office):
         ({"start": "2027-03-04T09:00-10:00"}, "2027-03-04T09:00:00-10:00"),
         ({"start": "4 March 2027 - 09:30"}, "2027-03-04T09:30:00"),
         ({"start": "3/4/2027", "time": "7:15", "AM/PM": "PM"}, "2027-03-04T19:15:00"),
+        ({"start": "3/4/2027 12:10", "AM/PM": "AM"}, "2027-03-04T12:10:00"),
+        ({"start": "3/4/2027 14:30", "AM/PM": "PM"}, "2027-03-04T14:30:00"),
     ],
 )
 def test_a_time_may_have_its_zone_or_its_end(cells, start):
@@ -255,6 +285,8 @@ def test_utc_says_only_how_the_time_is_written(open_office, start, zone):
         ("de la Cruz, Ana María", ("Ana", "de la Cruz")),
         ("Frost, Jr., Ned", ("Ned", "Frost")),
         ("Mr Ned T Frost, III", ("Ned", "Frost")),
+        ("J. Ned Frost", ("Ned", "Frost")),
+        ("Mrs Marsh", ("", "Marsh")),
         ("Ida", ("Ida", "")),
     ],
 )
@@ -312,3 +344,38 @@ def test_init_knows_a_vendors_own_headers_and_codes(tmp_path, monkeypatch):
         "confirmed": codes[1:2],
         "cancelled": codes[3:4],
     }
+
+
+def previewed(tmp_path, monkeypatch, export):
+    drafted(tmp_path, monkeypatch, export)
+    done = CliRunner().invoke(app, ["preview", "export.csv", "--now", "2037-03-01T10:00", "--json"])
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    return done.exit_code, {
+        (r["to"], re.search(r"\d+:\d+ [AP]M", r["text"])[0]) for r in lines if "to" in r
+    }
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells", "time"),
+    [
+        ("Start Time (UTC)", "2037-03-04 16:00", "10:00 AM"),
+        ("Start,Time Zone", "2037-03-04 16:00,Z", "10:00 AM"),
+        ("Start Time,Date Scheduled", "2037-03-04 16:00,2037-02-01", "4:00 PM"),
+        ("row_time,ev_event_day,ev_begin", "2037-02-01 08:10,2037-03-04,16:00", "4:00 PM"),
+        ("Start,Spouse Deceased", "2037-03-04 16:00,Y", "4:00 PM"),
+    ],
+)
+def test_what_init_drafts_gives_the_right_time(tmp_path, monkeypatch, headers, cells, time):
+    export = f"Appt ID,MRN,tel_house,tel_cell,{headers}\nV1,1,3125550199,3125550110,{cells}\n"
+    assert previewed(tmp_path, monkeypatch, export) == (0, {("+13125550110", time)})
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "exit_code"),
+    [("SMS Blocked", "Y", 0), ("Date Rescheduled", "2/20/2037", 1), ("Time Zone", "PST", 1)],
+)
+def test_what_init_drafts_texts_nobody_whom_it_should_not(
+    tmp_path, monkeypatch, header, cell, exit_code
+):
+    export = f"Appt ID,MRN,Cell,Start,{header}\nV1,1,3125550110,2037-03-04 16:00,{cell}\n"
+    assert previewed(tmp_path, monkeypatch, export) == (exit_code, set())

@@ -72,12 +72,14 @@ class Export:
                     chunk, size = [], 0
                 chunk += part
                 size += part_size
-        if chunk:
+        if chunk or (self._emptied and not self.rows):
             yield self._chunk(chunk)
 
     def _chunk(self, indexes: list[int]) -> Chunk:
         indexes.sort()
         rows = [self.rows[index] for index in indexes]
+        # Emptied slots belong to no patient, so they are dealt out evenly among the rows.
+        emptied = [id for index in indexes for id in self._emptied[index :: len(self.rows)]]
         notes = FileNotes(
             self.dating,
             unreadable=[
@@ -85,8 +87,7 @@ class Export:
             ],
             superseded=[n for n, index in enumerate(indexes) if index in self._superseded],
             maybe_ids=[id for row in rows for id in row.maybe_ids if id not in self._ids],
-            # Each chunk takes its share of these, since they belong to no patient.
-            emptied_ids=[id for n in indexes for id in self._emptied[n :: len(self.rows)]],
+            emptied_ids=emptied if self.rows else self._emptied,
             rows={n: row.notes for n, row in enumerate(rows) if row.notes is not NO_NOTES},
         )
         return Chunk(rows, notes)

@@ -42,7 +42,7 @@ _HINTS = {
     ),
     "status": (r"stat|code|\bsts?$", r"pat|marital|insur|bill|pay|state$|zip|post|cpt|icd|proc"),
     "location": (
-        r"loc|site|clinic\b|facility|dep(t|artment)|office|branch|practice|where",
+        r"\bloc|location|site|clinic\b|facility|dep(t|artment)|office|branch|practice|where",
         "phone",
     ),
     "type": (r"type|reason|procedure|service", r"phone|canc|date|pat|insur"),
@@ -50,10 +50,12 @@ _HINTS = {
     "language": (r"lang|speak", "^$"),
     "phone": (r"ph|tel|mob|cell|handy|contact|sms", r"fax|clinic|office|work|emerg|provider"),
     "birth_date": (r"birth|dob|born", r"insur|subscr|spouse|holder"),
-    **dict.fromkeys(WHEN, ("", _NOT_THE_VISIT)),
+    **dict.fromkeys(WHEN, (r"start|begin|appt|apt|appointment|visit|event|slot", _NOT_THE_VISIT)),
 }
 _NO_GUARDIAN = r"employ|location|site|clinic|compan|org|next ?of ?kin|\bnok"
 _ADULTS_TOO = r"guarant|\b(guar|gtor|gt1|rp)s?\d?(\b|ph|cell|mob|tel|e?mail)|resp\w* ?party"
+_MOBILE = re.compile(r"(?i)(?<![a-z])cell|mob|wireless")
+_NEVER_GUESSED = ("status", "reminder_channel")  # from a column that seems to say stop
 _FLAGS = (*VISIT_FLAGS, *OPT_OUT_FLAGS)
 _MAX_KINDS = 60  # a column with more different values holds no sites, statuses or types
 
@@ -99,6 +101,9 @@ class ColumnGuesser:
         for name, headers in self._vendor.headers.items():
             own = [n for n, t in enumerate(self._titles) if name_key(t) in map(name_key, headers)]
             known[name] = [*filter(None, [own]), *known.get(name, ())]
+        for title in self._titles:
+            if name_key(title) in map(name_key, self._vendor.ignore):
+                self._draft.ignored[title] = "it means something else in this system"
         when = ("start", "date", "time", *CLOCK_PARTS)
         for name in dict.fromkeys(
             ("appointment", "recipient", *when, *FIELDS["appointment"], *_FLAGS)
@@ -138,7 +143,7 @@ class ColumnGuesser:
             ("guardian_email", ("mail", "^$"), addresses.email),
         ):
             found = [n for n in theirs if self._is_address(n, hint, fits)]
-            found.sort(key=lambda n: not re.search("(?i)cell|mob", self._titles[n]))
+            found.sort(key=lambda n: not _MOBILE.search(self._titles[n]))
             if "birth_date" not in self._found:
                 found = [n for n in found if not self._note_if_adults_have_it(name, n)]
             if found:
@@ -164,30 +169,47 @@ class ColumnGuesser:
         return not self._sample.cells(index) or self._sample.share(index, fits) > 0.6
 
     def _guess_by_content(self) -> None:
-        is_time = partial(self._sample.has, False, True)
         self._guess("email", "its cells are email addresses", addresses.email, by_header=False)
         self._guess("phone", "by its header", re.compile(r"(\d\D{0,2}){7}").search)
-        has_clock = bool(self._found.keys() & {"time", "hour"})
-        if "start" not in self._found and not (has_clock and "date" in self._found):
-            self._guess("start", "it has dates with times", partial(self._sample.has, True, True))
-        if "start" not in self._found:
-            self._guess("date", "it has dates", partial(self._sample.has, True, False))
-        if self._found.keys().isdisjoint(("start", "hour")):
-            self._guess("time", "it has times of day", lambda text: ":" in text and is_time(text))
+        for by_header in (True, False):
+            self._guess_start(by_header=by_header)
         for name in ("recipient", "appointment"):
             self._guess(name, "by its header", is_reference)
         # This comes only now, because a chart number can look like 0930.
         if self._found.keys().isdisjoint(("start", "hour")):
-            self._guess("time", "it may have times of day", is_time)
+            is_time = partial(self._sample.has, False, True)
+            self._guess("time", "it may have times of day", is_time, by_header=False)
         self._guess("status", "its cells look like statuses", self._status_guess, by_header=False)
         for name in ("status", "location", "type", "clinician", "language"):
             self._guess(name, "by its header", bool)
+
+    def _guess_start(self, *, by_header: bool) -> None:
+        has, found = self._sample.has, self._found
+        is_whole = partial(has, True, True)
+        if (
+            "time" in found
+            and "date" not in found
+            and self._sample.share(found["time"][0], is_whole) > 0.6
+        ):
+            found.setdefault("start", found.pop("time"))
+        if not ("date" in found and found.keys() & {"time", "hour"}):
+            self._guess("start", "it has dates with times", is_whole, by_header=by_header)
+        if "start" not in found:
+            self._guess("date", "it has dates", partial(has, True, False), by_header=by_header)
+        if found.keys().isdisjoint(("start", "hour")):
+            self._guess(
+                "time",
+                "it has times of day",
+                lambda text: ":" in text and has(False, True, text),
+                by_header=by_header,
+            )
 
     def _guess(
         self, name: str, why: str, fits: Callable[[str], object], *, by_header: bool = True
     ) -> None:
         hint, against = _HINTS.get(name, ("", "^$"))
-        for index in self._unused() if name not in self._found else ():
+        mobiles_first = sorted(self._unused(), key=lambda n: not _MOBILE.search(self._titles[n]))
+        for index in mobiles_first if name not in self._found else ():
             words = words_of(self._titles[index])
             if is_a_guardians(words):  # Nothing in it is the patient's.
                 continue
@@ -204,11 +226,19 @@ class ColumnGuesser:
                 return
 
     def _note_unread_columns(self) -> None:
-        unread = UnreadColumns(replace(self._sample.header, fields=self._found))
+        ignored = frozenset(
+            n for n, title in enumerate(self._titles) if title in self._draft.ignored
+        )
+        unread = UnreadColumns(replace(self._sample.header, fields=self._found, ignored=ignored))
         stops = dict(chain(*map(unread.stops_in, self._sample.rows)))
         for index, name in stops.items():
             is_flag = self._sample.share(index, lambda text: opt_out_of(text) in (True, False)) == 1
-            if is_flag and name != "status" and (name in _FLAGS or name not in self._found):
+            # A date of rescheduling may be on the new visit, and "Cancel By" is a deadline.
+            is_unclear = re.search(
+                r"resched|\bby\b", words_of(self._titles[index])
+            ) and self._sample.share(index, year_in)
+            is_free = name in _FLAGS or (name not in self._found and name not in _NEVER_GUESSED)
+            if is_flag and is_free and not is_unclear:
                 self._found.setdefault(name, []).append(index)
                 self._draft.guesses[name] = "by its header"
             else:

@@ -9,7 +9,7 @@ from datetime import time
 from itertools import islice
 
 from duebell.config.model import Config
-from duebell.domain.patients.locales import language_of, zone_name
+from duebell.domain.patients.locales import language_of
 from duebell.formats.records.fields import REFERENCE_PATTERN
 from duebell.formats.records.vendors import name_key
 from duebell.formats.records.words import channels_of
@@ -25,7 +25,7 @@ from duebell.formats.tables.table import Table
 SAMPLE_ROWS = 20_000
 
 _CELLS_TESTED = 200
-_SLIPS = 0.05  # Even a real chart number may be mistyped, in up to this share of its values.
+_SHARED = 0.25  # Below this share of its values, the import rejects those rows one by one.
 
 
 def any_header(lines: Iterable[RawRow]) -> Header:
@@ -66,14 +66,13 @@ class Sample:
         return (bool(found.day), found.clock not in (None, time())) == (day, clock)
 
     def fault_as(self, name: str, index: int) -> str:
-        """Why the column cannot hold this field. A status, a flag or a consent always passes."""
+        """Why the column cannot hold this field. A status, flag, consent or zone always passes."""
         if name == "recipient":
             return self._fault_as_chart(index)
         readers: dict[str, Callable[[str], object]] = {
             "phone": lambda text: re.search(r"(\d\D{0,2}){7}|E\+\d", text),
             "email": lambda text: "@" in text,
             "language": language_of,
-            "timezone": zone_name,
             "reminder_channel": lambda text: channels_of(text) is not None,
             "updated_at": lambda text: read_date_and_time(text, self._dates),
         }
@@ -91,7 +90,7 @@ class Sample:
             return "its cells are no chart numbers"
         patients = self._patients({"recipient": [index]})
         shared = patients.shared_charts if personal_in(self.usual) else self._with_two_phones(index)
-        is_shared = len(shared) > _SLIPS * len(set(self.cells(index)))
+        is_shared = len(shared) > _SHARED * len(set(self.cells(index)))
         return "one number there stands for several people" if is_shared else ""
 
     def _with_two_phones(self, index: int) -> set[str]:

@@ -5,7 +5,8 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-_NO_NAME = re.compile(r"(?i)(mrs?|ms|miss|mx|dr|sra?|jr|ii|iii|iv|md|phd|esq)\.?")
+_TITLE = re.compile(r"(?i)(mrs?|ms|miss|mx|dr|sra|md|phd|esq)\.?")
+_SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv)\.?")
 
 
 class NameParts(NamedTuple):
@@ -17,22 +18,38 @@ class NameParts(NamedTuple):
 def split_name(whole: str) -> NameParts:
     """A comma puts the surname first. A name in capitals comes out as people write it."""
     whole = whole.title() if whole.isupper() or whole.islower() else whole
-    parts = [[w for w in part.split() if not _NO_NAME.fullmatch(w)] for part in whole.split(",")]
+    parts = [
+        [word for word in part.split() if not (_TITLE.fullmatch(word) or _SUFFIX.fullmatch(word))]
+        for part in whole.split(",")
+    ]
     match [words for words in parts if words]:
         case [surname, given, *_]:
-            return NameParts(given[0], " ".join(surname))
-        case [[first, *rest]]:
-            return NameParts(first, "".join(rest[-1:]))
+            return NameParts(_first_of(given), " ".join(surname))
+        case [[only]]:  # as in "Mrs Doe"
+            return (
+                NameParts("", only) if _TITLE.fullmatch(whole.split()[0]) else NameParts(only, "")
+            )
+        case [[*given, last]]:
+            return NameParts(_first_of(given), last)
     return NameParts("", "")
 
 
 def may_be_one_name(one: str, other: str) -> bool:
-    """One of them may lack a middle name or a second surname, or be blank."""
-    ours, theirs = _words(one), _words(other)
-    has_same_parts = [*map(_words, split_name(one))] == [*map(_words, split_name(other))]
-    return ours <= theirs or theirs <= ours or has_same_parts
+    """One of them may lack a word, or shorten it, as "Rob M" does "Robert Martin"."""
+    fewer, more = sorted((_words(one), _words(other)), key=len)
+    for word in sorted(fewer, key=len, reverse=True):
+        alike = [each for each in more if each.startswith(word) or word.startswith(each)]
+        if not alike:
+            return False
+        more.remove(word if word in alike else max(alike, key=len))
+    return True
 
 
-def _words(name: str) -> set[str]:
+def _first_of(given: list[str]) -> str:
+    """Somebody called "J. Robert" goes by Robert."""
+    return next((word for word in given if len(word.rstrip(".")) > 1), given[0])
+
+
+def _words(name: str) -> list[str]:
     plain = re.sub(r"[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFKD", name).casefold())
-    return {word for word in re.findall(r"\w+", plain) if not _NO_NAME.fullmatch(word)}
+    return [word for word in re.findall(r"\w+", plain) if not _TITLE.fullmatch(word)]

@@ -13,6 +13,7 @@ from duebell.config.model import ListedStatus
 class Vendor(msgspec.Struct, forbid_unknown_fields=True):
     headers: dict[str, list[str]]  # by our name for the column
     guesses: dict[ListedStatus, list[str]] = {}
+    ignore: list[str] = []  # headers
 
 
 class Vocabulary(msgspec.Struct, forbid_unknown_fields=True):

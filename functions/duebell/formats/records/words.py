@@ -15,8 +15,11 @@ NOT_CALCULATED = "#CALC!"
 UNREADABLE = "(unreadable)"  # A reader passes this on for a cell that intake should warn of.
 
 _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+)")
-# As in "f - Filled", "PEN : Pending" or "2 (Checked In)".
-_CODE_AND_LABEL = re.compile(r"(\S{1,3}|[A-Z\d/_]{4,8})(?: [-\u2013=] | ?: ?| \()([^()]+)\)?")
+# As in "f - Filled", "PEN : Pending", "x Canceled" or "2 (Checked In)".
+_CODE_AND_LABEL = re.compile(
+    r"(\S{1,3}|[A-Z\d/_]{4,12})(?: [-\u2013=] | ?: ?| \(|(?<=^.) )([^()]+)\)?"
+)
+_NEGATION = re.compile(r"(?i)\b(no\b|never|do ?n[o']?t|opt(ed)?.?out|stop|declined?|refused?)")
 _YES = {"yes", "y", "true", "t", "1", "1.0", "x", "on", "si", "sí", "checked", "✓"}
 _NO = {"no", "n", "false", "f", "0", "0.0", "off", "unchecked"}
 _UNSAID = {"", "unknown", "u", "unk", "n/a", "na", "notasked", "notrecorded"}
@@ -64,14 +67,12 @@ def _listed_under(
     if not (parts := code_and_label(word)):
         return None
     code, label = parts
-    if own := {_looked_up(each, own_words) for each in parts} - {None}:
-        return own.pop() if len(own) == 1 else None
-    status = _looked_up(label, KNOWN.statuses)
-    by_code = _looked_up(code, KNOWN.statuses) or (
-        _CANCELLED.fullmatch(_bare(code)) and "cancelled"
-    )
-    is_negated = _bare(code) in ("no", "not", "un")
-    return None if is_negated or by_code not in (None, status) else status
+    own = _looked_up(code, own_words)
+    is_off = _bare(code) in ("x", "no", "not") or _CANCELLED.fullmatch(_bare(code))
+    by_code = own or _looked_up(code, KNOWN.statuses) or ("cancelled" if is_off else None)
+    by_label = _looked_up(label, own_words) or _looked_up(label, KNOWN.statuses)
+    are_on = {each in ("booked", "confirmed") for each in (by_code, by_label) if each}
+    return (own or by_label) if len(are_on) == 1 else None
 
 
 def _looked_up(
@@ -86,11 +87,17 @@ def _looked_up(
 def channels_of(text: str) -> tuple[str, ...]:
     """Those on which a patient wants reminders. A blank leaves all of them open."""
     by_word = {_bare(word): name for name, words in KNOWN.channels.items() for word in words}
-    words = re.split(r"(?i)[&,;/+]| and | or ", "all" if is_unsaid(text) else text)
-    names = {by_word.get(_bare(word)) for word in words}
-    if None in names:
-        raise ValueError("must be text, email, call or none, or several of those")
-    return tuple(channel for channel in CHANNELS if channel in names or "all" in names)
+    wanted, unwanted = set(), set()
+    for part in re.split(r"(?i)[&,;/+]| (?:and|or|-) ", "all" if is_unsaid(text) else text):
+        if name := by_word.get(_bare(part)):
+            wanted.add(name)
+        elif refusal := _NEGATION.search(part):  # One that names no channel is about them all.
+            rest = _bare(part[: refusal.start()] + part[refusal.end(1) :])
+            unwanted.add(by_word.get(rest, "all"))
+        else:
+            raise ValueError("must be text, email, call or none, or several of those")
+    chosen = (each for each in CHANNELS if each in wanted or "all" in wanted or not wanted)
+    return tuple(each for each in chosen if unwanted.isdisjoint((each, "all")))
 
 
 def flag_of(text: str) -> bool | None:

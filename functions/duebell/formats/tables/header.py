@@ -45,7 +45,9 @@ class NoHeader(FileError):
         self.found = len(names)
         lost = sorted(config.import_.columns.keys() - set(names)) if config else []
         encoding = config.import_.encoding if config else "utf-8"
-        lacks_only_charts = "recipient" not in names and WHEN & {*names} and {*NAMES} & {*names}
+        lacks_only_charts = (
+            "recipient" not in names and WHEN & {*names} and {*NAMES, "phone"} & {*names}
+        )
         if lacks_only_charts and not lost:
             super().__init__(f"has no column of chart numbers; {NEEDS_CHARTS}")
             return

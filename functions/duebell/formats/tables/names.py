@@ -83,10 +83,11 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     # All of a table's phone columns are tried in turn, mobiles first, since those take texts.
     "phone": (
         _each(_WHOSE, "mobile mobilephone mobilenumber mobileno cell cellphone cellnumber")
-        | _each("mobile wireless", "phone telephone tel"),
+        | _each("mobile wireless", "phone telephone tel")
+        | _each("phone", "cell mobile"),
         {"phone"},
         _each(_WHOSE, "phone phonenumber phoneno telephone tel"),
-        _each(_WHOSE, "homephone hometelephone"),
+        _each(_WHOSE, "homephone hometelephone phonehome hmphone"),
     ),
     "email": ({"email"}, _each(_WHOSE, "email emailaddress")),
     "push_token": ({"pushtoken"}, {"devicetoken", "fcmtoken"}),
@@ -104,7 +105,7 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     "email_opt_out": (_each("email", "optout optedout") | _each("donot dont optout", "email"),),
     "opt_out": ({"optout", "optedout", "donotcontact"},),
     "reminder_channel": (
-        _each("reminder preferredreminder", "type method channel preference pref"),
+        _each("reminder preferredreminder", "type method channel preference pref via"),
         _each("appointmentreminder apptreminder", "type method preference"),
     ),
     "deceased": (_each("- is patient", "deceased") | {"dateofdeath", "deathdate", "deceaseddate"},),

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from duebell.config.model import Config
+from duebell.domain.patients.details import NAMES
 from duebell.domain.patients.names import may_be_one_name, split_name
 from duebell.formats.records.models import ADDRESS_FIELDS
 from duebell.formats.records.words import UNREADABLE, is_empty_slot, status_of
@@ -14,7 +15,8 @@ from duebell.formats.tables.birth_dates import BirthDates
 from duebell.formats.tables.cells import tidy
 from duebell.formats.tables.header import Header
 
-_A_NAME = re.compile(r"[^\W\d_][^\d]*[ ,][^\d]+")
+_A_NAME = re.compile(r"[^\W\d_][^\d ,]*[ ,][^\d]+")
+_MAX_NAME_CHARACTERS = 200
 _MAX_COMPARED = 20  # No one patient's name is written in more ways than this.
 
 
@@ -40,7 +42,8 @@ class Patients:
         self._header, self._birth_dates, self._config = header, birth_dates, config
         self.field = "id" if header.kind == "recipient" else "recipient"
         addresses = (n for name in ADDRESS_FIELDS for n in header.fields.get(name, ()))
-        self._details = [*header.personal.values(), *addresses]
+        self._names = [n for name, n in header.personal.items() if name in NAMES]
+        self._details = [*addresses, *{*header.personal.values()} - {*self._names}]
         seen: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         for cells in rows:
             if (chart := self.chart_in(cells)) and len(seen[chart]) < _MAX_COMPARED:
@@ -55,14 +58,19 @@ class Patients:
         return "" if chart == "0" else chart
 
     def is_empty_slot(self, cells: list[str]) -> bool:
-        """A row that says it is booked, or that shows who is coming, has only lost its chart."""
+        """A row that shows who is coming has only lost its chart, and one that is off says so."""
         if self._header.kind != "appointment" or self.chart_in(cells):
             return False
-        if is_empty_slot(status := self._field_in(cells, "status")):
+        if any(_cell(cells, n) for n in self._details):
+            return False
+        word = self._field_in(cells, "status")
+        status = status_of(word, self._config.import_.statuses)
+        names = [name for n in self._names if (name := _cell(cells, n))]
+        if not status and is_empty_slot(word):
             return True
-        has_details = any(_cell(cells, n) for n in self._details)
-        has_status = status_of(status, self._config.import_.statuses)
-        return self._has_charts and not (has_details or has_status)
+        can_show_a_patient = self._names or self._details
+        is_unclaimed = can_show_a_patient and status in (None, "booked")
+        return bool(self._has_charts and is_unclaimed and all(map(is_empty_slot, names)))
 
     def _field_in(self, cells: list[str], name: str) -> str:
         return "".join(_cell(cells, n) for n in self._header.fields.get(name, ())[:1])
@@ -76,7 +84,7 @@ class Patients:
         first, last = given.get("first_name", ""), given.get("last_name", "")
         born = self._birth_dates.in_iso(given.get("birth_date", ""))
         name = f"{last}, {first}" if first else given.get("name") or last
-        return _Person(name, "" if born == UNREADABLE else born)
+        return _Person(name[:_MAX_NAME_CHARACTERS], "" if born == UNREADABLE else born)
 
 
 def _cell(cells: list[str], index: int) -> str:

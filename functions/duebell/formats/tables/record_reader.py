@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC
 from functools import cached_property, partial
 from itertools import product
 from typing import Any
@@ -25,6 +26,7 @@ from duebell.formats.records.words import (
 from duebell.formats.tables.birth_dates import BirthDates
 from duebell.formats.tables.cells import reference_of, tidy
 from duebell.formats.tables.header import Header
+from duebell.formats.tables.names import words_of
 from duebell.formats.tables.stop_words import A_REASON, as_flag
 from duebell.formats.tables.times import TIME_COLUMNS, Times
 from duebell.formats.visits import visit_id
@@ -96,6 +98,12 @@ class RecordReader:
             columns[name] = listed if set(listed) - {None} else [*self.header.fields[name]]
         return columns
 
+    @cached_property
+    def _columns_in_utc(self) -> set[str]:
+        """Their headers say so, as "Start (UTC)" does."""
+        titles = {name: self.header.cells[each[0]] for name, each in self.header.fields.items()}
+        return {name for name, t in titles.items() if {"utc", "gmt"} & {*words_of(t).split()}}
+
     def _cells(self, line: list[str]) -> Cells:
         cells = {
             name: [
@@ -113,7 +121,9 @@ class RecordReader:
             parts = {
                 part: cells[part][0] for part in TIME_COLUMNS[name] if any(cells.get(part, ()))
             }
-            record |= {name: self.times.combine(parts)} if parts else {}
+            if parts:
+                is_utc = not self._columns_in_utc.isdisjoint(parts)
+                record[name] = self.times.combine(parts, UTC if is_utc else None)
         elif name in cells and name == "birth_date":
             record[name] = self.birth_dates.in_iso(cells[name][0])
         elif name in cells and name == "deceased" and self.birth_dates.is_future(cells[name][0]):

@@ -11,22 +11,29 @@ from duebell.formats.tables.names import words_of
 
 A_REASON = "(a reason)"  # stands for any text under a header such as "Cancel Reason"
 
-_MESSAGES = r"\w*sms|\w*te?xt(s|ing)?|remind\w*|notif\w*"
+_MESSAGES = r"\w*sms|\w*te?xt(s|ing|able)?|remind\w*|notif\w*"
 _CONTACT = re.compile(
     r"sms|te?xt|remind|notif|contact|e ?mail|messag|msg|\bcomms?\b|communic|disturb|tcpa|auto"
-    r"|cell|mobile|phone|electronic|digital|outreach|confirm"
+    r"|cell|mobile|phone|electronic|digital|outreach|confirm|alert|appt|appointment"
 )
-# A header with these words is about other visits, or not about reminders at all.
-_BESIDE_THE_POINT = re.compile(
-    r"\b(count|num|number of|fee|policy|history|prior|previous|prev|last|rate|risk|treat\w*|surg\w*"
-    r"|procedure|research|form|photo|market\w*|newsletter|portal|insur\w*|coverage|card|auth\w*"
-    r"|referral|sent|delivered|replied|statement|bill\w*|invoice|receipt|balance|charge|claim"
-    r"|payment|recall|survey|promo\w*|campaign|result|lab|rx|birthday)s?\b"
+# A header with these words is about other visits, or about what has been sent already.
+_ABOUT_THE_PAST = re.compile(
+    r"\b(count|num|number of|fee|policy|history|prior|previous|prev|last|rate|risk|sent|delivered"
+    r"|replied)s?\b"
+)
+_OTHER_SUBJECT = re.compile(
+    r"\b(treat\w*|surg\w*|procedure|research|form|photo|market\w*|newsletter|portal|insur\w*"
+    r"|coverage|card|auth\w*|referral|statement|bill\w*|invoice|receipt|balance|charge|claim|hie"
+    r"|payment|recall|survey|promo\w*|campaign|result|lab|rx|birthday|fundrais\w*|spouse)s?\b"
     r"|^(?!.*(sms|te?xt|e ?mail)).*\b(hipaa|\w*voice|call)s?\b"
 )
 _FORBIDS = r"opt\w* ?out|do ?not|don ?t|unsub\w*|dnc|dnt"
 _PERMITS = r"consent\w*|cnsnt|opt\w* ?in|permission|ok ?to|allow\w*"
-_FILLER = r"\b(patient|pt|client|is|has|ind|flag|yn|y|n|status|date|at|on|of|to|all|any|send)\b"
+# This finds what a header forbids or permits, where it says so, as in "Do Not Merge".
+_OBJECT = re.compile(
+    r"\b(?:do ?not|don ?t|ok ?to|allows?|(?:consent|permission|opt\w* ?(?:in|out)) (?:to|of|for))"
+    r" (?!(?:send )?(?:send|all|any\w*|ind\w*|fla?g|yn)\b$)\w"
+)
 # Words in a header, whether a yes or a no is then the stop, and the field that would read it.
 _HEADERS = [
     (re.compile(rf"\b(?:{words})\b"), stops_on, field)
@@ -78,11 +85,11 @@ class StopHeader(NamedTuple):
 
 
 def is_beside_the_point(title: str) -> bool:
-    """A header that forbids or permits something else, as "Allow Overlapping" does, is too."""
+    """Only a header that names another subject is passed over, since a wrong guess sends a text."""
     words = words_of(title)
-    verb = rf"\b({_FORBIDS}|{_PERMITS})"
-    its_object = re.sub(f"{verb}|{_FILLER}", "", words).strip() if re.search(verb, words) else ""
-    return bool(_BESIDE_THE_POINT.search(words) or (its_object and not _CONTACT.search(words)))
+    has_other_object = _OBJECT.search(words) and not _CONTACT.search(words)
+    has_other_subject = _OTHER_SUBJECT.search(words) and "remind" not in words
+    return bool(_ABOUT_THE_PAST.search(words) or has_other_subject or has_other_object)
 
 
 @lru_cache(maxsize=1000)

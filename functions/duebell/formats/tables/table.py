@@ -93,7 +93,8 @@ def _several_people(header: Header) -> str:
     titles = " or ".join(f'"{header.cells[n].strip()}"' for n in header.personal.values())
     return (
         f"is the same for rows that differ under {titles}, so it is not one patient's chart number."
-        ' If another column has that, write recipient = "ITS HEADER" under [import.columns]'
+        ' If another column has that, write recipient = "ITS HEADER" under [import.columns].'
+        " If the rows are one person's, mend them, or list that header under [import] ignore"
     )
 
 

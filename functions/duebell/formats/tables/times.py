@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime, time
+from datetime import date, datetime, time, tzinfo
 from functools import lru_cache, partial
 
 from duebell.config.model import Config
@@ -68,7 +68,7 @@ class Times:
         readings = [moment, *([moment.astimezone(self._zone)] if clock.tzinfo and day else [])]
         return next((each.date() for each in readings if each.time() == time()), None)
 
-    def combine(self, cells: Mapping[str, str]) -> str:
+    def combine(self, cells: Mapping[str, str], zone: tzinfo | None = None) -> str:
         """One ISO 8601 time from the filled cells, by column, that give it or its parts."""
         days: set[date] = set()
         clocks: list[time] = []
@@ -95,7 +95,7 @@ class Times:
             return days.pop().isoformat()
         if not clocks:
             raise ValueError("needs a time of day, such as 09:30, as well as a date")
-        return datetime.combine(days.pop(), clocks[0]).isoformat()
+        return datetime.combine(days.pop(), clocks[0], clocks[0].tzinfo or zone).isoformat()
 
 
 def with_whole_clock(cells: Mapping[str, str]) -> dict[str, str]:
@@ -105,6 +105,7 @@ def with_whole_clock(cells: Mapping[str, str]) -> dict[str, str]:
         hour, minute = (cells.get(name, "").removesuffix(".0") for name in ("hour", "minute"))
         whole["time"] = f"{hour}:{minute and minute.zfill(2)}"
     if "am_pm" in cells and (name := next((n for n in ("time", "start") if n in whole), None)):
-        has_its_own = re.search(r"(?i)[ap]\.?m|^(1[3-9]|2\d):", whole[name])
-        whole[name] += "" if has_its_own else f" {cells['am_pm']}"
+        # The column may only name a session, so 12:10 "AM" is just after noon.
+        is_bare = re.search(r"(^|[ T])(0?[1-9]|1[01])(:\d\d){1,2}$", whole[name])
+        whole[name] += f" {cells['am_pm']}" if is_bare else ""
     return whole

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from duebell.formats.records.models import OPT_OUT_FLAGS, VISIT_FLAGS
-from duebell.formats.records.words import consent_of, opt_out_of, status_of
+from duebell.formats.records.words import channels_of, consent_of, opt_out_of, status_of
 from duebell.formats.rows import FileError
 from duebell.formats.tables.cells import tidy
 from duebell.formats.tables.header import Header
@@ -13,6 +14,7 @@ from duebell.formats.tables.names import words_of
 from duebell.formats.tables.stop_words import is_beside_the_point, stop_in_cell, stop_in_header
 
 _STATUS_HEADER = re.compile(r"\b(appt|appointment|visit|booking|sched\w*) (stat\w*|st|sts)\b")
+_CHOICE_HEADER = re.compile(r"(?=.*(contact|confirm|comm|notif|remind)).*pref")
 
 
 class UnreadColumns:
@@ -36,9 +38,10 @@ class UnreadColumns:
         read = self._header.fields.get(field, ()) if takes_a_list else ()
         titles = ", ".join(f'"{self._header.cells[n].strip()}"' for n in (*read, index))
         setting = f"{field} = [{titles}]" if read else f"{field} = {titles}"
+        place = "in place of its present line " * (field in self._header.fields)
         return FileError(
             f'has a column "{title}" that duebell does not read, and in row {row} it seems to say'
-            f" that no reminder should go. To use it, write {setting} under"
+            f" that no reminder should go. To use it, write {setting} {place}under"
             f' [import.columns]. If it does not matter, write ignore = ["{title}"] under [import]'
         )
 
@@ -48,6 +51,9 @@ class UnreadColumns:
             return None
         if "status" not in self._header.fields and _STATUS_HEADER.search(title):
             return None if status_of(text, {}) == "booked" else "status"
+        if _CHOICE_HEADER.search(title):
+            with suppress(ValueError):
+                return None if "sms" in channels_of(text) else "reminder_channel"
         if header := stop_in_header(title):
             try:
                 answer = opt_out_of(text) if header.stops_on else consent_of(text)

@@ -47,7 +47,7 @@ class Importer:
         if self.export.skipped:
             progress.counts["skipped"] = self.export.skipped
         for rows, notes in self.export.chunks():
-            if (behind := behind - len(rows)) >= 0:
+            if rows and (behind := behind - len(rows)) >= 0:
                 continue
             # A row with a faulty cell is sent too: it may still cancel or hold a visit.
             records = [row.record for row in rows]

@@ -97,8 +97,8 @@ class Version:
 def standing_in(statements: Statements) -> Newest:
     """A cancellation wins against a booking of the same date, unless a newer file has the booking.
 
-    Some servers leave a visit's date as it is when the visit is put back on. The file that shows
-    this has a later change in it, which an old file that is merely sent again does not.
+    Some servers leave a visit's date as it is when the visit is put back on. A file counts as
+    newer if it has a later change in it than the file that had the cancellation.
     """
     newest = Newest(statements)
     if fields.ENDED not in newest.values or newest.values["status"] != "booked":
