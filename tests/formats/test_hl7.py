@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from duebell.config.model import Hl7Config, ImportConfig
 from duebell.formats.rows import FileError
-from tests.formats.reading import read
+from tests.formats.reading import read, records
 from tests.support.hl7 import cancellation, message, pid, segment, siu
 
 BOOKING = siu("S12", site="north")
@@ -284,3 +284,9 @@ def test_a_remark_rules_out_a_coded_mobile_only_if_it_says_so(remark, phones):
     given = f"^PRN^PH^^1^202^5550199~^PRN^CP^^1^202^5550143^^{remark}"
     [record] = records(message("ADT^A08", pid(phones=given)))
     assert record["phone"] == phones
+
+
+def test_a_number_that_must_not_be_texted_is_cleared_wherever_it_stands():
+    given = "^PRN^PH^^1^202^5550143~^PRN^CP^^1^202^5550143^^DO NOT CALL OR TEXT"
+    [record] = records(message("ADT^A08", pid(phones=given)))
+    assert record["phone"] == ""

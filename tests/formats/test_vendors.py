@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from duebell.config.model import Location
+from duebell.config.model import ImportConfig, Location
 from duebell.config_file.loading import load_config
 from duebell.domain.patients.names import split_name
 from duebell.formats.records.models import COLUMNS
@@ -43,6 +43,8 @@ def two_rows(header, first, second):
         ("Patient Name", "Ida Marsh", "Ned Frost"),
         ("Patient", '"Marsh, Ida"', '"Marsh, Ned"'),
         ("First Name,Last Name,DOB", "Ida,Marsh,5/6/2015", "Ned,Marsh,5/6/2015"),
+        ("Patient Name", "Ida N Frost", "Ned Frost"),
+        ("Patient Name", "Paul Frost", "Paula Frost"),
         ("Patient Name", "Ned Frost Jr", "Ned Frost Sr"),
         ("Patient Name", "Ana Elena Ruiz", "Ana Sofia Ruiz"),
         ("DOB", "5/6/1980", "7/8/1982"),
@@ -139,6 +141,7 @@ def test_a_visit_whose_slot_is_now_empty_is_held_and_listed(open_office, more):
         ("x Canceled", "cancelled"),
         ("ZZ : Scheduled", None),
         ("X - Scheduled", None),
+        ("WAITLISTED - Active", None),
         ("CANC - Confirmed", None),
         ("Not - Confirmed", "booked"),
         ("Scheduled - needs rebooking", None),
@@ -155,6 +158,12 @@ def test_other_columns_that_call_a_visit_off(header):
     assert parsed_row({"Cancelled At": "", header: "2027-02-20"}).record.status == "cancelled"
 
 
+def test_a_death_in_any_of_several_columns_counts():
+    mapped = ImportConfig(columns={"deceased": ("Died On", "Pat Status")})
+    cells = {"Died On": "0001-01-01", "Pat Status": "Deceased"}
+    assert parsed_row(cells, import_=mapped).record.deceased
+
+
 def test_each_of_several_columns_calls_it_off(preview):
     lines = f"{HEAD},canc_flg,bump_flg,resched_flg", f"{ONE},N,N,N", f"{TWO},N,N,Y"
     refused = preview(*lines, config='[import.columns]\ncancelled = "canc_flg"')
@@ -167,7 +176,15 @@ def test_each_of_several_columns_calls_it_off(preview):
     ("header", "cell"),
     [
         *[(each, "Yes") for each in ("Do Not Bill", "DontSendRecalls", "HIE Opt Out", "DNR")],
-        *[(each, "No") for each in ("allow_double_booking", "Text Statements", "OK to Release")],
+        *[
+            (each, "No")
+            for each in (
+                "allow_double_booking",
+                "Text Statements",
+                "Recall Reminder",
+                "OK to Release",
+            )
+        ],
     ],
 )
 def test_a_column_about_something_else_stops_nothing(preview, header, cell):
@@ -180,6 +197,7 @@ def test_a_column_about_something_else_stops_nothing(preview, header, cell):
     [
         ("Consent to Call/Text", "No", "sms_consent"),
         ("Consent Given", "No", "sms_consent"),
+        ("SMS Consent Form", "No", "sms_consent"),
         ("Textable", "N", "sms_consent"),
         ("Global Opt Out", "Y", "opt_out"),
         ("Opt Out of Appointment Alerts", "Y", "opt_out"),
@@ -202,7 +220,8 @@ def test_one_that_may_be_about_reminders_refuses_the_file(preview, header, cell,
         *[(each, [PHONE]) for each in ("SMS", "Text / Call", "SMS & Email", "", "Standard")],
         *[(each, []) for each in ("None", "Letter", "Opted out", "Call - do not text")],
         *[(each, ["p@example.com"]) for each in ("E-mail", "No texts", "E-mail; no SMS")],
-        ("DoNotCall", [PHONE]),
+        *[(each, [PHONE]) for each in ("DoNotCall", "Text - no calls", "No Pref")],
+        *[(each, ["p@example.com"]) for each in ("Do not call or text", "SMS - No")],
     ],
 )
 def test_only_the_chosen_channels_are_used(open_office, choice, to):
@@ -245,6 +264,10 @@ def test_a_choice_lifts_no_refusal_and_can_be_changed(open_office):
         ({"start": "2027-03-04T09:00-10:00"}, "2027-03-04T09:00:00-10:00"),
         ({"start": "4 March 2027 - 09:30"}, "2027-03-04T09:30:00"),
         ({"start": "3/4/2027", "time": "7:15", "AM/PM": "PM"}, "2027-03-04T19:15:00"),
+        *[
+            ({"start": "3/4/2027", "time": each, "AM/PM": "PM"}, "2027-03-04T19:15:00")
+            for each in ("7.15", "0715", "07:15-07:45", "07:15:00.000", "7:15 PM")
+        ],
         ({"start": "3/4/2027 12:10", "AM/PM": "AM"}, "2027-03-04T12:10:00"),
         ({"start": "3/4/2027 14:30", "AM/PM": "PM"}, "2027-03-04T14:30:00"),
     ],
@@ -359,6 +382,7 @@ def previewed(tmp_path, monkeypatch, export):
     ("headers", "cells", "time"),
     [
         ("Start Time (UTC)", "2037-03-04 16:00", "10:00 AM"),
+        ("Start Time (GMT-06:00)", "2037-03-04 16:00", "4:00 PM"),
         ("Start,Time Zone", "2037-03-04 16:00,Z", "10:00 AM"),
         ("Start Time,Date Scheduled", "2037-03-04 16:00,2037-02-01", "4:00 PM"),
         ("row_time,ev_event_day,ev_begin", "2037-02-01 08:10,2037-03-04,16:00", "4:00 PM"),

@@ -23,7 +23,11 @@ from duebell.domain.replies.reply_words import KEYWORDS, as_keyword, meaning_of
 from duebell.domain.schedule.opening_hours import OpeningHours
 from duebell.formats.hl7.fields import PATHS
 from duebell.formats.hl7.message import PATH
-from duebell.formats.records.models import ADDRESS_FIELDS, COLUMNS, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.models import (
+    ADDRESS_FIELDS,
+    COLUMNS,
+    FLAG_FIELDS,
+)
 from duebell.formats.tables.names import is_a_guardians
 from duebell.formats.text import check_encoding
 
@@ -127,12 +131,10 @@ def _check_import(config: Config) -> Iterator[FieldError]:
         )
     for name in given.columns:
         headers = given.headers_of(name)
-        if not headers or (
-            len(headers) > 1 and name not in (*ADDRESS_FIELDS, *VISIT_FLAGS, *OPT_OUT_FLAGS)
-        ):
+        if not headers or (len(headers) > 1 and name not in (*ADDRESS_FIELDS, *FLAG_FIELDS)):
             yield FieldError(
                 f"import.columns.{name}",
-                "must be one header; only phones, emails, cancellations and opt-outs take a list",
+                "must be one header; only addresses, and columns that stop reminders, take more",
             )
         if {*map(plain, headers)} & {*map(plain, given.ignore)}:
             yield FieldError(f"import.columns.{name}", "is under import.ignore as well")

@@ -37,12 +37,22 @@ def split_name(whole: str) -> NameParts:
 def may_be_one_name(one: str, other: str) -> bool:
     """One of them may lack a word, or shorten it, as "Rob M" does "Robert Martin"."""
     fewer, more = sorted((_words(one), _words(other)), key=len)
+    first_names = ("".join(_words(split_name(each).first)) for each in (one, other))
+    if not ({*fewer} <= {*more} or _are_alike(*first_names)):
+        return False
     for word in sorted(fewer, key=len, reverse=True):
-        alike = [each for each in more if each.startswith(word) or word.startswith(each)]
-        if not alike:
+        if not (alike := [each for each in more if _are_alike(word, each)]):
             return False
-        more.remove(word if word in alike else max(alike, key=len))
+        more.remove(word if word in alike else alike[0])
     return True
+
+
+def _are_alike(one: str, other: str) -> bool:
+    """Paul is not short for Paula."""
+    short, long = sorted((one, other), key=len)
+    return short == long or (
+        long.startswith(short) and (len(short) < 2 or len(long) - len(short) > 1)
+    )
 
 
 def _first_of(given: list[str]) -> str:

@@ -12,6 +12,7 @@ from duebell.formats.hl7.phones import (
     EMERGENCY,
     MOBILE,
     NOT_FOR_TEXTS,
+    REFUSED,
     TEXT,
     WORK,
     kinds_of,
@@ -102,6 +103,7 @@ def _unless_deleted(fields: Fields, name: str, found: list[str]) -> object:
     else:
         usable = _phone_points(fields, name) if name.endswith("phone") else given
         is_deleted = any(each.part(TEXT) == NULL for each in usable)
+        is_deleted |= bool(_refused_numbers(fields, name))
     return "" if is_deleted else None
 
 
@@ -119,7 +121,13 @@ def _phones(fields: Fields, name: str) -> list[str]:
     """Mobiles first, and work numbers last."""
     points = _phone_points(fields, name)
     points.sort(key=lambda point: (WORK in kinds_of(point), MOBILE not in kinds_of(point)))
-    return list(filter(None, map(number_of, points)))
+    refused = _refused_numbers(fields, name)
+    return [number for number in map(number_of, points) if number and number not in refused]
+
+
+def _refused_numbers(fields: Fields, name: str) -> set[str]:
+    """A remark such as "do not text" counts wherever else the message has that number."""
+    return {number_of(point) for _, point in fields.everywhere(name) if REFUSED in kinds_of(point)}
 
 
 def _emails(fields: Fields, name: str) -> list[str]:

@@ -8,8 +8,8 @@ TEXT, EMAIL = 1, 4
 _USE, _EQUIPMENT, _COUNTRY, _AREA, _LOCAL, _EXTENSION, _DIGITS = 2, 3, 5, 6, 7, 8, 12
 
 MOBILE, WORK, EMERGENCY, _FAX = "CP", "WPN", "EMR", "FX"
-_REFUSED = "(no texts)"
-NOT_FOR_TEXTS = {_REFUSED, _FAX, EMERGENCY, "BP", "MD", "TDD", "TTY", "BPN", "ASN"}
+REFUSED = "(no texts)"
+NOT_FOR_TEXTS = {REFUSED, _FAX, EMERGENCY, "BP", "MD", "TDD", "TTY", "BPN", "ASN"}
 NOT_FOR_TEXTS |= {"NET", "INTERNET", "X.400"}  # These mark an email.
 
 # Each of HL7's codes has the words that senders write instead of it, in whichever component.
@@ -23,7 +23,7 @@ _LABELS = {
     "PH": "phone tel telephone number primary main personal other contact",
 }
 _CODES = {word: code for code, words in _LABELS.items() for word in (code, *words.upper().split())}
-_NO_TEXTS = re.compile(r"(?i)\b(no|not|don.?t) (te?xt|sms)")
+_NO_TEXTS = re.compile(r"(?i)\b(no|not|don.?t) (\w+( or |/))?(te?xt|sms)")
 _NUMBER = re.compile(r"[+(]{0,2}\d(?:[\d ().-]{0,30}\d)?")
 
 
@@ -33,7 +33,7 @@ def kinds_of(point: Value) -> set[str]:
     coded = {point.part(_USE).upper(), point.part(_EQUIPMENT).upper()}
     in_words = set[str]().union(*map(_kinds_in, labels))
     if any(_NO_TEXTS.search(text) for text in point):
-        return coded | {_REFUSED}
+        return coded | {REFUSED}
     # A code is surer than a remark about the kind of phone, but says nothing of whose it is.
     return coded | (in_words & {EMERGENCY} if MOBILE in coded else in_words)
 

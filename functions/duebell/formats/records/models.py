@@ -206,6 +206,7 @@ _OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN_FIELDS, "birth_d
 VISIT_FLAGS = ("cancelled", "deleted")
 OPT_OUT_FLAGS = {"sms_opt_out": ("sms",), "email_opt_out": ("email",), "opt_out": ("sms", "email")}
 CLOCK_PARTS = ("hour", "minute", "am_pm")
+FLAG_FIELDS = (*VISIT_FLAGS, *OPT_OUT_FLAGS, "deceased")  # A yes in any of several columns counts.
 COLUMNS = {"kind", "appointment", "date", "time", *CLOCK_PARTS, *VISIT_FLAGS, *OPT_OUT_FLAGS}
 COLUMNS |= set(chain(*FIELDS.values()))
 

@@ -19,7 +19,9 @@ _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+
 _CODE_AND_LABEL = re.compile(
     r"(\S{1,3}|[A-Z\d/_]{4,12})(?: [-\u2013=] | ?: ?| \(|(?<=^.) )([^()]+)\)?"
 )
-_NEGATION = re.compile(r"(?i)\b(no\b|never|do ?n[o']?t|opt(ed)?.?out|stop|declined?|refused?)")
+_NEGATION = re.compile(
+    r"(?i)\b(no\b(?! pref)|never|do ?n[o']?t|opt(ed)?.?out|stop|declined?|refused?)"
+)
 _YES = {"yes", "y", "true", "t", "1", "1.0", "x", "on", "si", "sí", "checked", "✓"}
 _NO = {"no", "n", "false", "f", "0", "0.0", "off", "unchecked"}
 _UNSAID = {"", "unknown", "u", "unk", "n/a", "na", "notasked", "notrecorded"}
@@ -68,11 +70,12 @@ def _listed_under(
         return None
     code, label = parts
     own = _looked_up(code, own_words)
-    is_off = _bare(code) in ("x", "no", "not") or _CANCELLED.fullmatch(_bare(code))
+    is_off = _bare(code) in ("x", "no", "not", "un") or _CANCELLED.fullmatch(_bare(code))
     by_code = own or _looked_up(code, KNOWN.statuses) or ("cancelled" if is_off else None)
     by_label = _looked_up(label, own_words) or _looked_up(label, KNOWN.statuses)
     are_on = {each in ("booked", "confirmed") for each in (by_code, by_label) if each}
-    return (own or by_label) if len(are_on) == 1 else None
+    is_a_code = by_code or len(code) <= 8  # A longer one is a word, which may say anything.
+    return (own or by_label) if is_a_code and len(are_on) == 1 else None
 
 
 def _looked_up(
@@ -87,15 +90,18 @@ def _looked_up(
 def channels_of(text: str) -> tuple[str, ...]:
     """Those on which a patient wants reminders. A blank leaves all of them open."""
     by_word = {_bare(word): name for name, words in KNOWN.channels.items() for word in words}
-    wanted, unwanted = set(), set()
-    for part in re.split(r"(?i)[&,;/+]| (?:and|or|-) ", "all" if is_unsaid(text) else text):
-        if name := by_word.get(_bare(part)):
-            wanted.add(name)
-        elif refusal := _NEGATION.search(part):  # One that names no channel is about them all.
-            rest = _bare(part[: refusal.start()] + part[refusal.end(1) :])
-            unwanted.add(by_word.get(rest, "all"))
-        else:
+    wanted, unwanted = set[str | None](), set[str | None]()
+    text = re.sub(r"(?i) ?[-:] (no|off)$", " no", "all" if is_unsaid(text) else text)
+    for clause in re.split(r"[,;]| - ", text):
+        names = {by_word.get(_bare(each)) for each in re.split(r"(?i)[&/+]| and | or ", clause)}
+        if _NEGATION.search(clause) and _bare(clause) not in by_word:
+            words = re.split(r"[\s&/+]+", _NEGATION.sub(" ", clause))
+            # A refusal that names no channel is about them all.
+            unwanted |= {by_word.get(_bare(each)) for each in words} - {None} or {"all"}
+        elif None in names:
             raise ValueError("must be text, email, call or none, or several of those")
+        else:
+            wanted |= names
     chosen = (each for each in CHANNELS if each in wanted or "all" in wanted or not wanted)
     return tuple(each for each in chosen if unwanted.isdisjoint((each, "all")))
 

@@ -15,6 +15,7 @@ from duebell.formats.records.models import (
     COLUMNS,
     CONTACT,
     FIELDS,
+    FLAG_FIELDS,
     GUARDIAN_FIELDS,
     OPT_OUT_FLAGS,
     VISIT_FLAGS,
@@ -34,7 +35,7 @@ NEEDS_CHARTS = (
 _FLAGS = (*VISIT_FLAGS, *OPT_OUT_FLAGS)
 _OF_A_PATIENT = {*CONTACT, *OPT_OUT_FLAGS, "merged_into"} - {*NAMES, "language", "birth_date"}
 _NOT_A_VISITS = {*FIELDS["reminder"], *FIELDS["series"]} - set(FIELDS["appointment"])
-_HARMLESS_TWICE = (*NAMES, "clinician", "deceased")
+_HARMLESS_TWICE = (*NAMES, "clinician")
 _ABOUT_A_VISIT = re.compile(r"(?<!last )(?<!next )\b(appt|appointment|visit|slot|booking|start)")
 _SAYS_NO = re.compile(r"\b(do ?not|don ?t|no|opt(ed)? ?out|declined?|refused?|stop|dnc)\b")
 
@@ -185,7 +186,9 @@ def _fields(
     for name, (best, *others) in found.items():
         if name not in allowed:
             continue
-        fields[name] = [*chain(best, *others)] if name in _FLAGS else [_only(name, best, cells)]
+        fields[name] = (
+            [*chain(best, *others)] if name in FLAG_FIELDS else [_only(name, best, cells)]
+        )
         if name in ADDRESS_FIELDS:
             fields[name] = [*dict.fromkeys([*fields[name], *(group[0] for group in others)])]
     for channel in ("sms", "email"):

@@ -68,8 +68,10 @@ class Patients:
         names = [name for n in self._names if (name := _cell(cells, n))]
         if not status and is_empty_slot(word):
             return True
-        can_show_a_patient = self._names or self._details
-        is_unclaimed = can_show_a_patient and status in (None, "booked")
+        # A patient may have no phone, so only a blank name shows that a booking is nobody's.
+        is_unclaimed = (
+            self._names if status == "booked" else not status and (self._names or self._details)
+        )
         return bool(self._has_charts and is_unclaimed and all(map(is_empty_slot, names)))
 
     def _field_in(self, cells: list[str], name: str) -> str:

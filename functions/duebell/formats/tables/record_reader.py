@@ -1,5 +1,6 @@
 """Turns one row's cells into a record."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,7 +27,6 @@ from duebell.formats.records.words import (
 from duebell.formats.tables.birth_dates import BirthDates
 from duebell.formats.tables.cells import reference_of, tidy
 from duebell.formats.tables.header import Header
-from duebell.formats.tables.names import words_of
 from duebell.formats.tables.stop_words import A_REASON, as_flag
 from duebell.formats.tables.times import TIME_COLUMNS, Times
 from duebell.formats.visits import visit_id
@@ -36,6 +36,7 @@ Step = Callable[[Cells, dict[str, Any]], None]  # adds to a record
 
 # These fields are passed on unchecked, since a bad one rejects no row.
 _DESCRIBED = (*CONTACT, "clinician")
+_IN_UTC = re.compile(r"((?<![A-Za-z])(?i:utc|gmt)|Utc|UTC)(?![a-z]| ?[+-] ?0?[1-9])")
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class RecordReader:
     def _columns_in_utc(self) -> set[str]:
         """Their headers say so, as "Start (UTC)" does."""
         titles = {name: self.header.cells[each[0]] for name, each in self.header.fields.items()}
-        return {name for name, t in titles.items() if {"utc", "gmt"} & {*words_of(t).split()}}
+        return {name for name, title in titles.items() if _IN_UTC.search(title)}
 
     def _cells(self, line: list[str]) -> Cells:
         cells = {
@@ -126,8 +127,10 @@ class RecordReader:
                 record[name] = self.times.combine(parts, UTC if is_utc else None)
         elif name in cells and name == "birth_date":
             record[name] = self.birth_dates.in_iso(cells[name][0])
-        elif name in cells and name == "deceased" and self.birth_dates.is_future(cells[name][0]):
-            record[name] = ""  # Some systems fill an empty date with one such as 12/31/2049.
+        elif name in cells and name == "deceased":
+            # Some systems fill an empty date with one such as 12/31/2049.
+            texts = ("" if self.birth_dates.is_future(text) else text for text in cells[name])
+            record[name] = max(texts, key=_weight_as_death)
         elif name in cells and name in _DESCRIBED:
             record[name] = cells[name] if cells[name][1:] else cells[name][0]
         elif name in cells and (text := cells[name][0]):
@@ -167,3 +170,11 @@ def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
             except ValueError:
                 answer = UNREADABLE  # Intake counts this as a no.
             record[consent] = answer
+
+
+def _weight_as_death(text: str) -> int:
+    """Of several columns, a yes counts first, and then one that cannot be read."""
+    try:
+        return 2 if deceased_of(text) else 0
+    except ValueError:
+        return 1

@@ -22,11 +22,13 @@ _ABOUT_THE_PAST = re.compile(
     r"|replied)s?\b"
 )
 _OTHER_SUBJECT = re.compile(
-    r"\b(treat\w*|surg\w*|procedure|research|form|photo|market\w*|newsletter|portal|insur\w*"
-    r"|coverage|card|auth\w*|referral|statement|bill\w*|invoice|receipt|balance|charge|claim|hie"
+    r"\b(treat\w*|surg\w*|procedure|research|photo|market\w*|newsletter|portal|insur\w*"
+    r"|coverage|card|referral|statement|bill\w*|invoice|receipt|balance|charge|claim|hie"
     r"|payment|recall|survey|promo\w*|campaign|result|lab|rx|birthday|fundrais\w*|spouse)s?\b"
-    r"|^(?!.*(sms|te?xt|e ?mail)).*\b(hipaa|\w*voice|call)s?\b"
+    r"|^(?!.*(sms|te?xt|e ?mail)).*\b(hipaa|\w*voice|call|form|auth\w*)s?\b"
 )
+_OURS, _AND = r"(?:remind|appt|appointment)\w*", r" ?(?:[/&]|\band\b|\bor\b) ?"
+_REMINDERS_TOO = re.compile(rf"(?i){_OURS}{_AND}|{_AND}{_OURS}")  # as in "Appt/Recall Opt Out"
 _FORBIDS = r"opt\w* ?out|do ?not|don ?t|unsub\w*|dnc|dnt"
 _PERMITS = r"consent\w*|cnsnt|opt\w* ?in|permission|ok ?to|allow\w*"
 # This finds what a header forbids or permits, where it says so, as in "Do Not Merge".
@@ -88,7 +90,7 @@ def is_beside_the_point(title: str) -> bool:
     """Only a header that names another subject is passed over, since a wrong guess sends a text."""
     words = words_of(title)
     has_other_object = _OBJECT.search(words) and not _CONTACT.search(words)
-    has_other_subject = _OTHER_SUBJECT.search(words) and "remind" not in words
+    has_other_subject = _OTHER_SUBJECT.search(words) and not _REMINDERS_TOO.search(title)
     return bool(_ABOUT_THE_PAST.search(words) or has_other_subject or has_other_object)
 
 

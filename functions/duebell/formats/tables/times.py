@@ -19,6 +19,8 @@ TIME_COLUMNS = {
     "updated_at": ("updated_at",),
 }
 
+_FIRST_CLOCK = re.compile(r"(?:^|(?<=[ T]))(\d\d?)(?::\d\d(?::\d\d(?:\.\d+)?)?|[.h]?\d\d$|$)")
+
 
 class Times:
     def __init__(self, config: Config) -> None:
@@ -105,7 +107,13 @@ def with_whole_clock(cells: Mapping[str, str]) -> dict[str, str]:
         hour, minute = (cells.get(name, "").removesuffix(".0") for name in ("hour", "minute"))
         whole["time"] = f"{hour}:{minute and minute.zfill(2)}"
     if "am_pm" in cells and (name := next((n for n in ("time", "start") if n in whole), None)):
-        # The column may only name a session, so 12:10 "AM" is just after noon.
-        is_bare = re.search(r"(^|[ T])(0?[1-9]|1[01])(:\d\d){1,2}$", whole[name])
-        whole[name] += f" {cells['am_pm']}" if is_bare else ""
+        whole[name] = _in_half(whole[name], cells["am_pm"])
     return whole
+
+
+def _in_half(text: str, half: str) -> str:
+    """The column may only name a session, so 12:10 "AM" is just after noon, and stays as it is."""
+    start = _FIRST_CLOCK.search(text)
+    if not start or int(start[1]) >= 12 or re.search(r"(?i)\d ?[ap]\.?m?\b|\dT\d.*[z+-]", text):
+        return text
+    return f"{text[: start.end()]} {half}{text[start.end() :]}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from duebell.formats.records.models import OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.models import FLAG_FIELDS
 from duebell.formats.records.words import channels_of, consent_of, opt_out_of, status_of
 from duebell.formats.rows import FileError
 from duebell.formats.tables.cells import tidy
@@ -14,7 +14,7 @@ from duebell.formats.tables.names import words_of
 from duebell.formats.tables.stop_words import is_beside_the_point, stop_in_cell, stop_in_header
 
 _STATUS_HEADER = re.compile(r"\b(appt|appointment|visit|booking|sched\w*) (stat\w*|st|sts)\b")
-_CHOICE_HEADER = re.compile(r"(?=.*(contact|confirm|comm|notif|remind)).*pref")
+_CHOICE_HEADER = re.compile(r"(?=.*(contact|confirm|\bcomm|notif|remind)).*pref")
 
 
 class UnreadColumns:
@@ -34,7 +34,7 @@ class UnreadColumns:
         title = self._header.cells[index].strip()
         if not title:
             return FileError(f"has no header for column {index + 1}, which matters in row {row}")
-        takes_a_list = field in (*VISIT_FLAGS, *OPT_OUT_FLAGS)
+        takes_a_list = field in FLAG_FIELDS
         read = self._header.fields.get(field, ()) if takes_a_list else ()
         titles = ", ".join(f'"{self._header.cells[n].strip()}"' for n in (*read, index))
         setting = f"{field} = [{titles}]" if read else f"{field} = {titles}"
