@@ -113,6 +113,17 @@ def test_an_empty_slot_is_no_visit_and_no_fault(open_office, chart, name, status
     assert open_office().send_file(SLOTS + BOOKED + row).counts == {"created": 1, counted: 1}
 
 
+def test_a_file_may_end_in_an_empty_slot_with_no_line_end():
+    rows = read(
+        "Appt ID,MRN,Start,Status,SMS Consent\na,p,3/4/2027 9:00,Booked,Y\nb,,3/4/2027 9:30,Open,"
+    )
+    assert [(row.fault, row.is_skipped) for row in rows] == [(None, False), (None, True)]
+
+
+def test_nan_is_no_chart_number():
+    assert "recipient" not in read(table({"recipient": "NaN"}))[0].record
+
+
 def test_a_row_with_a_phone_is_no_empty_slot(open_office):
     row = f"b,,,2027-03-04 10:00,east,{PHONE},Open\n"
     assert open_office().send_file(SLOTS + BOOKED + row).counts == {"created": 1, "rejected": 1}

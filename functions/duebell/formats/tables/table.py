@@ -66,7 +66,9 @@ def table_rows(table: Table, config: Config, now: float) -> Iterator[Row]:
         )
         record, faults = reader.read(line.cells)
         fault = line.fault or shape.fault_in(line)
-        if not fault and len(line.cells) >= header.width and patients.is_empty_slot(line.cells):
+        # An empty slot ends in blanks, which do not show that the file was cut.
+        is_whole = fault in (None, CUT_SHORT) and len(line.cells) >= header.width
+        if is_whole and patients.is_empty_slot(line.cells):
             yield row(is_skipped=True, maybe_ids=[record["id"]] if "id" in record else [])
             continue
         if patients.chart_in(line.cells) in patients.shared_charts:
