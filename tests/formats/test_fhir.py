@@ -196,3 +196,12 @@ def test_a_status_that_servers_use_in_different_ways_says_what_to_type(word):
     row = only(visit("Patient/p", status=word))
     assert (row.field, "status" in row.record) == ("status", False)
     assert f'booked = ["{word}"] under [import.statuses]' in row.fault
+
+
+def test_a_phones_codes_may_be_in_any_case():
+    old, mobile = (
+        {"system": "Phone", "value": f"202555014{n}", "use": use}
+        for n, use in enumerate(("OLD", "Mobile"))
+    )
+    [record] = records(json.dumps({"resourceType": "Patient", "id": "p", "telecom": [old, mobile]}))
+    assert record["phone"] == "2025550141"

@@ -34,6 +34,10 @@ class ContactPoint(_Element):
     rank: int | None = None
     period: Period | None = None
 
+    def __post_init__(self) -> None:
+        """A code in capitals is not valid FHIR, but must not cost a patient their phone."""
+        self.system, self.use = self.system.strip().lower(), self.use.strip().lower()
+
 
 class Coding(_Element):
     system: str = "urn:ietf:bcp:47"

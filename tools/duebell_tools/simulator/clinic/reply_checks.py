@@ -190,8 +190,10 @@ def _plain_answers_count(clinic: ModelClinic, heard: list[Heard], desk: DeskRoun
             response = desk.responses[id].response if id in desk.responses else None
             if _INTENTS.get(response or "") != answer.intent:
                 yield f"accounted for: {answer.text.id} answered {id}, whose response is {response}"
-            # A line has one reason, and a dispute has to be settled first.
-            is_listed = reasons & {(id, "rebook"), (id, "sources-disagree")}
+            # A line has one reason, and a dispute or an unread reply has to be settled first.
+            is_listed = reasons & {
+                (id, why) for why in ("rebook", "sources-disagree", "unread-reply")
+            }
             if answer.intent == "rebook" and not is_listed:
                 yield f"told or listed: {id} wants another time, and is not listed for it"
 

@@ -80,6 +80,10 @@ class VisitStatements(Statements[Visit]):
         statuses = [each.status for each in known["status"]]
         if any(each is None for each in found["status"]):
             statuses.append("booked")  # A visit is on unless something has said otherwise.
+        if "deleted" in statuses and any(each and "status" in each.omits for each in whole):
+            statuses.append(
+                "booked"
+            )  # A message about it may be newer than the file that lacks it.
         mixes: list[Visit | None] = [
             Visit(id, patient, TimeAndSite.at(wall, site), status)
             for (id, patient), wall, site, status in product(
