@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
-from duebell.domain.providers.provider import DeliveryStatus, Outcome
+from duebell.domain.providers.provider import DeliveryStatus, OutboundMessage, Outcome
 from duebell.domain.record import DAY_S, epoch
 from duebell.domain.reminders.transitions import HISTORY_LIMIT
 from duebell.operations.call_list import CallLine
@@ -99,6 +99,11 @@ class _Case:
         is_true = proven and arrived[-1].says == proven[-1].says == slot
         return bool(is_true) and not self._lacks_prep(visit, arrived)
 
+    def _is_in(self, message: OutboundMessage) -> bool:
+        """A family's text has the id of only one of its reminders."""
+        text = message.content.text if message.content else ""
+        return message.id.startswith(f"{self.id}.") or f" {self.id}/" in text
+
     def _is_listed_as_disputed(self) -> bool:
         lines = (line for lines in self.desk.lists.values() for line in lines)
         return any((x.appointment, x.reason) == (self.id, "sources-disagree") for x in lines)
@@ -174,7 +179,7 @@ class _Case:
             or any(clinic.replying.may_be_held(x, 0, self.span[1]) for x in ever)
             or (was_unreadable and visit.slot.start_at < self.span[1])  # it was read too late
             or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
-            "unknown": calls or has_crashed or any(m.id.startswith(f"{self.id}.") for m in lost),
+            "unknown": calls or has_crashed or any(map(self._is_in, lost)),
             "outdated": has_changed or has_crashed or self._may_be_off(visit),
             "missed-step": clinic.settings.has_prep,
             "left-export": visit.status == "deleted",
