@@ -148,7 +148,9 @@ def _intake(stack, _provider):
     for secret in ("canary-guess", "canary-fhir"):
         visit = {"resourceType": "Appointment", "id": "a", "start": "canary-time"}
         headers = {"Authorization": f"Bearer {secret}"}
-        assert not http.post(f"{api}/hooks/fhir", json=visit, headers=headers).ok
+        outcome = http.post(f"{api}/hooks/fhir", json=visit, headers=headers)
+        assert {each["severity"] for each in outcome.json()["issue"]} & {"error", "warning"}
+        assert "canary" not in outcome.text
         message = siu("S12", "canary-time", who=pid("q", "canary-phone", f15="canary-language"))
         assert "MSA|AA" not in http.post(f"{api}/hooks/hl7", message, headers=headers).text
 
