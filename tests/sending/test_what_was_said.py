@@ -164,6 +164,16 @@ def test_nor_is_a_step_when_an_address_changes_that_the_visit_does_not_use(open_
     assert len(words(office, 600)) == 1
 
 
+def test_nor_after_a_call_that_told_them_the_truth(open_with):
+    office = open_with({"a": "{{ start_time }}"})
+    office.book()
+    office.call("pause", channel="sms")
+    office.book("03-02 11:30", location="west")
+    office.call("called", appointment="a")
+    office.call("resume", channel="sms")
+    assert words(office, 600) == ["11:30 AM"]
+
+
 def test_a_catch_up_does_not_repeat_the_last_words(open_with):
     office = open_with({"a": "{{ start_time }}"})
     office.book()

@@ -158,10 +158,11 @@ class VisitHistory:
         return any(facts & self.overruled(old, message) for old, facts in misleading)
 
     def would_only_repeat(self, message: Quote) -> bool:
-        """Whether the last thing that they were told had these very words."""
+        """Whether their last message had these very words, and no later call contradicts them."""
+        told = [n for n in self.told if not n.is_call or self.untrue_facts(n) & message.stated]
         return any(
             last.quote and message.has_words_of(last.quote) and self.went_to_them(last)
-            for last in self.told[-1:]
+            for last in told[-1:]
         )
 
     def is_owed(self, correction: PlannedReminder, message: Quote, now: float) -> bool:
