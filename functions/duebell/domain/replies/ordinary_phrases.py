@@ -9,15 +9,15 @@ PHRASES = {
         |leaving now|will be (bringing|in|at (my|the|his|her) appointment)|see you|(am|are) here
         |check(ed)? in|i can make it|(my|our|the) way|stop by|on time|all set for|forward to
         |wrote it down|count (me|us) in|keep (me|us) down
-        |(can|will) make (it|that)$|coming now|(head|walk)ing (over|in)$|[a-z]+day it is
+        |(can|will) make (it|that)$|coming now|(head|walk)ing (over|in)( now)?$|[a-z]+day it is
         |leaving (the house|home|work)|nos vemos|(si|ya|ahi) voy""",
     "REBOOK": """(can|could) (i|we) (come|do)|what (else )?do you have
         |(move|moved|change|switch) (it|my|the|to|this)|mover
         |(another|different|other) (day|time|date)|otr[oa] (dia|cita|hora|fecha)|cambiar(la)?(?! de)
         |(set up|make|book|schedule|get|need) (a new|another) (one|appointment)|rain check
         |^any (chance of )?([a-z]*day|morning|afternoon|evening)|(pick|find) a new (day|time)
-        |(?<!not )(come|do|try) (it )?(the )?next (week|month)|(get|fit)(ting)? (me|us|my [a-z]+) in
-        |otra semana|^r (please|sorry)$""",
+        |^((?!not )\\S+ )*(come|do|try) (it )?(the )?next (week|month)
+        |(get|fit)(ting)? (me|us|my [a-z]+) in|otra semana|^r (please|sorry)$""",
     "CANCEL": """cancel(led|ling|ed|ing|ar|en?|o)?|(?<!i can )make it|unable|i can not$
         |no (puedo|podre|podemos|voy|va|me es posible)
         |not (be |going to (be )?|plan on )?(come|coming|able|work|make|attend|there|confirm)""",
@@ -42,7 +42,8 @@ PHRASES = {
     "NO": "no|not|nope|instead|next|too (early|late)|maybe",
     "UNKNOWN": """(not|no) ([a-z]+ ){0,3}(resched|rebook|reprogram|reagend)[a-z]*|(my|her|his) late
         |not .* (again|back)$|(cancel|not [a-z ]*com(e|ing)) .*(any|anyone|for good|there|town)
-        |do i (know|even)|not have .* appointment|me out
+        |do i (know|even)|not have .* appointment|me out|or at all|used to
+        |(mail|send|mandar|enviar) (me )?(a|una) (card|note|paper|tarjeta|carta)
         |(he|she|and|mom|dad|mother|father) did not(?! (get|take|eat|sleep|have|go))""",
     "ELSEWHERE": """(he|she) (went|stopped|.* now$)|(got|took) (him|her)|^i am 0$|^(i|we|he
         |she) ([a-z]+ ){0,3}((go|going|went) to|see|seeing|have|use|in|with) (a |my |the )?(dr
@@ -114,6 +115,7 @@ ONLY_BESIDE = {
     "wrong equivocada": "_ (TIME|PRACTICAL|button)|(TIME|PRACTICAL) (is |esta )?_",
     "number": "(PRACTICAL|office|me at|back at|me on) _|what is (the|your) ~_",
     "patient": "new _|_ (portal|PRACTICAL)|for _ \\?",
+    "pt": "(for|my|have) _|_ VISIT",  # physical therapy, or a patient
     "record chart": "(HEALTH|have my|copy of my|bring my) _(?! to)|_ ready",
     "contact": "(wear|remove|out|order|for) (my )?_|_ lenses",
     "funeral": "(have|attend|at|to|for) a _(?! for)",

@@ -50,7 +50,7 @@ TOPICS = {
         pee burn contrast breastfeeding immunization pharmacies ct belly bowel constipated heart
         lung kidney thyroid asthma diabetes cholesterol spotting pus mole lump nose sneeze chills
         faint weak tingling stiff elbow hand feet spine muscle drug ointment patch pump cpap
-        hearing sprain injury wheeze infected admitted palpitations numbness voice stool eating pt
+        hearing sprain injury wheeze infected admitted palpitations numbness voice stool eating
         bottle drowsy effects lightheaded improvement needle oxygen stone lice blister sting
         seizure fracture arthritis acne bloated eaten diaper enfermo enferma fiebre tos gripe gripa
         dolor duele duelen sangre sangrado sangrar mareo hinchado hinchada vomito diarrea infeccion
