@@ -442,3 +442,27 @@ def test_a_webhook_is_never_trusted_with_it(open_with, monkeypatch):
     office.send_file(HEADER + row("a", "02 09:00", **SECRET))
     office.wait(HOUR)
     assert (office.sms.calls, office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_a_guardian_in_an_earlier_files_history_is_no_private_address(office):
+    past = row("b", "01 09:00", guardian=FATHER, born="2009-02-20").replace("03-01", "02-01")
+    own = row("a", "02 09:00", cell=FATHER, born="2009-02-20", **SECRET)
+    office.send_file(STATUS_HEADER + with_status("Completed", past))
+    office.send_file(STATUS_HEADER + with_status("Booked", own))
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_an_adult_keeps_their_private_phone_after_a_row_with_no_birth_date(office):
+    adult = row("a", "04 09:00", guardian=OWN, born="1980-07-19", **SECRET)
+    office.send_file(HEADER + adult)
+    office.send_file(HEADER + row("b", "20 09:00", guardian=OWN))
+    office.send_file(HEADER + adult)
+    assert (texts(office, 2 * DAY), office.calls(day="2027-03-04")) == ([f"{OWN} 04 09:00."], {})
+
+
+def test_a_merged_charts_guardian_is_no_private_address(office):
+    past = row("b", "01 09:00", guardian=FATHER, born="2011-02-20", patient="old")
+    office.send_file(STATUS_HEADER + with_status("Completed", past.replace("03-01", "02-01")))
+    office.take([{"kind": "recipient", "id": "old", "merged_into": "p"}])
+    office.send_file(HEADER + row("a", "02 09:00", cell=FATHER, born="2011-02-20", **SECRET))
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})

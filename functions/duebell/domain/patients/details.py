@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from duebell.domain.copying import replace
 from duebell.domain.patients.contacts import ADULT
-from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress, Recipient
+from duebell.domain.patients.recipient import GUARANTOR, GUARDIAN, Address, RankedAddress, Recipient
 from duebell.domain.statements import Newest, Statement, merge, without
 
 AddressKey = Callable[[str, str], str]  # of a channel and an address
@@ -80,6 +80,10 @@ def with_mentions(person: Recipient, mentions: Iterable[tuple[str, bool]]) -> Re
         known[key] = known.get(key) or is_guardians
     newest = dict([*known.items()][-_MAX_MENTIONED:])
     return person if newest == person.mentioned else replace(person, mentioned=newest)
+
+
+def is_guardians_rank(person: Recipient, rank: int) -> bool:
+    return rank == GUARDIAN or (rank == GUARANTOR and person.adult_from != ADULT)
 
 
 def with_refusals(person: Recipient, statement: Statement) -> Recipient:

@@ -14,6 +14,7 @@ class Address(NamedTuple):
 
 
 GUARDIAN = 0  # the rank of a guardian's address, which comes before the patient's own columns
+GUARANTOR = -1  # a guardian's, mentioned with no birth date to show that the patient is a child
 
 
 class RankedAddress(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from duebell.config.model import Config
 from duebell.domain.patients.contacts import coming_of_age
 from duebell.domain.patients.details import ADDRESSES, GUARDIANS
-from duebell.domain.patients.recipient import GUARDIAN, Address, RankedAddress
+from duebell.domain.patients.recipient import GUARANTOR, GUARDIAN, Address, RankedAddress
 from duebell.domain.record import day_of
 from duebell.formats.records.models import AppointmentRecord, Contact, PatchRecord, SourceRecord
 from duebell.formats.tables.names import is_a_guardians
@@ -38,9 +38,10 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
 
 def mentions_in_record(deps: Dependencies, record: Contact) -> Iterator[RankedAddress]:
     """Every address in it, used or not. There are none unless a plan is confidential."""
+    guardians_rank = GUARDIAN if record.birth_date else GUARANTOR
     for name, position, value in record.mentioned:
         is_guardians = name in GUARDIANS.values() and not _is_adult(deps, record)
-        yield _ranked(deps, _CHANNELS[name], value, GUARDIAN if is_guardians else position)
+        yield _ranked(deps, _CHANNELS[name], value, guardians_rank if is_guardians else position)
 
 
 def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:

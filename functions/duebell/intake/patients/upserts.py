@@ -61,7 +61,9 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
         is_row = not isinstance(record, RecipientRecord)
         values = {k: v for k, v in _values_in(batch, record).items() if k not in unwanted}
         is_history = batch.dating.is_export and _is_history(batch, record)
-        values = only_refusals(values) if is_history else values
+        if is_history:  # Whether a mention is of a guardian depends on the age, so that stays too.
+            age = values.get(details.ADULT_FROM) if record.mentioned else None
+            values = only_refusals(values) | ({details.ADULT_FROM: age} if age else {})
         choices = () if is_history else choices_in_record(batch.deps, record) or ()
         chosen[key] += (each for each in choices if each.address.value)
         mentioned[key] += mentions_in_record(batch.deps, record)
@@ -188,7 +190,8 @@ def _with_said(batch: Batch, chart: Recipient, said: Sequence[Said]) -> Recipien
     chart = stated(batch, chart, statements)
     chart = with_choices(chart, (choice for each in said for choice in each.choices))
     mentioned = (address for each in said for address in each.mentioned)
-    chart = with_mentions(chart, ((each.address.key, each.rank == GUARDIAN) for each in mentioned))
+    marked = [(each.address.key, details.is_guardians_rank(chart, each.rank)) for each in mentioned]
+    chart = with_mentions(chart, marked)
     return chart if ids is chart.message_ids else replace(chart, message_ids=ids)
 
 
