@@ -432,3 +432,13 @@ def test_a_new_plan_in_the_config_is_no_change_to_the_visit(open_office):
     office.configure(templates + '[import.plans]\nshort = ["Flu *"]\ndefault = ["*"]\n', plan=plans)
     office.book("03-09 11:30", type="Flu shot")
     assert (len(words(office, 7 * DAY)), office.calls(day="2027-03-09")) == (1, {})
+
+
+def test_same_words_go_again_after_a_call_gave_another_kind(open_with):
+    office = open_with(VIDEO, default=[step("2d", "a")], video=[step("1h", "v")])
+    office.book()
+    office.book(plan="video")
+    assert office.calls() == {"a": "outdated"}
+    office.call("called", appointment="a")  # "It is by video now."
+    office.book(plan="default")
+    assert (words(office, HOUR), office.calls()) == (["come in Tue, Mar 2 11:30 AM"] * 2, {})

@@ -159,7 +159,11 @@ class VisitHistory:
 
     def would_only_repeat(self, message: Quote) -> bool:
         """Whether their last message had these very words, and no later call contradicts them."""
-        told = [n for n in self.told if not n.is_call or self.untrue_facts(n) & message.stated]
+        told = [
+            n
+            for n in self.told
+            if not n.is_call or self.untrue_facts(n) & self.overruled(n, message)
+        ]
         return any(
             last.quote and message.has_words_of(last.quote) and self.went_to_them(last)
             for last in told[-1:]
