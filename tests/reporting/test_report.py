@@ -3,7 +3,7 @@ import pytest
 from duebell.operation import pages
 from duebell.operations.report import Report, report_lines
 from tests.console.screen import Screen
-from tests.support.office import DAY, NEW_PHONE, PHONE
+from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE
 from tests.support.talk import text
 
 
@@ -139,3 +139,20 @@ def test_an_undo_takes_back_only_its_own_opt_out(office, texts):
         if (reply := text(office, words))["can_undo"]:
             office.call("handle", id=reply["id"], texts="allow")
     assert figures(report(office), "opt_outs") == [2]
+
+
+def test_a_replay_after_retention_leaves_the_report_alone(open_office):
+    office = open_office("[retention]\nledger_days = 1\nrecipients_days = 1\n")
+    office.send_receipts()
+    booking = {"updated_at": "2027-03-01T14:00:00Z"}
+    office.book(**booking)
+    office.wait(DAY + 3 * HOUR)
+    attend(office, a="no-show")
+    names = "visits", "reached", "listed", "no_shows"
+    assert figures(report(office), *names) == [1, 1, 0, 1]
+    office.wait(4 * DAY)
+    office.store.expire(lambda: 0)
+    assert figures(report(office), *names) == [1, 1, 0, 1]
+    office.book(**booking)
+    office.wait(HOUR)
+    assert figures(report(office), *names) == [1, 1, 0, 1]

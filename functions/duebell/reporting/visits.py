@@ -40,7 +40,7 @@ def count_visit(
 ) -> None:
     """Safe to repeat. It also takes back a count of a visit that turns out not to have been."""
     counts = {start_at: _blank(deps, visit, start_at) for start_at in visit.to_recount}
-    if visit.is_counted(now):
+    if visit.is_counted(now) and not _is_outlived_by_its_count(deps, visit, now):
         counts[visit.start_at] = count_of(deps, visit, _standing(deps, visit, reminders, now))
     for count in counts.values():
         write_count(deps, count)
@@ -58,6 +58,15 @@ def write_count(deps: Dependencies, new: Count) -> None:
         return old if old.etag and merged == old else merged
 
     update(deps.store, deps.store.get(Count, new.id) or new, merge)
+
+
+def _is_outlived_by_its_count(deps: Dependencies, visit: Appointment, now: float) -> bool:
+    """Once retention has deleted a visit, a replay of its booking knows less than the count."""
+    may_be_a_replay = keep_until(Appointment, deps.config, visit.start_at) < now
+    if not may_be_a_replay or visit.status in ATTENDANCE:
+        return False
+    count = deps.store.get(Count, count_id(deps, visit.id, visit.start_at))
+    return bool(count and count.tags)
 
 
 def _blank(deps: Dependencies, visit: Appointment, start_at: float) -> Count:

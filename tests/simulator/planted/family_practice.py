@@ -160,6 +160,12 @@ def the_list_does_not_say_which_detail_is_missing(practice, patch):
     change_call_lists(practice, patch, why="It could not be read.")
 
 
+@PRACTICE.at_a_port("missing detail: the desk is not told")
+def the_guardians_columns_are_dropped(practice, patch):
+    for column in ("Parent Phone", "Parent Email"):
+        change_files(practice, patch, column, lambda cell: "")
+
+
 @PRACTICE.in_the_evidence("missing detail: .* none of its other steps")
 def a_missing_detail_stops_every_step(practice, patch):
     change_messages(practice, patch, lambda text: [])

@@ -83,7 +83,10 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             and first.template == second.template == "soon"
             and first.slot == second.slot
             # A text for both that the carrier refused is rightly sent again.
-            and not any(x.call is one and x.visit == second.visit for x in steps)
+            and (
+                clinic.receipts.arrived(one)
+                or not any(x.call is one and x.visit == second.visit for x in steps)
+            )
             and not any(crashes_in(clinic, x.visit) for x in (first, second))  # it had to wait
         ):
             span = one.left_at - 24 * 3600, other.left_at

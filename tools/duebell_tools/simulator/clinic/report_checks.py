@@ -109,10 +109,6 @@ def _ranges(clinic: ModelClinic, heard: list[Heard], visit: Visit) -> dict[str, 
     has_other_cause |= may_be_disputed(clinic, visit.id, frozen_at - AMPLE_S, end + AMPLE_S)
     standing = statements.standing(min(end, erased_at), end + AMPLE_S, "status")
     is_known = all(each and each.value and each.value.attendance for each in standing)
-    # Once retention has deleted a visit, a replay of its booking is all that duebell has of it.
-    deleted_at = slot.start_at + clinic.settings.retention_days * DAY_S
-    late = (each.value for each in statements.all if each.sent_at > deleted_at)
-    is_known &= all(each.attendance for each in late if each)
     return {
         "visits": (True, True),
         "reached": (is_reached, may_be_reached),

@@ -37,7 +37,7 @@ def addresses_given_for(practice: FamilyPractice, records: Records, visit: Visit
     return addresses - {""}
 
 
-def has_own_phone(practice: FamilyPractice, visit: Visit) -> bool:
+def _has_own_phone(practice: FamilyPractice, visit: Visit) -> bool:
     """At all times. Only the mother's is ever shared."""
     id, history = visit.patient.id, practice.system.history
     phones = {each.contacts[id].phone for each in history if id in each.contacts}
@@ -61,7 +61,7 @@ def _check_listing(
 ) -> Iterator[str]:
     listed = read.listed.get(visit.id)
     reason = listed.reason if listed else "nothing"
-    may_lack_one = visit.is_confidential and not has_own_phone(practice, visit)
+    may_lack_one = visit.is_confidential and not _has_own_phone(practice, visit)
     if reason == "no-private-address" and not may_lack_one:
         yield f"confidential: {visit.id} has an address that will do, and is listed as {reason}"
     conversations = (*practice.desk.calls, *practice.confirmations)

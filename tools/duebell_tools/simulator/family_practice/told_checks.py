@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from operator import itemgetter
 
-from duebell_tools.simulator.family_practice.address_checks import (
-    addresses_given_for,
-    has_own_phone,
-)
+from duebell_tools.simulator.family_practice.address_checks import addresses_given_for
 from duebell_tools.simulator.family_practice.desk import DeskRound
 from duebell_tools.simulator.family_practice.messages import Line, read_time
 from duebell_tools.simulator.family_practice.model import FamilyPractice
@@ -82,10 +79,13 @@ def _check_missing_detail(
 ) -> Iterator[str]:
     if not addresses_given_for(practice, read.records, visit):
         return  # No link could reach them anyway.
-    if visit.is_confidential and not has_own_phone(practice, visit):
-        return
     listed = read.listed.get(visit.id)
-    if listed and listed.reason == "no-address" and not any(visit.patient.contact):
+    if listed and listed.reason == "no-private-address":
+        return  # The address checks judge whether that is so.
+    may_be_hidden = practice.settings.lists_phones and not (
+        visit.guardian or any(visit.patient.contact)
+    )
+    if listed and listed.reason == "no-address" and may_be_hidden:
         return  # A list of phones hides the patient's own behind a guardian's, in other rows.
     was_called = any(x.visit.id == visit.id and x.at < read.began_at for x in practice.desk.calls)
     if not was_called and not (listed and "video_url" in listed.why):
