@@ -97,14 +97,14 @@ class Version:
 def standing_in(statements: Statements) -> Newest:
     """A cancellation wins against a booking of the same date, unless a newer file has the booking.
 
-    Some servers leave a visit's date as it is when the visit is put back on. A file counts as
-    newer if it has a later change in it than the file that had the cancellation.
+    Some servers leave a visit's date as it is when the visit is put back on. A file is newer only
+    if it has a change from after the cancellation arrived, which no old file can have.
     """
     newest = Newest(statements)
     if fields.ENDED not in newest.values or newest.values["status"] != "booked":
         return newest
     booked, ended = newest.of("status").span, Newest(statements, at_best=True).of(fields.ENDED)
-    if booked.earliest != ended.span.earliest or booked.latest > ended.span.latest:
+    if booked.earliest != ended.span.earliest or booked.latest > ended.span.arrived_at:
         return newest
     winner = Statement(ended.span.winning_ties(), {"status": ended.values[fields.ENDED]})
     return Newest([*statements, winner])
