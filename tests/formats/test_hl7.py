@@ -290,3 +290,18 @@ def test_a_number_that_must_not_be_texted_is_cleared_wherever_it_stands():
     given = "^PRN^PH^^1^202^5550143~^PRN^CP^^1^202^5550143^^DO NOT CALL OR TEXT"
     [record] = records(message("ADT^A08", pid(phones=given)))
     assert record["phone"] == ""
+
+
+@pytest.mark.parametrize(
+    ("given", "is_refused"),
+    [
+        ("(202)555-0143^PRN^PH~^PRN^CP^^1^202^5550143^^DO NOT TEXT", True),
+        ("^PRN^CP^^1^202^5550143^^DO NOT CALL, TEXT OR EMAIL", True),
+        ("^PRN^CP^^1^202^5550143^^no text only calls", True),
+        ("^PRN^CP^^1^202^5550143^^no VM/text only", False),
+        ("^PRN^CP^^1^202^5550143^^no calls, text please", False),
+    ],
+)
+def test_a_remark_refuses_a_number_however_either_is_written(given, is_refused):
+    [record] = records(message("ADT^A08", pid(phones=given)))
+    assert (not record["phone"]) == is_refused

@@ -14,6 +14,7 @@ from duebell.formats.records.models import COLUMNS
 from duebell.formats.records.vendors import KNOWN, name_key
 from duebell.formats.records.words import status_of
 from duebell.formats.rows import FileError
+from duebell.intake.files.snapshot import SnapshotRefused
 from duebell_tools.cli.command import app
 from tests.formats.reading import parsed_row, read, records, table
 from tests.formats.test_exports import FIRST, HEAD, ONE, SECOND, TWO
@@ -120,8 +121,26 @@ def test_a_file_may_end_in_an_empty_slot_with_no_line_end():
     assert [(row.fault, row.is_skipped) for row in rows] == [(None, False), (None, True)]
 
 
-def test_nan_is_no_chart_number():
-    assert "recipient" not in read(table({"recipient": "NaN"}))[0].record
+@pytest.mark.parametrize("cut", ["", "2027-03-0", "2027-03-04 12:00"])
+def test_a_file_that_is_cut_in_an_empty_slot_cancels_nothing(office, cut):
+    rows = [
+        f"v{n},p{n},east,+120255501{n},Booked,2027-03-04 {10 + n % 8}:00\n" for n in range(10, 50)
+    ]
+    top = f"Appt ID,MRN,Site,Cell,Status,Start\n{''.join(rows[:37])}s,,east,,Open,"
+    office.send_file(f"{top}2027-03-04 12:00\n{''.join(rows[37:])}", snapshot="auto")
+    office.wait(DAY + HOUR)
+    with pytest.raises(SnapshotRefused):
+        office.send_file(top + cut, snapshot="auto")
+
+
+def test_a_cut_before_the_last_of_several_flags_is_noticed():
+    rows = read("Appt ID,MRN,Start,Cancelled,Broken\na,p,3/4/2027 9:00,N,N\nb,q,3/4/2027 9:30,N,")
+    assert rows[-1].cut_short
+
+
+@pytest.mark.parametrize("cell", ["NaN", "nan"])
+def test_nan_is_no_chart_number(cell):
+    assert "recipient" not in read(table({"recipient": cell}))[0].record
 
 
 def test_a_row_with_a_phone_is_no_empty_slot(open_office):
@@ -213,6 +232,11 @@ def test_a_column_about_something_else_stops_nothing(preview, header, cell):
         ("Global Opt Out", "Y", "opt_out"),
         ("Opt Out of Appointment Alerts", "Y", "opt_out"),
         ("Reminder/Recall Opt Out", "Y", "opt_out"),
+        ("reminder_recall_opt_out", "Y", "opt_out"),
+        ("Recall and Text Reminder Opt Out", "Y", "opt_out"),
+        ("HIPAA Reminder Consent", "N", "sms_consent"),
+        ("Reminder Authorization", "N", "sms_consent"),
+        ("PREFCOMM", "Email", "reminder_channel"),
         ("Do Not Send", "Y", "opt_out"),
         ("Preferred Contact Method", "Email", "reminder_channel"),
     ],
@@ -233,13 +257,19 @@ def test_one_that_may_be_about_reminders_refuses_the_file(preview, header, cell,
         *[(each, ["p@example.com"]) for each in ("E-mail", "No texts", "E-mail; no SMS")],
         *[(each, [PHONE]) for each in ("DoNotCall", "Text - no calls", "No Pref")],
         *[(each, ["p@example.com"]) for each in ("Do not call or text", "SMS - No")],
+        *[(each, [PHONE]) for each in ("Text (no calls)", "Text / No Email", "Text, no email")],
+        *[(each, []) for each in ("No calls, texts or emails", "Do not call, text or email")],
+        *[(each, []) for each in ("No calls or messages", "No phone contact", "Text (No)", "Off")],
+        *[(each, []) for each in ("Text reminders - No", "SMS declined, email", "No reminders")],
+        *[(each, ["p@example.com"]) for each in ("Email (no text)", "Do not call or text.")],
+        *[(each, ["p@example.com"]) for each in ("Text - No, Email - Yes", "No text messages")],
     ],
 )
 def test_only_the_chosen_channels_are_used(open_office, choice, to):
     office = open_office()
     office.send_file(
         "Appt ID,MRN,Start,Site,Cell,Email,Reminder Method\n"
-        f"a,p,2027-03-02 09:00,east,{PHONE},p@example.com,{choice}\n"
+        f'a,p,2027-03-02 09:00,east,{PHONE},p@example.com,"{choice}"\n'
     )
     assert [text.split()[0] for text in office.texts(HOUR)] == to
     assert to or office.calls() == {"a": "opted-out"}
@@ -279,6 +309,12 @@ def test_a_choice_lifts_no_refusal_and_can_be_changed(open_office):
             ({"start": "3/4/2027", "time": each, "AM/PM": "PM"}, "2027-03-04T19:15:00")
             for each in ("7.15", "0715", "07:15-07:45", "07:15:00.000", "7:15 PM")
         ],
+        *[
+            ({"start": "3/4/2027", "time": each, "AM/PM": half}, "2027-03-04T11:30:00")
+            for each in ("11:30-12:15", "11:30 to 1:00")
+            for half in ("AM", "PM")
+        ],
+        ({"start": "3/4/2027", "time": "0.75", "AM/PM": "PM"}, "2027-03-04T18:00:00"),
         ({"start": "3/4/2027 12:10", "AM/PM": "AM"}, "2027-03-04T12:10:00"),
         ({"start": "3/4/2027 14:30", "AM/PM": "PM"}, "2027-03-04T14:30:00"),
     ],
@@ -326,6 +362,11 @@ def test_utc_says_only_how_the_time_is_written(open_office, start, zone):
 )
 def test_a_whole_name_gives_its_parts(whole, parts):
     assert split_name(whole) == parts
+
+
+def test_a_column_that_names_the_patient_beats_a_short_one():
+    [record] = records(table({"FName": "Gregory", "Patient First Name": "Ida"}))
+    assert record["first_name"] == "Ida"
 
 
 def test_a_template_gets_the_first_name_from_a_column_of_whole_names(open_office):
@@ -380,6 +421,13 @@ def test_init_knows_a_vendors_own_headers_and_codes(tmp_path, monkeypatch):
     }
 
 
+def test_init_takes_the_place_of_service_for_the_site(tmp_path, monkeypatch):
+    head = "ID,PracticeName,ServiceLocationName,PatientID,StartDate"
+    rows = (f"{n},Lake Medical,Office {n},1{n},3/4/2037 9:00 AM\n" for n in (1, 2))
+    settings = drafted(tmp_path, monkeypatch, f"{head}\n{''.join(rows)}")
+    assert settings.columns["location"] == "ServiceLocationName"
+
+
 def previewed(tmp_path, monkeypatch, export):
     drafted(tmp_path, monkeypatch, export)
     done = CliRunner().invoke(app, ["preview", "export.csv", "--now", "2037-03-01T10:00", "--json"])
@@ -393,6 +441,10 @@ def previewed(tmp_path, monkeypatch, export):
     ("headers", "cells", "time"),
     [
         ("Start Time (UTC)", "2037-03-04 16:00", "10:00 AM"),
+        ("StartTimeGMT", "2037-03-04 16:00", "10:00 AM"),
+        ("Start (UTC\u221206:00)", "2037-03-04 16:00", "4:00 PM"),
+        ("Start (GMT/BST)", "2037-03-04 16:00", "4:00 PM"),
+        ("OUTCALL_START", "2037-03-04 16:00", "4:00 PM"),
         ("Start Time (GMT-06:00)", "2037-03-04 16:00", "4:00 PM"),
         ("Start,Time Zone", "2037-03-04 16:00,Z", "10:00 AM"),
         ("Start Time,Date Scheduled", "2037-03-04 16:00,2037-02-01", "4:00 PM"),

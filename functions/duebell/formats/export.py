@@ -36,6 +36,7 @@ class Export:
         read = list(rows)
         taken = [row for row in read if not row.is_skipped]
         self.skipped = len(read) - len(taken)
+        self.ends_line = not read or read[-1].ends_line  # The last row may be a skipped one.
         self.is_feed = any(row.notes.message_id for row in read)  # changes, not a whole schedule
         # Visits that are over drop out of the next file, which must not look older for that.
         today = f"{datetime.fromtimestamp(now, config.zone):%F}"

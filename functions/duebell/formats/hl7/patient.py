@@ -122,12 +122,19 @@ def _phones(fields: Fields, name: str) -> list[str]:
     points = _phone_points(fields, name)
     points.sort(key=lambda point: (WORK in kinds_of(point), MOBILE not in kinds_of(point)))
     refused = _refused_numbers(fields, name)
-    return [number for number in map(number_of, points) if number and number not in refused]
+    numbers = filter(None, map(number_of, points))
+    return [number for number in numbers if _local_digits(number) not in refused]
 
 
 def _refused_numbers(fields: Fields, name: str) -> set[str]:
     """A remark such as "do not text" counts wherever else the message has that number."""
-    return {number_of(point) for _, point in fields.everywhere(name) if REFUSED in kinds_of(point)}
+    points = (point for _, point in fields.everywhere(name) if REFUSED in kinds_of(point))
+    return {_local_digits(number_of(point)) for point in points}
+
+
+def _local_digits(number: str) -> str:
+    """These are the same with or without a country code and punctuation."""
+    return re.sub(r"\D", "", number)[-7:]
 
 
 def _emails(fields: Fields, name: str) -> list[str]:

@@ -19,9 +19,10 @@ _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+
 _CODE_AND_LABEL = re.compile(
     r"(\S{1,3}|[A-Z\d/_]{4,12})(?: [-\u2013=] | ?: ?| \(|(?<=^.) )([^()]+)\)?"
 )
-_NEGATION = re.compile(
-    r"(?i)\b(no\b(?! pref)|never|do ?n[o']?t|opt(ed)?.?out|stop|declined?|refused?)"
-)
+_NOT = r"no\b(?! pref)|not\b|never|do ?n[o']?t"
+_NEGATION = re.compile(rf"(?i)\b({_NOT}|off\b|opt(ed)?.?out|stop|declined?|refused?)")
+# A comma ends no refusal, as in "Do not call, text or email", but one may begin after it.
+_CLAUSE_END = re.compile(rf"(?i)[;()]| - |[,/] ?(?={_NOT})")
 _YES = {"yes", "y", "true", "t", "1", "1.0", "x", "on", "si", "sí", "checked", "✓"}
 _NO = {"no", "n", "false", "f", "0", "0.0", "off", "unchecked"}
 _UNSAID = {"", "unknown", "u", "unk", "n/a", "na", "notasked", "notrecorded"}
@@ -90,18 +91,19 @@ def _looked_up(
 def channels_of(text: str) -> tuple[str, ...]:
     """Those on which a patient wants reminders. A blank leaves all of them open."""
     by_word = {_bare(word): name for name, words in KNOWN.channels.items() for word in words}
-    wanted, unwanted = set[str | None](), set[str | None]()
-    text = re.sub(r"(?i) ?[-:] (no|off)$", " no", "all" if is_unsaid(text) else text)
-    for clause in re.split(r"[,;]| - ", text):
-        names = {by_word.get(_bare(each)) for each in re.split(r"(?i)[&/+]| and | or ", clause)}
-        if _NEGATION.search(clause) and _bare(clause) not in by_word:
-            words = re.split(r"[\s&/+]+", _NEGATION.sub(" ", clause))
-            # A refusal that names no channel is about them all.
-            unwanted |= {by_word.get(_bare(each)) for each in words} - {None} or {"all"}
-        elif None in names:
-            raise ValueError("must be text, email, call or none, or several of those")
+    wanted, unwanted = set[str | None](), set[str]()
+    text = re.sub(r"(?i)([^,;]+) ?[-:] (no|off)(,|;|$)", r";no \1;", text)
+    for clause in filter(str.strip, _CLAUSE_END.split("all" if is_unsaid(text) else text)):
+        if _NEGATION.search(clause):
+            # A refusal is about every channel, unless it names some and nothing else.
+            rest = re.sub(r"(?i)\b(and|or)\b|(?<=text) messages?", " ", _NEGATION.sub(" ", clause))
+            words = re.findall(r"\w[\w-]*", rest)
+            unwanted |= {by_word.get(_bare(each), "all") for each in words} or {"all"}
         else:
-            wanted |= names
+            items = re.split(r"(?i)[,&/+]| and | or ", clause)
+            wanted |= {by_word.get(_bare(each)) for each in items if each.strip()}
+    if None in wanted and not unwanted:
+        raise ValueError("must be text, email, call or none, or several of those")
     chosen = (each for each in CHANNELS if each in wanted or "all" in wanted or not wanted)
     return tuple(each for each in chosen if unwanted.isdisjoint((each, "all")))
 

@@ -8,7 +8,7 @@ from duebell.formats.records.words import value_of
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"|\'([\d+].*)')  # two ways to save leading zeros
 # DOS ends a file with the first of these, and the others come along with pasted text.
 _INVISIBLE = re.compile("[\x1a\u200b\u202a\u202c]")
-_NULL = {"NULL", "NaN", "\\N"}
+_NULL = {"NULL", "NaN", "nan", "\\N"}
 
 
 def tidy(cell: str) -> str:

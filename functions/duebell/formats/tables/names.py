@@ -62,6 +62,7 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     "location": (
         _each(_VISIT, "location"),
         {"location"},
+        _each("servicelocation", "- name"),
         _each("location clinic site facility office", "- name id code"),
     ),
     "plan": ({"reminderplan"}, {"plan"}),
@@ -97,8 +98,14 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
         {"name", "fullname"},
         {"patient", "client"},
     ),
-    "first_name": (_each("- patient pt", "firstname givenname forename fname"),),
-    "last_name": (_each("- patient pt", "lastname familyname surname lname"),),
+    "first_name": (
+        _each("- patient pt", "firstname givenname forename"),
+        _each("- patient pt", "fname"),
+    ),
+    "last_name": (
+        _each("- patient pt", "lastname familyname surname"),
+        _each("- patient pt", "lname"),
+    ),
     "sms_consent": (_each(_TEXT, _ALLOWS) | _each("okto consentto allow can", _TEXT),),
     "email_consent": (_each("email", _ALLOWS) | _each("okto consentto allow can", "email"),),
     "sms_opt_out": (_each(_TEXT, "optout optedout") | _each("donot dont no optout", _TEXT),),

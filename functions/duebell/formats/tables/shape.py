@@ -19,7 +19,7 @@ class UsualShape:
     def __init__(self, header: Header, lines: Iterable[RawRow]) -> None:
         self._header, widths = header, Counter[int]()
         fields = header.fields.items()
-        self._last_field = next((name for name, at in fields if at == [header.width - 1]), "")
+        self._last_field = next((name for name, at in fields if header.width - 1 in at), "")
         # These are the patterns of the last cells of whole rows.
         self._last_cells: set[str] = set()
         for count, line in enumerate(lines, start=1):

@@ -29,6 +29,7 @@ _OTHER_SUBJECT = re.compile(
 )
 _OURS, _AND = r"(?:remind|appt|appointment)\w*", r" ?(?:[/&]|\band\b|\bor\b) ?"
 _REMINDERS_TOO = re.compile(rf"(?i){_OURS}{_AND}|{_AND}{_OURS}")  # as in "Appt/Recall Opt Out"
+_OTHER_REMINDERS = re.compile(r"\b(recall|bill\w*|payment|balance|birthday|rx|lab) remind\w*")
 _FORBIDS = r"opt\w* ?out|do ?not|don ?t|unsub\w*|dnc|dnt"
 _PERMITS = r"consent\w*|cnsnt|opt\w* ?in|permission|ok ?to|allow\w*"
 # This finds what a header forbids or permits, where it says so, as in "Do Not Merge".
@@ -90,7 +91,8 @@ def is_beside_the_point(title: str) -> bool:
     """Only a header that names another subject is passed over, since a wrong guess sends a text."""
     words = words_of(title)
     has_other_object = _OBJECT.search(words) and not _CONTACT.search(words)
-    has_other_subject = _OTHER_SUBJECT.search(words) and not _REMINDERS_TOO.search(title)
+    is_ours = "remind" in _OTHER_REMINDERS.sub("", words) or _REMINDERS_TOO.search(title)
+    has_other_subject = _OTHER_SUBJECT.search(words) and not is_ours
     return bool(_ABOUT_THE_PAST.search(words) or has_other_subject or has_other_object)
 
 

@@ -19,7 +19,10 @@ TIME_COLUMNS = {
     "updated_at": ("updated_at",),
 }
 
-_FIRST_CLOCK = re.compile(r"(?:^|(?<=[ T]))(\d\d?)(?::\d\d(?::\d\d(?:\.\d+)?)?|[.h]?\d\d$|$)")
+# A spreadsheet's fraction of a day, such as 0.75, is no clock.
+_FIRST_CLOCK = re.compile(
+    r"(?:^|(?<=[ T]))(?!0\.)(\d\d?)(?::\d\d(?::\d\d(?:\.\d+)?)?|[.h]?\d\d$|$)"
+)
 
 
 class Times:
@@ -116,4 +119,7 @@ def _in_half(text: str, half: str) -> str:
     start = _FIRST_CLOCK.search(text)
     if not start or int(start[1]) >= 12 or re.search(r"(?i)\d ?[ap]\.?m?\b|\dT\d.*[z+-]", text):
         return text
+    end = re.match(r"\D+(\d\d?):", text[start.end() :])
+    if end and int(end[1]) % 12 < int(start[1]):  # It runs over noon, as 11:30-12:15 does.
+        half = "AM"
     return f"{text[: start.end()]} {half}{text[start.end() :]}"

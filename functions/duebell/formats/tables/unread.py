@@ -14,7 +14,7 @@ from duebell.formats.tables.names import words_of
 from duebell.formats.tables.stop_words import is_beside_the_point, stop_in_cell, stop_in_header
 
 _STATUS_HEADER = re.compile(r"\b(appt|appointment|visit|booking|sched\w*) (stat\w*|st|sts)\b")
-_CHOICE_HEADER = re.compile(r"(?=.*(contact|confirm|\bcomm|notif|remind)).*pref")
+_CHOICE_HEADER = re.compile(r"(?=.*(contact|confirm|(?<!re)comm|notif|remind)).*pref")
 
 
 class UnreadColumns:

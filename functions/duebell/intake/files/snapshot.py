@@ -110,7 +110,7 @@ def _fault_in(importer: Importer) -> str | None:
         return "HL7 messages are changes, not a snapshot, so nothing else was cancelled"
     if not rows:
         return "the file has no rows, so nothing was cancelled"
-    ends_badly = progress.ends_in_a_bad_row and not rows[-1].ends_line
+    ends_badly = progress.ends_in_a_bad_row and not importer.export.ends_line
     if ends_badly or any(row.cut_short for row in rows):
         return "the file is cut short, or one page of several, so nothing was cancelled"
     if (nameless := progress.seen.nameless - sum(bool(row.maybe_ids) for row in rows)) > 0:
@@ -129,7 +129,7 @@ def _coverage_of(importer: Importer, *, is_known_whole: bool) -> Coverage:
         last_at=seen.span[1],
         visits=len(seen.ids),
         tail=tuple(map(short_hash, last_ids)),
-        ends_line=rows[-1].ends_line,
+        ends_line=importer.export.ends_line,
     )
 
 
