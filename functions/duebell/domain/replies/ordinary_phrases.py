@@ -5,7 +5,7 @@
 PHRASES = {
     "COMING": """(be|being|almost|right) the(re|ir)
         |(plan(ning)? (on|to)|still|definitely|i am|we are) com(e|ing)
-        |keep (my|the|that) (appointment|time)|pull(ing|ed) (in|up)|0 min[a-z]* (out|away)
+        |keep(ing)? (my|the|that) (appointment|time)|pull(ing|ed) (in|up)|0 min[a-z]* (out|away)
         |leaving now|will be (bringing|in|at (my|the|his|her) appointment)|see you|(am|are) here
         |check(ed)? in|i can make it|(my|our|the) way|stop by|on time|all set for|forward to
         |wrote it down|count (me|us) in|keep (me|us) down
@@ -17,7 +17,7 @@ PHRASES = {
         |(set up|make|book|schedule|get|need) (a new|another) (one|appointment)|rain check
         |^any (chance of )?([a-z]*day|morning|afternoon|evening)|(pick|find) a new (day|time)
         |^((?!not )\\S+ )*(come|do|try) (it )?(the )?next (week|month)
-        |(get|fit)(ting)? (me|us|my [a-z]+) in|otra semana|^r (please|sorry)$""",
+        |(get|fit|squeeze)(ting)? (me|us|my [a-z]+) in|otra semana|^r (please|sorry)$""",
     "CANCEL": """cancel(led|ling|ed|ing|ar|en?|o)?|(?<!i can )make it|unable|i can not$
         |no (puedo|podre|podemos|voy|va|me es posible)
         |not (be |going to (be )?|plan on )?(come|coming|able|work|make|attend|there|confirm)""",
@@ -165,7 +165,8 @@ COURTESY = """ok|yes|yeah|yep|yup|sure|alright|great|perfect|awesome|cool|wonder
     |doc|dr|for letting (me|us) know|hon|dear|cheers|gotcha|good( to know)?
     |for (check|confirm|call|ask|follow)ing( in| up)?|a million|you bet|sure thing|roger( that)?
     |yea|yah?|mhm|(you )?bet(cha)?|affirmative|totally|definitely|for sure|indeed|here
-    |okie dokie|aight|good to go|on it|can do|tysm|mahalo|much obliged|a bunch|sweetie|sincerely
+    |ok(ie)? dok(ie|ey)|aight|good to go|on it|can do|tysm|mahalo|much obliged|a bunch|sweetie
+    |sincerely
     |(that is )?(correct|still good( for (me|us))?)|still on|(i|we) plan (on it|to)|it is a date
     |that will work|fine by me|(lord|god) willing|(a )?lifesaver
     |(it is )?on (my|the) calendar|keep (th)?em coming

@@ -138,7 +138,7 @@ PLAIN = """a an the my our your his her their its that it i me we us he him she 
     familiar casa nieto nieta amiga informacion senorita senora nuestra nuestro asi falta motivo
     gratis usa amanecio termino toca vaya puedan pueda modos
     reckon finally agree excited hassle omg reset spell central eastern cualquier luego
-    olvidado"""
+    olvidado duty fix birthday"""
 
 # These are never taken for a name, or for a slip of the thumb.
 NEVER = """these those ever future business spam scam lawyer attorney police consent permission

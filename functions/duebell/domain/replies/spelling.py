@@ -13,6 +13,7 @@ _SPELLINGS = """can not=cant cannot, will not=wont, do not=dont dnt, does not=do
     thanks=thx thnx thanx ty tks, ok=okay okey k kk oki, text=txt sms, texts=txts,
     texting=txting txtin msging, message=msg, messages=msgs, appointment=appt apt apmt,
     appointments=appts, confirmed=comfirmed, confirm=comfirm cc, that will=thatll,
+    it will=itll,
     tomorrow=tmrw tmr tmw tomorow tomoro 2morrow 2moro, because=bc cuz cause,
     stop=stopp stpo sotp stip stp st0p stoop stahp, wrong=rong, que=q, mensajes=msj msjs,
     por favor=porfa porfavor xfa"""
@@ -24,7 +25,7 @@ _SPELLED = {
 # The reason for a cancellation often follows with no punctuation: "cant come im done".
 _RUN_ON = r"(?i)\b(cancel|appointment|appt|it|come|\w*day|tomorrow) (?:and )?(?=(im?|we|s?hes?) )"
 _FRIENDLY_SYMBOLS = (
-    "👍👌🙏😊🙂😀😃😄😁☺❤♥💕💙💜💗💖🥰😍🤗✅✔☑👏🙌😂🤣😅😉😬😷🤒🤧🤕😢😞😔🤞💪🎉🦷🚗🫡°"
+    "👍👌🙏😊🙂😀😃😄😁☺❤♥💕💙💜💗💖🥰😍🤗✅✔☑👏🙌😂🤣😅😉😬😷🤒🤧🤕😢😞😔🤞💪🎉🦷🚗🤦🫡°"
 )
 
 
