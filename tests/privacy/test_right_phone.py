@@ -461,8 +461,24 @@ def test_an_adult_keeps_their_private_phone_after_a_row_with_no_birth_date(offic
 
 
 def test_a_merged_charts_guardian_is_no_private_address(office):
-    past = row("b", "01 09:00", guardian=FATHER, born="2011-02-20", patient="old")
+    past = row("b", "01 09:00", guardian=FATHER, born="2009-02-20", patient="old")
     office.send_file(STATUS_HEADER + with_status("Completed", past.replace("03-01", "02-01")))
     office.take([{"kind": "recipient", "id": "old", "merged_into": "p"}])
-    office.send_file(HEADER + row("a", "02 09:00", cell=FATHER, born="2011-02-20", **SECRET))
+    office.send_file(HEADER + row("a", "02 09:00", cell=FATHER, born="2009-02-20", **SECRET))
     assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_a_new_adults_past_guardian_counts_although_the_row_has_no_birth_date(office):
+    office.take([{"kind": "recipient", "id": "p", "birth_date": "2009-02-20"}])
+    past = row("b", "01 09:00", guardian=FATHER).replace("03-01", "02-01")
+    own = row("a", "02 09:00", cell=FATHER, guardian=FATHER, **SECRET)
+    office.send_file(STATUS_HEADER + with_status("Completed", past) + with_status("Booked", own))
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_a_past_visits_row_changes_no_known_age(office):
+    office.send_file(HEADER + row("a", "04 09:00", guardian=MOTHER, born="2015-05-01"))
+    office.wait(HOUR)
+    past = row("b", "01 09:00", guardian=MOTHER, born="1985-05-01").replace("03-01", "02-01")
+    office.send_file(STATUS_HEADER + with_status("Completed", past))
+    assert texts(office, 2 * DAY) == [f"{MOTHER} 04 09:00."]

@@ -1,6 +1,7 @@
 """Reads which addresses a record gives. `domain/patients/contacts.py` has the rule."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from duebell.config.model import Config
 from duebell.domain.patients.contacts import coming_of_age
@@ -38,7 +39,9 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
 
 def mentions_in_record(deps: Dependencies, record: Contact) -> Iterator[RankedAddress]:
     """Every address in it, used or not. There are none unless a plan is confidential."""
-    guardians_rank = GUARDIAN if record.birth_date else GUARANTOR
+    # Somebody who is an adult now may have been a child at a past visit.
+    is_past = _day_of(deps, record) < day_of(deps.runtime.now(), deps.config.zone)
+    guardians_rank = GUARDIAN if record.birth_date or is_past else GUARANTOR
     for name, position, value in record.mentioned:
         is_guardians = name in GUARDIANS.values() and not _is_adult(deps, record)
         yield _ranked(deps, _CHANNELS[name], value, guardians_rank if is_guardians else position)
@@ -55,12 +58,14 @@ def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:
 
 
 def _is_adult(deps: Dependencies, record: Contact) -> bool:
-    """On the day of its visit, or else today."""
-    if not record.birth_date:
-        return False
+    born = record.birth_date
+    return bool(born and coming_of_age(born) <= _day_of(deps, record))
+
+
+def _day_of(deps: Dependencies, record: Contact) -> date:
+    """The day of its visit, or else today."""
     start = record.start if isinstance(record, SourceRecord) else None
-    day = start.date() if start else day_of(deps.runtime.now(), deps.config.zone)
-    return coming_of_age(record.birth_date) <= day
+    return start.date() if start else day_of(deps.runtime.now(), deps.config.zone)
 
 
 def _ranked(deps: Dependencies, channel: str, value: str, rank: int) -> RankedAddress:

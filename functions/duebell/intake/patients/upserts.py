@@ -61,8 +61,9 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
         is_row = not isinstance(record, RecipientRecord)
         values = {k: v for k, v in _values_in(batch, record).items() if k not in unwanted}
         is_history = batch.dating.is_export and _is_history(batch, record)
-        if is_history:  # Whether a mention is of a guardian depends on the age, so that stays too.
-            age = values.get(details.ADULT_FROM) if record.mentioned else None
+        if is_history:  # Whether a mention is of a guardian depends on the age, so it fills a gap.
+            needs_age = record.mentioned and not batch.charts[key].adult_from
+            age = values.get(details.ADULT_FROM) if needs_age else None
             values = only_refusals(values) | ({details.ADULT_FROM: age} if age else {})
         choices = () if is_history else choices_in_record(batch.deps, record) or ()
         chosen[key] += (each for each in choices if each.address.value)
