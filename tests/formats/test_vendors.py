@@ -212,6 +212,8 @@ def test_each_of_several_columns_calls_it_off(preview):
                 "allow_double_booking",
                 "Text Statements",
                 "Recall Reminder",
+                "Voice Reminder",
+                "Reminder Call",
                 "OK to Release",
             )
         ],
@@ -259,6 +261,10 @@ def test_one_that_may_be_about_reminders_refuses_the_file(preview, header, cell,
         *[(each, ["p@example.com"]) for each in ("Do not call or text", "SMS - No")],
         *[(each, [PHONE]) for each in ("Text (no calls)", "Text / No Email", "Text, no email")],
         *[(each, []) for each in ("No calls, texts or emails", "Do not call, text or email")],
+        *[(each, []) for each in ("DO_NOT_CONTACT", "NoReminder", "Email - Yes / Text - No")],
+        *[(each, ["p@example.com"]) for each in ("Text - No / Email - Yes", "NO_TEXT")],
+        *[(each, [PHONE]) for each in ("Not specified", "No calls, text only", "NoPref")],
+        *[(each, []) for each in ("Text/Email - No", "Text: No, Email: No")],
         *[(each, []) for each in ("No calls or messages", "No phone contact", "Text (No)", "Off")],
         *[(each, []) for each in ("Text reminders - No", "SMS declined, email", "No reminders")],
         *[(each, ["p@example.com"]) for each in ("Email (no text)", "Do not call or text.")],
@@ -314,6 +320,8 @@ def test_a_choice_lifts_no_refusal_and_can_be_changed(open_office):
             for each in ("11:30-12:15", "11:30 to 1:00")
             for half in ("AM", "PM")
         ],
+        ({"start": "3/4/2027", "time": "2:00 - 0:30", "AM/PM": "PM"}, "2027-03-04T14:00:00"),
+        ({"start": "3/4/2027", "time": "9:00-6:00", "AM/PM": "PM"}, "2027-03-04T21:00:00"),
         ({"start": "3/4/2027", "time": "0.75", "AM/PM": "PM"}, "2027-03-04T18:00:00"),
         ({"start": "3/4/2027 12:10", "AM/PM": "AM"}, "2027-03-04T12:10:00"),
         ({"start": "3/4/2027 14:30", "AM/PM": "PM"}, "2027-03-04T14:30:00"),
@@ -441,6 +449,7 @@ def previewed(tmp_path, monkeypatch, export):
     ("headers", "cells", "time"),
     [
         ("Start Time (UTC)", "2037-03-04 16:00", "10:00 AM"),
+        ("STARTTIMEUTC", "2037-03-04 16:00", "10:00 AM"),
         ("StartTimeGMT", "2037-03-04 16:00", "10:00 AM"),
         ("Start (UTC\u221206:00)", "2037-03-04 16:00", "4:00 PM"),
         ("Start (GMT/BST)", "2037-03-04 16:00", "4:00 PM"),

@@ -1,6 +1,7 @@
 """FHIR files from servers that bend the standard."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
@@ -68,4 +69,12 @@ def test_a_file_made_before_a_calls_cancellation_does_not(office):
     for status in ("booked", "cancelled"):
         office.book("03-04 14:30", updated_at="2027-02-20T10:00:00Z", status=status)
     office.send_file(export("02-23"))
+    assert office.texts(3 * DAY) == []
+
+
+@pytest.mark.parametrize("ahead_s", [-3, 3])
+def test_a_cancellation_wins_a_tie_although_the_senders_clock_is_off(office, ahead_s):
+    at = datetime.fromtimestamp(office.now + ahead_s, UTC).isoformat()
+    for status in ("cancelled", "booked"):
+        office.book("03-04 14:30", updated_at=at, status=status)
     assert office.texts(3 * DAY) == []

@@ -19,10 +19,10 @@ _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+
 _CODE_AND_LABEL = re.compile(
     r"(\S{1,3}|[A-Z\d/_]{4,12})(?: [-\u2013=] | ?: ?| \(|(?<=^.) )([^()]+)\)?"
 )
-_NOT = r"no\b(?! pref)|not\b|never|do ?n[o']?t"
+_NOT = r"not?\b|never|do ?n[o']?t"
 _NEGATION = re.compile(rf"(?i)\b({_NOT}|off\b|opt(ed)?.?out|stop|declined?|refused?)")
 # A comma ends no refusal, as in "Do not call, text or email", but one may begin after it.
-_CLAUSE_END = re.compile(rf"(?i)[;()]| - |[,/] ?(?={_NOT})")
+_CLAUSE_END = re.compile(rf"(?i)[;()]| - |[,/] ?(?={_NOT}|\w+ only$)")
 _YES = {"yes", "y", "true", "t", "1", "1.0", "x", "on", "si", "sí", "checked", "✓"}
 _NO = {"no", "n", "false", "f", "0", "0.0", "off", "unchecked"}
 _UNSAID = {"", "unknown", "u", "unk", "n/a", "na", "notasked", "notrecorded"}
@@ -92,9 +92,8 @@ def channels_of(text: str) -> tuple[str, ...]:
     """Those on which a patient wants reminders. A blank leaves all of them open."""
     by_word = {_bare(word): name for name, words in KNOWN.channels.items() for word in words}
     wanted, unwanted = set[str | None](), set[str]()
-    text = re.sub(r"(?i)([^,;]+) ?[-:] (no|off)(,|;|$)", r";no \1;", text)
-    for clause in filter(str.strip, _CLAUSE_END.split("all" if is_unsaid(text) else text)):
-        if _NEGATION.search(clause):
+    for clause in _clauses_in("all" if is_unsaid(text) else text):
+        if _NEGATION.search(clause) and _bare(clause) not in by_word:
             # A refusal is about every channel, unless it names some and nothing else.
             rest = re.sub(r"(?i)\b(and|or)\b|(?<=text) messages?", " ", _NEGATION.sub(" ", clause))
             words = re.findall(r"\w[\w-]*", rest)
@@ -106,6 +105,15 @@ def channels_of(text: str) -> tuple[str, ...]:
         raise ValueError("must be text, email, call or none, or several of those")
     chosen = (each for each in CHANNELS if each in wanted or "all" in wanted or not wanted)
     return tuple(each for each in chosen if unwanted.isdisjoint((each, "all")))
+
+
+def _clauses_in(choice: str) -> Iterable[str]:
+    """Codes such as NO_TEXT become words, and "Text - No" becomes the one clause "no Text"."""
+    text = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", choice)
+    text = re.sub(
+        r"(?i)([^,;]+?) ?[-:] (no|off)\b(?! \w)", lambda m: f";no {m[1].replace('-', '')};", text
+    )
+    return (each for each in _CLAUSE_END.split(text) if each.strip(" ,/."))
 
 
 def flag_of(text: str) -> bool | None:

@@ -19,6 +19,7 @@ TIME_COLUMNS = {
     "updated_at": ("updated_at",),
 }
 
+_MAX_VISIT_HOURS = 6
 # A spreadsheet's fraction of a day, such as 0.75, is no clock.
 _FIRST_CLOCK = re.compile(
     r"(?:^|(?<=[ T]))(?!0\.)(\d\d?)(?::\d\d(?::\d\d(?:\.\d+)?)?|[.h]?\d\d$|$)"
@@ -119,7 +120,7 @@ def _in_half(text: str, half: str) -> str:
     start = _FIRST_CLOCK.search(text)
     if not start or int(start[1]) >= 12 or re.search(r"(?i)\d ?[ap]\.?m?\b|\dT\d.*[z+-]", text):
         return text
-    end = re.match(r"\D+(\d\d?):", text[start.end() :])
-    if end and int(end[1]) % 12 < int(start[1]):  # It runs over noon, as 11:30-12:15 does.
-        half = "AM"
+    end = re.match(r"\D+(0?[1-9]|1\d):", text[start.end() :])
+    if end and 12 + int(end[1]) % 12 - int(start[1]) <= _MAX_VISIT_HOURS:
+        half = "AM"  # It runs over noon, as 11:30-12:15 does.
     return f"{text[: start.end()]} {half}{text[start.end() :]}"

@@ -104,7 +104,8 @@ def standing_in(statements: Statements) -> Newest:
     if fields.ENDED not in newest.values or newest.values["status"] != "booked":
         return newest
     booked, ended = newest.of("status").span, Newest(statements, at_best=True).of(fields.ENDED)
-    if booked.earliest != ended.span.earliest or booked.latest > ended.span.arrived_at:
+    ended_by = max(ended.span.latest, ended.span.arrived_at)  # A sender's clock may be fast.
+    if booked.earliest != ended.span.earliest or booked.latest > ended_by:
         return newest
     winner = Statement(ended.span.winning_ties(), {"status": ended.values[fields.ENDED]})
     return Newest([*statements, winner])
