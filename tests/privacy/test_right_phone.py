@@ -444,8 +444,9 @@ def test_a_webhook_is_never_trusted_with_it(open_with, monkeypatch):
     assert (office.sms.calls, office.calls()) == ([], {"a": "no-private-address"})
 
 
-def test_a_guardian_in_an_earlier_files_history_is_no_private_address(office):
-    past = row("b", "01 09:00", guardian=FATHER, born="2009-02-20").replace("03-01", "02-01")
+@pytest.mark.parametrize("born", ["2009-02-20", ""])
+def test_a_guardian_in_an_earlier_files_history_is_no_private_address(office, born):
+    past = row("b", "01 09:00", guardian=FATHER, born=born).replace("03-01", "02-01")
     own = row("a", "02 09:00", cell=FATHER, born="2009-02-20", **SECRET)
     office.send_file(STATUS_HEADER + with_status("Completed", past))
     office.send_file(STATUS_HEADER + with_status("Booked", own))
