@@ -301,6 +301,7 @@ def test_a_number_that_must_not_be_texted_is_cleared_wherever_it_stands():
         ("^PRN^CP^^1^202^5550143^^no VM/text only", False),
         ("^PRN^CP^^1^202^5550143^^no calls, text preferred", False),
         ("^PRN^CP^^1^202^5550143^^DO NOT CALL OR TEXT PLEASE", True),
+        ("^PRN^CP^^1^202^5550143^^NO TEXT PREFERRED", True),
     ],
 )
 def test_a_remark_refuses_a_number_however_either_is_written(given, is_refused):

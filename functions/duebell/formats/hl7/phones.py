@@ -25,7 +25,8 @@ _LABELS = {
 _CODES = {word: code for code, words in _LABELS.items() for word in (code, *words.upper().split())}
 # "Do not call, text or email" refuses texts, but "no calls, text only" asks for them.
 _NO_TEXTS = re.compile(
-    r"(?i)\b(no|not|don.?t) (\w+(,? or |, ?|/))*(te?xt|sms)(?!s? (only|ok|instead|preferred)\W*$)"
+    r"(?i)\b(no|not|don.?t) "
+    r"(te?xt|sms|(\w+(,? or |, ?|/))+(te?xt|sms)(?!s? (only|ok|instead|preferred)\W*$))"
 )
 _NUMBER = re.compile(r"[+(]{0,2}\d(?:[\d ().-]{0,30}\d)?")
 

@@ -19,7 +19,7 @@ _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+
 _CODE_AND_LABEL = re.compile(
     r"(\S{1,3}|[A-Z\d/_]{4,12})(?: [-\u2013=] | ?: ?| \(|(?<=^.) )([^()]+)\)?"
 )
-_NOT = r"not?\b|never|do ?n[o']?t"
+_NOT = r"no\b(?! pref)|not\b|never|do ?n[o']?t"
 _NEGATION = re.compile(rf"(?i)\b({_NOT}|off\b|opt(ed)?.?out|stop|declined?|refused?)")
 # A comma ends no refusal, as in "Do not call, text or email", but one may begin after it.
 _CLAUSE_END = re.compile(rf"(?i)[;()]| - |[,/] ?(?={_NOT}|\w+ only$)")
@@ -111,7 +111,7 @@ def _clauses_in(choice: str) -> Iterable[str]:
     """Codes such as NO_TEXT become words, and "Text - No" becomes the one clause "no Text"."""
     text = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", choice)
     text = re.sub(
-        r"(?i)([^,;]+?) ?[-:] (no|off)\b(?! \w)", lambda m: f";no {m[1].replace('-', '')};", text
+        r"(?i)([^,;(]+?) ?[-:] (no|off)\b(?! \w)", lambda m: f";no {m[1].replace('-', '')};", text
     )
     return (each for each in _CLAUSE_END.split(text) if each.strip(" ,/."))
 

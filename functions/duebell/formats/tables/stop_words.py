@@ -30,8 +30,8 @@ _OTHER_SUBJECT = re.compile(
 _OURS, _AND = r"(?:remind|appt|appointment)\w*", r" ?(?:[/&]|\band\b|\bor\b) ?"
 _REMINDERS_TOO = re.compile(rf"(?i){_OURS}{_AND}|{_AND}{_OURS}")  # as in "Appt/Recall Opt Out"
 _OTHER_REMINDERS = re.compile(
-    r"\b(recall|bill\w*|statement|payment|balance|birthday|rx|lab|voice|portal) remind\w*"
-    r"|\bremind\w* calls?\b"
+    r"\b(recall|bill\w*|statement|payment|balance|birthday|rx|lab|voice) remind\w*"
+    r"|\bremind\w* calls?$"
 )
 _FORBIDS = r"opt\w* ?out|do ?not|don ?t|unsub\w*|dnc|dnt"
 _PERMITS = r"consent\w*|cnsnt|opt\w* ?in|permission|ok ?to|allow\w*"

@@ -19,7 +19,7 @@ TIME_COLUMNS = {
     "updated_at": ("updated_at",),
 }
 
-_MAX_VISIT_HOURS = 6
+_MAX_VISIT_HOURS = 8
 # A spreadsheet's fraction of a day, such as 0.75, is no clock.
 _FIRST_CLOCK = re.compile(
     r"(?:^|(?<=[ T]))(?!0\.)(\d\d?)(?::\d\d(?::\d\d(?:\.\d+)?)?|[.h]?\d\d$|$)"
