@@ -325,11 +325,11 @@ def test_a_childs_guardian_is_still_somebody_else_after_the_18th_birthday(office
     assert texts(office) == [f"{MOTHER} 02 09:00."]
 
 
-def test_a_guarantors_phone_is_private_once_a_birth_date_shows_an_adult(office):
+def test_a_phone_that_was_a_guardians_at_an_unknown_age_never_becomes_private(office):
     office.send_file(HEADER + row("a", "02 09:00", guardian=OWN, **SECRET))
     assert texts(office) == []
     office.send_file(HEADER + row("a", "02 09:00", guardian=OWN, born="1980-07-19", **SECRET))
-    assert texts(office) == [f"{OWN} 02 09:00."]
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
 
 
 @pytest.mark.parametrize(
@@ -483,3 +483,13 @@ def test_a_past_visits_row_changes_no_known_age(office):
     past = row("b", "01 09:00", guardian=MOTHER, born="1985-05-01").replace("03-01", "02-01")
     office.send_file(STATUS_HEADER + with_status("Completed", past))
     assert texts(office, 2 * DAY) == [f"{MOTHER} 04 09:00."]
+
+
+@pytest.mark.parametrize("chart", ["p", "old"])
+def test_a_guardian_is_remembered_when_the_first_birth_date_comes_just_after_18(office, chart):
+    office.send_file(HEADER + row("b", "20 09:00", guardian=FATHER, patient=chart))
+    office.wait(2 * DAY)
+    merge = [{"kind": "recipient", "id": "old", "merged_into": "p"}] * (chart == "old")
+    office.take([{"kind": "recipient", "id": "p", "birth_date": "2009-03-03"}, *merge])
+    office.send_file(HEADER + row("a", "04 09:00", cell=FATHER, born="2009-03-03", **SECRET))
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})

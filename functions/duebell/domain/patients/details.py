@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from duebell.domain.copying import replace
 from duebell.domain.patients.contacts import ADULT
-from duebell.domain.patients.recipient import GUARDIAN, Address, GivenAs, RankedAddress, Recipient
+from duebell.domain.patients.recipient import GUARANTOR, GUARDIAN, Address, RankedAddress, Recipient
 from duebell.domain.statements import Newest, Statement, merge, without
 
 AddressKey = Callable[[str, str], str]  # of a channel and an address
@@ -50,9 +50,8 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
     guardian = {c: address(c, details[f]) for c, f in GUARDIANS.items() if f in details}
     if details.get(ADULT_FROM) == ADULT and not person.adult_from:
         # The first birth date shows an adult, so any "guardian" was a guarantor, often themselves.
+        # Its mention stays, because they may only just have come of age.
         person = replace(person, choices=tuple(c for c in person.choices if c.rank != GUARDIAN))
-        own = {k: GivenAs.OWN for k, was in person.mentioned.items() if was == GivenAs.GUARANTORS}
-        person = replace(person, mentioned=person.mentioned | own)
     person = replace(person, adult_from=details.get(ADULT_FROM, ""))
     return replace(
         with_choices(person, (RankedAddress(each, c, GUARDIAN) for c, each in guardian.items())),
@@ -74,15 +73,17 @@ def with_choices(person: Recipient, choices: Iterable[RankedAddress]) -> Recipie
     return replace(person, choices=(*person.choices, *new)[-_MAX_CHOICES:]) if new else person
 
 
-def with_mentions(person: Recipient, mentions: Iterable[tuple[str, GivenAs]]) -> Recipient:
-    """Each is an address's key, and whose it was said to be."""
+def with_mentions(person: Recipient, mentions: Iterable[tuple[str, bool]]) -> Recipient:
+    """Each is an address's key, and whether it was given as their guardian's."""
     known = dict(person.mentioned)
-    by_age = GivenAs.OWN if person.adult_from == ADULT else GivenAs.GUARDIANS
-    for key, given_as in mentions:
-        new = by_age if given_as == GivenAs.GUARANTORS and person.adult_from else given_as
-        known[key] = max(known.get(key, new), new, key=list(GivenAs).index)
+    for key, is_guardians in mentions:
+        known[key] = known.get(key) or is_guardians
     newest = dict([*known.items()][-_MAX_MENTIONED:])
     return person if newest == person.mentioned else replace(person, mentioned=newest)
+
+
+def is_guardians_rank(person: Recipient, rank: int) -> bool:
+    return rank == GUARDIAN or (rank == GUARANTOR and person.adult_from != ADULT)
 
 
 def with_refusals(person: Recipient, statement: Statement) -> Recipient:

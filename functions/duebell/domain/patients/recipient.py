@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from enum import StrEnum
 from typing import NamedTuple
 
 from duebell.domain.record import Maintained, Record
@@ -15,14 +14,7 @@ class Address(NamedTuple):
 
 
 GUARDIAN = 0  # the rank of a guardian's address, which comes before the patient's own columns
-
-
-class GivenAs(StrEnum):
-    """Whose a record said that an address was. Of several, the last in this list counts."""
-
-    OWN = "own"
-    GUARANTORS = "guarantor"  # The patient's age is unknown, so they may be their own guarantor.
-    GUARDIANS = "guardian"
+GUARANTOR = -1  # a guardian's, mentioned with no birth date to show that the patient is a child
 
 
 class RankedAddress(NamedTuple):
@@ -56,8 +48,8 @@ class Recipient(Maintained):
     # The addresses among which their visits have chosen, oldest first. `contacts.py` has the rule.
     choices: tuple[RankedAddress, ...] = field(default=(), repr=False)
     # With a confidential plan, these are the keys of all addresses that their records have named,
-    # each with whose it was said to be. No relative may count one of them as private.
-    mentioned: dict[str, GivenAs] = field(default_factory=dict)
+    # each with whether it was their guardian's. No relative may count one of them as private.
+    mentioned: dict[str, bool] = field(default_factory=dict)
 
     # These hold with no address known, and whatever address an import brings.
     opted_out: tuple[str, ...] = ()  # channels, by `opt-out`
@@ -98,7 +90,7 @@ class Recipient(Maintained):
 
     def is_guardians(self, address: Address) -> bool:
         is_chosen = any(each.address == address and each.rank == GUARDIAN for each in self.choices)
-        return is_chosen or self.mentioned.get(address.key, GivenAs.OWN) != GivenAs.OWN
+        return is_chosen or self.mentioned.get(address.key, False)
 
     def refuses(self, channel: str) -> str:
         """Why nothing may go to this person on the channel, at any address."""

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import NamedTuple
 
 from duebell.config.model import Config
 from duebell.domain.patients.contacts import coming_of_age
 from duebell.domain.patients.details import ADDRESSES, GUARDIANS
-from duebell.domain.patients.recipient import GUARDIAN, Address, GivenAs, RankedAddress
+from duebell.domain.patients.recipient import GUARANTOR, GUARDIAN, Address, RankedAddress
 from duebell.domain.record import day_of
 from duebell.formats.records.models import AppointmentRecord, Contact, PatchRecord, SourceRecord
 from duebell.formats.tables.names import is_a_guardians
@@ -38,26 +37,14 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
     return chosen
 
 
-class Mentioned(NamedTuple):
-    address: Address
-    channel: str
-    given_as: GivenAs
-
-
-def mentions_in_record(deps: Dependencies, record: Contact) -> Iterator[Mentioned]:
+def mentions_in_record(deps: Dependencies, record: Contact) -> Iterator[RankedAddress]:
     """Every address in it, used or not. There are none unless a plan is confidential."""
-    for name, _, value in record.mentioned:
-        channel = _CHANNELS[name]
-        given_as = _guardians_role(deps, record) if name in GUARDIANS.values() else GivenAs.OWN
-        yield Mentioned(_address(deps, channel, value), channel, given_as)
-
-
-def _guardians_role(deps: Dependencies, record: Contact) -> GivenAs:
-    if record.birth_date:
-        return GivenAs.OWN if _is_adult(deps, record) else GivenAs.GUARDIANS
     # Somebody who is an adult now may have been a child at a past visit.
     is_past = _day_of(deps, record) < day_of(deps.runtime.now(), deps.config.zone)
-    return GivenAs.GUARDIANS if is_past else GivenAs.GUARANTORS
+    guardians_rank = GUARDIAN if record.birth_date or is_past else GUARANTOR
+    for name, position, value in record.mentioned:
+        is_guardians = name in GUARDIANS.values() and not _is_adult(deps, record)
+        yield _ranked(deps, _CHANNELS[name], value, guardians_rank if is_guardians else position)
 
 
 def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:
@@ -82,8 +69,4 @@ def _day_of(deps: Dependencies, record: Contact) -> date:
 
 
 def _ranked(deps: Dependencies, channel: str, value: str, rank: int) -> RankedAddress:
-    return RankedAddress(_address(deps, channel, value), channel, rank)
-
-
-def _address(deps: Dependencies, channel: str, value: str) -> Address:
-    return Address(value, value and address_key(deps, channel, value))
+    return RankedAddress(Address(value, value and address_key(deps, channel, value)), channel, rank)

@@ -22,7 +22,7 @@ from duebell.domain.schedule.source import Appointment
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
 from duebell.formats.records.models import Cancellation, Contact, RecipientRecord, stored_names
 from duebell.intake.batch import Batch, Entry, RecordOutcome
-from duebell.intake.patients.choices import Mentioned, choices_in_record, mentions_in_record
+from duebell.intake.patients.choices import choices_in_record, mentions_in_record
 from duebell.intake.patients.holders import Mention, register_holders
 from duebell.intake.planning.reconcile import replan_visit
 from duebell.intake.writing import update_all
@@ -43,7 +43,7 @@ class Said(NamedTuple):
     statement: Statement
     message_id: str = ""
     choices: Sequence[RankedAddress] = ()  # the addresses that came with a guardian, or in a list
-    mentioned: Sequence[Mentioned] = ()  # Only their keys are stored.
+    mentioned: Sequence[RankedAddress] = ()  # Only their keys are stored.
 
 
 def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[Said]]:
@@ -51,7 +51,7 @@ def said_in(batch: Batch, entries: Iterable[Entry[Contact]]) -> dict[str, list[S
     unwanted = set(NAMES) - set(stored_names(batch.deps.config))
     together: dict[str, dict[tuple[Span, str], dict[str, str]]] = defaultdict(dict)
     chosen: dict[str, list[RankedAddress]] = defaultdict(list)
-    mentioned: dict[str, list[Mentioned]] = defaultdict(list)
+    mentioned: dict[str, list[RankedAddress]] = defaultdict(list)
     in_order = sorted(entries, key=lambda each: each.spans.own.earliest)
     # A patient's rows count together, from the newest of those that give their details.
     current = (each for each in in_order if not _is_history(batch, each.record))
@@ -188,7 +188,8 @@ def _with_said(batch: Batch, chart: Recipient, said: Sequence[Said]) -> Recipien
     chart = stated(batch, chart, statements)
     chart = with_choices(chart, (choice for each in said for choice in each.choices))
     mentioned = (address for each in said for address in each.mentioned)
-    chart = with_mentions(chart, ((each.address.key, each.given_as) for each in mentioned))
+    marked = [(each.address.key, details.is_guardians_rank(chart, each.rank)) for each in mentioned]
+    chart = with_mentions(chart, marked)
     return chart if ids is chart.message_ids else replace(chart, message_ids=ids)
 
 
@@ -198,8 +199,10 @@ def _addresses_in(said: Iterable[Said]) -> Iterator[Mention]:
             yield Mention(channel, statement.values.get(name, ""), is_indexed=channel == "sms")
         for channel, name in details.GUARDIANS.items():
             yield Mention(channel, statement.values.get(name, ""), is_indexed=False)
-        for address, channel, _ in (*choices, *mentioned):
-            yield Mention(channel, address.value, is_indexed=False)
+        yield from (
+            Mention(each.channel, each.address.value, is_indexed=False)
+            for each in (*choices, *mentioned)
+        )
 
 
 def _outcome(before: Recipient, after: Recipient, said: Sequence[Said]) -> RecordOutcome:
