@@ -19,10 +19,11 @@ _ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!|#+
 _CODE_AND_LABEL = re.compile(
     r"(\S{1,3}|[A-Z\d/_]{4,12})(?: [-\u2013=] | ?: ?| \(|(?<=^.) )([^()]+)\)?"
 )
-_NOT = r"no\b(?! pref)|not\b|never|do ?n[o']?t"
+_NOT = r"no\b(?! pref(?:erence)?s?\b)|not\b|never|do ?n[o']?t"
 _NEGATION = re.compile(rf"(?i)\b({_NOT}|off\b|opt(ed)?.?out|stop|declined?|refused?)")
 # A comma ends no refusal, as in "Do not call, text or email", but one may begin after it.
 _CLAUSE_END = re.compile(rf"(?i)[;()]| - |[,/] ?(?={_NOT}|\w+ only$)")
+_ANSWERED_NO = re.compile(r"(?i)((?:[^,;(]|\([^()]*\)){1,60}?) ?[-:] (no|off)\b(?! \w)")
 _YES = {"yes", "y", "true", "t", "1", "1.0", "x", "on", "si", "sí", "checked", "✓"}
 _NO = {"no", "n", "false", "f", "0", "0.0", "off", "unchecked"}
 _UNSAID = {"", "unknown", "u", "unk", "n/a", "na", "notasked", "notrecorded"}
@@ -110,9 +111,7 @@ def channels_of(text: str) -> tuple[str, ...]:
 def _clauses_in(choice: str) -> Iterable[str]:
     """Codes such as NO_TEXT become words, and "Text - No" becomes the one clause "no Text"."""
     text = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", choice)
-    text = re.sub(
-        r"(?i)([^,;(]+?) ?[-:] (no|off)\b(?! \w)", lambda m: f";no {m[1].replace('-', '')};", text
-    )
+    text = _ANSWERED_NO.sub(lambda m: f";no {re.sub('[-()]', '', m[1])};", text)
     return (each for each in _CLAUSE_END.split(text) if each.strip(" ,/."))
 
 
