@@ -493,3 +493,20 @@ def test_a_guardian_is_remembered_when_the_first_birth_date_comes_just_after_18(
     office.take([{"kind": "recipient", "id": "p", "birth_date": "2009-03-03"}, *merge])
     office.send_file(HEADER + row("a", "04 09:00", cell=FATHER, born="2009-03-03", **SECRET))
     assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_a_guardian_from_before_the_first_confidential_plan_is_remembered(open_with):
+    office = open_with(MAPPED)
+    office.send_file(HEADER + row("b", "20 09:00", cell="", guardian=FATHER))
+    office.wait(2 * DAY)
+    office.configure(f"[import]\nsnapshot = false\n{MAPPED}{CONFIDENTIAL}", PLANS)
+    office.send_file(HEADER + row("a", "04 09:00", cell=FATHER, born="2009-03-03", **SECRET))
+    assert (texts(office), office.calls()) == ([], {"a": "no-private-address"})
+
+
+def test_the_desk_is_not_told_that_an_adults_phone_is_a_guardians(office):
+    for born in ("", "1980-07-19"):
+        office.send_file(HEADER + row("a", "04 09:00", guardian=OWN, born=born))
+    office.tell(InboundText("i", OWN, "STOP"))
+    [line] = office.call("not-reached", day="2027-03-04")["appointments"]
+    assert (line["reason"], "guardian" in line["why"]) == ("opted-out", False)

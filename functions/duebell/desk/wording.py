@@ -12,6 +12,7 @@ from duebell.config.model import Config
 from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
 from duebell.desk.standings import VisitStanding
+from duebell.domain.patients.contacts import ADULT
 from duebell.domain.reminders.notices import (
     DAY,
     KIND,
@@ -176,7 +177,7 @@ class Wording:
             return _CONFIDENTIAL.format("is" if found.visit.plan in self.config.plans else "may be")
         person = found.history.person
         phone = person.addresses.get("sms")
-        is_guardians = phone and person.is_guardians(phone)
+        is_guardians = phone and person.adult_from != ADULT and person.is_guardians(phone)
         return "The phone is their guardian's." if is_guardians else ""
 
     def _lacks(self, reach: Reach, template: str) -> str:

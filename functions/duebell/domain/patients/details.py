@@ -50,7 +50,9 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
     guardian = {c: address(c, details[f]) for c, f in GUARDIANS.items() if f in details}
     if details.get(ADULT_FROM) == ADULT and not person.adult_from:
         # The first birth date shows an adult, so any "guardian" was a guarantor, often themselves.
-        # Its mention stays, because they may only just have come of age.
+        # It still never counts as private, because they may only just have come of age.
+        former = [(c.address.key, True) for c in person.choices if c.rank == GUARDIAN]
+        person = with_mentions(person, former)
         person = replace(person, choices=tuple(c for c in person.choices if c.rank != GUARDIAN))
     person = replace(person, adult_from=details.get(ADULT_FROM, ""))
     return replace(

@@ -49,6 +49,7 @@ class Recipient(Maintained):
     choices: tuple[RankedAddress, ...] = field(default=(), repr=False)
     # With a confidential plan, these are the keys of all addresses that their records have named,
     # each with whether it was their guardian's. No relative may count one of them as private.
+    # Without such a plan, only a former guardian's is kept.
     mentioned: dict[str, bool] = field(default_factory=dict)
 
     # These hold with no address known, and whatever address an import brings.
