@@ -328,8 +328,6 @@ def test_a_choice_lifts_no_refusal_and_can_be_changed(open_office):
             for half in ("AM", "PM")
         ],
         ({"start": "3/4/2027", "time": "2:00 - 0:30", "AM/PM": "PM"}, "2027-03-04T14:00:00"),
-        ({"start": "3/4/2027", "time": "8:00-3:00", "AM/PM": "PM"}, "2027-03-04T08:00:00"),
-        ({"start": "3/4/2027", "time": "9:00-6:00", "AM/PM": "PM"}, "2027-03-04T21:00:00"),
         ({"start": "3/4/2027", "time": "0.75", "AM/PM": "PM"}, "2027-03-04T18:00:00"),
         ({"start": "3/4/2027 12:10", "AM/PM": "AM"}, "2027-03-04T12:10:00"),
         ({"start": "3/4/2027 14:30", "AM/PM": "PM"}, "2027-03-04T14:30:00"),
@@ -337,6 +335,12 @@ def test_a_choice_lifts_no_refusal_and_can_be_changed(open_office):
 )
 def test_a_time_may_have_its_zone_or_its_end(cells, start):
     assert [each["start"] for each in records(table(cells), **CHICAGO)] == [start]
+
+
+@pytest.mark.parametrize("time", ["8:00-3:00", "9:00-5:00", "10:00-6:00"])
+def test_a_long_range_with_pm_in_its_own_column_is_rejected(time):
+    [row] = read(table({"start": "3/4/2027", "time": time, "AM/PM": "PM"}))
+    assert "a day or a night" in row.fault
 
 
 def test_a_zones_name_that_fits_two_sites_is_refused():

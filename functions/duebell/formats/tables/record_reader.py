@@ -36,7 +36,7 @@ Step = Callable[[Cells, dict[str, Any]], None]  # adds to a record
 
 # These fields are passed on unchecked, since a bad one rejects no row.
 _DESCRIBED = (*CONTACT, "clinician")
-# The letters may end a longer word, as in STARTUTC, but OUTCALL and MGMT name no zone.
+# The letters may end a longer word, as in STARTUTC, but the words OUTCALL and MGMT name no zone.
 _IN_UTC = re.compile(
     r"((?<![A-Za-z])(?i:utc|gmt)|(?<=[a-z])(UTC|GMT)|(UTC|(?<!(?<![A-Z])[MS])GMT)(?![A-Z])|Utc|Gmt)"
     r"(?![a-z]| ?[+\u2212\u2013-] ?0?[1-9]|/BST)"

@@ -16,7 +16,7 @@ from duebell.formats.tables.misshapen import MisshapenRows
 from duebell.formats.tables.patients import Patients
 from duebell.formats.tables.record_reader import RecordReader
 from duebell.formats.tables.shape import CUT_SHORT, UsualShape
-from duebell.formats.tables.times import TIME_COLUMNS, Times, with_whole_clock
+from duebell.formats.tables.times import TIME_COLUMNS, Times
 from duebell.formats.tables.unread import UnreadColumns
 
 _ALL_TIME_COLUMNS = {column for columns in TIME_COLUMNS.values() for column in columns}
@@ -121,8 +121,7 @@ def _survey(table: Table, shape: UsualShape, reader: RecordReader, patients: Pat
         texts = (
             (name, tidy(line.cells[index])) for name, index in dated if index < len(line.cells)
         )
-        for name, text in with_whole_clock({name: text for name, text in texts if text}).items():
-            times.survey(line.number, name, text)
+        times.survey_row(line.number, {name: text for name, text in texts if text})
         for index, field in (
             () if patients.is_empty_slot(line.cells) else unread.stops_in(line.cells)
         ):

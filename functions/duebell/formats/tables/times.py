@@ -19,7 +19,7 @@ TIME_COLUMNS = {
     "updated_at": ("updated_at",),
 }
 
-_MAX_VISIT_HOURS = 8
+_MAX_VISIT_HOURS = 6
 # A spreadsheet's fraction of a day, such as 0.75, is no clock.
 _FIRST_CLOCK = re.compile(
     r"(?:^|(?<=[ T]))(?!0\.)(\d\d?)(?::\d\d(?::\d\d(?:\.\d+)?)?|[.h]?\d\d$|$)"
@@ -38,8 +38,16 @@ class Times:
         self._with_other_times: set[str] = set()
         self._partial: set[str] = set()  # some cell lacks its day or its time
 
-    def survey(self, number: int, column: str, text: str) -> None:
-        """Must see every cell before `combine`. Raises FileError if day and month are ambiguous."""
+    def survey_row(self, number: int, cells: Mapping[str, str]) -> None:
+        """Must see every row before `combine`. Raises FileError if day and month are ambiguous."""
+        try:
+            whole = with_whole_clock(cells)
+        except ValueError:
+            return  # `combine` rejects the row.
+        for column, text in whole.items():
+            self._survey(number, column, text)
+
+    def _survey(self, number: int, column: str, text: str) -> None:
         try:
             day, clock, _ = self._read(text)
             if clock is None or day is None:
@@ -121,6 +129,8 @@ def _in_half(text: str, half: str) -> str:
     if not start or int(start[1]) >= 12 or re.search(r"(?i)\d ?[ap]\.?m?\b|\dT\d.*[z+-]", text):
         return text
     end = re.match(r"\D+(0?[1-9]|1\d):", text[start.end() :])
-    if end and 12 + int(end[1]) % 12 - int(start[1]) <= _MAX_VISIT_HOURS:
-        half = "AM"  # It runs over noon, as 11:30-12:15 does.
+    if end and (hours := 12 + int(end[1]) % 12 - int(start[1])) < 12:  # It runs over 12 o'clock.
+        if hours > _MAX_VISIT_HOURS and half.lower().startswith("p"):
+            raise ValueError("could be a day or a night; write AM or PM beside its start")
+        half = "AM"
     return f"{text[: start.end()]} {half}{text[start.end() :]}"
