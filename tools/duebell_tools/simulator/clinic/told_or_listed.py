@@ -79,7 +79,12 @@ class _Case:
             return self._is_expected(visit.patient)
         if visit.status == "cancelled" or self._may_stop("visit", self.id):
             is_asked_for = self.clinic.settings.has_on_cancelled and not self._may_have_twin()
-            return not is_asked_for or self._is_expected(visit.patient)
+            if not is_asked_for or self._is_expected(visit.patient):
+                return True
+            # If staff cancelled it while the desk was reading, it may have been read as booked.
+            was_stopped = self.clinic.knowledge.may_stop(("visit", self.id), self.desk.began_at)
+            if visit.status == "cancelled" or was_stopped:
+                return False
         if self._may_stop("closed", slot.site_and_day) and arrived and not arrived[-1].says:
             return True
         if visit.status == "deleted":
