@@ -156,3 +156,15 @@ def test_a_replay_after_retention_leaves_the_report_alone(open_office):
     office.book(**booking)
     office.wait(HOUR)
     assert figures(report(office), *names) == [1, 1, 0, 1]
+
+
+def test_nor_does_a_change_after_retention_to_a_visit_that_is_still_stored(open_office):
+    office = open_office("[retention]\nledger_days = 1\n")
+    office.send_receipts()
+    office.book()
+    office.wait(DAY + 3 * HOUR)
+    attend(office, a="no-show")
+    office.wait(DAY - HOUR)
+    office.book()
+    office.wait(HOUR)
+    assert figures(report(office), "visits", "no_shows") == [1, 1]
