@@ -66,6 +66,8 @@ class _Case:
             ):
                 yield "went to somebody else, and its former patient is not listed"
         if not self._is_listed_as_disputed() and (line := self._line_on(visit.slot, visit.patient)):
+            if line.reason == "row-rejected" and self._may_be_cancelled_by_another_id(visit):
+                return
             if self._has_proof(visit) and line.reason not in ("rebook", "unread-reply"):
                 yield f"was told the truth, and is listed as {line.reason}"
             elif not self._is_real(visit, line):
@@ -186,7 +188,8 @@ class _Case:
             or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
             "unknown": calls or has_crashed or any(map(self._is_in, lost)),
             "outdated": has_changed or has_crashed or self._may_be_off(visit),
-            "missed-step": clinic.settings.has_prep,
+            "missed-step": clinic.settings.has_prep
+            or any("site" in each.omits for each in knowledge.visits[self.id].all[:1]),
             "left-export": visit.status == "deleted",
             "row-rejected": visit.status == "deleted",
             "deceased": self._may_stop("patient", number),
@@ -227,6 +230,19 @@ class _Case:
         statements, others = self.clinic.knowledge.visits[self.id], VisitStatements()
         others.all = [each for each in statements.all if each.value != visit]
         return others.certain(*self.span) == replace(visit, status="booked")
+
+    def _may_be_cancelled_by_another_id(self, visit: Visit) -> bool:
+        """A cancellation under another id, with this patient and time."""
+        stated = (
+            [s.value for s in each.all if s.value] for each in self.clinic.knowledge.visits.values()
+        )
+        return any(
+            (each.status, each.patient, each.slot.start_at)
+            == ("cancelled", visit.patient, visit.slot.start_at)
+            for said in stated
+            for each in said
+            if each.id != visit.id
+        )
 
     def _may_have_twin(self) -> bool:
         """Another visit of theirs, at a time that this one has had, may be the same one."""

@@ -50,7 +50,7 @@ def _check_line(practice: FamilyPractice, line: Line) -> Iterator[str]:
         yield f"right people: {line} went to an address that was not given for it"
     if not all(visit.is_confidential for _, visit in versions):
         return
-    if not any(line.to in _private_addresses(practice, *each) for each in versions):
+    if not any(line.to in private_addresses(practice, *each) for each in versions):
         yield f"confidential: {line} went to an address that is not the patient's alone"
     if line.is_shared:
         yield f"confidential: {line} shared a message with another visit"
@@ -67,12 +67,12 @@ def _check_listing(
     conversations = (*practice.desk.calls, *practice.confirmations)
     was_reached = any(x.visit.id == visit.id and x.at < read.began_at for x in conversations)
     was_reached |= any(x.visit == visit.id and x.call.arrived_at < read.ended_at for x in lines)
-    has_nowhere = visit.is_confidential and not _private_addresses(practice, read.records, visit)
+    has_nowhere = visit.is_confidential and not private_addresses(practice, read.records, visit)
     if has_nowhere and not was_reached and reason != "no-private-address":
         yield f"confidential: {visit.id} has no private address, and is listed as {reason}"
 
 
-def _private_addresses(practice: FamilyPractice, records: Records, visit: Visit) -> set[str]:
+def private_addresses(practice: FamilyPractice, records: Records, visit: Visit) -> set[str]:
     """As far as the records show."""
     id = visit.patient.id
     others = [contact for patient, contact in records.contacts.items() if patient != id]

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from operator import itemgetter
 
-from duebell_tools.simulator.family_practice.address_checks import addresses_given_for
+from duebell_tools.simulator.family_practice.address_checks import (
+    addresses_given_for,
+    private_addresses,
+)
 from duebell_tools.simulator.family_practice.desk import DeskRound
 from duebell_tools.simulator.family_practice.messages import Line, read_time
 from duebell_tools.simulator.family_practice.model import FamilyPractice
@@ -77,7 +80,8 @@ def _check_told_or_listed(
 def _check_missing_detail(
     practice: FamilyPractice, read: DeskRound, visit: Visit, sent: list[Line]
 ) -> Iterator[str]:
-    if not addresses_given_for(practice, read.records, visit):
+    addresses_of = private_addresses if visit.is_confidential else addresses_given_for
+    if not addresses_of(practice, read.records, visit):
         return  # No link could reach them anyway.
     listed = read.listed.get(visit.id)
     if listed and listed.reason == "no-private-address":
