@@ -40,10 +40,11 @@ def count_visit(
 ) -> None:
     """Safe to repeat. It also takes back a count of a visit that turns out not to have been."""
     counts = {start_at: _blank(deps, visit, start_at) for start_at in visit.to_recount}
-    if visit.is_counted(now) and _is_outlived_by_its_count(deps, visit, now):
-        counts.pop(visit.start_at, None)
-    elif visit.is_counted(now):
-        counts[visit.start_at] = count_of(deps, visit, _standing(deps, visit, reminders, now))
+    if visit.is_counted(now):
+        if _is_outlived_by_its_count(deps, visit, now):
+            counts.pop(visit.start_at, None)
+        else:
+            counts[visit.start_at] = count_of(deps, visit, _standing(deps, visit, reminders, now))
     for count in counts.values():
         write_count(deps, count)
 

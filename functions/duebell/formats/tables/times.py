@@ -41,7 +41,7 @@ class Times:
     def survey_row(self, number: int, cells: Mapping[str, str]) -> None:
         """Must see every row before `combine`. Raises FileError if day and month are ambiguous."""
         try:
-            whole = with_whole_clock(cells)
+            whole = _with_whole_clock(cells)
         except ValueError:
             return  # `combine` rejects the row.
         for column, text in whole.items():
@@ -86,7 +86,7 @@ class Times:
         """One ISO 8601 time from the filled cells, by column, that give it or its parts."""
         days: set[date] = set()
         clocks: list[time] = []
-        for column, text in with_whole_clock(cells).items():
+        for column, text in _with_whole_clock(cells).items():
             day, clock, unmarked = self._read(text)
             if day and day.year > 1904 and clock is not None and self.holds_dates(column):
                 day, clock = self._date_at_midnight(day, clock), None
@@ -112,7 +112,7 @@ class Times:
         return datetime.combine(days.pop(), clocks[0], clocks[0].tzinfo or zone).isoformat()
 
 
-def with_whole_clock(cells: Mapping[str, str]) -> dict[str, str]:
+def _with_whole_clock(cells: Mapping[str, str]) -> dict[str, str]:
     """The hour, the minute and AM or PM may each have a column, and then become the `time`."""
     whole = {name: text for name, text in cells.items() if name not in CLOCK_PARTS}
     if "hour" in cells:

@@ -39,12 +39,16 @@ def choices_in_record(deps: Dependencies, record: object) -> list[RankedAddress]
 
 def mentions_in_record(deps: Dependencies, record: Contact) -> Iterator[RankedAddress]:
     """Every address in it, used or not. There are none unless a plan is confidential."""
-    # Somebody who is an adult now may have been a child at a past visit.
-    is_past = _day_of(deps, record) < day_of(deps.runtime.now(), deps.config.zone)
-    guardians_rank = GUARDIAN if record.birth_date or is_past else GUARANTOR
     for name, position, value in record.mentioned:
         is_guardians = name in GUARDIANS.values() and not _is_adult(deps, record)
-        yield _ranked(deps, _CHANNELS[name], value, guardians_rank if is_guardians else position)
+        rank = _guardians_rank(deps, record) if is_guardians else position
+        yield _ranked(deps, _CHANNELS[name], value, rank)
+
+
+def _guardians_rank(deps: Dependencies, record: Contact) -> int:
+    """Somebody who is an adult now may have been a child at a past visit."""
+    is_past = _day_of(deps, record) < day_of(deps.runtime.now(), deps.config.zone)
+    return GUARDIAN if record.birth_date or is_past else GUARANTOR
 
 
 def _mapped_columns(config: Config, record: Contact) -> dict[str, int]:

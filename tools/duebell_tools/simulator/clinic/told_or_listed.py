@@ -233,25 +233,26 @@ class _Case:
 
     def _may_be_cancelled_by_another_id(self, visit: Visit) -> bool:
         """A cancellation under another id, with this patient and time."""
-        stated = (
-            [s.value for s in each.all if s.value] for each in self.clinic.knowledge.visits.values()
-        )
         return any(
             (each.status, each.patient, each.slot.start_at)
             == ("cancelled", visit.patient, visit.slot.start_at)
-            for said in stated
+            for said in self._versions_by_id().values()
             for each in said
             if each.id != visit.id
         )
 
     def _may_have_twin(self) -> bool:
         """Another visit of theirs, at a time that this one has had, may be the same one."""
-        said = {
+        said = self._versions_by_id()
+        own = {(each.patient, each.slot) for each in said.pop(self.id)}
+        return any((each.patient, each.slot) in own for others in said.values() for each in others)
+
+    def _versions_by_id(self) -> dict[str, list[Visit]]:
+        """All that any input has said of each visit."""
+        return {
             id: [s.value for s in each.all if s.value]
             for id, each in self.clinic.knowledge.visits.items()
         }
-        own = {(each.patient, each.slot) for each in said.pop(self.id)}
-        return any((each.patient, each.slot) in own for others in said.values() for each in others)
 
     def _arrived(self, number: int) -> list[Heard]:
         return [
