@@ -8,7 +8,8 @@ from duebell.config.model import ChannelConfig
 from duebell.domain.batching import batched
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.providers.pacer import Pacer, SlotCounter, first_counter, pacer_id
+from duebell.domain.providers.pacer import Pacer, pacer_id
+from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.snapshots import Snapshots
@@ -76,12 +77,11 @@ def read_pacers(store: Store, channel: str, settings: ChannelConfig | None) -> l
 
 
 def read_counter(store: Store, pacer: Pacer, shard: int) -> SlotCounter:
-    id = pacer.counter_id(shard)
-    return store.get(SlotCounter, id) or first_counter(id, pacer)
+    return store.get(SlotCounter, pacer.counter_id(shard)) or pacer.first_counter(shard)
 
 
 def current_rate(store: Store, pacer: Pacer, ceiling: float) -> float:
-    return pacer.curve.rate_at(read_counter(store, pacer, 0).busy_s, ceiling)
+    return pacer.rate.at(read_counter(store, pacer, 0).busy_s, ceiling)
 
 
 def read_recipient(store: Store, key: str) -> Recipient:

@@ -30,7 +30,8 @@ from duebell.domain.counts import Count, SegmentCount
 from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient, Tombstone
-from duebell.domain.providers.pacer import Pacer, SlotCounter
+from duebell.domain.providers.pacer import Pacer
+from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.record import DAY_S, Maintained, Record
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State, WorkList

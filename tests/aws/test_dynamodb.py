@@ -8,7 +8,7 @@ import pytest
 
 from duebell.aws.items import NewerFormat, to_item
 from duebell.aws.store import DynamoStore
-from duebell.domain.providers.pacer import SlotCounter
+from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Bound, Conflict
@@ -81,7 +81,11 @@ def test_an_ordinary_item_costs_one_write_unit():
     item = transitions.admit(item, now, token=token, arrives_at=now)
     item = transitions.claim(item, now, token=token, claim=token, idempotent=False)
     sent = transitions.record_result(
-        item, now, claim=token, result=ACCEPTED, retry_at=0, max_attempts=5, idempotent=False
+        item,
+        now,
+        claim=token,
+        result=ACCEPTED,
+        rules=transitions.RetryRules(0, 5, idempotent=False),
     )
 
     def size(value):  # at least what DynamoDB counts

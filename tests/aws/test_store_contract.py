@@ -8,7 +8,8 @@ import pytest
 from botocore.exceptions import ClientError
 
 from duebell.aws.store import DynamoStore
-from duebell.domain.providers.pacer import Pacer, SlotCounter
+from duebell.domain.providers.pacer import Pacer
+from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.ports import Bound, Conflict, Deleted, update

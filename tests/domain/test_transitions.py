@@ -31,10 +31,13 @@ REPLIES = (ACCEPTED, THROTTLED, UNAVAILABLE, BAD_ACCOUNT, REJECTED, LOST)
 
 admit = partial(t.admit, token="m", arrives_at=NOW)
 claim = partial(t.claim, token="m", claim="c", idempotent=False)
-record_result = partial(
-    t.record_result, claim="c", retry_at=NOW + 1, max_attempts=5, idempotent=False
-)
 apply_timeouts = partial(t.apply_timeouts, idempotent=False)
+
+
+def record_result(before, now, *, result, claim="c", **rules):
+    usual = t.RetryRules(retry_at=NOW + 1, max_attempts=5, idempotent=False)
+    return t.record_result(before, now, claim=claim, result=result, rules=usual._replace(**rules))
+
 
 QUEUED = admit(reminder(), NOW)
 SENDING = claim(QUEUED, NOW)

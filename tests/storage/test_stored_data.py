@@ -14,9 +14,9 @@ from duebell.config.model import Plan
 from duebell.domain.copying import replace
 from duebell.domain.patients.details import with_statements
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.health import Health, Rejections, Trial, Trouble
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import Content
-from duebell.domain.providers.trouble import trouble_of
 from duebell.domain.reminders.plans import Step
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import PatientReply
@@ -36,6 +36,7 @@ DUMPS = sorted(Path(__file__).parent.glob("format-*.jsonl"))
 
 RENAMED = {"stamp": "etag", "look_at": "next_check_at", "owner": "recipient_key"}
 RENAMED |= {"wanted": "planned", "unwanted": "to_withdraw"}
+RENAMED |= {"gate_until": "until", "probe_at": "run_began_at"}
 START, *DAY_AND_TIME = (to_attribute((name, 0)) for name in ("start", "start_day", "start_time"))
 
 
@@ -80,6 +81,8 @@ def assert_whole(record, item):
         before, after = old.pop("work_sk")["S"], rewritten["work_sk"]["S"]
         assert table.time_in(after) == pytest.approx(table.time_in(before), abs=1, rel=0)
         assert table.after_time(after) == table.after_time(before)
+    if isinstance(record, Pacer):  # Its fields were side by side.
+        rewritten |= rewritten["gate"]["M"] | rewritten["rate"]["M"] | rewritten["health"]["M"]
     if "curve" in old:  # its rate and its hold go on; the rest served an older rule
         old["curve"] = {"M": {name: old["curve"]["M"][name] for name in ("rate", "hold_s")}}
     if "blocked_by" in old:
@@ -130,9 +133,28 @@ def test_a_reminder_keeps_its_ambiguous_refusal_under_the_new_name():
 
 @pytest.mark.parametrize("format", [1, 3])
 def test_an_account_problem_that_had_only_its_code_shows_as_trouble(format):
-    assert trouble_of(from_item(Pacer, old_item(format, "pacer/"))) is None
+    assert from_item(Pacer, old_item(format, "pacer/")).health.shown is None
     pacer = from_item(Pacer, old_item(format, "pacer/", problem="http-401", refused_at=500))
-    assert trouble_of(pacer) == ("account", "http-401", 500, 500)
+    assert pacer.health.shown == Trouble(kind="account", code="http-401", since=500, last_at=500)
+
+
+def test_a_provider_in_trouble_stays_so():
+    trouble = {"trouble": "rejecting", "code": "x", "trouble_since": 1, "trouble_at": 2}
+    trial = {"awaits_receipt": True, "trial_at": 3, "receipt_lag_s": 4, "is_slowed": True}
+    rejections = {"since": 5, "count": 6, "reminders": {"a": "r-1"}}
+    rest = {"problem": "x", "failing_s": 7, "mended_at": 8, "to_resend": ["r-2"], "paused": True}
+    item = old_item(3, "pacer/", **trouble, **trial, rejections=rejections, **rest)
+    pacer = from_item(Pacer, item)
+    assert (pacer.paused, pacer.rate.is_slowed, pacer.is_down) == (True, True, True)
+    assert pacer.health == Health(
+        trouble=Trouble(kind="rejecting", code="x", since=1, last_at=2, failing_s=7),
+        problem="x",
+        lost_in_row=1,
+        rejections=Rejections(**rejections),
+        trial=Trial(began_at=3, receipt_lag_s=4),
+        to_resend=("r-2",),
+        mended_at=8,
+    )
 
 
 @pytest.mark.parametrize(("format", "owner"), [(1, "owner"), (3, "recipient_key")])

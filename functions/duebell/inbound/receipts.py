@@ -73,7 +73,7 @@ def _tell_pacer(
     result = SendResult(receipt.cause, receipt.code)
     rate = current_rate(deps.store, pacer, settings.provider_of(reminder).rate)
     pacer = update(deps.store, pacer, lambda p: after_late_refusal(p, call, result, rate, now))
-    cause = judge(pacer, call, result).outcome
+    cause = judge(pacer.health, call, result).outcome
     if cause is Outcome.ACCOUNT_PROBLEM:
         deps.runtime.emit(notice.channel, {Metric.ACCOUNT_PROBLEMS: 1})
     return replace(receipt, cause=cause)

@@ -5,15 +5,15 @@ from typing import Self
 
 from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock
 from duebell.domain.patients.addresses import Channel
-from duebell.domain.providers.pacer import Pacer, TroubleKind, active_of
-from duebell.domain.providers.trouble import trouble_of
+from duebell.domain.providers.health import TroubleKind
+from duebell.domain.providers.pacer import Pacer, active_of
 from duebell.domain.record import utc
 from duebell.domain.reminders.reminder import WorkList
 from duebell.operation import Operation
 from duebell.ports import Dependencies
 from duebell.queries import read_pacers
 from duebell.scheduling.backlog import Backlog
-from duebell.scheduling.health import Health, health
+from duebell.scheduling.health import ChannelHealth, health
 from duebell.sending.caps import daily_limit_reached
 
 
@@ -34,19 +34,19 @@ class ProviderStatus:
 
     @classmethod
     def of(cls, provider: str, pacer: Pacer, now: float) -> Self:
-        trouble = trouble_of(pacer)
+        trouble = pacer.health.shown
         return cls(
             provider=provider,
             trouble=TroubleView(trouble.kind, utc(trouble.since)) if trouble else None,
             last_refusal=trouble.code if trouble else None,
             last_refused_at=utc(trouble.last_at) if trouble else None,
-            gate_closed_until=utc(pacer.gate_until) if pacer.gate_until > now else None,
-            problem=pacer.problem or None,
+            gate_closed_until=utc(pacer.gate.until) if pacer.gate.until > now else None,
+            problem=pacer.health.problem or None,
         )
 
 
 @dataclass(frozen=True)
-class ChannelStatus(Health, ProviderStatus):
+class ChannelStatus(ChannelHealth, ProviderStatus):
     paused: bool
     backlog: int
     dlq_depth: int

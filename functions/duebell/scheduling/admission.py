@@ -88,7 +88,7 @@ class _Tick:
         """How many reminders the queue should hold."""
         if not self._settings or self._pacers[0].paused:
             return 0
-        if self._pacer.gate_until > now + LOOK_AHEAD_S:
+        if self._pacer.gate.until > now + LOOK_AHEAD_S:
             return 0
         # A closed gate needs only enough reminders to probe with.
         if self._pacer.is_long_closed(now):
@@ -104,7 +104,7 @@ class _Tick:
         chunk_size = max(10, min(target_depth // 60, _MAX_CHUNK))
         # What is due goes first, or a burst that is still to come could fill an idle queue.
         due: Iterable[WorkEntry] = waiting.live(now, due_by=now)
-        if self._pacer.problem and self._pacer.is_long_closed(now):
+        if self._pacer.health.problem and self._pacer.is_long_closed(now):
             due = recovery.in_order_for_probes(self._deps, self._channel, due)
         room = self._admit(islice(due, target_depth), target_depth - depth.ready, chunk_size)
         most_urgent = islice(waiting.live(now, due_by=now + LOOK_AHEAD_S), target_depth)
@@ -174,7 +174,7 @@ class _Tick:
 
     def _mark_queued(self, reminder: Reminder, burst: bool) -> tuple[str, int] | None:
         now, token = self._runtime.now(), self._runtime.token()
-        arrives_at = max(reminder.due_at, self._pacer.gate_until)
+        arrives_at = max(reminder.due_at, self._pacer.gate.until)
         if arrives_at > now + LOOK_AHEAD_S + 1:  # the index was behind
             return None
         with suppress(Deleted):

@@ -25,7 +25,7 @@ _RECENT_S = 2 * 3600  # longer than any provider's lookups take
 
 
 @dataclass(frozen=True)
-class Health:
+class ChannelHealth:
     oldest_age_s: int
     dlq_oldest_age_s: int
     unknown: int
@@ -36,7 +36,7 @@ class Health:
     ceiling: float
 
 
-def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Health:
+def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> ChannelHealth:
     now, settings, active = deps.runtime.now(), deps.config.channels[channel], active_of(pacers)
     waiting, dead, unknown = (
         Backlog(deps.store, channel, work_list, now) for work_list in WorkList
@@ -48,7 +48,7 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Hea
     recent = (each.id for each in entries if can_ask and now - each.due_at < _RECENT_S)
     recent_unknowns = read_records(deps.store, Reminder, recent)
     ceiling = settings.providers[active].rate
-    return Health(
+    return ChannelHealth(
         oldest_age_s=max(waiting.oldest_age_s(now), int(now - refused_since)),
         dlq_oldest_age_s=dead.oldest_age_s(now),
         unknown=len(entries),
@@ -73,7 +73,7 @@ def report_health(deps: Dependencies, channel: Channel) -> None:
         Metric.BACKLOG_AGE: found.oldest_age_s,
         Metric.DEAD_AGE: found.dlq_oldest_age_s,
         Metric.UNKNOWN: found.unknown - found.being_looked_up,
-        Metric.TROUBLE: int(pacers[0].failing_s) if pacers[0].probing else 0,
+        Metric.TROUBLE: int(pacers[0].health.failing_s) if pacers[0].gate.probing else 0,
     }
     if channel == "sms":
         gauges[Metric.OVERDUE_REPLIES] = found.overdue_replies

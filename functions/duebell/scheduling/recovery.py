@@ -29,9 +29,9 @@ _STOPPED_S = 60  # a gate that is closed for less is ordinary pacing
 
 def resend_first_rejected(deps: Dependencies, channel: Channel, pacer: Pacer) -> None:
     """Resends the reminders that failed before it was clear that the provider rejects all."""
-    if not pacer.to_resend:
+    if not pacer.health.to_resend:
         return
-    found, now = deps.store.get_many(Reminder, pacer.to_resend), deps.runtime.now()
+    found, now = deps.store.get_many(Reminder, pacer.health.to_resend), deps.runtime.now()
     companions = (id for each in found.values() for n in each.notices[-1:] for id in n.companions)
     for reminder in (*deps.store.get_many(Reminder, companions).values(), *found.values()):
         with suppress(Deleted):
@@ -42,14 +42,15 @@ def resend_first_rejected(deps: Dependencies, channel: Channel, pacer: Pacer) ->
             )
     # One that is trying its next channel may yet come to nothing there.
     busy = (r for r in found.values() if r.work_list is WorkList.OPEN)
-    done = set(pacer.to_resend) - {
+    done = set(pacer.health.to_resend) - {
         r.id for r in busy if r.state is State.SENDING or r.channel != channel
     }
-    update(
-        deps.store,
-        pacer,
-        lambda p: replace(p, to_resend=tuple(id for id in p.to_resend if id not in done)),
-    )
+
+    def without_done(current: Pacer) -> Pacer:
+        left = tuple(id for id in current.health.to_resend if id not in done)
+        return replace(current, health=replace(current.health, to_resend=left))
+
+    update(deps.store, pacer, without_done)
 
 
 def in_order_for_probes(
@@ -63,8 +64,8 @@ def in_order_for_probes(
 
 
 def move_to_next_channels(deps: Dependencies, channel: Channel, pacer: Pacer) -> None:
-    now = deps.runtime.now()
-    if not (pacer.probing and pacer.trouble and now > pacer.trouble_since + _STOPPED_S):
+    now, trouble = deps.runtime.now(), pacer.health.trouble
+    if not (pacer.gate.probing and trouble and now > trouble.since + _STOPPED_S):
         return
     soon = now + LOOK_AHEAD_S
     entries = islice(Backlog(deps.store, channel, WorkList.OPEN, soon).live(now, soon), _MAX_READ)

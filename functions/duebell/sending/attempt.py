@@ -11,13 +11,13 @@ from duebell.config.model import ChannelConfig
 from duebell.domain.limits import CALL_LIMIT_S
 from duebell.domain.providers.backoff import retry_delay_s
 from duebell.domain.providers.lookups import text_checksum
-from duebell.domain.providers.pacer import Slot
 from duebell.domain.providers.provider import OutboundMessage, Outcome, SendResult
+from duebell.domain.providers.slots import Slot
 from duebell.domain.providers.trouble import SendRequest
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.notices import Notice
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.domain.reminders.transitions import NOT_CALLED
+from duebell.domain.reminders.transitions import NOT_CALLED, RetryRules
 from duebell.ports import Dependencies, NotReady, Provider, QueueDelivery, update
 from duebell.privacy.consent import block
 from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
@@ -238,14 +238,10 @@ class Attempts:
                 other_is_up = bool(self.other and not self.other.is_down)
                 uncount(self.deps, reminder, message.address_key)
         finally:
+            attempts, idempotent = self.settings.attempts, self.settings.idempotent
+            rules = RetryRules(retry_at, attempts, idempotent, self.pacing.is_backup, other_is_up)
             record = partial(
-                transitions.record_result,
-                claim=message.claim,
-                result=result,
-                retry_at=retry_at,
-                max_attempts=self.settings.attempts,
-                idempotent=self.settings.idempotent,
-                other_is_up=other_is_up,
+                transitions.record_result, claim=message.claim, result=result, rules=rules
             )
             _apply_to_all(tasks, record)
 

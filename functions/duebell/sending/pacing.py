@@ -6,19 +6,15 @@ from dataclasses import dataclass, replace
 
 from duebell.domain.limits import CALL_LIMIT_S, shards_for
 from duebell.domain.patients.addresses import Channel
-from duebell.domain.providers.pacer import (
-    PROBE_EVERY_S,
-    Pacer,
-    Slot,
-    SlotCounter,
-    pacer_id,
-)
+from duebell.domain.providers.pacer import Pacer, pacer_id
 from duebell.domain.providers.provider import Outcome, SendResult
+from duebell.domain.providers.slots import Slot, SlotCounter
 from duebell.domain.providers.trouble import SendRequest, after_call, judge
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, update
 from duebell.queries import read_counter, read_pacer
 from duebell.table import keep_until
 
+_PROBE_EVERY_S = 2.0  # while nobody has heard back from the last probe
 _MAX_PACER_AGE_S = 0.1  # how old our copy of the pacer may be when a call starts
 _MAX_SLOT_AGE_S = 0.75  # slots used later than this would bunch up above the ceiling
 # One item serves 3,000 consistent reads a second, or twice as many that may be a moment old.
@@ -52,7 +48,7 @@ class Pacing:
 
     @property
     def gate_until(self) -> float:
-        return self._recent_pacer().gate_until
+        return self._recent_pacer().gate.until
 
     def wait_for_slot(self, units: int, give_up_at: float) -> Slot | NoSlot:
         """Returns when a call may start, or at once if that cannot be by `give_up_at`."""
@@ -61,11 +57,11 @@ class Pacing:
             pacer, now = self._recent_pacer(), runtime.now()
             if self._is_paused:
                 return NoSlot(math.inf, "paused")
-            if max(now, pacer.gate_until) > give_up_at:
-                return NoSlot(pacer.gate_until, "gate-closed" if pacer.gate_until > now else "busy")
+            if max(now, pacer.gate.until) > give_up_at:
+                return NoSlot(pacer.gate.until, "gate-closed" if pacer.gate.until > now else "busy")
             taken = (
                 self._take_probe(units, now)
-                if pacer.probing
+                if pacer.gate.probing
                 else self._take_slot(units, now, give_up_at)
             )
             if isinstance(taken, NoSlot):
@@ -80,12 +76,12 @@ class Pacing:
         if self._is_older_than(_MAX_PACER_AGE_S):
             self._refresh()
         now = self._runtime.now()
-        is_good = slot.is_good(self._pacer, now) and not self._is_paused
+        is_good = slot.is_good(self._pacer.gate, now) and not self._is_paused
         return is_good and now < slot.at + _MAX_SLOT_AGE_S
 
     def renew(self, slot: Slot, give_up_at: float) -> Slot | None:
         """Returns another slot in place of one that has only grown old, if there is one in time."""
-        if not slot.is_good(self._pacer, self._runtime.now()):
+        if not slot.is_good(self._pacer.gate, self._runtime.now()):
             return None
         renewed = self.wait_for_slot(slot.units, give_up_at)
         return renewed if isinstance(renewed, Slot) else None
@@ -93,9 +89,9 @@ class Pacing:
     def may_look_up(self, give_up_at: float) -> bool:
         """A lookup takes a slot. It is never the probe, since its answer says nothing of sends."""
         pacer, now = self._recent_pacer(), self._runtime.now()
-        if pacer.probing:
+        if pacer.gate.probing:
             is_asked_to_wait = (
-                pacer.trouble in ("throttled", "unreachable") and now < pacer.gate_until
+                pacer.health.kind in ("throttled", "unreachable") and now < pacer.gate.until
             )
             return now < give_up_at and not is_asked_to_wait
         return isinstance(self.wait_for_slot(1, give_up_at), Slot)
@@ -108,13 +104,13 @@ class Pacing:
         self._pacer = update(
             self._store, self._pacer, lambda pacer: after_call(pacer, slot, call, result, now)
         )
-        return judge(self._pacer, call, result)
+        return judge(self._pacer.health, call, result)
 
     def _take_probe(self, units: int, now: float) -> Slot | None:
         """The slot of the one call that goes first, or None after a short sleep."""
         pacer, ceiling = self._pacer, self._settings.rate
-        if now < pacer.gate_until:
-            self._runtime.sleep(pacer.gate_until - now)
+        if now < pacer.gate.until:
+            self._runtime.sleep(pacer.gate.until - now)
             return None
         # Each sender asks once an interval, and otherwise only watches for the gate to open.
         if self._probe_counter is None or self._probe_counter.id != pacer.counter_id("probe"):
@@ -122,13 +118,13 @@ class Pacing:
         if self._probe_counter.next_at < now:
             counter = self._store.get(SlotCounter, self._probe_counter.id) or self._probe_counter
             # Each probe that gets no answer is one more `unknown`.
-            interval_s = CALL_LIMIT_S if pacer.trouble == "no-answer" else PROBE_EVERY_S
+            interval_s = CALL_LIMIT_S if pacer.health.kind == "no-answer" else _PROBE_EVERY_S
             interval_s = max(interval_s, units / ceiling)
             at, self._probe_counter = self._reserve(
                 counter, lambda _: interval_s, units, earliest=now, latest=now
             )
             if at is not None:
-                return Slot(at, pacer.epoch, ceiling, units, run=None)
+                return Slot(at, pacer.gate.epoch, ceiling, units, run=None)
         self._runtime.sleep(max(0.04, self._settings.senders / _MAX_CONSISTENT_READS))
         return None
 
@@ -138,15 +134,15 @@ class Pacing:
         shards = min(shards_for(ceiling), math.ceil(self._settings.senders / 20))
         at, counter = self._reserve(
             self._counter(int(self._runtime.random() * shards), now),
-            lambda counter: units * shards / pacer.curve.rate_at(counter.busy_s, ceiling),
+            lambda counter: units * shards / pacer.rate.at(counter.busy_s, ceiling),
             units,
-            earliest=max(now, pacer.gate_until),
+            earliest=max(now, pacer.gate.until),
             latest=latest,
         )
         if at is None:
             return NoSlot(counter.next_at, "busy")
         self._last_reserved = {counter.id: (now, counter)} if at > now else {}
-        return Slot(at, pacer.epoch, ceiling, units, counter.run_before(at, shards, units))
+        return Slot(at, pacer.gate.epoch, ceiling, units, counter.run_before(at, shards, units))
 
     def _counter(self, shard: int, now: float) -> SlotCounter:
         """If we had to wait last time, the wait is likely the same, which saves a read."""

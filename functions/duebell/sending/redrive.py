@@ -30,7 +30,7 @@ DEFAULT_SLICE = 25
 
 def calm_at(pacers: Sequence[Pacer]) -> float:
     pacer = pacers[active_of(pacers)]
-    return max(pacer.gate_until, pacer.refused_at + _CALM_S)
+    return max(pacer.gate.until, pacer.gate.refused_at + _CALM_S)
 
 
 def run_redrives(deps: Dependencies, woken_for: str | None, ends_at: float) -> None:
@@ -81,7 +81,8 @@ class _Redriver:
             last and last.state == "halted" and now < last.ended_at + _NO_AUTOMATIC_AFTER_HALT_S
         )
         recovered = (
-            not (pacers[0].paused or pacer.problem) and now > pacer.refused_at + _RECOVERED_S
+            not (pacers[0].paused or pacer.health.problem)
+            and now > pacer.gate.refused_at + _RECOVERED_S
         )
         if not (self._max_automatic and recovered) or halted or not any(self._dead(automatic=True)):
             return None

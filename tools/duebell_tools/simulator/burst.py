@@ -8,8 +8,9 @@ from duebell.config.model import Config
 from duebell.domain.batching import batched
 from duebell.domain.limits import DEFAULT_LIFE_S, MAX_RECORDS
 from duebell.domain.patients.addresses import Channel
-from duebell.domain.providers.pacer import Pacer, SlotCounter
+from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import Outcome
+from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.record import utc
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.intake.operations import Import
@@ -66,7 +67,7 @@ def drain(
         while cloud.store.unfinished(channel):
             pacer = cloud.store.peek(Pacer, channel) or Pacer(id=channel)
             counter = cloud.store.peek(SlotCounter, pacer.counter_id(0))
-            rates.append(pacer.curve.rate_at(counter.busy_s if counter else 0, settings.rate))
+            rates.append(pacer.rate.at(counter.busy_s if counter else 0, settings.rate))
             cloud.kernel.sleep(1)
 
     late_s = sorted(call.arrived_at - due_at for call in vendor.calls if call.delivered)

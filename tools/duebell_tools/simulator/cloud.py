@@ -236,7 +236,7 @@ class Cloud:
 
     def _recovery_at(self, channel: Channel) -> float:
         pacer = self.store.peek(Pacer, channel)
-        if pacer and pacer.to_resend:
+        if pacer and pacer.health.to_resend:
             return 0
         lookups_at = (next_lookup_at(self.config, each) for each in self.store.unknown(channel))
         return min(lookups_at, default=math.inf)

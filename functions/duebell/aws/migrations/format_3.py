@@ -32,11 +32,8 @@ def from_format_3(kind: type[Record], fields: Fields) -> Fields:
         fields["notices"] = [_notice(n, fields["template"]) for n in fields.get("notices", ())]
     if kind is Appointment:
         fields["calls"] = [c | {"quote": _quote(c.get("quote"))} for c in fields.get("calls", ())]
-    if kind is Pacer and fields.get("problem") and not fields.get("trouble"):
-        # Format 1 kept only the code of an account problem.
-        at = fields["refused_at"]
-        fields |= {"trouble": "account", "code": fields["problem"]}
-        fields |= {"trouble_since": at, "trouble_at": at}
+    if kind is Pacer:
+        fields |= _pacer(fields)
     if kind is PatientReply and not (fields.get("phone_key") or fields.get("recipient")):
         # Format 1 kept the phone's key only as the owner of a reply whose writer was not known.
         fields["phone_key"] = fields["recipient_key"]
@@ -59,6 +56,27 @@ def with_earlier_reminders(visit: Fields, reminders_of: RemindersOf) -> Fields:
     source, planned = f"appointment/{visit['id']}", {p["id"] for p in visit.get("planned", ())}
     own = (each.id for each in reminders_of(visit["recipient_key"]) if each.source == source)
     return visit | {"earlier": sorted({*visit.get("earlier", ()), *own} - planned)}
+
+
+def _pacer(old: Fields) -> Fields:
+    """The gate, the rate and the health were one flat item."""
+
+    def pick(*same: str, **renamed: str) -> Fields:
+        old_names = {name: name for name in same} | renamed
+        return {name: old[was] for name, was in old_names.items() if was in old}
+
+    gate = pick("epoch", "probing", "closings_in_row", "refused_at", "waited_s", until="gate_until")
+    rate = pick("curve", "refused_run", "last_wait_s", "is_slowed", run_began_at="probe_at")
+    health = pick("problem", "lost_in_row", "rejections", "to_resend", "mended_at")
+    if old.get("trouble"):
+        times = pick("failing_s", since="trouble_since", last_at="trouble_at")
+        health["trouble"] = {"kind": old["trouble"], "code": old.get("code", "")} | times
+    elif old.get("problem"):  # Format 1 kept only the code of an account problem.
+        times = pick(since="refused_at", last_at="refused_at")
+        health["trouble"] = {"kind": "account", "code": old["problem"]} | times
+    if old.get("awaits_receipt"):
+        health["trial"] = pick("receipt_lag_s", began_at="trial_at")
+    return {"gate": gate, "rate": rate, "health": health}
 
 
 def _notice(values: Sequence[Any], template: str) -> list[Any]:

@@ -29,6 +29,15 @@ class OutboundMessage:
     units: int = 1  # what it counts for against the rate, such as SMS segments
 
 
+class Scope(StrEnum):
+    """What a refusal is about. Only one that is about the account closes the gate."""
+
+    MESSAGE = "message"
+    ADDRESS = "address"
+    CARRIER = "carrier"  # one mobile network, until its day ends
+    ACCOUNT = "account"
+
+
 class Outcome(StrEnum):
     ACCEPTED = "accepted"
     THROTTLED = "throttled"  # not taken: too fast
@@ -38,6 +47,21 @@ class Outcome(StrEnum):
     BAD_ADDRESS = "bad-address"  # not taken, nor will any be for this address
     OPTED_OUT = "opted-out"  # not taken: the person told the provider to stop
     UNKNOWN = "unknown"  # may have been taken
+
+    @property
+    def scope(self) -> Scope | None:
+        """None unless it is a refusal."""
+        return _SCOPES.get(self)
+
+
+_SCOPES = {
+    Outcome.REJECTED: Scope.MESSAGE,
+    Outcome.BAD_ADDRESS: Scope.ADDRESS,
+    Outcome.OPTED_OUT: Scope.ADDRESS,
+    Outcome.THROTTLED: Scope.ACCOUNT,
+    Outcome.UNAVAILABLE: Scope.ACCOUNT,
+    Outcome.ACCOUNT_PROBLEM: Scope.ACCOUNT,
+}
 
 
 @dataclass(frozen=True)

@@ -241,7 +241,7 @@ class Storm:
         ]
         queued = any((*cloud.queues.values(), *cloud.dlqs.values()))
         is_down = any(each.outage_at(cloud.now) for each in self.troubles.values())
-        is_resending = any(each.to_resend for each in cloud.store.all(Pacer))
+        is_resending = any(each.health.to_resend for each in cloud.store.all(Pacer))
         return not (
             unfinished or tasks or queued or self.receipts.under_way or is_down or is_resending
         )

@@ -1,0 +1,33 @@
+"""How fast a provider may be called. `learning` has the arithmetic."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from duebell.domain.providers.learning import INITIAL_CURVE, Curve, Refusal, Run, learn, slowed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate:
+    curve: Curve = INITIAL_CURVE
+    # The rate is learned when the gate opens, since only then is the whole wait known.
+    refused_run: Run | None = None
+    last_wait_s: float = 0  # This is how long the gate was closed for the previous 429.
+    run_began_at: float = 0  # The last accepted probe began a run of calls at this time.
+    is_slowed: bool = False  # A receipt has cut the rate, and none has said `delivered` since.
+
+    def at(self, busy_s: float, ceiling: float) -> float:
+        return self.curve.rate_at(busy_s, ceiling)
+
+    def after(self, run: Run | None) -> Self:
+        """The gate has ended this run, and the next one counts busy time from zero."""
+        return replace(self, curve=self.curve.after(run.busy_s)) if run else self
+
+    def learned(self, waited_s: float, probe_s: float, ceiling: float) -> Self:
+        if not self.refused_run:
+            return self
+        refusal = Refusal(self.refused_run, waited_s, self.last_wait_s, probe_s)
+        curve = learn(self.curve, refusal, ceiling)
+        return replace(self, curve=curve, refused_run=None, last_wait_s=waited_s)
+
+    def slowed(self, refused_rate: float) -> Self:
+        return replace(self, curve=slowed(self.curve, refused_rate), is_slowed=True)
