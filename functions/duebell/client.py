@@ -15,7 +15,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.exceptions import NoCredentialsError
 from requests.adapters import HTTPAdapter, Retry
 
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.reminders.reminder import State
 
 _TIMEOUT_S = 30

@@ -15,6 +15,7 @@ from constructs import Construct
 
 from duebell.config.model import Config, seconds_in
 from duebell.domain.alarms import CHANNEL_ALARMS, PERIOD_S
+from duebell.domain.channels import TRAITS
 from duebell.domain.metrics import NAMESPACE, Metric
 from duebell_stacks import alarm_texts
 from duebell_stacks.alarm_texts import AlarmText
@@ -46,7 +47,7 @@ class Alarms(Construct):
         for key, rule in CHANNEL_ALARMS.items():
             if settings.provider == "sandbox" and key in _NOT_FOR_A_SANDBOX:
                 continue
-            if key == "unread-replies" and name != "sms":
+            if key == "unread-replies" and not TRAITS[name].has_replies:
                 continue
             text = alarm_texts.OF_A_CHANNEL[key]
             if key == "provider-down" and settings.backup:

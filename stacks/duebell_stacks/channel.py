@@ -7,8 +7,8 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from duebell.config.model import ChannelConfig, Vpc
+from duebell.domain.channels import Channel as ChannelName
 from duebell.domain.limits import MAX_RECEIVES, VISIBILITY_S, batch_size_for
-from duebell.domain.patients.addresses import Channel as ChannelName
 from duebell_stacks.function import Function, Shared
 
 CONSUME = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes")

@@ -7,6 +7,7 @@ from aws_cdk import aws_cloudwatch as cloudwatch
 from constructs import Construct
 
 from duebell.config.model import Config
+from duebell.domain.channels import TRAITS
 from duebell.domain.metrics import NAMESPACE, Metric
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function
@@ -14,9 +15,6 @@ from duebell_stacks.operations import Operations
 
 _COLUMNS = 24
 _PERIOD = Duration.minutes(1)
-_TITLES = {"sms": "SMS", "email": "Email", "push": "Push"}
-_COLOURS = {"sms": "#2f7ed8", "email": "#e07b1a", "push": "#9467bd"}
-_CEILING_COLOURS = {"sms": "#a3c6ee", "email": "#f2c599", "push": "#cfbae1"}
 
 
 class Dashboards(Construct):
@@ -40,7 +38,7 @@ class Dashboards(Construct):
             default_interval=Duration.hours(3),
             widgets=[
                 [
-                    _custom(read, _TITLES[c.name], width, 11, widget="channel", channel=c.name)
+                    _custom(read, TRAITS[c.name].title, width, 11, widget="channel", channel=c.name)
                     for c in channels
                 ],
                 [_custom(read, "May or may not have been sent", _COLUMNS, 7, widget="unknowns")],
@@ -65,7 +63,7 @@ class Dashboards(Construct):
 
     def _flow_graphs(self) -> list[cloudwatch.IWidget]:
         ceilings = [
-            line.with_(label=f"{c.name} ceiling", color=_CEILING_COLOURS[c.name])
+            line.with_(label=f"{c.name} ceiling", color=TRAITS[c.name].colours[1])
             for c, line in zip(self._channels, self._lines(Metric.CEILING, "Maximum"), strict=True)
         ]
         rates = self._lines(Metric.RATE, "Minimum")
@@ -79,7 +77,7 @@ class Dashboards(Construct):
     def _delay_graphs(self) -> list[cloudwatch.IWidget]:
         depths = [
             c.dlq.metric_approximate_number_of_messages_visible(
-                period=_PERIOD, label=c.name, color=_COLOURS[c.name]
+                period=_PERIOD, label=c.name, color=TRAITS[c.name].colours[0]
             )
             for c in self._channels
         ]
@@ -99,7 +97,7 @@ class Dashboards(Construct):
                 statistic=statistic,
                 period=_PERIOD,
                 label=channel.name,
-                color=_COLOURS[channel.name],
+                color=TRAITS[channel.name].colours[0],
             )
             for channel in self._channels
         ]

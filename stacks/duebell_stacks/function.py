@@ -8,7 +8,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from duebell.config.model import Config
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS
 from duebell_stacks.bundle import LAMBDA_PYTHON
 from duebell_stacks.key import HashKey, Key, log_group_name
 from duebell_stacks.log_groups import log_group

@@ -8,7 +8,7 @@ from constructs import Construct
 
 from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH
 from duebell.config.model import Config
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS
 from duebell.ports import REPORTS
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api

@@ -4,8 +4,8 @@ import pytest
 
 from duebell.config.model import ChannelConfig, Config
 from duebell.console.widgets import WIDGETS
+from duebell.domain.channels import CHANNELS
 from duebell.domain.metrics import NAMESPACE, Metric
-from duebell.domain.patients.addresses import CHANNELS
 from tests.stacks.synthesized import Synthesized, target
 
 

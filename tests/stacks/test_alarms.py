@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from duebell.config_file.loading import load_config
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS
 from duebell_tools.simulator.bill import alarm_count
 from tests.stacks.synthesized import Synthesized, target
 

@@ -1,6 +1,6 @@
 import pytest
 
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS
 from duebell_stacks.log_groups import PERIODS
 from tests.stacks.synthesized import listed, target
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from duebell.config.model import ChannelConfig, Config
+from duebell.domain.channels import CHANNELS
 from duebell.domain.limits import batch_size_for
 from duebell.domain.metrics import NAMESPACE, Metric
-from duebell.domain.patients.addresses import CHANNELS
 from tests.stacks.synthesized import Synthesized, allowed_to, listed, target
 
 URL = "https://provider.example.com/send"

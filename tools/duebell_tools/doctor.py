@@ -10,7 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from duebell.config.model import ChannelConfig, Config
 from duebell.config_file.loading import digest
 from duebell.console.findings import findings
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.operation import Dispatch
 from duebell.operations.status import ChannelStatus, Status
 from duebell.providers.adapter import Adapter, adapter_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from duebell.config.model import Config
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 
 _Result = tuple[Literal["ok", "note", "failed"], str]
 

@@ -12,7 +12,7 @@ from duebell.config.model import Config
 from duebell.content.messages import missing_details
 from duebell.content.sms import segments
 from duebell.content.templates import SAMPLE_LINKS
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import TRAITS, Channel
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import Content
 from duebell.domain.record import utc
@@ -130,7 +130,7 @@ class Preview:
                 parts += self._companions(verdict)
             goes_with, content = "", render_message(config, parts, SAMPLE_LINKS)
             self._messages |= {each.reminder.id: (reminder.id, content) for each in parts[1:]}
-        is_text = reminder.channel == "sms" and not goes_with
+        is_text = TRAITS[reminder.channel].has_segments and not goes_with
         visits = [part.source for part in parts if isinstance(part.source, Appointment)]
         names = [name for part in parts for name in part.recipient.names.values()]
         names += [each for visit in visits for each in (visit.clinician, visit.type)]

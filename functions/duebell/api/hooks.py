@@ -8,6 +8,7 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 
 from duebell.api.pages import PATHS, add_pages
 from duebell.config.model import ChannelConfig
+from duebell.domain.channels import TRAITS
 from duebell.inbound.receipts import apply_events
 from duebell.ports import Dependencies, NotReady
 from duebell.providers.adapter import Adapter, Callback, CallbackAnswer, Forged, connect
@@ -17,7 +18,7 @@ def hook_routes(channel: str, settings: ChannelConfig) -> list[tuple[str, str]]:
     """The methods and paths that the stack has to open for a channel."""
     providers = settings.providers
     routes = [("POST", f"/hooks/{p.provider}") for p in providers if p.vendor.reports_by == "hook"]
-    has_link = channel == "email" and any(each.needs_text for each in providers)
+    has_link = TRAITS[channel].has_links and any(each.needs_text for each in providers)
     links = [(method, path) for path in PATHS for method in ("GET", "POST")]
     return list(dict.fromkeys(routes)) + links * has_link
 

@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from duebell.config.visit_types import best_entries
+from duebell.domain.channels import QUICKEST_FIRST, Channel
 from duebell.domain.limits import (
     ADMIT_CPU_S,
     CALLS_A_SENDER,
@@ -18,7 +19,6 @@ from duebell.domain.limits import (
     FunctionSpec,
     memory_mb_for,
 )
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.provider import Content
 from duebell.domain.providers.vendors import VENDORS, Vendor
 from duebell.domain.record import DAY_S
@@ -305,8 +305,7 @@ class Config:
     def correction_channels(self, plan: Plan, template: str) -> tuple[Channel, ...]:
         """The quickest first, of those that the plan uses and the template has a text for."""
         texts = self.templates.get(template, {}).get("", {})
-        in_order: tuple[Channel, ...] = ("sms", "email", "push")
-        ours = [channel for channel in in_order if channel in self.channels]
+        ours = [channel for channel in QUICKEST_FIRST if channel in self.channels]
         used = [channel for channel in ours if any(channel in s.channels for s in plan.steps)]
         written = [channel for channel in ours if channel in texts]
         if not written and any(self.channels[channel].needs_text for channel in used):

@@ -10,9 +10,9 @@ from duebell.config.model import ChannelConfig, Config, ProviderConfig, plain
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_variables, variables_in
 from duebell.content.variables import BUILT_IN
+from duebell.domain.channels import MAILBOX, REPLY_CHANNEL, TRAITS, Channel
 from duebell.domain.limits import MAX_RATE, MAX_SENDERS
 from duebell.domain.patients import addresses
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.patients.consent import BY_TEXT
 from duebell.domain.patients.locales import language_tag, zone_name
 from duebell.domain.providers.vendors import VENDORS
@@ -192,10 +192,10 @@ def _check_replies(config: Config) -> Iterator[FieldError]:
             yield FieldError(f"replies.{key}", f'has "{word}", which is about opting out, or help')
     for kind, name in config.replies.answers.items():
         key = f"replies.answers.{kind}"
-        if "sms" not in config.channels:
-            yield FieldError(key, "there is no [channels.sms]")
-        elif "sms" not in config.templates.get(name, {}).get("", {}):
-            yield FieldError(key, f"there is no sms text under [templates.{name}]")
+        if REPLY_CHANNEL not in config.channels:
+            yield FieldError(key, f"there is no [channels.{REPLY_CHANNEL}]")
+        elif REPLY_CHANNEL not in config.templates.get(name, {}).get("", {}):
+            yield FieldError(key, f"there is no {REPLY_CHANNEL} text under [templates.{name}]")
         elif kind == "confirm" and variables_in(config, name) - THANKS_VARIABLES:
             usable = ", ".join(sorted(THANKS_VARIABLES))
             yield FieldError(key, f"{name} may use only {usable}: anybody may have written")
@@ -306,7 +306,7 @@ def _check_provider(name: Channel, channel: ProviderConfig) -> Iterator[FieldErr
             yield FieldError(key.rstrip("_"), f"is required for the {provider} provider")
     if channel.idempotent and channel.needs_text:
         yield FieldError("idempotent", f"must be false: {provider} would deliver a repeat again")
-    if name == "email" and channel.needs_text and channel.from_:
+    if TRAITS[name].address is MAILBOX and channel.needs_text and channel.from_:
         yield from _fault_in("from", addresses.mailbox, channel.from_)
 
 

@@ -13,7 +13,7 @@ from duebell.config.model import Config
 from duebell.config.validation import FieldError, field_errors
 from duebell.config_file.checks import allowed, check
 from duebell.content.templates import TemplateError, variables_of
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS, TRAITS
 from duebell.domain.patients.locales import language_tag
 from duebell.domain.providers.provider import Content
 from duebell.domain.providers.vendors import VENDORS
@@ -70,15 +70,6 @@ def _reshape(document: dict[str, Any]) -> list[FieldError]:
     return problems
 
 
-# Each channel's parts, as the file names them, and which of those it must have.
-_PARTS = {
-    "sms": {"text": "text"},
-    "push": {"title": "subject", "text": "text"},
-    "email": {"subject": "subject", "text": "text", "html": "html"},
-}
-_REQUIRED = {"sms": {"text"}, "push": {"text"}, "email": {"subject", "text"}}
-
-
 def read_template(
     key: str, table: object, problems: list[FieldError]
 ) -> dict[str, dict[str, Content]]:
@@ -117,10 +108,10 @@ def _read_channels(
 def _read_content(channel: str, value: object) -> Content:
     if channel not in CHANNELS:
         raise TemplateError("is not a known key")
-    parts, names = value if isinstance(value, dict) else {"text": value}, _PARTS[channel]
+    parts, names = value if isinstance(value, dict) else {"text": value}, TRAITS[channel].parts
     if unknown := sorted(parts.keys() - names.keys()):
         raise TemplateError(f"{unknown[0]} is not a known key; it takes {', '.join(names)}")
-    if missing := sorted(_REQUIRED[channel] - parts.keys()):
+    if missing := sorted(TRAITS[channel].required_parts - parts.keys()):
         raise TemplateError(f'needs a {missing[0]}, as in {channel} = {{ {missing[0]} = "…", … }}')
     if not all(isinstance(text, str) and text.strip() for text in parts.values()):
         raise TemplateError("must be text, and not empty")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from duebell.desk.wording import MESSAGES
+from duebell.domain.channels import TRAITS
 from duebell.domain.reminders.reminder import State
 from duebell.operation import OPERATIONS, Dispatch, Refusal
 from duebell.operations.calls import Called
@@ -67,7 +68,7 @@ def _settled(done: ResolvedView) -> str:
 def _consent(consent: ConsentView, channel: str) -> str:
     if channel in consent.blocked:
         return f"{consent.recipient} gets no {MESSAGES[channel]}s ({consent.blocked[channel]})."
-    start = " If they texted STOP, they must also text START." * (channel == "sms")
+    start = " If they texted STOP, they must also text START." * TRAITS[channel].has_replies
     others = ", ".join(consent.still_opted_out)
     shared = f" Still opted out at the same address: {others}." if others else ""
     return f"{consent.recipient} gets {MESSAGES[channel]}s again.{start}{shared}"

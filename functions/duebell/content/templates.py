@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 from duebell.config.model import Config
 from duebell.content.sms import MAX_SEGMENTS, segments
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import TRAITS, Channel
 from duebell.domain.providers.provider import Content
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
 
-_MAX_BYTES = {"email": 200_000, "push": 3500}  # FCM takes 4,096 with the token and our own fields
 # An email's links exist only once it is being sent. Until then, these stand in.
 SAMPLE_LINKS = {"unsubscribe_url": "https://…/unsubscribe", "confirm_url": "https://…/confirm"}
 
@@ -58,11 +57,12 @@ def joined(contents: Sequence[Content], channel: str) -> Content:
 def _checked(content: Content, channel: str) -> Content:
     if not content.text.strip():
         raise TemplateError("comes out empty")
-    if channel == "sms" and segments(content.text) > MAX_SEGMENTS:
+    traits = TRAITS[channel]
+    if traits.has_segments and segments(content.text) > MAX_SEGMENTS:
         raise TemplateError(f"comes out longer than {MAX_SEGMENTS} SMS segments")
     size = len(f"{content.subject}{content.text}{content.html}".encode())
-    if size > _MAX_BYTES.get(channel, size):
-        raise TemplateError(f"comes out longer than {_MAX_BYTES[channel]} bytes")
+    if traits.max_bytes and size > traits.max_bytes:
+        raise TemplateError(f"comes out longer than {traits.max_bytes} bytes")
     return content
 
 

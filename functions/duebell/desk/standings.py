@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from duebell.addressing import addressed
 from duebell.config.model import Config
 from duebell.content.messages import missing_details
-from duebell.domain.patients.addresses import CHANNELS, Channel
+from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, Channel
 from duebell.domain.patients.consent import WRONG_NUMBER, Consent
 from duebell.domain.patients.contacts import as_contacts
 from duebell.domain.patients.recipient import Recipient
@@ -59,7 +59,7 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
         person = addressed(deps, person, visit)
         reach = reach_of(config, person, visit, consents)
         reach = replace(reach, missing=_missing(config, visit, person, reach, now))
-        is_wrong = reach.obstacles.get("sms") == WRONG_NUMBER
+        is_wrong = reach.obstacles.get(REPLY_CHANNEL) == WRONG_NUMBER
         history = VisitHistory(visit, person, own, config.step_templates, has_wrong_number=is_wrong)
         tells = is_given_away or bool(config.plan_named(visit.plan).on_cancelled)
         standing = standing_of(history, reach, now, tells_cancellations=tells)
@@ -119,7 +119,7 @@ def reach_of(
     """`person` has only the addresses for this source, as `addressed` gives them."""
     found = {channel: _obstacle(config, channel, person, source, consents) for channel in CHANNELS}
     zone = ZoneInfo(person.timezone or (source and source.timezone) or config.timezone)
-    phone = person.addresses.get("sms")
+    phone = person.phone
     is_held = bool(phone and phone.key in consents and consents[phone.key].is_held)
     obstacles: dict[str, str] = {channel: why for channel, why in found.items() if why}
     return Reach(obstacles, config.quiet, zone, is_held)

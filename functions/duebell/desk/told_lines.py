@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 from duebell.desk.wording import MESSAGES, Wording, wall_time
-from duebell.domain.patients.addresses import CHANNELS, masked
+from duebell.domain.channels import CHANNELS
+from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import utc
 from duebell.domain.reminders.reminder import Reminder, State

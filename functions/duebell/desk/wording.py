@@ -12,6 +12,7 @@ from duebell.config.model import Config
 from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
 from duebell.desk.standings import VisitStanding
+from duebell.domain.channels import TRAITS
 from duebell.domain.patients.contacts import ADULT
 from duebell.domain.reminders.notices import (
     DAY,
@@ -25,8 +26,7 @@ from duebell.domain.reminders.notices import (
 )
 from duebell.domain.schedule.standing import NextMessage, Obstacle, Reach
 
-MESSAGES = {"sms": "text", "email": "email", "push": "app notification"}
-_ADDRESSES = {"sms": "mobile number", "email": "email address", "push": "app"}
+MESSAGES = {channel: traits.noun for channel, traits in TRAITS.items()}
 _OBSTACLES = {
     "location-not-live": "Reminders are not switched on for this site.",
     "not-on-allow-list": "Reminders are not switched on for this patient.",
@@ -76,8 +76,7 @@ _OUTCOMES = {
     "failed": "was refused",
 }
 _RESPONSES = {
-    "sms": "by text",
-    "email": "by email",
+    **{channel: f"by {noun}" for channel, noun in MESSAGES.items()},
     "desk": "by phone",
     "record": "in the record system",
 }
@@ -149,19 +148,21 @@ class Wording:
             if notice.has_arrived and notice.outcome == "sent"
             else _OUTCOMES[notice.outcome]
         )
-        to = f" to {notice.to}" if notice.to and notice.channel != "push" else ""
+        is_token = TRAITS[notice.channel].address.is_token
+        to = f" to {notice.to}" if notice.to and not is_token else ""
         what = f"The {MESSAGES[notice.channel]} of {self.when(notice.at, zone)}{to}"
         return f"{what} {'was only a rehearsal' if notice.is_rehearsal else outcome}."
 
     def obstacle(self, obstacle: Obstacle) -> str:
         channel, cause = obstacle
-        return _OBSTACLES[cause].format(message=MESSAGES[channel], address=_ADDRESSES[channel])
+        traits = TRAITS[channel]
+        return _OBSTACLES[cause].format(message=traits.noun, address=traits.address.noun)
 
     def coming(self, message: NextMessage, zone: ZoneInfo) -> str:
         noun = MESSAGES[message.channel]
         if message.channel in self.paused:
             return f"No {noun} goes while sending is paused."
-        article = "A" if message.channel == "sms" else "An"
+        article = "An" if noun[0] in "aeiou" else "A"
         return f"{article} {noun} is due {self.when(message.at, zone)}."
 
     def _day_and_time(self, at: float, zone: ZoneInfo) -> tuple[str, str]:
@@ -176,7 +177,7 @@ class Wording:
         if is_confidential(self.config, found.visit):
             return _CONFIDENTIAL.format("is" if found.visit.plan in self.config.plans else "may be")
         person = found.history.person
-        phone = person.addresses.get("sms")
+        phone = person.phone
         is_guardians = phone and person.adult_from != ADULT and person.is_guardians(phone)
         return "The phone is their guardian's." if is_guardians else ""
 
@@ -242,7 +243,7 @@ class Wording:
         if standing.reason == "wrong-number":
             return
         if latest and not found.history.went_to_them(latest):
-            old = f"{_ADDRESSES[latest.channel]}, {latest.to}"
+            old = f"{TRAITS[latest.channel].address.noun}, {latest.to}"
             yield f"The last {MESSAGES[latest.channel]} went to their old {old}."
         elif latest and latest not in standing.misleading:
             yield self.sent(latest, zone)

@@ -6,7 +6,7 @@ from typing import cast
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.handlers.wiring import LambdaEvent, deps, ends_at, logger
 from duebell.ports import Provider, QueueDelivery
 from duebell.providers.adapter import connect

@@ -19,7 +19,7 @@ from duebell.aws.runtime import LambdaRuntime, LambdaWaker
 from duebell.aws.secret import ManagedSecret, keyed_hash
 from duebell.aws.store import DynamoStore
 from duebell.config.model import BUNDLED_AS, Config
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS
 from duebell.ports import Dependencies, Queue
 
 LambdaEvent = dict[str, Any]

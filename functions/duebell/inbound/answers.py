@@ -7,6 +7,7 @@ from dataclasses import replace
 from duebell.content.templates import template_for, variables_in
 from duebell.content.variables import Subject, variables_for
 from duebell.domain.bookkeeping import AddressCount
+from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import day_of
@@ -37,14 +38,18 @@ def send_answer(deps: Dependencies, reply: PatientReply, effect: Effect) -> None
         return
     # A time of its own overrules quiet hours: they have just written, and may need to call 911.
     planned = PlannedReminder(
-        id=id, channels=("sms",), template=template, send_at=reply.at, expires_at=reply.at + _LIFE_S
+        id=id,
+        channels=(REPLY_CHANNEL,),
+        template=template,
+        send_at=reply.at,
+        expires_at=reply.at + _LIFE_S,
     )
     answer = new_reminder(config, planned, person.reference, person.id, now)
     if effect == "confirmed":
         answer = replace(answer, data=json.dumps(_times_in(deps, template, reply, person)))
     with suppress(Conflict):
         deps.store.put(answer)
-    wake_scheduler(deps, ["sms"])
+    wake_scheduler(deps, [REPLY_CHANNEL])
 
 
 def _template_for(deps: Dependencies, reply: PatientReply, effect: Effect) -> str | None:
@@ -66,7 +71,7 @@ def _times_in(
     starts = {each.visit: each.quote.start_at for each in reply.candidates if each.quote}
     visits = deps.store.get_many(Appointment, starts).values()
     subjects = [Subject(visit, starts[visit.id], person) for visit in visits]
-    language, _ = template_for(deps.config, template, "sms", person.language)
+    language, _ = template_for(deps.config, template, REPLY_CHANNEL, person.language)
     variables = variables_for(deps.config, subjects, language) if subjects else {}
     return {name: variables.get(name) for name in sorted(names)}
 
@@ -80,6 +85,6 @@ def _holder(deps: Dependencies, reply: PatientReply) -> Recipient | None:
     # If one of them may not be texted, a relative may still need the answer.
     return min(
         latest_first,
-        key=lambda each: bool(each.refuses("sms") or consent.for_person(each).blocks),
+        key=lambda each: bool(each.refuses(REPLY_CHANNEL) or consent.for_person(each).blocks),
         default=None,
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from duebell import table
 from duebell.addressing import is_confidential
+from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.patients.recipient import Address, Recipient
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
@@ -98,7 +99,7 @@ def _untexted(
 def _was_tried(deps: Dependencies, visit: Appointment) -> bool:
     """Whether the visit has had a text. If that failed, the reply is not about this visit."""
     reminders = deps.store.get_many(Reminder, visit.reminder_ids).values()
-    return any(notice.channel == "sms" for each in reminders for notice in each.notices)
+    return any(notice.channel == REPLY_CHANNEL for each in reminders for notice in each.notices)
 
 
 def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Iterator[Candidate]:
@@ -107,7 +108,7 @@ def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Ite
         (notice, reminder)
         for reminder in reminders_of(deps.store, person)
         for notice in reminder.notices
-        if notice.channel == "sms" and notice.may_have_arrived and not reminder.is_answer
+        if notice.channel == REPLY_CHANNEL and notice.may_have_arrived and not reminder.is_answer
         if notice.at < reply.at + _CLOCKS_S
         if notice.was_sent_to(reply.phone, reply.phone_key)
     ]

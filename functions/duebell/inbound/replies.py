@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.patients.consent import BY_TEXT, WRONG_NUMBER, Block, Consent
 from duebell.domain.patients.recipient import Tombstone
 from duebell.domain.providers.provider import InboundText
@@ -72,12 +73,17 @@ def finish_reply(deps: Dependencies, reply: PatientReply) -> None:
 def still_blocked_by(deps: Dependencies, reply: PatientReply, consent: Consent) -> str:
     """What keeps texts from the phone, or from somebody who may have written from it."""
     people = (read_recipient(deps.store, each.recipient_key) for each in reply.candidates)
-    return consent.blocked_by or next(filter(None, (each.refuses("sms") for each in people)), "")
+    return consent.blocked_by or next(
+        filter(None, (each.refuses(REPLY_CHANNEL) for each in people)), ""
+    )
 
 
 def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
     config, now = deps.config, deps.runtime.now()
-    words, phone_key = text.text.strip()[:_MAX_CHARACTERS], address_key(deps, "sms", text.phone)
+    words, phone_key = (
+        text.text.strip()[:_MAX_CHARACTERS],
+        address_key(deps, REPLY_CHANNEL, text.phone),
+    )
     meaning = meaning_of(words, config.replies.confirm, config.replies.rebook)
     # A vendor's STOP counts in any words. Its START does not: it takes a mere "yes" for one.
     is_vendors_stop = text.keyword == "STOP" and meaning not in BY_TEXT

@@ -4,6 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from duebell import table
+from duebell.domain.channels import REPLY_CHANNEL, TRAITS
 from duebell.domain.patients.consent import WRONG_NUMBER, Consent
 from duebell.domain.providers.provider import DeliveryStatus, Receipt
 from duebell.domain.reminders import transitions
@@ -26,7 +27,11 @@ def record_reply(deps: Dependencies, reply: PatientReply) -> bool:
     if _is_from_a_stranger(deps, reply):
         return False
     taken = [
-        _record(deps, c, Response(answer_of(reply), reply.at, "sms", c.texted_at, reply.phone_key))
+        _record(
+            deps,
+            c,
+            Response(answer_of(reply), reply.at, REPLY_CHANNEL, c.texted_at, reply.phone_key),
+        )
         for c in reply.candidates
     ]
     return bool(taken) and all(taken)
@@ -59,7 +64,11 @@ def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | 
     The link holds the claim, which nobody can guess.
     """
     first = deps.store.get(Reminder, reminder_id)
-    emails = [n for n in first.notices if (n.claim, n.channel) == (claim, "email")] if first else []
+    emails = (
+        [n for n in first.notices if n.claim == claim and TRAITS[n.channel].has_links]
+        if first
+        else []
+    )
     if not (first and emails):
         return None
     now, companions = deps.runtime.now(), deps.store.get_many(Reminder, emails[0].companions)
@@ -73,7 +82,7 @@ def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | 
         _record(
             deps,
             Candidate(r.recipient_key, r.recipient, visit=table.id_in(r.source), quote=n.quote),
-            Response("confirmed", now, "email", n.at, n.address_key),
+            Response("confirmed", now, n.channel, n.at, n.address_key),
         )
         for r in (first, *companions.values())
         for n in r.notices

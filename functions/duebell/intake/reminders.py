@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_error
 from duebell.content.variables import name_variables
+from duebell.domain.channels import TRAITS
 from duebell.domain.limits import DEFAULT_LIFE_S
 from duebell.domain.patients.recipient import Recipient, Tombstone
 from duebell.domain.reminders import transitions
@@ -84,7 +85,7 @@ class ReminderInserts:
         """Now, or the end of quiet hours."""
         config, now = self._batch.deps.config, round(self._batch.now, 3)
         zone = ZoneInfo(person.timezone or config.timezone)
-        is_exempt = record.channel == "email" or self._batch.drill
+        is_exempt = self._batch.drill or not TRAITS[record.channel].has_quiet_hours
         if config.quiet and config.quiet.cover(now, zone) and not is_exempt:
             return config.quiet.next_end(now, zone)
         return now

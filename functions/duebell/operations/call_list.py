@@ -32,7 +32,7 @@ class CallLine:
     @classmethod
     def of(cls, found: VisitStanding, day: date, wording: Wording) -> Self:
         visit, person = found.visit, found.history.person
-        phone = None if person.deceased else person.addresses.get("sms")
+        phone = None if person.deceased else person.phone
         return cls(
             location=wording.site(visit.location),
             start=wall_time(visit.start_at, visit.zone) if visit.start_at else "",

@@ -8,7 +8,7 @@ from typing import Annotated, Self, cast
 from pydantic import Field
 
 from duebell.domain.bookkeeping import Redrive
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.record import epoch, utc
 from duebell.domain.reminders.reminder import WorkList
 from duebell.formats.records.fields import ConfiguredChannel, IsoTime

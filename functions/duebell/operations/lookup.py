@@ -14,6 +14,7 @@ from duebell.desk.reply_lines import ReplyLine, reply_lines
 from duebell.desk.standings import VisitStanding, reach_of, read_consents, read_standings
 from duebell.desk.told_lines import ToldLine, ToldLines
 from duebell.desk.wording import Wording
+from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.patients import addresses
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
@@ -117,7 +118,7 @@ class Told(Operation[ToldView], name="told", role="desk"):
         with suppress(ValueError):
             found.phone = found.phone or addresses.phone(search, deps.config.country)
         people = [find_recipient(deps, who) for who in filter(None, [self.recipient or reference])]
-        phone_key = address_key(deps, "sms", found.phone) if found.phone else ""
+        phone_key = address_key(deps, REPLY_CHANNEL, found.phone) if found.phone else ""
         holders = holders_of(store, phone_key) if phone_key else []
         people += survivors_of(store, holders)
         found.asked_for = self.appointment or reference

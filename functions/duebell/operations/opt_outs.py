@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from duebell.config.model import Config
 from duebell.config.validation import field_errors
+from duebell.domain.channels import CHANNELS, Channel
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.patients.addresses import CHANNELS, Channel
 from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, utc

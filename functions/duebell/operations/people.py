@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 from duebell.desk.standings import read_standings
-from duebell.domain.patients.addresses import CHANNELS, Channel, masked
+from duebell.domain.channels import CHANNELS, Channel
+from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.source import Appointment

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.providers.health import TroubleKind
 from duebell.domain.providers.pacer import Pacer, active_of
 from duebell.domain.record import utc

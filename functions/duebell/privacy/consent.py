@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS, TRAITS
 from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
 from duebell.domain.patients.details import CHANNEL_REFUSALS, DEATHS, refusals_of, with_refusals
 from duebell.domain.patients.recipient import Recipient
@@ -18,7 +18,8 @@ KEY_PATTERN = r"^[A-Za-z0-9_-]{24}$"  # of a keyed hash
 
 
 def address_key(deps: Dependencies, channel: str, address: str) -> str:
-    return deps.keyed_hash(channel, address.lower() if channel == "email" else address)
+    ignores_case = TRAITS[channel].address.ignores_case
+    return deps.keyed_hash(channel, address.lower() if ignores_case else address)
 
 
 def find_recipient(deps: Dependencies, reference: str) -> Recipient:

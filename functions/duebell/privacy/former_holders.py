@@ -1,5 +1,6 @@
 """Remembers who had a phone, so that what they write from it is not taken for somebody else's."""
 
+from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import FormerHolders
@@ -21,7 +22,11 @@ def note_erased_holder(deps: Dependencies, person: Recipient) -> None:
     until: dict[str, float] = {}
     for reminder in owned_by(deps.store, Reminder, person.id):
         for notice in reminder.notices:
-            if notice.channel == "sms" and notice.may_have_arrived and (key := notice.address_key):
+            if (
+                notice.channel == REPLY_CHANNEL
+                and notice.may_have_arrived
+                and (key := notice.address_key)
+            ):
                 at = notice.quote.start_at if notice.quote else notice.at
                 until[key] = max(until.get(key, 0), at)
     for phone_key, at in until.items():

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS
 from duebell.domain.patients.details import without_details
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S

@@ -92,7 +92,7 @@ def _standing(
     key = visit.recipient_key
     person = read_recipient(deps.store, key) if key else Recipient(id="")
     person = addressed(deps, person, visit)
-    phone = person.addresses.get("sms")
+    phone = person.phone
     consent = deps.store.get(Consent, phone.key) if phone else None
     is_wrong = bool(consent and consent.for_person(person).blocked_by == WRONG_NUMBER)
     if visit.status in ATTENDANCE:

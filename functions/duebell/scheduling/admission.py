@@ -11,6 +11,7 @@ from itertools import islice
 
 from duebell.domain.batching import batched
 from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock
+from duebell.domain.channels import CHANNELS, Channel
 from duebell.domain.limits import (
     LOOK_AHEAD_S,
     QUEUE_HOLDS_S,
@@ -19,7 +20,6 @@ from duebell.domain.limits import (
     sqs_delay_s,
 )
 from duebell.domain.metrics import Metric
-from duebell.domain.patients.addresses import CHANNELS, Channel
 from duebell.domain.providers.pacer import active_of
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.queue_message import QueueMessage

@@ -8,8 +8,8 @@ from itertools import islice
 from duebell import table
 from duebell.domain.alarms import PERIOD_S
 from duebell.domain.bookkeeping import GaugeWindow
+from duebell.domain.channels import TRAITS, Channel
 from duebell.domain.metrics import Metric
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.pacer import Pacer, active_of
 from duebell.domain.reminders.reminder import Reminder, WorkList
 from duebell.domain.replies.working_day import a_working_day_before
@@ -54,7 +54,7 @@ def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> Cha
         unknown=len(entries),
         being_looked_up=sum(is_being_looked_up(deps.config, each, now) for each in recent_unknowns),
         postponed=sum(each.due_at > now for each in put_off),
-        overdue_replies=_overdue_replies(deps, now) if channel == "sms" else 0,
+        overdue_replies=_overdue_replies(deps, now) if TRAITS[channel].has_replies else 0,
         rate=round(current_rate(deps.store, pacers[active], ceiling), 2),
         ceiling=ceiling,
     )
@@ -75,7 +75,7 @@ def report_health(deps: Dependencies, channel: Channel) -> None:
         Metric.UNKNOWN: found.unknown - found.being_looked_up,
         Metric.TROUBLE: int(pacers[0].health.failing_s) if pacers[0].gate.probing else 0,
     }
-    if channel == "sms":
+    if TRAITS[channel].has_replies:
         gauges[Metric.OVERDUE_REPLIES] = found.overdue_replies
     pace = {Metric.RATE: found.rate, Metric.CEILING: found.ceiling}
     is_unhealthy = any(value >= _HEALTHY_BELOW.get(name, 1) for name, value in gauges.items())

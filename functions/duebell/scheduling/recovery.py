@@ -9,8 +9,8 @@ from itertools import islice
 
 from duebell.config.model import Config
 from duebell.domain.batching import batched
+from duebell.domain.channels import Channel
 from duebell.domain.limits import LOOK_AHEAD_S
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers import lookups
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.reminders import transitions

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from duebell.domain.channels import Channel
 from duebell.domain.limits import CALL_LIMIT_S, LOOK_AHEAD_S, MAX_RETURNS, sqs_delay_s
 from duebell.domain.metrics import Metric
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.provider import Outcome
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.queue_message import QueueMessage

@@ -4,8 +4,8 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from duebell.domain.bookkeeping import AddressCount, DailyCount
+from duebell.domain.channels import Channel
 from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, increment, update
 from duebell.sending.blocked import Stop, Wait

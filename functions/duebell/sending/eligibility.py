@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 from duebell.addressing import addressed, is_confidential
 from duebell.config.model import Config
+from duebell.domain.channels import REPLY_CHANNEL, TRAITS, Channel
 from duebell.domain.copying import replace
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Address, Recipient
 from duebell.domain.reminders.reminder import ANSWER_PREFIX, Reminder, State
@@ -61,8 +61,9 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
     any_hour = planned and planned.ignores_quiet_hours
     deliver_by = reminder.expires_at if any_hour else _deliver_by(config, reminder, zone, now)
     if isinstance(deliver_by, Wait):
-        may_email = deliver_by.until >= reminder.expires_at and "email" in reminder.fallbacks
-        return Stop(State.SUPPRESSED, deliver_by.reason) if may_email else deliver_by
+        has_silent_fallback = not all(TRAITS[each].has_quiet_hours for each in reminder.fallbacks)
+        moves_on = has_silent_fallback and deliver_by.until >= reminder.expires_at
+        return Stop(State.SUPPRESSED, deliver_by.reason) if moves_on else deliver_by
     eligible = Eligible(reminder, recipient, source, address, deliver_by)
     if planned and isinstance(source, Appointment):
         return Overlap(deps, reminder, planned, source, recipient, now).check() or eligible
@@ -78,7 +79,7 @@ def recipient_for(
     # An answer goes to the phone that wrote, which may be a guardian's.
     reply = deps.store.get(PatientReply, reminder.id.removeprefix(ANSWER_PREFIX))
     phones = [each for each in person.all_addresses if reply and each.key == reply.phone_key]
-    return replace(person, addresses={"sms": phones[0]} if phones else {})
+    return replace(person, addresses={REPLY_CHANNEL: phones[0]} if phones else {})
 
 
 def lack_of_address(
@@ -113,7 +114,7 @@ def not_live(
 
 def _deliver_by(config: Config, reminder: Reminder, zone: ZoneInfo, now: float) -> float | Wait:
     quiet = config.quiet
-    if quiet is None or reminder.channel == "email" or reminder.drill:
+    if quiet is None or not TRAITS[reminder.channel].has_quiet_hours or reminder.drill:
         return reminder.expires_at
     # A time that somebody chose inside quiet hours overrules them.
     is_callers_time = reminder.is_occurrence or not (reminder.source or reminder.any_time)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Dependencies, Provider

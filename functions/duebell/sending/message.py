@@ -11,6 +11,7 @@ from duebell.content.quotes import quotes_of
 from duebell.content.sms import segments
 from duebell.content.templates import TemplateError, render, template_for
 from duebell.content.variables import Subject, in_order, name_variables, variables_of_each
+from duebell.domain.channels import TRAITS
 from duebell.domain.patients.addresses import masked
 from duebell.domain.providers.provider import Content, OutboundMessage
 from duebell.domain.reminders.notices import Notice, Quote
@@ -34,7 +35,7 @@ class Draft:
 
     def notice_for(self, part: Eligible, blank: Notice) -> Notice:
         is_first, address = part is self.parts[0], part.address
-        is_text = is_first and blank.channel == "sms" and self.message.to
+        is_text = is_first and TRAITS[blank.channel].has_segments and self.message.to
         return blank._replace(
             to=masked(blank.channel, address.value) if address else "",
             address_key=self.message.address_key,
@@ -104,10 +105,10 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
         "unsubscribe_url": f"{hooks_url}/unsubscribe/{address.key}",
         "confirm_url": f"{hooks_url}/confirm/{reminder.id}/{reminder.claim}",
     }
-    links = links if channel == "email" else dict.fromkeys(links, "")
+    links = links if TRAITS[channel].has_links else dict.fromkeys(links, "")
     if (content := render_message(deps.config, parts, links)) is None:
         return Stop(State.FAILED, UNWRITABLE)
-    units = segments(content.text) if channel == "sms" else 1
+    units = segments(content.text) if TRAITS[channel].has_segments else 1
     link = links["unsubscribe_url"]
     written = replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
     return Draft(written, parts, _quotes(deps, parts))

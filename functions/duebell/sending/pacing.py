@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from duebell.domain.channels import Channel
 from duebell.domain.limits import CALL_LIMIT_S, shards_for
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.pacer import Pacer, pacer_id
 from duebell.domain.providers.provider import Outcome, SendResult
 from duebell.domain.providers.slots import Slot, SlotCounter

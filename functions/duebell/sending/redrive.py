@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import islice
 
 from duebell.domain.bookkeeping import Redrive, UnreadableMessage
+from duebell.domain.channels import Channel
 from duebell.domain.limits import TICK_WRAP_UP_S
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.pacer import Pacer, active_of
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.queue_message import QueueMessage

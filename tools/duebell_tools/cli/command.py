@@ -12,7 +12,7 @@ import typer
 
 from duebell.config.model import Config
 from duebell.config_file.loading import load_config
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.ports import T
 from duebell_tools.cli.terminal import out, print_table
 from duebell_tools.deployment import Deployment

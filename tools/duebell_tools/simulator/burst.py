@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from duebell.config.model import Config
 from duebell.domain.batching import batched
+from duebell.domain.channels import Channel
 from duebell.domain.limits import DEFAULT_LIFE_S, MAX_RECORDS
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import Outcome
 from duebell.domain.providers.slots import SlotCounter

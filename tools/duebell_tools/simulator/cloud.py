@@ -11,8 +11,8 @@ from typing import Any, Self
 from duebell.aws.secret import keyed_hash
 from duebell.config.model import Config
 from duebell.domain import limits
+from duebell.domain.channels import Channel
 from duebell.domain.metrics import Metric
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import ProviderEvent
 from duebell.inbound.receipts import apply_events

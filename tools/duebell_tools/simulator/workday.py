@@ -14,8 +14,8 @@ import msgspec
 from duebell.config.model import ChannelConfig, Config, Live
 from duebell.content.templates import template_variables
 from duebell.content.variables import BUILT_IN
+from duebell.domain.channels import Channel
 from duebell.domain.limits import DROP_EVERY_S
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.provider import DeliveryStatus, InboundText, ProviderEvent, Receipt
 from duebell.domain.record import DAY_S, utc
 from duebell.formats.export import Export

@@ -1,12 +1,9 @@
-"""The ways of reaching somebody, and their addresses in the one form that duebell keeps."""
+"""Addresses, in the one form that duebell keeps."""
 
 import re
 from contextlib import suppress
-from typing import Literal, get_args
 
-Channel = Literal["email", "sms", "push"]
-CHANNELS: tuple[Channel, ...] = get_args(Channel)
-
+from duebell.domain.channels import MAILBOX, TRAITS
 
 _EMAIL = re.compile(r"[\w!#$%&'*+/=?^`{|}~-]+(\.[\w!#$%&'*+/=?^`{|}~-]+)*", re.ASCII)
 ROUNDED = "was rounded by a spreadsheet; format the column as text and export again"
@@ -100,7 +97,8 @@ def push_token(text: str) -> str:
 
 def masked(channel: str, address: str) -> str:
     """Enough for a patient to recognise it."""
-    if channel == "email":
+    kind = TRAITS[channel].address
+    if kind is MAILBOX:
         name, _, domain = address.partition("@")
         return f"{name[0]}•••@{domain[0]}•••"
-    return f"•••{address[-4:]}" if channel == "sms" else "the app"
+    return f"the {kind.noun}" if kind.is_token else f"•••{address[-4:]}"

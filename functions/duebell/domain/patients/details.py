@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypedDict
 
+from duebell.domain.channels import MAILBOX, PHONE, TRAITS
 from duebell.domain.copying import replace
 from duebell.domain.patients.contacts import ADULT
 from duebell.domain.patients.recipient import GUARANTOR, GUARDIAN, Address, RankedAddress, Recipient
@@ -10,15 +11,15 @@ from duebell.domain.statements import Newest, Statement, merge, without
 
 AddressKey = Callable[[str, str], str]  # of a channel and an address
 
-ADDRESSES = {"sms": "phone", "email": "email", "push": "push_token"}  # the field of each channel
+ADDRESSES = {channel: traits.address.field for channel, traits in TRAITS.items()}
 NAMES = ("name", "first_name", "last_name")
-GUARDIANS = {"sms": "guardian_phone", "email": "guardian_email"}
+GUARDIANS = {c: field for c, traits in TRAITS.items() if (field := traits.address.guardian_field)}
 ADULT_FROM = "adult_from"
 DETAILS = (*ADDRESSES.values(), *GUARDIANS.values(), *NAMES, "language", "timezone", ADULT_FROM)
 
 # A refusal's value is YES or blank, so that it wins a tie.
 YES = "yes"
-NO_CONSENT = {"sms": "no_sms", "email": "no_email"}  # the field of each channel
+NO_CONSENT = {c: traits.consent_field for c, traits in TRAITS.items() if traits.consent_field}
 NOT_CHOSEN = {channel: f"{channel}_not_chosen" for channel in ADDRESSES}  # by `reminder_channel`
 CHANNEL_REFUSALS = (*NO_CONSENT.items(), *NOT_CHOSEN.items())
 DECEASED = "deceased"
@@ -119,7 +120,7 @@ def details_in(newest: Newest) -> dict[str, str]:
 
 
 def _main_address(details: Mapping[str, str]) -> str:
-    return details.get("phone") or details.get("email", "")
+    return details.get(PHONE.field) or details.get(MAILBOX.field, "")
 
 
 def _standing_refusals(standing: Newest, rival: Newest) -> Refusals:

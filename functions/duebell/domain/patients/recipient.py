@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
+from duebell.domain.channels import QUICKEST_FIRST, REPLY_CHANNEL, TRAITS
 from duebell.domain.record import Maintained, Record
 from duebell.domain.statements import Statements
 
@@ -68,9 +69,14 @@ class Recipient(Maintained):
         return self.names.get("name") or " ".join(filter(None, parts))
 
     @property
+    def phone(self) -> Address | None:
+        return self.addresses.get(REPLY_CHANNEL)
+
+    @property
     def main_address(self) -> Address | None:
         """Those who share it are found together."""
-        return self.addresses.get("sms") or self.addresses.get("email")
+        known = (self.addresses.get(c) for c in QUICKEST_FIRST if not TRAITS[c].address.is_token)
+        return next(filter(None, known), None)
 
     @property
     def address_keys(self) -> set[str]:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from duebell.domain.patients.addresses import CHANNELS, Channel
+from duebell.domain.channels import CHANNELS, Channel
 
 
 class Vendor(NamedTuple):

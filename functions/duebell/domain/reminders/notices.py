@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Final, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from duebell.domain.patients.addresses import Channel, masked
+from duebell.domain.channels import Channel
+from duebell.domain.patients.addresses import masked
 
 NoticeOutcome = Literal["unknown", "sent", "delivered", "undelivered", "failed"]
 

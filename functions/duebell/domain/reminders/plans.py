@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from duebell.domain.channels import TRAITS, Channel
 from duebell.domain.limits import DEFAULT_LIFE_S
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.quiet_hours import QuietHours, time_of_day
 
@@ -55,9 +55,9 @@ class Step:
         return f"{days * DAY_S + seconds}{f'@{self.at}' if self.at else ''}/{self.channels[0]}"
 
     @property
-    def is_email(self) -> bool:
-        """Whether the step is only an email, with no fallback that could make a phone ring."""
-        return self.channels == ("email",)
+    def is_silent(self) -> bool:
+        """Whether none of the step's channels could make a phone ring."""
+        return not any(TRAITS[each].has_quiet_hours for each in self.channels)
 
     def time_before(self, start_at: float, zone: ZoneInfo) -> float:
         """`2d` keeps the wall-clock time across a clock change; `48h` is elapsed time."""
@@ -125,7 +125,7 @@ class Timetable:
         return sorted(timed, key=lambda each: each[0])
 
     def _absorbs(self, step: Step, earlier: Step) -> bool:
-        is_alike = earlier.catch_up and earlier.is_email == step.is_email
+        is_alike = earlier.catch_up and earlier.is_silent == step.is_silent
         return is_alike and self._nominal_time(earlier) < self._nominal_time(step)
 
     def _outside_quiet_hours(self, step: Step) -> float:
@@ -142,7 +142,7 @@ class Timetable:
 
     def _morning_after(self, step: Step, at: float) -> float:
         """Returns `at`, or the end of quiet hours if they hold the step back."""
-        quiet = None if step.is_email or step.quiet_hours == "ignore" else self.quiet
+        quiet = None if step.is_silent or step.quiet_hours == "ignore" else self.quiet
         is_quiet = quiet and quiet.cover(at, self.patients_zone)
         return quiet.next_end(at, self.patients_zone) if quiet and is_quiet else at
 

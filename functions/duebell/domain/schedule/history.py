@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Set
 from functools import cached_property
 
+from duebell.domain.channels import REPLY_CHANNEL, TRAITS
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import (
     KIND,
@@ -69,7 +70,7 @@ class VisitHistory:
         if not (response := self.visit.response):
             return None
         if response.by == RECORD_SYSTEM:  # Somebody at the clinic has spoken to them.
-            return Notice("", response.at, "sms", RECORD_SYSTEM)
+            return Notice("", response.at, REPLY_CHANNEL, RECORD_SYSTEM)
         own = (n for n in self.heard if n.channel == response.by and n.at <= response.message_at)
         last = max(own, key=lambda notice: notice.at, default=None)
         return last if last and not self.went_astray(last) and self._is_current(last) else None
@@ -102,7 +103,7 @@ class VisitHistory:
         """What has changed since the booking, and is in no message or call that reached them."""
         if not self.visit.booked_as or self.visit.is_called_off:
             return set()
-        booking = Notice("", 0, "sms", RECORD_SYSTEM, quote=self.visit.booked_as)
+        booking = Notice("", 0, REPLY_CHANNEL, RECORD_SYSTEM, quote=self.visit.booked_as)
         changed = self.untrue_facts(booking)
         for notice in self.told:
             if notice.quote and (notice.has_arrived or notice == self.answered):
@@ -111,7 +112,7 @@ class VisitHistory:
 
     def went_astray(self, notice: Notice) -> bool:
         """Whoever has the phone on file says that it is not the patient's."""
-        return self.has_wrong_number and notice.channel == "sms" and not notice.is_call
+        return self.has_wrong_number and notice.channel == REPLY_CHANNEL and not notice.is_call
 
     def went_to_them(self, notice: Notice) -> bool:
         """Whether the message went to an address that is still the patient's.
@@ -120,7 +121,7 @@ class VisitHistory:
         """
         if self.went_astray(notice):
             return False
-        if notice.channel == "push" or not notice.to:  # a webhook may know better than duebell
+        if TRAITS[notice.channel].address.is_token or not notice.to:  # A webhook has its own.
             return True
         if not (address := self.person.addresses.get(notice.channel)):
             return False

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, Self
 from zoneinfo import ZoneInfo
 
+from duebell.domain.channels import REPLY_CHANNEL, Channel
 from duebell.domain.copying import replace
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.patients.contacts import Choice, choices_in
 from duebell.domain.record import DAY_S, Maintained, Record
 from duebell.domain.reminders.notices import DESK, TIME_AND_SITE, Notice, Quote
@@ -88,7 +88,7 @@ class Response:
 
     answer: Answer
     at: float
-    by: Literal["sms", "email", "desk", "record"]
+    by: Literal[Channel, "desk", "record"]
     message_at: float = 0  # when the message that it answers went
     address_key: str = ""
     is_followed_up: bool = False  # the front desk has called since
@@ -106,7 +106,7 @@ class DeskCall:
 
     @property
     def notice(self) -> Notice:
-        return Notice("", self.at, "sms", DESK, quote=self.quote, outcome="delivered")
+        return Notice("", self.at, REPLY_CHANNEL, DESK, quote=self.quote, outcome="delivered")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import REPLY_CHANNEL, TRAITS, Channel
 from duebell.domain.patients.consent import WRONG_NUMBER
 from duebell.domain.record import day_of
 from duebell.domain.reminders.notices import Notice
@@ -100,7 +100,9 @@ class Reach:
             Obstacle(each, self.obstacles[each]) for each in channels if each in self.obstacles
         ]
         ranks = list(OBSTACLES)
-        return min(found, key=lambda o: (ranks.index(o.cause), o.channel != "sms"), default=None)
+        return min(
+            found, key=lambda o: (ranks.index(o.cause), o.channel != REPLY_CHANNEL), default=None
+        )
 
     def next_message(
         self, reminder: Reminder, now: float, *, at_any_hour: bool
@@ -111,7 +113,7 @@ class Reach:
             at = max(now, reminder.due_at)
             if (
                 self.quiet
-                and channel != "email"
+                and TRAITS[channel].has_quiet_hours
                 and not at_any_hour
                 and self.quiet.cover(at, self.zone)
             ):
@@ -119,7 +121,9 @@ class Reach:
             if self.obstacles.get(channel) == "rehearsal":  # a sandbox takes it, so no other does
                 return None
             if channel not in self.obstacles and at < reminder.expires_at:
-                return None if channel == "sms" and self.is_held else NextMessage(channel, at)
+                return (
+                    None if channel == REPLY_CHANNEL and self.is_held else NextMessage(channel, at)
+                )
         return None
 
 
@@ -203,7 +207,7 @@ def _by_messages(
     if found.proof:
         return replace(found, reason=_missed_reason(found, reach))
     if any(map(history.went_astray, history.heard)):
-        return replace(found, reason="wrong-number", obstacle=Obstacle("sms", WRONG_NUMBER))
+        return replace(found, reason="wrong-number", obstacle=Obstacle(REPLY_CHANNEL, WRONG_NUMBER))
     found = replace(found, obstacle=None if coming else _obstacle(history, reach))
     tried = history.heard if history.heard or found.obstacle else history.notices
     is_readdressed = tried and not any(map(history.went_to_them, tried))

@@ -17,8 +17,8 @@ from pydantic import (
 )
 
 from duebell.config.model import Config, plain
+from duebell.domain.channels import Channel
 from duebell.domain.patients import addresses
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.patients.locales import language_of, zone_name
 from duebell.domain.record import epoch
 from duebell.formats.records.date_cells import is_empty_birth_date

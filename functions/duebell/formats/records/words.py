@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from duebell.config.model import ListedStatus
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS
 from duebell.domain.schedule.source import SourceStatus
 from duebell.formats.records.date_cells import is_date, year_in
 from duebell.formats.records.vendors import KNOWN

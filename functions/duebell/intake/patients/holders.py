@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from duebell.domain.channels import MAILBOX, TRAITS
 from duebell.domain.patients.consent import Consent
 from duebell.intake.batch import Batch
 from duebell.intake.writing import update_all
@@ -29,11 +30,12 @@ def register_holders(batch: Batch, mentions: Mapping[str, Iterable[Mention]]) ->
         chart = batch.charts[key]
         # These are registered already. A main phone is not, since the index finds that.
         known = {each.address.value for each in chart.choices}
-        known |= {each.value for channel, each in chart.addresses.items() if channel == "email"}
+        known |= {each.value for c, each in chart.addresses.items() if TRAITS[c].address is MAILBOX}
         for channel, value, is_indexed in own if not chart.erased else ():
-            is_wanted = not is_indexed and channel != "push"
+            kind = TRAITS[channel].address
+            is_wanted = not (is_indexed or kind.is_token)
             # Events may have been turned on since this email was first seen.
-            is_due = value not in known or (config.events.bus and channel == "email")
+            is_due = value not in known or (config.events.bus and kind is MAILBOX)
             if value and (config.confidential_plans or (is_wanted and is_due)):
                 holders.setdefault(address_key(deps, channel, value), {})[key] = None
     if holders:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from duebell.domain.channels import PHONE, REPLY_CHANNEL, TRAITS
 from duebell.domain.copying import replace
 from duebell.domain.patients import details
 from duebell.domain.patients.contacts import adult_from, coming_of_age
@@ -111,10 +112,10 @@ def update_charts(
             return old
         if old.etag and all(getattr(old, name) == getattr(new, name) for name in _FACTS):
             return new
-        had, has = old.addresses.get("sms"), new.addresses.get("sms")
+        had, has = old.phone, new.phone
         if had and had != has:
             note_former_holder(deps, had.key, key)
-        phones = [each.address.key for each in new.choices if each.channel == "sms"]
+        phones = [each.address.key for each in new.choices if each.channel == REPLY_CHANNEL]
         phones += [has.key] if has else []
         return replace(
             new,
@@ -196,7 +197,7 @@ def _with_said(batch: Batch, chart: Recipient, said: Sequence[Said]) -> Recipien
 def _addresses_in(said: Iterable[Said]) -> Iterator[Mention]:
     for statement, _, choices, mentioned in said:
         for channel, name in details.ADDRESSES.items():
-            yield Mention(channel, statement.values.get(name, ""), is_indexed=channel == "sms")
+            yield Mention(channel, statement.values.get(name, ""), is_indexed=name == PHONE.field)
         for channel, name in details.GUARDIANS.items():
             yield Mention(channel, statement.values.get(name, ""), is_indexed=False)
         yield from (
@@ -220,7 +221,7 @@ def _outcome(before: Recipient, after: Recipient, said: Sequence[Said]) -> Recor
 
 def _may_be_reached_anew(before: Recipient, after: Recipient) -> bool:
     gained = after.addresses.keys() - before.addresses.keys()
-    kept = after.addresses.keys() & before.addresses.keys() - {"push"}
+    kept = (c for c in after.addresses.keys() - gained if not TRAITS[c].address.is_token)
     changed = any(after.addresses[channel] != before.addresses[channel] for channel in kept)
     has_other_guardian = after.guardian != before.guardian or (
         after.adult_from != before.adult_from and any(c.rank == GUARDIAN for c in after.choices)

@@ -8,7 +8,7 @@ from duebell.config.model import Config
 from duebell.config.validation import FieldError
 from duebell.content.templates import MissingDetail, TemplateError, template_fault
 from duebell.content.variables import Subject, variables_for
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.source import Appointment, Series, Source
 from duebell.formats.records.fields import MAX_DATA_BYTES, plan_named, type_fault

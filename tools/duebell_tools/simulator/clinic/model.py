@@ -10,7 +10,7 @@ from itertools import count
 from random import Random
 from typing import Any
 
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.providers.provider import InboundText, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
 from duebell.intake.operations import Replan

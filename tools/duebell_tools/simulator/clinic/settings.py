@@ -13,7 +13,7 @@ from duebell.config.model import (
     RepliesConfig,
     Retention,
 )
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.providers.provider import Content
 from duebell.domain.reminders.plans import Step
 from duebell_tools.simulator.clinic.truth import CANARY, ZONES

@@ -5,7 +5,7 @@ from random import Random
 from typing import Self
 
 from duebell.config.model import ChannelConfig, Config, ImportConfig, Location, Plan
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.providers.provider import Content
 from duebell.domain.reminders.plans import Step
 from duebell_tools.simulator.family_practice.truth import CONFIDENTIAL_SITE, EAST, KINDS, SITES

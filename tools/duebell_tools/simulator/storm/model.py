@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from duebell.config.model import ChannelConfig, Config, ProviderConfig
-from duebell.domain.patients.addresses import CHANNELS
+from duebell.domain.channels import CHANNELS
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import Content, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import Maintained, utc

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from duebell.domain.patients.addresses import Channel
+from duebell.domain.channels import Channel
 from duebell.domain.providers.provider import Outcome
 from duebell.domain.record import epoch
 from duebell.domain.reminders.reminder import State

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from duebell.domain.channels import Channel
 from duebell.domain.copying import replace
-from duebell.domain.patients.addresses import Channel
 from duebell.domain.providers.lookups import RESTORED
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.reminders.transitions.fallbacks import end

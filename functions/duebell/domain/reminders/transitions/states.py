@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from duebell.domain.channels import TRAITS
 from duebell.domain.copying import replace
 from duebell.domain.patients.consent import UNREAD_REPLY
 from duebell.domain.reminders.notices import NoticeOutcome, with_outcome
@@ -76,5 +77,6 @@ def _may_be_resent(state: State, reminder: Reminder) -> bool:
     """Whether the reminder was refused, or is a text that a receipt may yet refuse."""
     if not (last := reminder.notices[-1] if reminder.notices else None) or last.is_rehearsal:
         return False
-    awaits_receipt = state is State.SENT and last.channel == "sms" and last.needs_receipt
+    may_be_refused = last.needs_receipt and TRAITS[last.channel].is_refused_by_receipt
+    awaits_receipt = state is State.SENT and may_be_refused
     return awaits_receipt or bool(replace(reminder, state=state).refusals)
