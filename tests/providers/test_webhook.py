@@ -39,6 +39,14 @@ def test_the_request(server, monkeypatch):
     assert (request.key, request.headers["Authorization"]) == ("r-1", "Bearer s3cret")
 
 
+@pytest.mark.parametrize("status", [200, 429])
+def test_a_stated_limit_is_passed_on_by_the_providers_own_clock(server, status):
+    date = {"Date": "Thu, 01 Jan 2026 00:00:00 GMT"}
+    limit = {"X-RateLimit-Limit": "600", "X-RateLimit-Reset": 1_767_225_600 + 61}
+    server.respond = lambda _: Answer(status, date | limit)
+    assert send(server.url).allowance[:2] == (600, 60)
+
+
 @pytest.mark.parametrize(
     ("status", "retry_after", "outcome", "wait_s"),
     [

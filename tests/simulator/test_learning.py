@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.providers.learning import INITIAL_CURVE, MIN_RATE, Refusal, Run, learn
+from duebell.domain.providers.learning import INITIAL_CURVE, MIN_RATE, Refusal, Run, Stretch, learn
 from duebell_tools.simulator.burst import drain
 from duebell_tools.simulator.quota import Quota, Shape
 from tests.support.builders import ACCEPTED
@@ -114,3 +114,36 @@ def test_a_429_never_raises_the_rate_nor_stops_the_channel(ceiling, lessons):
         curve, last_wait_s = learn(curve, Refusal(run, wait_s, last_wait_s, 0.1), ceiling), wait_s
         assert MIN_RATE <= curve.rate_at(0, ceiling) <= refused_rate
         assert curve.rate_at(1e9, ceiling) == ceiling
+
+
+def test_our_own_backoff_does_not_make_a_short_outage_look_like_a_lockout():
+    result = drained(Quota(rate=100, outages=((1, 8),), retry_after=False), 600, rate=10)
+    assert {second.rate for second in result.timeline} == {10}
+    assert result.of_limit > 0.95
+
+
+@pytest.mark.parametrize(
+    ("calls", "seconds", "recent", "paced_s"),
+    [
+        (21, 1.33, ((20, 1.21), (14, 0.46)), 0.53),
+        (69, 8.51, ((29, 1.78), (24, 1.24), (6, 0.26), (5, 0.16)), 0.16),
+    ],
+)
+def test_a_slow_start_before_a_lockout_does_not_lower_the_rate(calls, seconds, recent, paced_s):
+    """Cold senders made these runs, against a window that allows 20 a second."""
+    recent = tuple(Stretch(*each) for each in recent)
+    run = Run(calls=calls, seconds=seconds, rested_s=1e9, busy_s=1, paced_s=paced_s, recent=recent)
+    assert 17 < learn(INITIAL_CURVE, Refusal(run, 30, 0, 0.2), ceiling=30).rate < 20
+
+
+@pytest.mark.parametrize("shape", Shape)
+def test_three_minutes_with_a_lockout_of_half_a_minute_reach_four_fifths(shape):
+    assert drained(Quota(rate=10, shape=shape, penalty_s=30), 1800, rate=15).of_limit > 0.8
+
+
+@pytest.mark.parametrize("window_s", [1, 10])
+@pytest.mark.parametrize("shape", Shape)
+def test_a_stated_limit_is_kept_without_a_lockout(shape, window_s):
+    quota = Quota(rate=10, shape=shape, window_s=window_s, penalty_s=30, is_stated=True)
+    result = drained(quota, 1200, rate=25)
+    assert (result.refused, result.of_limit > 0.88) == (0, True)

@@ -5,7 +5,7 @@ import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import requests
@@ -26,6 +26,7 @@ class Response:
     status: int
     retry_after_s: float | None
     body: bytes
+    headers: Mapping[str, str] = field(default_factory=dict)  # Their letter case is ignored.
 
     @property
     def ok(self) -> bool:
@@ -86,7 +87,7 @@ class Http:
         self._used_at = time.time()
         retry_after, date = response.headers.get("Retry-After"), response.headers.get("Date")
         wait_s = parse_retry_after(retry_after, date, self._used_at)
-        return Response(response.status_code, wait_s, content)
+        return Response(response.status_code, wait_s, content, response.headers)
 
 
 class _Session(requests.Session):

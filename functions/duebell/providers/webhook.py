@@ -1,8 +1,11 @@
 """Posts references to the clinic's own endpoint, which finds the address and writes the text."""
 
+from dataclasses import replace
 from http import HTTPStatus
 from urllib.parse import quote
 
+from duebell.domain.providers.allowance import parse_allowance
+from duebell.domain.providers.backoff import providers_time
 from duebell.domain.providers.provider import (
     DeliveryStatus,
     Lookup,
@@ -42,7 +45,8 @@ class Webhook(Adapter):
         result = response.result(_OUTCOMES.get(response.status))
         if result.outcome is Outcome.ACCOUNT_PROBLEM and self._settings.secret:
             self._secret.forget()
-        return result
+        sent_at = providers_time(response.headers.get("date"), now := self._now())
+        return replace(result, allowance=parse_allowance(response.headers, sent_at, now))
 
     def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
         if question.id in (".", ".."):  # a URL would read these as steps of its path

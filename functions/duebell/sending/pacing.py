@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from duebell.domain.channels import Channel
 from duebell.domain.limits import CALL_LIMIT_S, shards_for
-from duebell.domain.providers.pacer import Pacer, pacer_id
+from duebell.domain.providers.pacer import Pacer, apply_allowance, pacer_id
 from duebell.domain.providers.provider import Outcome, SendResult
 from duebell.domain.providers.slots import Slot, SlotCounter
 from duebell.domain.providers.trouble import SendRequest, after_call, judge
@@ -101,9 +101,12 @@ class Pacing:
         now = self._runtime.now()
         if result.outcome is not Outcome.ACCEPTED:
             self._refresh()  # another sender may have recorded it, and a read costs less
-        self._pacer = update(
-            self._store, self._pacer, lambda pacer: after_call(pacer, slot, call, result, now)
-        )
+
+        def record(pacer: Pacer) -> Pacer:
+            pacer = after_call(pacer, slot, call, result, now)
+            return apply_allowance(pacer, slot, result.allowance, now)
+
+        self._pacer = update(self._store, self._pacer, record)
         return judge(self._pacer.health, call, result)
 
     def _take_probe(self, units: int, now: float) -> Slot | None:

@@ -55,26 +55,39 @@ def drain(
     seed: int = 0,
     senders_a_second: float = 5,
 ) -> Drain:
+    with deployed(config, channel, seed=seed, senders_a_second=senders_a_second) as cloud:
+        return next_burst(cloud, quota, jobs, life_s)
+
+
+def deployed(config: Config, channel: Channel, *, seed: int, senders_a_second: float) -> Cloud:
+    """A deployment of that channel alone. A burst has no time of day, so it has no quiet hours."""
     settings = replace(config.channels[channel], backup=None)
-    # The burst has no time of day, so quiet hours are left out.
     config = replace(config, channels={channel: settings}, quiet_hours="off")
+    return Cloud(config, {}, seed=seed, senders_a_second=senders_a_second)
+
+
+def next_burst(cloud: Cloud, quota: Quota, jobs: int, life_s: float = DEFAULT_LIFE_S) -> Drain:
+    """The pacer keeps what earlier bursts have taught it, and the quota's own clock starts anew."""
+    [(channel, settings)] = cloud.config.channels.items()
     vendor = FakeProvider(quota, deduplicates=settings.idempotent)
-    with Cloud(config, {channel: vendor}, seed=seed, senders_a_second=senders_a_second) as cloud:
-        due_at = int(cloud.now + _LEAD_S + jobs / 500)
-        import_burst(cloud, channel, jobs, due_at, life_s)
-        cloud.kernel.sleep(due_at - cloud.now)
-        rates = []
-        while cloud.store.unfinished(channel):
-            pacer = cloud.store.peek(Pacer, channel) or Pacer(id=channel)
-            counter = cloud.store.peek(SlotCounter, pacer.counter_id(0))
-            rates.append(pacer.rate.at(counter.busy_s if counter else 0, settings.rate))
-            cloud.kernel.sleep(1)
+    cloud.vendors = {channel: vendor}
+    due_at = int(cloud.now + _LEAD_S + jobs / 500)
+    import_burst(cloud, channel, jobs, due_at, life_s)
+    cloud.kernel.sleep(due_at - cloud.now)
+    rates = []
+    while cloud.store.unfinished(channel):
+        pacer = cloud.store.peek(Pacer, channel) or Pacer(id=channel)
+        counter = cloud.store.peek(SlotCounter, pacer.counter_id(0))
+        rates.append(pacer.rate.at(counter.busy_s if counter else 0, settings.rate))
+        cloud.kernel.sleep(1)
 
     late_s = sorted(call.arrived_at - due_at for call in vendor.calls if call.delivered)
     refused_s = [
         c.arrived_at - due_at for c in vendor.calls if c.result.outcome is Outcome.THROTTLED
     ]
-    states = Counter(reminder.state for reminder in cloud.store.all(Reminder))
+    states = Counter(
+        reminder.state for reminder in cloud.store.all(Reminder) if reminder.send_at == due_at
+    )
     sent_in, refused_in = Counter(map(int, late_s)), Counter(map(int, refused_s))
     late_s = late_s or [0.0]
     shortest_s = shortest_drain_s(quota, jobs, settings.rate) if states[State.SENT] == jobs else 0
@@ -99,10 +112,11 @@ def drain(
 
 def import_burst(cloud: Cloud, channel: Channel, jobs: int, due_at: float, life_s: float) -> None:
     times = {"send_at": utc(due_at), "expires_at": utc(due_at + life_s)}
+    first = len(cloud.store.all(Reminder))
     records = (
         {"id": f"job-{n}", "recipient": f"patient-{n}", "channel": channel, "template": "visit"}
         | times
-        for n in range(jobs)
+        for n in range(first, first + jobs)
     )
     for chunk in batched(records, MAX_RECORDS):
         cloud.insist(Import(records=list(chunk)))

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from duebell.domain.limits import CALL_LIMIT_S
@@ -48,7 +48,7 @@ class ProviderCall:
 
 class FakeProvider:
     def __init__(self, quota: Quota, *, deduplicates: bool = False) -> None:
-        self.quota, self._limiter, self._deduplicates = quota, Limiter(quota), deduplicates
+        self.quota, self.limiter, self._deduplicates = quota, Limiter(quota), deduplicates
         self.behaviour: Behaviour = lambda message: (ACCEPTED, True)
         self.on_call: Callable[[ProviderCall], None] = lambda call: None
         self.calls: list[ProviderCall] = []
@@ -69,7 +69,7 @@ class FakeProvider:
         is_late: bool,
     ) -> ProviderCall:
         latency_s = self.quota.latency_s * (0.8 + 0.4 * caller.random())
-        if wait_s := self._limiter.take(now - (self.calls[0].arrived_at if self.calls else now)):
+        if wait_s := self.limiter.take(now - (self.calls[0].arrived_at if self.calls else now)):
             asked_s = math.ceil(wait_s + now % 1 * self.quota.as_date)
             retry_after_s = asked_s if self.quota.retry_after else None
             result, delivered = SendResult(Outcome.THROTTLED, "http-429", retry_after_s), False
@@ -124,7 +124,8 @@ class Connection:
         call = self._arrive(message, left_at)
         self.caller.step(call.answered_at - call.arrived_at)
         self.caller.compute(cpu.SEND_S / 2)
-        return call.result
+        allowance = self.vendor.limiter.allowance(self.kernel.now)
+        return replace(call.result, allowance=allowance) if allowance else call.result
 
     def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
         self.caller.step(0.05)

@@ -5,6 +5,8 @@ from collections import deque
 from dataclasses import dataclass
 from enum import StrEnum
 
+from duebell.domain.providers.allowance import Allowance
+
 
 class Shape(StrEnum):
     BUCKET = "bucket"
@@ -21,6 +23,7 @@ class Quota:
     window_s: float = 1  # a window's length, or how many seconds of quota a bucket holds
     retry_after: bool = True  # whether a 429 says how long to wait
     as_date: bool = False  # in whole seconds of its clock, so up to two too long
+    is_stated: bool = False  # Every reply has RateLimit headers.
     penalty_s: float = 0  # going over locks the account for this long
     latency_s: float = 0.1
     changes: tuple[tuple[float, float], ...] = ()  # from when, the new rate
@@ -54,6 +57,12 @@ class Limiter:
             wait_s = max(wait_s, self._quota.penalty_s)
             self._locked_until = elapsed_s + wait_s
         return wait_s
+
+    def allowance(self, now: float) -> Allowance | None:
+        """The account's own quota. A provider does not know what a neighbour will take of it."""
+        calls = self._quota.rate * self._window_s
+        calls = calls if self._quota.shape is Shape.BUCKET else round(calls)
+        return Allowance(calls, self._window_s, now) if self._quota.is_stated else None
 
     def wait_s(self, elapsed_s: float) -> float:
         return self._closed_s(elapsed_s) or self._quota_wait_s(elapsed_s)

@@ -19,11 +19,15 @@ def parse_retry_after(header: str | None, reply_date: str | None, now: float) ->
     except ValueError:
         if (until := _http_date(header)) is None:
             return None
-        # Measured on the provider's own clock, where it shows it.
-        wait_s = max(0.0, until - (_http_date(reply_date or "") or now))
+        wait_s = max(0.0, until - providers_time(reply_date, now))
     if not math.isfinite(wait_s) or wait_s < 0:
         return None
     return min(wait_s, MAX_RETRY_AFTER_S)
+
+
+def providers_time(reply_date: str | None, now: float) -> float:
+    """The time on the provider's own clock, if its reply shows it."""
+    return _http_date(reply_date or "") or now
 
 
 def retry_delay_s(retry_after_s: float | None, earlier_attempts: int, chance: float) -> float:

@@ -11,6 +11,7 @@ The constants were tuned over generated quotas: `python -m benchmarks.quotas`.
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 MIN_RATE = 0.01
@@ -19,6 +20,8 @@ _WINDOW_S, _SHORTEST_WINDOW_S = 1.0, 0.25  # the usual window or bucket, and a s
 _MARGIN, _COSTLY_MARGIN = 0.015, 0.02  # calls do not arrive evenly, and are counted a few out
 # How far to go from the lower bound to the upper, if a window or else a bucket is the likelier.
 _STEP_IN_WINDOW, _STEP_IN_BUCKET = 0.75, 0.6
+_COSTLY_STEP = 0.15  # how much further to go in a window, at most, when a refusal is costly
+_STEADY_SHARE = 0.85  # of a run's top speed
 _STEP_DECAY = 0.6  # after each further rate that did not last
 _COSTLY_S = 6.0  # a refusal that costs this much quarters the step in a bucket
 _REFUSAL_OVERHEAD_S = 0.4  # what a refusal is taken to cost besides its wait
@@ -60,6 +63,10 @@ class Stretch(NamedTuple):
     calls: int
     seconds: float
 
+    @property
+    def speed(self) -> float:
+        return self.calls / max(self.seconds, 1e-3)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
@@ -76,9 +83,33 @@ class Run:
     def was_paced(self) -> bool:
         return self.paced_s >= 0.8 * min(self.seconds, _WINDOW_S)
 
+    @property
+    def top_speed(self) -> float:
+        return max(each.speed for each in self._stretches)
+
+    @property
+    def steady_s(self) -> float:
+        """For how long, up to its end, the run kept near its top speed."""
+        least = _STEADY_SHARE * self.top_speed
+        return max(each.seconds for each in self._stretches if each.speed >= least)
+
+    @property
+    def _stretches(self) -> list[Stretch]:
+        long_enough = (each for each in self.recent if each.seconds >= _SHORTEST_WINDOW_S)
+        return [Stretch(self.calls, self.seconds), *long_enough]
+
+    def calls_in_last(self, seconds: float) -> float:
+        """An estimate from the stretches on either side of that length, or 0 without two such."""
+        for longer, shorter in pairwise([Stretch(self.calls, self.seconds), *self.recent]):
+            if shorter.seconds < seconds < longer.seconds:
+                share = (seconds - shorter.seconds) / (longer.seconds - shorter.seconds)
+                return shorter.calls + share * (longer.calls - shorter.calls)
+        return 0
+
     def was_pressing(self, rate: float) -> bool:
         """Whether the run pressed on the limit. A slow run may only show that few were due."""
-        return self.was_paced or self.calls > rate * self.seconds / 3
+        has_many = self.calls > rate * min(self.seconds, _WINDOW_S) / 3
+        return self.was_paced or (has_many and self.top_speed > rate / 3)
 
 
 class Refusal(NamedTuple):
@@ -103,9 +134,14 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     lower *= 1 - _MARGIN - _COSTLY_MARGIN * min(1.0, lost_s / _COSTLY_S)
     lower = min(max(lower, was_safe * curve.rate), (1 - _MARGIN) * refused_rate)
     upper = max(lower, (1 - _MARGIN) * min(upper, refused_rate))
-    # A window would have refused a steady rate within its length.
-    may_be_window = was_safe or run.seconds < 1.3 * _WINDOW_S
-    step = _STEP_IN_WINDOW if may_be_window else _STEP_IN_BUCKET / (1 + lost_s / _COSTLY_S) ** 2
+    # A window would have refused a steady rate within its length. The time in which senders were
+    # still starting up does not count.
+    may_be_window = was_safe or run.steady_s < 1.3 * _WINDOW_S
+    # The dearer a refusal, the nearer to a bound: a rate in between is too high for a bucket, and
+    # needlessly low for a window.
+    cheapness = 1 / (1 + lost_s / _COSTLY_S) ** 2
+    in_window = _STEP_IN_WINDOW + (1 - cheapness) * _COSTLY_STEP
+    step = in_window if may_be_window else _STEP_IN_BUCKET * cheapness
     misses = 0 if was_safe else curve.misses + 1
     step *= _STEP_DECAY ** max(0, misses - 1)
     rate = max(MIN_RATE, lower + step * (upper - lower))
@@ -135,7 +171,8 @@ def _is_outage(curve: Curve, refusal: Refusal, ceiling: float) -> bool:
     is_steady = curve.rate_at(run.busy_s - 2 * long_s, ceiling) == rate
     if is_steady and (not last_wait_s or run.rested_s > last_wait_s + _IDLE_S):
         is_like_a_lockout = run.was_pressing(rate) and _MIN_LOCKOUT_S < wait_s <= _MAX_LOCKOUT_S
-        return not (is_like_a_lockout and 0.2 * _WINDOW_S < run.seconds < 2 * long_s)
+        came_soon = run.seconds > 0.2 * _WINDOW_S and run.calls < 2 * long_s * run.top_speed
+        return not (is_like_a_lockout and came_soon)
     is_rare = wait_s > 3 * last_wait_s or (is_steady and run.seconds > 10 * wait_s)
     return wait_s >= long_s and is_rare
 
@@ -149,6 +186,7 @@ def _bounds(curve: Curve, run: Run, ceiling: float) -> tuple[float, float, float
     upper = calls / max(run.seconds, min(_WINDOW_S, run.seconds + saved_s))
     strict = calls / (run.seconds + _SHORTEST_WINDOW_S)
     upper = max([upper, *(each.calls / max(each.seconds, _WINDOW_S) for each in run.recent)])
+    upper = max(upper, run.calls_in_last(_WINDOW_S) / _WINDOW_S)
     stretches: list[tuple[float, float]] = list(run.recent)
     if run.busy_s > curve.hold_s and run.was_paced:
         # On a climb the bucket was full until late, so a late stretch of the run proves most.

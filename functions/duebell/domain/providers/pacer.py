@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from duebell.domain.limits import LOOK_AHEAD_S
+from duebell.domain.providers.allowance import Allowance
 from duebell.domain.providers.gate import Gate
 from duebell.domain.providers.health import LOST_REPLIES_TO_STOP, Health
 from duebell.domain.providers.provider import Outcome, SendResult
@@ -14,6 +15,7 @@ from duebell.domain.record import Record
 _MAX_ACCOUNT_WAIT_S = 30.0
 _MAX_SILENT_WAIT_S = 5.0
 _MAX_LOST_WAIT_S = 60.0
+_NEWS_TRAVELS_S = 0.1  # to the other senders
 # Closed for this long, a provider gives way to its backup. A first wait may be a mere quota.
 _DOWN_S, _DOWN_ON_FIRST_CLOSING_S = 20, 60
 
@@ -82,7 +84,7 @@ def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pa
             closed = close_gate(pacer, now, gate.backoff_s(1, _MAX_ACCOUNT_WAIT_S), slot)
             return replace(closed, health=replace(health, problem=result.code))
         case Outcome.THROTTLED | Outcome.UNAVAILABLE:
-            wait_s = result.retry_after_s or gate.backoff_s(0.2, _MAX_SILENT_WAIT_S)
+            wait_s = result.retry_after_s or gate.backoff_s(0.2, _longest_guess_s(gate))
             closed = close_gate(pacer, now, wait_s, slot)
             if result.outcome is Outcome.THROTTLED and slot.run and slot.run.calls:
                 return replace(closed, rate=replace(pacer.rate, refused_run=slot.run))
@@ -94,12 +96,34 @@ def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pa
     return pacer
 
 
+def apply_allowance(pacer: Pacer, slot: Slot, allowance: Allowance | None, now: float) -> Pacer:
+    """The pacer after a reply has stated a limit, or none; the same object if nothing changes."""
+    if (rate := pacer.rate.told(allowance, now)) is pacer.rate:
+        return pacer
+    busy_s, calls = (slot.run.busy_s, slot.run.calls) if slot.run else (0, 0)
+    before, after = (each.at(busy_s, slot.ceiling) for each in (pacer.rate, rate))
+    if not allowance or after >= before:
+        return replace(pacer, rate=rate)
+    # The limit explains any 429, so there is nothing to learn from that.
+    slower = replace(pacer, rate=replace(rate, refused_run=None))
+    if pacer.gate.probing:
+        return slower
+    # Closing voids the slots that were taken at the old rate, and makes up for the calls so far.
+    calls_ahead = calls + 1 + before * (now - slot.at + _NEWS_TRAVELS_S)
+    return close_gate(slower, now, min(allowance.window_s, calls_ahead / after), slot)
+
+
 def close_gate(pacer: Pacer, now: float, wait_s: float, slot: Slot | None = None) -> Pacer:
     free_at, run = (slot.next_free_at(now), slot.run) if slot else (now, None)
     # Only a receipt can end a problem that a receipt reported.
     health = pacer.health if pacer.health.trial else replace(pacer.health, problem="")
     gate = pacer.gate.closed(now, wait_s, at_least_until=free_at)
     return replace(pacer, gate=gate, rate=pacer.rate.after(run), health=health)
+
+
+def _longest_guess_s(gate: Gate) -> float:
+    """A guess stays small beside the outage so far, or a short one would pass for a lockout."""
+    return min(_MAX_SILENT_WAIT_S, max(1.0, gate.probing * gate.waited_s / 4))
 
 
 def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:

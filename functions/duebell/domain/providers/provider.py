@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from duebell.domain.providers.allowance import Allowance
+
 
 @dataclass(frozen=True)
 class Content:
@@ -71,6 +73,7 @@ class SendResult:
     retry_after_s: float | None = None
     is_landline: bool = False
     may_be_address: bool = False  # an account problem, unless others go through
+    allowance: Allowance | None = None
 
     @property
     def is_temporary_refusal(self) -> bool:
