@@ -9,7 +9,14 @@ from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 from duebell.config.model import Config
 from duebell.domain.limits import DESK_PAGE_SIZE
 from duebell.domain.metrics import Metric
-from duebell.domain.providers.provider import Lookup, NotTaken, OutboundMessage, Receipt, SendResult
+from duebell.domain.providers.provider import (
+    InboundText,
+    Lookup,
+    NotTaken,
+    OutboundMessage,
+    Receipt,
+    SendResult,
+)
 from duebell.domain.record import Record, utc
 from duebell.table import Index
 
@@ -156,6 +163,16 @@ class Provider(Protocol):
 
     def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
         """Likewise. None unless the answer is certain."""
+
+    def answers(self) -> bool:
+        """Whether a harmless request gets an answer. Only a provider with a lookup is asked."""
+
+
+class ReplyList(Protocol):
+    def prepare(self) -> None: ...
+
+    def replies(self, since: float, until: float) -> Iterable[list[InboundText]]:
+        """The texts of that time, newest first, with one request a page. Raises NotReady."""
 
 
 @dataclass(frozen=True)

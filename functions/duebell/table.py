@@ -15,12 +15,14 @@ from typing import Any, Literal, NamedTuple, Self
 
 from duebell.config.model import Config, Retention
 from duebell.domain.bookkeeping import (
+    Acknowledgement,
     AddressCount,
     DailyCount,
     DropState,
     GaugeWindow,
     Lock,
     Redrive,
+    ReplyCursor,
     SandboxInbox,
     SandboxOutage,
     UnreadableMessage,
@@ -34,6 +36,7 @@ from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.record import DAY_S, Maintained, Record
 from duebell.domain.reminders import transitions
+from duebell.domain.reminders.misses import miss_of
 from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.domain.replies.reply import FormerHolders, PatientReply
 from duebell.domain.schedule.closures import Closures
@@ -52,6 +55,7 @@ CHECKS = ("chores", "chores/1", "chores/2", "chores/3")  # an import writes to a
 CALENDAR, LISTINGS, OPEN_REPLIES = "appointments", "listings", "open-replies"
 COUNTS, SEGMENT_COUNTS = "counts/{}", "segment-counts/{}"  # of a month
 POSTPONED = "postponed/{}"  # a channel's reminders that wait beyond their own time
+MISSED = "missed/{}"  # a channel's reminders that have ended without reaching their patient
 
 _MAX_SITES_IN_KEY = 5
 
@@ -159,6 +163,9 @@ def _reminder_keys(r: Reminder) -> IndexKeys:
     if r.state in (State.SCHEDULED, State.QUEUED) and r.due_at > r.send_at:
         since = time_key(r.refused_since or 0)
         keys["calendar"] = (POSTPONED.format(r.channel), f"{time_key(r.due_at)}/{since}/{r.id}")
+    elif miss := miss_of(r):
+        key = f"{time_key(r.history[-1].at)}/{miss.kind}/{miss.code}/{r.id}"
+        keys["calendar"] = (MISSED.format(miss.channel), key)
     if r.work_list:
         shard = r.shard if r.work_list is WorkList.OPEN else 0
         prefix = work_prefix(minute_of(r.due_at), math.ceil(r.expires_at))
@@ -255,6 +262,8 @@ _KINDS = (
     Kind(SegmentCount, _segment_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
     Kind(Closures, None, None, OnErase.KEEP, _as_it_was),
     Kind(Snapshots, None, None, OnErase.KEEP, _as_it_was),
+    Kind(ReplyCursor, None, None, OnErase.KEEP, None),
+    Kind(Acknowledgement, None, None, OnErase.KEEP, None),
     Kind(AddressCount, None, 2, OnErase.KEEP, None),
     Kind(DailyCount, None, 2, OnErase.KEEP, None),
     Kind(Pacer, None, None, OnErase.KEEP, None),

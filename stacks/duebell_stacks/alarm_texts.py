@@ -20,14 +20,14 @@ DLQ_DEPTH = AlarmText(
     "{channel}-dlq-depth",
     "Some {channel} reminders used up their attempts.",
     "They have not been told, and will not be until somebody redrives.",
-    "once the provider is well, choose Preview redrive and Start redrive.",
+    "once the provider is well, choose Start redrive.",
 )
 DLQ_AGE = AlarmText(
     "urgent",
     "{channel}-dlq-age",
     "A dead {channel} reminder has waited an hour for a redrive.",
     "Their reminders are running out of time.",
-    "choose Preview redrive to see what can still go. If it cannot, have the front desk call.",
+    "choose Start redrive. If the provider is still down, have the front desk call.",
 )
 BACKLOG_AGE = AlarmText(
     "urgent",
@@ -68,6 +68,15 @@ CAPPED = AlarmText(
     "A daily limit held back {channel} reminders.",
     "Either a runaway import is flooding them, or a busy day's reminders are being withheld.",
     "look at Sent. If it is far above a normal day, choose Pause. If not, the limit is too low.",
+)
+CARRIER_CAP = AlarmText(
+    "can-wait",
+    "{channel}-carrier-cap",
+    "T-Mobile has refused texts, because your brand has reached its daily cap.",
+    "Those on T-Mobile get a plan's next channel, or wait for midnight Pacific if that is in "
+    "time, or go on the call list. Other carriers' texts still go.",
+    "have the front desk work its call list. To raise the cap, have your A2P 10DLC brand vetted "
+    "in Twilio's console: its trust score sets the cap, from 2,000 to 200,000 segments a day.",
 )
 THROTTLED = AlarmText(
     "can-wait",
@@ -116,7 +125,7 @@ OF_A_CHANNEL = {
     text.name.removeprefix("{channel}-"): text
     for text in (
         *(DLQ_AGE, BACKLOG_AGE, ACCOUNT, PROVIDER_DOWN, FAILED, CAPPED),
-        *(THROTTLED, UNKNOWN, EXPIRED, FAULTS, UNREAD_REPLIES),
+        *(CARRIER_CAP, THROTTLED, UNKNOWN, EXPIRED, FAULTS, UNREAD_REPLIES),
     )
 }
 SCHEDULER_SILENT = AlarmText(
@@ -160,6 +169,21 @@ PUBLISH_BEHIND = AlarmText(
     "Events for your own systems are 15 minutes late or more. After 24 hours they are lost.",
     "Reminders still go, but confirmations and opt-outs do not reach the record system.",
     "read the log {log}, and check that the bus lets duebell put events on it.",
+)
+PUBLISH_SILENT = replace(
+    PUBLISH_BEHIND,
+    name="publish-silent",
+    happened="The table's stream has not run the publish function for 15 minutes. After 24 hours, "
+    "events for your own systems are lost.",
+    step="check in Lambda that the function's trigger is enabled. If the scheduler is silent too, "
+    "mend that first.",
+)
+REPLIES_BEHIND = AlarmText(
+    "can-wait",
+    "{job}-errors",
+    "The {job} function crashed, or has not been able to read Twilio's list for an hour.",
+    "No harm while replies reach the public endpoint. One that did not is not yet obeyed.",
+    "read the log {log}. It catches up by itself once Twilio answers.",
 )
 NO_CONCURRENCY = AlarmText(
     "can-wait",

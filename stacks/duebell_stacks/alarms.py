@@ -1,7 +1,4 @@
-"""The alarms. `alarm_texts` has what each says, and `domain.alarms` when a channel's ring.
-
-Each watches a single metric. Metric math would cost no less, and the local cloud cannot deploy it.
-"""
+"""The alarms. `alarm_texts` has what each says, and `domain.alarms` when a channel's ring."""
 
 from collections.abc import Sequence
 
@@ -14,7 +11,13 @@ from aws_cdk.aws_cloudwatch import ComparisonOperator, TreatMissingData
 from constructs import Construct
 
 from duebell.config.model import Config, seconds_in
-from duebell.domain.alarms import CHANNEL_ALARMS, PERIOD_S
+from duebell.domain.alarms import (
+    CHANNEL_ALARMS,
+    PERIOD_S,
+    PUBLISHER_SILENT,
+    SCHEDULER_SILENT,
+    AlarmRule,
+)
 from duebell.domain.channels import TRAITS
 from duebell.domain.metrics import NAMESPACE, Metric
 from duebell_stacks import alarm_texts
@@ -29,6 +32,12 @@ from duebell_stacks.provider_events import ProviderEvents
 UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweighed
 PUBLISH_LATE_S = 15 * 60
 _NOT_FOR_A_SANDBOX = ("account", "provider-down", "throttled")  # it refuses only in a drill
+_AT_LEAST = ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD
+_BY_KIND = {
+    "count": (_AT_LEAST, TreatMissingData.NOT_BREACHING),
+    "gauge": (_AT_LEAST, TreatMissingData.IGNORE),
+    "heartbeat": (ComparisonOperator.LESS_THAN_THRESHOLD, TreatMissingData.BREACHING),
+}
 
 
 class Alarms(Construct):
@@ -43,19 +52,20 @@ class Alarms(Construct):
     def watch_channel(self, channel: Channel) -> None:
         name, sender, settings = channel.name, channel.sender, channel.settings
         depth = channel.dlq.metric_approximate_number_of_messages_visible(period=self._period)
-        self._alarm(alarm_texts.DLQ_DEPTH, depth, name)
+        # SQS sends its own zeros, but late, and a gap must not pass for an empty queue.
+        self._alarm(alarm_texts.DLQ_DEPTH, depth, name, fills_gaps=False)
         for key, rule in CHANNEL_ALARMS.items():
             if settings.provider == "sandbox" and key in _NOT_FOR_A_SANDBOX:
                 continue
             if key == "unread-replies" and not TRAITS[name].has_replies:
                 continue
+            if key == "carrier-cap" and not settings.reports_carrier_caps:
+                continue
             text = alarm_texts.OF_A_CHANNEL[key]
             if key == "provider-down" and settings.backup:
                 text = alarm_texts.ON_BACKUP
-            is_gauge = rule.kind == "gauge"
-            metric = self._ours(rule.metric, "Maximum" if is_gauge else "Sum", name)
-            missing = TreatMissingData.IGNORE if is_gauge else TreatMissingData.NOT_BREACHING
-            self._alarm(text, metric, name, [sender], rule.least, rule.periods, missing=missing)
+            metric = self._ours(rule.metric, "Maximum" if rule.kind == "gauge" else "Sum", name)
+            self._by_rule(text, rule, metric, name, sender)
         if any(each.vendor.reports_by for each in settings.providers):
             share = self._ours(Metric.UNDELIVERED, "Average", name).with_(period=Duration.hours(1))
             self._alarm(alarm_texts.UNDELIVERED, share, name, threshold=UNDELIVERED_SHARE)
@@ -66,14 +76,8 @@ class Alarms(Construct):
     def watch_scheduler(self, scheduler: Function) -> None:
         # It runs each minute in the unreserved pool, so it speaks for all that share that.
         self._watch_throttles(scheduler, periods=1)
-        self._alarm(
-            alarm_texts.SCHEDULER_SILENT,
-            self._ours(Metric.TICKS, "Sum"),
-            functions=[scheduler],
-            comparison=ComparisonOperator.LESS_THAN_THRESHOLD,
-            periods=2,
-            missing=TreatMissingData.BREACHING,
-        )
+        ticks = self._ours(SCHEDULER_SILENT.metric, "Sum")
+        self._by_rule(alarm_texts.SCHEDULER_SILENT, SCHEDULER_SILENT, ticks, "", scheduler)
 
     def watch_imports(self) -> None:
         self._alarm(alarm_texts.IMPORT_REJECTED, self._ours(Metric.REJECTED_ROWS, "Sum"))
@@ -86,16 +90,26 @@ class Alarms(Construct):
                 threshold=seconds_in(every),
                 periods=2,
                 missing=TreatMissingData.BREACHING,  # nothing is watching the bucket
+                fills_gaps=False,
             )
         if silence_s := self._config.hl7.max_silence_s:
             silence = self._ours(Metric.FEED_SILENCE, "Minimum")
-            missing = TreatMissingData.BREACHING
-            self._alarm(alarm_texts.HL7_SILENT, silence, "", (), silence_s, 2, missing=missing)
+            self._alarm(
+                alarm_texts.HL7_SILENT,
+                silence,
+                threshold=silence_s,
+                periods=2,
+                missing=TreatMissingData.BREACHING,
+                fills_gaps=False,
+            )
 
     def watch_publisher(self, publisher: Function) -> None:
         """A change that keeps failing holds up those behind it, so this covers errors too."""
         age = publisher.metric("IteratorAge", statistic="Maximum", period=self._period)
         self._alarm(alarm_texts.PUBLISH_BEHIND, age, "", [publisher], 1000 * PUBLISH_LATE_S)
+        # Without a batch there is no age, so that alarm cannot see a mapping that is disabled.
+        runs = publisher.metric(PUBLISHER_SILENT.metric, statistic="Sum", period=self._period)
+        self._by_rule(alarm_texts.PUBLISH_SILENT, PUBLISHER_SILENT, runs, "", publisher)
 
     def watch_crashes(self, text: AlarmText, *functions: Function) -> None:
         for function in functions:
@@ -138,6 +152,27 @@ class Alarms(Construct):
         )
         return topic
 
+    def _by_rule(
+        self,
+        text: AlarmText,
+        rule: AlarmRule,
+        metric: cloudwatch.Metric,
+        channel: str,
+        function: Function,
+    ) -> None:
+        comparison, missing = _BY_KIND[rule.kind]
+        self._alarm(
+            text,
+            metric,
+            channel,
+            [function],
+            rule.least,
+            rule.periods,
+            comparison=comparison,
+            missing=missing,
+            fills_gaps=rule.fills_gaps,
+        )
+
     def _alarm(
         self,
         text: AlarmText,
@@ -147,8 +182,9 @@ class Alarms(Construct):
         threshold: float = 1,
         periods: int = 1,
         *,
-        comparison: ComparisonOperator = ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
+        comparison: ComparisonOperator = _AT_LEAST,
         missing: TreatMissingData = TreatMissingData.NOT_BREACHING,
+        fills_gaps: bool = True,
     ) -> None:
         stack, jobs = self._config.stack_name, [function.job for function in functions]
         logs = [log_group_name(self._config, job) for job in jobs]
@@ -164,7 +200,7 @@ class Alarms(Construct):
             # The name is all that an email's subject shows, and all that a pager can route on.
             alarm_name=f"{stack}-{text.urgency}-{name}",
             alarm_description=description.format_map(words),
-            metric=metric,
+            metric=_with_zeros(metric) if fills_gaps else metric,
             comparison_operator=comparison,
             threshold=threshold,
             evaluation_periods=periods,
@@ -174,12 +210,22 @@ class Alarms(Construct):
         if text.urgency == "urgent":  # whoever was woken hears when it is over
             alarm.add_ok_action(actions.SnsAction(self.topic))
 
-    def _ours(self, metric: Metric, statistic: str, channel: str = "") -> cloudwatch.Metric:
+    def _ours(self, metric: str, statistic: str, channel: str = "") -> cloudwatch.Metric:
         of_channel = {"channel": channel} if channel else {}
         return cloudwatch.Metric(
             namespace=NAMESPACE,
-            metric_name=metric.value,
+            metric_name=str(metric),
             dimensions_map={"service": self._config.stack_name, **of_channel},
             statistic=statistic,
             period=self._period,
         )
+
+
+def _with_zeros(metric: cloudwatch.Metric) -> cloudwatch.MathExpression:
+    """An expression is billed by its metrics, so this costs what the metric alone would."""
+    return cloudwatch.MathExpression(
+        expression="FILL(m, 0)",
+        using_metrics={"m": metric},
+        label=metric.metric_name,
+        period=metric.period,
+    )

@@ -44,7 +44,7 @@ class Channel(Construct):
         reserved = settings.senders if shared.config.reserve_concurrency else None
         self.sender = Function(self, "Sender", shared, f"send-{name}", reserved=reserved)
         if shared.config.vpc:
-            _join_vpc(self.sender, shared.config.vpc)
+            join_vpc(self.sender, shared.config.vpc)
         self.sender.add_environment("DUEBELL_CHANNEL", name)
         self.sender.add_event_source_mapping(
             "Source",
@@ -100,7 +100,7 @@ _INTERFACE_ACTIONS = [
 ]
 
 
-def _join_vpc(function: lambda_.Function, vpc: Vpc) -> None:
+def join_vpc(function: lambda_.Function, vpc: Vpc) -> None:
     """Ids are all it needs, so synth looks nothing up."""
     resource = function.node.default_child
     assert isinstance(resource, lambda_.CfnFunction)

@@ -31,6 +31,9 @@ class Dashboards(Construct):
         super().__init__(scope, id)
         self._config, self._channels = config, channels
         read, desk, width = operations.read, operations.desk, _COLUMNS // len(channels)
+        # A refresh would add to this list while somebody checks it against the provider's log.
+        title = "May or may not have been sent"
+        unknowns = _custom(read, title, _COLUMNS, 7, refreshes=False, widget="unknowns")
         self.on_call = cloudwatch.Dashboard(
             self,
             "OnCall",
@@ -41,7 +44,7 @@ class Dashboards(Construct):
                     _custom(read, TRAITS[c.name].title, width, 11, widget="channel", channel=c.name)
                     for c in channels
                 ],
-                [_custom(read, "May or may not have been sent", _COLUMNS, 7, widget="unknowns")],
+                [unknowns],
                 self._flow_graphs(),
                 self._delay_graphs(),
                 [_ringing(alarms)],

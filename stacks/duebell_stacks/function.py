@@ -20,6 +20,7 @@ _DESCRIPTIONS = {  # by job
     "api-act": "The API's other routes",
     "drop": "Imports the files in the drop bucket, and leaves a report on each",
     "events": "Takes receipts, bounces, complaints and replies from SES and AWS SMS",
+    "fetch-replies": "Fetches the replies that Twilio could not hand over",
     "fhir": "Takes appointments and patients from a FHIR subscription",
     "hl7": "Takes HL7 v2 scheduling and patient messages",
     "publish": "Turns changes in the table into events on the clinic's bus",

@@ -6,7 +6,7 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from duebell.domain.reminders.reminder import Reminder
-from duebell.publishing.events import WATCHED_KINDS, WATCHED_STATES
+from duebell.publishing.events import HEARTBEAT_KEY, WATCHED_KINDS, WATCHED_STATES
 from duebell.table import primary_key
 from duebell_stacks.function import Function, Shared
 
@@ -41,7 +41,7 @@ class Publisher(Construct):
             bisect_batch_on_error=True,
             filters=[
                 lambda_.FilterCriteria.filter({"dynamodb": each})
-                for each in ({"Keys": {"pk": {"S": kinds}}}, ended)
+                for each in ({"Keys": {"pk": {"S": [*kinds, HEARTBEAT_KEY]}}}, ended)
             ],
         )
 

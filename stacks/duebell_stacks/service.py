@@ -23,6 +23,7 @@ from duebell_stacks.bundle import built
 from duebell_stacks.channel import Channel
 from duebell_stacks.dashboards import Dashboards
 from duebell_stacks.drop import Drop
+from duebell_stacks.fetch_replies import FetchReplies
 from duebell_stacks.function import Shared
 from duebell_stacks.hooks import Hooks
 from duebell_stacks.key import HashKey, Key
@@ -120,6 +121,12 @@ class Duebell(Construct):
                 self, "Events", shared=shared, channels=served, scheduler=scheduler
             )
 
+        self.fetch_replies: FetchReplies | None = None
+        for channel in (each for each in self.channels if each.settings.lists_replies):
+            self.fetch_replies = FetchReplies(
+                self, "FetchReplies", shared=shared, channel=channel, ticks=self.ticks
+            )
+
         bus = config.events.bus
         self.publisher = Publisher(self, "Publisher", shared=shared, bus=bus) if bus else None
 
@@ -163,5 +170,7 @@ class Duebell(Construct):
             alarms.watch_hooks(self.hooks)
         if self.events:
             alarms.watch_events(self.events)
+        if self.fetch_replies:
+            alarms.watch_dropped_events(alarm_texts.REPLIES_BEHIND, self.fetch_replies.function)
         if self.publisher:
             alarms.watch_publisher(self.publisher.function)

@@ -10,7 +10,7 @@ WELL = ChannelStatus(*[0] * len(fields(ChannelStatus)))
 
 def test_the_gravest_comes_first():
     status = replace(WELL, provider="sandbox", paused=True, last_tick_age_s=4000)
-    assert [finding.what for finding in findings(CONFIG, status, redriving=False)] == [
+    assert [finding.what for finding in findings(CONFIG, "sms", status, 0, redriving=False)] == [
         "The scheduler has been silent for 1 h 6 min",
         "Paused",
         "Sandbox: no patient is reached",

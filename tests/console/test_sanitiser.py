@@ -10,7 +10,8 @@ from duebell.console.request import FIELD_PREFIX
 from duebell.console.widgets import WIDGETS
 from tests.console.screen import Screen, invoke
 from tests.support.browser import browser_page, needs_chromium
-from tests.support.builders import LOST, THROTTLED
+from tests.support.builders import LOST, REJECTED, THROTTLED
+from tests.support.clinic import numbered
 from tests.support.office import NEW_PHONE
 from tests.support.talk import text
 
@@ -52,10 +53,12 @@ def on_call_screens(clinic):
         clinic.wait(10)
     clinic.call("cancel", id="unwanted")
     yield Screen(clinic, "read", widget="unknowns")
+    clinic.answer(REJECTED, then=LOST)
+    clinic.add(*numbered(6))
+    clinic.wait(10)
     yield (card := Screen(clinic, "read", widget="channel", channel="sms"))
-    yield (preview := card.press("Preview redrive"))
     yield card.press("Pause")
-    yield preview.press("Start redrive")
+    yield card.press("Start redrive")
     yield Screen(clinic, "read", widget="channel")  # a refusal
 
 

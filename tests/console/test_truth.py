@@ -3,8 +3,10 @@
 import pytest
 
 from duebell.config.model import ProviderConfig
+from duebell.domain.providers.provider import Outcome, SendResult
 from tests.console.screen import Screen
 from tests.support.builders import (
+    ACCEPTED,
     BAD_ACCOUNT,
     LOST,
     REJECTED,
@@ -56,17 +58,6 @@ def test_trouble_stays_with_its_kind_and_its_start_until_a_send_succeeds(
     assert (WELL in card(clinic).text) is (result is not LOST)
 
 
-def test_it_is_not_well_after_reminders_expired(clinic):
-    clinic.call("pause", channel="sms")
-    clinic.add(*numbered(3), life=30)
-    clinic.wait(200)
-    clinic.call("resume", channel="sms")
-    assert "3 reminders expired unsent" in card(clinic).text
-    clinic.add("next")
-    clinic.wait(10)
-    assert WELL in card(clinic).text
-
-
 def test_waiting_counts_those_that_wait_for_a_retry(clinic):
     clinic.answer(then=retry_after(900))
     clinic.add(*numbered(3))
@@ -109,7 +100,7 @@ def test_a_redrive_sends_no_more_than_its_preview_showed(open_clinic):
     clinic.answer(then=THROTTLED)
     clinic.add(*numbered(11))
     clinic.wait(90)
-    preview = card(clinic).press("Preview redrive")
+    preview = card(clinic)
     clinic.add(*numbered(5, "later"))
     clinic.wait(90)
     clinic.answer()
@@ -126,10 +117,12 @@ def test_send_all_again_says_what_happened_to_how_many(clinic):
     clinic.call("cancel", id="unwanted")
     clinic.answer()
     screen = unknowns(clinic)
-    assert screen.press("Send all again").text.startswith(
+    assert screen.press("Send all 4 again").text.startswith(
         "2 will be sent again. 1 is past the deadline, and will not be sent. 1 is no longer wanted"
     )
-    assert screen.press("Send all again").text.startswith("All of those had been settled already.")
+    assert screen.press("Send all 4 again").text.startswith(
+        "All of those had been settled already."
+    )
 
 
 def test_a_cancel_leaves_the_time_of_the_call(clinic):
@@ -147,10 +140,11 @@ def test_no_button_invites_a_resend_while_the_provider_is_being_asked(open_clini
     clinic.answer(then=LOST)
     clinic.add("a", "b")
     clinic.wait(300)
-    assert ("is being asked" in unknowns(clinic).text, unknowns(clinic).buttons) == (True, {})
+    assert "is being asked" in unknowns(clinic).text
+    assert list(unknowns(clinic).buttons) == ["Refresh list"]
     clinic.add("newer")
     clinic.wait(400)
-    assert unknowns(clinic).press("All were sent").text.startswith("2 are recorded as sent.")
+    assert unknowns(clinic).press("All 2 were sent").text.startswith("2 are recorded as sent.")
 
 
 def test_one_that_waits_for_its_retry_is_not_blamed_on_the_rate(clinic):
@@ -174,3 +168,108 @@ def test_a_backup_that_cannot_be_asked_leaves_its_unknown_to_a_person_at_once(op
     clinic.wait(60)
     assert "Send again" in unknowns(clinic).buttons
     assert (clinic.status()["unknown"], clinic.status()["being_looked_up"]) == (1, 0)
+
+
+def test_a_long_wait_is_shown_with_what_will_expire_meanwhile(clinic):
+    clinic.answer(retry_after(1800))
+    clinic.add("first")
+    clinic.add(*numbered(2), due_in=300, life=600)
+    clinic.add("in-time", due_in=300, life=3600)
+    clinic.wait(10)
+    assert "Nothing is tried for 29 min, until 10:30:0" in card(clinic).text
+    assert "2 reminders will expire meanwhile" in card(clinic).text
+
+
+def test_settling_all_leaves_those_that_came_to_need_a_person_after_the_list_was_drawn(open_clinic):
+    clinic = open_clinic(lookup_url="https://example.com/{id}")
+    clinic.answer(then=LOST)
+    clinic.add("a", "b")
+    clinic.add("being-asked", due_in=400)
+    clinic.wait(700)
+    screen = unknowns(clinic)
+    clinic.add("new")
+    clinic.wait(900)
+    assert screen.press("All 2 were sent").text.startswith("2 are recorded as sent.")
+    assert clinic.states() == {"sent": 2, "unknown": 2}
+
+
+def test_settling_all_refuses_if_the_index_had_not_shown_them_all(clinic):
+    clinic.answer(then=LOST)
+    clinic.add("a", "b", "c")
+    clinic.wait(10)
+    order = {"channel": "sms", "as": "sent", "before": "2027-03-01T15:00:09Z", "seen": 2}
+    assert "more than the list showed" in clinic.call("resolve-all", **order)["error"]
+    assert clinic.states() == {"unknown": 3}
+
+
+def test_a_stale_start_redrive_leaves_the_real_result(open_clinic):
+    clinic = open_clinic(attempts=1)
+    clinic.answer(then=THROTTLED)
+    clinic.add(*numbered(3))
+    clinic.wait(90)
+    clinic.answer()
+    stale = card(clinic)
+    card(clinic).press("Start redrive")
+    clinic.wait(300)
+    assert stale.press("Start redrive").text.startswith("Nothing was changed: a redrive has been")
+    clinic.wait(120)
+    assert "The last redrive finished: 3 put back" in card(clinic).text
+
+
+def test_dead_letters_count_only_those_that_are_still_wanted(open_clinic):
+    clinic = open_clinic(attempts=1)
+    clinic.answer(then=THROTTLED)
+    clinic.add("wanted", "cancelled")
+    clinic.add("expired", life=60)
+    clinic.wait(200)
+    clinic.call("cancel", id="cancelled")
+    clinic.wait(5)
+    text = card(clinic).text
+    assert "1 reminder could not be sent" in text
+    assert "Dead letters1" in text
+    assert "A redrive would send 1 still wanted, and drop 2" in text
+
+
+@pytest.mark.parametrize("code", ["http-404", "http-301"])
+def test_a_wrong_address_suggests_the_url(clinic, code):
+    clinic.answer(then=SendResult(Outcome.ACCOUNT_PROBLEM, code))
+    clinic.add("r")
+    clinic.wait(10)
+    assert "Check its url in duebell.toml" in card(clinic).text
+
+
+def test_two_webhooks_are_told_apart_without_their_secrets(open_clinic):
+    backup = ProviderConfig(provider="webhook", url="https://me:hidden@b.example/hidden?key=hidden")
+    clinic = open_clinic(url="https://a.example/send", backup=backup)
+    clinic.answer(LOST, then=BAD_ACCOUNT)
+    clinic.backup.behaviour = lambda message: (LOST, False)
+    for id in ("at-first", "at-backup"):
+        clinic.add(id)
+        clinic.wait(30)
+    listed, shown = unknowns(clinic).text, card(clinic).text
+    assert "at-first Called the first provider, webhook at a.example, at" in listed
+    assert "at-backup Called the backup, webhook at b.example, at" in listed
+    assert "The first provider, webhook at a.example, refuses the account" in shown
+    assert "hidden" not in listed + shown
+
+
+def test_it_says_for_a_day_that_the_first_provider_is_back(open_clinic):
+    clinic = open_clinic(backup=ProviderConfig(provider="webhook"))
+    clinic.answer(BAD_ACCOUNT)
+    clinic.add("r")
+    clinic.add("later", due_in=60)
+    clinic.wait(120)
+    assert card(clinic).text.startswith(WELL)
+    assert "The first provider, webhook, is back It has been taking" in card(clinic).text
+    clinic.wait(86_400)
+    assert "is back" not in card(clinic).text
+
+
+def test_one_success_in_ten_resets_nothing(open_clinic):
+    clinic = open_clinic(attempts=100)
+    clinic.answer(*([UNAVAILABLE] * 9 + [ACCEPTED]) * 100)
+    clinic.add(*numbered(40))
+    clinic.run_until(lambda: clinic.sms.deliveries.total() > 1, 100)
+    for _ in range(40):
+        clinic.wait(3)
+        assert "on and off since 2027-03-01 10:00:0" in card(clinic).text

@@ -62,8 +62,8 @@ def test_a_pause_shows_what_it_costs(clinic):
 
 
 def test_every_control_asks_first(incident):
-    preview = sms(incident).press("Preview redrive")
-    screens = [preview, unknowns(incident), preview.press("Pause"), preview.press("Start redrive")]
+    card = sms(incident)
+    screens = [card, unknowns(incident), card.press("Pause"), card.press("Start redrive")]
     buttons = [button for screen in screens for button in screen.buttons.values()]
     controls = [button for button in buttons if button["endpoint"] == ARN + "act"]
     assert all(button["confirmation"] for button in controls)
@@ -77,13 +77,13 @@ def test_every_control_asks_first(incident):
 def test_a_view_changes_nothing_even_if_told_to(incident, monkeypatch, name):
     for write in ("put", "delete"):
         monkeypatch.setattr(incident.store, write, lambda _: pytest.fail("a view wrote"))
-    params = {"widget": name, "channel": "sms", "preview": True}
+    params = {"widget": name, "channel": "sms"}
     form = {"way": "recipient", "value": "p-lost-0"}
     do = {"operation": "pause", "channel": "sms"}
     assert "Nothing was changed" in Screen(incident, WIDGETS[name].role, form, do=do, **params).text
 
 
-@pytest.mark.parametrize("label", ["Send again", "Send all again"])
+@pytest.mark.parametrize("label", ["Send again", "Send all 2 again"])
 def test_a_stale_button_orders_no_second_resend(incident, label):
     screen = unknowns(incident)
     incident.answer(then=LOST)
@@ -92,6 +92,30 @@ def test_a_stale_button_orders_no_second_resend(incident, label):
         incident.wait(90)
     assert incident.state("lost-0") == "unknown"
     assert sum(call.message.id == "lost-0" for call in incident.sms.calls) == 2
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(
+    ("screen", "label", "calls"),
+    [
+        (sms, "Start redrive", 2),
+        (sms, "Pause", 0),
+        (unknowns, "It was sent", 0),
+        (unknowns, "Send again", 1),
+        (unknowns, "All 2 were sent", 0),
+        (unknowns, "Send all 2 again", 2),
+    ],
+)
+def test_a_double_click_does_what_one_click_does(incident, screen, label, calls, at_once):
+    drawn, before = screen(incident), len(incident.sms.calls)
+    incident.answer(then=LOST)
+    for n in range(2):
+        incident.kernel.spawn(
+            lambda: drawn.press(label), incident.now + (0 if at_once else 0.3 * n)
+        )
+    incident.wait(600)
+    assert len(incident.sms.calls) - before == calls
+    assert ("2 put back" in sms(incident).text) is (label == "Start redrive")
 
 
 def test_the_dashboard_has_only_its_own_controls(incident):

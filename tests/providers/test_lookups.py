@@ -94,3 +94,15 @@ def test_the_request_and_the_date_are_those_of_twilios_library(rig, monkeypatch)
     assert theirs.date_created.timestamp() == NOW + 1
     ours, same = (urlsplit(request.path) for request in rig.server.requests)
     assert (ours.path, dict(parse_qsl(ours.query))) == (same.path, dict(parse_qsl(same.query)))
+
+
+@pytest.mark.parametrize("provider", ["twilio", "webhook"])
+@pytest.mark.parametrize(
+    ("answer", "answers"),
+    [(Answer(200), True), (Answer(404), True), (Answer(502), False), (None, False)],
+)
+def test_a_check_sends_nothing_and_takes_no_5xx_for_an_answer(rig, provider, answer, answers):
+    rig.server.respond = lambda _: answer
+    asked = rig.provider(provider, lookup_url=f"{rig.server.url}/m/{{id}}")
+    asked.prepare()
+    assert (asked.answers(), rig.request.body) == (answers, b"")

@@ -73,7 +73,8 @@ def test_a_status_is_a_receipt(status, error, meaning, code):
 @pytest.mark.parametrize(
     ("error", "cause"),
     [
-        *((code, "account-problem") for code in (30002, 30023, 30032, 30033, 30034, 30035)),
+        *((code, "account-problem") for code in (30002, 30032, 30033, 30034, 30035)),
+        *((code, "carrier-cap") for code in (30023, 30027)),
         *((code, "throttled") for code in (30001, 30022)),
         *((code, "bad-address") for code in (30003, 30005, 30006)),
         *((code, "rejected") for code in (30007, 39999)),

@@ -5,8 +5,9 @@ import pytest
 from duebell.domain.metrics import Metric
 from duebell.domain.providers.provider import DeliveryStatus, NotTaken, Receipt
 from duebell.domain.record import utc
+from tests.console.screen import Screen
 from tests.support.builders import ACCEPTED, LOST
-from tests.support.office import DAY, HOUR, PHONE, plan_with
+from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 
 
 def answers_truly(clinic):
@@ -29,7 +30,12 @@ def loses(clinic, *, delivers, times=1):
 
 @pytest.fixture
 def clinic(open_clinic):
-    return open_clinic(lookup_url="https://sms.example.com/{id}")
+    """One reminder has gone, by which a lookup can show that it works."""
+    clinic = open_clinic(lookup_url="https://sms.example.com/{id}")
+    clinic.add("known")
+    clinic.wait(10)
+    clinic.sms.calls.clear()
+    return clinic
 
 
 @pytest.mark.parametrize("delivers", [True, False])
@@ -38,8 +44,36 @@ def test_it_arrives_once_and_wakes_nobody(clinic, delivers):
     loses(clinic, delivers=delivers)
     clinic.add("r")
     clinic.wait(240)
-    assert (clinic.state("r"), clinic.sms.deliveries["r"], len(asked)) == ("sent", 1, 1)
+    assert (clinic.state("r"), clinic.sms.deliveries["r"], len(asked)) == (
+        "sent",
+        1,
+        1 if delivers else 2,
+    )
     assert clinic.metrics[Metric.UNKNOWN] == 0
+
+
+def test_a_lookup_that_finds_nothing_at_all_is_not_believed_until_it_is_mended(clinic):
+    clinic.sms.lookup = lambda question: NotTaken()
+    loses(clinic, delivers=True)
+    clinic.add("r")
+    clinic.wait(HOUR)
+    assert (clinic.state("r"), clinic.sms.deliveries["r"]) == ("unknown", 1)
+    assert "Check lookup_url" in Screen(clinic, "read", widget="channel", channel="sms").text
+    answers_truly(clinic)
+    clinic.wait(HOUR)
+    assert (clinic.state("r"), clinic.sms.deliveries["r"]) == ("sent", 1)
+
+
+def test_not_found_is_not_believed_until_some_message_is_known_to_have_gone(open_clinic):
+    clinic = open_clinic(lookup_url="https://sms.example.com/{id}")
+    answers_truly(clinic)
+    loses(clinic, delivers=False)
+    clinic.add("r")
+    clinic.wait(600)
+    assert clinic.state("r") == "unknown"
+    clinic.add("next")
+    clinic.wait(600)
+    assert clinic.states() == {"sent": 2}
 
 
 def test_a_request_that_is_held_up_is_not_sent_twice(clinic):
@@ -114,13 +148,16 @@ def test_without_a_lookup_url_nobody_is_asked(open_clinic):
 def test_a_familys_text_is_settled_for_all_of_them(open_office, delivers):
     family = '[templates.family]\nsms = "{{ visits | length }}"\n'
     office = open_office(family, plan_with('2d, template = "family", channels = ["sms"]'))
+    visit = {"kind": "appointment", "start": "2027-03-02T11:30", "phone": NEW_PHONE}
+    office.take([visit | {"id": id, "recipient": "known"} for id in "xyz"])
+    office.wait(90)
     answers_truly(office)
     loses(office, delivers=delivers)
-    visit = {"kind": "appointment", "start": "2027-03-02T11:30", "phone": PHONE}
+    visit |= {"phone": PHONE}
     office.take([visit | {"id": id, "recipient": id} for id in "ab"])
     office.wait(600)
-    assert office.states() == {"sent": 2}
-    assert [c.message.content.text for c in office.sms.calls if c.delivered] == ["2"]
+    assert office.states() == {"sent": 5}
+    assert [c.message.content.text for c in office.sms.calls if c.delivered] == ["3", "2"]
 
 
 def test_a_step_that_was_not_taken_stays_unsent_if_a_copy_has_gone_meanwhile(open_office):

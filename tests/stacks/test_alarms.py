@@ -14,13 +14,20 @@ SENDERS = [f"send-{channel}" for channel in CHANNELS]
 
 
 def alarm(stack, name):
-    return stack.one("CloudWatch::Alarm", AlarmName=f"duebell-test-{name}")
+    return plain(stack.one("CloudWatch::Alarm", AlarmName=f"duebell-test-{name}"))
+
+
+def plain(alarm):
+    """An alarm on an expression, with the fields of the metric behind it."""
+    for stat in (each["MetricStat"] for each in alarm.get("Metrics", ()) if "MetricStat" in each):
+        return alarm | stat["Metric"] | {"Statistic": stat["Stat"], "Period": stat["Period"]}
+    return alarm
 
 
 def watching(stack, namespace, metric, rings_at=("Sum", 1)):
     """By each alarm's name, the resource that it watches."""
     found = {}
-    for each in stack.all("CloudWatch::Alarm").values():
+    for each in map(plain, stack.all("CloudWatch::Alarm").values()):
         if (each["Namespace"], each["MetricName"]) == (namespace, metric):
             assert (each["Statistic"], each["Threshold"], each["Period"]) == (*rings_at, 300)
             [dimension] = each["Dimensions"]
@@ -39,7 +46,9 @@ def test_throttled_senders_and_a_full_shared_pool_ring(everything):
 
 
 def test_an_asynchronous_function_rings_when_lambda_gives_an_event_up(everything):
-    ticks = named(everything, "can-wait-{}-errors", "scheduler", "redrive", "upkeep")
+    ticks = named(
+        everything, "can-wait-{}-errors", "scheduler", "redrive", "upkeep", "fetch-replies"
+    )
     intake = named(everything, "urgent-{}-errors", "drop", "events")
     assert watching(everything, "AWS/Lambda", "AsyncEventsDropped") == ticks | intake
 
@@ -100,3 +109,23 @@ def test_the_bill_counts_the_alarms_that_are_deployed(everything, tmp_path, path
     other = Synthesized(load_config(Path(__file__).parents[2] / path), tmp_path)
     for stack in (everything, other):
         assert alarm_count(stack.config) == len(stack.all("CloudWatch::Alarm"))
+
+
+def test_a_publisher_that_is_never_run_rings_and_a_quiet_night_does_not(everything):
+    runs = watching(everything, "AWS/Lambda", "Invocations")
+    assert runs == {"urgent-publish-silent": everything.function("publish")}
+    silent = alarm(everything, "urgent-publish-silent")
+    assert (silent["ComparisonOperator"], silent["EvaluationPeriods"]) == ("LessThanThreshold", 3)
+    mappings = everything.all("Lambda::EventSourceMapping").values()
+    assert any("turn/admit/email" in json.dumps(each.get("FilterCriteria")) for each in mappings)
+
+
+def test_only_alarms_on_a_level_leave_gaps_for_cloudwatch_to_look_past(everything):
+    alarms = everything.all("CloudWatch::Alarm").values()
+    assert {each["MetricName"] for each in alarms if "Metrics" not in each} == {
+        *("BacklogAgeSeconds", "DeadAgeSeconds", "TroubleSeconds", "Unknown", "OverdueReplies"),
+        *("ExportAgeSeconds", "FeedSilenceSeconds", "ApproximateNumberOfMessagesVisible"),
+    }
+    assert {each["Metrics"][0]["Expression"] for each in alarms if "Metrics" in each} == {
+        "FILL(m, 0)"
+    }

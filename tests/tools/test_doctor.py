@@ -25,6 +25,7 @@ CONFIG = Config(
     },
 )
 WELL = ChannelStatus(*[0] * len(fields(ChannelStatus)))
+REFUSED = TroubleView("account", "http-401", "2027-03-01T15:00:00Z", is_intermittent=False)
 
 
 def stack(config_digest):
@@ -111,7 +112,7 @@ def test_a_sound_deployment_passes():
         ("sms replies", {"describe_phone_numbers": number("arn:another")}),
         ("sms replies", {"describe_keywords": {"Keywords": []}}),
         ("sms health", {"status": {"paused": True}}),
-        ("sms health", {"status": {"trouble": TroubleView("account", "2027-03-01T15:00:00Z")}}),
+        ("sms health", {"status": {"trouble": REFUSED}}),
         ("sms health", {"status": {"last_tick_age_s": 900}}),
     ],
 )

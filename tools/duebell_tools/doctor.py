@@ -1,5 +1,6 @@
 """Checks a deployment, with the caller's own rights. It changes nothing and sends nothing."""
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -189,7 +190,7 @@ class Doctor:
         if (status := self._status.get(name)) is None:
             yield "failed", "The deployment has no such channel. Run `cdk deploy`."
             return
-        for finding in findings(self._config, status, redriving=False):
+        for finding in findings(self._config, name, status, time.time(), redriving=False):
             failed = finding.level == "bad" or (status.paused and finding.what == "Paused")
             verdict: CheckVerdict = (
                 "failed" if failed else "ok" if finding.level == "good" else "note"

@@ -3,6 +3,7 @@
 import json
 import random
 import secrets
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -55,7 +56,9 @@ class LambdaRuntime:
         for metric, value in values.items():
             unit = MetricUnit.Seconds if metric.endswith("Seconds") else MetricUnit.Count
             metrics.add_metric(metric, unit, value)
-        metrics.flush_metrics()
+        # `flush_metrics` prints the line and its end apart, and another thread can come between.
+        record = json.dumps(metrics.serialize_metric_set(), separators=(",", ":"))
+        sys.stdout.write(f"{record}\n")
 
 
 if TYPE_CHECKING:

@@ -101,6 +101,14 @@ class ChannelConfig(ProviderConfig):
         own = self.concurrency or max(2, min(16, math.ceil(self.rate)), needed)
         return min(own, (self.backup and self.backup.concurrency) or own)
 
+    @property
+    def lists_replies(self) -> bool:
+        return any(each.vendor.lists_replies for each in self.providers)
+
+    @property
+    def reports_carrier_caps(self) -> bool:
+        return any(each.vendor.reports_carrier_caps for each in self.providers)
+
     def provider_of(self, reminder: Reminder) -> "ChannelConfig":
         """The one that had its last call. If that has been taken out, one that is never asked."""
         if reminder.was_with_backup and not self.backup:

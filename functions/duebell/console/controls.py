@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 
+from duebell.console.html import counted
 from duebell.desk.wording import MESSAGES
 from duebell.domain.channels import TRAITS
 from duebell.domain.reminders.reminder import State
 from duebell.operation import OPERATIONS, Dispatch, Refusal
 from duebell.operations.calls import Called
-from duebell.operations.channels import Pause, Resume, StartRedrive, StopRedrive
+from duebell.operations.channels import Pause, Probe, Resume, StartRedrive, StopRedrive
 from duebell.operations.dispatcher import Dispatcher
+from duebell.operations.misses import Acknowledge
 from duebell.operations.people import ConsentView, SetConsent
 from duebell.operations.reminders import ReminderView, Show
 from duebell.operations.replies import HandleReply
@@ -17,6 +19,7 @@ from duebell.operations.unknowns import Resolve, ResolveAll, ResolvedView
 _DONE = {
     Pause.NAME: "Paused. Sends that had already begun will finish.",
     Resume.NAME: "Resumed.",
+    Probe.NAME: "A reminder will try that provider soon. If it gets through, the rest follow.",
     StartRedrive.NAME: "The redrive has started.",
     StopRedrive.NAME: "Stopped. What was already redriven still goes.",
 }
@@ -39,6 +42,11 @@ def carry_out(call: Dispatcher, order: Mapping[str, str]) -> str:
             _require_unchanged(call, fields.get("id", ""), fields.pop("seen", ""))
             reminder = call.run(Resolve, fields)
             return f"{reminder.id} {_SETTLED[reminder.state].format('is')}."
+        case Acknowledge.NAME:
+            count = call.run(Acknowledge, fields).acknowledged
+            if not count:
+                return "Those had been acknowledged already."
+            return f"Acknowledged {counted(count, 'reminder')}. The call list has not changed."
         case HandleReply.NAME:
             return call.run(HandleReply, fields).summary
         case Called.NAME:

@@ -1,47 +1,39 @@
 """Turns a channel's status into plain words: what is the matter, and what to do next."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
 from duebell.config.model import Config
+from duebell.console.finding import Finding
 from duebell.console.html import counted, day_and_exact_time, duration
-from duebell.operations.status import ChannelStatus, ProviderStatus
+from duebell.console.provider_findings import ProviderFindings
+from duebell.domain.channels import Channel
+from duebell.operations.status import ChannelStatus
 
 _SILENT_S = 300  # ticks can be two minutes apart
 _LATE_S = 300  # sooner than the alarm, so that whoever is looking hears first
 _LEVELS = ("bad", "warn", "note", "good")
-_STATUS_PAGE = "If this goes on, look at its status page."
-_TROUBLES = {
-    "throttled": ("asked us to wait", _STATUS_PAGE),
-    "unreachable": ("cannot be reached", f"{_STATUS_PAGE} Check the url and the network too."),
-    "no-answer": ("does not answer", f"Those calls may or may not have gone. {_STATUS_PAGE}"),
-    "account": ("refuses the account", "Check the secret, the sender and the account's standing."),
-    "rejecting": ("rejects one reminder after another", "Look that code up in its documentation."),
-}
 
 
-@dataclass(frozen=True)
-class Finding:
-    level: Literal["bad", "warn", "note", "good"]
-    what: str
-    advice: str
-
-
-def findings(config: Config, status: ChannelStatus, *, redriving: bool) -> list[Finding]:
-    """The gravest first. Never empty."""
+def findings(
+    config: Config, channel: Channel, status: ChannelStatus, now: float, *, redriving: bool
+) -> list[Finding]:
+    """The gravest first, and then what needs nobody. Never empty."""
+    providers = ProviderFindings(config, channel, status, now)
     found = [
-        *_stoppages(config, status),
-        *_unsent(config, status, redriving),
+        *_stoppages(config, status, providers),
+        *_missed(config, status),
+        *_unsent(status, redriving),
         *_unread(status),
         *_not_live(config, status),
     ]
     found.sort(key=lambda finding: _LEVELS.index(finding.level))
     well = Finding("good", "All is well", "Reminders go out on time. Nothing to do.")
-    return [*(found or [well]), *_idle_backup(config, status)]
+    return [*(found or [well]), *_unreachable(status), *providers.notes()]
 
 
-def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
+def _stoppages(
+    config: Config, status: ChannelStatus, providers: ProviderFindings
+) -> Iterator[Finding]:
     tick_age_s = status.last_tick_age_s
     if tick_age_s is None:
         yield Finding(
@@ -56,7 +48,7 @@ def _stoppages(config: Config, status: ChannelStatus) -> Iterator[Finding]:
             "Due reminders are not going out. Check that its schedule is enabled in EventBridge, "
             f"then read the log of {config.function_name('scheduler')}.",
         )
-    yield from _troubles(config, status)
+    yield from providers.troubles()
     if status.daily_limit_reached:
         yield Finding(
             "bad",
@@ -86,84 +78,58 @@ def _late(status: ChannelStatus) -> Finding:
     )
 
 
-def _troubles(config: Config, status: ChannelStatus) -> Iterator[Finding]:
-    """Each stands until a send succeeds."""
-    if not (trouble := status.trouble):
-        return
-    what, advice = _TROUBLES[trouble.kind]
-    since, last = _first_and_last_failure(config, status)
-    if status.paused:
-        next_step = "Nothing is tried while the channel is paused."
-    elif status.backlog or status.on_backup:
-        next_step = "It is tried again as reminders fall due, and restarts by itself."
-    else:
-        next_step = "Nothing has been tried since, because nothing is due, so it may be well again."
-    is_one_lost_reply = trouble.kind == "no-answer" and status.last_refused_at == trouble.since
-    is_mild = status.on_backup or trouble.kind == "throttled" or is_one_lost_reply
-    yield Finding(
-        "warn" if is_mild else "bad",
-        f"The provider {what} ({status.last_refusal})",
-        f"Calls have failed since {since}. This answer came at {last}. {next_step} {advice}",
-    )
-    if not (backup := status.backup):
-        return
-    if status.on_backup and not backup.trouble:
-        yield Finding(
-            "warn",
-            f"The backup, {backup.provider}, has taken over",
-            "It hands back by itself once the first provider takes a message.",
-        )
-    elif backup.trouble:
-        what, advice = _TROUBLES[backup.trouble.kind]
-        since, last = _first_and_last_failure(config, backup)
-        yield Finding(
-            "bad",
-            f"The backup, {backup.provider}, {what} ({backup.last_refusal})",
-            f"Calls have failed since {since}. This answer came at {last}. {advice}",
-        )
-
-
-def _idle_backup(config: Config, status: ChannelStatus) -> Iterator[Finding]:
-    if status.backup and status.backup.trouble and not status.trouble:
-        _, advice = _TROUBLES[status.backup.trouble.kind]
-        yield Finding(
-            "note",
-            f"The backup was failing when it was last needed ({status.backup.last_refusal})",
-            f"That was at {_first_and_last_failure(config, status.backup)[1]}. {advice}",
-        )
-
-
-def _first_and_last_failure(config: Config, status: ProviderStatus) -> tuple[str, str]:
-    assert status.trouble
-    zone, since = config.zone, status.trouble.since
-    last = status.last_refused_at or since
-    return day_and_exact_time(since, zone), day_and_exact_time(last, zone)
-
-
-def _unsent(config: Config, status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
+def _missed(config: Config, status: ChannelStatus) -> Iterator[Finding]:
+    """Each stands for a day, or until somebody acknowledges it."""
+    advice = "Have the front desk work its call list, then acknowledge."
     if status.last_expired_at:
         yield Finding(
             "warn",
             f"{counted(status.expired, 'reminder')} expired unsent",
-            f"The last was at {day_and_exact_time(status.last_expired_at, config.zone)}, and "
-            "nothing has been sent since. Have the front desk work its call list.",
+            f"The last was at {day_and_exact_time(status.last_expired_at, config.zone)}. {advice}",
         )
-    if depth := status.dlq_depth:
+    if status.last_failed_at:
+        yield Finding(
+            "warn",
+            f"{counted(status.failed, 'reminder')} failed ({', '.join(status.failed_codes)})",
+            f"The last was at {day_and_exact_time(status.last_failed_at, config.zone)}. If the "
+            f"cause can be fixed, `duebell resend-failed` sends them again. {advice}",
+        )
+
+
+def _unreachable(status: ChannelStatus) -> Iterator[Finding]:
+    if count := status.unreachable:
+        yield Finding(
+            "note",
+            f"{counted(count, 'reminder')} had no address, or did not arrive",
+            "A few are usual in a day. The call list has each visit whose patient is not yet told.",
+        )
+
+
+def _unsent(status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
+    if status.dead:
         yield Finding(
             "warn" if redriving else "bad",
-            f"{counted(depth, 'reminder')} could not be sent",
+            f"{counted(status.dead, 'reminder')} could not be sent",
             "A redrive is taking them out of the dead-letter queue."
             if redriving
             else "They wait in the dead-letter queue. Once the provider is well, redrive them.",
         )
-    if unknown := status.unknown:
+    elif status.dlq_depth:
         yield Finding(
-            "warn",
-            f"{counted(unknown, 'reminder')} may or may not have gone",
-            "The provider is being asked. Nothing to do yet."
-            if status.being_looked_up == unknown
-            else "Look in the provider's own log, then settle below.",
+            "note",
+            f"The dead-letter queue holds {counted(status.dlq_depth, 'message')}",
+            "No dead reminder is still wanted, so it should empty by itself within minutes.",
         )
+    if unknown := status.unknown:
+        advice = "Look in the provider's own log, then refresh the list below and settle them."
+        if status.being_looked_up == unknown:
+            advice = "The provider is being asked. Nothing to do yet."
+        if status.is_lookup_blind or (status.backup and status.backup.is_lookup_blind):
+            advice += (
+                " The lookup cannot find a message that did go, so it is not believed. Check "
+                "lookup_url, or whether Twilio redacts phone numbers."
+            )
+        yield Finding("warn", f"{counted(unknown, 'reminder')} may or may not have gone", advice)
 
 
 def _unread(status: ChannelStatus) -> Iterator[Finding]:

@@ -1,14 +1,17 @@
 """Fills the templates. Injected markup could add a button, so everything is escaped."""
 
 from datetime import date, datetime, tzinfo
-from typing import Any
+from typing import Any, cast
+from urllib.parse import urlsplit
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from duebell.config.model import Config
+from duebell.config.model import Config, ProviderConfig
 from duebell.content.variables import locale_of
 from duebell.desk.wording import Wording
+from duebell.domain.channels import Channel
 from duebell.domain.record import epoch
+from duebell.operations.reminders import ReminderView
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -50,6 +53,24 @@ def when(moment: str, config: Config) -> str:
     return Wording(config).when(epoch(moment), config.zone)
 
 
+def provider_name(settings: ProviderConfig) -> str:
+    """Two webhooks differ by their hosts. The rest of a URL may hold a secret."""
+    if settings.provider != "webhook" or not settings.url:
+        return settings.provider
+    return f"webhook at {urlsplit(settings.url).netloc.rpartition('@')[2]}"
+
+
+def called(reminder: ReminderView, config: Config) -> str:
+    """Names the provider that had a reminder's last call."""
+    channel = config.channels.get(cast(Channel, reminder.channel))
+    providers = channel.providers[reminder.is_backup :] if channel else ()
+    if not (channel and providers) or providers[0].provider != reminder.provider:
+        return reminder.provider
+    role = "the backup" if reminder.is_backup else "the first provider"
+    name = provider_name(providers[0])
+    return f"{role}, {name}," if channel.backup else name
+
+
 def dialled(phone: str, country: str) -> str:
     """As it is dialled from the clinic."""
     import phonenumbers  # slow to load
@@ -67,4 +88,4 @@ def long_day(day: date, country: str) -> str:
 
 
 _FILTERS = (counted, duration, clock, day_and_exact_time, day_and_time, when, dialled, long_day)
-_TEMPLATES.filters.update({each.__name__: each for each in _FILTERS})
+_TEMPLATES.filters.update({each.__name__: each for each in (*_FILTERS, provider_name, called)})

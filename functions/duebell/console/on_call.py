@@ -20,16 +20,18 @@ def channel(given: WidgetInput) -> dict[str, Any]:
     with suppress(Refusal):  # it has never been redriven
         run = given.call(RedriveProgress(channel=name))
     redriving = run is not None and run.state == "running"
+    has_dead = bool(status.dead or status.dlq_depth) and not redriving
     return {
         "status": status,
-        "findings": findings(given.config, status, redriving=redriving),
+        "findings": findings(given.config, name, status, given.now, redriving=redriving),
         "run": run,
         "redriving": redriving,
-        "preview": given.call(PreviewRedrive(channel=name)) if given.request.preview else None,
+        "preview": given.call(PreviewRedrive(channel=name)) if has_dead else None,
         "as_of": utc(given.now),
     }
 
 
 def unknowns(given: WidgetInput) -> dict[str, Any]:
     lists = {name: given.call(Unknowns(channel=name)) for name in given.config.channels}
-    return {"lists": {name: found for name, found in lists.items() if found.reminders}}
+    lists = {name: found for name, found in lists.items() if found.reminders}
+    return {"lists": lists, "as_of": utc(given.now)}

@@ -79,6 +79,7 @@ class Redrive(Record):
     state: Literal["running", "done", "stopped", "halted"] = "running"
     automatic: bool = False
     dead_by: float | None = None  # Reminders that died after this time are left alone.
+    started_at: float = 0
     ended_at: float = 0
     slice_size: int
     last_slice: tuple[str, ...] = ()
@@ -112,6 +113,24 @@ class DropState(Record):
     held_until: float = 0  # This lock outlasts the invocation that is importing.
     upload: str = ""
     tries: int = 0  # This counts the invocations in a row that began `upload` and then crashed.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplyCursor(Record):
+    """Every reply that the provider `id` had before `since` has been taken in."""
+
+    KIND = "reply-cursor"
+
+    since: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acknowledgement(Record):
+    """Somebody on call has seen the reminders that the channel `id` missed before `until`."""
+
+    KIND = "acknowledgement"
+
+    until: float = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,7 @@ TICK_TIMEOUT_S = 60  # the scheduler's and the redrive's
 TICK_WRAP_UP_S = 10  # they start nothing new this close to their time limit
 OPERATION_TIMEOUT_S = 120
 DROP_EVERY_S = 300  # an upload wakes it, so this is only for a lost event or a long import
+FETCH_REPLIES_EVERY_S = 120
 INDEX_LAG_S = 1.0  # by then, an index nearly always shows a write
 WOKEN_FOR_S = INDEX_LAG_S + 1  # so that one run serves the requests of a second
 LOOK_AHEAD_S = 130  # a schedule fires anywhere within its minute, so ticks can be 2 min apart
@@ -53,6 +54,7 @@ FUNCTIONS = {  # by a function's job, or else its first word; `Config.size_of` a
     "upkeep": FunctionSpec("ticks.upkeep", 512, TICK_TIMEOUT_S),
     "hooks": FunctionSpec("inbound.hooks", 512, 14),  # Twilio waits 15 s
     "events": FunctionSpec("inbound.events", 256, 30),
+    "fetch-replies": FunctionSpec("inbound.fetch_replies", 256, TICK_TIMEOUT_S),
     "read": FunctionSpec("operations.read", 512, OPERATION_TIMEOUT_S),
     "desk": FunctionSpec("operations.desk", 512, OPERATION_TIMEOUT_S),
     "desk-act": FunctionSpec("operations.desk_act", 512, OPERATION_TIMEOUT_S),

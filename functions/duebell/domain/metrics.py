@@ -15,6 +15,7 @@ class Metric(StrEnum):
     SENT = "Sent"
     LATENESS = "LatenessSeconds"  # of the latest send in each batch
     CAPPED = "Capped"  # held back by a daily limit
+    CARRIER_CAPPED = "CarrierCapped"  # refused by a carrier's daily cap
     RATE = "Rate"  # as learned
     CEILING = "Ceiling"
     BACKLOG_AGE = "BacklogAgeSeconds"

@@ -5,9 +5,11 @@ from functools import cache
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from duebell.api.hooks import hooks_app
-from duebell.handlers.wiring import LambdaEvent, deps, logger, redact_errors
+from duebell.domain.channels import REPLY_CHANNEL
+from duebell.handlers.wiring import LambdaEvent, deps, ends_at, logger, redact_errors
+from duebell.inbound.missed_replies import fetch_missed_replies
 from duebell.inbound.receipts import apply_events
-from duebell.providers.adapter import read_event
+from duebell.providers.adapter import connect, read_event
 
 
 @logger.inject_lambda_context(log_event=False)
@@ -22,6 +24,15 @@ def events(event: LambdaEvent, context: LambdaContext) -> None:
     with redact_errors():
         for record in event["Records"]:
             apply_events(deps(), read_event(record["Sns"]["Message"]))
+
+
+@logger.inject_lambda_context(log_event=False)
+def fetch_replies(event: LambdaEvent, context: LambdaContext) -> None:
+    """A schedule invokes this."""
+    with redact_errors():
+        providers = deps().config.channels[REPLY_CHANNEL].providers
+        lists = [connect(deps(), each) for each in providers]
+        fetch_missed_replies(deps(), lists, ends_at(context))
 
 
 _hooks = cache(lambda: hooks_app(deps()))

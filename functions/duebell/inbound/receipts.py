@@ -24,6 +24,11 @@ from duebell.privacy.consent import address_key, block
 from duebell.queries import current_rate, read_pacer
 from duebell.waking import wake_scheduler
 
+_METRICS = {
+    Outcome.ACCOUNT_PROBLEM: Metric.ACCOUNT_PROBLEMS,
+    Outcome.CARRIER_CAP: Metric.CARRIER_CAPPED,
+}
+
 
 def apply_events(deps: Dependencies, events: Iterable[ProviderEvent]) -> None:
     for event in events:
@@ -74,8 +79,8 @@ def _tell_pacer(
     rate = current_rate(deps.store, pacer, settings.provider_of(reminder).rate)
     pacer = update(deps.store, pacer, lambda p: after_late_refusal(p, call, result, rate, now))
     cause = judge(pacer.health, call, result).outcome
-    if cause is Outcome.ACCOUNT_PROBLEM:
-        deps.runtime.emit(notice.channel, {Metric.ACCOUNT_PROBLEMS: 1})
+    if metric := _METRICS.get(cause):
+        deps.runtime.emit(notice.channel, {metric: 1})
     return replace(receipt, cause=cause)
 
 

@@ -90,7 +90,7 @@ def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
     is_holding = meaning == "doubtful" and not is_vendors_stop
     return PatientReply(
         id=id,
-        at=now,
+        at=text.at or now,
         recipient_key=phone_key,
         phone=text.phone,
         phone_key=phone_key,

@@ -1,4 +1,4 @@
-"""Pausing a channel, and emptying its DLQ."""
+"""Pausing a channel, trying its provider again, and emptying its DLQ."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,7 +9,9 @@ from pydantic import Field
 
 from duebell.domain.bookkeeping import Redrive
 from duebell.domain.channels import Channel
-from duebell.domain.record import epoch, utc
+from duebell.domain.providers.pacer import Pacer
+from duebell.domain.providers.probes import with_checked
+from duebell.domain.record import epoch, exact_utc, utc
 from duebell.domain.reminders.reminder import WorkList
 from duebell.formats.records.fields import ConfiguredChannel, IsoTime
 from duebell.operation import Operation, Refusal
@@ -26,6 +28,12 @@ Slice = Annotated[int, Field(ge=1, le=500)]
 class PauseView:
     channel: str
     paused: bool
+
+
+@dataclass(frozen=True)
+class ProbeView:
+    channel: str
+    not_before: str
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,21 @@ class Resume(Operation[PauseView], name="resume", role="act"):
         return result
 
 
+class Probe(Operation[ProbeView], name="probe", role="act"):
+    """Has a reminder try a first provider that stopped answering. That one may end as unknown."""
+
+    channel: ConfiguredChannel
+
+    def run(self, deps: Dependencies) -> ProbeView:
+        def allow(pacer: Pacer) -> Pacer:
+            return with_checked(pacer, "recovered") if pacer.health.is_silent else pacer
+
+        pacer = update(deps.store, read_pacer(deps.store, self.channel), allow)
+        if not pacer.health.is_silent:
+            raise Refusal(f"the {self.channel} provider is tried already, as reminders fall due")
+        return ProbeView(self.channel, utc(max(deps.runtime.now(), pacer.gate.until)))
+
+
 class StartRedrive(Operation[RedriveView], name="redrive", role="act"):
     """Starting one that is running only changes its slice."""
 
@@ -79,9 +102,11 @@ class StartRedrive(Operation[RedriveView], name="redrive", role="act"):
         if self.dry_run:
             return PreviewRedrive(channel=self.channel, slice=self.slice).run(deps)
         dead_by = epoch(self.before) if self.before else None
-        fresh = Redrive(id=self.channel, slice_size=self.slice, dead_by=dead_by)
+        fresh = Redrive(id=self.channel, slice_size=self.slice, started_at=deps.runtime.now())
 
         def start(run: Redrive) -> Redrive:
+            if dead_by and run.etag and dead_by < run.started_at:
+                raise Refusal("a redrive has been started since that preview")
             kept = run if run.state == "running" and not run.automatic else fresh
             return replace(kept, etag=run.etag, slice_size=self.slice, dead_by=dead_by)
 
@@ -103,7 +128,7 @@ class PreviewRedrive(Operation[RedriveView], name="redrive-preview", role="read"
         )
         total = max(wanted, deps.dlqs[self.channel].depth().ready)
         slices = math.ceil(total / self.slice)
-        return RedriveView("dry-run", wanted, total - wanted, slices, as_of=utc(now))
+        return RedriveView("dry-run", wanted, total - wanted, slices, as_of=exact_utc(now))
 
 
 class StopRedrive(Operation[RedriveView], name="redrive-stop", role="act"):

@@ -19,6 +19,7 @@ from duebell.operations import (
     closures,
     drill,
     lookup,
+    misses,
     opt_outs,
     people,
     reminders,
@@ -32,7 +33,7 @@ from duebell.ports import Deleted, Dependencies, T
 
 # Importing a module registers its operations.
 _MODULES = (
-    *(call_list, calls, channels, closures, drill, lookup, opt_outs),
+    *(call_list, calls, channels, closures, drill, lookup, misses, opt_outs),
     *(people, reminders, repairs, replies, report, status, unknowns),
     *(imports, snapshot_operations),
 )

@@ -60,6 +60,7 @@ class ReminderView:
     history: list[EventView]
     called_at: str | None  # of the last call that may have been taken, or was rejected
     provider: str  # that had it
+    is_backup: bool
     withdrawn: str  # why it is no longer wanted
 
     @classmethod
@@ -67,7 +68,7 @@ class ReminderView:
         history = [EventView(utc(e.at), e.state, e.reason) for e in r.history]
         what = r.recipient, r.channel, r.template, utc(r.send_at), utc(r.expires_at)
         called_at = utc(r.notices[-1].at) if r.notices else None
-        call = called_at, r.notices[-1].provider if r.notices else ""
+        call = called_at, r.notices[-1].provider if r.notices else "", r.was_with_backup
         return cls(
             r.id, r.state, r.reason, r.attempts, *what, r.source, history, *call, r.withdrawn
         )

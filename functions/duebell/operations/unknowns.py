@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from duebell.domain.record import END_OF_TIME, epoch, utc
+from duebell.domain.record import epoch, utc
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.formats.records.fields import ConfiguredChannel, IsoTime, Reference
@@ -14,6 +14,7 @@ from duebell.operation import Operation, Refusal
 from duebell.operations.reminders import ReminderView, find_reminder
 from duebell.ports import Deleted, Dependencies, update
 from duebell.scheduling.backlog import Backlog
+from duebell.scheduling.health import count_unknown
 from duebell.scheduling.recovery import is_being_looked_up
 from duebell.waking import wake_scheduler
 
@@ -28,6 +29,7 @@ class UnknownsView:
     as_of: str  # pass it to resolve-all, which then leaves later ones alone
     reminders: list[ReminderView]  # the oldest
     being_looked_up: list[str]  # the ids of those that need nobody yet
+    to_settle: int  # This counts all that need a person, listed or not.
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,11 @@ class Unknowns(Operation[UnknownsView], name="unknowns", role="read"):
     channel: ConfiguredChannel
 
     def run(self, deps: Dependencies) -> UnknownsView:
-        now = deps.runtime.now()
-        reminders = _unknown(deps, self.channel, END_OF_TIME, _MAX_LISTED)
+        now = int(deps.runtime.now())  # A time is handed back in whole seconds.
+        reminders = _unknown(deps, self.channel, now, _MAX_LISTED)
         asked = [each.id for each in reminders if is_being_looked_up(deps.config, each, now)]
-        return UnknownsView(utc(now), [ReminderView.of(each) for each in reminders], asked)
+        total, all_asked = count_unknown(deps, self.channel, now)
+        return UnknownsView(utc(now), [*map(ReminderView.of, reminders)], asked, total - all_asked)
 
 
 class Resolve(Operation[ReminderView], name="resolve", role="act"):
@@ -64,16 +67,19 @@ class Resolve(Operation[ReminderView], name="resolve", role="act"):
 
 
 class ResolveAll(Operation[ResolvedView], name="resolve-all", role="act"):
-    """It leaves those that are being looked up, and any that has become unknown since `before`."""
+    """It settles only those that needed a person at `before`."""
 
     channel: ConfiguredChannel
     as_: Verdict
     before: IsoTime
+    seen: int | None = None  # The index lags, so an older one may have appeared since.
 
     def run(self, deps: Dependencies) -> ResolvedView:
-        found = _unknown(deps, self.channel, epoch(self.before), _MAX_RESOLVED)
-        now = deps.runtime.now()
-        reminders = [each for each in found if not is_being_looked_up(deps.config, each, now)]
+        at = min(epoch(self.before), deps.runtime.now())
+        found = _unknown(deps, self.channel, at, _MAX_RESOLVED)
+        reminders = [each for each in found if not is_being_looked_up(deps.config, each, at)]
+        if self.seen is not None and len(reminders) > self.seen:
+            raise Refusal("there are more than the list showed; look at it again")
         resolved = deps.runtime.gather(lambda r: _resolve(deps, r, self.as_), reminders)
         if self.as_ == "resend":
             wake_scheduler(deps, [self.channel])
@@ -85,7 +91,7 @@ class ResolveAll(Operation[ResolvedView], name="resolve-all", role="act"):
 def _unknown(deps: Dependencies, channel: str, before: float, limit: int) -> list[Reminder]:
     entries = islice(Backlog(deps.store, channel, WorkList.UNKNOWN, before), limit)
     found = deps.store.get_many(Reminder, (entry.id for entry in entries)).values()
-    unknown = (r for r in found if r.state is State.UNKNOWN and r.due_at <= before)
+    unknown = (r for r in found if r.state is State.UNKNOWN and r.due_at < before)
     return sorted(unknown, key=lambda reminder: (reminder.due_at, reminder.id))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from duebell.config.model import ChannelConfig
 from duebell.domain.limits import CALL_LIMIT_S
 from duebell.domain.providers.provider import (
+    InboundText,
     Lookup,
     NotTaken,
     OutboundMessage,
@@ -58,6 +59,12 @@ class Adapter(ABC):
 
     def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
         return None
+
+    def answers(self) -> bool:
+        return False
+
+    def replies(self, since: float, until: float) -> Iterator[list[InboundText]]:
+        return iter(())
 
     @staticmethod
     def is_usable(secret: str) -> bool:

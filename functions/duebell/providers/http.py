@@ -95,6 +95,11 @@ class _Session(requests.Session):
         """Never redirect: a POST would become a GET, whose 200 looks like success."""
 
 
+def is_answer(response: Response | SendResult) -> bool:
+    """A 5xx is none, since it is what a proxy says for a server that is not there."""
+    return isinstance(response, Response) and response.status < 500
+
+
 def _failure(error: BaseException) -> SendResult:
     """Only a failure to connect proves that nothing was sent."""
     cause = getattr(error.args[0], "reason", None) if error.args else None

@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Annotated
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import msgspec
 from msgspec import Meta, Struct
 
 from duebell.domain.providers.lookups import REQUEST_ENDS_S, text_checksum
@@ -24,13 +25,15 @@ from duebell.domain.providers.provider import (
     Receipt,
     SendResult,
 )
-from duebell.domain.record import DAY_S
+from duebell.domain.record import DAY_S, utc
 from duebell.ports import NotReady
 from duebell.providers.adapter import Adapter, Callback, CallbackAnswer, Forged
-from duebell.providers.http import Response
+from duebell.providers.http import Response, is_answer
 from duebell.providers.untrusted import is_phone, is_reference, parse, safe_code
 
+_CARRIER_CAPS = (30023, 30027)  # Both are T-Mobile's daily cap on the brand.
 _OUTCOMES = {
+    **dict.fromkeys(_CARRIER_CAPS, Outcome.CARRIER_CAP),
     20429: Outcome.THROTTLED,  # too many requests at once
     21611: Outcome.THROTTLED,  # the sender's queue is full
     10001: Outcome.ACCOUNT_PROBLEM,  # inactive
@@ -63,11 +66,11 @@ _CAUSES = {
     "30001": Outcome.THROTTLED,  # the sender's queue is full
     "30022": Outcome.THROTTLED,  # over the campaign's rate
     "30002": Outcome.ACCOUNT_PROBLEM,  # suspended
-    "30023": Outcome.ACCOUNT_PROBLEM,  # the campaign's daily cap
     "30032": Outcome.ACCOUNT_PROBLEM,  # the toll-free number is not verified
     "30033": Outcome.ACCOUNT_PROBLEM,  # the campaign is suspended
     "30034": Outcome.ACCOUNT_PROBLEM,  # the number is not registered
     "30035": Outcome.ACCOUNT_PROBLEM,  # its registration is not finished
+    **{str(code): Outcome.CARRIER_CAP for code in _CARRIER_CAPS},
     # Unreachable, blocked, unknown, a landline, too late, opted out, or no reason given.
     **dict.fromkeys(
         ("30003", "30004", "30005", "30006", "30036", "21610", "21614", ""), Outcome.BAD_ADDRESS
@@ -94,6 +97,7 @@ _OPTED_OUT = "21610"
 _LANDLINE = ("21614", "30006")  # at once, or in a receipt
 # Anybody can send a bad signature, so one must not always cost a call to Secrets Manager.
 _REREAD_EVERY_S = 30
+_PAGE_SIZE = 100
 _CLOCK_SKEW_S = 10  # by which Twilio's and ours may differ
 
 
@@ -116,6 +120,10 @@ class _Listed(Struct):
     direction: str = "outbound-api"
     body: str | None = None
     error_code: int | None = None
+    sid: str = ""
+    from_: str | None = msgspec.field(default=None, name="from")
+    to: str | None = None
+    messaging_service_sid: str | None = None
 
 
 class _List(Struct):
@@ -150,7 +158,7 @@ class Twilio(Adapter):
         """By phone alone: the other filter goes by the day of sending, which a queued one lacks."""
         if not (question.to and question.checksum):
             return None
-        response = self._request("GET", params={"To": question.to, "PageSize": 100})
+        response = self._request("GET", params={"To": question.to, "PageSize": _PAGE_SIZE})
         if isinstance(response, SendResult) or not response.ok:
             return None
         listed, age_s = parse(_List, response.body), self._now() - question.called_at
@@ -159,6 +167,34 @@ class Twilio(Adapter):
             return _find_in_list(question, listed, is_complete=is_complete) if listed else None
         except ValueError:  # a date that cannot be read
             return None
+
+    def answers(self) -> bool:
+        return is_answer(self._request("GET", params={"PageSize": 1}))
+
+    def replies(self, since: float, until: float) -> Iterator[list[InboundText]]:
+        """The list cannot be narrowed to a messaging service, so all the account's are read."""
+        times = {"DateSent>": utc(since), "DateSent<": utc(until)}
+        query = {"To": self._settings.from_, "PageSize": _PAGE_SIZE} | times
+        while True:
+            response = self._request("GET", params=query)
+            result = response if isinstance(response, SendResult) else response.result()
+            listed = None if isinstance(response, SendResult) else parse(_List, response.body)
+            if result.outcome is not Outcome.ACCEPTED or not listed:
+                self._secret.forget()
+                raise NotReady(result.code)
+            ours = (each for each in listed.messages if self._is_reply_to_us(each))
+            yield [text for each in ours if (text := _listed_reply(each, since, until))]
+            if not listed.next_page_uri:
+                return
+            # Only its query is used, so that the credential goes nowhere else.
+            query = dict(parse_qsl(urlsplit(listed.next_page_uri).query))
+
+    def _is_reply_to_us(self, listed: _Listed) -> bool:
+        settings = self._settings
+        if settings.from_:
+            return listed.direction == "inbound" and listed.to == settings.from_
+        is_ours = listed.messaging_service_sid == settings.messaging_service_sid
+        return listed.direction == "inbound" and is_ours
 
     def _request(self, method: str, **fields: object) -> Response | SendResult:
         sid, token = self._account.account_sid, self._account.auth_token
@@ -239,6 +275,14 @@ def _find_in_list(
     if not (is_complete and goes_back) or len(receipts) < len(near):  # it may have altered our text
         return None
     return receipts[0] if receipts else NotTaken()
+
+
+def _listed_reply(listed: _Listed, since: float, until: float) -> InboundText | None:
+    with suppress(ValueError):  # a date that cannot be read
+        at, phone = parsedate_to_datetime(listed.date_created).timestamp(), listed.from_ or ""
+        if int(since) <= at <= until and is_reference(listed.sid) and is_phone(phone):
+            return InboundText(listed.sid, phone, listed.body or "", at=at)
+    return None
 
 
 def _receipt(id: str, claim: str, status: str, error: str) -> Receipt:

@@ -17,7 +17,9 @@ from duebell.domain.providers.provider import (
 )
 from duebell.ports import NotReady
 from duebell.providers.adapter import Adapter
+from duebell.providers.http import Response, is_answer
 
+_CHECK_ID = "duebell-check"
 _OUTCOMES = {
     408: Outcome.UNAVAILABLE,
     409: Outcome.UNKNOWN,  # the same key may be in progress
@@ -51,9 +53,15 @@ class Webhook(Adapter):
     def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
         if question.id in (".", ".."):  # a URL would read these as steps of its path
             return None
-        url = (self._settings.lookup_url or "").replace("{id}", quote(question.id, safe=":"))
-        response = self._http.request("GET", url, self._headers)
+        response = self._ask_about(question.id)
         status = None if isinstance(response, SendResult) else response.status
         if status == HTTPStatus.OK:
             return Receipt(question.id, question.claim, DeliveryStatus.ACCEPTED, "lookup")
         return NotTaken() if status == HTTPStatus.NOT_FOUND else None
+
+    def answers(self) -> bool:
+        return is_answer(self._ask_about(_CHECK_ID))
+
+    def _ask_about(self, id: str) -> Response | SendResult:
+        url = (self._settings.lookup_url or "").replace("{id}", quote(id, safe=":"))
+        return self._http.request("GET", url, self._headers)

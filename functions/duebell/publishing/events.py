@@ -12,6 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 from duebell import table
 from duebell.desk.standings import VisitStanding, read_standings
+from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock
+from duebell.domain.channels import CHANNELS
 from duebell.domain.patients.consent import OPT_OUTS, WRONG_NUMBER, Block, Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, Record, utc
@@ -39,6 +41,8 @@ UNSENT_STATES = (
     *(State.SUPPRESSED, State.DEAD, State.UNKNOWN),
 )
 WATCHED_STATES = (State.SENT, State.DELIVERED, *UNSENT_STATES)
+# Each tick writes this record. It stands for no event, and only shows that the stream is read.
+HEARTBEAT_KEY = table.primary_key(Lock, ADMISSION_LOCK.format(CHANNELS[0]))
 
 
 class Change(NamedTuple):

@@ -28,7 +28,7 @@ from duebell.ports import Deleted, Dependencies, update
 from duebell.queries import current_rate, read_pacers
 from duebell.scheduling import recovery
 from duebell.scheduling.backlog import Backlog
-from duebell.scheduling.health import note_expired, report_health
+from duebell.scheduling.health import report_health
 from duebell.scheduling.locks import hold_lock
 from duebell.table import WorkEntry
 
@@ -154,7 +154,6 @@ class _Tick:
         )
         if expired := sum(reminder.state is State.EXPIRED for reminder in timed_out):
             self._runtime.emit(self._channel, {Metric.EXPIRED: expired})
-            note_expired(self._deps, self._channel, expired)
         found |= {reminder.id: reminder for reminder in timed_out}
         return [found[id] for id in dict.fromkeys(ids) if id in found]
 

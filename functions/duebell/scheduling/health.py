@@ -13,7 +13,7 @@ from duebell.domain.metrics import Metric
 from duebell.domain.providers.pacer import Pacer, active_of
 from duebell.domain.reminders.reminder import Reminder, WorkList
 from duebell.domain.replies.working_day import a_working_day_before
-from duebell.ports import Conflict, Dependencies, update
+from duebell.ports import Conflict, Dependencies
 from duebell.queries import current_rate, keys_by_time, read_pacers, read_records
 from duebell.scheduling.backlog import Backlog, postponed
 from duebell.scheduling.recovery import is_being_looked_up
@@ -38,26 +38,31 @@ class ChannelHealth:
 
 def health(deps: Dependencies, channel: Channel, pacers: Sequence[Pacer]) -> ChannelHealth:
     now, settings, active = deps.runtime.now(), deps.config.channels[channel], active_of(pacers)
-    waiting, dead, unknown = (
-        Backlog(deps.store, channel, work_list, now) for work_list in WorkList
-    )
+    waiting, dead = (Backlog(deps.store, channel, w, now) for w in (WorkList.OPEN, WorkList.DEAD))
     put_off = postponed(deps.store, channel)
     refused_since = min((each.refused_since for each in put_off if each.refused_since), default=now)
-    entries = list(islice(unknown, _MAX_COUNTED))
-    can_ask = any(each.has_lookup for each in settings.providers)
-    recent = (each.id for each in entries if can_ask and now - each.due_at < _RECENT_S)
-    recent_unknowns = read_records(deps.store, Reminder, recent)
+    unknown, being_looked_up = count_unknown(deps, channel, now)
     ceiling = settings.providers[active].rate
     return ChannelHealth(
         oldest_age_s=max(waiting.oldest_age_s(now), int(now - refused_since)),
         dlq_oldest_age_s=dead.oldest_age_s(now),
-        unknown=len(entries),
-        being_looked_up=sum(is_being_looked_up(deps.config, each, now) for each in recent_unknowns),
+        unknown=unknown,
+        being_looked_up=being_looked_up,
         postponed=sum(each.due_at > now for each in put_off),
         overdue_replies=_overdue_replies(deps, now) if TRAITS[channel].has_replies else 0,
         rate=round(current_rate(deps.store, pacers[active], ceiling), 2),
         ceiling=ceiling,
     )
+
+
+def count_unknown(deps: Dependencies, channel: Channel, at: float) -> tuple[int, int]:
+    """Counts those that were unknown by that time, and those of them that were being looked up."""
+    listed = islice(Backlog(deps.store, channel, WorkList.UNKNOWN, at), _MAX_COUNTED)
+    entries = [each for each in listed if each.due_at < at]
+    can_ask = any(each.has_lookup for each in deps.config.channels[channel].providers)
+    recent = (each.id for each in entries if can_ask and at - each.due_at < _RECENT_S)
+    reminders = read_records(deps.store, Reminder, recent)
+    return len(entries), sum(is_being_looked_up(deps.config, each, at) for each in reminders)
 
 
 def _overdue_replies(deps: Dependencies, now: float) -> int:
@@ -73,7 +78,7 @@ def report_health(deps: Dependencies, channel: Channel) -> None:
         Metric.BACKLOG_AGE: found.oldest_age_s,
         Metric.DEAD_AGE: found.dlq_oldest_age_s,
         Metric.UNKNOWN: found.unknown - found.being_looked_up,
-        Metric.TROUBLE: int(pacers[0].health.failing_s) if pacers[0].gate.probing else 0,
+        Metric.TROUBLE: int(_failing_s(pacers, deps.runtime.now())),
     }
     if TRAITS[channel].has_replies:
         gauges[Metric.OVERDUE_REPLIES] = found.overdue_replies
@@ -82,6 +87,15 @@ def report_health(deps: Dependencies, channel: Channel) -> None:
     with _should_emit_gauges(deps, channel, is_unhealthy=is_unhealthy) as is_wanted:
         if is_wanted or found.rate < found.ceiling:
             deps.runtime.emit(channel, (gauges if is_wanted else {}) | pace)
+
+
+def _failing_s(pacers: Sequence[Pacer], now: float) -> float:
+    """Behind a backup, a silent provider is seldom tried, so no call shows that it still fails."""
+    first, trouble = pacers[0], pacers[0].health.trouble
+    if not (trouble and first.gate.probing):
+        return 0
+    is_untried = first.health.is_silent and active_of(pacers) > 0
+    return trouble.failing_s + is_untried * (now - trouble.last_at)
 
 
 @contextmanager
@@ -102,14 +116,3 @@ def _should_emit_gauges(
     if not is_unhealthy and 0 < window.until < now:
         with suppress(Conflict):
             deps.store.put(replace(window, until=0))
-
-
-def note_expired(deps: Dependencies, channel: Channel, count: int) -> None:
-    """Counts expired reminders for the dashboard, which shows them until a send succeeds."""
-    pacers = read_pacers(deps.store, channel, deps.config.channels.get(channel))
-    now = deps.runtime.now()
-    update(
-        deps.store,
-        pacers[active_of(pacers)],
-        lambda pacer: replace(pacer, expired=pacer.expired + count, expired_at=now),
-    )

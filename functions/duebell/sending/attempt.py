@@ -1,5 +1,6 @@
 """One call to the provider: slot, claim, last checks, the call itself, and its outcome."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from typing import Concatenate, ParamSpec
 from duebell.config.model import ChannelConfig
 from duebell.domain.limits import CALL_LIMIT_S
 from duebell.domain.providers.backoff import retry_delay_s
+from duebell.domain.providers.health import KnownCall
 from duebell.domain.providers.lookups import text_checksum
 from duebell.domain.providers.provider import OutboundMessage, Outcome, SendResult
 from duebell.domain.providers.slots import Slot
@@ -29,6 +31,7 @@ from duebell.sending.read_ahead import Records, with_cached_reads
 P = ParamSpec("P")
 
 _WRITE_TRIES = 3
+_KNOWN_CALL_S = 600
 _MAX_CHECKS_AGE_S = 5  # After a longer wait for another slot, the last checks are made again.
 _BLOCK_REASONS = {Outcome.OPTED_OUT: "stop", Outcome.BAD_ADDRESS: "bad-address"}
 NOT_FOR_BACKUP = NoSlot(0, "not-for-backup")
@@ -100,7 +103,14 @@ class Attempts:
     backs_a_webhook: bool  # a webhook has its own addresses and texts, which its backup may lack
     stats: CallStats = field(default_factory=CallStats)
 
-    def attempt(self, task: SendTask, give_up_at: float) -> NoSlot | None:
+    def attempt(
+        self,
+        task: SendTask,
+        give_up_at: float,
+        max_wait_s: float = math.inf,
+        *,
+        has_alternative: bool = False,
+    ) -> NoSlot | None:
         """Makes one call at most. The task shows what came of it, unless there was no slot."""
         draft = None
         if needs_a_draft(self.settings, task.reminder):
@@ -112,12 +122,17 @@ class Attempts:
                 return None
             draft = drafted
         not_ready = self._prepare()
-        slot = self.pacing.wait_for_slot(draft.message.units if draft else 1, give_up_at)
+        latest = min(give_up_at, self.deps.runtime.now() + max_wait_s)
+        slot = self.pacing.wait_for_slot(draft.message.units if draft else 1, latest)
         if isinstance(slot, NoSlot):
             return slot
         companions = [replace(task, reminder=p.reminder) for p in draft.parts[1:]] if draft else []
+        probe = self.pacing.choose_probe(task.reminder, has_alternative=has_alternative)
         if not_ready:
             self._report(slot, task.reminder, "", not_ready)
+        elif slot.is_probe and probe != "reminder":
+            if probe == "check":
+                self.pacing.report_check(slot, has_answered=self.provider.answers())
         elif ready := self._claim([task, *companions], draft, slot, give_up_at):
             self._call([task, *companions], ready.slot, ready.message)
         return None
@@ -249,11 +264,22 @@ class Attempts:
         self, slot: Slot, reminder: Reminder, address: str, result: SendResult
     ) -> SendResult:
         call = SendRequest(
-            reminder.id, address or reminder.recipient_key, slot.at, reminder.ambiguous_refusal
+            reminder.id,
+            address or reminder.recipient_key,
+            slot.at,
+            reminder.ambiguous_refusal,
+            if_taken=self._as_known_call(reminder, slot.at) if self.settings.has_lookup else None,
         )
         judged = self.pacing.report(slot, call, result)
         self.stats.outcomes[judged.outcome] += 1
         return judged
+
+    def _as_known_call(self, reminder: Reminder, at: float) -> KnownCall:
+        """It is kept for longer than a list can lag, or a lookup might never find one."""
+        replace_at = at + max(_KNOWN_CALL_S, self.settings.vendor.lists_messages_in_s)
+        return KnownCall(
+            recipient_key=reminder.recipient_key, claim=reminder.claim, replace_at=replace_at
+        )
 
 
 def needs_a_draft(settings: ChannelConfig, reminder: Reminder) -> bool:

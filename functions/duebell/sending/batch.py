@@ -12,7 +12,6 @@ from duebell.domain.reminders.queue_message import QueueMessage
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.ports import Deleted, Dependencies, Provider, QueueDelivery
 from duebell.reporting.totals import count_segments
-from duebell.scheduling.health import note_expired
 from duebell.sending.attempt import SendTask, needs_a_draft
 from duebell.sending.failover import Failover
 from duebell.sending.lookup import look_up
@@ -64,8 +63,6 @@ class Sender:
             for each in self._failover.all:
                 for site, segments in (+each.stats.segments).items():
                     count_segments(self._deps, each.settings.provider, site, segments)
-            if expired := self._end_states[State.EXPIRED]:
-                note_expired(self._deps, self._channel, expired)
         except Exception as error:  # Lost counts are no reason to have the batch delivered again.
             self._runtime.log("count-failed", error=type(error).__name__)
 
@@ -75,6 +72,7 @@ class Sender:
         counts = {
             Metric.THROTTLED: outcomes[Outcome.THROTTLED],
             Metric.ACCOUNT_PROBLEMS: outcomes[Outcome.ACCOUNT_PROBLEM],
+            Metric.CARRIER_CAPPED: outcomes[Outcome.CARRIER_CAP],
             Metric.FAILED: self._end_states[State.FAILED],
             Metric.EXPIRED: self._end_states[State.EXPIRED],
             Metric.ERRORS: self._errors,

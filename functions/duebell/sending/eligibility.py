@@ -9,7 +9,14 @@ from duebell.domain.channels import REPLY_CHANNEL, TRAITS, Channel
 from duebell.domain.copying import replace
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Address, Recipient
-from duebell.domain.reminders.reminder import ANSWER_PREFIX, Reminder, State
+from duebell.domain.providers.carrier_caps import CARRIER_CAP
+from duebell.domain.reminders.reminder import (
+    ANSWER_PREFIX,
+    NO_ADDRESS,
+    NO_PRIVATE_ADDRESS,
+    Reminder,
+    State,
+)
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies
@@ -59,8 +66,16 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
 
     zone = ZoneInfo(recipient.timezone or (source.timezone if source else config.timezone))
     any_hour = planned and planned.ignores_quiet_hours
-    deliver_by = reminder.expires_at if any_hour else _deliver_by(config, reminder, zone, now)
-    if isinstance(deliver_by, Wait):
+
+    def deliver_by_from(at: float) -> float | Wait:
+        return reminder.expires_at if any_hour else _deliver_by(config, reminder, zone, at)
+
+    if (cap := reminder.carrier_cap) and cap.channel == channel and now < cap.until:
+        quiet = deliver_by_from(cap.until)
+        wait = Wait(quiet.until if isinstance(quiet, Wait) else cap.until, CARRIER_CAP)
+        # One that would be too late ends now, while the front desk still has time to call.
+        return wait if wait.until < reminder.expires_at else Stop(State.FAILED, cap.code)
+    if isinstance(deliver_by := deliver_by_from(now), Wait):
         has_silent_fallback = not all(TRAITS[each].has_quiet_hours for each in reminder.fallbacks)
         moves_on = has_silent_fallback and deliver_by.until >= reminder.expires_at
         return Stop(State.SUPPRESSED, deliver_by.reason) if moves_on else deliver_by
@@ -89,11 +104,11 @@ def lack_of_address(
     if channel in recipient.addresses:
         return None
     if is_confidential(config, source):
-        return "no-private-address"
+        return NO_PRIVATE_ADDRESS
     settings = config.channels[channel]
     # A sandbox tries out whatever addresses it is given.
     tries_addresses = settings.provider == "sandbox" and recipient.addresses
-    return "no-address" if settings.needs_text or tries_addresses else None
+    return NO_ADDRESS if settings.needs_text or tries_addresses else None
 
 
 def not_live(

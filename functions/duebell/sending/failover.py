@@ -41,12 +41,12 @@ class Failover:
         if len(self.all) == 1 or task.reminder.maybe_sent:
             return self.last_used_for(task.reminder).attempt(task, give_up_at)
         first, backup = self.all
-        # One that a receipt has refused is not used as a probe while the backup works.
+        # One that a receipt has refused is not risked there again while the backup works.
         skips_first = task.reminder.needs_backup or (
             _was_refused_by_receipt(task.reminder) and not backup.pacing.is_down
         )
         if not (skips_first or first.pacing.is_down):
-            wait = first.attempt(task, give_up_at)
+            wait = first.attempt(task, give_up_at, has_alternative=not backup.pacing.is_down)
             if not (wait and first.pacing.is_down):
                 return wait
         elif not skips_first and self._send_as_probe(task, give_up_at):
@@ -62,9 +62,12 @@ class Failover:
 
     def _send_as_probe(self, task: SendTask, give_up_at: float) -> bool:
         """Whether the task served to try the first provider again."""
-        first, now = self.all[0], self._now()
-        is_open = first.pacing.gate_until <= now
-        return is_open and not first.attempt(task, min(give_up_at, now + _PROBE_WAIT_S))
+        first, backup = self.all
+        is_backed = not backup.pacing.is_down
+        probe = first.pacing.choose_probe(task.reminder, has_alternative=is_backed)
+        if not probe or first.pacing.gate_until > self._now():
+            return False
+        return not first.attempt(task, give_up_at, _PROBE_WAIT_S, has_alternative=is_backed)
 
 
 def _was_refused_by_receipt(reminder: Reminder) -> bool:

@@ -3,13 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from duebell.domain.channels import Channel
 from duebell.domain.limits import CALL_LIMIT_S, shards_for
+from duebell.domain.providers.health import KnownCall
 from duebell.domain.providers.pacer import Pacer, apply_allowance, pacer_id
+from duebell.domain.providers.probes import Probe, after_check, choose_probe
 from duebell.domain.providers.provider import Outcome, SendResult
 from duebell.domain.providers.slots import Slot, SlotCounter
 from duebell.domain.providers.trouble import SendRequest, after_call, judge
+from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, update
 from duebell.queries import read_counter, read_pacer
 from duebell.table import keep_until
@@ -49,6 +53,14 @@ class Pacing:
     @property
     def gate_until(self) -> float:
         return self._recent_pacer().gate.until
+
+    @property
+    def known_call(self) -> KnownCall | None:
+        return self._recent_pacer().health.known_call
+
+    def choose_probe(self, reminder: Reminder, *, has_alternative: bool) -> Probe | None:
+        pacer, can_check = self._recent_pacer(), self._settings.has_lookup
+        return choose_probe(pacer, reminder, can_check=can_check, has_alternative=has_alternative)
 
     def wait_for_slot(self, units: int, give_up_at: float) -> Slot | NoSlot:
         """Returns when a call may start, or at once if that cannot be by `give_up_at`."""
@@ -108,6 +120,17 @@ class Pacing:
 
         self._pacer = update(self._store, self._pacer, record)
         return judge(self._pacer.health, call, result)
+
+    def report_check(self, slot: Slot, *, has_answered: bool) -> None:
+        check = partial(after_check, slot=slot, now=self._runtime.now(), has_answered=has_answered)
+        self._pacer = update(self._store, self._pacer, check)
+
+    def report_lookup(self, *, is_blind: bool) -> None:
+        def record(pacer: Pacer) -> Pacer:
+            health = replace(pacer.health, is_lookup_blind=is_blind)
+            return pacer if health == pacer.health else replace(pacer, health=health)
+
+        self._pacer = update(self._store, self._pacer, record)
 
     def _take_probe(self, units: int, now: float) -> Slot | None:
         """The slot of the one call that goes first, or None after a short sleep."""

@@ -87,7 +87,7 @@ class _Redriver:
         if not (self._max_automatic and recovered) or halted or not any(self._dead(automatic=True)):
             return None
         self._runtime.log("audit", operation="redrive", by="auto_redrive", channel=self._channel)
-        run = Redrive(id=self._channel, slice_size=DEFAULT_SLICE, automatic=True)
+        run = Redrive(id=self._channel, slice_size=DEFAULT_SLICE, automatic=True, started_at=now)
         return self._store.put(replace(run, etag=last.etag if last else None))
 
     def _dead(self, automatic: bool) -> Iterator[Reminder]:
@@ -184,7 +184,7 @@ class _Redriver:
 
 
 def _died_later(reminder: Reminder, run: Redrive) -> bool:
-    return reminder.state is State.DEAD and int(reminder.due_at) > (run.dead_by or math.inf)
+    return reminder.state is State.DEAD and reminder.due_at > (run.dead_by or math.inf)
 
 
 def _after_slice(run: Redrive, revived: list[str], dropped: Counter[str]) -> Redrive:

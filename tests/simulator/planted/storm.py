@@ -2,14 +2,18 @@
 
 from dataclasses import replace
 
+from duebell.domain.alarms import AlarmRule
+from duebell.domain.metrics import Metric
 from duebell.domain.providers.provider import Content, NotTaken
 from duebell.domain.reminders.reminder import State
 from duebell.operations.channels import Pause
 from duebell.operations.people import Erase, OptOut
 from duebell.operations.reminders import Cancel
+from duebell_tools.simulator.provider import ACCEPTED
 from duebell_tools.simulator.storm.checks import check_storm
 from duebell_tools.simulator.storm.model import Storm
 from duebell_tools.simulator.storm.people import details_of
+from duebell_tools.simulator.troubles import OUTAGES
 from tests.simulator.planted.faults import PlantedFaults, ignore
 
 STORM = PlantedFaults(Storm, check_storm)
@@ -50,7 +54,15 @@ def the_store_ignores_conditions(storm, patch):
 @STORM.at_a_port("once: .* was delivered")
 def a_lookup_denies_what_was_taken(storm, patch):
     for vendor in storm.troubles:
-        patch.setattr(vendor, "lookup", lambda _: NotTaken())
+
+        def deny_the_lost(question, vendor=vendor, usual=vendor.lookup):
+            was_lost = any(
+                call.message.claim == question.claim and call.result != ACCEPTED
+                for call in vendor.calls
+            )
+            return NotTaken() if was_lost else usual(question)
+
+        patch.setattr(vendor, "lookup", deny_the_lost)
 
 
 # Accounted for
@@ -212,7 +224,7 @@ def the_dashboard_is_always_well(storm, patch):
 
 @STORM.in_the_evidence("accounted for: no alarm rings", outage="unreachable")
 def no_alarm_ever_rings(storm, patch):
-    patch.setattr(storm.on_call, "ringing", lambda *_: set())
+    patch.setattr(storm.alarms, "ringing", lambda *_: set())
 
 
 @STORM.in_the_evidence("accounted for: .* is not called well")
@@ -243,3 +255,55 @@ def reminders_take_the_blame_for_an_outage(storm, patch):
 @STORM.at_a_port("accounted for: .* although there is a backup", outage="account")
 def the_backup_is_never_used(storm, patch):
     change_channels(storm, patch, backup=None)
+
+
+@STORM.in_the_evidence(r"accounted for: \d+ reminders were spent", outage="no-answer")
+def the_backups_calls_go_to_the_silent_provider(storm, patch):
+    for channel in storm.cloud.config.channels:
+        first, *backups = storm.cloud.vendors_of(channel)
+        moved = [replace(c, result=OUTAGES["no-answer"]) for b in backups for c in storm.calls[b]]
+        patch.setitem(storm.calls, first, storm.calls[first] + moved)
+
+
+@STORM.in_the_evidence("polite: .* before its carrier's cap had ended", outage="carrier-cap")
+def a_capped_text_is_tried_again_a_minute_later(storm, patch):
+    for vendor in storm.troubles:
+        again = [replace(call, left_at=call.left_at + 60) for call in vendor.calls]
+        patch.setattr(vendor, "calls", vendor.calls + again)
+
+
+@STORM.at_a_port("accounted for: a carrier's cap was taken for an outage", outage="carrier-cap")
+def a_cap_counts_as_an_account_problem(storm, patch):
+    record = storm.cloud.on_metrics
+    renamed = {Metric.CARRIER_CAPPED: Metric.ACCOUNT_PROBLEMS}
+
+    def record_renamed(channel, values):
+        record(channel, {renamed.get(metric, metric): value for metric, value in values.items()})
+
+    patch.setattr(storm.cloud, "on_metrics", record_renamed)
+
+
+@STORM.in_the_evidence("accounted for: .* rings for more than five minutes")
+def counts_leave_their_gaps_unfilled(storm, patch):
+    patch.setattr(AlarmRule, "fills_gaps", False)
+
+
+@STORM.in_the_evidence("accounted for: scheduler-silent does not ring")
+def the_heartbeat_leaves_its_gaps_unfilled(storm, patch):
+    patch.setattr(AlarmRule, "fills_gaps", False)
+
+
+@STORM.at_a_port("accounted for: .*publish-silent.* although all is running")
+def the_stream_lets_no_heartbeat_through(storm, patch):
+    patch.setattr(storm.cloud.store, "on_write", lambda old, new: None)
+
+
+@STORM.in_the_evidence(r"accounted for: the cards show 0 of")
+def a_success_clears_the_missed_reminders(storm, patch):
+    looks = [each._replace(missed=0) for each in storm.looks_at_the_end]
+    patch.setattr(storm, "looks_at_the_end", looks)
+
+
+@STORM.at_a_port("never stale: .* STOPs that the provider could not hand over")
+def replies_are_never_fetched(storm, patch):
+    patch.setattr(storm.cloud, "fetch_replies_on_schedule", lambda: None)

@@ -10,12 +10,14 @@ from duebell.operation import pages
 from duebell.operations.channels import (
     Pause,
     PreviewRedrive,
+    Probe,
     RedriveProgress,
     RedriveView,
     Resume,
     StartRedrive,
     StopRedrive,
 )
+from duebell.operations.misses import Acknowledge
 from duebell.operations.repairs import ResendFailed
 from duebell.operations.status import ChannelStatus, Status
 from duebell.sending.redrive import DEFAULT_SLICE
@@ -37,12 +39,12 @@ def status(cli: Cli) -> None:
             _condition(channel),
             f"{channel.rate:g} of {channel.ceiling:g}/s",
             _with_age(channel.backlog, channel.oldest_age_s),
-            _with_age(channel.dlq_depth, channel.dlq_oldest_age_s),
+            _with_age(channel.dead, channel.dlq_oldest_age_s),
             channel.unknown,
         ]
         for name, channel in result.channels.items()
     ]
-    return print_table(["channel", "provider", "state", "rate", "backlog", "DLQ", "unknown"], rows)
+    return print_table(["channel", "provider", "state", "rate", "backlog", "dead", "unknown"], rows)
 
 
 @command
@@ -57,6 +59,20 @@ def resume(cli: Cli, channel: ChannelArgument) -> None:
     """Restart a paused channel."""
     result = cli.call(Resume(channel=channel))
     cli.show(result, f"{result.channel} is sending")
+
+
+@command
+def probe(cli: Cli, channel: ChannelArgument) -> None:
+    """Have one reminder try a provider that stopped answering."""
+    result = cli.call(Probe(channel=channel))
+    cli.show(result, f"The next reminder from {result.not_before} on will try the provider")
+
+
+@command
+def acknowledge(cli: Cli, channel: ChannelArgument) -> None:
+    """Take a channel's missed reminders off the on-call dashboard."""
+    result = cli.call(Acknowledge(channel=channel))
+    cli.show(result, f"{result.acknowledged:,} acknowledged; the call list has not changed")
 
 
 @command
@@ -126,12 +142,16 @@ def _condition(channel: ChannelStatus) -> str:
         return "paused"
     if trouble := channel.trouble:
         words = f"failing since {trouble.since}, now {trouble.kind} ({channel.last_refusal})"
+        words += f", closed until {channel.gate_closed_until}" * bool(channel.gate_closed_until)
         if (backup := channel.backup) and backup.trouble:
             return f"{words}; backup: {backup.trouble.kind} ({backup.last_refusal})"
         return words + "; on its backup" * channel.on_backup
     if channel.daily_limit_reached:
         return "daily limit reached"
-    return f"{channel.expired:,} expired since the last send" if channel.expired else "sending"
+    counts = {"expired": channel.expired, "failed": channel.failed}
+    missed = ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
+    words = f"sending; {missed} in the last day" if missed else "sending"
+    return words + "; a carrier's daily cap is reached" * bool(channel.carrier_capped_until)
 
 
 def _with_age(count: int, age_s: int) -> str:

@@ -1,6 +1,7 @@
 """Every way in which the local stack differs from the one that goes to AWS."""
 
 from aws_cdk import Stack, Token
+from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_s3 as s3
@@ -28,6 +29,8 @@ def apply_emulator_overrides(
             construct.node.try_remove_child("Set")  # the emulator has no AWS SMS
         elif isinstance(construct, lambda_.CfnFunction):
             construct.vpc_config = None  # those subnets are not the emulator's
+        elif isinstance(construct, cloudwatch.CfnAlarm) and construct.metrics:
+            _drop_metric_math(stack, construct)
         elif isinstance(construct, iam.Policy):
             _allow_batches(stack, construct.document)
     if stack.duebell.hooks:
@@ -44,6 +47,14 @@ def _allow_plain_http(stack: Stack, policy: sns.CfnTopicPolicy) -> None:
     document = stack.resolve(policy.policy_document)
     allowed = [statement for statement in document["Statement"] if statement["Effect"] == "Allow"]
     policy.policy_document = document | {"Statement": allowed}
+
+
+def _drop_metric_math(stack: Stack, alarm: cloudwatch.CfnAlarm) -> None:
+    """The emulator cannot deploy an expression, so the alarm watches the metric that it fills."""
+    [stat] = (each["metricStat"] for each in stack.resolve(alarm.metrics) if "metricStat" in each)
+    metric, alarm.metrics = stat["metric"], None
+    alarm.namespace, alarm.metric_name = metric["namespace"], metric["metricName"]
+    alarm.statistic, alarm.period = stat["stat"], stat["period"]
 
 
 def _let_send_email(channel: Channel) -> None:

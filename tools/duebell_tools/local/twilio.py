@@ -4,9 +4,10 @@ import json
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from email.utils import formatdate
 from http import HTTPStatus
 from http.client import HTTPException
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from duebell.config.model import Config, ProviderConfig
 from duebell.domain.patients import addresses
@@ -47,12 +48,16 @@ class StandIn:
     def __init__(self, config: Config, hooks_url: str) -> None:
         self.phones = Phones()
         self._country, self._hook_url = config.country, f"{hooks_url}/twilio{RETRY}"
-        sms = config.channels.get("sms")
-        self._own_number = (sms.from_ if sms else None) or _SERVICE_NUMBER
+        ours = next(iter(stands_in_for(config)), ProviderConfig(provider="twilio"))
+        self._own_number = ours.from_ or _SERVICE_NUMBER
+        self._service_sid = ours.messaging_service_sid
 
     def __call__(self, request: Request) -> Response:
-        if request.target != f"/2010-04-01/Accounts/{ACCOUNT_SID}/Messages.json":
+        target = urlsplit(request.target)
+        if target.path != f"/2010-04-01/Accounts/{ACCOUNT_SID}/Messages.json":
             return Response(HTTPStatus.NOT_FOUND)
+        if request.method == "GET":
+            return self._list(dict(parse_qsl(target.query)).get("To"))
         form = request.form()
         try:
             number = addresses.phone(form.get("To", ""), self._country)
@@ -77,6 +82,25 @@ class StandIn:
             text.status = "not taken"
             raise
         text.status = "received"
+
+    def _list(self, to: str | None) -> Response:
+        """It keeps few enough texts for one page, and duebell checks their times itself."""
+        texts = ((t, phone.number) for phone in self.phones.newest_first() for t in phone.texts)
+        listed = (
+            {
+                "sid": text.sid,
+                "date_created": formatdate(text.at, usegmt=True),
+                "direction": "inbound" if text.is_reply else "outbound-api",
+                "from": number if text.is_reply else self._own_number,
+                "to": self._own_number if text.is_reply else number,
+                "messaging_service_sid": self._service_sid,
+                "body": text.body,
+                "status": "received" if text.is_reply else text.status,
+            }
+            for text, number in sorted(texts, key=lambda each: each[0].at, reverse=True)
+            if text.status != "refused" and (to or text.is_reply)
+        )
+        return _json(HTTPStatus.OK, messages=[each for each in listed if to in (None, each["to"])])
 
 
 def _deliver(text: Text, number: str, callback_url: str | None) -> None:

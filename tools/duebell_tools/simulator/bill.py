@@ -64,12 +64,12 @@ def monthly_bill(config: Config, visits_a_day: int) -> Bill:
 
 def alarm_count(config: Config) -> int:
     """Without a synth, which would need Node. A test holds this against the real stack."""
-    count = _STACK_ALARMS + sum(
-        map(bool, (config.import_.expect_every, config.hl7.max_silence_s, config.events.bus))
-    )
+    count = _STACK_ALARMS + sum(map(bool, (config.import_.expect_every, config.hl7.max_silence_s)))
+    count += 2 * bool(config.events.bus)
     for channel in config.channels.values():
         count += _SANDBOX_ALARMS if channel.provider == "sandbox" else _CHANNEL_ALARMS
         count += any(each.vendor.reports_by for each in channel.providers)
+        count += channel.reports_carrier_caps + channel.lists_replies
     count += "sms" in config.channels  # for unread replies
     has_hooks = config.feed_secrets or any(hook_routes(*each) for each in config.channels.items())
     has_events = any(p.vendor.aws_service for c in config.channels.values() for p in c.providers)

@@ -11,10 +11,11 @@ from typing import Any, Self
 from duebell.aws.secret import keyed_hash
 from duebell.config.model import Config
 from duebell.domain import limits
-from duebell.domain.channels import Channel
+from duebell.domain.channels import REPLY_CHANNEL, Channel
 from duebell.domain.metrics import Metric
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.provider import ProviderEvent
+from duebell.inbound.missed_replies import RepliesBehind, fetch_missed_replies
 from duebell.inbound.receipts import apply_events
 from duebell.operation import Operation, Refusal
 from duebell.operations.dispatcher import Dispatcher
@@ -163,6 +164,21 @@ class Cloud:
             return Sender(deps, channel, providers, run.ends_at).handle(batch)
 
         return self.invoke(f"send-{channel}", handle)
+
+    def fetch_replies_on_schedule(self) -> None:
+        """A task that never ends. Only simulations in which a reply can go astray need it."""
+
+        def handle(deps: Dependencies, run: Invocation) -> None:
+            lists = [Connection(each, self.kernel, run) for each in self.vendors_of(REPLY_CHANNEL)]
+            try:
+                fetch_missed_replies(deps, lists, run.ends_at)
+            except RepliesBehind:
+                self.events["replies-behind"] += 1
+
+        while REPLY_CHANNEL in self.vendors and self.config.channels[REPLY_CHANNEL].lists_replies:
+            self.usage.scheduled_runs += 1
+            self.kernel.spawn(partial(self.invoke, "fetch-replies", handle))
+            self.kernel.sleep(limits.FETCH_REPLIES_EVERY_S)
 
     def invoke(self, job: str, function: Callable[[Dependencies, Invocation], T]) -> T | None:
         size = self.config.size_of(job)

@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+from duebell.domain.batching import batched
 from duebell.domain.limits import CALL_LIMIT_S
 from duebell.domain.providers.provider import (
+    InboundText,
     Lookup,
     NotTaken,
     OutboundMessage,
@@ -15,12 +17,14 @@ from duebell.domain.providers.provider import (
     Receipt,
     SendResult,
 )
+from duebell.ports import NotReady
 from duebell_tools.simulator import cpu
 from duebell_tools.simulator.invocation import Invocation
 from duebell_tools.simulator.kernel import Kernel
 from duebell_tools.simulator.quota import Limiter, Quota
 
 _REFUSAL_S = 0.02
+_PAGE_SIZE = 100
 ACCEPTED = SendResult(Outcome.ACCEPTED, "http-200")
 LONGEST_DELAY_S = 50  # a load balancer gives a request up after about a minute
 _TIMEOUT = SendResult(Outcome.UNKNOWN, "timeout")
@@ -56,6 +60,9 @@ class FakeProvider:
         self.never_arrived: list[OutboundMessage] = []  # their senders cannot know that
         self.refused_later: dict[str, tuple[str, Outcome]] = {}  # code and cause, by claim
         self.lookup: Callable[[Lookup], Receipt | NotTaken | None] = lambda question: None
+        self.answers: Callable[[], bool] = lambda: True
+        self.checks = 0
+        self.received: list[InboundText] = []  # These are the replies that its list shows.
         # For how long a request is held up on its way, after its sender has given up on it.
         self.delay_s: Callable[[], float] = lambda: 0
 
@@ -132,6 +139,18 @@ class Connection:
         answer = self.vendor.lookup(question)
         self.caller.step(0.05)
         return answer
+
+    def answers(self) -> bool:
+        self.vendor.checks += 1
+        self.caller.step(0.1)
+        return self.vendor.answers()
+
+    def replies(self, since: float, until: float) -> Iterator[list[InboundText]]:
+        self.caller.step(0.1)
+        if not self.vendor.answers():
+            raise NotReady("timeout")
+        listed = [each for each in self.vendor.received if int(since) <= (each.at or 0) <= until]
+        yield from batched(reversed(listed), _PAGE_SIZE)
 
     def _arrive(
         self, message: OutboundMessage, left_at: float, *, is_late: bool = False

@@ -7,7 +7,14 @@ from functools import partial
 from duebell.domain.record import Record
 from duebell.domain.reminders.reminder import Reminder
 from duebell.ports import Dependencies
-from duebell.publishing.events import WATCHED_KINDS, WATCHED_STATES, Change, events_of
+from duebell.publishing.events import (
+    HEARTBEAT_KEY,
+    WATCHED_KINDS,
+    WATCHED_STATES,
+    Change,
+    events_of,
+)
+from duebell.table import primary_key
 from duebell_tools.simulator import cpu
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.invocation import Invocation
@@ -18,7 +25,8 @@ _EVENTS_A_CALL, _EVENTBRIDGE_S = 10, 0.02
 
 def passes_filters(record: Record) -> bool:
     is_ended = isinstance(record, Reminder) and record.state in WATCHED_STATES
-    return is_ended or isinstance(record, WATCHED_KINDS)
+    is_heartbeat = primary_key(type(record), record.id) == HEARTBEAT_KEY
+    return is_ended or is_heartbeat or isinstance(record, WATCHED_KINDS)
 
 
 class Stream:

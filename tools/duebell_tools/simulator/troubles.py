@@ -20,6 +20,7 @@ from duebell_tools.simulator.provider import ACCEPTED, LONGEST_DELAY_S, FakeProv
 REFUSED_LATER = {
     "unregistered": Outcome.ACCOUNT_PROBLEM,
     "one-carrier": Outcome.ACCOUNT_PROBLEM,  # for half of the phones
+    "carrier-cap": Outcome.CARRIER_CAP,  # likewise, and until midnight at the latest
     "overflow": Outcome.THROTTLED,
 }
 # What every call gets during an outage.
@@ -32,6 +33,8 @@ OUTAGES = {
     "rejecting": SendResult(Outcome.REJECTED, "unheard-of"),
     **dict.fromkeys(REFUSED_LATER, ACCEPTED),
 }
+OF_ONE_CARRIER = ("one-carrier", "carrier-cap")
+MIDNIGHT_PACIFIC = 1_803_974_400.0  # 2027-03-02T08:00:00Z
 _LIST_LAG_S, _LIST_IS_COMPLETE_S = 900, 2700
 
 
@@ -58,13 +61,18 @@ class Troubles:
         self.late_share, self._failing_share = random.choice([0, 0, 0.1]), random.choice([0, 0.3])
         self._list_lag_s = random.random() * _LIST_LAG_S * self._looks_up_in_list
         self._refuses_later = settings.needs_text and channel == "sms"
+        # Its lookup_url is mistyped, or its list is redacted, so it finds nothing.
+        self.is_blind = random.random() < 0.15
+        self._checks_mislead = random.random() < 0.3  # They are answered while sends are not.
         self.outages: list[Outage] = []
         vendor.behaviour, vendor.lookup, vendor.delay_s = self._behave, self._look_up, self._delay_s
+        vendor.answers = self._answers
 
-    def break_down(self, for_s: float) -> None:
-        kinds = [kind for kind in OUTAGES if self._refuses_later or kind not in REFUSED_LATER]
-        now = self._cloud.now
-        self.outages.append(Outage(self._random.choice(kinds), now, now + for_s))
+    def break_down(self, for_s: float, kind: str = "") -> None:
+        kinds = [each for each in OUTAGES if self._refuses_later or each not in REFUSED_LATER]
+        kind, now = kind if kind in kinds else self._random.choice(kinds), self._cloud.now
+        until = min(now + for_s, MIDNIGHT_PACIFIC) if kind == "carrier-cap" else now + for_s
+        self.outages.append(Outage(kind, now, until))
 
     def stop(self) -> None:
         self.late_share = self._failing_share = 0
@@ -75,12 +83,16 @@ class Troubles:
     def _behave(self, message: OutboundMessage) -> tuple[SendResult, bool]:
         if not (outage := self.outage_at(self._cloud.now)):
             return self._usual(message)
-        if outage.kind == "one-carrier" and message.to.endswith(tuple("02468")):
+        if outage.kind in OF_ONE_CARRIER and message.to.endswith(tuple("02468")):
             return self._usual(message)
         if cause := REFUSED_LATER.get(outage.kind):
             self.vendor.refused_later[message.claim] = outage.kind, cause
             return ACCEPTED, True
         return OUTAGES[outage.kind], outage.kind == "no-answer" and self._random.random() < 0.5
+
+    def _answers(self) -> bool:
+        outage = self.outage_at(self._cloud.now)
+        return self._checks_mislead or not (outage and outage.kind in ("no-answer", "unreachable"))
 
     def _delay_s(self) -> float:
         is_late = self.late_share and self._random.random() < self.late_share
@@ -91,7 +103,7 @@ class Troubles:
         now = self._cloud.now
         if self._random.random() < self._failing_share:
             return None
-        if any(
+        if not self.is_blind and any(
             call.delivered
             and call.arrived_at < now - self._list_lag_s
             and (call.message.claim == question.claim or not self._looks_up_in_list)

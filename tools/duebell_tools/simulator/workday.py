@@ -93,6 +93,7 @@ class Workday(Cloud):
         for name, vendor in vendors.items():
             vendor.on_call = partial(self._follow, name)
         self.kernel.spawn(self._watch_the_bucket)
+        self.kernel.spawn(self.fetch_replies_on_schedule)
 
     def fill(self, content: bytes) -> None:
         """As if earlier days had been lived through: the steps whose time has passed do not go."""
@@ -146,7 +147,8 @@ class Workday(Cloud):
             self.happened["replies"] += 1
             word = next(iter(self.config.replies.confirm), "Thanks")
             text = InboundText(f"{message.claim}{utc(self.now)}", message.to, word)
-            self._report(way, text, 30 + dice.expovariate(1 / 900))
+            self._report(way, text, after_s := 30 + dice.expovariate(1 / 900))
+            self.vendors[channel].received.append(replace(text, at=self.now + after_s))
 
     def _report(self, way: str, event: ProviderEvent, in_s: float) -> None:
         if way == "hook":

@@ -8,8 +8,11 @@ REJECTIONS_TO_STOP = 5
 
 # The most that a gap between refusals adds to `failing_s`, so that an idle night raises no alarm.
 _MAX_GAP_S = 360
+RELAPSE_S = 600  # Trouble that returns within this time is shown as the same trouble.
 
 TroubleKind = Literal["throttled", "unreachable", "no-answer", "account", "rejecting"]
+# What the harmless checks have shown since a send last went unanswered.
+Checked = Literal["", "passed", "failed", "recovered"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +24,7 @@ class Trouble:
     since: float
     last_at: float
     failing_s: float = 0  # Calls have shown the trouble for this long, with the gate closed.
+    on_and_off_since: float = 0  # This is set if sends have succeeded between the failures.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,10 +49,28 @@ class Trial:
 
 
 @dataclass(frozen=True, kw_only=True)
+class KnownCall:
+    """A call that the provider took, which a sound lookup must be able to find.
+
+    It names no reminder, since an erasure leaves no reminder's id in the table.
+    """
+
+    recipient_key: str
+    claim: str
+    replace_at: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Health:
     trouble: Trouble | None = None
+    last_trouble: Trouble | None = None  # This is the trouble that the latest success ended.
+    back_at: float = 0  # The provider last came back at this time, after being down.
     problem: str = ""  # This is the code of the account problem that stops the provider.
     lost_in_row: int = 0
+    checked: Checked = ""
+    known_call: KnownCall | None = None
+    is_lookup_blind: bool = False  # It last failed to find the known call.
+    carrier_capped_until: float = 0
     rejections: Rejections | None = None
     trial: Trial | None = None
     # These reminders were rejected before it was clear that the provider rejects everything.
@@ -58,6 +80,11 @@ class Health:
     @property
     def stops_everything(self) -> bool:
         return bool(self.problem or self.trial or self.lost_in_row >= LOST_REPLIES_TO_STOP)
+
+    @property
+    def is_silent(self) -> bool:
+        """A reminder that is handed to it now would probably end as `unknown`."""
+        return self.lost_in_row >= LOST_REPLIES_TO_STOP and self.kind == "no-answer"
 
     @property
     def kind(self) -> TroubleKind | None:
@@ -83,8 +110,13 @@ class Health:
         trouble = Trouble(kind=kind, code=code, since=now, last_at=now)
         if before := self.trouble:
             failing_s = before.failing_s + min(now - before.last_at, _MAX_GAP_S)
-            trouble = replace(trouble, since=before.since, failing_s=failing_s if was_closed else 0)
+            failing_s = failing_s if was_closed else 0
+            trouble = replace(before, kind=kind, code=code, last_at=now, failing_s=failing_s)
+        elif (last := self.last_trouble) and now < last.last_at + RELAPSE_S:
+            trouble = replace(trouble, on_and_off_since=last.on_and_off_since or last.since)
         return replace(self, trouble=trouble)
 
-    def recovered(self) -> Self:
-        return replace(self, trouble=None, problem="", rejections=None, trial=None)
+    def recovered(self, now: float, *, was_down: bool) -> Self:
+        well = replace(self, trouble=None, problem="", rejections=None, trial=None)
+        back_at = now if was_down else self.back_at
+        return replace(well, last_trouble=self.trouble or self.last_trouble, back_at=back_at)

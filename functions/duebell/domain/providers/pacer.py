@@ -14,7 +14,7 @@ from duebell.domain.record import Record
 
 _MAX_ACCOUNT_WAIT_S = 30.0
 _MAX_SILENT_WAIT_S = 5.0
-_MAX_LOST_WAIT_S = 60.0
+_MAX_LOST_WAIT_S = 300.0  # Each probe that gets no answer is one more `unknown`.
 _NEWS_TRAVELS_S = 0.1  # to the other senders
 # Closed for this long, a provider gives way to its backup. A first wait may be a mere quota.
 _DOWN_S, _DOWN_ON_FIRST_CLOSING_S = 20, 60
@@ -30,8 +30,6 @@ class Pacer(Record):
     gate: Gate = field(default_factory=Gate)
     rate: Rate = field(default_factory=Rate)
     health: Health = field(default_factory=Health)
-    expired: int = 0
-    expired_at: float = 0
 
     @property
     def is_down(self) -> bool:
@@ -128,8 +126,9 @@ def _longest_guess_s(gate: Gate) -> float:
 
 def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
     """A provider that answers nothing must not turn a whole burst into `unknown`s."""
-    pacer = replace(pacer, health=replace(pacer.health, lost_in_row=pacer.health.lost_in_row + 1))
-    if pacer.health.lost_in_row < LOST_REPLIES_TO_STOP:
+    lost_in_row = pacer.health.lost_in_row + 1
+    pacer = replace(pacer, health=replace(pacer.health, lost_in_row=lost_in_row, checked=""))
+    if lost_in_row < LOST_REPLIES_TO_STOP:
         return pacer
     return close_gate(pacer, now, pacer.gate.backoff_s(1, _MAX_LOST_WAIT_S), slot)
 

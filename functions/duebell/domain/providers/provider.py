@@ -48,6 +48,7 @@ class Outcome(StrEnum):
     REJECTED = "rejected"  # not taken, and this one never will be
     BAD_ADDRESS = "bad-address"  # not taken, nor will any be for this address
     OPTED_OUT = "opted-out"  # not taken: the person told the provider to stop
+    CARRIER_CAP = "carrier-cap"  # not taken, nor will any be for this phone's carrier today
     UNKNOWN = "unknown"  # may have been taken
 
     @property
@@ -60,6 +61,7 @@ _SCOPES = {
     Outcome.REJECTED: Scope.MESSAGE,
     Outcome.BAD_ADDRESS: Scope.ADDRESS,
     Outcome.OPTED_OUT: Scope.ADDRESS,
+    Outcome.CARRIER_CAP: Scope.CARRIER,
     Outcome.THROTTLED: Scope.ACCOUNT,
     Outcome.UNAVAILABLE: Scope.ACCOUNT,
     Outcome.ACCOUNT_PROBLEM: Scope.ACCOUNT,
@@ -130,6 +132,7 @@ class InboundText:
     phone: str = field(repr=False)  # E.164
     text: str = field(repr=False)
     keyword: str = ""  # "STOP", "START" or "HELP", if the provider itself took it as one
+    at: float | None = None  # This is when it came, if it was fetched afterwards.
 
 
 ProviderEvent = Receipt | AddressBlocked | InboundText

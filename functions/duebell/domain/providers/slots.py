@@ -68,6 +68,10 @@ class Slot:
     units: int  # such as SMS segments
     run: Run | None  # None for a probe
 
+    @property
+    def is_probe(self) -> bool:
+        return self.run is None
+
     def next_free_at(self, now: float) -> float:
         """Where a new counter can start within the ceiling. Later slots may have been used."""
         interval_s = self.units / self.ceiling

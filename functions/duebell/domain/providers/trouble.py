@@ -7,9 +7,11 @@ import zlib
 from dataclasses import replace
 from typing import NamedTuple
 
+from duebell.domain.providers.carrier_caps import cap_ends_at
 from duebell.domain.providers.health import (
     REJECTIONS_TO_STOP,
     Health,
+    KnownCall,
     Rejections,
     Trial,
     TroubleKind,
@@ -40,6 +42,7 @@ class SendRequest(NamedTuple):
     at: float
     ambiguous_refusal: Event | None  # This is a copy of `Reminder.ambiguous_refusal`.
     units: int = 1
+    if_taken: KnownCall | None = None  # This is set if the provider has a lookup.
 
 
 def judge(health: Health, call: SendRequest, result: SendResult) -> SendResult:
@@ -57,6 +60,7 @@ def after_call(
     pacer: Pacer, slot: Slot, call: SendRequest, result: SendResult, now: float
 ) -> Pacer:
     """Returns the pacer after a call's result, or the same object if nothing changes."""
+    pacer = _with_news(pacer, call, result, now)
     if slot.epoch != pacer.gate.epoch:
         return apply_result(pacer, slot, result, now)
     if result.outcome is Outcome.ACCEPTED:
@@ -78,15 +82,15 @@ def after_delivery(pacer: Pacer, call: SendRequest, now: float) -> Pacer:
     if health.trouble and call.at <= health.trouble.since:
         return pacer
     gate = replace(pacer.gate, until=now, closings_in_row=0)
-    return replace(
-        pacer, gate=gate, rate=rate, health=replace(health.recovered(), mended_at=now), expired=0
-    )
+    health = replace(health.recovered(now, was_down=pacer.is_down), mended_at=now)
+    return replace(pacer, gate=gate, rate=rate, health=health)
 
 
 def after_late_refusal(
     pacer: Pacer, call: SendRequest, result: SendResult, rate: float, now: float
 ) -> Pacer:
     """The provider took a message, and its receipt refuses it. `rate` is the current one."""
+    pacer = _with_news(pacer, call, result, now)
     if call.at < pacer.health.mended_at:
         return pacer
     interval_s = call.units / rate  # Closing the gate voids the slots that kept calls apart.
@@ -123,16 +127,27 @@ def _accepted(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pacer
             return replace(closed, gate=gate, health=replace(health, trial=trial))
     opened = apply_result(pacer, slot, result, now)
     pending = health.rejections if health.has_receipt_rejections and not trial else None
-    if not (health.trouble or pacer.expired) and health.rejections is pending:
+    if not health.trouble and health.rejections is pending:
         return opened
     is_proof = health.kind in ("account", "rejecting") and not trial
     mended_at = now if is_proof else health.mended_at
+    recovered = opened.health.recovered(now, was_down=pacer.is_down)
     return replace(
         opened,
-        expired=0,
         rate=replace(opened.rate, is_slowed=False) if trial else opened.rate,
-        health=replace(opened.health.recovered(), mended_at=mended_at, rejections=pending),
+        health=replace(recovered, mended_at=mended_at, rejections=pending),
     )
+
+
+def _with_news(pacer: Pacer, call: SendRequest, result: SendResult, now: float) -> Pacer:
+    """Notes what a result shows that has no bearing on the gate."""
+    health, known = pacer.health, pacer.health.known_call
+    match result.outcome:
+        case Outcome.ACCEPTED if call.if_taken and (not known or now >= known.replace_at):
+            return replace(pacer, health=replace(health, known_call=call.if_taken))
+        case Outcome.CARRIER_CAP if (until := cap_ends_at(call.at)) > health.carrier_capped_until:
+            return replace(pacer, health=replace(health, carrier_capped_until=until))
+    return pacer
 
 
 def _with_trouble(pacer: Pacer, result: SendResult, now: float) -> Pacer:

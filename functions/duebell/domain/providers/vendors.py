@@ -17,6 +17,8 @@ class Vendor(NamedTuple):
     aws_service: str | None = None  # the stack grants the sender its use
     # If it has a list of messages to look one up in: after how long a missing one was not taken.
     lists_messages_in_s: int = 0
+    lists_replies: bool = False  # A reply that could not be handed over can be fetched later.
+    reports_carrier_caps: bool = False
 
 
 VENDORS = {
@@ -35,6 +37,8 @@ VENDORS = {
         ("secret", "from_|messaging_service_sid"),
         reports_by="hook",
         lists_messages_in_s=45 * 60,  # it is known to lag by 15 minutes
+        lists_replies=True,
+        reports_carrier_caps=True,
     ),
     "aws-sms": Vendor(
         "aws_sms:AwsSms", ("sms",), ("from_",), reports_by="topic", aws_service="sms-voice"

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from duebell.domain.channels import Channel
+from duebell.domain.providers.carrier_caps import CarrierCap
 from duebell.domain.record import Maintained
 from duebell.domain.reminders.notices import Notice
 
@@ -45,6 +46,7 @@ WORK_LISTS = {
 
 ANSWER_PREFIX = "answer:"  # begins the id of an automatic answer to a patient's text
 UNWRITABLE = "template"  # why a reminder fails when its text cannot be rendered
+NO_ADDRESS, NO_PRIVATE_ADDRESS = "no-address", "no-private-address"
 
 
 class Event(NamedTuple):
@@ -102,6 +104,7 @@ class Reminder(Maintained):
     # This is the last refusal that could have been about either the message or the account.
     ambiguous_refusal: Event | None = None
     needs_backup: bool | None = None  # The attempts at the channel's first provider are used up.
+    carrier_cap: CarrierCap | None = None  # That channel is of no use until the cap ends.
     maybe_sent: bool = False  # A provider may have taken one of the reminder's calls.
     # This says why the reminder is no longer wanted. Once it is set, no new call starts.
     withdrawn: str = ""
@@ -123,6 +126,11 @@ class Reminder(Maintained):
     @property
     def was_with_backup(self) -> bool:
         return bool(self.notices) and self.notices[-1].is_backup
+
+    @property
+    def is_untried(self) -> bool:
+        """False for anything that is going again, such as an operator's resend or redrive."""
+        return not (self.notices or self.attempts or self.redrives)
 
     @property
     def unknown_call(self) -> Notice | None:

@@ -3,13 +3,12 @@
 import { ask } from "./ask.js";
 
 const POLL_MS = 5000;
-const HOLD_MS = 20000; // after a click, so that a preview or a notice can be read
+const HOLD_MS = 20000; // after a click, so that its answer can be read
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
 class Widget {
   #calls = 0;
   #heldUntil = 0;
-  #presses = Promise.resolve();
 
   constructor(element) {
     this.element = element;
@@ -18,10 +17,8 @@ class Widget {
     element.addEventListener("pointerdown", ({ target }) => {
       if (!target.matches("input")) this.#hold();
     });
-    element.addEventListener("click", (event) => {
-      // A double click's second half, like a held key, could land on the next row's button.
-      if (event.detail < 2) this.#press(event.target.closest(".btn"));
-    });
+    // CloudWatch may pass on both halves of a double click, so this page does too.
+    element.addEventListener("click", ({ target }) => this.#press(target.closest(".btn")));
     element.addEventListener("keydown", (event) => {
       const { key, target } = event;
       const isButton = target.matches(".btn");
@@ -32,7 +29,8 @@ class Widget {
   }
 
   async refresh() {
-    const { endpoint, params } = this.properties;
+    const { endpoint, params, updateOn } = this.properties;
+    if (this.#calls && !updateOn.refresh) return;
     if (!this.#inUse()) await this.#call(endpoint, params, () => !this.#inUse());
   }
 
@@ -56,9 +54,7 @@ class Widget {
     const question = action.getAttribute("confirmation");
     if (question && !confirm(question)) return;
     this.#hold();
-    // In turn, so that the last answer shows what every press did.
-    const [endpoint, params] = [action.getAttribute("endpoint"), JSON.parse(action.textContent)];
-    this.#presses = this.#presses.then(() => this.#call(endpoint, params));
+    this.#call(action.getAttribute("endpoint"), JSON.parse(action.textContent));
   }
 
   #controls() {

@@ -8,35 +8,40 @@ from random import Random
 from typing import Any
 
 from duebell.config.model import ChannelConfig, Config, ProviderConfig
-from duebell.domain.channels import CHANNELS
-from duebell.domain.providers.pacer import Pacer
+from duebell.domain.bookkeeping import ReplyCursor
+from duebell.domain.channels import CHANNELS, REPLY_CHANNEL
+from duebell.domain.providers.pacer import Pacer, pacer_id
 from duebell.domain.providers.provider import Content, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import Maintained, utc
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.replies.reply import PatientReply
 from duebell.intake.operations import Import
 from duebell.operation import Operation, Refusal, pages
-from duebell.operations.channels import Pause, Resume, StartRedrive
+from duebell.operations.channels import Pause, Probe, Resume, StartRedrive
+from duebell.operations.misses import Acknowledge
 from duebell.operations.reminders import Cancel, Ledger
 from duebell.operations.repairs import ResendFailed
-from duebell.operations.replies import HandleReply
+from duebell.operations.replies import HandleReply, Replies
 from duebell.operations.status import Status
 from duebell.operations.unknowns import Resolve, ResolveAll
-from duebell.scheduling.recovery import next_lookup_at
+from duebell.scheduling.recovery import is_being_looked_up, next_lookup_at
 from duebell_tools.simulator.cloud import Cloud, NoAnswer
 from duebell_tools.simulator.faults import Faults
-from duebell_tools.simulator.provider import ACCEPTED, FakeProvider
+from duebell_tools.simulator.provider import ACCEPTED, FakeProvider, ProviderCall
 from duebell_tools.simulator.quota import Quota, Shape
 from duebell_tools.simulator.receipts import Receipts
+from duebell_tools.simulator.storm.alarms import Alarms
 from duebell_tools.simulator.storm.on_call import OnCall
 from duebell_tools.simulator.storm.people import CANARY, PATIENTS, Patients, details_of
-from duebell_tools.simulator.troubles import Outage, Troubles
+from duebell_tools.simulator.troubles import MIDNIGHT_PACIFIC, Troubles
 
 TROUBLE_S = 300
 SETTLING_S = 3 * 3600
 AMPLE_LIFE_S = 24 * 3600  # a reminder with this long has no excuse for expiring
 
+_START_AT = MIDNIGHT_PACIFIC - 2 * TROUBLE_S  # Those that a carrier has capped need not wait long.
 _LONGEST_OUTAGE_S = 1800
+_SILENCE_S = 16 * 60  # The runbook promises that both heartbeats' alarms ring within this time.
 _TEMPLATES = {"visit": {"": {str(c): Content("{{ name }} " * 30, "Visit") for c in CHANNELS}}}
 
 
@@ -71,11 +76,14 @@ class Storm:
             templates=_TEMPLATES,
         )
         faults = Faults.draw(random)
-        self.cloud = cloud = Cloud(config, vendors, backups=backups, seed=seed, faults=faults)
+        self.cloud = cloud = Cloud(
+            config, vendors, backups=backups, seed=seed, faults=faults, start_at=_START_AT
+        )
         self.orders, self.patients = Orders(), Patients(cloud, random)
         self.receipts = Receipts(cloud, random, missing_share=0.3)
         self.skew_s = cloud.faults.clock_skew_s
         self.settled = False
+        self.calls: dict[FakeProvider, list[ProviderCall]] = {}  # Those of the storm itself.
         self._misbehaviour = random.choice([0, 0.1, 0.3, 0.7])
         self.is_steady = not self._misbehaviour  # between outages, providers take every call
         self.troubles: dict[FakeProvider, Troubles] = {}
@@ -87,12 +95,16 @@ class Storm:
                     vendor.on_call = self.receipts.send
         if outage:
             first = self.troubles[next(iter(vendors.values()))]
-            first.outages.append(Outage(outage, cloud.now, cloud.now + _LONGEST_OUTAGE_S))
-        self.on_call = OnCall(cloud, random)
+            first.break_down(_LONGEST_OUTAGE_S, outage)
+        for is_backup in (False, True):  # The deployment has been running for a while.
+            id = pacer_id(REPLY_CHANNEL, is_backup=is_backup)
+            cloud.store.put(ReplyCursor(id=id, since=cloud.now - 60))
+        self.on_call, self.alarms = OnCall(cloud, random), Alarms(cloud)
         cloud.watch_public_text(self.orders.public_text.append)
 
     def live(self) -> None:
         with self.cloud as cloud:
+            cloud.kernel.spawn(cloud.fetch_replies_on_schedule)
             random, began_at = self._random, cloud.now
             tasks = [self._import] * random.randint(1, 4)
             others = [self._import_again, self._cancel, self._pause, self._redrive, self._resolve]
@@ -118,21 +130,33 @@ class Storm:
             self.health = cloud.insist(Status()).channels
             self.calls = {vendor: list(vendor.calls) for vendor in self.troubles}
             self._recover()
+            self._fall_silent()
 
     def _recover(self) -> None:
         """The operator settles what is left, and a few more reminders go through."""
         cloud, self.receipts.is_flawless, self.receipts.missing_share = self.cloud, True, 0
+        self.looks_at_the_end = self.on_call.look()
         person = {"kind": "recipient", "id": "p-9"} | details_of("p-9")
         for channel in cloud.config.channels:
             cloud.insist(ResolveAll(channel=channel, as_="sent", before=utc(cloud.now + 1)))
+            self._ask(Probe(channel=channel))
             last = {"recipient": "p-9", "channel": channel, "template": "visit"}
             data = {"name": "x"}
-            times = (utc(cloud.now + 200 * n) for n in range(2))
+            times = (utc(cloud.now + 320 * n) for n in range(2))
             records = [last | {"id": f"{channel}{at}", "send_at": at, "data": data} for at in times]
             cloud.insist(Import(records=[person, *records]))
         cloud.run_until(self._tidy_up, SETTLING_S, step_s=60)
-        cloud.kernel.sleep(600)
+        cloud.kernel.sleep(max(600, MIDNIGHT_PACIFIC + 120 - cloud.now))
+        for channel in cloud.config.channels:
+            cloud.insist(Acknowledge(channel=channel))
+        replies = pages(cloud.insist, lambda after: Replies(after=after))
+        self.replies = [each for page in replies for each in page.replies]
         self.last_looks, self.ended_at = self.on_call.look(), cloud.now
+
+    def _fall_silent(self) -> None:
+        """Somebody disables the schedules, and the publisher's mapping."""
+        self.cloud.faults.tick_missed, self.alarms.is_mapping_enabled = 1, False
+        self.cloud.kernel.sleep(_SILENCE_S)
 
     def _break_down(self) -> None:
         troubles = self._random.choice(list(self.troubles.values()))
@@ -224,10 +248,7 @@ class Storm:
         cloud = self.cloud
         today = cloud.now + SETTLING_S
         due = (r for r in cloud.store.all(Reminder) if r.work_list and r.send_at < today)
-        asked = (
-            r for r in due if r.state != State.UNKNOWN or next_lookup_at(cloud.config, r) < today
-        )
-        unfinished = list(asked)
+        unfinished = [r for r in due if r.state != State.UNKNOWN or self._may_be_settled(r, today)]
         for channel in sorted({r.channel for r in unfinished if r.state is State.DEAD}):
             cloud.kernel.spawn(partial(self._ask, StartRedrive(channel=channel)))
         for reply in (each for each in cloud.store.all(PatientReply) if each.is_holding):
@@ -242,9 +263,22 @@ class Storm:
         queued = any((*cloud.queues.values(), *cloud.dlqs.values()))
         is_down = any(each.outage_at(cloud.now) for each in self.troubles.values())
         is_resending = any(each.health.to_resend for each in cloud.store.all(Pacer))
-        return not (
-            unfinished or tasks or queued or self.receipts.under_way or is_down or is_resending
-        )
+        is_waiting = self.receipts.under_way
+        return not (unfinished or tasks or queued or is_waiting or is_down or is_resending)
+
+    def _may_be_settled(self, reminder: Reminder, by: float) -> bool:
+        config, vendors = self.cloud.config, self.cloud.vendors_of(reminder.channel)
+        is_patient = self.can_be_believed(vendors[-1 if reminder.was_with_backup else 0])
+        is_asked = is_patient or is_being_looked_up(config, reminder, self.cloud.now)
+        return is_asked and next_lookup_at(config, reminder) < by
+
+    def can_be_believed(self, vendor: FakeProvider) -> bool:
+        """Whether its lookup can surely find a message that duebell knows to have gone."""
+        calls = self.calls.get(vendor, vendor.calls)
+        taken = [each for each in calls if each.result.outcome is Outcome.ACCEPTED]
+        is_known = any(not (each.caller.harmed or each.is_late) for each in taken)
+        is_erased = any(each.message.recipient in self.patients.erasure_asked for each in taken)
+        return is_known and not (is_erased or self.troubles[vendor].is_blind)
 
     def _pick(self, state: State) -> str | None:
         ids = [r.id for r in self.cloud.store.all(Reminder) if r.state is state]

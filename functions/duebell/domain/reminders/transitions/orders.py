@@ -103,6 +103,8 @@ def resend(
     afresh = replace(started_afresh(reminder, now), channel=channel, fallbacks=fallbacks)
     if is_ambiguous:
         afresh = with_ambiguous_refusal(afresh, reminder.history[-1].at, refusal.code)
+    else:  # An operator orders it, and may have had a carrier's cap raised.
+        afresh = replace(afresh, carrier_cap=None)
     return move_to(State.SCHEDULED, afresh, now, "resend")
 
 

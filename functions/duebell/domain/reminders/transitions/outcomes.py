@@ -15,6 +15,7 @@ from duebell.domain.reminders.reminder import ACCEPTED_STATES, Reminder, State
 from duebell.domain.reminders.transitions.fallbacks import end, fall_back
 from duebell.domain.reminders.transitions.retries import (
     RetryRules,
+    after_carrier_cap,
     after_lost_reply,
     after_refusal,
     after_refusal_by_receipt,
@@ -49,6 +50,8 @@ def record_result(
     if result.outcome.scope is Scope.ACCOUNT:
         return after_refusal(without_call(reminder), now, result, rules)
     refused = replace(with_notice_outcome(reminder, claim, "failed", result.code), calling=False)
+    if result.outcome.scope is Scope.CARRIER:
+        return after_carrier_cap(refused, now, result.code)
     state = State.SUPPRESSED if result.outcome is Outcome.OPTED_OUT else State.FAILED
     return end(state, refused, now, result.code)
 
@@ -69,8 +72,12 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
         return move_to(State.SENT, reminder, now, receipt.code) if news else reminder
     if latest and reminder.state in (State.SENDING, State.UNKNOWN, State.SENT):
         spent = replace(reminder, spent_claim=receipt.claim)
+        # By now the queue message is gone, and the receipt proves that nothing arrived.
+        unsent = replace(spent, token="", calling=False, maybe_sent=False)
         if receipt.cause.scope is Scope.ACCOUNT and may_go_again(spent, now):
-            return after_refusal_by_receipt(spent, now, receipt.code)
+            return after_refusal_by_receipt(unsent, now, receipt.code)
+        if receipt.cause.scope is Scope.CARRIER and may_go_again(spent, now):
+            return after_carrier_cap(unsent, now, receipt.code)
         return fall_back(State.UNDELIVERED, spent, now, receipt.code)
     return reminder
 

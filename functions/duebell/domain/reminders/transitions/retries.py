@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 from duebell.domain.copying import replace
 from duebell.domain.limits import MESSAGE_LOST_AFTER_S
-from duebell.domain.providers.provider import (
-    Outcome,
-    SendResult,
-)
+from duebell.domain.providers.carrier_caps import CarrierCap
+from duebell.domain.providers.provider import Outcome, SendResult
 from duebell.domain.reminders import retry_times
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.reminders.transitions.fallbacks import (
@@ -63,13 +61,20 @@ def after_refusal(
 
 
 def after_refusal_by_receipt(reminder: Reminder, now: float, code: str) -> Reminder:
-    """Retry after a receipt has refused the call. By then the queue message is gone."""
-    unsent = with_ambiguous_refusal(
-        replace(reminder, token="", calling=False, maybe_sent=False), now, code
-    )
+    unsent = with_ambiguous_refusal(reminder, now, code)
     again = retry(unsent, now, code, due_at=retry_times.after_refusal_by_receipt(unsent, now))
     # The provider may be well for everybody else, and then the scheduler moves nothing on.
     return move_on(again, now) if reminder.ambiguous_refusal else again
+
+
+def after_carrier_cap(reminder: Reminder, now: float, code: str) -> Reminder:
+    """It takes its next channel. Back on this one, a sender decides whether it can wait."""
+    called_at = reminder.notices[-1].at if reminder.notices else now
+    cap = CarrierCap.reached(reminder.channel, code, called_at)
+    capped = replace(reminder, carrier_cap=cap, calling=False, refused_since=None)
+    if may_move_on(capped) and now < capped.expires_at:
+        return try_next_channel(capped, now, code)
+    return again(capped, now, code, due_at=now)
 
 
 def retry(reminder: Reminder, now: float, reason: str, *, due_at: float) -> Reminder:

@@ -1,0 +1,83 @@
+"""A reply that the provider could not hand over is fetched from its list."""
+
+from dataclasses import replace
+
+import pytest
+
+from duebell.domain.providers.provider import InboundText
+from duebell.domain.record import utc
+from tests.support.office import DAY, HOUR, PHONE, plan_with
+
+
+@pytest.fixture
+def office(open_office):
+    office = open_office(plan=plan_with("9d", "3d"))
+    office.kernel.spawn(office.fetch_replies_on_schedule)
+    office.send_receipts()
+    office.book("03-05 11:30")
+    return office
+
+
+def writes(office, words, *, is_heard=False, listed_after_s=0):
+    text, at = InboundText(f"SM{office.now}", PHONE, words), office.now
+    listed = replace(text, at=at)
+    office.kernel.spawn(lambda: office.sms.received.append(listed), at + listed_after_s)
+    if is_heard:
+        office.tell(text)
+    office.wait(2)
+    return at
+
+
+def replies(office):
+    return [(each["text"], each["at"]) for each in office.call("replies")["replies"]]
+
+
+@pytest.mark.parametrize("listed_after_s", [0, 40 * 60])
+def test_a_stop_is_obeyed_with_the_time_at_which_it_came(office, listed_after_s):
+    at = writes(office, "STOP", listed_after_s=listed_after_s)
+    office.wait(listed_after_s + 155)
+    assert replies(office) == [("STOP", utc(at))]
+    assert len(office.texts(after=2 * DAY)) == 1
+
+
+def test_one_that_came_by_the_webhook_counts_once(office):
+    writes(office, "Running late", is_heard=True)
+    office.wait(HOUR)
+    assert len(replies(office)) == 1
+
+
+def test_a_lost_confirmation_does_not_undo_a_later_wish_to_rebook(office):
+    writes(office, "C")
+    writes(office, "R", is_heard=True)
+    office.wait(300)
+    assert (len(replies(office)), office.shown("a")["response"]) == (2, "rebook")
+
+
+def test_a_lost_start_does_not_undo_a_later_stop(office):
+    writes(office, "START")
+    writes(office, "STOP", is_heard=True)
+    office.wait(300)
+    assert office.call("recipient", recipient="p")["blocked"] == {"sms": "stop"}
+
+
+def test_hours_without_the_list_raise_the_alarm_and_lose_nothing(office):
+    office.sms.answers = lambda: False
+    for words in ("STOP", "START", "C"):
+        writes(office, words)
+        office.wait(2 * HOUR)
+    assert (replies(office), office.events["replies-behind"] > 0) == ([], True)
+    office.sms.answers = lambda: True
+    office.wait(155)
+    assert [text for text, _ in replies(office)] == ["STOP", "START", "C"]
+    assert office.call("recipient", recipient="p")["blocked"] == {}
+    office.events.clear()
+    office.wait(HOUR)
+    assert not office.events["replies-behind"]
+
+
+def test_replies_from_before_the_first_run_are_left_alone(open_office):
+    office = open_office()
+    writes(office, "STOP")
+    office.kernel.spawn(office.fetch_replies_on_schedule)
+    office.wait(HOUR)
+    assert replies(office) == []
