@@ -210,8 +210,8 @@ HOOKS_THROTTLED = AlarmText(
     "can-wait",  # any stranger can make it ring
     "hooks-throttled",
     "The public endpoint answered 429: a route had more requests than it allows.",
-    "If the retries were refused too, a receipt, reply, opt-out or change of schedule is lost.",
-    "look at the call list, and look for refused requests in Twilio's or the record system's log.",
+    "If the retries were refused too, a receipt, unsubscribe or change of schedule is lost.",
+    "look at the call list, and look for refused requests in the record system's log.",
 )
 EVENTS_FAILED = AlarmText(
     "urgent",

@@ -64,11 +64,8 @@ def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | 
     The link holds the claim, which nobody can guess.
     """
     first = deps.store.get(Reminder, reminder_id)
-    emails = (
-        [n for n in first.notices if n.claim == claim and TRAITS[n.channel].has_links]
-        if first
-        else []
-    )
+    notices = first.notices if first else ()
+    emails = [each for each in notices if each.claim == claim and TRAITS[each.channel].has_links]
     if not (first and emails):
         return None
     now, companions = deps.runtime.now(), deps.store.get_many(Reminder, emails[0].companions)

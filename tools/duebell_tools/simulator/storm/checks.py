@@ -13,6 +13,7 @@ from duebell.domain.reminders.reminder import State
 from duebell.operations.reminders import ReminderView
 from duebell_tools.simulator.provider import ProviderCall
 from duebell_tools.simulator.storm.model import AMPLE_LIFE_S, Storm
+from duebell_tools.simulator.storm.on_call_checks import check_on_call
 from duebell_tools.simulator.storm.people import CANARY, details_of
 from duebell_tools.simulator.storm.trouble_checks import check_troubles
 
@@ -20,7 +21,15 @@ _NEWS_TRAVELS_S = 0.25  # for a 429 or a pause to reach the other senders
 
 
 def check_storm(storm: Storm) -> Iterator[str]:
-    for check in (_once, _accounted_for, _never_stale, _polite, _dull, check_troubles):
+    for check in (
+        _once,
+        _accounted_for,
+        _never_stale,
+        _polite,
+        _dull,
+        check_troubles,
+        check_on_call,
+    ):
         yield from check(storm)
 
 

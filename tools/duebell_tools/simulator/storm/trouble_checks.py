@@ -1,4 +1,4 @@
-"""Judges the backup, the lookups, the dashboard and the alarms by the providers' own logs."""
+"""Judges the backup, the probes, the lookups and a carrier's cap by the providers' own logs."""
 
 from collections.abc import Iterator
 
@@ -12,36 +12,28 @@ from duebell_tools.simulator.storm.model import Storm
 from duebell_tools.simulator.storm.people import details_of
 from duebell_tools.simulator.troubles import (
     MIDNIGHT_PACIFIC,
-    OF_ONE_CARRIER,
     OUTAGES,
     REFUSED_LATER,
     Outage,
 )
 
 _NEWS_S = 30  # for a result to be written, or a receipt to be taken in
-_MANY, _FEW = 8, 2
+MANY, _FEW = 8, 2
 _ACCOUNT = CHANNEL_ALARMS["account"].metric
-_MISSED = (State.EXPIRED, State.FAILED, State.UNDELIVERED)
-_ALARM_S = 900
 _TAKEOVER_S = 600  # two minutes, and a lost message or missed ticks
 _CODES = (*REFUSED_LATER, OUTAGES["sender"].code)
 
 
 def check_troubles(storm: Storm) -> Iterator[str]:
     for channel in storm.cloud.config.channels:
-        yield from _never_well_while_missing(storm, channel)
-        yield from _well_again(storm, channel)
         yield from _nothing_is_lost(storm, channel)
         yield from _backup_takes_over(storm, channel)
         yield from _few_are_spent_on_probes(storm, channel)
         yield from _a_cap_stops_only_its_carrier(storm, channel)
-        yield from _counts_clear_on_time(storm, channel)
-    yield from _no_miss_is_hidden(storm)
-    yield from _silence_rings_on_time(storm)
     yield from _lost_stops_are_fetched(storm)
 
 
-def _calls_and_outages(storm: Storm, channel: Channel) -> list[tuple[ProviderCall, Outage | None]]:
+def calls_and_outages(storm: Storm, channel: Channel) -> list[tuple[ProviderCall, Outage | None]]:
     found = (
         (call, storm.troubles[vendor].outage_at(call.arrived_at))
         for vendor in storm.cloud.vendors_of(channel)
@@ -50,37 +42,10 @@ def _calls_and_outages(storm: Storm, channel: Channel) -> list[tuple[ProviderCal
     return sorted(found, key=lambda each: each[0].arrived_at)
 
 
-def _never_well_while_missing(storm: Storm, channel: Channel) -> Iterator[str]:
-    calls = _calls_and_outages(storm, channel)
-    for look in (each for each in storm.on_call.looks if each.channel == channel):
-        run: list[ProviderCall] = []  # since a call last met a provider that was well
-        for call, outage in (each for each in calls if each[0].arrived_at < look.ended_at):
-            is_taken = call.result.outcome is Outcome.ACCEPTED and not call.late_refusal
-            is_spared = outage and outage.kind in OF_ONE_CARRIER and not call.late_refusal
-            is_spared = is_spared or (outage and outage.kind == "carrier-cap")
-            run = [*run, call] if outage and not (is_taken or is_spared) else []
-        heard = [call for call in run if _was_heard(storm, call, look.began_at)]
-        is_plain = len(heard) >= _MANY and len({call.message.recipient for call in heard}) >= 3
-        is_pending = any(call.late_refusal and call not in heard for call in run)
-        if is_plain and look.is_well and not is_pending:
-            yield f"accounted for: {channel} is called well after {len(heard)} refusals"
-        is_long = is_plain and heard[-1].arrived_at - heard[_MANY - 1].arrived_at > _ALARM_S
-        if is_long and not storm.alarms.ringing(channel, look.ended_at):
-            yield f"accounted for: no alarm rings, although {channel} has long refused everything"
-
-
-def _was_heard(storm: Storm, call: ProviderCall, by: float) -> bool:
+def was_heard(storm: Storm, call: ProviderCall, by: float) -> bool:
     if call.result.outcome is Outcome.ACCEPTED:
         return storm.receipts.heard_at.get(call.message.claim, by) < by
     return not (call.caller.harmed or call.is_late) and call.answered_at < by - _NEWS_S
-
-
-def _well_again(storm: Storm, channel: str) -> Iterator[str]:
-    """All is settled, and a last reminder has gone through."""
-    if not next(each for each in storm.last_looks if each.channel == channel).is_well:
-        yield f"accounted for: {channel} is not called well, although it is"
-    if ringing := storm.alarms.ringing(channel, storm.ended_at):
-        yield f"accounted for: {sorted(ringing)} still ring for {channel}"
 
 
 def _nothing_is_lost(storm: Storm, channel: Channel) -> Iterator[str]:
@@ -121,7 +86,7 @@ def _few_are_spent_on_probes(storm: Storm, channel: Channel) -> Iterator[str]:
     lost: list[ProviderCall] = []
     spent: list[ProviderCall] = []
     for call in storm.calls[first]:
-        if sum(_was_heard(storm, each, call.left_at) for each in lost) >= _MANY:
+        if sum(was_heard(storm, each, call.left_at) for each in lost) >= MANY:
             spent.append(call)
         lost = [*lost, call] if call.result == OUTAGES["no-answer"] else []
     if len(spent) > _FEW:
@@ -129,7 +94,7 @@ def _few_are_spent_on_probes(storm: Storm, channel: Channel) -> Iterator[str]:
 
 
 def _a_cap_stops_only_its_carrier(storm: Storm, channel: Channel) -> Iterator[str]:
-    calls = [call for call, _ in _calls_and_outages(storm, channel)]
+    calls = [call for call, _ in calls_and_outages(storm, channel)]
     capped = [call for call in calls if call.late_refusal == ("carrier-cap", Outcome.CARRIER_CAP)]
     for call in (each for each in capped if each.id not in storm.orders.resends):
         heard_at = storm.receipts.heard_at.get(call.message.claim, MIDNIGHT_PACIFIC)
@@ -141,32 +106,6 @@ def _a_cap_stops_only_its_carrier(storm: Storm, channel: Channel) -> Iterator[st
     )
     if capped and is_only_trouble and storm.alarms.last_point_at(channel, _ACCOUNT, storm.ended_at):
         yield f"accounted for: a carrier's cap was taken for an outage of {channel}"
-
-
-def _counts_clear_on_time(storm: Storm, channel: Channel) -> Iterator[str]:
-    """The runbook says that an alarm clears after five minutes without a repeat."""
-    for name, rule in CHANNEL_ALARMS.items():
-        last_at = storm.alarms.last_point_at(channel, rule.metric, storm.ended_at)
-        is_counted = last_at and rule.kind == "count"
-        if is_counted and name in storm.alarms.ringing(channel, last_at + 301):
-            yield f"accounted for: {name} rings for more than five minutes after its last cause"
-
-
-def _no_miss_is_hidden(storm: Storm) -> Iterator[str]:
-    """Nobody has acknowledged anything by then."""
-    shown = sum(look.missed for look in storm.looks_at_the_end)
-    missed = sum(each.state in _MISSED for each in storm.ledger.values())
-    if shown < missed:
-        yield f"accounted for: the cards show {shown} of {missed} missed reminders"
-
-
-def _silence_rings_on_time(storm: Storm) -> Iterator[str]:
-    """These are the runbook's times, with a minute for what was running when the silence began."""
-    if ringing := storm.alarms.ringing(None, storm.ended_at):
-        yield f"accounted for: {sorted(ringing)} ring, although all is running"
-    for name, minutes in (("scheduler-silent", 10), ("publish-silent", 15)):
-        if name not in storm.alarms.ringing(None, storm.ended_at + 60 * (minutes + 1)):
-            yield f"accounted for: {name} does not ring after {minutes} minutes"
 
 
 def _lost_stops_are_fetched(storm: Storm) -> Iterator[str]:
