@@ -49,7 +49,7 @@ def test_acknowledging_clears_only_those_that_the_card_showed(clinic):
     after = seen.press("Acknowledge").text
     assert after.startswith("Acknowledged 2 reminders.")
     assert ("expired" in after, "1 reminder failed" in after) == (False, True)
-    assert seen.press("Acknowledge").text.startswith("Those had been acknowledged already.")
+    assert seen.press("Acknowledge").text.startswith("An earlier click had acknowledged those.")
     assert WELL in card(clinic).press("Acknowledge").text
 
 
@@ -91,3 +91,10 @@ def test_a_dead_number_is_shown_but_is_no_incident(open_office):
     office.book()
     assert (office.status()["unreachable"], office.status()["failed"]) == (1, 0)
     assert "1 reminder had no address, or did not arrive" in card(office).text
+
+
+def test_one_that_a_daily_limit_dropped_is_missed(open_clinic):
+    clinic = open_clinic(address_daily_limit=1)
+    clinic.add("a", "b", recipient="p")
+    clinic.wait(30)
+    assert card(clinic).text.startswith("1 reminder failed (address-daily-limit)")

@@ -83,7 +83,7 @@ def test_an_old_refusal_says_that_nothing_was_tried_since(clinic):
     clinic.wait(10)
     clinic.call("cancel", id="r")
     clinic.wait(3600)
-    assert "This answer came at 2027-03-01 10:00:0" in card(clinic).text
+    assert "The last was at 2027-03-01 10:00:0" in card(clinic).text
     assert "Nothing has been tried since" in card(clinic).text
 
 
@@ -120,9 +120,7 @@ def test_send_all_again_says_what_happened_to_how_many(clinic):
     assert screen.press("Send all 4 again").text.startswith(
         "2 will be sent again. 1 is past the deadline, and will not be sent. 1 is no longer wanted"
     )
-    assert screen.press("Send all 4 again").text.startswith(
-        "All of those had been settled already."
-    )
+    assert screen.press("Send all 4 again").text.startswith("All of those had been settled already")
 
 
 def test_a_cancel_leaves_the_time_of_the_call(clinic):

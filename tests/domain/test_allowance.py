@@ -19,6 +19,7 @@ from tests.support.builders import NOW
         ({"ratelimit-limit": "30", "ratelimit-reset": "1"}, 30, 1),
         ({"x-ratelimit-limit": "20", "x-ratelimit-reset": "0.4"}, 20, 1),
         ({"x-ratelimit-limit": "20", "x-ratelimit-reset": f"{NOW + 2:.0f}"}, 20, 1),
+        ({"x-ratelimit-limit": "10", "x-ratelimit-reset": f"{NOW + 10:.0f}"}, 10, 10),
         ({"x-ratelimit-limit": "600", "x-ratelimit-reset": f"{1000 * (NOW + 61):.0f}"}, 600, 60),
     ],
 )
@@ -60,3 +61,9 @@ def test_a_limit_that_is_no_longer_stated_is_forgotten_after_a_day():
     rate = Rate().told(Allowance(10, 1, NOW), NOW)
     assert rate.told(None, NOW + 86_000) is rate
     assert rate.told(None, NOW + 87_000).at(0, ceiling=20) == 20
+
+
+def test_one_odd_reset_slows_only_the_next_five_minutes():
+    rate = Rate().told(Allowance(10, 30, NOW, is_window_stated=False), NOW)
+    rate = rate.told(Allowance(10, 1, NOW + 300, is_window_stated=False), NOW + 300)
+    assert rate.at(0, ceiling=100) > 9.5

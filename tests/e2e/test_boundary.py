@@ -211,6 +211,7 @@ def test_what_is_emitted_is_what_alarms_and_graphs_read(stack):
     assert emitted <= read
     # A count is sent only when there is something to count, beside `Sent`.
     counts = {"Throttled", "AccountProblems", "Errors", "Failed", "Expired", "Capped"}
+    counts |= {"CarrierCapped"}
     assert {name for namespace, name, _ in read - emitted if namespace == NAMESPACE} <= counts
     beside_sent = {dimensions for _, name, dimensions in emitted if name == "Sent"}
     assert {d for space, name, d in read if space == NAMESPACE and name in counts} == beside_sent

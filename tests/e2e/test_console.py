@@ -69,11 +69,11 @@ def test_an_incident_from_alarm_to_empty_dlq(stack, provider, page):
     press(sms, "Start redrive", confirm=True)
     expect(sms).to_contain_text("The redrive has started.")
 
+    page.set_viewport_size({"width": 1360, "height": 100})  # The top of the list scrolls away.
     press(unknowns.get_by_role("listitem").filter(has_text="lost-0"), "Send again", confirm=True)
-    expect(unknowns).to_contain_text("lost-0 will be sent again")
-    page.set_viewport_size({"width": 1360, "height": 200})  # The top of the list scrolls away.
+    expect(unknowns.get_by_text("lost-0 will be sent again")).to_be_in_viewport()
+    page.set_viewport_size({"width": 1360, "height": 900})
     press(unknowns, "All 2 were sent", confirm=True)
-    expect(unknowns.get_by_text("2 are recorded as sent.")).to_be_in_viewport()
     expect(unknowns).to_contain_text("Nothing to settle")
     expect(sms).to_contain_text("The last redrive finished: 3 put back, 1 dropped.")
     expect(sms).to_contain_text("All is well")

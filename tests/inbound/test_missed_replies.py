@@ -6,6 +6,7 @@ import pytest
 
 from duebell.domain.providers.provider import InboundText
 from duebell.domain.record import utc
+from duebell_tools.simulator.provider import Connection
 from tests.support.office import DAY, HOUR, PHONE, plan_with
 
 
@@ -75,9 +76,38 @@ def test_hours_without_the_list_raise_the_alarm_and_lose_nothing(office):
     assert not office.events["replies-behind"]
 
 
-def test_replies_from_before_the_first_run_are_left_alone(open_office):
+def test_the_first_run_takes_in_what_came_since_the_deploy_and_not_the_numbers_past(open_office):
     office = open_office()
+    writes(office, "Thanks")
+    office.wait(HOUR)
     writes(office, "STOP")
+    office.wait(120)
     office.kernel.spawn(office.fetch_replies_on_schedule)
     office.wait(HOUR)
-    assert replies(office) == []
+    assert [text for text, _ in replies(office)] == ["STOP"]
+
+
+def test_an_hour_that_is_too_long_to_read_in_one_run_holds_up_no_later_stop(office, monkeypatch):
+    busy_from, usual = office.now, Connection.replies
+
+    def with_a_page_of_outbound_texts_every_ten_seconds(self, since, until):
+        for _ in range(int(max(0, min(until, busy_from + HOUR) - max(since, busy_from)) / 10)):
+            self.caller.step(0.5)
+            yield []
+        yield from usual(self, since, until)
+
+    monkeypatch.setattr(Connection, "replies", with_a_page_of_outbound_texts_every_ten_seconds)
+    office.sms.answers = lambda: False
+    office.wait(2 * HOUR)
+    writes(office, "STOP")
+    office.sms.answers = lambda: True
+    office.wait(1800)
+    assert [text for text, _ in replies(office)] == ["STOP"]
+
+
+def test_a_lost_stop_is_left_for_the_desk_since_a_start_may_have_followed_it(office):
+    writes(office, "STOP")
+    writes(office, "START", is_heard=True)
+    office.wait(300)
+    assert office.call("recipient", recipient="p")["blocked"] == {"sms": "stop"}
+    assert [each["text"] for each in office.call("replies", open=True)["replies"]] == ["STOP"]

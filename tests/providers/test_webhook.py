@@ -39,12 +39,18 @@ def test_the_request(server, monkeypatch):
     assert (request.key, request.headers["Authorization"]) == ("r-1", "Bearer s3cret")
 
 
-@pytest.mark.parametrize("status", [200, 429])
-def test_a_stated_limit_is_passed_on_by_the_providers_own_clock(server, status):
+def test_a_stated_limit_is_passed_on_by_the_providers_own_clock(server):
     date = {"Date": "Thu, 01 Jan 2026 00:00:00 GMT"}
     limit = {"X-RateLimit-Limit": "600", "X-RateLimit-Reset": 1_767_225_600 + 61}
-    server.respond = lambda _: Answer(status, date | limit)
+    server.respond = lambda _: Answer(200, date | limit)
     assert send(server.url).allowance[:2] == (600, 60)
+
+
+def test_a_refusal_can_state_a_window_but_its_reset_is_not_taken_for_one(server):
+    server.respond = lambda _: Answer(429, {"X-RateLimit-Limit": 10, "X-RateLimit-Reset": 30})
+    assert send(server.url).allowance is None
+    server.respond = lambda _: Answer(429, {"RateLimit-Policy": "10;w=1"})
+    assert send(server.url).allowance[:2] == (10, 1)
 
 
 @pytest.mark.parametrize(

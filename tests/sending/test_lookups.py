@@ -58,7 +58,7 @@ def test_a_lookup_that_finds_nothing_at_all_is_not_believed_until_it_is_mended(c
     clinic.add("r")
     clinic.wait(HOUR)
     assert (clinic.state("r"), clinic.sms.deliveries["r"]) == ("unknown", 1)
-    assert "Check lookup_url" in Screen(clinic, "read", widget="channel", channel="sms").text
+    assert "check lookup_url" in Screen(clinic, "read", widget="channel", channel="sms").text
     answers_truly(clinic)
     clinic.wait(HOUR)
     assert (clinic.state("r"), clinic.sms.deliveries["r"]) == ("sent", 1)

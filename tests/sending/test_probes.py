@@ -4,6 +4,7 @@ import pytest
 
 from duebell.config.model import ProviderConfig
 from duebell.domain.metrics import Metric
+from tests.console.screen import Screen
 from tests.support.builders import BAD_ACCOUNT, LOST
 from tests.support.clinic import numbered
 
@@ -106,6 +107,21 @@ def test_a_lookup_that_is_broken_by_itself_does_not_stop_the_channel_for_good(si
     clinic.add(*numbered(9))
     clinic.wait(3600)
     assert clinic.states()["sent"] == 9
+
+
+def test_nor_does_it_keep_an_operators_resend_waiting_for_good(silent):
+    clinic = silent(lookup_url=LOOKUP_URL)
+    clinic.answer()
+    clinic.call("resolve", id="lost-0", **{"as": "resend"})
+    clinic.wait(3600)
+    assert clinic.state("lost-0") == "sent"
+
+
+def test_the_card_says_when_only_checks_are_failing(silent):
+    clinic = silent(backup=BACKUP, lookup_url=LOOKUP_URL)
+    one_at_a_time(clinic, 1)
+    card = Screen(clinic, "read", widget="channel", channel="sms")
+    assert ("check any lookup_url" in card.text, "Try it again" in card.buttons) == (True, True)
 
 
 def test_with_neither_a_backup_nor_a_check_one_is_risked_every_five_minutes(silent):

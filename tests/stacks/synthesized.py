@@ -27,6 +27,17 @@ class Synthesized:
         [found] = [p for p in self.all(kind).values() if wanted.items() <= p.items()]
         return found
 
+    def alarms(self):
+        """One on an expression also has the fields of the metric behind it."""
+        for alarm in self.all("CloudWatch::Alarm").values():
+            stats = [
+                each["MetricStat"] for each in alarm.get("Metrics", ()) if "MetricStat" in each
+            ]
+            for stat in stats:
+                yield alarm | stat["Metric"] | {"Statistic": stat["Stat"], "Period": stat["Period"]}
+            if not stats:
+                yield alarm
+
     def follow(self, reference):
         return self.resources[target(reference)]["Properties"]
 

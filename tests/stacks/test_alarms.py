@@ -14,20 +14,13 @@ SENDERS = [f"send-{channel}" for channel in CHANNELS]
 
 
 def alarm(stack, name):
-    return plain(stack.one("CloudWatch::Alarm", AlarmName=f"duebell-test-{name}"))
-
-
-def plain(alarm):
-    """An alarm on an expression, with the fields of the metric behind it."""
-    for stat in (each["MetricStat"] for each in alarm.get("Metrics", ()) if "MetricStat" in each):
-        return alarm | stat["Metric"] | {"Statistic": stat["Stat"], "Period": stat["Period"]}
-    return alarm
+    return next(each for each in stack.alarms() if each["AlarmName"] == f"duebell-test-{name}")
 
 
 def watching(stack, namespace, metric, rings_at=("Sum", 1)):
     """By each alarm's name, the resource that it watches."""
     found = {}
-    for each in map(plain, stack.all("CloudWatch::Alarm").values()):
+    for each in stack.alarms():
         if (each["Namespace"], each["MetricName"]) == (namespace, metric):
             assert (each["Statistic"], each["Threshold"], each["Period"]) == (*rings_at, 300)
             [dimension] = each["Dimensions"]

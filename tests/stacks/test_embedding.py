@@ -28,7 +28,11 @@ def test_the_example_uses_the_apps_own_key_vpc_and_topic(tmp_path):
     (topic,) = {alarm["AlarmActions"][0]["Ref"] for alarm in of("CloudWatch::Alarm").values()}
     assert topic.startswith("OnCall")
     in_vpc = [f for f in of("Lambda::Function").values() if "VpcConfig" in f]
-    assert sorted(f["FunctionName"].rpartition("-")[2] for f in in_vpc) == ["email", "sms"]
+    assert sorted(f["FunctionName"].rpartition("-")[2] for f in in_vpc) == [
+        "email",
+        "replies",
+        "sms",
+    ]
     assert all("Private" in subnet["Ref"] for f in in_vpc for subnet in f["VpcConfig"]["SubnetIds"])
     (granted,) = (json.dumps(p) for id, p in of("IAM::Policy").items() if id.startswith("Booking"))
     assert "PUT/*" in granted

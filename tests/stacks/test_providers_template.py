@@ -98,7 +98,8 @@ def test_who_may_read_the_hash_key(mixed):
     [key] = mixed.all("SecretsManager::Secret")
     readers = {j for j in mixed.jobs_with("DUEBELL_TABLE") if key in json.dumps(mixed.grants(j))}
     for_people = {"read", "desk", "desk-act", "act"}
-    assert readers == for_people | {"upkeep", "hooks", "events", "api-read", "api-act", "drop"}
+    for_providers = {"hooks", "events", "fetch-replies"}
+    assert readers == for_people | for_providers | {"upkeep", "api-read", "api-act", "drop"}
     assert mixed.jobs_with("DUEBELL_HASH_KEY") == readers
 
 
@@ -177,7 +178,7 @@ def test_a_text_goes_only_through_our_origin(synthesize, origin, resource):
 
 
 def test_receipts_are_watched(mixed):
-    alarms = mixed.all("CloudWatch::Alarm").values()
+    alarms = mixed.alarms()
     rates = {
         a["AlarmName"]: a["Statistic"] for a in alarms if a["MetricName"] == Metric.UNDELIVERED
     }

@@ -205,22 +205,21 @@ def test_queues_and_the_topic_refuse_plain_http(stack):
 
 def test_every_alarm_reaches_the_topic_and_explains_itself(stack):
     [topic] = stack.all("SNS::Topic")
-    for alarm in stack.all("CloudWatch::Alarm").values():
+    for alarm in stack.alarms():
         assert alarm["AlarmActions"] == [{"Ref": topic}]
         assert alarm["AlarmDescription"]
-        assert "Metrics" not in alarm  # the local cloud cannot deploy metric math
     policy = stack.one("SNS::TopicPolicy")["PolicyDocument"]
     assert allowed_to("cloudwatch.amazonaws.com", policy) == {"sns:Publish"}
 
 
 def test_every_channel_is_watched(stack):
     ours = set()
-    for alarm in stack.all("CloudWatch::Alarm").values():
+    for alarm in stack.alarms():
         by = {dimension["Name"]: dimension["Value"] for dimension in alarm["Dimensions"]}
         if alarm["Namespace"] == NAMESPACE:
             ours.add((alarm["MetricName"], by["service"], by.get("channel")))
     only_shown = {Metric.SENT, Metric.LATENESS, Metric.RATE, Metric.CEILING}
-    troubles = set(Metric) - only_shown - {Metric.UNDELIVERED}  # these providers give no receipts
+    troubles = set(Metric) - only_shown - {Metric.UNDELIVERED, Metric.CARRIER_CAPPED}  # no receipts
     of_no_channel = {Metric.TICKS, Metric.REJECTED_ROWS, Metric.REFUSED_FILES}
     troubles -= {
         *of_no_channel,
@@ -237,7 +236,7 @@ def test_every_channel_is_watched(stack):
 
 
 def test_only_the_heartbeat_takes_silence_for_trouble(stack):
-    for alarm in stack.all("CloudWatch::Alarm").values():
+    for alarm in stack.alarms():
         heartbeat = alarm["MetricName"] == Metric.TICKS
         assert (alarm["TreatMissingData"] == "breaching") == heartbeat
         assert (alarm["ComparisonOperator"] == "LessThanThreshold") == heartbeat

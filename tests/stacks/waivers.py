@@ -17,7 +17,8 @@ ANSWERING = (
 )
 EVENTS = ("Events/Function",)
 PUBLISHER = ("Publisher/Function",)
-FUNCTIONS = SENDERS + TICKS + ANSWERING + EVENTS + PUBLISHER
+FETCHER = ("FetchReplies/Function",)
+FUNCTIONS = SENDERS + TICKS + FETCHER + ANSWERING + EVENTS + PUBLISHER
 TWILIO = ("Hooks/Api/POST--hooks--twilio",)
 LINKS = tuple(
     f"Hooks/Api/{verb}--hooks--{path}"
@@ -83,7 +84,11 @@ WAIVERS = [
     ),
     Waiver("HIPAA.Security-LambdaDLQ", PUBLISHER, "The stream keeps a change, and tries it again."),
     Waiver(_wildcard("[*]"), _policies(*PUBLISHER), "ListStreams takes no resource."),
-    Waiver("HIPAA.Security-LambdaDLQ", TICKS, "Its event is empty; the next tick is the retry."),
+    Waiver(
+        "HIPAA.Security-LambdaDLQ",
+        TICKS + FETCHER,
+        "Its event is empty; the next tick is the retry.",
+    ),
     Waiver(
         "HIPAA.Security-LambdaDLQ",
         ANSWERING,
@@ -96,7 +101,7 @@ WAIVERS = [
     ),
     Waiver(
         "HIPAA.Security-LambdaConcurrency",
-        TICKS + ANSWERING + EVENTS + PUBLISHER,
+        TICKS + FETCHER + ANSWERING + EVENTS + PUBLISHER,
         "A reservation is also a cap, which would delay a tick or turn away an opt-out, and a new "
         "account has none to give. Only senders need a bound.",
     ),
@@ -113,7 +118,7 @@ WAIVERS = [
     ),
     Waiver(
         _wildcard("[*]"),
-        _policies(*SENDERS),
+        _policies(*SENDERS, *FETCHER),
         "Lambda needs this to make network interfaces in the VPC. The code itself is denied it.",
     ),
     Waiver(

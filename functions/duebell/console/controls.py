@@ -45,7 +45,7 @@ def carry_out(call: Dispatcher, order: Mapping[str, str]) -> str:
         case Acknowledge.NAME:
             count = call.run(Acknowledge, fields).acknowledged
             if not count:
-                return "Those had been acknowledged already."
+                return "An earlier click had acknowledged those. Any that are shown now are newer."
             return f"Acknowledged {counted(count, 'reminder')}. The call list has not changed."
         case HandleReply.NAME:
             return call.run(HandleReply, fields).summary
@@ -70,7 +70,10 @@ def _settled(done: ResolvedView) -> str:
         said.append(f"{done.changed:,} had just been settled, by another click or by the provider.")
     if done.more:
         said.append("There are more: press it again.")
-    return " ".join(said) or "All of those had been settled already. This click changed nothing."
+    return (
+        " ".join(said)
+        or "All of those had been settled already, by an earlier click or the provider."
+    )
 
 
 def _consent(consent: ConsentView, channel: str) -> str:

@@ -22,7 +22,7 @@ def findings(
     found = [
         *_stoppages(config, status, providers),
         *_missed(config, status),
-        *_unsent(status, redriving),
+        *_unsent(status, providers, redriving),
         *_unread(status),
         *_not_live(config, status),
     ]
@@ -91,8 +91,8 @@ def _missed(config: Config, status: ChannelStatus) -> Iterator[Finding]:
         yield Finding(
             "warn",
             f"{counted(status.failed, 'reminder')} failed ({', '.join(status.failed_codes)})",
-            f"The last was at {day_and_exact_time(status.last_failed_at, config.zone)}. If the "
-            f"cause can be fixed, `duebell resend-failed` sends them again. {advice}",
+            f"The last was at {day_and_exact_time(status.last_failed_at, config.zone)}. If a "
+            f"provider was wrong, the resend-failed command sends them again. {advice}",
         )
 
 
@@ -105,12 +105,14 @@ def _unreachable(status: ChannelStatus) -> Iterator[Finding]:
         )
 
 
-def _unsent(status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
+def _unsent(
+    status: ChannelStatus, providers: ProviderFindings, redriving: bool
+) -> Iterator[Finding]:
     if status.dead:
         yield Finding(
             "warn" if redriving else "bad",
             f"{counted(status.dead, 'reminder')} could not be sent",
-            "A redrive is taking them out of the dead-letter queue."
+            "A redrive is taking out those that were dead when it was ordered."
             if redriving
             else "They wait in the dead-letter queue. Once the provider is well, redrive them.",
         )
@@ -121,14 +123,12 @@ def _unsent(status: ChannelStatus, redriving: bool) -> Iterator[Finding]:
             "No dead reminder is still wanted, so it should empty by itself within minutes.",
         )
     if unknown := status.unknown:
-        advice = "Look in the provider's own log, then refresh the list below and settle them."
-        if status.being_looked_up == unknown:
-            advice = "The provider is being asked. Nothing to do yet."
-        if status.is_lookup_blind or (status.backup and status.backup.is_lookup_blind):
+        advice = providers.lookup_advice()
+        if status.being_looked_up < unknown:
             advice += (
-                " The lookup cannot find a message that did go, so it is not believed. Check "
-                "lookup_url, or whether Twilio redacts phone numbers."
+                " Look in the provider's own log, then refresh the list below and settle them."
             )
+        advice = advice.strip() or "The provider is being asked. Nothing to do yet."
         yield Finding("warn", f"{counted(unknown, 'reminder')} may or may not have gone", advice)
 
 

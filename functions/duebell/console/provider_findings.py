@@ -45,7 +45,7 @@ class ProviderFindings:
             yield Finding(
                 "warn",
                 f"The backup, {self._name(1)}, has taken over",
-                "It hands back by itself once the first provider takes a message.",
+                "It hands back once the first provider takes a message.",
             )
         yield from self._long_wait()
         if until := status.carrier_capped_until or (backup and backup.carrier_capped_until):
@@ -56,6 +56,17 @@ class ProviderFindings:
                 "takes its next channel, waits if there is time, or goes on the call list. To "
                 "raise the cap, have your brand vetted in Twilio's console.",
             )
+
+    def lookup_advice(self) -> str:
+        """Empty unless a lookup has failed to find a message that did go."""
+        statuses = (self.status, self.status.backup)
+        for settings, status in zip(
+            self.config.channels[self.channel].providers, statuses, strict=False
+        ):
+            if status and status.is_lookup_blind:
+                what = "lookup_url" if settings.lookup_url else "whether it redacts its messages"
+                return f"The provider cannot find a message that did go, so check {what}."
+        return ""
 
     def notes(self) -> Iterator[Finding]:
         status, backup = self.status, self.status.backup
@@ -81,6 +92,9 @@ class ProviderFindings:
             next_step = "Nothing is tried while the channel is paused."
         elif status.is_silent and status.on_backup:
             next_step = "Few reminders are risked on it. Once it is mended, choose Try it again."
+        elif status.gate_closed_until and epoch(status.gate_closed_until) > self.now + _LONG_WAIT_S:
+            opens_at = clock(status.gate_closed_until, self.config.zone)
+            next_step = f"It is tried again from {opens_at}, and restarts by itself."
         elif status.backlog or status.on_backup:
             next_step = "It is tried again as reminders fall due, and restarts by itself."
         else:
@@ -124,7 +138,12 @@ class ProviderFindings:
     def _history(self, status: ProviderStatus, trouble: TroubleView) -> str:
         how = "on and off " * trouble.is_intermittent
         since, last = self._time(trouble.since), self._time(status.last_refused_at or trouble.since)
-        return f"Calls have failed {how}since {since}. This answer came at {last}."
+        if status.is_check_failing:
+            return (
+                f"Calls have failed {how}since {since}. A check that sends nothing failed too, at "
+                f"{last}. If the provider is well, choose Try it again, and check any lookup_url."
+            )
+        return f"Calls have failed {how}since {since}. The last was at {last}."
 
     def _first(self) -> str:
         return f"The first provider, {self._name(0)}," if self.status.backup else "The provider"

@@ -122,6 +122,7 @@ class ReplyCursor(Record):
     KIND = "reply-cursor"
 
     since: float
+    step_s: int = 0  # This is set while the list is too long to be read in the usual steps.
 
 
 @dataclass(frozen=True, kw_only=True)

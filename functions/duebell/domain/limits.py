@@ -36,7 +36,7 @@ MAX_RATE = RATE_PER_SHARD * MAX_SHARDS
 
 
 VCPU_MB = 1769  # Lambda gives a function CPU in proportion to its memory
-SEND_CPU_S, ADMIT_CPU_S = 0.012, 0.002  # for one reminder, as measured
+SEND_CPU_S, ADMIT_CPU_S = 0.013, 0.002  # for one reminder, a little above what was measured
 CALLS_A_SENDER = 2.5  # a second, by default: a provider may take a fifth of a second to answer
 MAX_SENDERS = 1000
 

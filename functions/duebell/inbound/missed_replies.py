@@ -1,7 +1,6 @@
 """Fetches the replies that a provider could not hand over, from its own list of messages."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from duebell.config.model import ChannelConfig
@@ -15,7 +14,9 @@ from duebell.inbound.replies import apply_reply
 from duebell.ports import Conflict, Dependencies, NotReady, ReplyList
 
 _WEBHOOK_FIRST_S = 30  # The webhook goes first, since only it says what the vendor took for a STOP.
-_STEP_S = 3600  # A long gap is worked through in steps, each of which fits in one run.
+# A long gap is worked through in steps. After a run that ran out of time, they are half as long.
+_STEP_S, _MIN_STEP_S = 3600, 15
+_OVERLAP_S = 5  # A list may select by one of a text's times, and show another.
 _MAX_BEHIND_S = 3600
 
 
@@ -42,19 +43,32 @@ def _catch_up(
     """Returns how far behind it still is. A list lags, so its latest part is read each time."""
     now = deps.runtime.now()
     until, complete_until = now - _WEBHOOK_FIRST_S, now - settings.vendor.lists_messages_in_s
-    cursor = deps.store.get(ReplyCursor, id) or deps.store.put(ReplyCursor(id=id, since=now))
+    first = ReplyCursor(id=id, since=complete_until)
+    cursor = deps.store.get(ReplyCursor, id) or deps.store.put(first)
     # An older reply may have been taken in and then deleted, and would take effect again.
     since = max(cursor.since, now - deps.config.retention.replies_days * DAY_S + _STEP_S)
     try:
         listed.prepare()
-        while since < until and _take_in(deps, listed, since, min(until, since + _STEP_S), stop_at):
-            since += _STEP_S
-            if min(since, complete_until) > cursor.since:
-                with suppress(Conflict):
-                    cursor = deps.store.put(replace(cursor, since=min(since, complete_until)))
+        while since < until:
+            step_s = cursor.step_s or _STEP_S
+            step_until = min(until, since + step_s)
+            if not _take_in(deps, listed, since - _OVERLAP_S, step_until, stop_at):
+                cursor = _store(deps, cursor, cursor.since, max(_MIN_STEP_S, step_s // 2))
+                break
+            since, step_s = step_until, cursor.step_s if step_until < until else 0
+            cursor = _store(deps, cursor, max(cursor.since, min(since, complete_until)), step_s)
     except NotReady as error:
         deps.runtime.log("replies-not-listed", provider=settings.provider, code=str(error))
     return complete_until - cursor.since
+
+
+def _store(deps: Dependencies, cursor: ReplyCursor, since: float, step_s: int) -> ReplyCursor:
+    """Runs seldom overlap, and if they do, either one's progress is good."""
+    moved = replace(cursor, since=since, step_s=step_s)
+    try:
+        return deps.store.put(moved) if moved != cursor else cursor
+    except Conflict:
+        return moved
 
 
 def _take_in(

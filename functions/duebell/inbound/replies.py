@@ -99,6 +99,7 @@ def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
         is_keyword=bool(text.keyword) or as_keyword(words) in KEYWORDS,
         next_check_at=now + _UNFINISHED_AFTER_S,
         is_holding=is_holding,
+        was_fetched=text.at is not None,
         purge_at=None if is_holding else keep_until(PatientReply, config, now),
     )
 
@@ -117,7 +118,8 @@ def _take_effect(deps: Dependencies, reply: PatientReply) -> tuple[Effect, bool]
         if reply.meaning == WRONG_NUMBER:
             set_wrong_number(deps, reply, is_wrong=True)
         count_opt_out(deps, reply.phone_key, reply.at, reply.site)
-        return "opted-out", as_keyword(reply.text) not in STOP_KEYWORDS
+        # One that was fetched late may have overtaken the patient's START.
+        return "opted-out", reply.was_fetched or as_keyword(reply.text) not in STOP_KEYWORDS
     if reply.meaning == "start":
         before = deps.store.get(Consent, reply.phone_key) or Consent(id=reply.phone_key)
         after = lift_blocks(

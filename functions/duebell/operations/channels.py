@@ -86,7 +86,11 @@ class Probe(Operation[ProbeView], name="probe", role="act"):
 
         pacer = update(deps.store, read_pacer(deps.store, self.channel), allow)
         if not pacer.health.is_silent:
-            raise Refusal(f"the {self.channel} provider is tried already, as reminders fall due")
+            is_waiting = pacer.gate.until > deps.runtime.now()
+            when = f"from {utc(pacer.gate.until)}, and no sooner" if is_waiting else "already"
+            raise Refusal(
+                f"the {self.channel} provider has not stopped answering; it is tried {when}"
+            )
         return ProbeView(self.channel, utc(max(deps.runtime.now(), pacer.gate.until)))
 
 

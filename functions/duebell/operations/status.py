@@ -41,6 +41,7 @@ class ProviderStatus:
     gate_closed_until: str | None
     problem: str | None  # the code that stops it
     is_silent: bool  # It gives no answers, so reminders are seldom risked on it.
+    is_check_failing: bool  # The latest failure was that of a check, which sends nothing.
     recent_trouble: TroubleView | None  # The last send succeeded, but others have just failed.
     back_at: str | None  # It came back within the last day, after being down.
     carrier_capped_until: str | None
@@ -59,6 +60,7 @@ class ProviderStatus:
             gate_closed_until=utc(pacer.gate.until) if pacer.gate.until > now else None,
             problem=health.problem or None,
             is_silent=health.is_silent,
+            is_check_failing=health.is_silent and health.checked == "failed",
             recent_trouble=TroubleView.of(recent) if recent else None,
             back_at=utc(health.back_at) if now < health.back_at + DAY_S else None,
             carrier_capped_until=utc(capped_until) if now < capped_until else None,

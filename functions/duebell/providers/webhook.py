@@ -48,7 +48,8 @@ class Webhook(Adapter):
         if result.outcome is Outcome.ACCOUNT_PROBLEM and self._settings.secret:
             self._secret.forget()
         sent_at = providers_time(response.headers.get("date"), now := self._now())
-        return replace(result, allowance=parse_allowance(response.headers, sent_at, now))
+        allowance = parse_allowance(response.headers, sent_at, now, was_taken=response.ok)
+        return replace(result, allowance=allowance)
 
     def look_up(self, question: Lookup) -> Receipt | NotTaken | None:
         if question.id in (".", ".."):  # a URL would read these as steps of its path

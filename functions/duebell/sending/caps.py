@@ -6,12 +6,12 @@ from datetime import date, datetime, time, timedelta
 from duebell.domain.bookkeeping import AddressCount, DailyCount
 from duebell.domain.channels import Channel
 from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
-from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.reminder import ADDRESS_CAP, Reminder, State
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, increment, update
 from duebell.sending.blocked import Stop, Wait
 from duebell.table import keep_until
 
-ADDRESS_CAP, CHANNEL_CAP = "address-daily-limit", "channel-daily-limit"
+CHANNEL_CAP = "channel-daily-limit"
 
 
 def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop | Wait | None:

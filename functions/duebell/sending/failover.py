@@ -49,7 +49,7 @@ class Failover:
             wait = first.attempt(task, give_up_at, has_alternative=not backup.pacing.is_down)
             if not (wait and first.pacing.is_down):
                 return wait
-        elif not skips_first and self._send_as_probe(task, give_up_at):
+        elif not skips_first and self._probe_first(task, give_up_at):
             return None
         if backup.pacing.is_down and first.pacing.gate_until <= backup.pacing.gate_until:
             return first.attempt(task, give_up_at)
@@ -60,8 +60,8 @@ class Failover:
             task.apply(transitions.move_on)
         return first.attempt(task, give_up_at) if task.is_owned else None
 
-    def _send_as_probe(self, task: SendTask, give_up_at: float) -> bool:
-        """Whether the task served to try the first provider again."""
+    def _probe_first(self, task: SendTask, give_up_at: float) -> bool:
+        """Whether the first provider was tried. After a mere check, the task is still unsent."""
         first, backup = self.all
         is_backed = not backup.pacing.is_down
         probe = first.pacing.choose_probe(task.reminder, has_alternative=is_backed)

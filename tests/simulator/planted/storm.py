@@ -51,7 +51,7 @@ def the_store_ignores_conditions(storm, patch):
     patch.setattr(store, "put", overwrite)
 
 
-@STORM.at_a_port("once: .* was delivered")
+@STORM.at_a_port("once: .* was delivered", outage="no-answer")
 def a_lookup_denies_what_was_taken(storm, patch):
     for vendor in storm.troubles:
 

@@ -1,6 +1,7 @@
 """Commands about channels."""
 
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated
 
@@ -36,7 +37,7 @@ def status(cli: Cli) -> None:
         [
             name,
             channel.provider,
-            _condition(channel),
+            "; ".join([_condition(channel), *_remarks(channel)]),
             f"{channel.rate:g} of {channel.ceiling:g}/s",
             _with_age(channel.backlog, channel.oldest_age_s),
             _with_age(channel.dead, channel.dlq_oldest_age_s),
@@ -146,12 +147,17 @@ def _condition(channel: ChannelStatus) -> str:
         if (backup := channel.backup) and backup.trouble:
             return f"{words}; backup: {backup.trouble.kind} ({backup.last_refusal})"
         return words + "; on its backup" * channel.on_backup
-    if channel.daily_limit_reached:
-        return "daily limit reached"
+    return "daily limit reached" if channel.daily_limit_reached else "sending"
+
+
+def _remarks(channel: ChannelStatus) -> Iterator[str]:
     counts = {"expired": channel.expired, "failed": channel.failed}
-    missed = ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
-    words = f"sending; {missed} in the last day" if missed else "sending"
-    return words + "; a carrier's daily cap is reached" * bool(channel.carrier_capped_until)
+    if missed := ", ".join(f"{count:,} {how}" for how, count in counts.items() if count):
+        yield f"{missed} in the last day"
+    if channel.carrier_capped_until:
+        yield "a carrier's daily cap is reached"
+    if channel.unknown and channel.is_lookup_blind:
+        yield "its lookup finds nothing"
 
 
 def _with_age(count: int, age_s: int) -> str:

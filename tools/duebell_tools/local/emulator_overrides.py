@@ -55,6 +55,10 @@ def _drop_metric_math(stack: Stack, alarm: cloudwatch.CfnAlarm) -> None:
     metric, alarm.metrics = stat["metric"], None
     alarm.namespace, alarm.metric_name = metric["namespace"], metric["metricName"]
     alarm.statistic, alarm.period = stat["stat"], stat["period"]
+    dimensions = metric.get("dimensions", ())
+    alarm.add_property_override(
+        "Dimensions", [{"Name": d["name"], "Value": d["value"]} for d in dimensions]
+    )
 
 
 def _let_send_email(channel: Channel) -> None:

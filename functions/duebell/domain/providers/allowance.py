@@ -8,6 +8,8 @@ from typing import NamedTuple
 _MAX_WINDOW_S = 60  # A quota for an hour or a day says nothing of how fast a burst may go.
 _MARGIN_S = 0.03  # Calls do not arrive evenly, so a window holds a little more than its share.
 _REPEAT_S = 60
+_GUESS_LASTS_S = 240  # A window that was guessed gives way to a shorter one, unless seen again.
+_USUAL_WINDOWS_S = (1, 5, 10, 15, 30, 60)
 _FIRST_EPOCH_S = 10**9  # A reset that is larger than this is a time, and not a wait.
 _NUMBER = r"(\d{1,13}(?:\.\d+)?)(?!\d)"
 
@@ -29,20 +31,24 @@ class Allowance(NamedTuple):
     def gives_way_to(self, new: "Allowance") -> bool:
         """Every reply repeats it, and only news is worth a write."""
         if new.calls == self.calls and new.window_s != self.window_s:
-            return new.is_window_stated or new.window_s > self.window_s
+            has_lapsed = new.at > self.at + _GUESS_LASTS_S + self.window_s
+            return new.is_window_stated or new.window_s > self.window_s or has_lapsed
         return new.rate < self.rate or new.at > self.at + _REPEAT_S
 
 
-def parse_allowance(headers: Mapping[str, str], sent_at: float, now: float) -> Allowance | None:
+def parse_allowance(
+    headers: Mapping[str, str], sent_at: float, now: float, *, was_taken: bool = True
+) -> Allowance | None:
     """`headers` are in lower case, and `sent_at` is their time on the provider's own clock."""
     if policies := list(_policies(headers, now)):
         return min(policies, key=lambda each: each.rate)
     calls, reset = _field(headers, "limit", "q"), _field(headers, "reset", "t")
-    if not (calls and reset):
+    if not (calls and reset and was_taken):  # A refusal's reset may be the end of a lockout.
         return None
     if reset > _FIRST_EPOCH_S:
-        # Both times are rounded. Too short a window is the safer error, since a 429 corrects it.
-        reset = (reset / 1000 if reset > 1000 * _FIRST_EPOCH_S else reset) - sent_at - 1
+        reset = (reset / 1000 if reset > 1000 * _FIRST_EPOCH_S else reset) - sent_at
+        # A reset is rounded up and a date is rounded down, which can add a second.
+        reset -= round(reset) - 1 in _USUAL_WINDOWS_S
     return Allowance(calls, max(1, round(reset)), now, is_window_stated=False)
 
 

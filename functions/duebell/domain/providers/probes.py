@@ -35,7 +35,7 @@ def choose_probe(
         if may_be_used and is_its_turn:
             return "reminder"
         return "check" if can_check else None
-    is_due = reminder.is_untried and pacer.gate.closings_in_row % _REMINDER_EVERY == 0
+    is_due = pacer.gate.closings_in_row % _REMINDER_EVERY == 0
     return "reminder" if not can_check or health.checked == "passed" or is_due else "check"
 
 

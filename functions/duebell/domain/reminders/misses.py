@@ -2,7 +2,13 @@
 
 from typing import Literal, NamedTuple
 
-from duebell.domain.reminders.reminder import NO_ADDRESS, NO_PRIVATE_ADDRESS, Reminder, State
+from duebell.domain.reminders.reminder import (
+    ADDRESS_CAP,
+    NO_ADDRESS,
+    NO_PRIVATE_ADDRESS,
+    Reminder,
+    State,
+)
 
 # An unreachable patient has no address, or one that takes nothing. Some are found every day.
 MissKind = Literal["expired", "failed", "unreachable"]
@@ -23,9 +29,11 @@ def miss_of(reminder: Reminder) -> Miss | None:
         return Miss(channel, "expired", reminder.reason)
     refusal = next(reversed(reminder.refusals), None)
     if refusal and not (state is State.SUPPRESSED and refusal.channel == channel):
-        is_address = refusal.outcome == "undelivered" and not reminder.carrier_cap
+        was_capped = reminder.carrier_cap and reminder.carrier_cap.code == refusal.code
+        is_address = refusal.outcome == "undelivered" and not was_capped
         return Miss(refusal.channel, "unreachable" if is_address else "failed", refusal.code)
-    if state is not State.FAILED:
+    # Any other suppression is somebody's wish.
+    if state is not State.FAILED and reminder.reason != ADDRESS_CAP:
         return None
     is_address = reminder.reason in (NO_ADDRESS, NO_PRIVATE_ADDRESS)
     return Miss(channel, "unreachable" if is_address else "failed", reminder.reason)

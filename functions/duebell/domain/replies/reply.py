@@ -52,6 +52,7 @@ class PatientReply(Maintained):
     text: str = field(default="", repr=False)  # empty once a candidate was erased
     meaning: Meaning = "other"
     is_keyword: bool = False  # the vendor answers these itself
+    was_fetched: bool = False  # The provider could not hand it over when it came.
     candidates: tuple[Candidate, ...] = ()
     # Other possible writers were erased, or are too many to list.
     has_more_candidates: bool = False
