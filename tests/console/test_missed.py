@@ -1,5 +1,7 @@
 """Missed reminders stay on the card for a day, or until somebody acknowledges them."""
 
+from dataclasses import replace
+
 import pytest
 
 from duebell.domain.record import utc
@@ -93,8 +95,13 @@ def test_a_dead_number_is_shown_but_is_no_incident(open_office):
     assert "1 reminder had no address, or did not arrive" in card(office).text
 
 
-def test_one_that_a_daily_limit_dropped_is_missed(open_clinic):
-    clinic = open_clinic(address_daily_limit=1)
-    clinic.add("a", "b", recipient="p")
-    clinic.wait(30)
-    assert card(clinic).text.startswith("1 reminder failed (address-daily-limit)")
+@pytest.mark.parametrize("step", ["2d", '2d, channels = ["sms"]'])
+def test_one_that_a_daily_limit_dropped_is_missed_with_or_without_a_fallback(open_office, step):
+    office = open_office(plan=plan_with(step))
+    sms = replace(office.config.channels["sms"], address_daily_limit=1)
+    office.config = replace(office.config, channels=office.config.channels | {"sms": sms})
+    office.book()
+    office.book("03-02 15:30", id="b", recipient="q")
+    office.wait(120)
+    assert card(office).text.startswith("1 reminder failed (address-daily-limit)")
+    assert "resend-failed" not in card(office).text

@@ -67,3 +67,8 @@ def test_one_odd_reset_slows_only_the_next_five_minutes():
     rate = Rate().told(Allowance(10, 30, NOW, is_window_stated=False), NOW)
     rate = rate.told(Allowance(10, 1, NOW + 300, is_window_stated=False), NOW + 300)
     assert rate.at(0, ceiling=100) > 9.5
+
+
+def test_a_guess_does_not_replace_a_window_that_was_stated():
+    rate = Rate().told(Allowance(600, 60, NOW), NOW)
+    assert rate.told(Allowance(600, 3, NOW + 900, is_window_stated=False), NOW + 900) is rate

@@ -87,7 +87,9 @@ def test_the_first_run_takes_in_what_came_since_the_deploy_and_not_the_numbers_p
     assert [text for text, _ in replies(office)] == ["STOP"]
 
 
-def test_an_hour_that_is_too_long_to_read_in_one_run_holds_up_no_later_stop(office, monkeypatch):
+@pytest.fixture
+def busy_hour(office, monkeypatch):
+    """The coming hour's list is too long to be read in one run."""
     busy_from, usual = office.now, Connection.replies
 
     def with_a_page_of_outbound_texts_every_ten_seconds(self, since, until):
@@ -97,9 +99,20 @@ def test_an_hour_that_is_too_long_to_read_in_one_run_holds_up_no_later_stop(offi
         yield from usual(self, since, until)
 
     monkeypatch.setattr(Connection, "replies", with_a_page_of_outbound_texts_every_ten_seconds)
+
+
+def test_a_stop_during_a_busy_hour_is_not_held_up(office, busy_hour):
+    office.wait(45 * 60)
+    writes(office, "STOP")
+    office.wait(200)
+    assert [text for text, _ in replies(office)] == ["STOP"]
+
+
+def test_a_busy_hour_in_the_past_holds_up_no_later_stop_for_good(office, busy_hour):
     office.sms.answers = lambda: False
     office.wait(2 * HOUR)
     writes(office, "STOP")
+    office.wait(600)
     office.sms.answers = lambda: True
     office.wait(1800)
     assert [text for text, _ in replies(office)] == ["STOP"]
@@ -110,4 +123,5 @@ def test_a_lost_stop_is_left_for_the_desk_since_a_start_may_have_followed_it(off
     writes(office, "START", is_heard=True)
     office.wait(300)
     assert office.call("recipient", recipient="p")["blocked"] == {"sms": "stop"}
-    assert [each["text"] for each in office.call("replies", open=True)["replies"]] == ["STOP"]
+    [line] = office.call("replies", open=True)["replies"]
+    assert (line["text"], "have them text it again" in str(line)) == ("STOP", True)

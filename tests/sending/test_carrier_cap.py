@@ -117,3 +117,13 @@ def test_an_operator_sends_it_again_once_the_cap_is_raised(open_office, cap):
 )
 def test_the_day_ends_at_midnight_pacific(called, ends):
     assert cap_ends_at(epoch(called)) == datetime.fromisoformat(ends).timestamp()
+
+
+def test_a_familys_text_is_refused_once_and_goes_as_one_text_the_next_morning(open_office, cap):
+    family = '[templates.family]\nsms = "{{ visits | length }}"\n'
+    office = open_office(family, plan_with('3d, template = "family", channels = ["sms"]'))
+    cap(office)
+    visit = {"kind": "appointment", "start": "2027-03-03T11:30", "phone": PHONE}
+    office.take([visit | {"id": id, "recipient": id} for id in "abc"])
+    assert office.texts(after=23 * HOUR) == [f"{PHONE} 3"] * 2
+    assert office.states() == {"delivered": 3}

@@ -7,11 +7,18 @@ from duebell.console.finding import Finding
 from duebell.console.html import counted, day_and_exact_time, duration
 from duebell.console.provider_findings import ProviderFindings
 from duebell.domain.channels import Channel
+from duebell.domain.reminders.reminder import ADDRESS_CAP, QUIET_HOURS, UNWRITABLE
 from duebell.operations.status import ChannelStatus
 
 _SILENT_S = 300  # ticks can be two minutes apart
 _LATE_S = 300  # sooner than the alarm, so that whoever is looking hears first
 _LEVELS = ("bad", "warn", "note", "good")
+_RESEND = "If a provider was wrong, the resend-failed command sends them again."
+_REMEDIES = {
+    ADDRESS_CAP: "If one address really needs so many, raise address_daily_limit.",
+    UNWRITABLE: "The template could not be written, so check its variables.",
+    QUIET_HOURS: "Quiet hours lasted beyond the deadline.",
+}
 
 
 def findings(
@@ -88,11 +95,12 @@ def _missed(config: Config, status: ChannelStatus) -> Iterator[Finding]:
             f"The last was at {day_and_exact_time(status.last_expired_at, config.zone)}. {advice}",
         )
     if status.last_failed_at:
+        last = day_and_exact_time(status.last_failed_at, config.zone)
+        remedies = dict.fromkeys(_REMEDIES.get(code, _RESEND) for code in status.failed_codes)
         yield Finding(
             "warn",
             f"{counted(status.failed, 'reminder')} failed ({', '.join(status.failed_codes)})",
-            f"The last was at {day_and_exact_time(status.last_failed_at, config.zone)}. If a "
-            f"provider was wrong, the resend-failed command sends them again. {advice}",
+            f"The last was at {last}. {' '.join(remedies)} {advice}",
         )
 
 

@@ -8,6 +8,7 @@ from duebell.desk.wording import Wording
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import utc
 from duebell.domain.replies.reply import Candidate, PatientReply
+from duebell.domain.replies.reply_words import STOP_KEYWORDS, as_keyword
 from duebell.ports import Dependencies
 
 _EFFECTS = {
@@ -113,11 +114,11 @@ def _outcome(reply: PatientReply) -> str:
     if not reply.is_keyword:
         return "Taken as an opt-out, so texts to this phone were stopped."
     stopped = "Texts to this phone were stopped, until they text START."
-    return (
-        f"{stopped} If they meant the visit, call them: it is still booked."
-        if reply.is_open
-        else stopped
-    )
+    if reply.is_open and reply.was_fetched:
+        stopped += " This came late. If they have texted START since, have them text it again."
+    if reply.is_open and as_keyword(reply.text) not in STOP_KEYWORDS:
+        stopped += " If they meant the visit, call them: it is still booked."
+    return stopped
 
 
 def _caveat(reply: PatientReply) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from duebell.config.model import ChannelConfig
 from duebell.domain.bookkeeping import ReplyCursor
 from duebell.domain.channels import REPLY_CHANNEL
-from duebell.domain.limits import CALL_LIMIT_S, TICK_WRAP_UP_S
+from duebell.domain.limits import CALL_LIMIT_S, FETCH_REPLIES_EVERY_S, TICK_WRAP_UP_S
 from duebell.domain.providers.pacer import pacer_id
 from duebell.domain.providers.provider import InboundText
 from duebell.domain.record import DAY_S
@@ -14,8 +14,9 @@ from duebell.inbound.replies import apply_reply
 from duebell.ports import Conflict, Dependencies, NotReady, ReplyList
 
 _WEBHOOK_FIRST_S = 30  # The webhook goes first, since only it says what the vendor took for a STOP.
-# A long gap is worked through in steps. After a run that ran out of time, they are half as long.
+# A long gap is worked through in steps. If not even one fits in a run, they are halved.
 _STEP_S, _MIN_STEP_S = 3600, 15
+_LATEST_S = 1.5 * FETCH_REPLIES_EVERY_S
 _OVERLAP_S = 5  # A list may select by one of a text's times, and show another.
 _MAX_BEHIND_S = 3600
 
@@ -46,14 +47,19 @@ def _catch_up(
     first = ReplyCursor(id=id, since=complete_until)
     cursor = deps.store.get(ReplyCursor, id) or deps.store.put(first)
     # An older reply may have been taken in and then deleted, and would take effect again.
-    since = max(cursor.since, now - deps.config.retention.replies_days * DAY_S + _STEP_S)
+    began_from = since = max(
+        cursor.since, now - deps.config.retention.replies_days * DAY_S + _STEP_S
+    )
     try:
         listed.prepare()
-        while since < until:
+        if cursor.step_s:  # This run may not reach the present, where a new STOP would wait.
+            _take_in(deps, listed, until - _LATEST_S, until, stop_at)
+        while since < until and deps.runtime.now() < stop_at:
             step_s = cursor.step_s or _STEP_S
             step_until = min(until, since + step_s)
             if not _take_in(deps, listed, since - _OVERLAP_S, step_until, stop_at):
-                cursor = _store(deps, cursor, cursor.since, max(_MIN_STEP_S, step_s // 2))
+                step_s = max(_MIN_STEP_S, step_s // 2) if since == began_from else step_s
+                cursor = _store(deps, cursor, cursor.since, step_s)
                 break
             since, step_s = step_until, cursor.step_s if step_until < until else 0
             cursor = _store(deps, cursor, max(cursor.since, min(since, complete_until)), step_s)

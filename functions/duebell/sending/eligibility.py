@@ -14,6 +14,7 @@ from duebell.domain.reminders.reminder import (
     ANSWER_PREFIX,
     NO_ADDRESS,
     NO_PRIVATE_ADDRESS,
+    QUIET_HOURS,
     Reminder,
     State,
 )
@@ -136,5 +137,5 @@ def _deliver_by(config: Config, reminder: Reminder, zone: ZoneInfo, now: float) 
     if is_callers_time and quiet.cover(reminder.send_at, zone):
         return reminder.expires_at
     if quiet.cover(now, zone):
-        return Wait(quiet.next_end(now, zone), "quiet-hours")
+        return Wait(quiet.next_end(now, zone), QUIET_HOURS)
     return min(reminder.expires_at, quiet.next_start(now, zone))

@@ -47,7 +47,7 @@ WORK_LISTS = {
 ANSWER_PREFIX = "answer:"  # begins the id of an automatic answer to a patient's text
 UNWRITABLE = "template"  # why a reminder fails when its text cannot be rendered
 NO_ADDRESS, NO_PRIVATE_ADDRESS = "no-address", "no-private-address"
-ADDRESS_CAP = "address-daily-limit"
+ADDRESS_CAP, QUIET_HOURS = "address-daily-limit", "quiet-hours"
 
 
 class Event(NamedTuple):
