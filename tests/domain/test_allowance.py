@@ -69,6 +69,7 @@ def test_one_odd_reset_slows_only_the_next_five_minutes():
     assert rate.at(0, ceiling=100) > 9.5
 
 
-def test_a_guess_does_not_replace_a_window_that_was_stated():
+@pytest.mark.parametrize("reset_s", [3, 60, 90])
+def test_a_guess_does_not_replace_a_window_that_was_stated(reset_s):
     rate = Rate().told(Allowance(600, 60, NOW), NOW)
-    assert rate.told(Allowance(600, 3, NOW + 900, is_window_stated=False), NOW + 900) is rate
+    assert rate.told(Allowance(600, reset_s, NOW + 900, is_window_stated=False), NOW + 900) is rate

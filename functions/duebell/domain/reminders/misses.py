@@ -8,6 +8,8 @@ from duebell.domain.reminders.reminder import (
     NO_ADDRESS,
     NO_PRIVATE_ADDRESS,
     QUIET_HOURS,
+    REPLANNED,
+    REVIVED,
     UNWRITABLE,
     Reminder,
     State,
@@ -35,14 +37,17 @@ def miss_of(reminder: Reminder) -> Miss | None:
         return Miss(channel, "expired", reminder.reason)
     if state not in (State.FAILED, State.UNDELIVERED, State.SUPPRESSED):
         return None
+    withheld = next(
+        (Miss(c, "failed", why) for c, why in _endings(reminder) if why in _WITHHELD), None
+    )
     refusal = next(reversed(reminder.refusals), None)
     if refusal and not (state is State.SUPPRESSED and refusal.channel == channel):
         was_capped = reminder.carrier_cap and reminder.carrier_cap.code == refusal.code
-        is_address = refusal.outcome == "undelivered" and not was_capped
-        return Miss(refusal.channel, "unreachable" if is_address else "failed", refusal.code)
-    for tried, reason in _endings(reminder):
-        if reason in _WITHHELD:
-            return Miss(tried, "failed", reason)
+        if refusal.outcome == "failed" or was_capped:
+            return Miss(refusal.channel, "failed", refusal.code)
+        return withheld or Miss(refusal.channel, "unreachable", refusal.code)
+    if withheld:
+        return withheld
     if state is State.SUPPRESSED:  # That was somebody's wish.
         return None
     is_address = state is State.UNDELIVERED or reminder.reason in (NO_ADDRESS, NO_PRIVATE_ADDRESS)
@@ -53,6 +58,8 @@ def _endings(reminder: Reminder) -> Iterator[tuple[str, str]]:
     """Each channel that it has tried, the latest first, and why that came to nothing."""
     yield reminder.channel, reminder.reason
     for event in reversed(reminder.history):
+        if event.reason in (REVIVED, REPLANNED):  # What came before was another try altogether.
+            return
         channel, is_fallback, reason = event.reason.partition(":")
         if is_fallback:
             yield channel, reason

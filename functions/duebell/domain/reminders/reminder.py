@@ -48,6 +48,7 @@ ANSWER_PREFIX = "answer:"  # begins the id of an automatic answer to a patient's
 UNWRITABLE = "template"  # why a reminder fails when its text cannot be rendered
 NO_ADDRESS, NO_PRIVATE_ADDRESS = "no-address", "no-private-address"
 ADDRESS_CAP, QUIET_HOURS = "address-daily-limit", "quiet-hours"
+REVIVED, REPLANNED = "revived", "replanned"  # An import has given the reminder a fresh start.
 
 
 class Event(NamedTuple):

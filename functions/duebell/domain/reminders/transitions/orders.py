@@ -5,7 +5,7 @@ from typing import Any
 from duebell.domain.channels import Channel
 from duebell.domain.copying import replace
 from duebell.domain.providers.lookups import RESTORED
-from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.reminder import REPLANNED, REVIVED, Reminder, State
 from duebell.domain.reminders.transitions.fallbacks import end
 from duebell.domain.reminders.transitions.states import (
     BY_OPERATOR,
@@ -71,7 +71,7 @@ def replan(reminder: Reminder, now: float, planned: Reminder) -> Reminder:
         is_wanted_again = reminder.withdrawn and reminder.state is not State.CANCELLED
         return obeyed if reminder.work_list or revived or is_wanted_again else reminder
     fresh = replace(planned, etag=reminder.etag, history=reminder.history, notices=reminder.notices)
-    return move_to(State.SCHEDULED, fresh, now, "revived" if revived else "replanned")
+    return move_to(State.SCHEDULED, fresh, now, REVIVED if revived else REPLANNED)
 
 
 def end_hold(reminder: Reminder, now: float) -> Reminder:
