@@ -73,3 +73,8 @@ def test_one_odd_reset_slows_only_the_next_five_minutes():
 def test_a_guess_does_not_replace_a_window_that_was_stated(reset_s):
     rate = Rate().told(Allowance(600, 60, NOW), NOW)
     assert rate.told(Allowance(600, reset_s, NOW + 900, is_window_stated=False), NOW + 900) is rate
+
+
+def test_a_stated_window_replaces_a_guess_at_once():
+    rate = Rate().told(Allowance(10, 30, NOW, is_window_stated=False), NOW)
+    assert rate.told(Allowance(10, 1, NOW + 1), NOW + 1).allowance.window_s == 1

@@ -2,7 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.domain.providers.learning import INITIAL_CURVE, MIN_RATE, Refusal, Run, Stretch, learn
+from duebell.domain.providers.learning import (
+    INITIAL_CURVE,
+    MIN_RATE,
+    Curve,
+    Refusal,
+    Run,
+    Stretch,
+    learn,
+)
 from duebell_tools.simulator.burst import drain
 from duebell_tools.simulator.quota import Quota, Shape
 from tests.support.builders import ACCEPTED
@@ -133,12 +141,34 @@ def test_a_slow_start_before_a_lockout_does_not_lower_the_rate(calls, seconds, r
     """Cold senders made these runs, against a window that allows 20 a second."""
     recent = tuple(Stretch(*each) for each in recent)
     run = Run(calls=calls, seconds=seconds, rested_s=1e9, busy_s=1, paced_s=paced_s, recent=recent)
-    assert 17 < learn(INITIAL_CURVE, Refusal(run, 30, 0, 0.2), ceiling=30).rate < 20
+    assert 15 < learn(INITIAL_CURVE, Refusal(run, 30, 0, 0.2), ceiling=30).rate < 20
 
 
 @pytest.mark.parametrize("shape", Shape)
-def test_three_minutes_with_a_lockout_of_half_a_minute_reach_four_fifths(shape):
-    assert drained(Quota(rate=10, shape=shape, penalty_s=30), 1800, rate=15).of_limit > 0.8
+def test_the_rest_of_a_burst_after_a_long_lockout_goes_near_the_limit(shape):
+    result = drained(Quota(rate=10, shape=shape, penalty_s=30), 1800, rate=15)
+    assert result.seconds - 30 < 180 / 0.8
+
+
+def test_a_second_lockout_just_after_the_first_does_not_leave_two_thirds():
+    """This run met a window that allows 20 a second."""
+    curve = Curve(rate=18.67, hold_s=600, misses=1)
+    run = Run(calls=21, seconds=1.12, rested_s=30, busy_s=1.01, paced_s=1.07)
+    assert 15 < learn(curve, Refusal(run, 30, 30, 0.5), ceiling=30).rate < 18
+
+
+@pytest.mark.parametrize("stall_s", [0.3, 0.6])
+def test_calls_that_a_stall_held_up_do_not_bunch_up_into_another_lockout(stall_s):
+    quota = Quota(rate=20, shape=Shape.SLIDING, penalty_s=30)
+    with Clinic(rate=30, concurrency=16, quota=quota) as clinic:
+        clinic.add(*numbered(900))
+        clinic.wait(40)
+        settled_at = clinic.now
+        for _ in range(8):
+            clinic.faults.stalled_until = clinic.now + stall_s
+            clinic.wait(4.1)
+        refused = [c for c in clinic.sms.calls if not c.delivered and c.left_at > settled_at]
+        assert (refused, clinic.sms.deliveries.total() > 500) == ([], True)
 
 
 @pytest.mark.parametrize("window_s", [1, 10])

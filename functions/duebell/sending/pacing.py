@@ -21,6 +21,7 @@ from duebell.table import keep_until
 _PROBE_EVERY_S = 2.0  # while nobody has heard back from the last probe
 _MAX_PACER_AGE_S = 0.1  # how old our copy of the pacer may be when a call starts
 _MAX_SLOT_AGE_S = 0.75  # slots used later than this would bunch up above the ceiling
+_STRICT_SLOT_AGE_S = 0.15  # and later than this, above a rate that is close to a lockout
 # One item serves 3,000 consistent reads a second, or twice as many that may be a moment old.
 _MAX_CONSISTENT_READS = 2000
 _MAX_TRIES = 10
@@ -42,6 +43,7 @@ class Pacing:
         self._settings = deps.config.channels[channel].providers[is_backup]
         self._probe_counter: SlotCounter | None = None
         self._refreshed_at = -math.inf
+        self._strict_age_s = _STRICT_SLOT_AGE_S
         # For each counter, this has the time of our last reservation and the counter as it then
         # was.
         self._last_reserved: dict[str, tuple[float, SlotCounter]] = {}
@@ -89,7 +91,11 @@ class Pacing:
             self._refresh()
         now = self._runtime.now()
         is_good = slot.is_good(self._pacer.gate, now) and not self._is_paused
-        return is_good and now < slot.at + _MAX_SLOT_AGE_S
+        age_s = now - slot.at
+        if is_good and age_s >= self._strict_age_s and self._pacer.rate.risks_lockout(slot.ceiling):
+            self._strict_age_s *= 2  # A sender that is always slow must still get its turn.
+            return False
+        return is_good and age_s < _MAX_SLOT_AGE_S
 
     def renew(self, slot: Slot, give_up_at: float) -> Slot | None:
         """Returns another slot in place of one that has only grown old, if there is one in time."""

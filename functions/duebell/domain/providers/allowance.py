@@ -30,12 +30,11 @@ class Allowance(NamedTuple):
 
     def gives_way_to(self, new: "Allowance") -> bool:
         """Every reply repeats it, and only news is worth a write."""
-        if new.calls == self.calls and not new.is_window_stated:
-            if self.is_window_stated:
-                return False
-            if new.window_s != self.window_s:
-                has_lapsed = new.at > self.at + _GUESS_LASTS_S + self.window_s
-                return new.window_s > self.window_s or has_lapsed
+        if new.calls == self.calls and new.is_window_stated != self.is_window_stated:
+            return new.is_window_stated
+        if new.calls == self.calls and not new.is_window_stated and new.window_s != self.window_s:
+            has_lapsed = new.at > self.at + _GUESS_LASTS_S + self.window_s
+            return new.window_s > self.window_s or has_lapsed
         return new.rate < self.rate or new.at > self.at + _REPEAT_S
 
 

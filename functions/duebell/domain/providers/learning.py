@@ -20,7 +20,8 @@ _WINDOW_S, _SHORTEST_WINDOW_S = 1.0, 0.25  # the usual window or bucket, and a s
 _MARGIN, _COSTLY_MARGIN = 0.015, 0.02  # calls do not arrive evenly, and are counted a few out
 # How far to go from the lower bound to the upper, if a window or else a bucket is the likelier.
 _STEP_IN_WINDOW, _STEP_IN_BUCKET = 0.75, 0.6
-_COSTLY_STEP = 0.15  # how much further to go in a window, at most, when a refusal is costly
+# A window has no tolerance, so it must keep room for calls that start a little late.
+_WINDOW_SHARE_AFTER_LOCKOUT = 0.84
 _STEADY_SHARE = 0.85  # of a run's top speed
 _STEP_DECAY = 0.6  # after each further rate that did not last
 _COSTLY_S = 6.0  # a refusal that costs this much quarters the step in a bucket
@@ -137,14 +138,12 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     # A window would have refused a steady rate within its length. The time in which senders were
     # still starting up does not count.
     may_be_window = was_safe or run.steady_s < 1.3 * _WINDOW_S
-    # The dearer a refusal, the nearer to a bound: a rate in between is too high for a bucket, and
-    # needlessly low for a window.
-    cheapness = 1 / (1 + lost_s / _COSTLY_S) ** 2
-    in_window = _STEP_IN_WINDOW + (1 - cheapness) * _COSTLY_STEP
-    step = in_window if may_be_window else _STEP_IN_BUCKET * cheapness
+    step = _STEP_IN_WINDOW if may_be_window else _STEP_IN_BUCKET / (1 + lost_s / _COSTLY_S) ** 2
     misses = 0 if was_safe else curve.misses + 1
     step *= _STEP_DECAY ** max(0, misses - 1)
     rate = max(MIN_RATE, lower + step * (upper - lower))
+    if may_be_window and may_be_lockout(refusal.wait_s):
+        rate = max(MIN_RATE, lower, _WINDOW_SHARE_AFTER_LOCKOUT * upper)
 
     # Far below what used to work, a neighbour is likelier than a new quota, and may soon be gone.
     below_best = 1 - rate / max(rate, best)
@@ -155,6 +154,10 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     # The surer the rate, the slower the climb, and so the more exactly it finds the limit.
     climb_s = _CLIMB_S * (min(hold_s, 100) / 3) ** (1 / 3) / (1 + below_best)
     return Curve(rate=rate, hold_s=hold_s, climb_s=climb_s, misses=misses, best=best)
+
+
+def may_be_lockout(wait_s: float) -> bool:
+    return _MIN_LOCKOUT_S < wait_s <= _MAX_LOCKOUT_S
 
 
 def slowed(curve: Curve, refused_rate: float) -> Curve:
@@ -170,7 +173,7 @@ def _is_outage(curve: Curve, refusal: Refusal, ceiling: float) -> bool:
     long_s = _longer_if_slow(_LONG_S, rate)
     is_steady = curve.rate_at(run.busy_s - 2 * long_s, ceiling) == rate
     if is_steady and (not last_wait_s or run.rested_s > last_wait_s + _IDLE_S):
-        is_like_a_lockout = run.was_pressing(rate) and _MIN_LOCKOUT_S < wait_s <= _MAX_LOCKOUT_S
+        is_like_a_lockout = run.was_pressing(rate) and may_be_lockout(wait_s)
         came_soon = run.seconds > 0.2 * _WINDOW_S and run.calls < 2 * long_s * run.top_speed
         return not (is_like_a_lockout and came_soon)
     is_rare = wait_s > 3 * last_wait_s or (is_steady and run.seconds > 10 * wait_s)

@@ -11,6 +11,7 @@ from duebell.domain.providers.learning import (
     Refusal,
     Run,
     learn,
+    may_be_lockout,
     slowed,
 )
 from duebell.domain.record import DAY_S
@@ -28,6 +29,10 @@ class Rate:
 
     def at(self, busy_s: float, ceiling: float) -> float:
         return self.curve.rate_at(busy_s, self._lowered(ceiling))
+
+    def risks_lockout(self, ceiling: float) -> bool:
+        """Whether the rate was learned from a lockout, so that a moment's excess is costly."""
+        return may_be_lockout(self.last_wait_s) and self.curve.rate < ceiling
 
     def told(self, new: Allowance | None, now: float) -> Self:
         """Some providers state their limit only with a 429, so it is kept for a day."""
