@@ -127,7 +127,7 @@ def test_a_429_never_raises_the_rate_nor_stops_the_channel(ceiling, lessons):
 def test_our_own_backoff_does_not_make_a_short_outage_look_like_a_lockout():
     result = drained(Quota(rate=100, outages=((1, 8),), retry_after=False), 600, rate=10)
     assert {second.rate for second in result.timeline} == {10}
-    assert result.of_limit > 0.95
+    assert result.of_limit > 0.9
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,7 @@ class Refusal(NamedTuple):
     wait_s: float
     last_wait_s: float  # This is the wait of the previous refusal, or 0 if there was none.
     probe_s: float  # how long the call took that ended the wait, while the rest held back
+    overshoot_s: float = 0  # This much of the wait may have been only our own backoff.
 
 
 def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
@@ -168,12 +169,12 @@ def slowed(curve: Curve, refused_rate: float) -> Curve:
 
 def _is_outage(curve: Curve, refusal: Refusal, ceiling: float) -> bool:
     """Whether a refusal says nothing about the quota. If that is wrong, another will follow."""
-    run, wait_s, last_wait_s, _ = refusal
+    run, wait_s, last_wait_s, _, overshoot_s = refusal
     rate = curve.rate_at(run.busy_s, ceiling)
     long_s = _longer_if_slow(_LONG_S, rate)
     is_steady = curve.rate_at(run.busy_s - 2 * long_s, ceiling) == rate
     if is_steady and (not last_wait_s or run.rested_s > last_wait_s + _IDLE_S):
-        is_like_a_lockout = run.was_pressing(rate) and may_be_lockout(wait_s)
+        is_like_a_lockout = run.was_pressing(rate) and may_be_lockout(wait_s - overshoot_s)
         came_soon = run.seconds > 0.2 * _WINDOW_S and run.calls < 2 * long_s * run.top_speed
         return not (is_like_a_lockout and came_soon)
     is_rare = wait_s > 3 * last_wait_s or (is_steady and run.seconds > 10 * wait_s)

@@ -82,7 +82,7 @@ def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pa
             closed = close_gate(pacer, now, gate.backoff_s(1, _MAX_ACCOUNT_WAIT_S), slot)
             return replace(closed, health=replace(health, problem=result.code))
         case Outcome.THROTTLED | Outcome.UNAVAILABLE:
-            wait_s = result.retry_after_s or gate.backoff_s(0.2, _longest_guess_s(gate))
+            wait_s = result.retry_after_s or gate.backoff_s(0.2, _MAX_SILENT_WAIT_S)
             closed = close_gate(pacer, now, wait_s, slot)
             if result.outcome is Outcome.THROTTLED and slot.run and slot.run.calls:
                 return replace(closed, rate=replace(pacer.rate, refused_run=slot.run))
@@ -119,11 +119,6 @@ def close_gate(pacer: Pacer, now: float, wait_s: float, slot: Slot | None = None
     return replace(pacer, gate=gate, rate=pacer.rate.after(run), health=health)
 
 
-def _longest_guess_s(gate: Gate) -> float:
-    """A guess stays small beside the outage so far, or a short one would pass for a lockout."""
-    return min(_MAX_SILENT_WAIT_S, max(1.0, gate.probing * gate.waited_s / 4))
-
-
 def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
     """A provider that answers nothing must not turn a whole burst into `unknown`s."""
     lost_in_row = pacer.health.lost_in_row + 1
@@ -134,7 +129,7 @@ def _unanswered(pacer: Pacer, slot: Slot, now: float) -> Pacer:
 
 
 def _open(pacer: Pacer, probe: Slot, now: float) -> Pacer:
-    rate = pacer.rate.learned(pacer.gate.waited_s, max(0.0, now - probe.at), probe.ceiling)
+    rate = pacer.rate.learned(pacer.gate, max(0.0, now - probe.at), probe.ceiling)
     interval_s = probe.units / rate.at(0, probe.ceiling)
     second_call_at = max(probe.next_free_at(now), probe.at + interval_s)
     # While the probe was out, nothing else was: that counts as rest, and not as part of the run.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from duebell.domain.providers.allowance import Allowance
+from duebell.domain.providers.gate import Gate
 from duebell.domain.providers.learning import (
     INITIAL_CURVE,
     MIN_RATE,
@@ -45,12 +46,14 @@ class Rate:
         """The gate has ended this run, and the next one counts busy time from zero."""
         return replace(self, curve=self.curve.after(run.busy_s)) if run else self
 
-    def learned(self, waited_s: float, probe_s: float, ceiling: float) -> Self:
+    def learned(self, gate: Gate, probe_s: float, ceiling: float) -> Self:
         if not self.refused_run:
             return self
-        refusal = Refusal(self.refused_run, waited_s, self.last_wait_s, probe_s)
+        refusal = Refusal(
+            self.refused_run, gate.waited_s, self.last_wait_s, probe_s, gate.overshoot_s
+        )
         curve = learn(self.curve, refusal, self._lowered(ceiling))
-        return replace(self, curve=curve, refused_run=None, last_wait_s=waited_s)
+        return replace(self, curve=curve, refused_run=None, last_wait_s=gate.waited_s)
 
     def slowed(self, refused_rate: float) -> Self:
         return replace(self, curve=slowed(self.curve, refused_rate), is_slowed=True)
