@@ -257,12 +257,16 @@ def the_backup_is_never_used(storm, patch):
     change_channels(storm, patch, backup=None)
 
 
-@STORM.in_the_evidence(r"accounted for: \d+ reminders were spent", outage="no-answer")
-def the_backups_calls_go_to_the_silent_provider(storm, patch):
+@STORM.in_the_evidence(r"accounted for: \d+ reminders were spent")
+def reminders_go_one_a_minute_to_a_silent_provider(storm, patch):
     for channel in storm.cloud.config.channels:
-        first, *backups = storm.cloud.vendors_of(channel)
-        moved = [replace(c, result=OUTAGES["no-answer"]) for b in backups for c in storm.calls[b]]
-        patch.setitem(storm.calls, first, storm.calls[first] + moved)
+        first, *_ = storm.cloud.vendors_of(channel)
+        times = [storm.ended_at + 60 * n for n in range(len(storm.calls[first]))]
+        lost = [
+            replace(call, result=OUTAGES["no-answer"], left_at=at, answered_at=at)
+            for call, at in zip(storm.calls[first], times, strict=True)
+        ]
+        patch.setitem(storm.calls, first, lost)
 
 
 @STORM.in_the_evidence("polite: .* before its carrier's cap had ended", outage="carrier-cap")
