@@ -17,7 +17,7 @@ from duebell.formats.records.fields import ConfiguredChannel, IsoTime
 from duebell.operation import Operation, Refusal
 from duebell.ports import Dependencies, update
 from duebell.queries import read_pacer, read_pacers
-from duebell.scheduling.backlog import Backlog
+from duebell.scheduling.backlog import count_due
 from duebell.sending.redrive import DEFAULT_SLICE, calm_at
 from duebell.waking import wake_scheduler
 
@@ -127,9 +127,7 @@ class PreviewRedrive(Operation[RedriveView], name="redrive-preview", role="read"
 
     def run(self, deps: Dependencies) -> RedriveView:
         now = deps.runtime.now()
-        wanted = sum(
-            1 for _ in Backlog(deps.store, self.channel, WorkList.DEAD, now).live(now, now)
-        )
+        wanted = count_due(deps.store, self.channel, WorkList.DEAD, now)
         total = max(wanted, deps.dlqs[self.channel].depth().ready)
         slices = math.ceil(total / self.slice)
         return RedriveView("dry-run", wanted, total - wanted, slices, as_of=exact_utc(now))

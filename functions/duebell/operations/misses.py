@@ -41,7 +41,7 @@ class Misses:
 
     @classmethod
     def read(cls, deps: Dependencies, channel: str) -> Self:
-        entries = _unacknowledged(deps, channel)
+        entries = _missed_since(deps, _acknowledgement(deps, channel))
         expired, failed = ([e for e in entries if e.kind == kind] for kind in ("expired", "failed"))
         codes = Counter(each.code for each in failed).most_common(_MAX_CODES)
         return cls(
@@ -73,20 +73,19 @@ class Acknowledge(Operation[AcknowledgedView], name="acknowledge", role="act"):
 
     def run(self, deps: Dependencies) -> AcknowledgedView:
         until = min(int(deps.runtime.now()), epoch(self.before) if self.before else END_OF_TIME)
-        count = sum(each.at < until for each in _unacknowledged(deps, self.channel))
+        last = _acknowledgement(deps, self.channel)
+        count = sum(each.at < until for each in _missed_since(deps, last))
         if self.seen is not None and count > self.seen:
             raise Refusal("more reminders were missed than the card showed; look at it again")
         update(
-            deps.store,
-            _acknowledgement(deps, self.channel),
-            lambda old: replace(old, until=until) if until > old.until else old,
+            deps.store, last, lambda old: replace(old, until=until) if until > old.until else old
         )
         return AcknowledgedView(self.channel, count)
 
 
-def _unacknowledged(deps: Dependencies, channel: str) -> list[_Entry]:
-    since = max(deps.runtime.now() - DAY_S, _acknowledgement(deps, channel).until)
-    partition = table.MISSED.format(channel)
+def _missed_since(deps: Dependencies, last: Acknowledgement) -> list[_Entry]:
+    since = max(deps.runtime.now() - DAY_S, last.until)
+    partition = table.MISSED.format(last.id)
     keys = keys_by_time(deps.store, "calendar", partition, since, END_OF_TIME, None)
     return [_Entry.parse(key) for key in islice(keys, _MAX_COUNTED)]
 

@@ -14,7 +14,7 @@ from duebell.operation import Operation
 from duebell.operations.misses import Misses
 from duebell.ports import Dependencies
 from duebell.queries import read_pacers
-from duebell.scheduling.backlog import Backlog
+from duebell.scheduling.backlog import Backlog, count_due
 from duebell.scheduling.health import ChannelHealth, health
 from duebell.sending.caps import daily_limit_reached
 
@@ -101,14 +101,14 @@ def _status(deps: Dependencies, channel: Channel) -> ChannelStatus:
         for each, pacer in zip(settings.providers, pacers, strict=True)
     )
     found, active = health(deps, channel, pacers), pacers[active_of(pacers)]
-    due = sum(1 for _ in Backlog(deps.store, channel, WorkList.OPEN, now).live(now, now))
+    due = count_due(deps.store, channel, WorkList.OPEN, now)
     lock = deps.store.get(Lock, ADMISSION_LOCK.format(channel))
     return ChannelStatus(
         **vars(found),
         **vars(first),
         **vars(Misses.read(deps, channel)),
         expiring=_expiring_by(deps, channel, active.gate.until),
-        dead=sum(1 for _ in Backlog(deps.store, channel, WorkList.DEAD, now).live(now, now)),
+        dead=count_due(deps.store, channel, WorkList.DEAD, now),
         paused=pacers[0].paused,
         backlog=due + found.postponed,
         dlq_depth=deps.dlqs[channel].depth().ready,

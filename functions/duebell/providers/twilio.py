@@ -190,11 +190,11 @@ class Twilio(Adapter):
             query = dict(parse_qsl(urlsplit(listed.next_page_uri).query))
 
     def _is_reply_to_us(self, listed: _Listed) -> bool:
-        settings = self._settings
-        if settings.from_:
-            return listed.direction == "inbound" and listed.to == settings.from_
-        is_ours = listed.messaging_service_sid == settings.messaging_service_sid
-        return listed.direction == "inbound" and is_ours
+        if listed.direction != "inbound":
+            return False
+        if self._settings.from_:
+            return listed.to == self._settings.from_
+        return listed.messaging_service_sid == self._settings.messaging_service_sid
 
     def _request(self, method: str, **fields: object) -> Response | SendResult:
         sid, token = self._account.account_sid, self._account.auth_token

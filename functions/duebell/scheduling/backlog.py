@@ -38,6 +38,11 @@ def postponed(store: Store, channel: str) -> list[Postponed]:
     ]
 
 
+def count_due(store: Store, channel: str, work_list: WorkList, now: float) -> int:
+    """Counts those whose time has come, and whose deadline has not."""
+    return sum(1 for _ in Backlog(store, channel, work_list, now).live(now, now))
+
+
 class Backlog:
     """What a work list holds that falls due by `until`. Entries are hints: the table decides."""
 

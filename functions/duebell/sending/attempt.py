@@ -13,6 +13,7 @@ from duebell.domain.limits import CALL_LIMIT_S
 from duebell.domain.providers.backoff import retry_delay_s
 from duebell.domain.providers.health import KnownCall
 from duebell.domain.providers.lookups import text_checksum
+from duebell.domain.providers.probes import Probe
 from duebell.domain.providers.provider import OutboundMessage, Outcome, SendResult
 from duebell.domain.providers.slots import Slot
 from duebell.domain.providers.trouble import SendRequest
@@ -127,13 +128,14 @@ class Attempts:
         if isinstance(slot, NoSlot):
             return slot
         companions = [replace(task, reminder=p.reminder) for p in draft.parts[1:]] if draft else []
-        probe = self.pacing.choose_probe(task.reminder, has_alternative=has_alternative)
+        probe: Probe | None = "reminder"
+        if slot.is_probe:
+            probe = self.pacing.choose_probe(task.reminder, has_alternative=has_alternative)
         if not_ready:
             self._report(slot, task.reminder, "", not_ready)
-        elif slot.is_probe and probe != "reminder":
-            if probe == "check":
-                self.pacing.report_check(slot, has_answered=self.provider.answers())
-        elif ready := self._claim([task, *companions], draft, slot, give_up_at):
+        elif probe == "check":
+            self.pacing.report_check(slot, has_answered=self.provider.answers())
+        elif probe and (ready := self._claim([task, *companions], draft, slot, give_up_at)):
             self._call([task, *companions], ready.slot, ready.message)
         return None
 
