@@ -137,7 +137,7 @@ def test_our_own_backoff_does_not_make_a_short_outage_look_like_a_lockout():
         (69, 8.51, ((29, 1.78), (24, 1.24), (6, 0.26), (5, 0.16)), 0.16),
     ],
 )
-def test_a_slow_start_before_a_lockout_does_not_lower_the_rate(calls, seconds, recent, paced_s):
+def test_a_slow_start_before_a_lockout_leaves_three_quarters(calls, seconds, recent, paced_s):
     """Cold senders made these runs, against a window that allows 20 a second."""
     recent = tuple(Stretch(*each) for each in recent)
     run = Run(calls=calls, seconds=seconds, rested_s=1e9, busy_s=1, paced_s=paced_s, recent=recent)
@@ -169,6 +169,16 @@ def test_calls_that_a_stall_held_up_do_not_bunch_up_into_another_lockout(stall_s
             clinic.wait(4.1)
         refused = [c for c in clinic.sms.calls if not c.delivered and c.left_at > settled_at]
         assert (refused, clinic.sms.deliveries.total() > 500) == ([], True)
+
+
+def test_senders_that_are_always_late_still_send_after_a_lockout():
+    quota = Quota(rate=20, shape=Shape.SLIDING, penalty_s=30)
+    with Clinic(rate=30, concurrency=16, quota=quota) as clinic:
+        clinic.add(*numbered(400))
+        clinic.wait(35)
+        clinic.faults.slow = 0.3
+        clinic.wait(300)
+        assert clinic.sms.deliveries.total() == 400
 
 
 @pytest.mark.parametrize("window_s", [1, 10])

@@ -92,7 +92,9 @@ class Pacing:
         now = self._runtime.now()
         is_good = slot.is_good(self._pacer.gate, now) and not self._is_paused
         age_s = now - slot.at
-        if is_good and age_s >= self._strict_age_s and self._pacer.rate.risks_lockout(slot.ceiling):
+        # A probe has no run: it goes alone, and so cannot bunch up with anything.
+        is_risky = slot.run and self._pacer.rate.risks_lockout(slot.run.busy_s, slot.ceiling)
+        if is_good and is_risky and age_s >= self._strict_age_s:
             self._strict_age_s *= 2  # A sender that is always slow must still get its turn.
             return False
         return is_good and age_s < _MAX_SLOT_AGE_S

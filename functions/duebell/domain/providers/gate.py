@@ -22,11 +22,6 @@ class Gate:
         """How long the latest refusal has closed it for."""
         return self.until - self.refused_at
 
-    @property
-    def overshoot_s(self) -> float:
-        """After several refusals in a row, the last wait may have outlasted the trouble."""
-        return self.wait_s if self.closings_in_row > 1 else 0
-
     def closed(self, now: float, wait_s: float, at_least_until: float = 0) -> Self:
         return replace(
             self,

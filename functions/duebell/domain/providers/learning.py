@@ -46,6 +46,7 @@ class Curve:
     climb_s: float = _CLIMB_S  # from the end of the hold until the rate has doubled
     misses: int = 0  # rates in a row that did not last their hold
     best: float = 0  # This is the highest rate that has lately lasted.
+    follows_lockout: bool = False  # The refusal that set this rate cost a long wait.
 
     def rate_at(self, busy_s: float, ceiling: float) -> float:
         climbed = max(0.0, busy_s - self.hold_s) / _longer_if_slow(self.climb_s, self.rate)
@@ -143,7 +144,8 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     misses = 0 if was_safe else curve.misses + 1
     step *= _STEP_DECAY ** max(0, misses - 1)
     rate = max(MIN_RATE, lower + step * (upper - lower))
-    if may_be_window and may_be_lockout(refusal.wait_s):
+    was_lockout = refusal.wait_s > _MIN_LOCKOUT_S
+    if may_be_window and was_lockout:
         rate = max(MIN_RATE, lower, _WINDOW_SHARE_AFTER_LOCKOUT * upper)
 
     # Far below what used to work, a neighbour is likelier than a new quota, and may soon be gone.
@@ -154,11 +156,14 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     hold_s = min(hold_s, _MAX_HOLD_S if run.was_pressing(refused_rate) else _MAX_UNPROVEN_HOLD_S)
     # The surer the rate, the slower the climb, and so the more exactly it finds the limit.
     climb_s = _CLIMB_S * (min(hold_s, 100) / 3) ** (1 / 3) / (1 + below_best)
-    return Curve(rate=rate, hold_s=hold_s, climb_s=climb_s, misses=misses, best=best)
-
-
-def may_be_lockout(wait_s: float) -> bool:
-    return _MIN_LOCKOUT_S < wait_s <= _MAX_LOCKOUT_S
+    return Curve(
+        rate=rate,
+        hold_s=hold_s,
+        climb_s=climb_s,
+        misses=misses,
+        best=best,
+        follows_lockout=was_lockout,
+    )
 
 
 def slowed(curve: Curve, refused_rate: float) -> Curve:
@@ -174,7 +179,8 @@ def _is_outage(curve: Curve, refusal: Refusal, ceiling: float) -> bool:
     long_s = _longer_if_slow(_LONG_S, rate)
     is_steady = curve.rate_at(run.busy_s - 2 * long_s, ceiling) == rate
     if is_steady and (not last_wait_s or run.rested_s > last_wait_s + _IDLE_S):
-        is_like_a_lockout = run.was_pressing(rate) and may_be_lockout(wait_s - overshoot_s)
+        is_as_long = _MIN_LOCKOUT_S < wait_s - overshoot_s <= _MAX_LOCKOUT_S
+        is_like_a_lockout = is_as_long and run.was_pressing(rate)
         came_soon = run.seconds > 0.2 * _WINDOW_S and run.calls < 2 * long_s * run.top_speed
         return not (is_like_a_lockout and came_soon)
     is_rare = wait_s > 3 * last_wait_s or (is_steady and run.seconds > 10 * wait_s)

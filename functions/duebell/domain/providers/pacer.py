@@ -84,9 +84,10 @@ def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pa
         case Outcome.THROTTLED | Outcome.UNAVAILABLE:
             wait_s = result.retry_after_s or gate.backoff_s(0.2, _MAX_SILENT_WAIT_S)
             closed = close_gate(pacer, now, wait_s, slot)
-            if result.outcome is Outcome.THROTTLED and slot.run and slot.run.calls:
-                return replace(closed, rate=replace(pacer.rate, refused_run=slot.run))
-            return closed
+            ends_run = result.outcome is Outcome.THROTTLED and slot.run and slot.run.calls
+            rate = replace(pacer.rate, refused_run=slot.run) if ends_run else closed.rate
+            overshoot_s = 0 if result.retry_after_s else wait_s
+            return replace(closed, rate=replace(rate, overshoot_s=overshoot_s))
         case _ if gate.probing:
             return _open(pacer, slot, now)
         case _ if health.lost_in_row:

@@ -12,7 +12,6 @@ from duebell.domain.providers.learning import (
     Refusal,
     Run,
     learn,
-    may_be_lockout,
     slowed,
 )
 from duebell.domain.record import DAY_S
@@ -23,6 +22,7 @@ class Rate:
     curve: Curve = INITIAL_CURVE
     # The rate is learned when the gate opens, since only then is the whole wait known.
     refused_run: Run | None = None
+    overshoot_s: float = 0  # The latest wait was this long, if it was only our own backoff.
     last_wait_s: float = 0  # This is how long the gate was closed for the previous 429.
     run_began_at: float = 0  # The last accepted probe began a run of calls at this time.
     is_slowed: bool = False  # A receipt has cut the rate, and none has said `delivered` since.
@@ -31,9 +31,9 @@ class Rate:
     def at(self, busy_s: float, ceiling: float) -> float:
         return self.curve.rate_at(busy_s, self._lowered(ceiling))
 
-    def risks_lockout(self, ceiling: float) -> bool:
-        """Whether the rate was learned from a lockout, so that a moment's excess is costly."""
-        return may_be_lockout(self.last_wait_s) and self.curve.rate < ceiling
+    def risks_lockout(self, busy_s: float, ceiling: float) -> bool:
+        """Whether a lockout is what holds the rate down, so that a moment's excess is costly."""
+        return self.curve.follows_lockout and self.curve.rate_at(busy_s, ceiling) < ceiling
 
     def told(self, new: Allowance | None, now: float) -> Self:
         """Some providers state their limit only with a 429, so it is kept for a day."""
@@ -50,7 +50,7 @@ class Rate:
         if not self.refused_run:
             return self
         refusal = Refusal(
-            self.refused_run, gate.waited_s, self.last_wait_s, probe_s, gate.overshoot_s
+            self.refused_run, gate.waited_s, self.last_wait_s, probe_s, self.overshoot_s
         )
         curve = learn(self.curve, refusal, self._lowered(ceiling))
         return replace(self, curve=curve, refused_run=None, last_wait_s=gate.waited_s)
