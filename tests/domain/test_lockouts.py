@@ -6,18 +6,21 @@ import pytest
 
 from duebell.domain.providers.learning import Run
 from duebell.domain.providers.pacer import Pacer, apply_result
+from duebell.domain.providers.provider import Outcome, SendResult
 from duebell.domain.providers.slots import Slot
 from tests.support.builders import ACCEPTED, retry_after
 
 CEILING = 30
+BAD_KEY = SendResult(Outcome.ACCOUNT_PROBLEM, "http-401")
 EARLY_RUN = Run(calls=20, seconds=0.67, rested_s=1e9, busy_s=0.67, paced_s=0.67)
 STEADY_RUN = Run(calls=5000, seconds=300, rested_s=30, busy_s=300, paced_s=300)
 
 
 def refused(*waits_s, run=EARLY_RUN, pacer=None):
-    """The run is refused, then each probe but the last. A wait of None has no Retry-After."""
+    """The run is refused, then each probe but the last. Each is a Retry-After, or a result."""
     pacer = pacer or Pacer(id="sms")
-    for result in (*map(retry_after, waits_s), ACCEPTED):
+    results = (each if isinstance(each, SendResult) else retry_after(each) for each in waits_s)
+    for result in (*results, ACCEPTED):
         now = pacer.gate.until
         slot = Slot(now, pacer.gate.epoch, CEILING, 1, None if pacer.gate.probing else run)
         pacer = apply_result(pacer, slot, result, now)
@@ -31,9 +34,15 @@ def test_a_long_wait_early_in_a_burst_is_a_lockout(waits_s):
     assert rate.risks_lockout(0, CEILING)
 
 
-@pytest.mark.parametrize("waits_s", [(600,), (30, 600), (None,) * 6])
+@pytest.mark.parametrize("waits_s", [(600,), (30, 600), (None,) * 6, (1, *[BAD_KEY] * 3)])
 def test_a_wait_that_is_too_long_or_may_have_been_short_is_an_outage(waits_s):
     assert refused(*waits_s).rate.at(0, CEILING) == CEILING
+
+
+@pytest.mark.parametrize("waits_s", [(600,), (None,) * 6])
+def test_an_outage_that_comes_again_at_once_is_a_lockout(waits_s):
+    again = refused(*waits_s, run=replace(EARLY_RUN, rested_s=1), pacer=refused(*waits_s))
+    assert again.rate.risks_lockout(0, CEILING)
 
 
 def test_an_outage_after_an_ordinary_limit_makes_nobody_strict():

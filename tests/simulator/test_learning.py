@@ -11,6 +11,7 @@ from duebell.domain.providers.learning import (
     Stretch,
     learn,
 )
+from duebell.sending.attempt import Attempts
 from duebell_tools.simulator.burst import drain
 from duebell_tools.simulator.quota import Quota, Shape
 from tests.support.builders import ACCEPTED
@@ -171,13 +172,18 @@ def test_calls_that_a_stall_held_up_do_not_bunch_up_into_another_lockout(stall_s
         assert (refused, clinic.sms.deliveries.total() > 500) == ([], True)
 
 
-def test_senders_that_are_always_late_still_send_after_a_lockout():
+def test_senders_that_are_always_late_still_send_after_a_lockout(monkeypatch):
+    last_checks = Attempts._last_checks
+
+    def slow_checks(attempt, *arguments):
+        attempt.deps.runtime.sleep(0.2)
+        return last_checks(attempt, *arguments)
+
+    monkeypatch.setattr(Attempts, "_last_checks", slow_checks)
     quota = Quota(rate=20, shape=Shape.SLIDING, penalty_s=30)
     with Clinic(rate=30, concurrency=16, quota=quota) as clinic:
         clinic.add(*numbered(400))
-        clinic.wait(35)
-        clinic.faults.slow = 0.3
-        clinic.wait(300)
+        clinic.wait(120)
         assert clinic.sms.deliveries.total() == 400
 
 

@@ -16,11 +16,17 @@ class Gate:
     closings_in_row: int = 0
     refused_at: float = 0
     waited_s: float = 0  # This is how long the gate has been closed, or was closed the last time.
+    is_wait_stated: bool = False  # The provider asked for the latest wait.
 
     @property
     def wait_s(self) -> float:
         """How long the latest refusal has closed it for."""
         return self.until - self.refused_at
+
+    @property
+    def overshoot_s(self) -> float:
+        """If the latest wait was only our own backoff, it may have outlasted the trouble."""
+        return 0 if self.is_wait_stated else self.wait_s
 
     def closed(self, now: float, wait_s: float, at_least_until: float = 0) -> Self:
         return replace(
@@ -30,6 +36,7 @@ class Gate:
             probing=True,
             closings_in_row=self.closings_in_row + 1,
             refused_at=now,
+            is_wait_stated=False,
             waited_s=wait_s + (self.waited_s if self.probing else 0),
         )
 

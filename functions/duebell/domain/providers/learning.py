@@ -144,6 +144,7 @@ def learn(curve: Curve, refusal: Refusal, ceiling: float) -> Curve:
     misses = 0 if was_safe else curve.misses + 1
     step *= _STEP_DECAY ** max(0, misses - 1)
     rate = max(MIN_RATE, lower + step * (upper - lower))
+    # This refusal is no outage, so even a wait that was partly our own would be lost again.
     was_lockout = refusal.wait_s > _MIN_LOCKOUT_S
     if may_be_window and was_lockout:
         rate = max(MIN_RATE, lower, _WINDOW_SHARE_AFTER_LOCKOUT * upper)

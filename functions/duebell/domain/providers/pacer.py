@@ -86,8 +86,8 @@ def apply_result(pacer: Pacer, slot: Slot, result: SendResult, now: float) -> Pa
             closed = close_gate(pacer, now, wait_s, slot)
             ends_run = result.outcome is Outcome.THROTTLED and slot.run and slot.run.calls
             rate = replace(pacer.rate, refused_run=slot.run) if ends_run else closed.rate
-            overshoot_s = 0 if result.retry_after_s else wait_s
-            return replace(closed, rate=replace(rate, overshoot_s=overshoot_s))
+            gate = replace(closed.gate, is_wait_stated=bool(result.retry_after_s))
+            return replace(closed, gate=gate, rate=rate)
         case _ if gate.probing:
             return _open(pacer, slot, now)
         case _ if health.lost_in_row:

@@ -22,7 +22,6 @@ class Rate:
     curve: Curve = INITIAL_CURVE
     # The rate is learned when the gate opens, since only then is the whole wait known.
     refused_run: Run | None = None
-    overshoot_s: float = 0  # The latest wait was this long, if it was only our own backoff.
     last_wait_s: float = 0  # This is how long the gate was closed for the previous 429.
     run_began_at: float = 0  # The last accepted probe began a run of calls at this time.
     is_slowed: bool = False  # A receipt has cut the rate, and none has said `delivered` since.
@@ -50,7 +49,7 @@ class Rate:
         if not self.refused_run:
             return self
         refusal = Refusal(
-            self.refused_run, gate.waited_s, self.last_wait_s, probe_s, self.overshoot_s
+            self.refused_run, gate.waited_s, self.last_wait_s, probe_s, gate.overshoot_s
         )
         curve = learn(self.curve, refusal, self._lowered(ceiling))
         return replace(self, curve=curve, refused_run=None, last_wait_s=gate.waited_s)
