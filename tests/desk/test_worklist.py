@@ -87,6 +87,15 @@ def test_a_patient_who_was_only_called_is_listed_when_the_visit_is_given_away(of
     assert office.calls() == {}
 
 
+def test_so_is_one_of_whom_the_record_system_gave_nothing_but_a_chart_number(office):
+    visit = {"kind": "appointment", "id": "a", "start": "2027-03-02T11:30", "location": "east"}
+    office.take([visit | {"recipient": "p"}])
+    office.call("called", appointment="a")
+    office.book(recipient="q")
+    (line,) = office.call("not-reached")["appointments"]
+    assert (line["recipient"], line["reason"]) == ("p", "outdated")
+
+
 def test_an_old_screen_settles_nothing_newer(office):
     office.book(phone="")
     screen = widget(office, "not-reached")

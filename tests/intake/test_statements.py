@@ -71,6 +71,28 @@ def test_a_snapshot_that_is_refused_for_lacking_too_much_still_lists_what_it_lac
     assert (shown(office)[0], reason(office)) == ("booked", "sources-disagree")
 
 
+@pytest.mark.parametrize(("day", "listed_as"), [("04", "sources-disagree"), ("20", "not-yet")])
+def test_an_older_move_leaves_a_visit_listed_if_the_file_that_lacked_it_covers_that_too(
+    office, day, listed_as
+):
+    office.send_file(export(row("03-04 09:00"), *OTHERS[:7]), as_of="2027-03-01T06:00")
+    with pytest.raises(SnapshotRefused, match="on the call list"):
+        office.send_file(export(*OTHERS[:7]), as_of="2027-03-01T09:00", snapshot=True)
+    moved = VISIT | {"start": f"2027-03-{day}T14:30", "updated_at": "2027-03-01T08:00"}
+    http(office, "PUT", body=moved)
+    office.wait(2)
+    assert reason(office, f"2027-03-{day}") == listed_as
+
+
+def test_a_visit_that_is_still_held_when_its_site_becomes_known_is_closed_with_its_day(open_office):
+    office = open_office('[templates.snow]\nsms = "closed"\n')
+    office.call("close", location="east", day="2027-03-04", template="snow")
+    office.send_file(export(row().replace("east", "Annex")), as_of="2027-03-01T08:00")
+    for made_at in ("07:00", "09:00"):
+        office.send_file(export(row()), as_of=f"2027-03-01T{made_at}")
+    assert office.texts(4 * DAY) == [f"{PHONE} closed"]
+
+
 def test_a_file_that_lacks_too_much_to_be_whole_lists_what_it_lacks(office):
     office.send_file(export(row(), *OTHERS), snapshot="auto")
     result = office.send_file(export(*OTHERS[5:]), snapshot="auto").snapshot

@@ -1,17 +1,20 @@
 """Records that the front desk has spoken to a patient."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from duebell.content.quotes import facts_of
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.wording import Wording
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import TIME_AND_SITE
 from duebell.domain.schedule.responses import record_call
 from duebell.domain.schedule.source import Appointment, DeskCall, Response
 from duebell.formats.records.fields import Reference
 from duebell.operation import NotFound, Operation, Refusal
-from duebell.ports import Dependencies, update
+from duebell.ports import Conflict, Dependencies, update
 from duebell.privacy.consent import find_recipient
+from duebell.table import keep_until
 
 _CHANGED = "the visit has changed since it was shown; look at it again"
 
@@ -48,6 +51,7 @@ class Called(Operation[CalledView], name="called", role="desk-act"):
             confirmation = Response("confirmed", now, "desk")
             return replace(called, response=confirmation) if self.confirmed else called
 
+        _keep_reference(deps, found, now)
         after = self._standing(deps, update(deps.store, visit, record))
         return CalledView(visit.id, after.standing.reason, Wording(deps.config).why(after))
 
@@ -57,6 +61,17 @@ class Called(Operation[CalledView], name="called", role="desk-act"):
             if key in (None, found.history.person.id):
                 return found
         raise NotFound(f"{self.recipient} has had nothing to do with {visit.id}")
+
+
+def _keep_reference(deps: Dependencies, found: VisitStanding, now: float) -> None:
+    """A call holds only their key. If the visit goes to another, only their record names them."""
+    visit = found.visit
+    if visit.recipient and not found.history.person.etag:
+        until = keep_until(Recipient, deps.config, max(now, visit.start_at))
+        with suppress(Conflict):
+            deps.store.put(
+                Recipient(id=visit.recipient_key, reference=visit.recipient, next_check_at=until)
+            )
 
 
 def _call_about(deps: Dependencies, found: VisitStanding, now: float) -> DeskCall:

@@ -40,7 +40,8 @@ def close_if_covered(old: Source, new: Source, closures: Closures, booked_at: fl
     """A visit that turns up on a closed day is closed, unless it was booked there on purpose."""
     if not (isinstance(old, Appointment) and isinstance(new, Appointment)):
         return new
-    closure = closures.covering(new) if new.status == "booked" and not new.hold else None
+    # As `close` does, this takes a held visit too, once a record has given its time and patient.
+    closure = closures.covering(new) if new.status == "booked" and new.plan else None
     if not closure or new.has_left_export or booked_at > closure.override.at:
         return new
     is_back = old.override and old.override.is_disputed and not new.override

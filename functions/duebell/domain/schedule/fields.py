@@ -14,6 +14,9 @@ CANCELLED = "cancelled.{}"
 ENDED = "ended"
 
 PRESENT = "present"  # the record system had the visit
+# A file lacked the visit, but may not have been whole. Such a file is not kept among the snapshots,
+# so the value says which sites and times it covered, for a move that arrives after it.
+PERHAPS_ABSENT = "perhaps-absent"
 
 NAMED = "named.{}"  # the visit was given to the patient with this key, if only for a time
 MEANT_FOR = "meant_for"  # the patient whose visit it was when a patch came that named nobody
@@ -29,12 +32,9 @@ ATTENDED = "attended"  # the time, zone and site in a row that says the patient 
 CONTEXT = ("recipient", MEANT_FOR, "location", "type")
 
 
-def absent(location: str, start_at: float, *, is_certain: bool = True) -> str:
-    """A file lacked it. That says nothing if it had already moved out of those days.
-
-    It is certain only if the file was whole. The two are kept apart, so neither hides the other.
-    """
-    return f"{'absent' if is_certain else 'perhaps-absent'}.{int(start_at)}/{location}"
+def absent(location: str, start_at: float) -> str:
+    """A whole file lacked it. That says nothing if it had already moved out of those days."""
+    return f"absent.{int(start_at)}/{location}"
 
 
 def start_text(local: datetime) -> str:

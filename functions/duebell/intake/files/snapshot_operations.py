@@ -16,7 +16,7 @@ from duebell.intake.batch import Batch
 from duebell.intake.dry_run import dry_run_of
 from duebell.intake.operations import coming_keys
 from duebell.intake.planning.reconcile import Change, change_sources
-from duebell.intake.schedule.merging import Merger, absence
+from duebell.intake.schedule.merging import Merger, absence, possible_absence
 from duebell.operation import After, Operation
 from duebell.ports import Dependencies, update
 from duebell.queries import read_snapshots
@@ -85,9 +85,8 @@ class MarkMissing(Operation[Missing], name="mark-missing", role="act"):
         def mark(visit: Source) -> Source:
             if not (isinstance(visit, Appointment) and self._is_expected(visit)):
                 return visit
-            return merger.merged(
-                visit, [absence(visit, span, is_certain=not self.only_list)], Spans(span, span)
-            )
+            lacked = possible_absence(self.scope) if self.only_list else absence(visit, span)
+            return merger.merged(visit, [lacked], Spans(span, span))
 
         visits = list(
             filter(self._is_expected, deps.store.get_many(Appointment, self.ids).values())

@@ -1,6 +1,8 @@
 """Merges statements into one appointment or series. It writes nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import msgspec
 
 from duebell.config.validation import FieldError
 from duebell.domain.copying import replace
@@ -12,7 +14,7 @@ from duebell.domain.schedule.changes import (
     settle_override,
 )
 from duebell.domain.schedule.closures import Closures
-from duebell.domain.schedule.snapshots import Snapshots
+from duebell.domain.schedule.snapshots import Coverage, Snapshots
 from duebell.domain.schedule.source import Appointment, Doubt, Source
 from duebell.domain.statements import Newest, Span, Statement, merge
 from duebell.formats.dating import Spans
@@ -95,6 +97,10 @@ class Merger:
         return has_ended and old.says_the_same_as(new.without_data())
 
 
-def absence(visit: Appointment, span: Span, *, is_certain: bool = True) -> Statement:
-    name = fields.absent(visit.location, visit.start_at, is_certain=is_certain)
-    return Statement(span, {name: ""})
+def absence(visit: Appointment, span: Span) -> Statement:
+    return Statement(span, {fields.absent(visit.location, visit.start_at): ""})
+
+
+def possible_absence(scope: Sequence[Coverage]) -> Statement:
+    covered = [replace(each, tail=()) for each in scope]  # Those are other visits' hashes.
+    return Statement(scope[0].span, {fields.PERHAPS_ABSENT: msgspec.json.encode(covered).decode()})

@@ -6,9 +6,12 @@ from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+import msgspec
+
 from duebell.config.model import Config, plain
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule import fields
+from duebell.domain.schedule.snapshots import Coverage
 from duebell.domain.statements import Newest, Statement, Statements
 from duebell.formats.records.fields import data_as_text
 
@@ -67,8 +70,11 @@ class Version:
         return name == "start" and self.slot() == self.slot({name: value})
 
     def is_absent_from(self, slot: Slot, *, for_certain: bool = False) -> bool:
-        kinds = (True,) if for_certain else (True, False)
-        names = (fields.absent(slot.location, slot.start_at, is_certain=each) for each in kinds)
+        names = [fields.absent(slot.location, slot.start_at)]
+        if not for_certain and (scope := self.values.get(fields.PERHAPS_ABSENT)):
+            coverages = msgspec.json.decode(scope, type=list[Coverage])
+            if any(each.covers(slot.location, slot.start_at) for each in coverages):
+                names.append(fields.PERHAPS_ABSENT)
         return any(self.newest.is_after(self.newest.of(name), fields.PRESENT) for name in names)
 
     def data(self) -> str:
