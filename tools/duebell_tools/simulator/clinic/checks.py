@@ -73,8 +73,7 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             continue
         is_for_several = "early" in clinic.settings.for_several
         if (first.visit, first.patient, first.slot) == (second.visit, second.patient, second.slot):
-            has_answered = clinic.may_have_answered(first.visit, "confirm", "rebook")
-            is_excused = is_for_several or (clinic.settings.spares_confirmed and has_answered)
+            is_excused = is_for_several or _may_be_spared(clinic, first.visit)
             if (first.template, second.template) == ("early", "soon") and not is_excused:
                 yield f"once: {first.visit} got two steps within 40 minutes"
         elif (
@@ -88,12 +87,18 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
                 or not any(x.call is one and x.visit == second.visit for x in steps)
             )
             and not any(crashes_in(clinic, x.visit) for x in (first, second))  # it had to wait
+            and not any(_may_be_spared(clinic, x.visit) for x in (first, second))  # for a while
         ):
             span = one.left_at - 24 * 3600, other.left_at
             subjects = (clinic.knowledge.visits[x.visit] for x in (first, second))
             phones = (clinic.knowledge.phones[x.patient] for x in (first, second))
             if all(x.certain(*span) for x in subjects) and all(x.certain(*span) for x in phones):
                 yield f"once: {first.visit} and {second.visit} got a text each"
+
+
+def _may_be_spared(clinic: ModelClinic, visit: str) -> bool:
+    """Its last step then goes only if the confirmation is taken back, at whatever time that is."""
+    return clinic.settings.spares_confirmed and clinic.may_have_answered(visit, "confirm", "rebook")
 
 
 def _true_and_wanted(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
@@ -233,10 +238,12 @@ def _has_excuse(
     has_limit = sms.daily_limit or sms.address_daily_limit < 24
     is_limited = has_limit and clinic.cloud.vendors["sms"].calls
     events = [event for each in clinic.reminders_of(source) for event in each.history]
+    has_lost_a_call = any(vendor.never_arrived for vendor in clinic.cloud.vendors.values())
     return (
         any(start < until and since < end for start, end in clinic.pauses)
         or any(each.since < until and since < each.until for each in outages)
         or any(event.reason == "lease-ended" for event in events)
+        or (has_lost_a_call and any((e.state, e.reason) == ("unknown", "timeout") for e in events))
         or bool(is_limited and any("daily-limit" in event.reason for event in events))
     )
 

@@ -157,7 +157,8 @@ class Exports:
         """Returns the statements that duebell must take from it."""
         knowledge, now, number = self._knowledge, self._cloud.now, visit.patient
         own = dating
-        if self._has_updated_at:  # The file shows that it did not change again for so long.
+        if self._has_updated_at and visit.id not in file.rows_with_bad("Ref", "Last Modified"):
+            # The file shows that it did not change again for so long.
             latest = max(visit.updated_at, dating.earliest)
             own = dating._replace(earliest=visit.updated_at, latest=latest)
         is_known = any(each.confirmed_at < now for each in knowledge.visits[visit.id].all)

@@ -39,10 +39,11 @@ def own_count(
 ) -> tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]:
     """The least and the most, by site and figure."""
     least, most = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    figures = [(site, name) for site in (*ZONES, "") for name in _FIGURES]
     for visit in clinic.visits.values():
+        most.update(figures * len(_forgotten_starts(clinic, visit)))
         if (ranges := _ranges(clinic, heard, visit)) is None:
-            figures = [(site, name) for site in (*ZONES, "") for name in _FIGURES]
-            most.update(figures * (1 + len(_forgotten_starts(clinic, visit))))
+            most.update(figures)
             continue
         for name, (must, may) in ranges.items():
             least[visit.slot.site, name] += bool(must)

@@ -191,7 +191,7 @@ class _Case:
             "missed-step": clinic.settings.has_prep
             or any("site" in each.omits for each in knowledge.visits[self.id].all[:1]),
             "left-export": visit.status == "deleted",
-            "row-rejected": visit.status == "deleted",
+            "row-rejected": visit.status == "deleted" or self._may_have_refused_a_patch(),
             "deceased": self._may_stop("patient", number),
             "not-planned": len(clinic.early_steps) > 1
             or visit.slot.start_at < self.span[1]
@@ -204,6 +204,12 @@ class _Case:
         )
         may_lack_phone = not line.phone and (line.reason == "deceased" or not is_known)
         return bool(evidence.get(line.reason)) and (line.phone in phones or may_lack_phone)
+
+    def _may_have_refused_a_patch(self) -> bool:
+        """It came with no readable record to build on, and nothing later has replaced it."""
+        said = self.clinic.knowledge.visits[self.id]
+        patches = (each for each in said.standing(*self.span) if each and each.omits)
+        return any(None in said.possible(each.sent_at, each.sent_at) for each in patches)
 
     def _came_before_its_patient(self, number: int) -> bool:
         """As a FHIR Appointment may, so that a message about it had nowhere to go."""
