@@ -84,6 +84,22 @@ def test_an_older_move_leaves_a_visit_listed_if_the_file_that_lacked_it_covers_t
     assert reason(office, f"2027-03-{day}") == listed_as
 
 
+def test_another_sites_file_does_not_hide_that_a_visit_was_lacking(office):
+    def at(site, rows):
+        return [f"{site}-{each}".replace("east", site) for each in rows]
+
+    office.send_file(export(row(), *OTHERS[:7]), as_of="2027-03-01T06:00")
+    office.send_file(export(*at("west", OTHERS[:7])), as_of="2027-03-01T06:00")
+    for site, made_at, moves_to, moved_at in (("east", 9, "west", 7), ("west", 9, "east", 8)):
+        rows = OTHERS[:7] if site == "east" else at(site, OTHERS[:7])
+        with pytest.raises(SnapshotRefused, match="on the call list"):
+            office.send_file(export(*rows), as_of=f"2027-03-01T0{made_at}:00", snapshot=True)
+        moved = {"location": moves_to, "updated_at": f"2027-03-01T0{moved_at}:00"}
+        http(office, "PUT", body=VISIT | moved | {"start": "2027-03-04T09:00"})
+        office.wait(2)
+    assert reason(office) == "sources-disagree"
+
+
 def test_a_visit_that_is_still_held_when_its_site_becomes_known_is_closed_with_its_day(open_office):
     office = open_office('[templates.snow]\nsms = "closed"\n')
     office.call("close", location="east", day="2027-03-04", template="snow")

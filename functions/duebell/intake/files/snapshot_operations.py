@@ -85,7 +85,7 @@ class MarkMissing(Operation[Missing], name="mark-missing", role="act"):
         def mark(visit: Source) -> Source:
             if not (isinstance(visit, Appointment) and self._is_expected(visit)):
                 return visit
-            lacked = possible_absence(self.scope) if self.only_list else absence(visit, span)
+            lacked = possible_absence(visit, self.scope) if self.only_list else absence(visit, span)
             return merger.merged(visit, [lacked], Spans(span, span))
 
         visits = list(

@@ -101,6 +101,7 @@ def absence(visit: Appointment, span: Span) -> Statement:
     return Statement(span, {fields.absent(visit.location, visit.start_at): ""})
 
 
-def possible_absence(scope: Sequence[Coverage]) -> Statement:
+def possible_absence(visit: Appointment, scope: Sequence[Coverage]) -> Statement:
     covered = [replace(each, tail=()) for each in scope]  # Those are other visits' hashes.
-    return Statement(scope[0].span, {fields.PERHAPS_ABSENT: msgspec.json.encode(covered).decode()})
+    name = fields.PERHAPS_ABSENT.format(visit.location)
+    return Statement(scope[0].span, {name: msgspec.json.encode(covered).decode()})

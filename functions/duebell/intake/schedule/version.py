@@ -18,6 +18,7 @@ from duebell.formats.records.fields import data_as_text
 PersonWith = Callable[[str], Recipient]  # by a chart's key, after any merge
 
 _REJECTED = fields.REJECTED.format("")
+_PERHAPS_ABSENT = fields.PERHAPS_ABSENT.format("")
 _VARIABLE = fields.VARIABLE.format("")
 
 
@@ -71,10 +72,11 @@ class Version:
 
     def is_absent_from(self, slot: Slot, *, for_certain: bool = False) -> bool:
         names = [fields.absent(slot.location, slot.start_at)]
-        if not for_certain and (scope := self.values.get(fields.PERHAPS_ABSENT)):
+        scopes = {} if for_certain else prefixed(self.values, _PERHAPS_ABSENT)
+        for site, scope in scopes.items():
             coverages = msgspec.json.decode(scope, type=list[Coverage])
             if any(each.covers(slot.location, slot.start_at) for each in coverages):
-                names.append(fields.PERHAPS_ABSENT)
+                names.append(_PERHAPS_ABSENT + site)
         return any(self.newest.is_after(self.newest.of(name), fields.PRESENT) for name in names)
 
     def data(self) -> str:

@@ -11,7 +11,7 @@ import msgspec
 
 from duebell.domain.providers.provider import OutboundMessage
 from duebell.domain.record import utc
-from duebell_tools.simulator.clinic.lines import Heard
+from duebell_tools.simulator.clinic.lines import Heard, is_about
 from duebell_tools.simulator.clinic.messages import (
     AMPLE_S,
     crashes_in,
@@ -73,7 +73,8 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             continue
         is_for_several = "early" in clinic.settings.for_several
         if (first.visit, first.patient, first.slot) == (second.visit, second.patient, second.slot):
-            is_excused = is_for_several or _may_be_spared(clinic, first.visit)
+            has_answered = clinic.may_have_answered(first.visit, "confirm", "rebook")
+            is_excused = is_for_several or (clinic.settings.spares_confirmed and has_answered)
             if (first.template, second.template) == ("early", "soon") and not is_excused:
                 yield f"once: {first.visit} got two steps within 40 minutes"
         elif (
@@ -87,7 +88,7 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
                 or not any(x.call is one and x.visit == second.visit for x in steps)
             )
             and not any(crashes_in(clinic, x.visit) for x in (first, second))  # it had to wait
-            and not any(_may_be_spared(clinic, x.visit) for x in (first, second))  # for a while
+            and not _was_reopened(clinic, second.visit, one.left_at, other.left_at)
         ):
             span = one.left_at - 24 * 3600, other.left_at
             subjects = (clinic.knowledge.visits[x.visit] for x in (first, second))
@@ -96,9 +97,11 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
                 yield f"once: {first.visit} and {second.visit} got a text each"
 
 
-def _may_be_spared(clinic: ModelClinic, visit: str) -> bool:
-    """Its last step then goes only if the confirmation is taken back, at whatever time that is."""
-    return clinic.settings.spares_confirmed and clinic.may_have_answered(visit, "confirm", "rebook")
+def _was_reopened(clinic: ModelClinic, visit: str, since: float, until: float) -> bool:
+    """A step that a confirmation spared goes by itself, if a reply then takes that back."""
+    is_spared = clinic.settings.spares_confirmed and clinic.may_have_answered(visit, "confirm")
+    replies = clinic.replying.written
+    return is_spared and any(x.sent_at <= until and since - 60 <= x.heard_at for x in replies)
 
 
 def _true_and_wanted(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
@@ -238,12 +241,12 @@ def _has_excuse(
     has_limit = sms.daily_limit or sms.address_daily_limit < 24
     is_limited = has_limit and clinic.cloud.vendors["sms"].calls
     events = [event for each in clinic.reminders_of(source) for event in each.history]
-    has_lost_a_call = any(vendor.never_arrived for vendor in clinic.cloud.vendors.values())
+    lost = (m for vendor in clinic.cloud.vendors.values() for m in vendor.never_arrived)
     return (
         any(start < until and since < end for start, end in clinic.pauses)
         or any(each.since < until and since < each.until for each in outages)
         or any(event.reason == "lease-ended" for event in events)
-        or (has_lost_a_call and any((e.state, e.reason) == ("unknown", "timeout") for e in events))
+        or any(is_about(each, source.partition("/")[2]) for each in lost)
         or bool(is_limited and any("daily-limit" in event.reason for event in events))
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from duebell.domain.providers.provider import OutboundMessage
 from duebell_tools.simulator.clinic.truth import TimeAndSite
 from duebell_tools.simulator.provider import ProviderCall
 
@@ -27,6 +28,12 @@ class Heard:
 def kind_of(call: ProviderCall) -> str:
     """Its template. A "dose" and an "answer" are about no visit."""
     return call.message.content.text.partition(" ")[0]
+
+
+def is_about(message: OutboundMessage, source: str) -> bool:
+    """A family's text has the id of only one of its reminders."""
+    text = message.content.text if message.content else ""
+    return message.id.startswith(f"{source}.") or f" {source}/" in text
 
 
 def lines_in(call: ProviderCall) -> Iterator[Heard]:

@@ -13,7 +13,7 @@ from duebell_tools.simulator.clinic.lines import Heard
 from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in, may_be_disputed
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.clinic.reply_checks import plain_answer
-from duebell_tools.simulator.clinic.truth import ZONES, Visit
+from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite, Visit
 
 _FIGURES = ("visits", "reached", "confirmed", "listed", "arrived", "no_shows")
 
@@ -41,10 +41,11 @@ def own_count(
     least, most = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     figures = [(site, name) for site in (*ZONES, "") for name in _FIGURES]
     for visit in clinic.visits.values():
-        most.update(figures * len(_forgotten_starts(clinic, visit)))
+        forgotten = _forgotten_slots(clinic, visit)
         if (ranges := _ranges(clinic, heard, visit)) is None:
-            most.update(figures)
+            most.update(figures * (1 + len({each.start_at for each in forgotten})))
             continue
+        most.update((each.site, name) for each in forgotten for name in _FIGURES)
         for name, (must, may) in ranges.items():
             least[visit.slot.site, name] += bool(must)
             most[visit.slot.site, name] += bool(may)
@@ -62,13 +63,15 @@ def own_count(
     return least, most
 
 
-def _forgotten_starts(clinic: ModelClinic, visit: Visit) -> set[float]:
+def _forgotten_slots(clinic: ModelClinic, visit: Visit) -> set[TimeAndSite]:
     """Once retention has deleted a visit, its id at another time is a new one to duebell."""
-    said = [
-        (s.sent_at, s.value.slot.start_at) for s in clinic.knowledge.visits[visit.id].all if s.value
-    ]
+    said = [(s.sent_at, s.value.slot) for s in clinic.knowledge.visits[visit.id].all if s.value]
     kept_s = clinic.settings.retention_days * DAY_S
-    return {old for _, old in said if any(new != old and at > old + kept_s for at, new in said)}
+    return {
+        old
+        for _, old in said
+        if any(new.start_at != old.start_at and at > old.start_at + kept_s for at, new in said)
+    }
 
 
 def _ranges(clinic: ModelClinic, heard: list[Heard], visit: Visit) -> dict[str, Range] | None:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
-from duebell.domain.providers.provider import DeliveryStatus, OutboundMessage, Outcome
+from duebell.domain.providers.provider import DeliveryStatus, Outcome
 from duebell.domain.record import DAY_S, epoch
 from duebell.domain.reminders.transitions import HISTORY_LIMIT
 from duebell.operations.call_list import CallLine
 from duebell_tools.simulator.clinic.desk import DeskRound
-from duebell_tools.simulator.clinic.lines import Heard
+from duebell_tools.simulator.clinic.lines import Heard, is_about
 from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in, may_be_disputed
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.clinic.settings import QUIET_HOURS
@@ -106,11 +106,6 @@ class _Case:
         is_true = proven and arrived[-1].says == proven[-1].says == slot
         return bool(is_true) and not self._lacks_prep(visit, arrived)
 
-    def _is_in(self, message: OutboundMessage) -> bool:
-        """A family's text has the id of only one of its reminders."""
-        text = message.content.text if message.content else ""
-        return message.id.startswith(f"{self.id}.") or f" {self.id}/" in text
-
     def _is_listed_as_disputed(self) -> bool:
         lines = (line for lines in self.desk.lists.values() for line in lines)
         return any((x.appointment, x.reason) == (self.id, "sources-disagree") for x in lines)
@@ -186,7 +181,7 @@ class _Case:
             or any(clinic.replying.may_be_held(x, 0, self.span[1]) for x in ever)
             or (was_unreadable and visit.slot.start_at < self.span[1])  # it was read too late
             or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
-            "unknown": calls or has_crashed or any(map(self._is_in, lost)),
+            "unknown": calls or has_crashed or any(is_about(each, self.id) for each in lost),
             "outdated": has_changed or has_crashed or self._may_be_off(visit),
             "missed-step": clinic.settings.has_prep
             or any("site" in each.omits for each in knowledge.visits[self.id].all[:1]),
