@@ -84,18 +84,19 @@ def test_an_older_move_leaves_a_visit_listed_if_the_file_that_lacked_it_covers_t
     assert reason(office, f"2027-03-{day}") == listed_as
 
 
-def test_another_sites_file_does_not_hide_that_a_visit_was_lacking(office):
-    def at(site, rows):
-        return [f"{site}-{each}".replace("east", site) for each in rows]
+@pytest.mark.parametrize("elsewhere", [("west", "03-04"), ("east", "03-05")])
+def test_another_sites_or_days_file_does_not_hide_that_a_visit_was_lacking(office, elsewhere):
+    def others(site, day):
+        return [f"{site}{day}-{n},o{n},2027-{day} {10 + n}:00,{site},,Booked" for n in range(7)]
 
-    office.send_file(export(row(), *OTHERS[:7]), as_of="2027-03-01T06:00")
-    office.send_file(export(*at("west", OTHERS[:7])), as_of="2027-03-01T06:00")
-    for site, made_at, moves_to, moved_at in (("east", 9, "west", 7), ("west", 9, "east", 8)):
-        rows = OTHERS[:7] if site == "east" else at(site, OTHERS[:7])
+    here = ("east", "03-04")
+    office.send_file(export(row(), *others(*here)), as_of="2027-03-01T06:00")
+    office.send_file(export(*others(*elsewhere)), as_of="2027-03-01T06:00")
+    for lacking, (site, day), moved_at in ((here, elsewhere, 7), (elsewhere, here, 8)):
         with pytest.raises(SnapshotRefused, match="on the call list"):
-            office.send_file(export(*rows), as_of=f"2027-03-01T0{made_at}:00", snapshot=True)
-        moved = {"location": moves_to, "updated_at": f"2027-03-01T0{moved_at}:00"}
-        http(office, "PUT", body=VISIT | moved | {"start": "2027-03-04T09:00"})
+            office.send_file(export(*others(*lacking)), as_of="2027-03-01T09:00", snapshot=True)
+        moved = {"location": site, "start": f"2027-{day}T14:30"}
+        http(office, "PUT", body=VISIT | moved | {"updated_at": f"2027-03-01T0{moved_at}:00"})
         office.wait(2)
     assert reason(office) == "sources-disagree"
 

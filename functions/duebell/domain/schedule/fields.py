@@ -14,9 +14,9 @@ CANCELLED = "cancelled.{}"
 ENDED = "ended"
 
 PRESENT = "present"  # the record system had the visit
-# A file for this site lacked the visit, but may not have been whole. Such a file is not kept among
-# the snapshots, so the value says what it covered, for a move that arrives after it.
-PERHAPS_ABSENT = "perhaps-absent.{}"
+# A file lacked the visit at this time and site, but may not have been whole. Such a file is not
+# kept among the snapshots, so the value says what it covered, for a move that arrives after it.
+MAYBE_ABSENT = "maybe-absent.{}"
 
 NAMED = "named.{}"  # the visit was given to the patient with this key, if only for a time
 MEANT_FOR = "meant_for"  # the patient whose visit it was when a patch came that named nobody

@@ -18,7 +18,7 @@ from duebell.formats.records.fields import data_as_text
 PersonWith = Callable[[str], Recipient]  # by a chart's key, after any merge
 
 _REJECTED = fields.REJECTED.format("")
-_PERHAPS_ABSENT = fields.PERHAPS_ABSENT.format("")
+_MAYBE_ABSENT = fields.MAYBE_ABSENT.format("")
 _VARIABLE = fields.VARIABLE.format("")
 
 
@@ -72,11 +72,11 @@ class Version:
 
     def is_absent_from(self, slot: Slot, *, for_certain: bool = False) -> bool:
         names = [fields.absent(slot.location, slot.start_at)]
-        scopes = {} if for_certain else prefixed(self.values, _PERHAPS_ABSENT)
-        for site, scope in scopes.items():
+        scopes = {} if for_certain else prefixed(self.values, _MAYBE_ABSENT)
+        for lacked_at, scope in scopes.items():
             coverages = msgspec.json.decode(scope, type=list[Coverage])
             if any(each.covers(slot.location, slot.start_at) for each in coverages):
-                names.append(_PERHAPS_ABSENT + site)
+                names.append(_MAYBE_ABSENT + lacked_at)
         return any(self.newest.is_after(self.newest.of(name), fields.PRESENT) for name in names)
 
     def data(self) -> str:

@@ -88,7 +88,7 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
                 or not any(x.call is one and x.visit == second.visit for x in steps)
             )
             and not any(crashes_in(clinic, x.visit) for x in (first, second))  # it had to wait
-            and not _was_reopened(clinic, second.visit, one.left_at, other.left_at)
+            and not _was_reopened(clinic, second, one.left_at)
         ):
             span = one.left_at - 24 * 3600, other.left_at
             subjects = (clinic.knowledge.visits[x.visit] for x in (first, second))
@@ -97,10 +97,11 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
                 yield f"once: {first.visit} and {second.visit} got a text each"
 
 
-def _was_reopened(clinic: ModelClinic, visit: str, since: float, until: float) -> bool:
+def _was_reopened(clinic: ModelClinic, step: Heard, since: float) -> bool:
     """A step that a confirmation spared goes by itself, if a reply then takes that back."""
-    is_spared = clinic.settings.spares_confirmed and clinic.may_have_answered(visit, "confirm")
-    replies = clinic.replying.written
+    is_spared = clinic.settings.spares_confirmed and clinic.may_have_answered(step.visit, "confirm")
+    phone, until = step.call.message.to, step.call.left_at
+    replies = (each for each in clinic.replying.written if each.text.phone == phone)
     return is_spared and any(x.sent_at <= until and since - 60 <= x.heard_at for x in replies)
 
 
@@ -242,11 +243,15 @@ def _has_excuse(
     is_limited = has_limit and clinic.cloud.vendors["sms"].calls
     events = [event for each in clinic.reminders_of(source) for event in each.history]
     lost = (m for vendor in clinic.cloud.vendors.values() for m in vendor.never_arrived)
+    own_lost = (each for each in lost if is_about(each, source.partition("/")[2]))
     return (
         any(start < until and since < end for start, end in clinic.pauses)
         or any(each.since < until and since < each.until for each in outages)
         or any(event.reason == "lease-ended" for event in events)
-        or any(is_about(each, source.partition("/")[2]) for each in lost)
+        or any(
+            is_about(m, source.partition("/")[2]) and since < m.deliver_by <= until + 2
+            for m in lost
+        )
         or bool(is_limited and any("daily-limit" in event.reason for event in events))
     )
 
