@@ -102,6 +102,11 @@ class VisitStatements(Statements[Visit]):
         status = self.standing(since, until, "status")
         if any(each and each.dating.latest < at for each in status for at in lacked_at):
             return True
+        # A row that cannot be read replaces nothing, so its file may be older than a readable one.
+        unread = [each for each in self.standing(since, until) if each and not each.value]
+        read = [each for each in self.all if each.value and each.sent_at <= until]
+        if any(bad.dating.surrounds(good.dating) for bad in unread for good in read):
+            return True
         return any(Statements.may_be_disputed(self, since, until, each) for each in FIELDS)
 
 
