@@ -6,12 +6,11 @@ import pytest
 
 from duebell.domain.providers.learning import Run
 from duebell.domain.providers.pacer import Pacer, apply_result
-from duebell.domain.providers.provider import Outcome, SendResult
+from duebell.domain.providers.provider import SendResult
 from duebell.domain.providers.slots import Slot
-from tests.support.builders import ACCEPTED, retry_after
+from tests.support.builders import ACCEPTED, BAD_ACCOUNT, retry_after
 
 CEILING = 30
-BAD_KEY = SendResult(Outcome.ACCOUNT_PROBLEM, "http-401")
 EARLY_RUN = Run(calls=20, seconds=0.67, rested_s=1e9, busy_s=0.67, paced_s=0.67)
 STEADY_RUN = Run(calls=5000, seconds=300, rested_s=30, busy_s=300, paced_s=300)
 
@@ -34,7 +33,7 @@ def test_a_long_wait_early_in_a_burst_is_a_lockout(waits_s):
     assert rate.risks_lockout(0, CEILING)
 
 
-@pytest.mark.parametrize("waits_s", [(600,), (30, 600), (None,) * 6, (1, *[BAD_KEY] * 3)])
+@pytest.mark.parametrize("waits_s", [(600,), (30, 600), (None,) * 6, (1, *[BAD_ACCOUNT] * 3)])
 def test_a_wait_that_is_too_long_or_may_have_been_short_is_an_outage(waits_s):
     assert refused(*waits_s).rate.at(0, CEILING) == CEILING
 

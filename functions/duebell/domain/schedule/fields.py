@@ -34,9 +34,17 @@ CONTEXT = ("recipient", MEANT_FOR, "location", "type")
 
 def absent(location: str, start_at: float) -> str:
     """A whole file lacked it. That says nothing if it had already moved out of those days."""
-    return f"absent.{int(start_at)}/{location}"
+    return f"absent.{_slot(location, start_at)}"
+
+
+def maybe_absent(location: str, start_at: float) -> str:
+    return MAYBE_ABSENT.format(_slot(location, start_at))
 
 
 def start_text(local: datetime) -> str:
     """On the wall clock, unless a clock change makes that ambiguous."""
     return (local if local.fold else local.replace(tzinfo=None)).isoformat()
+
+
+def _slot(location: str, start_at: float) -> str:
+    return f"{int(start_at)}/{location}"

@@ -103,5 +103,5 @@ def absence(visit: Appointment, span: Span) -> Statement:
 
 def possible_absence(visit: Appointment, scope: Sequence[Coverage]) -> Statement:
     covered = [replace(each, tail=()) for each in scope]  # Those are other visits' hashes.
-    name = fields.MAYBE_ABSENT.format(f"{int(visit.start_at)}/{visit.location}")
+    name = fields.maybe_absent(visit.location, visit.start_at)
     return Statement(scope[0].span, {name: msgspec.json.encode(covered).decode()})
