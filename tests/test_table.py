@@ -25,9 +25,8 @@ def test_no_kind_is_left_out_of_the_table():
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=list(KINDS))
 def test_what_names_a_patient_is_found_erased_restored_and_expires(kind):
-    names_a_patient = bool(
-        {"recipient", "recipient_key", "reference"} & {f.name for f in fields(kind.record)}
-    )
+    names = {"recipient", "recipient_key", "recipient_keys", "reference"}
+    names_a_patient = bool(names & {f.name for f in fields(kind.record)})
     assert (kind.on_erase is not OnErase.KEEP) == names_a_patient
     assert not names_a_patient or (kind.index_keys and kind.on_restore and kind.keep_days)
 

@@ -17,6 +17,7 @@ from typing import (
 from pydantic import Field
 
 from duebell.config.model import KEYWORD_ALIASES
+from duebell.domain.staff import StaffRole
 from duebell.ports import Dependencies, T
 
 Role = Literal["read", "desk", "desk-act", "act"]
@@ -25,7 +26,8 @@ After = Annotated[str, Field(pattern=r"^[ -}]{1,512}$")] | None  # what the last
 _REFERENCES = {
     *("id", "kind", "recipient", "appointment", "channel", "location", "state", "verdict"),
     *("dry_run", "slice", "day", "template", "month", "code", "reason", "since", "until"),
-    *("about", "texts", "confirmed", "allowed"),
+    *("about", "texts", "confirmed", "allowed", "about_all", "outcome", "undo", "patient"),
+    *("conversation", "role", "locations"),
 }
 
 
@@ -41,6 +43,10 @@ class NotFound(Refusal):
     pass
 
 
+class Forbidden(Refusal):
+    pass
+
+
 class BadRequest(Refusal):
     pass
 
@@ -52,15 +58,18 @@ class Operation(ABC, Generic[T]):
     Its `role` says who may call it: `read` for health, `desk` for what shows a patient,
     `desk-act` for the little that the front desk may change, and `act` for any other change. Each
     role is a Lambda function, and `act` may call all.
+
+    Its `staff` is the least role that may call it in the staff app. Without that, nobody there may.
     """
 
     __pydantic_config__: ClassVar = {"extra": "forbid", **KEYWORD_ALIASES}
 
     NAME: ClassVar[str]
     ROLE: ClassVar[Role]
+    STAFF: ClassVar[StaffRole | None]
 
-    def __init_subclass__(cls, *, name: str, role: Role) -> None:
-        cls.NAME, cls.ROLE = name, role
+    def __init_subclass__(cls, *, name: str, role: Role, staff: StaffRole | None = None) -> None:
+        cls.NAME, cls.ROLE, cls.STAFF = name, role, staff
         OPERATIONS[name] = dataclass(frozen=True, kw_only=True)(cls)
 
     @abstractmethod

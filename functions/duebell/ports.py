@@ -18,6 +18,7 @@ from duebell.domain.providers.provider import (
     SendResult,
 )
 from duebell.domain.record import Record, utc
+from duebell.domain.staff import Viewer
 from duebell.table import Index
 
 R = TypeVar("R", bound=Record)
@@ -231,3 +232,4 @@ class Dependencies:
     hooks_url: str = ""  # where providers and patients reach us, if anything has to
     desk_page_size: int = DESK_PAGE_SIZE  # The simulator's small clinic has small pages.
     import_lock: str = ""  # This is the id of the lock that the running import holds, if any.
+    viewer: Viewer | None = None  # Without one, IAM has let the caller see every site.

@@ -6,7 +6,7 @@ docs/table.md shows them with examples. A key cannot be renamed in place, so a f
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import cache
@@ -39,15 +39,18 @@ from duebell.domain.reminders import transitions
 from duebell.domain.reminders.misses import miss_of
 from duebell.domain.reminders.reminder import Reminder, State, WorkList
 from duebell.domain.replies.reply import FormerHolders, PatientReply
+from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.feeds import FeedState
 from duebell.domain.schedule.snapshots import Snapshots
 from duebell.domain.schedule.source import Appointment, Listing, Series, Source
+from duebell.domain.staff import RecentCalls, StaffMember, StaffSession
 
 Index = Literal["work", "owner", "calendar"]
 IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
 
+STAFF = "staff"  # This is a partition of the `owner` index.
 # Partitions of the `work` index, beside the work lists.
 REPLIES = "reply"
 CHECKS = ("chores", "chores/1", "chores/2", "chores/3")  # an import writes to all of them
@@ -58,6 +61,7 @@ POSTPONED = "postponed/{}"  # a channel's reminders that wait beyond their own t
 MISSED = "missed/{}"  # a channel's reminders that have ended without reaching their patient
 
 _MAX_SITES_IN_KEY = 5
+_URGENT = "!"
 
 
 def primary_key(kind: type[Record], id: str) -> str:
@@ -91,9 +95,13 @@ def location_in(calendar_key: str) -> str:
     return after_time(calendar_key).rpartition("/")[0]
 
 
-def sites_in(reply_key: str) -> list[str]:
-    """Empty if they are not known, or too many."""
-    return list(filter(None, location_in(reply_key).split("~")))
+def sites_in(key: str) -> list[str]:
+    """Of a visit, a listing or a reply. Empty if they are not known, or too many."""
+    return list(filter(None, location_in(key).removeprefix(_URGENT).split("~")))
+
+
+def is_urgent(reply_key: str) -> bool:
+    return after_time(reply_key).startswith(_URGENT)
 
 
 def tags_and_site_in(count_key: str) -> tuple[str, str]:
@@ -186,8 +194,12 @@ def _is_on_calendar(visit: Appointment) -> bool:
 
 
 def _listing_keys(listing: Listing) -> IndexKeys:
-    keys = _owned(listing, listing.recipient_key)
-    return keys | {"calendar": (LISTINGS, f"{time_key(listing.at)}/{listing.visit}")}
+    key = "/".join(filter(None, (time_key(listing.at), _sites_key(listing.sites), listing.visit)))
+    return _owned(listing, listing.recipient_key) | {"calendar": (LISTINGS, key)}
+
+
+def _sites_key(sites: Sequence[str]) -> str:
+    return "" if sites[_MAX_SITES_IN_KEY:] else "~".join(sites)
 
 
 def _external_id_keys(external: ExternalId) -> IndexKeys:
@@ -199,11 +211,19 @@ def _reply_keys(reply: PatientReply) -> IndexKeys:
     keys = _owned(reply, reply.recipient_key)
     if reply.next_check_at is not None or not (reply.phone or reply.is_holding):
         return keys | _checked(reply)
-    sites = [] if reply.sites[_MAX_SITES_IN_KEY:] else reply.sites
+    sites = _URGENT * reply.is_urgent + _sites_key(reply.shown_at)
     at = f"{reply.at:014.3f}"  # Milliseconds keep a burst of texts in order.
-    key = "/".join(filter(None, (at, "~".join(sites), reply.id)))
+    key = "/".join(filter(None, (at, sites, reply.id)))
     keys["work"] = REPLIES, key
     return keys | {"calendar": (OPEN_REPLIES, key)} if reply.is_open else keys
+
+
+def _staff_text_keys(text: StaffText) -> IndexKeys:
+    return _owned(text, text.phone_key)
+
+
+def _staff_keys(member: StaffMember) -> IndexKeys:
+    return _owned(member, STAFF)
 
 
 def _count_keys(count: Count) -> IndexKeys:
@@ -243,6 +263,7 @@ class Kind(NamedTuple):
 
 
 _ledger_days, _recipients_days = attrgetter("ledger_days"), attrgetter("recipients_days")
+_replies_days = attrgetter("replies_days")
 _REPORT_DAYS = 1130  # three years and a month
 
 # In the order of a restore: what stops a send comes before what asks for one, and reminders come
@@ -254,14 +275,19 @@ _KINDS = (
     Kind(Reminder, _reminder_keys, _ledger_days, OnErase.TOMBSTONE, transitions.mark_restored),
     Kind(Appointment, _source_keys, _ledger_days, OnErase.TOMBSTONE, _as_it_was),
     Kind(Series, _source_keys, _ledger_days, OnErase.TOMBSTONE, _without_past_occurrences),
-    Kind(PatientReply, _reply_keys, lambda days: days.replies_days, OnErase.TOMBSTONE, _as_it_was),
+    Kind(PatientReply, _reply_keys, _replies_days, OnErase.TOMBSTONE, _as_it_was),
+    Kind(StaffText, _staff_text_keys, _replies_days, OnErase.DELETE, _as_it_was),
     Kind(ExternalId, _external_id_keys, _recipients_days, OnErase.TOMBSTONE, _as_it_was),
-    Kind(FormerHolders, None, 90, OnErase.KEEP, _as_it_was),
+    Kind(FormerHolders, None, _ledger_days, OnErase.KEEP, _as_it_was),
     Kind(Listing, _listing_keys, 7, OnErase.DELETE, _as_it_was),
     Kind(Count, _count_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
     Kind(SegmentCount, _segment_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
     Kind(Closures, None, None, OnErase.KEEP, _as_it_was),
     Kind(Snapshots, None, None, OnErase.KEEP, _as_it_was),
+    # A backup may have somebody who has been removed since, so staff are invited again.
+    Kind(StaffMember, _staff_keys, None, OnErase.KEEP, None),
+    Kind(StaffSession, None, 1, OnErase.KEEP, None),
+    Kind(RecentCalls, None, 1, OnErase.KEEP, None),
     Kind(ReplyCursor, None, None, OnErase.KEEP, None),
     Kind(Acknowledgement, None, None, OnErase.KEEP, None),
     Kind(AddressCount, None, 2, OnErase.KEEP, None),

@@ -26,6 +26,7 @@ from duebell.operations import (
     repairs,
     replies,
     report,
+    staff,
     status,
     unknowns,
 )
@@ -34,7 +35,7 @@ from duebell.ports import Deleted, Dependencies, T
 # Importing a module registers its operations.
 _MODULES = (
     *(call_list, calls, channels, closures, drill, lookup, misses, opt_outs),
-    *(people, reminders, repairs, replies, report, status, unknowns),
+    *(people, reminders, repairs, replies, report, staff, status, unknowns),
     *(imports, snapshot_operations),
 )
 _MAX_CALLER_CHARACTERS = 2048

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 from duebell.domain.record import Maintained, Record
 from duebell.domain.reminders.notices import Quote
+from duebell.domain.replies.urgent import sounds_urgent
 
 Meaning = Literal["stop", "wrong-number", "doubtful", "start", "confirm", "rebook", "other"]
 Effect = Literal["", "opted-out", "opted-in", "confirmed", "rebook", "undone"]
@@ -28,6 +29,14 @@ class Candidate(NamedTuple):
     visit: str = ""
     quote: Quote | None = None
     has_left: bool = False  # this phone is no longer theirs
+    # Where the visit was when the reply came, or else where the patient has had any.
+    sites: tuple[str, ...] = ()
+    is_confidential: bool = False
+
+    @property
+    def shown_at(self) -> set[str]:
+        """The sites whose staff may see this candidate. Empty means every site."""
+        return {*self.sites, self.quote.location if self.quote else ""} - {""}
 
     @property
     def subject(self) -> tuple[object, ...]:
@@ -56,6 +65,8 @@ class PatientReply(Maintained):
     candidates: tuple[Candidate, ...] = ()
     # Other possible writers were erased, or are too many to list.
     has_more_candidates: bool = False
+    may_answer_staff: bool = False  # A "yes" may be to the desk's question, and not to a reminder.
+    is_about_all: bool = False  # The desk has said that it is about every one of its candidates.
     effect: Effect = ""
     has_reopened: bool = False  # It took back a visit's confirmation.
     is_open: bool = False  # the front desk has to look at it
@@ -81,7 +92,22 @@ class PatientReply(Maintained):
             each.claim if self.is_answer and each.claim else each for each in self.candidates
         }
         has_left = any(each.has_left for each in self.candidates)
-        return len(options) > 1 or has_left or self.has_more_candidates
+        is_open_choice = len(options) > 1 and not self.is_about_all
+        return is_open_choice or has_left or self.has_more_candidates or self.may_answer_staff
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.is_open and sounds_urgent(self.text)
+
+    @property
+    def is_confidential(self) -> bool:
+        return any(each.is_confidential for each in self.candidates)
+
+    @property
+    def shown_at(self) -> list[str]:
+        """Words that may be about a confidential visit stay at its site. Empty means every site."""
+        deciding = (c for c in self.candidates if c.is_confidential == self.is_confidential)
+        return sorted({site for each in deciding for site in each.shown_at})
 
     @property
     def sites(self) -> list[str]:
@@ -112,7 +138,18 @@ class PatientReply(Maintained):
         elif self.is_answer:
             claims = {each.claim for each in named} - {""}
             named = [each for each in self.candidates if each in named or each.claim in claims]
-        return self.about(tuple(each._replace(has_left=False) for each in named))
+        return self._filed(named)
+
+    def about_all(self, named: Sequence[Candidate]) -> Self:
+        """Keeps the latest text about each visit. Nobody confirms one that is cancelled."""
+        latest = {(each.recipient_key, each.visit): each for each in named}.values()
+        booked = [each for each in latest if each.quote and not each.quote.is_cancelled]
+        kept = booked if booked and self.meaning == "confirm" else list(latest)
+        return replace(self._filed(kept), is_about_all=True)
+
+    def _filed(self, named: Sequence[Candidate]) -> Self:
+        settled = replace(self, may_answer_staff=False, is_about_all=False)
+        return settled.about(tuple(each._replace(has_left=False) for each in named))
 
     def without(self, erased_key: str) -> Self:
         """What is left when somebody who may have written it is erased: that this phone wrote."""

@@ -283,6 +283,7 @@ class Listing(Record):
     at: float  # 0: on any day
     visit: str
     recipient_key: str
+    sites: tuple[str, ...] = ()  # on whose lists it may be; empty if that may be any
 
 
 SOURCE_KINDS: dict[str, type[Source]] = {kind.KIND: kind for kind in (Appointment, Series)}

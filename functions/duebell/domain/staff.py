@@ -1,0 +1,62 @@
+"""The people who use the staff app, their sessions, and what they share at a desk."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, Self
+
+from duebell.domain.record import Record
+
+StaffRole = Literal["desk", "manager"]
+
+_MAX_RECENT_CALLS = 40
+
+
+class Viewer(NamedTuple):
+    """Somebody who is signed in, as far as it decides what they may see and do."""
+
+    role: StaffRole
+    sites: tuple[str, ...]  # Empty means every site.
+    site: str  # They are working here now. It is empty if the clinic has no sites.
+
+
+@dataclass(frozen=True, kw_only=True)
+class StaffMember(Record):
+    """Its id is the keyed hash of the email address in lower case."""
+
+    KIND = "staff"
+
+    email: str = field(repr=False)
+    role: StaffRole
+    sites: tuple[str, ...] = ()  # Empty means every site.
+    added_at: float
+    # The identity provider's id for them. Once it is known, no other account can use this address.
+    subject: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StaffSession(Record):
+    """Its id is the keyed hash of the cookie's value, so the table holds nothing that signs in."""
+
+    KIND = "session"
+
+    member: str
+    began_at: float
+    used_at: float
+
+
+class RecentCall(NamedTuple):
+    at: float
+    site: str
+    visit: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecentCalls(Record):
+    """The visits on which a call was last recorded or undone, so that open pages can catch up."""
+
+    KIND = "recent-calls"
+
+    id: str = "all"
+    calls: tuple[RecentCall, ...] = ()
+
+    def plus(self, call: RecentCall, purge_at: int) -> Self:
+        return replace(self, calls=(*self.calls, call)[-_MAX_RECENT_CALLS:], purge_at=purge_at)

@@ -1,0 +1,1 @@
+"""The web app for receptionists and managers."""
