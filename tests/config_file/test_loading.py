@@ -10,6 +10,7 @@ HOOKED = WEBHOOK + 'url = "https://example.com"\n'
 PRIVATE = "[plans.bh]\nconfidential = true\nsteps = []\n"
 BACKUP = "[channels.sms.backup]\nprovider = "
 TWILIO = '[channels.sms]\nprovider = "twilio"\nsecret = "s"\n'
+STAFF = HEAD + SMS + "[staff]\n"
 
 
 def load(tmp_path, text):
@@ -24,6 +25,11 @@ def test_the_shipped_config_reaches_nobody():
 
 def test_a_file_saved_on_windows(tmp_path):
     assert load(tmp_path, "\ufeff" + (HEAD + SMS).replace("\n", "\r\n")).name == "clinic"
+
+
+def test_staff_are_signed_out_after_a_quarter_of_an_hour_unless_the_file_says_otherwise(tmp_path):
+    assert load(tmp_path, HEAD + SMS).staff.idle_s == 900
+    assert load(tmp_path, STAFF + 'idle = "12h"').staff.idle_s == 43_200
 
 
 @pytest.mark.parametrize(
@@ -83,6 +89,17 @@ def test_a_file_saved_on_windows(tmp_path):
             HEAD + SMS + '[templates.t]\nsms = "{{ name }}"\n[replies.answers]\nconfirm = "t"',
             "t may use only start_date, start_day, start_time",
         ),
+        (STAFF + 'issuer = "https://login.example.com"', "staff.secret: is required with"),
+        (STAFF + 'secret = "duebell/staff"', "staff.issuer: is required with"),
+        (STAFF + 'secret = "s"\nissuer = "http://example.com"', "staff.issuer: must be https"),
+        (
+            STAFF + 'secret = "s"\nissuer = "https://example.com/.well-known/openid-configuration"',
+            "staff.issuer: must be the issuer alone",
+        ),
+        (STAFF + 'secret = "{hunter2}"\nissuer = "https://example.com"', "staff.secret: must be"),
+        (STAFF + 'idle = "59s"', "staff.idle: must be a duration from 1m to 12h"),
+        (STAFF + 'idle = "13h"', "staff.idle: must be a duration from 1m to 12h"),
+        (STAFF + 'idle = "soon"', "staff.idle: must be a duration from 1m to 12h"),
         (HEAD + "oops", "not valid TOML"),
     ],
 )

@@ -199,6 +199,18 @@ class RepliesConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StaffConfig:
+    # Without an OpenID Connect provider of the clinic's own, the stack makes a Cognito pool.
+    issuer: str | None = None
+    secret: str | None = None  # It holds the client's id and secret at that provider.
+    idle: str = "15m"
+
+    @property
+    def idle_s(self) -> int:
+        return seconds_in(self.idle)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Live:
     """Who is really sent to. None means everybody."""
 
@@ -245,6 +257,7 @@ class Config:
     hl7: Hl7Config = field(default_factory=Hl7Config)
     events: EventsConfig = field(default_factory=EventsConfig)
     replies: RepliesConfig = field(default_factory=RepliesConfig)
+    staff: StaffConfig = field(default_factory=StaffConfig)
     live: Live = field(default_factory=Live)
     retention: Retention = field(default_factory=Retention)
     vpc: Vpc | None = None

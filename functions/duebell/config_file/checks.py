@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 
 import phonenumbers
 
-from duebell.config.model import ChannelConfig, Config, ProviderConfig, plain
+from duebell.config.model import ChannelConfig, Config, ProviderConfig, StaffConfig, plain
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_variables, variables_in
 from duebell.content.variables import BUILT_IN
 from duebell.domain.channels import MAILBOX, REPLY_CHANNEL, TRAITS, Channel
-from duebell.domain.limits import MAX_RATE, MAX_SENDERS
+from duebell.domain.limits import MAX_RATE, MAX_SENDERS, MAX_SESSION_S, MIN_IDLE_S
 from duebell.domain.patients import addresses
 from duebell.domain.patients.consent import BY_TEXT
 from duebell.domain.patients.locales import language_tag, zone_name
@@ -59,6 +59,7 @@ def check(config: Config) -> Iterator[FieldError]:
     yield from _check_schedule(config)
     yield from _check_replies(config)
     yield from _check_going_live(config)
+    yield from _check_staff(config.staff)
     if not config.channels:
         yield FieldError("channels", "needs at least one of email, sms and push")
     for name, channel in config.channels.items():
@@ -201,6 +202,28 @@ def _check_replies(config: Config) -> Iterator[FieldError]:
             yield FieldError(key, f"{name} may use only {usable}: anybody may have written")
         elif kind != "confirm" and variables_in(config, name):
             yield FieldError(key, f"{name} must have no variables: anybody may have written")
+
+
+def _check_staff(staff: StaffConfig) -> Iterator[FieldError]:
+    if staff.issuer is None:
+        if staff.secret is not None:
+            yield FieldError("staff.issuer", "is required with staff.secret; Cognito needs neither")
+    elif cause := _url_fault(staff.issuer):
+        yield FieldError("staff.issuer", cause)
+    elif re.search(r"[?#]|/\.well-known/", staff.issuer):
+        yield FieldError("staff.issuer", "must be the issuer alone, with no query or /.well-known/")
+    if staff.secret is None:
+        if staff.issuer is not None:
+            cause = "is required with staff.issuer, for the client's id and secret"
+            yield FieldError("staff.secret", cause)
+    elif not _SECRET_NAME.fullmatch(staff.secret):
+        yield FieldError("staff.secret", "must be a name in Secrets Manager, such as duebell/staff")
+    try:
+        is_in_range = MIN_IDLE_S <= staff.idle_s <= MAX_SESSION_S
+    except ValueError:
+        is_in_range = False
+    if not is_in_range:
+        yield FieldError("staff.idle", "must be a duration from 1m to 12h, such as 15m")
 
 
 def _check_going_live(config: Config) -> Iterator[FieldError]:

@@ -8,6 +8,9 @@ MAX_OCCURRENCES_A_DAY = 48  # of one series
 MAX_RECORDS = 500  # in one request
 DESK_PAGE_SIZE = 500  # visits or replies that are read for one page of a list
 
+MIN_IDLE_S = 60
+MAX_SESSION_S = 12 * 3600  # A member of staff signs in again after this, however busy they are.
+
 CALL_LIMIT_S = 10  # one provider call, from connecting to the end of the reply
 SENDER_TIMEOUT_S = 30
 LEASE_S = SENDER_TIMEOUT_S + 15  # outlasts any invocation, on clocks that disagree a little
@@ -62,6 +65,7 @@ FUNCTIONS = {  # by a function's job, or else its first word; `Config.size_of` a
     "api": FunctionSpec("intake.api", 1024, 29),  # API Gateway waits 30 s
     "fhir": FunctionSpec("intake.fhir", 1024, 29),
     "hl7": FunctionSpec("intake.hl7", 1024, 29),
+    "staff": FunctionSpec("staff.handle", VCPU_MB, 29),
     "publish": FunctionSpec("publisher.handle", 512, 60),
     # A JSON file is read whole, and a new account allows no more memory.
     "drop": FunctionSpec("intake.drop", 3008, 600),

@@ -28,6 +28,7 @@ class StaffMember(Record):
     role: StaffRole
     sites: tuple[str, ...] = ()  # Empty means every site.
     added_at: float
+    invitation: str = ""  # It is new each time they are added, so no earlier session comes back.
     # The identity provider's id for them. Once it is known, no other account can use this address.
     subject: str = field(default="", repr=False)
 
@@ -39,8 +40,10 @@ class StaffSession(Record):
     KIND = "session"
 
     member: str
+    invitation: str = ""  # This is the member's, as it was when they signed in.
     began_at: float
     used_at: float
+    has_ended: bool = False
 
 
 class RecentCall(NamedTuple):
