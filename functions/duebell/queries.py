@@ -23,13 +23,15 @@ _FIRST_PAGE = 25  # many readers want only the head; pages double for those that
 _MAX_PAGE = 1000
 
 
-def read_keys(store: Store, index: Index, partition: str, start: str, stop: str) -> Iterator[str]:
-    limit = _FIRST_PAGE
+def read_keys(
+    store: Store, index: Index, partition: str, start: str, stop: str, first_page: int = _FIRST_PAGE
+) -> Iterator[str]:
+    limit = first_page
     while True:
         yield from (keys := store.keys(index, partition, start, stop, limit))
         if len(keys) < limit:
             return
-        start, limit = keys[-1] + " ", min(2 * limit, _MAX_PAGE)
+        start, limit = keys[-1] + " ", max(limit, min(2 * limit, _MAX_PAGE))
 
 
 def read_records(store: Store, kind: type[R], keys: Iterable[str]) -> Iterator[R]:

@@ -31,6 +31,7 @@ from duebell.domain.bookkeeping import (
 from duebell.domain.counts import Count, SegmentCount
 from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.name_keys import OtherSurname
 from duebell.domain.patients.recipient import Recipient, Tombstone
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.slots import SlotCounter
@@ -59,6 +60,7 @@ CALENDAR, LISTINGS, OPEN_REPLIES = "appointments", "listings", "open-replies"
 COUNTS, SEGMENT_COUNTS = "counts/{}", "segment-counts/{}"  # of a month
 POSTPONED = "postponed/{}"  # a channel's reminders that wait beyond their own time
 MISSED = "missed/{}"  # a channel's reminders that have ended without reaching their patient
+NAMES = "names/{}"  # the patients with one surname, by its keyed hash
 
 _MAX_SITES_IN_KEY = 5
 _URGENT = "!"
@@ -163,7 +165,18 @@ def _checked(record: Maintained) -> IndexKeys:
 
 def _recipient_keys(person: Recipient) -> IndexKeys:
     address = person.main_address
-    return _checked(person) | _owned(person, address.key if address else "")
+    keys = _checked(person) | _owned(person, address.key if address else "")
+    return keys | _named(person.name_key, person.id)
+
+
+def _other_surname_keys(entry: OtherSurname) -> IndexKeys:
+    keys = _checked(entry) | _owned(entry, entry.recipient_key)
+    return keys | _named(entry.name_key, entry.recipient_key)
+
+
+def _named(name_key: str, recipient_key: str) -> IndexKeys:
+    surname, _, codes = name_key.partition("/")
+    return {"calendar": (NAMES.format(surname), f"{codes}/{recipient_key}")} if name_key else {}
 
 
 def _reminder_keys(r: Reminder) -> IndexKeys:
@@ -272,6 +285,7 @@ _KINDS = (
     Kind(Consent, _checked, None, OnErase.KEEP, _as_it_was),
     Kind(Tombstone, None, None, OnErase.KEEP, _as_it_was),
     Kind(Recipient, _recipient_keys, _recipients_days, OnErase.EMPTY, _as_it_was),
+    Kind(OtherSurname, _other_surname_keys, _recipients_days, OnErase.DELETE, _as_it_was),
     Kind(Reminder, _reminder_keys, _ledger_days, OnErase.TOMBSTONE, transitions.mark_restored),
     Kind(Appointment, _source_keys, _ledger_days, OnErase.TOMBSTONE, _as_it_was),
     Kind(Series, _source_keys, _ledger_days, OnErase.TOMBSTONE, _without_past_occurrences),

@@ -9,6 +9,7 @@ from duebell import table
 from duebell.domain.batching import batched
 from duebell.domain.limits import TICK_WRAP_UP_S
 from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.name_keys import OtherSurname
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import Maintained
 from duebell.domain.reminders.reminder import Reminder
@@ -19,12 +20,14 @@ from duebell.inbound.holds import maintain_holds
 from duebell.inbound.replies import finish_reply
 from duebell.intake.planning.reconcile import maintain_source
 from duebell.ports import Conflict, Deleted, Dependencies, update
+from duebell.privacy.name_search import maintain_other_surname
 from duebell.privacy.retention import maintain_recipient
 from duebell.queries import keys_by_time
 
 _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
     Consent: maintain_holds,
     Recipient: maintain_recipient,
+    OtherSurname: maintain_other_surname,
     Appointment: maintain_source,
     Series: maintain_source,
     PatientReply: finish_reply,

@@ -16,6 +16,12 @@ _WHOSE = (
 _LABEL = re.compile(
     rf"(?i)^\(?(?:{_WHOSE})\)?[:\s]+|\s*[-(\s]\s*(?:{_WHOSE})(?:'s)?(?: cell| phone)?\)?$"
 )
+# Nothing that an extension is dialled for can be texted, so it may be labelled as work too.
+_EXTENSION = re.compile(
+    r"(?i)(?:(?:work|office|w)[:\s]+)?(?P<number>.*\d)[\s,;(-]*"
+    r"(?:x?\s*ext(?:n|ension|ensi[oó]n)?|x|#|,)[\s.:=#]*(?P<extension>[0-9]{1,6})\)?"
+    r"(?:[\s(-]+(?:work|office|w)\)?)?"
+)
 # What staff type to get past a required field. Somebody owns these mailboxes.
 _PLACEHOLDER = re.compile(r"(?i)no|none|na|n/a|no[._-]?e?mail|unknown|declined|refused")
 _DOMAIN = re.compile(r"([a-z0-9]([a-z0-9-]*[a-z0-9])?\.)+[a-z][a-z0-9-]+")
@@ -43,6 +49,13 @@ def phone(text: str, country: str) -> str:
     if unassigned or len(set(str(number.national_number))) == 1:
         raise ValueError("is not a number that anybody has")
     return phonenumbers.format_number(number, PhoneNumberFormat.E164)
+
+
+def phone_with_extension(text: str, country: str) -> str:
+    """As in a `tel:` link: "+12025550143;ext=12"."""
+    if not (found := _EXTENSION.fullmatch(_LABEL.sub("", text))):
+        raise ValueError("has no extension")
+    return f"{phone(found['number'], country)};ext={found['extension']}"
 
 
 def phones_in(text: str, country: str) -> list[str]:

@@ -7,7 +7,7 @@ from duebell.domain.channels import MAILBOX, PHONE, TRAITS
 from duebell.domain.copying import replace
 from duebell.domain.patients.contacts import ADULT
 from duebell.domain.patients.recipient import GUARANTOR, GUARDIAN, Address, RankedAddress, Recipient
-from duebell.domain.statements import Newest, Statement, merge, without
+from duebell.domain.statements import Newest, Statement, Statements, merge, newness, without
 
 AddressKey = Callable[[str, str], str]  # of a channel and an address
 
@@ -15,7 +15,11 @@ ADDRESSES = {channel: traits.address.field for channel, traits in TRAITS.items()
 NAMES = ("name", "first_name", "last_name")
 GUARDIANS = {c: field for c, traits in TRAITS.items() if (field := traits.address.guardian_field)}
 ADULT_FROM = "adult_from"
-DETAILS = (*ADDRESSES.values(), *GUARDIANS.values(), *NAMES, "language", "timezone", ADULT_FROM)
+DIAL_ONLY = "dial_only"  # It is stated with a blank phone, and any later phone takes its place.
+DETAILS = (
+    *(*ADDRESSES.values(), *GUARDIANS.values(), *NAMES),
+    *("language", "timezone", ADULT_FROM, DIAL_ONLY),
+)
 
 # A refusal's value is YES or blank, so that it wins a tie.
 YES = "yes"
@@ -40,7 +44,7 @@ class Refusals(TypedDict):
 
 
 def with_statements(person: Recipient, new: Iterable[Statement], key_of: AddressKey) -> Recipient:
-    statements = merge(person.statements, new)
+    statements = _without_replaced_dial_only(merge(person.statements, new))
     standing, rival = Newest(statements), Newest(statements, at_best=True)
     details = details_in(standing)
 
@@ -65,6 +69,7 @@ def with_statements(person: Recipient, new: Iterable[Statement], key_of: Address
         language=details.get("language", ""),
         timezone=details.get("timezone", ""),
         names={name: details[name] for name in NAMES if name in details},
+        dial_only="" if PHONE.field in details else details.get(DIAL_ONLY, ""),
         **_standing_refusals(standing, rival),
     )
 
@@ -104,8 +109,8 @@ def refusals_of(person: Recipient) -> dict[str, str]:
 def without_details(person: Recipient) -> Recipient:
     """The messages that gave them are forgotten too, so that one which is sent again counts."""
     kept = without(person.statements, lambda _, field: field not in (*REFUSALS, MERGED_INTO))
-    blank = replace(person, addresses={}, names={}, language="", timezone="")
-    blank = replace(blank, guardian={}, adult_from="", choices=(), mentioned={})
+    blank = replace(person, addresses={}, names={}, name_key="", language="", timezone="")
+    blank = replace(blank, guardian={}, adult_from="", choices=(), mentioned={}, dial_only="")
     return replace(blank, statements=kept, message_ids=(), is_address_disputed=False)
 
 
@@ -114,9 +119,17 @@ def details_in(newest: Newest) -> dict[str, str]:
     details = {name: newest.values[name] for name in DETAILS if newest.values.get(name)}
     for field, value in newest.values.items():
         name = field.partition(".")[2]
-        if name and name not in details and not newest.is_after(newest.of(name), field):
+        cleared_by = PHONE.field if name == DIAL_ONLY else name
+        if name and name not in details and not newest.is_after(newest.of(cleared_by), field):
             details[name] = value
     return details
+
+
+def _without_replaced_dial_only(statements: Statements) -> Statements:
+    if not any(DIAL_ONLY in each.values for each in statements):
+        return statements
+    phone = newness(Newest(statements).of(PHONE.field).span)
+    return without(statements, lambda each, name: name == DIAL_ONLY and newness(each.span) < phone)
 
 
 def _main_address(details: Mapping[str, str]) -> str:

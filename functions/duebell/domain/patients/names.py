@@ -7,6 +7,11 @@ from typing import NamedTuple
 
 _TITLE = re.compile(r"(?i)(mrs?|ms|miss|mx|dr|sra|md|phd|esq)\.?")
 _SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv)\.?")
+# Unicode does not take these letters apart into a plain one and an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+    | dict.fromkeys("'`\u2018\u2019\u02bb\u02bc", "")
+)
 
 
 class NameParts(NamedTuple):
@@ -45,6 +50,12 @@ def may_be_one_name(one: str, other: str) -> bool:
             return False
         more.remove(word if word in alike else alike[0])
     return True
+
+
+def plain_words(name: str) -> list[str]:
+    """In lower case, and without accents, apostrophes, titles or a suffix such as Jr."""
+    words = _words(name.replace("\u00b4", "").casefold().translate(_PLAIN_LETTERS))
+    return [word for word in words if not _SUFFIX.fullmatch(word)]
 
 
 def _are_alike(one: str, other: str) -> bool:

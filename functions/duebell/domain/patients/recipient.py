@@ -43,8 +43,13 @@ class Recipient(Maintained):
     language: str = ""
     timezone: str = ""
     names: dict[str, str] = field(default_factory=dict, repr=False)  # name, first_name, last_name
+    # A number with an extension, as in "+12025550143;ext=12". It is never texted, and is empty if
+    # they have a phone.
+    dial_only: str = field(default="", repr=False)
     no_consent: tuple[str, ...] = ()  # channels, by the record system's consents and choice
     deceased: bool = False
+
+    name_key: str = ""  # The index finds them by this. `name_keys.py` makes it from `names`.
 
     # The addresses among which their visits have chosen, oldest first. `contacts.py` has the rule.
     choices: tuple[RankedAddress, ...] = field(default=(), repr=False)

@@ -1,11 +1,14 @@
 """Picks how to reach a FHIR Patient."""
 
 import math
+import re
 from contextlib import suppress
 
 from duebell.domain.patients.locales import language_of
 from duebell.formats.fhir.shapes import Concept, ContactPoint, Patient, Person
 from duebell.formats.records.words import deceased_of, is_unsaid
+
+_PHONE_EXTENSION = "http://hl7.org/fhir/StructureDefinition/contactpoint-extension"
 
 
 def contact_of(patient: Patient, today: str) -> dict[str, object]:
@@ -14,7 +17,7 @@ def contact_of(patient: Patient, today: str) -> dict[str, object]:
     for name, systems in (("phone", ("phone", "sms")), ("email", ("email",))):
         if points := [point for point in patient.telecom if point.system in systems]:
             current = sorted((p for p in points if _is_current(p, today)), key=_preference)
-            first, *others = [point.value for point in current] or [""]
+            first, *others = [_address(point) for point in current] or [""]
             details[name] = [first, *others] if others else first
     stated = {"language": _language(patient), "deceased": _death(patient)}
     return details | {name: value for name, value in (stated | names_of(patient)).items() if value}
@@ -31,6 +34,14 @@ def names_of(person: Person) -> dict[str, str]:
     first = next(filter(None, best.given), "")
     whole = f"{first} {best.family}".strip() if first or not best.text else best.text
     return {"name": whole, "first_name": first, "last_name": best.family}
+
+
+def _address(point: ContactPoint) -> str:
+    """A phone's extension may be given apart. The number without it is a switchboard's."""
+    given = (each.value_string.strip() for each in point.extension if each.url == _PHONE_EXTENSION)
+    digits = re.sub(r"\D", "", next(given, ""))
+    is_apart = digits and not re.search(rf"(?i)(?:[xtn]|#)\W*{digits}$", point.value)
+    return f"{point.value} x{digits}" if is_apart else point.value
 
 
 def _death(patient: Patient) -> object:

@@ -27,12 +27,18 @@ class Reference(_Element):
     display: str = ""
 
 
+class Extension(_Element):
+    url: str = ""
+    value_string: str = ""
+
+
 class ContactPoint(_Element):
     system: str = ""
     value: str = ""
     use: str = ""
     rank: int | None = None
     period: Period | None = None
+    extension: tuple[Extension, ...] = ()
 
     def __post_init__(self) -> None:
         """A code in capitals is not valid FHIR, but must not cost a patient their phone."""

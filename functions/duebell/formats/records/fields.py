@@ -189,6 +189,10 @@ def _phone(text: str, config: Config) -> str:
     return addresses.phone(text, config.country)
 
 
+def _phone_with_extension(text: str, config: Config) -> str:
+    return addresses.phone_with_extension(text[:_MAX_CELL_CHARACTERS], config.country)
+
+
 def _email(text: str, _: Config) -> str:
     return addresses.email(text)
 
@@ -225,6 +229,15 @@ def addresses_in(cells: object, name: str, config: Config) -> Iterator[tuple[int
         is_phone = name.endswith("phone")
         found = addresses.phones_in(text, config.country) if is_phone else addresses.emails_in(text)
         yield from ((position, each) for each in found)
+
+
+def dial_only_in(cells: object, config: Config) -> str:
+    """The first number with an extension in a field or its list, or nothing."""
+    for cell in cells if isinstance(cells, list) else [cells]:
+        with suppress(ValueError):
+            if found := _tidied(cell, _phone_with_extension, config):
+                return found
+    return ""
 
 
 def _detail(tidy: Callable[[str, Config], str], *, or_list: bool = False) -> PlainValidator:

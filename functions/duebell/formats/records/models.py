@@ -71,6 +71,8 @@ class Contact(InputRecord):
     # With a confidential plan, this has every address that was mentioned, whether or not it is
     # used. Each comes after its field and its position.
     mentioned: SkipJsonSchema[Annotated[tuple[tuple[str, int, str], ...], Derived]] = ()
+    # The phone had an extension, so it counts as blank. The desk can still dial this.
+    dial_only: SkipJsonSchema[Annotated[str, Derived]] = ""
     # The field `deceased` could not be read, and so may tell of a death.
     may_be_deceased: SkipJsonSchema[Annotated[bool, Derived]] = False
 
@@ -190,7 +192,8 @@ MODELS: dict[str, type[InputRecord]] = {
 }
 
 # Every list of fields elsewhere comes from these, and so from the models.
-_NOT_COLUMNS = ("kind", "data", "columns", "mentioned", "may_be_deceased", "is_confirmed")
+_DERIVED = ("columns", "mentioned", "dial_only", "may_be_deceased", "is_confirmed")
+_NOT_COLUMNS = ("kind", "data", *_DERIVED)
 FIELDS = {
     kind: tuple(name for name in model.model_fields if name not in _NOT_COLUMNS)
     for kind, model in MODELS.items()

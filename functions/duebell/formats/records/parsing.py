@@ -10,7 +10,7 @@ from duebell.config.model import Config
 from duebell.config.validation import FieldError, field_errors
 from duebell.domain.patients.addresses import ROUNDED
 from duebell.domain.patients.details import NAMES
-from duebell.formats.records.fields import AnyCase, addresses_in, positions_in
+from duebell.formats.records.fields import AnyCase, addresses_in, dial_only_in, positions_in
 from duebell.formats.records.models import (
     ADDRESS_FIELDS,
     GUARDIAN_FIELDS,
@@ -69,7 +69,10 @@ def parse_record(
     record, errors = _validate(model, given, config)
     warnings = [] if strict else [error for error in errors if _is_a_detail(model, error)]
     if warnings:
-        record, errors = _validate(model, given := _without(given, warnings), config)
+        phones, given = given.get("phone"), _without(given, warnings)
+        record, errors = _validate(model, given, config)
+        if given.get("phone") == "" and (dial_only := dial_only_in(phones, config)):
+            derived["dial_only"] = dial_only
     if any(e.field == "deceased" and e.cause not in _SAYS_NOTHING for e in (*warnings, *errors)):
         derived["may_be_deceased"] = True
     faulty = {error.field for error in (*errors, unreadable) if error}

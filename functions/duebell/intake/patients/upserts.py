@@ -17,6 +17,7 @@ from duebell.domain.patients.details import (
     with_mentions,
     with_statements,
 )
+from duebell.domain.patients.name_keys import name_key_of
 from duebell.domain.patients.recipient import GUARDIAN, RankedAddress, Recipient
 from duebell.domain.record import day_of
 from duebell.domain.schedule.source import Appointment
@@ -30,13 +31,14 @@ from duebell.intake.writing import update_all
 from duebell.ports import update
 from duebell.privacy.consent import address_key
 from duebell.privacy.former_holders import note_former_holder
+from duebell.privacy.name_search import file_other_surnames
 from duebell.queries import owned_by
 from duebell.table import keep_until
 
 _MAX_PHONES = 10
 _FACTS = (
     *("addresses", "guardian", "choices", "mentioned", "adult_from"),
-    *("language", "timezone", "names", "no_consent", "deceased"),
+    *("language", "timezone", "names", "dial_only", "no_consent", "deceased"),
 )
 
 
@@ -125,6 +127,7 @@ def update_charts(
         )
 
     batch.charts |= update_all(deps, before, changed)
+    file_other_surnames(deps, (batch.charts[key] for key in before))
     for key, old in before.items():
         new = batch.charts[key]
         if not new.erased and (new.readdressed or _may_be_reached_anew(old, new)):
@@ -132,7 +135,10 @@ def update_charts(
 
 
 def stated(batch: Batch, chart: Recipient, statements: Iterable[Statement]) -> Recipient:
-    return with_statements(chart, statements, partial(address_key, batch.deps))
+    new = with_statements(chart, statements, partial(address_key, batch.deps))
+    if new.names == chart.names and (new.name_key or not new.names):
+        return new
+    return replace(new, name_key=name_key_of(new.names, batch.deps.keyed_hash))
 
 
 def replan_for_new_address(batch: Batch, key: str) -> None:
@@ -162,6 +168,8 @@ def _is_history(batch: Batch, record: Contact) -> bool:
 def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
     values = record.details
     today = day_of(batch.now, batch.deps.config.zone)
+    if record.dial_only:
+        values[details.DIAL_ONLY] = record.dial_only
     if record.birth_date:
         values[details.ADULT_FROM] = adult_from(record.birth_date, today)
     if isinstance(record, RecipientRecord):  # A guardian on a visit's row is that visit's alone.
