@@ -34,9 +34,11 @@ def read_keys(
         start, limit = keys[-1] + " ", max(limit, min(2 * limit, _MAX_PAGE))
 
 
-def read_records(store: Store, kind: type[R], keys: Iterable[str]) -> Iterator[R]:
+def read_records(
+    store: Store, kind: type[R], keys: Iterable[str], at_once: int = 100
+) -> Iterator[R]:
     """The records that index keys name, in order. Those that have gone since are left out."""
-    for ids in batched(map(table.id_in, keys), 100):
+    for ids in batched(map(table.id_in, keys), at_once):
         found = store.get_many(kind, ids)
         yield from (found[id] for id in ids if id in found)
 
@@ -52,10 +54,17 @@ def owned_by(
 
 
 def keys_by_time(
-    store: Store, index: Index, partition: str, first_at: float, last_at: float, after: str | None
+    store: Store,
+    index: Index,
+    partition: str,
+    first_at: float,
+    last_at: float,
+    after: str | None,
+    first_page: int = _FIRST_PAGE,
 ) -> Iterator[str]:
+    """A reader that wants them all saves round trips with a large `first_page`."""
     start, stop = f"{after} " if after else table.time_key(first_at), f"{table.time_key(last_at)}~"
-    return read_keys(store, index, partition, start, stop) if start < stop else iter(())
+    return read_keys(store, index, partition, start, stop, first_page) if start < stop else iter(())
 
 
 def first_page(keys: Iterable[str], size: int) -> tuple[list[str], str | None]:

@@ -7,7 +7,7 @@ from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 from hypothesis import given
 from hypothesis import strategies as st
 
-from duebell.aws.attributes import from_attribute, to_attribute
+from duebell.aws.attributes import from_attribute, from_json, to_attribute
 from duebell.domain.bookkeeping import DailyCount
 from duebell.domain.schedule.source import Appointment, DeskCall
 
@@ -23,6 +23,7 @@ def test_each_reads_what_the_other_writes(value):
     exact = json.loads(json.dumps(value), parse_float=Decimal)
     assert TypeDeserializer().deserialize(to_attribute(value)) == exact
     assert from_attribute(TypeSerializer().serialize(exact)) == value
+    assert from_json(json.dumps({"a": TypeSerializer().serialize(exact)}).encode()) == {"a": value}
 
 
 def test_only_a_blank_that_is_the_default_is_left_out():

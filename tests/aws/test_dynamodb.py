@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from threading import Barrier
 from types import SimpleNamespace
 
 import pytest
@@ -56,10 +57,30 @@ def test_unprocessed_keys_are_asked_for_again(table):
     def serve_one(parsed, **_):
         first, *rest = parsed["Responses"][name]
         parsed["Responses"][name] = [first]
-        parsed["UnprocessedKeys"] = rest and {name: {"Keys": [{"pk": i["pk"]} for i in rest]}}
+        keys = [{"pk": json.loads(bytes(item))["pk"]} for item in rest]
+        parsed["UnprocessedKeys"] = keys and {name: {"Keys": keys}}
 
     client.meta.events.register("after-call.dynamodb.BatchGetItem", serve_one)
     assert sorted(store.get_many(Reminder, "abc")) == ["a", "b", "c"]
+
+
+def test_the_batches_of_a_large_read_are_under_way_together(table):
+    client, name = table
+    store, ids = DynamoStore(client, name), [f"r-{n}" for n in range(250)]
+    written = {id: store.put(reminder(id)) for id in ids[::50]}
+    all_three = Barrier(3, timeout=60)
+
+    def meet(**_):
+        all_three.wait()
+
+    client.meta.events.register("before-send.dynamodb.BatchGetItem", meet)
+    assert store.get_many(Reminder, ids) == written
+
+
+def test_a_refused_read_is_still_botocores_error(table):
+    store = DynamoStore(table[0], "no-such-table")
+    with pytest.raises(table[0].exceptions.ResourceNotFoundException):
+        store.get_many(Reminder, "a")
 
 
 def test_an_item_from_a_later_release_is_not_misread(table):

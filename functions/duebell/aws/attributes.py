@@ -7,6 +7,8 @@ from functools import cache
 from types import NoneType
 from typing import Any
 
+import msgspec
+
 Attribute = dict[str, Any]
 _Writer = Callable[[Any], Attribute]
 
@@ -18,16 +20,40 @@ def to_attribute(value: Any) -> Attribute:
 
 
 def from_attribute(attribute: Attribute) -> Any:
-    if "S" in attribute:
-        return attribute["S"]
-    if "N" in attribute:
-        number = attribute["N"]
-        return int(number) if number.lstrip("-").isdigit() else float(number)
-    if "L" in attribute:
-        return list(map(from_attribute, attribute["L"]))
-    if "M" in attribute:
-        return {name: from_attribute(each) for name, each in attribute["M"].items()}
-    return None if "NULL" in attribute else attribute["BOOL"]
+    return _plain(msgspec.convert(attribute, _Tagged, strict=False))
+
+
+def from_json(item: msgspec.Raw) -> dict[str, Any]:
+    """An item's fields, straight from the text of DynamoDB's reply."""
+    return _plain_fields(_ITEM_DECODER.decode(item))
+
+
+class _Tagged(msgspec.Struct, gc=False):
+    """msgspec builds it faster than a dict and reads its number, and the collector ignores it."""
+
+    S: str | None = None
+    N: int | float | None = None
+    L: "list[_Tagged] | None" = None
+    M: "dict[str, _Tagged] | None" = None
+    BOOL: bool | None = None
+
+
+_ITEM_DECODER = msgspec.json.Decoder(dict[str, _Tagged], strict=False)
+
+
+def _plain(value: _Tagged) -> Any:
+    if value.L is not None:
+        return [each.S or each.N or _plain(each) for each in value.L]
+    if value.M is not None:
+        return _plain_fields(value.M)
+    if value.S is not None:
+        return value.S
+    return value.BOOL if value.N is None else value.N
+
+
+def _plain_fields(values: dict[str, _Tagged]) -> dict[str, Any]:
+    """Most values are a text or a number, and a call for each would double the time."""
+    return {name: each.S or each.N or _plain(each) for name, each in values.items()}
 
 
 _WRITERS: dict[type, _Writer] = {

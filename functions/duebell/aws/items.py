@@ -32,7 +32,10 @@ def to_item(record: Record) -> Item:
 
 
 def from_item(kind: type[R], item: Item, reminders_of: RemindersOf = lambda _: ()) -> R:
-    fields = from_attribute({"M": item})
+    return from_fields(kind, from_attribute({"M": item}), reminders_of)
+
+
+def from_fields(kind: type[R], fields: dict[str, Any], reminders_of: RemindersOf) -> R:
     if fields["format"] > FORMAT:
         raise NewerFormat(f"{fields['pk']} has format {fields['format']}; this is {FORMAT}")
     if fields["format"] == 1:

@@ -3,11 +3,17 @@
 import secrets
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Raw
+
+from duebell.aws.attributes import from_json
 from duebell.aws.clients import BATCH_KEYS
-from duebell.aws.items import Item, from_item, key_of, to_item
+from duebell.aws.items import Item, from_fields, from_item, key_of, to_item
+from duebell.aws.replies import decode_with_msgspec
 from duebell.domain.batching import batched
 from duebell.domain.copying import replace
 from duebell.domain.record import Record
@@ -20,12 +26,15 @@ if TYPE_CHECKING:
     from types_boto3_dynamodb import DynamoDBClient
 
 _TRIES = 8
+_BATCHES_AT_ONCE = 8  # Each needs a connection, whose handshake costs a new process some CPU.
 _ABSENT = {"ConditionExpression": "attribute_not_exists(pk)"}
 
 
 class DynamoStore:
     def __init__(self, client: "DynamoDBClient", table: str) -> None:
         self._client, self._table = client, table
+        self._reminders_of = partial(owned_by, self, Reminder)
+        decode_with_msgspec(client)
 
     def get(self, kind: type[R], id: str, *, consistent: bool = True) -> R | None:
         key = key_of(kind, id)
@@ -37,9 +46,10 @@ class DynamoStore:
 
     def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
         wanted = [key_of(*key) for key in dict.fromkeys(keys)]
-        items = (item for batch in batched(wanted, BATCH_KEYS) for item in self._get_batch(batch))
-        by_key = {parse_primary_key(item["pk"]["S"]): item for item in items}
-        return {key: self._read(key[0], item) for key, item in by_key.items()}
+        if len(batches := list(batched(wanted, BATCH_KEYS))) < 2:  # A thread would only cost CPU.
+            return self._read_batches(map(self._get_batch, batches))
+        with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
+            return self._read_batches(pool.map(self._get_batch, batches))
 
     def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         written = [replace(record, etag=_new_etag()) for record in records]
@@ -96,6 +106,7 @@ class DynamoStore:
                 IndexName=index,
                 KeyConditionExpression=f"{index}_pk = :pk AND {index}_sk BETWEEN :start AND :stop",
                 ExpressionAttributeValues={name: {"S": text} for name, text in bounds.items()},
+                ProjectionExpression=f"{index}_sk",
                 Limit=limit - len(keys),
                 **resume,
             )
@@ -132,13 +143,20 @@ class DynamoStore:
         return written
 
     def _read(self, kind: type[R], item: Item) -> R:
-        return from_item(kind, item, partial(owned_by, self, Reminder))
+        return from_item(kind, item, self._reminders_of)
+
+    def _read_batches(self, batches: Iterable[list[Raw]]) -> dict[Key, Any]:
+        records = {}
+        for fields in map(from_json, chain.from_iterable(batches)):
+            key = parse_primary_key(fields["pk"])
+            records[key] = from_fields(key[0], fields, self._reminders_of)
+        return records
 
     def _failure(self, kind: type[Record], response: Any) -> Conflict | Deleted:
         return Conflict(self._read(kind, response["Item"])) if "Item" in response else Deleted()
 
-    def _get_batch(self, keys: list[Item]) -> list[Item]:
-        items: list[Item] = []
+    def _get_batch(self, keys: list[Item]) -> list[Raw]:
+        items: list[Any] = []
         request: Any = {self._table: {"Keys": keys, "ConsistentRead": True}}
         for tries in range(_TRIES):
             reply = self._client.batch_get_item(RequestItems=request)
