@@ -201,6 +201,16 @@ class Bucket(Protocol):
     def write(self, folder: str, upload: Upload, json: bytes) -> None: ...
 
 
+class Accounts(Protocol):
+    """The staff's accounts at the stack's own identity provider. Each call may raise NotReady."""
+
+    def invite(self, email: str) -> bool:
+        """Emails a temporary password, unless they have chosen one. Returns whether it did."""
+
+    def delete(self, email: str) -> None:
+        """The password and the authenticator go with it. It need not exist."""
+
+
 class Runtime(Protocol):
     def now(self) -> float: ...
 
@@ -232,4 +242,5 @@ class Dependencies:
     hooks_url: str = ""  # where providers and patients reach us, if anything has to
     desk_page_size: int = DESK_PAGE_SIZE  # The simulator's small clinic has small pages.
     import_lock: str = ""  # This is the id of the lock that the running import holds, if any.
+    accounts: Accounts | None = None  # It is None if the clinic's own provider keeps them.
     viewer: Viewer | None = None  # Without one, IAM has let the caller see every site.

@@ -13,6 +13,7 @@ _MAX_RECENT_CALLS = 40
 class Viewer(NamedTuple):
     """Somebody who is signed in, as far as it decides what they may see and do."""
 
+    email: str
     role: StaffRole
     sites: tuple[str, ...]  # Empty means every site.
     site: str  # They are working here now. It is empty if the clinic has no sites.
@@ -31,6 +32,7 @@ class StaffMember(Record):
     invitation: str = ""  # It is new each time they are added, so no earlier session comes back.
     # The identity provider's id for them. Once it is known, no other account can use this address.
     subject: str = field(default="", repr=False)
+    issuer: str = ""  # The subject means something only at this provider.
 
 
 @dataclass(frozen=True, kw_only=True)

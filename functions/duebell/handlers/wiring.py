@@ -13,6 +13,7 @@ import msgspec
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from duebell.aws.accounts import CognitoAccounts
 from duebell.aws.clients import QUICK, TABLE, botocore_session
 from duebell.aws.queue import SqsQueue
 from duebell.aws.runtime import LambdaRuntime, LambdaWaker
@@ -41,6 +42,7 @@ def deps() -> Dependencies:
 
     store = DynamoStore(boto3.client("dynamodb", config=TABLE), os.environ["DUEBELL_TABLE"])
     hash_key = ManagedSecret(os.environ.get("DUEBELL_HASH_KEY", ""))  # fetched when first used
+    pool = os.environ.get("DUEBELL_USER_POOL")
     return Dependencies(
         config,
         store,
@@ -51,6 +53,7 @@ def deps() -> Dependencies:
         keyed_hash=lambda kind, value: keyed_hash(hash_key.read(), kind, value),
         secret=cache(ManagedSecret),
         hooks_url=os.environ.get("DUEBELL_HOOKS_URL", ""),
+        accounts=CognitoAccounts(pool) if pool else None,
     )
 
 

@@ -18,6 +18,7 @@ from duebell_tools.cli import (
     report,
     setup,
     simulate,
+    staff,
 )
 from duebell_tools.cli.command import app
 from duebell_tools.cli.terminal import print_error
@@ -33,6 +34,7 @@ _COMMANDS = (
     front_desk,
     replies,
     report,
+    staff,
     channels,
     local,
     simulate,
