@@ -16,6 +16,7 @@ from duebell.operation import Dispatch
 from duebell.operations.status import ChannelStatus, Status
 from duebell.providers.adapter import Adapter, adapter_of
 from duebell.providers.webhook import Webhook
+from duebell.staff import oidc
 from duebell_tools.deployment import CommandError
 from duebell_tools.doctor_concurrency import check_concurrency
 from duebell_tools.doctor_two_way import check_two_way
@@ -59,13 +60,16 @@ class Doctor:
             if not self._before_deploy:
                 yield from _attempt(f"{name} health", partial(self._health, name))
         for feed, secret in self._config.feed_secrets.items():
-            yield from _attempt(f"{feed} secret", partial(self._secret, secret, Webhook))
+            yield from _attempt(f"{feed} secret", partial(self._adapter_secret, secret, Webhook))
+        if staff_secret := self._config.staff.secret:
+            check = partial(self._secret, staff_secret, oidc.SECRET_FORM, oidc.is_usable)
+            yield from _attempt("staff secret", check)
         if bus := self._config.events.bus:
             yield from _attempt("events", partial(self._bus, bus))
 
     def _provider(self, name: str, settings: ChannelConfig) -> Iterator[Check]:
         if settings.secret:
-            check = partial(self._secret, settings.secret, adapter_of(settings.vendor))
+            check = partial(self._adapter_secret, settings.secret, adapter_of(settings.vendor))
             yield from _attempt(f"{name} secret", check)
         if settings.provider == "ses":
             yield from _attempt(f"{name} account", partial(self._ses, settings))
@@ -120,8 +124,12 @@ class Doctor:
     def _concurrency(self) -> Iterator[CheckResult]:
         return check_concurrency(self._aws("lambda"), self._config)
 
-    def _secret(self, name: str, adapter: type[Adapter]) -> Iterator[CheckResult]:
-        shape = adapter.SECRET_FORM
+    def _adapter_secret(self, name: str, adapter: type[Adapter]) -> Iterator[CheckResult]:
+        return self._secret(name, adapter.SECRET_FORM, adapter.is_usable)
+
+    def _secret(
+        self, name: str, shape: str, is_usable: Callable[[str], bool]
+    ) -> Iterator[CheckResult]:
         try:
             value = self._aws("secretsmanager").get_secret_value(SecretId=name)
         except ClientError as error:
@@ -129,7 +137,7 @@ class Doctor:
                 raise  # the second is for one that is being deleted
             yield "failed", f"{name} does not exist. Create it in Secrets Manager, as {shape}."
             return
-        if adapter.is_usable(value.get("SecretString", "").strip()):
+        if is_usable(value.get("SecretString", "").strip()):
             yield "ok", f"{name} is well formed. The provider was not asked."
         else:
             yield "failed", f"{name} is malformed. Store it again, as {shape}."

@@ -1,0 +1,35 @@
+"""The staff app. Its input holds cookies, patients' names and what staff have typed."""
+
+import os
+from functools import cache
+
+from aws_lambda_powertools.utilities.typing import LambdaContext
+
+from duebell.handlers.wiring import LambdaEvent, deps, logger, redact_errors
+from duebell.staff.app import staff_app
+from duebell.staff.oidc import Client, IdentityProvider
+from duebell.staff.sign_in import SignIn
+
+
+@logger.inject_lambda_context(log_event=False)
+def handle(event: LambdaEvent, context: LambdaContext) -> LambdaEvent:
+    with redact_errors():
+        return _app().resolve(event, context)
+
+
+def _provider() -> IdentityProvider:
+    settings, runtime = deps().config.staff, deps().runtime
+    if settings.issuer and settings.secret:
+        return IdentityProvider(runtime, settings.issuer, deps().secret(settings.secret))
+    return IdentityProvider(
+        runtime,
+        os.environ["DUEBELL_STAFF_ISSUER"],
+        Client(os.environ["DUEBELL_STAFF_CLIENT"], client_secret=""),
+        discovery_url=os.environ.get("DUEBELL_STAFF_DISCOVERY_URL"),
+        return_parameter="logout_uri",  # Cognito does not know the standard one.
+    )
+
+
+_app = cache(
+    lambda: staff_app(deps(), SignIn(deps(), os.environ["DUEBELL_STAFF_URL"], _provider()))
+)
