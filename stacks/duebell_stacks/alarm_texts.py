@@ -206,6 +206,14 @@ HOOKS_ERRORS = replace(
     happened="The public endpoint answered 5xx: a function crashed, timed out or was throttled.",
     patients="A receipt, reply, opt-out or change of schedule may not have been taken in.",
 )
+STAFF_ERRORS = AlarmText(
+    "can-wait",  # Whoever was using it saw the failure, and reminders do not depend on it.
+    "staff-errors",
+    "The staff app answered 5xx: its function crashed, timed out or was throttled, or the "
+    "sign-in service could not be used.",
+    "Reminders still go, but the front desk may not see its calls and replies.",
+    "read the log {log}. Meanwhile `duebell not-reached` and `duebell replies` show the work.",
+)
 HOOKS_THROTTLED = AlarmText(
     "can-wait",  # any stranger can make it ring
     "hooks-throttled",

@@ -28,6 +28,7 @@ from duebell_stacks.function import Function
 from duebell_stacks.hooks import Hooks
 from duebell_stacks.key import Key, log_group_name
 from duebell_stacks.provider_events import ProviderEvents
+from duebell_stacks.staff import Staff
 
 UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweighed
 PUBLISH_LATE_S = 15 * 60
@@ -124,6 +125,10 @@ class Alarms(Construct):
     def watch_api(self, api: Api) -> None:
         errors = api.http.metric_server_error(period=self._period)
         self._alarm(alarm_texts.API_ERRORS, errors, functions=[api.act, api.read])
+
+    def watch_staff(self, staff: Staff) -> None:
+        errors = staff.http.metric_server_error(period=self._period)
+        self._alarm(alarm_texts.STAFF_ERRORS, errors, functions=[staff.function])
 
     def watch_hooks(self, hooks: Hooks) -> None:
         errors = hooks.http.metric_server_error(period=self._period)

@@ -1,4 +1,4 @@
-"""The console: one dashboard for the person on call, and one for the front desk."""
+"""The console: the dashboard for the person on call."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ class Dashboards(Construct):
     ) -> None:
         super().__init__(scope, id)
         self._config, self._channels = config, channels
-        read, desk, width = operations.read, operations.desk, _COLUMNS // len(channels)
+        read, width = operations.read, _COLUMNS // len(channels)
         # A refresh would add to this list while somebody checks it against the provider's log.
         title = "May or may not have been sent"
         unknowns = _custom(read, title, _COLUMNS, 7, refreshes=False, widget="unknowns")
@@ -48,19 +48,6 @@ class Dashboards(Construct):
                 self._flow_graphs(),
                 self._delay_graphs(),
                 [_ringing(alarms)],
-            ],
-        )
-        # A refresh would wipe this answer while somebody is reading it out.
-        told = _custom(desk, "Was this patient told?", _COLUMNS, 7, refreshes=False, widget="told")
-        self.front_desk = cloudwatch.Dashboard(
-            self,
-            "FrontDesk",
-            dashboard_name=f"{config.stack_name}-front-desk",
-            widgets=[
-                [told],
-                [_custom(desk, "Call list", _COLUMNS, 12, widget="not-reached")],
-                [_custom(desk, "Replies", _COLUMNS, 12, widget="replies")],
-                [_custom(desk, "Report", _COLUMNS, 8, refreshes=False, widget="report")],
             ],
         )
 

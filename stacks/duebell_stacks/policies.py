@@ -56,12 +56,10 @@ class Policies(Construct):
             _allow(policy, "lambda:InvokeFunction", on=operations.read.function_arn)
             _allow(policy, "cloudwatch:GetDashboard", on=dashboards.on_call.dashboard_arn)
             _allow(policy, "cloudwatch:GetMetricData", "cloudwatch:DescribeAlarms", on=_ANY)
+            _allow(policy, "cloudwatch:ListDashboards", on=_ANY)
         for policy in (self.front_desk, self.operator):
             _allow(policy, "lambda:InvokeFunction", on=operations.desk.function_arn)
             _allow(policy, "lambda:InvokeFunction", on=operations.desk_act.function_arn)
-            _allow(policy, "cloudwatch:GetDashboard", on=dashboards.front_desk.dashboard_arn)
-        for policy in (self.viewer, self.front_desk, self.operator):
-            _allow(policy, "cloudwatch:ListDashboards", on=_ANY)
         _allow(self.operator, "lambda:InvokeFunction", on=operations.act.function_arn)
         self._let_investigate(self.operator, alarms)
         if publisher:

@@ -31,6 +31,7 @@ from duebell_stacks.operations import Operations
 from duebell_stacks.policies import Policies
 from duebell_stacks.provider_events import ProviderEvents
 from duebell_stacks.publisher import Publisher
+from duebell_stacks.staff import Staff
 from duebell_stacks.store import Store
 from duebell_stacks.ticks import Ticks
 
@@ -68,6 +69,10 @@ class Duebell(Construct):
     @property
     def api_url(self) -> str:
         return self.api.url
+
+    @property
+    def staff_url(self) -> str:
+        return self.staff.url
 
     def grant_read(self, grantee: iam.IGrantable) -> None:
         """Reading records and the ledger, through the API. These show no whole address."""
@@ -109,6 +114,9 @@ class Duebell(Construct):
         scheduler = self.ticks.scheduler
         self.api = Api(self, "Api", shared=shared, scheduler=scheduler)
         self.drop = Drop(self, "Drop", shared=shared, ticks=self.ticks)
+        self.staff = Staff(
+            self, "Staff", shared=shared, scheduler=scheduler, act=self.operations.act
+        )
 
         # The ways in for outsiders exist only if something needs them.
         self.hooks: Hooks | None = None
@@ -166,6 +174,7 @@ class Duebell(Construct):
         # Not `read` or `desk`: they change nothing, and whoever asked sees the failure.
         alarms.watch_crashes(alarm_texts.INTAKE_CRASH, operations.act, operations.desk_act)
         alarms.watch_api(self.api)
+        alarms.watch_staff(self.staff)
         if self.hooks:
             alarms.watch_hooks(self.hooks)
         if self.events:

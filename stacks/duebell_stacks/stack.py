@@ -30,11 +30,14 @@ class DuebellStack(Stack):
         CfnOutput(self, "AlarmTopic", value=duebell.alarms.topic.topic_arn)
         CfnOutput(self, "ApiUrl", value=duebell.api.url)
         CfnOutput(self, "DropBucket", value=duebell.drop.bucket.bucket_name)
+        CfnOutput(self, "StaffUrl", value=duebell.staff.url)
         CfnOutput(self, "Table", value=duebell.store.table.table_name)
-        CfnOutput(self, "ConfigDigest", value=digest(config))  # for `duebell doctor`
+        self.config_digest = CfnOutput(self, "ConfigDigest", value=digest(config))  # for `doctor`
         policies = duebell.policies
         for policy in policies.viewer, policies.front_desk, policies.operator, policies.integrator:
             CfnOutput(self, f"{policy.node.id}Policy", value=policy.managed_policy_arn)
+        if duebell.staff.users:
+            CfnOutput(self, "StaffUserPool", value=duebell.staff.users.pool.user_pool_id)
         if duebell.hooks:
             CfnOutput(self, "HooksUrl", value=duebell.hooks.url)
         if duebell.events:

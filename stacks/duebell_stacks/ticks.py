@@ -24,7 +24,8 @@ class Ticks(Construct):
         self.upkeep = Function(self, "Upkeep", shared, "upkeep")
         shared.store.allow(self.scheduler, "PutItem", query=("work", "calendar"))
         shared.store.allow(self.redrive, "PutItem", query=("work",))
-        shared.store.allow(self.upkeep, "PutItem", "DeleteItem", query=INDEXES)
+        # Upkeep scans once after an upgrade, to give older items their new index keys.
+        shared.store.allow(self.upkeep, "PutItem", "DeleteItem", "Scan", query=INDEXES)
         shared.hash_key.allow(self.upkeep)
         self._schedule_role = _schedule_role(self)
         for tick in (self.scheduler, self.redrive, self.upkeep):

@@ -17,11 +17,15 @@ def stack(tmp_path_factory):
 
 
 def widgets(stack, kind):
-    """Of both dashboards, with each reference as the id of its resource."""
+    """Each reference in them is the id of its resource."""
     for dashboard in stack.all("CloudWatch::Dashboard").values():
         parts = dashboard["DashboardBody"]["Fn::Join"][1]
         body = json.loads("".join(p if isinstance(p, str) else target(p) for p in parts))
         yield from (w["properties"] for w in body["widgets"] if w["type"] == kind)
+
+
+def test_the_only_dashboard_is_for_the_person_on_call(stack):
+    assert stack.one("CloudWatch::Dashboard")["DashboardName"] == "duebell-test"
 
 
 def test_each_widget_is_served_by_a_function_that_cannot_write(stack):

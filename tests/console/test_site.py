@@ -23,7 +23,7 @@ def post(site, headers=OURS, root=None, function="duebell-test-act"):
     return site(Request("POST", f"{root or site.root}invoke/{function}", headers, b"{}"))
 
 
-@pytest.mark.parametrize("job", ["read", "desk", "desk-act", "act"])
+@pytest.mark.parametrize("job", ["read", "act"])
 def test_its_own_page_gets_in_and_cannot_be_framed(aws, job):
     response = post(Site(CONFIG, aws, Mock()), function=f"duebell-test-{job}")
     assert (response.status, response.body) == (200, b"<p>Paused</p>")
@@ -39,6 +39,7 @@ def test_its_own_page_gets_in_and_cannot_be_framed(aws, job):
         {"headers": OURS | {"origin": "null"}},
         {"headers": {"host": "example.com:4000", "origin": "http://example.com:4000"}},
         {"function": "duebell-test-scheduler"},
+        {"function": "duebell-test-desk"},
     ],
 )
 def test_nothing_else_does(aws, how):

@@ -10,6 +10,7 @@ from duebell.config.model import (
     Hl7Config,
     ImportConfig,
     Retention,
+    StaffConfig,
     Vpc,
 )
 
@@ -30,6 +31,7 @@ EVERYTHING = Config(
 )
 THE_REST = replace(
     EVERYTHING,
+    staff=StaffConfig(issuer="https://login.example.com", secret="duebell/staff"),
     channels={
         "email": ChannelConfig(provider="webhook", url="https://example.com/send"),
         "sms": ChannelConfig(provider="aws-sms", from_="+12025550100"),

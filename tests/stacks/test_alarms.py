@@ -51,6 +51,7 @@ def test_each_api_rings_on_a_5xx_and_names_the_logs_behind_it(everything):
     assert {name: api["Name"] for name, api in apis.items()} == {
         "urgent-api-errors": "duebell-test-api",
         "urgent-hooks-errors": "duebell-test-hooks",
+        "can-wait-staff-errors": "duebell-test-staff",
     }
     for api, jobs in (("api", ("api-read", "api-act")), ("hooks", ("hooks", "fhir", "hl7"))):
         description = alarm(everything, f"urgent-{api}-errors")["AlarmDescription"]

@@ -58,6 +58,11 @@ def test_it_holds_the_config(folder):
     assert msgspec.json.decode((folder / BUNDLED_AS).read_bytes(), type=Config) == CONFIG
 
 
+def test_it_holds_the_staff_apps_pages_styles_and_scripts(folder):
+    suffixes = {path.suffix for path in (folder / "duebell/staff").rglob("*")}
+    assert suffixes >= {".html", ".css", ".js"}
+
+
 def test_it_holds_nothing_of_the_tools(folder):
     tools = {"duebell_tools", "duebell_stacks", "typer", "rich", "aws_cdk", "ministack", "uv"}
     assert not tools & {path.name for path in folder.iterdir()}

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from duebell_tools.local import LocalCloudError, emulator, isolated, local_cloud
+from duebell.config.model import Config, StaffConfig
+from duebell_tools.local import LocalCloudError, emulator, isolated, local_cloud, staff_accounts
+from duebell_tools.local.staff import with_local_sign_in
 from duebell_tools.local.workspace import workspace
 
 # Its grandchild stands for a Lambda worker, and holds a connection open for as long as it lives.
@@ -108,3 +110,14 @@ def test_a_missing_node_is_named(tmp_path, monkeypatch):
     config = Path(__file__).parents[2] / "duebell.toml"
     with pytest.raises(LocalCloudError, match=r"needs Node\.js 20"), local_cloud(config, print):
         pass
+
+
+@pytest.mark.parametrize(
+    ("issuer", "used", "accounts"),
+    [("https://login.example.com", None, 2), ("http://127.0.0.1:9", "http://127.0.0.1:9", 0)],
+)
+def test_staff_sign_in_at_no_provider_beyond_this_machine(issuer, used, accounts):
+    staff = StaffConfig(issuer=issuer, secret="duebell/staff", idle="5m")
+    config = Config(name="test", region="us-east-1", channels={}, staff=staff)
+    local = with_local_sign_in(config).staff
+    assert (local.issuer, local.idle, len(staff_accounts(config))) == (used, "5m", accounts)

@@ -59,9 +59,12 @@ def test_cfn_lint_and_cdk_find_nothing(mixed, all_aws):
 @pytest.mark.parametrize(
     "channels", [{"email": WEBHOOK, "sms": AWS_SMS, "push": FCM}, {"sms": SANDBOX}]
 )
-def test_nothing_is_public_unless_a_provider_needs_it(synthesize, channels):
-    template = json.dumps(synthesize(**channels).template)
-    assert not [word for word in ('"NONE"', "Lambda::Url", "Hooks") if word in template]
+def test_only_the_staff_app_is_public_unless_a_provider_needs_more(synthesize, channels):
+    stack = synthesize(**channels)
+    routes = stack.all("ApiGatewayV2::Route").values()
+    public = [stack.follow(r["ApiId"]) for r in routes if r["AuthorizationType"] != "AWS_IAM"]
+    assert [api["Name"] for api in public] == [stack.config.function_name("staff")]
+    assert not [word for word in ("Lambda::Url", "Hooks") if word in json.dumps(stack.template)]
 
 
 def test_only_the_needed_routes_exist(synthesize, mixed, all_aws):
@@ -97,7 +100,7 @@ def test_who_learns_the_endpoint(mixed, all_aws):
 def test_who_may_read_the_hash_key(mixed):
     [key] = mixed.all("SecretsManager::Secret")
     readers = {j for j in mixed.jobs_with("DUEBELL_TABLE") if key in json.dumps(mixed.grants(j))}
-    for_people = {"read", "desk", "desk-act", "act"}
+    for_people = {"read", "desk", "desk-act", "act", "staff"}
     for_providers = {"hooks", "events", "fetch-replies"}
     assert readers == for_people | for_providers | {"upkeep", "api-read", "api-act", "drop"}
     assert mixed.jobs_with("DUEBELL_HASH_KEY") == readers

@@ -2,7 +2,7 @@
 
 KEPT = (
     *("DynamoDB::Table", "KMS::Key", "SecretsManager::Secret", "S3::Bucket"),
-    "IAM::ManagedPolicy",
+    *("IAM::ManagedPolicy", "Cognito::UserPool"),
 )
 
 

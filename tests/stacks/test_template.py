@@ -38,7 +38,7 @@ def test_cfn_lint_and_cdk_find_nothing(stack):
 def test_what_holds_state_keeps_its_logical_id(stack):
     """A new id makes CloudFormation replace the resource with an empty one."""
     kinds = ["KMS::Key", "DynamoDB::Table", "SNS::Topic", "SQS::Queue", "Logs::LogGroup"]
-    kinds += ["SecretsManager::Secret", "S3::Bucket"]
+    kinds += ["SecretsManager::Secret", "S3::Bucket", "Cognito::UserPool"]
     assert {id for kind in kinds for id in stack.all(kind)} == {
         "DuebellKeyCDD02C65",
         "DuebellHashKeyD9220AE8",
@@ -65,6 +65,9 @@ def test_what_holds_state_keeps_its_logical_id(stack):
         "DuebellApiActLogs2060B123",
         "DuebellDropFunctionLogs6D5BE1AB",
         "DuebellDropBucket5B7744A7",
+        "DuebellStaffFunctionLogs568AA027",
+        "DuebellStaffAccessLogsA7414C7D",
+        "DuebellStaffUsersPoolE1413489",
     }
 
 

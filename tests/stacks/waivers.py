@@ -14,6 +14,7 @@ TICKS = ("Ticks/Scheduler", "Ticks/Redrive", "Ticks/Upkeep", "Drop/Function")
 ANSWERING = (
     *("Operations/Read", "Operations/Desk", "Operations/DeskAct", "Operations/Act"),
     *("Api/Read", "Api/Act", "Hooks/Function", "Hooks/Fhir", "Hooks/Hl7"),
+    "Staff/Function",
 )
 EVENTS = ("Events/Function",)
 PUBLISHER = ("Publisher/Function",)
@@ -78,6 +79,16 @@ WAIVERS = [
     Waiver("AwsSolutions-APIG4", LINKS, "Patients have no login: the link holds a token."),
     Waiver("AwsSolutions-APIG4", FEEDS, "A feed cannot sign: the function checks a bearer."),
     Waiver(
+        "AwsSolutions-APIG4",
+        ("Staff/Api/DefaultRoute",),
+        "A browser must reach it to sign in. The function checks the session of each request.",
+    ),
+    Waiver(
+        "AwsSolutions-COG8",
+        ("Staff/Users/Pool",),
+        "Every sign-in needs an authenticator app already, and the Plus plan has no free tier.",
+    ),
+    Waiver(
         "HIPAA.Security-LambdaDLQ",
         SENDERS,
         "A function's DLQ serves only asynchronous calls. Its queue has the DLQ.",
@@ -123,7 +134,7 @@ WAIVERS = [
     ),
     Waiver(
         _wildcard("[*]"),
-        ("Policies/Viewer", "Policies/FrontDesk", OPERATOR),
+        ("Policies/Viewer", OPERATOR),
         "Lists, metrics, alarm states and quotas, read account-wide by the console or `doctor`.",
     ),
     Waiver(

@@ -31,7 +31,7 @@ from duebell.formats.records.models import (
 from duebell.formats.tables.names import is_a_guardians
 from duebell.formats.text import check_encoding
 
-_LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
+LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
 _MAX_STEPS = 20
 _TEMPLATE_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _BUS = re.compile(r"(arn:aws[\w-]*:events:[a-z0-9-]+:\d{12}:event-bus/)?[\w.-]{1,256}", re.ASCII)
@@ -351,6 +351,6 @@ def _url_fault(url: str) -> str | None:
         return "is not a URL"
     if "@" in parts.netloc:
         return "must not hold a user or password; put the token in `secret`"
-    if parts.scheme == "https" or (parts.scheme == "http" and _LOOPBACK.fullmatch(host)):
+    if parts.scheme == "https" or (parts.scheme == "http" and LOOPBACK.fullmatch(host)):
         return None
     return "must be https; http is only for loopback"

@@ -13,12 +13,11 @@ from unittest.mock import patch
 import typer
 from rich.text import Text
 
-from duebell.config_file.loading import load_config
 from duebell_tools.cli.command import Cli, command
 from duebell_tools.cli.terminal import coloured, err, out, print_table
 from duebell_tools.deployment import CommandError
 from duebell_tools.drill import Drill, DrillResult
-from duebell_tools.local import LocalCloud, LocalCloudError, isolated, local_cloud
+from duebell_tools.local import LocalCloud, LocalCloudError, isolated, local_cloud, staff_accounts
 
 
 @command
@@ -29,7 +28,7 @@ def local(
     ] = Path("duebell.env"),
 ) -> None:
     """Run the whole stack on this machine, on an emulator, until interrupted."""
-    load_config(cli.config_path)
+    accounts = staff_accounts(cli.config)
     try:
         env_file.write_text("")  # an earlier run's lines must not read as "ready"
     except OSError as error:
@@ -37,7 +36,11 @@ def local(
     with suppress(KeyboardInterrupt), _started(cli.config_path) as cloud:
         env_file.write_text("".join(f"{key}={value}\n" for key, value in cloud.env.items()))
         out.print(f"The local cloud is up, and logs to {cloud.log}", soft_wrap=True)
-        out.print(f"Its dashboards: {cloud.env['DUEBELL_CONSOLE_URL']}", soft_wrap=True)
+        out.print(f"Its dashboard: {cloud.env['DUEBELL_CONSOLE_URL']}", soft_wrap=True)
+        out.print(f"The staff app: {cloud.env['DUEBELL_STAFF_URL']}", soft_wrap=True)
+        for email, role, sites, password in accounts:
+            where = ", ".join(sites) or "every site"
+            out.print(f"  {email}, password {password} ({role}, {where})", soft_wrap=True)
         out.print(f"In another terminal: set -a; . {env_file.resolve()}; set +a", soft_wrap=True)
         os.waitpid(cloud.pid, 0)
         raise LocalCloudError("the emulator has stopped")

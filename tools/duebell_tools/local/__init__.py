@@ -3,5 +3,6 @@
 from duebell_tools.local.cloud import LocalCloud, emulator, local_cloud
 from duebell_tools.local.environment import isolated
 from duebell_tools.local.prerequisites import LocalCloudError
+from duebell_tools.local.staff import staff_accounts
 
-__all__ = ["LocalCloud", "LocalCloudError", "emulator", "isolated", "local_cloud"]
+__all__ = ["LocalCloud", "LocalCloudError", "emulator", "isolated", "local_cloud", "staff_accounts"]

@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from duebell_tools.local.environment import isolated
 from duebell_tools.local.workspace import Job, Workspace
@@ -18,6 +19,15 @@ _OUTPUTS = "outputs.json"
 _NO_CALLS_HOME = {"CDK_DISABLE_CLI_TELEMETRY": "true", "CDK_DISABLE_VERSION_CHECK": "true"}
 
 
+class Urls(NamedTuple):
+    """The loopback addresses that the stack is synthesized with."""
+
+    emulator: str
+    forwarder: str
+    twilio: str
+    staff: str
+
+
 def install(space: Workspace) -> Job:
     """From npm's cache after the first time. Only this step gets the user's proxy settings."""
     options = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"]
@@ -25,10 +35,10 @@ def install(space: Workspace) -> Job:
     return space.start("npm install", command, os.environ)
 
 
-def write_app(space: Workspace, config_path: Path, forwarder_url: str, twilio_url: str) -> Path:
+def write_app(space: Workspace, config_path: Path, urls: Urls) -> Path:
     """A script, because the env file cannot quote a command that has spaces."""
     module = [sys.executable, "-m", "duebell_tools.local.synth"]
-    command = [*module, str(config_path.resolve()), forwarder_url, twilio_url]
+    command = [*module, str(config_path.resolve()), *urls]
     app = space.folder / "cdk-app"
     app.write_text(f"#!/bin/sh\nexec {shlex.join(command)}\n")
     app.chmod(0o700)

@@ -11,6 +11,7 @@ from duebell_tools.local.console import console
 from duebell_tools.local.forwarder import Forwarder
 from duebell_tools.local.loopback import serving
 from duebell_tools.local.prerequisites import find_node, require_modules
+from duebell_tools.local.staff import create_accounts
 from duebell_tools.local.workspace import workspace
 
 _STEP_LIMIT_S = 240
@@ -39,10 +40,11 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
     config = load_config(config_path)
     require_modules("ministack", "aws_cdk")
     node = find_node()
-    forwarder = Forwarder()
+    forwarder, staff_forwarder = Forwarder(), Forwarder()
     with ExitStack() as stack:
         # These listen first, because the stack is synthesized with their addresses.
         url = stack.enter_context(serving(forwarder))
+        staff_url = stack.enter_context(serving(staff_forwarder))  # The app needs its own origin.
         stand_in = twilio.StandIn(config, f"{url}/hooks")
         twilio_url = stack.enter_context(serving(stand_in))  # a later deploy may need it
         if twilio.stands_in_for(config):
@@ -51,7 +53,8 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
         progress("Starting the emulator")
         space = stack.enter_context(workspace())
         aws = ministack.start(space, config.region)
-        app = cdk.write_app(space, config_path, url, twilio_url)
+        urls = cdk.Urls(aws.env["AWS_ENDPOINT_URL"], url, twilio_url, staff_url)
+        app = cdk.write_app(space, config_path, urls)
         preparations = [cdk.synthesize(space, app), cdk.install(space)]
         aws.wait_until_ready()
         aws.create_bucket(cdk.ASSET_BUCKET)
@@ -65,7 +68,11 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
         outputs = cdk.outputs(space, config.stack_name)
         forwarder.add(outputs["ApiUrl"], signed_for=config.region)
         env = aws.env | {"DUEBELL_API_URL": url, "DUEBELL_DROP_BUCKET": outputs["DropBucket"]}
-        page = console(config, env["AWS_ENDPOINT_URL"], stand_in)
+        staff_forwarder.add(outputs["StaffUrl"])
+        env["DUEBELL_STAFF_URL"] = staff_url
+        if pool_id := outputs.get("StaffUserPool"):
+            create_accounts(config, urls.emulator, pool_id)
+        page = console(config, urls.emulator, stand_in)
         env["DUEBELL_CONSOLE_URL"] = stack.enter_context(page)
         env |= cdk.variables(app)
         if hooks := outputs.get("HooksUrl"):

@@ -10,15 +10,20 @@ from aws_cdk import aws_ses as ses
 from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sqs as sqs
 
+from duebell.config.model import Config
+from duebell.config_file.loading import digest
 from duebell_stacks.aws_senders import SmsSending, from_addresses
 from duebell_stacks.channel import Channel
 from duebell_stacks.stack import DuebellStack
+from duebell_stacks.staff import Staff
 from duebell_tools.local import twilio
+from duebell_tools.local.cdk import Urls
 
 
 def apply_emulator_overrides(
-    stack: DuebellStack, *, forwarder_url: str, stand_in_secrets: list[str]
+    stack: DuebellStack, urls: Urls, *, written: Config, stand_in_secrets: list[str]
 ) -> None:
+    """`written` is the config as the file has it."""
     for construct in stack.node.find_all():
         if isinstance(construct, sqs.Queue | s3.Bucket):
             # The emulator speaks plain HTTP, yet enforces a TLS-only policy.
@@ -34,12 +39,23 @@ def apply_emulator_overrides(
         elif isinstance(construct, iam.Policy):
             _allow_batches(stack, construct.document)
     if stack.duebell.hooks:
-        stack.duebell.hooks.announce(f"{forwarder_url}/hooks")
+        stack.duebell.hooks.announce(f"{urls.forwarder}/hooks")
+    _sign_in_locally(stack.duebell.staff, urls)
+    stack.config_digest.value = digest(written)  # `doctor` compares it with the file's.
     for channel in stack.duebell.channels:
         if channel.providers_on("ses"):
             _let_send_email(channel)
         for n, name in enumerate(stand_in_secrets if channel.name == "sms" else ()):
             secretsmanager.CfnSecret(channel, f"Secret{n}", name=name, secret_string=twilio.SECRET)
+
+
+def _sign_in_locally(staff: Staff, urls: Urls) -> None:
+    staff.announce(urls.staff)
+    if users := staff.users:
+        users.node.try_remove_child("Branding")  # The emulator has no such resource.
+        # The emulator's tokens name a real AWS host as their issuer, which must never be called.
+        discovery = f"{urls.emulator}/{users.pool.user_pool_id}/.well-known/openid-configuration"
+        staff.function.add_environment("DUEBELL_STAFF_DISCOVERY_URL", discovery)
 
 
 def _allow_plain_http(stack: Stack, policy: sns.CfnTopicPolicy) -> None:

@@ -18,7 +18,7 @@ from duebell_tools.simulator.workday import DAYS_AHEAD, MOVED_SHARE, Workday, ex
 MAX_SIMULATED = 3000  # visits a day; beyond that, what grows with them is scaled
 
 _DAYS, _HOURS = 30, 24
-_STACK_ALARMS, _CHANNEL_ALARMS, _SANDBOX_ALARMS = 11, 13, 10
+_STACK_ALARMS, _CHANNEL_ALARMS, _SANDBOX_ALARMS = 12, 13, 10
 _AGE_DAYS = 365  # of the deployment, for what it has stored
 # List prices in USD, as in `usage`. These are for a month.
 _DASHBOARD, _ALARM, _METRIC, _SECRET = 3.00, 0.10, 0.30, 0.40

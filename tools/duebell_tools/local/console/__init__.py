@@ -1,4 +1,4 @@
-"""Stands in for the CloudWatch console: the deployed dashboards, on a loopback page."""
+"""Stands in for the CloudWatch console: the deployed dashboard, on a loopback page."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,38 +1,16 @@
 """What the page asks of the emulator."""
 
 import json
-import os
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from botocore.config import Config as BotoConfig
-from botocore.session import Session
-
-from duebell_tools.local.environment import KEY
-
-# This process has the user's own environment, whose profile, files and proxy must play no part.
-_NO_PROFILE = {
-    "defaults_mode": (None, None, "legacy", None),
-    "profile": (None, None, None, None),
-    "config_file": (None, None, os.devnull, None),
-    "credentials_file": (None, None, os.devnull, None),
-}
-_DIRECT = BotoConfig(
-    proxies={},
-    use_dualstack_endpoint=False,
-    use_fips_endpoint=False,
-    retries={"total_max_attempts": 1},
-)
+from duebell_tools.local.clients import client_of
 
 
 class Emulated:
     def __init__(self, endpoint_url: str, region: str) -> None:
-        session = Session(_NO_PROFILE)
-        session.set_credentials(KEY, KEY)
-        client: Any = partial(
-            session.create_client, region_name=region, endpoint_url=endpoint_url, config=_DIRECT
-        )
+        client = partial(client_of, endpoint_url=endpoint_url, region=region)
         self._cloudwatch, self._lambda = client("cloudwatch"), client("lambda")
         self._logs, self._sqs = client("logs"), client("sqs")
 

@@ -124,7 +124,7 @@ dark.addEventListener("change", () => {
   document.querySelectorAll(".duebell").forEach((w) => w.classList.toggle("dark", dark.matches));
 });
 await refresh();
-while (document.querySelector("[data-polls]")) {
+while (true) {
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   if (!document.hidden) await refresh();
 }

@@ -26,8 +26,7 @@ class Site:
     def __init__(self, config: Config, aws: Emulated, stand_in: StandIn) -> None:
         self.root = f"/{secrets.token_hex(16)}/"
         self._aws, self._graphs, self._stack = aws, Graphs(config, aws), config.stack_name
-        self._dashboards = {"": self._stack, "front-desk": f"{self._stack}-front-desk"}
-        self._functions = [config.function_name(job) for job in ("read", "desk", "desk-act", "act")]
+        self._functions = [config.function_name(job) for job in ("read", "act")]
         self._phones = PhonesTab(config, stand_in)
 
     def __call__(self, request: Request) -> Response:
@@ -51,9 +50,9 @@ class Site:
 
     def _route(self, request: Request, path: str) -> Response:
         match request.method, path.split("/"):
-            case "GET", [page] if page in self._dashboards:
-                widgets = self._aws.widgets(self._dashboards[page])
-                html = render("page.html", stack=self._stack, page=page, widgets=widgets)
+            case "GET", [""]:
+                widgets = self._aws.widgets(self._stack)
+                html = render("page.html", stack=self._stack, page="", widgets=widgets)
                 return respond(html, kind="text/html")
             case "GET", [name] if name in _FILES:
                 file = resources.files(__package__) / name
