@@ -14,7 +14,13 @@ from duebell.staff.sign_in import SignIn
 @logger.inject_lambda_context(log_event=False)
 def handle(event: LambdaEvent, context: LambdaContext) -> LambdaEvent:
     with redact_errors():
-        return _app().resolve(event, context)
+        return _app().resolve(_with_cookies(event), context)
+
+
+def _with_cookies(event: LambdaEvent) -> LambdaEvent:
+    """API Gateway moves the Cookie header into a list, and the emulator leaves it as it came."""
+    header = event.get("headers", {}).get("cookie")
+    return {"cookies": header.split("; "), **event} if header else event
 
 
 def _provider() -> IdentityProvider:
