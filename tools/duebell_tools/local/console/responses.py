@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from duebell.console.html import dialled
+from duebell.staff.html import dialled
 from duebell_tools.local.loopback import Response
 
 _TEMPLATES = Environment(
