@@ -32,10 +32,9 @@ def test_each_widget_is_served_by_a_function_that_cannot_write(stack):
     found = list(widgets(stack, "custom"))
     assert {widget["params"]["widget"] for widget in found} == set(WIDGETS)
     for widget in found:
-        job = WIDGETS[widget["params"]["widget"]].role
-        assert stack.resources[widget["endpoint"]]["Properties"] == stack.function(job)
-        rights = {action for action, _ in stack.grants(job)}
-        assert not [r for r in rights if r.startswith("lambda:") or "PutItem" in r or "Delete" in r]
+        assert stack.resources[widget["endpoint"]]["Properties"] == stack.function("read")
+    rights = {action for action, _ in stack.grants("read")}
+    assert not [r for r in rights if r.startswith("lambda:") or "PutItem" in r or "Delete" in r]
 
 
 def test_each_graph_reads_a_real_metric_for_every_channel(stack):

@@ -53,14 +53,14 @@ def operations_open_to(stack, role):
 def test_a_viewer_can_neither_act_nor_look_up_a_patient(everything):
     assert invocable(everything, "Viewer") == {"read"}
     health = {"status", "unknowns", "redrive-preview", "redrive-progress", "drill-check"}
-    assert operations_open_to(everything, "Viewer") == health
+    assert operations_open_to(everything, "Viewer") == health | {"news"}  # It has only counts.
 
 
 def test_the_front_desk_looks_up_and_finishes_its_own_work_only(everything):
     names = operations_open_to(everything, "FrontDesk")
     assert names >= {"told", "not-reached", "replies", "report"}
     acts = {name for name in names if OPERATIONS[name].ROLE not in ("read", "desk")}
-    assert acts == {"handle", "called", "set-consent"}
+    assert acts == {"handle", "called", "set-consent", "text-back"}
 
 
 @pytest.mark.parametrize("job", ["read", "desk"])
