@@ -17,6 +17,7 @@ from duebell.config.model import Config, Retention
 from duebell.domain.bookkeeping import (
     Acknowledgement,
     AddressCount,
+    Backfill,
     DailyCount,
     DropState,
     GaugeWindow,
@@ -61,6 +62,9 @@ COUNTS, SEGMENT_COUNTS = "counts/{}", "segment-counts/{}"  # of a month
 POSTPONED = "postponed/{}"  # a channel's reminders that wait beyond their own time
 MISSED = "missed/{}"  # a channel's reminders that have ended without reaching their patient
 NAMES = "names/{}"  # the patients with one surname, by its keyed hash
+
+# These are nearly the whole ledger, so an index would cost a write a message and save no read.
+UNINDEXED_STATES = (State.SENT, State.DELIVERED)
 
 _MAX_SITES_IN_KEY = 5
 _URGENT = "!"
@@ -121,6 +125,16 @@ def work_partitions(channel: str, work_list: WorkList) -> tuple[str, ...]:
     return tuple(work_partition(channel, work_list, shard) for shard in shards)
 
 
+@cache
+def ended_partitions(state: State) -> tuple[str, ...]:
+    """In the `calendar` index, for those that are no miss. They can end as fast as others go."""
+    return tuple(f"ended/{state}/{shard}" for shard in range(MAX_SHARDS))
+
+
+def _one_of(partitions: Sequence[str], key: str) -> str:
+    return partitions[zlib.crc32(key.encode()) % len(partitions)]
+
+
 def minute_of(at: float) -> int:
     return int(at // 60)
 
@@ -159,8 +173,7 @@ def _checked(record: Maintained) -> IndexKeys:
     if record.next_check_at is None:
         return {}
     key = primary_key(type(record), record.id)
-    partition = CHECKS[zlib.crc32(key.encode()) % len(CHECKS)]
-    return {"work": (partition, f"{time_key(record.next_check_at)}/{key}")}
+    return {"work": (_one_of(CHECKS, key), f"{time_key(record.next_check_at)}/{key}")}
 
 
 def _recipient_keys(person: Recipient) -> IndexKeys:
@@ -187,6 +200,8 @@ def _reminder_keys(r: Reminder) -> IndexKeys:
     elif miss := miss_of(r):
         key = f"{time_key(r.history[-1].at)}/{miss.kind}/{miss.code}/{r.id}"
         keys["calendar"] = (MISSED.format(miss.channel), key)
+    elif not r.work_list and r.state not in UNINDEXED_STATES:
+        keys["calendar"] = (_one_of(ended_partitions(r.state), r.id), r.id)
     if r.work_list:
         shard = r.shard if r.work_list is WorkList.OPEN else 0
         prefix = work_prefix(minute_of(r.due_at), math.ceil(r.expires_at))
@@ -314,6 +329,7 @@ _KINDS = (
     Kind(Redrive, None, None, OnErase.KEEP, None),
     Kind(UnreadableMessage, None, 14, OnErase.KEEP, None),
     Kind(DropState, None, None, OnErase.KEEP, None),
+    Kind(Backfill, None, None, OnErase.KEEP, None),
     Kind(FeedState, None, None, OnErase.KEEP, None),
     Kind(SandboxOutage, None, None, OnErase.KEEP, None),
     Kind(SandboxInbox, None, 7, OnErase.KEEP, None),

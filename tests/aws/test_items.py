@@ -4,8 +4,11 @@ from dataclasses import replace
 
 from duebell.aws.items import from_item, to_item
 from duebell.domain.bookkeeping import DropState, SandboxInbox, SandboxOutage, UnreadableMessage
+from duebell.domain.patients.name_keys import OtherSurname
+from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.feeds import FeedState
+from duebell.domain.staff import RecentCall, RecentCalls, StaffMember, StaffSession
 from duebell.table import KINDS
 from duebell_tools.simulator import store
 from duebell_tools.simulator.clinic.model import ModelClinic
@@ -15,8 +18,13 @@ NOT_SIMULATED = [
     DropState(last_good_at=1.5),
     ExternalId(id="x", waiting={"a": "{}"}),
     FeedState(heard_at=1.5),
+    OtherSurname(id="p:0", recipient_key="p", name_key="a/b"),
+    RecentCalls(calls=(RecentCall(1.5, "north", "a"),)),
     SandboxInbox(id="r", claims=("c",)),
     SandboxOutage(id="sms", until=1.5),
+    StaffMember(id="m", email="jo@example.com", role="manager", sites=("north",), added_at=1.5),
+    StaffSession(id="s", member="m", began_at=1.5, used_at=2.5),
+    StaffText(id="t", at=1.5, phone_key="k", text="Hello", by="m", recipient_keys=("p",)),
     UnreadableMessage(id="m", channel="sms", body="?"),
 ]
 

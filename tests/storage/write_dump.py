@@ -40,10 +40,12 @@ def dump():
         clinic.wait(20)
         clinic.tell(InboundText("1", "+12025550142", "STOP"))
         clinic.tell(InboundText("2", "+12025550141", "running late"))
-        clinic.call("called", appointment="a", confirmed=True)
+        clinic.call("called", appointment="a", outcome="confirmed")
         clinic.call("erase", recipient="erased")
         messages = {"queue": clinic.queues["sms"].bodies(), "dlq": clinic.dlqs["sms"].bodies()}
-        return [{"at": clinic.now} | messages, *map(to_item, clinic.store.dump())]
+        # The simulated stack that loads a dump has a backfill item of its own.
+        records = (each for each in clinic.store.dump() if each.KIND != "backfill")
+        return [{"at": clinic.now} | messages, *map(to_item, records)]
 
 
 if __name__ == "__main__":

@@ -116,6 +116,19 @@ class DropState(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Backfill(Record):
+    """How far upkeep has come in giving older items the index keys of format 4."""
+
+    KIND = "backfill"
+
+    id: str = "4"
+    began_at: float = 0
+    done: int = 0  # This counts the passes over the table that are complete.
+    after: str | None = None  # The current pass goes on from here.
+    is_done: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReplyCursor(Record):
     """Every reply that the provider `id` had before `since` has been taken in."""
 

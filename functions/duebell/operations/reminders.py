@@ -1,10 +1,8 @@
 """Operations on single reminders, appointments and series."""
 
-import heapq
 import re
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import JsonValue
@@ -28,9 +26,10 @@ from duebell.formats.records.parsing import parse_record
 from duebell.intake.operations import Import
 from duebell.intake.planning.reconcile import change_source
 from duebell.operation import After, NotFound, Operation, Refusal
+from duebell.operations.ledger import page_of_everybody, page_of_recipient
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import find_recipient
-from duebell.queries import owned_by, paused_channels, read_recipient
+from duebell.queries import paused_channels, read_recipient
 from duebell.waking import wake_scheduler
 
 RecordKind = Literal["reminder", "appointment", "series"]
@@ -171,22 +170,13 @@ class Ledger(Operation[LedgerPage], name="ledger", role="desk"):
 
     def run(self, deps: Dependencies) -> LedgerPage:
         if self.recipient:
-            reminders, after = self._of_recipient(deps, self.recipient)
+            person = find_recipient(deps, self.recipient)
+            reminders, after = page_of_recipient(deps.store, person, self.after, _LEDGER_PAGE)
         else:
-            reminders, after = deps.store.scan(Reminder, self.after, _LEDGER_PAGE)
+            reminders, after = page_of_everybody(deps.store, self.state, self.after, _LEDGER_PAGE)
         matching = [r for r in reminders if self.state in (None, r.state)]
         matching.sort(key=lambda reminder: (reminder.send_at, reminder.id))
         return LedgerPage([ReminderView.of(reminder) for reminder in matching], after)
-
-    def _of_recipient(
-        self, deps: Dependencies, recipient: str
-    ) -> tuple[list[Reminder], str | None]:
-        person, after = find_recipient(deps, recipient), self.after or ""
-        owned = (
-            owned_by(deps.store, Reminder, key, after) for key in (person.id, *person.merged_from)
-        )
-        reminders = list(islice(heapq.merge(*owned, key=lambda r: r.id), _LEDGER_PAGE))
-        return reminders, reminders[-1].id if len(reminders) == _LEDGER_PAGE else None
 
 
 class Cancel(Operation[ReminderView | SourceView], name="cancel", role="act"):

@@ -23,6 +23,7 @@ from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.name_search import maintain_other_surname
 from duebell.privacy.retention import maintain_recipient
 from duebell.queries import keys_by_time
+from duebell.scheduling.backfill import run_backfill
 
 _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
     Consent: maintain_holds,
@@ -53,5 +54,6 @@ def run_upkeep(deps: Dependencies, ends_at: float) -> None:
         if deps.runtime.now() >= ends_at - TICK_WRAP_UP_S:
             break
         deps.runtime.gather(maintain, keys)
+    run_backfill(deps, ends_at - TICK_WRAP_UP_S)
     if failures:
         raise failures[0]

@@ -11,6 +11,7 @@ from typing import Any, Self
 from duebell.aws.secret import keyed_hash
 from duebell.config.model import Config
 from duebell.domain import limits
+from duebell.domain.bookkeeping import Backfill
 from duebell.domain.channels import REPLY_CHANNEL, Channel
 from duebell.domain.metrics import Metric
 from duebell.domain.providers.pacer import Pacer
@@ -68,6 +69,8 @@ class Cloud:
         self.desk_page_size = limits.DESK_PAGE_SIZE
         self.kernel, self.usage = Kernel(start_at), Usage()
         self.store = MeteredStore(lambda: self.kernel.now, self._index_lag_s, self.usage)
+        self.store.put(Backfill(is_done=True))  # A new stack's first upkeep leaves this.
+        self.usage.write_units = 0
         queue = partial(MemoryQueue, self.kernel, self.random, self.faults)
         self.dlqs = {name: queue(limits.TICK_TIMEOUT_S) for name in config.channels}
         self.queues = {name: queue(limits.VISIBILITY_S, dlq) for name, dlq in self.dlqs.items()}
