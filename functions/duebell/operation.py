@@ -17,11 +17,13 @@ from typing import (
 from pydantic import Field
 
 from duebell.config.model import KEYWORD_ALIASES
+from duebell.domain.record import KEY_PATTERN
 from duebell.domain.staff import StaffRole
 from duebell.ports import Dependencies, T
 
 Role = Literal["read", "desk", "desk-act", "act"]
 After = Annotated[str, Field(pattern=r"^[ -}]{1,512}$")] | None  # what the last page gave
+HashKey = Annotated[str, Field(pattern=KEY_PATTERN)]
 
 _REFERENCES = {
     *("id", "kind", "recipient", "appointment", "channel", "location", "state", "verdict"),

@@ -1,7 +1,6 @@
 """The widgets, through DOMPurify in Chromium. AWS does not say which sanitiser its console has."""
 
 import re
-import subprocess
 from importlib import resources
 
 import pytest
@@ -9,11 +8,9 @@ import pytest
 from duebell.console.request import FIELD_PREFIX
 from duebell.console.widgets import WIDGETS
 from tests.console.screen import Screen, invoke
-from tests.support.browser import browser_page, needs_chromium
+from tests.support.browser import browser_page, needs_chromium, npm_package
 from tests.support.builders import LOST, REJECTED, THROTTLED
 from tests.support.clinic import numbered
-from tests.support.office import NEW_PHONE
-from tests.support.talk import text
 
 pytestmark = [needs_chromium, pytest.mark.slow]
 
@@ -38,11 +35,9 @@ TEMPLATES = "".join(
 
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dompurify")
-    options = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"]
-    subprocess.run(["npm", "install", "--prefix", folder, *options, DOMPURIFY], check=True)
+    folder = npm_package(tmp_path_factory, DOMPURIFY)
     with browser_page() as page:
-        page.add_script_tag(path=folder / "node_modules/dompurify/dist/purify.js")
+        page.add_script_tag(path=folder / "dist/purify.js")
         yield page
 
 
@@ -62,29 +57,8 @@ def on_call_screens(clinic):
     yield Screen(clinic, "read", widget="channel")  # a refusal
 
 
-def desk_screens(office):
-    def widget(name, **form):
-        return Screen(office, "desk", form, widget=name)
-
-    yield from (widget(name) for name, each in WIDGETS.items() if each.role == "desk")  # empty
-    office.send_receipts()
-    office.book()
-    office.book("03-02 15:00", id="b", recipient="q")
-    office.book(id="c", recipient="r", phone="", name="Jo Doe")
-    for words in ("C", "who is this?", "no more texts please"):
-        text(office, words)
-    yield widget("replies")
-    yield from (widget("told", value=each) for each in ("p", "r", "nobody"))
-    yield from (widget("not-reached", day=each) for each in ("", "soon"))
-    yield widget("report")
-    for _ in range(50):
-        text(office, "hello", NEW_PHONE)
-    yield (first := widget("replies"))
-    yield first.press("Next page")
-
-
-def test_nothing_is_taken_out_of_any_widget(page, open_clinic, office):
-    screens = [*on_call_screens(open_clinic(attempts=1)), *desk_screens(office)]
+def test_nothing_is_taken_out_of_any_widget(page, open_clinic):
+    screens = list(on_call_screens(open_clinic(attempts=1)))
     for screen in screens:
         cleaned = page.evaluate(CLEAN, screen.html)
         assert page.evaluate(OUTLINE, cleaned) == page.evaluate(OUTLINE, screen.html)
@@ -92,7 +66,7 @@ def test_nothing_is_taken_out_of_any_widget(page, open_clinic, office):
     # A new widget, button or field fails here until a screen above shows it.
     assert {b["event"]["widget"] for each in screens for b in each.buttons.values()} == set(WIDGETS)
     labels = set(re.findall(r'(?:control|look)\("([^"%]+)"', TEMPLATES))
-    labels |= {"Send again", "Allow texts", "Stop emails"}  # which are put together
+    labels |= {"Send again"}  # which is put together
     assert labels - {label for each in screens for label in each.buttons} == set()
     names = {a.get("name") for s in screens for tag, a in s.tags if tag in ("input", "select")}
     assert names == set(re.findall(r' name="([^"]+)"', TEMPLATES))

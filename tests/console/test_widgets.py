@@ -2,7 +2,6 @@ import pytest
 
 from duebell.config.model import ChannelConfig
 from duebell.console.widgets import WIDGETS
-from duebell.domain.providers.provider import InboundText
 from duebell.domain.reminders.reminder import Reminder
 from tests.console.screen import ARN, Screen, invoke
 from tests.support.builders import BAD_ACCOUNT, LOST, THROTTLED, retry_after
@@ -78,9 +77,8 @@ def test_a_view_changes_nothing_even_if_told_to(incident, monkeypatch, name):
     for write in ("put", "delete"):
         monkeypatch.setattr(incident.store, write, lambda _: pytest.fail("a view wrote"))
     params = {"widget": name, "channel": "sms"}
-    form = {"way": "recipient", "value": "p-lost-0"}
     do = {"operation": "pause", "channel": "sms"}
-    assert "Nothing was changed" in Screen(incident, WIDGETS[name].role, form, do=do, **params).text
+    assert "Nothing was changed" in Screen(incident, "read", do=do, **params).text
 
 
 @pytest.mark.parametrize("label", ["Send again", "Send all 2 again"])
@@ -131,30 +129,11 @@ def test_the_audit_log_gets_a_declared_name(clinic):
     assert audit == ["console", "console, self-declared: Sam"]
 
 
-def test_hostile_text_stays_text(clinic):
-    clinic.take([{"kind": "recipient", "id": "p", "phone": "+12025550141"}])
-    clinic.tell(InboundText("SM1", "+12025550141", HOSTILE))
-    clinic.wait(5)
-    replies = Screen(clinic, "desk", widget="replies")
-    assert HOSTILE in replies.text
-    assert "script" not in {tag for tag, _ in replies.tags}
-    assert list(replies.buttons) == ["Show", "Stop texts", "Done"]
-
-    form = {"way": "phone", "value": HOSTILE, "name": HOSTILE}
-    told = Screen(clinic, "desk", form, widget="told", channel=HOSTILE)
-    assert [a["value"] for tag, a in told.tags if tag == "input"] == [HOSTILE, HOSTILE]
-    assert [button["event"]["channel"] for button in told.buttons.values()] == [HOSTILE]
-
-
-def test_the_desk_gets_tomorrows_calls_by_location(open_office):
-    clinic = open_office()
-    visit = {"kind": "appointment", "id": "a-1", "recipient": "p-1", "location": "east"}
-    clinic.take([visit | {"start": "2027-03-02T15:30"}])
-    clinic.wait(5)
-    screen = Screen(clinic, "desk", widget="not-reached")
-    assert "east, Tuesday, March 2, 2027: 1 not reached Tue, Mar 2, 3:30 PM p-1 a-1" in screen.text
-    assert "Nobody to call" in screen.press("Show", day="2027-03-09").text
-    assert "Show" in screen.press("Show", day="soon").buttons
+def test_hostile_text_stays_text(incident):
+    screen = Screen(incident, "read", {"name": HOSTILE}, widget="unknowns", channel=HOSTILE)
+    assert [a["value"] for tag, a in screen.tags if tag == "input"] == [HOSTILE]
+    assert {button["event"]["channel"] for button in screen.buttons.values()} == {HOSTILE}
+    assert "script" not in {tag for tag, _ in screen.tags}
 
 
 @pytest.mark.parametrize("name", ["told", "not-reached", "replies", "recipient"])
@@ -170,10 +149,9 @@ def test_bad_parameters_get_a_notice(clinic, params):
     assert any(a.get("role") == "alert" for _, a in Screen(clinic, "read", **params).tags)
 
 
-@pytest.mark.parametrize("job", ["read", "desk"])
-def test_describe_gives_parameters_that_work(clinic, job):
-    yaml = invoke(clinic, job, {"describe": True}).split("```")[1].splitlines()[1:]
-    screen = Screen(clinic, job, **dict(line.split(": ") for line in yaml))
+def test_describe_gives_parameters_that_work(clinic):
+    yaml = invoke(clinic, "read", {"describe": True}).split("```")[1].splitlines()[1:]
+    screen = Screen(clinic, "read", **dict(line.split(": ") for line in yaml))
     assert screen.buttons
 
 

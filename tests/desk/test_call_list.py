@@ -6,9 +6,9 @@ import pytest
 
 from duebell.config.model import ChannelConfig, Live
 from duebell.domain.providers.provider import InboundText, Outcome, SendResult
-from tests.console.screen import Screen
 from tests.support.builders import LOST
 from tests.support.office import DAY, HOUR, PHONE, plan_with
+from tests.support.receptionist import Receptionist
 
 PLAN = plan_with('2d, channels = ["email", "sms"]', '3h, channels = ["sms"]')
 NAMES = '[import.columns]\nname = "Patient"\n'
@@ -36,7 +36,7 @@ def test_a_line_has_the_whole_number_and_the_name(office):
     office.book(name="Jo Doe")
     line = only_line(office)
     assert (line["phone"], line["name"], line["start"]) == (PHONE, "Jo Doe", "2027-03-02 11:30 EST")
-    assert "Jo Doe p · a (202) 555-0143" in Screen(office, "desk", widget="not-reached").text
+    assert "Jo Doe (202) 555-0143" in Receptionist(office).find("a").card("Chart p").text
 
 
 TROUBLES = {
@@ -172,26 +172,27 @@ def test_each_site_has_its_own_tomorrow(office):
     assert office.call("not-reached", location="west")["date"] == "2027-03-02"
 
 
-def test_a_long_list_is_counted_whole_and_a_new_day_starts_on_its_first_page(open_office):
-    office = open_office(plan=plan_with("3h"))
-    visit = {"kind": "appointment", "recipient": "p", "start": "2027-03-02T15:00"}
-    office.take([visit | {"id": f"a-{n}", "location": ("east", "west")[n % 2]} for n in range(560)])
-    office.book("03-04 09:00", id="other")
-    pages = [Screen(office, "desk", widget="not-reached")]
-    while "Next page" in pages[-1].buttons:
-        pages.append(pages[-1].press("Next page"))
-    assert all(": 280 not reached" in page.text for page in pages)
-    shown = [word for page in pages for word in page.text.split() if word.startswith("a-")]
-    assert len(set(shown)) == len(shown) == 560
-    assert "other" in pages[0].press("Next page", day="2027-03-04").text
-    assert "east, " not in pages[0].press("Next page", site="west").text
+def test_a_site_reads_only_its_own_visits(open_office):
+    def cost(elsewhere):
+        office = open_office(plan=plan_with("3h"))
+        visit = {"kind": "appointment", "start": "2027-03-02T15:00", "location": "west"}
+        office.take([visit | {"id": f"w-{n}", "recipient": f"w-{n}"} for n in range(elsewhere)])
+        office.book()
+        office.faults.tick_missed = 1
+        office.wait(120)
+        before = office.usage.read_units
+        assert list(office.calls(location="east")) == ["a"]
+        return office.usage.read_units - before
+
+    assert cost(100) < cost(0) + 5
 
 
-def test_a_day_that_is_over_says_so_and_shows_who_was_not_reached(office):
-    office.book(phone="")
-    office.wait(3 * DAY)
-    text = Screen(office, "desk", {"day": "2027-03-02"}, widget="not-reached").text
-    assert ("is over" in text, "1 not reached" in text, "Nobody" in text) == (True, True, False)
+def test_a_visit_that_changed_only_its_site_is_on_both_lists(office):
+    office.send_receipts()
+    office.book()
+    office.call("pause", channel="sms")
+    office.book(location="west")
+    assert office.calls(location="east") == office.calls(location="west") == {"a": "outdated"}
 
 
 def test_an_open_channel_is_not_blamed_on_a_missing_fallback(open_office):

@@ -3,8 +3,8 @@
 import pytest
 
 from duebell.domain.providers.provider import InboundText
-from tests.console.screen import Screen
 from tests.support.office import DAY, PHONE, plan_with
+from tests.support.receptionist import Receptionist
 
 
 @pytest.fixture
@@ -40,15 +40,18 @@ def test_one_box_takes_anything_and_the_audit_log_holds_no_phone(office, ask):
 @pytest.mark.parametrize(
     ("search", "note"),
     [
-        ("(202) 555-0199", "No patient has this phone number"),
-        ("4211", "no chart, appointment or whole phone number. Check for leading zeros"),
-        ("Jo Doe", "Names cannot be looked up"),
+        ("(202) 555-0199", "No patient that you may see has had this phone number"),
+        (
+            "4211",
+            "and it is no whole phone number. Check for leading zeros",
+        ),
+        ("Jo Doe", "is set up to keep no names"),
         ("q", "is known, but has no visit"),
     ],
 )
 def test_it_says_what_it_did_not_find(office, search, note):
     office.take([{"kind": "recipient", "id": "q"}])
-    assert note in Screen(office, "desk", {"value": search}, widget="told").text
+    assert note in Receptionist(office).find(search).text
 
 
 def test_a_cancelled_visit_says_so_and_what_they_last_heard(office):

@@ -4,8 +4,8 @@ import pytest
 
 from duebell.operation import OPERATIONS
 from duebell.operations.dispatcher import serve_event
-from tests.console.screen import Screen
 from tests.support.office import DAY, HOUR, NEW_PHONE, plan_with
+from tests.support.receptionist import Receptionist
 from tests.support.talk import blocked, replies, responses, text
 
 
@@ -16,8 +16,8 @@ def office(open_office):
     return office
 
 
-def widget(office, name, **form):
-    return Screen(office, "desk", form, widget=name)
+def page(office, url):
+    return Receptionist(office).open(url)
 
 
 def test_an_open_reply_comes_first_however_many_confirm_after_it(office):
@@ -27,15 +27,10 @@ def test_an_open_reply_comes_first_however_many_confirm_after_it(office):
     office.book("03-10 11:30")
     for _ in range(210):
         text(office, "C")
-    screen = widget(office, "replies")
-    assert "1 to handle. 210 more" in screen.text
-    assert (
-        "east Mon, Mar 1, 10:01 AM (202) 555-0143 can't make it p · a · Tue, Mar 2" in screen.text
-    )
-    for _ in range(4):
-        screen = screen.press("Next page")
-    assert "201 to 211 of 211" in screen.text
-    assert "0 to handle" in widget(office, "replies").press("Done").text
+    first, *others = page(office, "/replies").all("article")
+    assert first.text.startswith("Chart p (202) 555-0143 Mon, Mar 1, 10:01 AM")
+    assert ("can't make it" in first.text, len(others)) == (True, 30)
+    assert "Marked as handled." in first.press("Done").text
     assert replies(office, open=True) == []
 
 
@@ -45,22 +40,22 @@ def test_a_site_sees_its_own_and_those_of_no_site(office):
     for words, phone in (("west", NEW_PHONE), ("east", "+12025550143"), ("who", "+12025550199")):
         text(office, words, phone)
     assert [each["text"] for each in replies(office, location="East")] == ["east", "who"]
-    assert [each["text"] for each in office.call("worklist")["replies"]] == ["who", "east", "west"]
+    assert [each["text"] for each in office.call("worklist")["open"]] == ["west", "east", "who"]
 
 
 def test_the_buttons_of_a_reply(office):
     office.book()
     text(office, "no more texts please")
-    assert "gets texts again" in widget(office, "replies").press("Undo opt-out").text
+    assert "gets texts again" in page(office, "/replies").press("Undo opt-out").text
     office.book("03-02 15:00", id="b", recipient="q")
     text(office, "C")
-    assert "Filed. Confirmed." in widget(office, "replies").press("This one").text
+    assert "Filed. Confirmed." in page(office, "/replies").press("This one").text
     assert (responses(office, "a", "b"), blocked(office)) == (["confirmed", None], None)
 
 
 def test_a_call_takes_a_visit_off_the_list_until_it_changes(office):
     office.book(phone="")
-    assert "The desk called on" in widget(office, "not-reached").press("Done").text
+    assert "The desk called on" in page(office, "/calls").press("Told").text
     office.book(phone="")
     assert office.calls() == {}
     office.book("03-03 09:00", phone="")
@@ -98,9 +93,9 @@ def test_so_is_one_of_whom_the_record_system_gave_nothing_but_a_chart_number(off
 
 def test_an_old_screen_settles_nothing_newer(office):
     office.book(phone="")
-    screen = widget(office, "not-reached")
+    screen = page(office, "/calls")
     office.book("03-02 15:00", phone="")
-    assert "has changed" in screen.press("Mark confirmed").text
+    assert "has changed" in screen.press("Confirmed").text
     assert (office.calls(), responses(office, "a")) == ({"a": "no-address"}, [None])
 
 
@@ -120,7 +115,7 @@ def test_a_doubt_comes_back_with_the_next_unreadable_row(office):
         office.call("import", records=[row])
         office.wait(HOUR)
         assert office.calls() == {"a": "row-rejected"}
-        assert "in doubt" in office.call("called", appointment="a", confirmed=True)["error"]
+        assert "in doubt" in office.call("called", appointment="a", outcome="confirmed")["error"]
         office.call("called", appointment="a")
         assert office.calls() == {}
 
@@ -135,10 +130,10 @@ def test_a_missed_step_is_read_out(open_office):
 
 def test_the_lookup_records_a_confirmation_and_consent(office):
     office.book()
-    assert "Confirmed by phone" in widget(office, "told", value="p").press("Mark confirmed").text
-    widget(office, "told", value="p").press("Stop texts")
+    assert "Confirmed by phone" in Receptionist(office).find("p").press("Confirmed").text
+    Receptionist(office).find("p").press("Stop texts")
     assert blocked(office) == "opted-out"
-    widget(office, "told", value="p").press("Allow texts")
+    Receptionist(office).find("p").press("Allow texts")
     assert (blocked(office), len(office.texts(DAY))) == (None, 1)
 
 
@@ -149,7 +144,8 @@ def test_the_desk_can_do_nothing_else(office):
         return "does not run it" in answer.get("error", "")
 
     changes = {name for name, kind in OPERATIONS.items() if kind.ROLE.endswith("act")}
-    assert {name for name in changes if not is_refused(name)} == {"called", "handle", "set-consent"}
+    allowed = {"called", "handle", "set-consent", "text-back"}
+    assert {name for name in changes if not is_refused(name)} == allowed
     office.book(deceased=True)
     for channel in ("sms", "email", "push"):
         office.call("set-consent", recipient="p", channel=channel, allowed=True)

@@ -205,6 +205,7 @@ def test_an_emails_link_asks_first_and_confirms_the_whole_email(open_office):
 def test_the_lookup_shows_what_they_wrote_after_confirming(office):
     text(office, "C")
     reply = text(office, "Actually I can't make it")
-    assert office.call("told", search="a")["replies"] == [reply]
+    assert office.call("told", search="a")["replies"][0] == reply
     office.call("handle", id=reply["id"])
-    assert office.call("told", search="a")["replies"] == []
+    shown = [(each["text"], each["open"]) for each in office.call("told", search="a")["replies"]]
+    assert shown == [(reply["text"], False), ("C", False)]

@@ -13,6 +13,7 @@ from duebell.domain.replies.reply import PatientReply
 from duebell.domain.replies.working_day import a_working_day_before
 from tests.console.screen import Screen
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
+from tests.support.receptionist import Receptionist
 from tests.support.talk import blocked, replies, text
 
 UNCLEAR = "Too many texts"
@@ -198,9 +199,9 @@ def test_the_worklist_says_what_its_buttons_do(office, is_erased):
     if is_erased:
         office.call("erase", recipient="p")
         office.wait(5)
-    screen = Screen(office, "desk", widget="replies")
+    screen = Receptionist(office).open("/replies")
     assert "Reminders to this phone are on hold" in screen.text
-    assert list(screen.buttons) == ["Show", "Stop texts", "Done"]
+    assert list(screen.buttons) == ["Done", "Stop texts"]
     assert "no longer held" in screen.press("Done").text
 
 

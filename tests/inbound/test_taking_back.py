@@ -60,7 +60,7 @@ def test_a_request_to_rebook_stays(office):
 
 
 def test_the_desks_confirmation_is_taken_back_too(office):
-    office.call("called", appointment="a", confirmed=True)
+    office.call("called", appointment="a", outcome="confirmed")
     office.wait(5)
     take_back(office)
     assert responses(office, "a") == [None]
@@ -77,7 +77,7 @@ def test_so_is_the_record_systems_though_each_export_repeats_it(office):
 def test_so_is_that_of_a_visit_with_no_text_yet(office):
     office.wait(3 * DAY)
     office.book("03-12 09:00", id="b")
-    office.call("called", appointment="b", confirmed=True)
+    office.call("called", appointment="b", outcome="confirmed")
     office.wait(5)
     take_back(office)
     assert responses(office, "b") == [None]
@@ -102,7 +102,7 @@ def test_an_older_c_that_the_desk_files_afterwards_confirms_nothing(office):
 def test_when_either_of_two_may_have_written_both_are_reopened(office, words):
     office.book("03-02 16:00", id="b", recipient="q")
     for id in "ab":
-        office.call("called", appointment=id, confirmed=True)
+        office.call("called", appointment=id, outcome="confirmed")
     office.wait(5)
     assert text(office, words)["ambiguous"]
     assert responses(office, "a", "b") == [None, None]

@@ -2,7 +2,6 @@ import pytest
 
 from duebell.operation import pages
 from duebell.operations.report import Report, report_lines
-from tests.console.screen import Screen
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE
 from tests.support.talk import text
 
@@ -60,7 +59,6 @@ def test_no_shows_are_compared_and_sites_kept_apart(office):
         ["east", 3, 0, {"twilio": 1}],
         ["west", 1, 1, {"twilio": 1}],
     ]
-    assert "east: 3 visits Reached 1 (33%)" in Screen(office, "desk", widget="report").text
 
 
 @pytest.mark.parametrize("after_s", [0, DAY, 500 * DAY])
@@ -91,7 +89,7 @@ def test_a_visit_first_seen_when_it_is_over_counts_in_its_sites_month(office):
 
 
 def test_a_call_counts_as_listed_and_reached_and_an_undone_opt_out_does_not_count(office):
-    office.call("called", appointment="c", confirmed=True)
+    office.call("called", appointment="c", outcome="confirmed")
     office.call("handle", id=office.call("replies")["replies"][-1]["id"], texts="allow")
     office.call("import-opt-outs", rows=[{"phone": PHONE}])
     office.wait(DAY)

@@ -25,7 +25,7 @@ from duebell.domain.schedule.source import Appointment, Source
 from duebell.domain.statements import Newest
 from duebell_tools.restore import restore_missing
 from duebell_tools.simulator.store import MemoryStore
-from tests.console.screen import Screen
+from tests.support.receptionist import Receptionist
 from tests.storage.write_dump import CONFIG, ROOM, SOURCES
 from tests.support.clinic import Clinic
 from tests.support.hl7 import siu
@@ -184,7 +184,7 @@ def test_it_is_carried_through_to_the_end(path):
         assert "message-lost" not in str(clinic.reminder("queued").history)
         assert clinic.states() == {"sent": 7, "unknown": 1, "suppressed": 1}
         assert "running late" in [reply["text"] for reply in clinic.call("replies")["replies"]]
-        assert "running late" in Screen(clinic, "desk", widget="replies").text
+        assert "running late" in Receptionist(clinic).open("/replies").text
         again = clinic.record("new", recipient="erased", **ROOM)
         assert clinic.call("import", records=[again])["rejections"][0]["field"] == "recipient"
 

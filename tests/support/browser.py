@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,6 +28,13 @@ def browser_page():
         page = browser.new_page(viewport={"width": 1360, "height": 900})
         page.set_default_timeout(LIMIT_MS)
         yield page
+
+
+def npm_package(tmp_path_factory, name_and_version):
+    folder = tmp_path_factory.mktemp("npm")
+    options = ["--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"]
+    subprocess.run(["npm", "install", "--prefix", folder, *options, name_and_version], check=True)
+    return folder / "node_modules" / name_and_version.partition("@")[0]
 
 
 def press(within, label, *, confirm=None):

@@ -2,18 +2,13 @@
 
 from collections.abc import Mapping
 
-from duebell.console.html import counted
-from duebell.desk.wording import MESSAGES
-from duebell.domain.channels import TRAITS
+from duebell.desk.wording import counted
 from duebell.domain.reminders.reminder import State
 from duebell.operation import OPERATIONS, Dispatch, Refusal
-from duebell.operations.calls import Called
 from duebell.operations.channels import Pause, Probe, Resume, StartRedrive, StopRedrive
 from duebell.operations.dispatcher import Dispatcher
 from duebell.operations.misses import Acknowledge
-from duebell.operations.people import ConsentView, SetConsent
 from duebell.operations.reminders import ReminderView, Show
-from duebell.operations.replies import HandleReply
 from duebell.operations.unknowns import Resolve, ResolveAll, ResolvedView
 
 _DONE = {
@@ -47,14 +42,6 @@ def carry_out(call: Dispatcher, order: Mapping[str, str]) -> str:
             if not count:
                 return "An earlier click had acknowledged those. Any that are shown now are newer."
             return f"Acknowledged {counted(count, 'reminder')}. The call list has not changed."
-        case HandleReply.NAME:
-            return call.run(HandleReply, fields).summary
-        case Called.NAME:
-            called = call.run(Called, fields)
-            more = " It is still listed, for another reason." if called.reason else ""
-            return f"{called.appointment}: {called.answer}{more}"
-        case SetConsent.NAME:
-            return _consent(call.run(SetConsent, fields), fields["channel"])
         case ResolveAll.NAME:
             return _settled(call.run(ResolveAll, fields))
     raise Refusal("the dashboard has no such control")
@@ -74,15 +61,6 @@ def _settled(done: ResolvedView) -> str:
         " ".join(said)
         or "All of those had been settled already, by an earlier click or the provider."
     )
-
-
-def _consent(consent: ConsentView, channel: str) -> str:
-    if channel in consent.blocked:
-        return f"{consent.recipient} gets no {MESSAGES[channel]}s ({consent.blocked[channel]})."
-    start = " If they texted STOP, they must also text START." * TRAITS[channel].has_replies
-    others = ", ".join(consent.still_opted_out)
-    shared = f" Still opted out at the same address: {others}." if others else ""
-    return f"{consent.recipient} gets {MESSAGES[channel]}s again.{start}{shared}"
 
 
 def _require_unchanged(call: Dispatch, id: str, seen: str) -> None:

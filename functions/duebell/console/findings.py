@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from duebell.config.model import Config
 from duebell.console.finding import Finding
-from duebell.console.html import counted, day_and_exact_time, duration
+from duebell.console.html import day_and_exact_time, duration
 from duebell.console.provider_findings import ProviderFindings
+from duebell.desk.wording import counted
 from duebell.domain.channels import Channel
 from duebell.domain.reminders.reminder import ADDRESS_CAP, QUIET_HOURS, UNWRITABLE
 from duebell.operations.status import ChannelStatus

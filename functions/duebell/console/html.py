@@ -1,14 +1,13 @@
 """Fills the templates. Injected markup could add a button, so everything is escaped."""
 
-from datetime import date, datetime, tzinfo
+from datetime import datetime, tzinfo
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from duebell.config.model import Config, ProviderConfig
-from duebell.content.variables import locale_of
-from duebell.desk.wording import Wording
+from duebell.desk.wording import Wording, counted
 from duebell.domain.channels import Channel
 from duebell.domain.record import epoch
 from duebell.operations.reminders import ReminderView
@@ -24,10 +23,6 @@ _TEMPLATES = Environment(
 
 def render_page(name: str, config: Config, **shown: Any) -> str:
     return _TEMPLATES.get_template(f"{name}.html").render(config=config, zone=config.zone, **shown)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
@@ -71,21 +66,5 @@ def called(reminder: ReminderView, config: Config) -> str:
     return f"{role}, {name}," if channel.backup else name
 
 
-def dialled(phone: str, country: str) -> str:
-    """As it is dialled from the clinic."""
-    import phonenumbers  # slow to load
-
-    number = phonenumbers.parse(phone)
-    is_home = number.country_code == phonenumbers.country_code_for_region(country)
-    style = phonenumbers.PhoneNumberFormat
-    return phonenumbers.format_number(number, style.NATIONAL if is_home else style.INTERNATIONAL)
-
-
-def long_day(day: date, country: str) -> str:
-    from babel.dates import format_date
-
-    return format_date(day, "full", locale=locale_of("en", country))
-
-
-_FILTERS = (counted, duration, clock, day_and_exact_time, day_and_time, when, dialled, long_day)
+_FILTERS = (counted, duration, clock, day_and_exact_time, day_and_time, when)
 _TEMPLATES.filters.update({each.__name__: each for each in (*_FILTERS, provider_name, called)})

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from duebell.config.model import Config
 from duebell.console.finding import Finding
-from duebell.console.html import clock, counted, day_and_exact_time, duration, provider_name
+from duebell.console.html import clock, day_and_exact_time, duration, provider_name
+from duebell.desk.wording import counted
 from duebell.domain.channels import Channel
 from duebell.domain.record import epoch
 from duebell.operations.status import ChannelStatus, ProviderStatus, TroubleView

@@ -27,8 +27,6 @@ class WidgetContext(BaseModel):
 class WidgetRequest(BaseModel):
     widget: str
     channel: str = ""
-    after: str | None = None  # what a list's last page gave
-    choice: str = ""  # and what that list was of
     do: dict[str, str] | None = None  # an operation and its fields; only a button gives this
     context: WidgetContext = Field(WidgetContext(), alias="widgetContext")
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
 
 from duebell.config.model import Config
-from duebell.console import controls, front_desk, on_call, report
+from duebell.console import controls, on_call
 from duebell.console.html import render_page
 from duebell.console.request import WidgetInput, WidgetRequest
 from duebell.operation import Refusal, Role, may
@@ -17,18 +17,13 @@ from duebell.ports import Dependencies
 
 @dataclass(frozen=True)
 class Widget:
-    role: Role
     view: Callable[[WidgetInput], dict[str, Any]]  # fills the template of the widget's name
     about: str
 
 
 WIDGETS = {
-    "channel": Widget("read", on_call.channel, "how one `channel` is doing, with its controls"),
-    "unknowns": Widget("read", on_call.unknowns, "reminders that may or may not have been sent"),
-    "told": Widget("desk", front_desk.told, "was this patient told?"),
-    "not-reached": Widget("desk", front_desk.not_reached, "the call list"),
-    "replies": Widget("desk", front_desk.replies, "what patients wrote back"),
-    "report": Widget("desk", report.report, "how reminders did in a month"),
+    "channel": Widget(on_call.channel, "how one `channel` is doing, with its controls"),
+    "unknowns": Widget(on_call.unknowns, "reminders that may or may not have been sent"),
 }
 
 
@@ -41,12 +36,10 @@ def serve(deps: Dependencies, role: Role, event: dict[str, Any], arn: str) -> st
     except ValidationError:
         return render_page("base", deps.config, trouble="These parameters are not a widget's.")
     widget = WIDGETS.get(request.widget)
-    if widget is None or not may(role, widget.role):
+    if widget is None or not may(role, "read"):
         return render_page("base", deps.config, trouble="This function does not serve that widget.")
 
-    arns = _arns(deps.config, arn)
-    acts_at = arns["desk-act" if widget.role == "desk" else "act"]
-    shown: dict[str, Any] = {"request": request, "arns": arns, "acts_at": acts_at}
+    shown: dict[str, Any] = {"request": request, "arns": _arns(deps.config, arn)}
     if "do" in request.context.params:
         shown["trouble"] = "Nothing was changed: only a button can act."
     elif request.do is not None:
@@ -54,7 +47,7 @@ def serve(deps: Dependencies, role: Role, event: dict[str, Any], arn: str) -> st
             shown["done"] = controls.carry_out(Dispatcher(deps, role, request.by), request.do)
         except Refusal as refusal:
             shown["trouble"] = f"Nothing was changed: {refusal}."
-    read_only = Dispatcher(deps, widget.role, request.by)
+    read_only = Dispatcher(deps, "read", request.by)
     try:
         shown |= widget.view(WidgetInput(request, deps.config, deps.runtime.now(), read_only))
     except Refusal as refusal:  # the form stays, so that the mistake can be corrected
@@ -64,17 +57,14 @@ def serve(deps: Dependencies, role: Role, event: dict[str, Any], arn: str) -> st
 
 def _describe(config: Config, role: Role) -> str:
     """The console shows this as help, and takes the YAML as a new widget's parameters."""
-    served = {name: widget for name, widget in WIDGETS.items() if widget.role == role}
-    if not served:
-        return "## duebell\n\nThe dashboards' buttons call this function. Give it no widget."
-    listed = "\n".join(f"- `{name}`: {widget.about}" for name, widget in served.items())
-    example = f"widget: {next(iter(served))}"
-    if role == "read":
-        example += f"\nchannel: {next(iter(config.channels))}"
+    if role != "read":
+        return f"## duebell\n\nThis function draws no widget. Use {config.function_name('read')}."
+    listed = "\n".join(f"- `{name}`: {widget.about}" for name, widget in WIDGETS.items())
+    example = f"widget: channel\nchannel: {next(iter(config.channels))}"
     return f"## duebell\n\n`widget` is one of:\n\n{listed}\n\n```yaml\n{example}\n```"
 
 
 def _arns(config: Config, own: str) -> dict[str, str]:
     """The functions differ only in name."""
     prefix = own.partition(":function:")[0]
-    return {role: f"{prefix}:function:{config.function_name(role)}" for role in get_args(Role)}
+    return {role: f"{prefix}:function:{config.function_name(role)}" for role in ("read", "act")}

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
+from duebell.desk.visibility import sees_text
 from duebell.desk.wording import Wording
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import utc
@@ -24,6 +25,7 @@ _WITHOUT_EFFECT = {
     "rebook": "They want another time. Nothing was put on the call list.",
 }
 _REOPENED = "It may take back a confirmation, so that no longer counts."
+_ELSEWHERE = "It may also be about a visit at another site."
 _HOLDING = (
     "Reminders to this phone are on hold until you handle this reply. If it asks for no more texts,"
     " choose Stop texts. Otherwise choose Done, and the reminders go out."
@@ -37,6 +39,7 @@ class CandidateLine:
     name: str
     appointment: str
     visit: str  # as the text gave it
+    patient: str  # their key, for `told`
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,25 @@ class ReplyLine:
     ambiguous: bool
     can_undo: bool
     candidates: list[CandidateLine]
+    urgent: bool
+    conversation: str  # the phone's key
 
 
 def reply_lines(deps: Dependencies, replies: Sequence[PatientReply]) -> list[ReplyLine]:
     keys = (each.recipient_key for reply in replies for each in reply.candidates)
     people, wording = deps.store.get_many(Recipient, keys), Wording(deps.config)
-    return [_line(wording, reply, people) for reply in replies]
+    return [_line(deps, wording, reply, people) for reply in replies if sees_text(deps, reply)]
 
 
-def _line(wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]) -> ReplyLine:
+def _line(
+    deps: Dependencies, wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]
+) -> ReplyLine:
+    shown = [each for each in reply.candidates if sees_text(deps, each)]
     is_one_visit = len(reply.candidates) == 1 and not reply.is_ambiguous
-    choices = {each.subject: each for each in reply.candidates}.values()
+    choices = {each.subject: each for each in shown}.values()
     reopened = _REOPENED if reply.has_reopened else ""
+    caveat = _ELSEWHERE if len(shown) < len(reply.candidates) else _caveat(reply)
+    sites = sorted({each.quote.location for each in shown if each.quote} - {""})
     return ReplyLine(
         id=reply.id,
         at=utc(reply.at),
@@ -79,15 +89,17 @@ def _line(wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]
         recipient=reply.recipient,
         reminder=reply.reminder,
         appointment=reply.candidates[0].visit if is_one_visit else "",
-        location=" or ".join(map(wording.site, reply.sites)),
+        location=" or ".join(map(wording.site, sites)),
         meaning=reply.meaning,
         effect=reply.effect,
-        note=" ".join(filter(None, (_outcome(reply), reopened, _caveat(reply)))),
+        note=" ".join(filter(None, (_outcome(reply), reopened, caveat))),
         open=reply.is_open,
         holds_texts=reply.is_holding,
         ambiguous=reply.is_ambiguous,
         can_undo=reply.effect == "opted-out" and bool(reply.phone_key) and not reply.is_keyword,
         candidates=[_candidate(wording, each, people) for each in choices],
+        urgent=reply.is_urgent,
+        conversation=reply.phone_key,
     )
 
 
@@ -99,9 +111,8 @@ def _candidate(wording: Wording, it: Candidate, people: Mapping[str, Recipient])
         visit = f"the text of {wording.when(it.texted_at, zone)}"
     name = people[it.recipient_key].name if it.recipient_key in people else ""
     shown = f"{visit} ({', '.join(remarks)})" if remarks else visit
-    return CandidateLine(
-        it.reminder or it.visit or it.recipient, it.recipient, name, it.visit, shown
-    )
+    choice = it.reminder or it.visit or it.recipient
+    return CandidateLine(choice, it.recipient, name, it.visit, shown, it.recipient_key)
 
 
 def _outcome(reply: PatientReply) -> str:
@@ -128,6 +139,8 @@ def _caveat(reply: PatientReply) -> str:
         return "This phone wrote. The words were removed when a patient who used it was erased."
     if reply.has_more_candidates:
         return "Somebody who is not shown here may have written it."
+    if reply.may_answer_staff:
+        return "It may answer the desk's text. If it is about a visit, say which."
     if reply.is_ambiguous and len(reply.candidates) == 1:
         return "This is no longer the patient's number, so somebody else may have written it."
     if reply.is_ambiguous:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from duebell.addressing import addressed
+from duebell.addressing import addressed, is_confidential
 from duebell.config.model import Config
 from duebell.content.messages import missing_details
 from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, Channel
@@ -29,14 +29,27 @@ class VisitStanding(NamedTuple):
     reach: Reach
     standing: Standing
     is_given_away: bool = False  # then `visit` is as its former patient knew it, and cancelled
+    is_confidential: bool = False
 
     @property
     def seen(self) -> str:
-        """Changes with anything that the front desk would have to say on a call."""
+        """Changes with anything that the front desk would have to say, and with each call."""
         response = self.visit.response
         asked_at = response.at if response and response.answer == "rebook" else 0
-        said = self.visit.checksum, self.standing.missed_step, asked_at
+        calls = [call.at for call in self.history.calls]
+        said = self.visit.checksum, self.standing.missed_step, asked_at, calls
         return f"{zlib.crc32(repr(said).encode()):08x}"
+
+    @property
+    def phone(self) -> str:
+        """What the desk dials, perhaps with an extension."""
+        person = self.history.person
+        if person.deceased:
+            return ""
+        # Nothing shows that a number with an extension is the patient's alone.
+        return (
+            person.phone.value if person.phone else "" if self.is_confidential else person.dial_only
+        )
 
     @property
     def can_confirm(self) -> bool:
@@ -63,7 +76,9 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
         history = VisitHistory(visit, person, own, config.step_templates, has_wrong_number=is_wrong)
         tells = is_given_away or bool(config.plan_named(visit.plan).on_cancelled)
         standing = standing_of(history, reach, now, tells_cancellations=tells)
-        return VisitStanding(visit, history, reach, standing, is_given_away)
+        return VisitStanding(
+            visit, history, reach, standing, is_given_away, is_confidential(config, visit)
+        )
 
     for visit in visits:
         own = [reminders[id] for id in visit.reminder_ids if id in reminders]

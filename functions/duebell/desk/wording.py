@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import chain
 from zoneinfo import ZoneInfo
 
-from duebell.addressing import is_confidential
 from duebell.config.model import Config
 from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
@@ -24,6 +24,7 @@ from duebell.domain.reminders.notices import (
     Notice,
     Quote,
 )
+from duebell.domain.schedule.source import DeskCall
 from duebell.domain.schedule.standing import NextMessage, Obstacle, Reach
 
 MESSAGES = {channel: traits.noun for channel, traits in TRAITS.items()}
@@ -80,6 +81,13 @@ _RESPONSES = {
     "desk": "by phone",
     "record": "in the record system",
 }
+_CALLS = {
+    "told": "Told",
+    "confirmed": "Confirmed",
+    "left-message": "Left a message",
+    "no-answer": "No answer",
+    "wrong-number": "Wrong number",
+}
 _FACTS = {DAY: "day", TIME: "time", SITE: "site", "type": KIND}
 _UNREAD = "They have written back, and get no texts until somebody has read it."
 _CONFIDENTIAL = "This visit {} confidential: speak only to the patient, and leave no message."
@@ -111,7 +119,21 @@ class Wording:
 
     def when(self, at: float, zone: ZoneInfo) -> str:
         """Such as "Tue, Mar 2, 3:30 PM", or "Tue 2 Mar, 15:30" where that is the custom."""
-        return ", ".join(self._day_and_time(at, zone))
+        return ", ".join(_day_and_time(at, zone, self.config.country))
+
+    def time(self, at: float, zone: ZoneInfo) -> str:
+        return _day_and_time(at, zone, self.config.country)[1]
+
+    def language(self, tag: str) -> str:
+        """Its name in English, or nothing if it is the clinic's own."""
+        code = tag.partition("-")[0]
+        is_own = code in ("", self.config.language.partition("-")[0])
+        return "" if is_own else str(locale_of("en", self.config.country).languages.get(code, tag))
+
+    def call(self, call: DeskCall, zone: ZoneInfo) -> str:
+        by = f", by {call.by}" if call.by else ""
+        outcome = "Checked" if call.has_told and not call.quote else _CALLS[call.outcome]
+        return f"{outcome}: {self.when(call.at, zone)}{by}."
 
     def site(self, key: str) -> str:
         return (key in self.config.locations and self.config.locations[key].name) or key
@@ -127,7 +149,8 @@ class Wording:
         """Only what the patient read. Empty if that had no day, time or site."""
         if quote.is_cancelled:
             return self.quoted(quote, zone)
-        day, time = self._day_and_time(quote.start_at, ZoneInfo(quote.timezone or zone.key))
+        zone = ZoneInfo(quote.timezone or zone.key)
+        day, time = _day_and_time(quote.start_at, zone, self.config.country)
         when = ", ".join(each for fact, each in ((DAY, day), (TIME, time)) if fact in quote.stated)
         where = self.site(quote.location) if SITE in quote.stated else ""
         return " at ".join(filter(None, (when, where)))
@@ -165,16 +188,8 @@ class Wording:
         article = "An" if noun[0] in "aeiou" else "A"
         return f"{article} {noun} is due {self.when(message.at, zone)}."
 
-    def _day_and_time(self, at: float, zone: ZoneInfo) -> tuple[str, str]:
-        from babel.dates import format_skeleton, format_time
-
-        wall, locale = datetime.fromtimestamp(at, zone), locale_of("en", self.config.country)
-        day = format_skeleton("MMMEd", wall, locale=locale)
-        time = format_time(wall, "short", locale=locale)
-        return day.translate(PLAIN_SPACES), time.translate(PLAIN_SPACES)
-
     def _whom_to_call(self, found: VisitStanding) -> str:
-        if is_confidential(self.config, found.visit):
+        if found.is_confidential:
             return _CONFIDENTIAL.format("is" if found.visit.plan in self.config.plans else "may be")
         person = found.history.person
         phone = person.phone
@@ -256,7 +271,12 @@ class Wording:
         quote = notice.quote or Quote(0)
         printed = untrue & quote.stated
         if printed & SLOT_FACTS:
-            yield f"They were told {self.said(quote, zone) or 'that it is on'}."
+            told = (
+                "A message was left, saying"
+                if notice.is_call and not notice.has_arrived
+                else "They were told"
+            )
+            yield f"{told} {self.said(quote, zone) or 'that it is on'}."
         elif printed:
             yield f"They were told another {_named(printed)}."
         yield from self._unsaid(untrue - printed)
@@ -277,8 +297,22 @@ class Wording:
         return f'They missed the "{template}" message, so tell them what it says.'
 
 
+@lru_cache(maxsize=4096)  # Many visits share a time.
+def _day_and_time(at: float, zone: ZoneInfo, country: str) -> tuple[str, str]:
+    from babel.dates import format_skeleton, format_time
+
+    wall, locale = datetime.fromtimestamp(at, zone), locale_of("en", country)
+    day = format_skeleton("MMMEd", wall, locale=locale)
+    time = format_time(wall, "short", locale=locale)
+    return day.translate(PLAIN_SPACES), time.translate(PLAIN_SPACES)
+
+
 def _named(facts: Iterable[str]) -> str:
     return " and ".join(sorted(_FACTS.get(each, each.replace("_", " ")) for each in facts))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def wall_time(at: float, zone: ZoneInfo) -> str:

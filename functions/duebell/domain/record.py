@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 DAY_S = 86_400
 END_OF_TIME = 9_999_999_999
+KEY_PATTERN = r"^[A-Za-z0-9_-]{24}$"  # of a keyed hash
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,8 @@ A vendor says neither. So this lists every possibility, and never picks the like
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from duebell import table
@@ -14,6 +15,7 @@ from duebell.domain.patients.recipient import Address, Recipient
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import Candidate, FormerHolders, PatientReply
+from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.responses import may_answer
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
@@ -37,6 +39,7 @@ class _Found(NamedTuple):
 
 def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
     shown, _, has_more = _find(deps, reply)
+    reply = replace(reply, may_answer_staff=_may_answer_staff(deps, reply, shown))
     return reply.about(tuple(shown[-_MAX_CANDIDATES:]), has_more=has_more)
 
 
@@ -69,7 +72,28 @@ def _find(deps: Dependencies, reply: PatientReply) -> _Found:
     was_erased = any(until > since for until in former.holders.values())
     is_cut = len(holders) == MAX_HOLDERS or len(shown) > _MAX_CANDIDATES
     # A C that may be to a hidden text must not confirm a relative's visit.
-    return _Found(shown, hidden, was_erased or is_cut or bool(hidden) or reply.has_more_candidates)
+    has_more = was_erased or is_cut or bool(hidden) or reply.has_more_candidates
+    return _Found([_with_sites(deps, each, visits) for each in shown], hidden, has_more)
+
+
+def _with_sites(deps: Dependencies, it: Candidate, visits: Mapping[str, Appointment]) -> Candidate:
+    """One that names no visit is for the staff of any site at which the patient has had one."""
+    if it.visit in visits:
+        own = [visits[it.visit]]
+    else:
+        own = [each for each in owned_by(deps.store, Appointment, it.recipient_key) if each.site]
+    sites = tuple(sorted({each.site for each in own} - {""}))
+    is_secret = bool(own) and all(is_confidential(deps.config, each) for each in own)
+    return it._replace(sites=sites, is_confidential=is_secret)
+
+
+def _may_answer_staff(deps: Dependencies, reply: PatientReply, texts: list[Candidate]) -> bool:
+    """Whether the desk's own text is the last one on this phone, or came with the last."""
+    if not (reply.is_answer and texts):
+        return False
+    since = max(each.texted_at for each in texts) - _TOGETHER_S
+    ours = owned_by(deps.store, StaffText, reply.phone_key)
+    return any(since < each.at < reply.at + _CLOCKS_S for each in ours)
 
 
 def _has_phone(person: Recipient, reply: PatientReply) -> bool:

@@ -1,5 +1,6 @@
 """Records a patient's answer, from a text or an email's link, on the visits that it is about."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -54,7 +55,7 @@ def reopen_visits(deps: Dependencies, reply: PatientReply) -> bool:
                 reopened = update(deps.store, visit, partial(reopen, at=reply.at))
                 is_shown = any(each.visit == visit.id for each in reply.candidates)
                 has_reopened |= is_shown and bool(visit.response and not reopened.response)
-                _unskip_steps(deps, reopened)
+                unskip_steps(deps, reopened)
     return has_reopened
 
 
@@ -89,10 +90,17 @@ def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | 
 
 
 def set_wrong_number(deps: Dependencies, reply: PatientReply, *, is_wrong: bool) -> None:
-    """What a stranger answered does not count, and what the patient answered does."""
-    change = partial(disown if is_wrong else reclaim, address_key=reply.phone_key)
     ids = (each.visit for each in visits_in_question(deps, reply))
-    for visit in deps.store.get_many(Appointment, ids).values():
+    visits = deps.store.get_many(Appointment, ids).values()
+    set_disowned(deps, visits, reply.phone_key, is_wrong=is_wrong)
+
+
+def set_disowned(
+    deps: Dependencies, visits: Iterable[Appointment], phone_key: str, *, is_wrong: bool
+) -> None:
+    """What a stranger answered does not count, and what the patient answered does."""
+    change = partial(disown if is_wrong else reclaim, address_key=phone_key)
+    for visit in visits:
         with suppress(Deleted):
             update(deps.store, visit, change)
 
@@ -105,7 +113,7 @@ def _is_from_a_stranger(deps: Dependencies, reply: PatientReply) -> bool:
     return all(consent.for_person(each).blocks for each in people)
 
 
-def _unskip_steps(deps: Dependencies, visit: Appointment) -> None:
+def unskip_steps(deps: Dependencies, visit: Appointment) -> None:
     """The sender judges each afresh, and so drops one that a later step has overtaken."""
     unskip = partial(transitions.unskip, now=deps.runtime.now())
     ids = (step.id for step in visit.steps if step.unless_confirmed)

@@ -28,17 +28,18 @@ class CallLine:
     when: str  # `start`, as people say it
     seen: str  # for `called`
     can_confirm: bool
+    language: str  # empty if it is the clinic's own
+    tries: int  # calls in a row that have not reached them
 
     @classmethod
     def of(cls, found: VisitStanding, day: date, wording: Wording) -> Self:
         visit, person = found.visit, found.history.person
-        phone = None if person.deceased else person.phone
         return cls(
             location=wording.site(visit.location),
             start=wall_time(visit.start_at, visit.zone) if visit.start_at else "",
             appointment=visit.id,
             recipient=visit.recipient,
-            phone=phone.value if phone else "",
+            phone=found.phone,
             why=wording.why(found),
             reason=found.standing.reason or "",
             name=person.name,
@@ -46,6 +47,8 @@ class CallLine:
             when=wording.when(visit.start_at, visit.zone) if visit.start_at else "",
             seen=found.seen,
             can_confirm=found.can_confirm,
+            language=wording.language(person.language),
+            tries=found.history.tries,
         )
 
 
@@ -67,11 +70,13 @@ class NotReached(Operation[CallPage], name="not-reached", role="desk"):
         config, now = deps.config, deps.runtime.now()
         asked = date.fromisoformat(self.day) if self.day else None
         wording = Wording(config, paused_channels(deps.store, config.channels))
-        visits, after = visits_around(deps, asked, self.after)
+        visits, after = visits_around(deps, asked, self.after, self.location)
         lines = []
         for found in read_standings(deps, visits):
             day = day_for(found.visit, asked, now)
-            if found.standing.reason and belongs_on(found, day, self.location, now):
+            if found.standing.reason and belongs_on(
+                found, day, self.location, now, found.visit.zone
+            ):
                 lines.append(CallLine.of(found, day, wording))
         tomorrow = day_of(now, config.zone_of(self.location)) + timedelta(1)
         return CallPage((asked or tomorrow).isoformat(), lines, after)

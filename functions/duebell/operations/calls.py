@@ -1,22 +1,30 @@
-"""Records that the front desk has spoken to a patient."""
+"""Records what came of the front desk's call to a patient, and undoes that."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
 
 from duebell.content.quotes import facts_of
 from duebell.desk.standings import VisitStanding, read_standings
+from duebell.desk.visit_lines import VisitLine, visit_line
 from duebell.desk.wording import Wording
+from duebell.domain.patients.consent import WRONG_NUMBER, Block
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.reminders.notices import TIME_AND_SITE
-from duebell.domain.schedule.responses import record_call
-from duebell.domain.schedule.source import Appointment, DeskCall, Response
-from duebell.formats.records.fields import Reference
+from duebell.domain.reminders.notices import TIME_AND_SITE, Quote
+from duebell.domain.schedule.responses import record_call, undo_call
+from duebell.domain.schedule.source import Appointment, CallOutcome, DeskCall
+from duebell.domain.staff import RecentCall, RecentCalls
+from duebell.formats.records.fields import AnyCase, Reference
+from duebell.inbound.responses import set_disowned, unskip_steps
 from duebell.operation import NotFound, Operation, Refusal
-from duebell.ports import Conflict, Dependencies, update
-from duebell.privacy.consent import find_recipient
+from duebell.ports import Conflict, Deleted, Dependencies, update
+from duebell.privacy.consent import add_block, find_recipient, lift_blocks
+from duebell.queries import owned_by, paused_channels
 from duebell.table import keep_until
 
-_CHANGED = "the visit has changed since it was shown; look at it again"
+_CHANGED = "the visit has changed, or somebody has called, since it was shown; look at it again"
 
 
 @dataclass(frozen=True)
@@ -24,43 +32,143 @@ class CalledView:
     appointment: str
     reason: str | None  # if it is still on the call list
     answer: str
+    line: VisitLine | None
 
 
-class Called(Operation[CalledView], name="called", role="desk-act"):
-    """They now know how the visit stands. It is listed again if that changes."""
+class ShowVisit(Operation[VisitLine], name="visit", role="desk", staff="desk"):
+    appointment: Reference
+    recipient: Reference | None = None  # for a former patient of the visit
+
+    def run(self, deps: Dependencies) -> VisitLine:
+        return _line(deps, _standing(deps, _visit(deps, self.appointment), self.recipient))
+
+
+class Called(Operation[CalledView], name="called", role="desk-act", staff="desk"):
+    """Only "told" and "confirmed" take the visit off the call list, until it changes."""
 
     appointment: Reference
     recipient: Reference | None = None  # for a former patient of the visit
-    confirmed: bool = False
+    outcome: Annotated[CallOutcome, AnyCase] = "told"
+    undo: bool = False  # takes back the last call instead
     seen: str = ""  # from the line that was shown, so that an old screen settles nothing newer
 
+    def references(self) -> dict[str, Any]:
+        unused = "outcome" if self.undo else "undo"
+        return {name: value for name, value in super().references().items() if name != unused}
+
     def run(self, deps: Dependencies) -> CalledView:
-        if not (visit := deps.store.get(Appointment, self.appointment)):
-            raise NotFound(f"there is no appointment {self.appointment}")
-        found, now = self._standing(deps, visit), deps.runtime.now()
+        visit = _visit(deps, self.appointment)
+        found = _standing(deps, visit, self.recipient)
         if self.seen not in ("", found.seen):
             raise Refusal(_CHANGED)
-        if self.confirmed and not found.can_confirm:
-            raise Refusal(f"{visit.id} is not booked for them, or is in doubt; mend that first")
-        call, doubt = _call_about(deps, found, now), found.standing.doubt
+        if self.undo:
+            visit = _undo(deps, visit, found)
+        else:
+            visit = _record(deps, visit, found, _call_about(deps, found, self.outcome))
+        _tell_colleagues(deps, found.visit)
+        try:
+            line = _line(deps, _standing(deps, visit, self.recipient))
+        except NotFound:  # That call was all that a former patient had heard of the visit.
+            return CalledView(visit.id, None, "They were never told of it.", None)
+        return CalledView(visit.id, line.reason, line.answer, line)
 
-        def record(current: Appointment) -> Appointment:
-            if (current.checksum, current.response) != (visit.checksum, visit.response):
-                raise Refusal(_CHANGED)
-            called = replace(record_call(current, call), checked=doubt or current.checked)
-            confirmation = Response("confirmed", now, "desk")
-            return replace(called, response=confirmation) if self.confirmed else called
 
-        _keep_reference(deps, found, now)
-        after = self._standing(deps, update(deps.store, visit, record))
-        return CalledView(visit.id, after.standing.reason, Wording(deps.config).why(after))
+def _visit(deps: Dependencies, id: str) -> Appointment:
+    if visit := deps.store.get(Appointment, id):
+        return visit
+    raise NotFound(f"there is no appointment {id}")
 
-    def _standing(self, deps: Dependencies, visit: Appointment) -> VisitStanding:
-        key = find_recipient(deps, self.recipient).id if self.recipient else None
-        for found in read_standings(deps, [visit]):
-            if key in (None, found.history.person.id):
-                return found
-        raise NotFound(f"{self.recipient} has had nothing to do with {visit.id}")
+
+def _standing(deps: Dependencies, visit: Appointment, recipient: str | None) -> VisitStanding:
+    key = find_recipient(deps, recipient).id if recipient and recipient != visit.recipient else None
+    for found in read_standings(deps, [visit]):
+        if key in (None, found.history.person.id):
+            return found
+    raise NotFound(f"{recipient} has had nothing to do with {visit.id}")
+
+
+def _line(deps: Dependencies, found: VisitStanding) -> VisitLine:
+    wording = Wording(deps.config, paused_channels(deps.store, deps.config.channels))
+    return visit_line(wording, found, deps.runtime.now())
+
+
+def _call_about(deps: Dependencies, found: VisitStanding, outcome: CallOutcome) -> DeskCall:
+    standing, phone = found.standing, found.history.person.phone
+    if outcome == "confirmed" and not found.can_confirm:
+        raise Refusal(f"{found.visit.id} is not booked for them, or is in doubt; mend that first")
+    if outcome == "left-message" and found.is_confidential:
+        raise Refusal("leave no message about a confidential visit; record it as no answer")
+    has_spoken = outcome in ("told", "confirmed")
+    says_it = (has_spoken or outcome == "left-message") and not standing.doubt
+    return DeskCall(
+        at=deps.runtime.now(),
+        recipient_key=found.visit.recipient_key,
+        quote=_what_is_said(deps, found) if says_it else None,
+        missed_step=standing.missed_step if has_spoken else "",
+        was_listed=standing.needs_a_call and not found.is_given_away,
+        outcome=outcome,
+        by=deps.viewer.email if deps.viewer else "",
+        address_key=phone.key if phone and outcome == WRONG_NUMBER else "",
+    )
+
+
+def _what_is_said(deps: Dependencies, found: VisitStanding) -> Quote:
+    """The desk is taken to have said what the visit's own messages would."""
+    templates = deps.config.plan_named(found.visit.plan).templates
+    facts = {*TIME_AND_SITE, *(fact for name in templates for fact in facts_of(deps.config, name))}
+    facts = facts.union(*found.history.misleading(needs_proof=True).values())
+    return found.visit.quote.only(facts)
+
+
+def _record(
+    deps: Dependencies, visit: Appointment, found: VisitStanding, call: DeskCall
+) -> Appointment:
+    """A wrong number is blocked first, so that no crash can leave a stranger being texted."""
+    _keep_reference(deps, found, call.at)
+    if call.address_key:
+        add_block(deps.store, call.address_key, _block_for(call, found))
+    change = partial(record_call, call=call, doubt=found.standing.doubt)
+    called = _change_if_as_shown(deps, visit, change)
+    return _set_disowned(deps, called, call, is_wrong=True) if call.address_key else called
+
+
+def _undo(deps: Dependencies, visit: Appointment, found: VisitStanding) -> Appointment:
+    if not found.history.calls:
+        raise Refusal("there is no call to undo")
+    call = found.history.calls[-1]
+    undone = _change_if_as_shown(deps, visit, partial(undo_call, call=call))
+    if undone.response != visit.response:
+        unskip_steps(deps, undone)
+    if not call.address_key:
+        return undone
+    own = _block_for(call, found)
+    consent = lift_blocks(deps.store, call.address_key, lambda block: block.reply == own.reply)
+    return _set_disowned(deps, undone, call, is_wrong=consent.blocked_by == WRONG_NUMBER)
+
+
+def _change_if_as_shown(
+    deps: Dependencies, visit: Appointment, change: Callable[[Appointment], Appointment]
+) -> Appointment:
+    def checked(now: Appointment) -> Appointment:
+        if (now.checksum, now.response, now.calls) != (visit.checksum, visit.response, visit.calls):
+            raise Refusal(_CHANGED)
+        return change(now)
+
+    return update(deps.store, visit, checked)
+
+
+def _block_for(call: DeskCall, found: VisitStanding) -> Block:
+    return Block(WRONG_NUMBER, call.at, f"call/{call.at:.3f}", found.history.person.id)
+
+
+def _set_disowned(
+    deps: Dependencies, visit: Appointment, call: DeskCall, *, is_wrong: bool
+) -> Appointment:
+    """On all of the patient's visits. Returns this one as it then stands."""
+    others = owned_by(deps.store, Appointment, call.recipient_key, leaving_out=[visit.id])
+    own = [visit] if visit.recipient_key == call.recipient_key else []
+    set_disowned(deps, [*own, *others], call.address_key, is_wrong=is_wrong)
+    return _visit(deps, visit.id)
 
 
 def _keep_reference(deps: Dependencies, found: VisitStanding, now: float) -> None:
@@ -74,18 +182,12 @@ def _keep_reference(deps: Dependencies, found: VisitStanding, now: float) -> Non
             )
 
 
-def _call_about(deps: Dependencies, found: VisitStanding, now: float) -> DeskCall:
-    """The desk is taken to have said what the visit's own messages would."""
-    config, standing = deps.config, found.standing
-    templates = config.plan_named(found.visit.plan).templates
-    facts = {*TIME_AND_SITE, *(fact for name in templates for fact in facts_of(config, name))}
-    facts |= {
-        fact for untrue in found.history.misleading(needs_proof=True).values() for fact in untrue
-    }
-    return DeskCall(
-        at=now,
-        recipient_key=found.visit.recipient_key,
-        quote=None if standing.doubt else found.visit.quote.only(facts),
-        missed_step=standing.missed_step,
-        was_listed=standing.needs_a_call and not found.is_given_away,
-    )
+def _tell_colleagues(deps: Dependencies, visit: Appointment) -> None:
+    def plus(recent: RecentCalls) -> RecentCalls:
+        # Times only rise, so a page that has seen one has seen all before it.
+        at = max([deps.runtime.now(), *(each.at + 0.001 for each in recent.calls)])
+        purge_at = keep_until(RecentCalls, deps.config, at)
+        return recent.plus(RecentCall(at, visit.site, visit.id), purge_at)
+
+    with suppress(Conflict, Deleted):
+        update(deps.store, deps.store.get(RecentCalls, RecentCalls.id) or RecentCalls(), plus)

@@ -1,4 +1,4 @@
-"""Runs operations: it checks the caller's role, validates the request and writes the audit log."""
+"""Runs operations: it checks the caller's role and sites, validates, and writes the audit log."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from duebell.operations import (
     calls,
     channels,
     closures,
+    conversations,
+    day,
     drill,
     lookup,
     misses,
@@ -30,11 +32,12 @@ from duebell.operations import (
     status,
     unknowns,
 )
+from duebell.operations.access import check_role, check_sites
 from duebell.ports import Deleted, Dependencies, T
 
 # Importing a module registers its operations.
 _MODULES = (
-    *(call_list, calls, channels, closures, drill, lookup, misses, opt_outs),
+    *(call_list, calls, channels, closures, conversations, day, drill, lookup, misses, opt_outs),
     *(people, reminders, repairs, replies, report, staff, status, unknowns),
     *(imports, snapshot_operations),
 )
@@ -58,6 +61,8 @@ class Dispatcher:
         if not may(self.role, kind.ROLE):
             needed = config.function_name(kind.ROLE)
             raise Refusal(f"this function does not run it; use {needed}")
+        if viewer := self.deps.viewer:
+            check_role(viewer, kind)
         try:
             operation: Operation[T] = _validator(kind).validate_python(fields, context=config)
         except ValidationError as error:
@@ -66,6 +71,8 @@ class Dispatcher:
             ) from None
         if kind.ROLE != "read":  # first, so that not even a crash leaves an act unrecorded
             self._audit(kind.NAME, operation.references())
+        if viewer:
+            check_sites(self.deps, operation.fields())
         try:
             result = operation.run(self.deps)
         except Deleted:

@@ -19,9 +19,9 @@ from duebell.formats.records.notes import Rejection
 from duebell.formats.tables.dates import Dates
 from duebell.formats.tables.moments import read_date_and_time
 from duebell.intake.upserts import ImportResult
-from duebell.operation import After, Operation
+from duebell.operation import After, HashKey, Operation
 from duebell.ports import Dependencies
-from duebell.privacy.consent import KEY_PATTERN, add_block, address_key, find_recipient, opt_out
+from duebell.privacy.consent import add_block, address_key, find_recipient, opt_out
 
 _PAGE = 1000
 # Another vendor's reason is free text, which is not kept.
@@ -35,7 +35,7 @@ class OptOutRow(BaseModel):
     email: Email = ""
     recipient: Reference | None = None
     channel: Annotated[Channel, AnyCase] | None = None  # with `recipient`; default: all
-    key: Annotated[str, Field(pattern=KEY_PATTERN)] | None = None
+    key: HashKey | None = None
     reason: str = ""
     date: str = ""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 from duebell.desk.standings import read_standings
-from duebell.domain.channels import CHANNELS, Channel
+from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, Channel
 from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
@@ -12,7 +12,14 @@ from duebell.domain.schedule.source import Appointment
 from duebell.formats.records.fields import AnyCase, Reference
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies
-from duebell.privacy.consent import find_recipient, keys_on, opt_in, opt_out
+from duebell.privacy.consent import (
+    NEEDS_START,
+    find_recipient,
+    keys_on,
+    needs_start,
+    opt_in,
+    opt_out,
+)
 from duebell.privacy.erasure import erase, is_known
 from duebell.queries import owned_by
 from duebell.reporting.totals import count_opt_out
@@ -99,7 +106,7 @@ class OptIn(Operation[ConsentView], name="opt-in", role="act"):
         return _set_consent(deps, self.recipient, self.channel, out=False)
 
 
-class SetConsent(Operation[ConsentView], name="set-consent", role="desk-act"):
+class SetConsent(Operation[ConsentView], name="set-consent", role="desk-act", staff="desk"):
     """For the front desk. It takes one channel at a time, and so cannot undo a death."""
 
     recipient: Reference
@@ -107,6 +114,9 @@ class SetConsent(Operation[ConsentView], name="set-consent", role="desk-act"):
     allowed: bool
 
     def run(self, deps: Dependencies) -> ConsentView:
+        is_texts = self.allowed and self.channel == REPLY_CHANNEL
+        if is_texts and needs_start(deps, find_recipient(deps, self.recipient)):
+            raise Refusal(NEEDS_START)
         return _set_consent(deps, self.recipient, self.channel, out=not self.allowed)
 
 
@@ -144,7 +154,7 @@ def _count_before_erasure(deps: Dependencies, person: Recipient) -> None:
     """The report keeps their visits, the coming ones as they stand now."""
     now, keys = deps.runtime.now(), (person.id, *person.merged_from)
     visits = [visit for key in keys for visit in owned_by(deps.store, Appointment, key)]
-    for visit, history, _, standing, is_given_away in read_standings(deps, visits):
+    for visit, history, _, standing, is_given_away, _ in read_standings(deps, visits):
         if not is_given_away:
             count_visit(deps, visit, history.reminders.values(), now)
         if visit.is_counted(visit.start_at) and not visit.is_counted(now):

@@ -1,15 +1,17 @@
 """What patients wrote, and the front desk's work on it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from duebell import table
 from duebell.desk.reply_lines import ReplyLine, reply_lines
+from duebell.desk.site_keys import reply_keys
+from duebell.desk.visibility import sees_text
 from duebell.domain.patients.consent import WRONG_NUMBER, Block
-from duebell.domain.record import DAY_S, END_OF_TIME, epoch
+from duebell.domain.record import DAY_S, epoch
 from duebell.domain.replies.reply import PatientReply
 from duebell.formats.records.fields import IsoTime, LocationKey, Reference
 from duebell.inbound.holds import lift_hold
@@ -17,13 +19,12 @@ from duebell.inbound.replies import still_blocked_by
 from duebell.inbound.responses import answer_of, record_reply, set_wrong_number
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies, update
-from duebell.privacy.consent import add_block, lift_blocks
-from duebell.queries import first_page, keys_by_time, read_records
+from duebell.privacy.consent import NEEDS_START, add_block, lift_blocks
+from duebell.queries import first_page, read_records
 from duebell.reporting.totals import count_opt_out, uncount_opt_out
 
-RECENT_DAYS = 7
-
-_WORKLIST_PAGE = 50
+_RECENT_S = DAY_S
+_MAX_OPEN, _MAX_OTHERS = 100, 30
 _After = Annotated[str, Field(max_length=1024)] | None  # what the last page gave
 
 
@@ -34,10 +35,10 @@ class RepliesPage:
 
 
 @dataclass(frozen=True)
-class WorklistPage(RepliesPage):
-    open: int  # on every page
-    others: int
-    first: int  # how many come before this page
+class WorklistView:
+    open: list[ReplyLine]
+    more_open: int  # These come up as the others are handled.
+    others: list[ReplyLine]
 
 
 @dataclass(frozen=True)
@@ -56,88 +57,94 @@ class Replies(Operation[RepliesPage], name="replies", role="desk"):
 
     def run(self, deps: Dependencies) -> RepliesPage:
         since_at = epoch(self.since) if self.since else 0
-        found = _keys(deps, self.location, since_at, self.after, only_open=self.open)
+        found = reply_keys(deps, self.location, since_at, self.after, only_open=self.open)
         keys, after = first_page(found, deps.desk_page_size)
         replies = read_records(deps.store, PatientReply, keys)
+        here = (r for r in replies if self.location in ("", *(r.shown_at or [self.location])))
         return RepliesPage(
-            reply_lines(deps, [r for r in replies if r.is_open or not self.open]), after
+            reply_lines(deps, [r for r in here if r.is_open or not self.open]), after
         )
 
 
-class Worklist(Operation[WorklistPage], name="worklist", role="desk"):
-    """Every open reply, by site and oldest first. Then the week's others, newest first."""
+class Worklist(Operation[WorklistView], name="worklist", role="desk", staff="desk"):
+    """The open replies, urgent ones first and then the oldest, and the latest that need nothing."""
 
     location: LocationKey = ""
-    after: _After = None
 
-    def run(self, deps: Dependencies) -> WorklistPage:
-        since_at = deps.runtime.now() - RECENT_DAYS * DAY_S
-        places = {
-            key: f"1\t{END_OF_TIME - table.time_in(key):014.3f}\t{key}"
-            for key in _keys(deps, self.location, since_at, None, only_open=False)
-        }
-        open_keys = set(_keys(deps, self.location, 0, None, only_open=True))
-        places |= {key: f"0\t{table.location_in(key)}\t{key}" for key in open_keys}
-        in_order = sorted(places, key=places.__getitem__)
-        first = sum(place <= self.after for place in places.values()) if self.after else 0
-        first = first if first < len(in_order) else 0
-        keys = in_order[first : first + _WORKLIST_PAGE]
-        replies = list(read_records(deps.store, PatientReply, keys))
-        # The index may not yet show what was handled a moment ago.
-        open_ids = set(map(table.id_in, open_keys)) - {r.id for r in replies if not r.is_open}
-        replies.sort(key=lambda reply: not reply.is_open)
-        after = places[keys[-1]] if in_order[first + _WORKLIST_PAGE :] else None
-        counts = len(open_ids), len(in_order) - len(open_ids), first
-        return WorklistPage(reply_lines(deps, replies), after, *counts)
+    def run(self, deps: Dependencies) -> WorklistView:
+        open_keys = list(reply_keys(deps, self.location, 0, None, only_open=True))
+        open_keys.sort(key=lambda key: not table.is_urgent(key))
+        since_at = deps.runtime.now() - _RECENT_S
+        recent = reply_keys(deps, self.location, since_at, None, only_open=False)
+        open_ids = set(map(table.id_in, open_keys))
+        others = [key for key in recent if table.id_in(key) not in open_ids][::-1]
+        # The index lags, so the replies themselves say which are open.
+        keys = (*open_keys[:_MAX_OPEN], *others[:_MAX_OTHERS])
+        lines = reply_lines(deps, list(read_records(deps.store, PatientReply, keys)))
+        return WorklistView(
+            open=sorted((x for x in lines if x.open), key=lambda x: (not x.urgent, x.at)),
+            more_open=len(open_keys[_MAX_OPEN:]),
+            others=[x for x in lines if not x.open],
+        )
 
 
-class HandleReply(Operation[Handled], name="handle", role="desk-act"):
+class ShowReply(Operation[ReplyLine], name="reply", role="desk", staff="desk"):
+    id: Reference
+
+    def run(self, deps: Dependencies) -> ReplyLine:
+        return reply_lines(deps, [_reply(deps, self.id)])[0]
+
+
+class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="desk"):
     """Marks a reply as handled, or else says what it is about. Safe to repeat."""
 
     id: Reference
     about: Reference | None = None  # a candidate's appointment, chart number or `choice`
+    about_all: bool = False
     texts: Literal["stop", "allow"] | None = None
 
     def run(self, deps: Dependencies) -> Handled:
-        if not (reply := deps.store.get(PatientReply, self.id)):
-            raise NotFound(f"there is no reply {self.id}")
+        reply, is_filing = _reply(deps, self.id), self.about or self.about_all
         if reply.next_check_at is not None:
             raise Refusal("it has only just come; try again in a minute")
         if self.texts and not reply.phone_key:
             raise Refusal("it is not linked to a phone; use `opt-out` or `opt-in`")
+        if self.texts == "allow":
+            _check_undoable(reply)
         said = []
-        if self.about:
-            reply = update(deps.store, reply, self._chosen)
+        if is_filing:
+            reply = update(deps.store, reply, partial(self._chosen, deps))
             said.append("Filed.")
-        if self.about and reply.is_answer and not reply.is_ambiguous and record_reply(deps, reply):
+        if is_filing and reply.is_answer and not reply.is_ambiguous and record_reply(deps, reply):
             effect = answer_of(reply)
             reply = update(deps.store, reply, lambda r: replace(r, effect=effect))
             said.append("Confirmed." if effect == "confirmed" else "It is on the call list.")
         if self.texts:
             reply, sentence = _stop(deps, reply) if self.texts == "stop" else _allow(deps, reply)
             said.append(sentence)
-        if self.texts or not self.about or reply.effect == "confirmed":
+        if self.texts or not is_filing or reply.effect == "confirmed":
             reply, sentence = _close(deps, reply)
             said.append(sentence)
         else:
             said.append("It is still open." if reply.is_open else "Marked as handled.")
         return Handled(reply_lines(deps, [reply])[0], " ".join(said))
 
-    def _chosen(self, reply: PatientReply) -> PatientReply:
-        named = [c for c in reply.candidates if self.about in (c.reminder, c.visit, c.recipient)]
+    def _chosen(self, deps: Dependencies, reply: PatientReply) -> PatientReply:
+        shown = [each for each in reply.candidates if sees_text(deps, each)]
+        if self.about_all:
+            if self.about or not shown:
+                raise Refusal("about_all: needs a reply that has candidates, and no `about`")
+            return reply.about_all(shown)
+        named = [c for c in shown if self.about in (c.reminder, c.visit, c.recipient)]
         if not named:
             raise Refusal("about: must be the appointment or the chart of one of its candidates")
         return reply.narrowed_to(named)
 
 
-def _keys(
-    deps: Dependencies, location: str, since_at: float, after: str | None, *, only_open: bool
-) -> Iterator[str]:
-    """A reply of no known site is every site's, so that none is overlooked."""
-    index: table.Index = "calendar" if only_open else "work"
-    partition = table.OPEN_REPLIES if only_open else table.REPLIES
-    keys = keys_by_time(deps.store, index, partition, since_at, END_OF_TIME, after)
-    return (key for key in keys if not location or location in (table.sites_in(key) or [location]))
+def _reply(deps: Dependencies, id: str) -> PatientReply:
+    if reply := deps.store.get(PatientReply, id):
+        return reply
+    raise NotFound(f"there is no reply {id}")
 
 
 def _close(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
@@ -161,10 +168,15 @@ def _stop(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
     return stopped, "This phone gets no more texts."
 
 
-def _allow(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
-    """Only what this reply blocked is lifted."""
+def _check_undoable(reply: PatientReply) -> None:
     if reply.effect not in ("opted-out", "undone"):
         raise Refusal("this reply opted nobody out")
+    if reply.is_keyword:
+        raise Refusal(NEEDS_START)
+
+
+def _allow(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
+    """Only what this reply blocked is lifted."""
     consent = lift_blocks(deps.store, reply.phone_key, lambda block: block.reply == reply.id)
     if reply.meaning == WRONG_NUMBER and consent.blocked_by != WRONG_NUMBER:
         set_wrong_number(deps, reply, is_wrong=False)
@@ -172,6 +184,4 @@ def _allow(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
     if reason := still_blocked_by(deps, reply, consent):
         return undone, f"Undone, but texts are still blocked ({reason})."
     uncount_opt_out(deps, reply.phone_key, reply.at)
-    if reply.is_keyword:
-        return undone, "Undone, but the provider sends nothing until they text START."
     return undone, "This phone gets texts again."

@@ -5,16 +5,18 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from duebell.domain.channels import CHANNELS, TRAITS
+from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, TRAITS
 from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
 from duebell.domain.patients.details import CHANNEL_REFUSALS, DEATHS, refusals_of, with_refusals
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.record import KEY_PATTERN
+from duebell.domain.replies.reply import PatientReply
 from duebell.domain.statements import Span, Statement, without
 from duebell.ports import Dependencies, Store, update
 from duebell.queries import holders_of, survivor_of, survivors_of
 from duebell.reporting.totals import count_opt_out
 
-KEY_PATTERN = r"^[A-Za-z0-9_-]{24}$"  # of a keyed hash
+NEEDS_START = "they texted STOP, so the provider sends nothing until they text START"
 
 
 def address_key(deps: Dependencies, channel: str, address: str) -> str:
@@ -93,6 +95,18 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
     person = update(deps.store, person, change)
     keys = [key for channel in channels for key in _keys_to_unblock(deps.store, person, channel)]
     return sorted({other for key in keys for other in _unblock(deps.store, person, key)})
+
+
+def needs_start(deps: Dependencies, person: Recipient) -> bool:
+    """Whether the provider has their STOP too, so that no opt-in here would let a text through.
+
+    It has, unless a stored reply shows that they asked in words of their own.
+    """
+    keys = _keys_to_unblock(deps.store, person, REPLY_CHANNEL)
+    consents = deps.store.get_many(Consent, keys).values()
+    ids = [b.reply for each in consents for b in each.blocks if b.reason == "stop"]
+    replies = deps.store.get_many(PatientReply, filter(None, ids))
+    return any(id not in replies or replies[id].is_keyword for id in ids)
 
 
 def keys_on(person: Recipient, channel: str) -> list[str]:

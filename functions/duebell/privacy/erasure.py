@@ -11,6 +11,7 @@ from duebell.domain.limits import OPERATION_TIMEOUT_S
 from duebell.domain.patients.recipient import Recipient, Tombstone
 from duebell.domain.record import Record
 from duebell.domain.replies.reply import PatientReply
+from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.source import Source
 from duebell.domain.statements import Newest
 from duebell.ports import Conflict, Deleted, Dependencies, Store, update
@@ -82,6 +83,8 @@ def _purge(deps: Dependencies, tombstone: Recipient) -> Counter[str]:
                 records.append(reply)
             elif _without(tombstone, reply) is not reply:
                 shared.append(reply)
+        texts = owned_by(store, StaffText, phone)
+        records += (each for each in texts if tombstone.id in each.recipient_keys)
     deps.runtime.gather(lambda record: _delete(deps, record), records)
     for reply in shared:
         with suppress(Deleted):

@@ -5,8 +5,18 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import FormerHolders
 from duebell.ports import Dependencies, update
-from duebell.queries import owned_by
+from duebell.queries import holders_of, owned_by, survivors_of
 from duebell.table import keep_until
+
+
+def people_at(deps: Dependencies, phone_key: str) -> list[Recipient]:
+    """Those who have the phone, and then those who had it. Nobody who was erased is among them."""
+    former = deps.store.get(FormerHolders, phone_key) or FormerHolders(id=phone_key)
+    known = (
+        *holders_of(deps.store, phone_key),
+        *deps.store.get_many(Recipient, former.holders).values(),
+    )
+    return [person for person in survivors_of(deps.store, known) if not person.erased]
 
 
 def note_former_holder(

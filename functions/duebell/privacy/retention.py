@@ -5,9 +5,10 @@ from dataclasses import replace
 from duebell.domain.channels import CHANNELS
 from duebell.domain.patients.details import without_details
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.record import DAY_S
+from duebell.domain.record import DAY_S, Record
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import PatientReply
+from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.source import SOURCE_KINDS
 from duebell.ports import Dependencies, Store
 from duebell.privacy.erasure import finish_erasure
@@ -39,8 +40,10 @@ def maintain_recipient(deps: Dependencies, person: Recipient) -> None:
 
 
 def _named_until(store: Store, person: Recipient, now: float) -> int:
-    """An erasure finds a reply that they may have written only through their phones' hashes."""
+    """An erasure finds the texts to and from a shared phone only through that phone's hash."""
     replies = (each for phone in person.phones for each in owned_by(store, PatientReply, phone))
-    named = (r for r in replies if any(c.recipient_key == person.id for c in r.candidates))
+    texts = (each for phone in person.phones for each in owned_by(store, StaffText, phone))
+    named: list[Record] = [each for each in texts if person.id in each.recipient_keys]
+    named += (r for r in replies if any(c.recipient_key == person.id for c in r.candidates))
     # A reply that holds texts has no end yet.
-    return max((reply.purge_at or int(now) + DAY_S for reply in named), default=0)
+    return max((each.purge_at or int(now) + DAY_S for each in named), default=0)

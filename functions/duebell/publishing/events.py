@@ -183,17 +183,18 @@ def _about(visit: Appointment) -> dict[str, str]:
 
 def _of_response(old: Appointment, new: Appointment, at: float) -> Iterator[ClinicEvent]:
     before, said = old.response, new.response
+    is_undone = len(new.calls) < len(old.calls)
     if said and said.by == RECORD_SYSTEM:  # The clinic's systems need not hear their own news.
         return
     if said and not (before and before.at == said.at):
         type: EventType = "confirmed" if said.answer == "confirmed" else "wants-to-rebook"
-        when = at if said == old.disowned else said.at  # it is news again, if it was withdrawn
+        when = at if said == old.disowned or is_undone else said.at  # It is news again.
         yield _event(type, (new.id, float(when)), when, **_about(new), by=said.by)
     elif before and not said:
         if before.by == RECORD_SYSTEM and new.reopened_at == old.reopened_at:
             return
         reason = WRONG_NUMBER if new.disowned else "moved"
-        reason = "taken-back" if new.reopened_at > old.reopened_at else reason
+        reason = "taken-back" if new.reopened_at > old.reopened_at or is_undone else reason
         yield _event("answer-withdrawn", (new.id, old.etag), at, **_about(old), reason=reason)
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Concatenate, ParamSpec
 
 from duebell.config.model import ChannelConfig
+from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.limits import CALL_LIMIT_S
 from duebell.domain.providers.backoff import retry_delay_s
 from duebell.domain.providers.health import KnownCall
@@ -182,7 +183,7 @@ class Attempts:
         notice = Notice(claim, now, channel, settings.provider, settings.vendor.needs_receipt)
         notice = notice._replace(is_backup=self.pacing.is_backup)
         notice = draft.notice_for(draft.parts[index], notice) if draft else notice
-        if draft and settings.vendor.lists_messages_in_s and index == 0:
+        if draft and draft.message.to and channel == REPLY_CHANNEL and index == 0:
             notice = notice._replace(checksum=text_checksum(draft.message.content.text))
         if index > 0:
             task.apply(transitions.join, notice=notice)

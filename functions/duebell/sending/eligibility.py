@@ -19,6 +19,7 @@ from duebell.domain.reminders.reminder import (
     State,
 )
 from duebell.domain.replies.reply import PatientReply
+from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies
 from duebell.queries import read_recipient, source_of
@@ -93,9 +94,17 @@ def recipient_for(
     if not reminder.is_answer:
         return addressed(deps, person, source)
     # An answer goes to the phone that wrote, which may be a guardian's.
-    reply = deps.store.get(PatientReply, reminder.id.removeprefix(ANSWER_PREFIX))
-    phones = [each for each in person.all_addresses if reply and each.key == reply.phone_key]
+    cause = staff_text_of(deps, reminder) or deps.store.get(PatientReply, _cause_id(reminder))
+    phones = [each for each in person.all_addresses if cause and each.key == cause.phone_key]
     return replace(person, addresses={REPLY_CHANNEL: phones[0]} if phones else {})
+
+
+def staff_text_of(deps: Dependencies, reminder: Reminder) -> StaffText | None:
+    return deps.store.get(StaffText, _cause_id(reminder)) if reminder.is_from_staff else None
+
+
+def _cause_id(answer: Reminder) -> str:
+    return answer.id.removeprefix(ANSWER_PREFIX)
 
 
 def lack_of_address(

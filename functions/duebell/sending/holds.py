@@ -9,7 +9,7 @@ _LOOK_AGAIN_S = 3600
 
 
 def check_hold(reminder: Reminder, consent: Consent | None, now: float) -> Blocked | None:
-    """An automatic answer passes, since it tells the writer how to reach a person."""
+    """An answer passes: it is from a person, or tells the writer how to reach one."""
     if not (consent and consent.is_held) or reminder.is_answer:
         return None
     return Wait(now + _LOOK_AGAIN_S, UNREAD_REPLY)

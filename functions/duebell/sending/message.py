@@ -19,7 +19,7 @@ from duebell.domain.reminders.reminder import UNWRITABLE, Reminder, State
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
 from duebell.sending.companions import find_companions
-from duebell.sending.eligibility import Eligible, check_eligibility
+from duebell.sending.eligibility import Eligible, check_eligibility, staff_text_of
 from duebell.sending.read_ahead import read_ahead, with_cached_reads
 
 
@@ -106,7 +106,9 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
         "confirm_url": f"{hooks_url}/confirm/{reminder.id}/{reminder.claim}",
     }
     links = links if TRAITS[channel].has_links else dict.fromkeys(links, "")
-    if (content := render_message(deps.config, parts, links)) is None:
+    own_words = staff_text_of(deps, reminder)
+    content = Content(own_words.text) if own_words else render_message(deps.config, parts, links)
+    if content is None:
         return Stop(State.FAILED, UNWRITABLE)
     units = segments(content.text) if TRAITS[channel].has_segments else 1
     link = links["unsubscribe_url"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from duebell.domain.providers.provider import Content, InboundText
 from duebell.operations.call_list import NotReached
+from duebell.operations.calls import Called
 from duebell.operations.closures import Close
 from duebell.operations.people import Erase
 from duebell.operations.reminders import Cancel
@@ -261,6 +262,21 @@ def sources_are_said_to_disagree(clinic, patch):
 @CLINIC.in_the_evidence("told or listed: .* which is not so")
 def the_call_list_has_the_wrong_phone(clinic, patch):
     change_call_lists(clinic, patch, lambda lines: [replace(x, phone=STRANGER) for x in lines])
+
+
+@CLINIC.at_a_port("told or listed: .* was neither told nor listed", often=("book",))
+def no_answer_is_recorded_as_told(clinic, patch):
+    def as_told(op):
+        is_missed = isinstance(op, Called) and op.outcome == "no-answer"
+        return dispatch(replace(op, outcome="told") if is_missed else op)
+
+    dispatch = clinic.cloud.dispatch
+    patch.setattr(clinic.cloud, "dispatch", as_told)
+
+
+@CLINIC.in_the_evidence("accounted for: .* shows 0 tries")
+def tries_are_not_counted(clinic, patch):
+    change_call_lists(clinic, patch, lambda lines: [replace(x, tries=0) for x in lines])
 
 
 # Replies

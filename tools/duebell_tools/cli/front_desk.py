@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from duebell.console.html import counted
+from duebell.desk.wording import counted
+from duebell.domain.schedule.source import CallOutcome
 from duebell.operation import pages
 from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.calls import Called
@@ -15,6 +16,7 @@ from duebell.operations.closures import Close, Reopen
 from duebell.operations.lookup import Told
 from duebell_tools.cli.command import Cli, command
 from duebell_tools.cli.terminal import csv_text, harmless, out, print_error
+from duebell_tools.deployment import CommandError
 
 _COLUMNS = ("location", "start", "appointment", "recipient", "phone", "why", "reason", "name")
 
@@ -26,7 +28,7 @@ ClinicianOption = Annotated[str, typer.Option(help="Only this one's visits.", sh
 @command
 def told(
     cli: Cli,
-    search: Annotated[str, typer.Argument(help="A phone, a chart number or an appointment.")] = "",
+    search: Annotated[str, typer.Argument(help="A name, phone, chart or appointment.")] = "",
     recipient: Annotated[str | None, typer.Option()] = None,
     appointment: Annotated[str | None, typer.Option()] = None,
     phone: Annotated[str, typer.Option(show_default=False)] = "",
@@ -37,13 +39,19 @@ def told(
         print_error(found.note) if cli.json else out.print(found.note)
     if cli.json:
         return cli.show_rows(found.reminders, asdict)
+    for person in found.people:
+        about = (person.note, *(each.refusal for each in person.channels))
+        who = ", ".join(filter(None, (person.name, person.recipient, *person.phones.values())))
+        out.print(harmless(" ".join(filter(None, (f"{who}.", *about)))), soft_wrap=True)
     for reply in found.replies:
-        out.print(harmless(f"Open reply of {reply.when}: {reply.text}"), soft_wrap=True)
+        whose = "" if reply.recipient else ", perhaps somebody else's"
+        kind = "Open reply" if reply.open else "Reply"
+        out.print(harmless(f"{kind} of {reply.when}{whose}: {reply.text}"), soft_wrap=True)
     for visit in found.visits:
         who = ", ".join(filter(None, (visit.name, visit.recipient, visit.appointment)))
         out.print(harmless(f"{visit.visit} ({who}): {visit.answer}"), style="bold", soft_wrap=True)
-        for line in visit.history:
-            out.print(harmless(f"  {line.words}"), soft_wrap=True)
+        for words in (*(line.words for line in visit.history), *visit.calls):
+            out.print(harmless(f"  {words}"), soft_wrap=True)
     for line in found.others:
         out.print(
             harmless(f"{line.id} ({line.recipient}): {line.told}. {line.words}"), soft_wrap=True
@@ -79,12 +87,20 @@ def not_reached(
 def called(
     cli: Cli,
     appointment: str,
-    confirmed: Annotated[bool, typer.Option("--confirmed", help="They will come.")] = False,
+    outcome: Annotated[CallOutcome | None, typer.Option(help="Default: told.")] = None,
+    confirmed: Annotated[bool, typer.Option("--confirmed", help="Short for that outcome.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take the last call back.")] = False,
     recipient: Annotated[str | None, typer.Option(help="If it is no longer theirs.")] = None,
 ) -> None:
-    """Record that the patient was told by phone, which takes the visit off the call list."""
-    done = cli.call(Called(appointment=appointment, recipient=recipient, confirmed=confirmed))
-    cli.show(done, harmless(f"{done.appointment}: {done.answer}"))
+    """Record a call. Only "told" and "confirmed" take the visit off the call list."""
+    if sum(map(bool, (outcome, confirmed, undo))) > 1:
+        raise CommandError("give only one of --outcome, --confirmed and --undo")
+    outcome = outcome or ("confirmed" if confirmed else "told")
+    done = cli.call(
+        Called(appointment=appointment, recipient=recipient, outcome=outcome, undo=undo)
+    )
+    tries = f" {_tries(done.line.tries)}" if done.line and done.line.tries else ""
+    cli.show(done, harmless(f"{done.appointment}: {done.answer}{tries}"))
 
 
 @command
@@ -135,6 +151,10 @@ def reopen(
     cli.show(done, f"{counted(done.reinstated, 'visit')} reinstated")
 
 
+def _tries(count: int) -> str:
+    return f"{counted(count, 'call')} did not reach them."
+
+
 def _in_order(lines: Sequence[CallLine]) -> list[CallLine]:
     return sorted(lines, key=lambda line: (line.location, line.start, line.appointment))
 
@@ -146,5 +166,10 @@ def _print_calls(lines: Sequence[CallLine]) -> None:
         for line in group:
             who = ", ".join(filter(None, (line.name, line.recipient, line.appointment)))
             first = f"  {line.when or 'Time unknown'}  {line.phone or 'no number'}  {who}"
-            out.print(harmless(f"{first}\n      {line.why}"), soft_wrap=True)
+            more = (
+                line.language and f"They speak {line.language}.",
+                line.tries and _tries(line.tries),
+            )
+            why = " ".join([line.why, *(each for each in more if each)])
+            out.print(harmless(f"{first}\n      {why}"), soft_wrap=True)
         out.print()

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 from rich.progress import Progress
 from rich.text import Text
 
-from duebell.console.html import counted
 from duebell.content.sms import beyond_gsm
+from duebell.desk.wording import counted
 from duebell.formats.export import Export, appointment_of, text_in
 from duebell.formats.rows import Row
 from duebell_tools.cli.long_table import Cell, print_long_table

@@ -37,6 +37,9 @@ def handle(
     about: Annotated[
         str | None, typer.Option(help="Only say which candidate: an appointment or a chart.")
     ] = None,
+    about_all: Annotated[
+        bool, typer.Option("--about-all", help="Only say that it is about every candidate.")
+    ] = False,
     stop_texts: Annotated[
         bool | None,
         typer.Option("--stop-texts/--undo-opt-out", help="For its phone.", show_default=False),
@@ -46,13 +49,13 @@ def handle(
     texts: Literal["stop", "allow"] | None = (
         None if stop_texts is None else "stop" if stop_texts else "allow"
     )
-    done = cli.call(HandleReply(id=reply, about=about, texts=texts))
+    done = cli.call(HandleReply(id=reply, about=about, about_all=about_all, texts=texts))
     cli.show(done.reply, done.summary)
 
 
 def _print(line: ReplyLine) -> None:
     state = "OPEN, HOLDS TEXTS" if line.holds_texts else "OPEN" if line.open else ""
-    head = "  ".join(filter(None, (line.when, line.phone, line.id, state)))
+    head = "  ".join(filter(None, (line.when, line.phone, line.id, state, "URGENT" * line.urgent)))
     out.print(head, style="bold" if line.open else "", soft_wrap=True)
     said = [f"> {part}" for part in line.text.splitlines()]
     who = ((c.name, c.recipient, c.appointment, c.visit) for c in line.candidates)

@@ -82,7 +82,7 @@ class Notice(NamedTuple):
     outcome: NoticeOutcome = "unknown"
     code: str = ""
     is_backup: bool = False  # the channel's second provider
-    # Some providers' lists tell messages apart only by their text, of which this is a checksum.
+    # This is of a text's words. It finds the text in a provider's list, and proves a new rendering.
     checksum: int = 0
 
     @property

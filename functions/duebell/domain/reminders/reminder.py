@@ -44,7 +44,8 @@ WORK_LISTS = {
     State.UNKNOWN: WorkList.UNKNOWN,
 }
 
-ANSWER_PREFIX = "answer:"  # begins the id of an automatic answer to a patient's text
+ANSWER_PREFIX = "answer:"  # begins the id of an answer to a patient's text
+STAFF_PREFIX = "staff-"  # follows it, if the answer is the desk's and not an automatic one
 UNWRITABLE = "template"  # why a reminder fails when its text cannot be rendered
 NO_ADDRESS, NO_PRIVATE_ADDRESS = "no-address", "no-private-address"
 ADDRESS_CAP, QUIET_HOURS = "address-daily-limit", "quiet-hours"
@@ -162,6 +163,10 @@ class Reminder(Maintained):
     @property
     def is_answer(self) -> bool:
         return self.id.startswith(ANSWER_PREFIX) and not self.source
+
+    @property
+    def is_from_staff(self) -> bool:
+        return self.is_answer and self.id.startswith(ANSWER_PREFIX + STAFF_PREFIX)
 
     @property
     def lacked_a_detail(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Set
 from functools import cached_property
+from itertools import takewhile
 
 from duebell.domain.channels import REPLY_CHANNEL, TRAITS
 from duebell.domain.patients.recipient import Recipient
@@ -63,6 +64,11 @@ class VisitHistory:
         """The messages that may have arrived and the front desk's calls, oldest first."""
         calls = (call.notice for call in self.calls if call.quote)
         return sorted((*self.heard, *calls), key=lambda notice: notice.at)
+
+    @property
+    def tries(self) -> int:
+        """How many calls in a row have not reached them."""
+        return len(list(takewhile(lambda call: not call.has_told, reversed(self.calls))))
 
     @cached_property
     def answered(self) -> Notice | None:
@@ -132,7 +138,7 @@ class VisitHistory:
         found: dict[Notice, set[str]] = {}
         for notice in self.told:
             untrue = self.untrue_facts(notice)
-            # A call that is marked as done may have been a voicemail, so a correction still goes.
+            # A call leaves nothing in writing, so a correction still goes.
             is_enough = notice.has_arrived if needs_proof else not notice.is_call
             counts = is_enough and self.went_to_them(notice)
             if notice.quote and counts and ON_OR_OFF not in untrue:

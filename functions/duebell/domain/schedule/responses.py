@@ -10,7 +10,7 @@ from dataclasses import replace
 from duebell.domain.reminders.notices import SLOT_FACTS, Quote
 from duebell.domain.schedule.source import Appointment, DeskCall, Response
 
-_MAX_CALLS = 10
+_MAX_CALLS = 10  # of each outcome, so that many tries cannot push out what a patient was told
 
 
 def may_answer(visit: Appointment, quote: Quote, patients_keys: Container[str]) -> bool:
@@ -49,8 +49,31 @@ def reclaim(visit: Appointment, address_key: str) -> Appointment:
     return respond(replace(visit, disowned=None), visit.disowned)
 
 
-def record_call(visit: Appointment, call: DeskCall) -> Appointment:
-    response = visit.response
-    if response and call.recipient_key == visit.recipient_key:
-        response = replace(response, is_followed_up=True)
-    return replace(visit, calls=(*visit.calls, call)[-_MAX_CALLS:], response=response)
+def record_call(visit: Appointment, call: DeskCall, doubt: str) -> Appointment:
+    """`doubt` is the one that the desk was shown. It counts as looked into if they were told."""
+    call = replace(call, response_before=visit.response, checked_before=visit.checked)
+    surplus = [each for each in visit.calls if each.outcome == call.outcome][: 1 - _MAX_CALLS]
+    return replace(
+        visit,
+        calls=(*(each for each in visit.calls if each not in surplus), call),
+        response=_response_after(visit, call),
+        checked=doubt if doubt and call.has_told else visit.checked,
+    )
+
+
+def undo_call(visit: Appointment, call: DeskCall) -> Appointment:
+    """An answer that has come since the call stays, and so does one's end by a move."""
+    rest = replace(visit, calls=tuple(each for each in visit.calls if each != call))
+    if not call.has_told:
+        return rest
+    is_unchanged = visit.response == _response_after(visit, call)
+    response = call.response_before if is_unchanged else visit.response
+    return replace(rest, response=response, checked=call.checked_before)
+
+
+def _response_after(visit: Appointment, call: DeskCall) -> Response | None:
+    if call.outcome == "confirmed":
+        return Response("confirmed", call.at, "desk")
+    is_followed_up = call.has_told and call.recipient_key == visit.recipient_key
+    before = call.response_before
+    return replace(before, is_followed_up=True) if before and is_followed_up else before

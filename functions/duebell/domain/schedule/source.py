@@ -26,6 +26,7 @@ SourceStatus = Literal["booked", "cancelled", "arrived", "no-show"]
 ATTENDANCE = ("arrived", "no-show")
 DoubtReason = Literal["row-rejected", "no-patient", "left-export", "sources-disagree"]
 Answer = Literal["confirmed", "rebook"]
+CallOutcome = Literal["told", "confirmed", "left-message", "no-answer", "wrong-number"]
 # Anything but a step is a correction. `VisitHistory.is_owed` says whether the patient needs it.
 Purpose = Literal["step", "moved", "repeat", "cancelled", "closed"]
 
@@ -96,17 +97,29 @@ class Response:
 
 @dataclass(frozen=True, kw_only=True)
 class DeskCall:
-    """The front desk told the patient this. It can become untrue, like any message."""
+    """The front desk rang the patient. What it said can become untrue, like any message."""
 
     at: float
     recipient_key: str
-    quote: Quote | None  # None while the visit was in doubt
+    quote: Quote | None  # None if nothing was said, or the visit was in doubt
     missed_step: str = ""  # the template that was read out to them
     was_listed: bool = True
+    outcome: CallOutcome = "told"
+    by: str = field(default="", repr=False)
+    address_key: str = ""  # of the phone that it blocked, as a wrong number
+    # The visit had these before the call, and has them again if the call is undone.
+    response_before: Response | None = None
+    checked_before: str = ""
+
+    @property
+    def has_told(self) -> bool:
+        return self.outcome in ("told", "confirmed")
 
     @property
     def notice(self) -> Notice:
-        return Notice("", self.at, REPLY_CHANNEL, DESK, quote=self.quote, outcome="delivered")
+        """A message that was left is like a text without a receipt: they may have heard it."""
+        notice = Notice("", self.at, REPLY_CHANNEL, DESK, quote=self.quote)
+        return notice._replace(outcome="delivered" if self.has_told else "sent")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,6 +221,11 @@ class Appointment(Source):
     def is_called_off(self) -> bool:
         """Unlike one that is held, or has only left the export, it is known to be cancelled."""
         return bool(self.override or (self.status == "cancelled" and not self.hold))
+
+    @property
+    def site(self) -> str:
+        """Its location, or else the one that its unreadable row gives."""
+        return self.location or (self.doubt.location if self.doubt else "")
 
     @property
     def is_closed(self) -> bool:

@@ -42,6 +42,7 @@ Reason = Literal[
     "not-planned",
     "not-yet",
 ]
+StandingState = Literal["confirmed", "told", "to-be-told", "needs-a-call", "nothing-to-tell"]
 
 # Why nothing can go on a channel, the most telling first, and what the call list calls that.
 OBSTACLES: dict[str, Reason] = {
@@ -145,6 +146,14 @@ class Standing:
     @property
     def needs_a_call(self) -> bool:
         return self.reason not in (None, "not-yet")
+
+    @property
+    def state(self) -> StandingState:
+        if self.reason:
+            return "needs-a-call" if self.needs_a_call else "to-be-told"
+        if not self.proof:
+            return "nothing-to-tell"
+        return "confirmed" if self.response == "confirmed" else "told"
 
 
 def standing_of(

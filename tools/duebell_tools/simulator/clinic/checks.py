@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
-from itertools import chain, combinations, groupby
+from itertools import chain, combinations, groupby, takewhile
 
 import msgspec
 
@@ -41,8 +41,23 @@ def check_clinic(clinic: ModelClinic) -> Iterator[str]:
     yield from _schedule_agrees(clinic)
     yield from _dull(clinic)
     yield from check_told_or_listed(clinic, told)
+    yield from _tries_are_counted(clinic)
     yield from check_replies(clinic, heard, others["answer"])
     yield from check_report(clinic, heard)
+
+
+def _tries_are_counted(clinic: ModelClinic) -> Iterator[str]:
+    """A line shows how many calls have missed its patient since one last reached them."""
+    desk = clinic.desk
+    for read, line in ((r, x) for r in desk.rounds for lines in r.lists.values() for x in lines):
+        about = line.appointment, line.recipient
+        own = [x.outcome for x in desk.outcomes if x[:2] == about and x.at <= read.began_at]
+        missed = list(takewhile(("left-message", "no-answer").__contains__, reversed(own)))
+        # A visit that was erased, or has outlived its retention, begins anew.
+        may_be_new = clinic.erased or clinic.settings.retention_days < DAYS
+        is_right = line.tries == len(missed) or (may_be_new and line.tries < len(missed))
+        if not is_right and line.appointment not in desk.lost_track_of:
+            yield f"accounted for: {line.appointment} shows {line.tries} tries of {len(missed)}"
 
 
 def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:

@@ -8,9 +8,10 @@ from typing import NamedTuple, cast
 
 from duebell.desk.reply_lines import ReplyLine
 from duebell.domain.providers.provider import Content, DeliveryStatus, OutboundMessage
+from duebell.domain.schedule.source import CallOutcome
 from duebell.operation import NotFound, Refusal, pages
 from duebell.operations.call_list import CallLine, NotReached
-from duebell.operations.calls import Called
+from duebell.operations.calls import Called, CalledView
 from duebell.operations.reminders import Show, SourceView
 from duebell.operations.replies import HandleReply, Replies
 from duebell_tools.simulator.clinic.lines import Heard, lines_in
@@ -22,6 +23,15 @@ from duebell_tools.simulator.provider import ACCEPTED, ProviderCall
 from duebell_tools.simulator.receipts import Receipts
 
 _CLOCKS_S = 2
+_OUTCOMES: dict[CallOutcome, int] = {"told": 3, "confirmed": 3, "left-message": 2, "no-answer": 3}
+_SLIP_SHARE = 0.1
+
+
+class Rung(NamedTuple):
+    visit: str
+    recipient: str
+    at: float
+    outcome: CallOutcome
 
 
 class DeskRound(NamedTuple):
@@ -50,7 +60,8 @@ class FrontDesk:
         self._call_share = random.choice([0, 0.5]) * makes_calls
         self.is_working = True
         self.rounds: list[DeskRound] = []
-        self.calls: list[Heard] = []
+        self.outcomes: list[Rung] = []
+        self.calls: list[Heard] = []  # those in which anything was said
         self.confirmed: list[Heard] = []  # those of the calls
         self.lost_track_of: set[str] = set()  # visits whose call may or may not be on record
         self.handled: set[str] = set()  # replies
@@ -110,20 +121,41 @@ class FrontDesk:
         return [reply for page in found for reply in page.replies]
 
     def _call(self, line: CallLine) -> None:
-        """They read out what the line says."""
-        cloud, confirms, is_in_doubt = self._cloud, self._random.random() < 0.5, False
-        order = Called(appointment=line.appointment, confirmed=confirms, seen=line.seen)
-        began_at = cloud.now
+        """They read out what the line says, to the patient or to a machine."""
+        cloud, began_at = self._cloud, self._cloud.now
+        if self._random.random() < _SLIP_SHARE:
+            return self._slip(line)
+        outcome = self._random.choices(list(_OUTCOMES), list(_OUTCOMES.values()))[0]
         cloud.kernel.sleep(_CLOCKS_S)
+        if not self._record(Called(appointment=line.appointment, outcome=outcome, seen=line.seen)):
+            return None
+        self.outcomes.append(Rung(line.appointment, line.recipient, cloud.now, outcome))
+        return None if outcome == "no-answer" else self._read_out(line, began_at, outcome)
+
+    def _slip(self, line: CallLine) -> None:
+        """They press Told on the wrong line, and undo it. The patient has heard nothing."""
+        done = self._record(Called(appointment=line.appointment, seen=line.seen))
+        undo = Called(
+            appointment=line.appointment,
+            undo=True,
+            seen=done.line.seen if done and done.line else "",
+        )
+        if done and not self._record(undo):
+            self.lost_track_of.add(line.appointment)
+
+    def _record(self, order: Called) -> CalledView | None:
+        is_in_doubt = False
         while True:
             try:
-                cloud.dispatch(order)
-                break
+                return self._cloud.dispatch(order)
             except NoAnswer:
                 is_in_doubt = True
             except Refusal:
-                self.lost_track_of |= {line.appointment} if is_in_doubt else set()
-                return
+                self.lost_track_of |= {order.appointment} if is_in_doubt else set()
+                return None
+
+    def _read_out(self, line: CallLine, began_at: float, outcome: CallOutcome) -> None:
+        cloud = self._cloud
         wall = line.start.rpartition(" ")[0].replace(" ", "T")
         words = f"call {line.appointment}/{line.recipient[2:]} {line.location} {wall} -"
         message = OutboundMessage(
@@ -139,10 +171,11 @@ class FrontDesk:
         (heard,) = lines_in(
             ProviderCall(message, began_at, cloud.now, cloud.now, ACCEPTED, True, nobody)
         )
-        self._receipts.statuses[message.claim] = DeliveryStatus.DELIVERED
-        self._receipts.heard_at[message.claim] = cloud.now
+        if outcome != "left-message":  # Nothing shows that anybody listened to that.
+            self._receipts.statuses[message.claim] = DeliveryStatus.DELIVERED
+            self._receipts.heard_at[message.claim] = cloud.now
         self.calls.append(heard)
-        self.confirmed += [heard] * confirms
+        self.confirmed += [heard] * (outcome == "confirmed")
 
     def _handle(self, reply: ReplyLine) -> None:
         """Where it is not clear who wrote, they ring the phone and ask."""

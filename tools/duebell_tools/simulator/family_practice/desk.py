@@ -5,6 +5,7 @@ from random import Random
 from typing import NamedTuple
 
 from duebell.desk.told_lines import ToldLine
+from duebell.domain.schedule.source import CallOutcome
 from duebell.operation import Refusal, pages
 from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.calls import Called
@@ -51,9 +52,11 @@ class FrontDesk:
         self.rounds.append(DeskRound(began_at, cloud.now, records, listed))
         for id, line in listed.items():
             if self._random.random() < self._call_share:
-                self.calls.append(Conversation(cloud.now, records.visits[id]))
+                outcome: CallOutcome = "told" if self._random.random() < 0.7 else "no-answer"
+                if outcome == "told":
+                    self.calls.append(Conversation(cloud.now, records.visits[id]))
                 with suppress(Refusal):
-                    cloud.insist(Called(appointment=id, seen=line.seen))
+                    cloud.insist(Called(appointment=id, outcome=outcome, seen=line.seen))
 
     def look_up(self, id: str) -> None:
         self.lookups[id] = self._cloud.insist(Told(appointment=id)).reminders

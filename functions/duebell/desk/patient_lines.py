@@ -1,0 +1,84 @@
+"""A patient as the lookup shows them: how they are reached, and what they have refused."""
+
+from dataclasses import dataclass
+
+from duebell.desk.standings import read_consents
+from duebell.desk.wording import MESSAGES, Wording
+from duebell.domain.channels import REPLY_CHANNEL, Channel
+from duebell.domain.patients.consent import Consent
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.schedule.standing import OBSTACLES, Obstacle
+from duebell.ports import Dependencies
+from duebell.privacy.consent import keys_on, needs_start
+
+_START = "Only their own text of START undoes that."
+
+
+@dataclass(frozen=True)
+class ChannelLine:
+    channel: str
+    messages: str  # such as "texts"
+    refusal: str  # why they get none, in words; empty if they do
+    can_allow: bool
+
+
+@dataclass(frozen=True)
+class PatientLine:
+    patient: str  # their key
+    recipient: str
+    name: str
+    language: str
+    phones: dict[str, str]  # by key; their own first
+    dial_only: str
+    note: str
+    channels: list[ChannelLine]
+
+
+def patient_lines(deps: Dependencies, people: list[Recipient], phone_key: str) -> list[PatientLine]:
+    """`phone_key` is of the phone by which they were found, if any."""
+    consents, wording = read_consents(deps, people), Wording(deps.config)
+
+    lines = []
+    for person in people:
+        keys = keys_on(person, REPLY_CHANNEL)
+        has_left = phone_key and phone_key not in keys
+        note = "The number that you typed is no longer theirs." if has_left else ""
+        # A guardian's number must not lead to the one that is the child's own.
+        shown = [phone_key] if phone_key in keys else keys
+        lines.append(
+            PatientLine(
+                patient=person.id,
+                recipient=person.reference,
+                name=person.name,
+                language=wording.language(person.language),
+                phones={a.key: a.value for a in person.all_addresses if a.key in shown},
+                dial_only=person.dial_only,
+                note="Their record suggests that they have died." if person.deceased else note,
+                channels=[
+                    _channel_line(deps, person, channel, consents)
+                    for channel in deps.config.channels
+                    if not person.deceased
+                ],
+            )
+        )
+    return lines
+
+
+def _channel_line(
+    deps: Dependencies, person: Recipient, channel: Channel, consents: dict[str, Consent]
+) -> ChannelLine:
+    wording, since = Wording(deps.config), person.opted_out_at.get(channel, 0)
+    own = (consents[key].for_person(person) for key in keys_on(person, channel) if key in consents)
+    blocked = next((each for each in own if each.blocks), None)
+    if not (cause := (blocked and blocked.blocked_by) or person.refuses(channel)):
+        return ChannelLine(channel, f"{MESSAGES[channel]}s", "", can_allow=False)
+    since = next(b.at for b in blocked.blocks if b.reason == cause) if blocked else since
+    is_final = channel == REPLY_CHANNEL and needs_start(deps, person)
+    words = (
+        wording.obstacle(Obstacle(channel, cause if cause in OBSTACLES else "opted-out")),
+        f"This has been so since {wording.when(since, deps.config.zone)}." if since else "",
+        _START if is_final else "",
+    )
+    return ChannelLine(
+        channel, f"{MESSAGES[channel]}s", " ".join(filter(None, words)), not is_final
+    )

@@ -1,0 +1,38 @@
+"""What a page is given, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from duebell.config.model import Config
+from duebell.domain.record import day_of
+from duebell.operations.day import NewsView
+from duebell.operations.dispatcher import Dispatcher
+
+
+@dataclass(frozen=True)
+class Request:
+    call: Dispatcher  # It knows who has signed in, and refuses what they may not see or do.
+    config: Config
+    now: float
+    site: str
+    news: NewsView  # It was read first, so the page is at least as new.
+    query: Mapping[str, str]
+    form: Mapping[str, str]
+    key: str  # the keyed hash at the end of the path, if it has one
+
+    @property
+    def today(self) -> date:
+        return day_of(self.now, self.config.zone_of(self.site))
+
+    def given(self, *names: str) -> dict[str, str]:
+        """Those of the form's fields that are filled in."""
+        return {name: self.form[name] for name in names if self.form.get(name)}
+
+
+class View(NamedTuple):
+    template: str
+    shown: Mapping[str, Any]
+    status: HTTPStatus = HTTPStatus.OK

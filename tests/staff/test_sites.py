@@ -1,0 +1,93 @@
+"""Patients, phones and visits that belong to more than one site, or to none."""
+
+import pytest
+
+from tests.support.office import NEW_PHONE, PHONE
+from tests.support.receptionist import Receptionist
+from tests.support.talk import responses, text
+
+
+@pytest.fixture
+def kim(office):
+    return Receptionist(office, "west", email="kim@clinic.example")
+
+
+def test_a_patient_of_two_sites_shows_each_only_its_own_visit(office, sam, kim):
+    office.book(id="here")
+    office.book("03-03 09:00", id="there", location="west")
+    assert ("here" in sam.find("p").text, "there" in sam.find("p").text) == (True, False)
+    assert "appointment here" not in kim.find("p").text
+    assert "03-03" not in sam.find("p").follow("Conversation").text
+
+
+def test_a_shared_phone_shows_each_site_only_its_own_patient(office, sam, kim):
+    office.book(name="Ann Lee")
+    office.book("03-02 15:00", id="b", recipient="q", name="Bob Lee", location="west")
+    reply = text(office, "C")
+    for page in (sam.open("/replies"), sam.find(PHONE), sam.open("/replies").follow("Text back")):
+        assert ("Ann Lee" in page.text, "Bob" in page.html) == (True, False)
+    assert "another site" in kim.open("/replies").text
+    assert sam.open("/replies", {"id": reply["id"], "about": "b"}).status == 409
+    sam.open("/replies", {"id": reply["id"], "about_all": "true"})
+    assert responses(office, "a", "b") == ["confirmed", None]
+
+
+def test_a_reply_about_no_visit_stays_at_the_patients_site(office, sam, kim):
+    office.book("06-02 11:30", name="Ann Lee")
+    text(office, "where do I park?")
+    assert ("park" in sam.open("/replies").text, "park" in kim.open("/replies").text) == (
+        True,
+        False,
+    )
+
+
+def test_what_has_no_site_is_every_sites(office, sam, kim):
+    office.book(location="", phone="")
+    text(office, "who is this?", NEW_PHONE)
+    for user in (sam, kim):
+        assert "appointment a" in user.open("/calls").text
+        assert "who is this?" in user.open("/replies").text
+
+
+def test_a_confidential_visit_shows_only_to_somebody_who_is_working_at_its_site(office):
+    office.book(id="ordinary")
+    office.book("03-02 15:00", id="hush", location="west", plan="secret")
+    text(office, "about my test results")
+    everywhere = Receptionist(office, role="manager")
+    for site, is_shown in (("east", False), ("west", True)):
+        patient = everywhere.find("p", site)
+        pages = (patient, patient.follow("Conversation"), everywhere.open(f"/replies?site={site}"))
+        assert ["test results" in page.text for page in pages] == [is_shown] * 3
+        assert ("hush" in patient.html, "15:00" in pages[1].html) == (is_shown, is_shown)
+        assert ("appointment hush" in everywhere.find("hush", site).text) is is_shown
+    assert everywhere.open("/calls?site=east", {"appointment": "hush"}).status == 404
+
+
+def test_what_the_desk_texts_about_a_confidential_visit_stays_at_its_site(office):
+    office.book(id="ordinary")
+    office.book("03-02 15:00", id="hush", location="west", plan="secret")
+    everywhere = Receptionist(office, role="manager")
+    everywhere.find("p", "west").follow("Conversation").press("Send", text="Results are in")
+    office.wait(5)
+    seen = [everywhere.find("p", site).follow("Conversation").text for site in ("east", "west")]
+    assert ["Results are in" in each for each in seen] == [False, True]
+
+
+def test_the_former_patient_of_a_visit_stays_with_the_site_that_they_were_told(office, sam, kim):
+    office.book(name="Ann Lee")
+    office.book(recipient="q", name="Bob Roe", phone=NEW_PHONE, location="west")
+    calls = sam.open("/calls")
+    assert ("Ann Lee" in calls.text, "Bob" in calls.html) == (True, False)
+    assert "Ann" not in kim.open("/calls").html + kim.find("a").html
+    done = calls.press("Told")
+    assert (done.status, "Bob" in done.html, office.calls()) == (200, False, {})
+
+
+def test_a_visit_that_moves_takes_its_reply_along(office, sam, kim):
+    office.book()
+    office.call("pause", channel="sms")
+    office.book(location="west")
+    text(office, "running late")
+    assert "running late" in kim.open("/replies").text
+    assert "appointment a" in kim.open("/calls").text
+    assert "appointment a" not in sam.open("/calls").text
