@@ -98,7 +98,7 @@ def id_in(key: str) -> str:
 
 
 def location_in(calendar_key: str) -> str:
-    return after_time(calendar_key).rpartition("/")[0]
+    return calendar_key.partition("/")[2].rpartition("/")[0]
 
 
 def sites_in(key: str) -> list[str]:

@@ -26,7 +26,8 @@ def test_a_small_clinics_month():
     assert 15 < a_day["replies"] < 60
     # Twilio calls back twice for a text and once for a reply, at a dollar a million.
     callbacks = 30 * (2 * a_day["sms"] + a_day["replies"])
-    assert lines["API Gateway"] == pytest.approx(callbacks / 1e6, abs=0.005)
+    # The receptionist's open page asks for news twice a minute for eight hours.
+    assert lines["API Gateway"] == pytest.approx((callbacks + 30 * 1080) / 1e6, abs=0.005)
     assert lines["Metrics"] < 6 * 0.30  # of the 34 that there are
     assert bill["aws_cost_usd"] == pytest.approx(sum(lines.values()), abs=0.1)
 

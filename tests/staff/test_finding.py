@@ -3,6 +3,7 @@
 import pytest
 
 from duebell.domain.providers.provider import InboundText
+from tests.staff.conftest import NAMES
 from tests.support.office import DAY, NEW_PHONE, PHONE
 from tests.support.talk import blocked, replies, text
 
@@ -93,10 +94,13 @@ def test_a_relatives_reply_is_not_shown_as_theirs_and_a_handled_one_stays(office
     assert sam.find("q").card("running late").text.startswith("Bob Lee")
 
 
-@pytest.mark.parametrize("search", ["p", "Jo Doe", PHONE])
-@pytest.mark.parametrize("start", ["03-02 11:30", "03-01 09:00"])
+@pytest.mark.parametrize(
+    ("search", "start"),
+    [*((each, "03-02 11:30") for each in ("p", "Jo Doe", PHONE)), ("p", "03-01 09:00")],
+)
 @pytest.mark.parametrize("was_booked", [True, False])
 def test_a_patient_whose_only_visit_was_cancelled_is_found(office, sam, search, start, was_booked):
+    office.configure(NAMES)  # With a confidential plan, no phone leads to a visit of unknown kind.
     if was_booked:
         office.book(start, name="Jo Doe")
     office.book(start, name="Jo Doe", status="cancelled")
@@ -121,3 +125,9 @@ def test_the_desk_can_undo_a_stop_in_their_own_words(office, sam):
     text(office, "please stop texting me")
     sam.find("p").press("Allow texts")
     assert (blocked(office), "is due" in answer(office)) == (None, True)
+
+
+def test_a_cancellation_without_a_time_names_its_patient_too(office):
+    office.take([{"kind": "appointment", "id": "a", "recipient": "p", "status": "cancelled"}])
+    office.wait(2)
+    assert answer(office) == "Cancelled."

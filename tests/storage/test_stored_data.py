@@ -25,11 +25,11 @@ from duebell.domain.schedule.source import Appointment, Source
 from duebell.domain.statements import Newest
 from duebell_tools.restore import restore_missing
 from duebell_tools.simulator.store import MemoryStore
-from tests.support.receptionist import Receptionist
 from tests.storage.write_dump import CONFIG, ROOM, SOURCES
 from tests.support.clinic import Clinic
 from tests.support.hl7 import siu
 from tests.support.office import DAY, HOUR, NEW_PHONE, plan_with
+from tests.support.receptionist import Receptionist
 
 DUMPS = sorted(Path(__file__).parent.glob("format-*.jsonl"))
 

@@ -5,7 +5,7 @@ from itertools import chain
 from zoneinfo import ZoneInfo
 
 from duebell import table
-from duebell.desk.site_keys import at_site
+from duebell.desk.site_keys import WHOLE_PAGE, at_site
 from duebell.desk.standings import VisitStanding
 from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.notices import DAY, ON_OR_OFF, SITE
@@ -14,7 +14,6 @@ from duebell.ports import Dependencies
 from duebell.queries import first_page, keys_by_time, read_records
 
 _CLOCK_CHANGE_S = 3600
-_MAX_KEYS = 100_000
 
 
 def visits_around(
@@ -26,7 +25,14 @@ def visits_around(
     if day:
         noon_at = datetime.combine(day, time(12), deps.config.zone).timestamp()
         span = max(1, noon_at - DAY_S), noon_at + DAY_S
-    calendar = keys_by_time(store, "calendar", table.CALENDAR, *span, after)
+    calendar = keys_by_time(
+        store,
+        "calendar",
+        table.CALENDAR,
+        *span,
+        after,
+        WHOLE_PAGE if location else deps.desk_page_size,
+    )
     keys, next_after = first_page(at_site(deps, calendar, location), deps.desk_page_size)
     listings = (
         keys_by_time(store, "calendar", table.LISTINGS, first_at, last_at, None)
@@ -34,7 +40,9 @@ def visits_around(
     )
     listed = dict.fromkeys(map(table.id_in, at_site(deps, chain(*listings), location)))
     own = [key for key in keys if table.id_in(key) not in listed]  # the first page has those
-    visits = read_records(store, Appointment, own if after else [*listed, *own])
+    visits = read_records(
+        store, Appointment, own if after else [*listed, *own], deps.desk_page_size
+    )
     return [v for v in visits if v.id in listed or _may_be_on(v, day_for(v, day, now))], next_after
 
 
@@ -46,8 +54,7 @@ def ids_on(deps: Dependencies, day: date, location: str) -> list[str]:
     )
 
     def read(query: tuple[str, float, float]) -> list[str]:
-        partition, start, stop = query[0], table.time_key(query[1]), f"{table.time_key(query[2])}~"
-        return deps.store.keys("calendar", partition, start, stop, _MAX_KEYS)
+        return list(keys_by_time(deps.store, "calendar", *query, None, WHOLE_PAGE))
 
     span = first_at, end_at - 1
     queries = [(table.CALENDAR, *span), (table.LISTINGS, *span), (table.LISTINGS, 0.0, 0.0)]

@@ -7,10 +7,13 @@ from duebell.domain.record import END_OF_TIME
 from duebell.ports import Dependencies
 from duebell.queries import keys_by_time
 
+WHOLE_PAGE = 5000  # A query gives about this many keys at most, since it ends at 1 MB.
+
 
 def at_site(deps: Dependencies, keys: Iterable[str], location: str) -> Iterator[str]:
     """What is at no known site is at every site, so that it is not overlooked."""
     others = deps.config.locations.keys() - {location} if location else set()
+    keys = (key for key in keys if table.location_in(key) not in others)  # That is most of them.
     return (key for key in keys if not others.issuperset(table.sites_in(key) or [location]))
 
 
@@ -20,5 +23,5 @@ def reply_keys(
     """Oldest first."""
     index: table.Index = "calendar" if only_open else "work"
     partition = table.OPEN_REPLIES if only_open else table.REPLIES
-    keys = keys_by_time(deps.store, index, partition, since_at, END_OF_TIME, after)
+    keys = keys_by_time(deps.store, index, partition, since_at, END_OF_TIME, after, WHOLE_PAGE)
     return at_site(deps, keys, location)

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -10,6 +9,7 @@ from duebell.addressing import addressed, is_confidential
 from duebell.config.model import Config
 from duebell.content.messages import missing_details
 from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, Channel
+from duebell.domain.copying import replace
 from duebell.domain.patients.consent import WRONG_NUMBER, Consent
 from duebell.domain.patients.contacts import as_contacts
 from duebell.domain.patients.recipient import Recipient
@@ -18,7 +18,7 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.domain.schedule.standing import OBSTACLES, Reach, Standing, standing_of
-from duebell.ports import Dependencies
+from duebell.ports import Dependencies, Key, Store
 from duebell.queries import survivor_of
 from duebell.sending.eligibility import lack_of_address, not_live
 
@@ -59,10 +59,7 @@ class VisitStanding(NamedTuple):
 def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterator[VisitStanding]:
     """For each visit's patient, and for anybody who was told of it while it was theirs."""
     config, store, now = deps.config, deps.store, deps.runtime.now()
-    reminders = store.get_many(Reminder, dict.fromkeys(id for v in visits for id in v.reminder_ids))
-    keys = [*(v.recipient_key for v in visits), *(r.recipient_key for r in reminders.values())]
-    keys += [call.recipient_key for visit in visits for call in visit.calls]
-    stored = store.get_many(Recipient, dict.fromkeys(filter(None, keys)))
+    reminders, stored = _reminders_and_people(store, visits)
     people = {key: survivor_of(store, each) for key, each in stored.items()}
     people |= {each.id: each for each in people.values()}
     consents = read_consents(deps, list(people.values()))
@@ -90,6 +87,21 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
             if not (person.erased or current.history.is_theirs(key)) and person.reference:
                 latest[person.id] = _as_it_was(visit, person, quote or visit.quote, own)
         yield from (assess(each, own, True) for each in latest.values())
+
+
+def _reminders_and_people(
+    store: Store, visits: Sequence[Appointment]
+) -> tuple[dict[str, Reminder], dict[str, Recipient]]:
+    """In one round trip, unless a reminder went to somebody whom its visit no longer names."""
+    keys = dict.fromkeys(visit.recipient_key for visit in visits)
+    keys |= dict.fromkeys(call.recipient_key for visit in visits for call in visit.calls)
+    wanted: list[Key] = [(Recipient, key) for key in keys if key]
+    wanted += ((Reminder, id) for visit in visits for id in visit.reminder_ids)
+    found = store.get_all(dict.fromkeys(wanted))
+    reminders = {id: each for (kind, id), each in found.items() if kind is Reminder}
+    people = {id: each for (kind, id), each in found.items() if kind is Recipient}
+    others = sorted({each.recipient_key for each in reminders.values()} - keys.keys())
+    return reminders, people | (store.get_many(Recipient, others) if others else {})
 
 
 def _everybody_told(
@@ -145,11 +157,12 @@ def _missing(
 ) -> dict[str, tuple[str, ...]]:
     """A past visit's data has been dropped, so only a coming one can lack any."""
     missing = {}
-    for step in visit.steps if visit.start_at > now else ():
-        usable = (each for each in step.channels if each not in reach.obstacles)
-        lacks = [missing_details(config, step.template, each, visit, person) for each in usable]
-        if lacks and all(lacks):
-            missing[step.template] = lacks[0]
+    steps = dict.fromkeys((each.template, each.channels) for each in visit.steps)
+    for template, channels in steps if visit.start_at > now else ():
+        usable = (each for each in channels if each not in reach.obstacles)
+        lacks = (missing_details(config, template, each, visit, person) for each in usable)
+        if (first := next(lacks, ())) and all(lacks):
+            missing[template] = first
     return missing
 
 

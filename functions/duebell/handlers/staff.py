@@ -1,8 +1,10 @@
 """The staff app. Its input holds cookies, patients' names and what staff have typed."""
 
+import gc
 import os
 from functools import cache
 
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from duebell.handlers.wiring import LambdaEvent, deps, logger, redact_errors
@@ -36,6 +38,8 @@ def _provider() -> IdentityProvider:
     )
 
 
-_app = cache(
-    lambda: staff_app(deps(), SignIn(deps(), os.environ["DUEBELL_STAFF_URL"], _provider()))
-)
+@cache
+def _app() -> APIGatewayHttpResolver:
+    app = staff_app(deps(), SignIn(deps(), os.environ["DUEBELL_STAFF_URL"], _provider()))
+    gc.freeze()  # Otherwise a large page makes the collector walk every library that is loaded.
+    return app

@@ -138,7 +138,9 @@ def _sheets(request: Request) -> list[DaySheet]:
     if asked := request.query.get("day"):
         visits = request.call(ShowDay(day=asked, location=request.site)).visits
         return [DaySheet(date.fromisoformat(asked), visits)]
-    today, tomorrow = sheet(request.today), sheet(request.today + timedelta(1))
+    # One day is worked out while the other's reads are under way.
+    days = request.today, request.today + timedelta(1)
+    today, tomorrow = request.call.deps.runtime.gather(sheet, days)
     later = (sheet(request.today + timedelta(n)) for n in range(2, _LONG_WEEKEND_DAYS + 1))
     after_a_break = None if tomorrow.visits else next((each for each in later if each.visits), None)
     return [today, tomorrow, *([after_a_break] if after_a_break else [])]

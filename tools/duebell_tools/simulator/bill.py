@@ -10,6 +10,7 @@ from duebell.config.model import Config
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
+from duebell_tools.simulator.receptionists import receptionists_for, start_shifts
 from duebell_tools.simulator.store import MemoryStore
 from duebell_tools.simulator.stream import Stream
 from duebell_tools.simulator.usage import Usage
@@ -22,6 +23,7 @@ _STACK_ALARMS, _CHANNEL_ALARMS, _SANDBOX_ALARMS = 12, 13, 10
 _AGE_DAYS = 365  # of the deployment, for what it has stored
 # List prices in USD, as in `usage`. These are for a month.
 _DASHBOARD, _ALARM, _METRIC, _SECRET = 3.00, 0.10, 0.30, 0.40
+_ACTIVE_USER = 0.015
 _KEY = 2.00  # one dollar, and one more for each of its first two yearly rotations
 _TABLE_BYTE, _BACKUP_BYTE, _KEPT_LOG_BYTE = 0.25e-9, 0.20e-9, 0.03e-9
 _POLLING = 5 * 3 * 60 * _HOURS * _DAYS * 0.40e-6  # five pollers of a queue, which wait 20 s each
@@ -46,6 +48,7 @@ class Bill:
 class _Day:
     usage: Usage
     happened: Counter[str]
+    staff: int
     stored_bytes: float  # after a year of such days
     indexed_bytes: float
 
@@ -89,10 +92,10 @@ def _live(config: Config, visits_a_day: int) -> _Day:
             day.store.on_write = Stream(day).add
         if visits_a_day:
             day.take(export(config, visits_a_day, DAYS_AHEAD, moved_share=MOVED_SHARE))
-            day.kernel.sleep(began_at + DAY_S / 2 - day.now)
-            day.read_call_lists()
+            start_shifts(day, visits_a_day)
         day.kernel.sleep(began_at + DAY_S - day.now)
-        return _Day(deepcopy(day.usage), day.happened, *_stored(config, day.store, before))
+        staff = receptionists_for(visits_a_day)
+        return _Day(deepcopy(day.usage), day.happened, staff, *_stored(config, day.store, before))
 
 
 def _stored(
@@ -127,14 +130,16 @@ def _lines(config: Config, day: _Day) -> dict[str, float]:
     lines["Logs"] += usage.log_bytes * logs_days * _LOGS_SHRINK_TO * _KEPT_LOG_BYTE
     lines["SQS"] += _POLLING * len(config.channels)
     secrets = 1 + len(
-        {*(each.secret for each in providers), *config.feed_secrets.values()} - {None}
+        {*(each.secret for each in providers), config.staff.secret, *config.feed_secrets.values()}
+        - {None}
     )
     periods, stored_bytes = _DAYS * len(usage.key_periods), day.stored_bytes + day.indexed_bytes
     hours = {(channel, name, hour % _HOURS) for channel, name, hour in usage.metric_hours}
     return lines | {
         "DynamoDB storage": stored_bytes * _TABLE_BYTE,
         "DynamoDB backups": day.stored_bytes * _BACKUP_BYTE,
-        "Dashboards": 2 * _DASHBOARD,
+        "Dashboard": _DASHBOARD,
+        "Cognito": 0 if config.staff.issuer else day.staff * _ACTIVE_USER,
         "Alarms": alarm_count(config) * _ALARM,
         "Metrics": len(hours) / _HOURS * _METRIC,
         "KMS": _KEY + periods * _KEY_PERIOD,

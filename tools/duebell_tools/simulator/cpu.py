@@ -1,7 +1,7 @@
 """The CPU time that a function's work takes, and the share of a processor that Lambda gives it.
 
-The figures are fitted to `benchmarks.sender_cpu` and `benchmarks.nightly_import cpu`, which measure
-the whole process: boto3, the converter and duebell's own work.
+The figures are fitted to the benchmarks `sender_cpu`, `nightly_import` and `staff_pages`, which
+measure the whole process: boto3, the converter and duebell's own work.
 """
 
 from duebell.domain.limits import VCPU_MB
@@ -12,6 +12,8 @@ ITEM_WRITTEN_S = 0.00012
 ROW_S = 0.0005  # reading, checking and merging a row of a file
 PLANNING_S = 0.0002  # more, for a row that is new or has changed
 SEND_S = 0.005  # checking and rendering a message, and the call to the provider
+PAGE_S = 0.002  # a staff page's routing and template
+LINE_S = 0.0003  # more, for each visit that it shows
 INVOCATION_S = 0.002  # the runtime, the event, and the log and metric lines
 
 

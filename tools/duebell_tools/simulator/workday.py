@@ -1,4 +1,4 @@
-"""An ordinary day of a clinic: the nightly export, reminders, receipts, replies and call lists."""
+"""An ordinary day of a clinic: the nightly export, reminders, receipts, and replies."""
 
 import json
 from collections import Counter
@@ -18,6 +18,7 @@ from duebell.domain.channels import Channel
 from duebell.domain.limits import DROP_EVERY_S
 from duebell.domain.providers.provider import DeliveryStatus, InboundText, ProviderEvent, Receipt
 from duebell.domain.record import DAY_S, utc
+from duebell.domain.reminders.reminder import ANSWER_PREFIX
 from duebell.formats.export import Export
 from duebell.formats.read import read_rows
 from duebell.formats.records.models import AppointmentRecord
@@ -25,8 +26,7 @@ from duebell.intake.files.drop import Drop, Report
 from duebell.intake.files.importer import Importer, RowProblem
 from duebell.intake.operations import Import
 from duebell.intake.upserts import ImportResult
-from duebell.operation import Operation, pages
-from duebell.operations.call_list import NotReached
+from duebell.operation import Operation
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import REPORTS, Dependencies, T
 from duebell_tools.simulator import cpu
@@ -41,11 +41,11 @@ MOVED_SHARE = 0.02  # of its rows, each night
 NEW_PATIENT_SHARE = 0.2
 UNDELIVERED_SHARE = 0.03
 REPLY_SHARE = 0.25  # of texts, so about half of those who get two
+ACCESS_LOG_BYTES = 200
 
 _TODAY = date(2027, 3, 2)
 _OPENS_AT, _SLOTS, _SLOT = time(8), 36, timedelta(minutes=15)
 _PROVIDER_S, _S3_S = 0.2, 0.03
-_ACCESS_LOG_BYTES = 200
 
 
 class ExportRefused(Exception):
@@ -113,11 +113,6 @@ class Workday(Cloud):
             raise ExportRefused(report.refusal)
         return self.now - upload.at
 
-    def read_call_lists(self) -> None:
-        for site in self.config.locations or [""]:
-            for _ in pages(self.dispatch, partial(_call_list, site)):
-                pass
-
     def _watch_the_bucket(self) -> None:
         while True:
             self.kernel.sleep(DROP_EVERY_S)
@@ -142,7 +137,7 @@ class Workday(Cloud):
         last = DeliveryStatus.DELIVERED if arrives else DeliveryStatus.UNDELIVERED
         for in_s, status in ((1, DeliveryStatus.ACCEPTED), (4, last)):
             self._report(way, Receipt(message.id, message.claim, status, "simulated"), in_s)
-        is_answer = message.template in self.config.replies.answers.values()
+        is_answer = message.id.startswith(ANSWER_PREFIX)
         if channel == "sms" and arrives and not is_answer and dice.random() < REPLY_SHARE:
             self.happened["replies"] += 1
             word = next(iter(self.config.replies.confirm), "Thanks")
@@ -153,7 +148,7 @@ class Workday(Cloud):
     def _report(self, way: str, event: ProviderEvent, in_s: float) -> None:
         if way == "hook":
             self.usage.api_requests += 1
-            self.usage.log_bytes += _ACCESS_LOG_BYTES
+            self.usage.log_bytes += ACCESS_LOG_BYTES
         else:
             self.usage.sns_publishes += 1
         job = "hooks" if way == "hook" else "events"
@@ -185,7 +180,3 @@ def _unlimited(channel: ChannelConfig) -> ChannelConfig:
 def _refuse(problem: RowProblem) -> None:
     if problem.rejected:
         raise ExportRefused(f"{problem.column}: {problem.cause}")
-
-
-def _call_list(site: str, after: str | None) -> NotReached:
-    return NotReached(location=site, after=after)

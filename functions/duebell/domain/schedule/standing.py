@@ -4,11 +4,12 @@ The call list, the lookup, `close` and the report all ask `standing_of`, so they
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 from duebell.domain.channels import REPLY_CHANNEL, TRAITS, Channel
+from duebell.domain.copying import replace
 from duebell.domain.patients.consent import WRONG_NUMBER
 from duebell.domain.record import day_of
 from duebell.domain.reminders.notices import Notice

@@ -62,7 +62,7 @@ class Stater:
     def ending(self, status: str) -> list[Statement]:
         """The rest of such a row may be anything, so it moves nothing."""
         record, (own, rest, _, is_exact) = self._record, self._entry.spans
-        values = {"status": status} | self._cancelled_slot()
+        values = {"status": status} | (self._cancelled_slot() if status == "cancelled" else {})
         if status in ATTENDANCE and isinstance(record, Cancellation):
             values |= self._attendance(record)
         if is_exact:
@@ -129,10 +129,10 @@ class Stater:
         return whose | {fields.ATTENDED: json.dumps(place)}
 
     def _cancelled_slot(self) -> dict[str, str]:
-        """A feed may have booked the visit under another id."""
-        if not (self._entry.notes.message_id and self._recipient_key and self._record.start):
+        """The desk may be asked about it, and a feed may have booked it under another id."""
+        if not self._recipient_key:
             return {}
-        values = self._values(("recipient", "start", "timezone", "location"))
+        values = self._values(("recipient", "timezone", "location", *self._given(["start"])))
         return {fields.CANCELLED.format(name): value for name, value in values.items()}
 
     def _dated(self, own: dict[str, str], rest: dict[str, str]) -> list[Statement]:

@@ -1,12 +1,13 @@
 // Every form works without this script. With it, a result appears where the click was, a failure
 // keeps what was typed, and an open page shows what colleagues and patients have done.
+"use strict";
 
 const NEWS_EVERY_MS = 30_000;
 const SOON_MS = 3000; // An index shows a write by then.
 const GIVE_UP_MS = 35_000;
 const NO_ANSWER = "duebell did not answer. Nothing that you typed is lost, so try again.";
 
-const main = document.querySelector("main");
+const main = () => document.querySelector("main");
 const pending = new Map(); // This has the request that each form is waiting for.
 let newsTimer;
 let isLocked = false;
@@ -70,10 +71,10 @@ function complain(form, words) {
 function lock() {
   if (isLocked) return;
   isLocked = true;
-  const drafts = [...main.querySelectorAll("textarea")].filter((box) => box.value.trim());
+  const drafts = [...main().querySelectorAll("textarea")].filter((box) => box.value.trim());
   const notice = document.getElementById("locked").content.cloneNode(true);
   if (drafts.length) notice.querySelector("a").target = "_blank";
-  main.replaceChildren(notice, ...drafts.map((box) => box.form));
+  main().replaceChildren(notice, ...drafts.map((box) => box.form));
 }
 
 function askForNews(afterMs) {
@@ -90,15 +91,15 @@ async function readNews() {
 
 async function catchUp() {
   const before = clicks;
-  const news = await load(main.dataset.news, "background");
+  const news = await load(main().dataset.news, "background");
   if (!news.ok) return false;
   const latest = news.page.querySelector("main").dataset;
-  const isSending = main.querySelector("[data-delivery=waiting], [data-delivery=sent]");
-  const hasReplies = latest.replies !== main.dataset.replies && main.querySelector("[data-follows-replies]");
+  const isSending = main().querySelector("[data-delivery=waiting], [data-delivery=sent]");
+  const hasReplies = latest.replies !== main().dataset.replies && main().querySelector("[data-follows-replies]");
   const own = isSending || hasReplies ? await load(location.href, "background") : news;
   if (!own.ok) return false;
   if (clicks !== before) return true;
-  if ([news, own].map(({ page }) => refresh(page)).every(Boolean)) Object.assign(main.dataset, latest);
+  if ([news, own].map(({ page }) => refresh(page)).every(Boolean)) Object.assign(main().dataset, latest);
   // A new reply is offered and not inserted, or a button could move from under a click.
   const open = [...own.page.querySelectorAll("#open article")];
   if (open.some((card) => !document.getElementById(card.id))) document.getElementById("more").hidden = false;
@@ -135,10 +136,10 @@ function wordsOf(element) {
 }
 
 function recount() {
-  for (const figure of main.querySelectorAll("[data-count]")) {
-    figure.textContent = main.querySelectorAll(`[data-state=${figure.dataset.count}]`).length;
+  for (const figure of main().querySelectorAll("[data-count]")) {
+    figure.textContent = main().querySelectorAll(`[data-state=${figure.dataset.count}]`).length;
   }
-  for (const figure of main.querySelectorAll("[data-copy]")) {
+  for (const figure of main().querySelectorAll("[data-copy]")) {
     figure.textContent = parseInt(document.getElementById(figure.dataset.copy).textContent);
   }
 }

@@ -1,0 +1,201 @@
+"""The script and the styles, in Chromium. Its requests are answered by a simulated clinic."""
+
+from dataclasses import replace
+from urllib.parse import parse_qsl
+
+import pytest
+from playwright.sync_api import expect
+
+from duebell_tools.simulator.offline import StillRuntime, offline
+from duebell_tools.simulator.staff_client import APP_URL, ask
+from tests.support.browser import browser_page, needs_chromium, npm_package, photograph, press
+from tests.support.office import NEW_PHONE, PHONE
+from tests.support.receptionist import Receptionist
+from tests.support.talk import text
+
+pytestmark = [needs_chromium, pytest.mark.slow]
+
+AXE = "axe-core@4.14.1"
+RULES = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
+FAULTS = """async (values) => (await axe.run({ runOnly: { type: "tag", values } })).violations.map(
+  ({ id, nodes }) => [id, nodes[0].html, nodes[0].failureSummary])"""
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser_page() as page:
+        yield page.context.browser
+
+
+@pytest.fixture
+def morning(office):
+    office.send_receipts({NEW_PHONE: "landline"})
+    office.book(name="Jo Doe", clinician="Dr Ames")
+    office.book("03-02 15:00", id="b", recipient="q", name="Al Doe")
+    office.book(
+        "03-02 09:00", id="c", recipient="r", name="Inés Ruiz", phone=NEW_PHONE, language="es"
+    )
+    office.book("03-01 16:00", id="d", recipient="s", name="Kit Marsh", phone="")
+    text(office, "C")
+
+
+class Network:
+    """It can hold requests back, or lose them."""
+
+    def __init__(self, office):
+        self.token = Receptionist(office, role="manager").token
+        self.office = office
+        self.is_down, self.held = False, None
+
+    def __call__(self, route):
+        if self.held is not None:
+            self.held.append(route)
+        elif self.is_down:
+            route.abort()
+        else:
+            self.answer(route)
+
+    def answer(self, route):
+        request = route.request
+        url, headers = request.url.removeprefix(APP_URL), request.headers
+        form = dict(parse_qsl(request.post_data or "")) if request.method == "POST" else None
+        # Playwright calls this from a greenlet of its own, in which no simulated time can pass.
+        office = self.office
+        deps = offline(office.config, StillRuntime(office.now), office.store)
+        reply = ask(replace(deps, wake=office.wake), self.token, url, form, headers)
+        route.fulfill(status=reply["statusCode"], headers=reply["headers"], body=reply["body"])
+
+
+@pytest.fixture
+def network(office, morning):
+    return Network(office)
+
+
+@pytest.fixture
+def page(chromium, network):
+    with chromium.new_context(viewport={"width": 1200, "height": 800}, base_url=APP_URL) as context:
+        context.route("**", lambda route: network(route))
+        context.clock.install()
+        page, errors = context.new_page(), []
+        page.on("pageerror", errors.append)
+        page.on("console", lambda line: "Content Security" in line.text and errors.append(line))
+        yield page
+    assert errors == []
+
+
+def card(page, words):
+    return page.get_by_role("article").filter(has_text=words)
+
+
+def test_every_page_passes_axe_and_fits_a_phone(page, office, tmp_path_factory):
+    axe = (npm_package(tmp_path_factory, AXE) / "axe.min.js").read_text()
+
+    def check(name):
+        page.evaluate(axe)
+        for scheme, width in (("dark", 320), ("light", 1200)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate(FAULTS, RULES) == [], name
+            assert page.locator("html").evaluate("all => all.scrollWidth <= all.clientWidth"), name
+            photograph(page, f"{name}-{width}")
+
+    text(office, "I have chest pain, should I still come? " + "x" * 80)
+    text(office, "no more texts please", NEW_PHONE)
+    for name in ("", "calls", "replies", "staff", "signed-out", "patients/nobody"):
+        page.goto(f"/{name}")
+        check(name.replace("/", "-") or "day")
+    page.goto("/calls")
+    press(card(page, "Inés"), "No answer")
+    press(card(page, "Kit"), "Told")
+    expect(page.get_by_text("Saved.")).to_have_count(2)
+    check("called")
+    page.goto("/patients")
+    for words, shown in (("doe", "2 patients"), ("ruiz", "Visits"), ("jo doe", "Dr Ames")):
+        page.get_by_label("Name, phone").fill(words)
+        page.keyboard.press("Enter")
+        expect(page.locator("#found")).to_contain_text(shown)
+        check(f"found-{words}")
+    page.get_by_role("link", name="Conversation").first.click()
+    page.get_by_label("Your text").fill("Please call 911 now.")
+    press(page.locator("main"), "Send")
+    expect(page.locator("#thread")).to_contain_text("Please call 911 now.")
+    check("conversation")
+
+
+def test_a_result_appears_where_the_click_was_and_takes_the_focus(page):
+    page.goto("/calls")
+    card(page, "Inés").get_by_role("button", name="No answer").press("Enter")
+    expect(card(page, "Inés").get_by_role("status")).to_be_focused()
+    expect(card(page, "Inés")).to_contain_text("1 try.")
+    expect(card(page, "Kit")).not_to_contain_text("Saved.")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(card(page, "Inés")).to_contain_text("Undone.")
+
+
+def test_a_failed_request_loses_nothing_that_was_typed(page, network, office):
+    page.goto("/replies")
+    page.get_by_role("link", name="Text back").click()
+    (box := page.get_by_label("Your text")).fill("Which of you is coming?")
+    network.is_down = True
+    press(page.locator("main"), "Send")
+    expect(page.get_by_role("alert")).to_contain_text("try again")
+    expect(box).to_have_value("Which of you is coming?")
+    network.is_down = False
+    press(page.locator("main"), "Send")
+    expect(box).to_have_value("")
+    office.wait(10)
+    page.clock.run_for(3000)
+    expect(page.locator(".by-staff")).to_contain_text("Arrived.")
+    assert office.texts()[-1] == f"{PHONE} Which of you is coming?"
+
+
+def test_a_slow_search_never_leaves_an_answer_under_another_name(page, network):
+    page.goto("/patients")
+    box, found = page.get_by_label("Name, phone"), page.locator("#found")
+    box.fill("marsh")
+    box.press("Enter")
+    expect(found).to_contain_text("Kit Marsh")
+    network.held = held = []
+    box.fill("ruiz")
+    expect(found).to_be_empty()
+    box.press("Enter")
+    expect(found).to_have_text("Searching…")
+    while not held:
+        page.wait_for_timeout(20)
+    network.held = None
+    box.fill("jo doe")
+    box.press("Enter")
+    expect(found).to_contain_text("Jo Doe")
+    network.answer(held[0])
+    page.wait_for_timeout(200)
+    assert "Ruiz" not in found.inner_text()
+
+
+def test_an_open_page_shows_a_colleagues_call_and_a_new_reply(page, office):
+    page.goto("/")
+    expect(page.get_by_role("link", name="2 Calls to make")).to_be_visible()
+    Receptionist(office, email="kim@clinic.example").open("/calls").card("Kit").press("Told")
+    text(office, "can't breathe")
+    page.clock.run_for(30_000)
+    expect(page.get_by_role("link", name="1 Calls to make")).to_be_visible()
+    expect(page.get_by_role("link", name="2 Replies to handle")).to_be_visible()
+    page.get_by_role("link", name="A reply sounds urgent").click()
+    expect(card(page, "breathe")).to_contain_text("Sounds urgent")
+    Receptionist(office, email="kim@clinic.example").open("/replies").card("breathe").press("Done")
+    text(office, "where do I park?")
+    page.clock.run_for(30_000)
+    expect(card(page, "breathe").get_by_role("button")).to_have_count(0)
+    page.get_by_role("link", name="New replies have come").click()
+    expect(card(page, "park")).to_be_visible()
+
+
+def test_an_idle_page_hides_its_patients_and_keeps_a_draft(page, office):
+    page.goto("/replies")
+    page.get_by_role("link", name="Text back").click()
+    page.get_by_label("Your text").fill("Half a thought")
+    office.wait(16 * 60)
+    page.clock.run_for(30_000)
+    expect(page.get_by_role("heading", name="You are signed out")).to_be_visible()
+    expect(page.get_by_label("Your text")).to_have_value("Half a thought")
+    assert "Doe" not in page.content()
