@@ -72,7 +72,7 @@ def test_a_morning_at_the_front_desk(example):
             return page.get_by_role("article").filter(has_text=words)
 
         expect(write("(312) 555-0186", "Confirmo")).to_contain_text("your visit is confirmed")
-        sisters = write("(312) 555-0187", "can't make it <b>sorry</b>")
+        sisters = write("(312) 555-0187", "Sorry, I can't make it")
         photograph(phones, "phones")
 
         # The day.
@@ -98,7 +98,7 @@ def test_a_morning_at_the_front_desk(example):
 
         # A reply, and a text back.
         page.get_by_role("navigation").get_by_role("link", name="Replies").click()
-        reply = card("can't make it <b>sorry</b>")
+        reply = card("Sorry, I can't make it")
         expect(reply).to_contain_text("It could be about any of these.")
         press(reply.get_by_role("listitem").filter(has_text="Patient Eight"), "This one")
         expect(reply).not_to_contain_text("Patient Seven")

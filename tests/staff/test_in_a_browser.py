@@ -91,6 +91,7 @@ def test_every_page_passes_axe_and_fits_a_phone(page, office, tmp_path_factory):
     axe = (npm_package(tmp_path_factory, AXE) / "axe.min.js").read_text()
 
     def check(name):
+        page.wait_for_function("() => [...document.images].every((each) => each.naturalWidth)")
         page.evaluate(axe)
         for scheme, width in (("dark", 320), ("light", 1200)):
             page.emulate_media(color_scheme=scheme)

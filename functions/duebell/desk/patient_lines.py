@@ -57,7 +57,7 @@ def patient_lines(deps: Dependencies, people: list[Recipient], phone_key: str) -
                 channels=[
                     _channel_line(deps, person, channel, consents)
                     for channel in deps.config.channels
-                    if not person.deceased
+                    if not person.deceased and (keys_on(person, channel) or person.refuses(channel))
                 ],
             )
         )

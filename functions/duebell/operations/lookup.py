@@ -1,7 +1,7 @@
 """Was this patient told?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -54,7 +54,8 @@ class Told(Operation[ToldView], name="told", role="desk", staff="desk"):
         found, now = self._find(deps), deps.runtime.now()
         if found.is_choice:
             note = f"{len(found.people)} patients have this name. Choose one by their chart."
-            return ToldView(patient_lines(deps, found.people, ""), [], [], [], [], note)
+            people = [replace(each, channels=[]) for each in patient_lines(deps, found.people, "")]
+            return ToldView(people, [], [], [], [], note)
         reminders = {each.id: list(reminders_of(deps.store, each)) for each in found.people}
         visits = _visits_of(deps, found, reminders)
         hidden = (
