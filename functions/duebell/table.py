@@ -47,7 +47,7 @@ from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.feeds import FeedState
 from duebell.domain.schedule.snapshots import Snapshots
 from duebell.domain.schedule.source import Appointment, Listing, Series, Source
-from duebell.domain.staff import RecentCalls, StaffMember, StaffSession
+from duebell.domain.staff import Audience, RecentCalls, StaffMember, StaffSession
 
 Index = Literal["work", "owner", "calendar"]
 IndexKeys = dict[Index, tuple[str, str]]  # partition and sort key
@@ -239,11 +239,14 @@ def _reply_keys(reply: PatientReply) -> IndexKeys:
     keys = _owned(reply, reply.recipient_key)
     if reply.next_check_at is not None or not (reply.phone or reply.is_holding):
         return keys | _checked(reply)
-    sites = _URGENT * reply.is_urgent + _sites_key(reply.shown_at)
-    at = f"{reply.at:014.3f}"  # Milliseconds keep a burst of texts in order.
-    key = "/".join(filter(None, (at, sites, reply.id)))
-    keys["work"] = REPLIES, key
-    return keys | {"calendar": (OPEN_REPLIES, key)} if reply.is_open else keys
+
+    def key_for(audiences: Sequence[Audience]) -> str:
+        sites = _URGENT * reply.is_urgent + _sites_key(sorted({each.site for each in audiences}))
+        at = f"{reply.at:014.3f}"  # Milliseconds keep a burst of texts in order.
+        return "/".join(filter(None, (at, sites, reply.id)))
+
+    keys["work"] = REPLIES, key_for(reply.shown_to)
+    return keys | {"calendar": (OPEN_REPLIES, key_for(reply.open_for))} if reply.is_open else keys
 
 
 def _staff_text_keys(text: StaffText) -> IndexKeys:

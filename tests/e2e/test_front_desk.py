@@ -106,9 +106,9 @@ def test_a_morning_at_the_front_desk(example):
         page.get_by_label("Your text").fill("No problem. We will ring you about a new time.")
         press(page.get_by_role("main"), "Send")
         expect(sisters).to_contain_text("We will ring you about a new time.")
-        expect(page.locator(".by-staff")).to_contain_text("Arrived.")
         press(reply, "Done")
         expect(reply).to_contain_text("Marked as handled.")
+        expect(page.locator(".by-staff")).to_contain_text("Arrived.")
         photograph(page, "staff-conversation")
 
         # Patients ring, and are looked up.

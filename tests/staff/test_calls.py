@@ -1,8 +1,11 @@
 """The day, and what comes of a call."""
 
+from dataclasses import replace
+
 import pytest
 
-from duebell.domain.schedule.source import Appointment
+from duebell.domain.patients.consent import Consent
+from duebell.domain.schedule.source import Appointment, Response
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE
 from tests.support.receptionist import Receptionist
 from tests.support.talk import blocked, responses, text
@@ -33,7 +36,7 @@ def test_the_day_has_each_visit_and_counts_the_work(office, sam):
     assert rows == [
         "9:00 AM Oz Over Not reached",
         "4:00 PM Tia Told Told",
-        "9:00 AM Ned None Needs a call There is no usable phone number on file.",
+        "9:00 AM Ned None Needs a call There is no usable mobile number on file.",
         "11:30 AM Cy Come Confirmed",
     ]
     assert "1 Replies to handle 1 Calls to make" in page.text
@@ -128,7 +131,7 @@ def test_an_unanswered_call_settles_neither_a_doubt_nor_a_wish_to_rebook(office)
     assert record(office, "no-answer")["reason"] == "rebook"
     office.call("import", records=[{"kind": "appointment", "id": "a", "status": "Bumped"}])
     assert record(office, "left-message")["reason"] == "row-rejected"
-    assert record(office, "told")["reason"] is None
+    assert record(office, "told")["reason"] == "rebook"  # That only said that the row was checked.
     assert office.call("called", appointment="a", undo=True)["reason"] == "row-rejected"
 
 
@@ -185,3 +188,77 @@ def test_of_more_calls_than_a_page_holds_the_untried_come_up(office, sam):
     assert ("a-200" in first.text, "1 more call" in first.text) == (False, True)
     first.press("No answer")
     assert "a-200" in sam.open("/calls").text
+
+
+def test_wrong_number_on_an_old_screen_blocks_no_new_number(office, missed, sam):
+    page = sam.open("/calls")
+    office.book(phone=NEW_PHONE)
+    assert (page.press("Wrong number").status, blocked(office)) == (409, None)
+
+
+def test_a_wrong_number_that_loses_a_race_blocks_nothing(office, monkeypatch):
+    def put(record):
+        if isinstance(record, Consent) and record.blocks:
+            visit = office.store.peek(Appointment, "a")
+            real_put(replace(visit, response=Response("rebook", office.now, "sms")))
+        return real_put(record)
+
+    office.book()
+    real_put = office.store.put
+    monkeypatch.setattr(office.store, "put", put)
+    assert ("has changed" in record(office, "wrong-number")["error"], blocked(office)) == (
+        True,
+        None,
+    )
+
+
+def test_undoing_a_wrong_number_gives_back_an_opt_in_and_a_relatives_answer(office):
+    office.book()
+    office.book("03-02 15:00", id="b", recipient="q")
+    office.call("handle", id=text(office, "C")["id"], about_all=True)
+    text(office, "STOP")
+    office.call("opt-in", recipient="p")
+    record(office, "wrong-number")
+    assert office.store.peek(Appointment, "b").response is None
+    office.call("called", appointment="a", undo=True)
+    assert (blocked(office), blocked(office, "q")) == (None, "stop")
+    assert responses(office, "a", "b") == ["confirmed"] * 2
+
+
+def test_a_reminder_that_a_mistaken_wrong_number_stopped_is_explained(open_office):
+    office = open_office()
+    office.book()
+    record(office, "wrong-number")
+    office.wait(2 * HOUR)
+    undone = office.call("called", appointment="a", undo=True)
+    assert undone["answer"] == "Their number was marked as wrong when their reminder was due."
+
+
+@pytest.mark.parametrize(("said", "outcome"), [("R", "told"), ("thanks", "confirmed")])
+def test_a_call_that_format_3_stored_can_be_undone(office, said, outcome):
+    office.book()
+    text(office, said)
+    before = office.calls(), responses(office, "a")
+    record(office, outcome)
+    visit = office.store.peek(Appointment, "a")
+    office.store.put(
+        replace(visit, calls=(replace(visit.calls[0], outcome="told", response_before=None),))
+    )
+    office.call("called", appointment="a", undo=True)
+    assert (office.calls(), responses(office, "a")) == before
+
+
+def test_an_undo_keeps_the_record_systems_confirmation_and_not_a_strangers(office):
+    office.book()
+    office.book(id="b", recipient="q", phone=NEW_PHONE)
+    text(office, "C", NEW_PHONE)
+    for id in "ab":
+        office.call("called", appointment=id, outcome="confirmed")
+    office.book(status="confirmed")
+    text(office, "wrong number", NEW_PHONE)
+    for id in "ab":
+        office.call("called", appointment=id, undo=True)
+    assert (responses(office, "a"), office.store.peek(Appointment, "b").response) == (
+        ["confirmed"],
+        None,
+    )

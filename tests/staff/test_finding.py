@@ -4,6 +4,7 @@ import pytest
 
 from duebell.domain.providers.provider import InboundText
 from tests.staff.conftest import NAMES
+from tests.support.hl7 import siu
 from tests.support.office import DAY, NEW_PHONE, PHONE
 from tests.support.talk import blocked, replies, text
 
@@ -131,3 +132,10 @@ def test_a_cancellation_without_a_time_names_its_patient_too(office):
     office.take([{"kind": "appointment", "id": "a", "recipient": "p", "status": "cancelled"}])
     office.wait(2)
     assert answer(office) == "Cancelled."
+
+
+def test_a_cancelled_duplicate_in_an_export_holds_no_visit_when_a_feed_books_another(office):
+    office.book("03-09 11:30")
+    office.book("03-09 11:30", id="duplicate", status="cancelled")
+    office.send_file(siu("S12", "202703201000", id="other", at="202703011010"))
+    assert office.calls(day="2027-03-09") == {"a": "not-yet"}

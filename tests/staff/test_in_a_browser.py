@@ -200,3 +200,33 @@ def test_an_idle_page_hides_its_patients_and_keeps_a_draft(page, office):
     expect(page.get_by_role("heading", name="You are signed out")).to_be_visible()
     expect(page.get_by_label("Your text")).to_have_value("Half a thought")
     assert "Doe" not in page.content()
+
+
+@pytest.mark.parametrize("sites", [("west",), ()])
+def test_a_page_hides_its_patients_when_a_colleague_has_signed_in(page, network, office, sites):
+    page.goto("/")
+    network.token = Receptionist(office, *sites, email="kim@clinic.example").token
+    page.clock.run_for(30_000)
+    expect(page.get_by_role("heading", name="You are signed out")).to_be_visible()
+    assert "Doe" not in page.content()
+
+
+def test_without_a_network_a_page_says_so_and_then_hides_its_patients(page, network):
+    page.goto("/")
+    network.is_down = True
+    page.clock.run_for(30_000)
+    expect(page.get_by_text("cannot reach duebell")).to_be_visible()
+    page.clock.fast_forward("16:00")
+    expect(page.get_by_role("heading", name="You are signed out")).to_be_visible()
+
+
+def test_an_open_conversation_shows_a_colleagues_text_and_keeps_a_draft(page, office):
+    page.goto("/replies")
+    page.get_by_role("link", name="Text back").click()
+    page.get_by_label("Your text").fill("Which")
+    kim = Receptionist(office, email="kim@clinic.example")
+    kim.open("/replies").follow("Text back").press("Send", text="Who is coming?")
+    office.wait(5)
+    page.clock.run_for(30_000)
+    expect(page.locator("#thread")).to_contain_text("Who is coming?")
+    expect(page.get_by_label("Your text")).to_have_value("Which")

@@ -1,10 +1,12 @@
 """Patients, phones and visits that belong to more than one site, or to none."""
 
+from dataclasses import replace
+
 import pytest
 
-from tests.support.office import NEW_PHONE, PHONE
+from tests.support.office import HOUR, NEW_PHONE, PHONE
 from tests.support.receptionist import Receptionist
-from tests.support.talk import responses, text
+from tests.support.talk import replies, responses, text
 
 
 @pytest.fixture
@@ -30,6 +32,68 @@ def test_a_shared_phone_shows_each_site_only_its_own_patient(office, sam, kim):
     assert sam.open("/replies", {"id": reply["id"], "about": "b"}).status == 409
     sam.open("/replies", {"id": reply["id"], "about_all": "true"})
     assert responses(office, "a", "b") == ["confirmed", None]
+    office.wait(2)
+    assert "Every reply has been handled" in sam.open("/replies").text
+    theirs = kim.open("/replies").card("Bob Lee")
+    assert ("Confirmed" in theirs.text, theirs.buttons) == (False, ["This one", "Done"])
+    theirs.press("This one")
+    assert (responses(office, "a", "b"), replies(office, open=True)) == (["confirmed"] * 2, [])
+
+
+def test_a_reply_that_two_sites_share_is_open_until_both_have_handled_it(office, sam, kim):
+    office.book(name="Ann Lee")
+    office.book("03-02 15:00", id="b", recipient="q", name="Bob Lee", location="west")
+    reply = text(office, "Bob has chest pain and is in a care home now")
+    assert sam.open("/replies", {"id": reply["id"], "about": "a"}).status == 409
+    assert "stays open for another site" in sam.open("/replies").press("Done").text
+    office.wait(2)
+    assert ["sounds urgent" in each.open("/").text for each in (sam, kim)] == [False, True]
+    assert "until another site has read" in sam.open("/calls").follow("Read what they wrote.").text
+    assert "no longer held" in kim.open("/replies").press("Done").text
+
+
+@pytest.mark.parametrize("plan", ["secret", "default"])
+def test_the_answer_to_a_desks_text_comes_back_to_that_desk(office, sam, kim, plan):
+    office.book("03-01 07:00", id="over", location="west", plan=plan)
+    office.book()
+    kim.find("p").follow("Conversation").press("Send", text="Your results are in")
+    office.wait(30)
+    text(office, "is it positive?")
+    assert "positive" in kim.open("/replies").text
+    assert ("positive" in sam.open("/replies").text) is (plan == "default")
+
+
+def test_words_that_may_be_about_a_relatives_confidential_visit_stay_at_its_site(office, sam, kim):
+    office.book(id="hush", recipient="teen", location="west", plan="secret")
+    office.book("03-02 15:00", recipient="mum")
+    text(office, "about my pregnancy test")
+    text(office, "C")
+    assert "pregnancy" in kim.open("/replies").text
+    assert "pregnancy" not in sam.open("/replies").html + sam.find("mum").html
+    assert sam.open("/replies").card("Somebody at this phone").buttons[0] == "This one"
+
+
+def test_a_text_belongs_to_the_patients_site_and_keeps_its_quiet_hours(office):
+    office.book("03-04 11:30", location="west")
+    office.wait(22.2 * HOUR)  # It is 08:13 in the east, and 06:13 in the west.
+    manager = Receptionist(office, role="manager")
+    manager.find("p", "east").follow("Conversation").press("Send", text="Come at 9")
+    assert office.texts(HOUR) == []
+    west = Receptionist(office, "west", email="kim@clinic.example")
+    assert "Come at 9" in west.find("p").follow("Conversation").text
+
+
+@pytest.mark.parametrize("plan", ["secret", "default"])
+def test_the_work_of_a_site_that_has_left_the_config_is_everybodys(office, sam, plan):
+    office.book("03-01 07:00", id="over", recipient="old", location="west", phone="")
+    office.book(location="west", plan=plan)
+    text(office, "we have moved away")
+    office.config = replace(office.config, locations={"east": office.config.locations["east"]})
+    shown = ["appointment a" in sam.open("/calls").text, "moved away" in sam.open("/replies").text]
+    assert (shown, "over" in sam.find("old").text) == ([plan == "default"] * 2, False)
+    everywhere = Receptionist(office, email="all@clinic.example")
+    assert "appointment a" in everywhere.open("/calls").text
+    assert (sam if plan == "default" else everywhere).open("/replies").press("Done").status == 200
 
 
 def test_a_reply_about_no_visit_stays_at_the_patients_site(office, sam, kim):
@@ -78,7 +142,7 @@ def test_the_former_patient_of_a_visit_stays_with_the_site_that_they_were_told(o
     office.book(recipient="q", name="Bob Roe", phone=NEW_PHONE, location="west")
     calls = sam.open("/calls")
     assert ("Ann Lee" in calls.text, "Bob" in calls.html) == (True, False)
-    assert "Ann" not in kim.open("/calls").html + kim.find("a").html
+    assert "Ann" not in kim.open("/calls").html + kim.find("a").html + kim.find("p").html
     done = calls.press("Told")
     assert (done.status, "Bob" in done.html, office.calls()) == (200, False, {})
 

@@ -183,3 +183,8 @@ def test_urgent_words_come_first_however_many_are_open(office, sam):
 )
 def test_what_sounds_urgent(words, is_urgent):
     assert sounds_urgent(words) is is_urgent
+
+
+def test_a_text_from_a_short_code_is_shown(office, sam):
+    text(office, "your code is 1234", "+28107")
+    assert "+28107" in sam.open("/replies").card("your code").text

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from duebell import table
-from duebell.addressing import is_confidential
-from duebell.desk.visibility import sees_patient, sees_text, sees_visit
+from duebell.desk.visibility import is_in, sees, sees_patient, sees_reply, sees_visit
 from duebell.domain.channels import REPLY_CHANNEL
+from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.notices import Notice
@@ -16,7 +16,9 @@ from duebell.domain.reminders.reminder import ANSWER_PREFIX, Reminder
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.source import Appointment
+from duebell.domain.staff import Audience, narrowest
 from duebell.ports import Dependencies
+from duebell.privacy.audiences import audiences_of
 from duebell.privacy.confidential import hidden_from
 from duebell.privacy.former_holders import people_at
 from duebell.queries import owned_by, reminders_of
@@ -56,18 +58,22 @@ class Conversation:
         return [each for each in self.people if REPLY_CHANNEL in each.channels_at(self.phone_key)]
 
     @cached_property
+    def consent(self) -> Consent:
+        return self.deps.store.get(Consent, self.phone_key) or Consent(id=self.phone_key)
+
+    @cached_property
     def replies(self) -> list[PatientReply]:
         """Oldest first."""
         owners = [key for each in self.everybody for key in (each.id, *each.merged_from)]
         store, phone_key = self.deps.store, self.phone_key
         found = (r for owner in (phone_key, *owners) for r in owned_by(store, PatientReply, owner))
-        own = (r for r in found if r.phone_key == phone_key and sees_text(self.deps, r))
+        own = (r for r in found if r.phone_key == phone_key and sees_reply(self.deps, r))
         return sorted(own, key=lambda reply: reply.at)
 
     @cached_property
     def staff_texts(self) -> list[StaffText]:
         found = owned_by(self.deps.store, StaffText, self.phone_key)
-        return [each for each in found if sees_text(self.deps, each)]
+        return [each for each in found if sees(self.deps, each.shown_to)]
 
     @cached_property
     def visits(self) -> dict[str, Appointment]:
@@ -78,14 +84,12 @@ class Conversation:
         hidden = hidden_from(deps, self.phone_key, self.everybody, found)
         return {visit.id: visit for visit in found if visit.id not in hidden}
 
-    @property
-    def is_confidential(self) -> bool:
-        """Whether what the desk writes here may be about a confidential visit."""
-        store, config = self.deps.store, self.deps.config
-        visits = (v for each in self.people for v in owned_by(store, Appointment, each.id))
-        return bool(config.confidential_plans) and any(
-            is_confidential(config, each) and sees_visit(self.deps, each) for each in visits
-        )
+    def audiences_from(self, location: str) -> tuple[Audience, ...]:
+        """Who may read what is written here: this site, if the patient is its, or else theirs."""
+        every = (to for each in self.people for to in audiences_of(self.deps, each))
+        own = [each for each in every if is_in(self.deps, each)]
+        here = [each for each in own if each.site == location]
+        return narrowest(here or own or [Audience(location)] * bool(location))
 
     def texts(self) -> Iterator[tuple[list[Part], bool]]:
         """The parts of each automatic text that may be shown, and whether those are all of it."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from duebell.desk.visibility import sees_text
+from duebell.desk.visibility import elsewhere, seen_candidates, sees, sees_reply
 from duebell.desk.wording import Wording
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import utc
@@ -61,24 +61,39 @@ class ReplyLine:
     ambiguous: bool
     can_undo: bool
     candidates: list[CandidateLine]
+    can_file: bool
     urgent: bool
     conversation: str  # the phone's key
 
 
 def reply_lines(deps: Dependencies, replies: Sequence[PatientReply]) -> list[ReplyLine]:
+    """Of those that the viewer may see."""
+    return _lines(deps, [each for each in replies if sees_reply(deps, each)])
+
+
+def reply_line(deps: Dependencies, reply: PatientReply) -> ReplyLine:
+    """For a reply that the dispatcher has let the viewer see."""
+    return _lines(deps, [reply])[0]
+
+
+def _lines(deps: Dependencies, replies: Sequence[PatientReply]) -> list[ReplyLine]:
     keys = (each.recipient_key for reply in replies for each in reply.candidates)
     people, wording = deps.store.get_many(Recipient, keys), Wording(deps.config)
-    return [_line(deps, wording, reply, people) for reply in replies if sees_text(deps, reply)]
+    return [_line(deps, wording, reply, people) for reply in replies]
 
 
 def _line(
     deps: Dependencies, wording: Wording, reply: PatientReply, people: Mapping[str, Recipient]
 ) -> ReplyLine:
-    shown = [each for each in reply.candidates if sees_text(deps, each)]
-    is_one_visit = len(reply.candidates) == 1 and not reply.is_ambiguous
+    shown, is_shared = seen_candidates(deps, reply), bool(elsewhere(deps, reply.shown_to))
+    is_open = reply.is_open and sees(deps, reply.open_for, needs_work=True)
+    is_whole = len(shown) == len(reply.candidates)
+    is_one_visit = len(shown) == 1 and is_whole and not reply.is_ambiguous
     choices = {each.subject: each for each in shown}.values()
-    reopened = _REOPENED if reply.has_reopened else ""
-    caveat = _ELSEWHERE if len(shown) < len(reply.candidates) else _caveat(reply)
+    notes = _outcome(reply), _REOPENED * reply.has_reopened, _caveat(reply)
+    if is_shared or not is_whole:  # What came of it at another site is not this site's news.
+        is_own_news = (is_open and not reply.is_answer) or reply.effect == "opted-out"
+        notes = _outcome(reply) * is_own_news, _ELSEWHERE, ""
     sites = sorted({each.quote.location for each in shown if each.quote} - {""})
     return ReplyLine(
         id=reply.id,
@@ -92,13 +107,14 @@ def _line(
         location=" or ".join(map(wording.site, sites)),
         meaning=reply.meaning,
         effect=reply.effect,
-        note=" ".join(filter(None, (_outcome(reply), reopened, caveat))),
-        open=reply.is_open,
+        note=" ".join(filter(None, notes)),
+        open=is_open,
         holds_texts=reply.is_holding,
         ambiguous=reply.is_ambiguous,
         can_undo=reply.effect == "opted-out" and bool(reply.phone_key) and not reply.is_keyword,
         candidates=[_candidate(wording, each, people) for each in choices],
-        urgent=reply.is_urgent,
+        can_file=is_open and reply.is_ambiguous and (reply.is_answer or not is_shared),
+        urgent=is_open and reply.is_urgent,
         conversation=reply.phone_key,
     )
 
@@ -139,6 +155,8 @@ def _caveat(reply: PatientReply) -> str:
         return "This phone wrote. The words were removed when a patient who used it was erased."
     if reply.has_more_candidates:
         return "Somebody who is not shown here may have written it."
+    if not reply.candidates and not reply.recipient:
+        return "No patient is known at this number."
     if reply.may_answer_staff:
         return "It may answer the desk's text. If it is about a visit, say which."
     if reply.is_ambiguous and len(reply.candidates) == 1:

@@ -18,7 +18,7 @@ from duebell.privacy.former_holders import people_at
 from duebell.privacy.name_search import find_by_name
 from duebell.queries import read_recipient, survivors_of
 
-_MAX_NAMESAKES = 40
+_MAX_NAMESAKES = 100  # at all sites together
 _ZEROS = "Check for leading zeros."
 
 

@@ -33,11 +33,11 @@ class VisitStanding(NamedTuple):
 
     @property
     def seen(self) -> str:
-        """Changes with anything that the front desk would have to say, and with each call."""
+        """It changes with each call, and with anything that the desk would dial or say."""
         response = self.visit.response
         asked_at = response.at if response and response.answer == "rebook" else 0
         calls = [call.at for call in self.history.calls]
-        said = self.visit.checksum, self.standing.missed_step, asked_at, calls
+        said = self.visit.checksum, self.standing.missed_step, asked_at, self.phone, calls
         return f"{zlib.crc32(repr(said).encode()):08x}"
 
     @property

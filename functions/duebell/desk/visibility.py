@@ -2,43 +2,55 @@
 
 from collections.abc import Collection
 
-from duebell.addressing import is_confidential
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.replies.reply import Candidate, PatientReply
-from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.source import Appointment
+from duebell.domain.staff import Audience
 from duebell.ports import Dependencies
-from duebell.queries import owned_by
+from duebell.privacy.audiences import audience_of, audiences_told, visits_of
 
 
-def sees(deps: Dependencies, sites: Collection[str], *, is_confidential: bool = False) -> bool:
-    """What has no site is everybody's, so that somebody looks at it."""
-    if not (deps.viewer and any(sites)):
+def is_in(deps: Dependencies, audience: Audience, *, needs_work: bool = False) -> bool:
+    """What has no site is everybody's, and so is the work of a site that has left the config."""
+    site, viewer = audience.site, deps.viewer
+    if not (viewer and site):
         return True
-    if is_confidential and not deps.config.locations.keys().isdisjoint(sites):
-        return deps.viewer.site in sites
-    return not deps.viewer.sites or not set(deps.viewer.sites).isdisjoint(sites)
+    if site not in deps.config.locations:
+        return not viewer.sites or (needs_work and not audience.is_confidential)
+    return site == viewer.site if audience.is_confidential else site in (viewer.sites or [site])
+
+
+def sees(deps: Dependencies, audiences: Collection[Audience], *, needs_work: bool = False) -> bool:
+    return not audiences or any(is_in(deps, each, needs_work=needs_work) for each in audiences)
 
 
 def sees_visit(deps: Dependencies, visit: Appointment) -> bool:
-    return sees(deps, [visit.site], is_confidential=is_confidential(deps.config, visit))
+    is_coming = visit.matters_until > deps.runtime.now()
+    return is_in(deps, audience_of(deps.config, visit), needs_work=is_coming)
 
 
-def sees_text(deps: Dependencies, it: PatientReply | Candidate | StaffText) -> bool:
-    sites = it.sites if isinstance(it, StaffText) else it.shown_at
-    return sees(deps, sites, is_confidential=it.is_confidential)
+def sees_reply(deps: Dependencies, reply: PatientReply) -> bool:
+    return sees(deps, reply.shown_to, needs_work=reply.is_open)
+
+
+def seen_candidates(deps: Dependencies, reply: PatientReply) -> list[Candidate]:
+    return [c for c in reply.candidates if sees(deps, c.shown_to, needs_work=reply.is_open)]
+
+
+def elsewhere(deps: Dependencies, audiences: Collection[Audience]) -> list[Audience]:
+    """Those for whom the viewer cannot handle a reply."""
+    return [each for each in audiences if not is_in(deps, each, needs_work=True)]
 
 
 def sees_patient(deps: Dependencies, person: Recipient) -> bool:
     """A patient belongs to each site at which they have had a visit."""
     if not deps.viewer:
         return True
-    is_anothers = False
-    for key in (person.id, *person.merged_from):
-        for visit in owned_by(deps.store, Appointment, key):
-            # A bare cancellation has no site, and must not show its patient to every site.
-            if visit.site or visit.status == "booked" or visit.doubt:
-                if sees_visit(deps, visit):
-                    return True
-                is_anothers = True
-    return not is_anothers
+    has_visits = False
+    for visit in visits_of(deps, person):
+        # A bare cancellation has no site, and must not show its patient to every site.
+        if visit.site or visit.status == "booked" or visit.doubt:
+            if sees_visit(deps, visit):
+                return True
+            has_visits = True
+    return not has_visits and sees(deps, audiences_told(deps, person))

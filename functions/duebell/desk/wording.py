@@ -55,6 +55,7 @@ _IN_DOUBT = {
 _UNSENT = {
     "not-live": "Reminders were not switched on when theirs was due.",
     "opted-out": "They had opted out when their reminder was due.",
+    "wrong-number": "Their number was marked as wrong when their reminder was due.",
     "landline": "Their number was a landline when their reminder was due.",
     "no-address": "There was no way to reach them when their reminder was due.",
     "no-private-address": "They had no address of their own when their reminder was due.",
@@ -255,7 +256,7 @@ class Wording:
         beliefs = (self._beliefs(each, facts, zone) for each, facts in standing.misleading.items())
         unsaid = self._unsaid(standing.unsaid.difference(*standing.misleading.values()))
         yield from dict.fromkeys(chain(*beliefs, unsaid))
-        if standing.reason == "wrong-number":
+        if standing.reason == "wrong-number" and standing.obstacle:
             return
         if latest and not found.history.went_to_them(latest):
             old = f"{TRAITS[latest.channel].address.noun}, {latest.to}"

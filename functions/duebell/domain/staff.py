@@ -1,5 +1,6 @@
 """The people who use the staff app, their sessions, and what they share at a desk."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
@@ -17,6 +18,19 @@ class Viewer(NamedTuple):
     role: StaffRole
     sites: tuple[str, ...]  # Empty means every site.
     site: str  # They are working here now. It is empty if the clinic has no sites.
+
+
+class Audience(NamedTuple):
+    """The staff of one site. What is confidential is only for those who are working there now."""
+
+    site: str
+    is_confidential: bool = False
+
+
+def narrowest(audiences: Iterable[Audience]) -> tuple[Audience, ...]:
+    """Who may read words that could be meant for any of these."""
+    every = sorted(set(audiences))
+    return tuple([each for each in every if each.is_confidential] or every)
 
 
 @dataclass(frozen=True, kw_only=True)

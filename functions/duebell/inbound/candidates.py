@@ -4,7 +4,7 @@ A vendor says neither. So this lists every possibility, and never picks the like
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.responses import may_answer
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
+from duebell.privacy.audiences import audience_of, audiences_of
 from duebell.privacy.confidential import hidden_from
 from duebell.queries import MAX_HOLDERS, holders_of, owned_by, reminders_of, survivors_of
 
@@ -28,6 +29,7 @@ _WORDS_S = 30 * DAY_S
 _REPEAT_S = 60  # People send the same answer twice within this time.
 _CLOCKS_S = 2  # Two functions' clocks may differ by this much.
 _TOGETHER_S = 3600  # Texts that come within this time may well be read together.
+_CONVERSATION_S = 7 * DAY_S  # For this long, a patient's words may answer a text from the desk.
 _MAX_CANDIDATES = 20
 
 
@@ -38,8 +40,21 @@ class _Found(NamedTuple):
 
 
 def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
-    shown, _, has_more = _find(deps, reply)
-    reply = replace(reply, may_answer_staff=_may_answer_staff(deps, reply, shown))
+    shown, hidden, has_more = _find(deps, reply)
+    ours = [
+        t for t in owned_by(deps.store, StaffText, reply.phone_key) if t.at < reply.at + _CLOCKS_S
+    ]
+    # The desk's text may be the last one on this phone, or have come with the last.
+    since = max((each.texted_at for each in shown), default=reply.at - _WORDS_S) - _TOGETHER_S
+    latest = [each for each in ours if each.at > since]
+    lately = [each for each in ours if each.at > reply.at - _CONVERSATION_S and not reply.is_answer]
+    others = {to for each in (*latest, *lately) for to in each.shown_to}
+    others |= {to for each in hidden for to in each.shown_to}
+    reply = replace(
+        reply,
+        may_answer_staff=reply.is_answer and bool(latest),
+        other_audiences=tuple(sorted(others)),
+    )
     return reply.about(tuple(shown[-_MAX_CANDIDATES:]), has_more=has_more)
 
 
@@ -73,27 +88,16 @@ def _find(deps: Dependencies, reply: PatientReply) -> _Found:
     is_cut = len(holders) == MAX_HOLDERS or len(shown) > _MAX_CANDIDATES
     # A C that may be to a hidden text must not confirm a relative's visit.
     has_more = was_erased or is_cut or bool(hidden) or reply.has_more_candidates
-    return _Found([_with_sites(deps, each, visits) for each in shown], hidden, has_more)
 
+    def placed(it: Candidate) -> Candidate:
+        if not (visit := visits.get(it.visit)):
+            person = next(each for each in people if each.id == it.recipient_key)
+            return it._replace(audiences=audiences_of(deps, person))
+        now = audience_of(deps.config, visit)
+        was = now._replace(site=it.quote.location if it.quote else "")
+        return it._replace(audiences=tuple(sorted({each for each in (now, was) if each.site})))
 
-def _with_sites(deps: Dependencies, it: Candidate, visits: Mapping[str, Appointment]) -> Candidate:
-    """One that names no visit is for the staff of any site at which the patient has had one."""
-    if it.visit in visits:
-        own = [visits[it.visit]]
-    else:
-        own = [each for each in owned_by(deps.store, Appointment, it.recipient_key) if each.site]
-    sites = tuple(sorted({each.site for each in own} - {""}))
-    is_secret = bool(own) and all(is_confidential(deps.config, each) for each in own)
-    return it._replace(sites=sites, is_confidential=is_secret)
-
-
-def _may_answer_staff(deps: Dependencies, reply: PatientReply, texts: list[Candidate]) -> bool:
-    """Whether the desk's own text is the last one on this phone, or came with the last."""
-    if not (reply.is_answer and texts):
-        return False
-    since = max(each.texted_at for each in texts) - _TOGETHER_S
-    ours = owned_by(deps.store, StaffText, reply.phone_key)
-    return any(since < each.at < reply.at + _CLOCKS_S for each in ours)
+    return _Found(list(map(placed, shown)), list(map(placed, hidden)), has_more)
 
 
 def _has_phone(person: Recipient, reply: PatientReply) -> bool:

@@ -9,10 +9,10 @@ from typing import Any
 
 from duebell.desk.conversations import Conversation
 from duebell.desk.standings import read_standings
-from duebell.desk.visibility import sees, sees_patient, sees_text, sees_visit
+from duebell.desk.visibility import is_in, sees_patient, sees_reply, sees_visit
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment
-from duebell.domain.staff import Viewer
+from duebell.domain.staff import Audience, Viewer
 from duebell.operation import Forbidden, NotFound, Operation
 from duebell.ports import Dependencies
 from duebell.privacy.consent import find_recipient
@@ -28,7 +28,7 @@ def check_role(viewer: Viewer, kind: type[Operation[Any]]) -> None:
 
 def check_sites(deps: Dependencies, fields: Fields) -> None:
     """What belongs to another site gets the same answer as what does not exist."""
-    if not sees(deps, [fields.get("location", "")]):
+    if not is_in(deps, Audience(fields.get("location", ""))):
         raise Forbidden("you do not work at this site")
     if not all(check(deps, fields) for name, check in _CHECKS.items() if fields.get(name)):
         raise NotFound("this is not at your site, or no longer exists")
@@ -57,7 +57,7 @@ def _patient(deps: Dependencies, fields: Fields) -> bool:
 
 def _reply(deps: Dependencies, fields: Fields) -> bool:
     reply = deps.store.get(PatientReply, fields["id"])
-    return bool(reply and sees_text(deps, reply))
+    return bool(reply and sees_reply(deps, reply))
 
 
 def _conversation(deps: Dependencies, fields: Fields) -> bool:

@@ -10,7 +10,7 @@ from duebell.content.quotes import facts_of
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.visit_lines import VisitLine, visit_line
 from duebell.desk.wording import Wording
-from duebell.domain.patients.consent import WRONG_NUMBER, Block
+from duebell.domain.patients.consent import WRONG_NUMBER, Block, Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import TIME_AND_SITE, Quote
 from duebell.domain.schedule.responses import record_call, undo_call
@@ -20,8 +20,8 @@ from duebell.formats.records.fields import AnyCase, Reference
 from duebell.inbound.responses import set_disowned, unskip_steps
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Conflict, Deleted, Dependencies, update
-from duebell.privacy.consent import add_block, find_recipient, lift_blocks
-from duebell.queries import owned_by, paused_channels
+from duebell.privacy.consent import add_block, find_recipient
+from duebell.queries import holders_of, owned_by, paused_channels
 from duebell.table import keep_until
 
 _CHANGED = "the visit has changed, or somebody has called, since it was shown; look at it again"
@@ -98,6 +98,8 @@ def _call_about(deps: Dependencies, found: VisitStanding, outcome: CallOutcome) 
         raise Refusal(f"{found.visit.id} is not booked for them, or is in doubt; mend that first")
     if outcome == "left-message" and found.is_confidential:
         raise Refusal("leave no message about a confidential visit; record it as no answer")
+    blocked = phone.key if phone and outcome == WRONG_NUMBER else ""
+    consent = deps.store.get(Consent, blocked) if blocked else None
     has_spoken = outcome in ("told", "confirmed")
     says_it = (has_spoken or outcome == "left-message") and not standing.doubt
     return DeskCall(
@@ -108,7 +110,8 @@ def _call_about(deps: Dependencies, found: VisitStanding, outcome: CallOutcome) 
         was_listed=standing.needs_a_call and not found.is_given_away,
         outcome=outcome,
         by=deps.viewer.email if deps.viewer else "",
-        address_key=phone.key if phone and outcome == WRONG_NUMBER else "",
+        address_key=blocked,
+        exempt_before=consent.exempt if consent else (),
     )
 
 
@@ -125,11 +128,16 @@ def _record(
 ) -> Appointment:
     """A wrong number is blocked first, so that no crash can leave a stranger being texted."""
     _keep_reference(deps, found, call.at)
-    if call.address_key:
-        add_block(deps.store, call.address_key, _block_for(call, found))
     change = partial(record_call, call=call, doubt=found.standing.doubt)
-    called = _change_if_as_shown(deps, visit, change)
-    return _set_disowned(deps, called, call, is_wrong=True) if call.address_key else called
+    if not call.address_key:
+        return _change_if_as_shown(deps, visit, change)
+    add_block(deps.store, call.address_key, _block_for(call))
+    try:
+        visit = _change_if_as_shown(deps, visit, change)
+    except Refusal:
+        _unblock(deps, call)
+        raise
+    return _review_answers(deps, visit, call.address_key)
 
 
 def _undo(deps: Dependencies, visit: Appointment, found: VisitStanding) -> Appointment:
@@ -139,11 +147,11 @@ def _undo(deps: Dependencies, visit: Appointment, found: VisitStanding) -> Appoi
     undone = _change_if_as_shown(deps, visit, partial(undo_call, call=call))
     if undone.response != visit.response:
         unskip_steps(deps, undone)
-    if not call.address_key:
-        return undone
-    own = _block_for(call, found)
-    consent = lift_blocks(deps.store, call.address_key, lambda block: block.reply == own.reply)
-    return _set_disowned(deps, undone, call, is_wrong=consent.blocked_by == WRONG_NUMBER)
+    if call.address_key:
+        _unblock(deps, call)
+    # An answer that has come back may be from a phone that has since turned out to be wrong.
+    phone_key = call.address_key or (undone.response.address_key if undone.response else "")
+    return _review_answers(deps, undone, phone_key) if phone_key else undone
 
 
 def _change_if_as_shown(
@@ -157,17 +165,23 @@ def _change_if_as_shown(
     return update(deps.store, visit, checked)
 
 
-def _block_for(call: DeskCall, found: VisitStanding) -> Block:
-    return Block(WRONG_NUMBER, call.at, f"call/{call.at:.3f}", found.history.person.id)
+def _block_for(call: DeskCall) -> Block:
+    return Block(WRONG_NUMBER, call.at, f"call/{call.at:.3f}", call.recipient_key)
 
 
-def _set_disowned(
-    deps: Dependencies, visit: Appointment, call: DeskCall, *, is_wrong: bool
-) -> Appointment:
-    """On all of the patient's visits. Returns this one as it then stands."""
-    others = owned_by(deps.store, Appointment, call.recipient_key, leaving_out=[visit.id])
-    own = [visit] if visit.recipient_key == call.recipient_key else []
-    set_disowned(deps, [*own, *others], call.address_key, is_wrong=is_wrong)
+def _unblock(deps: Dependencies, call: DeskCall) -> None:
+    consent = deps.store.get(Consent, call.address_key) or Consent(id=call.address_key)
+    update(deps.store, consent, lambda old: old.as_before(_block_for(call), call.exempt_before))
+
+
+def _review_answers(deps: Dependencies, visit: Appointment, phone_key: str) -> Appointment:
+    """What a wrong number has answered counts for nobody. Returns the visit as it then stands."""
+    store, consent = deps.store, deps.store.get(Consent, phone_key)
+    visits = {
+        v.id: v for p in holders_of(store, phone_key) for v in owned_by(store, Appointment, p.id)
+    }
+    is_wrong = bool(consent and consent.blocked_by == WRONG_NUMBER)
+    set_disowned(deps, (visits | {visit.id: visit}).values(), phone_key, is_wrong=is_wrong)
     return _visit(deps, visit.id)
 
 

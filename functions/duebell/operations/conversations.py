@@ -11,7 +11,6 @@ from duebell.desk.conversations import Conversation
 from duebell.desk.messages import Message, messages_in
 from duebell.desk.wording import Wording
 from duebell.domain.channels import REPLY_CHANNEL
-from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Address, Recipient
 from duebell.domain.reminders.reminder import STAFF_PREFIX
 from duebell.domain.replies.staff_text import MAX_CHARACTERS, StaffText
@@ -47,7 +46,8 @@ class ConversationView:
     people: list[Holder]
     messages: list[Message]
     cannot_text: str  # why not; empty if the desk can
-    caution: str
+    is_shared: bool  # Somebody other than the patient may read it.
+    is_held_elsewhere: bool  # A reply that the viewer cannot handle holds its reminders.
 
 
 class ShowConversation(Operation[ConversationView], name="conversation", role="desk", staff="desk"):
@@ -84,7 +84,9 @@ class TextBack(Operation[ConversationView], name="text-back", role="desk-act", s
 
     def _text(self, talk: Conversation, person: Recipient, words: str) -> StaffText:
         deps, config, at = talk.deps, talk.deps.config, talk.deps.runtime.now()
-        zone = ZoneInfo(person.timezone) if person.timezone else config.zone_of(self.location)
+        shown_to = talk.audiences_from(self.location)
+        site = shown_to[0].site if shown_to else ""
+        zone = ZoneInfo(person.timezone) if person.timezone else config.zone_of(site)
         is_awake = any(reply.at > at - _AWAKE_S for reply in talk.replies)
         if config.quiet and config.quiet.cover(at, zone) and not is_awake:
             at = config.quiet.next_end(at, zone)
@@ -96,8 +98,7 @@ class TextBack(Operation[ConversationView], name="text-back", role="desk-act", s
             text=words,
             by=deps.viewer.email if deps.viewer else "",
             recipient_keys=tuple(each.id for each in talk.everybody),
-            sites=(self.location,) if self.location else (),
-            is_confidential=talk.is_confidential,
+            shown_to=shown_to,
             purge_at=keep_until(StaffText, config, at),
         )
 
@@ -126,15 +127,14 @@ def _send(deps: Dependencies, text: StaffText, person: Recipient) -> None:
 
 def _addressee(talk: Conversation) -> Recipient | str:
     """A patient under whose consent a text may go to this phone, or else why none may."""
-    deps, config = talk.deps, talk.deps.config
+    config = talk.deps.config
     if REPLY_CHANNEL not in config.channels or config.writes_its_own(REPLY_CHANNEL):
         return "The clinic's provider takes no texts in your own words."
     if not talk.holders:
         return "This is no patient's number now, so it has agreed to no texts."
-    consent = deps.store.get(Consent, talk.phone_key) or Consent(id=talk.phone_key)
     address, causes = Address(talk.phone, talk.phone_key), []
     for person in talk.holders:
-        cause = consent.for_person(person).blocked_by or person.refuses(REPLY_CHANNEL)
+        cause = talk.consent.for_person(person).blocked_by or person.refuses(REPLY_CHANNEL)
         if not (cause := cause or not_live(config, person.reference, None, address) or ""):
             return person
         causes.append(cause)
@@ -148,6 +148,8 @@ def _view(talk: Conversation, location: str) -> ConversationView:
     wording = Wording(config, paused_channels(deps.store, [REPLY_CHANNEL]))
     addressee, address = _addressee(talk), Address(talk.phone, talk.phone_key)
     is_shared = talk.everybody[1:] or any(each.is_guardians(address) for each in talk.people)
+    messages = messages_in(talk, wording, config.zone_of(location))
+    open_here = {each.reply.id for each in messages if each.reply and each.reply.open}
     return ConversationView(
         conversation=talk.phone_key,
         phone=talk.phone,
@@ -155,7 +157,8 @@ def _view(talk: Conversation, location: str) -> ConversationView:
             Holder(p.id, p.reference, p.name, wording.language(p.language), p not in talk.holders)
             for p in talk.people
         ],
-        messages=messages_in(talk, wording, config.zone_of(location)),
+        messages=messages,
         cannot_text=addressee if isinstance(addressee, str) else "",
-        caution="Somebody other than the patient may read this phone." if is_shared else "",
+        is_shared=bool(is_shared),
+        is_held_elsewhere=bool(talk.consent.unread.keys() - open_here),
     )

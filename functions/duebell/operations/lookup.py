@@ -15,7 +15,7 @@ from duebell.desk.reply_lines import ReplyLine, reply_lines
 from duebell.desk.search import Matches
 from duebell.desk.standings import reach_of, read_consents, read_standings
 from duebell.desk.told_lines import ToldLine, ToldLines
-from duebell.desk.visibility import sees_text, sees_visit
+from duebell.desk.visibility import seen_candidates, sees_visit
 from duebell.desk.wording import Wording
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
@@ -29,6 +29,8 @@ from duebell.privacy.consent import find_recipient
 from duebell.queries import owned_by, paused_channels, reminders_of
 
 _MAX_VISITS, _MAX_OTHER_LINES, _MAX_HANDLED_REPLIES = 100, 50, 20
+_NO_VISIT = "This patient is known, but has no visit and no reminder to show."
+_NO_VISIT_BY_PHONE = "This number leads to no visit. To be sure, search by the name or the chart."
 
 Reminders = dict[str, list[Reminder]]  # by patient's key
 
@@ -82,11 +84,7 @@ class Told(Operation[ToldView], name="told", role="desk", staff="desk"):
             answer_about(wording, each, now, reminders.get(each.history.person.id, []))
             for each in standings
         ]
-        note = (
-            "This patient is known, but has no visit and no reminder."
-            if found.people
-            else found.note
-        )
+        note = _NO_VISIT_BY_PHONE if found.phone_key else _NO_VISIT if found.people else found.note
         return ToldView(
             people=patient_lines(deps, found.people, found.phone_key),
             visits=answers,
@@ -129,7 +127,7 @@ def _replies(deps: Dependencies, found: Matches, hidden: set[str]) -> list[Patie
     owners = sorted(keys | {phone for each in found.people for phone in each.phones})
 
     def is_shown(reply: PatientReply) -> bool:
-        is_theirs = any(c.recipient_key in keys and sees_text(deps, c) for c in reply.candidates)
+        is_theirs = any(each.recipient_key in keys for each in seen_candidates(deps, reply))
         is_hidden = any(each.visit in hidden for each in reply.candidates)
         # A guardian's number must not lead to what the child wrote from another.
         return is_theirs and not is_hidden and found.phone_key in ("", reply.phone_key)

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from duebell import table
-from duebell.desk.reply_lines import ReplyLine, reply_lines
+from duebell.desk.reply_lines import ReplyLine, reply_line, reply_lines
 from duebell.desk.site_keys import reply_keys
-from duebell.desk.visibility import sees_text
+from duebell.desk.visibility import elsewhere, seen_candidates
 from duebell.domain.patients.consent import WRONG_NUMBER, Block
 from duebell.domain.record import DAY_S, epoch
-from duebell.domain.replies.reply import PatientReply
+from duebell.domain.replies.reply import Effect, PatientReply
 from duebell.formats.records.fields import IsoTime, LocationKey, Reference
 from duebell.inbound.holds import lift_hold
 from duebell.inbound.replies import still_blocked_by
@@ -60,7 +60,7 @@ class Replies(Operation[RepliesPage], name="replies", role="desk"):
         found = reply_keys(deps, self.location, since_at, self.after, only_open=self.open)
         keys, after = first_page(found, deps.desk_page_size)
         replies = read_records(deps.store, PatientReply, keys)
-        here = (r for r in replies if self.location in ("", *(r.shown_at or [self.location])))
+        here = (r for r in replies if self.location in ("", *(_sites(r) or [self.location])))
         return RepliesPage(
             reply_lines(deps, [r for r in here if r.is_open or not self.open]), after
         )
@@ -92,7 +92,7 @@ class ShowReply(Operation[ReplyLine], name="reply", role="desk", staff="desk"):
     id: Reference
 
     def run(self, deps: Dependencies) -> ReplyLine:
-        return reply_lines(deps, [_reply(deps, self.id)])[0]
+        return reply_line(deps, _reply(deps, self.id))
 
 
 class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="desk"):
@@ -111,26 +111,31 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="des
             raise Refusal("it is not linked to a phone; use `opt-out` or `opt-in`")
         if self.texts == "allow":
             _check_undoable(reply)
-        said = []
+        # Another site's patient may have written, so the reply has to stay as it is for that site.
+        said, is_shared = [], bool(elsewhere(deps, reply.shown_to))
+        if is_filing and is_shared and not reply.is_answer:
+            raise Refusal("it may be about another site's patient, so it cannot be filed here")
+        effect: Effect = "" if is_shared else reply.effect
         if is_filing:
-            reply = update(deps.store, reply, partial(self._chosen, deps))
+            choose = partial(self._chosen, deps)
+            filed = choose(reply) if is_shared else (reply := update(deps.store, reply, choose))
             said.append("Filed.")
-        if is_filing and reply.is_answer and not reply.is_ambiguous and record_reply(deps, reply):
-            effect = answer_of(reply)
-            reply = update(deps.store, reply, lambda r: replace(r, effect=effect))
-            said.append("Confirmed." if effect == "confirmed" else "It is on the call list.")
+            if filed.is_answer and not filed.is_ambiguous and record_reply(deps, filed):
+                effect = answer_of(filed)
+                reply = update(deps.store, reply, lambda r: replace(r, effect=effect))
+                said.append("Confirmed." if effect == "confirmed" else "It is on the call list.")
         if self.texts:
             reply, sentence = _stop(deps, reply) if self.texts == "stop" else _allow(deps, reply)
             said.append(sentence)
-        if self.texts or not is_filing or reply.effect == "confirmed":
+        if self.texts or not is_filing or effect == "confirmed":
             reply, sentence = _close(deps, reply)
             said.append(sentence)
         else:
             said.append("It is still open." if reply.is_open else "Marked as handled.")
-        return Handled(reply_lines(deps, [reply])[0], " ".join(said))
+        return Handled(reply_line(deps, reply), " ".join(said))
 
     def _chosen(self, deps: Dependencies, reply: PatientReply) -> PatientReply:
-        shown = [each for each in reply.candidates if sees_text(deps, each)]
+        shown = seen_candidates(deps, reply)
         if self.about_all:
             if self.about or not shown:
                 raise Refusal("about_all: needs a reply that has candidates, and no `about`")
@@ -139,6 +144,10 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="des
         if not named:
             raise Refusal("about: must be the appointment or the chart of one of its candidates")
         return reply.narrowed_to(named)
+
+
+def _sites(reply: PatientReply) -> list[str]:
+    return [each.site for each in reply.shown_to]
 
 
 def _reply(deps: Dependencies, id: str) -> PatientReply:
@@ -150,6 +159,14 @@ def _reply(deps: Dependencies, id: str) -> PatientReply:
 def _close(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
     """The hold is lifted first, so that a crash cannot leave it without an open reply."""
     said, now = "Marked as handled.", deps.runtime.now()
+
+    def close_here(old: PatientReply) -> PatientReply:
+        if not (others := elsewhere(deps, old.open_for)):
+            return old
+        return replace(old, handled_by=tuple(each for each in old.shown_to if each not in others))
+
+    if reply.is_open and elsewhere(deps, (reply := update(deps.store, reply, close_here)).open_for):
+        return reply, "Marked as handled here. It stays open for another site."
     if reply.is_holding and not (consent := lift_hold(deps, reply)).blocked_by:
         still_held = " Another reply from this phone still holds its texts."
         said += still_held if consent.is_held else " Texts to this phone are no longer held."

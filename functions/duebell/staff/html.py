@@ -43,7 +43,10 @@ def dialled(phone: str, country: str) -> str:
     """As it is dialled from the clinic."""
     import phonenumbers  # slow to load
 
-    number = phonenumbers.parse(phone)
+    try:
+        number = phonenumbers.parse(phone)
+    except phonenumbers.NumberParseException:  # A text can come from a short code.
+        return phone
     is_home = number.country_code == phonenumbers.country_code_for_region(country)
     style = phonenumbers.PhoneNumberFormat
     return phonenumbers.format_number(number, style.NATIONAL if is_home else style.INTERNATIONAL)

@@ -64,6 +64,16 @@ class Consent(Maintained):
         kept = (each for each in self.blocks if each not in surplus)
         return replace(self, blocks=(*kept, new), exempt=())
 
+    def as_before(self, block: Block, exempt: tuple[str, ...]) -> Self:
+        """Takes a block back, with the opt-ins that it ended, unless a newer block has come."""
+        rest = self.without(lambda each: each == block)
+        is_latest = block in self.blocks[-1:] and rest.blocks
+        return (
+            replace(rest, exempt=tuple(dict.fromkeys((*exempt, *rest.exempt))))
+            if is_latest
+            else rest
+        )
+
     def with_opt_in(self, person: Recipient, others: Iterable[Recipient]) -> Self:
         """Nobody knows whose a STOP was, so it stays for the others who have the address."""
         own = (person.id, *person.merged_from)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Self
 from duebell.domain.record import Maintained, Record
 from duebell.domain.reminders.notices import Quote
 from duebell.domain.replies.urgent import sounds_urgent
+from duebell.domain.staff import Audience, narrowest
 
 Meaning = Literal["stop", "wrong-number", "doubtful", "start", "confirm", "rebook", "other"]
 Effect = Literal["", "opted-out", "opted-in", "confirmed", "rebook", "undone"]
@@ -30,13 +31,13 @@ class Candidate(NamedTuple):
     quote: Quote | None = None
     has_left: bool = False  # this phone is no longer theirs
     # Where the visit was when the reply came, or else where the patient has had any.
-    sites: tuple[str, ...] = ()
-    is_confidential: bool = False
+    audiences: tuple[Audience, ...] = ()
 
     @property
-    def shown_at(self) -> set[str]:
-        """The sites whose staff may see this candidate. Empty means every site."""
-        return {*self.sites, self.quote.location if self.quote else ""} - {""}
+    def shown_to(self) -> tuple[Audience, ...]:
+        """Empty means everybody."""
+        site = self.quote.location if self.quote else ""
+        return self.audiences or (Audience(site),) * bool(site)
 
     @property
     def subject(self) -> tuple[object, ...]:
@@ -66,6 +67,9 @@ class PatientReply(Maintained):
     # Other possible writers were erased, or are too many to list.
     has_more_candidates: bool = False
     may_answer_staff: bool = False  # A "yes" may be to the desk's question, and not to a reminder.
+    # It may also be about a visit that is no candidate, or answer a text from these sites' staff.
+    other_audiences: tuple[Audience, ...] = ()
+    handled_by: tuple[Audience, ...] = ()  # It stays open until each of its sites has handled it.
     is_about_all: bool = False  # The desk has said that it is about every one of its candidates.
     effect: Effect = ""
     has_reopened: bool = False  # It took back a visit's confirmation.
@@ -100,14 +104,15 @@ class PatientReply(Maintained):
         return self.is_open and sounds_urgent(self.text)
 
     @property
-    def is_confidential(self) -> bool:
-        return any(each.is_confidential for each in self.candidates)
+    def shown_to(self) -> tuple[Audience, ...]:
+        """Empty means everybody. A patient's own words may give a confidential visit away."""
+        every = {*self.other_audiences, *(to for each in self.candidates for to in each.shown_to)}
+        return tuple(sorted(every)) if self.is_answer or self.is_keyword else narrowest(every)
 
     @property
-    def shown_at(self) -> list[str]:
-        """Words that may be about a confidential visit stay at its site. Empty means every site."""
-        deciding = (c for c in self.candidates if c.is_confidential == self.is_confidential)
-        return sorted({site for each in deciding for site in each.shown_at})
+    def open_for(self) -> tuple[Audience, ...]:
+        """If the reply is open, these have still to handle it."""
+        return tuple(each for each in self.shown_to if each not in self.handled_by) or self.shown_to
 
     @property
     def sites(self) -> list[str]:
@@ -148,13 +153,13 @@ class PatientReply(Maintained):
         return replace(self._filed(kept), is_about_all=True)
 
     def _filed(self, named: Sequence[Candidate]) -> Self:
-        settled = replace(self, may_answer_staff=False, is_about_all=False)
+        settled = replace(self, may_answer_staff=False, is_about_all=False, other_audiences=())
         return settled.about(tuple(each._replace(has_left=False) for each in named))
 
     def without(self, erased_key: str) -> Self:
         """What is left when somebody who may have written it is erased: that this phone wrote."""
         others = tuple(each for each in self.candidates if each.recipient_key != erased_key)
-        return replace(self, text="").about(others, has_more=True)
+        return replace(self, text="", other_audiences=()).about(others, has_more=True)
 
 
 @dataclass(frozen=True, kw_only=True)

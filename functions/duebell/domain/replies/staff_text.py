@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from duebell.domain.record import Record
 from duebell.domain.reminders.reminder import ANSWER_PREFIX
+from duebell.domain.staff import Audience
 
 MAX_CHARACTERS = 600
 
@@ -20,8 +21,7 @@ class StaffText(Record):
     by: str = field(repr=False)
     # It may be about anybody who has the phone, so it goes when one of them is erased.
     recipient_keys: tuple[str, ...]
-    sites: tuple[str, ...] = ()
-    is_confidential: bool = False
+    shown_to: tuple[Audience, ...] = ()  # Empty means everybody.
 
     @property
     def reminder_id(self) -> str:

@@ -7,7 +7,7 @@ schedule. `schedule.book` drops a response when its visit moves.
 from collections.abc import Container
 from dataclasses import replace
 
-from duebell.domain.reminders.notices import SLOT_FACTS, Quote
+from duebell.domain.reminders.notices import DESK, RECORD_SYSTEM, SLOT_FACTS, Quote
 from duebell.domain.schedule.source import Appointment, DeskCall, Response
 
 _MAX_CALLS = 10  # of each outcome, so that many tries cannot push out what a patient was told
@@ -53,27 +53,34 @@ def record_call(visit: Appointment, call: DeskCall, doubt: str) -> Appointment:
     """`doubt` is the one that the desk was shown. It counts as looked into if they were told."""
     call = replace(call, response_before=visit.response, checked_before=visit.checked)
     surplus = [each for each in visit.calls if each.outcome == call.outcome][: 1 - _MAX_CALLS]
+    response = visit.response
+    if call.outcome == "confirmed":
+        response = Response("confirmed", call.at, DESK)
+    elif response and _follows_up(call, visit):
+        response = replace(response, is_followed_up=True)
     return replace(
         visit,
         calls=(*(each for each in visit.calls if each not in surplus), call),
-        response=_response_after(visit, call),
+        response=response,
         checked=doubt if doubt and call.has_told else visit.checked,
     )
 
 
 def undo_call(visit: Appointment, call: DeskCall) -> Appointment:
-    """An answer that has come since the call stays, and so does one's end by a move."""
-    rest = replace(visit, calls=tuple(each for each in visit.calls if each != call))
-    if not call.has_told:
-        return rest
-    is_unchanged = visit.response == _response_after(visit, call)
-    response = call.response_before if is_unchanged else visit.response
-    return replace(rest, response=response, checked=call.checked_before)
+    """What the patient or the record system has said since the call stays."""
+    rest, said = tuple(each for each in visit.calls if each != call), visit.response
+    if said and (said.by, said.at) == (DESK, call.at):
+        is_in_record = visit.is_confirmed and not call.response_before and not visit.reopened_at
+        said = (
+            Response("confirmed", call.at, RECORD_SYSTEM) if is_in_record else call.response_before
+        )
+    elif said and said.is_followed_up:
+        since = (each for each in rest if each.at > said.at)
+        said = replace(said, is_followed_up=any(_follows_up(each, visit) for each in since))
+    checked = call.checked_before if call.has_told else visit.checked
+    return replace(visit, calls=rest, response=said, checked=checked)
 
 
-def _response_after(visit: Appointment, call: DeskCall) -> Response | None:
-    if call.outcome == "confirmed":
-        return Response("confirmed", call.at, "desk")
-    is_followed_up = call.has_told and call.recipient_key == visit.recipient_key
-    before = call.response_before
-    return replace(before, is_followed_up=True) if before and is_followed_up else before
+def _follows_up(call: DeskCall, visit: Appointment) -> bool:
+    """A call without a quote was only a look at the record system."""
+    return call.has_told and bool(call.quote) and call.recipient_key == visit.recipient_key

@@ -110,6 +110,7 @@ class DeskCall:
     # The visit had these before the call, and has them again if the call is undone.
     response_before: Response | None = None
     checked_before: str = ""
+    exempt_before: tuple[str, ...] = ()  # The blocked phone's Consent had this.
 
     @property
     def has_told(self) -> bool:

@@ -68,7 +68,7 @@ def _cancelled_under_another_id(
         for visit in owned_by(store, Appointment, batch.person(reference).id):
             if visit.state == "booked":
                 bookings.append((visit.id, visit.start_at))
-            elif visit.status == "cancelled" and not (visit.plan or visit.id in booked_here):
+            elif _is_unmatched_cancellation(visit) and visit.id not in booked_here:
                 cancellations.append((visit.start_at, Newest(visit.statements).of("status").span))
         for entry in (each for each in unmatched if each.record.person == reference):
             record = entry.record
@@ -80,6 +80,11 @@ def _cancelled_under_another_id(
             yield from (
                 _unreadable(id, span, "status") for at, span in cancellations if at == start_at
             )
+
+
+def _is_unmatched_cancellation(visit: Appointment) -> bool:
+    """Only a feed names a visit in two ways. In a file, such a row is a deleted duplicate."""
+    return visit.status == "cancelled" and not visit.plan and bool(visit.message_ids)
 
 
 def _unreadable(id: str, span: Span, field: str) -> Entry[SourceRecord]:

@@ -3,6 +3,7 @@
 "use strict";
 
 const NEWS_EVERY_MS = 30_000;
+const HIDDEN_NEWS_EVERY_MS = 300_000;
 const SOON_MS = 3000; // An index shows a write by then.
 const GIVE_UP_MS = 35_000;
 const NO_ANSWER = "duebell did not answer. Nothing that you typed is lost, so try again.";
@@ -11,13 +12,17 @@ const main = () => document.querySelector("main");
 const pending = new Map(); // This has the request that each form is waiting for.
 let newsTimer;
 let isLocked = false;
+let answeredAt = Date.now();
 let clicks = 0; // An answer that was asked for before the last click may be older than the page.
 
 async function load(url, kind, options = {}) {
   const signal = AbortSignal.any([AbortSignal.timeout(GIVE_UP_MS), options.signal].filter(Boolean));
   const response = await fetch(url, { ...options, signal, headers: { "X-Duebell": kind } });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (response.status === 401) lock();
+  // A colleague may have signed in since, in another tab.
+  const isAnothers = response.ok && page.querySelector("main")?.dataset.viewer !== main().dataset.viewer;
+  if (response.status === 401 || (response.status === 403 && kind === "background") || isAnothers) lock();
+  if (response.ok) answeredAt = Date.now();
   return { page, ok: response.ok };
 }
 
@@ -34,7 +39,7 @@ async function submit(form, button) {
     const result = page.getElementById(form.dataset.swap);
     if (isLocked && ok) location.reload();
     else if (result && !isLocked) show(result, !isSearch(form));
-    else complain(form, page.getElementById("notice")?.textContent ?? NO_ANSWER);
+    else complain(form, page.querySelector("#notice, .outcome")?.textContent ?? NO_ANSWER);
   } catch {
     if (!request.signal.aborted) complain(form, NO_ANSWER);
   } finally {
@@ -74,6 +79,7 @@ function lock() {
   const drafts = [...main().querySelectorAll("textarea")].filter((box) => box.value.trim());
   const notice = document.getElementById("locked").content.cloneNode(true);
   if (drafts.length) notice.querySelector("a").target = "_blank";
+  document.querySelector("header").remove();
   main().replaceChildren(notice, ...drafts.map((box) => box.form));
 }
 
@@ -85,7 +91,9 @@ function askForNews(afterMs) {
 async function readNews() {
   if (isLocked) return;
   askForNews(NEWS_EVERY_MS);
-  const isCurrent = document.hidden || (await catchUp().catch(() => false));
+  if (document.hidden && Date.now() - answeredAt < HIDDEN_NEWS_EVERY_MS) return;
+  const isCurrent = await catchUp().catch(() => false);
+  if (!isCurrent && Date.now() - answeredAt > 1000 * main().dataset.idleS) lock();
   document.getElementById("offline")?.toggleAttribute("hidden", isCurrent);
 }
 
@@ -94,11 +102,11 @@ async function catchUp() {
   const news = await load(main().dataset.news, "background");
   if (!news.ok) return false;
   const latest = news.page.querySelector("main").dataset;
-  const isSending = main().querySelector("[data-delivery=waiting], [data-delivery=sent]");
-  const hasReplies = latest.replies !== main().dataset.replies && main().querySelector("[data-follows-replies]");
-  const own = isSending || hasReplies ? await load(location.href, "background") : news;
+  const hasNewReplies = latest.replies !== main().dataset.replies && document.getElementById("open");
+  const isFollowed = hasNewReplies || document.getElementById("thread");
+  const own = isFollowed ? await load(location.href, "background") : news;
   if (!own.ok) return false;
-  if (clicks !== before) return true;
+  if (clicks !== before || isLocked) return true;
   if ([news, own].map(({ page }) => refresh(page)).every(Boolean)) Object.assign(main().dataset, latest);
   // A new reply is offered and not inserted, or a button could move from under a click.
   const open = [...own.page.querySelectorAll("#open article")];
