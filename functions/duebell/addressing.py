@@ -12,7 +12,7 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies
-from duebell.queries import known_at, survivors_of
+from duebell.queries import known_at, owned_by, survivors_of
 
 
 def addressed(deps: Dependencies, person: Recipient, source: Source | None) -> Recipient:
@@ -27,6 +27,19 @@ def addressed(deps: Dependencies, person: Recipient, source: Source | None) -> R
     else:
         addresses = addresses_for(person, source.contacts, day_of(source.start_at, source.zone))
     return person if addresses is person.addresses else replace(person, addresses=addresses)
+
+
+def phones_in_use(deps: Dependencies, person: Recipient) -> list[Address]:
+    """Their own, and those of their coming visits or else their last. Any other is an old one."""
+    found = owned_by(deps.store, Appointment, person.id) if person.choices else ()
+    visits = sorted((each for each in found if each.plan), key=lambda each: each.start_at)
+    coming = [each for each in visits if each.start_at > deps.runtime.now()]
+    phones = (addressed(deps, person, each).phone for each in (None, *(coming or visits[-1:])))
+    return list(dict.fromkeys(filter(None, (person.phone, *phones))))
+
+
+def is_certainly_confidential(config: Config, visit: Appointment) -> bool:
+    return not config.confidential_plans.isdisjoint((visit.plan, visit.confidential_plan))
 
 
 def is_confidential(config: Config, source: Source | None) -> bool:

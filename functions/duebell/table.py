@@ -241,7 +241,9 @@ def _reply_keys(reply: PatientReply) -> IndexKeys:
         return keys | _checked(reply)
 
     def key_for(audiences: Sequence[Audience]) -> str:
-        sites = _URGENT * reply.is_urgent + _sites_key(sorted({each.site for each in audiences}))
+        sites = _URGENT * reply.is_urgent + _sites_key(
+            sorted({each.site for each in audiences} - {""})
+        )
         at = f"{reply.at:014.3f}"  # Milliseconds keep a burst of texts in order.
         return "/".join(filter(None, (at, sites, reply.id)))
 

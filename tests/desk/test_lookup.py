@@ -40,7 +40,7 @@ def test_one_box_takes_anything_and_the_audit_log_holds_no_phone(office, ask):
 @pytest.mark.parametrize(
     ("search", "note"),
     [
-        ("(202) 555-0199", "No patient that you may see has had this phone number"),
+        ("(202) 555-0199", "No patient that you may see is or was texted at this number"),
         (
             "4211",
             "and it is no whole phone number. Check for leading zeros",

@@ -130,7 +130,7 @@ def test_a_missed_step_is_read_out(open_office):
 
 def test_the_lookup_records_a_confirmation_and_consent(office):
     office.book()
-    assert "Confirmed by phone" in Receptionist(office).find("p").press("Confirmed").text
+    assert "Confirmed by phone" in Receptionist(office).find("p").press("Mark confirmed").text
     Receptionist(office).find("p").press("Stop texts")
     assert blocked(office) == "opted-out"
     Receptionist(office).find("p").press("Allow texts")

@@ -262,3 +262,12 @@ def test_an_undo_keeps_the_record_systems_confirmation_and_not_a_strangers(offic
         ["confirmed"],
         None,
     )
+
+
+def test_a_visit_that_is_on_two_days_is_one_call(office, sam):
+    office.book("03-01 16:00", phone="")
+    record(office, "told")
+    office.book(phone="")
+    day = sam.open("/")
+    assert (day.text.count("Needs a call"), "1 Calls to make" in day.text) == (2, True)
+    assert len(list(sam.open("/calls").all("article"))) == 1

@@ -30,6 +30,12 @@ def test_any_name_chart_appointment_or_phone_in_any_case(office, sam, search):
     assert "Told. The text of" in sam.find(search).card("José O'Neil").text
 
 
+@pytest.mark.parametrize("chart", ["Ab104x", "Ab-104X", "AB104X", "ab104x"])
+def test_a_chart_is_found_however_its_letters_are_typed(office, chart):
+    office.book(recipient=chart)
+    assert answer(office, chart.swapcase()).startswith("Told.")
+
+
 def test_namesakes_are_offered_and_no_visit_is_shown_until_one_is_chosen(office, sam):
     office.book(name="Ann Lee")
     office.book(id="b", recipient="q", name="Bob Lee", phone=NEW_PHONE)

@@ -191,15 +191,34 @@ def test_an_open_page_shows_a_colleagues_call_and_a_new_reply(page, office):
     expect(card(page, "park")).to_be_visible()
 
 
-def test_an_idle_page_hides_its_patients_and_keeps_a_draft(page, office):
+def test_an_idle_page_hides_everything_and_gives_a_draft_back_to_its_writer(page, network, office):
+    def sign_in_and_come_back(email):
+        network.token = Receptionist(office, email=email).token
+        with page.expect_response("**/news*"):
+            page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+            page.clock.run_for(100)
+
     page.goto("/replies")
     page.get_by_role("link", name="Text back").click()
     page.get_by_label("Your text").fill("Half a thought")
     office.wait(16 * 60)
     page.clock.run_for(30_000)
-    expect(page.get_by_role("heading", name="You are signed out")).to_be_visible()
+    expect(page.get_by_text("Your unsent text is kept")).to_be_visible()
+    sign_in_and_come_back("kim@clinic.example")
+    assert ("Doe" in page.content(), page.get_by_label("Your text").count()) == (False, 0)
+    sign_in_and_come_back("sam@clinic.example")
     expect(page.get_by_label("Your text")).to_have_value("Half a thought")
-    assert "Doe" not in page.content()
+
+
+def test_typing_keeps_a_session_alive(page, network, office):
+    page.goto("/patients")
+    office.wait(10 * 60)
+    page.get_by_label("Name, phone").fill("do")
+    with page.expect_response("**/news*"):
+        page.clock.run_for(30_000)
+    office.wait(10 * 60)
+    page.keyboard.type("e\n")
+    expect(page.locator("#found")).to_contain_text("2 patients")
 
 
 @pytest.mark.parametrize("sites", [("west",), ()])

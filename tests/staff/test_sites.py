@@ -155,3 +155,16 @@ def test_a_visit_that_moves_takes_its_reply_along(office, sam, kim):
     assert "running late" in kim.open("/replies").text
     assert "appointment a" in kim.open("/calls").text
     assert "appointment a" not in sam.open("/calls").text
+
+
+@pytest.mark.parametrize(("plan", "is_shown"), [("secret", False), ("default", True)])
+def test_a_confidential_row_with_a_misspelt_site_is_for_those_with_every_site(
+    office, sam, plan, is_shown
+):
+    office.send_file(
+        f"id,recipient,start,location,plan,Patient\na,p,2027-03-02 11:30,wset,{plan},Ann Lee\n"
+    )
+    assert ["Ann Lee" in page.text for page in (sam.open("/calls"), sam.find("p"))] == [
+        is_shown
+    ] * 2
+    assert "Ann Lee" in Receptionist(office, email="all@clinic.example").open("/calls").text

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from duebell.config.model import ChannelConfig, Live
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.replies.urgent import sounds_urgent
 from tests.support.builders import THROTTLED
@@ -67,7 +68,7 @@ def test_a_text_of_a_wrong_length_is_refused_and_kept(office, talk, words):
 
 OBSTACLES = {
     "asked by text to stop": lambda o: text(o, "STOP"),
-    "is not the patient's": lambda o: text(o, "wrong number"),
+    "as a wrong number": lambda o: text(o, "wrong number"),
     "asked for no texts": lambda o: o.call("opt-out", recipient="p"),
     "record says no texts": lambda o: o.book(sms_consent=False),
     "have died": lambda o: o.book(deceased=True),
@@ -188,3 +189,32 @@ def test_what_sounds_urgent(words, is_urgent):
 def test_a_text_from_a_short_code_is_shown(office, sam):
     text(office, "your code is 1234", "+28107")
     assert "+28107" in sam.open("/replies").card("your code").text
+
+
+@pytest.mark.parametrize("is_queued", [False, True])
+def test_a_number_that_an_earlier_row_gave_is_an_old_one_and_gets_no_text(office, sam, is_queued):
+    office.book(guardian_phone="")
+    talk = sam.find("p").follow("Conversation")
+    office.call("pause", channel="sms")
+    if is_queued:
+        talk.press("Send", text="Results")
+    office.book(phone=NEW_PHONE, guardian_phone="")
+    assert PHONE in str(office.store.all(Recipient)[0].choices)
+    assert "no patient's number now" in talk.press("Send", text="Results are in").text
+    office.call("resume", channel="sms")
+    assert ("0143" in next(sam.find("p").all("section")).text, own_words(office, 120)) == (
+        False,
+        [],
+    )
+    assert "no longer theirs" in sam.find(PHONE).text
+
+
+def test_a_guardian_can_be_texted_after_the_last_visit(office, sam):
+    office.book("03-01 13:00", phone="", guardian_phone=PHONE)
+    office.wait(4 * HOUR)
+    page = sam.find("p")
+    page.follow("Conversation").press("Send", text="You left a coat")
+    assert ("Their guardian's" in page.text, own_words(office)) == (
+        True,
+        [f"{PHONE} You left a coat"],
+    )

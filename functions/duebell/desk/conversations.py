@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from duebell import table
+from duebell.addressing import phones_in_use
 from duebell.desk.visibility import is_in, sees, sees_patient, sees_reply, sees_visit
 from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.patients.consent import Consent
@@ -42,7 +43,7 @@ class Conversation:
 
     @property
     def is_visible(self) -> bool:
-        return bool(self.phone or self.replies)
+        return bool(self.people or self.replies)
 
     @cached_property
     def everybody(self) -> list[Recipient]:
@@ -53,9 +54,12 @@ class Conversation:
     def people(self) -> list[Recipient]:
         return [each for each in self.everybody if sees_patient(self.deps, each)]
 
-    @property
+    @cached_property
     def holders(self) -> list[Recipient]:
-        return [each for each in self.people if REPLY_CHANNEL in each.channels_at(self.phone_key)]
+        """Those of `people` who are still reached at it."""
+        return [
+            p for p in self.people if self.phone_key in [a.key for a in phones_in_use(self.deps, p)]
+        ]
 
     @cached_property
     def consent(self) -> Consent:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from duebell.addressing import phones_in_use
 from duebell.desk.standings import read_consents
 from duebell.desk.wording import MESSAGES, Wording
 from duebell.domain.channels import REPLY_CHANNEL, Channel
@@ -20,6 +21,14 @@ class ChannelLine:
     messages: str  # such as "texts"
     refusal: str  # why they get none, in words; empty if they do
     can_allow: bool
+    has_own_address: bool = False  # Stopping that also stops it for anybody who shares it.
+
+
+@dataclass(frozen=True)
+class PhoneLine:
+    phone: str
+    conversation: str  # its key
+    is_guardians: bool
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,7 @@ class PatientLine:
     recipient: str
     name: str
     language: str
-    phones: dict[str, str]  # by key; their own first
+    phones: list[PhoneLine]  # their own first
     dial_only: str
     note: str
     channels: list[ChannelLine]
@@ -40,18 +49,19 @@ def patient_lines(deps: Dependencies, people: list[Recipient], phone_key: str) -
 
     lines = []
     for person in people:
-        keys = keys_on(person, REPLY_CHANNEL)
-        has_left = phone_key and phone_key not in keys
+        phones = phones_in_use(deps, person)
+        typed = [each for each in phones if each.key == phone_key]
+        has_left = phone_key and not typed
         note = "The number that you typed is no longer theirs." if has_left else ""
         # A guardian's number must not lead to the one that is the child's own.
-        shown = [phone_key] if phone_key in keys else keys
+        shown = [PhoneLine(a.value, a.key, person.is_guardians(a)) for a in typed or phones]
         lines.append(
             PatientLine(
                 patient=person.id,
                 recipient=person.reference,
                 name=person.name,
                 language=wording.language(person.language),
-                phones={a.key: a.value for a in person.all_addresses if a.key in shown},
+                phones=shown,
                 dial_only=person.dial_only,
                 note="Their record suggests that they have died." if person.deceased else note,
                 channels=[
@@ -71,7 +81,13 @@ def _channel_line(
     own = (consents[key].for_person(person) for key in keys_on(person, channel) if key in consents)
     blocked = next((each for each in own if each.blocks), None)
     if not (cause := (blocked and blocked.blocked_by) or person.refuses(channel)):
-        return ChannelLine(channel, f"{MESSAGES[channel]}s", "", can_allow=False)
+        return ChannelLine(
+            channel,
+            f"{MESSAGES[channel]}s",
+            "",
+            can_allow=False,
+            has_own_address=channel in person.addresses,
+        )
     since = next(b.at for b in blocked.blocks if b.reason == cause) if blocked else since
     is_final = channel == REPLY_CHANNEL and needs_start(deps, person)
     words = (

@@ -27,8 +27,8 @@ _WITHOUT_EFFECT = {
 _REOPENED = "It may take back a confirmation, so that no longer counts."
 _ELSEWHERE = "It may also be about a visit at another site."
 _HOLDING = (
-    "Reminders to this phone are on hold until you handle this reply. If it asks for no more texts,"
-    " choose Stop texts. Otherwise choose Done, and the reminders go out."
+    "Reminders to this phone are on hold until you handle this reply. If it should get no more, as"
+    " after a death, a move or a wish to stop, choose Stop texts. After Done, the reminders go out."
 )
 
 

@@ -19,7 +19,7 @@ from duebell.privacy.name_search import find_by_name
 from duebell.queries import read_recipient, survivors_of
 
 _MAX_NAMESAKES = 100  # at all sites together
-_ZEROS = "Check for leading zeros."
+_ZEROS = "Check for leading zeros and capitals."
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,10 @@ def by_appointment(deps: Dependencies, id: str) -> Matches:
 
 def by_phone(deps: Dependencies, phone: str) -> Matches:
     key = address_key(deps, REPLY_CHANNEL, phone)
-    holders, note = people_at(deps, key), f"No patient{_here(deps)} has had this phone number."
+    holders, note = (
+        people_at(deps, key),
+        f"No patient{_here(deps)} is or was texted at this number.",
+    )
     return Matches(
         _shown(deps, holders), phone_key=key if holders else "", holders=holders, note=note
     )
@@ -89,7 +92,17 @@ def by_anything(deps: Dependencies, text: str) -> Matches:
 
 def _in_any_case(reference: str) -> list[str]:
     """A reference is found by its hash, so each usual way to write it is tried, as typed first."""
-    return list(dict.fromkeys((reference, reference.upper(), reference.lower(), reference.title())))
+    return list(
+        dict.fromkeys(
+            (
+                reference,
+                reference.upper(),
+                reference.lower(),
+                reference.title(),
+                reference.capitalize(),
+            )
+        )
+    )
 
 
 def _shown(deps: Dependencies, people: list[Recipient]) -> list[Recipient]:

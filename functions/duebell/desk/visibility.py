@@ -5,15 +5,18 @@ from collections.abc import Collection
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.replies.reply import Candidate, PatientReply
 from duebell.domain.schedule.source import Appointment
-from duebell.domain.staff import Audience
+from duebell.domain.staff import EVERYBODY, Audience
 from duebell.ports import Dependencies
 from duebell.privacy.audiences import audience_of, audiences_told, visits_of
 
 
 def is_in(deps: Dependencies, audience: Audience, *, needs_work: bool = False) -> bool:
-    """What has no site is everybody's, and so is the work of a site that has left the config."""
+    """What has no site is everybody's, and so is the work of a site that has left the config.
+
+    If either is confidential, it is only for those who have every site.
+    """
     site, viewer = audience.site, deps.viewer
-    if not (viewer and site):
+    if not viewer or audience == EVERYBODY:
         return True
     if site not in deps.config.locations:
         return not viewer.sites or (needs_work and not audience.is_confidential)

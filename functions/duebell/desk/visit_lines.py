@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from duebell.addressing import is_certainly_confidential
+from duebell.config.model import Config
 from duebell.desk.standings import VisitStanding
 from duebell.desk.wording import Wording
 from duebell.domain.record import short_hash
 from duebell.domain.schedule.standing import StandingState
 
-VisitState = Literal[StandingState, "not-reached", "cancelled", "arrived", "no-show"]
+VisitState = Literal[StandingState, "not-reached", "checked", "cancelled", "arrived", "no-show"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class VisitLine:
     reason: str | None  # as on the call list
     is_told: bool
     response: str | None
-    is_confidential: bool
+    confidential: str  # in words; empty if it is not
     is_in_doubt: bool  # The record system has to be checked.
     tries: int
     last_call: str  # in words
@@ -63,13 +65,19 @@ def visit_line(
         reason=standing.reason,
         is_told=bool(standing.proof and not standing.reason),
         response=standing.response,
-        is_confidential=found.is_confidential,
+        confidential=_confidentiality(wording.config, found),
         is_in_doubt=bool(standing.doubt),
         tries=history.tries,
         last_call=wording.call(history.calls[-1], visit.zone) if history.calls else "",
         seen=found.seen,
         can_confirm=found.can_confirm and start_at > now,
     )
+
+
+def _confidentiality(config: Config, found: VisitStanding) -> str:
+    if is_certainly_confidential(config, found.visit):
+        return "Confidential"
+    return "May be confidential" if found.is_confidential else ""
 
 
 def _state_of(found: VisitStanding, now: float) -> VisitState:
@@ -80,4 +88,6 @@ def _state_of(found: VisitStanding, now: float) -> VisitState:
         return "needs-a-call" if is_ahead or standing.reason == "rebook" else "not-reached"
     if visit.status == "arrived" or visit.status == "no-show":
         return visit.status
-    return "cancelled" if visit.is_called_off and not standing.reason else standing.state
+    if visit.is_called_off and not standing.reason:
+        return "cancelled"
+    return "checked" if standing.doubt else standing.state

@@ -13,6 +13,7 @@ from duebell.content.templates import SAMPLE_LINKS, TemplateError, render
 from duebell.content.variables import PLAIN_SPACES, Subject, locale_of, variables_for
 from duebell.desk.standings import VisitStanding
 from duebell.domain.channels import TRAITS
+from duebell.domain.patients.consent import WRONG_NUMBER
 from duebell.domain.patients.contacts import ADULT
 from duebell.domain.reminders.notices import (
     DAY,
@@ -32,7 +33,7 @@ _OBSTACLES = {
     "location-not-live": "Reminders are not switched on for this site.",
     "not-on-allow-list": "Reminders are not switched on for this patient.",
     "rehearsal": "Reminders are only being rehearsed, and reach nobody.",
-    "wrong-number": "Whoever has this number says that it is not the patient's.",
+    "wrong-number": "Their number has been reported as a wrong number, so it gets no texts.",
     "stop": "They asked by text to stop, so they get no {message}s.",
     "opted-out": "They have asked for no {message}s.",
     "no-consent": "Their record says no {message}s.",
@@ -116,7 +117,7 @@ class Wording:
             sentences.append(self.coming(standing.next, found.visit.zone))
         if standing.reason:
             sentences.append(self._whom_to_call(found))
-        return " ".join(filter(None, sentences))
+        return " ".join(dict.fromkeys(filter(None, sentences)))
 
     def when(self, at: float, zone: ZoneInfo) -> str:
         """Such as "Tue, Mar 2, 3:30 PM", or "Tue 2 Mar, 15:30" where that is the custom."""
@@ -258,7 +259,9 @@ class Wording:
         yield from dict.fromkeys(chain(*beliefs, unsaid))
         if standing.reason == "wrong-number" and standing.obstacle:
             return
-        if latest and not found.history.went_to_them(latest):
+        if latest and found.history.went_astray(latest):
+            yield self.obstacle(Obstacle(latest.channel, WRONG_NUMBER))
+        elif latest and not found.history.went_to_them(latest):
             old = f"{TRAITS[latest.channel].address.noun}, {latest.to}"
             yield f"The last {MESSAGES[latest.channel]} went to their old {old}."
         elif latest and latest not in standing.misleading:

@@ -27,6 +27,9 @@ class Audience(NamedTuple):
     is_confidential: bool = False
 
 
+EVERYBODY = Audience("")
+
+
 def narrowest(audiences: Iterable[Audience]) -> tuple[Audience, ...]:
     """Who may read words that could be meant for any of these."""
     every = sorted(set(audiences))

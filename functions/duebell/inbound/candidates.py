@@ -18,6 +18,7 @@ from duebell.domain.replies.reply import Candidate, FormerHolders, PatientReply
 from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.responses import may_answer
 from duebell.domain.schedule.source import Appointment
+from duebell.domain.staff import EVERYBODY
 from duebell.ports import Dependencies
 from duebell.privacy.audiences import audience_of, audiences_of
 from duebell.privacy.confidential import hidden_from
@@ -94,8 +95,8 @@ def _find(deps: Dependencies, reply: PatientReply) -> _Found:
             person = next(each for each in people if each.id == it.recipient_key)
             return it._replace(audiences=audiences_of(deps, person))
         now = audience_of(deps.config, visit)
-        was = now._replace(site=it.quote.location if it.quote else "")
-        return it._replace(audiences=tuple(sorted({each for each in (now, was) if each.site})))
+        was = now._replace(site=it.quote.location) if it.quote and it.quote.location else now
+        return it._replace(audiences=tuple(sorted({now, was} - {EVERYBODY})))
 
     return _Found(list(map(placed, shown)), list(map(placed, hidden)), has_more)
 

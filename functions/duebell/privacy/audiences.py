@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
-from duebell.addressing import is_confidential
+from duebell.addressing import is_certainly_confidential, is_confidential
 from duebell.config.model import Config
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.source import Appointment
-from duebell.domain.staff import Audience
+from duebell.domain.staff import EVERYBODY, Audience
 from duebell.ports import Dependencies
 from duebell.queries import owned_by, reminders_of
 
 
 def audience_of(config: Config, visit: Appointment) -> Audience:
-    return Audience(visit.site, is_confidential(config, visit))
+    """An unreadable row may lack both its site and its plan, and somebody must still see it."""
+    is_secret = is_confidential if visit.site else is_certainly_confidential
+    return Audience(visit.site, is_secret(config, visit))
 
 
 def visits_of(deps: Dependencies, person: Recipient) -> Iterator[Appointment]:
@@ -29,5 +31,5 @@ def audiences_told(deps: Dependencies, person: Recipient) -> set[Audience]:
 
 def audiences_of(deps: Dependencies, person: Recipient) -> tuple[Audience, ...]:
     """Each site at which they have had a visit."""
-    own = {audience_of(deps.config, each) for each in visits_of(deps, person) if each.site}
+    own = {audience_of(deps.config, each) for each in visits_of(deps, person)} - {EVERYBODY}
     return tuple(sorted(own or audiences_told(deps, person)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from duebell.addressing import addressed, is_confidential
+from duebell.addressing import addressed, is_confidential, phones_in_use
 from duebell.config.model import Config
 from duebell.domain.channels import REPLY_CHANNEL, TRAITS, Channel
 from duebell.domain.copying import replace
@@ -95,7 +95,8 @@ def recipient_for(
         return addressed(deps, person, source)
     # An answer goes to the phone that wrote, which may be a guardian's.
     cause = staff_text_of(deps, reminder) or deps.store.get(PatientReply, _cause_id(reminder))
-    phones = [each for each in person.all_addresses if cause and each.key == cause.phone_key]
+    known = phones_in_use(deps, person) if reminder.is_from_staff else person.all_addresses
+    phones = [each for each in known if cause and each.key == cause.phone_key]
     return replace(person, addresses={REPLY_CHANNEL: phones[0]} if phones else {})
 
 

@@ -39,11 +39,18 @@ class DaySheet(NamedTuple):
 
 
 def day(request: Request) -> View:
-    return View("day", {"sheets": _sheets(request)})
+    sheets = _sheets(request)
+    calls_to_make = len({line.key for each in sheets for line in each.to_call})
+    return View("day", {"sheets": sheets, "calls_to_make": calls_to_make})
 
 
 def calls(request: Request) -> View:
-    return View("calls", {"sheets": _sheets(request)})
+    """A visit that has moved can be on two days, and is one call."""
+    sheets, shown = [], set[str]()
+    for each in _sheets(request):
+        sheets.append(each._replace(visits=[x for x in each.visits if x.key not in shown]))
+        shown |= {line.key for line in each.visits}
+    return View("calls", {"sheets": sheets})
 
 
 def record_call(request: Request) -> View:

@@ -41,7 +41,9 @@ def told(
         return cli.show_rows(found.reminders, asdict)
     for person in found.people:
         about = (person.note, *(each.refusal for each in person.channels))
-        who = ", ".join(filter(None, (person.name, person.recipient, *person.phones.values())))
+        who = ", ".join(
+            filter(None, (person.name, person.recipient, *(x.phone for x in person.phones)))
+        )
         out.print(harmless(" ".join(filter(None, (f"{who}.", *about)))), soft_wrap=True)
     for reply in found.replies:
         whose = "" if reply.recipient else ", perhaps somebody else's"
@@ -165,7 +167,8 @@ def _print_calls(lines: Sequence[CallLine]) -> None:
         out.print(harmless(location or "No site"), style="bold")
         for line in group:
             who = ", ".join(filter(None, (line.name, line.recipient, line.appointment)))
-            first = f"  {line.when or 'Time unknown'}  {line.phone or 'no number'}  {who}"
+            phone = line.phone.replace(";ext=", " ext. ") or "no number"
+            first = f"  {line.when or 'Time unknown'}  {phone}  {who}"
             more = (
                 line.language and f"They speak {line.language}.",
                 line.tries and _tries(line.tries),

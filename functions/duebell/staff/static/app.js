@@ -11,7 +11,8 @@ const NO_ANSWER = "duebell did not answer. Nothing that you typed is lost, so tr
 const main = () => document.querySelector("main");
 const pending = new Map(); // This has the request that each form is waiting for.
 let newsTimer;
-let isLocked = false;
+let locked = null; // While nobody is signed in, this keeps what the page had.
+let hasTyped = false;
 let answeredAt = Date.now();
 let clicks = 0; // An answer that was asked for before the last click may be older than the page.
 
@@ -20,9 +21,14 @@ async function load(url, kind, options = {}) {
   const response = await fetch(url, { ...options, signal, headers: { "X-Duebell": kind } });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   // A colleague may have signed in since, in another tab.
-  const isAnothers = response.ok && page.querySelector("main")?.dataset.viewer !== main().dataset.viewer;
-  if (response.status === 401 || (response.status === 403 && kind === "background") || isAnothers) lock();
-  if (response.ok) answeredAt = Date.now();
+  const isOwn = page.querySelector("main")?.dataset.viewer === main().dataset.viewer;
+  const isRefused = response.status === 401 || (response.status === 403 && kind !== "form");
+  if (isRefused || (response.ok && !isOwn)) {
+    lock();
+  } else if (response.ok) {
+    answeredAt = Date.now();
+    unlock();
+  }
   return { page, ok: response.ok };
 }
 
@@ -34,11 +40,11 @@ async function submit(form, button) {
   if (isSearch(form)) target.replaceChildren("Searching…");
   try {
     const options = { method: "POST", body, signal: request.signal };
-    const { page, ok } = await load(form.action, "form", options);
+    const { page } = await load(form.action, "form", options);
     if (request.signal.aborted) return;
     const result = page.getElementById(form.dataset.swap);
-    if (isLocked && ok) location.reload();
-    else if (result && !isLocked) show(result, !isSearch(form));
+    if (locked) return;
+    if (result) show(result, !isSearch(form));
     else complain(form, page.querySelector("#notice, .outcome")?.textContent ?? NO_ANSWER);
   } catch {
     if (!request.signal.aborted) complain(form, NO_ANSWER);
@@ -72,15 +78,25 @@ function complain(form, words) {
   form.append(note);
 }
 
-// Somebody else may sit down at this desk. Only a text that was being written stays.
+// Somebody else may sit down at this desk. The page comes back only for the same person, who signs
+// in again in another tab if this one has a text that they were writing.
 function lock() {
-  if (isLocked) return;
-  isLocked = true;
-  const drafts = [...main().querySelectorAll("textarea")].filter((box) => box.value.trim());
+  if (locked) return;
+  const hasDraft = [...main().querySelectorAll("textarea")].some((box) => box.value.trim());
   const notice = document.getElementById("locked").content.cloneNode(true);
-  if (drafts.length) notice.querySelector("a").target = "_blank";
-  document.querySelector("header").remove();
-  main().replaceChildren(notice, ...drafts.map((box) => box.form));
+  notice.querySelector("a").target = hasDraft ? "_blank" : "";
+  notice.querySelector(".draft").hidden = !hasDraft;
+  locked = [...main().childNodes];
+  document.querySelector("header").hidden = true;
+  main().replaceChildren(notice);
+}
+
+function unlock() {
+  if (!locked) return;
+  document.querySelector("header").hidden = false;
+  main().replaceChildren(...locked);
+  locked = null;
+  askForNews(NEWS_EVERY_MS);
 }
 
 function askForNews(afterMs) {
@@ -89,8 +105,7 @@ function askForNews(afterMs) {
 }
 
 async function readNews() {
-  if (isLocked) return;
-  askForNews(NEWS_EVERY_MS);
+  if (!locked) askForNews(NEWS_EVERY_MS);
   if (document.hidden && Date.now() - answeredAt < HIDDEN_NEWS_EVERY_MS) return;
   const isCurrent = await catchUp().catch(() => false);
   if (!isCurrent && Date.now() - answeredAt > 1000 * main().dataset.idleS) lock();
@@ -99,14 +114,16 @@ async function readNews() {
 
 async function catchUp() {
   const before = clicks;
-  const news = await load(main().dataset.news, "background");
-  if (!news.ok) return false;
+  const kind = hasTyped ? "typing" : "background"; // Typing keeps a session alive.
+  hasTyped = false;
+  const news = await load(main().dataset.news, kind);
+  if (!news.ok || locked) return false;
   const latest = news.page.querySelector("main").dataset;
   const hasNewReplies = latest.replies !== main().dataset.replies && document.getElementById("open");
   const isFollowed = hasNewReplies || document.getElementById("thread");
   const own = isFollowed ? await load(location.href, "background") : news;
   if (!own.ok) return false;
-  if (clicks !== before || isLocked) return true;
+  if (clicks !== before || locked) return true;
   if ([news, own].map(({ page }) => refresh(page)).every(Boolean)) Object.assign(main().dataset, latest);
   // A new reply is offered and not inserted, or a button could move from under a click.
   const open = [...own.page.querySelectorAll("#open article")];
@@ -118,10 +135,11 @@ async function catchUp() {
 function refresh(page) {
   let isWhole = true;
   for (const fresh of page.querySelectorAll("[data-live]")) {
-    const old = document.getElementById(fresh.id);
-    if (!old || wordsOf(old) === wordsOf(fresh)) continue;
-    if (old.querySelector("[aria-busy=true]")) isWhole = false;
-    else replaceKeepingFocus(old, fresh.cloneNode(true));
+    for (const old of document.querySelectorAll(`[data-live="${fresh.dataset.live}"]`)) {
+      if (wordsOf(old) === wordsOf(fresh)) continue;
+      if (old.querySelector("[aria-busy=true]")) isWhole = false;
+      else replaceKeepingFocus(old, fresh.cloneNode(true));
+    }
   }
   recount();
   return isWhole;
@@ -145,7 +163,8 @@ function wordsOf(element) {
 
 function recount() {
   for (const figure of main().querySelectorAll("[data-count]")) {
-    figure.textContent = main().querySelectorAll(`[data-state=${figure.dataset.count}]`).length;
+    const lines = [...main().querySelectorAll(`[data-state=${figure.dataset.count}]`)];
+    figure.textContent = new Set(lines.map((line) => line.dataset.live)).size;
   }
   for (const figure of main().querySelectorAll("[data-copy]")) {
     figure.textContent = parseInt(document.getElementById(figure.dataset.copy).textContent);
@@ -166,6 +185,7 @@ document.addEventListener("submit", (event) => {
 
 // The last patient's answer must never stand under another's name.
 document.addEventListener("input", ({ target: { form } }) => {
+  hasTyped = true;
   if (!form || !isSearch(form)) return;
   setPending(form, null);
   document.getElementById(form.dataset.swap).replaceChildren();
