@@ -50,7 +50,7 @@ def provider():
 def queued(deps, count):
     """The queue's messages for so many visits, whose first step is due."""
     visits = [
-        {"kind": "appointment", "id": f"a-{n}", "recipient": f"p-{n}", "location": "north"}
+        {"kind": "appointment", "id": f"a-{n}", "recipient": f"p-{n}", "location": "site-1"}
         | {"start": utc(time.time() + 86_400), "phone": f"+1202555{n:04}"}
         for n in range(count)
     ]

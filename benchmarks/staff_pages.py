@@ -23,7 +23,7 @@ from duebell.aws.clients import THREADS
 from duebell.aws.items import to_item
 from duebell.aws.secret import keyed_hash
 from duebell.aws.store import DynamoStore
-from duebell.config.model import ImportConfig, Location
+from duebell.config.model import ImportConfig
 from duebell.domain.batching import batched
 from duebell.domain.providers.provider import InboundText
 from duebell.domain.record import DAY_S
@@ -33,15 +33,11 @@ from duebell.staff.app import BACKGROUND, SCRIPT_HEADER
 from duebell_tools.simulator.staff_client import ask, signed_in
 from duebell_tools.simulator.workday import Workday, export
 
-SITES, DAYS, RUNS = 12, 4, 9
+DAYS, RUNS = 4, 9
 SITE, EMAIL = "site-3", "desk@example.com"
 CALL_S, BYTES_A_SECOND = 0.005, 10e6
 PAST_VISITS = 50  # of the patient who is looked up: one a week for a year
-CONFIG = replace(
-    GROUP,
-    locations={f"site-{n}": Location(name=f"Site {n}", phone="312-555-0101") for n in range(SITES)},
-    import_=ImportConfig(columns={"name": "Patient"}),
-)
+CONFIG = replace(GROUP, import_=ImportConfig(columns={"name": "Patient"}))
 
 
 def named_export(visits_a_day):

@@ -56,8 +56,8 @@ class Store(Protocol):
     def get_many(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         """Consistent reads, by id. What does not exist is left out."""
 
-    def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
-        """Likewise, for records of several kinds in one call."""
+    def get_all(self, keys: Iterable[Key], *, consistent: bool = True) -> dict[Key, Any]:
+        """Likewise, for records of several kinds in one call. One that may lag costs half."""
 
     def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         """As `put` for each, but all or none: None if one has changed, or was being written."""

@@ -28,6 +28,7 @@ def test_each_reads_what_the_other_writes(value):
 
 def test_only_a_blank_that_is_the_default_is_left_out():
     call = DeskCall(at=0, recipient_key="", quote=None, was_listed=False)
-    assert set(to_attribute(call)["M"]) == {"at", "recipient_key", "quote", "was_listed"}
+    stored = {"at", "recipient_key", "quote", "was_listed", "outcome"}
+    assert set(to_attribute(call)["M"]) == stored
     assert set(to_attribute(DailyCount(id="d"))["M"]) == {"id", "reminders"}
     assert {"status", "data"} <= set(to_attribute(Appointment(id="a"))["M"])

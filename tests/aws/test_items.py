@@ -8,7 +8,7 @@ from duebell.domain.patients.name_keys import OtherSurname
 from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.feeds import FeedState
-from duebell.domain.staff import RecentCall, RecentCalls, StaffMember, StaffSession
+from duebell.domain.staff import Audience, RecentCall, RecentCalls, StaffMember, StaffSession
 from duebell.table import KINDS
 from duebell_tools.simulator import store
 from duebell_tools.simulator.clinic.model import ModelClinic
@@ -24,7 +24,15 @@ NOT_SIMULATED = [
     SandboxOutage(id="sms", until=1.5),
     StaffMember(id="m", email="jo@example.com", role="manager", sites=("north",), added_at=1.5),
     StaffSession(id="s", member="m", began_at=1.5, used_at=2.5),
-    StaffText(id="t", at=1.5, phone_key="k", text="Hello", by="m", recipient_keys=("p",)),
+    StaffText(
+        id="t",
+        at=1.5,
+        phone_key="k",
+        text="Hello",
+        by="m",
+        recipient_keys=("p",),
+        shown_to=(Audience("north", True),),
+    ),
     UnreadableMessage(id="m", channel="sms", body="?"),
 ]
 

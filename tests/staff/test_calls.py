@@ -271,3 +271,14 @@ def test_a_visit_that_is_on_two_days_is_one_call(office, sam):
     day = sam.open("/")
     assert (day.text.count("Needs a call"), "1 Calls to make" in day.text) == (2, True)
     assert len(list(sam.open("/calls").all("article"))) == 1
+
+
+def test_an_undo_keeps_the_answer_of_somebody_whose_number_is_wrong_only_for_a_relative(office):
+    office.book("03-09 15:00", id="b", recipient="q")
+    office.call("called", appointment="b", outcome="wrong-number")
+    office.take([{"kind": "recipient", "id": "p", "phone": PHONE}])
+    office.call("set-consent", recipient="p", channel="sms", allowed=True)
+    office.book()
+    text(office, "R")
+    record(office, "no-answer")
+    assert office.call("called", appointment="a", undo=True)["reason"] == "rebook"

@@ -173,6 +173,25 @@ def test_a_slow_search_never_leaves_an_answer_under_another_name(page, network):
     assert "Ruiz" not in found.inner_text()
 
 
+def test_nor_does_a_slow_click_on_the_last_patient(page, network):
+    page.goto("/patients")
+    box, found = page.get_by_label("Name, phone"), page.locator("#found")
+    box.fill("jo doe")
+    box.press("Enter")
+    expect(found).to_contain_text("Jo Doe")
+    network.held = held = []
+    press(found, "Stop texts", confirm=True)
+    while not held:
+        page.wait_for_timeout(20)
+    network.held = None
+    box.fill("marsh")
+    box.press("Enter")
+    expect(found).to_contain_text("Kit Marsh")
+    network.answer(held[0])
+    page.wait_for_timeout(200)
+    assert "Doe" not in found.inner_text()
+
+
 def test_an_open_page_shows_a_colleagues_call_and_a_new_reply(page, office):
     page.goto("/")
     expect(page.get_by_role("link", name="2 Calls to make")).to_be_visible()

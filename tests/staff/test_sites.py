@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.office import HOUR, NEW_PHONE, PHONE
+from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE
 from tests.support.receptionist import Receptionist
 from tests.support.talk import replies, responses, text
 
@@ -34,6 +34,7 @@ def test_a_shared_phone_shows_each_site_only_its_own_patient(office, sam, kim):
     assert responses(office, "a", "b") == ["confirmed", None]
     office.wait(2)
     assert "Every reply has been handled" in sam.open("/replies").text
+    assert "confirmed" not in replies(office)[0]["note"].lower()
     theirs = kim.open("/replies").card("Bob Lee")
     assert ("Confirmed" in theirs.text, theirs.buttons) == (False, ["This one", "Done"])
     theirs.press("This one")
@@ -168,3 +169,29 @@ def test_a_confidential_row_with_a_misspelt_site_is_for_those_with_every_site(
         is_shown
     ] * 2
     assert "Ann Lee" in Receptionist(office, email="all@clinic.example").open("/calls").text
+
+
+def test_a_confidential_visit_long_ago_does_not_take_a_reply_from_their_present_site(office):
+    office.book(id="hush", location="west", plan="secret")
+    kim = Receptionist(office, "west", email="kim@clinic.example")
+    kim.find("p").follow("Conversation").press("Send", text="Your results are in")
+    office.wait(40 * DAY)
+    for id, start in (("far", "07-01 11:30"), ("near", "04-20 11:30")):
+        office.book(start, id=id)
+        text(office, f"I have chest pain, {id}")
+        assert f"pain, {id}" in Receptionist(office, "east").open("/replies").text
+
+
+def test_a_former_patients_reply_does_not_follow_the_visit_to_another_site(office, sam, kim):
+    office.book(name="Ann Lee")
+    office.book(recipient="q", phone=NEW_PHONE, location="west")
+    text(office, "my rash is worse")
+    assert ["rash" in each.open("/replies").text for each in (sam, kim)] == [True, False]
+
+
+def test_a_reply_that_a_desk_may_not_see_is_not_counted_there(office, sam):
+    office.book(location="", plan="secret")
+    text(office, "I have chest pain")
+    everywhere = Receptionist(office, email="all@clinic.example")
+    assert ["sounds urgent" in each.open("/").text for each in (sam, everywhere)] == [False, True]
+    assert len(replies(office, location="east")) == 1

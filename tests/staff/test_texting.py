@@ -72,7 +72,7 @@ OBSTACLES = {
     "asked for no texts": lambda o: o.call("opt-out", recipient="p"),
     "record says no texts": lambda o: o.book(sms_consent=False),
     "have died": lambda o: o.book(deceased=True),
-    "no patient's number now": lambda o: o.book(phone=NEW_PHONE),
+    "None of your patients has this number": lambda o: o.book(phone=NEW_PHONE),
     "not switched on": lambda o: setattr(o, "config", replace(o.config, live=Live(allow=()))),
 }
 
@@ -200,7 +200,7 @@ def test_a_number_that_an_earlier_row_gave_is_an_old_one_and_gets_no_text(office
         talk.press("Send", text="Results")
     office.book(phone=NEW_PHONE, guardian_phone="")
     assert PHONE in str(office.store.all(Recipient)[0].choices)
-    assert "no patient's number now" in talk.press("Send", text="Results are in").text
+    assert "None of your patients has this number" in talk.press("Send", text="Results are in").text
     office.call("resume", channel="sms")
     assert ("0143" in next(sam.find("p").all("section")).text, own_words(office, 120)) == (
         False,

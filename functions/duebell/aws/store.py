@@ -44,12 +44,13 @@ class DynamoStore:
     def get_many(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         return {id: found for (_, id), found in self.get_all((kind, id) for id in ids).items()}
 
-    def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
+    def get_all(self, keys: Iterable[Key], *, consistent: bool = True) -> dict[Key, Any]:
         wanted = [key_of(*key) for key in dict.fromkeys(keys)]
+        get_batch = partial(self._get_batch, consistent=consistent)
         if len(batches := list(batched(wanted, BATCH_KEYS))) < 2:  # A thread would only cost CPU.
-            return self._read_batches(map(self._get_batch, batches))
+            return self._read_batches(map(get_batch, batches))
         with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
-            return self._read_batches(pool.map(self._get_batch, batches))
+            return self._read_batches(pool.map(get_batch, batches))
 
     def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         written = [replace(record, etag=_new_etag()) for record in records]
@@ -155,9 +156,9 @@ class DynamoStore:
     def _failure(self, kind: type[Record], response: Any) -> Conflict | Deleted:
         return Conflict(self._read(kind, response["Item"])) if "Item" in response else Deleted()
 
-    def _get_batch(self, keys: list[Item]) -> list[Raw]:
+    def _get_batch(self, keys: list[Item], *, consistent: bool) -> list[Raw]:
         items: list[Any] = []
-        request: Any = {self._table: {"Keys": keys, "ConsistentRead": True}}
+        request: Any = {self._table: {"Keys": keys, "ConsistentRead": consistent}}
         for tries in range(_TRIES):
             reply = self._client.batch_get_item(RequestItems=request)
             items += reply["Responses"].get(self._table, [])

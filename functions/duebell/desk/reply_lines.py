@@ -26,6 +26,7 @@ _WITHOUT_EFFECT = {
 }
 _REOPENED = "It may take back a confirmation, so that no longer counts."
 _ELSEWHERE = "It may also be about a visit at another site."
+_PARTLY_HANDLED = "It concerns several sites, and each handles it for its own patient."
 _HOLDING = (
     "Reminders to this phone are on hold until you handle this reply. If it should get no more, as"
     " after a death, a move or a wish to stop, choose Stop texts. After Done, the reminders go out."
@@ -94,6 +95,8 @@ def _line(
     if is_shared or not is_whole:  # What came of it at another site is not this site's news.
         is_own_news = (is_open and not reply.is_answer) or reply.effect == "opted-out"
         notes = _outcome(reply) * is_own_news, _ELSEWHERE, ""
+    elif reply.handled_by and reply.is_ambiguous:
+        notes = _outcome(reply) * (not reply.is_answer), _PARTLY_HANDLED, ""
     sites = sorted({each.quote.location for each in shown if each.quote} - {""})
     return ReplyLine(
         id=reply.id,

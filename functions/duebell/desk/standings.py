@@ -56,13 +56,15 @@ class VisitStanding(NamedTuple):
         return self.visit.state == "booked" and not self.standing.doubt
 
 
-def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterator[VisitStanding]:
+def read_standings(
+    deps: Dependencies, visits: Sequence[Appointment], *, consistent: bool = True
+) -> Iterator[VisitStanding]:
     """For each visit's patient, and for anybody who was told of it while it was theirs."""
     config, store, now = deps.config, deps.store, deps.runtime.now()
-    reminders, stored = _reminders_and_people(store, visits)
+    reminders, stored = _reminders_and_people(store, visits, consistent)
     people = {key: survivor_of(store, each) for key, each in stored.items()}
     people |= {each.id: each for each in people.values()}
-    consents = read_consents(deps, list(people.values()))
+    consents = read_consents(deps, list(people.values()), consistent=consistent)
 
     def assess(visit: Appointment, own: list[Reminder], is_given_away: bool) -> VisitStanding:
         person = people.get(visit.recipient_key) or Recipient(id=visit.recipient_key)
@@ -90,14 +92,14 @@ def read_standings(deps: Dependencies, visits: Sequence[Appointment]) -> Iterato
 
 
 def _reminders_and_people(
-    store: Store, visits: Sequence[Appointment]
+    store: Store, visits: Sequence[Appointment], consistent: bool
 ) -> tuple[dict[str, Reminder], dict[str, Recipient]]:
     """In one round trip, unless a reminder went to somebody whom its visit no longer names."""
     keys = dict.fromkeys(visit.recipient_key for visit in visits)
     keys |= dict.fromkeys(call.recipient_key for visit in visits for call in visit.calls)
     wanted: list[Key] = [(Recipient, key) for key in keys if key]
     wanted += ((Reminder, id) for visit in visits for id in visit.reminder_ids)
-    found = store.get_all(dict.fromkeys(wanted))
+    found = store.get_all(dict.fromkeys(wanted), consistent=consistent)
     reminders = {id: each for (kind, id), each in found.items() if kind is Reminder}
     people = {id: each for (kind, id), each in found.items() if kind is Recipient}
     others = sorted({each.recipient_key for each in reminders.values()} - keys.keys())
@@ -135,9 +137,11 @@ def _as_it_was(
     )
 
 
-def read_consents(deps: Dependencies, people: Sequence[Recipient]) -> dict[str, Consent]:
-    keys = (address.key for person in people for address in person.all_addresses)
-    return deps.store.get_many(Consent, dict.fromkeys(keys))
+def read_consents(
+    deps: Dependencies, people: Sequence[Recipient], *, consistent: bool = True
+) -> dict[str, Consent]:
+    keys = dict.fromkeys((Consent, each.key) for person in people for each in person.all_addresses)
+    return {each.id: each for each in deps.store.get_all(keys, consistent=consistent).values()}
 
 
 def reach_of(

@@ -20,7 +20,7 @@ from duebell.domain.schedule.responses import may_answer
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.staff import EVERYBODY
 from duebell.ports import Dependencies
-from duebell.privacy.audiences import audience_of, audiences_of
+from duebell.privacy.audiences import audience_of, audience_told, audiences_of
 from duebell.privacy.confidential import hidden_from
 from duebell.queries import MAX_HOLDERS, holders_of, owned_by, reminders_of, survivors_of
 
@@ -30,7 +30,7 @@ _WORDS_S = 30 * DAY_S
 _REPEAT_S = 60  # People send the same answer twice within this time.
 _CLOCKS_S = 2  # Two functions' clocks may differ by this much.
 _TOGETHER_S = 3600  # Texts that come within this time may well be read together.
-_CONVERSATION_S = 7 * DAY_S  # For this long, a patient's words may answer a text from the desk.
+_CONVERSATION_S = 7 * DAY_S  # For this long, a patient may be answering a text from the desk.
 _MAX_CANDIDATES = 20
 
 
@@ -42,18 +42,12 @@ class _Found(NamedTuple):
 
 def with_candidates(deps: Dependencies, reply: PatientReply) -> PatientReply:
     shown, hidden, has_more = _find(deps, reply)
-    ours = [
-        t for t in owned_by(deps.store, StaffText, reply.phone_key) if t.at < reply.at + _CLOCKS_S
-    ]
-    # The desk's text may be the last one on this phone, or have come with the last.
-    since = max((each.texted_at for each in shown), default=reply.at - _WORDS_S) - _TOGETHER_S
-    latest = [each for each in ours if each.at > since]
-    lately = [each for each in ours if each.at > reply.at - _CONVERSATION_S and not reply.is_answer]
-    others = {to for each in (*latest, *lately) for to in each.shown_to}
+    ours = _staff_texts_in_question(deps, reply, shown)
+    others = {to for each in ours for to in each.shown_to}
     others |= {to for each in hidden for to in each.shown_to}
     reply = replace(
         reply,
-        may_answer_staff=reply.is_answer and bool(latest),
+        may_answer_staff=reply.is_answer and bool(ours),
         other_audiences=tuple(sorted(others)),
     )
     return reply.about(tuple(shown[-_MAX_CANDIDATES:]), has_more=has_more)
@@ -91,14 +85,35 @@ def _find(deps: Dependencies, reply: PatientReply) -> _Found:
     has_more = was_erased or is_cut or bool(hidden) or reply.has_more_candidates
 
     def placed(it: Candidate) -> Candidate:
-        if not (visit := visits.get(it.visit)):
-            person = next(each for each in people if each.id == it.recipient_key)
-            return it._replace(audiences=audiences_of(deps, person))
-        now = audience_of(deps.config, visit)
-        was = now._replace(site=it.quote.location) if it.quote and it.quote.location else now
-        return it._replace(audiences=tuple(sorted({now, was} - {EVERYBODY})))
+        person = next(each for each in people if each.id == it.recipient_key)
+        return _with_audiences(deps, it, person, visits.get(it.visit))
 
     return _Found(list(map(placed, shown)), list(map(placed, hidden)), has_more)
+
+
+def _staff_texts_in_question(
+    deps: Dependencies, reply: PatientReply, texts: list[Candidate]
+) -> list[StaffText]:
+    """A C or an R answers the desk only if its text was the last, or came with the last."""
+    since = reply.at - _CONVERSATION_S
+    if reply.is_answer:
+        since = max([since, *(each.texted_at - _TOGETHER_S for each in texts)])
+    ours = owned_by(deps.store, StaffText, reply.phone_key)
+    return [each for each in ours if since < each.at < reply.at + _CLOCKS_S]
+
+
+def _with_audiences(
+    deps: Dependencies, it: Candidate, person: Recipient, visit: Appointment | None
+) -> Candidate:
+    """A visit that has moved concerns both sites, and one that was given away only the old one."""
+    if not visit:
+        return it._replace(audiences=audiences_of(deps, person))
+    now, quote = audience_of(deps.config, visit), it.quote
+    was = audience_told(deps.config, quote) if quote and quote.location else EVERYBODY
+    if visit.recipient_key not in (person.id, *person.merged_from):
+        return it._replace(audiences=audiences_of(deps, person) if was == EVERYBODY else (was,))
+    both = {now, now._replace(site=was.site or now.site)} - {EVERYBODY}
+    return it._replace(audiences=tuple(sorted(both)))
 
 
 def _has_phone(person: Recipient, reply: PatientReply) -> bool:

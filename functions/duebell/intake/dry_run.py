@@ -25,7 +25,7 @@ class _Overlay:
     def get_many(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         return {id: found for (_, id), found in self.get_all((kind, id) for id in ids).items()}
 
-    def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
+    def get_all(self, keys: Iterable[Key], *, consistent: bool = True) -> dict[Key, Any]:
         keys = list(keys)
         ours = {key: self._changed[key] for key in keys if key in self._changed}
         found = self._table.get_all(key for key in keys if key not in ours) | ours

@@ -176,12 +176,12 @@ def _unblock(deps: Dependencies, call: DeskCall) -> None:
 
 def _review_answers(deps: Dependencies, visit: Appointment, phone_key: str) -> Appointment:
     """What a wrong number has answered counts for nobody. Returns the visit as it then stands."""
-    store, consent = deps.store, deps.store.get(Consent, phone_key)
-    visits = {
-        v.id: v for p in holders_of(store, phone_key) for v in owned_by(store, Appointment, p.id)
-    }
-    is_wrong = bool(consent and consent.blocked_by == WRONG_NUMBER)
-    set_disowned(deps, (visits | {visit.id: visit}).values(), phone_key, is_wrong=is_wrong)
+    store, consent = deps.store, deps.store.get(Consent, phone_key) or Consent(id=phone_key)
+    for person in holders_of(store, phone_key):
+        visits = [*owned_by(store, Appointment, person.id, leaving_out=[visit.id])]
+        visits += [visit] * (visit.recipient_key == person.id)  # The index may not have it yet.
+        is_wrong = consent.for_person(person).blocked_by == WRONG_NUMBER
+        set_disowned(deps, visits, phone_key, is_wrong=is_wrong)
     return _visit(deps, visit.id)
 
 

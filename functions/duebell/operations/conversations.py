@@ -131,7 +131,7 @@ def _addressee(talk: Conversation) -> Recipient | str:
     if REPLY_CHANNEL not in config.channels or config.writes_its_own(REPLY_CHANNEL):
         return "The clinic's provider takes no texts in your own words."
     if not talk.holders:
-        return "This is no patient's number now, so it has agreed to no texts."
+        return "None of your patients has this number now."
     address, causes = Address(talk.phone, talk.phone_key), []
     for person in talk.holders:
         cause = talk.consent.for_person(person).blocked_by or person.refuses(REPLY_CHANNEL)

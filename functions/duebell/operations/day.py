@@ -7,18 +7,21 @@ from duebell import table
 from duebell.desk.days import belongs_on, ids_on
 from duebell.desk.site_keys import reply_keys
 from duebell.desk.standings import VisitStanding, read_standings
-from duebell.desk.visibility import sees_visit
+from duebell.desk.visibility import sees_reply, sees_visit
 from duebell.desk.visit_lines import VisitLine, visit_line
 from duebell.desk.wording import Wording
 from duebell.domain.record import short_hash
+from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.staff import RecentCall, RecentCalls
 from duebell.formats.records.fields import Day, LocationKey
 from duebell.operation import Operation, Refusal
 from duebell.ports import Dependencies
-from duebell.queries import paused_channels
+from duebell.queries import paused_channels, read_records
 
 MAX_VISITS = 4000  # at one site on one day
+
+_MAX_UNPLACED = 100
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ class ShowDay(Operation[VisitLines], name="day", role="desk", staff="desk"):
             matters = found.visit.state == "booked" or found.standing.reason or found.history.calls
             return bool(matters) and belongs_on(found, day, site, now, zone)
 
-        return _lines(deps, [each for each in _standings(deps, ids) if belongs(each)])
+        # These reads are most of the app's cost. A click checks what it was shown, so they may lag.
+        return _lines(deps, list(filter(belongs, _standings(deps, ids, consistent=False))))
 
 
 class News(Operation[NewsView], name="news", role="read", staff="desk"):
@@ -62,6 +66,13 @@ class News(Operation[NewsView], name="news", role="read", staff="desk"):
 
     def run(self, deps: Dependencies) -> NewsView:
         keys = list(reply_keys(deps, self.location, 0, None, only_open=True))
+        # A key that does not name this site does not say who may see its reply.
+        unplaced = [
+            key for key in keys if self.location and self.location not in table.sites_in(key)
+        ]
+        replies = read_records(deps.store, PatientReply, unplaced[:_MAX_UNPLACED])
+        hidden = {each.id for each in replies if not sees_reply(deps, each)}
+        keys = [key for key in keys if table.id_in(key) not in hidden]
         called_at = max((each.at for each in _recent_calls(deps, self.location)), default=0)
         return NewsView(len(keys), sum(map(table.is_urgent, keys)), short_hash(*keys), called_at)
 
@@ -83,9 +94,12 @@ def _recent_calls(deps: Dependencies, location: str) -> list[RecentCall]:
     return [each for each in recent.calls if each.site not in others]
 
 
-def _standings(deps: Dependencies, ids: list[str]) -> list[VisitStanding]:
-    visits = list(deps.store.get_many(Appointment, ids).values())
-    return [each for each in read_standings(deps, visits) if sees_visit(deps, each.visit)]
+def _standings(
+    deps: Dependencies, ids: list[str], *, consistent: bool = True
+) -> list[VisitStanding]:
+    visits = deps.store.get_all([(Appointment, id) for id in ids], consistent=consistent)
+    found = read_standings(deps, list(visits.values()), consistent=consistent)
+    return [each for each in found if sees_visit(deps, each.visit)]
 
 
 def _lines(deps: Dependencies, found: list[VisitStanding]) -> VisitLines:

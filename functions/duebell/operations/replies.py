@@ -122,7 +122,8 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="des
             said.append("Filed.")
             if filed.is_answer and not filed.is_ambiguous and record_reply(deps, filed):
                 effect = answer_of(filed)
-                reply = update(deps.store, reply, lambda r: replace(r, effect=effect))
+                if not is_shared:
+                    reply = update(deps.store, reply, lambda r: replace(r, effect=effect))
                 said.append("Confirmed." if effect == "confirmed" else "It is on the call list.")
         if self.texts:
             reply, sentence = _stop(deps, reply) if self.texts == "stop" else _allow(deps, reply)
@@ -147,7 +148,7 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="des
 
 
 def _sites(reply: PatientReply) -> list[str]:
-    return [each.site for each in reply.shown_to]
+    return [each.site for each in reply.shown_to if each.site]
 
 
 def _reply(deps: Dependencies, id: str) -> PatientReply:

@@ -5,16 +5,24 @@ from collections.abc import Iterator
 from duebell.addressing import is_certainly_confidential, is_confidential
 from duebell.config.model import Config
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.record import DAY_S
+from duebell.domain.reminders.notices import Quote
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.staff import EVERYBODY, Audience
 from duebell.ports import Dependencies
 from duebell.queries import owned_by, reminders_of
+
+_CURRENT_S = 30 * DAY_S  # For this long after a visit, they are still that site's patient.
 
 
 def audience_of(config: Config, visit: Appointment) -> Audience:
     """An unreadable row may lack both its site and its plan, and somebody must still see it."""
     is_secret = is_confidential if visit.site else is_certainly_confidential
     return Audience(visit.site, is_secret(config, visit))
+
+
+def audience_told(config: Config, quote: Quote) -> Audience:
+    return Audience(quote.location, quote.plan in config.confidential_plans)
 
 
 def visits_of(deps: Dependencies, person: Recipient) -> Iterator[Appointment]:
@@ -25,11 +33,13 @@ def visits_of(deps: Dependencies, person: Recipient) -> Iterator[Appointment]:
 def audiences_told(deps: Dependencies, person: Recipient) -> set[Audience]:
     """Where their messages said that they had a visit, even if that is now somebody else's."""
     quotes = (notice.quote for each in reminders_of(deps.store, person) for notice in each.notices)
-    secret = deps.config.confidential_plans
-    return {Audience(q.location, q.plan in secret) for q in quotes if q and q.location}
+    return {audience_told(deps.config, each) for each in quotes if each and each.location}
 
 
 def audiences_of(deps: Dependencies, person: Recipient) -> tuple[Audience, ...]:
-    """Each site at which they have had a visit."""
-    own = {audience_of(deps.config, each) for each in visits_of(deps, person)} - {EVERYBODY}
+    """The sites that are seeing them now, or else every one that has."""
+    config, since = deps.config, deps.runtime.now() - _CURRENT_S
+    visits = [each for each in visits_of(deps, person) if audience_of(config, each) != EVERYBODY]
+    current = [each for each in visits if each.start_at > since]
+    own = {audience_of(config, each) for each in current or visits}
     return tuple(sorted(own or audiences_told(deps, person)))

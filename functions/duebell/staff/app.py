@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 
 from duebell.domain.staff import StaffMember, Viewer
 from duebell.operation import BadRequest, Forbidden, NotFound, Refusal
@@ -86,7 +87,7 @@ class _Door:
             script = event.headers.get(SCRIPT_HEADER)
             token = self._cookie(SESSION_COOKIE)
             if member := resume_session(self.deps, token, is_activity=script != BACKGROUND):
-                return self._draw(page, member, key)
+                return self._draw(page, event, member, key)
             if script or event.http_method != "GET":
                 return respond(HTTPStatus.UNAUTHORIZED, _signed_out())
             query = urlencode(event.query_string_parameters)
@@ -140,10 +141,9 @@ class _Door:
         return next((value for key, _, value in pairs if key.strip() == wanted), "")
 
     def _draw(
-        self, page: Callable[[Request], View], member: StaffMember, key: str
+        self, page: Callable[[Request], View], event: BaseProxyEvent, member: StaffMember, key: str
     ) -> Response[str]:
-        config, event = self.deps.config, self.app.current_event
-        query = event.query_string_parameters
+        config, query = self.deps.config, event.query_string_parameters
         sites = [each for each in config.locations if each in (member.sites or [each])]
         site = query.get("site") or next(iter(sites), "")
         if site not in sites and (site or member.sites):

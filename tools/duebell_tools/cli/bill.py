@@ -5,6 +5,7 @@ from duebell_tools.cli.command import Cli
 from duebell_tools.cli.terminal import err, out, print_table
 from duebell_tools.deployment import CommandError
 from duebell_tools.simulator.bill import monthly_bill
+from duebell_tools.simulator.receptionists import SHIFT_HOURS, VISITS_A_RECEPTIONIST
 from duebell_tools.simulator.workday import (
     DAYS_AHEAD,
     MOVED_SHARE,
@@ -44,6 +45,7 @@ def _assumptions(config: Config) -> list[str]:
         "Every visit follows [plans.default], and no daily limit or [live] holds one back.",
         f"Each export has {DAYS_AHEAD} days' visits, and {MOVED_SHARE:.0%} of them have moved.",
         f"Of the texts, {UNDELIVERED_SHARE:.0%} do not arrive and {REPLY_SHARE:.0%} get a reply.",
+        f"Each {VISITS_A_RECEPTIONIST} visits keep one person in the app for {SHIFT_HOURS} hours.",
     ]
     if names := ", ".join(sorted(config.sandboxed)):
         notes += [f"A sandbox has no receipts or replies, so a real provider costs more: {names}."]

@@ -40,9 +40,10 @@ class MeteredStore(MemoryStore):
         self._usage.read_units += sum(_read_units(self.size_bytes(kind, id)) for id in ids)
         return super().get_many(kind, ids)
 
-    def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
+    def get_all(self, keys: Iterable[Key], *, consistent: bool = True) -> dict[Key, Any]:
         keys = dict.fromkeys(keys)
-        self._usage.read_units += sum(_read_units(self.size_bytes(*key)) for key in keys)
+        units = sum(_read_units(self.size_bytes(*key)) for key in keys)
+        self._usage.read_units += units if consistent else units / 2
         return super().get_all(keys)
 
     def put(self, record: R) -> R:

@@ -54,7 +54,7 @@ class MemoryStore:
     def get_many(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         return {id: found for id in ids if (found := self._read(kind, id).record)}
 
-    def get_all(self, keys: Iterable[Key]) -> dict[Key, Any]:
+    def get_all(self, keys: Iterable[Key], *, consistent: bool = True) -> dict[Key, Any]:
         return {key: found for key in keys if (found := self._read(*key).record)}
 
     def put_all(self, records: Sequence[Record]) -> list[Any] | None:

@@ -43,7 +43,8 @@ async function submit(form, button) {
     const { page } = await load(form.action, "form", options);
     if (request.signal.aborted) return;
     const result = page.getElementById(form.dataset.swap);
-    if (locked) return;
+    // A form that has left the page was about a patient who is no longer shown.
+    if (!form.isConnected) return;
     if (result) show(result, !isSearch(form));
     else complain(form, page.querySelector("#notice, .outcome")?.textContent ?? NO_ANSWER);
   } catch {
