@@ -166,6 +166,7 @@ def test_two_people_at_one_desk_see_each_others_work(office, missed, sam):
     stale, news = kim.open("/calls"), kim.open("/calls").attributes["data-news"]
     assert not list(kim.open(news).all("article"))
     sam.open("/calls").press("No answer")
+    office.wait(5)
     caught_up = kim.open(news)
     assert "1 try. No answer: Mon, Mar 1, 10:01 AM, by sam@" in caught_up.card("Jo Doe").text
     assert not list(kim.open(caught_up.attributes["data-news"]).all("article"))
@@ -281,4 +282,12 @@ def test_an_undo_keeps_the_answer_of_somebody_whose_number_is_wrong_only_for_a_r
     office.book()
     text(office, "R")
     record(office, "no-answer")
+    assert office.call("called", appointment="a", undo=True)["reason"] == "rebook"
+
+
+def test_an_undo_brings_an_r_back_although_the_number_has_been_changed(office):
+    office.book()
+    text(office, "R")
+    record(office, "wrong-number")
+    office.book(phone=NEW_PHONE)
     assert office.call("called", appointment="a", undo=True)["reason"] == "rebook"

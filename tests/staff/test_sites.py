@@ -195,3 +195,33 @@ def test_a_reply_that_a_desk_may_not_see_is_not_counted_there(office, sam):
     everywhere = Receptionist(office, email="all@clinic.example")
     assert ["sounds urgent" in each.open("/").text for each in (sam, everywhere)] == [False, True]
     assert len(replies(office, location="east")) == 1
+
+
+def test_a_text_about_a_confidential_visit_long_ago_and_its_answer_stay_at_its_site(office):
+    office.book(id="hush", location="west", plan="secret")
+    office.wait(40 * DAY)
+    office.book("07-01 11:30")
+    manager = Receptionist(office, role="manager")
+    manager.find("p", "west").follow("Conversation").press("Send", text="Your results are in")
+    office.wait(30)
+    text(office, "are the results positive?")
+    seen = [manager.find("p", site).follow("Conversation").text for site in ("east", "west")]
+    assert [each.count("results") for each in seen] == [0, 2]
+
+
+def test_a_cancelled_visit_elsewhere_does_not_take_a_reply_away(office):
+    office.book()
+    office.wait(40 * DAY)
+    office.book("07-01 11:30", id="off", location="west", status="cancelled")
+    text(office, "I have chest pain")
+    assert "chest pain" in Receptionist(office, "east").open("/replies").text
+
+
+def test_a_shared_r_that_one_site_has_filed_is_on_its_call_list_and_open_at_the_other(
+    office, sam, kim
+):
+    office.book()
+    office.book("03-02 15:00", id="b", recipient="q", location="west")
+    text(office, "R")
+    assert "stays open for another site" in sam.open("/replies").press("This one").text
+    assert (office.calls(), "Nothing" in replies(office)[0]["note"]) == ({"a": "rebook"}, False)

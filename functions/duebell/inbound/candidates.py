@@ -106,12 +106,15 @@ def _with_audiences(
     deps: Dependencies, it: Candidate, person: Recipient, visit: Appointment | None
 ) -> Candidate:
     """A visit that has moved concerns both sites, and one that was given away only the old one."""
+    since = deps.runtime.now() - _WORDS_S
     if not visit:
-        return it._replace(audiences=audiences_of(deps, person))
+        return it._replace(audiences=audiences_of(deps, person, since))
     now, quote = audience_of(deps.config, visit), it.quote
     was = audience_told(deps.config, quote) if quote and quote.location else EVERYBODY
     if visit.recipient_key not in (person.id, *person.merged_from):
-        return it._replace(audiences=audiences_of(deps, person) if was == EVERYBODY else (was,))
+        return it._replace(
+            audiences=audiences_of(deps, person, since) if was == EVERYBODY else (was,)
+        )
     both = {now, now._replace(site=was.site or now.site)} - {EVERYBODY}
     return it._replace(audiences=tuple(sorted(both)))
 

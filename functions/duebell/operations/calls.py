@@ -21,7 +21,7 @@ from duebell.inbound.responses import set_disowned, unskip_steps
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.consent import add_block, find_recipient
-from duebell.queries import holders_of, owned_by, paused_channels
+from duebell.queries import holders_of, owned_by, paused_channels, read_recipient
 from duebell.table import keep_until
 
 _CHANGED = "the visit has changed, or somebody has called, since it was shown; look at it again"
@@ -177,9 +177,11 @@ def _unblock(deps: Dependencies, call: DeskCall) -> None:
 def _review_answers(deps: Dependencies, visit: Appointment, phone_key: str) -> Appointment:
     """What a wrong number has answered counts for nobody. Returns the visit as it then stands."""
     store, consent = deps.store, deps.store.get(Consent, phone_key) or Consent(id=phone_key)
-    for person in holders_of(store, phone_key):
-        visits = [*owned_by(store, Appointment, person.id, leaving_out=[visit.id])]
-        visits += [visit] * (visit.recipient_key == person.id)  # The index may not have it yet.
+    holders = holders_of(store, phone_key)
+    # This visit is reviewed even if its patient no longer has the phone, or the index lacks it.
+    own = [(read_recipient(store, visit.recipient_key), [visit])] if visit.recipient_key else []
+    others = [(p, [*owned_by(store, Appointment, p.id, leaving_out=[visit.id])]) for p in holders]
+    for person, visits in (*own, *others):
         is_wrong = consent.for_person(person).blocked_by == WRONG_NUMBER
         set_disowned(deps, visits, phone_key, is_wrong=is_wrong)
     return _visit(deps, visit.id)

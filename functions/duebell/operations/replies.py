@@ -128,7 +128,7 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="des
         if self.texts:
             reply, sentence = _stop(deps, reply) if self.texts == "stop" else _allow(deps, reply)
             said.append(sentence)
-        if self.texts or not is_filing or effect == "confirmed":
+        if self.texts or not is_filing or effect == "confirmed" or (effect and is_shared):
             reply, sentence = _close(deps, reply)
             said.append(sentence)
         else:

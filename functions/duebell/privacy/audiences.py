@@ -5,14 +5,11 @@ from collections.abc import Iterator
 from duebell.addressing import is_certainly_confidential, is_confidential
 from duebell.config.model import Config
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.record import DAY_S
 from duebell.domain.reminders.notices import Quote
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.staff import EVERYBODY, Audience
 from duebell.ports import Dependencies
 from duebell.queries import owned_by, reminders_of
-
-_CURRENT_S = 30 * DAY_S  # For this long after a visit, they are still that site's patient.
 
 
 def audience_of(config: Config, visit: Appointment) -> Audience:
@@ -36,10 +33,10 @@ def audiences_told(deps: Dependencies, person: Recipient) -> set[Audience]:
     return {audience_told(deps.config, each) for each in quotes if each and each.location}
 
 
-def audiences_of(deps: Dependencies, person: Recipient) -> tuple[Audience, ...]:
-    """The sites that are seeing them now, or else every one that has."""
-    config, since = deps.config, deps.runtime.now() - _CURRENT_S
+def audiences_of(deps: Dependencies, person: Recipient, since: float) -> tuple[Audience, ...]:
+    """The sites that have seen them since then or are going to, or else every one that ever has."""
+    config = deps.config
     visits = [each for each in visits_of(deps, person) if audience_of(config, each) != EVERYBODY]
-    current = [each for each in visits if each.start_at > since]
+    current = [each for each in visits if each.start_at > since and not each.is_called_off]
     own = {audience_of(config, each) for each in current or visits}
     return tuple(sorted(own or audiences_told(deps, person)))

@@ -11,6 +11,8 @@ from duebell.domain.record import day_of
 from duebell.operations.day import NewsView
 from duebell.operations.dispatcher import Dispatcher
 
+_LAG_S = 3
+
 
 @dataclass(frozen=True)
 class Request:
@@ -26,6 +28,11 @@ class Request:
     @property
     def today(self) -> date:
         return day_of(self.now, self.config.zone_of(self.site))
+
+    @property
+    def has_calls_until(self) -> float:
+        """A page's reads may lag, so it asks for the very latest calls once more."""
+        return min(self.news.called_at, self.now - _LAG_S)
 
     def given(self, *names: str) -> dict[str, str]:
         """Those of the form's fields that are filled in."""
