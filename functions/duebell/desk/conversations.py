@@ -90,7 +90,7 @@ class Conversation:
 
     def audiences_from(self, location: str) -> tuple[Audience, ...]:
         """Who may read what is written here: this site, if the patient is its, or else theirs."""
-        every = (to for each in self.people for to in audiences_of(self.deps, each, since=0))
+        every = (to for each in self.people for to in audiences_of(self.deps, each))
         own = [each for each in every if is_in(self.deps, each)]
         here = [each for each in own if each.site == location]
         return narrowest(here or own or [Audience(location)] * bool(location))

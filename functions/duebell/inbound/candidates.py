@@ -20,7 +20,7 @@ from duebell.domain.schedule.responses import may_answer
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.staff import EVERYBODY
 from duebell.ports import Dependencies
-from duebell.privacy.audiences import audience_of, audience_told, audiences_of
+from duebell.privacy.audiences import audience_of, audience_told, audiences_since
 from duebell.privacy.confidential import hidden_from
 from duebell.queries import MAX_HOLDERS, holders_of, owned_by, reminders_of, survivors_of
 
@@ -108,12 +108,12 @@ def _with_audiences(
     """A visit that has moved concerns both sites, and one that was given away only the old one."""
     since = deps.runtime.now() - _WORDS_S
     if not visit:
-        return it._replace(audiences=audiences_of(deps, person, since))
+        return it._replace(audiences=audiences_since(deps, person, since))
     now, quote = audience_of(deps.config, visit), it.quote
     was = audience_told(deps.config, quote) if quote and quote.location else EVERYBODY
     if visit.recipient_key not in (person.id, *person.merged_from):
         return it._replace(
-            audiences=audiences_of(deps, person, since) if was == EVERYBODY else (was,)
+            audiences=audiences_since(deps, person, since) if was == EVERYBODY else (was,)
         )
     both = {now, now._replace(site=was.site or now.site)} - {EVERYBODY}
     return it._replace(audiences=tuple(sorted(both)))

@@ -33,10 +33,21 @@ def audiences_told(deps: Dependencies, person: Recipient) -> set[Audience]:
     return {audience_told(deps.config, each) for each in quotes if each and each.location}
 
 
-def audiences_of(deps: Dependencies, person: Recipient, since: float) -> tuple[Audience, ...]:
-    """The sites that have seen them since then or are going to, or else every one that ever has."""
-    config = deps.config
-    visits = [each for each in visits_of(deps, person) if audience_of(config, each) != EVERYBODY]
-    current = [each for each in visits if each.start_at > since and not each.is_called_off]
-    own = {audience_of(config, each) for each in current or visits}
-    return tuple(sorted(own or audiences_told(deps, person)))
+def audiences_of(deps: Dependencies, person: Recipient) -> tuple[Audience, ...]:
+    """Every site at which they have had a visit."""
+    return _first_known(deps, person, [*visits_of(deps, person)])
+
+
+def audiences_since(deps: Dependencies, person: Recipient, since: float) -> tuple[Audience, ...]:
+    """The sites that have seen them since then or are going to, or else those that once did."""
+    every = list(visits_of(deps, person))
+    kept = [each for each in every if not each.is_called_off]
+    return _first_known(deps, person, [each for each in kept if each.start_at > since], kept, every)
+
+
+def _first_known(
+    deps: Dependencies, person: Recipient, *choices: list[Appointment]
+) -> tuple[Audience, ...]:
+    found = ({audience_of(deps.config, each) for each in own} - {EVERYBODY} for own in choices)
+    first = next((each for each in found if each), None)
+    return tuple(sorted(first or audiences_told(deps, person)))
