@@ -98,15 +98,3 @@ def test_a_card_refreshes_while_a_name_is_being_typed(stack, page):
     page.keyboard.type("m")
     expect(push.get_by_label("Your name")).to_have_value("Sam")
     stack.ask("resume", "push")
-
-
-def test_the_front_desk_is_not_told_that_a_rehearsal_reached_anybody(stack, page):
-    stack.take(reminders("rehearsed", 1, "push"))
-    eventually(lambda: stack.state("rehearsed-0") == "sent")
-    page.get_by_role("link", name="Front desk").click()
-    told = page.get_by_role("region", name="Was this patient told?")
-    told.get_by_label("Phone, chart number or appointment").fill("p-rehearsed-0")
-    page.keyboard.press("Enter")
-    expect(told).to_contain_text("was only a rehearsal")
-    expect(page.get_by_role("region", name="Replies")).to_contain_text("0 to handle")
-    expect(page.get_by_role("region", name="Call list")).to_contain_text("Nobody to call")

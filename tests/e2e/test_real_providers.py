@@ -10,6 +10,8 @@ import pytest
 import requests
 from twilio.request_validator import RequestValidator
 
+from duebell.config_file.loading import load_config
+from duebell_tools.local import staff_accounts
 from tests.support.deployment import deployed, eventually
 from tests.support.server import Answer, Server
 
@@ -245,4 +247,6 @@ def test_no_log_holds_an_address_or_a_text(stack):
     groups = [group["logGroupName"] for group in logs.describe_log_groups()["logGroups"]]
     written = str([logs.filter_log_events(logGroupName=name)["events"] for name in groups])
     assert "ana:1" in written
+    for account in staff_accounts(load_config(stack.config)):  # The audit log names staff.
+        written = written.replace(account.email, "")
     assert not re.search(r"20255501|@example\.com|Oncology|t come|/unsubscribe/[\w-]{24}", written)

@@ -6,6 +6,7 @@ from duebell.domain.providers.provider import InboundText
 from tests.staff.conftest import NAMES
 from tests.support.hl7 import siu
 from tests.support.office import DAY, NEW_PHONE, PHONE
+from tests.support.receptionist import Receptionist
 from tests.support.talk import blocked, replies, text
 
 
@@ -145,3 +146,13 @@ def test_a_cancelled_duplicate_in_an_export_holds_no_visit_when_a_feed_books_ano
     office.book("03-09 11:30", id="duplicate", status="cancelled")
     office.send_file(siu("S12", "202703201000", id="other", at="202703011010"))
     assert office.calls(day="2027-03-09") == {"a": "not-yet"}
+
+
+def test_a_clinic_without_sites_is_not_told_that_a_rehearsal_reached_anybody(open_clinic):
+    clinic = open_clinic(provider="sandbox")
+    clinic.add("r")
+    clinic.wait(10)
+    sam = Receptionist(clinic)
+    assert "was only a rehearsal" in sam.find("p-r").text
+    assert "Every reply has been handled" in sam.open("/replies").text
+    assert "Nobody needs a call" in sam.open("/calls").text
