@@ -11,7 +11,7 @@ _Result = tuple[Literal["ok", "note", "failed"], str]
 _KEPT_UNRESERVED = 100  # Lambda refuses a reservation that would leave less
 _LEAST_SENDERS = 2  # an event source takes no lower maximum
 _TICKS = 4  # the scheduler, the redrive, the upkeep and the drop bucket's may all run at once
-_HEADROOM = 10  # for those, and for intake, receipts and the dashboards beside them
+_HEADROOM = 10  # for those, and for intake, receipts and the staff app beside them
 _ASK = 'ask for more of Lambda\'s "Concurrent executions" in Service Quotas'
 
 

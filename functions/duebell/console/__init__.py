@@ -1,1 +1,1 @@
-"""The dashboards' custom widgets."""
+"""The dashboard's custom widgets."""

@@ -75,11 +75,11 @@ class Told(Operation[ToldView], name="told", role="desk", staff="desk"):
         ]
         wording = Wording(deps.config, paused_channels(deps.store, deps.config.channels))
         others = list(_other_lines(deps, wording, found.people, reminders))
-        for each in (
-            x for x in standings if x.visit.recipient and x.history.person.id not in reminders
-        ):
-            found.people.append(person := find_recipient(deps, each.visit.recipient))
-            reminders[person.id] = list(reminders_of(deps.store, person))
+        # Whoever has a visit that was asked for by its id is shown too.
+        more = {x.visit.recipient for x in standings if x.history.person.id not in reminders} - {""}
+        patients = [find_recipient(deps, each) for each in sorted(more)]
+        reminders |= {each.id: list(reminders_of(deps.store, each)) for each in patients}
+        found = replace(found, people=[*found.people, *patients])
         answers = [
             answer_about(wording, each, now, reminders.get(each.history.person.id, []))
             for each in standings

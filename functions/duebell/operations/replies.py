@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -45,6 +45,12 @@ class WorklistView:
 class Handled:
     reply: ReplyLine
     summary: str
+
+
+class _Filed(NamedTuple):
+    reply: PatientReply
+    effect: Effect
+    is_done: bool  # Nothing is left for this desk to do.
 
 
 class Replies(Operation[RepliesPage], name="replies", role="desk"):
@@ -111,29 +117,33 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="des
             raise Refusal("it is not linked to a phone; use `opt-out` or `opt-in`")
         if self.texts == "allow":
             _check_undoable(reply)
-        # Another site's patient may have written, so the reply has to stay as it is for that site.
-        said, is_shared = [], bool(elsewhere(deps, reply.shown_to))
-        if is_filing and is_shared and not reply.is_answer:
-            raise Refusal("it may be about another site's patient, so it cannot be filed here")
-        effect: Effect = "" if is_shared else reply.effect
+        said, is_done = [], not is_filing
         if is_filing:
-            choose = partial(self._chosen, deps)
-            filed = choose(reply) if is_shared else (reply := update(deps.store, reply, choose))
-            said.append("Filed.")
-            if filed.is_answer and not filed.is_ambiguous and record_reply(deps, filed):
-                effect = answer_of(filed)
-                if not is_shared:
-                    reply = update(deps.store, reply, lambda r: replace(r, effect=effect))
-                said.append("Confirmed." if effect == "confirmed" else "It is on the call list.")
+            file = self._file_shared if elsewhere(deps, reply.shown_to) else self._file
+            reply, effect, is_done = file(deps, reply)
+            said.append(_FILED[effect])
         if self.texts:
             reply, sentence = _stop(deps, reply) if self.texts == "stop" else _allow(deps, reply)
             said.append(sentence)
-        if self.texts or not is_filing or effect == "confirmed" or (effect and is_shared):
+        if self.texts or is_done:
             reply, sentence = _close(deps, reply)
             said.append(sentence)
         else:
             said.append("It is still open." if reply.is_open else "Marked as handled.")
         return Handled(reply_line(deps, reply), " ".join(said))
+
+    def _file(self, deps: Dependencies, reply: PatientReply) -> _Filed:
+        reply = update(deps.store, reply, partial(self._chosen, deps))
+        if effect := _take_effect(deps, reply):
+            reply = update(deps.store, reply, lambda r: replace(r, effect=effect))
+        return _Filed(reply, effect, is_done=reply.effect == "confirmed")
+
+    def _file_shared(self, deps: Dependencies, reply: PatientReply) -> _Filed:
+        """Another site's patient may have written, so the stored reply stays as it is."""
+        if not reply.is_answer:
+            raise Refusal("it may be about another site's patient, so it cannot be filed here")
+        effect = _take_effect(deps, self._chosen(deps, reply))
+        return _Filed(reply, effect, is_done=bool(effect))
 
     def _chosen(self, deps: Dependencies, reply: PatientReply) -> PatientReply:
         shown = seen_candidates(deps, reply)
@@ -145,6 +155,11 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="des
         if not named:
             raise Refusal("about: must be the appointment or the chart of one of its candidates")
         return reply.narrowed_to(named)
+
+
+def _take_effect(deps: Dependencies, reply: PatientReply) -> Effect:
+    is_clear = reply.is_answer and not reply.is_ambiguous
+    return answer_of(reply) if is_clear and record_reply(deps, reply) else ""
 
 
 def _sites(reply: PatientReply) -> list[str]:
