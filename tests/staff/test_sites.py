@@ -217,11 +217,17 @@ def test_a_cancelled_visit_elsewhere_does_not_take_a_reply_away(office):
     assert "chest pain" in Receptionist(office, "east").open("/replies").text
 
 
-def test_a_shared_r_that_one_site_has_filed_is_on_its_call_list_and_open_at_the_other(
-    office, sam, kim
-):
+def test_a_shared_r_that_one_site_has_filed_is_on_its_call_list_and_stays_open(office, sam, kim):
     office.book()
     office.book("03-02 15:00", id="b", recipient="q", location="west")
     text(office, "R")
-    assert "stays open for another site" in sam.open("/replies").press("This one").text
+    assert "on the call list. It is still open." in sam.open("/replies").press("This one").text
     assert (office.calls(), "Nothing" in replies(office)[0]["note"]) == ({"a": "rebook"}, False)
+
+
+def test_words_about_a_cancelled_confidential_visit_stay_at_its_site(office, sam, kim):
+    office.book("07-01 11:30")
+    for status in ("booked", "cancelled"):
+        office.book("03-20 11:30", id="hush", location="west", plan="secret", status=status)
+    text(office, "I need to rebook my test")
+    assert ["my test" in each.open("/replies").text for each in (sam, kim)] == [False, True]

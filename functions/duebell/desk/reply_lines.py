@@ -26,7 +26,7 @@ _WITHOUT_EFFECT = {
 }
 _REOPENED = "It may take back a confirmation, so that no longer counts."
 _ELSEWHERE = "It may also be about a visit at another site."
-_PARTLY_HANDLED = "It concerns several sites, and each handles it for its own patient."
+_SEVERAL_SITES = "It concerns several sites, and each handles it for its own patient."
 _HOLDING = (
     "Reminders to this phone are on hold until you handle this reply. If it should get no more, as"
     " after a death, a move or a wish to stop, choose Stop texts. After Done, the reminders go out."
@@ -92,11 +92,13 @@ def _line(
     is_one_visit = len(shown) == 1 and is_whole and not reply.is_ambiguous
     choices = {each.subject: each for each in shown}.values()
     notes = _outcome(reply), _REOPENED * reply.has_reopened, _caveat(reply)
+    # One site may have filed it already, of which the reply keeps no trace.
+    is_r_of_two_sites = reply.meaning == "rebook" and len(reply.sites) > 1
     if is_shared or not is_whole:  # What came of it at another site is not this site's news.
         is_own_news = (is_open and not reply.is_answer) or reply.effect == "opted-out"
         notes = _outcome(reply) * is_own_news, _ELSEWHERE, ""
-    elif reply.handled_by and reply.is_ambiguous:
-        notes = _outcome(reply) * (not reply.is_answer), _PARTLY_HANDLED, ""
+    elif reply.is_ambiguous and (reply.handled_by or is_r_of_two_sites):
+        notes = _outcome(reply) * (not reply.is_answer), _SEVERAL_SITES, ""
     sites = sorted({each.quote.location for each in shown if each.quote} - {""})
     return ReplyLine(
         id=reply.id,

@@ -25,6 +25,11 @@ from duebell.reporting.totals import count_opt_out, uncount_opt_out
 
 _RECENT_S = DAY_S
 _MAX_OPEN, _MAX_OTHERS = 100, 30
+_FILED = {
+    "": "Filed.",
+    "confirmed": "Filed. Confirmed.",
+    "rebook": "Filed. It is on the call list.",
+}
 _After = Annotated[str, Field(max_length=1024)] | None  # what the last page gave
 
 
@@ -143,7 +148,7 @@ class HandleReply(Operation[Handled], name="handle", role="desk-act", staff="des
         if not reply.is_answer:
             raise Refusal("it may be about another site's patient, so it cannot be filed here")
         effect = _take_effect(deps, self._chosen(deps, reply))
-        return _Filed(reply, effect, is_done=bool(effect))
+        return _Filed(reply, effect, is_done=effect == "confirmed")
 
     def _chosen(self, deps: Dependencies, reply: PatientReply) -> PatientReply:
         shown = seen_candidates(deps, reply)

@@ -41,7 +41,8 @@ def audiences_of(deps: Dependencies, person: Recipient) -> tuple[Audience, ...]:
 def audiences_since(deps: Dependencies, person: Recipient, since: float) -> tuple[Audience, ...]:
     """The sites that have seen them since then or are going to, or else those that once did."""
     every = list(visits_of(deps, person))
-    kept = [each for each in every if not each.is_called_off]
+    # They may well write about a confidential visit that was cancelled.
+    kept = [v for v in every if not v.is_called_off or is_certainly_confidential(deps.config, v)]
     return _first_known(deps, person, [each for each in kept if each.start_at > since], kept, every)
 
 

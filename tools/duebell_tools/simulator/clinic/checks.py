@@ -50,7 +50,7 @@ def _tries_are_counted(clinic: ModelClinic) -> Iterator[str]:
     """A line shows how many calls have missed its patient since one last reached them."""
     desk = clinic.desk
     for read, line in ((r, x) for r in desk.rounds for lines in r.lists.values() for x in lines):
-        about = line.appointment, line.recipient
+        about = line.appointment, line.recipient[2:]
         own = [x.outcome for x in desk.outcomes if x[:2] == about and x.at <= read.began_at]
         missed = list(takewhile(("left-message", "no-answer").__contains__, reversed(own)))
         # A visit that was erased, or has outlived its retention, begins anew.

@@ -29,7 +29,7 @@ _SLIP_SHARE = 0.1
 
 class Rung(NamedTuple):
     visit: str
-    recipient: str
+    patient: str  # their number, which a merge of charts keeps
     at: float
     outcome: CallOutcome
 
@@ -129,7 +129,7 @@ class FrontDesk:
         cloud.kernel.sleep(_CLOCKS_S)
         if not self._record(Called(appointment=line.appointment, outcome=outcome, seen=line.seen)):
             return None
-        self.outcomes.append(Rung(line.appointment, line.recipient, cloud.now, outcome))
+        self.outcomes.append(Rung(line.appointment, line.recipient[2:], cloud.now, outcome))
         return None if outcome == "no-answer" else self._read_out(line, began_at, outcome)
 
     def _slip(self, line: CallLine) -> None:
