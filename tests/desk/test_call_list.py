@@ -213,3 +213,18 @@ def test_the_phone_of_a_rejected_row_is_kept_while_it_is_listed(open_office):
     office.send_file(f"appointment,recipient,start,location,phone\na,p,soon,east,{PHONE}\n")
     office.wait(3 * DAY)
     assert [line["phone"] for line in office.call("not-reached")["appointments"]] == [PHONE]
+
+
+def test_a_text_that_could_not_be_written_is_not_blamed_on_the_quiet_hours_it_waited_out(
+    open_office,
+):
+    snow = '[templates.snow]\nsms = "Closed"\nemail = { subject = "Snow", text = "No" }\n'
+    office = open_office(snow, plan=plan_with("3h"))
+    office.book("03-03 15:00")
+    office.wait(12 * HOUR)
+    office.call("close", location="east", day="2027-03-03", template="snow")
+    office.wait(HOUR)
+    office.configure(snow.replace("Closed", "Closed, {{ room }}"), plan=plan_with("3h"))
+    office.wait(11 * HOUR)
+    line = only_line(office)
+    assert (line["reason"], "could not be written" in line["why"]) == ("failed", True)

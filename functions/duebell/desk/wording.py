@@ -25,6 +25,7 @@ from duebell.domain.reminders.notices import (
     Notice,
     Quote,
 )
+from duebell.domain.reminders.reminder import UNWRITABLE
 from duebell.domain.schedule.source import DeskCall
 from duebell.domain.schedule.standing import NextMessage, Obstacle, Reach
 
@@ -69,6 +70,7 @@ _UNSENT = {
 }
 _PAST_CAUSES = {
     "address-daily-limit": "Their address had already had its daily limit of messages.",
+    UNWRITABLE: "Their message could not be written, because the visit lacked a detail.",
     "unread-reply": "Their reminder ran out of time while a reply of theirs was unread.",
 }
 _OUTCOMES = {

@@ -14,7 +14,7 @@ from duebell.domain.patients.consent import WRONG_NUMBER
 from duebell.domain.record import day_of
 from duebell.domain.reminders.notices import Notice
 from duebell.domain.reminders.quiet_hours import QuietHours
-from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.reminder import UNWRITABLE, Reminder, State
 from duebell.domain.reminders.transitions import MERGED
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Answer, Appointment
@@ -68,6 +68,7 @@ _NO_ADDRESS = ("no-address", "no-private-address")
 DOUBTS = ("row-rejected", "no-patient", "left-export", "deceased")
 _PAST_CAUSES: dict[str, Reason] = {
     "address-daily-limit": "failed",
+    UNWRITABLE: "failed",
     "quiet-hours": "expired",
     "unread-reply": "expired",
     **OBSTACLES,

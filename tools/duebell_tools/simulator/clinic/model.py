@@ -330,7 +330,9 @@ class ModelClinic:
         now, visit = self.cloud.now, self._some_visit("booked")
         if not visit or self._feed.may_undo(visit):  # That would look like a move, and book it.
             return
-        if self.knowledge.visits[visit.id].certain(now, now) == visit:
+        said = self.knowledge.visits[visit.id]
+        # A patch that overtook its booking may have been refused, and so be still to come.
+        if said.certain(now, now) == visit and not said.all[0].omits:
             with suppress(NotFound), self._stopping("visit", visit.id):
                 self.cloud.insist(Cancel(id=visit.id, kind="appointment"))
 

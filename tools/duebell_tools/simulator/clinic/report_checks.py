@@ -108,6 +108,7 @@ def _ranges(clinic: ModelClinic, heard: list[Heard], visit: Visit) -> dict[str, 
     answer = plain_answer(clinic, heard, visit.id, frozen_at + AMPLE_S)
     is_confirmed = answer and answer.intent == "confirm" and answer.heard_at < frozen_at - 60
     has_other_cause = clinic.settings.has_prep or "rebook" in intents or was_called
+    has_other_cause |= any(each.visit == visit.id for each in clinic.desk.outcomes)
     has_other_cause |= clinic.replying.may_be_held(phone, 0, end)
     has_other_cause |= clinic.patients[visit.patient].is_dead
     has_other_cause |= may_be_disputed(clinic, visit.id, frozen_at - AMPLE_S, end + AMPLE_S)
