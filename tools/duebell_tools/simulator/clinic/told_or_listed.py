@@ -68,7 +68,9 @@ class _Case:
         if not self._is_listed_as_disputed() and (line := self._line_on(visit.slot, visit.patient)):
             if line.reason == "row-rejected" and self._may_be_cancelled_by_another_id(visit):
                 return
-            if self._has_proof(visit) and line.reason not in ("rebook", "unread-reply"):
+            has_own_cause = line.reason in ("rebook", "unread-reply")
+            has_own_cause |= line.reason == "missed-step" and self._first_lacked_its_site()
+            if self._has_proof(visit) and not has_own_cause:
                 yield f"was told the truth, and is listed as {line.reason}"
             elif not self._is_real(visit, line):
                 yield f"is listed as {line.reason}, which is not so"
@@ -183,8 +185,7 @@ class _Case:
             or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
             "unknown": calls or has_crashed or any(is_about(each, self.id) for each in lost),
             "outdated": has_changed or has_crashed or self._may_be_off(visit),
-            "missed-step": clinic.settings.has_prep
-            or any("site" in each.omits for each in knowledge.visits[self.id].all[:1]),
+            "missed-step": clinic.settings.has_prep or self._first_lacked_its_site(),
             "left-export": visit.status == "deleted",
             "row-rejected": visit.status == "deleted" or self._may_have_refused_a_patch(),
             "deceased": self._may_stop("patient", number),
@@ -199,6 +200,10 @@ class _Case:
         )
         may_lack_phone = not line.phone and (line.reason == "deceased" or not is_known)
         return bool(evidence.get(line.reason)) and (line.phone in phones or may_lack_phone)
+
+    def _first_lacked_its_site(self) -> bool:
+        """Then a step could not be written, and no later one makes up for that."""
+        return any("site" in each.omits for each in self.clinic.knowledge.visits[self.id].all[:1])
 
     def _may_have_refused_a_patch(self) -> bool:
         """It came with no readable record to build on, and nothing later has replaced it."""
