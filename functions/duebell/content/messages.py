@@ -1,5 +1,6 @@
 """Writes one message about one or more visits, or says which details a visit lacks for it."""
 
+import json
 from collections.abc import Mapping, Sequence
 
 from duebell.config.model import Config
@@ -13,9 +14,16 @@ from duebell.content.templates import (
     template_for,
     variables_of,
 )
-from duebell.content.variables import Subject, available_to, variables_of_each
+from duebell.content.variables import (
+    Subject,
+    available_to,
+    in_order,
+    name_variables,
+    variables_of_each,
+)
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import Content
+from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
 
 Variables = dict[str, object]  # of one visit
@@ -29,6 +37,28 @@ def render_visits(
         return render(template, channel, {"visits": visits, **visits[0], **links})
     # A closure's template need not use `visits`. Whatever it says differently is then said in turn.
     return joined([render(template, channel, {**each, **links}) for each in visits], channel)
+
+
+def render_reminder(
+    config: Config,
+    reminder: Reminder,
+    channel: str,
+    person: Recipient,
+    subjects: Sequence[Subject],
+    links: Mapping[str, str],
+) -> Content | None:
+    """Returns None if the template cannot be rendered, as when duebell.toml has changed."""
+    language, template = template_for(config, reminder.template, channel, person.language)
+    if template is None:
+        return None
+    try:
+        if subjects:
+            visits = variables_of_each(config, in_order(subjects), language)
+            return render_visits(template, channel, visits, links)
+        variables = name_variables(person) | json.loads(reminder.data)
+        return render(template, channel, {**variables, **links})
+    except TemplateError:
+        return None
 
 
 def missing_details(

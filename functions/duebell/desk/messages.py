@@ -1,16 +1,13 @@
 """A conversation's messages as the desk sees them."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
-from duebell.content.messages import render_visits
-from duebell.content.templates import SAMPLE_LINKS, TemplateError, render, template_for
-from duebell.content.variables import Subject, in_order, name_variables, variables_of_each
+from duebell.content.messages import render_reminder
+from duebell.content.templates import SAMPLE_LINKS
+from duebell.content.variables import Subject
 from duebell.desk.conversations import Conversation, Part
 from duebell.desk.reply_lines import ReplyLine, reply_lines
 from duebell.desk.wording import Wording
@@ -21,16 +18,16 @@ from duebell.domain.reminders.reminder import ADDRESS_CAP, Reminder, State
 from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.standing import OBSTACLES, Obstacle
 
-Delivery = Literal["waiting", "sent", "arrived", "lost"]
+_Status = tuple[bool, str]  # whether the text was lost, and that in words
 
 _MAX_MESSAGES = 100
 _NO_LINKS = dict.fromkeys(SAMPLE_LINKS, "")
-_OUTCOMES: dict[str, tuple[Delivery, str]] = {
-    "unknown": ("sent", "It may or may not have gone."),
-    "sent": ("sent", "Sent."),
-    "delivered": ("arrived", "Arrived."),
-    "undelivered": ("lost", "It did not arrive."),
-    "failed": ("lost", "The provider refused it."),
+_OUTCOMES: dict[str, _Status] = {
+    "unknown": (False, "It may or may not have gone."),
+    "sent": (False, "Sent."),
+    "delivered": (False, "Arrived."),
+    "undelivered": (True, "It did not arrive."),
+    "failed": (True, "The provider refused it."),
 }
 
 
@@ -39,7 +36,7 @@ class SentLine:
     by: str  # empty for duebell's own
     text: str  # empty if its words are no longer known
     about: str  # what it said, for want of its words
-    delivery: Delivery
+    is_lost: bool
     status: str
 
 
@@ -89,45 +86,35 @@ def _by_staff(
 
 def _status(
     text: StaffText, reminder: Reminder | None, wording: Wording, zone: ZoneInfo, now: float
-) -> tuple[Delivery, str]:
+) -> _Status:
     if not reminder:
-        return "lost", "It was not sent."
+        return True, "It was not sent."
     if reminder.is_on_its_way:
         if REPLY_CHANNEL in wording.paused:
-            return "waiting", "No text goes while sending is paused."
+            return False, "No text goes while sending is paused."
         later = f"It goes {wording.when(text.at, zone)}, after quiet hours."
-        return "waiting", later if text.at > now else "Sending."
+        return False, later if text.at > now else "Sending."
     if reminder.notices:
         return _outcome(reminder.notices[-1])
     if (reason := reminder.reason) in OBSTACLES:
-        return "lost", f"It was not sent. {wording.obstacle(Obstacle(REPLY_CHANNEL, reason))}"
+        return True, f"It was not sent. {wording.obstacle(Obstacle(REPLY_CHANNEL, reason))}"
     if reason == ADDRESS_CAP:
-        return "lost", "It was not sent. This phone has had its daily limit of texts."
+        return True, "It was not sent. This phone has had its daily limit of texts."
     is_late = reminder.state is State.EXPIRED
-    return "lost", "It could not be sent in time." if is_late else "It was not sent."
+    return True, "It could not be sent in time." if is_late else "It was not sent."
 
 
-def _outcome(notice: Notice) -> tuple[Delivery, str]:
-    return (
-        ("lost", "It was only a rehearsal.") if notice.is_rehearsal else _OUTCOMES[notice.outcome]
-    )
+def _outcome(notice: Notice) -> _Status:
+    return (True, "It was only a rehearsal.") if notice.is_rehearsal else _OUTCOMES[notice.outcome]
 
 
 def _words(config: Config, parts: list[Part]) -> str:
     """A text's words are not stored. They are written again, and shown if its checksum agrees."""
     notice, reminder, person, _ = parts[0]
-    language, template = template_for(config, reminder.template, REPLY_CHANNEL, person.language)
     subjects = [
         Subject(visit, quote.start_at, whose)
         for own, _, whose, visit in parts
         if visit and (quote := own.quote)
     ]
-    with suppress(TemplateError):
-        if template and subjects:
-            visits = variables_of_each(config, in_order(subjects), language)
-            text = render_visits(template, REPLY_CHANNEL, visits, _NO_LINKS).text
-        elif template:
-            variables = name_variables(person) | json.loads(reminder.data) | _NO_LINKS
-            text = render(template, REPLY_CHANNEL, variables).text
-        return text if template and text_checksum(text) == notice.checksum else ""
-    return ""
+    content = render_reminder(config, reminder, REPLY_CHANNEL, person, subjects, _NO_LINKS)
+    return content.text if content and text_checksum(content.text) == notice.checksum else ""

@@ -70,7 +70,7 @@ def by_name(deps: Dependencies, name: str) -> Matches:
     if (found := find_by_name(deps, name, _MAX_NAMESAKES)) is None:
         return Matches(note="Many patients have this name. Type more of it, a phone or a chart.")
     note = f"No patient{_here(deps)} has this name, chart or appointment."
-    people = sorted(_shown(deps, found), key=lambda each: (each.name.casefold(), each.reference))
+    people = _shown(deps, found)
     return Matches(people, is_choice=len(people) > 1, note=note)
 
 

@@ -10,9 +10,13 @@ from duebell.queries import keys_by_time
 WHOLE_PAGE = 5000  # A query gives about this many keys at most, since it ends at 1 MB.
 
 
+def other_sites(deps: Dependencies, location: str) -> set[str]:
+    return deps.config.locations.keys() - {location} if location else set()
+
+
 def at_site(deps: Dependencies, keys: Iterable[str], location: str) -> Iterator[str]:
     """What is at no known site is at every site, so that it is not overlooked."""
-    others = deps.config.locations.keys() - {location} if location else set()
+    others = other_sites(deps, location)
     keys = (key for key in keys if table.location_in(key) not in others)  # That is most of them.
     return (key for key in keys if not others.issuperset(table.sites_in(key) or [location]))
 

@@ -22,7 +22,8 @@ from duebell.domain.staff import EVERYBODY
 from duebell.ports import Dependencies
 from duebell.privacy.audiences import audience_of, audience_told, audiences_since
 from duebell.privacy.confidential import hidden_from
-from duebell.queries import MAX_HOLDERS, holders_of, owned_by, reminders_of, survivors_of
+from duebell.privacy.former_holders import people_among
+from duebell.queries import MAX_HOLDERS, holders_of, owned_by, reminders_of
 
 # For how long after a visit, or after a text about none, a reply may still be about it.
 _ANSWER_S = 12 * 3600
@@ -63,8 +64,7 @@ def _find(deps: Dependencies, reply: PatientReply) -> _Found:
     store = deps.store
     former = store.get(FormerHolders, reply.phone_key) or FormerHolders(id=reply.phone_key)
     holders = holders_of(store, reply.phone_key)
-    known = (*holders, *store.get_many(Recipient, former.holders).values())
-    people = [person for person in survivors_of(store, known) if not person.erased]
+    people = people_among(deps, holders, former)
     found = deps.runtime.gather(lambda person: list(_texts_to(deps, person, reply)), people)
     texts = sorted((text for own in found for text in own), key=lambda each: each.texted_at)
 

@@ -5,7 +5,7 @@ from datetime import date
 
 from duebell import table
 from duebell.desk.days import belongs_on, ids_on
-from duebell.desk.site_keys import reply_keys
+from duebell.desk.site_keys import other_sites, reply_keys
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.visibility import sees_reply, sees_visit
 from duebell.desk.visit_lines import VisitLine, visit_line
@@ -90,7 +90,7 @@ class CalledSince(Operation[VisitLines], name="called-since", role="desk", staff
 
 def _recent_calls(deps: Dependencies, location: str) -> list[RecentCall]:
     recent = deps.store.get(RecentCalls, RecentCalls.id, consistent=False) or RecentCalls()
-    others = deps.config.locations.keys() - {location} if location else set()
+    others = other_sites(deps, location)
     return [each for each in recent.calls if each.site not in others]
 
 

@@ -8,10 +8,10 @@ from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, Channel
 from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.schedule.source import Appointment
 from duebell.formats.records.fields import AnyCase, Reference
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies
+from duebell.privacy.audiences import visits_of
 from duebell.privacy.consent import (
     NEEDS_START,
     find_recipient,
@@ -21,7 +21,6 @@ from duebell.privacy.consent import (
     opt_out,
 )
 from duebell.privacy.erasure import erase, is_known
-from duebell.queries import owned_by
 from duebell.reporting.totals import count_opt_out
 from duebell.reporting.visits import count_of, count_visit, write_count
 
@@ -152,8 +151,7 @@ def _set_consent(
 
 def _count_before_erasure(deps: Dependencies, person: Recipient) -> None:
     """The report keeps their visits, the coming ones as they stand now."""
-    now, keys = deps.runtime.now(), (person.id, *person.merged_from)
-    visits = [visit for key in keys for visit in owned_by(deps.store, Appointment, key)]
+    now, visits = deps.runtime.now(), list(visits_of(deps, person))
     for visit, history, _, standing, is_given_away, _ in read_standings(deps, visits):
         if not is_given_away:
             count_visit(deps, visit, history.reminders.values(), now)

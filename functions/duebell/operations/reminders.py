@@ -21,6 +21,7 @@ from duebell.domain.schedule.source import (
     Series,
     Source,
 )
+from duebell.domain.schedule.standing import StandingState
 from duebell.formats.records.fields import REFERENCE_PATTERN, AnyCase, Reference
 from duebell.formats.records.parsing import parse_record
 from duebell.intake.operations import Import
@@ -77,21 +78,14 @@ class ReminderView:
 class StandingView:
     """Whether the patient knows the truth about a visit."""
 
-    state: Literal["confirmed", "told", "to-be-told", "needs-a-call", "nothing-to-tell"]
+    state: StandingState
     reason: str | None  # as on the call list
     why: str
 
     @classmethod
     def of(cls, deps: Dependencies, found: VisitStanding) -> Self:
         standing, paused = found.standing, paused_channels(deps.store, deps.config.channels)
-        why = Wording(deps.config, paused).why(found)
-        if standing.reason:
-            return cls(
-                "needs-a-call" if standing.needs_a_call else "to-be-told", standing.reason, why
-            )
-        if not standing.proof:
-            return cls("nothing-to-tell", None, why)
-        return cls("confirmed" if standing.response == "confirmed" else "told", None, why)
+        return cls(standing.state, standing.reason, Wording(deps.config, paused).why(found))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Remembers who had a phone, so that what they write from it is not taken for somebody else's."""
 
+from collections.abc import Iterable
+
 from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
@@ -12,10 +14,13 @@ from duebell.table import keep_until
 def people_at(deps: Dependencies, phone_key: str) -> list[Recipient]:
     """Those who have the phone, and then those who had it. Nobody who was erased is among them."""
     former = deps.store.get(FormerHolders, phone_key) or FormerHolders(id=phone_key)
-    known = (
-        *holders_of(deps.store, phone_key),
-        *deps.store.get_many(Recipient, former.holders).values(),
-    )
+    return people_among(deps, holders_of(deps.store, phone_key), former)
+
+
+def people_among(
+    deps: Dependencies, holders: Iterable[Recipient], former: FormerHolders
+) -> list[Recipient]:
+    known = (*holders, *deps.store.get_many(Recipient, former.holders).values())
     return [person for person in survivors_of(deps.store, known) if not person.erased]
 
 

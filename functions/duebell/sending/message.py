@@ -1,16 +1,14 @@
 """Builds what a provider is handed for a reminder, and for any that go with it."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from duebell.config.model import Config
-from duebell.content.messages import render_visits
+from duebell.content.messages import render_reminder
 from duebell.content.quotes import quotes_of
 from duebell.content.sms import segments
-from duebell.content.templates import TemplateError, render, template_for
-from duebell.content.variables import Subject, in_order, name_variables, variables_of_each
+from duebell.content.variables import Subject
 from duebell.domain.channels import TRAITS
 from duebell.domain.patients.addresses import masked
 from duebell.domain.providers.provider import Content, OutboundMessage
@@ -72,18 +70,8 @@ def render_message(
 ) -> Content | None:
     """Returns None if the template cannot be rendered, as when duebell.toml has changed."""
     reminder, person = parts[0].reminder, parts[0].recipient
-    language, template = template_for(config, reminder.template, reminder.channel, person.language)
-    if template is None:
-        return None
     subjects = [Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source]
-    try:
-        if subjects:
-            visits = variables_of_each(config, in_order(subjects), language)
-            return render_visits(template, reminder.channel, visits, links)
-        variables = name_variables(person) | json.loads(reminder.data)
-        return render(template, reminder.channel, {**variables, **links})
-    except TemplateError:
-        return None
+    return render_reminder(config, reminder, reminder.channel, person, subjects, links)
 
 
 def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
