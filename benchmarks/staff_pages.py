@@ -25,6 +25,7 @@ from duebell.aws.secret import keyed_hash
 from duebell.aws.store import DynamoStore
 from duebell.config.model import ImportConfig
 from duebell.domain.batching import batched
+from duebell.domain.counts import MonthTotals, SegmentCount, months_until
 from duebell.domain.providers.provider import InboundText
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
@@ -33,8 +34,8 @@ from duebell.staff.app import BACKGROUND, SCRIPT_HEADER
 from duebell_tools.simulator.staff_client import ask, signed_in
 from duebell_tools.simulator.workday import Workday, export
 
-DAYS, RUNS = 4, 9
-SITE, EMAIL = "site-3", "desk@example.com"
+DAYS, RUNS = 9, 9
+SITE, EMAIL = "site-3", "manager@example.com"
 CALL_S, BYTES_A_SECOND = 0.005, 10e6
 PAST_VISITS = 50  # of the patient who is looked up: one a week for a year
 CONFIG = replace(GROUP, import_=ImportConfig(columns={"name": "Patient"}))
@@ -57,10 +58,14 @@ def word(number):
 def live(day, visits_a_day):
     """Until 08:30 on the third day. Returns a row of a patient who comes every week."""
     rows = list(named_export(visits_a_day))
-    own = [r for r in rows[2 * visits_a_day :] if r["location"] == SITE and r["phone"]]
+    own = [
+        r for r in rows[2 * visits_a_day : 4 * visits_a_day] if r["location"] == SITE and r["phone"]
+    ]
     day.fill("".join(f"{json.dumps(row)}\n" for row in rows).encode())
     day.kernel.sleep(2 * DAY_S + 7 * 3600)
-    for row in Random(1).sample([r for r in rows if r["phone"]], visits_a_day // 15):
+    for row in Random(1).sample(
+        [r for r in rows[: 4 * visits_a_day] if r["phone"]], visits_a_day // 15
+    ):
         day.tell(InboundText(row["id"], row["phone"], "Can I bring my son along?"))
     day.tell(InboundText("weekly", own[-1]["phone"], "Can I bring my son along?"))
     day.kernel.sleep(1800)
@@ -86,6 +91,15 @@ def add_history(day, weekly):
     day.kernel.sleep(5)
 
 
+def add_past_months(day):
+    """Each has the totals and the segments of the simulated one."""
+    totals, segments = day.store.peek(MonthTotals, "2027-03"), day.store.all(SegmentCount)
+    for month in months_until("2027-02", 12):
+        day.store.put(replace(totals, id=month, etag=None))
+        for each in segments:
+            day.store.put(replace(each, id=f"{month}{each.id[7:]}", month=month, etag=None))
+
+
 def requests(open_page, weekly):
     """By name, each as a URL and a form."""
     patient = open_page("/patients", {"search": weekly["recipient"]})
@@ -105,12 +119,23 @@ def requests(open_page, weekly):
         "Handle a reply": ("/replies", {"id": reply}),
         "Text back": (talk, {"text": "Yes, of course.", "token": "1"}),
         "Ask for news": ("/news?since=0", None),
+        "Preview a closure": ("/close", {"day": "2027-03-05", "template": "visit"}),
+        "Texts and sites": ("/texts", None),
+        "Preview a text": (
+            "/texts/edit?template=visit",
+            {"text": "{{ location }}: {{ start_day }}"},
+        ),
+        "Preview a site": ("/texts/edit", {"name": "Clínica del Río"}),
+        "Schedule": ("/schedule", None),
+        "Report": ("/report", None),
+        "Staff": ("/staff", None),
     }
 
 
 def draw(deps, token, url, form):
     headers = {SCRIPT_HEADER: BACKGROUND} if url.startswith("/news") else None
-    response = ask(deps, token, url, form, headers)
+    at_site = url if "site=" in url else f"{url}{'&' if '?' in url else '?'}site={SITE}"
+    response = ask(deps, token, at_site, form, headers)
     assert response["statusCode"] == 200, url
     return response["body"]
 
@@ -157,9 +182,10 @@ def main(visits_a_day=3000):
     with Workday(CONFIG) as day, real_table(CONFIG) as (deps, client, table):
         weekly = live(day, visits_a_day)
         add_history(day, weekly)
+        add_past_months(day)
         day.faults.tick_missed = 1
         day.kernel.sleep(300)  # Nothing else reads the table from now on.
-        token = day.run_to_end("staff", lambda deps, _: signed_in(deps, EMAIL, "desk", (SITE,)))
+        token = day.run_to_end("staff", lambda deps, _: signed_in(deps, EMAIL, "manager", ()))
         pages = requests(lambda url, form: simulated(day, token, url, form)[0], weekly)
 
         for records in batched(day.store.dump(), 25):

@@ -29,7 +29,7 @@ _REFERENCES = {
     *("id", "kind", "recipient", "appointment", "channel", "location", "state", "verdict"),
     *("dry_run", "slice", "day", "template", "month", "code", "reason", "since", "until"),
     *("about", "texts", "confirmed", "allowed", "about_all", "outcome", "undo", "patient"),
-    *("conversation", "role", "locations"),
+    *("conversation", "role", "locations", "language", "file"),
 }
 
 

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, TypeVar
 from duebell.config.model import Config
 from duebell.domain.limits import DESK_PAGE_SIZE
 from duebell.domain.metrics import Metric
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import (
     InboundText,
     Lookup,
@@ -18,17 +19,23 @@ from duebell.domain.providers.provider import (
     SendResult,
 )
 from duebell.domain.record import Record, utc
+from duebell.domain.schedule.source import Source
 from duebell.domain.staff import Viewer
 from duebell.table import Index
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
 U = TypeVar("U")
+Stated = Source | Recipient
 Key = tuple[type[Record], str]  # a kind and an id
 
 INBOX, PROGRESS, REPORTS = "in/", "progress/", "reports/"  # folders of the drop bucket
+# The staff app's uploads. Each is named with its report's id.
+APP_UPLOADS = f"{INBOX}staff-app/"
+APP_PREVIEWS = f"{APP_UPLOADS}preview/"
 
 MAX_WRITTEN = 100  # in one `put_all`
+MAX_RESTATED = 25  # in one `restate`
 _MAX_CONFLICTS = 25
 
 
@@ -61,6 +68,12 @@ class Store(Protocol):
 
     def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         """As `put` for each, but all or none: None if one has changed, or was being written."""
+
+    def restate(self, records: Sequence[Stated]) -> list[Any]:
+        """As `put` for each of these stored records, of which only the statements have changed.
+
+        It gives None for one that it has not written. It costs half as much as `put_all`.
+        """
 
     def put(self, record: R) -> R:
         """Write, if the table still holds the record's `etag` (None: nothing).
@@ -113,6 +126,18 @@ def added(record: R | None, amounts: Mapping[str, float], bound: Bound) -> R:
         raise Conflict(record) if record else Deleted()
     sums: dict[str, Any] = {name: getattr(record, name) + by for name, by in amounts.items()}
     return replace(record, **sums)
+
+
+def put_each(store: Store, records: Sequence[Stated]) -> list[Any]:
+    """What `Store.restate` does, for a store in memory."""
+
+    def put(record: Stated) -> Stated | None:
+        try:
+            return store.put(record)
+        except (Conflict, Deleted):
+            return None
+
+    return list(map(put, records))
 
 
 class QueueDelivery(NamedTuple):
@@ -201,6 +226,14 @@ class Bucket(Protocol):
     def write(self, folder: str, upload: Upload, json: bytes) -> None: ...
 
 
+class Inbox(Protocol):
+    """The drop bucket, as the staff app sees it."""
+
+    def put(self, key: str, content: bytes) -> None: ...
+
+    def copy(self, key: str, to: str) -> None: ...
+
+
 class Accounts(Protocol):
     """The staff's accounts at the stack's own identity provider. Each call may raise NotReady."""
 
@@ -243,4 +276,5 @@ class Dependencies:
     desk_page_size: int = DESK_PAGE_SIZE  # The simulator's small clinic has small pages.
     import_lock: str = ""  # This is the id of the lock that the running import holds, if any.
     accounts: Accounts | None = None  # It is None if the clinic's own provider keeps them.
+    inbox: Inbox | None = None  # Only the staff app has it.
     viewer: Viewer | None = None  # Without one, IAM has let the caller see every site.

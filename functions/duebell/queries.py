@@ -1,11 +1,14 @@
 """The reads that several features share. An index is read a page at a time."""
 
 from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from duebell import table
+from duebell.config.edits import EditedConfig, edited
 from duebell.config.model import ChannelConfig
 from duebell.domain.batching import batched
+from duebell.domain.edits import Edits
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.pacer import Pacer, pacer_id
@@ -14,10 +17,11 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.snapshots import Snapshots
 from duebell.domain.schedule.source import Source
-from duebell.ports import R, Store
+from duebell.ports import Dependencies, R, Store
 from duebell.table import Index
 
 MAX_HOLDERS = 60
+WHOLE_PAGE = 5000  # A query gives about this many keys at most, since it ends at 1 MB.
 
 _FIRST_PAGE = 25  # many readers want only the head; pages double for those that read on
 _MAX_PAGE = 1000
@@ -140,6 +144,18 @@ def read_snapshots(store: Store) -> Snapshots:
 
 def read_closures(store: Store) -> Closures:
     return store.get(Closures, Closures.id) or Closures()
+
+
+def read_edits(store: Store) -> Edits:
+    return store.get(Edits, Edits.id) or Edits()
+
+
+def with_edits(deps: Dependencies) -> Dependencies:
+    """Whatever writes a message or shows a site's name asks for this, once in each invocation."""
+    config = deps.config
+    if isinstance(config, EditedConfig) or not (config.templates or config.locations):
+        return deps
+    return replace(deps, config=edited(config, read_edits(deps.store).edits))
 
 
 def paused_channels(store: Store, channels: Iterable[str]) -> set[str]:

@@ -29,14 +29,15 @@ from duebell.domain.bookkeeping import (
     UnreadableMessage,
     Wakeup,
 )
-from duebell.domain.counts import Count, SegmentCount
+from duebell.domain.counts import Count, DayTotals, FirstCount, MonthTotals, SegmentCount
+from duebell.domain.edits import Edits, Path, Revision
 from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.name_keys import OtherSurname
 from duebell.domain.patients.recipient import Recipient, Tombstone
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.slots import SlotCounter
-from duebell.domain.record import DAY_S, Maintained, Record
+from duebell.domain.record import DAY_S, END_OF_TIME, Maintained, Record
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.misses import miss_of
 from duebell.domain.reminders.reminder import Reminder, State, WorkList
@@ -45,6 +46,7 @@ from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.feeds import FeedState
+from duebell.domain.schedule.imports import ImportReport
 from duebell.domain.schedule.snapshots import Snapshots
 from duebell.domain.schedule.source import Appointment, Listing, Series, Source
 from duebell.domain.staff import Audience, RecentCalls, StaffMember, StaffSession
@@ -61,6 +63,7 @@ CALENDAR, LISTINGS, OPEN_REPLIES = "appointments", "listings", "open-replies"
 COUNTS, SEGMENT_COUNTS = "counts/{}", "segment-counts/{}"  # of a month
 POSTPONED = "postponed/{}"  # a channel's reminders that wait beyond their own time
 MISSED = "missed/{}"  # a channel's reminders that have ended without reaching their patient
+IMPORTS = "imports/{}"  # of "files" or of "feeds", newest first
 NAMES = "names/{}"  # the patients with one surname, by its keyed hash
 
 # These are nearly the whole ledger, so an index would cost a write a message and save no read.
@@ -82,6 +85,16 @@ def parse_primary_key(key: str) -> tuple[type[Any], str]:
 def time_key(at: float) -> str:
     """How a sort key that is ordered by time begins."""
     return f"{int(at):010d}"
+
+
+def newest_first(at: float) -> str:
+    """How a sort key begins that puts the newest first."""
+    return f"{END_OF_TIME - at:014.3f}"
+
+
+def revisions_of(path: Path) -> str:
+    """A partition of the `calendar` index."""
+    return f"revisions/{'/'.join(path)}"
 
 
 def time_in(key: str) -> float:
@@ -269,6 +282,17 @@ def _segment_keys(count: SegmentCount) -> IndexKeys:
     return {"calendar": (SEGMENT_COUNTS.format(count.month), count.id)}
 
 
+def _revision_keys(revision: Revision) -> IndexKeys:
+    key = f"{newest_first(revision.at)}/{revision.id}"
+    return {"calendar": (revisions_of(revision.path), key)}
+
+
+def _import_keys(report: ImportReport) -> IndexKeys:
+    partition = IMPORTS.format("files" if report.is_of_a_file else "feeds")
+    key = f"{newest_first(report.at)}/{report.id}"
+    return {} if report.is_preview else {"calendar": (partition, key)}
+
+
 def _as_it_was(record: Record, now: float) -> Record:
     return record
 
@@ -316,6 +340,12 @@ _KINDS = (
     Kind(Listing, _listing_keys, 7, OnErase.DELETE, _as_it_was),
     Kind(Count, _count_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
     Kind(SegmentCount, _segment_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
+    Kind(FirstCount, None, None, OnErase.KEEP, _as_it_was),
+    # A restore has the totals added up afresh.
+    Kind(DayTotals, _checked, _REPORT_DAYS, OnErase.KEEP, None),
+    Kind(MonthTotals, None, _REPORT_DAYS, OnErase.KEEP, None),
+    Kind(Edits, None, None, OnErase.KEEP, _as_it_was),
+    Kind(Revision, _revision_keys, None, OnErase.KEEP, _as_it_was),
     Kind(Closures, None, None, OnErase.KEEP, _as_it_was),
     Kind(Snapshots, None, None, OnErase.KEEP, _as_it_was),
     # A backup may have somebody who has been removed since, so staff are invited again.
@@ -336,6 +366,7 @@ _KINDS = (
     Kind(DropState, None, None, OnErase.KEEP, None),
     Kind(Backfill, None, None, OnErase.KEEP, None),
     Kind(FeedState, None, None, OnErase.KEEP, None),
+    Kind(ImportReport, _import_keys, 30, OnErase.KEEP, None),
     Kind(SandboxOutage, None, None, OnErase.KEEP, None),
     Kind(SandboxInbox, None, 7, OnErase.KEEP, None),
 )

@@ -14,7 +14,7 @@ from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH
 from duebell_stacks.function import Function, Shared
 from duebell_stacks.key import access_log_name
 from duebell_stacks.log_groups import log_group
-from duebell_stacks.store import INDEXES
+from duebell_stacks.store import IMPORTING, INDEXES
 
 RATE = 50  # requests a second, on each route
 
@@ -25,7 +25,7 @@ class Api(Construct):
         self.read = Function(self, "Read", shared, "api-read")
         self.act = Function(self, "Act", shared, "api-act")
         shared.store.allow(self.read, "Scan", query=INDEXES)
-        shared.store.allow(self.act, "PutItem", "DeleteItem", query=INDEXES)
+        shared.store.allow(self.act, *IMPORTING, "DeleteItem", query=INDEXES)
         shared.hash_key.allow(self.read)
         shared.hash_key.allow(self.act)
         self.act.allow_invoking(scheduler)

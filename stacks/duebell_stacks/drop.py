@@ -8,9 +8,9 @@ from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
 from duebell.domain.limits import DROP_EVERY_S
-from duebell.ports import INBOX, PROGRESS, REPORTS
+from duebell.ports import APP_PREVIEWS, APP_UPLOADS, INBOX, PROGRESS, REPORTS
 from duebell_stacks.function import Function, Shared
-from duebell_stacks.store import INDEXES
+from duebell_stacks.store import IMPORTING, INDEXES
 from duebell_stacks.ticks import Ticks
 
 FILE_DAYS = 7
@@ -52,7 +52,7 @@ class Drop(Construct):
         self._allow("GetObject", "PutObject", on=self.bucket.arn_for_objects(f"{PROGRESS}*"))
         self._allow("PutObject", on=self.bucket.arn_for_objects(f"{REPORTS}*"))
         shared.key.allow(self.function, "Decrypt", "GenerateDataKey", via="s3")
-        shared.store.allow(self.function, "PutItem", query=INDEXES)
+        shared.store.allow(self.function, *IMPORTING, query=INDEXES)
         shared.hash_key.allow(self.function)
         self.function.allow_invoking(ticks.scheduler)
 
@@ -101,3 +101,11 @@ class Drop(Construct):
             resource_arns=[self.bucket.arn_for_objects(f"{INBOX}*")],
         )
         self._key.allow(grantee, "GenerateDataKey", "Decrypt", via="s3")  # the second for parts
+
+    def allow_staff_uploads(self, app: Function) -> None:
+        """It can read back only what it has put there for a preview."""
+        app.add_environment("DUEBELL_DROP_BUCKET", self.bucket.bucket_name)
+        for action, folder in (("PutObject", APP_UPLOADS), ("GetObject", APP_PREVIEWS)):
+            own = self.bucket.arn_for_objects(f"{folder}*")
+            iam.Grant.add_to_principal(grantee=app, actions=[f"s3:{action}"], resource_arns=[own])
+        self._key.allow(app, "GenerateDataKey", "Decrypt", via="s3")

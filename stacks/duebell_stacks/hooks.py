@@ -17,6 +17,7 @@ from duebell.domain.metrics import NAMESPACE
 from duebell_stacks.api import add_stage
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function, Shared, listener
+from duebell_stacks.store import IMPORTING
 
 _FEED_ROUTES = {"fhir": fhir.ROUTES, "hl7": hl7.ROUTES}
 _MIN_RATE = 20
@@ -71,7 +72,7 @@ class Hooks(Construct):
     def _serve_feed(self, shared: Shared, feed: str, secret: str, scheduler: Function) -> None:
         """A function of its own, so that none holds another's secret."""
         function = Function(self, feed.title(), shared, feed)
-        shared.store.allow(function, "PutItem", query=("owner", "work"))
+        shared.store.allow(function, *IMPORTING, query=("owner", "work"))
         shared.hash_key.allow(function)
         function.allow_secret(secret)
         function.allow_invoking(scheduler)

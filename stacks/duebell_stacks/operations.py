@@ -6,7 +6,7 @@ from constructs import Construct
 
 from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function, Shared
-from duebell_stacks.store import INDEXES
+from duebell_stacks.store import IMPORTING, INDEXES
 from duebell_stacks.ticks import Ticks
 
 
@@ -28,7 +28,7 @@ class Operations(Construct):
         shared.store.allow(self.read, query=INDEXES)
         shared.store.allow(self.desk, "Scan", query=INDEXES)
         shared.store.allow(self.desk_act, "PutItem", query=INDEXES)
-        shared.store.allow(self.act, "PutItem", "DeleteItem", "Scan", query=INDEXES)
+        shared.store.allow(self.act, *IMPORTING, "DeleteItem", "Scan", query=INDEXES)
         for function in (self.read, self.desk, self.desk_act, self.act):
             shared.hash_key.allow(function)
         for channel in channels:

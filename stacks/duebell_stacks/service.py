@@ -115,7 +115,12 @@ class Duebell(Construct):
         self.api = Api(self, "Api", shared=shared, scheduler=scheduler)
         self.drop = Drop(self, "Drop", shared=shared, ticks=self.ticks)
         self.staff = Staff(
-            self, "Staff", shared=shared, scheduler=scheduler, act=self.operations.act
+            self,
+            "Staff",
+            shared=shared,
+            scheduler=scheduler,
+            act=self.operations.act,
+            drop=self.drop,
         )
 
         # The ways in for outsiders exist only if something needs them.

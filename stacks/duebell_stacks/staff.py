@@ -4,7 +4,9 @@ from aws_cdk import aws_apigatewayv2 as http
 from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 from constructs import Construct
 
+from duebell.domain.staff import StaffMember
 from duebell_stacks.api import add_stage
+from duebell_stacks.drop import Drop
 from duebell_stacks.function import Function, Shared
 from duebell_stacks.store import INDEXES
 from duebell_stacks.user_pool import UserPool
@@ -14,13 +16,22 @@ RATE = 50  # This is in requests a second, for all staff together.
 
 class Staff(Construct):
     def __init__(
-        self, scope: Construct, id: str, *, shared: Shared, scheduler: Function, act: Function
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        shared: Shared,
+        scheduler: Function,
+        act: Function,
+        drop: Drop,
     ) -> None:
         super().__init__(scope, id)
         config = shared.config
-        # Anybody can send it a request, so it can neither scan nor delete.
+        # Anybody can send it a request, so it cannot scan, and can delete nothing but staff.
         self.function = function = Function(self, "Function", shared, "staff")
         shared.store.allow(function, "PutItem", query=INDEXES)
+        shared.store.allow_deleting(function, StaffMember)
+        drop.allow_staff_uploads(function)
         shared.hash_key.allow(function)
         function.allow_invoking(scheduler)
 
@@ -40,7 +51,8 @@ class Staff(Construct):
         else:
             self.users = UserPool(self, "Users", config=config, app_url=self.url)
             self.users.allow_signing_in(function)
-            self.users.allow_inviting(act)
+            for inviter in (act, function):
+                self.users.allow_inviting(inviter)
         self.announce(self.url)
 
     def announce(self, url: str) -> None:

@@ -8,10 +8,12 @@ from aws_cdk import aws_iam as iam
 from constructs import Construct
 
 from duebell.config.model import Config
-from duebell.table import Index
+from duebell.domain.record import Record
+from duebell.table import Index, primary_key
 from duebell_stacks.key import Key
 
 INDEXES: tuple[Index, ...] = get_args(Index)
+IMPORTING = ("PutItem", "PartiQLUpdate")  # the actions with which an import writes
 
 
 class Store(Construct):
@@ -57,6 +59,15 @@ class Store(Construct):
                 resource_arns=[f"{arn}/index/{index}" for index in query],
             )
         self._key.allow(grantee, "Decrypt", via="dynamodb")  # writes need no more than this
+
+    def allow_deleting(self, grantee: iam.IGrantable, kind: type[Record]) -> None:
+        own_kind = {"dynamodb:LeadingKeys": [primary_key(kind, "*")]}
+        iam.Grant.add_to_principal(
+            grantee=grantee,
+            actions=["dynamodb:DeleteItem"],
+            resource_arns=[self.table.table_arn],
+            conditions={"ForAllValues:StringLike": own_kind},
+        )
 
 
 def _string(name: str) -> dynamodb.Attribute:

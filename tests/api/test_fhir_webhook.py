@@ -99,7 +99,7 @@ def test_it_takes_only_fhir_and_not_too_much():
     hook = Hook()
     assert hook.post({"kind": "recipient", "id": "p-1"}).status == 422
     assert hook.post(bundle(*[VISIT] * 501)).status == 413
-    assert hook.deps.store.dump() == []
+    assert {each.KIND for each in hook.deps.store.dump()} == {"import-report", "feed"}
 
 
 PATIENT = {

@@ -7,7 +7,7 @@ import pytest
 from duebell.api.hl7 import hl7_app
 from duebell.config.model import Hl7Config
 from duebell.domain.schedule.source import Appointment
-from duebell.intake.silence import report_feed_silence
+from duebell.intake.health import report_feed_silence
 from tests.api.front import CONFIG, new_deps, request
 from tests.support.hl7 import cancellation, message, pid, siu
 from tests.support.office import HOUR

@@ -9,6 +9,7 @@ import pytest
 
 from duebell.aws.items import NewerFormat, to_item
 from duebell.aws.store import DynamoStore
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder
@@ -131,3 +132,11 @@ def test_an_item_of_format_1_is_changed_only_by_whoever_read_it_last(table):
         with pytest.raises(Conflict):
             store.put(read)
         assert store.put(written).next_at == 6
+
+
+def test_an_item_of_an_older_format_is_never_restated_in_part(table):
+    client, name = table
+    store = DynamoStore(client, name)
+    person = store.put(Recipient(id="p"))
+    client.put_item(TableName=name, Item=to_item(person) | {"format": {"N": "3"}})
+    assert store.restate([person]) == [None]

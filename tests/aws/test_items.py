@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from duebell.aws.items import from_item, to_item
 from duebell.domain.bookkeeping import DropState, SandboxInbox, SandboxOutage, UnreadableMessage
+from duebell.domain.edits import Edit, Edits, Revision
 from duebell.domain.patients.name_keys import OtherSurname
 from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.external_ids import ExternalId
 from duebell.domain.schedule.feeds import FeedState
+from duebell.domain.schedule.imports import Fault, ImportOutcome, ImportReport
 from duebell.domain.staff import Audience, RecentCall, RecentCalls, StaffMember, StaffSession
 from duebell.table import KINDS
 from duebell_tools.simulator import store
@@ -17,7 +19,21 @@ from duebell_tools.simulator.storm.model import Storm
 NOT_SIMULATED = [
     DropState(last_good_at=1.5),
     ExternalId(id="x", waiting={"a": "{}"}),
+    Edits(edits=(Edit(("locations", "north"), "phone", "", "a1"),)),
     FeedState(heard_at=1.5),
+    ImportReport(
+        id="i",
+        at=1.5,
+        way="app",
+        outcome=ImportOutcome(
+            counts={"rejected": 1},
+            faults=(Fault(True, "", "is cut short", 1, ((2, ""),)),),
+            sites=("",),
+            span=(1.5, 2.5),
+            columns=(("Notes", ""),),
+        ),
+    ),
+    Revision(id="v", path=("templates", "visit", "", "sms"), at=1.5, values={"text": ""}),
     OtherSurname(id="p:0", recipient_key="p", name_key="a/b"),
     RecentCalls(calls=(RecentCall(1.5, "north", "a"),)),
     SandboxInbox(id="r", claims=("c",)),

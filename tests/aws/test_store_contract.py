@@ -8,10 +8,13 @@ import pytest
 from botocore.exceptions import ClientError
 
 from duebell.aws.store import DynamoStore
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State, WorkList
+from duebell.domain.schedule.source import Appointment
+from duebell.domain.statements import Span, Statement
 from duebell.ports import Bound, Conflict, Deleted, update
 from duebell.scheduling.backlog import Backlog
 from duebell.table import primary_key
@@ -91,6 +94,20 @@ def test_get_all_reads_several_kinds_under_one_id(store):
     written = [store.put(reminder("sms")), store.put(Pacer(id="sms"))]
     keys = [(Reminder, "sms"), (Pacer, "sms")]
     assert store.get_all([*keys, (SlotCounter, "sms")]) == dict(zip(keys, written, strict=True))
+
+
+def test_restating_writes_each_record_that_is_still_as_it_was_read(store):
+    said = (Statement(Span(1.5, 2, 3), {"status": "booked", "type": ""}),)
+    read = [store.put(Appointment(id=id, location="east")) for id in "abc"]
+    read += [store.put(Recipient(id="p"))]
+    newer = store.put(replace(read[1], location="west"))
+    store.delete(read[2])
+    written = store.restate([replace(each, statements=said) for each in read])
+    stored = [store.get(type(each), each.id) for each in read]
+    assert written == [stored[0], None, None, stored[3]]
+    assert (stored[0].statements, stored[3].statements, stored[1:3]) == (said, said, [newer, None])
+    with pytest.raises(Conflict):
+        store.put(read[0])
 
 
 def test_put_all_writes_all_or_nothing(store):

@@ -60,7 +60,7 @@ def test_each_text_is_one_segment_on_every_weekday_of_every_month(shipped, langu
 def test_each_email_has_both_links(shipped, tmp_path):
     (path := tmp_path / "duebell.toml").write_text(shipped)
     for name, languages in load_config(path).templates.items():
-        links = {"unsubscribe_url", *["confirm_url"] * (name != "called-off")}
+        links = {"unsubscribe_url", *["confirm_url"] * (name not in ("called-off", "closed"))}
         for email in (each["email"] for each in languages.values() if "email" in each):
             assert links <= variables_of(email)
 

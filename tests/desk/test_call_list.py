@@ -190,6 +190,7 @@ def test_a_site_reads_only_its_own_visits(open_office):
 def test_a_visit_that_changed_only_its_site_is_on_both_lists(office):
     office.send_receipts()
     office.book()
+    office.wait(120)  # The text follows the email that has no address.
     office.call("pause", channel="sms")
     office.book(location="west")
     assert office.calls(location="east") == office.calls(location="west") == {"a": "outdated"}

@@ -33,9 +33,9 @@ VISITS = [
 ]
 
 
-def sign_in(page, example):
+def sign_in(page, example, role="desk"):
     accounts = staff_accounts(load_config(example.config))
-    (account,) = (each for each in accounts if each.role == "desk")
+    (account,) = (each for each in accounts if each.role == role)
     page.goto(f"{example.env['DUEBELL_STAFF_URL']}/?day={DAY}")
     page.fill("[name=username]", account.email)
     page.fill("[name=password]", account.password)

@@ -1,8 +1,8 @@
 import pytest
 
 from duebell.config.model import ImportConfig
+from duebell.formats.csv_writer import csv_text
 from duebell.formats.rows import FileError
-from duebell_tools.cli.terminal import csv_text
 from tests.formats.reading import HEADER, read, records
 
 AT = "2027-03-04T14:30:00"

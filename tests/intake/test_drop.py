@@ -44,7 +44,7 @@ class Rig:
         self.s3.put_object(Bucket=self.name, Key=key, Body=text.encode())
 
     def invocation(self):
-        bucket = S3Bucket(self.s3, self.name)
+        bucket = S3Bucket(self.name, self.s3)
         return Drop(
             self.deps, bucket, partial(Dispatcher, self.deps, "act"), self.clock.at + LIMIT_S
         )

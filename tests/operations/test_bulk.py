@@ -8,8 +8,8 @@ from duebell.domain.providers.provider import (
     InboundText,
 )
 from duebell.domain.reminders.plans import Step
+from duebell.formats.csv_writer import csv_text
 from duebell.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
-from duebell_tools.cli.terminal import csv_text
 from tests.support.builders import LOST
 from tests.support.clinic import numbered
 

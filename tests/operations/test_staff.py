@@ -56,11 +56,11 @@ def sign_in(call):
 def test_adding_invites_and_adding_again_sets_the_role_and_sites(call, accounts):
     added = call(AddStaff(email=" Ana@Example.com", role="desk", locations=("north clinic",)))
     assert (added.is_new, added.was_emailed) == (True, True)
-    assert call(ListStaff()).staff == [StaffLine(ANA, "desk", ["north"], has_signed_in=False)]
+    assert call(ListStaff()).staff == [StaffLine(ANA, "desk", ["north"], False, can_change=True)]
     sign_in(call)
     changed = call(AddStaff(email=ANA, role="manager"))
     assert (changed.is_new, changed.was_emailed, accounts.emailed) == (False, False, [ANA])
-    assert call(ListStaff()).staff == [StaffLine(ANA, "manager", [], has_signed_in=True)]
+    assert call(ListStaff()).staff == [StaffLine(ANA, "manager", [], True, can_change=True)]
 
 
 def test_an_unused_invitation_is_sent_again(call, accounts):
@@ -136,7 +136,7 @@ def test_the_audit_log_says_who_gave_what_to_whom(call):
     ]
 
 
-def test_in_the_app_only_a_manager_lists_staff_and_nobody_changes_them(call):
+def test_in_the_app_only_a_manager_lists_and_changes_staff(call):
     for name, sites in {"all": (), "north": ("north",), "south": ("south",)}.items():
         call(AddStaff(email=f"{name}@example.com", role="desk", locations=sites))
     north = {"email": ANA, "sites": ("north",), "site": "north"}
@@ -145,7 +145,7 @@ def test_in_the_app_only_a_manager_lists_staff_and_nobody_changes_them(call):
         for role in ("manager", "desk")
     )
     assert [line.locations for line in manager(ListStaff()).staff] == [[], ["north"]]
-    for who, operation in ((desk, ListStaff()), (manager, ADD), (manager, RemoveStaff(email=ANA))):
+    for who, operation in ((desk, ListStaff()), (desk, ADD), (desk, RemoveStaff(email=ANA))):
         with pytest.raises(Forbidden):
             who(operation)
 

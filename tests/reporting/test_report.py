@@ -1,8 +1,12 @@
+import csv
+
 import pytest
 
 from duebell.operation import pages
 from duebell.operations.report import Report, report_lines
+from duebell_tools.restore import restore_missing
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE
+from tests.support.receptionist import Receptionist
 from tests.support.talk import text
 
 
@@ -84,8 +88,9 @@ def test_late_news_corrects_it(office):
 
 
 def test_a_visit_first_seen_when_it_is_over_counts_in_its_sites_month(office):
-    office.book("02-28 23:30", id="w", recipient="w", location="west", status="arrived")
-    assert figures(report(office, "2027-02")) == [1, 0, 0, 0]
+    office.wait(32 * DAY)
+    office.book("03-31 23:30", id="w", recipient="w", location="west", status="arrived")
+    assert figures(report(office)) == [5, 2, 1, 2]
 
 
 def test_a_call_counts_as_listed_and_reached_and_an_undone_opt_out_does_not_count(office):
@@ -166,3 +171,102 @@ def test_nor_does_a_change_after_retention_to_a_visit_that_is_still_stored(open_
     office.book()
     office.wait(HOUR)
     assert figures(report(office), "visits", "no_shows") == [1, 1]
+
+
+def page(office, *sites, url="/report"):
+    office.wait(5 * 60)
+    return Receptionist(office, *sites, role="manager", email=f"{sites}@clinic.example").open(url)
+
+
+def test_the_past_days_of_a_first_export_are_not_counted_as_missed(open_office):
+    office = open_office()
+    for id, status in zip("abcd", ["arrived", "arrived", "no-show", "booked"], strict=True):
+        office.book("03-01 08:00", id=id, recipient=id, status=status)
+    office.book("03-01 12:00", id="e", recipient="e", phone="")
+    office.wait(DAY)
+    attend(office, d="arrived", e="no-show")
+    names = "visits", "listed", "no_shows", "before_go_live", "no_show_rate_before_go_live"
+    assert figures(report(office), *names) == [1, 1, 1, 4, 0.25]
+    assert "leave out 4 visits from before reminders were switched on" in page(office).text
+
+
+@pytest.mark.parametrize("live", ['locations = ["west"]', f'allow = ["{NEW_PHONE}"]'])
+def test_nor_is_a_visit_for_which_reminders_were_off(open_office, live):
+    office = open_office(f"[live]\n{live}\n")
+    office.send_receipts()
+    office.book()
+    office.book(id="b", recipient="q", phone=NEW_PHONE, location="west")
+    office.book(id="c", recipient="r", phone="")
+    office.wait(2 * DAY)
+    office.configure()
+    attend(office, a="no-show")
+    assert figures(report(office), "visits", "reached", "before_go_live") == [1, 1, 2]
+
+
+@pytest.mark.parametrize(("after_s", "left"), [(60, 0), (2 * DAY, 1)])
+def test_the_desks_opt_out_has_its_site_and_is_forgotten_if_undone_at_once(office, after_s, left):
+    def at_east():
+        lines = {line["location"]: line["opt_outs"] for line in report(office, by_site=True)}
+        assert "" not in lines
+        return lines["east"]
+
+    office.call("set-consent", recipient="p", channel="sms", allowed=False)
+    office.call("set-consent", recipient="p", channel="email", allowed=True)
+    assert at_east() == 1
+    office.wait(after_s)
+    office.call("set-consent", recipient="p", channel="sms", allowed=True)
+    assert at_east() == left
+
+
+@pytest.mark.parametrize(("clinician", "left"), [("", 0), ("dr. ames", 1)])
+def test_a_closure_takes_an_erased_patients_visit_out(open_office, clinician, left):
+    office = open_office()
+    for id, name in (("a", "Dr Ames"), ("b", "Dr Ames"), ("c", "Dr Best")):
+        office.book("03-05 20:00", id=id, recipient=id, clinician=name)
+    office.book("03-06 09:00", id="d", recipient="d", clinician="Dr Ames")
+    for id in "bcd":
+        office.call("erase", recipient=id)
+    office.wait(2)
+    closure = {"day": "2027-03-05", "location": "east", "clinician": clinician}
+    office.call("close", template="visit", dry_run=True, **closure)
+    assert report(office)["visits"] == 4
+    office.call("close", template="visit", **closure)
+    assert report(office)["visits"] == 1 + left
+    assert "0 Visits" in page(office).text  # The page has no coming visit.
+    office.call("reopen", **closure)
+    assert report(office)["visits"] == 4
+    office.wait(6 * DAY)
+    assert "4 Visits" in page(office).text
+
+
+def test_the_page_has_each_site_and_a_trend_from_stored_totals(office, monkeypatch):
+    office.wait(DAY)
+    attend(office, a="arrived", b="no-show", c="no-show")
+    office.book("04-05 09:00", id="f")
+    office.wait(35 * DAY)
+    kinds, keys = set(), office.store.keys
+    monkeypatch.setattr(office.store, "keys", lambda *a: kinds.add(a[1].split("/")[0]) or keys(*a))
+    assert page(office).rows()[-2:] == [
+        ["April 2027", "1", "100.0%", "0.0%", "0", "0", "0", "n/a", "0", "$0.01"],
+        ["March 2027", "4", "50.0%", "25.0%", "2", "1", "2", "66.7%", "1", "$0.02"],
+    ]
+    assert "counts" not in kinds
+    assert page(office, "west", url="/report?month=2027-03").rows()[1:3] == [
+        ["west", "1", "100.0%", "0.0%", "0", "0", "1", "100.0%", "1", "$0.01"],
+        ["Month", *page(office).rows()[0][1:]],
+    ]
+    assert page(office, "west", url="/report?only=east").status == 403
+    rows = list(csv.DictReader(page(office, url="/report.csv").html[1:].splitlines()))
+    assert [(x["month"], x["location"], x["arrived"], x["no_shows"]) for x in rows] == [
+        ("2027-03", "east", "1", "1"),
+        ("2027-03", "west", "0", "1"),
+        ("2027-04", "east", "0", "0"),
+    ]
+
+
+def test_totals_are_added_up_afresh_after_a_restore(office, open_office):
+    office.wait(DAY)
+    new = open_office(start_at=office.now)
+    restore_missing(office.store, new.store, lambda: new.now)
+    assert page(new).rows() == page(office).rows()
+    assert "4 Visits" in page(new).text

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from duebell.config_file.loading import load_config
 from duebell_tools.cli.command import app
-from duebell_tools.simulator.bill import monthly_bill
+from duebell_tools.simulator.bill import USD_A_MESSAGE, monthly_bill, standing_bill
 from duebell_tools.simulator.workday import Workday, export
 
 pytestmark = pytest.mark.slow
@@ -26,10 +26,28 @@ def test_a_small_clinics_month():
     assert 15 < a_day["replies"] < 60
     # Twilio calls back twice for a text and once for a reply, at a dollar a million.
     callbacks = 30 * (2 * a_day["sms"] + a_day["replies"])
-    # The receptionist's open page asks for news twice a minute for eight hours.
-    assert lines["API Gateway"] == pytest.approx((callbacks + 30 * 1080) / 1e6, abs=0.005)
+    # The receptionist's open page asks for news once or twice a minute for eight hours.
+    assert lines["API Gateway"] == pytest.approx((callbacks + 30 * 720) / 1e6, abs=0.008)
     assert lines["Metrics"] < 6 * 0.30  # of the 34 that there are
     assert bill["aws_cost_usd"] == pytest.approx(sum(lines.values()), abs=0.1)
+    texts = 30 * (a_day["sms"] + a_day["replies"])
+    assert bill["provider_cost_usd"] == pytest.approx(texts * 0.0123, abs=0.05)
+    # At this size, all of these lines are free, and so are ten alarms, and some requests.
+    free = ("Dashboard", "Metrics", "Lambda", "DynamoDB storage", "Logs", "Cognito", "Schedules")
+    allowances = sum(lines[name] for name in free) + 1 + 0.40 + 0.06
+    after = bill["aws_cost_after_free_tier_usd"]
+    assert after == pytest.approx(bill["aws_cost_usd"] - allowances, abs=0.05)
+
+
+def test_the_price_is_the_users_and_previews_estimate_follows_the_simulation(tmp_path):
+    (path := tmp_path / "duebell.toml").write_text(
+        GROUP.read_text().replace("rate = 10", "price = 1")
+    )
+    idle, bill = (monthly_bill(load_config(path), visits) for visits in (0, 100))
+    assert bill.providers["sms"] == 30 * (bill.a_day["sms"] + bill.a_day["replies"])
+    assert idle.total - 2.5 < standing_bill(load_config(path)).total < idle.total
+    by_use = bill.total - idle.total - (bill.lines["Metrics"] - idle.lines["Metrics"])
+    assert 0.5 < by_use / (30 * bill.a_day["sms"]) / USD_A_MESSAGE < 2
 
 
 def test_events_cost_a_dollar_a_million_and_the_function_that_reads_the_stream(tmp_path):

@@ -67,6 +67,7 @@ def test_fhir_alone_opens_only_its_own_routes_with_few_rights(stack):
         "GetItem",
         "BatchGetItem",
         "PutItem",
+        "PartiQLUpdate",
         "Query",
     }
     secrets = {arn for _, arn in rights(stack, "fhir", "secretsmanager")}

@@ -14,6 +14,7 @@ ACTIONS = {
     "get_all": "BatchGetItem",
     "put_all": "PutItem",
     "put": "PutItem",
+    "restate": "PartiQLUpdate",
     "add": "UpdateItem",
     "delete": "DeleteItem",
     "scan": "Scan",

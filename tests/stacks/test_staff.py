@@ -21,12 +21,21 @@ def at(stack, path):
     return {"Fn::Join": ["", [stack.template["Outputs"]["StaffUrl"]["Value"], path]]}
 
 
-def test_the_app_can_neither_scan_nor_delete_nor_touch_an_account(everything):
+def test_the_app_cannot_scan_and_deletes_only_staff_and_reads_no_export(everything):
     actions = {action for action, _ in everything.grants("staff")}
     assert {a for a in actions if not a.startswith(("logs:", "kms:"))} == {
         *(f"dynamodb:{verb}" for verb in ("GetItem", "BatchGetItem", "PutItem", "Query")),
+        *(f"cognito-idp:Admin{verb}User" for verb in ("Create", "Delete", "Get")),
         *("lambda:InvokeFunction", "secretsmanager:GetSecretValue"),
+        *("dynamodb:DeleteItem", "s3:PutObject", "s3:GetObject"),
     }
+    folders = {a: r["Fn::Join"][1][-1] for a, r in everything.grants("staff") if a[:3] == "s3:"}
+    assert folders == {"s3:PutObject": "/in/staff-app/*", "s3:GetObject": "/in/staff-app/preview/*"}
+    (policy,) = (x for id, x in everything.all("IAM::Policy").items() if "StaffFunction" in id)
+    statements = policy["PolicyDocument"]["Statement"]
+    assert [
+        each["Condition"] for each in statements if "dynamodb:DeleteItem" in each["Action"]
+    ] == [{"ForAllValues:StringLike": {"dynamodb:LeadingKeys": ["staff/*"]}}]
     callees = [r for a, r in everything.grants("staff") if a == "lambda:InvokeFunction"]
     assert [everything.follow(each) for each in callees] == [everything.function("scheduler")]
 
@@ -85,7 +94,7 @@ def test_the_sign_in_page_is_one_that_can_be_told_to_ask_again(everything):
     assert "AWS::StackId" in json.dumps(unique)
 
 
-def test_only_act_may_touch_an_account(everything):
+def test_only_act_and_the_app_may_touch_an_account(everything):
     [pool] = everything.all("Cognito::UserPool")
     rights = {
         (job, action, target(resource))
@@ -94,8 +103,9 @@ def test_only_act_may_touch_an_account(everything):
         if action.startswith("cognito-idp:")
     }
     verbs = ("Create", "Delete", "Get")
-    assert rights == {("act", f"cognito-idp:Admin{verb}User", pool) for verb in verbs}
-    assert everything.jobs_with("DUEBELL_USER_POOL") == {"act"}
+    jobs = {"act", "staff"}
+    assert rights == {(job, f"cognito-idp:Admin{v}User", pool) for v in verbs for job in jobs}
+    assert everything.jobs_with("DUEBELL_USER_POOL") == jobs
 
 
 def test_with_the_clinics_own_provider_there_is_no_pool_and_one_reader_of_its_secret(own_provider):

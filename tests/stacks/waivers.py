@@ -153,6 +153,7 @@ WAIVERS = [
         "The account's default applies to every text, and only a call to AWS would tell its id.",
     ),
     Waiver(_wildcard("*/in/[*]"), (DROP, INTEGRATOR), "The files in one folder."),
+    Waiver(_wildcard("*/in/staff-app/*[*]"), _policies("Staff/Function"), "The app's own uploads."),
     Waiver(_wildcard("*/progress/[*]"), (DROP,), "The files in one folder."),
     Waiver(_wildcard("*/reports/[*]"), (DROP, OPERATOR, INTEGRATOR), "The files in one folder."),
     Waiver(_wildcard("*:/aws/lambda/duebell-test-[*]"), (OPERATOR,), "This stack's own logs."),

@@ -25,3 +25,9 @@ def sam(office):
     """Works at the east site only. A test's long waits must not end the session."""
     office.config = replace(office.config, staff=replace(office.config.staff, idle="12h"))
     return Receptionist(office, "east")
+
+
+@pytest.fixture
+def maria(office, sam):
+    """Manages every site."""
+    return Receptionist(office, role="manager", email="maria@clinic.example")

@@ -1,13 +1,13 @@
 """The script and the styles, in Chromium. Its requests are answered by a simulated clinic."""
 
 from dataclasses import replace
-from urllib.parse import parse_qsl
 
 import pytest
 from playwright.sync_api import expect
 
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.staff_client import APP_URL, ask
+from tests.staff.conftest import NAMES
 from tests.support.browser import browser_page, needs_chromium, npm_package, photograph, press
 from tests.support.office import NEW_PHONE, PHONE
 from tests.support.receptionist import Receptionist
@@ -58,7 +58,7 @@ class Network:
     def answer(self, route):
         request = route.request
         url, headers = request.url.removeprefix(APP_URL), request.headers
-        form = dict(parse_qsl(request.post_data or "")) if request.method == "POST" else None
+        form = (request.post_data_buffer or b"") if request.method == "POST" else None
         # Playwright calls this from a greenlet of its own, in which no simulated time can pass.
         office = self.office
         deps = offline(office.config, StillRuntime(office.now), office.store)
@@ -87,9 +87,13 @@ def card(page, words):
     return page.get_by_role("article").filter(has_text=words)
 
 
-def test_every_page_passes_axe_and_fits_a_phone(page, office, tmp_path_factory):
-    axe = (npm_package(tmp_path_factory, AXE) / "axe.min.js").read_text()
+@pytest.fixture(scope="module")
+def axe(tmp_path_factory):
+    return (npm_package(tmp_path_factory, AXE) / "axe.min.js").read_text()
 
+
+@pytest.fixture
+def check(page, axe):
     def check(name):
         page.wait_for_function("() => [...document.images].every((each) => each.naturalWidth)")
         page.evaluate(axe)
@@ -100,6 +104,10 @@ def test_every_page_passes_axe_and_fits_a_phone(page, office, tmp_path_factory):
             assert page.locator("html").evaluate("all => all.scrollWidth <= all.clientWidth"), name
             photograph(page, f"{name}-{width}")
 
+    return check
+
+
+def test_every_page_passes_axe_and_fits_a_phone(page, office, check):
     text(office, "I have chest pain, should I still come? " + "x" * 80)
     text(office, "no more texts please", NEW_PHONE)
     for name in ("", "calls", "replies", "staff", "signed-out", "patients/nobody"):
@@ -121,6 +129,45 @@ def test_every_page_passes_axe_and_fits_a_phone(page, office, tmp_path_factory):
     press(page.locator("main"), "Send")
     expect(page.locator("#thread")).to_contain_text("Please call 911 now.")
     check("conversation")
+
+
+def test_so_does_every_page_of_a_manager(page, office, check):
+    main = page.locator("main")
+    office.configure(NAMES + '[templates.closed]\nsms = "Closed {{ start_day }}"\n')
+    page.goto("/close")
+    page.get_by_label("Day").fill("2027-03-02")
+    press(main, "Preview")
+    expect(main).to_contain_text("Closed Tue, Mar 2")
+    check("close")
+    page.get_by_label("Whose visits").select_option("Dr Ames")
+    expect(main).not_to_contain_text("Who is told what")  # That preview was of other choices.
+
+    page.goto("/texts")
+    check("texts")
+    page.get_by_role("link", name="SMS, English of visit").click()
+    page.get_by_label("Message").fill("See you {{ start_day }} at {{ start_time }}")
+    press(main, "Preview")
+    press(main, "Save")
+    expect(main).to_contain_text("Saved.")
+    check("edit")
+
+    rows = (
+        "appointment,recipient,start,location,Patient\nx,x,2027-02-26 09:00,east,\ny,y,soon,east,"
+    )
+    office.bucket.put("in/nightly.csv", rows.encode())
+    office.run_drop()
+    page.goto("/schedule")
+    check("schedule")
+    box = page.get_by_label("A fresh export")
+    box.set_input_files({"name": "big.csv", "mimeType": "text/csv", "buffer": b"x" * 4_000_001})
+    assert "larger than 4 MB" in box.evaluate("box => box.validationMessage")
+    card(page, "nightly").get_by_role("link").click()
+    check("file")
+
+    office.wait(10 * 60)
+    page.goto("/report")
+    expect(main).to_contain_text("February 2027")
+    check("report")
 
 
 def test_a_result_appears_where_the_click_was_and_takes_the_focus(page):
@@ -197,14 +244,14 @@ def test_an_open_page_shows_a_colleagues_call_and_a_new_reply(page, office):
     expect(page.get_by_role("link", name="2 Calls to make")).to_be_visible()
     Receptionist(office, email="kim@clinic.example").open("/calls").card("Kit").press("Told")
     text(office, "can't breathe")
-    page.clock.run_for(30_000)
+    page.clock.run_for(60_000)
     expect(page.get_by_role("link", name="1 Calls to make")).to_be_visible()
     expect(page.get_by_role("link", name="2 Replies to handle")).to_be_visible()
     page.get_by_role("link", name="A reply sounds urgent").click()
     expect(card(page, "breathe")).to_contain_text("Sounds urgent")
     Receptionist(office, email="kim@clinic.example").open("/replies").card("breathe").press("Done")
     text(office, "where do I park?")
-    page.clock.run_for(30_000)
+    page.clock.run_for(60_000)
     expect(card(page, "breathe").get_by_role("button")).to_have_count(0)
     page.get_by_role("link", name="New replies have come").click()
     expect(card(page, "park")).to_be_visible()
@@ -221,7 +268,7 @@ def test_an_idle_page_hides_everything_and_gives_a_draft_back_to_its_writer(page
     page.get_by_role("link", name="Text back").click()
     page.get_by_label("Your text").fill("Half a thought")
     office.wait(16 * 60)
-    page.clock.run_for(30_000)
+    page.clock.run_for(60_000)
     expect(page.get_by_text("Your unsent text is kept")).to_be_visible()
     sign_in_and_come_back("kim@clinic.example")
     assert ("Doe" in page.content(), page.get_by_label("Your text").count()) == (False, 0)
@@ -234,7 +281,7 @@ def test_typing_keeps_a_session_alive(page, network, office):
     office.wait(10 * 60)
     page.get_by_label("Name, phone").fill("do")
     with page.expect_response("**/news*"):
-        page.clock.run_for(30_000)
+        page.clock.run_for(60_000)
     office.wait(10 * 60)
     page.keyboard.type("e\n")
     expect(page.locator("#found")).to_contain_text("2 patients")
@@ -244,7 +291,7 @@ def test_typing_keeps_a_session_alive(page, network, office):
 def test_a_page_hides_its_patients_when_a_colleague_has_signed_in(page, network, office, sites):
     page.goto("/")
     network.token = Receptionist(office, *sites, email="kim@clinic.example").token
-    page.clock.run_for(30_000)
+    page.clock.run_for(60_000)
     expect(page.get_by_role("heading", name="You are signed out")).to_be_visible()
     assert "Doe" not in page.content()
 
@@ -252,7 +299,7 @@ def test_a_page_hides_its_patients_when_a_colleague_has_signed_in(page, network,
 def test_without_a_network_a_page_says_so_and_then_hides_its_patients(page, network):
     page.goto("/")
     network.is_down = True
-    page.clock.run_for(30_000)
+    page.clock.run_for(60_000)
     expect(page.get_by_text("cannot reach duebell")).to_be_visible()
     page.clock.fast_forward("16:00")
     expect(page.get_by_role("heading", name="You are signed out")).to_be_visible()
@@ -265,6 +312,6 @@ def test_an_open_conversation_shows_a_colleagues_text_and_keeps_a_draft(page, of
     kim = Receptionist(office, email="kim@clinic.example")
     kim.open("/replies").follow("Text back").press("Send", text="Who is coming?")
     office.wait(5)
-    page.clock.run_for(30_000)
+    page.clock.run_for(60_000)
     expect(page.locator("#thread")).to_contain_text("Who is coming?")
     expect(page.get_by_label("Your text")).to_have_value("Which")

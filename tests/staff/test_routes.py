@@ -16,6 +16,7 @@ from tests.support.receptionist import Receptionist
 from tests.support.talk import text
 
 PUBLIC = {"/sign-in", "/callback", "/signed-out", "/static/<name>"}
+MANAGERS = ("/close", "/reopen", "/texts", "/schedule", "/report", "/staff")
 SECRETS = ("Zelda", "555-0143", "5550143", "chart-77", "visit-88", "sore knee")
 every_route = pytest.mark.parametrize("route", ROUTES, ids=lambda r: f"{r.method} {r.path}")
 
@@ -27,7 +28,18 @@ def zelda(office):
     reply = text(office, "sore knee")
     office.call("called", appointment="visit-88", outcome="no-answer")
     keys = {"/conversations": reply["conversation"], "/patients": reply["candidates"][0]["patient"]}
+    manager = Receptionist(office, role="manager", email="max@clinic.example")
+    upload = manager.upload("appointment,recipient,start,location\nb,q,2027-03-09 09:00,east\n")
+    keys["/schedule"] = re.search(r"/schedule/([^?]+)", upload.headers["Location"])[1]
+    office.run_drop()
+    closure = {"day": "2027-03-02", "template": "visit"}
     forms = {
+        "/close": closure,
+        "/reopen": closure,
+        "/texts/edit": {"text": "See you soon"},
+        "/schedule": {},
+        "/schedule/<key>": {},
+        "/staff": {"email": "kim@clinic.example", "role": "desk", "at-east": "true"},
         "/calls": {"appointment": "visit-88", "outcome": "confirmed"},
         "/replies": {"id": reply["id"]},
         "/conversations/<key>": {"text": "Hello", "token": "1"},
@@ -38,7 +50,7 @@ def zelda(office):
     def ask(user, route, site="", **options):
         path = route.path.replace("<key>", keys.get(route.path.removesuffix("/<key>"), ""))
         form = forms[route.path] if route.method == "POST" else None
-        return user.open(f"{path}?site={site}&since=0", form, **options)
+        return user.open(f"{path}?site={site}&since=0&template=visit", form, **options)
 
     return SimpleNamespace(ask=ask)
 
@@ -82,11 +94,12 @@ def test_without_a_session_nothing_is_shown_or_changed(office, zelda, writes, ro
 @every_route
 @pytest.mark.parametrize("role", ["desk", "manager"])
 def test_each_role_gets_its_own_pages(office, zelda, route, role):
-    page = zelda.ask(Receptionist(office, "east", role=role), route)
-    is_allowed = role == "manager" or route.path != "/staff"
-    assert page.status == (200 if is_allowed else 403)
-    names_nobody = route[:2] in (("GET", "/patients"), ("GET", "/staff"))
-    assert bool(leaks(page)) is not names_nobody
+    page = zelda.ask(Receptionist(office, role=role), route)
+    is_managers = route.path.startswith(MANAGERS)
+    usual = {("POST", "/schedule"): 400, ("POST", "/schedule/<key>"): 303}.get(route[:2], 200)
+    assert page.status == (403 if is_managers and role == "desk" else usual)
+    is_a_closure = (role, *route[:2]) == ("manager", "POST", "/close")
+    assert bool(leaks(page)) is (is_a_closure if is_managers else route[:2] != ("GET", "/patients"))
 
 
 @every_route
@@ -94,7 +107,8 @@ def test_each_role_gets_its_own_pages(office, zelda, route, role):
 @pytest.mark.parametrize("site", ["", "west", "east", "EAST"])
 def test_another_site_sees_and_changes_nothing(office, zelda, writes, route, role, site):
     page = zelda.ask(Receptionist(office, "west", role=role), route, site)
-    assert (leaks(page), writes) == ([], set())
+    is_own_site = role == "manager" and route.path == "/reopen" and site.lower() != "east"
+    assert (leaks(page), writes - {"closures"} if is_own_site else writes) == ([], set())
     assert page.status == 403 if site.lower() == "east" else page.status in (200, 403, 404)
 
 
@@ -121,7 +135,7 @@ def test_no_page_is_stored_or_framed_or_names_a_patient_in_a_url(office, zelda, 
     urls = [e.attributes[n] for e in page.document.all() for n in named if n in e.attributes]
     own = [url for url in urls if not url.startswith("tel:")]
     assert [url for url in own if not re.fullmatch(r"(/(?!/).*|#.*)?", url)] == []
-    in_history = " ".join([*own, next(page.document.all("title")).text])
+    in_history = " ".join([*own, *(each.text for each in page.document.all("title"))])
     assert [each for each in SECRETS if each in in_history] == []
 
 
@@ -149,14 +163,18 @@ def test_the_dispatcher_refuses_every_operation_that_is_not_for_that_role(office
     desk = {"day", "news", "called-since", "visit", "called", "worklist", "reply", "handle"}
     desk |= {"conversation", "text-back", "told", "set-consent"}
     allowed = {name for name, kind in OPERATIONS.items() if not is_refused(kind)}
-    assert allowed == (desk | {"staff-list"} if role == "manager" else desk)
+    manager = {"close", "reopen", "closures", "edits", "edit", "review-edit", "save-edit", "trend"}
+    manager |= {"schedule-health", "import-report", "upload", "import-upload"}
+    manager |= {"staff-list", "staff-add", "staff-remove"}
+    assert allowed == (desk | manager if role == "manager" else desk)
 
 
 def test_a_new_field_of_a_staff_operation_gets_a_decision_about_sites():
     checked = {"location", "appointment", "recipient", "patient", "id", "conversation"}
-    filtered = {"search", "phone", "about", "about_all"}
+    filtered = {"search", "phone", "about", "about_all", "email", "locations", "file", "content"}
     harmless = {"day", "since", "outcome", "undo", "seen", "texts", "text", "token"}
-    harmless |= {"channel", "allowed"}
+    harmless |= {"channel", "allowed", "clinician", "template", "ignore_quiet_hours", "dry_run"}
+    harmless |= {"language", "values", "month", "name", "catch_up", "role"}
     used = {each.name for kind in OPERATIONS.values() if kind.STAFF for each in fields(kind)}
     assert used == checked | filtered | harmless
 
@@ -185,10 +203,17 @@ def test_only_what_a_person_does_keeps_a_session_alive(office):
         ("/?site=nowhere", 403),
         ("/static/secret.txt", 404),
         ("/nothing", 404),
+        ("/report?month=13", 400),
+        ("/report?only=nowhere", 400),
+        ("/texts/edit?template=nothing", 404),
+        ("/texts/edit?template=visit&language=xx", 404),
+        ("/texts/edit?template=visit&channel=fax", 400),
+        ("/texts/edit?template=visit&channel=push", 404),
+        ("/schedule/nothing", 404),
     ],
 )
 def test_a_bad_address_gets_a_page_that_says_so(office, url, status):
-    page = Receptionist(office).open(url)
+    page = Receptionist(office, role="manager").open(url)
     assert (page.status, bool(page.text)) == (status, True)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from datetime import datetime
+from functools import partial
 from io import BytesIO
 from types import SimpleNamespace
 
@@ -9,8 +10,10 @@ from duebell.config_file.loading import load_config
 from duebell.domain.providers.provider import DeliveryStatus, Receipt
 from duebell.formats.export import Export
 from duebell.formats.read import read_rows
+from duebell.intake.files.drop import Drop
 from duebell.intake.files.importer import Importer
 from duebell.intake.files.snapshot import apply_snapshot
+from duebell.operations.dispatcher import Dispatcher
 from tests.support.clinic import Clinic
 
 HOUR, DAY = 3600, 86_400
@@ -73,6 +76,15 @@ class Office(Clinic):
         counts = {name: count for name, count in importer.progress.counts.items() if count}
         result = apply_snapshot(importer, is_whole=snapshot, force=force) if snapshot else None
         return SimpleNamespace(counts=counts, problems=problems, snapshot=result)
+
+    def run_drop(self):
+        """Imports what is in the drop bucket."""
+
+        def run(deps, invocation):
+            Drop(deps, self.bucket, partial(Dispatcher, deps, "act"), invocation.ends_at).run()
+
+        self.run_to_end("drop", run)
+        self.wait(2)
 
     def send_receipts(self, undelivered=()):
         """From now on, for every message. `undelivered` has addresses, each with its code."""

@@ -1,9 +1,12 @@
 """Somebody who uses the staff app of a simulated clinic, in a browser that runs no script."""
 
+import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
-from duebell_tools.simulator.staff_client import ask, signed_in
+from urllib3 import encode_multipart_formdata
+
+from duebell_tools.simulator.staff_client import APP_URL, ask, signed_in
 
 _VOID = ("input", "meta", "link", "img")
 
@@ -18,6 +21,10 @@ class Receptionist:
             return ask(deps, self.token, url, form, headers)
 
         return Page(self, self.clinic.run_to_end("staff", request))
+
+    def upload(self, content, name="export.csv"):
+        body, media_type = encode_multipart_formdata({"file": (name, content)})
+        return self.open("/schedule", body, {"origin": APP_URL, "content-type": media_type})
 
     def find(self, words, site=""):
         return self.open(f"/patients?site={site}").press("Find", search=words)
@@ -61,9 +68,26 @@ class Element:
         form = button = next(each for each in self.all("button") if each.text == label)
         while form.tag != "form":
             form = form.parent
-        fields = (each.attributes for each in (*form.all("input"), button))
-        values = {each["name"]: each["value"] for each in fields if "name" in each}
-        return self.user.open(form.attributes["action"], values | typed)
+        fields = (each for each in form.all() if each.tag != "button" or each is button)
+        values = {e.attributes["name"]: e.value for e in fields if "name" in e.attributes} | typed
+        sent = {name: value for name, value in values.items() if value is not None}
+        return self.user.open(form.attributes["action"], sent)
+
+    @property
+    def value(self):
+        """What a form sends for it. That is None for a box without a tick."""
+        if self.tag == "textarea":
+            return re.sub("\r?\n", "\r\n", "".join(self.children))
+        if self.tag == "select":
+            return max(self.all("option"), key=lambda each: "selected" in each.attributes).value
+        is_unticked = self.attributes.get("type") == "checkbox" and "checked" not in self.attributes
+        return None if is_unticked else self.attributes.get("value", "")
+
+    def field(self, name):
+        return next(each for each in self.all() if each.attributes.get("name") == name).value
+
+    def rows(self):
+        return [[cell.text for cell in row.all() if cell.parent is row] for row in self.all("tr")]
 
 
 class Page(Element):

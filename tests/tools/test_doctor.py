@@ -6,7 +6,7 @@ import pytest
 from botocore.exceptions import ClientError
 from typer.testing import CliRunner
 
-from duebell.config.model import ChannelConfig, Config, EventsConfig, Live
+from duebell.config.model import ChannelConfig, Config, EventsConfig, Live, Location
 from duebell.config_file.loading import digest, load_config
 from duebell.operations.status import ChannelStatus, StatusView, TroubleView
 from duebell_tools.cli.command import app
@@ -172,7 +172,12 @@ def test_a_vendors_sandbox_will_do_for_an_allow_list():
 def test_the_starters_placeholder_fails_only_where_a_patient_would_read_it():
     starter = load_config(ROOT / "duebell.toml")
     assert not [name for name, _ in troubles(starter) if name.endswith("templates")]
-    in_both_languages = [("email templates", "failed")] * 4 + [("sms templates", "failed")] * 6
+    in_both_languages = [("email templates", "failed")] * 6 + [("sms templates", "failed")] * 8
     assert troubles(replace(CONFIG, templates=starter.templates)) == in_both_languages
     example = load_config(ROOT / "examples/clinic/duebell.toml")
     assert troubles(replace(CONFIG, templates=example.templates)) == []
+    drafted = {"north": Location(phone="202-555-0100")}
+    assert troubles(replace(CONFIG, templates=example.templates, locations=drafted)) == [
+        ("email templates", "failed"),
+        ("sms templates", "failed"),
+    ]

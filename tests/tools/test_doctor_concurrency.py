@@ -10,7 +10,8 @@ from duebell.config_file.loading import load_config
 from duebell_tools.doctor_concurrency import check_concurrency
 from tests.support.docs import ROOT
 
-STARTER = (ROOT / "duebell.toml").read_text()  # three channels, with four senders each
+PUSH = '[channels.push]\nprovider = "sandbox"\nconcurrency = 4\n'
+STARTER = (ROOT / "duebell.toml").read_text() + PUSH  # three channels, with four senders each
 FAST = STARTER.replace("concurrency = 4", "concurrency = 30")
 UNRESERVED = "reserve_concurrency = false\n"
 

@@ -1,5 +1,6 @@
 import json
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -157,12 +158,32 @@ def test_with_several_sites_every_text_of_the_plan_names_its_site(tmp_path, monk
     config = load_config(Path("duebell.toml"))
     templates = [config.templates[name] for name in config.plans["default"].templates]
     texts = [text for each in templates for language in each.values() for text in language.values()]
-    assert ["location" in variables_of(text) for text in texts] == [True] * 10
+    assert ["location" in variables_of(text) for text in texts] == [True] * 8
     assert "birth_date" not in config.import_.columns
     assert not config.import_.plans  # With one plan, a new type needs no rejecting.
     done = CliRunner().invoke(app, ["preview", "export.csv", "--json"])
     told = {(r["recipient"], r["text"][:5]) for r in map(json.loads, done.stdout.splitlines())}
     assert (told, done.stderr) == ({("1", "Hill:"), ("2", "Lake:")}, "")
+
+
+def test_sites_with_a_curly_apostrophe_or_accents_are_named_in_one_segment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sites = {"St. Mary\u2019s East": "St. Mary's East", "Clínica del Río": "Clinica del Rio"}
+    rows = [
+        f"a{n},p{n},2037-09-26 10:30,{site},312-555-011{n},{language}"
+        for n, (site, language) in enumerate(product(sites, ("en", "es")))
+    ]
+    header = "appointment,recipient,start,location,phone,language"
+    Path("export.csv").write_text("\n".join([header, *rows]))
+    assert CliRunner().invoke(app, ["init", "--from", "export.csv"]).exit_code == 0
+    assert list(load_config(Path("duebell.toml")).locations) == ["clinica-del-rio", "st-marys-east"]
+    done = CliRunner().invoke(app, ["preview", "export.csv", "--json"])
+    texts = [json.loads(line) for line in done.stdout.splitlines()]
+    assert {(x["text"].partition(":")[0], x["segments"]) for x in texts} == {
+        (name, 1) for name in sites.values()
+    }
+    assert (len(texts), done.stderr) == (8, "")
+    assert "up to $0.10 at the" in CliRunner().invoke(app, ["preview", "export.csv"]).stdout
 
 
 def test_preview_warns_of_a_plans_text_that_does_not_name_one_of_several_sites(

@@ -69,7 +69,7 @@ def test_for_people_it_gives_columns_local_times_totals_and_each_cause_once(tmp_
     (config := tmp_path / "duebell.toml").write_text(CONFIG)
     rows = ["Appt #,recipient,start,location,phone,Room,Payer"]
     rows += [
-        "1,p-1,2027-03-03 14:30,north,202-555-0143,salón 4 in the annex behind the large car park,A"
+        "1,p-1,2027-03-03 14:30,north,202-555-0143,salão 4 in the annex behind the large car park,A"
     ]
     rows += [
         "2,p-2,2027-03-03 14:30,north,,4,A",
@@ -86,7 +86,7 @@ def test_for_people_it_gives_columns_local_times_totals_and_each_cause_once(tmp_
     ):
         assert said in done.stdout
     assert (
-        "2 segments each, because a segment holds only 70 characters once the text has ó"
+        "2 segments each, because a segment holds only 70 characters once the text has ã"
         in done.stdout
     )
     line, warning = done.stderr.splitlines()

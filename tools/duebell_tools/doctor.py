@@ -12,6 +12,7 @@ from duebell.config.model import ChannelConfig, Config
 from duebell.config_file.loading import digest
 from duebell.console.findings import findings
 from duebell.domain.channels import Channel
+from duebell.editing.warnings import toml_key
 from duebell.operation import Dispatch
 from duebell.operations.status import ChannelStatus, Status
 from duebell.providers.adapter import Adapter, adapter_of
@@ -20,6 +21,7 @@ from duebell.staff import oidc
 from duebell_tools.deployment import CommandError
 from duebell_tools.doctor_concurrency import check_concurrency
 from duebell_tools.doctor_two_way import check_two_way
+from duebell_tools.draft.starter import EXAMPLE_PHONE
 
 CheckVerdict = Literal["ok", "note", "failed", "could not check"]
 CheckResult = tuple[CheckVerdict, str]
@@ -183,9 +185,16 @@ class Doctor:
             for language, texts in languages.items():
                 text = texts.get(channel)
                 if text and _PLACEHOLDER in f"{text.subject} {text.text} {text.html}":
-                    key = ".".join(filter(None, ("templates", name, language, channel)))
+                    key = toml_key(name, language, channel)
                     advice = "Put in your clinic's name and phone, and deploy that."
                     yield "failed", f'{key} still says "{_PLACEHOLDER}". {advice}'
+        if sites := [
+            k for k, site in self._config.locations.items() if site.phone == EXAMPLE_PHONE
+        ]:
+            yield (
+                "failed",
+                f"The phone is still {EXAMPLE_PHONE} at {', '.join(sites)}. Put in yours.",
+            )
 
     def _sandboxed(self, service: str) -> CheckResult:
         """No fault while only an allow-list is sent to."""

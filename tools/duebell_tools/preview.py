@@ -52,6 +52,10 @@ class PreviewLine:
     locations: tuple[str, ...]  # of the visits in its message
     names: str  # of their patients, clinicians and types
 
+    @property
+    def sms(self) -> str:
+        return self.content.text if self.content and self.segments and not self.blocked else ""
+
     def as_json(self) -> dict[str, object]:
         line = {"id": self.id, "recipient": self.recipient}
         line |= {"channel": self.channel, "template": self.template}

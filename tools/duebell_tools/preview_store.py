@@ -12,7 +12,7 @@ from msgspec import msgpack
 from duebell import table
 from duebell.domain.copying import replace
 from duebell.domain.record import Record
-from duebell.ports import Bound, Conflict, Deleted, Key, R, added
+from duebell.ports import Bound, Conflict, Deleted, Key, R, Stated, added, put_each
 from duebell.table import Index
 
 
@@ -40,6 +40,9 @@ class PreviewStore:
         except (Conflict, Deleted):
             return None
         return [self.put(record) for record in records]
+
+    def restate(self, records: Sequence[Stated]) -> list[Any]:
+        return put_each(self, records)
 
     def put(self, record: R) -> R:
         self.delete(record)

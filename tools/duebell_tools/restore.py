@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from duebell.domain.counts import Count
 from duebell.domain.patients.recipient import Recipient
 from duebell.ports import Conflict, R, Store
+from duebell.reporting.totals import note_changed
 from duebell.table import KINDS
 
 
@@ -23,6 +25,8 @@ def restore_missing(backup: Store, table: Store, now: Callable[[], float]) -> Co
             with suppress(Conflict):
                 table.put(replace(kind.on_restore(record, now()), etag=None))
                 added[name] += 1
+            if isinstance(record, Count):
+                note_changed(table, record, now())
     return added
 
 

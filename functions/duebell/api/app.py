@@ -13,7 +13,9 @@ from pydantic import BaseModel
 from duebell.api.endpoints import ENDPOINTS, OPENAPI_PATH, Endpoint, Fields
 from duebell.api.http import HttpError, json_object, problem_for, resolver, respond
 from duebell.api.openapi import document
+from duebell.domain.schedule.feeds import API
 from duebell.formats.records.fields import REFERENCE_PATTERN
+from duebell.intake.health import note_heard
 from duebell.operation import BadRequest
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import Dependencies
@@ -35,7 +37,10 @@ def _add(app: APIGatewayHttpResolver, deps: Dependencies, endpoint: Endpoint) ->
     def serve(id: str | None = None) -> Response[str]:
         request = app.current_event
         call = Dispatcher(deps, "act" if endpoint.acts else "desk", by=_identity(request))
-        return respond(*endpoint.action(call, _fields(endpoint, request, id)))
+        answer = endpoint.action(call, _fields(endpoint, request, id))
+        if endpoint.acts and endpoint.path.startswith(("/appointments/", "/batch")):
+            note_heard(deps, API, deps.runtime.now())
+        return respond(*answer)
 
 
 def _fields(endpoint: Endpoint, request: APIGatewayProxyEventV2, id: str | None) -> Fields:

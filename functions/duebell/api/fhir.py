@@ -11,12 +11,14 @@ from duebell.api.feeds import alarm_on_refusal, check_secret, take_rows
 from duebell.api.http import HttpError, as_http_error, json_object, resolver, respond
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import exact_utc, short_hash
+from duebell.domain.schedule.feeds import FHIR
 from duebell.domain.schedule.source import Appointment
 from duebell.formats.fhir.deletions import Deletion
 from duebell.formats.fhir.reader import ONLY_IDS, fhir_rows
 from duebell.formats.rows import Row
 from duebell.intake.external_ids import reference_of
 from duebell.intake.files.importer import RowProblem
+from duebell.intake.health import note_heard
 from duebell.operation import BadRequest, Refusal
 from duebell.ports import Dependencies
 from duebell.queries import owned_by
@@ -46,11 +48,12 @@ def fhir_app(deps: Dependencies) -> APIGatewayHttpResolver:
     def serve(id: str = "") -> Response[str]:
         check_secret(app.current_event, secret)
         now = deps.runtime.now()
-        with alarm_on_refusal(deps):
+        with alarm_on_refusal(deps, FHIR):
             rows = fhir_rows(_resource_in(app.current_event, id), deps.config, now)
             rows = (_completed(deps, row) if isinstance(row, Deletion) else row for row in rows)
             messages = (_as_message(row, now) for row in rows)
-            counts, problems = take_rows(deps, messages, by="fhir-webhook")
+            counts, problems = take_rows(deps, messages, FHIR)
+        note_heard(deps, FHIR, now)
         return _answer(counts, problems)
 
     for method, path in ROUTES:

@@ -9,12 +9,13 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from duebell.api.feeds import alarm_on_refusal, check_secret, take_rows
 from duebell.api.http import body_of, resolver
+from duebell.domain.schedule.feeds import HL7
 from duebell.formats.hl7.message import Message, messages_in
 from duebell.formats.hl7.reader import hl7_rows, is_about_scheduling, is_production
 from duebell.formats.rows import FileError
 from duebell.formats.text import check_encoding, text_of
 from duebell.intake.files.importer import RowProblem
-from duebell.intake.silence import note_feed_heard
+from duebell.intake.health import note_heard
 from duebell.operation import BadRequest
 from duebell.ports import Dependencies
 
@@ -37,11 +38,11 @@ def hl7_app(deps: Dependencies) -> APIGatewayHttpResolver:
     def serve() -> Response[str]:
         check_secret(app.current_event, secret)
         now = deps.runtime.now()
-        with alarm_on_refusal(deps):
+        with alarm_on_refusal(deps, HL7):
             messages = _messages_in(app.current_event)
-            _, problems = take_rows(deps, hl7_rows(messages, deps.config, now), by="hl7-webhook")
+            _, problems = take_rows(deps, hl7_rows(messages, deps.config, now), HL7)
         if any(map(is_about_scheduling, messages)):
-            note_feed_heard(deps, now)
+            note_heard(deps, HL7, now)
         acks = (
             _ack(each, [p for p in problems if p.rejected and p.row == each.line], now)
             for each in messages

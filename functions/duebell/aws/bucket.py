@@ -3,9 +3,13 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, BinaryIO
 
+import boto3
+
+from duebell.aws.clients import QUICK
 from duebell.ports import INBOX, REPORTS, Upload
 
 if TYPE_CHECKING:
@@ -13,8 +17,12 @@ if TYPE_CHECKING:
 
 
 class S3Bucket:
-    def __init__(self, client: "S3Client", name: str) -> None:
-        self._client, self._name = client, name
+    def __init__(self, name: str, client: "S3Client | None" = None) -> None:
+        self._name, self._given = name, client
+
+    @cached_property
+    def _client(self) -> "S3Client":
+        return self._given or boto3.client("s3", config=QUICK)
 
     def waiting(self) -> list[Upload]:
         if not (uploads := self._uploads()):
@@ -48,6 +56,12 @@ class S3Bucket:
         self._client.put_object(
             Bucket=self._name, Key=key, Body=json, ContentType="application/json"
         )
+
+    def put(self, key: str, content: bytes) -> None:
+        self._client.put_object(Bucket=self._name, Key=key, Body=content)
+
+    def copy(self, key: str, to: str) -> None:
+        self.put(to, self._client.get_object(Bucket=self._name, Key=key)["Body"].read())
 
     def _uploads(self) -> list[Upload]:
         pages = self._client.get_paginator("list_object_versions").paginate(

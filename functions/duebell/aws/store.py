@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Raw
 
-from duebell.aws.attributes import from_json
+from duebell.aws.attributes import from_json, to_attribute
 from duebell.aws.clients import BATCH_KEYS
-from duebell.aws.items import Item, from_fields, from_item, key_of, to_item
+from duebell.aws.items import FORMAT, Item, from_fields, from_item, key_of, to_item
 from duebell.aws.replies import decode_with_msgspec
 from duebell.domain.batching import batched
 from duebell.domain.copying import replace
 from duebell.domain.record import Record
 from duebell.domain.reminders.reminder import Reminder
-from duebell.ports import Bound, Conflict, Deleted, Key, R
+from duebell.ports import Bound, Conflict, Deleted, Key, R, Stated
 from duebell.queries import owned_by
-from duebell.table import Index, parse_primary_key
+from duebell.table import Index, parse_primary_key, primary_key
 
 if TYPE_CHECKING:
     from types_boto3_dynamodb import DynamoDBClient
@@ -63,6 +63,24 @@ class DynamoStore:
         except self._client.exceptions.TransactionCanceledException:
             return None
         return written
+
+    def restate(self, records: Sequence[Stated]) -> list[Any]:
+        """Only PartiQL has conditional writes in a batch that is no transaction."""
+        written = [replace(record, etag=_new_etag()) for record in records]
+        # An item of an older format has to be written whole.
+        statement = (
+            f'UPDATE "{self._table}" SET "statements"=? SET "etag"=?'
+            f' WHERE "pk"=? AND "etag"=? AND "format"={FORMAT}'
+        )
+        values = (
+            (new.statements, new.etag, primary_key(type(old), old.id), old.etag)
+            for old, new in zip(records, written, strict=True)
+        )
+        statements: list[Any] = [
+            {"Statement": statement, "Parameters": list(map(to_attribute, each))} for each in values
+        ]
+        replies = self._client.batch_execute_statement(Statements=statements)["Responses"]
+        return [None if "Error" in r else new for new, r in zip(written, replies, strict=True)]
 
     def put(self, record: R) -> R:
         for tries in range(_TRIES - 1):

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from duebell.config.visit_types import best_entries
-from duebell.domain.channels import QUICKEST_FIRST, Channel
+from duebell.domain.channels import QUICKEST_FIRST, TRAITS, Channel
 from duebell.domain.limits import (
     ADMIT_CPU_S,
     CALLS_A_SENDER,
@@ -32,6 +32,7 @@ from duebell.domain.schedule.source import SourceStatus
 ListedStatus = Literal[SourceStatus, "confirmed"]  # A confirmed visit is a booked one.
 
 BUNDLED_AS = "duebell.json"  # the checked config, at the root of the Lambda bundle
+CLOSED = "closed"  # This begins the name of a template for closing a day.
 
 # For pydantic: it lets `from_` be written as `from`.
 KEYWORD_ALIASES = {"alias_generator": lambda name: name.rstrip("_")}
@@ -85,6 +86,8 @@ class ChannelConfig(ProviderConfig):
     address_daily_limit: int = 24
     auto_redrive: int = 0  # how many times one reminder may be redriven automatically
     backup: ProviderConfig | None = None
+    price: float | None = None  # in US dollars, for estimates
+    keep_accents: bool = False  # even where that costs a segment
 
     @property
     def providers(self) -> "tuple[ChannelConfig, ...]":
@@ -263,6 +266,11 @@ class Config:
     vpc: Vpc | None = None
 
     @property
+    def deployed(self) -> "Config":
+        """Without managers' edits. Exports are read by this, so an edit changes no import."""
+        return self
+
+    @property
     def stack_name(self) -> str:
         return f"duebell-{self.name}"
 
@@ -287,6 +295,17 @@ class Config:
             elif job == f"send-{name}":
                 cpu_s_a_second = SEND_CPU_S * rate / channel.senders
         return least._replace(memory_mb=max(least.memory_mb, memory_mb_for(cpu_s_a_second)))
+
+    def price_of(self, channel: Channel) -> float:
+        """In US dollars, of one SMS segment, or of one message on another channel."""
+        price = self.channels[channel].price if channel in self.channels else None
+        return TRAITS[channel].price_usd if price is None else price
+
+    def is_live_at(self, location: str) -> bool:
+        """Whether every patient of the site can really be sent to."""
+        is_everywhere = self.live.locations is None
+        is_here = is_everywhere or location in (self.live.locations or ())
+        return is_here and self.live.allow is None and self.sandboxed != self.channels.keys()
 
     def zone_of(self, location: str) -> ZoneInfo:
         return ZoneInfo(self.locations.get(location, Location()).timezone or self.timezone)
@@ -345,7 +364,7 @@ class Config:
     @cached_property
     def location_keys(self) -> dict[str, str]:
         """By every `plain` spelling: its key, its name and its aliases."""
-        places = self.locations.items()
+        places = self.deployed.locations.items()
         named = {plain(n): key for key, each in places for n in (each.name or key, *each.aliases)}
         return named | {plain(key): key for key in self.locations}
 
@@ -354,6 +373,17 @@ class Config:
         """By plan."""
         plans = self.plans.items()
         return {name: frozenset(step.template for step in plan.steps) for name, plan in plans}
+
+    @cached_property
+    def plan_templates(self) -> frozenset[str]:
+        return frozenset(name for plan in self.plans.values() for name in plan.templates)
+
+    @cached_property
+    def closure_templates(self) -> list[str]:
+        """Those whose name begins with "closed", or else all that nothing in the config uses."""
+        used = {*self.plan_templates, *self.replies.answers.values()}
+        spare = sorted(self.templates.keys() - used)
+        return [name for name in spare if name.startswith(CLOSED)] or spare
 
     @cached_property
     def plans_by_type(self) -> dict[str, str]:

@@ -292,6 +292,8 @@ def _check_channel(channel: ChannelConfig) -> Iterator[FieldError]:
         yield FieldError("address_daily_limit", "must be from 1 to 10000")
     if not 0 <= channel.auto_redrive <= 10:
         yield FieldError("auto_redrive", "must be from 0 to 10")
+    if channel.price is not None and not 0 <= channel.price <= 1:
+        yield FieldError("price", "must be from 0 to 1 US dollar, such as 0.0123")
 
 
 def _account(each: ProviderConfig) -> tuple[str | None, ...]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from duebell.config.model import Config
+from duebell.content.sms import cheapest, segments
 from duebell.content.templates import (
     SAMPLE_LINKS,
     MissingDetail,
@@ -21,9 +22,9 @@ from duebell.content.variables import (
     name_variables,
     variables_of_each,
 )
+from duebell.domain.channels import TRAITS, Channel
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import Content
-from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
 
 Variables = dict[str, object]  # of one visit
@@ -39,24 +40,40 @@ def render_visits(
     return joined([render(template, channel, {**each, **links}) for each in visits], channel)
 
 
-def render_reminder(
+def as_sent(config: Config, channel: Channel, content: Content) -> Content:
+    """The words as a provider is handed them."""
+    if not TRAITS[channel].has_segments:
+        return content
+    settings = config.channels.get(channel)
+    return Content(cheapest(content.text, keep_accents=bool(settings and settings.keep_accents)))
+
+
+def billed_units(channel: Channel, content: Content) -> int:
+    return segments(content.text) if TRAITS[channel].has_segments else 1
+
+
+def render_for(
     config: Config,
-    reminder: Reminder,
-    channel: str,
+    name: str,
+    channel: Channel,
     person: Recipient,
     subjects: Sequence[Subject],
     links: Mapping[str, str],
+    data: str = "{}",
 ) -> Content | None:
-    """Returns None if the template cannot be rendered, as when duebell.toml has changed."""
-    language, template = template_for(config, reminder.template, channel, person.language)
+    """Returns None if the template cannot be rendered, as when duebell.toml has changed.
+
+    A message about no visit or occurrence has only its own `data`.
+    """
+    language, template = template_for(config, name, channel, person.language)
     if template is None:
         return None
     try:
         if subjects:
             visits = variables_of_each(config, in_order(subjects), language)
-            return render_visits(template, channel, visits, links)
-        variables = name_variables(person) | json.loads(reminder.data)
-        return render(template, channel, {**variables, **links})
+            return as_sent(config, channel, render_visits(template, channel, visits, links))
+        variables = name_variables(person) | json.loads(data)
+        return as_sent(config, channel, render(template, channel, {**variables, **links}))
     except TemplateError:
         return None
 

@@ -40,7 +40,7 @@ def facts_of(config: Config, template: str) -> set[str]:
     A provider that writes its own texts is trusted to give the time and the site.
     """
     is_ours = template in config.templates
-    return _facts_in(variables_in(config, template)) if is_ours else set(TIME_AND_SITE)
+    return facts_in(variables_in(config, template)) if is_ours else set(TIME_AND_SITE)
 
 
 def quote_of(config: Config, name: str, channel: str, subject: Subject, now: float) -> Quote:
@@ -60,7 +60,7 @@ def quotes_of(
     visits = variables_of_each(config, ordered, language)
     if not (words := _words(template, channel, visits)):
         return [quote.only(()) for quote in quotes]
-    used = _facts_in(variables_of(template))
+    used = facts_in(variables_of(template))
 
     def prints(fact: str, visit: Variables) -> bool:
         # A text may give a fact once for all the visits that share it.
@@ -80,7 +80,7 @@ def quotes_of(
     ]
 
 
-def _facts_in(variables: set[str]) -> set[str]:
+def facts_in(variables: set[str]) -> set[str]:
     printed = {fact for fact, names in _VARIABLES.items() if variables & set(names)}
     return printed | variables
 

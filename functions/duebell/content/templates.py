@@ -152,7 +152,9 @@ def variables_in(config: Config, name: str) -> set[str]:
 
 
 def template_variables(config: Config) -> set[str]:
-    return {variable for name in config.templates for variable in variables_in(config, name)}
+    """Those of the deployed templates, which are what an import keeps."""
+    deployed = config.deployed
+    return {variable for name in deployed.templates for variable in variables_in(deployed, name)}
 
 
 def _fill(source: str, variables: Mapping[str, object], *, html: bool) -> str:

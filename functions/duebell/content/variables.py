@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 # Unicode's formats use no-break spaces, one of which would triple the price of an SMS.
 PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
-_TIMES = ("start", "start_date", "start_day", "start_time")
-BUILT_IN = {*_TIMES, *SAMPLE_LINKS, "location", "visits"}  # no column is read for these
+TIMES = ("start", "start_date", "start_day", "start_time")
+ALWAYS_KNOWN = frozenset((*TIMES, *SAMPLE_LINKS, "visits"))
+BUILT_IN = {*ALWAYS_KNOWN, "location"}  # no column is read for these
 
 
 class Place(dict[str, str]):
@@ -72,13 +73,13 @@ def available_to(config: Config, visit: Appointment, person: Recipient) -> set[s
     place = details.get("location")
     of_site = (f"location.{name}" for name in place) if isinstance(place, Place) else ()
     given = (name for name, value in details.items() if value is not None)
-    return {*BUILT_IN - {"location"}, *given, *of_site}
+    return {*ALWAYS_KNOWN, *given, *of_site}
 
 
 def details_of(config: Config, source: Source, names: Set[str]) -> dict[str, object]:
     """Those of these variables that say neither when it is nor whose."""
     variables = _details_of(config, source)
-    return {name: variables.get(name) for name in names - set(_TIMES)}
+    return {name: variables.get(name) for name in names - set(TIMES)}
 
 
 def _details_of(config: Config, source: Source) -> dict[str, object]:
@@ -122,7 +123,7 @@ def _zone_name(start: datetime) -> str:
 
 
 def _short_day(start: datetime, locale: "Locale") -> str:
-    """Such as "Sat, Mar 6". Spanish loses the accent of "sáb", which would triple an SMS."""
+    """Such as "Sat, Mar 6". The "sáb" of Spanish would triple an SMS that keeps its accents."""
     from babel.dates import format_skeleton
 
     day = format_skeleton("MMMEd", start, locale=locale).translate(PLAIN_SPACES)

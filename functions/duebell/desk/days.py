@@ -5,13 +5,13 @@ from itertools import chain
 from zoneinfo import ZoneInfo
 
 from duebell import table
-from duebell.desk.site_keys import WHOLE_PAGE, at_site
+from duebell.desk.site_keys import at_site
 from duebell.desk.standings import VisitStanding
 from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.notices import DAY, ON_OR_OFF, SITE
 from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies
-from duebell.queries import first_page, keys_by_time, read_records
+from duebell.queries import WHOLE_PAGE, first_page, keys_by_time, read_records
 
 _CLOCK_CHANGE_S = 3600
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
-from duebell.content.messages import render_reminder
+from duebell.content.messages import render_for
 from duebell.content.templates import SAMPLE_LINKS
 from duebell.content.variables import Subject
 from duebell.desk.conversations import Conversation, Part
@@ -116,5 +116,10 @@ def _words(config: Config, parts: list[Part]) -> str:
         for own, _, whose, visit in parts
         if visit and (quote := own.quote)
     ]
-    content = render_reminder(config, reminder, REPLY_CHANNEL, person, subjects, _NO_LINKS)
-    return content.text if content and text_checksum(content.text) == notice.checksum else ""
+    for wording in (config, config.deployed):
+        content = render_for(
+            wording, reminder.template, REPLY_CHANNEL, person, subjects, _NO_LINKS, reminder.data
+        )
+        if content and text_checksum(content.text) == notice.checksum:
+            return content.text
+    return ""

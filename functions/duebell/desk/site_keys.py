@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 from duebell import table
 from duebell.domain.record import END_OF_TIME
 from duebell.ports import Dependencies
-from duebell.queries import keys_by_time
-
-WHOLE_PAGE = 5000  # A query gives about this many keys at most, since it ends at 1 MB.
+from duebell.queries import WHOLE_PAGE, keys_by_time
 
 
 def other_sites(deps: Dependencies, location: str) -> set[str]:

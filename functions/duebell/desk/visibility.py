@@ -23,6 +23,11 @@ def is_in(deps: Dependencies, audience: Audience, *, needs_work: bool = False) -
     return site == viewer.site if audience.is_confidential else site in (viewer.sites or [site])
 
 
+def has_every_site(deps: Dependencies) -> bool:
+    sites = deps.viewer.sites if deps.viewer else ()
+    return not sites or (bool(deps.config.locations) and deps.config.locations.keys() <= set(sites))
+
+
 def sees(deps: Dependencies, audiences: Collection[Audience], *, needs_work: bool = False) -> bool:
     return not audiences or any(is_in(deps, each, needs_work=needs_work) for each in audiences)
 

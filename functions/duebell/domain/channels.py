@@ -28,6 +28,7 @@ class Traits(NamedTuple):
     # These are the parts of a template, as duebell.toml names them, each with its `Content` field.
     parts: Mapping[str, str]
     colours: tuple[str, str]  # On a graph, these are its own colour and its ceiling's.
+    price_usd: float = 0  # of a segment or a message, at a typical provider in the US
     required_parts: frozenset[str] = frozenset({"text"})
     consent_field: str = ""  # A record system refuses the channel in this field.
     has_quiet_hours: bool = True
@@ -46,6 +47,7 @@ _ROWS: dict[Channel, Traits] = {
         address=PHONE,
         parts={"text": "text"},
         colours=("#2f7ed8", "#a3c6ee"),
+        price_usd=0.0123,  # with the carriers' fees
         consent_field="no_sms",
         has_segments=True,
         has_replies=True,
@@ -57,6 +59,7 @@ _ROWS: dict[Channel, Traits] = {
         address=MAILBOX,
         parts={"subject": "subject", "text": "text", "html": "html"},
         colours=("#e07b1a", "#f2c599"),
+        price_usd=0.0001,
         required_parts=frozenset({"subject", "text"}),
         consent_field="no_email",
         has_quiet_hours=False,

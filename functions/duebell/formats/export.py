@@ -59,6 +59,19 @@ class Export:
             elif key and len(group) > 1:
                 self._settle(group)
 
+    def columns(self) -> list[tuple[str, str]]:
+        """Each header, with our name for it. One that is left out has none."""
+        row = next(filter(appointment_of, self.rows), None) or next(iter(self.rows), None)
+        if not (row and row.columns):
+            return []
+        kind = text_in(row, "kind")
+        names = {"id": kind if kind in ("appointment", "recipient") else "id"}
+        read = row.columns.items()
+        whole = (
+            (h, names.get(name, name)) for name, h in read if name != "start" or " and " not in h
+        )
+        return [*whole, *((header, "") for header in row.unused_columns)]
+
     def chunks(self) -> Iterator[Chunk]:
         """All of a patient's rows go together, so that they are weighed against each other."""
         chunk: list[int] = []

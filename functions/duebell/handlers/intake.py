@@ -3,14 +3,12 @@
 import os
 from functools import cache, partial
 
-import boto3
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from duebell.api.app import api_app
 from duebell.api.fhir import fhir_app
 from duebell.api.hl7 import hl7_app
 from duebell.aws.bucket import S3Bucket
-from duebell.aws.clients import QUICK
 from duebell.handlers.wiring import LambdaEvent, deps, ends_at, logger, redact_errors
 from duebell.intake.files.drop import Drop
 from duebell.operations.dispatcher import Dispatcher
@@ -49,4 +47,4 @@ _hl7 = cache(lambda: hl7_app(deps()))
 
 @cache
 def _bucket() -> S3Bucket:
-    return S3Bucket(boto3.client("s3", config=QUICK), os.environ["DUEBELL_DROP_BUCKET"])
+    return S3Bucket(os.environ["DUEBELL_DROP_BUCKET"])

@@ -2,11 +2,13 @@
 
 import gc
 import os
+from dataclasses import replace
 from functools import cache
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from duebell.aws.bucket import S3Bucket
 from duebell.handlers.wiring import LambdaEvent, deps, logger, redact_errors
 from duebell.staff.app import staff_app
 from duebell.staff.oidc import Client, IdentityProvider
@@ -40,6 +42,7 @@ def _provider() -> IdentityProvider:
 
 @cache
 def _app() -> APIGatewayHttpResolver:
-    app = staff_app(deps(), SignIn(deps(), os.environ["DUEBELL_STAFF_URL"], _provider()))
+    with_inbox = replace(deps(), inbox=S3Bucket(os.environ["DUEBELL_DROP_BUCKET"]))
+    app = staff_app(with_inbox, SignIn(deps(), os.environ["DUEBELL_STAFF_URL"], _provider()))
     gc.freeze()  # Otherwise a large page makes the collector walk every library that is loaded.
     return app

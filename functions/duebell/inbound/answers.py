@@ -16,6 +16,7 @@ from duebell.domain.replies.reply import THANKS_VARIABLES, Effect, PatientReply
 from duebell.domain.schedule.source import Appointment, PlannedReminder
 from duebell.intake.planning.planner import new_reminder
 from duebell.ports import Conflict, Dependencies, update
+from duebell.queries import with_edits
 from duebell.table import keep_until
 from duebell.waking import wake_scheduler
 
@@ -66,7 +67,7 @@ def _times_in(
     deps: Dependencies, template: str, reply: PatientReply, person: Recipient
 ) -> dict[str, object]:
     """The template's variables for when the confirmed visit is, or the first of several."""
-    if not (names := variables_in(deps.config, template) & THANKS_VARIABLES):
+    if not (names := variables_in(with_edits(deps).config, template) & THANKS_VARIABLES):
         return {}
     starts = {each.visit: each.quote.start_at for each in reply.candidates if each.quote}
     visits = deps.store.get_many(Appointment, starts).values()

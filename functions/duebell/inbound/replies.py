@@ -22,7 +22,7 @@ from duebell.inbound.responses import answer_of, record_reply, reopen_visits, se
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.consent import add_block, address_key, lift_blocks
 from duebell.queries import read_recipient
-from duebell.reporting.totals import count_opt_out
+from duebell.reporting.opt_outs import count_address_opt_out
 from duebell.table import keep_until
 
 _MAX_CHARACTERS = 1600
@@ -117,7 +117,7 @@ def _take_effect(deps: Dependencies, reply: PatientReply) -> tuple[Effect, bool]
     if reply.meaning in BY_TEXT:
         if reply.meaning == WRONG_NUMBER:
             set_wrong_number(deps, reply, is_wrong=True)
-        count_opt_out(deps, reply.phone_key, reply.at, reply.site)
+        count_address_opt_out(deps, reply.phone_key, reply.at, reply.site)
         # One that was fetched late may have overtaken the patient's START.
         return "opted-out", reply.was_fetched or as_keyword(reply.text) not in STOP_KEYWORDS
     if reply.meaning == "start":

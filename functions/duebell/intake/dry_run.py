@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from duebell.domain.record import Record
-from duebell.ports import Bound, Dependencies, Key, R, Store, added
+from duebell.ports import Bound, Dependencies, Key, R, Stated, Store, added, put_each
 
 
 def dry_run_of(deps: Dependencies) -> Dependencies:
@@ -33,6 +33,9 @@ class _Overlay:
 
     def put_all(self, records: Sequence[Record]) -> list[Any] | None:
         return [self.put(record) for record in records]
+
+    def restate(self, records: Sequence[Stated]) -> list[Any]:
+        return put_each(self, records)
 
     def put(self, record: R) -> R:
         written = self._changed[type(record), record.id] = replace(record, etag="dry-run")

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from duebell.addressing import is_confidential
 from duebell.config.model import Config
-from duebell.content.templates import template_variables, variables_in
+from duebell.content.templates import variables_in
 from duebell.domain.bookkeeping import IMPORT_LOCK, Lock
 from duebell.domain.limits import DROP_EVERY_S, INDEX_LAG_S, OPERATION_TIMEOUT_S
 from duebell.domain.record import DAY_S, short_hash
@@ -23,7 +23,8 @@ _LONGEST_IMPORT_S = 3600  # A reminder that is due later than this never has to 
 
 
 def needs_import_lock(config: Config) -> bool:
-    return bool(config.confidential_plans) or "visits" in template_variables(config)
+    has_families = any("visits" in variables_in(config, name) for name in config.templates)
+    return has_families or bool(config.confidential_plans)
 
 
 @contextmanager

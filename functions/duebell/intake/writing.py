@@ -1,12 +1,14 @@
-"""Writes many records to a transaction, since a call for each would be most of an import."""
+"""Writes many records in each call, since a call for each would be most of an import."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, TypeGuard
 
+from duebell.domain.batching import batched
+from duebell.domain.copying import replace
 from duebell.domain.record import Record
-from duebell.ports import MAX_WRITTEN, Dependencies, R, T, update
+from duebell.ports import MAX_RESTATED, MAX_WRITTEN, Dependencies, R, Stated, T, update
 
 
 def write_together(deps: Dependencies, sets: Mapping[T, Sequence[Record]]) -> dict[T, Any]:
@@ -27,12 +29,32 @@ def write_together(deps: Dependencies, sets: Mapping[T, Sequence[Record]]) -> di
     return {name: record for part in parts for name, record in part.items()}
 
 
+def restate_together(deps: Dependencies, records: Mapping[T, Stated]) -> dict[T, Any]:
+    """Likewise, for records that an export has only repeated. That is nearly all of a night's."""
+
+    def write(names: list[T]) -> dict[T, Any]:
+        stored = deps.store.restate([records[name] for name in names])
+        return {name: record for name, record in zip(names, stored, strict=True) if record}
+
+    parts = deps.runtime.gather(write, batched(records, MAX_RESTATED))
+    return {name: record for part in parts for name, record in part.items()}
+
+
+def is_restated(new: object, old: object) -> TypeGuard[Stated]:
+    """Whether nothing has changed but the statements behind it, as in when they were made."""
+    if not (isinstance(old, Stated) and isinstance(new, Stated) and old.etag):
+        return False
+    return old == replace(new, etag=old.etag, statements=old.statements)
+
+
 def update_all(
     deps: Dependencies, records: Mapping[str, R], change: Callable[[str, R], R]
 ) -> dict[str, R]:
     """As `update` for each. Returns those that changed."""
-    changed = {key: [new] for key, old in records.items() if (new := change(key, old)) is not old}
-    written = write_together(deps, changed)
+    changed = {key: new for key, old in records.items() if (new := change(key, old)) is not old}
+    restated = {key: new for key, new in changed.items() if is_restated(new, records[key])}
+    others = {key: [new] for key, new in changed.items() if key not in restated}
+    written = restate_together(deps, restated) | write_together(deps, others)
     rest = [key for key in changed if key not in written]
     alone = deps.runtime.gather(
         lambda key: update(deps.store, records[key], partial(change, key)), rest

@@ -6,15 +6,20 @@ from functools import partial
 from itertools import chain
 
 from duebell.addressing import is_confidential
-from duebell.content.templates import SAMPLE_LINKS, render, template_error, template_for
+from duebell.config.model import Config
+from duebell.content.messages import render_for
+from duebell.content.templates import SAMPLE_LINKS, template_error
 from duebell.content.variables import Subject, variables_for
 from duebell.desk.days import visits_around
 from duebell.desk.standings import VisitStanding, read_standings
+from duebell.desk.visibility import sees_visit
 from duebell.desk.wording import Wording
+from duebell.domain.channels import Channel
 from duebell.domain.record import day_of
 from duebell.domain.schedule.changes import set_override
 from duebell.domain.schedule.closures import Closure
 from duebell.domain.schedule.source import Appointment, Override, Source
+from duebell.domain.schedule.standing import NextMessage
 from duebell.formats.records.fields import Day, LocationKey, Name, Reference
 from duebell.intake.dry_run import dry_run_of
 from duebell.intake.planning.reconcile import change_source
@@ -22,7 +27,22 @@ from duebell.operation import BadRequest, Operation, Refusal
 from duebell.operations.call_list import CallLine
 from duebell.ports import Dependencies, update
 from duebell.queries import paused_channels, read_closures, read_recipient
+from duebell.reporting.visits import follow_closure
 from duebell.waking import wake_scheduler
+
+_AT_ONCE_S = 120
+
+
+@dataclass(frozen=True)
+class ToldLine:
+    appointment: str
+    recipient: str
+    name: str
+    when: str  # the visit's time, as people say it
+    channel: str
+    sent: str  # when the message goes, likewise
+    waits: bool  # for quiet hours to end, or for anything else
+    text: str  # If an address has several visits, it gets these in one message.
 
 
 @dataclass(frozen=True)
@@ -33,6 +53,14 @@ class Closed:
     calls: list[CallLine]  # those visits
     sample: str  # one of the messages
     other_clinicians: list[str]  # whose visits stay, in case one is the same under another spelling
+    told: list[ToldLine]
+    clinicians: list[str]  # all who have a coming visit there on that day
+
+
+@dataclass(frozen=True)
+class ClosureLine:
+    day: str
+    clinician: str
 
 
 @dataclass(frozen=True)
@@ -40,7 +68,7 @@ class Reopened:
     reinstated: int
 
 
-class Close(Operation[Closed], name="close", role="act"):
+class Close(Operation[Closed], name="close", role="act", staff="manager"):
     """Cancels a day's coming visits, and tells each address once. Safe to repeat."""
 
     location: LocationKey = ""
@@ -65,7 +93,7 @@ class Close(Operation[Closed], name="close", role="act"):
             )
         visits = [each for each in covered if _may_be_closed(each)]
         before = [each for each in read_standings(deps, visits) if not each.is_given_away]
-        texts = [self._text_for(deps, each) for each in before]
+        self._check_template(deps, before)
         yesterday = day_of(now, deps.config.zone) - timedelta(1)
         update(deps.store, read_closures(deps.store), lambda c: c.with_closure(closure, yesterday))
 
@@ -77,42 +105,81 @@ class Close(Operation[Closed], name="close", role="act"):
         before.sort(key=lambda each: each.history.person.main_address or ("", ""))
         changed = deps.runtime.gather(lambda each: change_source(deps, each.visit, close), before)
         wake_scheduler(deps, chain(*(each.due_soon for each in changed)))
+        follow_closure(deps, closure, is_closed=True)
         closed = [each.source for each in changed if isinstance(each.source, Appointment)]
         after = [each for each in read_standings(deps, closed) if not each.is_given_away]
+        after.sort(key=lambda each: (each.visit.start_at, each.visit.id))
         wording = Wording(deps.config, paused_channels(deps.store, deps.config.channels))
-        calls = [
-            CallLine.of(x, closure.day, wording)
-            for x in after
-            if x.standing.reason and not x.standing.next
-        ]
-        messages = {_message_to(deps, each) for each in after} - {None}
-        newly = sum(not visit.override for visit in visits)
+        shown = [each for each in after if sees_visit(deps, each.visit)]
+        unreachable = (each for each in shown if each.standing.reason and not each.standing.next)
+        calls = [CallLine.of(each, closure.day, wording) for each in unreachable]
+        told = [self._told(wording, x, x.standing.next, now) for x in shown if x.standing.next]
+        texts = (self._text(deps.config, x, c) for x in shown for c in self._channels(deps, x)[:1])
         return Closed(
-            newly, len(messages), len(calls), calls, next(filter(None, texts), ""), others
+            cancelled=sum(not visit.override for visit in visits),
+            messages=len({_message_to(deps, each) for each in after} - {None}),
+            unreachable=len(calls),
+            calls=calls,
+            sample=next(filter(None, texts), ""),
+            other_clinicians=others,
+            told=told,
+            clinicians=sorted({each.clinician for each in whole_day} - {""}),
         )
 
-    def _text_for(self, deps: Dependencies, found: VisitStanding) -> str:
+    def _check_template(self, deps: Dependencies, found: list[VisitStanding]) -> None:
         """Refuses, before anything is changed, a template that some visit cannot fill."""
-        config, visit = deps.config, found.visit
-        if not (
-            channels := config.correction_channels(config.plan_named(visit.plan), self.template)
-        ):
-            raise Refusal(
-                f"the deployed duebell.toml has no text under [templates.{self.template}]"
-            )
-        variables = variables_for(
-            config, [Subject(visit, visit.start_at, found.history.person)], ""
+        config = deps.config
+        for each in found:
+            if not (channels := self._channels(deps, each)):
+                raise Refusal(
+                    f"the deployed duebell.toml has no text under [templates.{self.template}]"
+                )
+            if not (visit := each.visit).plan or visit.status != "booked":
+                continue  # It is only held, and lacks its data.
+            subject = Subject(visit, visit.start_at, each.history.person)
+            variables = variables_for(config, [subject], "")
+            for channel in channels:
+                if fault := template_error(config, self.template, channel, variables):
+                    raise Refusal(f"{visit.id}: template: {fault}")
+
+    def _channels(self, deps: Dependencies, found: VisitStanding) -> tuple[Channel, ...]:
+        config = deps.config
+        return config.correction_channels(config.plan_named(found.visit.plan), self.template)
+
+    def _told(
+        self, wording: Wording, found: VisitStanding, message: NextMessage, now: float
+    ) -> ToldLine:
+        visit = found.visit
+        is_paused = message.channel in wording.paused
+        return ToldLine(
+            appointment=visit.id,
+            recipient=visit.recipient,
+            name=found.history.person.name,
+            when=wording.when(visit.start_at, visit.zone),
+            channel=message.channel,
+            sent="when sending is resumed" if is_paused else wording.when(message.at, visit.zone),
+            waits=is_paused or message.at > now + _AT_ONCE_S,
+            text=self._text(wording.config, found, message.channel),
         )
-        if not visit.plan or visit.status != "booked":  # it is only held, and lacks its data
-            return ""
-        for channel in channels:
-            if fault := template_error(config, self.template, channel, variables):
-                raise Refusal(f"{visit.id}: template: {fault}")
-        template = template_for(config, self.template, channels[0], "")[1]
-        return render(template, channels[0], variables | SAMPLE_LINKS).text if template else ""
+
+    def _text(self, config: Config, found: VisitStanding, channel: Channel) -> str:
+        visit, person = found.visit, found.history.person
+        subjects = [Subject(visit, visit.start_at, person)]
+        content = render_for(config, self.template, channel, person, subjects, SAMPLE_LINKS)
+        return content.text if content and visit.plan else ""
 
 
-class Reopen(Operation[Reopened], name="reopen", role="act"):
+class ListClosures(Operation[list[ClosureLine]], name="closures", role="desk", staff="manager"):
+    location: LocationKey = ""
+
+    def run(self, deps: Dependencies) -> list[ClosureLine]:
+        today = day_of(deps.runtime.now(), deps.config.zone_of(self.location))
+        own = (x for x in read_closures(deps.store).closures if x.location == self.location)
+        coming = sorted((x.day, x.override.clinician) for x in own if x.day >= today)
+        return [ClosureLine(day.isoformat(), clinician) for day, clinician in coming]
+
+
+class Reopen(Operation[Reopened], name="reopen", role="act", staff="manager"):
     """Undoes a closure. Whoever was told of it is told that the visit is on."""
 
     location: LocationKey = ""
@@ -134,6 +201,7 @@ class Reopen(Operation[Reopened], name="reopen", role="act"):
 
         visits = [v for v in _covered(deps, closure) if v.is_closed]
         wake_scheduler(deps, chain(*deps.runtime.gather(reopen, visits)))
+        follow_closure(deps, closure, is_closed=False)
         return Reopened(sum(visit.status == "booked" for visit in visits))
 
 
@@ -163,8 +231,8 @@ def _closure(deps: Dependencies, location: str, day: str, override: Override) ->
 
 
 def _covered(deps: Dependencies, closure: Closure) -> list[Appointment]:
-    visits, after = visits_around(deps, closure.day, None)
+    visits, after = visits_around(deps, closure.day, None, closure.location)
     while after:
-        more, after = visits_around(deps, closure.day, after)
+        more, after = visits_around(deps, closure.day, after, closure.location)
         visits += more
     return [each for each in visits if each.start_at > deps.runtime.now() and closure.covers(each)]

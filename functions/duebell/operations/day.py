@@ -60,7 +60,7 @@ class ShowDay(Operation[VisitLines], name="day", role="desk", staff="desk"):
 
 
 class News(Operation[NewsView], name="news", role="read", staff="desk"):
-    """An open page asks this twice a minute, so it reads little and names nobody."""
+    """An open page asks this once or twice a minute, so it reads little and names nobody."""
 
     location: LocationKey = ""
 

@@ -9,7 +9,7 @@ import msgspec
 from pydantic import TypeAdapter, ValidationError
 
 from duebell.config.validation import field_errors
-from duebell.intake import operations as imports
+from duebell.intake import operations as intake
 from duebell.intake.files import snapshot_operations
 from duebell.operation import OPERATIONS, BadRequest, NotFound, Operation, Refusal, Role, may
 from duebell.operations import (
@@ -20,6 +20,8 @@ from duebell.operations import (
     conversations,
     day,
     drill,
+    edits,
+    imports,
     lookup,
     misses,
     opt_outs,
@@ -34,12 +36,13 @@ from duebell.operations import (
 )
 from duebell.operations.access import check_role, check_sites
 from duebell.ports import Deleted, Dependencies, T
+from duebell.queries import with_edits
 
 # Importing a module registers its operations.
 _MODULES = (
     *(call_list, calls, channels, closures, conversations, day, drill, lookup, misses, opt_outs),
     *(people, reminders, repairs, replies, report, staff, status, unknowns),
-    *(imports, snapshot_operations),
+    *(edits, imports, intake, snapshot_operations),
 )
 _MAX_CALLER_CHARACTERS = 2048
 
@@ -69,12 +72,15 @@ class Dispatcher:
             raise BadRequest(
                 "\n".join(f"{key}: {why}" for key, why in field_errors(error))
             ) from None
-        if kind.ROLE != "read":  # first, so that not even a crash leaves an act unrecorded
+        deps = self.deps
+        if kind.ROLE != "read":  # That role shows no patient, no message and no site.
+            # This is first, so that not even a crash leaves an act unrecorded.
             self._audit(kind.NAME, operation.references())
+            deps = with_edits(deps)
         if viewer:
-            check_sites(self.deps, operation.fields())
+            check_sites(deps, operation.fields())
         try:
-            result = operation.run(self.deps)
+            result = operation.run(deps)
         except Deleted:
             raise NotFound("it has just been erased") from None
         if found := operation.references_in(result):

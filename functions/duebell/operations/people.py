@@ -8,6 +8,7 @@ from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, Channel
 from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.record import DAY_S
 from duebell.formats.records.fields import AnyCase, Reference
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies
@@ -21,8 +22,10 @@ from duebell.privacy.consent import (
     opt_out,
 )
 from duebell.privacy.erasure import erase, is_known
-from duebell.reporting.totals import count_opt_out
-from duebell.reporting.visits import count_of, count_visit, write_count
+from duebell.reporting.opt_outs import count_opt_out, site_of, uncount_opt_out
+from duebell.reporting.visits import count_in_advance, count_visit
+
+_A_MISTAKE_WITHIN_S = DAY_S  # The report forgets an opt-out that staff undo this soon.
 
 STILL_HELD = (
     "The table's point-in-time backups hold the deleted data for up to 35 days.",
@@ -31,7 +34,7 @@ STILL_HELD = (
     "Logs hold the ids of reminders, but no contact detail or text, until they expire.",
     "On a shared phone, replies that are filed under somebody else stay with that person.",
     "An opt-out stays, as a keyed hash of the address.",
-    "The monthly report keeps their visits as counts, by day and site.",
+    "The monthly report keeps their visits as counts, by time and site.",
 )
 
 
@@ -144,8 +147,15 @@ def _set_consent(
     if out:
         opt_out(deps, person, channels, now)
         address = person.addresses.get(channel) if channel else person.main_address
-        count_opt_out(deps, address.key if address else person.id, now)
-    others = () if out else tuple(opt_in(deps, person, channels))
+        count_opt_out(deps, address.key if address else person.id, now, site_of(deps, [person]))
+        return ConsentView.of(deps, find_recipient(deps, recipient))
+    others = tuple(opt_in(deps, person, channels))
+    keys = [key for each in channels for key in keys_on(person, each) or [person.id]]
+    consents = deps.store.get_many(Consent, keys)
+    for key in dict.fromkeys(
+        key for key in keys if key not in consents or not consents[key].blocks
+    ):
+        uncount_opt_out(deps, key, now - _A_MISTAKE_WITHIN_S, now)
     return replace(ConsentView.of(deps, find_recipient(deps, recipient)), still_opted_out=others)
 
 
@@ -156,4 +166,4 @@ def _count_before_erasure(deps: Dependencies, person: Recipient) -> None:
         if not is_given_away:
             count_visit(deps, visit, history.reminders.values(), now)
         if visit.is_counted(visit.start_at) and not visit.is_counted(now):
-            write_count(deps, replace(count_of(deps, visit, standing), is_final=False))
+            count_in_advance(deps, visit, standing)

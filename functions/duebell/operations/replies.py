@@ -21,7 +21,7 @@ from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies, update
 from duebell.privacy.consent import NEEDS_START, add_block, lift_blocks
 from duebell.queries import first_page, read_records
-from duebell.reporting.totals import count_opt_out, uncount_opt_out
+from duebell.reporting.opt_outs import count_address_opt_out, uncount_opt_out
 
 _RECENT_S = DAY_S
 _MAX_OPEN, _MAX_OTHERS = 100, 30
@@ -201,7 +201,7 @@ def _close(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
 
 def _stop(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
     add_block(deps.store, reply.phone_key, Block("stop", reply.at, reply.id))
-    count_opt_out(deps, reply.phone_key, reply.at, reply.site)
+    count_address_opt_out(deps, reply.phone_key, reply.at, reply.site)
     stopped = update(deps.store, reply, lambda r: replace(r, effect="opted-out"))
     return stopped, "This phone gets no more texts."
 
@@ -221,5 +221,5 @@ def _allow(deps: Dependencies, reply: PatientReply) -> tuple[PatientReply, str]:
     undone = update(deps.store, reply, lambda r: replace(r, effect="undone"))
     if reason := still_blocked_by(deps, reply, consent):
         return undone, f"Undone, but texts are still blocked ({reason})."
-    uncount_opt_out(deps, reply.phone_key, reply.at)
+    uncount_opt_out(deps, reply.phone_key, reply.at, reply.at)
     return undone, "This phone gets texts again."

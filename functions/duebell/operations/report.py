@@ -1,24 +1,28 @@
-"""How reminders did in a month."""
+"""How reminders did in a month, and over a year."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from duebell import table
 from duebell.desk.standings import read_standings
+from duebell.desk.visibility import has_every_site
 from duebell.desk.wording import Wording
-from duebell.domain.counts import Count, SegmentCount
-from duebell.domain.record import DAY_S, END_OF_TIME
+from duebell.domain.counts import Count, MonthTotals, days_of, month_of, months_until
+from duebell.domain.record import DAY_S, END_OF_TIME, epoch, utc
 from duebell.domain.schedule.source import Appointment
-from duebell.formats.records.fields import Day, Month
+from duebell.formats.records.fields import Day, LocationKey, Month
 from duebell.operation import Operation
 from duebell.ports import Dependencies
-from duebell.queries import keys_by_time, read_keys, read_records
+from duebell.queries import keys_by_time, read_records
+from duebell.reporting.lines import ReportLine, report_line
+from duebell.reporting.segments import segments_in
+from duebell.reporting.totals import count_keys
 from duebell.reporting.visits import count_id, count_of
 
 # A page is whole days, and ends once it has cost this much. A visit costs far more than a key.
 _PAGE_COST, _VISIT_COST = 20_000, 20
+_TREND_MONTHS = 13  # so that a month stands beside the same one a year before
 
 BySite = dict[str, dict[str, int]]
 
@@ -31,20 +35,9 @@ class ReportPage:
 
 
 @dataclass(frozen=True)
-class ReportLine:
-    month: str
-    location: str
-    visits: int
-    reached: int
-    confirmed: int
-    listed: int
-    arrived: int
-    no_shows: int
-    # Of those whose attendance is known. None if nobody's is.
-    no_show_rate_reached: float | None
-    no_show_rate_not_reached: float | None
-    opt_outs: int
-    segments: dict[str, int]
+class TrendView:
+    months: list[ReportLine]  # They begin with the first that has anything.
+    by_site: list[ReportLine]
 
 
 class Report(Operation[ReportPage], name="report", role="desk"):
@@ -54,30 +47,24 @@ class Report(Operation[ReportPage], name="report", role="desk"):
     after: Day | None = None
 
     def run(self, deps: Dependencies) -> ReportPage:
-        first_at = int(_midnight(f"{self.month}-01"))
-        days = range(first_at - DAY_S, first_at + 32 * DAY_S, DAY_S)  # the month, in any zone
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         site_name, cost, after = Wording(deps.config).site, 0, None
-        for day_at in (each for each in days if not self.after or each >= _midnight(self.after)):
+        first_at = epoch(f"{self.after}T00:00Z") if self.after else 0
+        for day_at in (each for each in days_of(self.month) if each >= first_at):
             if cost >= _PAGE_COST:
-                after = f"{datetime.fromtimestamp(day_at, UTC):%F}"
+                after = utc(day_at)[:10]
                 break
-            found = self._stored(deps, day_at)
+            keys = count_keys(deps.store, self.month, day_at)
+            found = {table.id_in(key): table.tags_and_site_in(key) for key in keys}
             live = list(self._live(deps, day_at, found))
             cost += len(found) + _VISIT_COST * len(live)
             found |= {count.id: (",".join(count.tags), count.site) for count in live}
             for tags, site in found.values():
                 counts[site_name(site)][tags] += 1
         segments: BySite = defaultdict(dict)
-        keys = read_keys(deps.store, "calendar", table.SEGMENT_COUNTS.format(self.month), " ", "~")
-        for each in () if self.after else read_records(deps.store, SegmentCount, keys):
+        for each in () if self.after else segments_in(deps, [self.month]):
             segments[site_name(each.site)][each.provider] = each.sms_segments
         return ReportPage({site: dict(own) for site, own in counts.items()}, dict(segments), after)
-
-    def _stored(self, deps: Dependencies, day_at: int) -> dict[str, tuple[str, str]]:
-        partition = table.COUNTS.format(self.month)
-        keys = keys_by_time(deps.store, "calendar", partition, day_at, day_at, None)
-        return {table.id_in(key): table.tags_and_site_in(key) for key in keys}
 
     def _live(
         self, deps: Dependencies, day_at: int, stored: Mapping[str, object]
@@ -96,6 +83,32 @@ class Report(Operation[ReportPage], name="report", role="desk"):
                 yield count
 
 
+class Trend(Operation[TrendView], name="trend", role="desk", staff="manager"):
+    """The months up to this one. It reads only stored totals, so it has no coming visit."""
+
+    month: Month | None = None
+    location: LocationKey = ""
+
+    def run(self, deps: Dependencies) -> TrendView:
+        last = self.month or month_of(deps.runtime.now(), deps.config.zone)
+        months, site_name = months_until(last, _TREND_MONTHS), Wording(deps.config).site
+        own = () if has_every_site(deps) or not deps.viewer else deps.viewer.sites
+        sites = [self.location] if self.location else own
+        pages = {month: ReportPage(defaultdict(dict), defaultdict(dict), None) for month in months}
+        for month, stored in deps.store.get_many(MonthTotals, months).items():
+            for site, tags, number in (x for x in stored.totals if not sites or x.site in sites):
+                pages[month].counts[site_name(site)][tags] = number
+        for each in (x for x in segments_in(deps, months) if not sites or x.site in sites):
+            pages[each.month].segments[site_name(each.site)][each.provider] = each.sms_segments
+        first = next((m for m, page in pages.items() if page.counts or page.segments), last)
+
+        def lines(*, by_site: bool) -> list[ReportLine]:
+            shown = (month for month in months if month >= first)
+            return [x for m in shown for x in report_lines(m, [pages[m]], by_site=by_site)]
+
+        return TrendView(lines(by_site=False), lines(by_site=True))
+
+
 def report_lines(month: str, pages: Iterable[ReportPage], *, by_site: bool) -> list[ReportLine]:
     counts: dict[str, Counter[str]] = defaultdict(Counter, {} if by_site else {"": Counter()})
     segments: dict[str, Counter[str]] = defaultdict(Counter)
@@ -104,33 +117,4 @@ def report_lines(month: str, pages: Iterable[ReportPage], *, by_site: bool) -> l
             for site, numbers in found.items():
                 totals[site if by_site else ""].update(numbers)
     sites = sorted(counts.keys() | segments.keys(), key=lambda site: (not site, site))
-    return [_line(month, site, counts[site], segments[site]) for site in sites]
-
-
-def _line(month: str, site: str, counts: Counter[str], segments: Counter[str]) -> ReportLine:
-    def total(*tags: str) -> int:
-        return sum(n for joined, n in counts.items() if set(tags) <= set(joined.split(",")))
-
-    def rate(no_shows: int, arrived: int) -> float | None:
-        return round(no_shows / (no_shows + arrived), 4) if no_shows + arrived else None
-
-    no_shows, arrived = total("no-show"), total("arrived")
-    reached = total("reached", "no-show"), total("reached", "arrived")
-    return ReportLine(
-        month=month,
-        location=site,
-        visits=total("visit"),
-        reached=total("reached"),
-        confirmed=total("confirmed"),
-        listed=total("listed"),
-        arrived=arrived,
-        no_shows=no_shows,
-        no_show_rate_reached=rate(*reached),
-        no_show_rate_not_reached=rate(no_shows - reached[0], arrived - reached[1]),
-        opt_outs=total("opt-out"),
-        segments=dict(sorted(segments.items())),
-    )
-
-
-def _midnight(day: str) -> float:
-    return datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp()
+    return [report_line(month, site, counts[site], segments[site]) for site in sites]

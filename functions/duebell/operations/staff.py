@@ -9,7 +9,7 @@ from duebell import table
 from duebell.domain.patients import addresses
 from duebell.domain.staff import StaffMember, StaffRole
 from duebell.formats.records.fields import LocationKey
-from duebell.operation import Operation, Refusal
+from duebell.operation import Forbidden, Operation, Refusal
 from duebell.ports import Conflict, Deleted, Dependencies, NotReady, update
 from duebell.queries import owned_by
 
@@ -34,6 +34,7 @@ class StaffLine:
     role: StaffRole
     locations: list[str]  # Empty means every site.
     has_signed_in: bool
+    can_change: bool  # whether the one who asks may
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class StaffRemoved:
     was_member: bool
 
 
-class AddStaff(Operation[StaffAdded], name="staff-add", role="act"):
+class AddStaff(Operation[StaffAdded], name="staff-add", role="act", staff="manager"):
     """For somebody who is there already, it sets their role and sites. Safe to repeat."""
 
     email: StaffEmail
@@ -63,21 +64,23 @@ class AddStaff(Operation[StaffAdded], name="staff-add", role="act"):
     def run(self, deps: Dependencies) -> StaffAdded:
         sites = tuple(sorted(set(self.locations)))
         known = deps.store.get(StaffMember, member_id(deps, self.email))
+        _check_may_manage(deps, self.email, sites)
+
+        def change(member: StaffMember) -> StaffMember:
+            _check_may_manage(deps, self.email, member.sites if member.etag else sites)
+            return replace(member, role=self.role, sites=sites)
+
         try:
-            member = update(
-                deps.store,
-                known or self._newcomer(deps),
-                lambda each: replace(each, role=self.role, sites=sites),
-            )
+            member = update(deps.store, known or self._newcomer(deps), change)
             was_emailed = deps.accounts is not None and deps.accounts.invite(self.email)
         except NotReady as error:
-            raise Refusal(f"Cognito gave {error}, so no invitation went; run this again") from None
+            raise Refusal(f"Cognito gave {error}, so no invitation went; try again") from None
         if was_emailed and member.subject:  # The account that they signed in with is gone.
             invitation = deps.runtime.token()
             member = update(
                 deps.store, member, lambda each: replace(each, subject="", invitation=invitation)
             )
-        return StaffAdded(_line(member), is_new=known is None, was_emailed=was_emailed)
+        return StaffAdded(_line(deps, member), is_new=known is None, was_emailed=was_emailed)
 
     def references(self) -> dict[str, Any]:
         return super().references() | {"staff": self.email}
@@ -94,7 +97,7 @@ class AddStaff(Operation[StaffAdded], name="staff-add", role="act"):
         )
 
 
-class RemoveStaff(Operation[StaffRemoved], name="staff-remove", role="act"):
+class RemoveStaff(Operation[StaffRemoved], name="staff-remove", role="act", staff="manager"):
     """The member goes first, because that is what ends their sessions. Safe to repeat."""
 
     email: StaffEmail
@@ -103,6 +106,7 @@ class RemoveStaff(Operation[StaffRemoved], name="staff-remove", role="act"):
         member = deps.store.get(StaffMember, member_id(deps, self.email))
         removed = StaffRemoved(was_member=member is not None)
         while member:
+            _check_may_manage(deps, self.email, member.sites)
             try:
                 deps.store.delete(member)
                 break
@@ -115,7 +119,7 @@ class RemoveStaff(Operation[StaffRemoved], name="staff-remove", role="act"):
                 deps.accounts.delete(self.email)
         except NotReady as error:
             cause = f"they are locked out, but Cognito gave {error} and keeps their account"
-            raise Refusal(f"{cause}; run this again") from None
+            raise Refusal(f"{cause}; try again") from None
         return removed
 
     def references(self) -> dict[str, Any]:
@@ -129,8 +133,25 @@ class ListStaff(Operation[StaffList], name="staff-list", role="act", staff="mana
         own = set(deps.viewer.sites if deps.viewer else ())
         members = owned_by(deps.store, StaffMember, table.STAFF)
         shown = (m for m in members if not own or not m.sites or own.intersection(m.sites))
-        return StaffList(sorted(map(_line, shown), key=lambda line: line.email))
+        return StaffList(sorted((_line(deps, m) for m in shown), key=lambda line: line.email))
 
 
-def _line(member: StaffMember) -> StaffLine:
-    return StaffLine(member.email, member.role, list(member.sites), bool(member.subject))
+def _line(deps: Dependencies, member: StaffMember) -> StaffLine:
+    can_change = not _why_not_manage(deps, member.email, member.sites)
+    return StaffLine(member.email, member.role, [*member.sites], bool(member.subject), can_change)
+
+
+def _check_may_manage(deps: Dependencies, email: str, sites: tuple[str, ...]) -> None:
+    if why := _why_not_manage(deps, email, sites):
+        raise Forbidden(why)
+
+
+def _why_not_manage(deps: Dependencies, email: str, sites: tuple[str, ...]) -> str:
+    """A manager gives and takes only their own sites, and cannot lock themselves out."""
+    if not (viewer := deps.viewer):
+        return ""
+    if email == viewer.email:
+        return "you cannot change your own access; ask another manager"
+    if viewer.sites and not (sites and set(sites) <= set(viewer.sites)):
+        return "you can manage only people who work at your own sites, and at no other"
+    return ""

@@ -14,7 +14,7 @@ from duebell.domain.replies.reply import PatientReply
 from duebell.domain.statements import Span, Statement, without
 from duebell.ports import Dependencies, Store, update
 from duebell.queries import holders_of, survivor_of, survivors_of
-from duebell.reporting.totals import count_opt_out
+from duebell.reporting.opt_outs import count_address_opt_out
 
 NEEDS_START = "they texted STOP, so the provider sends nothing until they text START"
 
@@ -35,7 +35,7 @@ def block(deps: Dependencies, key: str, reason: str) -> None:
     now = deps.runtime.now()
     add_block(deps.store, key, Block(reason, now))
     if reason in OPT_OUTS:
-        count_opt_out(deps, key, now)
+        count_address_opt_out(deps, key, now)
 
 
 def add_block(store: Store, key: str, new: Block) -> None:

@@ -7,7 +7,7 @@ so is the same in each copy.
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from duebell import table
@@ -21,8 +21,9 @@ from duebell.domain.reminders.notices import RECORD_SYSTEM
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment
+from duebell.intake.writing import is_restated
 from duebell.ports import Dependencies
-from duebell.queries import owned_by, survivors_of
+from duebell.queries import owned_by, survivors_of, with_edits
 
 EventType = Literal[
     "delivered",
@@ -60,7 +61,8 @@ class ClinicEvent:
 
 
 def events_of(deps: Dependencies, changes: Sequence[Change]) -> list[ClinicEvent]:
-    changes = [each for each in changes if not _is_restated(each)]
+    # Each night's export writes to every visit and patient, though few of them have changed.
+    changes = [each for each in changes if not is_restated(each.new, each.old)]
     events = list(_not_reached(deps, changes))
     for old, new, at in changes:
         match new:
@@ -75,14 +77,6 @@ def events_of(deps: Dependencies, changes: Sequence[Change]) -> list[ClinicEvent
             case PatientReply():
                 events += _of_reply(old, new)
     return list({event.id: event for event in events}.values())
-
-
-def _is_restated(change: Change) -> bool:
-    """Each night's export writes to every visit and patient, though few of them have changed."""
-    old, new, _ = change
-    if not (old and isinstance(new, Appointment | Recipient)):
-        return False
-    return bool(old == replace(new, etag=old.etag, statements=old.statements))
 
 
 def _event(type: EventType, identity: object, at: float, **references: str) -> ClinicEvent:
@@ -120,7 +114,7 @@ def _not_reached(deps: Dependencies, changes: Sequence[Change]) -> Iterator[Clin
     for key in sorted({key for change in changes for key in _harder_to_reach(deps, change)}):
         visits |= {v.id: v for v in owned_by(deps.store, Appointment, key) if v.start_at > now}
     current = [visit for visit in visits.values() if _matters(visit, now)]
-    for found in read_standings(deps, current) if current else ():
+    for found in read_standings(with_edits(deps), current) if current else ():
         visit, reason = found.visit, found.standing.reason or ""
         is_listed = found.standing.needs_a_call and reason != "rebook"
         if is_listed and (visit.id in failed or _is_settled(found, now)):

@@ -1,19 +1,31 @@
 """Counts each visit once: as it stood when it began, and with whether its patient came."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from datetime import datetime, time
 
+from duebell import table
 from duebell.addressing import addressed
-from duebell.domain.counts import Count, month_of
+from duebell.domain.counts import (
+    BEFORE_GO_LIVE,
+    CLOSED_VISIT,
+    VISIT,
+    Count,
+    FirstCount,
+    month_of,
+    utc_day_at,
+)
 from duebell.domain.patients.consent import WRONG_NUMBER, Consent
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.record import DAY_S
+from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.schedule.closures import Closure
 from duebell.domain.schedule.history import VisitHistory
-from duebell.domain.schedule.source import ATTENDANCE, Appointment
+from duebell.domain.schedule.source import ATTENDANCE, Appointment, clinician_words
 from duebell.domain.schedule.standing import Reach, Standing, standing_of
-from duebell.ports import Dependencies, update
-from duebell.queries import read_recipient
+from duebell.ports import Conflict, Dependencies, update
+from duebell.queries import read_recipient, read_records
+from duebell.reporting.totals import count_keys, note_changed
 from duebell.table import keep_until
 
 
@@ -21,11 +33,15 @@ def count_id(deps: Dependencies, visit_id: str, start_at: float) -> str:
     return deps.keyed_hash(Count.KIND, f"{visit_id}/{int(start_at)}")
 
 
-def count_of(deps: Dependencies, visit: Appointment, standing: Standing) -> Count:
+def count_of(
+    deps: Dependencies, visit: Appointment, standing: Standing, *, is_history: bool = False
+) -> Count:
     was_called = any(call.was_listed for call in visit.calls)
     was_ever_booked = visit.plan  # unlike a walk-in
+    is_live = standing.reason != "not-live" and deps.config.is_live_at(visit.location)
+    was_texted = standing.latest and not (standing.latest.is_call or standing.latest.is_rehearsal)
     tags = {
-        "visit": True,
+        VISIT if was_texted or (is_live and not is_history) else BEFORE_GO_LIVE: True,
         "reached": standing.proof,
         "confirmed": standing.response == "confirmed" and standing.proof,
         "listed": was_called or (was_ever_booked and standing.needs_a_call),
@@ -36,7 +52,7 @@ def count_of(deps: Dependencies, visit: Appointment, standing: Standing) -> Coun
 
 
 def count_visit(
-    deps: Dependencies, visit: Appointment, reminders: Iterable[Reminder], now: float
+    deps: Dependencies, visit: Appointment, reminders: Collection[Reminder], now: float
 ) -> None:
     """Safe to repeat. It also takes back a count of a visit that turns out not to have been."""
     counts = {start_at: _blank(deps, visit, start_at) for start_at in visit.to_recount}
@@ -44,12 +60,41 @@ def count_visit(
         if _is_outlived_by_its_count(deps, visit, now):
             counts.pop(visit.start_at, None)
         else:
-            counts[visit.start_at] = count_of(deps, visit, _standing(deps, visit, reminders, now))
+            is_history = visit.start_at < _first_counted_at(deps, visit.location) and not reminders
+            standing = _standing(deps, visit, reminders, now)
+            counts[visit.start_at] = count_of(deps, visit, standing, is_history=is_history)
     for count in counts.values():
-        write_count(deps, count)
+        _write(deps, count)
 
 
-def write_count(deps: Dependencies, new: Count) -> None:
+def count_in_advance(deps: Dependencies, visit: Appointment, standing: Standing) -> None:
+    """For a coming visit that is about to be erased."""
+    count, key = count_of(deps, visit, standing), _clinician_key(deps, visit.clinician)
+    _write(deps, replace(count, is_final=False, start_at=visit.start_at, clinician_key=key))
+
+
+def follow_closure(deps: Dependencies, closure: Closure, *, is_closed: bool) -> None:
+    """Erased patients' visits are only counts, so a closure has to take those out itself."""
+    store, now, zone = deps.store, deps.runtime.now(), deps.config.zone_of(closure.location)
+    was, becomes = (VISIT, CLOSED_VISIT) if is_closed else (CLOSED_VISIT, VISIT)
+    clinician_key = _clinician_key(deps, closure.override.clinician)
+
+    def change(count: Count) -> Count:
+        start_at = count.start_at or count.day_at + DAY_S / 2  # Format 3 had only the day.
+        is_then = start_at > now and day_of(start_at, zone) == closure.day
+        is_covered = is_then and clinician_key in ("", count.clinician_key)
+        applies = is_covered and not count.is_final and count.tags[:1] == (was,)
+        return replace(count, tags=(becomes, *count.tags[1:])) if applies else count
+
+    ends = (datetime.combine(closure.day, each, zone).timestamp() for each in (time.min, time.max))
+    for day_at in sorted(set(map(utc_day_at, ends))):
+        keys = count_keys(store, f"{closure.day:%Y-%m}", day_at)
+        own = (key for key in keys if table.tags_and_site_in(key)[1] == closure.location)
+        for count in (each for each in read_records(store, Count, own) if not each.is_final):
+            note_changed(store, update(store, count, change), now)
+
+
+def _write(deps: Dependencies, new: Count) -> None:
     def merge(old: Count) -> Count:
         if (old.revision, bool(old.tags)) > (new.revision, bool(new.tags)):
             return old
@@ -60,7 +105,21 @@ def write_count(deps: Dependencies, new: Count) -> None:
             merged = replace(merged, tags=tags, is_final=True)
         return old if old.etag and merged == old else merged
 
-    update(deps.store, deps.store.get(Count, new.id) or new, merge)
+    count = update(deps.store, deps.store.get(Count, new.id) or new, merge)
+    note_changed(deps.store, count, deps.runtime.now())
+
+
+def _first_counted_at(deps: Dependencies, site: str) -> float:
+    """A first export often has past days, whose visits duebell had no chance to remind of."""
+    first = FirstCount(id=site or "-", at=deps.runtime.now())
+    try:
+        return (deps.store.get(FirstCount, first.id, consistent=False) or deps.store.put(first)).at
+    except Conflict as conflict:
+        return float(conflict.current.at)
+
+
+def _clinician_key(deps: Dependencies, name: str) -> str:
+    return deps.keyed_hash("clinician", " ".join(clinician_words(name))) if name else ""
 
 
 def _is_outlived_by_its_count(deps: Dependencies, visit: Appointment, now: float) -> bool:
@@ -73,7 +132,7 @@ def _is_outlived_by_its_count(deps: Dependencies, visit: Appointment, now: float
 
 
 def _blank(deps: Dependencies, visit: Appointment, start_at: float) -> Count:
-    day_at = int(start_at // DAY_S * DAY_S)
+    day_at = utc_day_at(start_at)
     return Count(
         id=count_id(deps, visit.id, start_at),
         month=month_of(start_at, visit.zone),

@@ -1,4 +1,4 @@
-"""Gives the items of an earlier release the index keys that they lack, once after an upgrade.
+"""Gives the items of an earlier release the index keys and totals that they lack, once.
 
 It changes no fact and every write is conditional, so a page may be done twice, by two at once.
 """
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from duebell import table
 from duebell.domain.bookkeeping import Backfill
+from duebell.domain.counts import Count
 from duebell.domain.patients.name_keys import name_key_of
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, Record
@@ -18,6 +19,7 @@ from duebell.domain.schedule.source import Appointment
 from duebell.intake.planning.listings import write_listings
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.name_search import file_other_surnames
+from duebell.reporting.totals import note_changed
 
 _PAGE = 500
 _DEPLOY_S = 900  # For this long, a function of the earlier release may still be writing.
@@ -73,6 +75,10 @@ def _list_visit(deps: Dependencies, visit: Appointment) -> None:
         write_listings(deps, visit, deps.store.get_many(Reminder, visit.reminder_ids).values())
 
 
+def _have_added_up(deps: Dependencies, count: Count) -> None:
+    note_changed(deps.store, count, deps.runtime.now())
+
+
 def _index_ending(deps: Dependencies, reminder: Reminder) -> None:
     """Any write works out an item's index keys afresh."""
     if not reminder.work_list and reminder.state not in table.UNINDEXED_STATES:
@@ -85,4 +91,5 @@ _PASSES = (
     _Pass(Appointment, _list_visit, 0),
     _Pass(Recipient, _file_name, _DEPLOY_S),
     _Pass(Reminder, _index_ending, _DEPLOY_S),
+    _Pass(Count, _have_added_up, _DEPLOY_S),
 )

@@ -7,6 +7,7 @@ from typing import Any
 
 from duebell import table
 from duebell.domain.batching import batched
+from duebell.domain.counts import DayTotals
 from duebell.domain.limits import TICK_WRAP_UP_S
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.name_keys import OtherSurname
@@ -16,6 +17,7 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.reminders.transitions import drop_data
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment, Series
+from duebell.editing.revisions import drop_replaced_edits
 from duebell.inbound.holds import maintain_holds
 from duebell.inbound.replies import finish_reply
 from duebell.intake.planning.reconcile import maintain_source
@@ -23,10 +25,12 @@ from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.name_search import maintain_other_surname
 from duebell.privacy.retention import maintain_recipient
 from duebell.queries import keys_by_time
+from duebell.reporting.totals import add_up_day
 from duebell.scheduling.backfill import run_backfill
 
 _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
     Consent: maintain_holds,
+    DayTotals: add_up_day,
     Recipient: maintain_recipient,
     OtherSurname: maintain_other_surname,
     Appointment: maintain_source,
@@ -37,7 +41,7 @@ _MAINTAINERS: dict[type[Maintained], Callable[[Dependencies, Any], object]] = {
 
 
 def run_upkeep(deps: Dependencies, ends_at: float) -> None:
-    now = deps.runtime.now()
+    deps, now = drop_replaced_edits(deps), deps.runtime.now()
     failures: list[Exception] = []
 
     def maintain(key: str) -> None:

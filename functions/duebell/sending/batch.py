@@ -11,7 +11,8 @@ from duebell.domain.reminders import transitions
 from duebell.domain.reminders.queue_message import QueueMessage
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.ports import Deleted, Dependencies, Provider, QueueDelivery
-from duebell.reporting.totals import count_segments
+from duebell.queries import with_edits
+from duebell.reporting.segments import count_segments
 from duebell.sending.attempt import SendTask, needs_a_draft
 from duebell.sending.failover import Failover
 from duebell.sending.lookup import look_up
@@ -28,6 +29,7 @@ class Sender:
     def __init__(
         self, deps: Dependencies, channel: Channel, providers: Sequence[Provider], ends_at: float
     ) -> None:
+        deps = with_edits(deps)
         self._deps, self._channel, self._runtime = deps, channel, deps.runtime
         self._settings = deps.config.channels[channel]
         self._last_call_at = ends_at - CALL_LIMIT_S - _WRAP_UP_S

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from duebell.config.model import Config
-from duebell.content.messages import render_reminder
+from duebell.content.messages import as_sent, billed_units, render_for
 from duebell.content.quotes import quotes_of
-from duebell.content.sms import segments
 from duebell.content.variables import Subject
 from duebell.domain.channels import TRAITS
 from duebell.domain.patients.addresses import masked
@@ -71,7 +70,9 @@ def render_message(
     """Returns None if the template cannot be rendered, as when duebell.toml has changed."""
     reminder, person = parts[0].reminder, parts[0].recipient
     subjects = [Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source]
-    return render_reminder(config, reminder, reminder.channel, person, subjects, links)
+    return render_for(
+        config, reminder.template, reminder.channel, person, subjects, links, reminder.data
+    )
 
 
 def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
@@ -94,12 +95,13 @@ def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
         "confirm_url": f"{hooks_url}/confirm/{reminder.id}/{reminder.claim}",
     }
     links = links if TRAITS[channel].has_links else dict.fromkeys(links, "")
-    own_words = staff_text_of(deps, reminder)
-    content = Content(own_words.text) if own_words else render_message(deps.config, parts, links)
+    if own_words := staff_text_of(deps, reminder):
+        content: Content | None = as_sent(deps.config, channel, Content(own_words.text))
+    else:
+        content = render_message(deps.config, parts, links)
     if content is None:
         return Stop(State.FAILED, UNWRITABLE)
-    units = segments(content.text) if TRAITS[channel].has_segments else 1
-    link = links["unsubscribe_url"]
+    link, units = links["unsubscribe_url"], billed_units(channel, content)
     written = replace(message, to=address.value, content=content, unsubscribe_url=link, units=units)
     return Draft(written, parts, _quotes(deps, parts))
 

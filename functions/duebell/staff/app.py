@@ -5,20 +5,22 @@ from dataclasses import dataclass, replace
 from functools import partial
 from http import HTTPStatus
 from typing import NamedTuple
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
 from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
 
 from duebell.domain.staff import StaffMember, Viewer
-from duebell.operation import BadRequest, Forbidden, NotFound, Refusal
+from duebell.operation import Refusal
 from duebell.operations.day import News
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import Dependencies
-from duebell.staff import pages
-from duebell.staff.html import STATIC_TYPES, render, sentence, static_file
-from duebell.staff.request import Request, View
-from duebell.staff.responses import cookie_name, new_cookie, outside, redirect, respond
+from duebell.queries import with_edits
+from duebell.staff.forms import form_in
+from duebell.staff.html import STATIC_TYPES, render, static_file
+from duebell.staff.pages import access, closing, editing, front_desk, report, schedule
+from duebell.staff.request import Download, Page, Redirect, Request, View
+from duebell.staff.responses import cookie_name, download, new_cookie, outside, redirect, respond
 from duebell.staff.sessions import end_session, resume_session
 from duebell.staff.sign_in import LOGIN_S, SignIn, SignInFailed, SignInUnavailable
 
@@ -28,41 +30,51 @@ SCRIPT_HEADER, BACKGROUND = "x-duebell", "background"
 
 _LOGIN_COOKIE = "duebell-login"
 _MAX_BODY_CHARACTERS = 100_000
-_STATUSES = {
-    BadRequest: HTTPStatus.BAD_REQUEST,
-    Forbidden: HTTPStatus.FORBIDDEN,
-    NotFound: HTTPStatus.NOT_FOUND,
-}
+_MAX_UPLOAD_CHARACTERS = 6_300_000  # This is all that Lambda takes, so `upload` does the refusing.
 
 
 class Route(NamedTuple):
     method: str
     path: str
-    page: Callable[[Request], View]
+    page: Page
+    max_body_characters: int = _MAX_BODY_CHARACTERS
 
 
 ROUTES = (
-    Route("GET", "/", pages.day),
-    Route("GET", "/calls", pages.calls),
-    Route("POST", "/calls", pages.record_call),
-    Route("GET", "/replies", pages.replies),
-    Route("POST", "/replies", pages.handle_reply),
-    Route("GET", "/conversations/<key>", pages.conversation),
-    Route("POST", "/conversations/<key>", pages.text_back),
-    Route("GET", "/patients", pages.search_form),
-    Route("POST", "/patients", pages.search),
-    Route("GET", "/patients/<key>", pages.patient),
-    Route("POST", "/patients/<key>", pages.set_consent),
-    Route("GET", "/staff", pages.staff),
-    Route("GET", "/news", pages.news),
+    Route("GET", "/", front_desk.day),
+    Route("GET", "/calls", front_desk.calls),
+    Route("POST", "/calls", front_desk.record_call),
+    Route("GET", "/replies", front_desk.replies),
+    Route("POST", "/replies", front_desk.handle_reply),
+    Route("GET", "/conversations/<key>", front_desk.conversation),
+    Route("POST", "/conversations/<key>", front_desk.text_back),
+    Route("GET", "/patients", front_desk.search_form),
+    Route("POST", "/patients", front_desk.search),
+    Route("GET", "/patients/<key>", front_desk.patient),
+    Route("POST", "/patients/<key>", front_desk.set_consent),
+    Route("GET", "/news", front_desk.news),
+    Route("GET", "/close", closing.form),
+    Route("POST", "/close", closing.close),
+    Route("POST", "/reopen", closing.reopen),
+    Route("GET", "/texts", editing.index),
+    Route("GET", "/texts/edit", editing.form),
+    Route("POST", "/texts/edit", editing.change),
+    Route("GET", "/schedule", schedule.health),
+    Route("POST", "/schedule", schedule.upload, _MAX_UPLOAD_CHARACTERS),
+    Route("GET", "/schedule/<key>", schedule.file),
+    Route("POST", "/schedule/<key>", schedule.import_file),
+    Route("GET", "/report", report.page),
+    Route("GET", "/report.csv", report.download),
+    Route("GET", "/staff", access.members),
+    Route("POST", "/staff", access.change),
 )
 
 
 def staff_app(deps: Dependencies, sign_in: SignIn) -> APIGatewayHttpResolver:
     app = APIGatewayHttpResolver(debug=False)  # Debugging would print each request.
     door = _Door(deps, sign_in, app)
-    for method, path, page in ROUTES:
-        app.route(path, method)(door.guarding(page))
+    for route in ROUTES:
+        app.route(route.path, route.method)(door.guarding(route))
     app.post("/sign-out")(door.sign_out)
     # Only these answer somebody who has not signed in.
     app.get("/sign-in")(lambda: door.send_to_provider("/"))
@@ -79,15 +91,15 @@ class _Door:
     sign_in: SignIn
     app: APIGatewayHttpResolver
 
-    def guarding(self, page: Callable[[Request], View]) -> Callable[..., Response[str]]:
+    def guarding(self, route: Route) -> Callable[..., Response[str]]:
         def serve(key: str = "") -> Response[str]:
             event = self.app.current_event
-            if refusal := self._refuse_form():
+            if refusal := self._refuse_form(route.max_body_characters):
                 return refusal
             script = event.headers.get(SCRIPT_HEADER)
             token = self._cookie(SESSION_COOKIE)
             if member := resume_session(self.deps, token, is_activity=script != BACKGROUND):
-                return self._draw(page, event, member, key)
+                return self._draw(route.page, event, member, key)
             if script or event.http_method != "GET":
                 return respond(HTTPStatus.UNAUTHORIZED, _signed_out())
             query = urlencode(event.query_string_parameters)
@@ -122,13 +134,13 @@ class _Door:
         cleared = new_cookie(self.sign_in.url, SESSION_COOKIE, "", -1)
         return respond(HTTPStatus.OK, _signed_out(), headers=onward, cookie=cleared)
 
-    def _refuse_form(self) -> Response[str] | None:
+    def _refuse_form(self, max_characters: int = _MAX_BODY_CHARACTERS) -> Response[str] | None:
         """A browser says in Origin whose page made a POST, and no page can change that."""
         event = self.app.current_event
         if event.http_method != "GET" and event.headers.get("origin") != self.sign_in.url:
             words = "The form came from another website."
             return respond(HTTPStatus.FORBIDDEN, outside("Nothing was changed", words))
-        if len(event.body or "") > _MAX_BODY_CHARACTERS:
+        if len(event.body or "") > max_characters:
             words = "The form is too large."
             return respond(
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE, outside("Nothing was changed", words)
@@ -141,9 +153,12 @@ class _Door:
         return next((value for key, _, value in pairs if key.strip() == wanted), "")
 
     def _draw(
-        self, page: Callable[[Request], View], event: BaseProxyEvent, member: StaffMember, key: str
+        self, page: Page, event: BaseProxyEvent, member: StaffMember, key: str
     ) -> Response[str]:
-        config, query = self.deps.config, event.query_string_parameters
+        # The script takes no site's name from what it asks for by itself, which saves a read.
+        is_background = event.headers.get(SCRIPT_HEADER) == BACKGROUND
+        deps = self.deps if is_background else with_edits(self.deps)
+        config, query = deps.config, event.query_string_parameters
         sites = [each for each in config.locations if each in (member.sites or [each])]
         site = query.get("site") or next(iter(sites), "")
         if site not in sites and (site or member.sites):
@@ -151,22 +166,23 @@ class _Door:
             return respond(HTTPStatus.FORBIDDEN, outside("This is not your site", words))
         viewer = Viewer(member.email, member.role, member.sites, site)
         # The function may do much, and `viewer` narrows that to what this person may.
-        call = Dispatcher(replace(self.deps, viewer=viewer), "act", member.email)
-        form = dict(parse_qsl(event.decoded_body or ""))
+        call = Dispatcher(replace(deps, viewer=viewer), "act", member.email)
+        form, file = form_in(event)
         news = call(News(location=site))
-        request = Request(call, config, self.deps.runtime.now(), site, news, query, form, key)
+        request = Request(call, config, deps.runtime.now(), site, news, query, form, file, key)
         try:
             view = page(request)
         except Refusal as refusal:
-            status = _STATUSES.get(type(refusal), HTTPStatus.CONFLICT)
-            view = View(
-                "notice", {"title": "That did not work", "words": sentence(refusal)}, status
-            )
+            view = View("notice", {"title": "That did not work"}).refused(refusal)
+        if isinstance(view, Redirect):
+            return redirect(_link(site, view.path))
+        if isinstance(view, Download):
+            return download(view.name, view.csv)
         frame = {"request": request, "viewer": viewer, "sites": sites, "to": partial(_link, site)}
         return respond(view.status, render(view.template, config=config, **frame, **view.shown))
 
 
-def _link(site: str, path: str, **query: object) -> str:
+def _link(site: str, path: str, /, **query: object) -> str:
     """Every link keeps the site. A site's key needs no quoting."""
     if query:
         return f"{path}?{urlencode({'site': site, **query} if site else query)}"

@@ -1,6 +1,6 @@
 """What a page is given, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from http import HTTPStatus
@@ -8,10 +8,18 @@ from typing import Any, NamedTuple
 
 from duebell.config.model import Config
 from duebell.domain.record import day_of
+from duebell.operation import BadRequest, Forbidden, NotFound, Refusal
 from duebell.operations.day import NewsView
 from duebell.operations.dispatcher import Dispatcher
+from duebell.staff.forms import File
+from duebell.staff.html import sentence
 
 _LAG_S = 3
+_STATUSES = {
+    BadRequest: HTTPStatus.BAD_REQUEST,
+    Forbidden: HTTPStatus.FORBIDDEN,
+    NotFound: HTTPStatus.NOT_FOUND,
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,8 @@ class Request:
     news: NewsView  # It was read first, so the page is at least as new.
     query: Mapping[str, str]
     form: Mapping[str, str]
-    key: str  # the keyed hash at the end of the path, if it has one
+    file: File
+    key: str  # the keyed hash or the id at the end of the path, if it has one
 
     @property
     def today(self) -> date:
@@ -43,3 +52,20 @@ class View(NamedTuple):
     template: str
     shown: Mapping[str, Any]
     status: HTTPStatus = HTTPStatus.OK
+
+    def refused(self, refusal: Refusal) -> "View":
+        """The same page, which now says why the request was not carried out."""
+        status = _STATUSES.get(type(refusal), HTTPStatus.CONFLICT)
+        return View(self.template, {**self.shown, "problem": sentence(refusal)}, status)
+
+
+class Redirect(NamedTuple):
+    path: str
+
+
+class Download(NamedTuple):
+    name: str
+    csv: str
+
+
+Page = Callable[[Request], View | Redirect | Download]

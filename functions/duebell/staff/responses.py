@@ -36,8 +36,14 @@ def respond(
     return Response(status, f"{media_type}; charset=utf-8", body, all_headers, cookies)
 
 
-def redirect(url: str, cookie: Cookie) -> Response[str]:
+def redirect(url: str, cookie: Cookie | None = None) -> Response[str]:
     return respond(HTTPStatus.SEE_OTHER, headers={"Location": url}, cookie=cookie)
+
+
+def download(name: str, csv: str) -> Response[str]:
+    """Excel reads it as UTF-8 only with a byte-order mark."""
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return respond(HTTPStatus.OK, f"\ufeff{csv}", media_type="text/csv", headers=headers)
 
 
 def outside(title: str, words: str) -> str:

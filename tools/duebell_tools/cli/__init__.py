@@ -9,6 +9,7 @@ import typer
 from duebell.config_file.loading import ConfigError
 from duebell_tools.cli import (
     channels,
+    edits,
     files,
     front_desk,
     local,
@@ -35,6 +36,7 @@ _COMMANDS = (
     replies,
     report,
     staff,
+    edits,
     channels,
     local,
     simulate,

@@ -29,18 +29,30 @@ def show_bill(cli: Cli, visits_a_day: int) -> None:
     if cli.json:
         lines = {name: round(dollars, 2) for name, dollars in bill.lines.items()}
         figures = {"visits_a_day": visits_a_day, "a_day": bill.a_day, "lines": lines}
-        cli.show(figures | {"aws_cost_usd": round(bill.total, 2), "assumptions": notes})
+        totals = {
+            "aws_cost_usd": round(bill.total, 2),
+            "aws_cost_after_free_tier_usd": round(bill.total_after_free_tier, 2),
+            "provider_cost_usd": round(sum(bill.providers.values()), 2),
+        }
+        cli.show(figures | totals | {"assumptions": notes})
         return
-    rows = [[name, f"{dollars:8,.2f}"] for name, dollars in bill.lines.items()]
-    print_table(["a month", "     USD"], [*rows, ["total", f"{bill.total:8,.2f}"]])
+    rows = {
+        **bill.lines,
+        "AWS in total, at list prices": bill.total,
+        "AWS in total, after its always-free allowances": bill.total_after_free_tier,
+        **{f"the {name} provider": dollars for name, dollars in bill.providers.items()},
+    }
+    print_table(["a month", "       USD"], [[name, f"{usd:10,.2f}"] for name, usd in rows.items()])
     counts = ", ".join(f"{name} {count:,}" for name, count in bill.a_day.items())
     out.print(f"\nA day has {visits_a_day:,} visits. Messages, not segments: {counts or 'none'}.")
     out.print(*notes, sep="\n")
 
 
 def _assumptions(config: Config) -> list[str]:
+    prices = ", ".join(f"{name} ${config.price_of(name):g}" for name in config.channels)
     notes = [
-        "Prices are us-east-1's list prices, without free tiers or the providers' own charges.",
+        "AWS's prices are us-east-1's, and nothing else in the account uses its free allowances.",
+        f"Each segment, reply or other message costs its channel's `price`: {prices}.",
         "The month has 30 such days, and the deployment is a year old.",
         "Every visit follows [plans.default], and no daily limit or [live] holds one back.",
         f"Each export has {DAYS_AHEAD} days' visits, and {MOVED_SHARE:.0%} of them have moved.",

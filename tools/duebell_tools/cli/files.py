@@ -3,6 +3,8 @@
 import json
 import time
 from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -12,13 +14,15 @@ from duebell.config.model import Config
 from duebell.config.validation import field_errors
 from duebell.domain.patients.addresses import ROUNDED
 from duebell.domain.record import DAY_S
+from duebell.editing.warnings import text_warnings
 from duebell.formats.export import Export
 from duebell.formats.read import read_rows
 from duebell.formats.records.fields import Moment
-from duebell.intake.files.importer import Importer, RowProblem
+from duebell.intake.files.importer import Importer, RowProblem, outcome_of
 from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
 from duebell.intake.operations import Replan
 from duebell.operation import pages
+from duebell.operations.imports import RecordImport
 from duebell_tools.cli.command import Cli, command
 from duebell_tools.cli.preview_text import print_preview, progress_bars
 from duebell_tools.cli.reading import opened, print_problems
@@ -27,7 +31,6 @@ from duebell_tools.deployment import CommandError
 from duebell_tools.practice import practice_visits
 from duebell_tools.preview import Preview, rare_garbage_collection
 from duebell_tools.preview_store import PreviewStore
-from duebell_tools.text_warnings import text_warnings
 
 _SERIES_PREVIEW_S = 31 * DAY_S
 _MAX_PREVIEW_S = 3 * 366 * DAY_S
@@ -69,18 +72,26 @@ def import_(
     finally:
         print_problems(file, (each for each in problems if each.rejected), grouped=False)
         print_problems(file, (each for each in problems if not each.rejected), grouped=True)
-    counts, trouble = importer.progress.counts, None
+    counts, refusal, result = importer.progress.counts, None, None
     if snapshot or (snapshot is None and cli.config.import_.snapshot):
         try:
             is_whole: Literal[True, "auto"] = True if snapshot else "auto"
             if result := apply_snapshot(
                 importer, is_whole=is_whole, force=force and bool(snapshot)
             ):
-                counts["cancelled"], trouble = result.cancelled, result.alarm
+                counts["cancelled"] = result.cancelled
                 if result.warning:
                     print_error(f"{file}: warning: {result.warning}")
         except SnapshotRefused as error:
-            counts["cancelled"], trouble = 0, str(error)
+            counts["cancelled"], refusal = 0, str(error)
+    if (
+        importer.progress.seen.ids and not dry_run
+    ):  # The staff app lists the files that have visits.
+        note = (result.alarm or result.warning) if result else None
+        outcome = replace(
+            outcome_of(importer.progress, problems, refusal, note), is_feed=export.is_feed
+        )
+        cli.call(RecordImport(name=Path(file).name, outcome=outcome))
     summary = (
         ", ".join(
             f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in counts.items() if n
@@ -88,7 +99,7 @@ def import_(
         or "No records"
     )
     cli.show(counts, summary + (" (dry run)" if dry_run else ""))
-    if trouble:
+    if trouble := refusal or (result and result.alarm):
         raise CommandError(f"{file}: {trouble}")
     raise typer.Exit(_needs_mending(problems))
 
@@ -121,10 +132,10 @@ def preview(
     if cli.json:
         cli.show_rows((line.as_json() for line in lines), dict)
     else:
-        print_preview(export, lines, importer.progress.counts, previewed.appointments())
+        print_preview(cli.config, export, lines, importer.progress.counts, previewed.appointments())
     print_problems(file, problems, grouped=True)
-    for warning in text_warnings(cli.config, lines):
-        print_error(f"warning: {warning}")
+    for key, fixes in text_warnings(cli.config, lines).items():
+        print_error(f"warning: {key}: {'; '.join(fixes)}")
     raise typer.Exit(_needs_mending(problems))
 
 

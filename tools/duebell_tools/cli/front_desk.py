@@ -9,13 +9,14 @@ import typer
 
 from duebell.desk.wording import counted
 from duebell.domain.schedule.source import CallOutcome
+from duebell.formats.csv_writer import csv_text
 from duebell.operation import pages
 from duebell.operations.call_list import CallLine, NotReached
 from duebell.operations.calls import Called
 from duebell.operations.closures import Close, Reopen
 from duebell.operations.lookup import Told
 from duebell_tools.cli.command import Cli, command
-from duebell_tools.cli.terminal import csv_text, harmless, out, print_error
+from duebell_tools.cli.terminal import harmless, out, print_error
 from duebell_tools.deployment import CommandError
 
 _COLUMNS = ("location", "start", "appointment", "recipient", "phone", "why", "reason", "name")

@@ -9,6 +9,7 @@ import typer
 
 from duebell.domain.batching import batched
 from duebell.domain.limits import MAX_RECORDS
+from duebell.formats.csv_writer import csv_text
 from duebell.formats.opt_out_list import OPT_OUT_COLUMNS, opt_out_rows
 from duebell.intake.files.importer import RowProblem
 from duebell.operation import pages
@@ -17,7 +18,7 @@ from duebell.operations.people import ConsentView, Erase, OptIn, OptOut
 from duebell.operations.repairs import LiftableReason, LiftBlocks
 from duebell_tools.cli.command import ChannelOption, Cli, DryRun, command
 from duebell_tools.cli.reading import opened, print_problems
-from duebell_tools.cli.terminal import csv_text, out
+from duebell_tools.cli.terminal import out
 from duebell_tools.deployment import CommandError
 
 

@@ -10,13 +10,14 @@ from zoneinfo import ZoneInfo
 from rich.progress import Progress
 from rich.text import Text
 
-from duebell.content.sms import beyond_gsm
+from duebell.config.model import Config
+from duebell.content.sms import why_long
 from duebell.desk.wording import counted
-from duebell.formats.export import Export, appointment_of, text_in
-from duebell.formats.rows import Row
+from duebell.formats.export import Export
 from duebell_tools.cli.long_table import Cell, print_long_table
 from duebell_tools.cli.terminal import err, harmless, out, print_table
 from duebell_tools.preview import PreviewLine
+from duebell_tools.simulator.bill import USD_A_MESSAGE, standing_bill
 
 _HEADERS = ("sent", "appointment", "recipient", "channel", "to", "text", "segments")
 _BLOCKS = {
@@ -35,13 +36,13 @@ def progress_bars() -> Progress:
 
 
 def print_preview(
+    config: Config,
     export: Export,
     lines: list[PreviewLine],
     counts: Mapping[str, int],
     visits: Counter[str],
 ) -> None:
-    if first := next(filter(appointment_of, export.rows), None) or next(iter(export.rows), None):
-        _print_columns(first, first.columns)
+    _print_columns(export)
     _print_lines(lines)
     kinds = ", ".join(f"{count:,} {state}" for state, count in sorted(visits.items()))
     rows = f"{counted(len(export.rows), 'row')}, {counts['rejected']:,} rejected."
@@ -60,25 +61,32 @@ def print_preview(
         + f", in {counted(parts, 'SMS segment')}" * bool(parts)
         + "."
     )
+    _print_cost(config, [line for line in going if not line.goes_with])
     for why, count in Counter(line.blocked for line in lines if line.blocked).most_common():
         out.print(f"{count:,} would not go: {_BLOCKS.get(why, why)}.")
     for sentence, count in Counter(map(_why_long, (x for x in going if x.segments > 1))).items():
         out.print(f"{counted(count, 'text')} {sentence}", soft_wrap=True)
 
 
-def _print_columns(row: Row, columns: Mapping[str, str]) -> None:
-    if not columns:
+def _print_cost(config: Config, messages: list[PreviewLine]) -> None:
+    if not messages:
         return
-    kind = text_in(row, "kind")
-    names = {"id": kind if kind in ("appointment", "recipient") else "id"}
-    whole = {
-        name: header for name, header in columns.items() if name != "start" or " and " not in header
-    }
-    print_table(
-        ["column", "read as"], [[header, names.get(name, name)] for name, header in whole.items()]
+    usd = sum(max(1, each.segments) * config.price_of(each.channel) for each in messages)
+    standing = standing_bill(config)
+    out.print(
+        f"They would cost up to ${usd:,.2f} at the providers, and about"
+        f" ${len(messages) * USD_A_MESSAGE:,.2f} at AWS.\nAWS also has a standing charge of"
+        f" ${standing.total:,.2f} a month, or ${standing.total_after_free_tier:,.2f} after its"
+        " free allowances.",
+        soft_wrap=True,
     )
-    left_out = ", ".join(row.unused_columns) or "no column"
-    out.print(harmless("" if row.notes.message_id else f"Left out: {left_out}.\n"), soft_wrap=True)
+
+
+def _print_columns(export: Export) -> None:
+    if columns := export.columns():
+        print_table(["column", "read as"], [each for each in columns if each[1]])
+        left_out = ", ".join(header for header, name in columns if not name) or "no column"
+        out.print(harmless("" if export.is_feed else f"Left out: {left_out}.\n"), soft_wrap=True)
 
 
 def _print_lines(lines: list[PreviewLine]) -> None:
@@ -112,7 +120,4 @@ def _local_time(at: float, zone: ZoneInfo) -> str:
 def _why_long(line: PreviewLine) -> str:
     text = line.content.text if line.content else ""
     takes = f'of the template "{line.template}": {line.segments} segments each, because'
-    if odd := beyond_gsm(text):
-        shown = " ".join(c if c.isprintable() else f"U+{ord(c):04X}" for c in odd[:5])
-        return f"{takes} a segment holds only 70 characters once the text has {shown}."
-    return f"{takes} one segment holds 160 characters."
+    return f"{takes} {why_long(text)}."

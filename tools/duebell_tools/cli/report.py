@@ -1,14 +1,16 @@
 """The monthly report."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Annotated, Literal
 
 import typer
 
+from duebell.formats.csv_writer import csv_text
 from duebell.operation import pages
-from duebell.operations.report import Report, ReportLine, report_lines
+from duebell.operations.report import Report, report_lines
+from duebell.reporting.lines import as_rows
 from duebell_tools.cli.command import Cli, command
-from duebell_tools.cli.terminal import csv_text, print_table
+from duebell_tools.cli.terminal import print_table
 
 
 @command
@@ -23,24 +25,18 @@ def report(
     lines = report_lines(month, found, by_site=bool(by))
     if cli.json and not csv:
         return cli.show_rows(lines, asdict)
-    names = [each.name for each in fields(ReportLine) if each.name != "segments"]
-    providers = sorted({provider for line in lines for provider in line.segments})
-    headers = [*names, *(f"segments_{provider}" for provider in providers)]
-    rows = [
-        [*(getattr(line, name) for name in names), *(line.segments.get(p, 0) for p in providers)]
-        for line in lines
-    ]
+    rows = as_rows(lines)
     if csv:
-        return print(csv_text([headers, *rows]), end="")
+        return print(csv_text(rows), end="")
     # A column for each site, since a terminal is too narrow for one for each figure.
     sites = [line.location or ("no site" if by else "all sites") for line in lines]
-    figures = list(zip(headers, *rows, strict=True))[2:]
+    figures = list(zip(*rows, strict=True))[2:]
     return print_table([month, *sites], [list(map(_shown, figure)) for figure in figures])
 
 
 def _shown(cell: object) -> str:
     if isinstance(cell, str):
-        return cell.replace("no_show", "no-show").replace("_", " ")
+        return cell.replace("no_show", "no-show").replace("go_live", "go-live").replace("_", " ")
     return (
         "not known" if cell is None else f"{cell:.1%}" if isinstance(cell, float) else f"{cell:,}"
     )

@@ -54,7 +54,7 @@ def simulate(
     seed: int = 0,
     svg: Annotated[Path | None, typer.Option(help="Also draw the chart into this file.")] = None,
     visits: Annotated[
-        int | None, _option("Instead, a month's AWS bill for so many visits a day.", 0, MAX_JOBS)
+        int | None, _option("Instead, a month's bills for so many visits a day.", 0, MAX_JOBS)
     ] = None,
 ) -> None:
     """See how a burst would drain under a quota, or what a month would cost. Needs no AWS."""

@@ -1,8 +1,5 @@
-"""Printing for people: tables, colours, errors and CSV."""
+"""Printing for people: tables, colours and errors."""
 
-import csv
-import io
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from unicodedata import category
@@ -50,20 +47,3 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
             *(cell if isinstance(cell, Text) else Text(harmless(str(cell))) for cell in row)
         )
     (out if out.is_terminal else Console(width=400, markup=False, emoji=False)).print(table)
-
-
-# A spreadsheet that expects another separator starts a new cell after it, quoted or not.
-_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=(?:[^\S\t\r\n]|")*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
-
-
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """CSV in which a spreadsheet finds no formula to run."""
-    text = io.StringIO()
-    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
-    return text.getvalue()
-
-
-def _inert(cell: object) -> object:
-    if cell is None or isinstance(cell, int | float):
-        return cell
-    return _FORMULA.sub(r"\1'", str(cell))

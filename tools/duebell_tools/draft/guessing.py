@@ -10,6 +10,7 @@ from itertools import chain
 from duebell.config.model import Config, plain
 from duebell.domain.patients import addresses
 from duebell.domain.patients.details import NAMES
+from duebell.editing.toml import quoted
 from duebell.formats.records.date_cells import year_in
 from duebell.formats.records.models import (
     CLOCK_PARTS,
@@ -290,7 +291,3 @@ def distinct_values(texts: Iterable[str]) -> list[str]:
     spellings.sort(key=lambda text: not (text.isupper() or text.islower()))
     found = {plain(text): text for text in spellings}
     return sorted(found.values()) if len(found) <= _MAX_KINDS else []
-
-
-def quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

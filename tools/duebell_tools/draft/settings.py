@@ -7,6 +7,7 @@ from itertools import chain, count, islice
 from typing import BinaryIO, get_args
 
 from duebell.config.model import Config, ListedStatus
+from duebell.editing.toml import quoted
 from duebell.formats.export import text_in
 from duebell.formats.read import read_file
 from duebell.formats.records.models import GUARDIAN_FIELDS
@@ -17,9 +18,9 @@ from duebell_tools.draft.guessing import (
     ColumnGuesser,
     DraftSettings,
     distinct_values,
-    quoted,
 )
 from duebell_tools.draft.sample import SAMPLE_ROWS, Sample, any_header
+from duebell_tools.draft.starter import EXAMPLE_PHONE
 from duebell_tools.draft.vendors import status_guess
 
 _ABOUT_GUARDIANS = "# A guardian is told in the patient's place, unless birth_date shows an adult."
@@ -45,17 +46,15 @@ def draft_settings(file: BinaryIO, config: Config, now: float) -> str:
 def _locations(draft: DraftSettings) -> Iterator[str]:
     keys: set[str] = set()
     for name in draft.values.get("location", ()):
-        slug = (
-            re.sub(r"[^a-z0-9]+", "-", unicodedata.normalize("NFKD", name).lower()).strip("-")[:50]
-            or "site"
-        )
+        letters = re.sub("['\u2019\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).lower())
+        slug = re.sub(r"[^a-z0-9]+", "-", letters).strip("-")[:50] or "site"
         spares = chain([slug], (f"{slug}-{n}" for n in count(2)))
         keys.add(key := next(each for each in spares if each not in keys))
         yield from [""] * (len(keys) > 1)
         yield f"[locations.{key}]"
         yield f"name = {quoted(name)}  # as patients should read it"
         yield f"aliases = [{quoted(name)}]"
-        yield '# phone = "…"  # for {{ location.phone }} in a template'
+        yield f'phone = "{EXAMPLE_PHONE}"  # for {{{{ location.phone }}}} in a template'
         yield '# timezone = "America/Denver"  # a guess: without this line, it is in the zone above'
 
 

@@ -1,19 +1,29 @@
-"""A month's AWS bill for a config and a number of visits, from one simulated day."""
+"""A month's bills from AWS and from the providers, worked out from one simulated day."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from copy import deepcopy
 from dataclasses import dataclass
 
 from duebell import table
 from duebell.api.hooks import hook_routes
 from duebell.config.model import Config
+from duebell.domain.alarms import PERIOD_S
+from duebell.domain.channels import Channel
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
 from duebell_tools.simulator.receptionists import receptionists_for, start_shifts
 from duebell_tools.simulator.store import MemoryStore
 from duebell_tools.simulator.stream import Stream
-from duebell_tools.simulator.usage import Usage
+from duebell_tools.simulator.usage import (
+    GB_SECOND,
+    INVOCATION,
+    LOG_BYTE,
+    SCHEDULED_RUN,
+    SNS_PUBLISH,
+    SQS_REQUEST,
+    Usage,
+)
 from duebell_tools.simulator.workday import DAYS_AHEAD, MOVED_SHARE, Workday, export
 
 MAX_SIMULATED = 3000  # visits a day; beyond that, what grows with them is scaled
@@ -28,26 +38,58 @@ _KEY = 2.00  # one dollar, and one more for each of its first two yearly rotatio
 _TABLE_BYTE, _BACKUP_BYTE, _KEPT_LOG_BYTE = 0.25e-9, 0.20e-9, 0.03e-9
 _POLLING = 5 * 3 * 60 * _HOURS * _DAYS * 0.40e-6  # five pollers of a queue, which wait 20 s each
 # An estimate: in each period, a function asks for three data keys and reads one secret.
-_KEY_PERIOD, _SECRET_PERIOD = 3 * 0.03e-4, 0.05e-4
+_KEY_REQUEST = 0.03e-4
+_KEY_PERIOD, _SECRET_PERIOD = 3 * _KEY_REQUEST, 0.05e-4
 _STORED_OVERHEAD_BYTES = 100  # of an item, and of an index's entry
 _LOGS_SHRINK_TO = 0.15  # they are kept compressed
+# These are AWS's always-free allowances for a month, at those prices. An account has them once.
+_FREE = {
+    "Dashboard": 3 * _DASHBOARD,
+    "Alarms": 10 * _ALARM,
+    "Metrics": 10 * _METRIC,
+    "Lambda": 400_000 * GB_SECOND,
+    "Lambda/requests": 1e6 * INVOCATION,
+    "DynamoDB storage": 25e9 * _TABLE_BYTE,
+    "SQS": 1e6 * SQS_REQUEST,
+    "SNS": 1e6 * SNS_PUBLISH,
+    "Schedules": 14e6 * SCHEDULED_RUN,
+    "Logs": 5e9 * LOG_BYTE,
+    "Cognito": 10_000 * _ACTIVE_USER,
+    "KMS/requests": 20_000 * _KEY_REQUEST,
+}
+# This is the group benchmark's bill, less `standing_bill`, by its messages. A test checks it.
+USD_A_MESSAGE = 0.0001
 
 
 @dataclass(frozen=True)
 class Bill:
     visits_a_day: int
     a_day: dict[str, int]  # messages by channel, and replies
-    lines: dict[str, float]  # dollars a month
+    parts: dict[str, float]  # AWS's dollars a month. "Lambda/requests" is a part of "Lambda".
+    providers: dict[Channel, float]  # their dollars a month, by channel
+
+    @property
+    def lines(self) -> dict[str, float]:
+        """The dearest is first."""
+        lines: dict[str, float] = defaultdict(float)
+        for name, dollars in self.parts.items():
+            lines[name.partition("/")[0]] += dollars
+        return dict(sorted(lines.items(), key=lambda line: -line[1]))
 
     @property
     def total(self) -> float:
-        return sum(self.lines.values())
+        return sum(self.parts.values())
+
+    @property
+    def total_after_free_tier(self) -> float:
+        return sum(max(0, dollars - _FREE.get(name, 0)) for name, dollars in self.parts.items())
 
 
 @dataclass(frozen=True)
 class _Day:
     usage: Usage
     happened: Counter[str]
+    billed_units: Counter[Channel]
     staff: int
     stored_bytes: float  # after a year of such days
     indexed_bytes: float
@@ -59,10 +101,20 @@ def monthly_bill(config: Config, visits_a_day: int) -> Bill:
     lines, scale = _lines(config, day), visits_a_day / simulated if simulated else 1
     if scale > 1:
         idle = _lines(config, _live(config, 0))
-        grows = lines.keys() - {"Metrics", "KMS", "Secrets Manager"}  # every hour is busy already
+        grows = lines.keys() - {
+            "Metrics",
+            "KMS/requests",
+            "Secrets Manager",
+        }  # every hour is busy already
         lines |= {name: idle[name] + scale * (lines[name] - idle[name]) for name in grows}
     a_day = {name: round(scale * count) for name, count in day.happened.items()}
-    return Bill(visits_a_day, a_day, dict(sorted(lines.items(), key=lambda line: -line[1])))
+    providers = {c: _DAYS * scale * n * config.price_of(c) for c, n in day.billed_units.items()}
+    return Bill(visits_a_day, a_day, lines, providers)
+
+
+def standing_bill(config: Config) -> Bill:
+    """What AWS charges whether or not anything runs. It needs no simulation."""
+    return Bill(0, {}, _lines(config, _Day(Usage(), Counter(), Counter(), 0, 0, 0)), {})
 
 
 def alarm_count(config: Config) -> int:
@@ -84,10 +136,11 @@ def _live(config: Config, visits_a_day: int) -> _Day:
     with Workday(config) as day:
         if visits_a_day:
             day.fill(export(config, visits_a_day, DAYS_AHEAD - 1))
-        day.kernel.sleep(600)
+        day.kernel.sleep(4 * PERIOD_S)  # For a while after a deploy, every gauge is sent.
         began_at, before = day.now, {(type(each), each.id) for each in day.store.dump()}
         vars(day.usage).update(vars(Usage()))
         day.happened.clear()
+        day.billed_units.clear()
         if config.events.bus:
             day.store.on_write = Stream(day).add
         if visits_a_day:
@@ -95,7 +148,8 @@ def _live(config: Config, visits_a_day: int) -> _Day:
             start_shifts(day, visits_a_day)
         day.kernel.sleep(began_at + DAY_S - day.now)
         staff = receptionists_for(visits_a_day)
-        return _Day(deepcopy(day.usage), day.happened, staff, *_stored(config, day.store, before))
+        stored = _stored(config, day.store, before)
+        return _Day(deepcopy(day.usage), day.happened, day.billed_units, staff, *stored)
 
 
 def _stored(
@@ -126,6 +180,8 @@ def _stored(
 def _lines(config: Config, day: _Day) -> dict[str, float]:
     usage, providers = day.usage, [p for each in config.channels.values() for p in each.providers]
     lines = {name: _DAYS * dollars for name, dollars in usage.dollars().items()}
+    lines["Lambda/requests"] = _DAYS * usage.invocations * INVOCATION
+    lines["Lambda"] -= lines["Lambda/requests"]
     logs_days = min(_AGE_DAYS, config.retention.logs_days)
     lines["Logs"] += usage.log_bytes * logs_days * _LOGS_SHRINK_TO * _KEPT_LOG_BYTE
     lines["SQS"] += _POLLING * len(config.channels)
@@ -142,6 +198,7 @@ def _lines(config: Config, day: _Day) -> dict[str, float]:
         "Cognito": 0 if config.staff.issuer else day.staff * _ACTIVE_USER,
         "Alarms": alarm_count(config) * _ALARM,
         "Metrics": len(hours) / _HOURS * _METRIC,
-        "KMS": _KEY + periods * _KEY_PERIOD,
+        "KMS": _KEY,
+        "KMS/requests": periods * _KEY_PERIOD,
         "Secrets Manager": secrets * _SECRET + periods * _SECRET_PERIOD,
     }

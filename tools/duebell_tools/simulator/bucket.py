@@ -1,6 +1,7 @@
 """The drop bucket, in memory."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from typing import BinaryIO
@@ -10,8 +11,8 @@ from duebell_tools.simulator.usage import Usage
 
 
 class MemoryBucket:
-    def __init__(self, usage: Usage) -> None:
-        self._usage = usage
+    def __init__(self, usage: Usage, now: Callable[[], float] = time.time) -> None:
+        self._usage, self._now = usage, now
         self._files: dict[Upload, bytes] = {}
         self._written: dict[tuple[str, Upload], bytes] = {}
 
@@ -19,6 +20,12 @@ class MemoryBucket:
         upload = Upload(key, str(len(self._files)), now, len(content))
         self._files[upload] = content
         return upload
+
+    def put(self, key: str, content: bytes) -> None:
+        self.upload(key, content, self._now())
+
+    def copy(self, key: str, to: str) -> None:
+        self.put(to, next(self._files[each] for each in self._files if each.key == key))
 
     def waiting(self) -> list[Upload]:
         self._usage.s3_requests += 1 + bool(self._files)  # the files, and then their reports

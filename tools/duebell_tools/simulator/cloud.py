@@ -27,6 +27,7 @@ from duebell.scheduling.upkeep import run_upkeep
 from duebell.sending.batch import Sender
 from duebell.sending.redrive import run_redrives
 from duebell_tools.simulator import cpu
+from duebell_tools.simulator.bucket import MemoryBucket
 from duebell_tools.simulator.capacity import MeteredStore, Throttled
 from duebell_tools.simulator.faults import Faults
 from duebell_tools.simulator.invocation import Invocation, Killed, ReplyLost
@@ -69,6 +70,7 @@ class Cloud:
         self.desk_page_size = limits.DESK_PAGE_SIZE
         self.kernel, self.usage = Kernel(start_at), Usage()
         self.store = MeteredStore(lambda: self.kernel.now, self._index_lag_s, self.usage)
+        self.bucket = MemoryBucket(self.usage, lambda: self.kernel.now)
         self.store.put(Backfill(is_done=True))  # A new stack's first upkeep leaves this.
         self.usage.write_units = 0
         queue = partial(MemoryQueue, self.kernel, self.random, self.faults)
@@ -197,6 +199,7 @@ class Cloud:
             secret=no_secret,
             hooks_url="https://hooks.example",
             desk_page_size=self.desk_page_size,
+            inbox=self.bucket,
         )
         began_at, result = self.now, None
         with suppress(Killed, Throttled, ReplyLost, Conflict):  # any other error is a bug

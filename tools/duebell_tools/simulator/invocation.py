@@ -120,7 +120,7 @@ class Invocation:
             if name in ("get_many", "get_all"):
                 args = (*args[:-1], keys := list(args[-1]))
                 calls = max(1, math.ceil(len(keys) / BATCH_KEYS))
-            elif name in ("put", "put_all"):
+            elif name in ("put", "put_all", "restate"):
                 written = 1 if name == "put" else len(args[0])
             cpu_s = calls * cpu.CALL_S + written * cpu.ITEM_WRITTEN_S
             result = self._call(partial(method, *args, **kwargs), calls * latency_s, cpu_s, count)

@@ -23,7 +23,7 @@ TASKS = {"day": 8, "calls": 4, "replies": 8, "lookup": 25, "text": 4}
 CALLS_A_SITTING = 3
 
 _BEGINS_AT = time(8, 30)
-_NEWS_EVERY_S = 30
+_TURN_S = 30
 _ANSWER_SHARE = 0.6
 
 
@@ -46,17 +46,20 @@ class _Receptionist:
         )
         self._token, self._news, self._page = "", "/news?since=0", ""
         self._charts: list[str] = []
+        self._waited_s = self._news_every_s = 0
 
     def work(self) -> None:
-        turns = SHIFT_HOURS * 3600 // _NEWS_EVERY_S
+        turns = SHIFT_HOURS * 3600 // _TURN_S
         tasks = [task for task, times in TASKS.items() for _ in range(times)]
         self._random.shuffle(tasks)
         agenda = {turns * n // len(tasks): task for n, task in enumerate(tasks)}
         self._token = self._day.invoke("staff", lambda deps, _: self._member(deps)) or ""
         self._open("/")
         for turn in range(turns):
-            self._day.kernel.sleep(_NEWS_EVERY_S)
-            self._open(self._news, is_background=True)
+            self._day.kernel.sleep(_TURN_S)
+            self._waited_s += _TURN_S
+            if self._waited_s >= self._news_every_s:
+                self._open(self._news, is_background=True)
             if turn in agenda:
                 self._do(agenda[turn])
 
@@ -97,6 +100,8 @@ class _Receptionist:
         page = self._day.invoke("staff", request) or ""
         if news := re.search(r'data-news="([^"]+)"', page):
             self._news = html.unescape(news[1])
+        self._waited_s = 0
         if not is_background:
+            self._news_every_s = int(re.findall(r'data-every-s="(\d+)"', page)[0])
             self._page = page
             self._charts = re.findall(r'/patients/[^"]+', page) if url == "/" else self._charts

@@ -1,5 +1,6 @@
 """Asks the staff app for pages as API Gateway would, for somebody who has already signed in."""
 
+from base64 import b64encode
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, cast
@@ -33,17 +34,19 @@ def ask(
     deps: Dependencies,
     token: str,
     url: str,
-    form: Mapping[str, str] | None = None,
+    form: Mapping[str, str] | bytes | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """With a form it is a POST, from one of the app's own pages."""
+    """With a form it is a POST, from one of the app's own pages. Bytes are sent as they are."""
     path, _, query = url.partition("?")
+    body = form if isinstance(form, bytes) else urlencode(form or {}).encode()
     event = {
         "rawPath": path,
         "queryStringParameters": dict(parse_qsl(query)),
         "headers": {"origin": APP_URL} if headers is None else headers,
         "cookies": [f"{cookie_name(APP_URL, SESSION_COOKIE)}={token}"],
-        "body": urlencode(form or {}),
+        "body": b64encode(body).decode(),
+        "isBase64Encoded": True,
         "requestContext": {
             "stage": "$default",
             "http": {"method": "GET" if form is None else "POST"},

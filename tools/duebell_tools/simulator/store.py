@@ -11,7 +11,7 @@ from duebell import table
 from duebell.aws.items import from_item, to_item
 from duebell.domain.record import Record
 from duebell.domain.reminders.reminder import Reminder, WorkList
-from duebell.ports import Bound, Conflict, Deleted, Key, R, added
+from duebell.ports import Bound, Conflict, Deleted, Key, R, Stated, added, put_each
 from duebell.table import Index, IndexKeys, WorkEntry
 from duebell_tools.simulator.item_limits import (
     PARTITION_KEY_BYTES,
@@ -68,6 +68,9 @@ class MemoryStore:
         except (Conflict, Deleted):
             return None
         return [self._commit(each) for each in items]
+
+    def restate(self, records: Sequence[Stated]) -> list[Any]:
+        return put_each(self, records)
 
     def put(self, record: R) -> R:
         item = self._convert(record)

@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 
 # List prices in USD: us-east-1, September 2026, before any free tier.
-_WRITE_UNIT = 0.625e-6
-_READ_UNIT = 0.125e-6
-_SQS_REQUEST = 0.40e-6
-_INVOCATION = 0.20e-6
-_GB_SECOND = 0.0000133334
-_LOG_BYTE = 0.50e-9
-_API_REQUEST = 1e-6
-_SNS_PUBLISH = 0.50e-6
-_BUS_EVENT = 1e-6
-_SCHEDULED_RUN = 1e-6
-_S3_LIST_OR_PUT = 5e-6
+WRITE_UNIT = 0.625e-6
+READ_UNIT = 0.125e-6
+SQS_REQUEST = 0.40e-6
+INVOCATION = 0.20e-6
+GB_SECOND = 0.0000133334
+LOG_BYTE = 0.50e-9
+API_REQUEST = 1e-6
+SNS_PUBLISH = 0.50e-6
+BUS_EVENT = 1e-6
+SCHEDULED_RUN = 1e-6
+S3_LIST_OR_PUT = 5e-6
 
 
 @dataclass
@@ -39,14 +39,14 @@ class Usage:
     def dollars(self) -> dict[str, float]:
         """Of what is billed by the request. `bill` has the rest."""
         return {
-            "DynamoDB writes": self.write_units * _WRITE_UNIT,
-            "DynamoDB reads": self.read_units * _READ_UNIT,
-            "Lambda": self.invocations * _INVOCATION + self.gb_seconds * _GB_SECOND,
-            "SQS": self.sqs_requests * _SQS_REQUEST,
-            "Logs": self.log_bytes * _LOG_BYTE,
-            "API Gateway": self.api_requests * _API_REQUEST,
-            "SNS": self.sns_publishes * _SNS_PUBLISH,
-            "EventBridge": self.bus_events * _BUS_EVENT,
-            "Schedules": self.scheduled_runs * _SCHEDULED_RUN,
-            "S3": self.s3_requests * _S3_LIST_OR_PUT,
+            "DynamoDB writes": self.write_units * WRITE_UNIT,
+            "DynamoDB reads": self.read_units * READ_UNIT,
+            "Lambda": self.invocations * INVOCATION + self.gb_seconds * GB_SECOND,
+            "SQS": self.sqs_requests * SQS_REQUEST,
+            "Logs": self.log_bytes * LOG_BYTE,
+            "API Gateway": self.api_requests * API_REQUEST,
+            "SNS": self.sns_publishes * SNS_PUBLISH,
+            "EventBridge": self.bus_events * BUS_EVENT,
+            "Schedules": self.scheduled_runs * SCHEDULED_RUN,
+            "S3": self.s3_requests * S3_LIST_OR_PUT,
         }

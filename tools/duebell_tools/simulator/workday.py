@@ -30,7 +30,6 @@ from duebell.operation import Operation
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import REPORTS, Dependencies, T
 from duebell_tools.simulator import cpu
-from duebell_tools.simulator.bucket import MemoryBucket
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.invocation import Invocation
 from duebell_tools.simulator.provider import FakeProvider, ProviderCall
@@ -87,8 +86,9 @@ class Workday(Cloud):
         start_at = datetime.combine(_TODAY, time(1), config.zone).timestamp()
         live = replace(config, channels=channels, live=Live())
         super().__init__(live, vendors, start_at=start_at)
-        self._bucket, self._dice = MemoryBucket(self.usage), Random(2)
+        self._dice = Random(2)
         self.happened: Counter[str] = Counter()
+        self.billed_units: Counter[Channel] = Counter()  # segments or messages, in and out
         self.drop_cpu_s = 0.0
         for name, vendor in vendors.items():
             vendor.on_call = partial(self._follow, name)
@@ -105,10 +105,10 @@ class Workday(Cloud):
 
     def take(self, content: bytes) -> float:
         """Through the drop bucket. Returns how many seconds that took."""
-        upload = self._bucket.upload("in/export.jsonl", content, self.now)
+        upload = self.bucket.upload("in/export.jsonl", content, self.now)
         self.kernel.spawn(self._drop)
-        self.run_until(lambda: self._bucket.read(REPORTS, upload), DAY_S)
-        report = msgspec.json.decode(self._bucket.read(REPORTS, upload) or b"", type=Report)
+        self.run_until(lambda: self.bucket.read(REPORTS, upload), DAY_S)
+        report = msgspec.json.decode(self.bucket.read(REPORTS, upload) or b"", type=Report)
         if report.refusal:
             raise ExportRefused(report.refusal)
         return self.now - upload.at
@@ -121,7 +121,7 @@ class Workday(Cloud):
 
     def _drop(self) -> None:
         def run(deps: Dependencies, invocation: Invocation) -> None:
-            bucket = invocation.remote(self._bucket, _S3_S, lambda: None)
+            bucket = invocation.remote(self.bucket, _S3_S, lambda: None)
             Drop(deps, bucket, partial(_Charging, deps, invocation), invocation.ends_at).run()
             self.drop_cpu_s += invocation.processor.used_s
 
@@ -130,6 +130,7 @@ class Workday(Cloud):
     def _follow(self, channel: Channel, call: ProviderCall) -> None:
         """A provider reports that a message has left, and then whether it arrived."""
         self.happened[channel] += 1
+        self.billed_units[channel] += call.message.units
         if not (way := self.config.channels[channel].vendor.reports_by):
             return
         message, dice = call.message, self._dice
@@ -140,6 +141,7 @@ class Workday(Cloud):
         is_answer = message.id.startswith(ANSWER_PREFIX)
         if channel == "sms" and arrives and not is_answer and dice.random() < REPLY_SHARE:
             self.happened["replies"] += 1
+            self.billed_units[channel] += 1
             word = next(iter(self.config.replies.confirm), "Thanks")
             text = InboundText(f"{message.claim}{utc(self.now)}", message.to, word)
             self._report(way, text, after_s := 30 + dice.expovariate(1 / 900))

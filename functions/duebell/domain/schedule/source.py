@@ -47,6 +47,11 @@ class PlannedReminder:
     merges_at: float | None = None  # from then on, the next step is near enough to speak for both
 
 
+def clinician_words(name: str) -> list[str]:
+    """They are the same however the name is capitalised and punctuated."""
+    return re.findall(r"\w+", name.casefold())
+
+
 @dataclass(frozen=True)
 class Override:
     """Staff called it off. That holds until the record system moves or rebooks it."""
@@ -60,7 +65,7 @@ class Override:
     is_disputed: bool = False  # the visit was moved, perhaps after this order
 
     def covers_clinician(self, name: str) -> bool:
-        ours, theirs = (re.findall(r"\w+", each.casefold()) for each in (self.clinician, name))
+        ours, theirs = clinician_words(self.clinician), clinician_words(name)
         return not ours or ours == theirs
 
 

@@ -13,21 +13,35 @@ from duebell.domain.bookkeeping import DropState
 from duebell.domain.metrics import Metric
 from duebell.domain.patients.addresses import ROUNDED
 from duebell.domain.record import utc
+from duebell.domain.schedule.feeds import HL7
+from duebell.domain.schedule.imports import ImportReport
 from duebell.formats.export import Export, appointment_of
 from duebell.formats.read import read_rows
 from duebell.formats.rows import FileError, check_size
-from duebell.intake.files.importer import Importer, Progress, RowProblem
+from duebell.intake.files.importer import Importer, Progress, RowProblem, outcome_of
 from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
-from duebell.intake.silence import note_feed_heard, report_feed_silence
+from duebell.intake.health import note_heard, report_feed_silence, store_report
 from duebell.operation import Dispatch
-from duebell.ports import INBOX, PROGRESS, REPORTS, Bucket, Conflict, Dependencies, Upload
+from duebell.ports import (
+    APP_PREVIEWS,
+    APP_UPLOADS,
+    INBOX,
+    PROGRESS,
+    REPORTS,
+    Bucket,
+    Conflict,
+    Dependencies,
+    Upload,
+)
 
 NO_CATCH_UP = f"{INBOX}no-catch-up/"  # for a site's first file
+APP_NO_CATCH_UP = f"{APP_UPLOADS}no-catch-up/"
 MAX_TRIES = 3
 MAX_LISTED = 10_000  # rejections in a report; all are counted
 WRAP_UP_S = 60  # for one more chunk, and for saving
 
 _CLOCKS_DIFFER_S = 15
+_MAX_HEADER = 100  # characters
 
 
 @dataclass
@@ -43,6 +57,7 @@ class SavedImport:
     alarm: str | None = None
     note: str | None = None
     is_feed: bool = False
+    columns: tuple[tuple[str, str], ...] = ()
 
     def add(self, problem: RowProblem) -> None:
         if len(listed := self.rejected if problem.rejected else self.warnings) < MAX_LISTED:
@@ -110,7 +125,8 @@ class Drop:
             self._report(upload, work, str(refusal))
             return False
         self._report(upload, work, None)
-        return not work.is_feed and work.progress.rows_done > work.progress.counts["rejected"]
+        is_export = not (work.is_feed or _is_preview(upload))
+        return is_export and work.progress.rows_done > work.progress.counts["rejected"]
 
     def _import(self, upload: Upload, work: SavedImport) -> bool:
         """False if time ran out first."""
@@ -120,15 +136,17 @@ class Drop:
             export = Export(read_rows(file, config, upload.at), config, upload.at, as_of=None)
         export.dating = export.dating.taken_at(work.began_at)
         work.is_feed = export.is_feed
-        if export.is_feed and any(map(appointment_of, export.rows)):
-            note_feed_heard(self.deps, upload.at)
+        work.columns = tuple((header[:_MAX_HEADER], name) for header, name in export.columns())
+        if export.is_feed and not _is_preview(upload) and any(map(appointment_of, export.rows)):
+            note_heard(self.deps, HL7, upload.at)
         call = self.dispatch_as(f"drop/{upload.reference}")
         importer = Importer(
             call=call,
             export=export,
             on_problem=work.add,
             progress=work.progress,
-            catch_up=not upload.key.startswith(NO_CATCH_UP),
+            catch_up=not upload.key.startswith((NO_CATCH_UP, APP_NO_CATCH_UP)),
+            dry_run=_is_preview(upload),
         )
         for _ in importer.import_rows():
             if not self._has_time():
@@ -149,9 +167,26 @@ class Drop:
             Metric.REJECTED_ROWS: counts["rejected"] + damaged,
             Metric.REFUSED_FILES: int(bool(refusal or work.alarm)),
         }
-        self.deps.runtime.emit(None, alarms)  # first: better an alarm twice than never
+        if not _is_preview(upload):
+            self.deps.runtime.emit(None, alarms)  # first: better an alarm twice than never
+        self._tell_staff(upload, work, refusal)
         self.bucket.write(REPORTS, upload, msgspec.json.format(msgspec.json.encode(report)))
         self.deps.runtime.log("file-done", report=upload.reference, refused=bool(refusal), **counts)
+
+    def _tell_staff(self, upload: Upload, work: SavedImport, refusal: str | None) -> None:
+        problems, note = [*work.rejected, *work.warnings], work.alarm or work.note
+        outcome = outcome_of(work.progress, problems, refusal, note)
+        outcome = replace(outcome, is_feed=work.is_feed, columns=work.columns)
+        name = upload.key.removeprefix(INBOX)
+        report = ImportReport(id=upload.reference, at=upload.at, way="bucket", name=name)
+        if upload.key.startswith(APP_UPLOADS):
+            id, is_preview = name.rpartition("/")[2], _is_preview(upload)
+            report = ImportReport(id=id, at=upload.at, way="app", is_preview=is_preview)
+        elif work.is_feed and not (refusal or work.rejected):
+            return  # A feed may drop a file every minute.
+        elif work.is_feed:
+            report = replace(report, way=HL7)
+        store_report(self.deps, replace(report, outcome=outcome))
 
     def _state(self) -> DropState:
         store, first = self.deps.store, DropState(last_good_at=self.deps.runtime.now())
@@ -162,6 +197,10 @@ class Drop:
 
     def _has_time(self) -> bool:
         return self.deps.runtime.now() < self.ends_at - WRAP_UP_S
+
+
+def _is_preview(upload: Upload) -> bool:
+    return upload.key.startswith(APP_PREVIEWS)
 
 
 def _listed(problems: list[RowProblem]) -> list[dict[str, object]]:

@@ -1,8 +1,11 @@
 """Sends a file's rows in, a chunk at a time. The command line and the drop bucket both use it."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
+from duebell.domain.schedule.imports import Fault, ImportOutcome
 from duebell.formats.export import Export, appointment_of
 from duebell.formats.records.notes import Rejection
 from duebell.formats.rows import Row
@@ -11,6 +14,8 @@ from duebell.intake.upserts import Seen
 from duebell.operation import Dispatch
 
 COUNTS = ("created", "updated", "unchanged", "stale", "expired", "rejected")
+# An outcome has to fit in an item.
+_MAX_FAULTS, _MAX_ROWS, _MAX_SITES, _MAX_CHARACTERS = 25, 50, 200, 500
 
 
 @dataclass(frozen=True)
@@ -81,3 +86,27 @@ class Importer:
                 RowProblem(row.number, column, each.cause, appointment_of(row), rejected)
             )
             self.progress.ends_in_a_bad_row |= row is self.export.rows[-1]
+
+
+def outcome_of(
+    progress: Progress, problems: Iterable[RowProblem], refusal: str | None, note: str | None
+) -> ImportOutcome:
+    """For the staff app."""
+    return ImportOutcome(
+        counts={name: count for name, count in progress.counts.items() if count},
+        faults=faults_in(problems),
+        refusal=refusal or "",
+        note=note or "",
+        sites=tuple(progress.seen.locations[:_MAX_SITES]),
+        span=tuple(progress.seen.span),
+    )
+
+
+def faults_in(problems: Iterable[RowProblem]) -> tuple[Fault, ...]:
+    """Rejections come first."""
+    rows: dict[tuple[bool, str, str], list[tuple[int, str]]] = defaultdict(list)
+    for each in sorted(problems, key=lambda each: (not each.rejected, each.row)):
+        column, cause = each.column[:_MAX_CHARACTERS], each.cause[:_MAX_CHARACTERS]
+        rows[each.rejected, column, cause].append((each.row, each.appointment))
+    faults = (Fault(*key, len(own), tuple(own[:_MAX_ROWS])) for key, own in rows.items())
+    return tuple(islice(faults, _MAX_FAULTS))

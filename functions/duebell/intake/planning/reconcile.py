@@ -17,7 +17,7 @@ from duebell.intake.planning.listings import times_told, write_listings
 from duebell.intake.planning.needs import is_needed
 from duebell.intake.planning.planner import SERIES_AHEAD_S, new_reminder
 from duebell.intake.planning.replanner import Replanner
-from duebell.intake.writing import write_together
+from duebell.intake.writing import is_restated, restate_together, write_together
 from duebell.ports import Conflict, Dependencies, update
 from duebell.reporting.visits import count_visit
 from duebell.table import keep_until
@@ -52,17 +52,21 @@ def change_source(
 def change_sources(deps: Dependencies, changes: Sequence[Change]) -> list[Changed]:
     """As `change_source` for each. Those that need no further read share their writes."""
     now, results = deps.runtime.now(), dict[int, Changed]()
+    restated: dict[int, Source] = {}
     writes: dict[int, list[Record]] = {}
     for n, change in enumerate(changes):
         old = change.source
         if (new := change.applied_to(old)) is old:
             results[n] = Changed(old, set())
+        elif is_restated(new, old):
+            restated[n] = new
         elif new.revision == old.revision:
             writes[n] = [new]
         elif _is_first_booking(new, now):
             steps = (_reminder_for(deps, new, each, now) for each in new.planned)
             reminders = [transitions.apply_timeouts(each, now, idempotent=False) for each in steps]
             writes[n] = [_finished(deps.config, new, now), *reminders]
+    results |= {n: Changed(each, set()) for n, each in restate_together(deps, restated).items()}
     for n, written in write_together(deps, writes).items():
         due = (channels_due_soon(each, now) for each in writes[n] if isinstance(each, Reminder))
         results[n] = Changed(written, set().union(*due))

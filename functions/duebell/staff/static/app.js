@@ -2,7 +2,6 @@
 // keeps what was typed, and an open page shows what colleagues and patients have done.
 "use strict";
 
-const NEWS_EVERY_MS = 30_000;
 const HIDDEN_NEWS_EVERY_MS = 300_000;
 const SOON_MS = 3000; // An index shows a write by then.
 const GIVE_UP_MS = 35_000;
@@ -97,7 +96,7 @@ function unlock() {
   document.querySelector("header").hidden = false;
   main().replaceChildren(...locked);
   locked = null;
-  askForNews(NEWS_EVERY_MS);
+  askForMoreNews();
 }
 
 function askForNews(afterMs) {
@@ -105,8 +104,12 @@ function askForNews(afterMs) {
   newsTimer = setTimeout(readNews, afterMs);
 }
 
+function askForMoreNews() {
+  askForNews(document.querySelector("[data-waiting]") ? SOON_MS : 1000 * main().dataset.everyS);
+}
+
 async function readNews() {
-  if (!locked) askForNews(NEWS_EVERY_MS);
+  if (!locked) askForMoreNews();
   if (document.hidden && Date.now() - answeredAt < HIDDEN_NEWS_EVERY_MS) return;
   const isCurrent = await catchUp().catch(() => false);
   if (!isCurrent && Date.now() - answeredAt > 1000 * main().dataset.idleS) lock();
@@ -121,11 +124,13 @@ async function catchUp() {
   if (!news.ok || locked) return false;
   const latest = news.page.querySelector("main").dataset;
   const hasNewReplies = latest.replies !== main().dataset.replies && document.getElementById("open");
-  const isFollowed = hasNewReplies || document.getElementById("thread");
+  const isFollowed = hasNewReplies || document.querySelector("#thread, [data-waiting]");
   const own = isFollowed ? await load(location.href, "background") : news;
   if (!own.ok) return false;
   if (clicks !== before || locked) return true;
-  if ([news, own].map(({ page }) => refresh(page)).every(Boolean)) Object.assign(main().dataset, latest);
+  if ([news, own].map(({ page }) => refresh(page)).every(Boolean)) {
+    Object.assign(main().dataset, { news: latest.news, replies: latest.replies });
+  }
   // A new reply is offered and not inserted, or a button could move from under a click.
   const open = [...own.page.querySelectorAll("#open article")];
   if (open.some((card) => !document.getElementById(card.id))) document.getElementById("more").hidden = false;
@@ -184,9 +189,12 @@ document.addEventListener("submit", (event) => {
   if (!form.dataset.confirm || confirm(form.dataset.confirm)) submit(form, event.submitter);
 });
 
-// The last patient's answer must never stand under another's name.
-document.addEventListener("input", ({ target: { form } }) => {
+document.addEventListener("input", ({ target }) => {
+  const { form, files, dataset } = target;
   hasTyped = true;
+  if (files) target.setCustomValidity(files[0]?.size > dataset.maxBytes ? dataset.tooLarge : "");
+  // A preview must never stand under other choices, nor the last patient's answer under another name.
+  if (form?.dataset.changes) document.getElementById(form.dataset.changes)?.remove();
   if (!form || !isSearch(form)) return;
   setPending(form, null);
   document.getElementById(form.dataset.swap).replaceChildren();
@@ -194,4 +202,4 @@ document.addEventListener("input", ({ target: { form } }) => {
 
 document.addEventListener("visibilitychange", () => document.hidden || askForNews(0));
 window.addEventListener("pageshow", (event) => event.persisted && location.reload());
-askForNews(NEWS_EVERY_MS);
+document.addEventListener("DOMContentLoaded", askForMoreNews);

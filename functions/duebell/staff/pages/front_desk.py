@@ -1,4 +1,4 @@
-"""The pages. Each calls operations and names a template, and holds no rule of its own."""
+"""The front desk's pages: the day, calls, replies and patients."""
 
 import secrets
 from datetime import date, timedelta
@@ -14,7 +14,6 @@ from duebell.operations.day import CalledSince, ShowDay
 from duebell.operations.lookup import Told
 from duebell.operations.people import SetConsent
 from duebell.operations.replies import HandleReply, ShowReply, Worklist
-from duebell.operations.staff import ListStaff
 from duebell.staff.html import sentence
 from duebell.staff.request import Request, View
 
@@ -121,10 +120,6 @@ def set_consent(request: Request) -> View:
         outcome = {"problem": sentence(refusal)}
     status = HTTPStatus.CONFLICT if "problem" in outcome else HTTPStatus.OK
     return View("patients", {**patient(request).shown, **outcome}, status)
-
-
-def staff(request: Request) -> View:
-    return View("staff", {"staff": request.call(ListStaff()).staff})
 
 
 def news(request: Request) -> View:

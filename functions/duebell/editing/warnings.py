@@ -4,13 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache, partial
+from typing import Protocol
 
-from phonenumbers import Leniency, PhoneNumberMatcher
+from phonenumbers import (
+    Leniency,
+    PhoneNumberMatcher,
+    ValidationResult,
+    is_possible_number_with_reason,
+)
 
 from duebell.config.model import Config, Location
 from duebell.content.templates import template_for
 from duebell.domain.replies.reply_words import meaning_of
-from duebell_tools.preview import PreviewLine
 
 _ADD_NAME = "add the clinic's name"
 _ADD_SITE = "add {{ location }}, since you have several sites"
@@ -56,8 +61,24 @@ _ORDINARY = re.compile(
 )
 
 
-def text_warnings(config: Config, lines: Iterable[PreviewLine]) -> Iterator[str]:
-    """One for each template and language, of which some text has a fault."""
+class WrittenMessage(Protocol):
+    @property
+    def template(self) -> str: ...
+    @property
+    def language(self) -> str: ...
+    @property
+    def locations(self) -> tuple[str, ...]: ...
+    @property
+    def names(self) -> str:
+        """Of its patients, clinicians and types of visit."""
+
+    @property
+    def sms(self) -> str:
+        """Its words, if it goes as a text of its own."""
+
+
+def text_warnings(config: Config, lines: Iterable[WrittenMessage]) -> dict[str, list[str]]:
+    """What to mend, by each text's key in duebell.toml."""
     found: dict[str, dict[str, bool]] = defaultdict(dict)
     # A large file has the same texts and words many times, and they are slow to examine.
     faults_in = lru_cache(maxsize=4096)(partial(_faults_in, config))
@@ -66,16 +87,26 @@ def text_warnings(config: Config, lines: Iterable[PreviewLine]) -> Iterator[str]
         if any(line.locations):
             sites.update(filter(None, line.locations))
             at_a_site.add(line.template)
-        if line.blocked or not (line.segments and line.content) or config.writes_its_own("sms"):
+        if not (text := line.sms) or config.writes_its_own("sms"):
             continue
-        text, advice = line.content.text, found[_key_of(config, line)]
+        advice = found[_key_of(config, line)]
         advice[_ADD_NAME] = advice.get(_ADD_NAME) or not _names_clinic(config, line, text)
         advice |= {fix: fault or advice.get(fix, False) for fix, fault in faults_in(text).items()}
     for key in _texts_without_site(config, at_a_site) if len(sites) > 1 else ():
         found[key][_ADD_SITE] = True
-    for key, advice in sorted(found.items()):
-        if fixes := [fix for fix, is_needed in advice.items() if is_needed]:
-            yield f"{key}: {'; '.join(fixes)}"
+    needed = {key: list(filter(advice.get, advice)) for key, advice in sorted(found.items())}
+    return {key: fixes for key, fixes in needed.items() if fixes}
+
+
+def toml_key(template: str, language: str, channel: str) -> str:
+    return ".".join(filter(None, ("templates", template, language, channel)))
+
+
+def has_phone(text: str, country: str, *, is_whole: bool = False) -> bool:
+    """A whole number can be dialled from anywhere in the country."""
+    found = PhoneNumberMatcher(text, country, leniency=Leniency.POSSIBLE)
+    reasons = (is_possible_number_with_reason(each.number) for each in found)
+    return any(not is_whole or each == ValidationResult.IS_POSSIBLE for each in reasons)
 
 
 def _texts_without_site(config: Config, used: set[str]) -> Iterator[str]:
@@ -87,13 +118,13 @@ def _texts_without_site(config: Config, used: set[str]) -> Iterator[str]:
             for channel, content in texts.items():
                 is_sent = channel in config.channels and not config.writes_its_own(channel)
                 if is_sent and not _SITE.search(f"{content.subject} {content.text}"):
-                    yield ".".join(filter(None, ("templates", name, language, channel)))
+                    yield toml_key(name, language, channel)
 
 
 def _faults_in(config: Config, text: str) -> dict[str, bool]:
     """By the advice for each."""
     return {
-        "add a phone number to call": not _has_phone(text, config.country),
+        "add a phone number to call": not has_phone(text, config.country),
         'add a way to stop, such as "Reply STOP to opt out"': not _HOW_TO_STOP.search(text),
         "ask for R, since a reply of CANCEL or END opts out": bool(_ASKS_FOR_OPT_OUT.search(text)),
         "ask for R to rebook, since what it asks for now would confirm the visit": any(
@@ -107,19 +138,15 @@ def _confirms(word: str, confirm_words: tuple[str, ...]) -> bool:
     return meaning_of(word, confirm_words, ()) == "confirm"
 
 
-def _key_of(config: Config, line: PreviewLine) -> str:
+def _key_of(config: Config, line: WrittenMessage) -> str:
     """Where the text stands in duebell.toml."""
     name = line.template
     _, used = template_for(config, name, "sms", line.language)
     language = next(key for key, each in config.templates[name].items() if each.get("sms") is used)
-    return ".".join(filter(None, ("templates", name, language, "sms")))
+    return toml_key(name, language, "sms")
 
 
-def _has_phone(text: str, country: str) -> bool:
-    return PhoneNumberMatcher(text, country, leniency=Leniency.POSSIBLE).has_next()
-
-
-def _names_clinic(config: Config, line: PreviewLine, text: str) -> bool:
+def _names_clinic(config: Config, line: WrittenMessage, text: str) -> bool:
     """It has the visit's site, or else something that reads like a name and is nobody's own."""
     sites = (config.locations.get(each, Location()).name or each for each in line.locations)
     if any(site and site in text for site in sites):

@@ -1,0 +1,1 @@
+"""Checks, prices and stores managers' edits to texts and sites."""

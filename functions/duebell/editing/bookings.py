@@ -1,0 +1,112 @@
+"""Tries an edit on the visits that are booked: what it would cost, and whether they can fill it."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Set
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+from duebell import table
+from duebell.addressing import addressed
+from duebell.config.model import Config
+from duebell.content.messages import as_sent, billed_units, render_visits
+from duebell.content.templates import SAMPLE_LINKS, MissingDetail, TemplateError, template_for
+from duebell.content.variables import Subject, available_to, variables_of_each
+from duebell.domain.batching import batched
+from duebell.domain.patients.recipient import Recipient
+from duebell.domain.providers.provider import Content
+from duebell.domain.record import DAY_S, END_OF_TIME
+from duebell.domain.schedule.source import Appointment
+from duebell.editing.samples import TextKey
+from duebell.ports import Dependencies
+from duebell.queries import WHOLE_PAGE, keys_by_time
+
+_WEEK_DAYS, _MONTH_DAYS = 7, 30
+_SAMPLE_SIZE = 150
+_AT_ONCE = 800
+
+Booking = tuple[Appointment, Recipient]
+
+
+@dataclass(frozen=True)
+class ComingWeek:
+    sample: list[Booking]
+    scale: float  # Each of the sample stands for this many visits a month.
+
+    @classmethod
+    def read(cls, deps: Dependencies, sites: Collection[str]) -> Self:
+        """Without `sites`, it has every site's visits."""
+        now = deps.runtime.now()
+
+        def keys_of(day: int) -> list[str]:
+            return list(_calendar(deps, now + day * DAY_S, now + (day + 1) * DAY_S - 1))
+
+        keys = list(chain(*deps.runtime.gather(keys_of, range(_WEEK_DAYS))))
+        # An export may reach less than a week ahead.
+        days = max(1, math.ceil((table.time_in(keys[-1]) - now) / DAY_S)) if keys else 1
+        own = [key for key in keys if table.location_in(key) in sites] if sites else keys
+        size = min(len(own), _SAMPLE_SIZE)
+        picked = [own[n * len(own) // size] for n in range(size)]
+        sample = [(v, addressed(deps, person, v)) for v, person in _bookings(deps, picked)]
+        return cls(sample, len(own) / max(1, size) * _MONTH_DAYS / days)
+
+    def monthly_usd(self, config: Config, texts: Collection[TextKey]) -> float:
+        """What these texts cost as steps of a plan, if no patient is spared one."""
+        total_usd = 0.0
+        for visit, person in self.sample:
+            for step in config.plan_named(visit.plan).steps:
+                channel = next((each for each in step.channels if each in person.addresses), None)
+                if not channel:
+                    continue
+                _, template = template_for(config, step.template, channel, person.language)
+                own = (x for x in texts if (x.template, x.channel) == (step.template, channel))
+                text = next((x for x in own if x.content_in(config) is template), None)
+                if text and isinstance(words := _written(config, text, visit, person), Content):
+                    units = billed_units(channel, as_sent(config, channel, words))
+                    total_usd += units * config.price_of(channel)
+        return total_usd * self.scale
+
+
+def booked_visits(deps: Dependencies, stop_at: float) -> Iterator[Booking]:
+    """The earliest are first. It ends early if time runs out."""
+    for keys in batched(_calendar(deps, deps.runtime.now(), END_OF_TIME), _AT_ONCE):
+        if deps.runtime.now() > stop_at:
+            return
+        yield from _bookings(deps, keys)
+
+
+def first_lacking(
+    config: Config, text: TextKey, names: Set[str], bookings: Iterable[Booking]
+) -> tuple[Appointment, str] | None:
+    """A visit that could get this text, and one of these variables which it needs and lacks."""
+    is_in_a_plan = text.template in config.plan_templates
+    for visit, person in bookings:
+        could_get_it = not is_in_a_plan or text.template in config.plan_named(visit.plan).templates
+        if could_get_it and not names <= available_to(config, visit, person):
+            fault = _written(config, text, visit, person)
+            if isinstance(fault, MissingDetail) and (lacked := names & set(fault.names)):
+                return visit, min(lacked)
+    return None
+
+
+def _written(
+    config: Config, text: TextKey, visit: Appointment, person: Recipient
+) -> Content | TemplateError:
+    subjects = [Subject(visit, visit.start_at, person)]
+    variables = variables_of_each(config, subjects, text.language or config.language)
+    template = config.templates[text.template][text.language][text.channel]
+    try:
+        return render_visits(template, text.channel, variables, SAMPLE_LINKS)
+    except TemplateError as fault:
+        return fault
+
+
+def _calendar(deps: Dependencies, first_at: float, last_at: float) -> Iterator[str]:
+    return keys_by_time(deps.store, "calendar", table.CALENDAR, first_at, last_at, None, WHOLE_PAGE)
+
+
+def _bookings(deps: Dependencies, keys: Iterable[str]) -> list[Booking]:
+    found = deps.store.get_all([(Appointment, table.id_in(key)) for key in keys], consistent=False)
+    visits = [each for each in found.values() if each.state == "booked"]
+    people = deps.store.get_all([(Recipient, v.recipient_key) for v in visits], consistent=False)
+    return [(v, people.get((Recipient, v.recipient_key)) or Recipient(id="")) for v in visits]

@@ -1,0 +1,167 @@
+"""The schedule's health, and files that a manager uploads.
+
+An upload goes into the drop bucket, first to be tried and then to be imported. So it takes its turn
+with the nightly export, and no page's time limit can cut it short.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Annotated
+
+from pydantic import Field
+
+from duebell import table
+from duebell.config.model import seconds_in
+from duebell.desk.visibility import has_every_site
+from duebell.domain.record import DAY_S, END_OF_TIME
+from duebell.domain.schedule.feeds import API, EXPORT, FHIR, HL7, FeedState, export_of
+from duebell.domain.schedule.imports import ImportOutcome, ImportReport
+from duebell.intake.files.drop import APP_NO_CATCH_UP
+from duebell.intake.health import feed_silence_s, store_report
+from duebell.operation import BadRequest, Forbidden, NotFound, Operation, Refusal
+from duebell.ports import APP_PREVIEWS, APP_UPLOADS, Dependencies, Inbox
+from duebell.queries import keys_by_time, read_records
+
+# Lambda takes 6 MB, and a file grows by a third on its way there.
+MAX_UPLOAD_BYTES = 4_000_000
+TOO_LARGE = (
+    "the file is larger than 4 MB; save it as XLSX, which is smaller, or ask your engineer to put"
+    " it in the drop bucket"
+)
+
+_PREVIEW_LASTS_S = 3600
+_MAX_SHOWN = 15
+_MAX_NAME_CHARACTERS = 200
+
+FileId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    feed: str
+    location: str  # of an export
+    heard_at: float | None
+    is_late: bool
+
+
+@dataclass(frozen=True)
+class HealthView:
+    sources: list[SourceLine]
+    has_every_site: bool  # A file can be about any site, so only then is the rest shown.
+    files: list[ImportReport]
+    feed_faults: list[ImportReport]
+
+
+class ShowHealth(Operation[HealthView], name="schedule-health", role="desk", staff="manager"):
+    def run(self, deps: Dependencies) -> HealthView:
+        config, is_whole = deps.config, has_every_site(deps)
+        own = deps.viewer.sites if deps.viewer else ()
+        exports = {export_of(key): key for key in config.locations if key in (own or [key])}
+        states = deps.store.get_many(FeedState, [EXPORT, *exports, HL7, FHIR, API])
+        heard = {id: each.heard_at for id, each in states.items() if not each.is_awaited}
+        every = config.import_.expect_every
+
+        def line(id: str, feed: str) -> SourceLine:
+            at, limit_s = heard.get(id), config.hl7.max_silence_s
+            is_late = bool(feed == HL7 and at and limit_s and feed_silence_s(deps, at) > limit_s)
+            if feed == EXPORT and at:
+                is_late = deps.runtime.now() - at > (seconds_in(every) if every else 7 * DAY_S)
+            return SourceLine(feed, exports.get(id, ""), at, is_late)
+
+        expected = {HL7: config.hl7.max_silence_s, FHIR: config.fhir.secret, API: False}
+        feeds = [line(id, id) for id, is_expected in expected.items() if is_expected or id in heard]
+        has_exports = every or EXPORT in heard or not feeds
+        sources = [line(id, EXPORT) for id in exports or [EXPORT] if has_exports] + feeds
+        files, faults = (_latest(deps, each) if is_whole else [] for each in ("files", "feeds"))
+        return HealthView(sources, is_whole, files, faults)
+
+
+class ShowImport(Operation[ImportReport], name="import-report", role="desk", staff="manager"):
+    file: FileId
+
+    def run(self, deps: Dependencies) -> ImportReport:
+        _check_every_site(deps)
+        if not (report := deps.store.get(ImportReport, self.file)):
+            raise NotFound("there is no such file, or it is over 30 days old")
+        return report
+
+
+class UploadFile(Operation[str], name="upload", role="act", staff="manager"):
+    """Has the file tried, which changes nothing. Returns the id of its report."""
+
+    name: str
+    content: bytes
+
+    def run(self, deps: Dependencies) -> str:
+        inbox, id = _inbox(deps), deps.runtime.token()
+        if not self.content:
+            raise BadRequest("the file is empty, or none was chosen")
+        if len(self.content) > MAX_UPLOAD_BYTES:
+            raise BadRequest(TOO_LARGE)
+        store_report(deps, replace(_report(deps, id, self.name), is_preview=True))
+        inbox.put(f"{APP_PREVIEWS}{id}", self.content)
+        return id
+
+    def references_in(self, result: str) -> dict[str, str]:
+        return {"file": result}
+
+
+class ImportUpload(Operation[str], name="import-upload", role="act", staff="manager"):
+    """Imports a file that has been previewed. Returns the id of its report. Safe to repeat."""
+
+    file: FileId
+    catch_up: bool = True
+
+    def run(self, deps: Dependencies) -> str:
+        inbox, preview = _inbox(deps), ShowImport(file=self.file).run(deps)
+        id = f"{self.file}-import"
+        if (earlier := deps.store.get(ImportReport, id)) and earlier.outcome:
+            return id
+        if not (preview.is_preview and preview.outcome):
+            raise Refusal("this file has no preview yet")
+        # A file counts as true when it is imported, so one that has waited could undo newer facts.
+        newer = [each for each in _latest(deps, "files") if each.id != id and each.at > preview.at]
+        if newer or deps.runtime.now() > preview.at + _PREVIEW_LASTS_S:
+            cause = "another file has come since" if newer else "an hour has passed since"
+            raise Refusal(
+                f"nothing was imported, because {cause} the preview; upload a fresh export"
+            )
+        if not earlier:
+            store_report(deps, _report(deps, id, preview.name))
+        folder = APP_UPLOADS if self.catch_up else APP_NO_CATCH_UP
+        inbox.copy(f"{APP_PREVIEWS}{self.file}", f"{folder}{id}")
+        return id
+
+
+class RecordImport(Operation[str], name="record-import", role="act"):
+    """The command line reads a file itself, and then tells the staff app what came of it."""
+
+    name: str
+    outcome: ImportOutcome
+
+    def run(self, deps: Dependencies) -> str:
+        report = _report(deps, deps.runtime.token(), self.name)
+        store_report(deps, replace(report, way="command", outcome=self.outcome))
+        return report.id
+
+
+def _report(deps: Dependencies, id: str, name: str) -> ImportReport:
+    by, name = deps.viewer.email if deps.viewer else "", name[:_MAX_NAME_CHARACTERS]
+    return ImportReport(id=id, at=deps.runtime.now(), way="app", name=name, by=by)
+
+
+def _latest(deps: Dependencies, of: str) -> list[ImportReport]:
+    keys = keys_by_time(deps.store, "calendar", table.IMPORTS.format(of), 0, END_OF_TIME, None)
+    return list(read_records(deps.store, ImportReport, islice(keys, _MAX_SHOWN)))
+
+
+def _check_every_site(deps: Dependencies) -> None:
+    if not has_every_site(deps):
+        raise Forbidden("a file can be about any site, so this is for a manager of them all")
+
+
+def _inbox(deps: Dependencies) -> Inbox:
+    _check_every_site(deps)
+    if not deps.inbox:
+        raise Refusal("only the staff app takes uploads; use the drop bucket")
+    return deps.inbox

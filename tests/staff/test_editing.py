@@ -1,0 +1,320 @@
+"""A manager edits texts and sites."""
+
+import tomllib
+
+import pytest
+
+from duebell.domain.edits import Edits, Revision
+from duebell.domain.reminders.reminder import Reminder
+from duebell_tools.restore import restore_missing
+from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
+from tests.support.receptionist import Receptionist
+from tests.support.talk import text
+
+WORDS = "{{ location }}: {{ start_day }} at {{ start_time }}. Call {{ location.phone }}, or STOP."
+MORE = f"""
+[locations.north]
+name = "North Clinic"
+phone = "202-555-0101"
+address = "1 Elm Street"
+details = {{ parking = "behind" }}
+[templates.hello]
+sms = "{WORDS}"
+email.subject = "Visit"
+email.text = '''
+{{{{ start_date }}}}
+{{{{ unsubscribe_url }}}}
+'''
+[templates.rooms]
+sms = "Room {{{{ room | replace('-', ' ') }}}}"
+[templates.thanks]
+sms = "Thanks"
+[replies]
+answers = {{ confirm = "thanks" }}
+"""
+PLAN = plan_with('1d, template = "hello"')
+HELLO = "/texts/edit?site=north&template=hello&language=&channel=sms"
+NEW = "Hi from {{ location }}! {{ start_day }}, {{ start_time }}. {{ location.phone }}, or STOP."
+SENT = "Hi from North Clinic! Tue, Mar 2, 11:30 AM. 202-555-0101, or STOP."
+AS_DEPLOYED = "North Clinic: Tue, Mar 2 at 11:30 AM. Call 202-555-0101, or STOP."
+
+
+@pytest.fixture
+def office(open_office):
+    office = open_office(MORE, plan=PLAN)
+    deploy(office)
+    office.send_receipts()
+    return office
+
+
+def deploy(office, more=MORE):
+    office.configure(f'{more}[staff]\nidle = "12h"\n', PLAN)
+    del office.config.locations["east"], office.config.locations["west"]
+
+
+@pytest.fixture
+def maria(office):
+    return Receptionist(office, role="manager", email="maria@clinic.example")
+
+
+def save(user, url=HELLO, **typed):
+    page = user.open(url).press("Preview", **typed)
+    assert page.status == 200, page.text
+    page = page.press("Save")
+    assert "Saved." in page.text, page.text
+    user.clinic.wait(1)
+    return page
+
+
+def next_text(office, **fields):
+    office.book(location="north", **fields)
+    return office.texts(2 * HOUR)[-1].removeprefix(f"{PHONE} ")
+
+
+def test_the_next_reminder_has_the_new_words_even_if_it_was_planned_before(office, maria):
+    office.book(location="north")
+    save(maria, text=NEW)
+    assert office.texts(2 * HOUR) == [f"{PHONE} {SENT}"]
+    assert "Edited" in maria.open("/texts").card("hello").text
+
+
+def test_an_edit_sends_nothing_by_itself(office, maria):
+    assert next_text(office) == AS_DEPLOYED
+    reminders = office.store.all(Reminder)
+    save(maria, text=NEW + " {{ location.address }}")
+    save(maria, "/texts/edit?site=north", name="Elm Clinic", address="2 Oak Street")
+    office.book(location="North Clinic")
+    office.call("replan")
+    assert (len(office.texts(DAY / 2)), office.calls()) == (1, {})
+    assert len(office.store.all(Reminder)) == len(reminders)
+
+
+def test_only_what_was_previewed_is_saved(office, maria):
+    page = maria.open(HELLO)
+    assert "Save" not in page.buttons
+    page = page.press("Preview", text=NEW).press("Save", text=f"{NEW} Bye.")
+    assert "Nothing is saved yet" in page.text
+    assert office.store.all(Edits) == []
+
+
+def test_the_preview_has_a_sample_its_cost_and_the_warnings(office, maria):
+    visits = [
+        {"kind": "appointment", "id": f"v{n}", "recipient": f"p{n}", "location": "north"}
+        | {"start": f"2027-03-0{2 + n % 7}T09:00", "phone": f"202-555-01{n:02}"}
+        for n in range(70)
+    ]
+    office.take(visits)
+    office.wait(2)
+    page = maria.open(HELLO)
+    assert "North Clinic: Wed, Mar 3 at 10:30 AM. Call 202-555-0101, or STOP." in page.text
+    assert "up to $3.69 a month ." in page.text  # 300 texts at $0.0123
+    page = page.press("Preview", text="{{ location }} 😀 {{ start_day }} " + "x" * 60)
+    for words in (
+        "in 2 segments",
+        "up to $7.38 a month , instead of $3.69",
+        "only 70 characters once the text has 😀",
+        "Add a phone number",
+        "Add a way to stop",
+        "It no longer gives the visit's time.",
+    ):
+        assert words in page.text
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (" ", "must not be empty"),
+        ("{{ start_time", "has a mistake in line 1"),
+        ("At {start_time}", "single brace"),
+        ("{{ strat_time }}", "cannot use strat_time"),
+        ("{{ first_name }}", "cannot use first_name"),  # This clinic stores no names.
+        ("{{ confirm_url }}", "cannot use confirm_url"),
+        ("{{ location.fax }}", "cannot use location.fax"),
+        ("x" * 1400, "longer than 9 SMS segments"),
+        ("x" * 10_001, "10,000 characters at most"),
+        ("{% if start_day == 'no' %}x{% endif %}", "comes out empty"),
+        ("a\x00b", "control character"),
+        ("{{ 9 ** (9 ** 9) }}", "only your engineer"),
+        ("{{ 'x' * 10000000000 }}", "only your engineer"),
+        ("{{ start_day | center(1000000000) }}", "only your engineer"),
+        ("{{ start.strftime('%999999999Y') }}", "only your engineer"),
+        ("{% for a in range(99999) %}{% endfor %}", "only your engineer"),
+        ("{% for a in visits %}{% for b in visits %}{% endfor %}{% endfor %}", "your engineer"),
+        ("{% for a in visits recursive %}{{ loop(visits) }}{% endfor %}", "only your engineer"),
+        ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "only your engineer"),
+        ("{% set a = 'x' %}{{ a }}", "only your engineer"),
+        ("{% include 'x' %}", "only your engineer"),
+        ("{{ location['phone'] }}", "only your engineer"),
+        ("{{ start_day | safe }}", "only your engineer"),
+        ("{{ " + "(" * 3000 + "1" + ")" * 3000 + " }}", "only your engineer"),
+        ("{{ " + "9" * 5000 + " }}", "only your engineer"),
+        ("{{ start_day" + " or start_day" * 700 + " }}", "only your engineer"),
+        ("{% if start %}" + "{% elif start %}" * 500 + "{% endif %}", "200 variables and tags"),
+        ("{{ visits }}", "can use visits only"),
+        ("{% for v in visits %}{{ v }}{% endfor %}", "cannot use v;"),
+        ("{{ start.__class__ }}", "cannot use start.__class__"),
+        ("{{ lipsum }} {{ self }}", "cannot use lipsum"),
+    ],
+    ids=lambda each: each[:30],
+)
+def test_a_bad_text_is_refused_and_stays_in_the_box(office, maria, source, cause):
+    page = maria.open(HELLO).press("Preview", text=source)
+    assert (page.status, page.field("text"), "Save" in page.buttons) == (400, source, False)
+    assert cause in page.text
+    refusal = office.call("save-edit", template="hello", values={"text": source}, seen="")
+    assert (cause in refusal["error"], office.store.all(Edits)) == (True, [])
+
+
+def test_conditions_defaults_and_a_familys_loop_are_allowed(office, maria):
+    loop = "{% for v in visits %}{{ v.start.strftime('%-d/%m') }}{{ ',' if not loop.last }}"
+    rest = (
+        "{% endfor %}{% if room is defined %}!{% endif %} {{ clinician | default('us') | upper }}"
+    )
+    save(maria, text=f"{loop}{rest} {{{{ location.parking }}}}")
+    assert next_text(office) == "2/03 US behind"
+
+
+def test_what_the_engineer_wrote_may_stay(maria):
+    url = "/texts/edit?site=north&template=rooms"
+    page = save(maria, url, text="Go to room {{ room | replace('-', ' ') }}")
+    assert "Go to room (room)" in page.text
+    assert "cannot use start_day" in page.press("Preview", text="{{ start_day }}").text
+
+
+def test_an_answer_may_have_only_the_time_of_the_visit(office, maria):
+    url = "/texts/edit?site=north&template=thanks"
+    assert "cannot use location" in maria.open(url).press("Preview", text="{{ location }}").text
+    save(maria, url, text="See you {{ start_day }}")
+    next_text(office)
+    text(office, "C")
+    assert office.texts(10)[-1] == f"{PHONE} See you Tue, Mar 2"
+
+
+@pytest.mark.parametrize("start", ["03-02 11:30", "09-01 09:00"])
+def test_a_variable_that_a_booked_visit_lacks_is_refused(office, maria, start):
+    office.book(id="b", recipient="q", location="north", clinician="Dr Ames")
+    office.book(start, location="north")
+    page = maria.open(HELLO).press("Preview", text="With {{ clinician }}")
+    page = page.press("Save") if page.status == 200 else page
+    assert "have no clinician, such as appointment a" in page.text
+    save(maria, text="With {{ clinician | default('us') }}")
+    assert "have no clinician" in office.call(
+        "save-edit", template="hello", values={"text": "{{ clinician }}"}, seen=""
+    ).get("error")
+
+
+def test_a_language_that_a_text_lacks_can_be_added(office, maria):
+    save(maria, HELLO.replace("language=", "language=es"), text="Cita: {{ start_day }}")
+    assert next_text(office, language="es") == "Cita: mar, 2 de mar"
+
+
+def test_a_browsers_line_ends_are_no_edit(office, maria):
+    page = maria.open(HELLO.replace("sms", "email")).press("Preview").press("Save")
+    assert ("Nothing has changed." in page.text, office.store.all(Edits)) == (True, [])
+    page = page.press("Preview", text="{{ start_date }}")
+    assert "no longer gives the link that stops these emails" in page.text
+
+
+def test_a_renamed_site_is_still_known_to_its_export(office, maria):
+    page = save(maria, "/texts/edit?site=north", name="St. Mary\u2019s", phone="(202) 555-0199")
+    assert "St. Mary's: Wed, Mar 3 at 10:30 AM. Call (202) 555-0199" in page.text
+    office.send_file(
+        f"appointment,recipient,start,location,phone\na,p,2027-03-02 09:00,North Clinic,{PHONE}\n"
+    )
+    assert office.texts(60) == [
+        f"{PHONE} St. Mary's: Tue, Mar 2 at 9:00 AM. Call (202) 555-0199, or STOP."
+    ]
+    assert "St. Mary\u2019s" in maria.open("/").document.text
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ({"name": ""}, "name must not be empty"),
+        ({"name": "x" * 201}, "200 characters at most"),
+        ({"name": "south"}, "stands for"),
+        ({"phone": "555-0101"}, "with its area code"),
+        ({"phone": ""}, 'North Clinic would have no phone, which the text "hello" needs'),
+    ],
+)
+def test_a_bad_detail_of_a_site_is_refused(office, maria, typed, cause):
+    deploy(office, f'[locations.south]\nphone = "202-555-0102"\n{MORE}')
+    assert cause in maria.open("/texts/edit?site=north").press("Preview", **typed).text
+
+
+def test_a_manager_of_one_site_edits_only_that_site(office):
+    deploy(office, f'[locations.south]\nphone = "202-555-0102"\n{MORE}')
+    user = Receptionist(office, "north", role="manager")
+    save(user, "/texts/edit?site=north", phone="202-555-0199")
+    assert "Preview" not in user.open(HELLO).buttons
+    assert user.open(HELLO, {"text": NEW}).status == 403
+    assert user.open("/texts/edit?site=south", {"name": "Mine"}).status == 403
+
+
+def test_the_history_says_who_changed_what_and_leads_back(office, maria):
+    save(maria, text=NEW)
+    page = save(Receptionist(office, role="manager"), text="Second {{ location }}")
+    cards = [each.text for each in maria.open(HELLO).all("article")]
+    assert ["sam@" in cards[0], "maria@" in cards[1], "deployed" in cards[2]] == [True] * 3
+    page = maria.open(HELLO).card("maria@").press("Go back to this").press("Save")
+    assert page.field("text") == NEW
+    page.card("deployed").press("Go back to this").press("Save")
+    assert (next_text(office), office.call("edits")["toml"]) == (AS_DEPLOYED, "")
+
+
+def test_a_colleagues_edit_is_not_overwritten_unseen(office, maria):
+    mine = maria.open(HELLO).press("Preview", text="Mine {{ location }}")
+    save(Receptionist(office, role="manager"), text=NEW)
+    page = mine.press("Save")
+    assert (page.status, page.field("text")) == (409, "Mine {{ location }}")
+    assert next_text(office) == SENT
+
+
+def test_a_deploy_keeps_an_edit_unless_it_changes_that_text(office, maria):
+    save(maria, text=NEW)
+    save(maria, "/texts/edit?site=north", address="2 Oak Street")
+    deploy(office, MORE.replace("Thanks", "Thank you").replace("0101", "0102"))
+    assert next_text(office) == SENT.replace("0101", "0102")
+    deploy(office, MORE.replace(": {{ start_day", " on {{ start_day"))
+    assert "North Clinic on Tue" in next_text(office, id="b", recipient="q", phone=NEW_PHONE)
+    office.wake("upkeep")
+    office.wait(5)
+    deploy(office)
+    page = maria.open(HELLO)
+    assert (page.field("text"), "by a deploy" in page.text) == (WORDS, True)
+    assert maria.open("/texts/edit?site=north").field("address") == "2 Oak Street"
+
+
+def test_an_edit_ends_if_imports_no_longer_keep_its_variable(office, maria):
+    save(maria, text="Room {{ room }}")
+    deploy(office, MORE.replace("{{ room | replace('-', ' ') }}", "5"))
+    office.wake("upkeep")
+    office.wait(5)
+    assert next_text(office) == AS_DEPLOYED
+
+
+def test_an_edit_survives_a_restore(office, maria, open_office):
+    save(maria, text=NEW)
+    new = open_office(MORE, plan=PLAN)
+    new.wake("upkeep")
+    new.wait(5)
+    restore_missing(office.store, new.store, lambda: new.now)
+    assert next_text(new) == SENT
+    assert [each.by for each in new.store.all(Revision)] == ["maria@clinic.example"]
+
+
+def test_edits_are_printed_as_whole_tables(office, maria):
+    save(maria, text='Say "hi"\\\n{{ location }}')
+    save(maria, "/texts/edit?site=north", name="Elm Clinic", address="")
+    email = {"subject": "Visit", "text": "{{ start_date }}\n{{ unsubscribe_url }}\n"}
+    assert tomllib.loads(office.call("edits")["toml"]) == {
+        "templates": {"hello": {"sms": 'Say "hi"\\\n{{ location }}', "email": email}},
+        "locations": {
+            "north": {
+                "name": "Elm Clinic",
+                "phone": "202-555-0101",
+                "aliases": ["North Clinic"],
+                "details": {"parking": "behind"},
+            }
+        },
+    }

@@ -1,0 +1,134 @@
+"""A manager reads the schedule's health, and uploads a file."""
+
+from io import BytesIO
+
+import pytest
+from openpyxl import Workbook
+
+from duebell.api.feeds import take_rows
+from duebell.domain.metrics import Metric
+from duebell.domain.schedule.source import Appointment
+from duebell.formats.rows import Row
+from duebell.intake.health import note_heard, report_feed_silence
+from tests.support.office import DAY, HOUR, PHONE
+from tests.support.receptionist import Receptionist
+
+HEADER = "appointment,recipient,start,location,phone,Notes\r\n"
+GOOD = f"a,p,2027-03-02 09:00,east,{PHONE},\r\n"
+BAD = "b,q,2027-03-02 10:00,Oncology,,\r\n"
+
+
+@pytest.fixture
+def office(open_office):
+    return open_office()
+
+
+def preview(user, content=HEADER + GOOD + BAD, **options):
+    return finished(user, user.upload(content, **options))
+
+
+def finished(user, redirect):
+    assert "Check again" in user.open(redirect.headers["Location"]).text
+    user.clinic.run_drop()
+    return user.open(redirect.headers["Location"])
+
+
+def drop(office, content):
+    office.bucket.put("in/nightly.csv", content.encode())
+    office.run_drop()
+
+
+def test_a_file_is_previewed_and_then_imported(office, maria):
+    page = preview(maria, name="März.csv")
+    for words in (
+        "Preview of März.csv",
+        "1 New 1 Rejected",
+        "“location” must be one of east, west",
+        "Row 3 (appointment b)",
+        "“Notes” is left out.",
+    ):
+        assert words in page.text
+    assert (office.store.all(Appointment), office.metrics[Metric.REJECTED_ROWS]) == ([], 0)
+    assert "Nothing has come yet" in maria.open("/schedule").rows()[1]
+    done = finished(maria, page.press("Import"))
+    assert ("Imported." in done.text, "Import" in done.buttons) == (True, False)
+    assert page.press("Import").status == 303
+    assert (office.bucket.waiting(), office.texts(90)) == ([], [f"{PHONE} 03-02 09:00"])
+    assert "1 row rejected" in maria.open("/schedule").card("März.csv").text
+    assert "Oncology" not in str(office.store.dump()[-1]) + done.html
+
+
+def test_reminders_that_an_old_system_has_sent_can_be_left_out(office, maria):
+    finished(maria, preview(maria).press("Import", already_sent="true"))
+    assert (office.shown("a")["state"], office.texts(HOUR)) == ("booked", [])
+
+
+def test_a_workbook_arrives_whole(maria):
+    book, file = Workbook(), BytesIO()
+    for line in (HEADER, GOOD):
+        book.active.append(line.strip().split(","))
+    book.save(file)
+    assert "1 New" in preview(maria, file.getvalue(), name="a.xlsx").text
+
+
+def test_the_preview_counts_the_visits_that_the_file_lacks(office, maria):
+    rows = [f"v{n},p{n},2027-03-09 09:00,east,,\r\n" for n in range(20)]
+    drop(office, HEADER + "".join(rows))
+    office.wait(HOUR)
+    assert "1 Missing, so no longer reminded" in preview(maria, HEADER + "".join(rows[1:])).text
+    assert office.shown("v0")["state"] == "booked"
+
+
+def test_a_file_that_cannot_be_read_says_why_and_cannot_be_imported(maria):
+    page = preview(maria, b"\x1f\x8b...")
+    assert ("The file is compressed; unpack it first." in page.text, page.buttons) == (True, [])
+
+
+@pytest.mark.parametrize(("size", "cause"), [(0, "is empty"), (4_000_001, "larger than 4 MB")])
+def test_an_empty_or_huge_file_is_refused_at_once(office, maria, size, cause):
+    page = maria.upload(b"x" * size)
+    assert (page.status, cause in page.text, office.bucket.waiting()) == (400, True, [])
+
+
+@pytest.mark.parametrize("cause", ["another file has come", "an hour has passed"])
+def test_a_preview_that_has_waited_cannot_undo_newer_facts(office, maria, cause):
+    page = preview(maria)
+    office.wait(HOUR if "hour" in cause else 5)
+    if "file" in cause:
+        drop(office, HEADER + GOOD.replace("09:00", "14:00"))
+    assert (cause in page.press("Import").text, office.bucket.waiting()) == (True, [])
+
+
+def test_each_sites_export_and_each_feed_has_its_own_time(open_office):
+    office = open_office(
+        '[import]\nexpect_every = "26h"\n[hl7]\nsecret = "h"\n[fhir]\nsecret = "f"\n'
+    )
+    office.run_to_end("drop", lambda deps, _: report_feed_silence(deps))
+    drop(office, HEADER + GOOD + "w,w,2027-03-09 09:00,west,,\r\n")
+    office.wait(DAY + 3 * HOUR)
+    drop(office, HEADER + "c,c,2027-03-09 09:00,east,,\r\n")
+    drop(office, "")
+
+    def receive(deps, _):
+        take_rows(deps, [Row(1, {"kind": "appointment", "id": "f", "start": "soon"})], "fhir")
+        note_heard(deps, "fhir", deps.runtime.now())
+
+    office.run_to_end("fhir", receive)
+    office.wait(2)
+    page = Receptionist(office, role="manager").open("/schedule")
+    assert page.rows()[1:] == [
+        ["Export with east", "Tue, Mar 2, 1:00 PM"],
+        ["Export with west", "Mon, Mar 1, 10:00 AM Late"],
+        ["HL7 feed", "Nothing has come yet"],
+        ["FHIR feed", "Tue, Mar 2, 1:00 PM"],
+    ]
+    assert "Appointment f" in page.card("FHIR feed").text
+    assert "The file is empty." in page.card("Refused").follow("Tue, Mar 2, 1:00 PM").text
+
+
+def test_a_manager_of_one_site_sees_only_when_its_export_came(office, sam):
+    drop(office, HEADER + GOOD + BAD)
+    user = Receptionist(office, "east", role="manager", email="kim@clinic.example")
+    page = user.open("/schedule")
+    assert (len(page.rows()), "nightly" in page.text, page.buttons) == (2, False, [])
+    assert (user.upload(HEADER + GOOD).status, office.bucket.waiting()) == (403, [])
