@@ -29,7 +29,7 @@ from duebell.domain.bookkeeping import (
     UnreadableMessage,
     Wakeup,
 )
-from duebell.domain.counts import Count, DayTotals, FirstCount, MonthTotals, SegmentCount
+from duebell.domain.counts import Count, DayTotals, FirstImport, MonthTotals, SegmentCount
 from duebell.domain.edits import Edits, Path, Revision
 from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.patients.consent import Consent
@@ -340,7 +340,7 @@ _KINDS = (
     Kind(Listing, _listing_keys, 7, OnErase.DELETE, _as_it_was),
     Kind(Count, _count_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
     Kind(SegmentCount, _segment_keys, _REPORT_DAYS, OnErase.KEEP, _as_it_was),
-    Kind(FirstCount, None, None, OnErase.KEEP, _as_it_was),
+    Kind(FirstImport, None, None, OnErase.KEEP, _as_it_was),
     # A restore has the totals added up afresh.
     Kind(DayTotals, _checked, _REPORT_DAYS, OnErase.KEEP, None),
     Kind(MonthTotals, None, _REPORT_DAYS, OnErase.KEEP, None),

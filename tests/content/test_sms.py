@@ -22,6 +22,10 @@ REST = ": your visit is Tue, Mar 2 at 11:30 AM. Reply C to confirm, STOP to opt 
         (f"Clínica São João{REST}", f"Clínica São João{REST}"),  # The ã costs as much alone.
         (f"Vea clínica.com/río{REST}", f"Vea clínica.com/río{REST}"),
         (f"Río, o maría@example.com{REST}", f"Río, o maría@example.com{REST}"),
+        (
+            f"www.Clínica.COM https://x.com:8443/río{REST}",
+            f"www.Clínica.COM https://x.com:8443/río{REST}",
+        ),
         (f"Río, o example.com/a{REST}", f"Rio, o example.com/a{REST}"),
         ("می\u200cروم 👩\u200d⚕", "می\u200cروم 👩\u200d⚕"),
         ("好" * 69 + "\u2026", "好" * 69 + "\u2026"),

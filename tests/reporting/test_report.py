@@ -190,6 +190,23 @@ def test_the_past_days_of_a_first_export_are_not_counted_as_missed(open_office):
     assert "leave out 4 visits from before reminders were switched on" in page(office).text
 
 
+def test_nor_are_those_that_an_old_system_reminded_but_a_later_walk_in_is(open_office):
+    office = open_office()
+    rows = "".join(f"v{n},p{n},2027-03-02 0{n}:00,east,{PHONE}\n" for n in (7, 8, 9))
+    office.send_file(f"appointment,recipient,start,location,phone\n{rows}", catch_up=False)
+    office.wait(4 * DAY)
+    office.book("03-05 08:00", status="arrived")
+    assert figures(report(office), "visits", "listed", "before_go_live") == [1, 0, 3]
+
+
+def test_an_undone_opt_out_of_a_child_is_forgotten_too(open_office):
+    office = open_office()
+    office.book(phone="", guardian_phone=PHONE)
+    for allowed in (False, True):
+        office.call("set-consent", recipient="p", channel="sms", allowed=allowed)
+        assert report(office)["opt_outs"] == (not allowed)
+
+
 @pytest.mark.parametrize("live", ['locations = ["west"]', f'allow = ["{NEW_PHONE}"]'])
 def test_nor_is_a_visit_for_which_reminders_were_off(open_office, live):
     office = open_office(f"[live]\n{live}\n")

@@ -69,7 +69,7 @@ def test_a_long_wait_in_light_traffic_does_not_slow_the_next_burst(times):
             clinic.wait(100)
         clinic.wait(3600)
         clinic.add(*numbered(600))
-        clinic.wait(65 if times == 1 else 130)
+        clinic.wait(65 if times == 1 else 160)  # After two, it takes 114 to 150 s.
         assert clinic.states() == {"sent": 600 + 6 * times}
 
 

@@ -62,6 +62,10 @@ def test_a_bad_day_is_refused(form, day, cause):
     assert cause in form.press("Preview", day=day).text
 
 
+def test_a_day_with_a_time_is_that_day(form):
+    assert "Friday, March 5" in form.press("Preview", day="2027-03-05T09:00").text
+
+
 def test_without_a_text_the_page_says_whom_to_ask(open_office):
     page = Receptionist(open_office(), role="manager").open("/close")
     assert ("Ask your engineer" in page.text, page.buttons) == (True, [])

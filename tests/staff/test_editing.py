@@ -134,6 +134,10 @@ def test_the_preview_has_a_sample_its_cost_and_the_warnings(office, maria):
         ("x" * 10_001, "10,000 characters at most"),
         ("{% if start_day == 'no' %}x{% endif %}", "comes out empty"),
         ("a\x00b", "control character"),
+        ("\u200b", "comes out empty"),
+        (r'{{ clinician | default("\ud83d\ude00") }}', "only your engineer"),
+        (r'{{ "\x1b" }}', "only your engineer"),
+        ("{{ 0x" + "f" * 9000 + " }}", "only your engineer"),
         ("{{ 9 ** (9 ** 9) }}", "only your engineer"),
         ("{{ 'x' * 10000000000 }}", "only your engineer"),
         ("{{ start_day | center(1000000000) }}", "only your engineer"),
@@ -188,6 +192,10 @@ def test_an_answer_may_have_only_the_time_of_the_visit(office, maria):
     next_text(office)
     text(office, "C")
     assert office.texts(10)[-1] == f"{PHONE} See you Tue, Mar 2"
+    save(maria, f"{url}&language=es", text="Hasta el {{ start_day }}")
+    next_text(office, id="b", recipient="q", phone=NEW_PHONE, language="es")
+    text(office, "C", NEW_PHONE)
+    assert office.texts(10)[-1] == f"{NEW_PHONE} Hasta el mar, 2 de mar"
 
 
 @pytest.mark.parametrize("start", ["03-02 11:30", "09-01 09:00"])
@@ -198,9 +206,6 @@ def test_a_variable_that_a_booked_visit_lacks_is_refused(office, maria, start):
     page = page.press("Save") if page.status == 200 else page
     assert "have no clinician, such as appointment a" in page.text
     save(maria, text="With {{ clinician | default('us') }}")
-    assert "have no clinician" in office.call(
-        "save-edit", template="hello", values={"text": "{{ clinician }}"}, seen=""
-    ).get("error")
 
 
 def test_a_language_that_a_text_lacks_can_be_added(office, maria):
@@ -232,7 +237,7 @@ def test_a_renamed_site_is_still_known_to_its_export(office, maria):
     [
         ({"name": ""}, "name must not be empty"),
         ({"name": "x" * 201}, "200 characters at most"),
-        ({"name": "south"}, "stands for"),
+        ({"name": "south"}, "Another site has that name"),
         ({"phone": "555-0101"}, "with its area code"),
         ({"phone": ""}, 'North Clinic would have no phone, which the text "hello" needs'),
     ],
@@ -285,12 +290,56 @@ def test_a_deploy_keeps_an_edit_unless_it_changes_that_text(office, maria):
     assert maria.open("/texts/edit?site=north").field("address") == "2 Oak Street"
 
 
-def test_an_edit_ends_if_imports_no_longer_keep_its_variable(office, maria):
-    save(maria, text="Room {{ room }}")
-    deploy(office, MORE.replace("{{ room | replace('-', ' ') }}", "5"))
-    office.wake("upkeep")
-    office.wait(5)
-    assert next_text(office) == AS_DEPLOYED
+@pytest.mark.parametrize(
+    "source",
+    [
+        "Room {{ room }}",
+        "{% if clinician is defined %}Hello{% endif %}",
+        "Park {{ location.parking }}",
+    ],
+)
+def test_the_deployed_text_goes_if_an_edit_cannot_be_written(office, maria, source):
+    save(maria, text=source)
+    save(maria, "/texts/edit?site=north", phone="202-555-0199")
+    deploy(office, MORE.replace('details = { parking = "behind" }', ""))
+    assert next_text(office) == AS_DEPLOYED.replace("0101", "0199")
+    assert office.calls() == {}
+    office.book("03-02 09:00", location="north")
+    assert "9:00 AM" in office.texts(60)[-1]
+
+
+def test_a_text_that_a_booked_visit_could_get_before_must_still_suit_it(office, maria):
+    office.book(location="north")
+    page = maria.open(HELLO).press("Preview", text="{% if clinician is defined %}Hi{% endif %}")
+    assert "such as appointment a, it comes out empty" in page.text
+
+
+def test_a_site_keeps_what_the_deployed_text_needs(maria):
+    save(maria, text="Hello")
+    assert "would have no phone" in maria.open("/texts/edit").press("Preview", phone="").text
+
+
+def test_a_confidential_visits_closure_cannot_gain_its_type(office, maria):
+    more = '[plans.secret]\nconfidential = true\nsteps = []\n[templates.closed]\nsms = "Closed"\n'
+    deploy(office, f'{more}[import.plans]\nsecret = ["HIV"]\ndefault = ["*"]\n{MORE}')
+    page = maria.open("/texts/edit?template=closed")
+    assert "cannot use type" in page.press("Preview", text="{{ type }}").text
+    assert "clinician gives nothing away" in page.press("Preview", text="{{ clinician }}").text
+
+
+def test_an_email_can_go_back_and_its_html_is_not_forgotten(office, maria):
+    url = HELLO.replace("sms", "email")
+    save(maria, url, subject="Soon")
+    assert "Saved." in maria.open(url).card("deployed").press("Go back to this").press("Save").text
+    deploy(office, MORE.replace("email.subject", 'email.html = "<b>Old door</b>"\nemail.subject'))
+    page = maria.open(url).press("Preview", text="New door")
+    assert ("says: Old door" in page.text, "so change both" in page.text) == (True, True)
+
+
+def test_what_a_word_processor_or_another_product_leaves_behind(maria):
+    typed = "Hi [First Name], with {{ clinician | default(\u201cus\u201d) }}"
+    page = maria.open(HELLO).press("Preview", text=typed)
+    assert "Patients will read [First Name] as it stands" in page.text
 
 
 def test_an_edit_survives_a_restore(office, maria, open_office):

@@ -10,6 +10,7 @@ from duebell.domain.metrics import Metric
 from duebell.domain.schedule.source import Appointment
 from duebell.formats.rows import Row
 from duebell.intake.health import note_heard, report_feed_silence
+from duebell_tools.simulator.staff_client import APP_URL
 from tests.support.office import DAY, HOUR, PHONE
 from tests.support.receptionist import Receptionist
 
@@ -90,13 +91,41 @@ def test_an_empty_or_huge_file_is_refused_at_once(office, maria, size, cause):
     assert (page.status, cause in page.text, office.bucket.waiting()) == (400, True, [])
 
 
-@pytest.mark.parametrize("cause", ["another file has come", "an hour has passed"])
-def test_a_preview_that_has_waited_cannot_undo_newer_facts(office, maria, cause):
+def test_a_file_that_was_previewed_earlier_undoes_no_newer_one(office, maria):
+    page = preview(maria, HEADER + GOOD.replace("03-02", "03-09"))
+    office.wait(60)
+    office.bucket.put("in/nightly.csv", (HEADER + GOOD.replace("03-02", "03-10")).encode())
+    office.wait(20)
+    finished(maria, page.press("Import"))
+    assert office.store.peek(Appointment, "a").start_at > office.now + 8.5 * DAY
     page = preview(maria)
-    office.wait(HOUR if "hour" in cause else 5)
-    if "file" in cause:
-        drop(office, HEADER + GOOD.replace("09:00", "14:00"))
-    assert (cause in page.press("Import").text, office.bucket.waiting()) == (True, [])
+    office.wait(HOUR)
+    assert ("an hour old" in page.press("Import").text, office.bucket.waiting()) == (True, [])
+
+
+def test_pressing_import_twice_imports_once(maria):
+    page = preview(maria)
+    page.press("Import")
+    assert "1 New" in finished(maria, page.press("Import")).text
+
+
+def test_an_export_that_names_no_site_has_one_line(office, maria):
+    drop(office, "appointment,recipient,start\na,p,2027-03-09 09:00\n")
+    assert maria.open("/schedule").rows()[1:] == [["Export", "Mon, Mar 1, 10:00 AM"]]
+
+
+def test_a_damaged_form_is_refused(maria):
+    body = b"--b\r\nContent-Disposition: form-data; filename*\r\n\r\nx\r\n--b--\r\n"
+    headers = {"origin": APP_URL, "content-type": "multipart/form-data; boundary=b"}
+    assert maria.open("/schedule", body, headers).status == 400
+
+
+def test_a_sites_name_may_lack_its_accents_and_curly_quotes(open_office):
+    office = open_office('[locations.a]\nname = "St. Mary\u2019s Río"\n')
+    sent = office.send_file(
+        "appointment,recipient,start,location\na,p,2027-03-09 09:00,ST MARY'S RIO\n"
+    )
+    assert (sent.counts, office.store.peek(Appointment, "a").location) == ({"created": 1}, "a")
 
 
 def test_each_sites_export_and_each_feed_has_its_own_time(open_office):

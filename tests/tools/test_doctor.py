@@ -172,7 +172,7 @@ def test_a_vendors_sandbox_will_do_for_an_allow_list():
 def test_the_starters_placeholder_fails_only_where_a_patient_would_read_it():
     starter = load_config(ROOT / "duebell.toml")
     assert not [name for name, _ in troubles(starter) if name.endswith("templates")]
-    in_both_languages = [("email templates", "failed")] * 6 + [("sms templates", "failed")] * 8
+    in_both_languages = [("email templates", "failed")] * 8 + [("sms templates", "failed")] * 10
     assert troubles(replace(CONFIG, templates=starter.templates)) == in_both_languages
     example = load_config(ROOT / "examples/clinic/duebell.toml")
     assert troubles(replace(CONFIG, templates=example.templates)) == []

@@ -158,7 +158,7 @@ def test_with_several_sites_every_text_of_the_plan_names_its_site(tmp_path, monk
     config = load_config(Path("duebell.toml"))
     templates = [config.templates[name] for name in config.plans["default"].templates]
     texts = [text for each in templates for language in each.values() for text in language.values()]
-    assert ["location" in variables_of(text) for text in texts] == [True] * 8
+    assert ["location" in variables_of(text) for text in texts] == [True] * 12
     assert "birth_date" not in config.import_.columns
     assert not config.import_.plans  # With one plan, a new type needs no rejecting.
     done = CliRunner().invoke(app, ["preview", "export.csv", "--json"])

@@ -18,7 +18,7 @@ from duebell.domain.providers.provider import Content
 from duebell.domain.record import utc
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.reminders.transitions import MERGED
-from duebell.domain.schedule.source import Appointment, Series
+from duebell.domain.schedule.source import ATTENDANCE, Appointment, Series
 from duebell.intake.planning import planner
 from duebell.intake.planning.reconcile import reconcile
 from duebell.operations.dispatcher import Dispatcher
@@ -93,11 +93,16 @@ class Preview:
         self.call = Dispatcher(self._deps, "act")
 
     def appointments(self) -> Counter[str]:
-        """By state, or "past"."""
-        return Counter(
-            "past" if visit.state == "booked" and visit.start_at <= self._now else visit.state
-            for visit in self._store.all(Appointment)
-        )
+        """By state, or "past", "arrived" or "no-show"."""
+
+        def kind_of(visit: Appointment) -> str:
+            if visit.status in ATTENDANCE:
+                return visit.status
+            return (
+                "past" if visit.state == "booked" and visit.start_at <= self._now else visit.state
+            )
+
+        return Counter(map(kind_of, self._store.all(Appointment)))
 
     def reminder_ids(self, until: float | None, series_until: float) -> list[str]:
         """Of those that are still to go, in order."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 from duebell.config.model import Config
@@ -21,6 +22,11 @@ class EditedConfig(Config):
     @property
     def deployed(self) -> Config:
         return self.base
+
+    @cached_property
+    def with_deployed_texts(self) -> Config:
+        of_sites = [each for each in self.edits if each.path[0] == SITE]
+        return self if len(of_sites) == len(self.edits) else edited(self, of_sites)
 
 
 def values_at(config: Config, path: Path) -> Values:

@@ -1,6 +1,7 @@
 """What duebell.toml says. `loading` checks it at synth; the functions then trust it."""
 
 import math
+import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -41,6 +42,11 @@ KEYWORD_ALIASES = {"alias_generator": lambda name: name.rstrip("_")}
 def plain(name: str) -> str:
     """The same whatever its letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def loose(name: str) -> str:
+    """As `plain`, and also whatever its accents and its kind of quotes and dashes."""
+    return " ".join(re.sub(r"[^\w\s]", "", unicodedata.normalize("NFKD", plain(name))).split())
 
 
 def seconds_in(duration: str) -> int:
@@ -271,6 +277,11 @@ class Config:
         return self
 
     @property
+    def with_deployed_texts(self) -> "Config":
+        """A message goes in these words if a manager's cannot be written for it."""
+        return self
+
+    @property
     def stack_name(self) -> str:
         return f"duebell-{self.name}"
 
@@ -295,6 +306,13 @@ class Config:
             elif job == f"send-{name}":
                 cpu_s_a_second = SEND_CPU_S * rate / channel.senders
         return least._replace(memory_mb=max(least.memory_mb, memory_mb_for(cpu_s_a_second)))
+
+    def location_key(self, name: str) -> str | None:
+        """A name may differ in its accents and punctuation, if that fits only one site."""
+        if key := self.location_keys.get(plain(name)):
+            return key
+        alike = {key for known, key in self.location_keys.items() if loose(known) == loose(name)}
+        return alike.pop() if len(alike) == 1 and loose(name) else None
 
     def price_of(self, channel: Channel) -> float:
         """In US dollars, of one SMS segment, or of one message on another channel."""

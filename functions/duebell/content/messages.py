@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from duebell.config.model import Config
 from duebell.content.sms import cheapest, segments
@@ -65,23 +66,39 @@ def render_for(
 
     A message about no visit or occurrence has only its own `data`.
     """
-    language, template = template_for(config, name, channel, person.language)
-    if template is None:
-        return None
-    try:
-        if subjects:
-            visits = variables_of_each(config, in_order(subjects), language)
-            return as_sent(config, channel, render_visits(template, channel, visits, links))
-        variables = name_variables(person) | json.loads(data)
-        return as_sent(config, channel, render(template, channel, {**variables, **links}))
-    except TemplateError:
-        return None
+    for wording in wordings_of(config, subjects):
+        language, template = template_for(wording, name, channel, person.language)
+        if template is None:
+            return None
+        with suppress(TemplateError):
+            if subjects:
+                visits = variables_of_each(wording, in_order(subjects), language)
+                return as_sent(config, channel, render_visits(template, channel, visits, links))
+            variables = name_variables(person) | json.loads(data)
+            return as_sent(config, channel, render(template, channel, {**variables, **links}))
+    return None
+
+
+def wordings_of(config: Config, subjects: Sequence[Subject] = ()) -> list[Config]:
+    """The first whose text can be written is sent. A family's message is made smaller instead."""
+    deployed = config.with_deployed_texts
+    return [config] if deployed is config or subjects[1:] else [config, deployed]
 
 
 def missing_details(
     config: Config, name: str, channel: str, visit: Appointment, person: Recipient
 ) -> tuple[str, ...]:
     """The variables for want of which this message cannot be written."""
+    missing: tuple[str, ...] = ()
+    for wording in wordings_of(config):
+        if not (missing := _missing_in(wording, name, channel, visit, person)):
+            break
+    return missing
+
+
+def _missing_in(
+    config: Config, name: str, channel: str, visit: Appointment, person: Recipient
+) -> tuple[str, ...]:
     language, template = template_for(config, name, channel, person.language)
     if not template or config.writes_its_own(channel):
         return ()

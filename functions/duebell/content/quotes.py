@@ -12,7 +12,7 @@ from functools import partial
 from typing import cast
 
 from duebell.config.model import Config
-from duebell.content.messages import Variables, render_visits
+from duebell.content.messages import Variables, render_visits, wordings_of
 from duebell.content.templates import (
     SAMPLE_LINKS,
     TemplateError,
@@ -40,7 +40,8 @@ def facts_of(config: Config, template: str) -> set[str]:
     A provider that writes its own texts is trusted to give the time and the site.
     """
     is_ours = template in config.templates
-    return facts_in(variables_in(config, template)) if is_ours else set(TIME_AND_SITE)
+    variables = {x for wording in wordings_of(config) for x in variables_in(wording, template)}
+    return facts_in(variables) if is_ours else set(TIME_AND_SITE)
 
 
 def quote_of(config: Config, name: str, channel: str, subject: Subject, now: float) -> Quote:
@@ -53,12 +54,15 @@ def quotes_of(
 ) -> list[Quote]:
     """What one message says of each of its visits. It is in the first patient's language."""
     quotes = [cast(Appointment, each.source).quote._replace(template=name) for each in subjects]
-    language, template = template_for(config, name, channel, subjects[0].person.language)
-    if not template or config.writes_its_own(channel):
-        return [quote.only(facts_of(config, name)) for quote in quotes]
     ordered = in_order(subjects)
-    visits = variables_of_each(config, ordered, language)
-    if not (words := _words(template, channel, visits)):
+    for wording in wordings_of(config, subjects):
+        language, template = template_for(wording, name, channel, subjects[0].person.language)
+        if not template or config.writes_its_own(channel):
+            return [quote.only(facts_of(config, name)) for quote in quotes]
+        visits = variables_of_each(wording, ordered, language)
+        if words := _words(template, channel, visits):
+            break
+    else:
         return [quote.only(()) for quote in quotes]
     used = facts_in(variables_of(template))
 

@@ -27,7 +27,9 @@ _LOOK_ALIKES = {
 _PUNCTUATION = {ord(char): plain for plain, chars in _LOOK_ALIKES.items() for char in chars}
 _ACUTE_ACCENTS = {ord(char): plain for char, plain in zip("áíóúÁÍÓÚ", "aiouAIOU", strict=True)}
 # With any other letter, a web or email address would be somebody else's.
-_ADDRESS = re.compile(r"(?<![\w.@-])([\w.@-]+\.[a-z]{2,}\b(?:/[\w./?#&=%+~-]*)?)")
+_ADDRESS = re.compile(
+    r"(?<![\w.@-])(\w+://\S+|[\w.@-]+\.[a-z]{2,}\b(?:/[\w./?#&=%+~-]*)?)", re.IGNORECASE
+)
 
 
 def cheapest(text: str, *, keep_accents: bool) -> str:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from duebell.config.model import Config
-from duebell.content.sms import MAX_SEGMENTS, segments
+from duebell.content.sms import MAX_SEGMENTS, cheapest, segments
 from duebell.domain.channels import TRAITS, Channel
 from duebell.domain.providers.provider import Content
 
@@ -55,10 +55,11 @@ def joined(contents: Sequence[Content], channel: str) -> Content:
 
 
 def _checked(content: Content, channel: str) -> Content:
-    if not content.text.strip():
-        raise TemplateError("comes out empty")
     traits = TRAITS[channel]
-    if traits.has_segments and segments(content.text) > MAX_SEGMENTS:
+    text = cheapest(content.text, keep_accents=True) if traits.has_segments else content.text
+    if not text.strip():
+        raise TemplateError("comes out empty")
+    if traits.has_segments and segments(text) > MAX_SEGMENTS:
         raise TemplateError(f"comes out longer than {MAX_SEGMENTS} SMS segments")
     size = len(f"{content.subject}{content.text}{content.html}".encode())
     if traits.max_bytes and size > traits.max_bytes:
@@ -77,8 +78,11 @@ def template_error(
 def template_fault(
     config: Config, name: str, channel: Channel, variables: Mapping[str, object]
 ) -> TemplateError | None:
-    """As `template_error`, for a caller that tells a missing detail from other faults."""
-    by_language = config.templates.get(name, {})
+    """As `template_error`, for a caller that tells a missing detail from other faults.
+
+    It goes by the deployed text, which is sent whenever a manager's cannot be.
+    """
+    by_language = config.with_deployed_texts.templates.get(name, {})
     if config.channels[channel].needs_text and channel not in by_language.get("", {}):
         return TemplateError(
             f"has no {channel} text under [templates.{name}] in the deployed duebell.toml"

@@ -39,10 +39,10 @@ class SegmentCount(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FirstCount(Record):
-    """When a visit at the site `id` was first counted. Any that began earlier is history."""
+class FirstImport(Record):
+    """When the first visit at the site `id` was imported."""
 
-    KIND = "first-count"
+    KIND = "first-import"
 
     at: float
 

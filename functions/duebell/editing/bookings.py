@@ -1,7 +1,7 @@
 """Tries an edit on the visits that are booked: what it would cost, and whether they can fill it."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import Self
@@ -10,8 +10,8 @@ from duebell import table
 from duebell.addressing import addressed
 from duebell.config.model import Config
 from duebell.content.messages import as_sent, billed_units, render_visits
-from duebell.content.templates import SAMPLE_LINKS, MissingDetail, TemplateError, template_for
-from duebell.content.variables import Subject, available_to, variables_of_each
+from duebell.content.templates import SAMPLE_LINKS, TemplateError, template_for
+from duebell.content.variables import Subject, variables_of_each
 from duebell.domain.batching import batched
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import Content
@@ -75,17 +75,20 @@ def booked_visits(deps: Dependencies, stop_at: float) -> Iterator[Booking]:
         yield from _bookings(deps, keys)
 
 
-def first_lacking(
-    config: Config, text: TextKey, names: Set[str], bookings: Iterable[Booking]
-) -> tuple[Appointment, str] | None:
-    """A visit that could get this text, and one of these variables which it needs and lacks."""
-    is_in_a_plan = text.template in config.plan_templates
+def first_unwritable(
+    old: Config, new: Config, text: TextKey, bookings: Iterable[Booking]
+) -> tuple[Appointment, TemplateError] | None:
+    """A visit that could get this text, and for which it could be written before but not now."""
+    is_in_a_plan = text.template in new.plan_templates
+    before = text if text.content_in(old) else text._replace(language="")
     for visit, person in bookings:
-        could_get_it = not is_in_a_plan or text.template in config.plan_named(visit.plan).templates
-        if could_get_it and not names <= available_to(config, visit, person):
-            fault = _written(config, text, visit, person)
-            if isinstance(fault, MissingDetail) and (lacked := names & set(fault.names)):
-                return visit, min(lacked)
+        if is_in_a_plan and text.template not in new.plan_named(visit.plan).templates:
+            continue
+        fault = _written(new, text, visit, person)
+        if isinstance(fault, TemplateError) and isinstance(
+            _written(old, before, visit, person), Content
+        ):
+            return visit, fault
     return None
 
 

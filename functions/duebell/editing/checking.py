@@ -3,16 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import chain, product
 
 from duebell.config.edits import EditedConfig, values_at, with_values
-from duebell.config.model import Config
+from duebell.config.model import Config, plain
 from duebell.config_file.checks import check
+from duebell.content.messages import wordings_of
 from duebell.content.templates import MissingDetail, TemplateError, needs_of
-from duebell.content.variables import ALWAYS_KNOWN
+from duebell.content.variables import ALWAYS_KNOWN, available_to
 from duebell.domain.channels import TRAITS
 from duebell.domain.edits import SITE, TEXT, Path, Values
-from duebell.editing.bookings import Booking, first_lacking
-from duebell.editing.samples import TextKey, fault_in_sample, required_of, texts_in
+from duebell.editing.bookings import Booking, first_unwritable
+from duebell.editing.samples import TextKey, fault_in_sample, texts_in
 from duebell.editing.syntax import check_syntax
 from duebell.editing.variables import is_about_visits, usable_variables
 from duebell.editing.warnings import has_phone
@@ -21,6 +23,7 @@ from duebell.operation import BadRequest
 MAX_DETAIL_CHARACTERS = 200
 _MAX_EDITS_BYTES = 200_000  # They share one item.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_TAG = re.compile(r"\{[{%][^{}]*\}")
 _LABELS = {"html": "HTML version", "phone": "phone number"}
 
 
@@ -42,7 +45,8 @@ def with_text(config: EditedConfig, now: float, text: TextKey, typed: Values) ->
         except TemplateError as fault:
             raise BadRequest(f"the {_LABELS.get(part, part)} {fault}") from None
     new = with_values(config, path, values)
-    _check_whole(config, new, now, [text], config.locations or [""])
+    _check_samples(config, new, now, [text], config.locations or [""])
+    _check_whole(config, new)
     return new
 
 
@@ -59,29 +63,35 @@ def with_site(config: EditedConfig, now: float, site: str, typed: Values) -> Edi
             raise BadRequest("the name must not be empty")
         if field == "phone" and value and not has_phone(value, config.country, is_whole=True):
             raise BadRequest("the phone number must be a whole one, with its area code")
+    names = {plain(each.name or key): key for key, each in config.locations.items()}
+    if any(keys.get(plain(values["name"]), site) != site for keys in (names, config.location_keys)):
+        raise BadRequest("another site has that name, in the app or in your export")
     new = with_values(config, path, values)
-    _check_whole(config, new, now, texts_in(new), [site])
+    for before, after in zip(*(wordings_of(each) for each in (config, new)), strict=True):
+        _check_samples(before, after, now, texts_in(after), [site])
+    _check_whole(config, new)
     return new
 
 
 def check_bookings(
-    old: Config, new: Config, now: float, text: TextKey, bookings: Iterable[Booking]
+    old: Config, new: Config, text: TextKey, sample: Iterable[Booking], every: Iterable[Booking]
 ) -> None:
-    """Reads the bookings only if the text needs something that it did not."""
+    """It reads every booking only if the text uses a variable that it did not."""
     before, after = text.content_in(old), text.content_in(new)
-    if not (after and is_about_visits(new, text.template)):
+    is_deployed = after == text.content_in(new.deployed)
+    if is_deployed or not (after and is_about_visits(new, text.template)):
         return
-    names = needs_of(after) - ALWAYS_KNOWN
-    if before:
-        kept = names & needs_of(before)
-        had_default = required_of(new, now, text, kept) - required_of(old, now, text, kept)
-        names = (names - kept) | had_default
-    if names and (found := first_lacking(new, text, names, bookings)):
-        visit, name = found
-        raise BadRequest(
-            f"some booked visits have no {name}, such as appointment {visit.id}, so their message"
-            f' could not go. Leave it out, or write {{{{ {name} | default("other words") }}}}'
-        )
+    added = needs_of(after) - ALWAYS_KNOWN - (needs_of(before) if before else set())
+    lacking = (each for each in every if not added <= available_to(new, *each)) if added else ()
+    if not (found := first_unwritable(old, new, text, chain(sample, lacking))):
+        return
+    visit, fault = found
+    if not isinstance(fault, MissingDetail):
+        raise BadRequest(f"for some booked visits, such as appointment {visit.id}, it {fault}")
+    raise BadRequest(
+        f"some booked visits have no {fault.names[0]}, such as appointment {visit.id}. Leave it"
+        f' out, or write {{{{ {fault.names[0]} | default("other words") }}}}'
+    )
 
 
 def _as_meant(config: EditedConfig, path: Path, typed: Values) -> Values:
@@ -97,16 +107,16 @@ def _as_meant(config: EditedConfig, path: Path, typed: Values) -> Values:
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", "\n".join(text.strip().splitlines()))
+    lines = unicodedata.normalize("NFC", text).strip().splitlines()
+    # A word processor curls the quotes that Jinja needs straight.
+    return _TAG.sub(lambda tag: re.sub("[\u201c\u201d]", '"', tag[0]), "\n".join(lines))
 
 
-def _check_whole(
-    old: Config, new: EditedConfig, now: float, texts: Iterable[TextKey], sites: Iterable[str]
+def _check_samples(
+    old: Config, new: Config, now: float, texts: Iterable[TextKey], sites: Iterable[str]
 ) -> None:
     """What was wrong before is not held against this edit."""
-    if len(repr(new.edits).encode()) > _MAX_EDITS_BYTES:
-        raise BadRequest("there are too many edits; ask your engineer to deploy them")
-    for text, site in ((text, site) for text in texts for site in sites):
+    for text, site in product(texts, sites):
         if not (fault := fault_in_sample(new, now, text, site)):
             continue
         if text.content_in(old) and str(fault_in_sample(old, now, text, site)) == str(fault):
@@ -115,8 +125,14 @@ def _check_whole(
         if isinstance(fault, MissingDetail):
             lacks = fault.names[0].removeprefix("location.")
             raise BadRequest(
-                f'{name} would have no {lacks}, which the text "{text.template}" needs'
+                f'{name} would have no {lacks}, which the text "{text.template}" needs. Each'
+                " site's details are under Texts and sites"
             )
         raise BadRequest(f'at {name}, the text "{text.template}" {fault}')
-    for key, cause in sorted(set(check(new)) - set(check(old)), key=tuple):
-        raise BadRequest(f"{key} {cause}")
+
+
+def _check_whole(old: Config, new: EditedConfig) -> None:
+    if len(repr(new.edits).encode()) > _MAX_EDITS_BYTES:
+        raise BadRequest("there are too many edits; ask your engineer to deploy them")
+    if faults := sorted(map(tuple, set(check(new)) - set(check(old)))):
+        raise BadRequest(f"a deploy would refuse this: {' '.join(faults[0])}")

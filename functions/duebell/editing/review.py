@@ -1,5 +1,6 @@
 """Shows what an edit would send, what that would cost, and what a manager should think over."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from duebell.domain.channels import TRAITS
 from duebell.domain.reminders.notices import DAY, TIME
 from duebell.editing.bookings import ComingWeek
 from duebell.editing.samples import Sample, TextKey, sample_of
+from duebell.editing.variables import may_be_confidential, usable_variables
 from duebell.editing.warnings import text_warnings, toml_key
 
 # A text is poorer without any of these.
@@ -22,6 +24,7 @@ _WORTH_KEEPING = {
     "unsubscribe_url": "the link that stops these emails",
     "confirm_url": "the link that confirms the visit",
 }
+_ASKS_TO_CONFIRM = re.compile(r"(?i)\b(to|para) confirm")
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,10 @@ def _advice(config: Config, sample: Sample) -> Iterator[str]:
     is_sms = TRAITS[text.channel].has_segments
     written = _Written(text.template, text.language, (sample.location,), words * is_sms)
     yield from text_warnings(config, [written]).get(toml_key(*text), ())
+    if blank := re.search(r"\[[^]]*\]|<<[^>]*>>", words):
+        yield f"patients will read {blank[0]} as it stands; only a variable is filled in"
+    if re.search(r"m\.\.(?!\.)", words):
+        yield "the time ends in a full stop already, so take out the one after it"
     if sample.segments > 1:
         yield f"you pay for {sample.segments} segments each time, because {why_long(words)}"
 
@@ -89,6 +96,12 @@ def _changes(old: Config, new: Config, text: TextKey) -> Iterator[str]:
         return
     lost = facts_in(variables_of(before)) - facts_in(variables_of(after))
     yield from (f"it no longer gives {v}" for k, v in _WORTH_KEEPING.items() if k in lost)
-    is_secret = any(text.template in new.plans[name].templates for name in new.confidential_plans)
-    for name in sorted(needs_of(after) - needs_of(before)) if is_secret else ():
+    added = sorted(needs_of(after) - needs_of(before))
+    for name in added if may_be_confidential(new, text.template) else ():
         yield f"it goes to confidential visits, so make sure that {name} gives nothing away"
+    for name in sorted(variables_of(after) - usable_variables(new, text.template, text.channel)):
+        yield f"duebell no longer keeps {name}, so your engineer's version is sent instead"
+    if _ASKS_TO_CONFIRM.search(before.text) and not _ASKS_TO_CONFIRM.search(after.text):
+        yield "it no longer asks the patient to confirm"
+    if after.html and (after.html == before.html) != (after.text == before.text):
+        yield "most patients see the HTML version and the rest see the message, so change both"

@@ -5,12 +5,8 @@ from itertools import islice
 
 from duebell import table
 from duebell.config.edits import EditedConfig, edited, values_at
-from duebell.config.model import Config
-from duebell.content.templates import variables_of
-from duebell.domain.edits import TEXT, Edit, Edits, Path, Revision
-from duebell.domain.providers.provider import Content
+from duebell.domain.edits import Edits, Path, Revision
 from duebell.domain.record import END_OF_TIME
-from duebell.editing.variables import usable_variables
 from duebell.ports import Dependencies
 from duebell.queries import keys_by_time, read_edits, read_records
 
@@ -39,20 +35,9 @@ def drop_replaced_edits(deps: Dependencies) -> Dependencies:
 
     Returns the dependencies with the other edits.
     """
-    stored = read_edits(deps.store)
-    applying = edited(deps.config, stored.edits).edits
-    unwritable = {each.path for each in applying if _has_lost_a_variable(deps.config, each)}
-    config = edited(deps.config, (each for each in applying if each.path not in unwritable))
-    # The next run takes the next one. Until then, a replaced edit is only passed over.
-    ended = [each.path for each in stored.edits if each not in config.edits]
-    if path := min(ended, key=lambda each: each not in unwritable, default=None):
-        store_edits(deps, stored, config, path, by="")
-    return replace(deps, config=config)
-
-
-def _has_lost_a_variable(config: Config, edit: Edit) -> bool:
-    """An import keeps only what the deployed texts use, so such a text could go to nobody."""
-    if edit.path[0] != TEXT:
-        return False
-    _, template, _, channel = edit.path
-    return not variables_of(Content(edit.value)) <= usable_variables(config, template, channel)
+    while True:
+        stored = read_edits(deps.store)
+        config = edited(deps.config, stored.edits)
+        replaced = next((each for each in stored.edits if each not in config.edits), None)
+        if not (replaced and store_edits(deps, stored, config, replaced.path, by="")):
+            return replace(deps, config=config)

@@ -1,14 +1,13 @@
 """Writes a text for a made-up visit, so that a manager can read it without seeing a patient."""
 
 import json
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
 from duebell.config.model import Config
 from duebell.content.messages import as_sent, billed_units, render_visits
-from duebell.content.templates import SAMPLE_LINKS, MissingDetail, TemplateError, needs_of
+from duebell.content.templates import SAMPLE_LINKS, TemplateError, needs_of
 from duebell.content.variables import BUILT_IN, Subject, variables_of_each
 from duebell.domain.channels import QUICKEST_FIRST, Channel
 from duebell.domain.patients.recipient import Recipient
@@ -47,14 +46,14 @@ class Sample:
     segments: int
 
 
-def sample_of(config: Config, now: float, text: TextKey, site: str, without: str = "") -> Sample:
-    """The visit has every variable but `without`. Raises TemplateError."""
+def sample_of(config: Config, now: float, text: TextKey, site: str) -> Sample:
+    """The visit has every variable. Raises TemplateError."""
     name, language, channel = text
     template, zone = config.templates[name][language][channel], config.zone_of(site)
     today = day_of(now, zone)
     day = today + timedelta((_WEDNESDAY - today.weekday() - 1) % 7 + 1)
     start_at = datetime.combine(day, _TIME, zone).timestamp()
-    own = (each for each in needs_of(template) - BUILT_IN if "." not in each and each != without)
+    own = (each for each in needs_of(template) - BUILT_IN if "." not in each)
     data = json.dumps({each: f"({each.replace('_', ' ')})" for each in own})
     visit = Appointment(id="", timezone=zone.key, location=site, data=data)
     subject = Subject(visit, start_at, Recipient(id=""))
@@ -65,20 +64,9 @@ def sample_of(config: Config, now: float, text: TextKey, site: str, without: str
     return Sample(text, site, content, billed_units(channel, content))
 
 
-def fault_in_sample(
-    config: Config, now: float, text: TextKey, site: str, without: str = ""
-) -> TemplateError | None:
+def fault_in_sample(config: Config, now: float, text: TextKey, site: str) -> TemplateError | None:
     try:
-        sample_of(config, now, text, site, without)
+        sample_of(config, now, text, site)
     except TemplateError as fault:
         return fault
     return None
-
-
-def required_of(config: Config, now: float, text: TextKey, names: Collection[str]) -> set[str]:
-    """Those of these variables for which the text has no default."""
-    site = next(iter(config.locations), "")
-    faults = {name: fault_in_sample(config, now, text, site, without=name) for name in names}
-    return {
-        n for n, fault in faults.items() if isinstance(fault, MissingDetail) and n in fault.names
-    }

@@ -8,6 +8,7 @@ loops that are not nested, over one message's visits.
 import re
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
+from unicodedata import category
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
@@ -23,7 +24,7 @@ _CONTAINERS = (
 _FILTERS = ("default", "upper", "lower", "title", "capitalize", "trim")
 _OF_A_LOOP = ("loop.first", "loop.last", "loop.index", "loop.length")
 _TIME_FORMAT = re.compile(r"([^%]|%-?[A-Za-z%]){1,100}")
-_MAX_DEPTH, _MAX_TAGS = 12, 200
+_MAX_DEPTH, _MAX_TAGS, _MAX_NUMBER = 12, 200, 10**6
 _TOO_COMPLEX = "has code that only your engineer can add; use words, and the variables listed here"
 
 
@@ -59,7 +60,9 @@ class _Checker:
             raise TemplateError(_TOO_COMPLEX)
         checker, children = self, list(node.iter_child_nodes())
         match node:
-            case nodes.TemplateData() | nodes.Const():
+            case nodes.TemplateData():
+                pass
+            case nodes.Const() if _is_plain(node.value):
                 pass
             case _ if node in self.trusted and not self._shadows(node):
                 children = []
@@ -97,6 +100,13 @@ class _Checker:
             raise TemplateError("can use visits only as in {% for v in visits %}")
         if own not in self.variables:
             raise TemplateError(f"cannot use {name}; use only the variables listed here")
+
+
+def _is_plain(value: object) -> bool:
+    """An escape in a string can make a character that cannot be sent, or even encoded."""
+    if isinstance(value, str):
+        return not any(category(char) in ("Cc", "Cs") for char in value.replace("\n", ""))
+    return isinstance(value, int) and value < _MAX_NUMBER
 
 
 def _dotted(node: nodes.Node) -> str:

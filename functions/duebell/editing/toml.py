@@ -12,13 +12,19 @@ from duebell.domain.edits import TEXT
 
 def edits_as_toml(config: EditedConfig) -> str:
     """Each table is whole, and so can take the place of the file's own."""
-    tables = sorted({each.path[:3] for each in config.edits})
-    written = (_text(config, *x[1:]) if x[0] == TEXT else _site(config, x[1]) for x in tables)
+    tables = sorted({each.path[:2] for each in config.edits})
+    written = ((_template if kind == TEXT else _site)(config, name) for kind, name in tables)
     return "\n".join("".join(f"{line}\n" for line in lines) for lines in written)
 
 
 def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _template(config: EditedConfig, name: str) -> Iterator[str]:
+    """With every language, since the file may have those inside the same table."""
+    for language in sorted(config.templates[name]):
+        yield from _text(config, name, language)
 
 
 def _text(config: EditedConfig, name: str, language: str) -> Iterator[str]:

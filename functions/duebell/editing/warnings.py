@@ -13,7 +13,7 @@ from phonenumbers import (
     is_possible_number_with_reason,
 )
 
-from duebell.config.model import Config, Location
+from duebell.config.model import Config, Location, loose
 from duebell.content.templates import template_for
 from duebell.domain.replies.reply_words import meaning_of
 
@@ -149,7 +149,7 @@ def _key_of(config: Config, line: WrittenMessage) -> str:
 def _names_clinic(config: Config, line: WrittenMessage, text: str) -> bool:
     """It has the visit's site, or else something that reads like a name and is nobody's own."""
     sites = (config.locations.get(each, Location()).name or each for each in line.locations)
-    if any(site and site in text for site in sites):
+    if any(site and loose(site) in loose(text) for site in sites):
         return True
     known = set(re.findall(r"\w+", line.names.casefold()))
     # Capitalised words only: "de la Cruz" must not take the "de" of "de Riverside".

@@ -67,7 +67,8 @@ def _times_in(
     deps: Dependencies, template: str, reply: PatientReply, person: Recipient
 ) -> dict[str, object]:
     """The template's variables for when the confirmed visit is, or the first of several."""
-    if not (names := variables_in(with_edits(deps).config, template) & THANKS_VARIABLES):
+    deps = with_edits(deps)
+    if not (names := variables_in(deps.config, template) & THANKS_VARIABLES):
         return {}
     starts = {each.visit: each.quote.start_at for each in reply.candidates if each.quote}
     visits = deps.store.get_many(Appointment, starts).values()

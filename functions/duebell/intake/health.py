@@ -22,9 +22,11 @@ def note_heard(deps: Dependencies, feed: str, at: float) -> None:
 
 
 def store_report(deps: Dependencies, report: ImportReport) -> None:
-    """Safe to repeat. If the report is there already, it only gains its outcome."""
+    """Safe to repeat. If the report is there already, it only gains an outcome that it lacks."""
     first = replace(report, purge_at=table.keep_until(ImportReport, deps.config, report.at))
-    update(deps.store, first, lambda old: replace(old, outcome=report.outcome or old.outcome))
+    report = update(
+        deps.store, first, lambda old: replace(old, outcome=old.outcome or report.outcome)
+    )
     outcome = report.outcome
     if outcome and outcome.is_a_good_export and not report.is_preview:
         sites = [export_of(each) for each in outcome.sites if each in deps.config.locations]

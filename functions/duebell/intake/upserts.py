@@ -33,6 +33,7 @@ from duebell.intake.patients.upserts import replan_for_new_address, said_in, sto
 from duebell.intake.reminders import ReminderInserts
 from duebell.intake.schedule.implied import coming_visits, emptied_entries, implied_entries
 from duebell.intake.schedule.upserts import SourceUpserts
+from duebell.reporting.visits import note_first_import
 from duebell.waking import wake_scheduler
 
 Rec = TypeVar("Rec", bound=InputRecord)
@@ -154,6 +155,9 @@ def _store_sources(
     named += implied_entries(batch, counting, entries.maybe_ids)
     named += emptied_entries(batch, notes.emptied_ids)
     upserts = SourceUpserts(batch, named) if named else None
+    if upserts and not all(source.etag for source in upserts.before.values()):
+        visits = (each.record for each in rows if each.record.kind == "appointment")
+        note_first_import(batch.deps, {getattr(each, "location", "") or "" for each in visits})
     _survey(batch, rows, upserts.before.values() if upserts else (), seen)
     return upserts.store() if upserts else {}
 

@@ -18,7 +18,7 @@ from duebell.domain.channels import Channel
 from duebell.domain.record import day_of
 from duebell.domain.schedule.changes import set_override
 from duebell.domain.schedule.closures import Closure
-from duebell.domain.schedule.source import Appointment, Override, Source
+from duebell.domain.schedule.source import Appointment, Override, Source, clinician_words
 from duebell.domain.schedule.standing import NextMessage
 from duebell.formats.records.fields import Day, LocationKey, Name, Reference
 from duebell.intake.dry_run import dry_run_of
@@ -84,9 +84,6 @@ class Close(Operation[Closed], name="close", role="act", staff="manager"):
         closure = _closure(deps, self.location, self.day, override)
         whole_day = _covered(deps, closure._replace(override=Override(now)))
         covered = list(filter(closure.covers, whole_day))
-        others = sorted(
-            {v.clinician for v in whole_day if v.state == "booked" and not closure.covers(v)}
-        )
         if self.clinician and not covered:
             raise Refusal(
                 "no coming visit there on that day has this clinician; check the spelling"
@@ -107,23 +104,36 @@ class Close(Operation[Closed], name="close", role="act", staff="manager"):
         wake_scheduler(deps, chain(*(each.due_soon for each in changed)))
         follow_closure(deps, closure, is_closed=True)
         closed = [each.source for each in changed if isinstance(each.source, Appointment)]
+        return self._summary(deps, closure, whole_day, closed, sum(not v.override for v in visits))
+
+    def _summary(
+        self,
+        deps: Dependencies,
+        closure: Closure,
+        whole_day: list[Appointment],
+        closed: list[Appointment],
+        cancelled: int,
+    ) -> Closed:
         after = [each for each in read_standings(deps, closed) if not each.is_given_away]
         after.sort(key=lambda each: (each.visit.start_at, each.visit.id))
         wording = Wording(deps.config, paused_channels(deps.store, deps.config.channels))
-        shown = [each for each in after if sees_visit(deps, each.visit)]
+        shown, now = [each for each in after if sees_visit(deps, each.visit)], closure.override.at
         unreachable = (each for each in shown if each.standing.reason and not each.standing.next)
         calls = [CallLine.of(each, closure.day, wording) for each in unreachable]
-        told = [self._told(wording, x, x.standing.next, now) for x in shown if x.standing.next]
         texts = (self._text(deps.config, x, c) for x in shown for c in self._channels(deps, x)[:1])
+        staying = (
+            each for each in whole_day if each.state == "booked" and not closure.covers(each)
+        )
+        spellings = {tuple(clinician_words(each.clinician)): each.clinician for each in whole_day}
         return Closed(
-            cancelled=sum(not visit.override for visit in visits),
+            cancelled=cancelled,
             messages=len({_message_to(deps, each) for each in after} - {None}),
             unreachable=len(calls),
             calls=calls,
             sample=next(filter(None, texts), ""),
-            other_clinicians=others,
-            told=told,
-            clinicians=sorted({each.clinician for each in whole_day} - {""}),
+            other_clinicians=sorted({each.clinician for each in staying}),
+            told=[self._told(wording, x, x.standing.next, now) for x in shown if x.standing.next],
+            clinicians=sorted(name for words, name in spellings.items() if words),
         )
 
     def _check_template(self, deps: Dependencies, found: list[VisitStanding]) -> None:

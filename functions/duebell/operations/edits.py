@@ -1,6 +1,5 @@
 """Managers' changes to the wording of texts, and to sites' names, phones and addresses."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -11,9 +10,9 @@ from duebell.content.templates import needs_of
 from duebell.desk.visibility import has_every_site
 from duebell.desk.wording import Wording
 from duebell.domain.channels import REPLY_CHANNEL, Channel
-from duebell.domain.edits import SITE, TEXT, Path, Revision, Values
+from duebell.domain.edits import SITE, TEXT, Edits, Path, Revision, Values
 from duebell.domain.record import short_hash
-from duebell.editing.bookings import Booking, ComingWeek, booked_visits
+from duebell.editing.bookings import ComingWeek, booked_visits
 from duebell.editing.checking import check_bookings, with_site, with_text
 from duebell.editing.review import Review, review
 from duebell.editing.revisions import revisions_of, store_edits
@@ -72,8 +71,9 @@ class _OfTextOrSite:
     def path(self) -> Path:
         return (TEXT, *self.text) if self.template else (SITE, self.location)
 
-    def current(self, deps: Dependencies) -> EditedConfig:
-        config = edited(deps.config, read_edits(deps.store).edits)
+    def current(self, deps: Dependencies, stored: Edits | None = None) -> EditedConfig:
+        """It is read afresh, since a page may have saved an edit since it began."""
+        config = edited(deps.config, (stored or read_edits(deps.store)).edits)
         languages = {each.language for each in texts_in(config)}
         if not values_at(config, self.path) or self.language not in ("", *languages):
             raise NotFound("there is no such text or site")
@@ -82,18 +82,13 @@ class _OfTextOrSite:
     def may_edit(self, deps: Dependencies) -> bool:
         return not self.template or has_every_site(deps)
 
-    def changed(
-        self, deps: Dependencies, old: EditedConfig, values: Values, bookings: Iterable[Booking]
-    ) -> EditedConfig:
+    def changed(self, deps: Dependencies, old: EditedConfig, values: Values) -> EditedConfig:
         now = deps.runtime.now()
         if not self.may_edit(deps):
             raise Forbidden("every site sends this text, so only a manager of them all can edit it")
         if not self.template:
             return with_site(old, now, self.location, values)
-        new = with_text(old, now, self.text, values)
-        if values_at(new, self.path) != values_at(new.deployed, self.path):
-            check_bookings(old, new, now, self.text, bookings)
-        return new
+        return with_text(old, now, self.text, values)
 
 
 class ListEdits(Operation[EditList], name="edits", role="desk", staff="manager"):
@@ -132,8 +127,9 @@ class ReviewEdit(
     def run(self, deps: Dependencies) -> Review:
         old, own = self.current(deps), deps.viewer.sites if deps.viewer else ()
         week = ComingWeek.read(deps, own if self.template else [self.location])
-        new = self.changed(deps, old, self.values, week.sample) if self.values else old
+        new = self.changed(deps, old, self.values) if self.values else old
         if self.template:
+            check_bookings(old, new, self.text, week.sample, ())
             texts, sites = [self.text], [self.location, *(own or new.locations)]
         else:
             texts, sites = [each for each in texts_in(new) if _has_site(new, each)], [self.location]
@@ -149,12 +145,15 @@ class SaveEdit(_OfTextOrSite, Operation[bool], name="save-edit", role="act", sta
     def run(self, deps: Dependencies) -> bool:
         stop_at = deps.runtime.now() + _CHECK_VISITS_S
         for _ in range(_TRIES):
-            stored, old = read_edits(deps.store), self.current(deps)
-            new = self.changed(deps, old, self.values, booked_visits(deps, stop_at))
+            stored = read_edits(deps.store)
+            old = self.current(deps, stored)
+            new = self.changed(deps, old, self.values)
             if (before := values_at(old, self.path)) == values_at(new, self.path):
                 return False
             if _version_of(before) != self.seen:
                 break
+            if self.template:
+                check_bookings(old, new, self.text, (), booked_visits(deps, stop_at))
             by = deps.viewer.email if deps.viewer else "an operator"
             if store_edits(deps, stored, new, self.path, by):
                 return True

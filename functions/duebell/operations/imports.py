@@ -4,6 +4,7 @@ An upload goes into the drop bucket, first to be tried and then to be imported. 
 with the nightly export, and no page's time limit can cut it short.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Annotated
@@ -13,7 +14,7 @@ from pydantic import Field
 from duebell import table
 from duebell.config.model import seconds_in
 from duebell.desk.visibility import has_every_site
-from duebell.domain.record import DAY_S, END_OF_TIME
+from duebell.domain.record import END_OF_TIME
 from duebell.domain.schedule.feeds import API, EXPORT, FHIR, HL7, FeedState, export_of
 from duebell.domain.schedule.imports import ImportOutcome, ImportReport
 from duebell.intake.files.drop import APP_NO_CATCH_UP
@@ -30,6 +31,7 @@ TOO_LARGE = (
 )
 
 _PREVIEW_LASTS_S = 3600
+_LATE_BY_DEFAULT = "7d"
 _MAX_SHOWN = 15
 _MAX_NAME_CHARACTERS = 200
 
@@ -54,24 +56,12 @@ class HealthView:
 
 class ShowHealth(Operation[HealthView], name="schedule-health", role="desk", staff="manager"):
     def run(self, deps: Dependencies) -> HealthView:
-        config, is_whole = deps.config, has_every_site(deps)
-        own = deps.viewer.sites if deps.viewer else ()
-        exports = {export_of(key): key for key in config.locations if key in (own or [key])}
+        exports = map(export_of, deps.config.locations)
         states = deps.store.get_many(FeedState, [EXPORT, *exports, HL7, FHIR, API])
         heard = {id: each.heard_at for id, each in states.items() if not each.is_awaited}
-        every = config.import_.expect_every
-
-        def line(id: str, feed: str) -> SourceLine:
-            at, limit_s = heard.get(id), config.hl7.max_silence_s
-            is_late = bool(feed == HL7 and at and limit_s and feed_silence_s(deps, at) > limit_s)
-            if feed == EXPORT and at:
-                is_late = deps.runtime.now() - at > (seconds_in(every) if every else 7 * DAY_S)
-            return SourceLine(feed, exports.get(id, ""), at, is_late)
-
-        expected = {HL7: config.hl7.max_silence_s, FHIR: config.fhir.secret, API: False}
-        feeds = [line(id, id) for id, is_expected in expected.items() if is_expected or id in heard]
-        has_exports = every or EXPORT in heard or not feeds
-        sources = [line(id, EXPORT) for id in exports or [EXPORT] if has_exports] + feeds
+        feeds, is_whole = list(_feed_lines(deps, heard)), has_every_site(deps)
+        has_exports = deps.config.import_.expect_every or EXPORT in heard or not feeds
+        sources = [*(_export_lines(deps, heard) if has_exports else ()), *feeds]
         files, faults = (_latest(deps, each) if is_whole else [] for each in ("files", "feeds"))
         return HealthView(sources, is_whole, files, faults)
 
@@ -119,15 +109,12 @@ class ImportUpload(Operation[str], name="import-upload", role="act", staff="mana
             return id
         if not (preview.is_preview and preview.outcome):
             raise Refusal("this file has no preview yet")
-        # A file counts as true when it is imported, so one that has waited could undo newer facts.
-        newer = [each for each in _latest(deps, "files") if each.id != id and each.at > preview.at]
-        if newer or deps.runtime.now() > preview.at + _PREVIEW_LASTS_S:
-            cause = "another file has come since" if newer else "an hour has passed since"
+        if deps.runtime.now() > preview.at + _PREVIEW_LASTS_S:
             raise Refusal(
-                f"nothing was imported, because {cause} the preview; upload a fresh export"
+                "nothing was imported, as the preview is an hour old; upload a fresh export"
             )
-        if not earlier:
-            store_report(deps, _report(deps, id, preview.name))
+        # The file counts as of its upload, so it undoes nothing that has come since.
+        store_report(deps, replace(_report(deps, id, preview.name), at=preview.at))
         folder = APP_UPLOADS if self.catch_up else APP_NO_CATCH_UP
         inbox.copy(f"{APP_PREVIEWS}{self.file}", f"{folder}{id}")
         return id
@@ -143,6 +130,27 @@ class RecordImport(Operation[str], name="record-import", role="act"):
         report = _report(deps, deps.runtime.token(), self.name)
         store_report(deps, replace(report, way="command", outcome=self.outcome))
         return report.id
+
+
+def _export_lines(deps: Dependencies, heard: Mapping[str, float]) -> Iterator[SourceLine]:
+    """One for each of the viewer's sites, unless the exports name no site."""
+    config, own = deps.config, deps.viewer.sites if deps.viewer else ()
+    limit_s = seconds_in(config.import_.expect_every or _LATE_BY_DEFAULT)
+    names_sites = any(export_of(key) in heard for key in config.locations)
+    for site in (own or config.locations) if names_sites else [""]:
+        at = heard.get(export_of(site) if site else EXPORT)
+        yield SourceLine(EXPORT, site, at, bool(at and deps.runtime.now() - at > limit_s))
+
+
+def _feed_lines(deps: Dependencies, heard: Mapping[str, float]) -> Iterator[SourceLine]:
+    limit_s, hl7_at = deps.config.hl7.max_silence_s, heard.get(HL7)
+    if limit_s or hl7_at:
+        is_late = limit_s and hl7_at and feed_silence_s(deps, hl7_at) > limit_s
+        yield SourceLine(HL7, "", hl7_at, bool(is_late))
+    if deps.config.fhir.secret or FHIR in heard:
+        yield SourceLine(FHIR, "", heard.get(FHIR), is_late=False)
+    if API in heard:
+        yield SourceLine(API, "", heard[API], is_late=False)
 
 
 def _report(deps: Dependencies, id: str, name: str) -> ImportReport:

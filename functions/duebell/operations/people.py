@@ -149,12 +149,13 @@ def _set_consent(
         address = person.addresses.get(channel) if channel else person.main_address
         count_opt_out(deps, address.key if address else person.id, now, site_of(deps, [person]))
         return ConsentView.of(deps, find_recipient(deps, recipient))
+    refused = set(person.opted_out)
     others = tuple(opt_in(deps, person, channels))
-    keys = [key for each in channels for key in keys_on(person, each) or [person.id]]
-    consents = deps.store.get_many(Consent, keys)
-    for key in dict.fromkeys(
-        key for key in keys if key not in consents or not consents[key].blocks
-    ):
+    keys = [key for each in channels for key in keys_on(person, each)]
+    blocked = {key for key, each in deps.store.get_many(Consent, keys).items() if each.blocks}
+    # Somebody with no address of their own was counted under their own key.
+    keys += [person.id] * any(each not in person.addresses for each in set(channels) & refused)
+    for key in dict.fromkeys(key for key in keys if key not in blocked):
         uncount_opt_out(deps, key, now - _A_MISTAKE_WITHIN_S, now)
     return replace(ConsentView.of(deps, find_recipient(deps, recipient)), still_opted_out=others)
 

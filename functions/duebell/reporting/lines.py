@@ -24,6 +24,7 @@ class ReportLine:
     segments: dict[str, int]
     before_go_live: int  # These visits are in no figure above.
     no_show_rate_before_go_live: float | None
+    no_show_rate: float | None
 
 
 def report_line(
@@ -56,6 +57,7 @@ def report_line(
         segments=dict(sorted(segments.items())),
         before_go_live=sums[BEFORE_GO_LIVE, ""],
         no_show_rate_before_go_live=rate(BEFORE_GO_LIVE),
+        no_show_rate=rate(VISIT),
     )
 
 
@@ -64,9 +66,13 @@ def as_rows(lines: Sequence[ReportLine]) -> list[list[object]]:
     providers = sorted({provider for line in lines for provider in line.segments})
 
     def cells(line: ReportLine) -> dict[str, object]:
-        by_provider = {f"segments_{name}": line.segments.get(name, 0) for name in providers}
-        split = (by_provider if k == "segments" else {k: v} for k, v in vars(line).items())
-        return {name: cell for each in split for name, cell in each.items()}
+        row: dict[str, object] = {}
+        for name, value in vars(line).items():
+            if name == "segments":
+                row |= {f"segments_{each}": value.get(each, 0) for each in providers}
+            else:
+                row[name] = value
+        return row
 
     headers = cells(lines[0] if lines else report_line("", "", {}, {}))
     return [[*headers], *([*cells(line).values()] for line in lines)]

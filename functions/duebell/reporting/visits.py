@@ -1,17 +1,19 @@
 """Counts each visit once: as it stood when it began, and with whether its patient came."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, time
 
 from duebell import table
 from duebell.addressing import addressed
+from duebell.config.model import seconds_in
 from duebell.domain.counts import (
     BEFORE_GO_LIVE,
     CLOSED_VISIT,
     VISIT,
     Count,
-    FirstCount,
+    FirstImport,
     month_of,
     utc_day_at,
 )
@@ -27,6 +29,8 @@ from duebell.ports import Conflict, Dependencies, update
 from duebell.queries import read_recipient, read_records
 from duebell.reporting.totals import count_keys, note_changed
 from duebell.table import keep_until
+
+_NO_SITE = "-"
 
 
 def count_id(deps: Dependencies, visit_id: str, start_at: float) -> str:
@@ -60,7 +64,7 @@ def count_visit(
         if _is_outlived_by_its_count(deps, visit, now):
             counts.pop(visit.start_at, None)
         else:
-            is_history = visit.start_at < _first_counted_at(deps, visit.location) and not reminders
+            is_history = not reminders and _came_too_late(deps, visit)
             standing = _standing(deps, visit, reminders, now)
             counts[visit.start_at] = count_of(deps, visit, standing, is_history=is_history)
     for count in counts.values():
@@ -76,15 +80,15 @@ def count_in_advance(deps: Dependencies, visit: Appointment, standing: Standing)
 def follow_closure(deps: Dependencies, closure: Closure, *, is_closed: bool) -> None:
     """Erased patients' visits are only counts, so a closure has to take those out itself."""
     store, now, zone = deps.store, deps.runtime.now(), deps.config.zone_of(closure.location)
-    was, becomes = (VISIT, CLOSED_VISIT) if is_closed else (CLOSED_VISIT, VISIT)
     clinician_key = _clinician_key(deps, closure.override.clinician)
 
     def change(count: Count) -> Count:
         start_at = count.start_at or count.day_at + DAY_S / 2  # Format 3 had only the day.
         is_then = start_at > now and day_of(start_at, zone) == closure.day
         is_covered = is_then and clinician_key in ("", count.clinician_key)
-        applies = is_covered and not count.is_final and count.tags[:1] == (was,)
-        return replace(count, tags=(becomes, *count.tags[1:])) if applies else count
+        own = tuple(tag for tag in count.tags if tag != CLOSED_VISIT)
+        tags = (CLOSED_VISIT, *own) if is_closed else own
+        return replace(count, tags=tags) if is_covered and own and not count.is_final else count
 
     ends = (datetime.combine(closure.day, each, zone).timestamp() for each in (time.min, time.max))
     for day_at in sorted(set(map(utc_day_at, ends))):
@@ -109,13 +113,20 @@ def _write(deps: Dependencies, new: Count) -> None:
     note_changed(deps.store, count, deps.runtime.now())
 
 
-def _first_counted_at(deps: Dependencies, site: str) -> float:
-    """A first export often has past days, whose visits duebell had no chance to remind of."""
-    first = FirstCount(id=site or "-", at=deps.runtime.now())
-    try:
-        return (deps.store.get(FirstCount, first.id, consistent=False) or deps.store.put(first)).at
-    except Conflict as conflict:
-        return float(conflict.current.at)
+def note_first_import(deps: Dependencies, sites: Iterable[str]) -> None:
+    keys = [(FirstImport, site or _NO_SITE) for site in sorted(sites)]
+    known = deps.store.get_all(keys, consistent=False)
+    for _, id in (key for key in keys if key not in known):
+        with suppress(Conflict):
+            deps.store.put(FirstImport(id=id, at=deps.runtime.now()))
+
+
+def _came_too_late(deps: Dependencies, visit: Appointment) -> bool:
+    """Whether its reminders fell due before its site's first import, and so to an older system."""
+    first = deps.store.get(FirstImport, visit.location or _NO_SITE)
+    steps = deps.config.plan_named(visit.plan).steps
+    lead_s = max((seconds_in(step.before) for step in steps), default=0)
+    return bool(first and visit.start_at - lead_s < first.at)
 
 
 def _clinician_key(deps: Dependencies, name: str) -> str:

@@ -1,6 +1,7 @@
 """Reads what a browser has posted."""
 
 from base64 import b64decode
+from contextlib import suppress
 from email import message_from_bytes, policy
 from typing import NamedTuple
 from urllib.parse import parse_qsl
@@ -20,9 +21,9 @@ def form_in(event: BaseProxyEvent) -> tuple[dict[str, str], File]:
     if not media_type.startswith("multipart/form-data"):
         return dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True)), File()
     head = f"Content-Type: {media_type}\r\n\r\n".encode()
-    for part in message_from_bytes(head + body, policy=policy.HTTP).walk():
-        if (name := part.get_filename()) and isinstance(
-            content := part.get_payload(decode=True), bytes
-        ):
-            return {}, File(name, content)
+    with suppress(IndexError, ValueError, RecursionError):  # The parser fails on some damage.
+        for part in message_from_bytes(head + body, policy=policy.HTTP).walk():
+            name, content = part.get_filename(), part.get_payload(decode=True)
+            if name and isinstance(content, bytes):
+                return {}, File(name, content)
     return {}, File()

@@ -14,6 +14,7 @@ from duebell.config.model import Config
 from duebell.config.validation import field_errors
 from duebell.domain.patients.addresses import ROUNDED
 from duebell.domain.record import DAY_S
+from duebell.domain.schedule.imports import ImportOutcome
 from duebell.editing.warnings import text_warnings
 from duebell.formats.export import Export
 from duebell.formats.read import read_rows
@@ -84,14 +85,6 @@ def import_(
                     print_error(f"{file}: warning: {result.warning}")
         except SnapshotRefused as error:
             counts["cancelled"], refusal = 0, str(error)
-    if (
-        importer.progress.seen.ids and not dry_run
-    ):  # The staff app lists the files that have visits.
-        note = (result.alarm or result.warning) if result else None
-        outcome = replace(
-            outcome_of(importer.progress, problems, refusal, note), is_feed=export.is_feed
-        )
-        cli.call(RecordImport(name=Path(file).name, outcome=outcome))
     summary = (
         ", ".join(
             f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in counts.items() if n
@@ -99,6 +92,10 @@ def import_(
         or "No records"
     )
     cli.show(counts, summary + (" (dry run)" if dry_run else ""))
+    if importer.progress.seen.ids and not dry_run:
+        note = (result.alarm or result.warning) if result else None
+        outcome = outcome_of(importer.progress, problems, refusal, note)
+        _tell_staff(cli, file, replace(outcome, is_feed=export.is_feed))
     if trouble := refusal or (result and result.alarm):
         raise CommandError(f"{file}: {trouble}")
     raise typer.Exit(_needs_mending(problems))
@@ -160,6 +157,13 @@ def replan(cli: Cli) -> None:
             counts.update(replanned=page.replanned, unchanged=page.unchanged)
             status.update(f"Replanning: {counts.total():,} appointments")
     cli.show(counts, ", ".join(f"{n:,} {name}" for name, n in counts.items()))
+
+
+def _tell_staff(cli: Cli, file: str, outcome: ImportOutcome) -> None:
+    try:
+        cli.call(RecordImport(name=Path(file).name, outcome=outcome))
+    except CommandError as error:
+        print_error(f"{file}: warning: it is imported, but the staff app will not list it: {error}")
 
 
 def _read(file: str, config: Config, now: float, as_of: float | None) -> Export:

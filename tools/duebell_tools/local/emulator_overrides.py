@@ -87,8 +87,12 @@ def _let_send_email(channel: Channel) -> None:
 
 
 def _allow_batches(stack: Stack, document: iam.PolicyDocument) -> None:
-    """On AWS the right to send covers batches. The emulator asks for an action of its own."""
+    """On AWS the right to send or update covers batches. The emulator has actions of its own."""
     for statement in stack.resolve(document)["Statement"]:
+        if "dynamodb:PartiQLUpdate" in _listed(statement["Action"]):  # It checks no resource.
+            document.add_statements(
+                iam.PolicyStatement(actions=["dynamodb:BatchExecuteStatement"], resources=["*"])
+            )
         if "sqs:SendMessage" in _listed(statement["Action"]):
             arns = [Token.as_string(queue) for queue in _listed(statement["Resource"])]
             document.add_statements(

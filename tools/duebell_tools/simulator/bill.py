@@ -101,11 +101,8 @@ def monthly_bill(config: Config, visits_a_day: int) -> Bill:
     lines, scale = _lines(config, day), visits_a_day / simulated if simulated else 1
     if scale > 1:
         idle = _lines(config, _live(config, 0))
-        grows = lines.keys() - {
-            "Metrics",
-            "KMS/requests",
-            "Secrets Manager",
-        }  # every hour is busy already
+        # Every hour is busy already.
+        grows = lines.keys() - {"Metrics", "KMS/requests", "Secrets Manager"}
         lines |= {name: idle[name] + scale * (lines[name] - idle[name]) for name in grows}
     a_day = {name: round(scale * count) for name, count in day.happened.items()}
     providers = {c: _DAYS * scale * n * config.price_of(c) for c, n in day.billed_units.items()}

@@ -102,7 +102,7 @@ def _code(text: str) -> str:
 
 def _location(text: str, config: Config) -> str:
     """Its key in duebell.toml. With none listed there, any name will do."""
-    if key := config.location_keys.get(plain(text)):
+    if key := config.location_key(text):
         return key
     if config.locations:
         known = ", ".join(config.locations)

@@ -131,10 +131,14 @@ class Drop:
     def _import(self, upload: Upload, work: SavedImport) -> bool:
         """False if time ran out first."""
         check_size(upload.size)  # before it can fill the disk
-        config = self.deps.config
+        config, id = self.deps.config, _id_in_app(upload)
+        ordered = self.deps.store.get(ImportReport, id) if id else None
+        if ordered and ordered.outcome:  # Import was pressed twice.
+            return True
+        arrived_at = ordered.at if ordered else upload.at
         with self.bucket.opened(upload) as file:
-            export = Export(read_rows(file, config, upload.at), config, upload.at, as_of=None)
-        export.dating = export.dating.taken_at(work.began_at)
+            export = Export(read_rows(file, config, arrived_at), config, arrived_at, as_of=None)
+        export.dating = export.dating.taken_at(ordered.at if ordered else work.began_at)
         work.is_feed = export.is_feed
         work.columns = tuple((header[:_MAX_HEADER], name) for header, name in export.columns())
         if export.is_feed and not _is_preview(upload) and any(map(appointment_of, export.rows)):
@@ -167,7 +171,7 @@ class Drop:
             Metric.REJECTED_ROWS: counts["rejected"] + damaged,
             Metric.REFUSED_FILES: int(bool(refusal or work.alarm)),
         }
-        if not _is_preview(upload):
+        if not _id_in_app(upload):  # A manager is watching those.
             self.deps.runtime.emit(None, alarms)  # first: better an alarm twice than never
         self._tell_staff(upload, work, refusal)
         self.bucket.write(REPORTS, upload, msgspec.json.format(msgspec.json.encode(report)))
@@ -179,9 +183,8 @@ class Drop:
         outcome = replace(outcome, is_feed=work.is_feed, columns=work.columns)
         name = upload.key.removeprefix(INBOX)
         report = ImportReport(id=upload.reference, at=upload.at, way="bucket", name=name)
-        if upload.key.startswith(APP_UPLOADS):
-            id, is_preview = name.rpartition("/")[2], _is_preview(upload)
-            report = ImportReport(id=id, at=upload.at, way="app", is_preview=is_preview)
+        if id := _id_in_app(upload):
+            report = ImportReport(id=id, at=upload.at, way="app", is_preview=_is_preview(upload))
         elif work.is_feed and not (refusal or work.rejected):
             return  # A feed may drop a file every minute.
         elif work.is_feed:
@@ -197,6 +200,11 @@ class Drop:
 
     def _has_time(self) -> bool:
         return self.deps.runtime.now() < self.ends_at - WRAP_UP_S
+
+
+def _id_in_app(upload: Upload) -> str:
+    """The id of its report, if a manager uploaded it."""
+    return upload.key.rpartition("/")[2] if upload.key.startswith(APP_UPLOADS) else ""
 
 
 def _is_preview(upload: Upload) -> bool:

@@ -1,6 +1,6 @@
 """The page on which a manager closes a day, and reopens it."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from duebell.desk.wording import counted
@@ -22,18 +22,21 @@ def close(request: Request) -> View:
         closed = request.call.run(Close, {**asked, "location": request.site, "dry_run": is_preview})
     except Refusal as refusal:
         return _page(request, asked=asked).refused(refusal)
-    day = date.fromisoformat(asked["day"])
+    day = datetime.fromisoformat(asked["day"]).date()
     return _page(request, asked=asked, closed=closed, day=day, is_preview=is_preview)
 
 
 def reopen(request: Request) -> View:
     try:
-        done = request.call.run(Reopen, request.given(*_FIELDS[:2]) | {"location": request.site})
+        done = request.call.run(
+            Reopen, request.given("day", "clinician") | {"location": request.site}
+        )
     except Refusal as refusal:
         return _page(request).refused(refusal)
     back = f"Reopened, with {counted(done.reinstated, 'visit')} back on."
     return _page(
-        request, result=f"{back} Those who were told otherwise get a message, or go on Calls."
+        request,
+        result=f"{back} Those who were told otherwise get a message, or go on that day's Calls.",
     )
 
 

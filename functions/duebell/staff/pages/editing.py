@@ -24,7 +24,7 @@ def change(request: Request) -> View:
     """It saves only what has just been previewed."""
     values = {name: request.form[name] for name in _FIELDS if name in request.form}
     asked, seen = {**_target(request), "values": values}, request.form.get("seen", "")
-    previewed = short_hash(repr([each.split() for each in values.values()]))
+    previewed = short_hash(repr([(name, text.split()) for name, text in values.items() if text]))
     try:
         if request.given("save") and request.form.get("previewed") == previewed:
             is_new = request.call.run(SaveEdit, {**asked, "seen": seen})
