@@ -1,5 +1,6 @@
 import pytest
 
+from duebell.config.model import Config, Location
 from duebell.config_file.loading import ConfigError, load_config
 from tests.support.docs import ROOT
 
@@ -108,3 +109,20 @@ def test_a_fault_is_refused_by_name(tmp_path, text, message):
         load(tmp_path, text)
     assert message in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("ST.MARY'S RIO", "a"),
+        ("Winston - Salem", "b"),
+        ("Clinic 1-1", None),
+        ("Level -1", None),
+        ("Peña", "e"),
+        ("Pena.", None),
+    ],
+)
+def test_a_sites_name_may_differ_in_accents_and_punctuation_if_it_fits_one(name, key):
+    names = ["St. Mary\u2019s Río", "Winston-Salem", "Clinic 11", "Level 1", "Peña", "Péna"]
+    sites = {key: Location(name=each) for key, each in zip("abcdef", names, strict=True)}
+    assert Config(name="t", region="r", channels={}, locations=sites).location_key(name) == key

@@ -327,6 +327,18 @@ def test_a_confidential_visits_closure_cannot_gain_its_type(office, maria):
     assert "clinician gives nothing away" in page.press("Preview", text="{{ clinician }}").text
 
 
+def test_an_edit_ends_when_its_plan_becomes_confidential(office, maria):
+    save(maria, text="With {{ clinician }}")
+    office.configure(MORE, plan_with('1d, template = "hello"', more="confidential = true"))
+    assert next_text(office, clinician="Dr Ames") == AS_DEPLOYED
+
+
+def test_an_import_does_not_miss_a_detail_that_an_edit_has_left_out(office, maria):
+    deploy(office, MORE.replace("or STOP.", "{{ clinician }}"))
+    save(maria, text=NEW)
+    assert next_text(office) == SENT
+
+
 def test_an_email_can_go_back_and_its_html_is_not_forgotten(office, maria):
     url = HELLO.replace("sms", "email")
     save(maria, url, subject="Soon")

@@ -103,6 +103,17 @@ def test_a_file_that_was_previewed_earlier_undoes_no_newer_one(office, maria):
     assert ("an hour old" in page.press("Import").text, office.bucket.waiting()) == (True, [])
 
 
+def test_an_upload_overrules_an_earlier_file_that_was_still_waiting(office, maria):
+    header, row = HEADER.replace("Notes", "updated_at"), GOOD.replace(",\r", ",2027-03-01\r")
+    office.bucket.put("in/nightly.csv", (header + row).encode())
+    office.wait(60)
+    page = preview(maria, header + row.replace("09:00", "09:30"))
+    office.wait(20 * 60)
+    assert "too long" not in maria.open(page.press("Import").headers["Location"]).text
+    office.run_drop()
+    assert office.store.peek(Appointment, "a").start_at % HOUR == 30 * 60
+
+
 def test_pressing_import_twice_imports_once(maria):
     page = preview(maria)
     page.press("Import")
@@ -118,14 +129,6 @@ def test_a_damaged_form_is_refused(maria):
     body = b"--b\r\nContent-Disposition: form-data; filename*\r\n\r\nx\r\n--b--\r\n"
     headers = {"origin": APP_URL, "content-type": "multipart/form-data; boundary=b"}
     assert maria.open("/schedule", body, headers).status == 400
-
-
-def test_a_sites_name_may_lack_its_accents_and_curly_quotes(open_office):
-    office = open_office('[locations.a]\nname = "St. Mary\u2019s Río"\n')
-    sent = office.send_file(
-        "appointment,recipient,start,location\na,p,2027-03-09 09:00,ST MARY'S RIO\n"
-    )
-    assert (sent.counts, office.store.peek(Appointment, "a").location) == ({"created": 1}, "a")
 
 
 def test_each_sites_export_and_each_feed_has_its_own_time(open_office):

@@ -45,7 +45,9 @@ def values_at(config: Config, path: Path) -> Values:
 def with_values(config: EditedConfig, path: Path, values: Values) -> EditedConfig:
     """What equals the deployed value is no edit, and so follows the next deploy."""
     deployed = values_at(config.deployed, path)
-    own = (Edit(path, k, values[k], short_hash(v)) for k, v in deployed.items() if values[k] != v)
+    changed = {field: old for field, old in deployed.items() if values[field] != old}
+    is_confidential = _is_confidential(config, path)
+    own = (Edit(path, k, values[k], short_hash(v), is_confidential) for k, v in changed.items())
     return edited(config, [*(each for each in config.edits if each.path != path), *own])
 
 
@@ -53,7 +55,7 @@ def edited(config: Config, edits: Iterable[Edit]) -> EditedConfig:
     base = config.deployed
     applying = tuple(each for each in edits if _still_applies(base, each))
     templates, locations = dict(base.templates), dict(base.locations)
-    for path, field, value, _ in applying:
+    for path, field, value, *_ in applying:
         if path[0] == TEXT:
             _, name, language, channel = path
             texts = templates[name].get(language, {})
@@ -69,4 +71,9 @@ def edited(config: Config, edits: Iterable[Edit]) -> EditedConfig:
 
 def _still_applies(deployed: Config, edit: Edit) -> bool:
     value = values_at(deployed, edit.path).get(edit.field)
-    return value is not None and short_hash(value) == edit.replaces
+    is_safe = edit.is_confidential or not _is_confidential(deployed, edit.path)
+    return value is not None and short_hash(value) == edit.replaces and is_safe
+
+
+def _is_confidential(config: Config, path: Path) -> bool:
+    return path[0] == TEXT and config.may_be_confidential(path[1])

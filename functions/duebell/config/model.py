@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -45,8 +46,9 @@ def plain(name: str) -> str:
 
 
 def loose(name: str) -> str:
-    """As `plain`, and also whatever its accents and its kind of quotes and dashes."""
-    return " ".join(re.sub(r"[^\w\s]", "", unicodedata.normalize("NFKD", plain(name))).split())
+    """As `plain`, and also whatever its accents and punctuation, except before a digit."""
+    bare = re.sub("['`\u2018\u2019\u0300-\u036f]", "", unicodedata.normalize("NFKD", plain(name)))
+    return " ".join(re.sub(r"[^\w\s](?!\d)", " ", bare).split())
 
 
 def seconds_in(duration: str) -> int:
@@ -309,10 +311,7 @@ class Config:
 
     def location_key(self, name: str) -> str | None:
         """A name may differ in its accents and punctuation, if that fits only one site."""
-        if key := self.location_keys.get(plain(name)):
-            return key
-        alike = {key for known, key in self.location_keys.items() if loose(known) == loose(name)}
-        return alike.pop() if len(alike) == 1 and loose(name) else None
+        return self.location_keys.get(plain(name)) or self._loose_location_keys.get(loose(name))
 
     def price_of(self, channel: Channel) -> float:
         """In US dollars, of one SMS segment, or of one message on another channel."""
@@ -355,6 +354,11 @@ class Config:
         entries = best_entries(self.plans_by_type, plain(visit_type))
         return {self.plans_by_type[entry] for entry in entries}
 
+    def may_be_confidential(self, template: str) -> bool:
+        """Whether a confidential visit can get it. A closure's goes to every visit of its day."""
+        plans = (self.plans[name] for name in self.confidential_plans)
+        return any(template in {*plan.templates, *self.closure_templates} for plan in plans)
+
     def writes_its_own(self, channel: str) -> bool:
         """A webhook is told which template to send, and has the wording itself."""
         channels = self.channels.items()
@@ -385,6 +389,12 @@ class Config:
         places = self.deployed.locations.items()
         named = {plain(n): key for key, each in places for n in (each.name or key, *each.aliases)}
         return named | {plain(key): key for key in self.locations}
+
+    @cached_property
+    def _loose_location_keys(self) -> dict[str, str]:
+        pairs = {(loose(name), key) for name, key in self.location_keys.items()}
+        sites = Counter(name for name, _ in pairs)
+        return {name: key for name, key in pairs if name and sites[name] == 1}
 
     @cached_property
     def step_templates(self) -> dict[str, frozenset[str]]:

@@ -40,7 +40,7 @@ class SegmentCount(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class FirstImport(Record):
-    """When the first visit at the site `id` was imported."""
+    """When the first visit at the site `id` was imported, with reminders switched on there."""
 
     KIND = "first-import"
 

@@ -16,6 +16,7 @@ class Edit(NamedTuple):
     field: str
     value: str
     replaces: str  # This is a hash of the deployed value. The edit ends when that changes.
+    is_confidential: bool = False  # If not, it also ends once confidential visits can get its text.
 
 
 @dataclass(frozen=True, kw_only=True)

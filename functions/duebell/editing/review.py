@@ -14,7 +14,7 @@ from duebell.domain.channels import TRAITS
 from duebell.domain.reminders.notices import DAY, TIME
 from duebell.editing.bookings import ComingWeek
 from duebell.editing.samples import Sample, TextKey, sample_of
-from duebell.editing.variables import may_be_confidential, usable_variables
+from duebell.editing.variables import usable_variables
 from duebell.editing.warnings import text_warnings, toml_key
 
 # A text is poorer without any of these.
@@ -97,7 +97,7 @@ def _changes(old: Config, new: Config, text: TextKey) -> Iterator[str]:
     lost = facts_in(variables_of(before)) - facts_in(variables_of(after))
     yield from (f"it no longer gives {v}" for k, v in _WORTH_KEEPING.items() if k in lost)
     added = sorted(needs_of(after) - needs_of(before))
-    for name in added if may_be_confidential(new, text.template) else ():
+    for name in added if new.may_be_confidential(text.template) else ():
         yield f"it goes to confidential visits, so make sure that {name} gives nothing away"
     for name in sorted(variables_of(after) - usable_variables(new, text.template, text.channel)):
         yield f"duebell no longer keeps {name}, so your engineer's version is sent instead"

@@ -13,12 +13,6 @@ def is_about_visits(config: Config, template: str) -> bool:
     return template in config.plan_templates or template.startswith(CLOSED)
 
 
-def may_be_confidential(config: Config, template: str) -> bool:
-    """A closure's text goes to every visit of its day."""
-    plans = (config.plans[name] for name in config.confidential_plans)
-    return any(template in {*plan.templates, *config.closure_templates} for plan in plans)
-
-
 def usable_variables(config: Config, template: str, channel: str) -> set[str]:
     """They are those that an import keeps. A site's details are named like `location.phone`."""
     if answers := {kind for kind, name in config.replies.answers.items() if name == template}:
@@ -32,5 +26,5 @@ def usable_variables(config: Config, template: str, channel: str) -> set[str]:
     of_site = {"location", *(f"location.{name}" for name in details)} if config.locations else ()
     of_visit = {*TIMES, "visits", "clinician", *["type"] * stores_type(config)}
     kept = template_variables(config) - SAMPLE_LINKS.keys()
-    secret = {"type"} if may_be_confidential(config, template) else set()
+    secret = {"type"} if config.may_be_confidential(template) else set()
     return own | ({*of_site, *of_visit, *kept, *stored_names(config)} - secret)

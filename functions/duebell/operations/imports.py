@@ -113,8 +113,7 @@ class ImportUpload(Operation[str], name="import-upload", role="act", staff="mana
             raise Refusal(
                 "nothing was imported, as the preview is an hour old; upload a fresh export"
             )
-        # The file counts as of its upload, so it undoes nothing that has come since.
-        store_report(deps, replace(_report(deps, id, preview.name), at=preview.at))
+        store_report(deps, replace(_report(deps, id, preview.name), preview_id=preview.id))
         folder = APP_UPLOADS if self.catch_up else APP_NO_CATCH_UP
         inbox.copy(f"{APP_PREVIEWS}{self.file}", f"{folder}{id}")
         return id

@@ -114,8 +114,10 @@ def _write(deps: Dependencies, new: Count) -> None:
 
 
 def note_first_import(deps: Dependencies, sites: Iterable[str]) -> None:
-    keys = [(FirstImport, site or _NO_SITE) for site in sorted(sites)]
-    known = deps.store.get_all(keys, consistent=False)
+    keys = [
+        (FirstImport, site or _NO_SITE) for site in sorted(sites) if deps.config.is_live_at(site)
+    ]
+    known = deps.store.get_all(keys, consistent=False) if keys else {}
     for _, id in (key for key in keys if key not in known):
         with suppress(Conflict):
             deps.store.put(FirstImport(id=id, at=deps.runtime.now()))

@@ -76,8 +76,8 @@ def _print_cost(config: Config, messages: list[PreviewLine]) -> None:
     out.print(
         f"They would cost up to ${usd:,.2f} at the providers, and about"
         f" ${len(messages) * USD_A_MESSAGE:,.2f} at AWS.\nAWS also has a standing charge of"
-        f" at least ${standing.total:,.2f} a month, or ${standing.total_after_free_tier:,.2f} after its"
-        " free allowances.",
+        f" at least ${standing.total:,.2f} a month, or"
+        f" ${standing.total_after_free_tier:,.2f} after its free allowances.",
         soft_wrap=True,
     )
 

@@ -27,6 +27,7 @@ class ImportOutcome:
     sites: tuple[str, ...] = ()
     span: tuple[float, ...] = ()  # its first visit's start, and its last one's
     columns: tuple[tuple[str, str], ...] = ()  # each header, with what it was read as, if anything
+    began_at: float = 0  # This keeps files of the same second in their order.
     is_feed: bool = False  # It has only changes.
 
     @property
@@ -43,6 +44,9 @@ class ImportReport(Record):
     name: str = field(default="", repr=False)
     by: str = field(default="", repr=False)
     is_preview: bool = False
+    preview_id: str = (
+        ""  # The file counts as of that preview, so it undoes nothing that came since.
+    )
     outcome: ImportOutcome | None = None  # It is None until the file has been read.
 
     @property

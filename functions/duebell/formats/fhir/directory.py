@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from duebell.config.model import Config, plain
+from duebell.config.model import Config
 from duebell.domain.record import utc
 from duebell.formats.fhir import shapes as fhir
 from duebell.formats.fhir.contact import names_of
@@ -51,7 +51,7 @@ class Directory:
     def __init__(self, config: Config, now: float) -> None:
         self.today = utc(now)[:10]
         self._system = config.fhir.patient_system
-        self._places = config.location_keys
+        self._config = config
         self._known: dict[str, Target] = {}
 
     def learn(self, resource: object) -> None:
@@ -108,8 +108,8 @@ class Directory:
 
     def _place(self, *names: str) -> str:
         """One that [locations] lacks is passed on to be rejected: its zone could be any."""
-        known = next(filter(None, (self._places.get(plain(name)) for name in names[::-1])), "")
-        return known or (UNKNOWN_PLACE if self._places else "")
+        known = next(filter(None, map(self._config.location_key, names[::-1])), "")
+        return known or (UNKNOWN_PLACE if self._config.locations else "")
 
 
 def _names(entry: fhir.Entry, type_: str) -> Iterator[str]:

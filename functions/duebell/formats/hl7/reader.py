@@ -247,7 +247,7 @@ class _VisitReader:
         given = [(path, name) for path, name in given if name not in ("", NULL)]
         if not given:
             return None
-        known = [each for each in given if plain(each[1]) in self._config.location_keys]
+        known = [each for each in given if self._config.location_key(each[1])]
         facilities = [each for each in given if each[0].endswith(".4")]
         self._fields.found_at["location"], name = (known or facilities or given)[0]
         return name

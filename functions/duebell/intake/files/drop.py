@@ -131,14 +131,15 @@ class Drop:
     def _import(self, upload: Upload, work: SavedImport) -> bool:
         """False if time ran out first."""
         check_size(upload.size)  # before it can fill the disk
-        config, id = self.deps.config, _id_in_app(upload)
-        ordered = self.deps.store.get(ImportReport, id) if id else None
+        config, ordered = self.deps.config, self._stored_report(_id_in_app(upload))
         if ordered and ordered.outcome:  # Import was pressed twice.
             return True
-        arrived_at = ordered.at if ordered else upload.at
+        arrived_at, began_at = upload.at, work.began_at
+        if ordered and (preview := self._stored_report(ordered.preview_id)) and preview.outcome:
+            arrived_at, began_at = preview.at, preview.outcome.began_at
         with self.bucket.opened(upload) as file:
             export = Export(read_rows(file, config, arrived_at), config, arrived_at, as_of=None)
-        export.dating = export.dating.taken_at(ordered.at if ordered else work.began_at)
+        export.dating = export.dating.taken_at(began_at)
         work.is_feed = export.is_feed
         work.columns = tuple((header[:_MAX_HEADER], name) for header, name in export.columns())
         if export.is_feed and not _is_preview(upload) and any(map(appointment_of, export.rows)):
@@ -171,7 +172,7 @@ class Drop:
             Metric.REJECTED_ROWS: counts["rejected"] + damaged,
             Metric.REFUSED_FILES: int(bool(refusal or work.alarm)),
         }
-        if not _id_in_app(upload):  # A manager is watching those.
+        if not _is_preview(upload):
             self.deps.runtime.emit(None, alarms)  # first: better an alarm twice than never
         self._tell_staff(upload, work, refusal)
         self.bucket.write(REPORTS, upload, msgspec.json.format(msgspec.json.encode(report)))
@@ -180,7 +181,9 @@ class Drop:
     def _tell_staff(self, upload: Upload, work: SavedImport, refusal: str | None) -> None:
         problems, note = [*work.rejected, *work.warnings], work.alarm or work.note
         outcome = outcome_of(work.progress, problems, refusal, note)
-        outcome = replace(outcome, is_feed=work.is_feed, columns=work.columns)
+        outcome = replace(
+            outcome, began_at=work.began_at, is_feed=work.is_feed, columns=work.columns
+        )
         name = upload.key.removeprefix(INBOX)
         report = ImportReport(id=upload.reference, at=upload.at, way="bucket", name=name)
         if id := _id_in_app(upload):
@@ -190,6 +193,9 @@ class Drop:
         elif work.is_feed:
             report = replace(report, way=HL7)
         store_report(self.deps, replace(report, outcome=outcome))
+
+    def _stored_report(self, id: str) -> ImportReport | None:
+        return self.deps.store.get(ImportReport, id) if id else None
 
     def _state(self) -> DropState:
         store, first = self.deps.store, DropState(last_good_at=self.deps.runtime.now())
