@@ -240,6 +240,16 @@ def test_a_deploy_in_the_middle_of_a_burst_loses_and_repeats_nothing(stack, prov
     sqs.set_queue_attributes(QueueUrl=queue, Attributes={"VisibilityTimeout": "15"})
     ids = [f"burst-{n}" for n in range(200)]
     about = {"channel": "push", "template": "visit"}
+    edit = {"template": "visit", "seen": stack.invoke("edit", template="visit")["seen"]}
+    assert (
+        stack.client("lambda")
+        .invoke(
+            FunctionName="duebell-test-act",
+            Payload=json.dumps({"operation": "save-edit", "values": {"text": "New words"}} | edit),
+        )["Payload"]
+        .read()
+        == b"true"
+    )
     stack.take({"id": id, "recipient": id, **about} for id in ids)
     eventually(lambda: provider.requests)
 
@@ -253,6 +263,7 @@ def test_a_deploy_in_the_middle_of_a_burst_loses_and_repeats_nothing(stack, prov
     assert done.returncode == 0, done.stderr
     assert len(provider.requests) < len(ids), "the burst was over before the deploy"
     assert stack.ask("status")["channels"]["push"]["ceiling"] == 20
+    assert 'sms = "New words"' in stack.run("edits").stdout
 
     def ended():
         states = {reminder["id"]: reminder["state"] for reminder in stack.lines("ledger")}

@@ -88,7 +88,7 @@ def test_the_tutorial(tmp_path):
     replacements = re.findall(r"Replace every `(.*?)` .* such as `(.*?)`", PAGE.read_text())
     for old, new in replacements:
         edit(config, old, new)
-    assert first.run(preview).splitlines()[-2:] == previewed.splitlines()[-2:]
+    assert first.run(preview).splitlines()[-4:] == previewed.splitlines()[-4:]
 
     first.run(practise)
     edit(copy, r"^quiet_hours = .*\n", quiet_hours)

@@ -161,7 +161,7 @@ def test_so_does_every_page_of_a_manager(page, office, check):
     box = page.get_by_label("A fresh export")
     box.set_input_files({"name": "big.csv", "mimeType": "text/csv", "buffer": b"x" * 4_000_001})
     assert "larger than 4 MB" in box.evaluate("box => box.validationMessage")
-    card(page, "nightly").get_by_role("link").click()
+    card(page, "came by itself").get_by_role("link").click()
     check("file")
 
     office.wait(10 * 60)

@@ -174,7 +174,7 @@ def test_a_new_field_of_a_staff_operation_gets_a_decision_about_sites():
     filtered = {"search", "phone", "about", "about_all", "email", "locations", "file", "content"}
     harmless = {"day", "since", "outcome", "undo", "seen", "texts", "text", "token"}
     harmless |= {"channel", "allowed", "clinician", "template", "ignore_quiet_hours", "dry_run"}
-    harmless |= {"language", "values", "month", "name", "catch_up", "role"}
+    harmless |= {"language", "values", "month", "catch_up", "role"}
     used = {each.name for kind in OPERATIONS.values() if kind.STAFF for each in fields(kind)}
     assert used == checked | filtered | harmless
 

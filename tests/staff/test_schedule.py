@@ -1,5 +1,6 @@
 """A manager reads the schedule's health, and uploads a file."""
 
+import re
 from io import BytesIO
 
 import pytest
@@ -7,6 +8,7 @@ from openpyxl import Workbook
 
 from duebell.api.feeds import take_rows
 from duebell.domain.metrics import Metric
+from duebell.domain.schedule.imports import ImportReport
 from duebell.domain.schedule.source import Appointment
 from duebell.formats.rows import Row
 from duebell.intake.health import note_heard, report_feed_silence
@@ -42,7 +44,7 @@ def drop(office, content):
 def test_a_file_is_previewed_and_then_imported(office, maria):
     page = preview(maria, name="März.csv")
     for words in (
-        "Preview of März.csv",
+        "Preview of your file",
         "1 New 1 Rejected",
         "“location” must be one of east, west",
         "Row 3 (appointment b)",
@@ -55,8 +57,8 @@ def test_a_file_is_previewed_and_then_imported(office, maria):
     assert ("Imported." in done.text, "Import" in done.buttons) == (True, False)
     assert page.press("Import").status == 303
     assert (office.bucket.waiting(), office.texts(90)) == ([], [f"{PHONE} 03-02 09:00"])
-    assert "1 row rejected" in maria.open("/schedule").card("März.csv").text
-    assert "Oncology" not in str(office.store.dump()[-1]) + done.html
+    assert "1 row rejected" in maria.open("/schedule").card("uploaded by maria@").text
+    assert not re.search("Oncology|März", str(list(map(vars, office.store.all(ImportReport)))))
 
 
 def test_reminders_that_an_old_system_has_sent_can_be_left_out(office, maria):
@@ -162,5 +164,5 @@ def test_a_manager_of_one_site_sees_only_when_its_export_came(office, sam):
     drop(office, HEADER + GOOD + BAD)
     user = Receptionist(office, "east", role="manager", email="kim@clinic.example")
     page = user.open("/schedule")
-    assert (len(page.rows()), "nightly" in page.text, page.buttons) == (2, False, [])
+    assert (len(page.rows()), "rejected" in page.text, page.buttons) == (2, False, [])
     assert (user.upload(HEADER + GOOD).status, office.bucket.waiting()) == (403, [])

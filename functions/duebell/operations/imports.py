@@ -33,7 +33,6 @@ TOO_LARGE = (
 _PREVIEW_LASTS_S = 3600
 _LATE_BY_DEFAULT = "7d"
 _MAX_SHOWN = 15
-_MAX_NAME_CHARACTERS = 200
 
 FileId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
@@ -79,7 +78,6 @@ class ShowImport(Operation[ImportReport], name="import-report", role="desk", sta
 class UploadFile(Operation[str], name="upload", role="act", staff="manager"):
     """Has the file tried, which changes nothing. Returns the id of its report."""
 
-    name: str
     content: bytes
 
     def run(self, deps: Dependencies) -> str:
@@ -88,7 +86,7 @@ class UploadFile(Operation[str], name="upload", role="act", staff="manager"):
             raise BadRequest("the file is empty, or none was chosen")
         if len(self.content) > MAX_UPLOAD_BYTES:
             raise BadRequest(TOO_LARGE)
-        store_report(deps, replace(_report(deps, id, self.name), is_preview=True))
+        store_report(deps, replace(_report(deps, id), is_preview=True))
         inbox.put(f"{APP_PREVIEWS}{id}", self.content)
         return id
 
@@ -113,7 +111,7 @@ class ImportUpload(Operation[str], name="import-upload", role="act", staff="mana
             raise Refusal(
                 "nothing was imported, as the preview is an hour old; upload a fresh export"
             )
-        store_report(deps, replace(_report(deps, id, preview.name), preview_id=preview.id))
+        store_report(deps, replace(_report(deps, id), preview_id=preview.id))
         folder = APP_UPLOADS if self.catch_up else APP_NO_CATCH_UP
         inbox.copy(f"{APP_PREVIEWS}{self.file}", f"{folder}{id}")
         return id
@@ -122,11 +120,10 @@ class ImportUpload(Operation[str], name="import-upload", role="act", staff="mana
 class RecordImport(Operation[str], name="record-import", role="act"):
     """The command line reads a file itself, and then tells the staff app what came of it."""
 
-    name: str
     outcome: ImportOutcome
 
     def run(self, deps: Dependencies) -> str:
-        report = _report(deps, deps.runtime.token(), self.name)
+        report = _report(deps, deps.runtime.token())
         store_report(deps, replace(report, way="command", outcome=self.outcome))
         return report.id
 
@@ -152,9 +149,9 @@ def _feed_lines(deps: Dependencies, heard: Mapping[str, float]) -> Iterator[Sour
         yield SourceLine(API, "", heard[API], is_late=False)
 
 
-def _report(deps: Dependencies, id: str, name: str) -> ImportReport:
-    by, name = deps.viewer.email if deps.viewer else "", name[:_MAX_NAME_CHARACTERS]
-    return ImportReport(id=id, at=deps.runtime.now(), way="app", name=name, by=by)
+def _report(deps: Dependencies, id: str) -> ImportReport:
+    by = deps.viewer.email if deps.viewer else ""
+    return ImportReport(id=id, at=deps.runtime.now(), way="app", by=by)
 
 
 def _latest(deps: Dependencies, of: str) -> list[ImportReport]:

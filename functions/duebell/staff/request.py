@@ -11,7 +11,6 @@ from duebell.domain.record import day_of
 from duebell.operation import BadRequest, Forbidden, NotFound, Refusal
 from duebell.operations.day import NewsView
 from duebell.operations.dispatcher import Dispatcher
-from duebell.staff.forms import File
 from duebell.staff.html import sentence
 
 _LAG_S = 3
@@ -31,7 +30,7 @@ class Request:
     news: NewsView  # It was read first, so the page is at least as new.
     query: Mapping[str, str]
     form: Mapping[str, str]
-    file: File
+    file: bytes
     key: str  # the keyed hash or the id at the end of the path, if it has one
 
     @property

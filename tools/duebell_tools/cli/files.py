@@ -4,7 +4,6 @@ import json
 import time
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -161,7 +160,7 @@ def replan(cli: Cli) -> None:
 
 def _tell_staff(cli: Cli, file: str, outcome: ImportOutcome) -> None:
     try:
-        cli.call(RecordImport(name=Path(file).name, outcome=outcome))
+        cli.call(RecordImport(outcome=outcome))
     except CommandError as error:
         print_error(f"{file}: warning: it is imported, but the staff app will not list it: {error}")
 

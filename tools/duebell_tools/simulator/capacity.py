@@ -1,7 +1,7 @@
 """DynamoDB as it is billed, and as it throttles an item or a partition."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -28,6 +28,8 @@ class MeteredStore(MemoryStore):
         self._second = 0
         self._spent: dict[tuple[str, str, str], float] = {}
         self.claimed_at: dict[str, float] = {}  # by claim, on the one true clock
+        # These are reminders' ids by source. A long history drops the lines that would show it.
+        self.leases_ended: dict[str, set[str]] = defaultdict(set)
         self.peaks: Counter[str] = Counter()  # the most units in a second, by kind of key
 
     def get(self, kind: type[R], id: str, *, consistent: bool = True) -> R | None:
@@ -50,6 +52,8 @@ class MeteredStore(MemoryStore):
         written = super().put(record)
         if isinstance(record, Reminder) and record.state is State.SENDING:
             self.claimed_at.setdefault(record.claim, self._now())
+        if isinstance(record, Reminder) and any(e.reason == "lease-ended" for e in record.history):
+            self.leases_ended[record.source].add(record.id)
         return written
 
     def add(self, kind: type[R], id: str, amounts: Mapping[str, float], *, bound: Bound) -> R:

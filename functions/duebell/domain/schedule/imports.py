@@ -1,4 +1,7 @@
-"""What came of a file, or of a feed's message that had a fault. It quotes no cell."""
+"""What came of a file, or of a feed's message that had a fault.
+
+It has no cell, and not the file's name, since either can name a patient.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -41,7 +44,6 @@ class ImportReport(Record):
 
     at: float
     way: Way
-    name: str = field(default="", repr=False)
     by: str = field(default="", repr=False)
     is_preview: bool = False
     preview_id: str = (

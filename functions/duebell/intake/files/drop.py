@@ -184,8 +184,7 @@ class Drop:
         outcome = replace(
             outcome, began_at=work.began_at, is_feed=work.is_feed, columns=work.columns
         )
-        name = upload.key.removeprefix(INBOX)
-        report = ImportReport(id=upload.reference, at=upload.at, way="bucket", name=name)
+        report = ImportReport(id=upload.reference, at=upload.at, way="bucket")
         if id := _id_in_app(upload):
             report = ImportReport(id=id, at=upload.at, way="app", is_preview=_is_preview(upload))
         elif work.is_feed and not (refusal or work.rejected):

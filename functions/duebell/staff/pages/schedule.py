@@ -20,7 +20,7 @@ def health(request: Request) -> View:
 
 def upload(request: Request) -> View | Redirect:
     try:
-        return Redirect(f"/schedule/{request.call.run(UploadFile, request.file._asdict())}")
+        return Redirect(f"/schedule/{request.call(UploadFile(content=request.file))}")
     except Refusal as refusal:
         return health(request).refused(refusal)
 

@@ -262,7 +262,7 @@ def _has_excuse(
     return (
         any(start < until and since < end for start, end in clinic.pauses)
         or any(each.since < until and since < each.until for each in outages)
-        or any(event.reason == "lease-ended" for event in events)
+        or bool(clinic.cloud.store.leases_ended[source])
         or any(since < each.deliver_by <= until + 2 for each in own_lost)
         or bool(is_limited and any("daily-limit" in event.reason for event in events))
     )

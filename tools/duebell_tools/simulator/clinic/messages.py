@@ -17,8 +17,7 @@ def read_messages(clinic: ModelClinic) -> tuple[list[Heard], dict[str, list[Prov
 
 def crashes_in(clinic: ModelClinic, visit: str) -> int:
     """Sends that died after their claim, and so may have gone for all that duebell knows."""
-    own = clinic.reminders_of(f"appointment/{visit}")
-    return len({r.id for r in own if any(event.reason == "lease-ended" for event in r.history)})
+    return len(clinic.cloud.store.leases_ended[f"appointment/{visit}"])
 
 
 def may_be_disputed(clinic: ModelClinic, visit: str, since: float, until: float) -> bool:
