@@ -34,7 +34,7 @@ from duebell.staff.app import BACKGROUND, SCRIPT_HEADER
 from duebell_tools.simulator.staff_client import ask, signed_in
 from duebell_tools.simulator.workday import Workday, export
 
-DAYS, RUNS = 9, 9
+DAYS, RUNS = 5, 9
 SITE, EMAIL = "site-3", "manager@example.com"
 CALL_S, BYTES_A_SECOND = 0.005, 10e6
 PAST_VISITS = 50  # of the patient who is looked up: one a week for a year

@@ -1,5 +1,6 @@
 """A manager edits texts and sites."""
 
+import re
 import tomllib
 
 import pytest
@@ -118,6 +119,20 @@ def test_the_preview_has_a_sample_its_cost_and_the_warnings(office, maria):
         "It no longer gives the visit's time.",
     ):
         assert words in page.text
+
+
+def test_a_large_clinics_cost_goes_by_last_weeks_totals(office, maria, monkeypatch):
+    visits = [
+        {"kind": "appointment", "id": f"v{day}-{n}", "recipient": f"p{n}", "location": "north"}
+        | {"start": f"2027-03-{day:02}T09:00", "phone": f"202-555-01{n:02}"}
+        for day in (2, 3, 4, 5, 8, 9, 10, 11, 12, 15, 16)
+        for n in range(7)
+    ]
+    office.take(visits)
+    office.wait(12 * DAY)
+    monkeypatch.setattr("duebell.editing.bookings.WHOLE_PAGE", 7)
+    page = Receptionist(office, role="manager").open(HELLO)
+    assert re.search(r"up to \$1.8[45] a month", page.text)  # 150 texts at $0.0123
 
 
 @pytest.mark.parametrize(

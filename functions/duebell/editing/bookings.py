@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import islice
 from typing import Self
 
 from duebell import table
@@ -20,6 +20,7 @@ from duebell.domain.schedule.source import Appointment
 from duebell.editing.samples import TextKey
 from duebell.ports import Dependencies
 from duebell.queries import WHOLE_PAGE, keys_by_time
+from duebell.reporting.totals import visits_in_last_week
 
 _WEEK_DAYS, _MONTH_DAYS = 7, 30
 _SAMPLE_SIZE = 150
@@ -37,18 +38,17 @@ class ComingWeek:
     def read(cls, deps: Dependencies, sites: Collection[str]) -> Self:
         """Without `sites`, it has every site's visits."""
         now = deps.runtime.now()
-
-        def keys_of(day: int) -> list[str]:
-            return list(_calendar(deps, now + day * DAY_S, now + (day + 1) * DAY_S - 1))
-
-        keys = list(chain(*deps.runtime.gather(keys_of, range(_WEEK_DAYS))))
+        keys = list(islice(_calendar(deps, now, now + _WEEK_DAYS * DAY_S), WHOLE_PAGE))
         # An export may reach less than a week ahead.
         days = max(1, math.ceil((table.time_in(keys[-1]) - now) / DAY_S)) if keys else 1
+        # A large clinic's week is too long to count for a page, but last week's is added up.
+        counted = visits_in_last_week(deps) / _WEEK_DAYS if len(keys) == WHOLE_PAGE else 0
+        scale = (counted / len(keys) if counted else 1 / days) * _MONTH_DAYS
         own = [key for key in keys if table.location_in(key) in sites] if sites else keys
         size = min(len(own), _SAMPLE_SIZE)
         picked = [own[n * len(own) // size] for n in range(size)]
         sample = [(v, addressed(deps, person, v)) for v, person in _bookings(deps, picked)]
-        return cls(sample, len(own) / max(1, size) * _MONTH_DAYS / days)
+        return cls(sample, scale * len(own) / max(1, size))
 
     def monthly_usd(self, config: Config, texts: Collection[TextKey]) -> float:
         """What these texts cost as steps of a plan, if no patient is spared one."""

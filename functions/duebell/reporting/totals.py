@@ -5,7 +5,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from duebell import table
-from duebell.domain.counts import Count, DayTotals, MonthTotals, Total, days_of
+from duebell.domain.counts import (
+    BEFORE_GO_LIVE,
+    VISIT,
+    Count,
+    DayTotals,
+    MonthTotals,
+    Total,
+    days_of,
+    month_of,
+    utc_day_at,
+)
+from duebell.domain.record import DAY_S
 from duebell.ports import Dependencies, Store, update
 from duebell.queries import WHOLE_PAGE, keys_by_time
 
@@ -49,6 +60,19 @@ def add_up_day(deps: Dependencies, day: DayTotals) -> None:
     day = update(store, day, with_totals)
     update(store, store.get(MonthTotals, day.month) or MonthTotals(id=day.month), with_days)
     update(store, day, finish)
+
+
+def visits_in_last_week(deps: Dependencies) -> int:
+    """It is 0 unless counting had begun by then."""
+    today_at = utc_day_at(deps.runtime.now())
+    week = range(today_at - 7 * DAY_S, today_at, DAY_S)
+    months = {month_of(at, deps.config.zone) for at in (week[0] - 8 * DAY_S, today_at + DAY_S)}
+    earlier = range(week[0] - 7 * DAY_S, week[0], DAY_S)
+    ids = (_day_id(month, at) for month in sorted(months) for at in (*earlier, *week))
+    days = deps.store.get_many(DayTotals, ids).values()
+    totals = (total for each in days if each.day_at in week for total in each.totals)
+    visits = sum(each.number for each in totals if each.tags.startswith((VISIT, BEFORE_GO_LIVE)))
+    return visits if any(each.day_at <= week[0] for each in days) else 0
 
 
 def count_keys(store: Store, month: str, day_at: int) -> Iterator[str]:
