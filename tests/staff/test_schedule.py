@@ -1,10 +1,15 @@
 """A manager reads the schedule's health, and uploads a file."""
 
 import re
+from base64 import b64encode
 from io import BytesIO
 
 import pytest
+from aws_lambda_powertools.utilities.data_classes.common import BaseProxyEvent
+from hypothesis import given
+from hypothesis import strategies as st
 from openpyxl import Workbook
+from urllib3 import encode_multipart_formdata
 
 from duebell.api.feeds import take_rows
 from duebell.domain.metrics import Metric
@@ -12,6 +17,7 @@ from duebell.domain.schedule.imports import ImportReport
 from duebell.domain.schedule.source import Appointment
 from duebell.formats.rows import Row
 from duebell.intake.health import note_heard, report_feed_silence
+from duebell.staff.forms import form_in
 from duebell_tools.simulator.staff_client import APP_URL
 from tests.support.office import DAY, HOUR, PHONE
 from tests.support.receptionist import Receptionist
@@ -166,3 +172,15 @@ def test_a_manager_of_one_site_sees_only_when_its_export_came(office, sam):
     page = user.open("/schedule")
     assert (len(page.rows()), "rejected" in page.text, page.buttons) == (2, False, [])
     assert (user.upload(HEADER + GOOD).status, office.bucket.waiting()) == (403, [])
+
+
+@given(
+    st.lists(st.sampled_from([b"\r", b"\n", b"--", b"\x00", b"\x85", b"\xff", b"From ", b"=3D"]))
+)
+def test_any_bytes_come_through_a_form_unchanged(pieces):
+    body, media_type = encode_multipart_formdata({"file": ("a.csv", content := b"".join(pieces))})
+    event = {"body": b64encode(body).decode(), "isBase64Encoded": True}
+    assert form_in(BaseProxyEvent(event | {"headers": {"content-type": media_type}})) == (
+        {},
+        content,
+    )

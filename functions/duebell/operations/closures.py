@@ -16,12 +16,13 @@ from duebell.desk.visibility import sees_visit
 from duebell.desk.wording import Wording
 from duebell.domain.channels import Channel
 from duebell.domain.record import day_of
+from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.changes import set_override
 from duebell.domain.schedule.closures import Closure
-from duebell.domain.schedule.source import Appointment, Override, Source, clinician_words
+from duebell.domain.schedule.source import Appointment, Listing, Override, Source, clinician_words
 from duebell.domain.schedule.standing import NextMessage
 from duebell.formats.records.fields import Day, LocationKey, Name, Reference
-from duebell.intake.dry_run import dry_run_of
+from duebell.intake.dry_run import dry_run_of, stop_reading
 from duebell.intake.planning.reconcile import change_source
 from duebell.operation import BadRequest, Operation, Refusal
 from duebell.operations.call_list import CallLine
@@ -91,6 +92,7 @@ class Close(Operation[Closed], name="close", role="act", staff="manager"):
         visits = [each for each in covered if _may_be_closed(each)]
         before = [each for each in read_standings(deps, visits) if not each.is_given_away]
         self._check_template(deps, before)
+        stop_reading(deps, Reminder, Listing)
         yesterday = day_of(now, deps.config.zone) - timedelta(1)
         update(deps.store, read_closures(deps.store), lambda c: c.with_closure(closure, yesterday))
 
