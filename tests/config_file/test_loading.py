@@ -116,6 +116,8 @@ def test_a_fault_is_refused_by_name(tmp_path, text, message):
     [
         ("ST.MARY'S RIO", "a"),
         ("Winston - Salem", "b"),
+        ("WinstonSalem", "b"),
+        ("Clinic #11", "c"),
         ("Clinic 1-1", None),
         ("Level -1", None),
         ("Peña", "e"),

@@ -348,10 +348,12 @@ def test_an_edit_ends_when_its_plan_becomes_confidential(office, maria):
     assert next_text(office, clinician="Dr Ames") == AS_DEPLOYED
 
 
-def test_an_import_does_not_miss_a_detail_that_an_edit_has_left_out(office, maria):
-    deploy(office, MORE.replace("or STOP.", "{{ clinician }}"))
-    save(maria, text=NEW)
-    assert next_text(office) == SENT
+def test_a_visit_that_stays_confidential_gets_no_ordinary_edit(office, maria):
+    secret = '[plans.secret]\nconfidential = true\nsteps = []\n[import.plans]\nsecret = ["HIV"]\n'
+    deploy(office, f'{secret}default = ["*"]\n{MORE}')
+    save(maria, text="Your {{ type }} visit")
+    office.book(location="north", type="HIV")
+    assert next_text(office, type="HIV follow-up") == AS_DEPLOYED
 
 
 def test_an_email_can_go_back_and_its_html_is_not_forgotten(office, maria):

@@ -46,9 +46,9 @@ def plain(name: str) -> str:
 
 
 def loose(name: str) -> str:
-    """As `plain`, and also whatever its accents and punctuation, except before a digit."""
-    bare = re.sub("['`\u2018\u2019\u0300-\u036f]", "", unicodedata.normalize("NFKD", plain(name)))
-    return " ".join(re.sub(r"[^\w\s](?!\d)", " ", bare).split())
+    """As `plain`, and also whatever its accents and punctuation, except within a number."""
+    letters = unicodedata.normalize("NFKD", plain(name))
+    return re.sub(r"((?<=\d)\W(?=\d)|(?<= )-(?=\d))|\W", lambda found: found[1] or "", letters)
 
 
 def seconds_in(duration: str) -> int:

@@ -66,7 +66,7 @@ def render_for(
 
     A message about no visit or occurrence has only its own `data`.
     """
-    for wording in wordings_of(config, subjects):
+    for wording in wordings_of(config, name, subjects):
         language, template = template_for(wording, name, channel, person.language)
         if template is None:
             return None
@@ -79,10 +79,16 @@ def render_for(
     return None
 
 
-def wordings_of(config: Config, subjects: Sequence[Subject] = ()) -> list[Config]:
+def wordings_of(config: Config, name: str, subjects: Sequence[Subject] = ()) -> list[Config]:
     """The first whose text can be written is sent. A family's message is made smaller instead."""
     deployed = config.with_deployed_texts
-    return [config] if deployed is config or subjects[1:] else [config, deployed]
+    if deployed is config or subjects[1:]:
+        return [config]
+    # A visit stays confidential under an ordinary plan, whose edits may give too much away.
+    visits = (each.source for each in subjects if isinstance(each.source, Appointment))
+    is_confidential = any(each.confidential_plan in config.confidential_plans for each in visits)
+    is_unsafe = is_confidential and not config.may_be_confidential(name)
+    return [deployed] if is_unsafe else [config, deployed]
 
 
 def missing_details(
@@ -90,7 +96,7 @@ def missing_details(
 ) -> tuple[str, ...]:
     """The variables for want of which this message cannot be written."""
     missing: tuple[str, ...] = ()
-    for wording in wordings_of(config):
+    for wording in wordings_of(config, name, [Subject(visit, visit.start_at, person)]):
         if not (missing := _missing_in(wording, name, channel, visit, person)):
             break
     return missing

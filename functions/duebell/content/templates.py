@@ -78,18 +78,11 @@ def template_error(
 def template_fault(
     config: Config, name: str, channel: Channel, variables: Mapping[str, object]
 ) -> TemplateError | None:
-    """As `template_error`, for a caller that tells a missing detail from other faults."""
-    deployed = config.with_deployed_texts
-    fault = _fault_in(deployed, name, channel, variables)
-    # A message goes if either a manager's text or the deployed one can be written.
-    is_mended = fault and deployed is not config and not _fault_in(config, name, channel, variables)
-    return None if is_mended else fault
+    """As `template_error`, for a caller that tells a missing detail from other faults.
 
-
-def _fault_in(
-    config: Config, name: str, channel: Channel, variables: Mapping[str, object]
-) -> TemplateError | None:
-    by_language = config.templates.get(name, {})
+    It goes by the deployed text, since an edit may have ended by the time that the message goes.
+    """
+    by_language = config.with_deployed_texts.templates.get(name, {})
     if config.channels[channel].needs_text and channel not in by_language.get("", {}):
         return TemplateError(
             f"has no {channel} text under [templates.{name}] in the deployed duebell.toml"

@@ -39,10 +39,12 @@ class ComingWeek:
         """Without `sites`, it has every site's visits."""
         now = deps.runtime.now()
         keys = list(islice(_calendar(deps, now, now + _WEEK_DAYS * DAY_S), WHOLE_PAGE))
-        # An export may reach less than a week ahead.
-        days = max(1, math.ceil((table.time_in(keys[-1]) - now) / DAY_S)) if keys else 1
+        days = (table.time_in(keys[-1]) - now) / DAY_S if keys else 0
+        # An export may reach less than a week ahead, and a full page ends within a day.
+        is_full = len(keys) == WHOLE_PAGE
+        days = max(1, math.floor(days) if is_full else math.ceil(days))
         # A large clinic's week is too long to count for a page, but last week's is added up.
-        counted = visits_in_last_week(deps) / _WEEK_DAYS if len(keys) == WHOLE_PAGE else 0
+        counted = visits_in_last_week(deps) / _WEEK_DAYS if is_full else 0
         scale = (counted / len(keys) if counted else 1 / days) * _MONTH_DAYS
         own = [key for key in keys if table.location_in(key) in sites] if sites else keys
         size = min(len(own), _SAMPLE_SIZE)

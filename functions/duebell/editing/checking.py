@@ -8,7 +8,6 @@ from itertools import chain, product
 from duebell.config.edits import EditedConfig, values_at, with_values
 from duebell.config.model import Config, plain
 from duebell.config_file.checks import check
-from duebell.content.messages import wordings_of
 from duebell.content.templates import MissingDetail, TemplateError, needs_of
 from duebell.content.variables import ALWAYS_KNOWN, available_to
 from duebell.domain.channels import TRAITS
@@ -67,7 +66,7 @@ def with_site(config: EditedConfig, now: float, site: str, typed: Values) -> Edi
     if any(keys.get(plain(values["name"]), site) != site for keys in (names, config.location_keys)):
         raise BadRequest("another site has that name, in the app or in your export")
     new = with_values(config, path, values)
-    for before, after in zip(*(wordings_of(each) for each in (config, new)), strict=True):
+    for before, after in ((config, new), (config.with_deployed_texts, new.with_deployed_texts)):
         _check_samples(before, after, now, texts_in(after), [site])
     _check_whole(config, new)
     return new
