@@ -87,6 +87,14 @@ def test_late_news_corrects_it(office):
     assert report(office, "2027-04")["visits"] == 2
 
 
+def test_a_move_that_arrives_after_its_no_show_makes_no_second_visit(office):
+    office.wait(2 * DAY)
+    attend(office, a="no-show")
+    office.book("03-02 15:00")
+    attend(office, a="no-show")
+    assert figures(report(office), "visits", "no_shows") == [4, 1]
+
+
 def test_a_visit_first_seen_when_it_is_over_counts_in_its_sites_month(office):
     office.wait(32 * DAY)
     office.book("03-31 23:30", id="w", recipient="w", location="west", status="arrived")

@@ -60,10 +60,9 @@ class Replanner:
         return visit if is_same else self._planned(visit, steps, visit.corrections)
 
     def _to_be_recounted(self, old: Appointment, new: Appointment) -> Appointment:
-        """A no-show stays one if it is then rebooked under the same id."""
-        is_rebooked = (old.status, new.status) == ("no-show", "booked") and planner.has_moved(
-            old, new
-        )
+        """A no-show stays one if it is then rebooked under the same id, for a coming time."""
+        is_on_again = (old.status, new.status) == ("no-show", "booked") and new.start_at > self.now
+        is_rebooked = is_on_again and planner.has_moved(old, new)
         if is_rebooked or not old.is_counted(self.now + _CLOCKS_S):
             return new
         return replace(new, to_recount=tuple(sorted({*old.to_recount, old.start_at})))
