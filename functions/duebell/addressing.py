@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from zoneinfo import ZoneInfo
 
-from duebell.config.model import Config
+from duebell.config.confidential import is_confidential
 from duebell.domain.copying import replace
 from duebell.domain.patients.contacts import addresses_for
 from duebell.domain.patients.recipient import Address, Recipient
@@ -36,19 +36,6 @@ def phones_in_use(deps: Dependencies, person: Recipient) -> list[Address]:
     coming = [each for each in visits if each.start_at > deps.runtime.now()]
     phones = (addressed(deps, person, each).phone for each in (None, *(coming or visits[-1:])))
     return list(dict.fromkeys(filter(None, (person.phone, *phones))))
-
-
-def is_certainly_confidential(config: Config, visit: Appointment) -> bool:
-    return not config.confidential_plans.isdisjoint((visit.plan, visit.confidential_plan))
-
-
-def is_confidential(config: Config, source: Source | None) -> bool:
-    """A visit whose plan is not known, as when its row was rejected, may be under any."""
-    if not isinstance(source, Appointment):
-        return False
-    plans = [source.plan, *filter(None, [source.confidential_plan])]
-    is_unknown = any(name not in config.plans for name in plans)
-    return not config.confidential_plans.isdisjoint(config.plans if is_unknown else plans)
 
 
 def history_of(

@@ -119,6 +119,7 @@ def test_a_fault_is_refused_by_name(tmp_path, text, message):
         ("WinstonSalem", "b"),
         ("Clinic #11", "c"),
         ("Clinic 1-1", None),
+        ("Clinic 1 - 1", None),
         ("Level -1", None),
         ("Peña", "e"),
         ("Pena.", None),

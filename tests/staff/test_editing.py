@@ -348,12 +348,31 @@ def test_an_edit_ends_when_its_plan_becomes_confidential(office, maria):
     assert next_text(office, clinician="Dr Ames") == AS_DEPLOYED
 
 
-def test_a_visit_that_stays_confidential_gets_no_ordinary_edit(office, maria):
-    secret = '[plans.secret]\nconfidential = true\nsteps = []\n[import.plans]\nsecret = ["HIV"]\n'
-    deploy(office, f'{secret}default = ["*"]\n{MORE}')
+SECRET = """
+[plans.secret]
+confidential = true
+steps = []
+[import.plans]
+secret = ["HIV"]
+default = ["*"]
+"""
+
+
+@pytest.mark.parametrize("plan", ["secret", "renamed"])
+def test_no_edit_names_the_type_of_a_visit_that_stays_confidential(office, maria, plan):
+    deploy(office, SECRET + MORE)
     save(maria, text="Your {{ type }} visit")
     office.book(location="north", type="HIV")
+    office.book(location="north", type="HIV follow-up")
+    deploy(office, SECRET.replace("secret", plan) + MORE)
     assert next_text(office, type="HIV follow-up") == AS_DEPLOYED
+
+
+def test_an_edit_can_keep_the_type_from_a_visit_that_stays_confidential(office, maria):
+    deploy(office, SECRET + MORE.replace("or STOP.", "for {{ type }}"))
+    save(maria, text=NEW)
+    office.book(location="north", type="HIV")
+    assert next_text(office, type="HIV follow-up") == SENT
 
 
 def test_an_email_can_go_back_and_its_html_is_not_forgotten(office, maria):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from duebell.config.confidential import is_confidential
 from duebell.config.model import Config
 from duebell.content.sms import cheapest, segments
 from duebell.content.templates import (
@@ -66,7 +67,7 @@ def render_for(
 
     A message about no visit or occurrence has only its own `data`.
     """
-    for wording in wordings_of(config, name, subjects):
+    for wording in wordings_of(config, name, channel, subjects):
         language, template = template_for(wording, name, channel, person.language)
         if template is None:
             return None
@@ -79,16 +80,19 @@ def render_for(
     return None
 
 
-def wordings_of(config: Config, name: str, subjects: Sequence[Subject] = ()) -> list[Config]:
+def wordings_of(
+    config: Config, name: str, channel: str, subjects: Sequence[Subject]
+) -> list[Config]:
     """The first whose text can be written is sent. A family's message is made smaller instead."""
     deployed = config.with_deployed_texts
     if deployed is config or subjects[1:]:
         return [config]
-    # A visit stays confidential under an ordinary plan, whose edits may give too much away.
-    visits = (each.source for each in subjects if isinstance(each.source, Appointment))
-    is_confidential = any(each.confidential_plan in config.confidential_plans for each in visits)
-    is_unsafe = is_confidential and not config.may_be_confidential(name)
-    return [deployed] if is_unsafe else [config, deployed]
+    # A visit stays confidential under an ordinary plan, whose edits are free to name its type.
+    for each in () if config.may_be_confidential(name) else subjects:
+        _, edited = template_for(config, name, channel, each.person.language)
+        if edited and "type" in variables_of(edited) and is_confidential(config, each.source):
+            return [deployed]
+    return [config, deployed]
 
 
 def missing_details(
@@ -96,7 +100,7 @@ def missing_details(
 ) -> tuple[str, ...]:
     """The variables for want of which this message cannot be written."""
     missing: tuple[str, ...] = ()
-    for wording in wordings_of(config, name, [Subject(visit, visit.start_at, person)]):
+    for wording in wordings_of(config, name, channel, [Subject(visit, visit.start_at, person)]):
         if not (missing := _missing_in(wording, name, channel, visit, person)):
             break
     return missing

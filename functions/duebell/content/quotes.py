@@ -40,9 +40,7 @@ def facts_of(config: Config, template: str) -> set[str]:
     A provider that writes its own texts is trusted to give the time and the site.
     """
     is_ours = template in config.templates
-    variables = {
-        x for wording in wordings_of(config, template) for x in variables_in(wording, template)
-    }
+    variables = variables_in(config, template) | variables_in(config.with_deployed_texts, template)
     return facts_in(variables) if is_ours else set(TIME_AND_SITE)
 
 
@@ -57,7 +55,7 @@ def quotes_of(
     """What one message says of each of its visits. It is in the first patient's language."""
     quotes = [cast(Appointment, each.source).quote._replace(template=name) for each in subjects]
     ordered = in_order(subjects)
-    for wording in wordings_of(config, name, subjects):
+    for wording in wordings_of(config, name, channel, subjects):
         language, template = template_for(wording, name, channel, subjects[0].person.language)
         if not template or config.writes_its_own(channel):
             return [quote.only(facts_of(config, name)) for quote in quotes]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from duebell.addressing import addressed, is_confidential
+from duebell.addressing import addressed
+from duebell.config.confidential import is_confidential
 from duebell.config.model import Config
 from duebell.content.messages import missing_details
 from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, Channel

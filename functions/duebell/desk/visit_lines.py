@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from duebell.addressing import is_certainly_confidential
+from duebell.config.confidential import is_certainly_confidential
 from duebell.config.model import Config
 from duebell.desk.standings import VisitStanding
 from duebell.desk.wording import Wording

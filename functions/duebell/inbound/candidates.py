@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from duebell import table
-from duebell.addressing import is_confidential
+from duebell.config.confidential import is_confidential
 from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.patients.recipient import Address, Recipient
 from duebell.domain.record import DAY_S

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from duebell.addressing import is_confidential
+from duebell.config.confidential import is_confidential
 from duebell.config.model import Config
 from duebell.content.templates import variables_in
 from duebell.domain.bookkeeping import IMPORT_LOCK, Lock

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from functools import partial
 from itertools import chain
 
-from duebell.addressing import is_confidential
+from duebell.config.confidential import is_confidential
 from duebell.config.model import Config
 from duebell.content.messages import render_for
 from duebell.content.templates import SAMPLE_LINKS, template_error

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from duebell.addressing import is_certainly_confidential, is_confidential
+from duebell.config.confidential import is_certainly_confidential, is_confidential
 from duebell.config.model import Config
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import Quote

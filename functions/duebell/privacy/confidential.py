@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from duebell.addressing import is_confidential
+from duebell.config.confidential import is_confidential
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from duebell.addressing import is_confidential
+from duebell.config.confidential import is_confidential
 from duebell.config.model import Config
 from duebell.content.templates import plain_variables_of, template_for, variables_of
 from duebell.content.variables import details_of

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from duebell.addressing import addressed, is_confidential, phones_in_use
+from duebell.addressing import addressed, phones_in_use
+from duebell.config.confidential import is_confidential
 from duebell.config.model import Config
 from duebell.domain.channels import REPLY_CHANNEL, TRAITS, Channel
 from duebell.domain.copying import replace

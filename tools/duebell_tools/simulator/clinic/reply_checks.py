@@ -79,11 +79,13 @@ def plain_answer(clinic: ModelClinic, heard: list[Heard], id: str, until: float)
     )
     was_called = any(each.visit == id for each in clinic.desk.calls)
     # Any phone that was texted about the visit may mean it, even one that the patient has left.
-    texted = {phone, *(each.call.message.to for each in heard if each.visit == id)}
+    texts = [each.call for each in heard if each.visit == id]
     may_be_taken_back = last.intent == "confirm" and any(
         each.intent != "confirm" and each.sent_at <= until and each.heard_at > last.sent_at - 2
         for each in clinic.replying.written
-        if each.text.phone in texted or each.is_about(id)
+        if each.text.phone == phone
+        or each.is_about(id)
+        or any(x.message.to == each.text.phone and x.left_at <= each.heard_at for x in texts)
     )
     is_plain = is_alone and is_unchanged and is_settled
     return last if is_plain and not (was_called or may_be_taken_back) else None
