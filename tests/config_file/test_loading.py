@@ -120,6 +120,7 @@ def test_a_fault_is_refused_by_name(tmp_path, text, message):
         ("Clinic #11", "c"),
         ("Clinic 1-1", None),
         ("Clinic 1 - 1", None),
+        ("Suite 2 \u2013 5th Ave", "g"),
         ("Level -1", None),
         ("Peña", "e"),
         ("Pena.", None),
@@ -127,5 +128,6 @@ def test_a_fault_is_refused_by_name(tmp_path, text, message):
 )
 def test_a_sites_name_may_differ_in_accents_and_punctuation_if_it_fits_one(name, key):
     names = ["St. Mary\u2019s Río", "Winston-Salem", "Clinic 11", "Level 1", "Peña", "Péna"]
-    sites = {key: Location(name=each) for key, each in zip("abcdef", names, strict=True)}
+    names += ["Suite 2, 5th Ave"]
+    sites = {key: Location(name=each) for key, each in zip("abcdefg", names, strict=True)}
     assert Config(name="t", region="r", channels={}, locations=sites).location_key(name) == key

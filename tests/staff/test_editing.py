@@ -368,6 +368,13 @@ def test_no_edit_names_the_type_of_a_visit_that_stays_confidential(office, maria
     assert next_text(office, type="HIV follow-up") == AS_DEPLOYED
 
 
+def test_nor_does_one_that_reads_the_type_by_index(office, maria):
+    deploy(office, SECRET + MORE.replace("or STOP.", "or STOP.{% if visits[0].type %}{% endif %}"))
+    save(maria, text="Your {{ visits[0].type }} visit")
+    office.book(location="north", type="HIV")
+    assert next_text(office, type="HIV follow-up") == AS_DEPLOYED
+
+
 def test_an_edit_can_keep_the_type_from_a_visit_that_stays_confidential(office, maria):
     deploy(office, SECRET + MORE.replace("or STOP.", "for {{ type }}"))
     save(maria, text=NEW)

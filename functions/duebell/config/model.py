@@ -48,7 +48,7 @@ def plain(name: str) -> str:
 def loose(name: str) -> str:
     """As `plain`, and also whatever its accents and punctuation, except within a number."""
     letters = unicodedata.normalize("NFKD", plain(name))
-    return re.sub(r"((?<=\d)\W+(?=\d)|(?<= )-(?=\d))|\W", lambda found: found[1] or "", letters)
+    return re.sub(r"((?<=\d)\W+(?=\d)|(?<= )-(?=\d))|\W", lambda x: "-" if x[1] else "", letters)
 
 
 def seconds_in(duration: str) -> int:

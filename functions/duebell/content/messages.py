@@ -1,6 +1,7 @@
 """Writes one message about one or more visits, or says which details a visit lacks for it."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -90,7 +91,11 @@ def wordings_of(
     # A visit stays confidential under an ordinary plan, whose edits are free to name its type.
     for each in () if config.may_be_confidential(name) else subjects:
         _, edited = template_for(config, name, channel, each.person.language)
-        if edited and "type" in variables_of(edited) and is_confidential(config, each.source):
+        # The bare word is looked for, because a template has many ways to read a variable.
+        words = (
+            re.findall(r"\w+", f"{edited.text} {edited.subject} {edited.html}") if edited else ()
+        )
+        if "type" in words and is_confidential(config, each.source):
             return [deployed]
     return [config, deployed]
 
