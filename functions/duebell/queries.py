@@ -13,10 +13,11 @@ from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.pacer import Pacer, pacer_id
 from duebell.domain.providers.slots import SlotCounter
+from duebell.domain.record import END_OF_TIME
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.snapshots import Snapshots
-from duebell.domain.schedule.source import Source
+from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies, R, Store
 from duebell.table import Index
 
@@ -55,6 +56,17 @@ def owned_by(
     records = read_records(store, kind, (k for k in keys if table.id_in(k) not in leaving_out))
     # The index lags, and the record may be somebody else's by now.
     return (r for r in records if table.index_keys(r).get("owner", "-")[0] == owner)
+
+
+def visits_of(deps: Dependencies, person: Recipient) -> Iterator[Appointment]:
+    for key in (person.id, *person.merged_from):
+        yield from owned_by(deps.store, Appointment, key)
+
+
+def read_newest(store: Store, kind: type[R], partition: str, count: int) -> list[R]:
+    """From a partition of the `calendar` index whose keys begin with `table.newest_first`."""
+    keys = keys_by_time(store, "calendar", partition, 0, END_OF_TIME, None)
+    return list(read_records(store, kind, islice(keys, count)))
 
 
 def keys_by_time(

@@ -88,16 +88,17 @@ def wordings_of(
     deployed = config.with_deployed_texts
     if deployed is config or subjects[1:]:
         return [config]
-    # A visit stays confidential under an ordinary plan, whose edits are free to name its type.
-    for each in () if config.may_be_confidential(name) else subjects:
-        _, edited = template_for(config, name, channel, each.person.language)
-        # The bare word is looked for, because a template has many ways to read a variable.
-        words = (
-            re.findall(r"\w+", f"{edited.text} {edited.subject} {edited.html}") if edited else ()
-        )
-        if "type" in words and is_confidential(config, each.source):
-            return [deployed]
-    return [config, deployed]
+    is_unsafe = any(_may_give_type_away(config, name, channel, each) for each in subjects)
+    return [deployed] if is_unsafe else [config, deployed]
+
+
+def _may_give_type_away(config: Config, name: str, channel: str, subject: Subject) -> bool:
+    """A visit stays confidential under an ordinary plan, whose edits are free to name its type."""
+    if not is_confidential(config, subject.source) or config.may_be_confidential(name):
+        return False
+    _, edited = template_for(config, name, channel, subject.person.language)
+    # The bare word is looked for, because a template has many ways to read a variable.
+    return bool(edited and re.search(r"\btype\b", f"{edited.text} {edited.subject} {edited.html}"))
 
 
 def missing_details(

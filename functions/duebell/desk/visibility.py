@@ -7,7 +7,8 @@ from duebell.domain.replies.reply import Candidate, PatientReply
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.staff import EVERYBODY, Audience
 from duebell.ports import Dependencies
-from duebell.privacy.audiences import audience_of, audiences_told, visits_of
+from duebell.privacy.audiences import audience_of, audiences_told
+from duebell.queries import visits_of
 
 
 def is_in(deps: Dependencies, audience: Audience, *, needs_work: bool = False) -> bool:

@@ -1,14 +1,12 @@
 """Stores edits, with who made each one."""
 
 from dataclasses import replace
-from itertools import islice
 
 from duebell import table
 from duebell.config.edits import EditedConfig, edited, values_at
 from duebell.domain.edits import Edits, Path, Revision
-from duebell.domain.record import END_OF_TIME
 from duebell.ports import Dependencies
-from duebell.queries import keys_by_time, read_edits, read_records
+from duebell.queries import read_edits, read_newest
 
 _MAX_SHOWN = 25
 
@@ -26,8 +24,7 @@ def store_edits(
 
 def revisions_of(deps: Dependencies, path: Path) -> list[Revision]:
     """The latest ones, newest first."""
-    keys = keys_by_time(deps.store, "calendar", table.revisions_of(path), 0, END_OF_TIME, None)
-    return list(read_records(deps.store, Revision, islice(keys, _MAX_SHOWN)))
+    return read_newest(deps.store, Revision, table.revisions_of(path), _MAX_SHOWN)
 
 
 def drop_replaced_edits(deps: Dependencies) -> Dependencies:

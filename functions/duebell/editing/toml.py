@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from duebell.config.edits import EditedConfig
+from duebell.config.edits import SITE_FIELDS, EditedConfig
 from duebell.config.model import plain
 from duebell.domain.channels import TRAITS
 from duebell.domain.edits import TEXT
@@ -39,7 +39,7 @@ def _text(config: EditedConfig, name: str, language: str) -> Iterator[str]:
 def _site(config: EditedConfig, key: str) -> Iterator[str]:
     site, old_name = config.locations[key], config.deployed.locations[key].name or key
     yield f"[locations.{_key(key)}]"
-    for name in ("name", "phone", "address", "timezone", "plan"):
+    for name in (*SITE_FIELDS, "timezone", "plan"):
         if value := getattr(site, name):
             yield f"{name} = {quoted(value)}"
     # Exports may still have the old name.

@@ -1,5 +1,6 @@
 """Says which variables a manager may use in a text."""
 
+from duebell.config.edits import SITE_FIELDS
 from duebell.config.model import CLOSED, Config
 from duebell.content.templates import SAMPLE_LINKS, needs_of, template_variables
 from duebell.content.variables import TIMES
@@ -22,7 +23,7 @@ def usable_variables(config: Config, template: str, channel: str) -> set[str]:
     own |= SAMPLE_LINKS.keys() if TRAITS[channel].has_links else set()
     if not is_about_visits(config, template):  # Its callers send only the data that it used.
         return own
-    details = {"name", "phone", "address"}.union(*(x.details for x in config.locations.values()))
+    details = set(SITE_FIELDS).union(*(x.details for x in config.locations.values()))
     of_site = {"location", *(f"location.{name}" for name in details)} if config.locations else ()
     of_visit = {*TIMES, "visits", "clinician", *["type"] * stores_type(config)}
     kept = template_variables(config) - SAMPLE_LINKS.keys()

@@ -6,7 +6,6 @@ with the nightly export, and no page's time limit can cut it short.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
@@ -14,14 +13,13 @@ from pydantic import Field
 from duebell import table
 from duebell.config.model import seconds_in
 from duebell.desk.visibility import has_every_site
-from duebell.domain.record import END_OF_TIME
 from duebell.domain.schedule.feeds import API, EXPORT, FHIR, HL7, FeedState, export_of
 from duebell.domain.schedule.imports import ImportOutcome, ImportReport
 from duebell.intake.files.drop import APP_NO_CATCH_UP
 from duebell.intake.health import feed_silence_s, store_report
 from duebell.operation import BadRequest, Forbidden, NotFound, Operation, Refusal
 from duebell.ports import APP_PREVIEWS, APP_UPLOADS, Dependencies, Inbox
-from duebell.queries import keys_by_time, read_records
+from duebell.queries import read_newest
 
 # Lambda takes 6 MB, and a file grows by a third on its way there.
 MAX_UPLOAD_BYTES = 4_000_000
@@ -155,8 +153,7 @@ def _report(deps: Dependencies, id: str) -> ImportReport:
 
 
 def _latest(deps: Dependencies, of: str) -> list[ImportReport]:
-    keys = keys_by_time(deps.store, "calendar", table.IMPORTS.format(of), 0, END_OF_TIME, None)
-    return list(read_records(deps.store, ImportReport, islice(keys, _MAX_SHOWN)))
+    return read_newest(deps.store, ImportReport, table.IMPORTS.format(of), _MAX_SHOWN)
 
 
 def _check_every_site(deps: Dependencies) -> None:

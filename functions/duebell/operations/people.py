@@ -12,7 +12,6 @@ from duebell.domain.record import DAY_S
 from duebell.formats.records.fields import AnyCase, Reference
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Dependencies
-from duebell.privacy.audiences import visits_of
 from duebell.privacy.consent import (
     NEEDS_START,
     find_recipient,
@@ -22,6 +21,7 @@ from duebell.privacy.consent import (
     opt_out,
 )
 from duebell.privacy.erasure import erase, is_known
+from duebell.queries import visits_of
 from duebell.reporting.opt_outs import count_opt_out, site_of, uncount_opt_out
 from duebell.reporting.visits import count_in_advance, count_visit
 

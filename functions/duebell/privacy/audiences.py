@@ -1,7 +1,5 @@
 """Says which sites' staff a visit or a patient belongs to."""
 
-from collections.abc import Iterator
-
 from duebell.config.confidential import is_certainly_confidential, is_confidential
 from duebell.config.model import Config
 from duebell.domain.patients.recipient import Recipient
@@ -9,7 +7,7 @@ from duebell.domain.reminders.notices import Quote
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.staff import EVERYBODY, Audience
 from duebell.ports import Dependencies
-from duebell.queries import owned_by, reminders_of
+from duebell.queries import reminders_of, visits_of
 
 
 def audience_of(config: Config, visit: Appointment) -> Audience:
@@ -20,11 +18,6 @@ def audience_of(config: Config, visit: Appointment) -> Audience:
 
 def audience_told(config: Config, quote: Quote) -> Audience:
     return Audience(quote.location, quote.plan in config.confidential_plans)
-
-
-def visits_of(deps: Dependencies, person: Recipient) -> Iterator[Appointment]:
-    for key in (person.id, *person.merged_from):
-        yield from owned_by(deps.store, Appointment, key)
 
 
 def audiences_told(deps: Dependencies, person: Recipient) -> set[Audience]:

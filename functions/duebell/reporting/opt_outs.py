@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from duebell.domain.counts import OPT_OUT, Count, month_of, utc_day_at
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.schedule.source import Appointment
 from duebell.ports import Dependencies, update
-from duebell.queries import holders_of, owned_by
+from duebell.queries import holders_of, visits_of
 from duebell.reporting.totals import note_changed
 from duebell.table import keep_until
 
@@ -49,7 +48,6 @@ def uncount_opt_out(deps: Dependencies, key: str, first_at: float, last_at: floa
 def site_of(deps: Dependencies, people: Iterable[Recipient]) -> str:
     """Where they have the visit that is nearest in time, preferably at the desk that is asking."""
     now, here = deps.runtime.now(), deps.viewer and deps.viewer.site
-    keys = (key for person in people for key in (person.id, *person.merged_from))
-    visits = (each for key in keys for each in owned_by(deps.store, Appointment, key) if each.site)
+    visits = (each for person in people for each in visits_of(deps, person) if each.site)
     nearest = min(visits, key=lambda x: (x.site != here, abs(x.start_at - now)), default=None)
     return nearest.site if nearest else here or ""
