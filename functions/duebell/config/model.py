@@ -199,7 +199,14 @@ class Hl7Config:
 
 @dataclass(frozen=True, kw_only=True)
 class EventsConfig:
-    bus: str | None = None  # an EventBridge bus, by its name or its ARN
+    bus: str | None = None  # This is an EventBridge bus, by its name or its ARN.
+    url: str | None = None  # Each event is also, or only, posted here.
+    secret: str | None = None
+    format: Literal["json", "hl7"] = "json"
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.bus or self.url)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,14 @@ from urllib.parse import urlsplit
 
 import phonenumbers
 
-from duebell.config.model import ChannelConfig, Config, ProviderConfig, StaffConfig, plain
+from duebell.config.model import (
+    ChannelConfig,
+    Config,
+    EventsConfig,
+    ProviderConfig,
+    StaffConfig,
+    plain,
+)
 from duebell.config.validation import FieldError
 from duebell.content.templates import template_variables, variables_in
 from duebell.content.variables import BUILT_IN
@@ -93,6 +100,7 @@ def _check_schedule(config: Config) -> Iterator[FieldError]:
                 yield FieldError(f"plans.{name}.{key}", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
     yield from _check_import(config)
     yield from _check_record_system(config)
+    yield from _check_events(config.events, config.region)
     yield from _fault_in("import.export_age", parse_duration, config.import_.export_age)
     if config.import_.expect_every:
         yield from _fault_in("import.expect_every", parse_duration, config.import_.expect_every)
@@ -115,12 +123,23 @@ def _check_record_system(config: Config) -> Iterator[FieldError]:
             yield FieldError(
                 f"hl7.fields.{name}", 'must be like "SCH-1" or "AIL-3.4", or a list of such'
             )
-    if (bus := config.events.bus or "").startswith("arn:") and f":{config.region}:" not in bus:
-        yield FieldError("events.bus", f"must be in {config.region}; a rule can forward from there")
-    if config.events.bus is not None and not _BUS.fullmatch(config.events.bus):
+
+
+def _check_events(events: EventsConfig, region: str) -> Iterator[FieldError]:
+    if (bus := events.bus or "").startswith("arn:") and f":{region}:" not in bus:
+        yield FieldError("events.bus", f"must be in {region}; a rule can forward from there")
+    if events.bus is not None and not _BUS.fullmatch(events.bus):
         yield FieldError(
             "events.bus", 'must be the name or the ARN of an event bus, such as "default"'
         )
+    if events.url is None:
+        if events.secret is not None or events.format != "json":
+            yield FieldError("events.url", "is required with events.secret or events.format")
+    elif cause := _url_fault(events.url):
+        yield FieldError("events.url", cause)
+    elif not _SECRET_NAME.fullmatch(events.secret or ""):
+        cause = "must be a name in Secrets Manager, such as duebell/events, which signs each post"
+        yield FieldError("events.secret", cause)
 
 
 def _check_import(config: Config) -> Iterator[FieldError]:
