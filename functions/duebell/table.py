@@ -35,6 +35,7 @@ from duebell.domain.limits import MAX_SHARDS
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.name_keys import OtherSurname
 from duebell.domain.patients.recipient import Recipient, Tombstone
+from duebell.domain.providers.calls import CallsInProgress
 from duebell.domain.providers.pacer import Pacer
 from duebell.domain.providers.slots import SlotCounter
 from duebell.domain.record import DAY_S, END_OF_TIME, Maintained, Record
@@ -354,8 +355,9 @@ _KINDS = (
     Kind(RecentCalls, None, 1, OnErase.KEEP, None),
     Kind(ReplyCursor, None, None, OnErase.KEEP, None),
     Kind(Acknowledgement, None, None, OnErase.KEEP, None),
-    Kind(AddressCount, None, 2, OnErase.KEEP, None),
+    Kind(AddressCount, None, 8, OnErase.KEEP, None),
     Kind(DailyCount, None, 2, OnErase.KEEP, None),
+    Kind(CallsInProgress, None, None, OnErase.KEEP, None),
     Kind(Pacer, None, None, OnErase.KEEP, None),
     Kind(SlotCounter, None, 35, OnErase.KEEP, None),  # losing one only restarts the rate's curve
     Kind(Lock, None, None, OnErase.KEEP, None),

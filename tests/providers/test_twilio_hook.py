@@ -15,7 +15,7 @@ from duebell.domain.providers.provider import AddressBlocked, DeliveryStatus, In
 from duebell.domain.replies.reply import PatientReply
 from duebell.ports import NotReady
 from duebell.providers.adapter import Callback, Forged
-from duebell.providers.twilio import RETRY, signature
+from duebell.providers.twilio_account import RETRY, signature
 from duebell_tools.simulator.offline import StillRuntime, offline
 from duebell_tools.simulator.store import MemoryStore
 from tests.providers.rig import HOOKS, OURS, PHONE, CachedSecret, adapter, twilio_secret

@@ -8,7 +8,7 @@ import pytest
 from twilio.request_validator import RequestValidator
 
 from duebell.config.model import ChannelConfig, Config
-from duebell.providers.twilio import RETRY
+from duebell.providers.twilio_account import RETRY
 from duebell_tools.local import twilio
 from duebell_tools.local.loopback import Request
 from duebell_tools.local.phones import MAX_PHONES, MAX_TEXT_CHARS, MAX_TEXTS_PER_PHONE, Phones

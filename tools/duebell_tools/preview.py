@@ -25,7 +25,7 @@ from duebell.operations.dispatcher import Dispatcher
 from duebell.queries import read_recipient, source_of
 from duebell.sending.blocked import Blocked, Stop
 from duebell.sending.companions import find_companions
-from duebell.sending.eligibility import Eligible, check_eligibility, recipient_for
+from duebell.sending.eligibility import Eligible, check_eligibility, recipient_for, zone_of
 from duebell.sending.message import Draft, draft_message, render_message
 from duebell_tools.preview_store import PreviewStore
 from duebell_tools.simulator.offline import StillRuntime, offline
@@ -130,7 +130,7 @@ class Preview:
         source = (
             verdict.source if isinstance(verdict, Eligible) else source_of(self._store, planned)
         )
-        address = person.addresses.get(reminder.channel)
+        address = person.address_on(reminder.channel)
         parts = [Eligible(reminder, person, source, address, reminder.expires_at)]
         if reminder.id in self._messages:
             goes_with, content = self._messages[reminder.id]
@@ -151,7 +151,7 @@ class Preview:
             send_at=reminder.send_at,
             expires_at=reminder.expires_at,
             appointment=source.id if isinstance(source, Appointment) else "",
-            zone=ZoneInfo(person.timezone or (source.timezone if source else config.timezone)),
+            zone=zone_of(config, person, source),
             language=person.language,
             to=address.value if address and not blocked else "",
             blocked=blocked,
@@ -183,7 +183,7 @@ class Preview:
         if isinstance(verdict, Stop):
             return _Try(reminder, person, verdict, verdict.reason)
         has_own_addresses = self._deps.config.channels[reminder.channel].provider == "webhook"
-        has_address = has_own_addresses or reminder.channel in person.addresses
+        has_address = has_own_addresses or person.address_on(reminder.channel)
         if not has_address:
             return _Try(reminder, person, verdict, "no-address")
         visit, config = getattr(verdict, "source", None), self._deps.config

@@ -12,6 +12,7 @@ from duebell.domain.channels import TRAITS
 from duebell.inbound.receipts import apply_events
 from duebell.ports import Dependencies, NotReady
 from duebell.providers.adapter import Adapter, Callback, CallbackAnswer, Forged, connect
+from duebell.sending.calls.dialogue import take_turn
 
 
 def hook_routes(channel: str, settings: ChannelConfig) -> list[tuple[str, str]]:
@@ -48,8 +49,9 @@ def _add_callback(
         except (Forged, UnicodeDecodeError):
             return Response(HTTPStatus.FORBIDDEN, body="")
         apply_events(deps, answer.events)
-        if answer.xml:
-            return Response(HTTPStatus.OK, "text/xml", answer.xml)
+        turn = answer.turn
+        if xml := adapters[0].write_script(turn, take_turn(deps, turn)) if turn else answer.xml:
+            return Response(HTTPStatus.OK, "text/xml", xml)
         return Response(HTTPStatus.NO_CONTENT, body="")
 
 

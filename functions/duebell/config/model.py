@@ -92,10 +92,12 @@ class ChannelConfig(ProviderConfig):
     attempts: int = 5
     daily_limit: int | None = None
     address_daily_limit: int = 24
+    address_weekly_limit: int | None = None  # for calls
     auto_redrive: int = 0  # how many times one reminder may be redriven automatically
     backup: ProviderConfig | None = None
     price: float | None = None  # in US dollars, for estimates
     keep_accents: bool = False  # even where that costs a segment
+    prompts: dict[str, dict[str, str]] = field(default_factory=dict)  # a call's, by language
 
     @property
     def providers(self) -> "tuple[ChannelConfig, ...]":

@@ -15,6 +15,7 @@ from duebell.config.model import (
     plain,
 )
 from duebell.config.validation import FieldError
+from duebell.content.prompts import PROMPTS, lacking_prompts
 from duebell.content.templates import template_variables, variables_in
 from duebell.content.variables import BUILT_IN
 from duebell.domain.channels import MAILBOX, REPLY_CHANNEL, TRAITS, Channel
@@ -39,7 +40,9 @@ from duebell.formats.tables.names import is_a_guardians
 from duebell.formats.text import check_encoding
 
 LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
+_VENDOR_NAMES = [name for name in VENDORS if name.rpartition("-")[0] not in VENDORS]
 _MAX_STEPS = 20
+_MAX_PROMPT_CHARACTERS = 300
 _TEMPLATE_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _BUS = re.compile(r"(arn:aws[\w-]*:events:[a-z0-9-]+:\d{12}:event-bus/)?[\w.-]{1,256}", re.ASCII)
 _SECRET_NAME = re.compile(r"[\w/+=.@-]{1,512}")
@@ -61,16 +64,16 @@ def check(config: Config) -> Iterator[FieldError]:
         if each
     ]
     if unknown := [key for _, key, each in providers if each.provider not in VENDORS]:
-        yield FieldError(f"{unknown[0]}.provider", f"must be one of {', '.join(VENDORS)}")
+        yield FieldError(f"{unknown[0]}.provider", f"must be one of {', '.join(_VENDOR_NAMES)}")
         return
     yield from _check_schedule(config)
     yield from _check_replies(config)
     yield from _check_going_live(config)
     yield from _check_staff(config.staff)
     if not config.channels:
-        yield FieldError("channels", "needs at least one of email, sms and push")
+        yield FieldError("channels", "needs at least one of email, sms, push and voice")
     for name, channel in config.channels.items():
-        for key, cause in _check_channel(channel):
+        for key, cause in (*_check_channel(channel), *_check_calls(config, name, channel)):
             yield FieldError(f"channels.{name}.{key}", cause)
     for name, table, provider in providers:
         for key, cause in (*_check_connection(provider), *_check_provider(name, provider)):
@@ -313,6 +316,32 @@ def _check_channel(channel: ChannelConfig) -> Iterator[FieldError]:
         yield FieldError("auto_redrive", "must be from 0 to 10")
     if channel.price is not None and not 0 <= channel.price <= 1:
         yield FieldError("price", "must be from 0 to 1 US dollar, such as 0.0123")
+
+
+def _check_calls(config: Config, name: Channel, channel: ChannelConfig) -> Iterator[FieldError]:
+    if not TRAITS[name].is_spoken:
+        given = (key for key in ("address_weekly_limit", "prompts") if getattr(channel, key))
+        yield from (FieldError(key, "is only for the voice channel") for key in given)
+        return
+    if channel.address_weekly_limit is not None and channel.address_weekly_limit < 1:
+        yield FieldError("address_weekly_limit", "must be 1 or more")
+    spoken = {
+        language or config.language
+        for by_language in config.templates.values()
+        for language, texts in by_language.items()
+        if name in texts and any(each.needs_text for each in channel.providers)
+    }
+    for language, prompts in channel.prompts.items():
+        if not re.fullmatch(r"[a-z]{2,3}", language):
+            yield FieldError(f"prompts.{language}", "must be a language alone, such as fr")
+        for key, words in prompts.items():
+            if key not in PROMPTS or not 0 < len(words.strip()) <= _MAX_PROMPT_CHARACTERS:
+                cause = f"must be one of {', '.join(PROMPTS)}, in 1 to 300 characters"
+                yield FieldError(f"prompts.{language}.{key}", cause)
+    for language in sorted({each.partition("-")[0] for each in spoken} | channel.prompts.keys()):
+        if lacking := lacking_prompts(channel, language):
+            cause = f"needs {', '.join(lacking)}, since only English and Spanish are built in"
+            yield FieldError(f"prompts.{language}", cause)
 
 
 def _account(each: ProviderConfig) -> tuple[str | None, ...]:

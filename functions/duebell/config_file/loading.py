@@ -16,7 +16,7 @@ from duebell.content.templates import TemplateError, variables_of
 from duebell.domain.channels import CHANNELS, TRAITS
 from duebell.domain.patients.locales import language_tag
 from duebell.domain.providers.provider import Content
-from duebell.domain.providers.vendors import VENDORS
+from duebell.domain.providers.vendors import VENDORS, vendor_named
 
 
 class ConfigError(Exception):
@@ -62,12 +62,18 @@ def _reshape(document: dict[str, Any]) -> list[FieldError]:
             for name, table in templates.items()
         }
     channels = document.get("channels")
-    tables = [*channels.values()] if isinstance(channels, dict) else []
-    tables += [each.get("backup") for each in tables if isinstance(each, dict)]
-    for table in tables:
-        if isinstance(table, dict) and (vendor := VENDORS.get(str(table.get("provider")))):
-            table.setdefault("rate", vendor.default_rate)
+    for name, table in channels.items() if isinstance(channels, dict) else ():
+        if isinstance(table, dict) and name in TRAITS:
+            table |= {**TRAITS[name].defaults, **table}
+            _name_vendor(name, table)
+            _name_vendor(name, table.get("backup"))
     return problems
+
+
+def _name_vendor(channel: str, table: object) -> None:
+    if isinstance(table, dict) and (name := str(table.get("provider"))) in VENDORS:
+        table["provider"] = name = vendor_named(name, channel)
+        table.setdefault("rate", VENDORS[name].default_rate)
 
 
 def read_template(
@@ -75,7 +81,7 @@ def read_template(
 ) -> dict[str, dict[str, Content]]:
     """By language and channel. What is wrong with it is added to `problems`."""
     if not isinstance(table, dict):
-        problems.append(FieldError(key, "must be a table of email, sms and push texts"))
+        problems.append(FieldError(key, "must be a table of email, sms, push and voice texts"))
         return {}
     default = {name: value for name, value in table.items() if name in CHANNELS}
     by_language = {"": _read_channels(key, default, problems)}

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from duebell.addressing import phones_in_use
 from duebell.desk.standings import read_consents
 from duebell.desk.wording import MESSAGES, Wording
-from duebell.domain.channels import REPLY_CHANNEL, Channel
-from duebell.domain.patients.consent import Consent
+from duebell.domain.channels import CALL_CHANNEL, REPLY_CHANNEL, Channel
+from duebell.domain.patients.consent import NO_CALLS, Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.standing import OBSTACLES, Obstacle
 from duebell.ports import Dependencies
 from duebell.privacy.consent import keys_on, needs_start
 
+_CALLS_FOLLOW_TEXTS = "They get no automated calls while their texts are stopped."
 _START = "Only their own text of START undoes that."
 
 
@@ -78,7 +79,8 @@ def _channel_line(
     deps: Dependencies, person: Recipient, channel: Channel, consents: dict[str, Consent]
 ) -> ChannelLine:
     wording, since = Wording(deps.config), person.opted_out_at.get(channel, 0)
-    own = (consents[key].for_person(person) for key in keys_on(person, channel) if key in consents)
+    keys = (key for key in keys_on(person, channel) if key in consents)
+    own = (consents[key].for_person(person, channel) for key in keys)
     blocked = next((each for each in own if each.blocks), None)
     if not (cause := (blocked and blocked.blocked_by) or person.refuses(channel)):
         return ChannelLine(
@@ -86,8 +88,14 @@ def _channel_line(
             f"{MESSAGES[channel]}s",
             "",
             can_allow=False,
-            has_own_address=channel in person.addresses,
+            has_own_address=bool(person.address_on(channel)),
         )
+    # A stop to texts is a stop to calls as well, and is lifted there.
+    is_by_texts = channel == CALL_CHANNEL and (
+        cause not in (NO_CALLS, "no-consent") and channel not in person.opted_out
+    )
+    if is_by_texts:
+        return ChannelLine(channel, f"{MESSAGES[channel]}s", _CALLS_FOLLOW_TEXTS, can_allow=False)
     since = next(b.at for b in blocked.blocks if b.reason == cause) if blocked else since
     is_final = channel == REPLY_CHANNEL and needs_start(deps, person)
     words = (

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from duebell.addressing import addressed
 from duebell.config.confidential import is_confidential
@@ -21,7 +20,7 @@ from duebell.domain.schedule.source import Appointment, Source
 from duebell.domain.schedule.standing import OBSTACLES, Reach, Standing, standing_of
 from duebell.ports import Dependencies, Key, Store
 from duebell.queries import survivor_of
-from duebell.sending.eligibility import lack_of_address, not_live
+from duebell.sending.eligibility import lack_of_address, not_live, zone_of
 
 
 class VisitStanding(NamedTuple):
@@ -150,7 +149,7 @@ def reach_of(
 ) -> Reach:
     """`person` has only the addresses for this source, as `addressed` gives them."""
     found = {channel: _obstacle(config, channel, person, source, consents) for channel in CHANNELS}
-    zone = ZoneInfo(person.timezone or (source and source.timezone) or config.timezone)
+    zone = zone_of(config, person, source)
     phone = person.phone
     is_held = bool(phone and phone.key in consents and consents[phone.key].is_held)
     obstacles: dict[str, str] = {channel: why for channel, why in found.items() if why}
@@ -181,9 +180,9 @@ def _obstacle(
     """What a sender would find, the most telling first."""
     if not (settings := config.channels.get(channel)):
         return "no-channel"
-    address = person.addresses.get(channel)
+    address = person.address_on(channel)
     consent = consents.get(address.key) if address else None
-    blocked_by = consent.for_person(person).blocked_by if consent else ""
+    blocked_by = consent.for_person(person, channel).blocked_by if consent else ""
     is_rehearsal = settings.provider == "sandbox"
     why_not_live = not_live(config, person.reference, source, address)
     if why_not_live == "location-not-live":

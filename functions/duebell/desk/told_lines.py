@@ -58,7 +58,7 @@ class ToldLines:
             words.append(f"It said {said}.")
         if coming and reminder.state is not State.SENDING:
             words.append(self.wording.coming(coming, self.zone))
-        address = self.person.addresses.get(reminder.channel)
+        address = self.person.address_on(reminder.channel)
         return ToldLine(
             id=reminder.id,
             recipient=reminder.recipient,

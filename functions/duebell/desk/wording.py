@@ -15,6 +15,7 @@ from duebell.desk.standings import VisitStanding
 from duebell.domain.channels import TRAITS
 from duebell.domain.patients.consent import WRONG_NUMBER
 from duebell.domain.patients.contacts import ADULT
+from duebell.domain.providers import calls
 from duebell.domain.reminders.notices import (
     DAY,
     KIND,
@@ -25,7 +26,7 @@ from duebell.domain.reminders.notices import (
     Notice,
     Quote,
 )
-from duebell.domain.reminders.reminder import UNWRITABLE
+from duebell.domain.reminders.reminder import CALL_LIMIT, UNWRITABLE
 from duebell.domain.schedule.source import DeskCall
 from duebell.domain.schedule.standing import NextMessage, Obstacle, Reach
 
@@ -40,6 +41,7 @@ _OBSTACLES = {
     "no-consent": "Their record says no {message}s.",
     "unsubscribed": "They have unsubscribed from emails.",
     "complaint": "They marked our email as spam, so they get no more.",
+    "no-calls": "Somebody at their number has asked for no automated calls.",
     "landline": "Their number is a landline, which takes no texts.",
     "bad-address": "Their {address} does not exist, or no longer works.",
     "bounce": "Emails to their address bounce.",
@@ -70,6 +72,7 @@ _UNSENT = {
 }
 _PAST_CAUSES = {
     "address-daily-limit": "Their address had already had its daily limit of messages.",
+    CALL_LIMIT: "Their number had already had as many automated calls as it may.",
     UNWRITABLE: "Their message could not be written, because the visit lacked a detail.",
     "unread-reply": "Their reminder ran out of time while a reply of theirs was unread.",
 }
@@ -79,6 +82,14 @@ _OUTCOMES = {
     "delivered": "arrived",
     "undelivered": "did not arrive",
     "failed": "was refused",
+}
+_CALL_OUTCOMES = {
+    calls.HEARD: "was heard by a person",
+    calls.VOICEMAIL: "was left whole on an answering machine",
+    calls.BUSY: "found the line busy",
+    calls.NO_ANSWER: "was not answered",
+    calls.NOT_LEFT: "reached no person, and left no message",
+    calls.OUTDATED: "was out of date when it was answered, and gave no details",
 }
 _RESPONSES = {
     **{channel: f"by {noun}" for channel, noun in MESSAGES.items()},
@@ -168,13 +179,9 @@ class Wording:
     def sent(self, notice: Notice, zone: ZoneInfo) -> str:
         if notice.provider == RECORD_SYSTEM:
             return ""
-        if notice.is_call:
+        if notice.is_by_staff:
             return f"The desk called on {self.when(notice.at, zone)}."
-        outcome = (
-            "was sent"
-            if notice.has_arrived and notice.outcome == "sent"
-            else _OUTCOMES[notice.outcome]
-        )
+        outcome = _outcome_of(notice)
         is_token = TRAITS[notice.channel].address.is_token
         to = f" to {notice.to}" if notice.to and not is_token else ""
         what = f"The {MESSAGES[notice.channel]} of {self.when(notice.at, zone)}{to}"
@@ -279,7 +286,7 @@ class Wording:
         if printed & SLOT_FACTS:
             told = (
                 "A message was left, saying"
-                if notice.is_call and not notice.has_arrived
+                if notice.is_by_staff and not notice.has_arrived
                 else "They were told"
             )
             yield f"{told} {self.said(quote, zone) or 'that it is on'}."
@@ -311,6 +318,16 @@ def _day_and_time(at: float, zone: ZoneInfo, country: str) -> tuple[str, str]:
     day = format_skeleton("MMMEd", wall, locale=locale)
     time = format_time(wall, "short", locale=locale)
     return day.translate(PLAIN_SPACES), time.translate(PLAIN_SPACES)
+
+
+def _outcome_of(notice: Notice) -> str:
+    if notice.outcome == "sent" and notice.has_arrived:
+        return "was sent"
+    if not TRAITS[notice.channel].is_spoken:
+        return _OUTCOMES[notice.outcome]
+    if notice.outcome == "sent":
+        return "was made, but nothing shows that anybody heard it all"
+    return _CALL_OUTCOMES.get(notice.code, _OUTCOMES[notice.outcome])
 
 
 def _named(facts: Iterable[str]) -> str:

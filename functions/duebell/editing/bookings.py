@@ -57,7 +57,7 @@ class ComingWeek:
         total_usd = 0.0
         for visit, person in self.sample:
             for step in config.plan_named(visit.plan).steps:
-                channel = next((each for each in step.channels if each in person.addresses), None)
+                channel = next(filter(person.address_on, step.channels), None)
                 if not channel:
                     continue
                 _, template = template_for(config, step.template, channel, person.language)

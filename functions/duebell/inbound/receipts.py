@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from duebell.domain.metrics import Metric
+from duebell.domain.patients.consent import LANDLINE
+from duebell.domain.providers.calls import UNANSWERED
 from duebell.domain.providers.pacer import pacer_id
 from duebell.domain.providers.provider import (
     AddressBlocked,
@@ -46,7 +48,7 @@ def _apply_receipt(deps: Dependencies, receipt: Receipt) -> None:
         return
     for notice in (each for each in reminder.notices if each.claim == receipt.claim):
         if receipt.is_landline and notice.address_key:
-            block(deps, notice.address_key, "landline")
+            block(deps, notice.address_key, LANDLINE)
         receipt = _tell_pacer(deps, reminder, notice, receipt)
         for companion in deps.store.get_many(Reminder, notice.companions).values():
             if any(each.claim == receipt.claim for each in companion.notices):
@@ -62,7 +64,7 @@ def _tell_pacer(
     is_news = (
         notice.outcome in ("unknown", "sent") and receipt.status is not DeliveryStatus.ACCEPTED
     )
-    if not (settings and is_news):
+    if not (settings and is_news) or receipt.code in UNANSWERED:  # The provider did its part.
         return receipt
     pacer = read_pacer(deps.store, pacer_id(notice.channel, is_backup=notice.is_backup))
     call = SendRequest(
@@ -95,4 +97,5 @@ def _apply_to(deps: Dependencies, before: Reminder, receipt: Receipt) -> None:
         return
     if after.state is State.SCHEDULED:  # The reminder is to go again, on this channel or its next.
         wake_scheduler(deps, [after.channel])
-    deps.runtime.emit(before.channel, {Metric.UNDELIVERED: int(after.state is not State.DELIVERED)})
+    is_lost = after.state is not State.DELIVERED and receipt.code not in UNANSWERED
+    deps.runtime.emit(before.channel, {Metric.UNDELIVERED: int(is_lost)})

@@ -1,4 +1,4 @@
-"""Records a patient's answer, from a text or an email's link, on the visits that it is about."""
+"""Records a patient's answer, by text, link or key, on the visits that it is about."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -76,17 +76,25 @@ def confirm_by_link(deps: Dependencies, reminder_id: str, claim: str) -> bool | 
         if any(n.claim == claim and not n.has_arrived for n in each.notices):
             with suppress(Deleted):
                 update(deps.store, each, lambda r: transitions.apply_receipt(r, now, receipt))
+    return answer_message(deps, [first, *companions.values()], claim, "confirmed")
+
+
+def answer_message(
+    deps: Dependencies, reminders: Iterable[Reminder], claim: str, answer: Answer
+) -> bool:
+    """Returns whether the answer now stands for every visit that the message said is on."""
+    now = deps.runtime.now()
     taken = [
         _record(
             deps,
             Candidate(r.recipient_key, r.recipient, visit=table.id_in(r.source), quote=n.quote),
-            Response("confirmed", now, n.channel, n.at, n.address_key),
+            Response(answer, now, n.channel, n.at, n.address_key),
         )
-        for r in (first, *companions.values())
+        for r in reminders
         for n in r.notices
-        if n.claim == claim
+        if n.claim == claim and not (n.quote and n.quote.is_cancelled)
     ]
-    return all(taken)
+    return bool(taken) and all(taken)
 
 
 def set_wrong_number(deps: Dependencies, reply: PatientReply, *, is_wrong: bool) -> None:

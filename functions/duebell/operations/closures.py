@@ -224,7 +224,7 @@ def _message_to(deps: Dependencies, found: VisitStanding) -> object:
     if is_confidential(deps.config, found.visit):
         return found.visit.id
     person = found.history.person
-    return message.channel, person.addresses.get(message.channel, person.id)
+    return message.channel, person.address_on(message.channel) or person.id
 
 
 def _may_be_closed(visit: Appointment) -> bool:

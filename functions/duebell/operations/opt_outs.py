@@ -11,7 +11,7 @@ from duebell.config.model import Config
 from duebell.config.validation import field_errors
 from duebell.domain.channels import CHANNELS, Channel
 from duebell.domain.limits import MAX_RECORDS
-from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
+from duebell.domain.patients.consent import LANDLINE, NO_CALLS, OPT_OUTS, Block, Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, utc
 from duebell.formats.records.fields import AnyCase, Email, Phone, Reference
@@ -25,7 +25,7 @@ from duebell.privacy.consent import add_block, address_key, find_recipient, opt_
 
 _PAGE = 1000
 # Another vendor's reason is free text, which is not kept.
-_REASONS = (*OPT_OUTS, "bounce", "bad-address", "landline")
+_REASONS = (*OPT_OUTS, "bounce", "bad-address", LANDLINE, NO_CALLS)
 
 
 class OptOutRow(BaseModel):
@@ -110,7 +110,8 @@ class ImportOptOuts(Operation[ImportResult], name="import-opt-outs", role="act")
 
 def _rows(consent: Consent) -> list[dict[str, str]]:
     """One for each reason, with the time that it was first given."""
-    since = {block.reason: block.at for block in reversed(consent.blocks)}
+    blocks = filter(None, (consent.no_calls, *reversed(consent.blocks)))
+    since = {block.reason: block.at for block in blocks}
     return [{"key": consent.id, "reason": why, "date": _date(at)} for why, at in since.items()]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 from duebell.desk.standings import read_standings
-from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, Channel
+from duebell.domain.channels import ADDRESS_KINDS, CHANNELS, REPLY_CHANNEL, Channel
 from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.consent import Consent
 from duebell.domain.patients.recipient import Recipient
@@ -49,15 +49,16 @@ class ConsentView:
     @classmethod
     def of(cls, deps: Dependencies, person: Recipient) -> Self:
         consents = deps.store.get_many(Consent, sorted(person.address_keys))
+        channels = [each for each in CHANNELS if each in (*ADDRESS_KINDS, *deps.config.channels)]
         blocked = {
             channel: reason
-            for channel in CHANNELS
+            for channel in channels
             for key in reversed(keys_on(person, channel))  # Their own address has the last word.
-            if key in consents and (reason := consents[key].for_person(person).blocked_by)
+            if key in consents and (reason := consents[key].for_person(person, channel).blocked_by)
         }
         return cls(
             person.reference,
-            blocked | {c: person.refuses(c) for c in CHANNELS if person.refuses(c)},
+            blocked | {c: person.refuses(c) for c in channels if person.refuses(c)},
             is_known=bool(person.all_addresses),
         )
 
@@ -146,15 +147,16 @@ def _set_consent(
     channels = [channel] if channel else CHANNELS
     if out:
         opt_out(deps, person, channels, now)
-        address = person.addresses.get(channel) if channel else person.main_address
+        address = person.address_on(channel) if channel else person.main_address
         count_opt_out(deps, address.key if address else person.id, now, site_of(deps, [person]))
         return ConsentView.of(deps, find_recipient(deps, recipient))
     refused = set(person.opted_out)
     others = tuple(opt_in(deps, person, channels))
     keys = [key for each in channels for key in keys_on(person, each)]
-    blocked = {key for key, each in deps.store.get_many(Consent, keys).items() if each.blocks}
+    consents = deps.store.get_many(Consent, keys)
+    blocked = {key for key, each in consents.items() if each.blocks or each.no_calls}
     # Somebody with no address of their own was counted under their own key.
-    keys += [person.id] * any(each not in person.addresses for each in set(channels) & refused)
+    keys += [person.id] * any(not person.address_on(each) for each in set(channels) & refused)
     for key in dict.fromkeys(key for key in keys if key not in blocked):
         uncount_opt_out(deps, key, now - _A_MISTAKE_WITHIN_S, now)
     return replace(ConsentView.of(deps, find_recipient(deps, recipient)), still_opted_out=others)

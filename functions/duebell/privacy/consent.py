@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from duebell.domain.channels import CHANNELS, REPLY_CHANNEL, TRAITS
-from duebell.domain.patients.consent import OPT_OUTS, Block, Consent
+from duebell.domain.channels import CALL_CHANNEL, CHANNELS, REPLY_CHANNEL, TRAITS
+from duebell.domain.patients.consent import NO_CALLS, OPT_OUTS, Block, Consent
 from duebell.domain.patients.details import CHANNEL_REFUSALS, DEATHS, refusals_of, with_refusals
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import KEY_PATTERN
@@ -20,8 +20,8 @@ NEEDS_START = "they texted STOP, so the provider sends nothing until they text S
 
 
 def address_key(deps: Dependencies, channel: str, address: str) -> str:
-    ignores_case = TRAITS[channel].address.ignores_case
-    return deps.keyed_hash(channel, address.lower() if ignores_case else address)
+    kind = TRAITS[channel].address
+    return deps.keyed_hash(kind.channel, address.lower() if kind.ignores_case else address)
 
 
 def find_recipient(deps: Dependencies, reference: str) -> Recipient:
@@ -34,7 +34,7 @@ def block(deps: Dependencies, key: str, reason: str) -> None:
     """For what a provider reports, or a link asks."""
     now = deps.runtime.now()
     add_block(deps.store, key, Block(reason, now))
-    if reason in OPT_OUTS:
+    if reason in (*OPT_OUTS, NO_CALLS):
         count_address_opt_out(deps, key, now)
 
 
@@ -60,9 +60,10 @@ def unsubscribe(deps: Dependencies, token: str) -> bool:
 def opt_out(deps: Dependencies, person: Recipient, channels: Collection[str], at: float) -> None:
     """For the person, whatever address they have later, and for the addresses they have now."""
     person = update(deps.store, person, partial(_opted_out, channels=channels, at=at))
-    for channel, address in person.addresses.items():
-        if channel in channels:
-            add_block(deps.store, address.key, Block("opted-out", at, person=person.id))
+    for channel in channels:
+        if address := person.address_on(channel):
+            reason = NO_CALLS if TRAITS[channel].is_spoken else "opted-out"
+            add_block(deps.store, address.key, Block(reason, at, person=person.id))
 
 
 def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> list[str]:
@@ -93,8 +94,12 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
         return old if old.erased else allowed
 
     person = update(deps.store, person, change)
-    keys = [key for channel in channels for key in _keys_to_unblock(deps.store, person, channel)]
-    return sorted({other for key in keys for other in _unblock(deps.store, person, key)})
+    others: set[str] = set()
+    for channel in channels:
+        unblock = _allow_calls if TRAITS[channel].is_spoken else _unblock
+        for key in _keys_to_unblock(deps.store, person, channel):
+            others.update(unblock(deps.store, person, key))
+    return sorted(others)
 
 
 def needs_start(deps: Dependencies, person: Recipient) -> bool:
@@ -112,7 +117,7 @@ def needs_start(deps: Dependencies, person: Recipient) -> bool:
 def keys_on(person: Recipient, channel: str) -> list[str]:
     """The keys of their addresses on the channel: their own first, and then any guardian's."""
     keys = dict.fromkeys(each.key for each in person.all_addresses)
-    return [key for key in keys if channel in person.channels_at(key)]
+    return [key for key in keys if TRAITS[channel].address.channel in person.channels_at(key)]
 
 
 def _keys_to_unblock(store: Store, person: Recipient, channel: str) -> list[str]:
@@ -121,10 +126,11 @@ def _keys_to_unblock(store: Store, person: Recipient, channel: str) -> list[str]
     Even then, nobody knows which of two guardians has asked.
     """
     keys = keys_on(person, channel)
-    if own := person.addresses.get(channel):
+    if own := person.address_on(channel):
         guardians = {each.key for each in person.all_addresses if person.is_guardians(each)}
         return [key for key in keys if key == own.key or key not in guardians]
-    blocked = [key for key, each in store.get_many(Consent, keys).items() if each.blocks]
+    is_spoken, consents = TRAITS[channel].is_spoken, store.get_many(Consent, keys)
+    blocked = [key for key, c in consents.items() if (c.no_calls if is_spoken else c.blocks)]
     return [] if blocked[1:] else blocked
 
 
@@ -132,12 +138,28 @@ def _unblock(store: Store, person: Recipient, key: str) -> list[str]:
     """Returns the references of those for whom the address stays blocked."""
     if not (consent := store.get(Consent, key)):
         return []
-    others = [each for each in survivors_of(store, holders_of(store, key)) if each.id != person.id]
+    others = _others_at(store, person, key)
     # A block that comes meanwhile is newer than this order.
     after = update(
         store, consent, lambda c: c.with_opt_in(person, others) if c.blocks == consent.blocks else c
     )
     return [each.reference for each in others if after.for_person(each).blocks]
+
+
+def _allow_calls(store: Store, person: Recipient, key: str) -> list[str]:
+    """Nobody knows who pressed 9, so the others at the number are each opted out instead."""
+    if not ((consent := store.get(Consent, key)) and (block := consent.no_calls)):
+        return []
+    is_own = block.person in (person.id, *person.merged_from)
+    others = [] if is_own else _others_at(store, person, key)
+    for each in others:
+        update(store, each, partial(_opted_out, channels=[CALL_CHANNEL], at=block.at))
+    update(store, consent, lambda c: replace(c, no_calls=None) if c.no_calls == block else c)
+    return [each.reference for each in others]
+
+
+def _others_at(store: Store, person: Recipient, key: str) -> list[Recipient]:
+    return [each for each in survivors_of(store, holders_of(store, key)) if each.id != person.id]
 
 
 def _opted_out(person: Recipient, channels: Collection[str], at: float) -> Recipient:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from duebell.config.model import ChannelConfig
 from duebell.domain.limits import CALL_LIMIT_S
+from duebell.domain.providers.calls import CallTurn, Script
 from duebell.domain.providers.provider import (
     InboundText,
     Lookup,
@@ -34,6 +35,7 @@ class Callback(NamedTuple):
 class CallbackAnswer(NamedTuple):
     events: list[ProviderEvent]
     xml: str | None = None  # for a vendor that expects a body back
+    turn: CallTurn | None = None  # The answer to this is a script.
 
 
 class Forged(Exception):
@@ -73,6 +75,10 @@ class Adapter(ABC):
 
     def read_callback(self, callback: Callback) -> CallbackAnswer:
         raise Forged
+
+    def write_script(self, turn: CallTurn, script: Script) -> str | None:
+        """As the XML that the vendor expects."""
+        return None
 
     @staticmethod
     def read_event(message: str) -> list[ProviderEvent]:

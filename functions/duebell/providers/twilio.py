@@ -1,18 +1,15 @@
 """SMS through Twilio: its Messages API, and the signed callbacks with receipts and replies."""
 
-import base64
-import hmac
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
-from typing import Annotated
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from duebell.domain.providers.lookups import REQUEST_ENDS_S, text_checksum
+from duebell.domain.providers.lookups import text_checksum
 from duebell.domain.providers.provider import (
     AddressBlocked,
     DeliveryStatus,
@@ -27,23 +24,19 @@ from duebell.domain.providers.provider import (
 )
 from duebell.domain.record import DAY_S, utc
 from duebell.ports import NotReady
-from duebell.providers.adapter import Adapter, Callback, CallbackAnswer, Forged
+from duebell.providers.adapter import Callback, CallbackAnswer
 from duebell.providers.http import Response, is_answer
+from duebell.providers.twilio_account import OUTCOMES, ReplyBody, TwilioAdapter, span_of
 from duebell.providers.untrusted import is_phone, is_reference, parse, safe_code
 
 _CARRIER_CAPS = (30023, 30027)  # Both are T-Mobile's daily cap on the brand.
 _OUTCOMES = {
+    **OUTCOMES,
     **dict.fromkeys(_CARRIER_CAPS, Outcome.CARRIER_CAP),
-    20429: Outcome.THROTTLED,  # too many requests at once
     21611: Outcome.THROTTLED,  # the sender's queue is full
-    10001: Outcome.ACCOUNT_PROBLEM,  # inactive
-    20003: Outcome.ACCOUNT_PROBLEM,  # credentials
-    20005: Outcome.ACCOUNT_PROBLEM,  # inactive
-    21212: Outcome.ACCOUNT_PROBLEM,  # From is no number
     21603: Outcome.ACCOUNT_PROBLEM,  # no From
     21606: Outcome.ACCOUNT_PROBLEM,  # From cannot send
     21608: Outcome.ACCOUNT_PROBLEM,  # a trial account
-    21609: Outcome.ACCOUNT_PROBLEM,  # StatusCallback is no URL
     21659: Outcome.ACCOUNT_PROBLEM,  # From is not Twilio's
     21660: Outcome.ACCOUNT_PROBLEM,  # From is another account's
     21661: Outcome.ACCOUNT_PROBLEM,  # From cannot send SMS
@@ -54,7 +47,6 @@ _OUTCOMES = {
     21705: Outcome.ACCOUNT_PROBLEM,  # the messaging service's id is malformed
     63038: Outcome.ACCOUNT_PROBLEM,  # the daily cap, though it comes as a 429
     21610: Outcome.OPTED_OUT,
-    21211: Outcome.BAD_ADDRESS,  # no such number
     21614: Outcome.BAD_ADDRESS,  # takes no SMS
     21408: Outcome.REJECTED,  # the country is switched off
     21612: Outcome.REJECTED,  # no route
@@ -77,11 +69,6 @@ _CAUSES = {
     ),
 }
 
-# Ends each URL that Twilio calls. By default it gives up at our first 5xx, or API Gateway's 429.
-RETRY = "#rc=3&rp=all"
-
-
-Form = Sequence[tuple[str, str]]
 _STATUSES = {
     "accepted": DeliveryStatus.ACCEPTED,
     "queued": DeliveryStatus.ACCEPTED,
@@ -95,23 +82,7 @@ _STATUSES = {
 }
 _OPTED_OUT = "21610"
 _LANDLINE = ("21614", "30006")  # at once, or in a receipt
-# Anybody can send a bad signature, so one must not always cost a call to Secrets Manager.
-_REREAD_EVERY_S = 30
 _PAGE_SIZE = 100
-_CLOCK_SKEW_S = 10  # by which Twilio's and ours may differ
-
-
-@dataclass(frozen=True)
-class Account:
-    """The secret, which both authorises our calls and signs theirs."""
-
-    account_sid: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]+\Z")]  # it goes into a path
-    auth_token: Annotated[str, Meta(pattern=r"\A[!-~]+\Z")] = field(repr=False)
-
-
-class _Body(Struct):
-    sid: str | None = None
-    code: int | None = None
 
 
 class _Listed(Struct):
@@ -131,24 +102,9 @@ class _List(Struct):
     next_page_uri: str | None = None
 
 
-class Twilio(Adapter):
-    SECRET_FORM = 'JSON with "account_sid" and "auth_token"'
-
-    _reread_at = 0.0
-
-    @staticmethod
-    def is_usable(secret: str) -> bool:
-        return parse(Account, secret) is not None
-
-    def prepare(self) -> None:
-        try:
-            self._account = self._read_account()
-        except NotReady:
-            self._secret.forget()
-            raise
-
+class Twilio(TwilioAdapter):
     def send(self, message: OutboundMessage) -> SendResult:
-        response = self._request("POST", data=self._form(message))
+        response = self._request("POST", "Messages", data=self._form(message))
         result = response if isinstance(response, SendResult) else _read(response)
         if result.outcome is Outcome.ACCOUNT_PROBLEM:
             self._secret.forget()
@@ -158,7 +114,9 @@ class Twilio(Adapter):
         """By phone alone: the other filter goes by the day of sending, which a queued one lacks."""
         if not (question.to and question.checksum):
             return None
-        response = self._request("GET", params={"To": question.to, "PageSize": _PAGE_SIZE})
+        response = self._request(
+            "GET", "Messages", params={"To": question.to, "PageSize": _PAGE_SIZE}
+        )
         if isinstance(response, SendResult) or not response.ok:
             return None
         listed, age_s = parse(_List, response.body), self._now() - question.called_at
@@ -169,14 +127,14 @@ class Twilio(Adapter):
             return None
 
     def answers(self) -> bool:
-        return is_answer(self._request("GET", params={"PageSize": 1}))
+        return is_answer(self._request("GET", "Messages", params={"PageSize": 1}))
 
     def replies(self, since: float, until: float) -> Iterator[list[InboundText]]:
         """The list cannot be narrowed to a messaging service, so all the account's are read."""
         times = {"DateSent>": utc(since), "DateSent<": utc(until)}
         query = {"To": self._settings.from_, "PageSize": _PAGE_SIZE} | times
         while True:
-            response = self._request("GET", params=query)
+            response = self._request("GET", "Messages", params=query)
             result = response if isinstance(response, SendResult) else response.result()
             listed = None if isinstance(response, SendResult) else parse(_List, response.body)
             if result.outcome is not Outcome.ACCEPTED or not listed:
@@ -196,47 +154,14 @@ class Twilio(Adapter):
             return listed.to == self._settings.from_
         return listed.messaging_service_sid == self._settings.messaging_service_sid
 
-    def _request(self, method: str, **fields: object) -> Response | SendResult:
-        sid, token = self._account.account_sid, self._account.auth_token
-        base_url = (self._settings.url or "https://api.twilio.com").rstrip("/")
-        url = f"{base_url}/2010-04-01/Accounts/{sid}/Messages.json"
-        return self._http.request(method, url, {}, auth=(sid, token), **fields)
-
     def read_callback(self, callback: Callback) -> CallbackAnswer:
-        form = parse_qsl(callback.body, keep_blank_values=True)
-        if not self._is_genuine(callback.url, form, callback.headers.get("x-twilio-signature", "")):
-            raise Forged
-        fields = dict(form)
+        query, fields = self._read_signed(callback)
         if fields.get("MessageStatus", "received") == "received":
             return CallbackAnswer(list(_inbound_events(fields)), "<Response/>")  # no text back
-        return CallbackAnswer(
-            list(_status_events(dict(parse_qsl(urlsplit(callback.url).query)), fields))
-        )
-
-    def _is_genuine(self, url: str, form: Form, claimed: str) -> bool:
-        def matches() -> bool:
-            token = self._read_account().auth_token
-            return claimed.isascii() and any(
-                hmac.compare_digest(signature(variant, form, token), claimed)
-                for variant in _url_variants(url)
-            )
-
-        if self._now() >= self._reread_at:
-            with suppress(NotReady):
-                if matches():
-                    return True
-            self._reread_at = self._now() + _REREAD_EVERY_S
-            self._secret.forget()  # the token may have been rotated
-        return matches()
-
-    def _read_account(self) -> Account:
-        if account := parse(Account, self._secret.read()):
-            return account
-        raise NotReady("secret-malformed")
+        return CallbackAnswer(list(_status_events(query, fields)))
 
     def _form(self, message: OutboundMessage) -> dict[str, object]:
-        query = urlencode({"id": message.id, "claim": message.claim})
-        callback = f"{self._deps.hooks_url}/twilio?{query}{RETRY}"
+        callback = self._hook_url(id=message.id, claim=message.claim)
         return {  # requests leaves out what is None
             "To": message.to,
             "From": self._settings.from_,
@@ -248,7 +173,7 @@ class Twilio(Adapter):
 
 
 def _read(response: Response) -> SendResult:
-    body = parse(_Body, response.body) or _Body()
+    body = parse(ReplyBody, response.body) or ReplyBody()
     if response.ok:
         return response.result(Outcome.ACCEPTED if body.sid else Outcome.UNKNOWN)
     result = response.result(_OUTCOMES.get(body.code or 0), safe_code("twilio", body.code))
@@ -260,7 +185,7 @@ def _find_in_list(
     question: Lookup, listed: _List, *, is_complete: bool
 ) -> Receipt | NotTaken | None:
     """The list has none of our ids, so a message is known by its time and its text."""
-    first_at, last_at = question.called_at - _CLOCK_SKEW_S, question.called_at + REQUEST_ENDS_S
+    first_at, last_at = span_of(question)
     dated = [(parsedate_to_datetime(m.date_created).timestamp(), m) for m in listed.messages]
     near = [m for at, m in dated if first_at <= at <= last_at and m.direction != "inbound"]
     receipts = [
@@ -290,25 +215,6 @@ def _receipt(id: str, claim: str, status: str, error: str) -> Receipt:
     return Receipt(
         id, claim, _STATUSES[status], code, error in _LANDLINE, cause or Outcome.REJECTED
     )
-
-
-def signature(url: str, form: Form, auth_token: str) -> str:
-    """The value of X-Twilio-Signature."""
-    signed = url.partition("#")[0] + "".join(name + value for name, value in sorted(set(form)))
-    digest = hmac.digest(auth_token.encode(), signed.encode(errors="surrogatepass"), "sha1")
-    return base64.b64encode(digest).decode()
-
-
-def _url_variants(url: str) -> Iterator[str]:
-    """Twilio signs some URLs with their port, and some without."""
-    yield url
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.port:
-            netloc = parts.netloc.rpartition(":")[0]
-        else:
-            netloc = f"{parts.netloc}:{443 if parts.scheme == 'https' else 80}"
-        yield parts._replace(netloc=netloc).geturl()
 
 
 def _status_events(query: Mapping[str, str], fields: Mapping[str, str]) -> Iterator[ProviderEvent]:

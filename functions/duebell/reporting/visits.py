@@ -43,7 +43,9 @@ def count_of(
     was_called = any(call.was_listed for call in visit.calls)
     was_ever_booked = visit.plan  # unlike a walk-in
     is_live = standing.reason != "not-live" and deps.config.is_live_at(visit.location)
-    was_texted = standing.latest and not (standing.latest.is_call or standing.latest.is_rehearsal)
+    was_texted = standing.latest and not (
+        standing.latest.is_by_staff or standing.latest.is_rehearsal
+    )
     tags = {
         VISIT if was_texted or (is_live and not is_history) else BEFORE_GO_LIVE: True,
         "reached": standing.proof,

@@ -20,6 +20,7 @@ from duebell.domain.limits import (
     sqs_delay_s,
 )
 from duebell.domain.metrics import Metric
+from duebell.domain.providers.calls import SHORTEST_CALL_S
 from duebell.domain.providers.pacer import active_of
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.queue_message import QueueMessage
@@ -96,6 +97,8 @@ class _Tick:
         ceiling = self._settings.providers[self._active].rate
         # A learned rate can multiply before the next tick, and the queue must not run dry then.
         rate = min(ceiling, 2 * current_rate(self._deps.store, self._pacer, ceiling))
+        if self._settings.providers[self._active].vendor.reports_calls:
+            rate = min(rate, self._settings.senders / SHORTEST_CALL_S)
         return math.ceil(rate * QUEUE_HOLDS_S)
 
     def _fill_queue(self, waiting: Backlog, target_depth: int, now: float) -> None:

@@ -11,6 +11,7 @@ from typing import Concatenate, ParamSpec
 from duebell.config.model import ChannelConfig
 from duebell.domain.channels import REPLY_CHANNEL
 from duebell.domain.limits import CALL_LIMIT_S
+from duebell.domain.patients.consent import LANDLINE
 from duebell.domain.providers.backoff import retry_delay_s
 from duebell.domain.providers.health import KnownCall
 from duebell.domain.providers.lookups import text_checksum
@@ -20,11 +21,12 @@ from duebell.domain.providers.slots import Slot
 from duebell.domain.providers.trouble import SendRequest
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.notices import Notice
-from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.reminders.reminder import CALL_LIMIT, Reminder, State
 from duebell.domain.reminders.transitions import NOT_CALLED, RetryRules
 from duebell.ports import Dependencies, NotReady, Provider, QueueDelivery, update
 from duebell.privacy.consent import block
 from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
+from duebell.sending.calls.lines import Lines
 from duebell.sending.caps import check_caps, uncount
 from duebell.sending.message import Draft, check_again, draft_message
 from duebell.sending.pacing import NoSlot, Pacing
@@ -125,6 +127,8 @@ class Attempts:
             draft = drafted
         not_ready = self._prepare()
         latest = min(give_up_at, self.deps.runtime.now() + max_wait_s)
+        if self._lines and not self._lines.wait_for_one(latest):
+            return NoSlot(self.deps.runtime.now(), "lines-busy")
         slot = self.pacing.wait_for_slot(draft.message.units if draft else 1, latest)
         if isinstance(slot, NoSlot):
             return slot
@@ -139,6 +143,10 @@ class Attempts:
         elif probe and (ready := self._claim([task, *companions], draft, slot, give_up_at)):
             self._call([task, *companions], ready.slot, ready.message)
         return None
+
+    @property
+    def _lines(self) -> Lines | None:
+        return Lines(self.deps) if self.settings.vendor.reports_calls else None
 
     def _draft(self, task: SendTask) -> Draft | Blocked:
         """A draft is checked again after the claim, so only a refusal has to be up to date."""
@@ -158,6 +166,8 @@ class Attempts:
     ) -> Ready | None:
         """The call, if every reminder in it is now ours and nothing stands against sending."""
         claim, verdict = self.deps.runtime.token(), None
+        if self._lines and not self._lines.take(claim):
+            return None
 
         def take(index: int) -> bool:
             return self._claim_one(tasks[index], index, draft, claim)
@@ -171,10 +181,15 @@ class Attempts:
         finally:
             if not isinstance(verdict, Ready):
                 _apply_to_all(tasks, partial(transitions.release, claim=claim, reason=NOT_CALLED))
+                self._free_line(claim)
         if verdict is None or isinstance(verdict, Ready):
             return verdict
         _apply_blocked(tasks[0], verdict)
         return None
+
+    def _free_line(self, claim: str) -> None:
+        if self._lines:
+            self._lines.free(claim)
 
     def _claim_one(self, task: SendTask, index: int, draft: Draft | None, claim: str) -> bool:
         """Index 0 is the reminder whose message it is. The rest are its companions."""
@@ -227,7 +242,7 @@ class Attempts:
             return None
         message = final.message
         if cap := check_caps(self.deps, claimed[0], message.address_key):
-            self.stats.capped += 1
+            self.stats.capped += cap.reason != CALL_LIMIT  # That one is met every day.
             return cap
         return message
 
@@ -250,11 +265,12 @@ class Attempts:
             # The pacer hears the result first, since other senders are about to call.
             result = self._report(slot, reminder, message.address_key, result)
             if message.address_key and result.outcome in _BLOCK_REASONS:
-                why = "landline" if result.is_landline else _BLOCK_REASONS[result.outcome]
+                why = LANDLINE if result.is_landline else _BLOCK_REASONS[result.outcome]
                 block(self.deps, message.address_key, why)
             if not may_have_gone:
                 other_is_up = bool(self.other and not self.other.is_down)
                 uncount(self.deps, reminder, message.address_key)
+                self._free_line(message.claim)
         finally:
             attempts, idempotent = self.settings.attempts, self.settings.idempotent
             rules = RetryRules(retry_at, attempts, idempotent, self.pacing.is_backup, other_is_up)

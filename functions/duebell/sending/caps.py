@@ -1,25 +1,31 @@
-"""Daily limits, which stop a runaway import. A reminder counts unless its call is refused."""
+"""Limits by the day and the week. A reminder counts unless its provider refuses it."""
 
+import math
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from duebell.domain.bookkeeping import AddressCount, DailyCount
-from duebell.domain.channels import Channel
+from duebell.domain.channels import TRAITS, Channel
 from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
-from duebell.domain.reminders.reminder import ADDRESS_CAP, Reminder, State
+from duebell.domain.reminders.reminder import ADDRESS_CAP, CALL_LIMIT, Reminder, State
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, increment, update
-from duebell.sending.blocked import Stop, Wait
+from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 from duebell.table import keep_until
 
 CHANNEL_CAP = "channel-daily-limit"
+
+_WEEK_DAYS = 7
 
 
 def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop | Wait | None:
     if reminder.drill or reminder.maybe_sent:
         return None
     now, settings = deps.runtime.now(), deps.config.channels[reminder.channel]
-    counter_id = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
-    limit = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * reminder.is_occurrence
+    counter_id = _counter_id(deps, reminder.channel, for_series=_counts_as_series(reminder))
+    limit = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * _counts_as_series(reminder)
+    if settings.address_weekly_limit:
+        earlier = _last_week(deps, reminder, address_key)[:-1]
+        limit = min(limit, settings.address_weekly_limit - sum(len(x.reminders) for x in earlier))
 
     def count(so_far: AddressCount) -> AddressCount:
         return so_far.plus(reminder.id, limit)
@@ -30,10 +36,26 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
         # A claim that led to no call is made again, and must not be counted again.
         first = deps.store.get(AddressCount, first.id) or first
         if count(first) is not first and not _add_to_count(deps, counter_id, settings.daily_limit):
-            midnight = datetime.combine(_today(deps) + timedelta(days=1), time(), deps.config.zone)
-            return Wait(midnight.timestamp(), CHANNEL_CAP)
-    is_counted = update(deps.store, first, count).has(reminder.id)
-    return None if is_counted else Stop(State.SUPPRESSED, ADDRESS_CAP)
+            return Wait(_midnight(deps, days_on=1), CHANNEL_CAP)
+    if update(deps.store, first, count).has(reminder.id):
+        return None
+    if TRAITS[reminder.channel].is_spoken:  # Another call got in first, so this one looks again.
+        return Wait(now + SHORT_WAIT_S, CALL_LIMIT)
+    return Stop(State.SUPPRESSED, ADDRESS_CAP)
+
+
+def next_call_at(deps: Dependencies, reminder: Reminder, address_key: str) -> float:
+    """When the limits of a day and of a week next let this number be called, or 0 for now."""
+    settings = deps.config.channels[reminder.channel]
+    week = _last_week(deps, reminder, address_key)
+    calls = [len(each.reminders) for each in week]
+
+    def is_free(days_on: int) -> bool:
+        has_room_today = days_on > 0 or calls[-1] < settings.address_daily_limit
+        return has_room_today and sum(calls[days_on:]) < (settings.address_weekly_limit or math.inf)
+
+    days_on = 0 if week[-1].has(reminder.id) else next(filter(is_free, range(_WEEK_DAYS + 1)))
+    return _midnight(deps, days_on) if days_on else 0
 
 
 def uncount(deps: Dependencies, reminder: Reminder, address_key: str) -> None:
@@ -41,7 +63,7 @@ def uncount(deps: Dependencies, reminder: Reminder, address_key: str) -> None:
     taken_before = (each for each in reminder.notices[:-1] if each.outcome != "failed")
     if any(each.channel == reminder.channel for each in taken_before):
         return
-    counter_id = _counter_id(deps, reminder.channel, for_series=reminder.is_occurrence)
+    counter_id = _counter_id(deps, reminder.channel, for_series=_counts_as_series(reminder))
     stored = deps.store.get(AddressCount, _address_id(counter_id, reminder, address_key))
     if not (stored and stored.has(reminder.id)):
         return
@@ -59,9 +81,27 @@ def daily_limit_reached(deps: Dependencies, channel: Channel) -> bool:
     return any(each.reminders >= limit for each in deps.store.get_many(DailyCount, ids).values())
 
 
-def _counter_id(deps: Dependencies, channel: Channel, *, for_series: bool) -> str:
-    """Series are counted apart, so that medication and visits cannot cut each other off."""
-    return f"{channel}/{_today(deps)}{'/series' if for_series else ''}"
+def _counts_as_series(reminder: Reminder) -> bool:
+    """Medication and visits must not cut each other off. The law counts all calls together."""
+    return reminder.is_occurrence and not TRAITS[reminder.channel].is_spoken
+
+
+def _counter_id(
+    deps: Dependencies, channel: Channel, *, for_series: bool = False, days_ago: int = 0
+) -> str:
+    return f"{channel}/{_today(deps) - timedelta(days_ago)}{'/series' if for_series else ''}"
+
+
+def _last_week(deps: Dependencies, reminder: Reminder, address_key: str) -> list[AddressCount]:
+    """The address's count for each day, ending with today's."""
+    days = (_counter_id(deps, reminder.channel, days_ago=n) for n in reversed(range(_WEEK_DAYS)))
+    ids = [_address_id(each, reminder, address_key) for each in days]
+    stored = deps.store.get_many(AddressCount, ids)
+    return [stored.get(id) or AddressCount(id=id) for id in ids]
+
+
+def _midnight(deps: Dependencies, days_on: int) -> float:
+    return datetime.combine(_today(deps) + timedelta(days_on), time(), deps.config.zone).timestamp()
 
 
 def _address_id(counter_id: str, reminder: Reminder, address_key: str) -> str:

@@ -43,6 +43,17 @@ class Eligible:
 
 
 def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Blocked:
+    """As `check_wanted`, and also among the other messages about its visit."""
+    found = check_wanted(deps, reminder)
+    if isinstance(found, Eligible) and isinstance(visit := found.source, Appointment):
+        planned, now = visit.planned_as(reminder.id), deps.runtime.now()
+        overlap = planned and Overlap(deps, reminder, planned, visit, found.recipient, now)
+        return (overlap and overlap.check()) or found
+    return found
+
+
+def check_wanted(deps: Dependencies, reminder: Reminder) -> Eligible | Blocked:
+    """Whether its source still wants it, and whether its patient may be sent it now."""
     config, channel, now = deps.config, reminder.channel, deps.runtime.now()
     recipient = read_recipient(deps.store, reminder.recipient_key)
     if refusal := recipient.refuses(channel):
@@ -55,9 +66,9 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
         return Unwanted(source.revision)
 
     recipient = recipient_for(deps, reminder, recipient, source)
-    address = recipient.addresses.get(channel)
+    address = recipient.address_on(channel)
     consent = deps.store.get(Consent, address.key) if address else None
-    if consent and (reason := consent.for_person(recipient).blocked_by):
+    if consent and (reason := consent.for_person(recipient, channel).blocked_by):
         return Stop(State.SUPPRESSED, reason)
     if lack := lack_of_address(config, recipient, source, channel):
         return Stop(State.FAILED, lack)
@@ -67,8 +78,8 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
     if consent and (held := check_hold(reminder, consent, now)):
         return held
 
-    zone = ZoneInfo(recipient.timezone or (source.timezone if source else config.timezone))
-    any_hour = planned and planned.ignores_quiet_hours
+    zone = zone_of(config, recipient, source)
+    any_hour = planned and planned.ignores_quiet_hours and not TRAITS[channel].is_spoken
 
     def deliver_by_from(at: float) -> float | Wait:
         return reminder.expires_at if any_hour else _deliver_by(config, reminder, zone, at)
@@ -82,10 +93,12 @@ def check_eligibility(deps: Dependencies, reminder: Reminder) -> Eligible | Bloc
         has_silent_fallback = not all(TRAITS[each].has_quiet_hours for each in reminder.fallbacks)
         moves_on = has_silent_fallback and deliver_by.until >= reminder.expires_at
         return Stop(State.SUPPRESSED, deliver_by.reason) if moves_on else deliver_by
-    eligible = Eligible(reminder, recipient, source, address, deliver_by)
-    if planned and isinstance(source, Appointment):
-        return Overlap(deps, reminder, planned, source, recipient, now).check() or eligible
-    return eligible
+    return Eligible(reminder, recipient, source, address, deliver_by)
+
+
+def zone_of(config: Config, person: Recipient, source: Source | None) -> ZoneInfo:
+    """The patient's quiet hours are by this clock."""
+    return ZoneInfo(person.timezone or (source and source.timezone) or config.timezone)
 
 
 def recipient_for(
@@ -113,7 +126,7 @@ def lack_of_address(
     config: Config, recipient: Recipient, source: Source | None, channel: Channel
 ) -> str | None:
     """Why the channel has nowhere to send, if it needs to be told where."""
-    if channel in recipient.addresses:
+    if recipient.address_on(channel):
         return None
     if is_confidential(config, source):
         return NO_PRIVATE_ADDRESS
@@ -143,9 +156,10 @@ def _deliver_by(config: Config, reminder: Reminder, zone: ZoneInfo, now: float) 
     quiet = config.quiet
     if quiet is None or not TRAITS[reminder.channel].has_quiet_hours or reminder.drill:
         return reminder.expires_at
-    # A time that somebody chose inside quiet hours overrules them.
+    # A time that somebody chose inside quiet hours overrules them, though never for a call.
     is_callers_time = reminder.is_occurrence or not (reminder.source or reminder.any_time)
-    if is_callers_time and quiet.cover(reminder.send_at, zone):
+    may_overrule = is_callers_time and not TRAITS[reminder.channel].is_spoken
+    if may_overrule and quiet.cover(reminder.send_at, zone):
         return reminder.expires_at
     if quiet.cover(now, zone):
         return Wait(quiet.next_end(now, zone), QUIET_HOURS)

@@ -15,6 +15,7 @@ from duebell.domain.reminders.notices import Notice, Quote
 from duebell.domain.reminders.reminder import UNWRITABLE, Reminder, State
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
+from duebell.sending.calls.timing import check_call_time
 from duebell.sending.companions import find_companions
 from duebell.sending.eligibility import Eligible, check_eligibility, staff_text_of
 from duebell.sending.read_ahead import read_ahead, with_cached_reads
@@ -46,9 +47,11 @@ def draft_message(deps: Dependencies, reminder: Reminder) -> Draft | Blocked:
     """Drafts the message, with as many of its companions as fit."""
     if not isinstance(first := check_eligibility(deps, reminder), Eligible):
         return first
+    if wait := check_call_time(deps, first):
+        return wait
     if not isinstance(companions := find_companions(deps, first), list):
         return companions
-    while isinstance(draft := _draft(deps, [first, *companions]), Stop) and companions:
+    while isinstance(draft := draft_of(deps, [first, *companions]), Stop) and companions:
         companions.pop()
     return draft
 
@@ -61,7 +64,7 @@ def check_again(
     first, *others = deps.runtime.gather(partial(check_eligibility, fresh), claimed)
     if not isinstance(first, Eligible):
         return first
-    return _draft(deps, [first, *(each for each in others if isinstance(each, Eligible))])
+    return draft_of(deps, [first, *(each for each in others if isinstance(each, Eligible))])
 
 
 def render_message(
@@ -75,7 +78,7 @@ def render_message(
     )
 
 
-def _draft(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
+def draft_of(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
     reminder, address = parts[0].reminder, parts[0].address
     channel = reminder.channel
     message = OutboundMessage(

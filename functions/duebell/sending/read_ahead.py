@@ -23,7 +23,7 @@ def read_ahead(store: Store, reminders: Iterable[Reminder], address_key: str = "
         channels[each.recipient_key] = each.channel
     found = dict.fromkeys(keys) | store.get_all(keys)
     people = () if address_key else filter(None, (found[Recipient, key] for key in channels))
-    addresses = filter(None, (each.addresses.get(channels[each.id]) for each in people))
+    addresses = filter(None, (each.address_on(channels[each.id]) for each in people))
     if keys := [(Consent, each.key) for each in addresses]:
         found |= dict.fromkeys(keys) | store.get_all(keys)
     return found

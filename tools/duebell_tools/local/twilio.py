@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from duebell.config.model import Config, ProviderConfig
 from duebell.domain.patients import addresses
-from duebell.providers.twilio import RETRY, signature
+from duebell.providers.twilio_account import RETRY, signature
 from duebell_tools.local.loopback import Request, Response, call
 from duebell_tools.local.phones import Phones, Text
 

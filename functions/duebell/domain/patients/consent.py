@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from duebell.domain.channels import REPLY_CHANNEL, TRAITS
 from duebell.domain.copying import replace
 from duebell.domain.limits import LEASE_S
 from duebell.domain.patients.recipient import Recipient
@@ -12,6 +13,7 @@ from duebell.domain.record import Maintained
 WRONG_NUMBER = "wrong-number"
 BY_TEXT = (WRONG_NUMBER, "stop")  # what the phone's owner asked for, and may take back
 OPT_OUTS = (*BY_TEXT, "opted-out", "unsubscribed", "complaint")  # unlike a bounce, a person's wish
+LANDLINE, NO_CALLS = "landline", "no-calls"  # One stops only texts, and the other only calls.
 UNREAD_REPLY = "unread-reply"  # why a reminder waits while its phone is held
 
 _MAX_PER_REASON = 5
@@ -33,6 +35,7 @@ class Consent(Maintained):
     KIND = "consent"
 
     blocks: tuple[Block, ...] = ()  # oldest first
+    no_calls: Block | None = None  # This is apart, so that nothing about texts can lift it.
     # The keys of patients who were opted in after the latest block, while it stays for the others.
     exempt: tuple[str, ...] = ()
     # The keys of recipients who have had the address. The index finds only their main one.
@@ -51,12 +54,18 @@ class Consent(Maintained):
         reasons = [block.reason for block in self.blocks]
         return next((each for each in (*OPT_OUTS, *reasons) if each in reasons), "")
 
-    def for_person(self, person: Recipient) -> Self:
+    def for_person(self, person: Recipient, channel: str = REPLY_CHANNEL) -> Self:
         """As it applies to one of those who share the address. It is never stored."""
         is_exempt = any(key in self.exempt for key in (person.id, *person.merged_from))
-        return replace(self, blocks=()) if is_exempt else self
+        own = replace(self, blocks=()) if is_exempt else self
+        if not TRAITS[channel].is_spoken:
+            return own
+        shared = (each for each in own.blocks if each.reason != LANDLINE)
+        return replace(own, blocks=(*shared, *filter(None, [self.no_calls])))
 
     def with_block(self, new: Block) -> Self:
+        if new.reason == NO_CALLS:
+            return self if self.no_calls else replace(self, no_calls=new)
         alike = [block for block in self.blocks if block.reason == new.reason]
         if any((block.reply, block.person) == (new.reply, new.person) for block in alike):
             return replace(self, exempt=()) if self.exempt else self

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypedDict
 
-from duebell.domain.channels import MAILBOX, PHONE, TRAITS
+from duebell.domain.channels import ADDRESS_KINDS, CALL_CHANNEL, MAILBOX, PHONE, TRAITS
 from duebell.domain.copying import replace
 from duebell.domain.patients.contacts import ADULT
 from duebell.domain.patients.recipient import GUARANTOR, GUARDIAN, Address, RankedAddress, Recipient
@@ -11,9 +11,9 @@ from duebell.domain.statements import Newest, Statement, Statements, merge, newn
 
 AddressKey = Callable[[str, str], str]  # of a channel and an address
 
-ADDRESSES = {channel: traits.address.field for channel, traits in TRAITS.items()}
+ADDRESSES = {channel: kind.field for channel, kind in ADDRESS_KINDS.items()}
 NAMES = ("name", "first_name", "last_name")
-GUARDIANS = {c: field for c, traits in TRAITS.items() if (field := traits.address.guardian_field)}
+GUARDIANS = {c: kind.guardian_field for c, kind in ADDRESS_KINDS.items() if kind.guardian_field}
 ADULT_FROM = "adult_from"
 DIAL_ONLY = "dial_only"  # It is stated with a blank phone, and any later phone takes its place.
 DETAILS = (
@@ -24,7 +24,7 @@ DETAILS = (
 # A refusal's value is YES or blank, so that it wins a tie.
 YES = "yes"
 NO_CONSENT = {c: traits.consent_field for c, traits in TRAITS.items() if traits.consent_field}
-NOT_CHOSEN = {channel: f"{channel}_not_chosen" for channel in ADDRESSES}  # by `reminder_channel`
+NOT_CHOSEN = {channel: f"{channel}_not_chosen" for channel in TRAITS}  # by `reminder_channel`
 CHANNEL_REFUSALS = (*NO_CONSENT.items(), *NOT_CHOSEN.items())
 DECEASED = "deceased"
 MAY_BE_DECEASED = "may_be_deceased"  # Unlike a death, a later record can undo this.
@@ -40,6 +40,7 @@ _MAX_MENTIONED = 40
 
 class Refusals(TypedDict):
     no_consent: tuple[str, ...]
+    wants_calls: bool
     deceased: bool
 
 
@@ -140,4 +141,10 @@ def _standing_refusals(standing: Newest, rival: Newest) -> Refusals:
     """A refusal counts for as long as it may be the last word."""
     refused = {name for name in REFUSALS if standing.values.get(name) or rival.values.get(name)}
     channels = sorted({channel for channel, name in CHANNEL_REFUSALS if name in refused})
-    return {"no_consent": tuple(channels), "deceased": not refused.isdisjoint(DEATHS)}
+    allowed = {name for name in REFUSALS if name in standing.values} - refused
+    prefers_calls = NOT_CHOSEN[CALL_CHANNEL] in allowed and NOT_CHOSEN[PHONE.channel] in refused
+    return {
+        "no_consent": tuple(channels),
+        "wants_calls": prefers_calls or NO_CONSENT[CALL_CHANNEL] in allowed,
+        "deceased": not refused.isdisjoint(DEATHS),
+    }

@@ -47,6 +47,7 @@ class Recipient(Maintained):
     # they have a phone.
     dial_only: str = field(default="", repr=False)
     no_consent: tuple[str, ...] = ()  # channels, by the record system's consents and choice
+    wants_calls: bool = False  # The record system allows calls in so many words.
     deceased: bool = False
 
     name_key: str = ""  # The index finds them by this. `name_keys.py` makes it from `names`.
@@ -92,6 +93,9 @@ class Recipient(Maintained):
     def all_addresses(self) -> list[Address]:
         return [*self.addresses.values(), *(each.address for each in self.choices)]
 
+    def address_on(self, channel: str) -> Address | None:
+        return self.addresses.get(TRAITS[channel].address.channel)
+
     def channels_at(self, address_key: str) -> set[str]:
         own = {channel for channel, each in self.addresses.items() if each.key == address_key}
         return own | {each.channel for each in self.choices if each.address.key == address_key}
@@ -105,12 +109,17 @@ class Recipient(Maintained):
         return is_chosen or self.mentioned.get(address.key, False)
 
     def refuses(self, channel: str) -> str:
-        """Why nothing may go to this person on the channel, at any address."""
+        """Why nothing may go to this person on the channel, at any address.
+
+        Whoever has said no to texts is not called either, unless their record asks for calls.
+        """
         if self.erased or self.deceased:
             return "erased" if self.erased else "deceased"
-        if channel in self.opted_out:
+        both = {channel, TRAITS[channel].address.channel}
+        if not both.isdisjoint(self.opted_out):
             return "opted-out"
-        return "no-consent" if channel in self.no_consent else ""
+        refused = ({channel} if self.wants_calls else both).intersection(self.no_consent)
+        return "no-consent" if refused else ""
 
 
 @dataclass(frozen=True, kw_only=True)

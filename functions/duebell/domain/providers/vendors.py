@@ -19,6 +19,7 @@ class Vendor(NamedTuple):
     lists_messages_in_s: int = 0
     lists_replies: bool = False  # A reply that could not be handed over can be fetched later.
     reports_carrier_caps: bool = False
+    reports_calls: bool = False  # It asks what to say when a call is answered, and reports its end.
 
 
 VENDORS = {
@@ -40,9 +41,22 @@ VENDORS = {
         lists_replies=True,
         reports_carrier_caps=True,
     ),
+    "twilio-voice": Vendor(
+        "twilio_voice:TwilioVoice",
+        ("voice",),
+        ("secret", "from_"),
+        reports_by="hook",
+        lists_messages_in_s=45 * 60,
+        reports_calls=True,
+    ),
     "aws-sms": Vendor(
         "aws_sms:AwsSms", ("sms",), ("from_",), reports_by="topic", aws_service="sms-voice"
     ),
     "ses": Vendor("ses:Ses", ("email",), ("from_",), reports_by="topic", aws_service="ses"),
     "fcm": Vendor("fcm:Fcm", ("push",), ("secret",), default_rate=10),
 }
+
+
+def vendor_named(name: str, channel: str) -> str:
+    """A vendor with another API for this channel has another row, which users need not name."""
+    return own if (own := f"{name}-{channel}") in VENDORS else name

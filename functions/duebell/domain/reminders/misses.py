@@ -10,6 +10,7 @@ from duebell.domain.reminders.reminder import (
     QUIET_HOURS,
     REPLANNED,
     REVIVED,
+    TOO_LATE_TO_CALL,
     UNWRITABLE,
     Reminder,
     State,
@@ -19,7 +20,7 @@ from duebell.domain.reminders.reminder import (
 MissKind = Literal["expired", "failed", "unreachable"]
 
 # For these reasons duebell itself withholds a message that the patient wants.
-_WITHHELD = (ADDRESS_CAP, UNWRITABLE, QUIET_HOURS)
+_WITHHELD = (ADDRESS_CAP, UNWRITABLE, QUIET_HOURS, TOO_LATE_TO_CALL)
 
 
 class Miss(NamedTuple):

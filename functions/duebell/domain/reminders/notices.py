@@ -94,7 +94,7 @@ class Notice(NamedTuple):
         return self.provider == "sandbox"
 
     @property
-    def is_call(self) -> bool:
+    def is_by_staff(self) -> bool:
         return self.provider in (DESK, RECORD_SYSTEM)
 
     @property

@@ -48,6 +48,7 @@ ANSWER_PREFIX = "answer:"  # begins the id of an answer to a patient's text
 STAFF_PREFIX = "staff-"  # follows it, if the answer is the desk's and not an automatic one
 UNWRITABLE = "template"  # why a reminder fails when its text cannot be rendered
 NO_ADDRESS, NO_PRIVATE_ADDRESS = "no-address", "no-private-address"
+CALL_LIMIT, TOO_LATE_TO_CALL = "call-limit", "too-late-to-call"
 ADDRESS_CAP, QUIET_HOURS = "address-daily-limit", "quiet-hours"
 REVIVED, REPLANNED = "revived", "replanned"  # An import has given the reminder a fresh start.
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Set
 from functools import cached_property
 from itertools import takewhile
 
-from duebell.domain.channels import REPLY_CHANNEL, TRAITS
+from duebell.domain.channels import PHONE, REPLY_CHANNEL, TRAITS
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import (
     KIND,
@@ -118,7 +118,8 @@ class VisitHistory:
 
     def went_astray(self, notice: Notice) -> bool:
         """Whoever has the phone on file says that it is not the patient's."""
-        return self.has_wrong_number and notice.channel == REPLY_CHANNEL and not notice.is_call
+        is_by_phone = TRAITS[notice.channel].address is PHONE and not notice.is_by_staff
+        return self.has_wrong_number and is_by_phone
 
     def went_to_them(self, notice: Notice) -> bool:
         """Whether the message went to an address that is still the patient's.
@@ -129,7 +130,7 @@ class VisitHistory:
             return False
         if TRAITS[notice.channel].address.is_token or not notice.to:  # A webhook has its own.
             return True
-        if not (address := self.person.addresses.get(notice.channel)):
+        if not (address := self.person.address_on(notice.channel)):
             return False
         return notice.was_sent_to(address.value, address.key)
 
@@ -139,7 +140,7 @@ class VisitHistory:
         for notice in self.told:
             untrue = self.untrue_facts(notice)
             # A call leaves nothing in writing, so a correction still goes.
-            is_enough = notice.has_arrived if needs_proof else not notice.is_call
+            is_enough = notice.has_arrived if needs_proof else not notice.is_by_staff
             counts = is_enough and self.went_to_them(notice)
             if notice.quote and counts and ON_OR_OFF not in untrue:
                 found = {
@@ -169,7 +170,7 @@ class VisitHistory:
         told = [
             n
             for n in self.told
-            if not n.is_call or self.untrue_facts(n) & self.overruled(n, message)
+            if not n.is_by_staff or self.untrue_facts(n) & self.overruled(n, message)
         ]
         return any(
             last.quote and message.has_words_of(last.quote) and self.went_to_them(last)
@@ -226,5 +227,5 @@ class VisitHistory:
         is_forbidden = any(each.withdrawn == BY_OPERATOR for each in self.reminders.values())
         if is_forbidden or any(each.may_have_arrived for each in true):
             return False
-        reachable = self.person.addresses.keys() & set(correction.channels)
+        reachable = set(filter(self.person.address_on, correction.channels))
         return bool(reachable - {each.channel for each in true})

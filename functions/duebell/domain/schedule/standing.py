@@ -8,13 +8,19 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from duebell.domain.channels import REPLY_CHANNEL, TRAITS, Channel
+from duebell.domain.channels import PHONE, REPLY_CHANNEL, TRAITS, Channel
 from duebell.domain.copying import replace
-from duebell.domain.patients.consent import WRONG_NUMBER
+from duebell.domain.patients.consent import LANDLINE, NO_CALLS, WRONG_NUMBER
 from duebell.domain.record import day_of
 from duebell.domain.reminders.notices import Notice
 from duebell.domain.reminders.quiet_hours import QuietHours
-from duebell.domain.reminders.reminder import UNWRITABLE, Reminder, State
+from duebell.domain.reminders.reminder import (
+    CALL_LIMIT,
+    TOO_LATE_TO_CALL,
+    UNWRITABLE,
+    Reminder,
+    State,
+)
 from duebell.domain.reminders.transitions import MERGED
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Answer, Appointment
@@ -53,7 +59,8 @@ OBSTACLES: dict[str, Reason] = {
     "stop": "opted-out",
     "opted-out": "opted-out",
     "no-consent": "opted-out",
-    "landline": "landline",
+    NO_CALLS: "opted-out",
+    LANDLINE: "landline",
     "bad-address": "failed",
     "unsubscribed": "opted-out",
     "complaint": "opted-out",
@@ -68,7 +75,9 @@ _NO_ADDRESS = ("no-address", "no-private-address")
 DOUBTS = ("row-rejected", "no-patient", "left-export", "deceased")
 _PAST_CAUSES: dict[str, Reason] = {
     "address-daily-limit": "failed",
+    CALL_LIMIT: "failed",
     UNWRITABLE: "failed",
+    TOO_LATE_TO_CALL: "expired",
     "quiet-hours": "expired",
     "unread-reply": "expired",
     **OBSTACLES,
@@ -114,19 +123,15 @@ class Reach:
         may_go = reminder.is_on_its_way and reminder.template not in self.missing
         for channel in (reminder.channel, *reminder.fallbacks) if may_go else ():
             at = max(now, reminder.due_at)
-            if (
-                self.quiet
-                and TRAITS[channel].has_quiet_hours
-                and not at_any_hour
-                and self.quiet.cover(at, self.zone)
-            ):
+            traits = TRAITS[channel]
+            keeps_quiet = traits.is_spoken or (traits.has_quiet_hours and not at_any_hour)
+            if self.quiet and keeps_quiet and self.quiet.cover(at, self.zone):
                 at = self.quiet.next_end(at, self.zone)
             if self.obstacles.get(channel) == "rehearsal":  # a sandbox takes it, so no other does
                 return None
             if channel not in self.obstacles and at < reminder.expires_at:
-                return (
-                    None if channel == REPLY_CHANNEL and self.is_held else NextMessage(channel, at)
-                )
+                is_held = self.is_held and traits.address is PHONE
+                return None if is_held else NextMessage(channel, at)
         return None
 
 
@@ -279,6 +284,8 @@ def _must_know_it_is_off(
 
 def _not_told(history: VisitHistory, reach: Reach, found: Standing) -> Standing:
     trouble, channel = _trouble(history)
+    if _is_being_called(history, found):
+        trouble = None
     if obstacle := found.obstacle:
         explains_it = obstacle.cause not in _NO_ADDRESS and channel in reach.obstacles
         if explains_it or not trouble:
@@ -288,6 +295,13 @@ def _not_told(history: VisitHistory, reach: Reach, found: Standing) -> Standing:
         return replace(found, reason=_missed_reason(found, reach) or trouble or "not-yet")
     cause = _past_cause(history)
     return replace(found, reason=_PAST_CAUSES[cause], past_cause=cause)
+
+
+def _is_being_called(history: VisitHistory, found: Standing) -> bool:
+    """The reminder that has just failed is about to ring, which may spare the desk its call."""
+    if not (found.next and TRAITS[found.next.channel].is_spoken):
+        return False
+    return any(x.is_on_its_way and found.latest in x.notices for x in history.reminders.values())
 
 
 def _missed_reason(found: Standing, reach: Reach) -> Reason | None:

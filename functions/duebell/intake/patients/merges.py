@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from duebell.domain.patients.consent import OPT_OUTS, WRONG_NUMBER, Consent
+from duebell.domain.channels import CHANNELS, Channel
+from duebell.domain.patients.consent import NO_CALLS, OPT_OUTS, WRONG_NUMBER, Consent
 from duebell.domain.patients.details import (
     INHERITED,
     MERGED_INTO,
@@ -104,10 +105,13 @@ def _set_survivor(batch: Batch, key: str, statement: Statement, message_id: str)
     if survivor and key not in survivor.merged_from:
         addresses = (each.key for each in retired.addresses.values())
         consents = batch.deps.store.get_many(Consent, addresses)
-        own_wishes = set(OPT_OUTS) - {WRONG_NUMBER}  # that one was a stranger's
-        refused = {
-            id for id, c in consents.items() if c.for_person(retired).blocked_by in own_wishes
-        }
+        own_wishes = {*OPT_OUTS, NO_CALLS} - {WRONG_NUMBER}  # that one was a stranger's
+        refused = [
+            channel
+            for channel in CHANNELS
+            if (address := retired.address_on(channel)) and address.key in consents
+            if consents[address.key].for_person(retired, channel).blocked_by in own_wishes
+        ]
         _update(batch, survivor_key, partial(_with_chart, batch, retired, refused, statement.span))
 
     def point(chart: Recipient) -> Recipient:
@@ -141,15 +145,11 @@ def _with_what_was_said(
 
 
 def _with_chart(
-    batch: Batch, retired: Recipient, refused: set[str], span: Span, survivor: Recipient
+    batch: Batch, retired: Recipient, refused: list[Channel], span: Span, survivor: Recipient
 ) -> Recipient:
-    """`refused` has the keys of the addresses whose owner said no."""
+    """`refused` has the channels on which the owner of the retired chart's address said no."""
     survivor = _with_what_was_said(batch, retired, [_inheritance(retired, span)], survivor)
-    stopped = [
-        channel
-        for channel, address in retired.addresses.items()
-        if address.key in refused and address != survivor.addresses.get(channel)
-    ]
+    stopped = [each for each in refused if retired.address_on(each) != survivor.address_on(each)]
     retired = replace(retired, opted_out=(*retired.opted_out, *stopped))
     return replace(
         _with_refusals_of(batch, retired, span, survivor),

@@ -38,7 +38,7 @@ from duebell.table import keep_until
 _MAX_PHONES = 10
 _FACTS = (
     *("addresses", "guardian", "choices", "mentioned", "adult_from"),
-    *("language", "timezone", "names", "dial_only", "no_consent", "deceased"),
+    *("language", "timezone", "names", "dial_only", "no_consent", "wants_calls", "deceased"),
 )
 
 

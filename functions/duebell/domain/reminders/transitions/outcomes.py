@@ -1,6 +1,7 @@
 """What became of a call, as its reply, a receipt or a lookup tells it."""
 
 from duebell.domain.copying import replace
+from duebell.domain.providers.calls import CALL_MARGIN_S, UNANSWERED
 from duebell.domain.providers.lookups import call_to_look_up, lookup_after
 from duebell.domain.providers.provider import (
     DeliveryStatus,
@@ -19,6 +20,7 @@ from duebell.domain.reminders.transitions.retries import (
     after_lost_reply,
     after_refusal,
     after_refusal_by_receipt,
+    again,
     out_of_attempts,
     retry,
 )
@@ -30,6 +32,7 @@ from duebell.domain.reminders.transitions.states import (
     without_call,
 )
 
+_SECOND_TRY_S = 3600
 _NOTICE_OUTCOMES: dict[DeliveryStatus, NoticeOutcome] = {
     DeliveryStatus.ACCEPTED: "sent",
     DeliveryStatus.DELIVERED: "delivered",
@@ -78,6 +81,8 @@ def apply_receipt(reminder: Reminder, now: float, receipt: Receipt) -> Reminder:
             return after_refusal_by_receipt(unsent, now, receipt.code)
         if receipt.cause.scope is Scope.CARRIER and may_go_again(spent, now):
             return after_carrier_cap(unsent, now, receipt.code)
+        if receipt.code in UNANSWERED and (at := _second_try_at(reminder, now)):
+            return again(unsent, now, receipt.code, due_at=at)
         return fall_back(State.UNDELIVERED, spent, now, receipt.code)
     return reminder
 
@@ -111,6 +116,16 @@ def _accepted(reminder: Reminder, now: float, claim: str, code: str) -> Reminder
     undelivered = (each.claim for each in reminder.notices if each.outcome == "undelivered")
     is_old_news = reminder.state in ACCEPTED_STATES or claim in (reminder.spent_claim, *undelivered)
     return reminder if is_old_news else move_to(State.SENT, reminder, now, code)
+
+
+def _second_try_at(reminder: Reminder, now: float) -> float | None:
+    """A call that nobody answered is made once more, if there is time."""
+    is_first = sum(each.code in UNANSWERED for each in reminder.notices) == 1
+    wait_s = min(_SECOND_TRY_S, (reminder.expires_at - now) / 2)
+    if not (is_first and may_go_again(reminder, now) and wait_s > 2 * CALL_MARGIN_S):
+        return None
+    # The reminder that led a family's call leads again, since the day's count has its name.
+    return now + wait_s + (0 if reminder.token else CALL_MARGIN_S)
 
 
 def _is_unknown_since(claim: str, reminder: Reminder) -> bool:
