@@ -81,6 +81,17 @@ class Reply:
 
 
 @dataclass(frozen=True)
+class Response:
+    appointment: str  # This is the record system's own id.
+    recipient: str
+    location: str
+    start: datetime
+    response: Literal["confirmed", "wants-to-rebook", "closed", "cancelled"]
+    at: datetime
+    by: str
+
+
+@dataclass(frozen=True)
 class Closed:
     cancelled: int
     messages: int
@@ -191,6 +202,11 @@ class Client:
         """Oldest first. With `open`, only those that the front desk has still to handle."""
         lines = self._pages("replies", "replies", since=since, open=open or None, location=location)
         return [msgspec.convert(each, Reply) for each in lines]
+
+    def responses(self, since: datetime, *, days: int | None = None) -> list[Response]:
+        """One for each visit, soonest first. With `days`, it looks only that far ahead."""
+        lines = self._pages("responses", "responses", since=since, days=days)
+        return [msgspec.convert(each, Response) for each in lines]
 
     def ledger(self, recipient: str | None = None, state: str | None = None) -> Iterator[Reminder]:
         """It is fetched a page at a time, since without a recipient it is the whole table's."""

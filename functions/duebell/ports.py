@@ -147,6 +147,7 @@ class QueueDelivery(NamedTuple):
     handle: str
     body: str
     receives: int
+    sent_at: float = 0  # Only a delivery by an event source has it.
 
 
 class Depth(NamedTuple):
@@ -166,6 +167,31 @@ class Queue(Protocol):
     def return_to_queue(self, delivery: QueueDelivery, delay_s: int) -> None: ...
 
     def depth(self) -> Depth: ...
+
+
+class EventQueues(NamedTuple):
+    """They hold the events for the clinic's URL."""
+
+    waiting: Queue
+    dead: Queue
+
+
+class ReceiverReply(NamedTuple):
+    status: int | None  # It is None if no reply came.
+    code: str  # It is safe to log.
+    retry_after_s: float = 0
+    body: bytes = b""
+
+    @property
+    def is_success(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+
+class Receiver(Protocol):
+    """The clinic's URL for events."""
+
+    def post(self, headers: Mapping[str, str], body: bytes) -> ReceiverReply:
+        """Makes one request, within POST_LIMIT_S, and follows no redirect."""
 
 
 class NotReady(Exception):
@@ -276,5 +302,6 @@ class Dependencies:
     desk_page_size: int = DESK_PAGE_SIZE  # The simulator's small clinic has small pages.
     import_lock: str = ""  # This is the id of the lock that the running import holds, if any.
     accounts: Accounts | None = None  # It is None if the clinic's own provider keeps them.
+    event_queues: EventQueues | None = None  # It is None without a URL for events.
     inbox: Inbox | None = None  # Only the staff app has it.
     viewer: Viewer | None = None  # Without one, IAM has let the caller see every site.

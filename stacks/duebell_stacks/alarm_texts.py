@@ -168,7 +168,7 @@ PUBLISH_BEHIND = AlarmText(
     "publish-behind",
     "Events for your own systems are 15 minutes late or more. After 24 hours they are lost.",
     "Reminders still go, but confirmations and opt-outs do not reach the record system.",
-    "read the log {log}, and check that the bus lets duebell put events on it.",
+    "read the log {log}, and check that any bus lets duebell put events on it.",
 )
 PUBLISH_SILENT = replace(
     PUBLISH_BEHIND,
@@ -177,6 +177,29 @@ PUBLISH_SILENT = replace(
     "events for your own systems are lost.",
     step="check in Lambda that the function's trigger is enabled. If the scheduler is silent too, "
     "mend that first.",
+)
+_NOT_WRITTEN_BACK = "Reminders still go, but the record system lacks some answers or closures."
+POST_FAILING = AlarmText(
+    "can-wait",  # Each event is tried for three days, which is more than a weekend.
+    "post-failing",
+    "For an hour, events have been waiting for another try at your URL.",
+    _NOT_WRITTEN_BACK,
+    "read the codes in the log {log}, and mend the receiver or the secret. Posting catches up by "
+    "itself.",
+)
+POST_BEHIND = AlarmText(
+    "can-wait",
+    "post-behind",
+    "An event has been in the queue for your URL for an hour. After seven days it is lost.",
+    _NOT_WRITTEN_BACK,
+    "check in Lambda that the trigger of the {job} function is enabled, and read the log {log}.",
+)
+POST_DLQ_DEPTH = AlarmText(
+    "can-wait",
+    "post-dlq-depth",
+    "Your URL refused events for three days, or answered 410. They are kept for 14 days.",
+    _NOT_WRITTEN_BACK,
+    "read the codes in the log {log}. Once the receiver is well, run `duebell redrive-events`.",
 )
 REPLIES_BEHIND = AlarmText(
     "can-wait",
@@ -245,5 +268,6 @@ SENDER_CRASH = _failure(
 TICK_DROPPED = _failure(
     "can-wait", _DROPPED, "No harm yet: the next run, in a minute, takes up its work."
 )
+POSTER_CRASH = _failure("can-wait", _CRASHED, "No harm yet: its events are posted again.")
 INTAKE_CRASH = _failure("urgent", _CRASHED, _NOT_TAKEN)
 INTAKE_DROPPED = _failure("urgent", _DROPPED, _NOT_TAKEN)

@@ -27,11 +27,13 @@ from duebell_stacks.channel import Channel
 from duebell_stacks.function import Function
 from duebell_stacks.hooks import Hooks
 from duebell_stacks.key import Key, log_group_name
+from duebell_stacks.poster import Poster
 from duebell_stacks.provider_events import ProviderEvents
 from duebell_stacks.staff import Staff
 
 UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweighed
 PUBLISH_LATE_S = 15 * 60
+POST_LATE_S = 3600
 _NOT_FOR_A_SANDBOX = ("account", "provider-down", "throttled")  # it refuses only in a drill
 _AT_LEAST = ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD
 _BY_KIND = {
@@ -111,6 +113,21 @@ class Alarms(Construct):
         # Without a batch there is no age, so that alarm cannot see a mapping that is disabled.
         runs = publisher.metric(PUBLISHER_SILENT.metric, statistic="Sum", period=self._period)
         self._by_rule(alarm_texts.PUBLISH_SILENT, PUBLISHER_SILENT, runs, "", publisher)
+
+    def watch_poster(self, poster: Poster) -> None:
+        queue, period, post = poster.queue, self._period, [poster.function]
+        depth = poster.dlq.metric_approximate_number_of_messages_visible(period=period)
+        self._alarm(alarm_texts.POST_DLQ_DEPTH, depth, "", post, fills_gaps=False)
+        # An event is hidden while it waits for a retry, be that after a refusal or a crash.
+        hidden = queue.metric_approximate_number_of_messages_not_visible(
+            period=period, statistic="Minimum"
+        )
+        periods = POST_LATE_S // PERIOD_S
+        self._alarm(alarm_texts.POST_FAILING, hidden, "", post, periods=periods)
+        # SQS's age skips messages that were received three times, so this sees the untried ones.
+        age = queue.metric_approximate_age_of_oldest_message(period=period)
+        self._alarm(alarm_texts.POST_BEHIND, age, "", post, POST_LATE_S)
+        self.watch_crashes(alarm_texts.POSTER_CRASH, poster.function)
 
     def watch_crashes(self, text: AlarmText, *functions: Function) -> None:
         for function in functions:

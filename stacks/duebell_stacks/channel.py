@@ -18,7 +18,6 @@ class Channel(Construct):
     def __init__(self, scope: Construct, id: str, *, shared: Shared, name: ChannelName) -> None:
         super().__init__(scope, id)
         self.name = name
-        self._key = shared.key
         self.settings = settings = shared.config.channels[name]
         dlq_days = shared.config.retention.dlq_days
 
@@ -62,10 +61,10 @@ class Channel(Construct):
             self.sender.allow_secret(secret)
 
     def allow_queue(self, user: Function, *actions: str) -> None:
-        self._allow(user, actions, self.queue, f"DUEBELL_QUEUE_{self.name.upper()}")
+        user.allow_queue(self.queue, f"DUEBELL_QUEUE_{self.name.upper()}", *actions)
 
     def allow_dlq(self, user: Function, *actions: str) -> None:
-        self._allow(user, actions, self.dlq, f"DUEBELL_DLQ_{self.name.upper()}")
+        user.allow_queue(self.dlq, f"DUEBELL_DLQ_{self.name.upper()}", *actions)
 
     def providers_on(self, aws_service: str) -> list[ChannelConfig]:
         return [each for each in self.settings.providers if each.vendor.aws_service == aws_service]
@@ -73,21 +72,6 @@ class Channel(Construct):
     @property
     def aws_services(self) -> list[str]:
         return sorted({each.vendor.aws_service or "" for each in self.settings.providers} - {""})
-
-    def _allow(
-        self, user: Function, actions: tuple[str, ...], queue: sqs.Queue, variable: str
-    ) -> None:
-        """A function learns a queue's URL together with the right to use it."""
-        user.add_environment(variable, queue.queue_url)
-        iam.Grant.add_to_principal(
-            grantee=user,
-            actions=[f"sqs:{action}" for action in actions],
-            resource_arns=[queue.queue_arn],
-        )
-        if "SendMessage" in actions:
-            self._key.allow(user, "Decrypt", "GenerateDataKey", via="sqs")
-        elif "ReceiveMessage" in actions:
-            self._key.allow(user, "Decrypt", via="sqs")
 
 
 _INTERFACE_ACTIONS = [

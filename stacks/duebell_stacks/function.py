@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from aws_cdk import ArnFormat, Duration, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_lambda as lambda_
+from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from duebell.config.model import Config
@@ -23,7 +24,8 @@ _DESCRIPTIONS = {  # by job
     "fetch-replies": "Fetches the replies that Twilio could not hand over",
     "fhir": "Takes appointments and patients from a FHIR subscription",
     "hl7": "Takes HL7 v2 scheduling and patient messages",
-    "publish": "Turns changes in the table into events on the clinic's bus",
+    "publish": "Turns changes in the table into events for the clinic's own systems",
+    "post": "Posts events to the clinic's URL, until each is accepted",
     "hooks": "Takes providers' receipts and replies, and emails' links",
     "read": "How the channels are doing, for viewers",
     "desk": "The front desk's lookups: who was told, who was not, and their replies",
@@ -74,7 +76,20 @@ class Function(lambda_.Function):
             role=role,
             log_group=logs,
         )
-        self.job = job
+        self.job, self._key = job, shared.key
+
+    def allow_queue(self, queue: sqs.Queue, variable: str, *actions: str) -> None:
+        """A function learns a queue's URL together with the right to use it."""
+        self.add_environment(variable, queue.queue_url)
+        iam.Grant.add_to_principal(
+            grantee=self,
+            actions=[f"sqs:{action}" for action in actions],
+            resource_arns=[queue.queue_arn],
+        )
+        if "SendMessage" in actions:
+            self._key.allow(self, "Decrypt", "GenerateDataKey", via="sqs")
+        elif "ReceiveMessage" in actions:
+            self._key.allow(self, "Decrypt", via="sqs")
 
     def allow_secret(self, name: str) -> None:
         # Secrets Manager ends every ARN with six random characters, also when the name seems to

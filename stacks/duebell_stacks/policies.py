@@ -62,7 +62,7 @@ class Policies(Construct):
             _allow(policy, "lambda:InvokeFunction", on=operations.desk_act.function_arn)
         _allow(self.operator, "lambda:InvokeFunction", on=operations.act.function_arn)
         self._let_investigate(self.operator, alarms)
-        if publisher:
+        if publisher and publisher.bus_arn:
             _allow(self.operator, "events:DescribeEventBus", on=publisher.bus_arn)
         self._let_call(self.integrator, api)
         drop.allow_upload(self.integrator)

@@ -1,4 +1,4 @@
-"""The function that turns the table's stream into events on the clinic's bus."""
+"""The function that turns the table's stream into events for the clinic's own systems."""
 
 from aws_cdk import Duration, Stack
 from aws_cdk import aws_iam as iam
@@ -12,16 +12,17 @@ from duebell_stacks.function import Function, Shared
 
 
 class Publisher(Construct):
-    def __init__(self, scope: Construct, id: str, *, shared: Shared, bus: str) -> None:
+    def __init__(self, scope: Construct, id: str, *, shared: Shared) -> None:
         super().__init__(scope, id)
         self.function = Function(self, "Function", shared, "publish")
-        self.bus_arn = bus
-        if not bus.startswith("arn:"):
+        self.bus_arn = bus = shared.config.events.bus
+        if bus and not bus.startswith("arn:"):
             self.bus_arn = Stack.of(self).format_arn(service="events", resource=f"event-bus/{bus}")
         stream_arn = shared.store.table.table_stream_arn or ""
 
         shared.store.allow(self.function, query=("owner",))
-        self._allow("events:PutEvents", on=self.bus_arn)
+        if self.bus_arn:
+            self._allow("events:PutEvents", on=self.bus_arn)
         reads = ("DescribeStream", "GetRecords", "GetShardIterator")
         self._allow(*(f"dynamodb:{action}" for action in reads), on=stream_arn)
         self._allow("dynamodb:ListStreams", on="*")  # it takes no resource

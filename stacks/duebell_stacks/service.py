@@ -29,6 +29,7 @@ from duebell_stacks.hooks import Hooks
 from duebell_stacks.key import HashKey, Key
 from duebell_stacks.operations import Operations
 from duebell_stacks.policies import Policies
+from duebell_stacks.poster import Poster
 from duebell_stacks.provider_events import ProviderEvents
 from duebell_stacks.publisher import Publisher
 from duebell_stacks.staff import Staff
@@ -75,11 +76,11 @@ class Duebell(Construct):
         return self.staff.url
 
     def grant_read(self, grantee: iam.IGrantable) -> None:
-        """Reading records and the ledger, through the API. These show no whole address."""
+        """Reading records, responses and the ledger, through the API. None has a whole address."""
         records = (
             f"GET/{kind}/*" for kind in ("reminders", "appointments", "series", "recipients")
         )
-        self.api.allow(grantee, *records, "GET/ledger", f"GET{OPENAPI_PATH}")
+        self.api.allow(grantee, *records, "GET/ledger", "GET/responses", f"GET{OPENAPI_PATH}")
 
     def grant_schedule(self, grantee: iam.IGrantable) -> None:
         """Booking, moving, cancelling, opting out and reading, through the API."""
@@ -140,8 +141,15 @@ class Duebell(Construct):
                 self, "FetchReplies", shared=shared, channel=channel, ticks=self.ticks
             )
 
-        bus = config.events.bus
-        self.publisher = Publisher(self, "Publisher", shared=shared, bus=bus) if bus else None
+        self.publisher: Publisher | None = None
+        self.poster: Poster | None = None
+        if config.events.is_on:
+            self.publisher = Publisher(self, "Publisher", shared=shared)
+        if self.publisher and config.events.url:
+            publish = self.publisher.function
+            self.poster = Poster(
+                self, "Poster", shared=shared, publisher=publish, operations=self.operations
+            )
 
         self.alarms = Alarms(self, "Alarms", config=config, key=key, topic=topic)
         self._watch()
@@ -188,3 +196,5 @@ class Duebell(Construct):
             alarms.watch_dropped_events(alarm_texts.REPLIES_BEHIND, self.fetch_replies.function)
         if self.publisher:
             alarms.watch_publisher(self.publisher.function)
+        if self.poster:
+            alarms.watch_poster(self.poster)

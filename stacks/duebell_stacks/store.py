@@ -32,7 +32,7 @@ class Store(Construct):
                 point_in_time_recovery_enabled=True,
                 recovery_period_in_days=config.retention.backups_days,
             ),
-            stream=dynamodb.StreamViewType.NEW_AND_OLD_IMAGES if config.events.bus else None,
+            stream=dynamodb.StreamViewType.NEW_AND_OLD_IMAGES if config.events.is_on else None,
             removal_policy=RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
         )
         for index in INDEXES:

@@ -180,6 +180,8 @@ def test_the_front_desks_routes(http):
     assert http("GET", "/appointments/a-1").body["standing"]["state"] == "to-be-told"
     day = {"location": "lakeside", "day": "2027-03-09"}
     assert http("POST", "/closures", day | {"template": "closed"}).body["messages"] == 1
+    [line] = http("GET", "/responses", since="2027-03-01T00:00", days="14").body["responses"]
+    assert (line["appointment"], line["response"]) == ("a-1", "closed")
     assert http("POST", "/reopenings", day).body == {"reinstated": 1}
     assert http("GET", "/replies", open="true").body == {"replies": [], "after": None}
 

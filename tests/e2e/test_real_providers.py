@@ -4,6 +4,7 @@ import json
 import re
 import uuid
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from urllib.parse import parse_qsl, urldefrag
 
 import pytest
@@ -13,6 +14,7 @@ from twilio.request_validator import RequestValidator
 from duebell.config_file.loading import load_config
 from duebell_tools.local import staff_accounts
 from tests.support.deployment import deployed, eventually
+from tests.support.receiver import SECRET, ack, events_toml, parsed
 from tests.support.server import Answer, Server
 
 AUTH_TOKEN = "the-auth-token"
@@ -67,12 +69,22 @@ def twilio():
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory, twilio):
-    toml = TOML.format(url=twilio.url, number=CLINIC) + TEMPLATES
+def engine():
+    with Server() as server:
+        server.respond = ack
+        yield server
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory, twilio, engine):
+    toml = TOML.format(url=twilio.url, number=CLINIC) + TEMPLATES + events_toml(engine.url, "hl7")
     with deployed(tmp_path_factory.mktemp("stack"), toml) as deployment:
         secret = json.dumps({"account_sid": "AC" + "1" * 32, "auth_token": AUTH_TOKEN})
         deployment.client("secretsmanager").create_secret(
             Name="duebell/twilio", SecretString=secret
+        )
+        deployment.client("secretsmanager").create_secret(
+            Name="duebell/events", SecretString=SECRET
         )
         yield deployment
 
@@ -193,6 +205,27 @@ def test_a_repeated_c_confirms_and_is_thanked_once(stack, twilio):
     assert stack.ask("show", visit)["response"] == "confirmed"
     eventually(lambda: texts_to(twilio, phone)[-1]["Body"] == "Thank you.")
     assert len(stack.lines("ledger", "--recipient", "fay")) == 2
+
+
+def test_a_c_reaches_an_interface_engine_after_a_redrive_and_a_retry(stack, twilio, engine):
+    phone, answers = "+12025550147", iter([lambda _: Answer(410), partial(ack, code="AE")])
+    engine.respond = lambda request: (next(answers, ack) if b"jay" in request.body else ack)(
+        request
+    )
+
+    def posts():
+        return [parsed(request) for request in engine.requests if b"jay" in request.body]
+
+    visit = book(stack, "jay", phone=phone)
+    eventually(lambda: texts_to(twilio, phone))
+    text_back(stack, phone, "C")
+    eventually(lambda: stack.invoke("event-backlog")["dead"])
+    assert stack.ask("redrive-events") == {"redriven": 1}
+    eventually(lambda: len(posts()) == 3, limit_s=90)
+    eventually(lambda: stack.invoke("event-backlog") == {"waiting": 0, "dead": 0})
+    said = {(m.sch.sch_2.value, m.pid.pid_3.value, m.sch.sch_25.value) for m in posts()}
+    assert said == {(visit, "jay^^^^MR", "Confirmed")}
+    assert len({each.msh.msh_10.value for each in posts()}) == 1
 
 
 def test_a_yes_that_twilio_takes_for_start_lifts_no_block(stack):

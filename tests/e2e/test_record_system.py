@@ -14,6 +14,7 @@ from tests.e2e.test_tutorial import phones_tab
 from tests.support.deployment import eventually
 from tests.support.docs import ROOT
 from tests.support.hl7 import cancellation, pid, siu
+from tests.support.receiver import verified
 
 
 def now():
@@ -45,7 +46,7 @@ def test_a_cancellation_stops_a_waiting_reminder(example, post):
     assert states() == ["cancelled"] * 2
 
 
-def test_a_reply_of_c_reaches_the_examples_queue(example, post):
+def test_a_reply_of_c_reaches_the_examples_queue_the_url_and_the_list(example, post, receiver):
     command = [sys.executable, ROOT / "examples/confirmations.py"]
     link = subprocess.Popen(command, env=isolated(example.env), stdout=subprocess.PIPE, text=True)
     with link, ThreadPoolExecutor() as pool:
@@ -57,4 +58,13 @@ def test_a_reply_of_c_reaches_the_examples_queue(example, post):
             line = pool.submit(next, (x for x in link.stdout if x.startswith("H-2"))).result(180)
         finally:
             link.terminate()
-    assert line.split() == ["H-2", example.ask("show", "H-2")["start"], "confirmed"]
+    start = example.ask("show", "H-2")["start"]
+    assert line.split() == ["H-2", start, "confirmed"]
+
+    def confirmations():
+        return [r for r in receiver.requests if b"duebell.confirmed" in r.body and b"H-2" in r.body]
+
+    data = verified(eventually(confirmations)[0])["data"]
+    assert (data["appointment"], data["start"], data["by"]) == ("H-2", start, "sms")
+    listed = example.lines("responses", "--since", data["at"])
+    assert [each["response"] for each in listed if each["appointment"] == "H-2"] == ["confirmed"]

@@ -74,6 +74,7 @@ def test_the_drill_is_refused_beside_a_real_provider(clinic):
 def test_a_viewer_may_call_only_what_shows_no_patient():
     open_to_viewers = {name for name, kind in OPERATIONS.items() if kind.ROLE == "read"}
     assert open_to_viewers == {
+        "event-backlog",
         "news",
         "status",
         "unknowns",

@@ -228,3 +228,53 @@ def test_a_merge_into_an_erased_chart_names_nobody(office, stream, told):
     office.call("erase", recipient="q")
     office.take([{"kind": "recipient", "id": "p", "merged_into": "q"}])
     assert stream.said() == []
+
+
+def test_a_closure_and_its_reopening(office, stream, told):
+    office.configure('[templates.closed]\nsms = "Closed"')
+    day = {"location": "east", "day": "2027-03-02"}
+    for _ in range(2):
+        office.call("close", **day, template="closed")
+        office.call("close", **day, template="closed", ignore_quiet_hours=True)
+        office.call("reopen", **day)
+    events = [each for each in stream.events() if each.type != "not-reached"]
+    assert [(e.type, e.references) for e in events] == [
+        ("closed", VISIT),
+        ("reinstated", VISIT),
+    ] * 2
+    assert len({each.id for each in events}) == 4
+
+
+def orders(stream):
+    return [type for type, _ in stream.said() if type in ("closed", "cancelled", "reinstated")]
+
+
+def test_a_cancellation_by_staff_and_its_undoing(office, stream, told):
+    office.call("cancel", id="a")
+    office.call("reinstate", id="a")
+    assert orders(stream) == ["cancelled", "reinstated"]
+
+
+def test_the_record_system_hears_nothing_of_its_own_changes(office, stream, told):
+    office.call("cancel", id="a", by_api=True)
+    office.book("03-02 09:30", id="b")
+    office.call("cancel", id="b")
+    assert orders(stream) == ["cancelled"]
+    office.wait(DAY / 2)
+    office.book("03-05 09:30", id="b")
+    assert (office.shown("b")["state"], orders(stream)) == ("booked", [])
+
+
+def test_a_visit_that_the_record_system_has_cancelled_too_is_not_reinstated(office, stream, told):
+    office.call("cancel", id="a")
+    office.book("03-02 09:30", status="cancelled")
+    office.call("reinstate", id="a")
+    assert orders(stream) == ["cancelled"]
+
+
+def test_an_id_that_the_key_has_lengthened_also_comes_as_it_was(office, stream):
+    office.configure('[import]\nkey = ["appointment", "recipient", "start"]')
+    office.send_file("appointment,recipient,start,location\nx:1,p,2027-03-09 09:30,east\n")
+    office.call("cancel", id="x:1:p:20270309T0930")
+    about = dict(stream.said())["cancelled"]
+    assert (about["appointment"], about["source_id"]) == ("x:1:p:20270309T0930", "x:1")

@@ -61,6 +61,16 @@ def test_events_cost_a_dollar_a_million_and_the_function_that_reads_the_stream(t
     assert with_events.lines["Lambda"] > plain.lines["Lambda"]
 
 
+def test_a_url_costs_a_queue_a_secret_and_six_alarms(tmp_path):
+    events = '[events]\nurl = "https://example.com"\nsecret = "events"'
+    (config := tmp_path / "duebell.toml").write_text(GROUP.read_text() + events)
+    plain, posting = (monthly_bill(load_config(each), 20).lines for each in (GROUP, config))
+    more = {name: posting[name] - plain[name] for name in plain}
+    assert (more["EventBridge"], more["Alarms"]) == (0, pytest.approx(0.60))
+    assert 0.26 < more["SQS"] < 0.30  # Polling an idle queue costs $0.259.
+    assert 0.40 <= more["Secrets Manager"] < 0.50
+
+
 def test_a_config_without_a_plan_is_refused(tmp_path):
     (config := tmp_path / "duebell.toml").write_text(GROUP.read_text().partition("[plans")[0])
     assert "[plans.default]" in str(simulate(config, 10).exception)

@@ -61,7 +61,8 @@ def test_each_api_rings_on_a_5xx_and_names_the_logs_behind_it(everything):
 def test_only_the_functions_that_people_read_with_go_unwatched(everything):
     crashes = watching(everything, "AWS/Lambda", "Errors")
     senders = named(everything, "can-wait-{}-errors", *SENDERS)
-    assert crashes == senders | named(everything, "urgent-{}-errors", "act", "desk-act")
+    poster = named(everything, "can-wait-{}-errors", "post")
+    assert crashes == senders | poster | named(everything, "urgent-{}-errors", "act", "desk-act")
     integrations = everything.all("ApiGatewayV2::Integration").values()
     watched = [
         *crashes.values(),

@@ -48,9 +48,9 @@ def test_retention_is_as_configured(everything):
     assert queue["MessageRetentionPeriod"] < dlq["MessageRetentionPeriod"] == 86400
 
 
-def test_only_functions_that_call_a_provider_join_the_vpc(everything):
+def test_only_functions_that_call_a_provider_or_the_clinic_join_the_vpc(everything):
     functions = everything.all("Lambda::Function").values()
     joined = {f["FunctionName"]: f["VpcConfig"] for f in functions if "VpcConfig" in f}
     ids = {"SubnetIds": ["subnet-0a1b2c3d"], "SecurityGroupIds": ["sg-0a1b2c3d"]}
-    jobs = ["fetch-replies", *(f"send-{channel}" for channel in CHANNELS)]
+    jobs = ["fetch-replies", "post", *(f"send-{channel}" for channel in CHANNELS)]
     assert joined == {f"duebell-test-{job}": ids for job in jobs}

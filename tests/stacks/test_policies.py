@@ -53,7 +53,8 @@ def operations_open_to(stack, role):
 def test_a_viewer_can_neither_act_nor_look_up_a_patient(everything):
     assert invocable(everything, "Viewer") == {"read"}
     health = {"status", "unknowns", "redrive-preview", "redrive-progress", "drill-check"}
-    assert operations_open_to(everything, "Viewer") == health | {"news"}  # It has only counts.
+    counts = {"news", "event-backlog"}
+    assert operations_open_to(everything, "Viewer") == health | counts
 
 
 def test_the_front_desk_looks_up_and_finishes_its_own_work_only(everything):

@@ -19,7 +19,8 @@ ANSWERING = (
 EVENTS = ("Events/Function",)
 PUBLISHER = ("Publisher/Function",)
 FETCHER = ("FetchReplies/Function",)
-FUNCTIONS = SENDERS + TICKS + FETCHER + ANSWERING + EVENTS + PUBLISHER
+POSTER = ("Poster/Function",)
+FUNCTIONS = SENDERS + TICKS + FETCHER + ANSWERING + EVENTS + PUBLISHER + POSTER
 TWILIO = ("Hooks/Api/POST--hooks--twilio",)
 LINKS = tuple(
     f"Hooks/Api/{verb}--hooks--{path}"
@@ -90,7 +91,7 @@ WAIVERS = [
     ),
     Waiver(
         "HIPAA.Security-LambdaDLQ",
-        SENDERS,
+        SENDERS + POSTER,
         "A function's DLQ serves only asynchronous calls. Its queue has the DLQ.",
     ),
     Waiver("HIPAA.Security-LambdaDLQ", PUBLISHER, "The stream keeps a change, and tries it again."),
@@ -116,6 +117,7 @@ WAIVERS = [
         "A reservation is also a cap, which would delay a tick or turn away an opt-out, and a new "
         "account has none to give. Only senders need a bound.",
     ),
+    Waiver("HIPAA.Security-LambdaConcurrency", POSTER, "Its event source runs two at most."),
     Waiver(
         "HIPAA.Security-LambdaInsideVPC",
         TICKS + ANSWERING + EVENTS + PUBLISHER,
@@ -129,7 +131,7 @@ WAIVERS = [
     ),
     Waiver(
         _wildcard("[*]"),
-        _policies(*SENDERS, *FETCHER),
+        _policies(*SENDERS, *FETCHER, *POSTER),
         "Lambda needs this to make network interfaces in the VPC. The code itself is denied it.",
     ),
     Waiver(

@@ -8,12 +8,14 @@ from typer.testing import CliRunner
 
 from duebell.config.model import ChannelConfig, Config, EventsConfig, Live, Location
 from duebell.config_file.loading import digest, load_config
+from duebell.operations.event_queues import EventBacklog, EventDepths
 from duebell.operations.status import ChannelStatus, StatusView, TroubleView
 from duebell_tools.cli.command import app
 from duebell_tools.deployment import CommandError
 from duebell_tools.doctor import Doctor
 from tests.support.deployment import HEAD, webhook_channel
 from tests.support.docs import ROOT
+from tests.support.receiver import SECRET
 
 CONFIG = Config(
     name="test",
@@ -85,10 +87,14 @@ def account(config=CONFIG, **changed):
     return aws
 
 
-def troubles(config=CONFIG, status=None, **changed):
+def troubles(config=CONFIG, status=None, depths=None, **changed):
     aws = account(config, **changed)
     channels = dict.fromkeys(config.channels, WELL) | {"sms": replace(WELL, **status or {})}
-    checks = Doctor(config, lambda _: aws, lambda _: StatusView(channels)).examine()
+
+    def call(operation):
+        return depths if isinstance(operation, EventBacklog) else StatusView(channels)
+
+    checks = Doctor(config, lambda _: aws, call).examine()
     return [(check.name, check.verdict) for check in checks if check.verdict != "ok"]
 
 
@@ -125,6 +131,21 @@ def test_events_need_a_bus_that_exists():
     assert troubles(config, describe_event_bus={}) == []
     missing = troubles(config, describe_event_bus="ResourceNotFoundException")
     assert missing == [("events", "failed")]
+
+
+@pytest.mark.parametrize(
+    ("secret", "waiting", "dead", "expected"),
+    [
+        (SECRET, 0, 0, []),
+        ("token", 0, 0, [("events secret", "failed")]),
+        (SECRET, 2, 0, [("events url", "note")]),
+        (SECRET, 2, 1, [("events url", "failed")]),
+    ],
+)
+def test_posts_need_a_key_and_a_receiver_that_takes_them(secret, waiting, dead, expected):
+    config = replace(CONFIG, events=EventsConfig(url="https://example.com", secret="s"))
+    stored, depths = {"SecretString": secret}, EventDepths(waiting, dead)
+    assert troubles(config, depths=depths, get_secret_value=stored) == expected
 
 
 def test_a_missing_stack_fails():

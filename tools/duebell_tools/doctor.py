@@ -11,12 +11,15 @@ from botocore.exceptions import BotoCoreError, ClientError
 from duebell.config.model import ChannelConfig, Config
 from duebell.config_file.loading import digest
 from duebell.console.findings import findings
+from duebell.desk.wording import counted
 from duebell.domain.channels import Channel
 from duebell.editing.warnings import toml_key
 from duebell.operation import Dispatch
+from duebell.operations.event_queues import EventBacklog
 from duebell.operations.status import ChannelStatus, Status
 from duebell.providers.adapter import Adapter, adapter_of
 from duebell.providers.webhook import Webhook
+from duebell.publishing import signing
 from duebell.staff import oidc
 from duebell_tools.deployment import CommandError
 from duebell_tools.doctor_concurrency import check_concurrency
@@ -68,6 +71,11 @@ class Doctor:
             yield from _attempt("staff secret", check)
         if bus := self._config.events.bus:
             yield from _attempt("events", partial(self._bus, bus))
+        if events_secret := self._config.events.secret:
+            check = partial(self._secret, events_secret, signing.SECRET_FORM, signing.is_usable)
+            yield from _attempt("events secret", check)
+        if self._config.events.url and not self._before_deploy:
+            yield from _attempt("events url", self._posts)
 
     def _provider(self, name: str, settings: ChannelConfig) -> Iterator[Check]:
         if settings.secret:
@@ -153,6 +161,18 @@ class Doctor:
             if _code(error) != "ResourceNotFoundException":
                 raise
             yield "failed", f"There is no bus {name}, so events are lost. Create it in EventBridge."
+
+    def _posts(self) -> Iterator[CheckResult]:
+        """The queues show how the receiver has answered, so it need not be called."""
+        depths = self._call(EventBacklog())
+        log = f"The log of {self._config.function_name('post')} says why."
+        if depths.dead:
+            advice = "Mend the receiver, and run `duebell redrive-events`."
+            yield "failed", f"The DLQ holds {counted(depths.dead, 'event')}. {log} {advice}"
+        elif depths.waiting:
+            yield "note", f"The queue holds {counted(depths.waiting, 'event')}. {log}"
+        else:
+            yield "ok", "No event is waiting. The receiver was not asked."
 
     def _ses(self, channel: ChannelConfig) -> Iterator[CheckResult]:
         account = self._aws("sesv2").get_account()

@@ -42,6 +42,7 @@ from duebell.operations.people import (
 )
 from duebell.operations.reminders import Cancel, Ledger, LedgerPage, ReminderView, Show, SourceView
 from duebell.operations.replies import Replies, RepliesPage
+from duebell.operations.responses import Responses, ResponsesPage
 
 OPENAPI_PATH = "/openapi.json"
 _HELD = {
@@ -289,6 +290,15 @@ ENDPOINTS = (
         partial(_relay, Replies),
         RepliesPage,
         query=_part("RepliesQuery", Replies),
+    ),
+    Endpoint(
+        "GET",
+        "/responses",
+        "responses",
+        "A page of confirmations, requests to rebook and closures, possibly empty",
+        partial(_relay, Responses),
+        ResponsesPage,
+        query=_part("ResponsesQuery", Responses),
     ),
     Endpoint(
         "POST",

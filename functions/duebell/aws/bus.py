@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from duebell.aws.items import from_item
 from duebell.domain.batching import batched
-from duebell.publishing.events import Change, ClinicEvent
+from duebell.publishing.events import SOURCE, Change, ClinicEvent
 from duebell.table import parse_primary_key
 
 if TYPE_CHECKING:
     from types_boto3_events import EventBridgeClient
 
-SOURCE = "duebell"
 _BATCH = 10  # the most that EventBridge takes in one call
 
 
@@ -39,9 +38,7 @@ def publish(
                 "EventBusName": bus,
                 "Source": SOURCE,
                 "DetailType": each.type,
-                "Detail": json.dumps(
-                    {"id": each.id, "deployment": deployment, "at": each.at} | each.references
-                ),
+                "Detail": json.dumps(each.detail(deployment)),
             }
             for each in batch
         ]

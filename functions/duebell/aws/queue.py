@@ -1,6 +1,6 @@
 """A Queue, on SQS."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from duebell.domain.limits import TICK_TIMEOUT_S
@@ -14,6 +14,25 @@ _SEND_TRIES = 3
 
 class NotEnqueued(Exception):
     """SQS kept refusing part of a batch."""
+
+
+def deliveries_in(event: Mapping[str, Any]) -> list[QueueDelivery]:
+    """Reads the batch that an event source hands to a function."""
+    return [
+        QueueDelivery(
+            record["messageId"],
+            record["receiptHandle"],
+            record["body"],
+            int(record["attributes"]["ApproximateReceiveCount"]),
+            int(record["attributes"]["SentTimestamp"]) / 1000,
+        )
+        for record in event["Records"]
+    ]
+
+
+def batch_failures(ids: Iterable[str]) -> dict[str, Any]:
+    """The event source deletes every message of the batch but these."""
+    return {"batchItemFailures": [{"itemIdentifier": id} for id in sorted(ids)]}
 
 
 class SqsQueue:

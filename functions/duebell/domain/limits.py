@@ -32,6 +32,16 @@ WOKEN_FOR_S = INDEX_LAG_S + 1  # so that one run serves the requests of a second
 LOOK_AHEAD_S = 130  # a schedule fires anywhere within its minute, so ticks can be 2 min apart
 QUEUE_HOLDS_S = 130  # how much of a channel's rate is let into its queue
 
+# These are for posting events to the clinic's URL.
+POST_LIMIT_S = 15  # for one post, from connecting to the end of the reply
+POST_BATCH = 5
+POST_TIMEOUT_S = POST_BATCH * POST_LIMIT_S + 15
+POSTERS = 2  # An event source takes no lower maximum.
+POST_MIN_WAIT_S, POST_MAX_WAIT_S = 5, 3600
+POST_FOR_S = 3 * 24 * 3600  # An event that fails at this age becomes a dead letter.
+# Retries alone never reach the queue's own redrive policy.
+POST_MAX_RECEIVES = 2 * POST_FOR_S // POST_MAX_WAIT_S
+
 # A DynamoDB partition takes 1,000 writes a second, so a fast channel spreads its hot keys.
 RATE_PER_SHARD = 625
 MAX_SHARDS = 8
@@ -67,6 +77,7 @@ FUNCTIONS = {  # by a function's job, or else its first word; `Config.size_of` a
     "hl7": FunctionSpec("intake.hl7", 1024, 29),
     "staff": FunctionSpec("staff.handle", VCPU_MB, 29),
     "publish": FunctionSpec("publisher.handle", 512, 60),
+    "post": FunctionSpec("poster.handle", 256, POST_TIMEOUT_S),
     # A JSON file is read whole, and a new account allows no more memory.
     "drop": FunctionSpec("intake.drop", 3008, 600),
 }

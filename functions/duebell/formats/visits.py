@@ -6,6 +6,7 @@ from typing import Any
 
 from duebell.config.model import Config, plain
 from duebell.config.visit_types import ANYTHING, best_entries
+from duebell.domain.schedule.source import Appointment
 from duebell.formats.records.models import asked_for
 
 
@@ -19,6 +20,18 @@ def visit_id(config: Config, record: Mapping[str, Any]) -> str:
     if missing := [name for name in config.import_.key if not parts[name]]:
         raise ValueError(f"cannot be made without its {missing[0]}, which [import] key names")
     return ":".join(str(part) for name, part in parts.items() if name in config.import_.key)
+
+
+def source_id(config: Config, visit: Appointment) -> str:
+    """The record system's own id for the visit, which is without what `visit_id` added to it."""
+    key, id = config.import_.key, visit.id
+    if "appointment" not in key:  # The record system gives none.
+        return id
+    if "start" in key:
+        id = re.sub(r":\d{8}T\d{4}$", "", id)
+    if "recipient" in key:
+        id = id.removesuffix(f":{visit.first_recipient or visit.recipient}")
+    return id
 
 
 def stores_type(config: Config) -> bool:

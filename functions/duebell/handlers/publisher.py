@@ -10,6 +10,7 @@ from duebell.aws.bus import changes_in, publish
 from duebell.aws.clients import QUICK
 from duebell.handlers.wiring import LambdaEvent, deps, logger, redact_errors
 from duebell.publishing.events import events_of
+from duebell.publishing.posting import enqueue
 
 if TYPE_CHECKING:
     from types_boto3_events import EventBridgeClient
@@ -19,7 +20,11 @@ if TYPE_CHECKING:
 def handle(event: LambdaEvent, context: LambdaContext) -> None:
     with redact_errors():
         config, events = deps().config, events_of(deps(), changes_in(event["Records"]))
-        publish(_client(), config.events.bus or "", config.name, events)
+        # The bus is first, or each retry for its sake would have the events posted again.
+        if config.events.bus:
+            publish(_client(), config.events.bus, config.name, events)
+        if queues := deps().event_queues:
+            enqueue(deps(), queues, events)
 
 
 @cache

@@ -21,7 +21,7 @@ from duebell.aws.secret import ManagedSecret, keyed_hash
 from duebell.aws.store import DynamoStore
 from duebell.config.model import BUNDLED_AS, Config
 from duebell.domain.channels import CHANNELS
-from duebell.ports import Dependencies, Queue
+from duebell.ports import Dependencies, EventQueues, Queue
 
 LambdaEvent = dict[str, Any]
 
@@ -43,6 +43,7 @@ def deps() -> Dependencies:
     store = DynamoStore(boto3.client("dynamodb", config=TABLE), os.environ["DUEBELL_TABLE"])
     hash_key = ManagedSecret(os.environ.get("DUEBELL_HASH_KEY", ""))  # fetched when first used
     pool = os.environ.get("DUEBELL_USER_POOL")
+    waiting, dead = (os.environ.get(f"DUEBELL_EVENT_{name}", "") for name in ("QUEUE", "DLQ"))
     return Dependencies(
         config,
         store,
@@ -54,6 +55,7 @@ def deps() -> Dependencies:
         secret=cache(ManagedSecret),
         hooks_url=os.environ.get("DUEBELL_HOOKS_URL", ""),
         accounts=CognitoAccounts(pool) if pool else None,
+        event_queues=EventQueues(SqsQueue(sqs, waiting), SqsQueue(sqs, dead)) if waiting else None,
     )
 
 

@@ -21,6 +21,7 @@ from duebell.operations import (
     day,
     drill,
     edits,
+    event_queues,
     imports,
     lookup,
     misses,
@@ -30,6 +31,7 @@ from duebell.operations import (
     repairs,
     replies,
     report,
+    responses,
     staff,
     status,
     unknowns,
@@ -41,8 +43,8 @@ from duebell.queries import with_edits
 # Importing a module registers its operations.
 _MODULES = (
     *(call_list, calls, channels, closures, conversations, day, drill, lookup, misses, opt_outs),
-    *(people, reminders, repairs, replies, report, staff, status, unknowns),
-    *(edits, imports, intake, snapshot_operations),
+    *(people, reminders, repairs, replies, report, responses, staff, status, unknowns),
+    *(edits, event_queues, imports, intake, snapshot_operations),
 )
 _MAX_CALLER_CHARACTERS = 2048
 

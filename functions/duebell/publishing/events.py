@@ -1,8 +1,8 @@
 """The events that a change to a stored record stands for.
 
 The table's stream hands over each change after it is written, and again until its events are on the
-bus. So no crash loses one, and no send waits for one. An event's id comes from what happened, and
-so is the same in each copy.
+bus and in the queue for the clinic's URL. So no crash loses one, and no send waits for one. An
+event's id comes from what happened, and so is the same in each copy.
 """
 
 import hashlib
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from duebell import table
+from duebell.config.model import Config
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock
 from duebell.domain.channels import CHANNELS
@@ -20,7 +21,9 @@ from duebell.domain.record import DAY_S, Record, utc
 from duebell.domain.reminders.notices import RECORD_SYSTEM
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.replies.reply import PatientReply
+from duebell.domain.schedule.responses import answer_in, order_of
 from duebell.domain.schedule.source import Appointment
+from duebell.formats.visits import source_id
 from duebell.intake.writing import is_restated
 from duebell.ports import Dependencies
 from duebell.queries import owned_by, survivors_of, with_edits
@@ -31,10 +34,19 @@ EventType = Literal[
     "confirmed",
     "wants-to-rebook",
     "answer-withdrawn",
+    "closed",
+    "cancelled",
+    "reinstated",
     "opted-out",
     "opted-in",
     "replied",
 ]
+SOURCE = "duebell"
+# These change what the record system should show for a visit.
+VISIT_UPDATES: tuple[EventType, ...] = (
+    *("confirmed", "wants-to-rebook", "answer-withdrawn"),
+    *("closed", "cancelled", "reinstated"),
+)
 # What the stack lets through from the stream: these kinds, and reminders in these states.
 WATCHED_KINDS = (Appointment, Consent, PatientReply, Recipient)
 UNSENT_STATES = (
@@ -59,6 +71,9 @@ class ClinicEvent:
     at: str
     references: dict[str, str]
 
+    def detail(self, deployment: str) -> dict[str, str]:
+        return {"id": self.id, "deployment": deployment, "at": self.at} | self.references
+
 
 def events_of(deps: Dependencies, changes: Sequence[Change]) -> list[ClinicEvent]:
     # Each night's export writes to every visit and patient, though few of them have changed.
@@ -69,7 +84,8 @@ def events_of(deps: Dependencies, changes: Sequence[Change]) -> list[ClinicEvent
             case Reminder() if not (new.is_answer or new.drill):
                 events += _of_reminder(old, new, at)
             case Appointment():
-                events += _of_response(old or Appointment(id=new.id), new, at)
+                events += _of_response(deps.config, old or Appointment(id=new.id), new, at)
+                events += _of_order(deps.config, old or Appointment(id=new.id), new, at)
             case Consent():
                 events += _of_address(deps, old or Consent(id=new.id), new, at)
             case Recipient():
@@ -119,7 +135,7 @@ def _not_reached(deps: Dependencies, changes: Sequence[Change]) -> Iterator[Clin
         is_listed = found.standing.needs_a_call and reason != "rebook"
         if is_listed and (visit.id in failed or _is_settled(found, now)):
             identity = visit.id, int(visit.start_at), visit.recipient, reason
-            yield _event("not-reached", identity, now, **_about(visit), reason=reason)
+            yield _event("not-reached", identity, now, **_about(deps.config, visit), reason=reason)
 
 
 def _harder_to_reach(deps: Dependencies, change: Change) -> list[str]:
@@ -170,26 +186,44 @@ def _is_settled(found: VisitStanding, now: float) -> bool:
     return not (standing.next or is_unwritten or awaits_receipt)
 
 
-def _about(visit: Appointment) -> dict[str, str]:
+def _about(config: Config, visit: Appointment) -> dict[str, str]:
     start = utc(visit.start_at) if visit.start_at else ""
-    return {"recipient": visit.recipient, "appointment": visit.id, "start": start}
+    about = {"recipient": visit.recipient, "appointment": visit.id, "start": start}
+    own_id = source_id(config, visit)
+    return about if own_id == visit.id else about | {"source_id": own_id}
 
 
-def _of_response(old: Appointment, new: Appointment, at: float) -> Iterator[ClinicEvent]:
+def _of_order(
+    config: Config, old: Appointment, new: Appointment, at: float
+) -> Iterator[ClinicEvent]:
+    """Staff have called the visit off, or put it back on."""
+    before, order = order_of(old), order_of(new)
+    if order and new.status == "booked" and not (before and before.kind == order.kind):
+        yield _event(order.kind, (new.id, old.etag), at, **_about(config, new))
+    # An order also ends when the record system moves the visit, which is no news to it.
+    is_undone = old.override and not new.override and old.statements == new.statements
+    if is_undone and new.state != "cancelled":
+        yield _event("reinstated", (new.id, old.etag), at, **_about(config, new))
+
+
+def _of_response(
+    config: Config, old: Appointment, new: Appointment, at: float
+) -> Iterator[ClinicEvent]:
     before, said = old.response, new.response
     is_undone = len(new.calls) < len(old.calls)
     if said and said.by == RECORD_SYSTEM:  # The clinic's systems need not hear their own news.
         return
     if said and not (before and before.at == said.at):
-        type: EventType = "confirmed" if said.answer == "confirmed" else "wants-to-rebook"
+        type = answer_in(said).kind
         when = at if said == old.disowned or is_undone else said.at  # It is news again.
-        yield _event(type, (new.id, float(when)), when, **_about(new), by=said.by)
+        yield _event(type, (new.id, float(when)), when, **_about(config, new), by=said.by)
     elif before and not said:
         if before.by == RECORD_SYSTEM and new.reopened_at == old.reopened_at:
             return
         reason = WRONG_NUMBER if new.disowned else "moved"
         reason = "taken-back" if new.reopened_at > old.reopened_at or is_undone else reason
-        yield _event("answer-withdrawn", (new.id, old.etag), at, **_about(old), reason=reason)
+        about = _about(config, old)
+        yield _event("answer-withdrawn", (new.id, old.etag), at, **about, reason=reason)
 
 
 def _of_address(deps: Dependencies, old: Consent, new: Consent, at: float) -> Iterator[ClinicEvent]:

@@ -117,7 +117,7 @@ def standing_bill(config: Config) -> Bill:
 def alarm_count(config: Config) -> int:
     """Without a synth, which would need Node. A test holds this against the real stack."""
     count = _STACK_ALARMS + sum(map(bool, (config.import_.expect_every, config.hl7.max_silence_s)))
-    count += 2 * bool(config.events.bus)
+    count += 2 * config.events.is_on + 4 * bool(config.events.url)
     for channel in config.channels.values():
         count += _SANDBOX_ALARMS if channel.provider == "sandbox" else _CHANNEL_ALARMS
         count += any(each.vendor.reports_by for each in channel.providers)
@@ -138,7 +138,7 @@ def _live(config: Config, visits_a_day: int) -> _Day:
         vars(day.usage).update(vars(Usage()))
         day.happened.clear()
         day.billed_units.clear()
-        if config.events.bus:
+        if config.events.is_on:
             day.store.on_write = Stream(day).add
         if visits_a_day:
             day.take(export(config, visits_a_day, DAYS_AHEAD, moved_share=MOVED_SHARE))
@@ -181,11 +181,9 @@ def _lines(config: Config, day: _Day) -> dict[str, float]:
     lines["Lambda"] -= lines["Lambda/requests"]
     logs_days = min(_AGE_DAYS, config.retention.logs_days)
     lines["Logs"] += usage.log_bytes * logs_days * _LOGS_SHRINK_TO * _KEPT_LOG_BYTE
-    lines["SQS"] += _POLLING * len(config.channels)
-    secrets = 1 + len(
-        {*(each.secret for each in providers), config.staff.secret, *config.feed_secrets.values()}
-        - {None}
-    )
+    lines["SQS"] += _POLLING * (len(config.channels) + bool(config.events.url))
+    named = {config.staff.secret, config.events.secret, *config.feed_secrets.values()}
+    secrets = 1 + len(named.union(each.secret for each in providers) - {None})
     periods, stored_bytes = _DAYS * len(usage.key_periods), day.stored_bytes + day.indexed_bytes
     hours = {(channel, name, hour % _HOURS) for channel, name, hour in usage.metric_hours}
     return lines | {

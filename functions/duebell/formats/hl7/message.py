@@ -15,6 +15,7 @@ from duebell.formats.rows import FileError, check_line, check_rows
 from duebell.formats.text import lines_in
 
 NULL = '""'  # deletes a value, where an empty field says nothing
+OWN_APPLICATION = "DUEBELL"  # This is MSH-3 of the messages that duebell posts.
 PATH = re.compile(r"([A-Z][A-Z0-9]{2})-([1-9]\d?)(?:\.([1-9]\d?))?")
 
 _HEADER = re.compile(r"(MSH|FHS|BHS)([^\w\s])([^\w\s]{2,5}?)\2")

@@ -23,7 +23,7 @@ from duebell.formats.records.words import deceased_of
 
 # An identifier's parts, and the types that are a chart number. A licence or an SSN is none.
 _ID, _AUTHORITY, _TYPE = 1, 4, 5
-_CHART_TYPES = ("mr", "mrn", "pi", "pt", "")
+CHART_TYPES = ("mr", "mrn", "pi", "pt", "")
 
 
 def identifier_of(fields: Fields) -> Value | None:
@@ -34,7 +34,7 @@ def identifier_of(fields: Fields) -> Value | None:
     if wanted := plain(fields.config.hl7.patient_identifier or ""):
         ours = [each for each in given if wanted in (_of(each, _TYPE), _of(each, _AUTHORITY))]
         return _only(ours, "of the type or authority in [hl7] patient_identifier")
-    by_type = ([each for each in given if _of(each, _TYPE) == kind] for kind in _CHART_TYPES)
+    by_type = ([each for each in given if _of(each, _TYPE) == kind] for kind in CHART_TYPES)
     hint = "chart number; name its type or authority as patient_identifier under [hl7]"
     return _only(next(filter(None, by_type), []), f"that is a {hint}")
 

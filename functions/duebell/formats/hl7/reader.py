@@ -8,7 +8,7 @@ from typing import Any
 from duebell.config.model import Config, plain
 from duebell.config.validation import FieldError
 from duebell.formats.hl7.fields import PATHS, Fields, sent_at, start_of
-from duebell.formats.hl7.message import NULL, Message
+from duebell.formats.hl7.message import NULL, OWN_APPLICATION, Message
 from duebell.formats.hl7.patient import (
     contact_of,
     full_name,
@@ -55,7 +55,13 @@ def hl7_rows(messages: Iterable[Message], config: Config, now: float) -> Iterato
 
 
 def is_about_scheduling(message: Message) -> bool:
-    return _event_of(message).startswith("SIU^") and is_production(message)
+    return _event_of(message).startswith("SIU^") and is_production(message) and not _is_own(message)
+
+
+def _is_own(message: Message) -> bool:
+    """An engine may route duebell's own message back. That is not the record system's word."""
+    # MSH-3 alone is not enough, since an engine may put the name of its route there.
+    return message.text("MSH-3") == message.text("SCH-20") == OWN_APPLICATION
 
 
 def _event_of(message: Message) -> str:
@@ -71,6 +77,8 @@ def _rows(message: Message, config: Config, updated_at: str) -> Iterator[Row]:
     has_visit = any(segment[0] == "SCH" for segment in message.segments)
     if not is_production(message):
         yield Row(number, fault="is not marked as production: its MSH-11 must be P")
+    elif _is_own(message):
+        yield Row(number, is_skipped=True)
     elif event in (*_BOOKINGS, _CHANGE, *_ENDS):
         for part in _without_removed_resources(message).for_each_patient():
             yield _VisitReader(Fields(part, config), event).read(updated_at)

@@ -35,7 +35,7 @@ def register_holders(batch: Batch, mentions: Mapping[str, Iterable[Mention]]) ->
             kind = TRAITS[channel].address
             is_wanted = not (is_indexed or kind.is_token)
             # Events may have been turned on since this email was first seen.
-            is_due = value not in known or (config.events.bus and kind is MAILBOX)
+            is_due = value not in known or (config.events.is_on and kind is MAILBOX)
             if value and (config.confidential_plans or (is_wanted and is_due)):
                 holders.setdefault(address_key(deps, channel, value), {})[key] = None
     if holders:

@@ -1,0 +1,71 @@
+"""The list for a record system that takes only files."""
+
+import pytest
+from typer.testing import CliRunner
+
+from duebell.operations import responses
+from duebell_tools.cli.command import Cli, app
+from tests.support.office import HOUR, NEW_PHONE
+from tests.support.talk import text
+
+MORNING = "2027-03-01T09:00"
+
+
+def listed(office, since=MORNING, **more):
+    lines = office.call("responses", since=since, **more)["responses"]
+    return [(line["appointment"], line["response"], line["by"]) for line in lines]
+
+
+@pytest.fixture
+def run(office, monkeypatch):
+    monkeypatch.setattr(Cli, "call", office.dispatch)
+    return lambda *words: CliRunner().invoke(app, ["responses", "--since", MORNING, *words]).stdout
+
+
+def test_each_visit_has_its_latest_response(open_office):
+    office = open_office('[templates.closed]\nsms = "Closed"')
+    office.book("03-02 09:30")
+    office.book("03-02 09:45", id="b", recipient="q", phone=NEW_PHONE)
+    for day, id in enumerate(("closed", "cancelled", "by-api", "silent"), start=3):
+        office.book(f"03-0{day} 09:30", id=id, recipient=id, phone="")
+    office.book("03-08 09:30", id="by-record", recipient="r", phone="", status="Confirmed")
+    office.book("09-01 09:30", id="far", recipient="s", phone="")
+    text(office, "R")
+    text(office, "C")
+    text(office, "R", NEW_PHONE)
+    for id in ("closed", "far"):
+        office.call("called", appointment=id, outcome="confirmed")
+    office.call("close", location="east", day="2027-03-03", template="closed")
+    office.call("cancel", id="cancelled")
+    office.call("cancel", id="by-api", by_api=True)
+    assert listed(office) == [
+        ("a", "confirmed", "sms"),
+        ("b", "wants-to-rebook", "sms"),
+        ("closed", "closed", "staff"),
+        ("cancelled", "cancelled", "staff"),
+        ("far", "confirmed", "desk"),
+    ]
+    assert [id for id, _, _ in listed(office, days=2)] == ["a", "b", "closed"]
+
+
+def test_an_earlier_answer_is_left_out_and_so_is_one_about_an_old_time(office):
+    office.book("03-02 09:30")
+    office.wait(HOUR)
+    text(office, "C")
+    assert (len(listed(office, "2027-03-01T11:00")), listed(office, "2027-03-01T11:05")) == (1, [])
+    office.book("03-05 09:30")
+    assert listed(office) == []
+
+
+def test_the_csv_has_every_page_and_no_formula(office, run, monkeypatch):
+    monkeypatch.setattr(responses, "_PAGE_VISITS", 1)
+    assert run() == "Nothing to show.\n"
+    for id in ("-1", "a", "b"):
+        office.book("03-02 09:30", id=id, recipient="004211", location="west")
+    for id in ("-1", "b"):
+        office.call("cancel", id=id)
+    head, *rows = (line.split(",") for line in run("--csv").splitlines())
+    assert head == ["appointment", "recipient", "location", "start", "response", "at", "by"]
+    rest = ["004211", "west", "2027-03-02T09:30:00-07:00", "cancelled"]
+    assert [row[:5] for row in rows] == [["'-1", *rest], ["b", *rest]]
+    assert run().count("cancelled") == len(run("--json").splitlines()) == 2
