@@ -20,7 +20,7 @@ class Clinic(Cloud):
         channels = {"sms": channel, "email": channel}
         vendors = {
             name: FakeProvider(quota or Quota(rate=10_000), deduplicates=channel.idempotent)
-            for name in channels
+            for name in (*channels, "voice")
         }
         config = Config(**defaults | {"channels": channels} | (config or {}))
         super().__init__(

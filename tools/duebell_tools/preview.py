@@ -53,8 +53,8 @@ class PreviewLine:
     names: str  # of their patients, clinicians and types
 
     @property
-    def sms(self) -> str:
-        return self.content.text if self.content and self.segments and not self.blocked else ""
+    def words(self) -> str:
+        return self.content.text if self.content and not (self.blocked or self.goes_with) else ""
 
     def as_json(self) -> dict[str, object]:
         line = {"id": self.id, "recipient": self.recipient}

@@ -143,6 +143,7 @@ class Location:
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     steps: tuple[Step, ...]
+    on_booked: str | None = None  # This template tells of a new visit.
     # Templates, for a patient who was told something that is no longer true:
     on_moved: str | None = None
     on_cancelled: str | None = None
@@ -150,8 +151,21 @@ class Plan:
 
     @property
     def templates(self) -> set[str]:
-        named = (*(step.template for step in self.steps), self.on_moved, self.on_cancelled)
-        return set(filter(None, named))
+        return {*(step.template for step in self.steps), *self.on_change.values()}
+
+    @property
+    def on_change(self) -> dict[str, str]:
+        """The templates that are no step's, by their key."""
+        named = {key: getattr(self, key) for key in ("on_booked", "on_moved", "on_cancelled")}
+        return {key: template for key, template in named.items() if template is not None}
+
+    @cached_property
+    def steps_before(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if not step.after)
+
+    @cached_property
+    def follow_ups(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.steps if step.after)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -409,7 +423,7 @@ class Config:
     def step_templates(self) -> dict[str, frozenset[str]]:
         """By plan."""
         plans = self.plans.items()
-        return {name: frozenset(step.template for step in plan.steps) for name, plan in plans}
+        return {name: frozenset(s.template for s in plan.steps_before) for name, plan in plans}
 
     @cached_property
     def plan_templates(self) -> frozenset[str]:

@@ -17,7 +17,7 @@ from duebell.config.model import (
 from duebell.config.validation import FieldError
 from duebell.content.prompts import PROMPTS, lacking_prompts
 from duebell.content.templates import template_variables, variables_in
-from duebell.content.variables import BUILT_IN
+from duebell.content.variables import BUILT_IN, KEPT_AFTER_A_VISIT
 from duebell.domain.channels import MAILBOX, REPLY_CHANNEL, TRAITS, Channel
 from duebell.domain.limits import MAX_RATE, MAX_SENDERS, MAX_SESSION_S, MIN_IDLE_S
 from duebell.domain.patients import addresses
@@ -94,12 +94,12 @@ def _check_schedule(config: Config) -> Iterator[FieldError]:
         for n, step in enumerate(plan.steps):
             for key, cause in _check_step(config, step):
                 yield FieldError(f"plans.{name}.steps.{n}.{key}", cause)
-        for key, template in (("on_moved", plan.on_moved), ("on_cancelled", plan.on_cancelled)):
-            if template is not None and not config.correction_channels(plan, template):
+        for key, template in plan.on_change.items():
+            if not config.correction_channels(plan, template):
                 yield FieldError(
                     f"plans.{name}.{key}", f"there is no text under [templates.{template}]"
                 )
-            elif template is not None and not _TEMPLATE_NAME.fullmatch(template):
+            elif not _TEMPLATE_NAME.fullmatch(template):
                 yield FieldError(f"plans.{name}.{key}", "must be 1 to 128 of A-Z a-z 0-9 . _ : -")
     yield from _check_import(config)
     yield from _check_record_system(config)
@@ -271,7 +271,14 @@ def allowed(entry: str, country: str) -> str:
 
 
 def _check_step(config: Config, step: Step) -> Iterator[FieldError]:
-    yield from _fault_in("before", lambda _: step.lead, step.before)
+    if bool(step.before) == bool(step.after):
+        yield FieldError("before", 'is required, such as "2d"; or else after, but not both')
+    else:
+        yield from _fault_in("after" if step.after else "before", lambda _: step.lead, "")
+    if step.after:
+        yield from _check_follow_up(config, step)
+    elif step.when:
+        yield FieldError("when", "is only for a step with after")
     if step.at is not None and not re.fullmatch(r"([01]\d|2[0-3]):[0-5]\d", step.at, re.ASCII):
         yield FieldError(
             "at", 'must be a time of day on a 24-hour clock, such as "07:30" or "17:00"'
@@ -288,6 +295,16 @@ def _check_step(config: Config, step: Step) -> Iterator[FieldError]:
             yield FieldError(
                 "template", f"there is no {channel} text under [templates.{step.template}]"
             )
+
+
+def _check_follow_up(config: Config, step: Step) -> Iterator[FieldError]:
+    if not step.when:
+        yield FieldError("when", 'is required with after: "no-show" or "arrived"')
+    for key in ("unless",) * bool(step.unless) + ("catch_up",) * (not step.catch_up):
+        yield FieldError(key, "is only for a step with before")
+    if dropped := sorted(variables_in(config, step.template) - KEPT_AFTER_A_VISIT):
+        cause = f"{step.template} uses {dropped[0]}, but a visit's data is deleted when it begins"
+        yield FieldError("template", cause)
 
 
 def _fault_in(key: str, parse: Callable[[str], object], text: str) -> Iterator[FieldError]:

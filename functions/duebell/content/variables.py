@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, Location
 from duebell.content.templates import SAMPLE_LINKS
+from duebell.domain.patients.details import NAMES
 from duebell.domain.patients.names import split_name
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.source import Appointment, Source
@@ -21,6 +22,7 @@ PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
 TIMES = ("start", "start_date", "start_day", "start_time")
 ALWAYS_KNOWN = frozenset((*TIMES, *SAMPLE_LINKS, "visits"))
 BUILT_IN = {*ALWAYS_KNOWN, "location"}  # no column is read for these
+KEPT_AFTER_A_VISIT = {*BUILT_IN, *NAMES, "type", "clinician"}
 
 
 class Place(dict[str, str]):

@@ -26,12 +26,13 @@ def answer_about(
     """`reminders` are the patient's. A visit that is over has let go of those that never went."""
     visit, history, reach = found.visit, found.history, found.reach
     source, is_missed = table.primary_key(type(visit), visit.id), visit.status == "no-show"
-    unsent = (r for r in reminders if (r.source, r.quoted_at) == (source, visit.start_at))
-    own = ({each.id: each for each in unsent} if is_missed else {}) | history.reminders
+    unsent = [r for r in reminders if (r.source, r.quoted_at) == (source, visit.start_at)]
+    own = {r.id: r for r in unsent if is_missed and not r.is_follow_up} | history.reminders
     in_order = sorted((r for r in own.values() if r.reason != MERGED), key=lambda r: r.send_at)
     told = ToldLines(wording, now, history.person, reach, visit.zone, history)
     lines, line = list(map(told.line, in_order)), visit_line(wording, found, now)
     more = _why_never_told(found, lines) if is_missed else []
+    lines += (told.line(each) for each in unsent if each.is_follow_up)
     if (cause := reach.obstacles.get(REPLY_CHANNEL)) in OPT_OUTS and visit.start_at > now:
         more.append(wording.obstacle(Obstacle(REPLY_CHANNEL, cause)))
     answer = " ".join([line.answer, *(each for each in more if each not in line.answer)])

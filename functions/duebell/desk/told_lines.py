@@ -3,16 +3,21 @@
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
-from duebell.desk.wording import MESSAGES, Wording, wall_time
+from duebell.desk.wording import MESSAGES, PAST_CAUSES, Wording, wall_time
 from duebell.domain.channels import CHANNELS
 from duebell.domain.patients.addresses import masked
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import utc
-from duebell.domain.reminders.reminder import Reminder, State
-from duebell.domain.reminders.transitions import CONFIRMED
+from duebell.domain.reminders.reminder import CALL_LIMIT, Reminder, State
+from duebell.domain.reminders.transitions import CONFIRMED, REBOOKED
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.standing import OBSTACLES, Reach
 
+_FOLLOW_UP = "After the visit: "
+_WHY = {
+    REBOOKED: "They have another visit.",
+    CALL_LIMIT: PAST_CAUSES[CALL_LIMIT],
+}
 _ENDS = {
     State.CANCELLED: "was no longer needed",
     State.EXPIRED: "could not be sent in time",
@@ -54,7 +59,7 @@ class ToldLines:
         zone = ZoneInfo(quote.timezone) if quote and quote.timezone else self.zone
         words = [self.wording.sent(each, self.zone) for each in reminder.notices]
         said = self.wording.said(quote, self.zone) if quote else ""
-        if said and notice and notice.may_have_arrived:
+        if said and notice and notice.may_have_arrived and not reminder.is_follow_up:
             words.append(f"It said {said}.")
         if coming and reminder.state is not State.SENDING:
             words.append(self.wording.coming(coming, self.zone))
@@ -70,7 +75,8 @@ class ToldLines:
             at=utc(coming.at if coming else reminder.history[-1].at),
             state=reminder.state,
             reason=reminder.reason,
-            words=" ".join(words) or self._why_unsent(reminder),
+            words=_FOLLOW_UP * reminder.is_follow_up
+            + (" ".join(words) or self._why_unsent(reminder)),
         )
 
     def _is_spared(self, reminder: Reminder) -> bool:
@@ -83,7 +89,7 @@ class ToldLines:
             return "perhaps" if reminder.state is State.UNKNOWN else "no"
         if notice.is_rehearsal:
             return "no, only a rehearsal"
-        history = self.history
+        history = None if reminder.is_follow_up else self.history
         if history and history.went_astray(notice):
             return "no"
         if history and (history.untrue_facts(notice) or not history.went_to_them(notice)):
@@ -106,7 +112,7 @@ class ToldLines:
         end = "cannot go" if reminder.is_on_its_way else _ENDS.get(reminder.state, "was not sent")
         if reminder.reason == CONFIRMED or (reminder.is_on_its_way and self._is_spared(reminder)):
             return f"The reminder for {when} is not needed, since they confirmed."
-        why = self.wording.obstacle(obstacle) if obstacle else ""
+        why = self.wording.obstacle(obstacle) if obstacle else _WHY.get(reminder.reason, "")
         if reminder.is_on_its_way and not why:
             why = self.wording.hindrance(self.reach, reminder.template)
         return f"The {MESSAGES[channel]} for {when} {end}. {why}".strip()

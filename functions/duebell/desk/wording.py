@@ -70,7 +70,7 @@ _UNSENT = {
     "not-planned": "No reminder is planned.",
     "not-yet": "Not told yet.",
 }
-_PAST_CAUSES = {
+PAST_CAUSES = {
     "address-daily-limit": "Their address had already had its daily limit of messages.",
     CALL_LIMIT: "Their number had already had as many automated calls as it may.",
     UNWRITABLE: "Their message could not be written, because the visit lacked a detail.",
@@ -275,8 +275,8 @@ class Wording:
             yield f"The last {MESSAGES[latest.channel]} went to their old {old}."
         elif latest and latest not in standing.misleading:
             yield self.sent(latest, zone)
-        elif standing.past_cause in _PAST_CAUSES:
-            yield _PAST_CAUSES[standing.past_cause]
+        elif standing.past_cause in PAST_CAUSES:
+            yield PAST_CAUSES[standing.past_cause]
         elif not standing.obstacle:
             yield _UNSENT.get(standing.reason or "", "")
 

@@ -38,13 +38,18 @@ class SegmentCount(Record):
     sms_segments: int = 0
 
 
+NO_SITE = "-"  # This stands in for the site of a clinic that names none.
+
+
 @dataclass(frozen=True, kw_only=True)
 class FirstImport(Record):
-    """When the first visit at the site `id` was imported, with reminders switched on there."""
+    """When the schedule of the site `id` first came."""
 
     KIND = "first-import"
 
-    at: float
+    at: float = 0  # This is when its first visit was imported with reminders switched on there.
+    loading_until: float = 0  # The visits that arrived until then had been booked before.
+    most_rows: int = 0  # of any file that has had the site
 
 
 class Total(NamedTuple):

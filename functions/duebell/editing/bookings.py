@@ -56,7 +56,7 @@ class ComingWeek:
         """What these texts cost as steps of a plan, if no patient is spared one."""
         total_usd = 0.0
         for visit, person in self.sample:
-            for step in config.plan_named(visit.plan).steps:
+            for step in config.plan_named(visit.plan).steps_before:
                 channel = next(filter(person.address_on, step.channels), None)
                 if not channel:
                     continue

@@ -10,7 +10,6 @@ from duebell.config.model import Config
 from duebell.content.quotes import facts_in
 from duebell.content.sms import why_long
 from duebell.content.templates import TemplateError, needs_of, variables_of
-from duebell.domain.channels import TRAITS
 from duebell.domain.reminders.notices import DAY, TIME
 from duebell.editing.bookings import ComingWeek
 from duebell.editing.samples import Sample, TextKey, sample_of
@@ -40,7 +39,8 @@ class _Written(NamedTuple):
     template: str
     language: str
     locations: tuple[str, ...]
-    sms: str
+    channel: str
+    words: str
     names: str = ""
 
 
@@ -79,8 +79,7 @@ def _title(text: TextKey) -> str:
 
 def _advice(config: Config, sample: Sample) -> Iterator[str]:
     text, words = sample.text, sample.content.text
-    is_sms = TRAITS[text.channel].has_segments
-    written = _Written(text.template, text.language, (sample.location,), words * is_sms)
+    written = _Written(text.template, text.language, (sample.location,), text.channel, words)
     yield from text_warnings(config, [written]).get(toml_key(*text), ())
     if blank := re.search(r"\[[^]]*\]|<<[^>]*>>", words):
         yield f"patients will read {blank[0]} as it stands; only a variable is filled in"

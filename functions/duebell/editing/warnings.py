@@ -15,9 +15,13 @@ from phonenumbers import (
 
 from duebell.config.model import Config, Location, loose
 from duebell.content.templates import template_for
+from duebell.domain.channels import PHONE, TRAITS
 from duebell.domain.replies.reply_words import meaning_of
 
 _ADD_NAME = "add the clinic's name"
+_NAME_FIRST = 'begin with the clinic\'s name, as in "This is {{ location }}."'
+_ADD_PHONE = "add a phone number to call"
+_OPENING_CHARACTERS = 70
 _ADD_SITE = "add {{ location }}, since you have several sites"
 _SITE = re.compile(r"\{[{%][^}]*\blocation\b(?!\.(?!name\b|address\b))")
 
@@ -73,8 +77,10 @@ class WrittenMessage(Protocol):
         """Of its patients, clinicians and types of visit."""
 
     @property
-    def sms(self) -> str:
-        """Its words, if it goes as a text of its own."""
+    def channel(self) -> str: ...
+    @property
+    def words(self) -> str:
+        """It is empty if the message does not go, or goes as part of another."""
 
 
 def text_warnings(config: Config, lines: Iterable[WrittenMessage]) -> dict[str, list[str]]:
@@ -87,11 +93,16 @@ def text_warnings(config: Config, lines: Iterable[WrittenMessage]) -> dict[str, 
         if any(line.locations):
             sites.update(filter(None, line.locations))
             at_a_site.add(line.template)
-        if not (text := line.sms) or config.writes_its_own("sms"):
+        traits, text = TRAITS[line.channel], line.words
+        if not text or traits.address is not PHONE or config.writes_its_own(line.channel):
             continue
+        if traits.is_spoken:  # duebell itself says how to answer, and how to stop.
+            faults = {_NAME_FIRST: not _names_clinic(config, line, text[:_OPENING_CHARACTERS])}
+            faults[_ADD_PHONE] = faults_in(text)[_ADD_PHONE]
+        else:
+            faults = {_ADD_NAME: not _names_clinic(config, line, text), **faults_in(text)}
         advice = found[_key_of(config, line)]
-        advice[_ADD_NAME] = advice.get(_ADD_NAME) or not _names_clinic(config, line, text)
-        advice |= {fix: fault or advice.get(fix, False) for fix, fault in faults_in(text).items()}
+        advice |= {fix: fault or advice.get(fix, False) for fix, fault in faults.items()}
     for key in _texts_without_site(config, at_a_site) if len(sites) > 1 else ():
         found[key][_ADD_SITE] = True
     needed = {key: list(filter(advice.get, advice)) for key, advice in sorted(found.items())}
@@ -124,7 +135,7 @@ def _texts_without_site(config: Config, used: set[str]) -> Iterator[str]:
 def _faults_in(config: Config, text: str) -> dict[str, bool]:
     """By the advice for each."""
     return {
-        "add a phone number to call": not has_phone(text, config.country),
+        _ADD_PHONE: not has_phone(text, config.country),
         'add a way to stop, such as "Reply STOP to opt out"': not _HOW_TO_STOP.search(text),
         "ask for R, since a reply of CANCEL or END opts out": bool(_ASKS_FOR_OPT_OUT.search(text)),
         "ask for R to rebook, since what it asks for now would confirm the visit": any(
@@ -140,10 +151,12 @@ def _confirms(word: str, confirm_words: tuple[str, ...]) -> bool:
 
 def _key_of(config: Config, line: WrittenMessage) -> str:
     """Where the text stands in duebell.toml."""
-    name = line.template
-    _, used = template_for(config, name, "sms", line.language)
-    language = next(key for key, each in config.templates[name].items() if each.get("sms") is used)
-    return toml_key(name, language, "sms")
+    name, channel = line.template, line.channel
+    _, used = template_for(config, name, channel, line.language)
+    language = next(
+        key for key, each in config.templates[name].items() if each.get(channel) is used
+    )
+    return toml_key(name, language, channel)
 
 
 def _names_clinic(config: Config, line: WrittenMessage, text: str) -> bool:

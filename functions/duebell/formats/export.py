@@ -103,6 +103,7 @@ class Export:
             maybe_ids=[id for row in rows for id in row.maybe_ids if id not in self._ids],
             emptied_ids=emptied if self.rows else self._emptied,
             rows={n: row.notes for n, row in enumerate(rows) if row.notes is not NO_NOTES},
+            file_rows=len(self.rows),
         )
         return Chunk(rows, notes)
 

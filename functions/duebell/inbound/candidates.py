@@ -178,7 +178,7 @@ def _texts_to(deps: Dependencies, person: Recipient, reply: PatientReply) -> Ite
 
 
 def _matters_until(text: Candidate) -> float:
-    return text.quote.start_at if text.quote else text.texted_at
+    return max(text.quote.start_at if text.quote else 0, text.texted_at)
 
 
 def _recent(texts: list[Candidate], now: float) -> list[Candidate]:
@@ -193,6 +193,11 @@ def _recent(texts: list[Candidate], now: float) -> list[Candidate]:
 def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate]) -> list[Candidate]:
     """Returns the texts that still ask for an answer, or all if the last may never have come."""
     current = [each for each in texts if _matters_until(each) > reply.at - _ANSWER_S]
+    # A text that cancels one visit and gives another asks only about the second.
+    with_one_on = {x.claim for x in current if x.quote and not x.quote.is_cancelled}
+    current = [
+        x for x in current if not (x.claim in with_one_on and x.quote and x.quote.is_cancelled)
+    ]
     subjects: dict[str, set[tuple[str, str]]] = defaultdict(set)
     for each in current:
         subjects[each.claim].add((each.recipient_key, each.visit))
@@ -212,8 +217,8 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
         quote, visit = text.quote, visits.get(text.visit)
         if not quote or quote.is_cancelled:  # as in "Did you take it?", or "Shall we rebook?"
             return text.texted_at > reply.at - _ANSWER_S or reply.meaning == "rebook"
-        if quote.start_at < reply.at:
-            return False
+        if quote.start_at < reply.at:  # Only a follow-up asks about a visit that is over.
+            return text.texted_at > quote.start_at
         if not (visit and may_answer(visit, quote, [text.recipient_key]) and visit.response):
             return True
         # A text that was confirmed before the last one came asks for no second confirmation.

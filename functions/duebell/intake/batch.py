@@ -47,7 +47,9 @@ class Batch:
     direct: bool = False  # one record, whose caller waits for the answer
     charts: dict[str, Recipient] = field(default_factory=dict)  # by key, whether merged or not
     readdressed: set[str] = field(default_factory=set)  # patients' keys
+    new_patients: set[str] = field(default_factory=set)  # Their keys were not stored before.
     planned_afresh: set[str] = field(default_factory=set)  # appointments' ids
+    loaded_sites: set[str] = field(default_factory=set)  # An earlier import brought their schedule.
     due_soon: set[str] = field(default_factory=set)  # channels
     expired: Counter[str] = field(default_factory=Counter)  # by channel
     warnings: dict[int, FieldError] = field(default_factory=dict)  # by index
@@ -75,7 +77,9 @@ class Batch:
 
     def replanner_for(self, source: Source) -> Replanner:
         zone = self.person_with(source.recipient_key).timezone if source.recipient_key else ""
-        return Replanner(self.deps.config, self.deps.runtime.now(), zone, self.catch_up)
+        is_loading = getattr(source, "location", "") not in self.loaded_sites
+        now, arrived_at = self.deps.runtime.now(), self.dating.span.arrived_at
+        return Replanner(self.deps.config, now, zone, self.catch_up, arrived_at, is_loading)
 
     def person_with(self, key: str) -> Recipient:
         if key not in self.charts:

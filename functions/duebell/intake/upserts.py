@@ -23,6 +23,7 @@ from duebell.formats.records.notes import FileNotes, Rejection, RowNotes
 from duebell.intake.batch import ERASED, Batch, Entry, RecordOutcome
 from duebell.intake.entries import Entries, read_entries
 from duebell.intake.external_ids import ExternalIds, RawRecord
+from duebell.intake.first_imports import note_import
 from duebell.intake.patients.merges import (
     id_before_merges,
     merge_charts,
@@ -33,7 +34,6 @@ from duebell.intake.patients.upserts import replan_for_new_address, said_in, sto
 from duebell.intake.reminders import ReminderInserts
 from duebell.intake.schedule.implied import coming_visits, emptied_entries, implied_entries
 from duebell.intake.schedule.upserts import SourceUpserts
-from duebell.reporting.visits import note_first_import
 from duebell.waking import wake_scheduler
 
 Rec = TypeVar("Rec", bound=InputRecord)
@@ -155,9 +155,10 @@ def _store_sources(
     named += implied_entries(batch, counting, entries.maybe_ids)
     named += emptied_entries(batch, notes.emptied_ids)
     upserts = SourceUpserts(batch, named) if named else None
-    if upserts and not all(source.etag for source in upserts.before.values()):
+    if upserts and not all(getattr(each, "plan", "") for each in upserts.before.values()):
         visits = (each.record for each in rows if each.record.kind == "appointment")
-        note_first_import(batch.deps, {getattr(each, "location", "") or "" for each in visits})
+        sites = {getattr(each, "location", "") or "" for each in visits}
+        note_import(batch, sites, notes.file_rows)
     _survey(batch, rows, upserts.before.values() if upserts else (), seen)
     return upserts.store() if upserts else {}
 

@@ -42,7 +42,7 @@ def note_erased_holder(deps: Dependencies, person: Recipient) -> None:
                 and notice.may_have_arrived
                 and (key := notice.address_key)
             ):
-                at = notice.quote.start_at if notice.quote else notice.at
+                at = max(notice.quote.start_at if notice.quote else 0, notice.at)
                 until[key] = max(until.get(key, 0), at)
     for phone_key, at in until.items():
         note_former_holder(deps, phone_key, person.id, at)

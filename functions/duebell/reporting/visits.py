@@ -1,7 +1,6 @@
 """Counts each visit once: as it stood when it began, and with whether its patient came."""
 
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, time
 
@@ -11,6 +10,7 @@ from duebell.config.model import seconds_in
 from duebell.domain.counts import (
     BEFORE_GO_LIVE,
     CLOSED_VISIT,
+    NO_SITE,
     VISIT,
     Count,
     FirstImport,
@@ -25,12 +25,10 @@ from duebell.domain.schedule.closures import Closure
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import ATTENDANCE, Appointment, clinician_words
 from duebell.domain.schedule.standing import Reach, Standing, standing_of
-from duebell.ports import Conflict, Dependencies, update
+from duebell.ports import Dependencies, update
 from duebell.queries import read_recipient, read_records
 from duebell.reporting.totals import count_keys, note_changed
 from duebell.table import keep_until
-
-_NO_SITE = "-"
 
 
 def count_id(deps: Dependencies, visit_id: str, start_at: float) -> str:
@@ -66,7 +64,9 @@ def count_visit(
         if _is_outlived_by_its_count(deps, visit, now):
             counts.pop(visit.start_at, None)
         else:
-            is_history = not reminders and _came_too_late(deps, visit)
+            is_history = all(each.is_follow_up for each in reminders) and _came_too_late(
+                deps, visit
+            )
             standing = _standing(deps, visit, reminders, now)
             counts[visit.start_at] = count_of(deps, visit, standing, is_history=is_history)
     for count in counts.values():
@@ -115,20 +115,10 @@ def _write(deps: Dependencies, new: Count) -> None:
     note_changed(deps.store, count, deps.runtime.now())
 
 
-def note_first_import(deps: Dependencies, sites: Iterable[str]) -> None:
-    keys = [
-        (FirstImport, site or _NO_SITE) for site in sorted(sites) if deps.config.is_live_at(site)
-    ]
-    known = deps.store.get_all(keys, consistent=False) if keys else {}
-    for _, id in (key for key in keys if key not in known):
-        with suppress(Conflict):
-            deps.store.put(FirstImport(id=id, at=deps.runtime.now()))
-
-
 def _came_too_late(deps: Dependencies, visit: Appointment) -> bool:
     """Whether its reminders fell due before its site's first import, and so to an older system."""
-    first = deps.store.get(FirstImport, visit.location or _NO_SITE)
-    steps = deps.config.plan_named(visit.plan).steps
+    first = deps.store.get(FirstImport, visit.location or NO_SITE)
+    steps = deps.config.plan_named(visit.plan).steps_before
     lead_s = max((seconds_in(step.before) for step in steps), default=0)
     return bool(first and visit.start_at - lead_s < first.at)
 

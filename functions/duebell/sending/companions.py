@@ -1,4 +1,4 @@
-"""Finds the reminders that go in one message with another: a day's visits, at one address."""
+"""Finds the reminders that go in one message with another: a family's day, or a rebooking."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,37 +13,61 @@ from duebell.domain.record import day_of
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.schedule.source import Appointment, PlannedReminder
+from duebell.intake.planning.rebookings import announce_rebookings, is_rebooking
 from duebell.ports import Dependencies
-from duebell.queries import holders_of, owned_by
+from duebell.queries import holders_of, owned_by, visits_of
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 from duebell.sending.eligibility import Eligible, check_eligibility
 
-MAX_COMPANIONS = 9
-
 
 def find_companions(deps: Dependencies, first: Eligible) -> list[Eligible] | Wait:
-    now, visit = deps.runtime.now(), first.source
+    visit = first.source
     planned = visit.planned_as(first.reminder.id) if visit else None
-    if not (planned and isinstance(visit, Appointment) and not is_confidential(deps.config, visit)):
+    if not (planned and isinstance(visit, Appointment)):
         return []
+    if found := _that_may_join(deps, first, _rest_of_rebooking(deps, first, visit, planned)):
+        return found
     is_one_text = "visits" in variables_for_message(deps.config, first)
-    if not (is_one_text or planned.purpose == "closed"):
+    if is_confidential(deps.config, visit) or not (is_one_text or planned.purpose == "closed"):
         return []
     others = (each for other in _same_day(deps, first, visit) for each in other.planned)
-    ids = [each.id for each in others if _step_of(each) == _step_of(planned)]
-    stored = deps.store.get_many(Reminder, [planned.id, *ids])
-    own = stored.pop(planned.id, None)
+    found = _that_may_join(deps, first, [x for x in others if _step_of(x) == _step_of(planned)])
+    # A closure without `visits` says each visit's text in turn, so its visits may differ.
+    if isinstance(found, list) and is_one_text:
+        found = _with_same_details(deps.config, first, found)
+    return found
+
+
+def _that_may_join(
+    deps: Dependencies, first: Eligible, others: list[PlannedReminder]
+) -> list[Eligible] | Wait:
+    now, ids = deps.runtime.now(), [first.reminder.id, *(each.id for each in others)]
+    stored = deps.store.get_many(Reminder, ids) if others else {}
+    own = stored.pop(first.reminder.id, None)
     reminders = sorted(stored.values(), key=lambda r: r.quoted_at)
     # Another sender has taken this one into its message, or may be about to.
     is_taken = own and own.claim != first.reminder.claim
     if is_taken or any(r.is_being_sent(now) for r in reminders):
         return Wait(now + SHORT_WAIT_S, "same-message")
     waiting = (each for each in reminders if transitions.may_join(each, now))
-    found = list(filter(None, (_at_same_address(deps, each, first) for each in waiting)))
-    # A closure without `visits` says each visit's text in turn, so its visits may differ.
-    if found and is_one_text:
-        found = _with_same_details(deps.config, first, found)
-    return found[:MAX_COMPANIONS]
+    return list(filter(None, (_at_same_address(deps, each, first) for each in waiting)))
+
+
+def _rest_of_rebooking(
+    deps: Dependencies, first: Eligible, visit: Appointment, planned: PlannedReminder
+) -> list[PlannedReminder]:
+    """The news of the patient's new visit, or of the one that was cancelled for it."""
+    if planned.purpose not in ("cancelled", "booked"):
+        return []
+    theirs = list(visits_of(deps, first.recipient))
+    if planned.purpose == "cancelled":
+        booked, _ = announce_rebookings(deps, theirs, [visit])
+        found = (each.correction("booked") for each in booked)
+    else:
+        found = (each.correction("cancelled") for each in theirs if is_rebooking(visit, each))
+    others = list(filter(None, found))
+    # A webhook is told of one template at a time.
+    return others if deps.config.channels[first.reminder.channel].needs_text else []
 
 
 def variables_for_message(config: Config, part: Eligible) -> set[str]:

@@ -1,5 +1,6 @@
 """Builds what a provider is handed for a reminder, and for any that go with it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,18 +8,22 @@ from functools import partial
 from duebell.config.model import Config
 from duebell.content.messages import as_sent, billed_units, render_for
 from duebell.content.quotes import quotes_of
+from duebell.content.templates import TemplateError, joined
 from duebell.content.variables import Subject
 from duebell.domain.channels import TRAITS
 from duebell.domain.patients.addresses import masked
 from duebell.domain.providers.provider import Content, OutboundMessage
 from duebell.domain.reminders.notices import Notice, Quote
 from duebell.domain.reminders.reminder import UNWRITABLE, Reminder, State
+from duebell.domain.schedule.source import Source
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Blocked, Stop
 from duebell.sending.calls.timing import check_call_time
 from duebell.sending.companions import find_companions
 from duebell.sending.eligibility import Eligible, check_eligibility, staff_text_of
 from duebell.sending.read_ahead import read_ahead, with_cached_reads
+
+_MAX_COMPANIONS = 9
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ def draft_message(deps: Dependencies, reminder: Reminder) -> Draft | Blocked:
         return wait
     if not isinstance(companions := find_companions(deps, first), list):
         return companions
+    del companions[_MAX_COMPANIONS:]
     while isinstance(draft := draft_of(deps, [first, *companions]), Stop) and companions:
         companions.pop()
     return draft
@@ -72,10 +78,30 @@ def render_message(
 ) -> Content | None:
     """Returns None if the template cannot be rendered, as when duebell.toml has changed."""
     reminder, person = parts[0].reminder, parts[0].recipient
-    subjects = [Subject(p.source, p.reminder.quoted_at, p.recipient) for p in parts if p.source]
-    return render_for(
-        config, reminder.template, reminder.channel, person, subjects, links, reminder.data
-    )
+    contents = []
+    for template, own in _by_template(parts).items():
+        subjects = [Subject(p.source, p.reminder.quoted_at, p.recipient) for p in own if p.source]
+        channel, data = reminder.channel, reminder.data
+        contents.append(render_for(config, template, channel, person, subjects, links, data))
+    if not contents[1:] or not all(contents):
+        return contents[0] if all(contents) else None
+    try:
+        whole = joined(written := list(filter(None, contents)), reminder.channel)
+    except TemplateError:  # It is too long.
+        return None
+    return as_sent(config, reminder.channel, replace(whole, subject=written[-1].subject))
+
+
+def _by_template(parts: Sequence[Eligible]) -> dict[str, list[Eligible]]:
+    """Only a rebooking has several. It says first what is off, and then what is on."""
+    found = defaultdict(list)
+    for part in parts:
+        found[part.reminder.template].append(part)
+    return dict(sorted(found.items(), key=lambda each: _is_on(each[1][0].source)))
+
+
+def _is_on(source: Source | None) -> bool:
+    return bool(source and source.state == "booked")
 
 
 def draft_of(deps: Dependencies, parts: list[Eligible]) -> Draft | Stop:
@@ -113,5 +139,9 @@ def _quotes(deps: Dependencies, parts: list[Eligible]) -> list[Quote | None]:
     first, now = parts[0].reminder, deps.runtime.now()
     if not first.is_about_a_visit:
         return [None]
-    subjects = [Subject(p.source, p.source.start_at, p.recipient) for p in parts if p.source]
-    return [*quotes_of(deps.config, first.template, first.channel, subjects, now)]
+    quotes: dict[str, Quote] = {}
+    for template, own in _by_template(parts).items():
+        subjects = [Subject(p.source, p.source.start_at, p.recipient) for p in own if p.source]
+        said = quotes_of(deps.config, template, first.channel, subjects, now)
+        quotes |= zip((each.reminder.id for each in own), said, strict=True)
+    return [quotes[each.reminder.id] for each in parts]

@@ -10,11 +10,11 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import DAY, TIME, Notice, Quote
 from duebell.domain.reminders.plans import MERGE_S
 from duebell.domain.reminders.reminder import Reminder, State
-from duebell.domain.reminders.transitions import CONFIRMED, MERGED
+from duebell.domain.reminders.transitions import CONFIRMED, MERGED, REBOOKED
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, PlannedReminder
 from duebell.ports import Dependencies
-from duebell.queries import owned_by
+from duebell.queries import owned_by, visits_of
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 
 _NEEDLESS = Stop(State.CANCELLED, MERGED)
@@ -32,6 +32,8 @@ class Overlap:
     now: float
 
     def check(self) -> Stop | Wait | None:
+        if self.planned.purpose == "follow-up":
+            return Stop(State.CANCELLED, REBOOKED) if self._has_rebooked() else None
         if self._next_step_is_near():
             return _NEEDLESS
         may_skip = self.planned.unless_confirmed and self.visit.response
@@ -84,12 +86,15 @@ class Overlap:
             return None
         if self._correction_is_due(history):
             return self._wait
-        was_just_told = any(
-            notice.channel == self.reminder.channel and self.now - notice.at < MERGE_S
+        just_told = [
+            notice.quote or Quote(0)
             for notice in _heard_notices(history, self.visit.corrections)
-        )
-        is_news = history.would_correct(self._says(step))
-        return _NEEDLESS if was_just_told and not is_news else None
+            if notice.channel == self.reminder.channel and self.now - notice.at < MERGE_S
+        ]
+        says = self._says(step)
+        unsaid = (says.stated & {DAY, TIME}).difference(*(each.stated for each in just_told))
+        is_news = history.would_correct(says) or (unsaid and self.visit.correction("booked"))
+        return _NEEDLESS if just_told and not is_news else None
 
     def _was_repeated(self, history: VisitHistory) -> bool:
         """The visit changed while this reminder's call was unsettled, and a copy went instead."""
@@ -115,6 +120,15 @@ class Overlap:
         subject = Subject(self.visit, self.visit.start_at, self.person)
         return quote_of(
             self.deps.config, planned.template, self.reminder.channel, subject, self.now
+        )
+
+    def _has_rebooked(self) -> bool:
+        """Any later visit counts, since nothing says which one takes a missed visit's place."""
+        return self.visit.status == "no-show" and any(
+            other.start_at > self.visit.start_at
+            and other.status in ("booked", "arrived")
+            and not (other.is_called_off or other.has_left_export)
+            for other in visits_of(self.deps, self.person)
         )
 
     def _is_booked_under_another_id(self) -> bool:

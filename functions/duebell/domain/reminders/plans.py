@@ -35,8 +35,10 @@ def parse_duration(text: str) -> tuple[int, int]:
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    before: str
-    at: str | None = None  # a time of day, on the day that `before` leads to
+    before: str = ""
+    after: str = ""  # A follow-up has this instead, and goes only `when` the visit ended so.
+    when: Literal["no-show", "arrived"] | None = None
+    at: str | None = None  # a time of day, on the day that `before` or `after` leads to
     channels: tuple[Channel, ...]  # each is tried if the one before it could not deliver
     template: str
     # If this is false, a late message would be wrong, so the front desk calls instead.
@@ -47,7 +49,8 @@ class Step:
     @property
     def lead(self) -> tuple[int, int]:
         """Calendar days, and elapsed seconds."""
-        return (0, 0) if self.at and self.before == "0d" else parse_duration(self.before)
+        duration = self.before or self.after
+        return (0, 0) if self.at and duration == "0d" else parse_duration(duration)
 
     @property
     def key(self) -> str:
@@ -59,18 +62,16 @@ class Step:
         """Whether none of the step's channels could make a phone ring."""
         return not any(TRAITS[each].has_quiet_hours for each in self.channels)
 
-    def time_before(self, start_at: float, zone: ZoneInfo) -> float:
+    def time_for(self, start_at: float, zone: ZoneInfo) -> float:
         """`2d` keeps the wall-clock time across a clock change; `48h` is elapsed time."""
         days, seconds = self.lead
-        at = (
-            (datetime.fromtimestamp(start_at, zone) - timedelta(days)).timestamp()
-            if days
-            else start_at
-        )
+        sign, start = 1 if self.after else -1, datetime.fromtimestamp(start_at, zone)
+        at = ((start + timedelta(sign * days)).timestamp() if days else start_at) + sign * seconds
         if not self.at:
-            return at - seconds
-        wall = datetime.combine(day_of(at - seconds, zone), time_of_day(self.at), zone)
-        return (wall if wall.timestamp() < start_at else wall - timedelta(1)).timestamp()
+            return at
+        wall = datetime.combine(day_of(at, zone), time_of_day(self.at), zone)
+        is_on_its_side = sign * (wall.timestamp() - start_at) > 0
+        return (wall if is_on_its_side else wall + timedelta(sign)).timestamp()
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,7 @@ class Timetable:
         return Timing(step, at, expires_at, is_late, merges_at)
 
     def _nominal_time(self, step: Step) -> float:
-        return step.time_before(self.start_at, self.zone)
+        return step.time_for(self.start_at, self.zone)
 
 
 _send_times = lru_cache(maxsize=4096)(Timetable._send_times)  # many visits share a time

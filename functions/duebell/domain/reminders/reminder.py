@@ -162,6 +162,10 @@ class Reminder(Maintained):
         return self.source.startswith("appointment/")
 
     @property
+    def is_follow_up(self) -> bool:
+        return self.is_about_a_visit and 0 < self.quoted_at < self.send_at
+
+    @property
     def is_answer(self) -> bool:
         return self.id.startswith(ANSWER_PREFIX) and not self.source
 

@@ -39,7 +39,9 @@ class VisitHistory:
         self._step_templates = step_templates
         self.visit, self.person, self._rehearsing = visit, person, rehearsing
         self.has_wrong_number = has_wrong_number
-        self.reminders = {each.id: each for each in reminders if self.is_theirs(each.recipient_key)}
+        # What went after a visit has told nobody to come to it.
+        theirs = (r for r in reminders if self.is_theirs(r.recipient_key) and not r.is_follow_up)
+        self.reminders = {each.id: each for each in theirs}
         self.calls = [call for call in visit.calls if self.is_theirs(call.recipient_key)]
         self._truth = visit.quote
 
@@ -183,6 +185,8 @@ class VisitHistory:
             return False
         corrects = self.would_correct(message)
         match correction.purpose:
+            case "booked":
+                return not any(map(self.went_to_them, self.told))
             case "closed":
                 return corrects or not any(map(self.went_to_them, self.heard))
             case "moved" if message.stated.isdisjoint(TIME_AND_SITE):  # as in "Please call us"

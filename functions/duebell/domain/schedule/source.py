@@ -27,8 +27,7 @@ ATTENDANCE = ("arrived", "no-show")
 DoubtReason = Literal["row-rejected", "no-patient", "left-export", "sources-disagree"]
 Answer = Literal["confirmed", "rebook"]
 CallOutcome = Literal["told", "confirmed", "left-message", "no-answer", "wrong-number"]
-# Anything but a step is a correction. `VisitHistory.is_owed` says whether the patient needs it.
-Purpose = Literal["step", "moved", "repeat", "cancelled", "closed"]
+Purpose = Literal["step", "follow-up", "booked", "moved", "repeat", "cancelled", "closed"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +44,11 @@ class PlannedReminder:
     ignores_quiet_hours: bool = False
     unless_confirmed: bool = False
     merges_at: float | None = None  # from then on, the next step is near enough to speak for both
+
+    @property
+    def is_correction(self) -> bool:
+        """Then it follows a change, and `VisitHistory.is_owed` says if the patient needs it."""
+        return self.purpose not in ("step", "follow-up")
 
 
 def clinician_words(name: str) -> list[str]:
@@ -211,6 +215,7 @@ class Appointment(Source):
     contacts: str = ""
     confidential_plan: str = ""  # If any record has given it one, it stays confidential.
     is_confirmed: bool = False  # The record system's status says so.
+    booked_at: float = 0  # This is when the import that first had it as booked arrived.
     booked_as: Quote | None = None  # This is its first time, site and plan, once one has changed.
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
     missed_steps: tuple[str, ...] = ()  # the templates of those that it was booked too late for
@@ -264,7 +269,10 @@ class Appointment(Source):
 
     @property
     def corrections(self) -> tuple[PlannedReminder, ...]:
-        return tuple(each for each in self.planned if each.purpose != "step")
+        return tuple(each for each in self.planned if each.is_correction)
+
+    def correction(self, purpose: Purpose) -> PlannedReminder | None:
+        return next((each for each in self.planned if each.purpose == purpose), None)
 
     @property
     def checksum(self) -> int:

@@ -275,8 +275,8 @@ def _must_know_it_is_off(
     visit = history.visit
     if visit.is_closed:
         return True
-    corrections = {each.purpose: history.reminders.get(each.id) for each in visit.corrections}
-    if (own := corrections.get("cancelled")) and own.reason == MERGED:  # booked under another id
+    own = (planned := visit.correction("cancelled")) and history.reminders.get(planned.id)
+    if own and own.reason == MERGED:  # It was booked again under another id.
         return False
     will_come = any(each.quote and each.quote.start_at > now for each in known.misleading)
     return will_come and (tells_cancellations if visit.is_called_off else visit.status == "no-show")

@@ -35,3 +35,4 @@ class FileNotes:
     maybe_ids: Sequence[str] = ()  # rows that could not be read may be about these
     emptied_ids: Sequence[str] = ()  # These slots have no patient now.
     rows: dict[int, RowNotes] = field(default_factory=dict)
+    file_rows: int = 0  # The whole file has this many.

@@ -98,6 +98,7 @@ def only_refusals(values: Mapping[str, str]) -> dict[str, str]:
 def store_patients(batch: Batch, said: Mapping[str, Sequence[Said]]) -> dict[str, RecordOutcome]:
     """Returns what came of each chart, by its key."""
     before = {key: batch.charts[key] for key in said}
+    batch.new_patients |= {key for key, chart in before.items() if not chart.etag}
     register_holders(batch, {key: _addresses_in(own) for key, own in said.items()})
     update_charts(batch, before, lambda key, chart: _with_said(batch, chart, said[key]))
     return {key: _outcome(before[key], batch.charts[key], said[key]) for key in said}

@@ -12,7 +12,7 @@ from duebell.queries import read_recipient
 def is_needed(
     deps: Dependencies, source: Source, planned: PlannedReminder, stored: dict[str, Reminder]
 ) -> bool:
-    if planned.purpose == "step" or not isinstance(source, Appointment):
+    if not planned.is_correction or not isinstance(source, Appointment):
         return True
     # A call that is under way may yet come to nothing. The sender will know.
     if any(each.state is State.SENDING for each in stored.values()):

@@ -22,6 +22,8 @@ S = TypeVar("S", bound=Source)
 SERIES_AHEAD_S = 2 * DAY_S  # planned this far ahead, and topped up when half of that is left
 _JUST_MISSED_S = 300  # a series that starts "now" is imported a little after
 _MAX_EARLIER = 60
+_FOLLOW_UP_LIFE_S = 2 * DAY_S  # A nightly export brings the outcome up to a day late.
+_NIGHT_S = 12 * 3600  # A follow-up is planned only if it could wait out quiet hours.
 _UNFINISHED_AFTER_S = 30  # then upkeep takes over from an import
 
 
@@ -72,7 +74,7 @@ def with_fresh_steps(
     config: Config, visit: Appointment, patients_zone: str, now: float, *, catch_up: bool
 ) -> Appointment:
     steps, timetable = (
-        config.plan_named(visit.plan).steps,
+        config.plan_named(visit.plan).steps_before,
         _timetable_of(config, visit, patients_zone),
     )
     timings = timetable.timings(steps, now, catch_up=catch_up)
@@ -87,7 +89,7 @@ def with_edited_steps(
     config: Config, visit: Appointment, patients_zone: str, now: float
 ) -> Appointment:
     """The same visit under another plan or zone. What has fallen due stays, and is not repeated."""
-    ids = _ids_of_steps(visit, config.plan_named(visit.plan).steps)
+    ids = _ids_of_steps(visit, config.plan_named(visit.plan).steps_before)
     own_ids = {key: visit.reminder_id(visit.start_at, key) for key in ids}
     aliases = visit.aliases | {own_ids[key]: id for key, id in ids.items()}
     visit = replace(visit, aliases={own: id for own, id in aliases.items() if own != id})
@@ -111,7 +113,7 @@ def _ids_of_steps(visit: Appointment, steps: Sequence[Step]) -> dict[str, str]:
     for step in sorted(steps, key=lambda step: usual[step.key] not in free):
         if step.key in ids:
             continue
-        at = step.time_before(visit.start_at, zone)
+        at = step.time_for(visit.start_at, zone)
         alike = [old for old in free.values() if old.template == step.template]
         nearest = min(alike, key=lambda old: abs(old.send_at - at), default=None)
         if old := free.get(usual[step.key], nearest):
@@ -126,6 +128,30 @@ def _ids_of_steps(visit: Appointment, steps: Sequence[Step]) -> dict[str, str]:
 def _step_id(visit: Appointment, step_key: str) -> str:
     id = visit.reminder_id(visit.start_at, step_key)
     return visit.aliases.get(id, id)
+
+
+def follow_ups_of(config: Config, visit: Appointment, earliest_at: float) -> list[PlannedReminder]:
+    """For a visit that has an outcome. An old visit has none, however late that was heard."""
+    planned: list[PlannedReminder] = []
+    for step in config.plan_named(visit.plan).follow_ups:
+        if step.when != visit.status:
+            continue
+        # The id leaves the time out, so that editing it sends nobody a second one.
+        number = sum(each.template == step.template for each in planned)
+        send_at = step.time_for(visit.start_at, visit.zone)
+        planned.append(
+            PlannedReminder(
+                id=visit.reminder_id(int(visit.start_at), step.when, step.template, number),
+                step=step.key,
+                purpose="follow-up",
+                channels=step.channels,
+                template=step.template,
+                send_at=max(send_at, earliest_at),
+                expires_at=min(max(send_at, earliest_at) + DAY_S, send_at + _FOLLOW_UP_LIFE_S),
+                ignores_quiet_hours=step.quiet_hours == "ignore",
+            )
+        )
+    return [each for each in planned if each.expires_at - each.send_at >= _NIGHT_S]
 
 
 def has_moved(old: Appointment, new: Appointment) -> bool:

@@ -153,9 +153,7 @@ def _pruned(visit: Appointment, stored: dict[str, Reminder]) -> Appointment:
     """Without the corrections that nobody needed, and the earlier reminders that never went."""
     return replace(
         visit,
-        planned=tuple(
-            each for each in visit.planned if each.purpose == "step" or each.id in stored
-        ),
+        planned=tuple(x for x in visit.planned if not x.is_correction or x.id in stored),
         earlier=tuple(
             id for id in sorted(stored) if stored[id].notices and not visit.planned_as(id)
         ),
@@ -191,7 +189,7 @@ def _reminder_for(
         import_lock=lock_to_await(deps, source, planned, now),
         quoted_at=source.start_at if is_visit else planned.send_at,
         keep_until=keep_until(
-            Reminder, config, source.start_at if is_visit else planned.expires_at
+            Reminder, config, max(source.start_at * is_visit, planned.expires_at)
         ),
     )
 
@@ -208,7 +206,7 @@ def _finished(config: Config, source: Source, now: float, told_until: float = 0)
     may_be_rebooked = is_visit and source.data != "{}"  # by a message that has no data
     if (source.status == "booked" or source.planned or may_be_rebooked) and source.start_at > now:
         return replace(source, next_check_at=source.start_at)
-    purge_at = keep_until(type(source), config, max(now, source.matters_until, told_until))
+    purge_at = keep_until(type(source), config, max(now, source.matters_until, told_until, last_at))
     may_go_on = not source.start_at if is_visit else source.status == "booked" and source.override
     source = source if may_go_on else source.without_data()
     return replace(source, next_check_at=None, purge_at=purge_at)

@@ -1,4 +1,4 @@
-"""Works out what follows from a change to a visit: new steps, and perhaps a correction.
+"""Works out what follows from a change to a visit: new steps, a correction, or a follow-up.
 
 A correction is only proposed here. Whether the patient needs it depends on what they were told,
 which `reconcile` reads before it writes one, and a sender reads again before it sends one.
@@ -14,6 +14,7 @@ from duebell.domain.schedule.source import Appointment, PlannedReminder, Purpose
 from duebell.intake.planning import planner
 
 _EARLIEST_S = DAY_S + 3600  # a step can go this much ahead of its time, in a message for several
+_RECENT_S = 3 * DAY_S  # For this long a booking is news, which covers a weekend.
 _CLOCKS_S = 600  # by then, another function may think that a visit has begun
 _GATHER_S = 10  # for the rest of a closure or an import, which may change what is to be said
 
@@ -24,6 +25,8 @@ class Replanner:
     now: float
     patients_zone: str = ""
     catch_up: bool = True
+    arrived_at: float = 0  # This is of the import, and is the same for all its records.
+    is_loading: bool = True  # The import brings an existing schedule, and not new bookings.
 
     def after_change(self, old: Source, new: Source) -> Source:
         """`new`, with the reminders that it should have now."""
@@ -37,7 +40,7 @@ class Replanner:
                 old.is_called_off and new.is_called_off and not self._has_closure_changed(old, new)
             )
             corrections = old.corrections if is_told_as_before else self._cancellation(new)
-            return planner.with_plan(new, corrections, self.now)
+            return planner.with_plan(new, (*corrections, *self._follow_ups(new)), self.now)
         if isinstance(new, Series) and new.state == "booked":
             return planner.restarted(new, self.now)
         return planner.with_plan(new, (), self.now)
@@ -59,6 +62,11 @@ class Replanner:
         is_same = (set(steps.steps), steps.aliases) == (set(visit.steps), visit.aliases)
         return visit if is_same else self._planned(visit, steps, visit.corrections)
 
+    def announced(self, visit: Appointment, template: str | None) -> Appointment:
+        """With a message that tells of the visit now, unless it has one."""
+        found = () if visit.correction("booked") else self._announcement(visit, template)
+        return planner.with_plan(visit, (*found, *visit.planned), self.now) if found else visit
+
     def _to_be_recounted(self, old: Appointment, new: Appointment) -> Appointment:
         """A no-show stays one if it is then rebooked under the same id, for a coming time."""
         is_on_again = (old.status, new.status) == ("no-show", "booked") and new.start_at > self.now
@@ -69,6 +77,8 @@ class Replanner:
 
     def _while_booked(self, old: Appointment, new: Appointment) -> Appointment:
         config, zone = self.config, self.patients_zone
+        if not old.plan:
+            return self._first_booked(replace(new, booked_at=self.arrived_at))
         if old.state != "booked" or planner.has_moved(old, new):
             steps = planner.with_fresh_steps(config, new, zone, self.now, catch_up=self.catch_up)
             return self._planned(new, steps, self._corrections(new, steps))
@@ -85,6 +95,29 @@ class Replanner:
         return self._planned(
             new, steps, old.corrections if is_same else self._corrections(new, steps)
         )
+
+    def _first_booked(self, visit: Appointment) -> Appointment:
+        config, now = self.config, self.now
+        steps = planner.with_fresh_steps(
+            config, visit, self.patients_zone, now, catch_up=self.catch_up
+        )
+        # An export's window moves each night, and then shows visits that were booked long ago.
+        is_news = self.catch_up and not self.is_loading and visit.updated_at > now - _RECENT_S
+        template = config.plan_named(visit.plan).on_booked if is_news else None
+        corrections = (*self._announcement(visit, template), *self._corrections(visit, steps))
+        return self._planned(visit, steps, corrections)
+
+    def _announcement(
+        self, visit: Appointment, template: str | None
+    ) -> tuple[PlannedReminder, ...]:
+        send_at, expires_at = self.now + _GATHER_S, min(visit.start_at, self.now + _RECENT_S)
+        found = self._correction(visit, "booked", template)
+        return tuple(replace(each, send_at=send_at, expires_at=expires_at) for each in found)
+
+    def _follow_ups(self, visit: Appointment) -> list[PlannedReminder]:
+        """Nobody has missed a visit that the clinic had called off, or is unsure of."""
+        is_wanted = self.catch_up and not (visit.override or visit.doubt)
+        return planner.follow_ups_of(self.config, visit, self.now + _GATHER_S) if is_wanted else []
 
     def _planned(
         self, visit: Appointment, steps: Appointment, corrections: tuple[PlannedReminder, ...]
@@ -104,7 +137,14 @@ class Replanner:
         """`on_moved`, and failing that a repeat of the latest step that has had its turn."""
         if visit.start_at <= self.now:
             return ()
-        moved = self._correction(visit, "moved", self.config.plan_named(visit.plan).on_moved)
+        plan, booked = self.config.plan_named(visit.plan), visit.correction("booked")
+        moved = self._correction(visit, "moved", plan.on_moved)
+        # A visit may change before its patient has heard of it at all.
+        if booked and booked.expires_at > self.now and booked.template in plan.templates:
+            again = self._announcement(visit, booked.template)
+            moved += tuple(
+                replace(x, expires_at=min(x.expires_at, booked.expires_at)) for x in again
+            )
         repeatable = sorted((s for s in steps.steps if s.catch_up), key=lambda step: step.send_at)
         passed = [step for step in repeatable if step.is_late or step.send_at <= self.now]
         # If the visit was under another plan at the time, it has no step for that turn.

@@ -56,10 +56,10 @@ class TemplateChecks:
             plan = config.plans[plan_named(source.plan, config)]
         except ValueError as fault:
             return Findings(FieldError("plan", str(fault)))
-        steps = [(step.template, channel) for step in plan.steps for channel in step.channels]
+        steps = [(step.template, c) for step in plan.steps_before for c in step.channels]
         corrections = [
             (name, channel)
-            for name in filter(None, (plan.on_moved, plan.on_cancelled))
+            for name in plan.on_change.values()
             for channel in config.correction_channels(plan, name)
         ]
         faults = self._faults(source, person, [*steps, *corrections])

@@ -44,6 +44,7 @@ from duebell.domain.reminders.transitions.states import (
     HISTORY_LIMIT,
     MERGED,
     NOT_CALLED,
+    REBOOKED,
 )
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "HISTORY_LIMIT",
     "MERGED",
     "NOT_CALLED",
+    "REBOOKED",
     "RetryRules",
     "admit",
     "apply_receipt",

@@ -14,6 +14,7 @@ HISTORY_LIMIT = 12  # the first event and the latest ones: a write is billed on 
 BY_OPERATOR = "cancelled"
 MERGED = "merged"  # Another message about the visit took the reminder's place, and that is final.
 CONFIRMED = "confirmed"  # The patient has confirmed, and the step is only for those who have not.
+REBOOKED = "rebooked"  # The patient who missed the visit has another.
 NOT_CALLED = "not-called"  # The reminder was claimed, and given back without a call.
 PROVIDER_DOWN = "provider-down"
 REPLY_HANDLED = "reply-handled"

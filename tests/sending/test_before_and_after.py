@@ -1,0 +1,224 @@
+"""A booking's own message, a rebooking under a new id, and what follows a visit."""
+
+import pytest
+
+from duebell.config_file.loading import ConfigError
+from duebell.domain.providers.provider import InboundText
+from tests.support.office import DAY, HOUR, PHONE, plan_with
+
+NEWS = """
+[templates.booked]
+sms = "booked {{ start_day }} {{ start_time }}"
+[templates.moved]
+sms = "now {{ start_day }} {{ start_time }}"
+[templates.cancelled]
+sms = "cancelled {{ start_day }}"
+[templates.missed]
+sms = "missed {{ start_day }}"
+[templates.thanks]
+sms = "thanks"
+[templates.room]
+sms = "room {{ room }}"
+"""
+CHANGES = 'on_moved = "moved"\non_cancelled = "cancelled"'
+ON_BOOKED = 'on_booked = "booked"'
+HEADER = "appointment,recipient,start,phone,status,updated_at\n"
+AFTERWARDS = """
+[plans.default]
+steps = [
+  { after = "2h", when = "no-show", channels = ["sms"], template = "missed" },
+  { after = "1d", at = "09:00", when = "arrived", channels = ["sms"], template = "thanks" },
+]
+"""
+
+
+def row(id, start, status="booked", updated_at="", recipient="p"):
+    return f"{id},{recipient},2027-{start},{PHONE},{status},{updated_at}\n"
+
+
+def said(office, after=120):
+    return [text.removeprefix(f"{PHONE} ") for text in office.texts(after)]
+
+
+@pytest.fixture
+def loaded(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more=ON_BOOKED))
+    office.send_file(HEADER + row("old", "04-01 09:00"))
+    return office
+
+
+def test_a_new_visit_is_announced_once_and_the_first_import_never(loaded):
+    for _ in range(2):
+        loaded.send_file(HEADER + row("old", "04-01 09:00") + row("new", "03-10 09:00"))
+        assert said(loaded) == ["booked Wed, Mar 10 9:00 AM"]
+    assert said(loaded, 8 * DAY)[1:] == ["03-10 09:00"]
+
+
+def test_a_whole_schedule_after_a_trial_file_is_a_first_import_too(loaded):
+    loaded.send_file(HEADER + "".join(row(n, "04-02 09:00", recipient=n) for n in range(600)))
+    assert said(loaded) == []
+
+
+def test_a_load_through_the_api_has_an_hour_and_the_first_file_is_silent_too(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more=ON_BOOKED))
+    for id in "abc":
+        office.book("04-01 09:00", id=id)
+    assert said(office, HOUR) == []
+    office.book("04-02 09:00", id="d")
+    office.send_file(HEADER + row("e", "04-05 09:00"))
+    assert said(office) == ["booked Fri, Apr 2 9:00 AM"]
+
+
+@pytest.mark.parametrize(("updated_at", "catch_up"), [("2027-01-05 09:00", True), ("", False)])
+def test_an_old_booking_is_no_news(loaded, updated_at, catch_up):
+    loaded.send_file(HEADER + row("new", "03-10 09:00", updated_at=updated_at), catch_up=catch_up)
+    assert said(loaded) == []
+
+
+def test_a_late_booking_gets_one_message(loaded):
+    loaded.send_file(HEADER + row("new", "03-02 09:00"))
+    assert said(loaded, 2 * HOUR) == ["booked Tue, Mar 2 9:00 AM"]
+
+
+def test_a_booking_that_moves_in_the_night_is_announced_as_it_stands(loaded):
+    loaded.wait(12 * HOUR)
+    loaded.book("03-10 09:00", location="")
+    loaded.book("03-11 14:00", location="")
+    assert said(loaded, 12 * HOUR) == ["booked Thu, Mar 11 2:00 PM"]
+
+
+@pytest.fixture
+def open_told(open_office):
+    def opened(more=CHANGES):
+        office = open_office(NEWS, plan=plan_with("2d", more=more))
+        office.send_receipts()
+        office.send_file(HEADER + row("a", "03-02 11:30") + row("far", "09-01 09:00"))
+        assert said(office) == ["03-02 11:30"]
+        return office
+
+    return opened
+
+
+CANCELLED, REBOOKED = row("a", "03-02 11:30", "cancelled"), row("b", "03-16 14:00")
+
+
+@pytest.mark.parametrize(
+    "files", [[CANCELLED + REBOOKED], [CANCELLED, REBOOKED], [REBOOKED, CANCELLED]]
+)
+@pytest.mark.parametrize(
+    ("more", "second"),
+    [
+        (CHANGES, "now Tue, Mar 16 2:00 PM"),
+        (f"{CHANGES}\n{ON_BOOKED}", "booked Tue, Mar 16 2:00 PM"),
+        ('on_cancelled = "cancelled"', "03-16 14:00"),
+    ],
+)
+def test_a_cancellation_and_its_rebooking_are_one_message(open_told, files, more, second):
+    office = open_told(more)
+    for rows in files:
+        office.send_file(HEADER + rows)
+    assert said(office, HOUR)[1:] == [f"cancelled Tue, Mar 2\n{second}"]
+    assert (office.calls(), office.calls(day="2027-03-16")) == ({}, {})
+    office.tell(InboundText("in-1", PHONE, "C"))
+    office.wait(2)
+    [reply] = office.call("replies")["replies"]
+    assert (office.shown("b")["response"], reply["open"]) == ("confirmed", False)
+
+
+def test_a_rebooking_that_comes_after_the_cancellation_went_is_told_at_once(open_told):
+    office = open_told()
+    office.send_file(HEADER + CANCELLED)
+    assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2"]
+    office.send_file(HEADER + REBOOKED)
+    assert said(office)[2:] == ["now Tue, Mar 16 2:00 PM"]
+
+
+def test_a_relatives_new_visit_is_no_rebooking(open_told):
+    office = open_told()
+    office.send_file(HEADER + CANCELLED + row("b", "03-16 14:00", recipient="q"))
+    assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2"]
+
+
+@pytest.fixture
+def over(open_office):
+    """It is noon, and the visit was at eleven."""
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.send_receipts()
+    office.book("03-01 11:00")
+    office.wait(2 * HOUR)
+    return office
+
+
+@pytest.mark.parametrize(
+    ("status", "due_in_h", "text"), [("no-show", 1, "missed Mon, Mar 1"), ("arrived", 21, "thanks")]
+)
+def test_a_follow_up_goes_at_its_time_and_once(over, status, due_in_h, text):
+    over.book("03-01 11:00", status=status)
+    assert said(over, due_in_h * HOUR - 600) == []
+    assert said(over, 600) == [text]
+    over.book("03-01 11:00", status=status, clinician="Another")
+    assert said(over, DAY) == [text]
+
+
+def test_a_follow_up_does_not_count_as_having_told_them(over):
+    over.book("03-01 11:00", status="no-show")
+    over.wait(2 * HOUR)
+    [visit] = over.call("told", appointment="a")["visits"]
+    assert "They were never told." in visit["answer"]
+    assert visit["history"][-1]["words"].startswith("After the visit: The text")
+
+
+@pytest.mark.parametrize(("late_h", "count"), [(14, 1), (40, 0), (300, 0)])
+def test_an_old_visit_has_none(over, late_h, count):
+    over.wait(late_h * HOUR)
+    over.book("03-01 11:00", status="no-show")
+    assert len(said(over, DAY)) == count
+
+
+@pytest.mark.parametrize(
+    ("change", "count"),
+    [
+        ({"id": "b", "start": "03-09 09:00"}, 0),
+        ({"id": "a", "start": "03-09 09:00"}, 0),
+        ({"id": "b", "start": "03-09 09:00", "status": "cancelled"}, 1),
+        ({"id": "b", "start": "03-09 09:00", "recipient": "q"}, 1),
+    ],
+)
+def test_a_no_show_who_has_rebooked_gets_none(over, change, count):
+    over.book("03-01 11:00", status="no-show")
+    over.book(**change)
+    assert len(said(over, 3 * HOUR)) == count
+
+
+def test_a_no_show_that_was_a_mistake_gets_the_other(over):
+    for status in ("no-show", "arrived"):
+        over.book("03-01 11:00", status=status)
+    assert said(over, DAY) == ["thanks"]
+
+
+def test_an_r_to_a_follow_up_is_left_to_the_desk(over):
+    over.book("03-01 11:00", status="no-show")
+    over.wait(20 * HOUR)
+    over.tell(InboundText("in-1", PHONE, "R"))
+    over.wait(2)
+    [reply] = over.call("replies")["replies"]
+    assert (reply["recipient"], reply["open"]) == ("p", True)
+
+
+@pytest.mark.parametrize(
+    ("keys", "fault"),
+    [
+        ('after = "2h", template = "missed"', "when: is required with after"),
+        (
+            'before = "2h", when = "arrived", template = "visit"',
+            "when: is only for a step with after",
+        ),
+        ('before = "1h", after = "2h", when = "arrived", template = "visit"', "but not both"),
+        ('template = "visit"', "before: is required"),
+        ('after = "soon", when = "arrived", template = "visit"', "after: must be a duration"),
+        ('after = "2h", when = "arrived", template = "room"', "room uses room, but"),
+    ],
+)
+def test_a_step_that_cannot_work_is_refused(open_office, keys, fault):
+    with pytest.raises(ConfigError, match=fault):
+        open_office(NEWS, plan=f'[plans.default]\nsteps = [{{ channels = ["sms"], {keys} }}]')
