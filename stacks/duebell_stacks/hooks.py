@@ -62,8 +62,8 @@ class Hooks(Construct):
     ) -> None:
         function = listener(self, shared, "hooks", scheduler)
         integration = HttpLambdaIntegration("Function", function)
-        for channel in channels:
-            self._open(hook_routes(channel.name, channel.settings), integration)
+        routes = (route for each in channels for route in hook_routes(each.name, each.settings))
+        self._open(dict.fromkeys(routes), integration)  # Texts and calls can share a vendor.
         for secret in dict.fromkeys(p.secret for p in _that_call_back(channels) if p.secret):
             function.allow_secret(secret)  # it signs the callbacks
         self.functions.append(function)

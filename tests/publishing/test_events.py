@@ -127,7 +127,8 @@ def test_an_opt_in_on_a_shared_phone_is_for_one_until_the_next_stop(office, stre
 
 def test_an_opt_out_by_staff_comes_once_for_each_channel(office, stream, told):
     office.call("opt-out", recipient="p")
-    assert sorted(about["channel"] for _, about in stream.said()) == ["email", "push", "sms"]
+    channels = sorted(about["channel"] for _, about in stream.said())
+    assert channels == ["email", "push", "sms", "voice"]
 
 
 @pytest.mark.parametrize(

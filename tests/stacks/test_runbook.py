@@ -6,7 +6,7 @@ RUNBOOK = (Path(__file__).parents[2] / "docs/runbook.md").read_text()
 
 def test_the_runbook_lists_exactly_the_alarms_there_are(everything):
     def generic(name):
-        return re.sub(r"-(email|sms|push)-", "-CHANNEL-", name)
+        return re.sub(r"-(email|sms|push|voice)-", "-CHANNEL-", name)
 
     alarms = everything.all("CloudWatch::Alarm").values()
     names = {generic(alarm["AlarmName"].removeprefix("duebell-test-")) for alarm in alarms}

@@ -9,7 +9,7 @@ class Waiver(NamedTuple):
     reason: str
 
 
-SENDERS = ("Email/Sender", "Sms/Sender", "Push/Sender")
+SENDERS = ("Email/Sender", "Sms/Sender", "Push/Sender", "Voice/Sender")
 TICKS = ("Ticks/Scheduler", "Ticks/Redrive", "Ticks/Upkeep", "Drop/Function")
 ANSWERING = (
     *("Operations/Read", "Operations/Desk", "Operations/DeskAct", "Operations/Act"),
