@@ -38,7 +38,7 @@ def completed(sample):
 @pytest.mark.parametrize("sample", [s for _, s in SAMPLES], ids=[name for name, _ in SAMPLES])
 def test_a_config_sample_is_accepted(tmp_path, sample):
     (tmp_path / "duebell.toml").write_text(completed(sample))
-    assert len(load_config(tmp_path / "duebell.toml").channels) == 3
+    assert load_config(tmp_path / "duebell.toml").channels.keys() >= {"email", "sms", "push"}
 
 
 def test_the_sample_records_are_taken():

@@ -35,7 +35,6 @@ UNDELIVERED_SHARE = 0.25  # over an hour, so that a few dead numbers are outweig
 PUBLISH_LATE_S = 15 * 60
 POST_LATE_S = 3600
 _NOT_FOR_A_SANDBOX = ("account", "provider-down", "throttled")  # it refuses only in a drill
-_ONLY_FOR_TEXTS = ("unread-replies", "carrier-cap")
 _AT_LEAST = ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD
 _BY_KIND = {
     "count": (_AT_LEAST, TreatMissingData.NOT_BREACHING),
@@ -61,7 +60,7 @@ class Alarms(Construct):
         for key, rule in CHANNEL_ALARMS.items():
             if settings.provider == "sandbox" and key in _NOT_FOR_A_SANDBOX:
                 continue
-            if key in _ONLY_FOR_TEXTS and not TRAITS[name].has_replies:
+            if key == "unread-replies" and not TRAITS[name].has_replies:
                 continue
             if key == "carrier-cap" and not settings.reports_carrier_caps:
                 continue

@@ -16,7 +16,6 @@ from duebell.api.endpoints import OPENAPI_PATH
 from duebell.api.hooks import hook_routes
 from duebell.config.model import Config, Vpc
 from duebell.config_file.loading import ConfigError, load_config
-from duebell.domain.channels import REPLY_CHANNEL
 from duebell_stacks import alarm_texts
 from duebell_stacks.alarms import Alarms
 from duebell_stacks.api import Api
@@ -137,10 +136,9 @@ class Duebell(Construct):
             )
 
         self.fetch_replies: FetchReplies | None = None
-        texts = next((each for each in self.channels if each.name == REPLY_CHANNEL), None)
-        if texts and texts.settings.lists_replies:
+        for channel in (each for each in self.channels if each.settings.lists_replies):
             self.fetch_replies = FetchReplies(
-                self, "FetchReplies", shared=shared, channel=texts, ticks=self.ticks
+                self, "FetchReplies", shared=shared, channel=channel, ticks=self.ticks
             )
 
         self.publisher: Publisher | None = None

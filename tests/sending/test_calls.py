@@ -13,6 +13,7 @@ from duebell.domain.providers.provider import (
     Receipt,
     SendResult,
 )
+from duebell.formats.rows import FileError
 from duebell.sending.calls.dialogue import take_turn
 from tests.support.builders import THROTTLED
 from tests.support.office import DAY, HOUR, PHONE, plan_with
@@ -289,3 +290,46 @@ def test_no_call_starts_just_before_the_visit(open_office):
     office = open_office(VOICE, plan=plan(channels='["voice", "email"]'))
     office.book("03-01 10:04", email="p@example.com")
     assert office.texts(60) == ["p@example.com email Mon, Mar 1"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "is_called"),
+    [
+        ("Text OK", "no", False),
+        ("Text OK,OK to Call", "no,yes", True),
+        ("Text OK,Reminder Type", "no,Phone Call", True),
+        ("Text OK,Do Not Contact", "no,no", False),
+        ("Do Not Contact,OK to Call", "yes,yes", False),
+        ("Do Not Contact,Reminder Type", "yes,call", False),
+        ("Do Not Call", "Y", False),
+        ("Do Not Call", "N", True),
+        ("Reminder Type", "text", False),
+        ("Reminder Type", "no calls", False),
+        ("Reminder Type", "mail", False),
+        ("Reminder Type", "", True),
+    ],
+)
+def test_the_record_system_says_who_may_be_called(open_office, columns, cells, is_called):
+    office = open_office(VOICE, plan=plan())
+    office.send_file(
+        f"appointment,recipient,start,phone,{columns}\na,p,2027-03-03 09:00,{PHONE},{cells}"
+    )
+    assert len(calls(office, 90)) == is_called
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "field"),
+    [
+        ("Automated Call Opt-Out", "Y", "voice_opt_out"),
+        ("HIPAA Voice Consent", "N", "voice_consent"),
+        ("Alerts", "DO NOT CALL", "voice_opt_out"),
+    ],
+)
+def test_an_unread_column_about_calls_matters_only_with_calls(open_office, column, cell, field):
+    file = f"appointment,recipient,start,phone,{column}\na,p,2027-03-03 09:00,{PHONE},{cell}"
+    assert open_office().send_file(file).counts == {"created": 1}
+    with pytest.raises(FileError, match=f'write {field} = "{column}"'):
+        open_office(VOICE, plan=plan()).send_file(file)
+    office = open_office(VOICE + f'[import.columns]\n{field} = "{column}"', plan=plan())
+    office.send_file(file)
+    assert (calls(office, 90), listed(office)) == ([], {"a": "opted-out"})

@@ -21,7 +21,9 @@ EVERYTHING = Config(
         "email": ChannelConfig(provider="ses", from_="reminders@example.com"),
         "sms": ChannelConfig(provider="twilio", secret="duebell/twilio", from_="+12025550100"),
         "push": ChannelConfig(provider="fcm", secret="duebell/fcm"),
-        "voice": ChannelConfig(provider="twilio", secret="duebell/twilio", from_="+12025550100"),
+        "voice": ChannelConfig(
+            provider="twilio-voice", secret="duebell/twilio", from_="+12025550100"
+        ),
     },
     fhir=FhirConfig(secret="duebell/fhir"),
     hl7=Hl7Config(secret="duebell/hl7"),

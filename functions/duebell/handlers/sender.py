@@ -6,9 +6,10 @@ from typing import cast
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from duebell.aws.queue import batch_failures, deliveries_in
 from duebell.domain.channels import Channel
 from duebell.handlers.wiring import LambdaEvent, deps, ends_at, logger
-from duebell.ports import Provider, QueueDelivery
+from duebell.ports import Provider
 from duebell.providers.adapter import connect
 from duebell.sending.batch import Sender
 
@@ -16,17 +17,8 @@ from duebell.sending.batch import Sender
 @logger.inject_lambda_context
 def handle(event: LambdaEvent, context: LambdaContext) -> LambdaEvent:
     channel = cast(Channel, os.environ["DUEBELL_CHANNEL"])
-    deliveries = [
-        QueueDelivery(
-            record["messageId"],
-            record["receiptHandle"],
-            record["body"],
-            int(record["attributes"]["ApproximateReceiveCount"]),
-        )
-        for record in event["Records"]
-    ]
-    unfinished = Sender(deps(), channel, _providers(channel), ends_at(context)).handle(deliveries)
-    return {"batchItemFailures": [{"itemIdentifier": id} for id in sorted(unfinished)]}
+    sender = Sender(deps(), channel, _providers(channel), ends_at(context))
+    return batch_failures(sender.handle(deliveries_in(event)))
 
 
 @cache

@@ -14,7 +14,7 @@ from duebell import table
 from duebell.config.model import Config
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.domain.bookkeeping import ADMISSION_LOCK, Lock
-from duebell.domain.channels import CHANNELS
+from duebell.domain.channels import CALL_CHANNEL, CHANNELS, TRAITS
 from duebell.domain.patients.consent import OPT_OUTS, WRONG_NUMBER, Block, Consent
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, Record, utc
@@ -156,12 +156,13 @@ def _is_stricter(old: Consent, new: Consent) -> bool:
     has_new_block = set(new.blocks) - set(old.blocks) or (
         new.blocks and old.exempt and not new.exempt
     )
-    return bool(has_new_block) or (new.is_held and not old.is_held)
+    has_no_more_calls = new.no_calls and not old.no_calls
+    return bool(has_new_block or has_no_more_calls) or (new.is_held and not old.is_held)
 
 
 def _open_channels(person: Recipient) -> set[str]:
-    channels = person.addresses.keys() | person.guardian.keys()
-    return {channel for channel in channels if not person.refuses(channel)}
+    known = person.addresses.keys() | person.guardian.keys()
+    return {c for c in CHANNELS if TRAITS[c].address.channel in known and not person.refuses(c)}
 
 
 def _holders_of(deps: Dependencies, address: Consent) -> list[Recipient]:
@@ -228,9 +229,13 @@ def _of_response(
 
 def _of_address(deps: Dependencies, old: Consent, new: Consent, at: float) -> Iterator[ClinicEvent]:
     """One for each patient who has the address."""
-    if (old.blocks, old.exempt) == (new.blocks, new.exempt):
+    if (old.blocks, old.exempt, old.no_calls) == (new.blocks, new.exempt, new.no_calls):
         return
     for person in _holders_of(deps, new):
+        if new.id in person.address_keys and (no_calls := new.no_calls) and not old.no_calls:
+            yield _consent_event("opted-out", person, CALL_CHANNEL, no_calls, no_calls.at or at)
+        elif old.no_calls and not (new.no_calls or person.refuses(CALL_CHANNEL)):
+            yield _consent_event("opted-in", person, CALL_CHANNEL, old.no_calls, at)
         before, after = (_first_opt_out(each.for_person(person)) for each in (old, new))
         for channel in person.channels_at(new.id) if bool(before) != bool(after) else ():
             if after:

@@ -38,7 +38,7 @@ def schedule(
     cli: Cli,
     id: Annotated[str, typer.Option(help="Yours to choose; also the idempotency key.")],
     recipient: Annotated[str, typer.Option(help="A reference, not an address.")],
-    channel: Annotated[str, typer.Option(help="email, sms or push.")],
+    channel: Annotated[str, typer.Option(help="email, sms, push or voice.")],
     template: Annotated[str, typer.Option()],
     at: Annotated[str | None, typer.Option(help=f"Default: now. {_TIME}")] = None,
     expires: Annotated[str | None, typer.Option(help="Default: six hours later.")] = None,

@@ -230,7 +230,9 @@ class ColumnGuesser:
         ignored = frozenset(
             n for n, title in enumerate(self._titles) if title in self._draft.ignored
         )
-        unread = UnreadColumns(replace(self._sample.header, fields=self._found, ignored=ignored))
+        unread = UnreadColumns(
+            replace(self._sample.header, fields=self._found, ignored=ignored), self._sample.config
+        )
         stops = dict(chain(*map(unread.stops_in, self._sample.rows)))
         for index, name in stops.items():
             is_flag = self._sample.share(index, lambda text: opt_out_of(text) in (True, False)) == 1

@@ -44,7 +44,7 @@ def is_reference(text: str) -> bool:
 
 class Sample:
     def __init__(self, table: Table, config: Config, now: float) -> None:
-        self.header, self._config = table.header, config
+        self.header, self.config = table.header, config
         self._dates, self._birth_dates = Dates(config), BirthDates(config, now)
         self.titles = [cell.strip() for cell in table.header.cells]
         self.usual = candidates([name_key(title) for title in self.titles], config)
@@ -104,4 +104,4 @@ class Sample:
     def _patients(self, found: dict[str, list[int]]) -> Patients:
         personal = {k: n for k, n in personal_in(self.usual).items() if [n] != found["recipient"]}
         header = replace(self.header, kind="appointment", fields=found, personal=personal)
-        return Patients(header, self.rows, self._birth_dates, self._config)
+        return Patients(header, self.rows, self._birth_dates, self.config)

@@ -8,7 +8,7 @@ from duebell import table
 from duebell.api.hooks import hook_routes
 from duebell.config.model import Config
 from duebell.domain.alarms import PERIOD_S
-from duebell.domain.channels import REPLY_CHANNEL, Channel
+from duebell.domain.channels import Channel
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
@@ -121,8 +121,8 @@ def alarm_count(config: Config) -> int:
     for channel in config.channels.values():
         count += _SANDBOX_ALARMS if channel.provider == "sandbox" else _CHANNEL_ALARMS
         count += any(each.vendor.reports_by for each in channel.providers)
-    if texts := config.channels.get(REPLY_CHANNEL):  # The first is for unread replies.
-        count += 1 + texts.reports_carrier_caps + texts.lists_replies
+        count += channel.reports_carrier_caps + channel.lists_replies
+    count += "sms" in config.channels  # for unread replies
     has_hooks = config.feed_secrets or any(hook_routes(*each) for each in config.channels.items())
     has_events = any(p.vendor.aws_service for c in config.channels.values() for p in c.providers)
     return count + 2 * bool(has_hooks) + 2 * has_events

@@ -41,6 +41,7 @@ def from_format_3(kind: type[Record], fields: Fields) -> Fields:
         fields |= _source(kind, fields)
     if kind is Recipient:
         fields["statements"] = _patient_statements(fields)
+        fields |= _opted_out_of_calls_too(fields)
     if kind is Snapshots:  # They cannot speak of visits that they did not restate.
         coverages = fields.get("coverages", ())
         fields["coverages"] = [
@@ -56,6 +57,15 @@ def with_earlier_reminders(visit: Fields, reminders_of: RemindersOf) -> Fields:
     source, planned = f"appointment/{visit['id']}", {p["id"] for p in visit.get("planned", ())}
     own = (each.id for each in reminders_of(visit["recipient_key"]) if each.source == source)
     return visit | {"earlier": sorted({*visit.get("earlier", ()), *own} - planned)}
+
+
+def _opted_out_of_calls_too(old: Fields) -> Fields:
+    """An opt-out from everything listed the three channels that there were."""
+    channels, dates = old.get("opted_out", ()), old.get("opted_out_at", {})
+    if set(channels) != {"email", "push", "sms"}:
+        return {}
+    dates = dates | {"voice": dates["sms"]} if "sms" in dates else dates
+    return {"opted_out": [*channels, "voice"], "opted_out_at": dates}
 
 
 def _pacer(old: Fields) -> Fields:

@@ -26,6 +26,7 @@ PATHS: dict[str, tuple[str, ...]] = {
     "deceased": ("PID-30", "PID-29"),
     "sms_consent": (),
     "email_consent": (),
+    "voice_consent": (),
     "guardian_phone": (),
     "guardian_email": (),
     "birth_date": ("PID-7",),

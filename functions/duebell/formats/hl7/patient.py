@@ -17,8 +17,9 @@ from duebell.formats.hl7.phones import (
     WORK,
     kinds_of,
     number_of,
+    refuses_calls,
 )
-from duebell.formats.records.models import GUARDIAN_FIELDS
+from duebell.formats.records.models import CONSENTS, GUARDIAN_FIELDS
 from duebell.formats.records.words import deceased_of
 
 # An identifier's parts, and the types that are a chart number. A licence or an SSN is none.
@@ -55,9 +56,10 @@ def contact_of(fields: Fields) -> dict[str, object]:
         "email": _unless_deleted(fields, "email", _emails(fields, "email")),
         "language": _unless_deleted(fields, "language", _language(fields)),
         "deceased": _death(fields),
-        "sms_consent": fields.text("sms_consent"),
-        "email_consent": fields.text("email_consent"),
+        **{name: fields.text(name) for name in CONSENTS.values()},
     }
+    if any(refuses_calls(point) for _, point in fields.everywhere("phone")):
+        details["voice_consent"] = "no"
     details |= _guardian(fields)
     names = [name for name in fields.values("name") if name.part(1) != NULL]
     if name := min(names, key=lambda n: (not n.part(2), n.part(7) != "L"), default=None):

@@ -28,6 +28,7 @@ _NO_TEXTS = re.compile(
     r"(?i)\b(no|not|don.?t) "
     r"(te?xt|sms|(\w+(,? or |, ?|/))+(te?xt|sms)(?!s? (only|ok|instead|preferred)\W*$))"
 )
+_NO_CALLS = re.compile(r"(?i)\b(no|not|don.?t) (\w+(,? or |, ?|/))*(call|phone|ring)")
 _NUMBER = re.compile(r"[+(]{0,2}\d(?:[\d ().-]{0,30}\d)?")
 
 
@@ -40,6 +41,10 @@ def kinds_of(point: Value) -> set[str]:
         return coded | {REFUSED}
     # A code is surer than a remark about the kind of phone, but says nothing of whose it is.
     return coded | (in_words & {EMERGENCY} if MOBILE in coded else in_words)
+
+
+def refuses_calls(point: Value) -> bool:
+    return any(_NO_CALLS.search(text) for text in point)
 
 
 def number_of(point: Value) -> str:

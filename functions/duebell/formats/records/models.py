@@ -10,7 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from duebell.config.model import Config
 from duebell.content.templates import template_variables
-from duebell.domain.patients.details import NAMES
+from duebell.domain.patients.details import NAMES, NO_CONSENT
 from duebell.domain.schedule.recurrence import Recurrence
 from duebell.formats.records import fields
 from duebell.formats.records.fields import (
@@ -60,6 +60,7 @@ class Contact(InputRecord):
     last_name: fields.Name = ""
     sms_consent: fields.Consents = None
     email_consent: fields.Consents = None
+    voice_consent: fields.Consents = None
     reminder_channel: fields.ChosenChannels = None
     deceased: fields.Deceased = None
     guardian_phone: fields.Phone = ""
@@ -207,7 +208,11 @@ ADDRESS_FIELDS = ("phone", "email", *GUARDIAN_FIELDS)
 _OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN_FIELDS, "birth_date"))
 # A table may also call the id by its kind, give a start in parts, and say things by a flag.
 VISIT_FLAGS = ("cancelled", "deleted")
-OPT_OUT_FLAGS = {"sms_opt_out": ("sms",), "email_opt_out": ("email",), "opt_out": ("sms", "email")}
+CONSENTS = {channel: f"{channel}_consent" for channel in NO_CONSENT}
+# A no to texts stops calls as well, so `opt_out` need not name them.
+OPT_OUT_FLAGS: dict[str, tuple[str, ...]] = {
+    f"{channel}_opt_out": (channel,) for channel in CONSENTS
+} | {"opt_out": ("sms", "email")}
 CLOCK_PARTS = ("hour", "minute", "am_pm")
 FLAG_FIELDS = (*VISIT_FLAGS, *OPT_OUT_FLAGS, "deceased")  # A yes in any of several columns counts.
 COLUMNS = {"kind", "appointment", "date", "time", *CLOCK_PARTS, *VISIT_FLAGS, *OPT_OUT_FLAGS}

@@ -13,6 +13,7 @@ from duebell.formats.records.models import (
     ADDRESS_FIELDS,
     CLOCK_PARTS,
     COLUMNS,
+    CONSENTS,
     CONTACT,
     FIELDS,
     FLAG_FIELDS,
@@ -191,7 +192,7 @@ def _fields(
         )
         if name in ADDRESS_FIELDS:
             fields[name] = [*dict.fromkeys([*fields[name], *(group[0] for group in others)])]
-    for channel in ("sms", "email"):
+    for channel in CONSENTS:
         for index in fields.get(f"{channel}_consent", ()):
             if _SAYS_NO.search(words_of(cells[index])):
                 raise FileError(

@@ -31,6 +31,7 @@ _NUMBER = "id no nr num number ref reference"
 _STARTS = "start starts startat startsat startdatetime datetime dateandtime"
 _CANCEL = "cancel cancelled canceled cancellation"
 _TEXT = "sms text texts texting txt txtmsg textmsg"
+_CALL = "call calls voice robocall robocalls autocall autocalls"
 _ALLOWS = "consent ok optin allowed permission"
 _BORN = "dob birthdate dateofbirth birthday birthdt born"
 _WHOSE = "- patient pt recipient contact primary"
@@ -108,6 +109,8 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
     ),
     "sms_consent": (_each(_TEXT, _ALLOWS) | _each("okto consentto allow can", _TEXT),),
     "email_consent": (_each("email", _ALLOWS) | _each("okto consentto allow can", "email"),),
+    "voice_consent": (_each(_CALL, _ALLOWS) | _each("okto consentto allow can", _CALL),),
+    "voice_opt_out": (_each(_CALL, "optout optedout") | _each("donot dont no optout", _CALL),),
     "sms_opt_out": (_each(_TEXT, "optout optedout") | _each("donot dont no optout", _TEXT),),
     "email_opt_out": (_each("email", "optout optedout") | _each("donot dont optout", "email"),),
     "opt_out": ({"optout", "optedout", "donotcontact"},),

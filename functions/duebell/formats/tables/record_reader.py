@@ -11,7 +11,7 @@ from typing import Any
 
 from duebell.config.model import Config
 from duebell.formats.records.date_cells import is_empty_date
-from duebell.formats.records.models import CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.models import CONSENTS, CONTACT, FIELDS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.records.vendors import name_key
 from duebell.formats.records.words import (
     UNREADABLE,
@@ -87,7 +87,7 @@ class RecordReader:
             if deceased_of(record.get("deceased", "")):
                 return True
             if field.endswith(("consent", "opt_out")):
-                channel = "email" if field.startswith("email") else "sms"
+                channel = next(filter(field.startswith, CONSENTS), "sms")
                 if consent_of(str(record.get(f"{channel}_consent", ""))) is False:
                     return True
         # A death or a refusal outlasts the visit, so it matters on a cancelled row too.
@@ -161,6 +161,9 @@ class RecordReader:
             record["id"] = visit_id(self.config, record | {"id": record.pop("id", "")})
 
 
+_NO_CALLS = {"voice_consent": "no", "reminder_channel": "none"}
+
+
 def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
     for name, channels in OPT_OUT_FLAGS.items():
         for text, channel in product(cells.get(name, ()), channels):
@@ -174,6 +177,9 @@ def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
             except ValueError:
                 answer = UNREADABLE  # Intake counts this as a no.
             record[consent] = answer
+            if name == "opt_out" and (answer == UNREADABLE or is_out):
+                # It overrules the row's own wish to be called.
+                record |= {field: no for field, no in _NO_CALLS.items() if field in cells}
 
 
 def _weight_as_death(text: str) -> int:

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from statistics import median_low
 
-from duebell.formats.records.models import OPT_OUT_FLAGS, VISIT_FLAGS
+from duebell.formats.records.models import CONSENTS, OPT_OUT_FLAGS, VISIT_FLAGS
 from duebell.formats.rows import RawRow, check_rows
 from duebell.formats.tables.header import WHEN, Header
 
 CUT_SHORT = "looks incomplete, and the file ends in it; it may be cut short"
 TOO_WIDE = "has more cells than the header; a cell that holds the separator needs quotes"
 
-_STOPPERS = ("status", *VISIT_FLAGS, *OPT_OUT_FLAGS, "sms_consent", "email_consent", "deceased")
+_STOPPERS = ("status", *VISIT_FLAGS, *OPT_OUT_FLAGS, *CONSENTS.values(), "deceased")
 
 
 class UsualShape:

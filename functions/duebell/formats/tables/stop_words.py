@@ -27,6 +27,8 @@ _OTHER_SUBJECT = re.compile(
     r"|payment|recall|survey|promo\w*|campaign|result|lab|rx|birthday|fundrais\w*|spouse)s?\b"
     r"|^(?!.*(sms|te?xt|e ?mail)).*\b(hipaa|\w*voice|call|form|auth\w*)s?\b"
 )
+_CALLS = re.compile(r"^(?!.*(sms|te?xt|e ?mail|messag|msg)).*\b(voice|(auto|robo)?call(s|ing)?)\b")
+_NO_CALLS = re.compile(r"\b(do not|don t|dont|no) ((auto|automated|robo) ?)?calls?\b(?! no show)")
 _OURS, _AND = r"(?:remind|appt|appointment)\w*", r" ?(?:[/&]|\band\b|\bor\b) ?"
 _REMINDERS_TOO = re.compile(rf"(?i){_OURS}{_AND}|{_AND}{_OURS}")  # as in "Appt/Recall Opt Out"
 _OTHER_REMINDERS = re.compile(
@@ -99,6 +101,17 @@ def is_beside_the_point(title: str) -> bool:
     return bool(_ABOUT_THE_PAST.search(words) or has_other_subject or has_other_object)
 
 
+def is_about_calls(title: str) -> bool:
+    words = words_of(title)
+    has_other_subject = _OTHER_SUBJECT.search(re.sub(r"voice|call|hipaa", "", words))
+    is_ours = _CALLS.search(words) and not (has_other_subject or _ABOUT_THE_PAST.search(words))
+    return bool(is_ours and stop_in_header(title))
+
+
+def refuses_calls(text: str) -> bool:
+    return bool(_NO_CALLS.search(words_of(text.lower())))
+
+
 @lru_cache(maxsize=1000)
 def stop_in_header(title: str) -> StopHeader | None:
     words = words_of(title)
@@ -125,6 +138,9 @@ def as_flag(field: str, title: str, text: str) -> str:
     if header and header.stops_on:
         return A_REASON if field in VISIT_FLAGS and re.search("(?i)reason|by|code", title) else text
     if field in OPT_OUT_FLAGS:
-        return "yes" if stop_in_cell(text) == "opt_out" else "no"
+        is_out = stop_in_cell(text) == "opt_out" or (
+            field == "voice_opt_out" and refuses_calls(text)
+        )
+        return "yes" if is_out else "no"
     # "Spouse deceased" is no yes, but is too close to one to pass over.
     return text if field in VISIT_FLAGS or _MENTIONS_DEATH.search(text) else "no"

@@ -108,7 +108,7 @@ def _is_fragment(header: Header, line: RawRow, record: dict[str, object]) -> boo
 
 def _survey(table: Table, shape: UsualShape, reader: RecordReader, patients: Patients) -> None:
     """Refuses the file, before any row is taken, if all of its rows could be misread."""
-    header, times, unread = table.header, reader.times, UnreadColumns(table.header)
+    header, times, unread = table.header, reader.times, UnreadColumns(table.header, reader.config)
     if patients.are_names:
         title = header.cells[header.fields[patients.field][0]].strip()
         raise FileError(f'has names under "{title}", and no chart numbers; {NEEDS_CHARTS}')

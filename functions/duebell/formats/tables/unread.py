@@ -5,23 +5,35 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from duebell.config.model import Config
+from duebell.domain.channels import CALL_CHANNEL
 from duebell.formats.records.models import FLAG_FIELDS
 from duebell.formats.records.words import channels_of, consent_of, opt_out_of, status_of
 from duebell.formats.rows import FileError
 from duebell.formats.tables.cells import tidy
 from duebell.formats.tables.header import Header
 from duebell.formats.tables.names import words_of
-from duebell.formats.tables.stop_words import is_beside_the_point, stop_in_cell, stop_in_header
+from duebell.formats.tables.stop_words import (
+    is_about_calls,
+    is_beside_the_point,
+    refuses_calls,
+    stop_in_cell,
+    stop_in_header,
+)
 
 _STATUS_HEADER = re.compile(r"\b(appt|appointment|visit|booking|sched\w*) (stat\w*|st|sts)\b")
 _CHOICE_HEADER = re.compile(r"(?=.*(contact|confirm|(?<!re)comm|notif|remind)).*pref")
 
 
 class UnreadColumns:
-    def __init__(self, header: Header) -> None:
-        self._header = header
+    def __init__(self, header: Header, config: Config) -> None:
+        self._header, self._makes_calls = header, CALL_CHANNEL in config.channels
         titles = {n: header.cells[n] for n in header.unused if n not in header.ignored}
-        self._titles = {n: words_of(t) for n, t in titles.items() if not is_beside_the_point(t)}
+        self._titles = {
+            n: words_of(title)
+            for n, title in titles.items()
+            if not is_beside_the_point(title) or (self._makes_calls and is_about_calls(title))
+        }
         self._field_of = lru_cache(maxsize=10_000)(self._stop_in)
 
     def stops_in(self, cells: list[str]) -> Iterator[tuple[int, str]]:
@@ -61,11 +73,14 @@ class UnreadColumns:
             except ValueError:
                 if header.stops_on:  # such as a reason for cancelling
                     return _for_channel(header.field, title)
-        return stop_in_cell(text)
+        return stop_in_cell(text) or (
+            "voice_opt_out" if self._makes_calls and refuses_calls(text) else None
+        )
 
 
 def _for_channel(field: str, title: str) -> str:
     channel = "email" if "mail" in title else "sms" if re.search("sms|te?xt|dnt", title) else ""
+    channel = channel or "voice" * is_about_calls(title)
     if channel and field in ("opt_out", "sms_consent"):
         return f"{channel}_{field.removeprefix('sms_')}"
     return field
