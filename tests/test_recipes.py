@@ -56,8 +56,8 @@ class Recipe:
     def preview(self):
         """Each message that the sample gets: its time at the office, its address and text."""
         Path("export.csv").write_text(*self.blocks("csv"))
-        (command,) = self.blocks("sh")
-        lines = map(json.loads, self.run(f"{command.strip()} --json").splitlines())
+        (command,) = re.findall(r"`(duebell preview .*?)`", PAGE)
+        lines = map(json.loads, self.run(f"{command} --json").splitlines())
         messages = [line for line in lines if "goes_with" not in line]
         assert {line["segments"] for line in messages} == {1}
         return [(_local(line["send_at"]), line["to"], line["text"]) for line in messages]
