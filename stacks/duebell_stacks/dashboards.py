@@ -14,6 +14,7 @@ from duebell_stacks.function import Function
 from duebell_stacks.operations import Operations
 
 _COLUMNS = 24
+_MOST_ACROSS = 3
 _PERIOD = Duration.minutes(1)
 
 
@@ -30,7 +31,9 @@ class Dashboards(Construct):
     ) -> None:
         super().__init__(scope, id)
         self._config, self._channels = config, channels
-        read, width = operations.read, _COLUMNS // len(channels)
+        # Four channels go in two rows, since a quarter of the page is too narrow for the buttons.
+        across = len(channels) if len(channels) <= _MOST_ACROSS else 2
+        read, width = operations.read, _COLUMNS // across
         # A refresh would add to this list while somebody checks it against the provider's log.
         title = "May or may not have been sent"
         unknowns = _custom(read, title, _COLUMNS, 7, refreshes=False, widget="unknowns")

@@ -10,6 +10,8 @@ from duebell.config.model import ChannelConfig, Config
 from duebell_tools.local.console.site import Site
 from duebell_tools.local.loopback import Request
 from duebell_tools.local.twilio import StandIn
+from duebell_tools.local.twilio_wire import ACCOUNT_SID
+from tests.support.deployment import eventually
 from tests.support.server import Answer, Server
 
 CONFIG = Config(name="test", region="us-east-1", channels={"sms": ChannelConfig(provider="twilio")})
@@ -69,6 +71,28 @@ def test_it_says_when_the_hook_did_not_take_a_reply(site, hooks):
     assert "not taken" in get(site)
 
 
+def call_forms(site):
+    return re.findall(r'data-action="call" aria-label="(\w+)" >', get(site))
+
+
+def test_a_call_rings_is_answered_and_its_words_stay_text(site, stand_in, hooks):
+    say = b'<Say language="&quot;&gt;&lt;b&gt;">&lt;b&gt;ours</Say>'
+    hooks.respond = lambda _: Answer(body=b"<Response><Gather>%b</Gather></Response>" % say)
+    form = urlencode({"To": ANA, "From": "+13125550100", "Url": hooks.url}).encode()
+    stand_in(Request("POST", f"/2010-04-01/Accounts/{ACCOUNT_SID}/Calls.json", {}, form))
+    assert "Call from (312) 555-0100" in get(site)
+    assert (call_forms(site), post(site, "call", button="1")[0]) == (["Ringing"], 409)
+
+    assert post(site, "call", button="person") == (200, ANA)
+    eventually(lambda: "&lt;b&gt;ours" in get(site))
+    assert "<b>" not in get(site)
+    assert (call_forms(site), post(site, "call", button="busy")[0]) == (["Keypad"], 409)
+
+    assert [post(site, "call", button=each)[0] for each in ("3", "hang-up")] == [200, 200]
+    eventually(lambda: not call_forms(site))
+    assert re.search(r"You answered.*Pressed 3.*You hung up", get(site), re.DOTALL)
+
+
 def test_a_number_fails_and_is_mended(site, stand_in):
     post(site, "delivery", failure="30006")
     assert 'value="30006" selected' in get(site)
@@ -85,6 +109,10 @@ def test_a_number_fails_and_is_mended(site, stand_in):
         ("reply", {"body": " "}, 400),
         ("reply", {"body": "x" * 1601}, 400),
         ("delivery", {"failure": "30007"}, 400),
+        ("call", {"button": "person"}, 409),
+        ("call", {"button": "1"}, 409),
+        ("call", {"button": "12"}, 400),
+        ("call", {}, 400),
         ("erase", {}, 404),
         ("reply", {"body": "STOP", "root": "/"}, 403),
         ("reply", {"body": "STOP", "headers": OURS | {"origin": "https://example.com"}}, 403),

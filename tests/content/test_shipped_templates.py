@@ -15,6 +15,7 @@ from duebell.content.variables import Subject, variables_for
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule.source import Appointment
 from duebell_tools.cli.command import app
+from duebell_tools.draft.starter import naming_the_site
 from tests.support.docs import ROOT, blocks
 
 NAME = "Riverside Family Medicine"  # 25 characters
@@ -55,6 +56,33 @@ def test_each_text_is_one_segment_on_every_weekday_of_every_month(shipped, langu
         assert ".." not in text
         if name not in ("moved", "closed", "called-off", *config.replies.answers.values()):
             assert re.search(r"\bC (to confirm|para confirmar), R\b", text)
+
+
+@pytest.mark.parametrize("source", ["starter", "example"])
+@pytest.mark.parametrize("language", ["en", "es"])
+def test_each_call_begins_with_the_clinic_and_gives_its_number(source, language, tmp_path):
+    (path := tmp_path / "duebell.toml").write_text(SHIPPED[source])
+    config = load_config(path)
+    visit = Subject(Appointment(id="a", timezone="UTC", location="lakeside"), 0, Recipient(id="p"))
+    for name in config.templates.keys() - config.replies.answers.values():
+        spoken, template = template_for(config, name, "voice", language)
+        text = render(template, "voice", variables_for(config, [visit], spoken)).text
+        assert spoken == language
+        assert re.match(r"(Example|Lakeside) Clinic .*555-01\d\d\.$", text), text
+
+
+@pytest.mark.parametrize("fit", [str, naming_the_site])
+def test_the_starters_comments_work_when_they_are_turned_on(fit, tmp_path):
+    text = re.sub(r"(?m)^( *)# (?=[\[{]|[\w.]+ = )", r"\1", fit(SHIPPED["starter"]))
+    text = text.replace('["sms", "email"]', '["sms", "voice", "email"]')
+    site = '[locations.north]\nname = "North"\nphone = "202-555-0101"\n'
+    (path := tmp_path / "duebell.toml").write_text(text + site)
+    config = load_config(path)
+    plan = config.plans["default"]
+    assert "voice" in config.channels
+    assert (plan.on_booked, plan.steps[-1].template) == ("appointment", "missed")
+    about_visits = text[text.index("[templates.appointment]") : text.index("[replies]")]
+    assert bool(re.search("Example Clinic|555-0100", about_visits)) is (fit is str)
 
 
 def test_each_email_has_both_links(shipped, tmp_path):

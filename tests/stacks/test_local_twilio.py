@@ -12,6 +12,7 @@ from duebell.providers.twilio_account import RETRY
 from duebell_tools.local import twilio
 from duebell_tools.local.loopback import Request
 from duebell_tools.local.phones import MAX_PHONES, MAX_TEXT_CHARS, MAX_TEXTS_PER_PHONE, Phones
+from duebell_tools.local.twilio_wire import ACCOUNT_SID, AUTH_TOKEN, HookError
 from tests.support.deployment import eventually
 from tests.support.server import Answer, Server
 
@@ -32,7 +33,7 @@ def stand_in(hooks):
 
 
 def send(stand_in, to=ANA, **more):
-    target = f"/2010-04-01/Accounts/{twilio.ACCOUNT_SID}/Messages.json"
+    target = f"/2010-04-01/Accounts/{ACCOUNT_SID}/Messages.json"
     form = urlencode({"To": to, "Body": "See you at 9", **more}).encode()
     response = stand_in(Request("POST", target, {}, form))
     return response.status, json.loads(response.body)
@@ -41,7 +42,7 @@ def send(stand_in, to=ANA, **more):
 def signed_fields(request, url):
     fields = dict(parse_qsl(request.body.decode()))
     signature = request.headers["X-Twilio-Signature"]
-    assert RequestValidator(twilio.AUTH_TOKEN).validate(url, fields, signature)
+    assert RequestValidator(AUTH_TOKEN).validate(url, fields, signature)
     return fields
 
 
@@ -73,7 +74,7 @@ def test_it_posts_a_reply_as_twilio_does(stand_in, hooks):
     assert request.path == "/hooks/twilio"
     assert signed_fields(request, f"{hooks.url}/hooks/twilio") == {
         "MessageSid": ANY,
-        "AccountSid": twilio.ACCOUNT_SID,
+        "AccountSid": ACCOUNT_SID,
         "From": ANA,
         "To": CLINIC,
         "Body": "Sí & gracias + 👍",
@@ -86,7 +87,7 @@ def test_it_posts_a_reply_as_twilio_does(stand_in, hooks):
 @pytest.mark.parametrize(("answer", "why"), [(Answer(403), "answered 403"), (None, "no answer")])
 def test_a_stop_holds_even_if_the_hook_does_not_take_it(stand_in, hooks, answer, why):
     hooks.respond = lambda _: answer
-    with pytest.raises(twilio.HookError, match=why):
+    with pytest.raises(HookError, match=why):
         stand_in.reply(ANA, "STOP")
     send(stand_in)
     assert statuses(stand_in) == ["not taken", "refused"]

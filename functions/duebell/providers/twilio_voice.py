@@ -47,6 +47,8 @@ _OUTCOMES = {
     21210: Outcome.ACCOUNT_PROBLEM,  # From is not verified
     21213: Outcome.ACCOUNT_PROBLEM,  # no From
     21219: Outcome.ACCOUNT_PROBLEM,  # a trial account
+    13223: Outcome.BAD_ADDRESS,  # not in a number's form
+    13224: Outcome.BAD_ADDRESS,  # no carrier knows it
     21217: Outcome.BAD_ADDRESS,  # no such number
     21214: Outcome.REJECTED,  # it cannot be reached
     21215: Outcome.REJECTED,  # the country is switched off

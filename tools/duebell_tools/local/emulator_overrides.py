@@ -16,8 +16,8 @@ from duebell_stacks.aws_senders import SmsSending, from_addresses
 from duebell_stacks.channel import Channel
 from duebell_stacks.stack import DuebellStack
 from duebell_stacks.staff import Staff
-from duebell_tools.local import twilio
 from duebell_tools.local.cdk import Urls
+from duebell_tools.local.twilio_wire import SECRET
 
 
 def apply_emulator_overrides(
@@ -45,8 +45,8 @@ def apply_emulator_overrides(
     for channel in stack.duebell.channels:
         if channel.providers_on("ses"):
             _let_send_email(channel)
-        for n, name in enumerate(stand_in_secrets if channel.name == "sms" else ()):
-            secretsmanager.CfnSecret(channel, f"Secret{n}", name=name, secret_string=twilio.SECRET)
+    for name in stand_in_secrets:  # Its id holds its name, so that a later deploy keeps it.
+        secretsmanager.CfnSecret(stack, f"StandIn {name}", name=name, secret_string=SECRET)
 
 
 def _sign_in_locally(staff: Staff, urls: Urls) -> None:

@@ -1,14 +1,18 @@
-"""The phones behind the Twilio stand-in: what each got and wrote, and whether it takes texts."""
+"""The phones behind the Twilio stand-in: what each got, heard and wrote, and how it fails."""
 
 import threading
 import time
 import uuid
 from collections import deque
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
-FAILURES = {"30003": "unreachable", "30006": "landline"}  # by Twilio's error code
+UNREACHABLE = "30003"
+# These are by Twilio's error code for a text. A landline still takes calls.
+FAILURES = {UNREACHABLE: "unreachable", "30006": "landline"}
 MAX_PHONES = 100
 MAX_TEXTS_PER_PHONE = 50
+MAX_CALLS_PER_PHONE = 10
 MAX_TEXT_CHARS = 1600  # as Twilio's
 
 _STOP = {"STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"}
@@ -25,10 +29,38 @@ class Text:
     sid: str = field(default_factory=lambda: f"SM{uuid.uuid4().hex}")
 
 
+@dataclass(frozen=True)
+class Moment:
+    kind: Literal["said", "key", "note"]
+    words: str
+    language: str = ""
+    at: float = field(default_factory=time.time)
+
+
+@dataclass
+class Call:
+    number: str
+    caller: str
+    status: str = "ringing"  # This is Twilio's word.
+    is_with_person: bool = False
+    moments: list[Moment] = field(default_factory=list)
+    at: float = field(default_factory=time.time)
+    sid: str = field(default_factory=lambda: f"CA{uuid.uuid4().hex}")
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in ("ringing", "in-progress")
+
+    @property
+    def takes_keys(self) -> bool:
+        return self.is_live and self.is_with_person
+
+
 @dataclass
 class Phone:
     number: str  # E.164
     texts: deque[Text] = field(default_factory=lambda: deque(maxlen=MAX_TEXTS_PER_PHONE))
+    calls: deque[Call] = field(default_factory=lambda: deque(maxlen=MAX_CALLS_PER_PHONE))
     failure_code: str = ""
     is_blocked: bool = False
 
@@ -40,7 +72,8 @@ class Phones:
 
     def newest_first(self) -> list[Phone]:
         with self._lock:
-            return [replace(p, texts=p.texts.copy()) for p in reversed(self._phones.values())]
+            phones = reversed(self._phones.values())
+            return [replace(p, texts=p.texts.copy(), calls=p.calls.copy()) for p in phones]
 
     def add(self, number: str) -> None:
         with self._lock:
@@ -61,6 +94,13 @@ class Phones:
             text = Text(body[:MAX_TEXT_CHARS], is_reply=False, status=status, error_code=code)
             phone.texts.append(text)
             return text
+
+    def ring(self, call: Call) -> str:
+        """Returns the phone's failure code. Twilio's STOP list is for texts alone."""
+        with self._lock:
+            phone = self._bring_forward(call.number)
+            phone.calls.append(call)
+            return phone.failure_code
 
     def reply_from(self, number: str, body: str) -> Text:
         with self._lock:

@@ -31,7 +31,7 @@ def main(config_file: str, urls: Urls) -> None:
         # No dependencies: functions run under this interpreter, which has them, and the emulator
         # unzips the bundle again for every cold start.
         folder = Path(name)
-        bundle.add_code(folder, twilio.redirected(config, urls.twilio) if stands_in else config)
+        bundle.add_code(folder, twilio.redirected(config, urls.twilio))
         bundle.add_bytecode(folder, sys.executable)
         # This synthesizer assumes no roles, so one bucket is all the bootstrap that it needs.
         synthesizer = CliCredentialsStackSynthesizer(file_assets_bucket_name=ASSET_BUCKET)

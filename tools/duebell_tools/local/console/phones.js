@@ -37,6 +37,12 @@ function updateConversation(shown, fresh) {
   const [blocked, freshBlocked] = both(".blocked");
   blocked.hidden = freshBlocked.hidden;
   merge(...both("ol"), updateText);
+  for (const [form, freshForm] of [both(".ringing"), both(".keypad")]) {
+    const isLeft = freshForm.hidden && hasFocus(form);
+    form.hidden = freshForm.hidden;
+    // A hidden button would drop the focus. A key must not get it, or a second Enter would press it.
+    if (isLeft) shown.querySelector("[role=log]").focus();
+  }
 }
 
 function updateText(shown, fresh) {
@@ -72,9 +78,9 @@ function post(action, body) {
   return (lastPost = lastPost.then(send, send));
 }
 
-async function submit(form) {
+async function submit(form, button) {
   const { action } = form.dataset;
-  const body = new URLSearchParams(new FormData(form));
+  const body = new URLSearchParams(new FormData(form, button));
   const alert = form.parentElement.querySelector("[role=alert]");
   const field = form.querySelector("input[required]");
   alert.textContent = "";
@@ -91,7 +97,7 @@ async function submit(form) {
 
 document.addEventListener("submit", (event) => {
   event.preventDefault();
-  submit(event.target);
+  submit(event.target, event.submitter);
 });
 document.addEventListener("change", ({ target }) => {
   if (target.matches("select")) submit(target.form);

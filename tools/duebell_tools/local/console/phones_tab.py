@@ -8,8 +8,17 @@ from duebell.config.model import Config
 from duebell.domain.patients import addresses
 from duebell_tools.local import twilio
 from duebell_tools.local.console.responses import render, respond
+from duebell_tools.local.line import KEYS
 from duebell_tools.local.loopback import Response
 from duebell_tools.local.phones import FAILURES, MAX_TEXT_CHARS
+from duebell_tools.local.twilio_wire import HookError
+
+_PICK_UPS = {
+    "person": "Answer",
+    "machine": "Answering machine",
+    "busy": "Busy",
+    "no-answer": "No answer",
+}
 
 
 class PhonesTab:
@@ -28,6 +37,9 @@ class PhonesTab:
             country=self._config.country,
             clock=lambda at: f"{datetime.fromtimestamp(at, self._config.zone):%H:%M:%S %Z}",
             failures=FAILURES,
+            pick_ups=_PICK_UPS,
+            keys=KEYS,
+            takes_texts=twilio.takes_texts(self._config),
             max_text_chars=MAX_TEXT_CHARS,
         )
         return respond(html)
@@ -42,6 +54,8 @@ class PhonesTab:
             return self._reply(number, form.get("body", ""))
         if action == "delivery":
             return self._set_failure(number, form.get("failure", ""))
+        if action == "call":
+            return self._handle_call(number, form.get("button", ""))
         self._stand_in.phones.add(number)
         return respond(number)
 
@@ -50,9 +64,23 @@ class PhonesTab:
             return respond(f"Type 1 to {MAX_TEXT_CHARS:,} characters.", HTTPStatus.BAD_REQUEST)
         try:
             self._stand_in.reply(number, body)
-        except twilio.HookError as error:
+        except HookError as error:
             return respond(f"The hook did not take this reply: {error}.", HTTPStatus.BAD_GATEWAY)
         return respond(number)
+
+    def _handle_call(self, number: str, button: str) -> Response:
+        line = self._stand_in.calls.line_to(number)
+        if button in _PICK_UPS:
+            is_done = line and line.stop_ringing(button)
+        elif button == "hang-up":
+            is_done = line and line.hang_up()
+        elif button in tuple(KEYS):
+            is_done = line and line.key_in(button)
+        else:
+            return respond("There is no such button.", HTTPStatus.BAD_REQUEST)
+        return (
+            respond(number) if is_done else respond("The call has moved on.", HTTPStatus.CONFLICT)
+        )
 
     def _set_failure(self, number: str, code: str) -> Response:
         if code and code not in FAILURES:

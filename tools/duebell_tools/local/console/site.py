@@ -67,7 +67,7 @@ class Site:
                 return self._phones.page()
             case "GET", ["phones", "conversations"]:
                 return self._phones.conversations()
-            case "POST", ["phones", ("add" | "reply" | "delivery") as action]:
+            case "POST", ["phones", ("add" | "reply" | "delivery" | "call") as action]:
                 return self._phones.act(action, request.form())
         return respond("There is no such page.", HTTPStatus.NOT_FOUND)
 
