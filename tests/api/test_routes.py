@@ -40,7 +40,8 @@ def test_a_record_is_put_shown_and_cancelled(http, kind):
 
 def test_deleting_a_recipient_only_opts_out(http):
     assert PHONE not in str(http("PUT", "/recipients/p-1", {"phone": PHONE}).body)
-    assert list(http("DELETE", "/recipients/p-1", channel="sms").body["blocked"]) == ["sms"]
+    blocked = http("DELETE", "/recipients/p-1", channel="sms").body["blocked"]
+    assert list(blocked) == ["sms", "voice"]
     assert http("GET", "/recipients/p-1").body["addresses"]
     assert http("POST", "/recipients/p-1/opt-in").body["blocked"] == {}
 

@@ -11,8 +11,8 @@ from tests.support.deployment import eventually
 pytestmark = needs_chromium
 
 DAY = f"{datetime.now(ZoneInfo('America/Chicago')) + timedelta(1):%F}"
-LANDLINE = "(312) 555-0171"
-VISIT = {"kind": "appointment", "id": "L-1", "recipient": "00701", "phone": LANDLINE}
+LANDLINE = "(312) 555-0157"
+VISIT = {"kind": "appointment", "id": "L-1", "recipient": "00601", "phone": LANDLINE}
 
 
 def test_a_landline_is_called_once_and_confirms(example):

@@ -47,7 +47,7 @@ def test_a_visit_is_moved_listed_and_closed(example):
     assert (moved.state, moved.location, moved.start) == ("booked", "foothills", start)
 
     client.set_contact("p-92", phone="303-555-0192")
-    assert client.opt_out("p-92", "sms") == {"sms": "opted-out"}
+    assert client.opt_out("p-92", "sms") == {"sms": "opted-out", "voice": "opted-out"}
     assert client.appointment("c-2").standing.state == "needs-a-call"
     [call] = client.not_reached(start.date(), "Foothills Clinic")
     assert (call.phone, call.reason) == ("+13035550192", "opted-out")

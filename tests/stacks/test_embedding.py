@@ -32,6 +32,7 @@ def test_the_example_uses_the_apps_own_key_vpc_and_topic(tmp_path):
         "email",
         "replies",
         "sms",
+        "voice",
     ]
     assert all("Private" in subnet["Ref"] for f in in_vpc for subnet in f["VpcConfig"]["SubnetIds"])
     (granted,) = (json.dumps(p) for id, p in of("IAM::Policy").items() if id.startswith("Booking"))

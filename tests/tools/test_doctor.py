@@ -126,6 +126,20 @@ def test_one_fault_fails_one_check(name, change):
     assert troubles(**change) == [(name, "failed")]
 
 
+@pytest.mark.parametrize(
+    ("secret", "is_sound"),
+    [
+        ({"SecretString": '{"account_sid": "AC1", "auth_token": "t"}'}, True),
+        ({"SecretString": "token"}, False),
+        ("ResourceNotFoundException", False),
+    ],
+)
+def test_calls_need_twilios_secret(secret, is_sound):
+    voice = ChannelConfig(provider="twilio-voice", secret="duebell/calls", from_="+12025550100")
+    found = troubles(replace(CONFIG, channels={"voice": voice}), get_secret_value=secret)
+    assert found == ([] if is_sound else [("voice secret", "failed")])
+
+
 def test_events_need_a_bus_that_exists():
     config = replace(CONFIG, events=EventsConfig(bus="ours"))
     assert troubles(config, describe_event_bus={}) == []

@@ -59,7 +59,7 @@ def test_init_drafts_settings_that_read_the_export_and_name_no_patient(tmp_path,
             "PAT_ENC_CSN_ID,PAT_MRN_ID,APPT_DTTM,APPT_STATUS_C,CANCEL_REASON_C\n"
             "9001,E11,2037-01-12 09:00,1,\n9002,E12,2037-01-12 10:00,3,4\n",
             ['appointment = "PAT_ENC_CSN_ID"', 'recipient = "PAT_MRN_ID"', "APPT_STATUS_C"],
-            ["type =", "booked ="],
+            ["type =", "\nbooked ="],
         ),
         (
             "Client ID,Date,Start Time,End Time,NHS Number,Name,Notes,Phone 1 Type\n"
@@ -70,7 +70,7 @@ def test_init_drafts_settings_that_read_the_export_and_name_no_patient(tmp_path,
         (
             "Appt ID,MRN,Start,Status\nA1,1,1/12/2037 9:00 AM,Schedule Conflict - Bumped\n",
             ["are rejected until"],
-            ["booked ="],
+            ["\nbooked ="],
         ),
     ],
 )
@@ -158,7 +158,7 @@ def test_with_several_sites_every_text_of_the_plan_names_its_site(tmp_path, monk
     config = load_config(Path("duebell.toml"))
     templates = [config.templates[name] for name in config.plans["default"].templates]
     texts = [text for each in templates for language in each.values() for text in language.values()]
-    assert ["location" in variables_of(text) for text in texts] == [True] * 12
+    assert ["location" in variables_of(text) for text in texts] == [True] * 18
     assert "birth_date" not in config.import_.columns
     assert not config.import_.plans  # With one plan, a new type needs no rejecting.
     done = CliRunner().invoke(app, ["preview", "export.csv", "--json"])

@@ -38,10 +38,9 @@ from duebell.providers.http import Http, Response, is_answer
 from duebell.providers.twilio_account import OUTCOMES, ReplyBody, TwilioAdapter, span_of
 from duebell.providers.untrusted import is_phone, is_reference, parse, safe_code
 
-_TOO_MANY_CALLS = 10004
 _OUTCOMES = {
     **OUTCOMES,
-    _TOO_MANY_CALLS: Outcome.THROTTLED,
+    10004: Outcome.THROTTLED,  # too many calls at once
     10005: Outcome.ACCOUNT_PROBLEM,  # calling is switched off
     21205: Outcome.ACCOUNT_PROBLEM,  # Url is no URL
     21210: Outcome.ACCOUNT_PROBLEM,  # From is not verified
@@ -52,7 +51,7 @@ _OUTCOMES = {
     21217: Outcome.BAD_ADDRESS,  # no such number
     21214: Outcome.REJECTED,  # it cannot be reached
     21215: Outcome.REJECTED,  # the country is switched off
-    21216: Outcome.REJECTED,  # Twilio blocks the number
+    21216: Outcome.REJECTED,  # Twilio blocks the number, or the account has no business profile
 }
 # After any other verdict, such as "machine_end_other", the greeting may still be playing.
 _LISTENERS: dict[str, Listener] = {
@@ -191,6 +190,6 @@ def _receipt(id: str, claim: str, status: str, error: str) -> Receipt:
         return receipt
     if status not in ("failed", "canceled"):
         return replace(receipt, status=DeliveryStatus.ACCEPTED, code="twilio-call")
-    is_refused = status == "canceled" or error == str(_TOO_MANY_CALLS)
-    cause = Outcome.THROTTLED if is_refused else Outcome.BAD_ADDRESS
+    known = next((each for code, each in _OUTCOMES.items() if str(code) == error), None)
+    cause = Outcome.THROTTLED if status == "canceled" else known or Outcome.BAD_ADDRESS
     return replace(receipt, code=safe_code("twilio", error) or f"twilio-{status}", cause=cause)
