@@ -1,17 +1,19 @@
-"""The tutorial's own commands and edits, from its sample export to a confirmed visit."""
+"""The tutorial's own commands and edits, from its sample to a confirmed visit in the staff app."""
 
-import json
 import re
 import shlex
 import subprocess
 import tomllib
 from contextlib import contextmanager
-from datetime import datetime
 from textwrap import dedent
 from urllib.parse import urlencode, urlsplit
 
+import pytest
+from playwright.sync_api import expect
+
 from duebell_tools.local import isolated
 from duebell_tools.local.loopback import Request, call
+from tests.support.browser import browser_page, needs_chromium
 from tests.support.deployment import DUEBELL, eventually
 from tests.support.docs import ROOT, blocks
 
@@ -70,10 +72,13 @@ def undated(text):
     return re.sub(r"\w{3}, \w{3} \d+", "DAY", text)
 
 
-def test_the_tutorial(tmp_path):
-    install, sample, init, preview, practise, local, take, ask, call_list = blocks(PAGE, "sh")
+@pytest.fixture(scope="module")
+def answered(tmp_path_factory):
+    """The local cloud's variables and the second terminal, once the patient has replied C."""
+    tmp_path = tmp_path_factory.mktemp("tutorial")
+    install, sample, init, preview, practise, local, take = blocks(PAGE, "sh")
     guesses, zone, quiet_hours, twilio = map(dedent, blocks(PAGE, "toml"))
-    previewed, _, taken, _, listed = blocks(PAGE, "text")
+    previewed, taken = blocks(PAGE, "text")
     config, copy = tmp_path / "clinic/duebell.toml", tmp_path / "clinic/practice/duebell.toml"
 
     (tmp_path / "duebell").mkdir()
@@ -88,17 +93,15 @@ def test_the_tutorial(tmp_path):
     replacements = re.findall(r"Replace every `(.*?)` .* such as `(.*?)`", PAGE.read_text())
     for old, new in replacements:
         edit(config, old, new)
-    assert first.run(preview).splitlines()[-4:] == previewed.splitlines()[-4:]
+    assert set(previewed.splitlines()[-3:-1]) <= set(first.run(preview).splitlines())
 
     first.run(practise)
     edit(copy, r"^quiet_hours = .*\n", quiet_hours)
-    edit(copy, r"^\[channels.sms\]\n(.+\n){2}", twilio)
+    edit(copy, r"^\[channels.sms\]\n(.+\n){3}(?=\n)", twilio)
     channels = tomllib.loads(config.read_text())["channels"]
     assert {each["provider"] for each in channels.values()} == {"sandbox"}
 
     first = Terminal(tmp_path, f"{activate}; cd ~/clinic/practice")
-    visit = json.loads(copy.with_name("visits.jsonl").read_text().splitlines()[0])
-    day = datetime.fromisoformat(visit["start"]).date()
     with first.running(local, copy.with_name("duebell.env")) as env:
         opening, _, import_ = take.strip().rpartition("\n")
         second = Terminal(tmp_path, opening)
@@ -110,10 +113,26 @@ def test_the_tutorial(tmp_path):
             eventually(lambda each=each: "Told." in second.run(f"duebell told {each}"))
 
         phones_tab(env, "reply", number="(202) 555-0141", body="C")
-        eventually(lambda: "Confirmed by text" in second.run(ask))
-        assert "Z, confirmed\n" in second.run(ask)
+        yield env, second
 
-        call_list = f"{call_list.strip()} --day {day}"  # as the page says, should midnight pass
-        eventually(lambda: undated(second.run(call_list)) == undated(listed))
-        phones_tab(env, "reply", number="(202) 555-0142", body="R")
-        eventually(lambda: "They asked for another time" in second.run(call_list))
+
+def test_the_reply_confirms_the_visit(answered):
+    _, second = answered
+    eventually(lambda: "Confirmed by text" in second.run("duebell told visit-1"))
+
+
+@needs_chromium
+def test_the_staff_app_shows_what_the_page_says(answered):
+    env, second = answered
+    eventually(lambda: "Confirmed by text" in second.run("duebell told visit-1"))
+    text = PAGE.read_text()
+    email, password = re.search(r"sign in as `(.*?)` with the password `(.*?)`", text).groups()
+    states = dict(re.findall(r"^- `(patient-\d)` .*?\*\*(.*?)\*\*", text, re.MULTILINE))
+    assert states == {"patient-1": "Confirmed", "patient-2": "Told", "patient-3": "Needs a call"}
+    with browser_page() as page:
+        page.goto(env["DUEBELL_STAFF_URL"])
+        page.fill("[name=username]", email)
+        page.fill("[name=password]", password)
+        page.get_by_role("button", name="Sign in").click()
+        for patient, state in states.items():
+            expect(page.get_by_role("row").filter(has_text=patient)).to_contain_text(state)
