@@ -42,7 +42,6 @@ def test_each_visit_has_its_latest_response(open_office):
         ("a", "confirmed", "sms"),
         ("b", "wants-to-rebook", "sms"),
         ("closed", "closed", "staff"),
-        ("cancelled", "cancelled", "staff"),
         ("far", "confirmed", "desk"),
     ]
     assert [id for id, _, _ in listed(office, days=2)] == ["a", "b", "closed"]
@@ -63,9 +62,36 @@ def test_the_csv_has_every_page_and_no_formula(office, run, monkeypatch):
     for id in ("-1", "a", "b"):
         office.book("03-02 09:30", id=id, recipient="004211", location="west")
     for id in ("-1", "b"):
-        office.call("cancel", id=id)
+        office.call("called", appointment=id, outcome="confirmed")
     head, *rows = (line.split(",") for line in run("--csv").splitlines())
     assert head == ["appointment", "recipient", "location", "start", "response", "at", "by"]
-    rest = ["004211", "west", "2027-03-02T09:30:00-07:00", "cancelled"]
+    rest = ["004211", "west", "2027-03-02T09:30:00-07:00", "confirmed"]
     assert [row[:5] for row in rows] == [["'-1", *rest], ["b", *rest]]
-    assert run().count("cancelled") == len(run("--json").splitlines()) == 2
+    assert run().count("confirmed") == len(run("--json").splitlines()) == 2
+
+
+def test_a_later_run_has_what_was_undone_or_came_late(open_office):
+    office = open_office('[templates.closed]\nsms = "Closed"')
+    office.book("03-02 09:30")
+    office.book("03-03 09:30", id="reopened", recipient="q", phone=NEW_PHONE)
+    text(office, "C")
+    for day in ("2027-03-03", "2027-03-04"):
+        office.call("close", location="east", day=day, template="closed")
+    office.wait(2 * HOUR)
+    text(office, "wrong number")
+    office.call("reopen", location="east", day="2027-03-03")
+    office.book("03-04 09:30", id="late", recipient="r", phone="")
+    assert listed(office, "2027-03-01T11:30") == [
+        ("a", "unconfirmed", ""),
+        ("reopened", "unconfirmed", ""),
+        ("late", "closed", "staff"),
+    ]
+
+
+def test_a_visit_that_may_be_off_is_not_listed_as_confirmed(office):
+    office.book("03-02 09:30")
+    text(office, "C")
+    office.send_file(
+        "appointment,recipient,start,location\na,p,soon,east\n", as_of="2027-03-01T10:02"
+    )
+    assert (office.shown("a")["state"], listed(office)) == ("held", [])

@@ -81,7 +81,7 @@ def test_each_change_has_its_message(office, link, server):
     text(office, "wrong number")
     assert sent(link, server) == [("S14", "Booked", "unconfirmed")]
     office.call("cancel", id="a")
-    assert sent(link, server) == [("S15", "Cancelled", "cancelled")]
+    assert sent(link, server) == []  # It may be meant only to stop the reminders.
 
 
 def test_other_events_are_not_queued(office, link):
@@ -92,7 +92,7 @@ def test_other_events_are_not_queued(office, link):
 
 def test_the_start_is_on_the_sites_clock_beyond_a_clock_change(office, link, server):
     office.book("03-20 09:30", location="west")
-    office.call("cancel", id="a")
+    office.call("called", appointment="a", outcome="confirmed")
     sent(link, server)
     assert parsed(server.requests[0]).tq1.tq1_7.value == "20270320093000-0600"
 
@@ -125,6 +125,7 @@ def test_a_late_message_does_not_undo_a_later_one(office, link, server):
         lambda office: office.book("03-02 09:30", status="cancelled"),
         lambda office: office.book("03-02 09:30", status="arrived"),
         lambda office: office.call("cancel", id="a", by_api=True),
+        lambda office: office.book("03-02 09:30", recipient="q"),
         lambda office: office.call("erase", recipient="p"),
         lambda office: office.wait(DAY),
     ],
@@ -198,3 +199,61 @@ def test_our_own_message_coming_back_late_does_not_cancel_a_reopened_visit(offic
     office.call("reopen", **DAY_OFF)
     office.send_file(server.requests[0].body.decode())
     assert office.shown("a")["state"] == "booked"
+
+
+def test_a_closures_echo_after_reopening_is_on_the_call_list(office, link, server):
+    office.send_receipts()
+    office.call("close", **DAY_OFF, template="closed")
+    office.wait(120)
+    sent(link, server)
+    office.call("reopen", **DAY_OFF)
+    office.wait(120)
+    office.send_file(relayed(office, server.requests[0].body.decode()))
+    assert office.calls() == {"a": "outdated"}
+
+
+@pytest.mark.parametrize("echo", [relayed, exported])
+@pytest.mark.parametrize("words", ["wrong number", "Sorry, I can't make it after all"])
+def test_the_echo_of_a_withdrawn_confirmation_confirms_nothing(office, link, server, echo, words):
+    text(office, "C")
+    sent(link, server)
+    text(office, words)
+    office.send_file(echo(office, server.requests[0].body.decode()))
+    assert office.shown("a")["response"] is None
+    assert sent(link, server) == [("S14", "Booked", "unconfirmed")]
+
+
+def test_a_confirmation_goes_once_its_visit_is_no_longer_held(office, link, server):
+    head = "appointment,recipient,start,location,updated_at\n"
+    text(office, "C")
+    office.send_file(f"{head}a,p,soon,east,{utc(office.now + 1)}\n")
+    assert sent(link, server) == []
+    office.send_file(f"{head}a,p,2027-03-02 09:30,east,{utc(office.now + 1)}\n")
+    assert sent(link, server) == [("S14", "Confirmed", "confirmed")]
+
+
+def test_a_closed_visit_that_moves_within_its_day_is_closed_there_too(office, link, server):
+    office.call("close", **DAY_OFF, template="closed")
+    sent(link, server)
+    office.send_file(
+        "appointment,recipient,start,location\na,p,2027-03-02 14:00,east\n",
+        as_of="2027-03-01T10:02",
+    )
+    assert office.shown("a")["start"] == "2027-03-02T19:00:00Z"
+    assert sent(link, server) == [("S15", "Cancelled", "closed")]
+
+
+def test_a_closure_at_a_site_that_is_not_live_cancels_nothing(open_link, server):
+    link = open_link('[live]\nlocations = ["west"]')
+    link.office.book("03-02 09:30")
+    link.office.call("close", **DAY_OFF, template="closed")
+    assert sent(link, server) == []
+
+
+def test_a_refused_message_is_a_dead_letter_within_the_hour(office, link, server):
+    server.respond = lambda request: ack(request, "AE")
+    text(office, "C")
+    link.publish()
+    link.drain()
+    assert link.logged("post-dead") == ["ack-AE"]
+    assert sum(link.queues.waiting.waits_s) < 3600

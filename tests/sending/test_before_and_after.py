@@ -222,3 +222,54 @@ def test_an_r_to_a_follow_up_is_left_to_the_desk(over):
 def test_a_step_that_cannot_work_is_refused(open_office, keys, fault):
     with pytest.raises(ConfigError, match=fault):
         open_office(NEWS, plan=f'[plans.default]\nsteps = [{{ channels = ["sms"], {keys} }}]')
+
+
+def test_a_first_import_that_is_mended_or_takes_two_files_is_still_the_first(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more=ON_BOOKED))
+    office.send_file(HEADER + row("a", "04-01 09:00") + row("b", "04-01 soon"))
+    office.send_file(HEADER + row("b", "04-01 10:00"))
+    for part in ("x", "y"):
+        office.send_file(
+            HEADER + "".join(row(f"{part}{n}", "04-02 09:00", recipient=n) for n in range(21))
+        )
+    assert said(office) == []
+
+
+COURSE = "".join(row(f"c{day}", f"04-{day} 09:00") for day in (26, 12, 19))
+
+
+def test_only_the_first_visit_of_a_course_is_announced(loaded):
+    loaded.send_file(HEADER + COURSE)
+    assert said(loaded) == ["booked Mon, Apr 12 9:00 AM"]
+
+
+def test_a_visit_that_only_gets_another_id_is_not_announced_again(loaded):
+    loaded.send_file(HEADER + row("new", "03-10 09:00"))
+    loaded.wait(HOUR)
+    loaded.send_file(HEADER + row("new", "03-10 09:00", "cancelled") + row("twin", "03-10 09:00"))
+    assert len(said(loaded)) == 1
+
+
+def test_an_announcement_does_not_hide_a_reminder_that_fails(loaded):
+    loaded.send_receipts()
+    loaded.send_file(HEADER + row("new", "03-10 09:00"))
+    loaded.wait(HOUR)
+    assert loaded.calls(day="2027-03-10") == {}
+    loaded.send_receipts({PHONE: "twilio-30003"})
+    loaded.wait(8 * DAY)
+    assert loaded.calls(day="2027-03-10") == {"new": "undelivered"}
+
+
+def test_a_cancellation_names_only_the_first_visit_of_a_new_course(open_told):
+    office = open_told()
+    office.send_file(HEADER + CANCELLED + COURSE)
+    assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2\nnow Mon, Apr 12 9:00 AM"]
+
+
+@pytest.mark.parametrize(
+    "entering", [row("b", "03-16 14:00", updated_at="2027-01-05 09:00"), row("b", "09-08 09:00")]
+)
+def test_a_visit_that_only_enters_the_export_is_no_rebooking(open_told, entering):
+    office = open_told()
+    office.send_file(HEADER + row("a", "03-02 11:30", "cancelled", "2027-03-01 10:02") + entering)
+    assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2"]

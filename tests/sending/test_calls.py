@@ -333,3 +333,20 @@ def test_an_unread_column_about_calls_matters_only_with_calls(open_office, colum
     office = open_office(VOICE + f'[import.columns]\n{field} = "{column}"', plan=plan())
     office.send_file(file)
     assert (calls(office, 90), listed(office)) == ([], {"a": "opted-out"})
+
+
+def test_a_script_without_the_day_does_not_wait_for_another_day(open_office):
+    office = open_office(
+        VOICE + '[templates.vague]\nvoice = "Tomorrow."', plan=plan(template="vague")
+    )
+    for id in "ab":
+        office.book("03-03 09:00", id=id, recipient=id)
+    assert (len(calls(office, DAY)), listed(office)["b"]) == (1, "failed")
+
+
+def test_a_single_reminder_can_be_heard_again(open_office):
+    office = open_office(VOICE + '[templates.room]\nvoice = "Room {{ room }}."')
+    office.take([{"kind": "recipient", "id": "p", "phone": PHONE}])
+    office.add("r", recipient="p", channel="voice", template="room", data={"room": "4"})
+    office.wait(30)
+    assert pick_up(office, "person", "", "3").count("Room 4.") == 2

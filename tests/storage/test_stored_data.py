@@ -291,7 +291,7 @@ def test_a_schedule_of_format_3_goes_on_as_it_was(upgraded):
 @pytest.mark.parametrize("format", [1, 3])
 def test_an_opt_out_from_three_channels_gains_the_fourth(format):
     lines = Path(__file__).with_name(f"format-{format}.jsonl").read_text().splitlines()
-    item = next(x for x in map(json.loads, lines) if x["pk"]["S"].startswith("recipient/"))
+    item = next(x for x in map(json.loads, lines[1:]) if x["pk"]["S"].startswith("recipient/"))
     item["opted_out"] = to_attribute(["email", "push", "sms"])
     assert from_item(Recipient, item).opted_out == ("email", "push", "sms", "voice")
 

@@ -49,8 +49,10 @@ def _add_callback(
         except (Forged, UnicodeDecodeError):
             return Response(HTTPStatus.FORBIDDEN, body="")
         apply_events(deps, answer.events)
-        turn = answer.turn
-        if xml := adapters[0].write_script(turn, take_turn(deps, turn)) if turn else answer.xml:
+        xml = answer.xml
+        if turn := answer.turn:
+            xml = adapters[0].write_script(turn, take_turn(deps, turn))
+        if xml:
             return Response(HTTPStatus.OK, "text/xml", xml)
         return Response(HTTPStatus.NO_CONTENT, body="")
 

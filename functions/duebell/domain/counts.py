@@ -48,7 +48,7 @@ class FirstImport(Record):
     KIND = "first-import"
 
     at: float = 0  # This is when its first visit was imported with reminders switched on there.
-    loading_until: float = 0  # The visits that arrived until then had been booked before.
+    loaded_at: float = 0  # This is when the loading of its existing schedule last began.
     most_rows: int = 0  # of any file that has had the site
 
 

@@ -34,5 +34,7 @@ class HttpReceiver:
         reply = self._http.post(self._url, headers, data=body)
         if not isinstance(reply, Response):
             return ReceiverReply(None, reply.code)
+        if reply.is_cut_short:  # Its body may have been a refusal.
+            return ReceiverReply(None, "reply-cut-short")
         code = f"http-{reply.status}"
         return ReceiverReply(reply.status, code, reply.retry_after_s or 0, reply.body)

@@ -217,8 +217,8 @@ def _answerable(deps: Dependencies, reply: PatientReply, texts: list[Candidate])
         quote, visit = text.quote, visits.get(text.visit)
         if not quote or quote.is_cancelled:  # as in "Did you take it?", or "Shall we rebook?"
             return text.texted_at > reply.at - _ANSWER_S or reply.meaning == "rebook"
-        if quote.start_at < reply.at:  # Only a follow-up asks about a visit that is over.
-            return text.texted_at > quote.start_at
+        if quote.start_at < reply.at:  # A follow-up may offer another time.
+            return text.texted_at > quote.start_at and reply.meaning == "rebook"
         if not (visit and may_answer(visit, quote, [text.recipient_key]) and visit.response):
             return True
         # A text that was confirmed before the last one came asks for no second confirmation.

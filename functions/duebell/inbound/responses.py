@@ -1,6 +1,6 @@
 """Records a patient's answer, by text, link or key, on the visits that it is about."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
@@ -13,6 +13,7 @@ from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply import Candidate, PatientReply
 from duebell.domain.schedule.responses import disown, may_answer, reclaim, reopen, respond
 from duebell.domain.schedule.source import Answer, Appointment, Response
+from duebell.domain.schedule.write_backs import dated
 from duebell.inbound.candidates import visits_in_question
 from duebell.ports import Deleted, Dependencies, update
 from duebell.queries import read_recipient
@@ -52,7 +53,7 @@ def reopen_visits(deps: Dependencies, reply: PatientReply) -> bool:
         person = read_recipient(deps.store, people[visit.id])
         if visit.start_at > reply.at and visit.recipient_key in (person.id, *person.merged_from):
             with suppress(Deleted):
-                reopened = update(deps.store, visit, partial(reopen, at=reply.at))
+                reopened = change_response(deps, visit, partial(reopen, at=reply.at))
                 is_shown = any(each.visit == visit.id for each in reply.candidates)
                 has_reopened |= is_shown and bool(visit.response and not reopened.response)
                 unskip_steps(deps, reopened)
@@ -110,7 +111,13 @@ def set_disowned(
     change = partial(disown if is_wrong else reclaim, address_key=phone_key)
     for visit in visits:
         with suppress(Deleted):
-            update(deps.store, visit, change)
+            change_response(deps, visit, change)
+
+
+def change_response(
+    deps: Dependencies, visit: Appointment, change: Callable[[Appointment], Appointment]
+) -> Appointment:
+    return update(deps.store, visit, lambda old: dated(old, change(old), deps.runtime.now()))
 
 
 def _is_from_a_stranger(deps: Dependencies, reply: PatientReply) -> bool:
@@ -141,6 +148,8 @@ def _record(deps: Dependencies, about: Candidate, response: Response) -> bool:
 
     with suppress(Deleted):
         if visit := deps.store.get(Appointment, about.visit):
-            now = update(deps.store, visit, lambda v: respond(v, response) if is_as_told(v) else v)
+            now = change_response(
+                deps, visit, lambda v: respond(v, response) if is_as_told(v) else v
+            )
             return is_as_told(now) and bool(now.response and now.response.answer == response.answer)
     return False

@@ -158,7 +158,7 @@ def _store_sources(
     if upserts and not all(getattr(each, "plan", "") for each in upserts.before.values()):
         visits = (each.record for each in rows if each.record.kind == "appointment")
         sites = {getattr(each, "location", "") or "" for each in visits}
-        note_import(batch, sites, notes.file_rows)
+        note_import(batch, sites, notes.file_rows if batch.dating.is_export else 0)
     _survey(batch, rows, upserts.before.values() if upserts else (), seen)
     return upserts.store() if upserts else {}
 

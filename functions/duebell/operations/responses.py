@@ -10,8 +10,8 @@ from duebell import table
 from duebell.config.model import Config
 from duebell.domain.record import DAY_S, END_OF_TIME, epoch, utc
 from duebell.domain.reminders.notices import RECORD_SYSTEM
-from duebell.domain.schedule.responses import WriteBack, WriteBackKind, write_back_of
 from duebell.domain.schedule.source import Appointment
+from duebell.domain.schedule.write_backs import WriteBack, WriteBackKind, write_back_of
 from duebell.formats.records.fields import IsoTime
 from duebell.formats.visits import source_id
 from duebell.operation import After, Operation
@@ -56,7 +56,8 @@ class Responses(Operation[ResponsesPage], name="responses", role="desk"):
         lines = [
             _line(deps.config, visit, news)
             for visit in read_records(deps.store, Appointment, keys, _PAGE_VISITS)
-            if (news := write_back_of(visit)) and news.at >= since_at and news.by != RECORD_SYSTEM
+            if (news := write_back_of(visit)) and news.at and news.by != RECORD_SYSTEM
+            if max(news.at, visit.write_back_at) >= since_at
         ]
         return ResponsesPage(lines, after)
 

@@ -27,6 +27,7 @@ class Response:
     retry_after_s: float | None
     body: bytes
     headers: Mapping[str, str] = field(default_factory=dict)  # Their letter case is ignored.
+    is_cut_short: bool = False  # The status came, but not all of the body.
 
     @property
     def ok(self) -> bool:
@@ -69,7 +70,7 @@ class Http:
         """The response, or a SendResult if none came. No retry, and no redirect is followed."""
         if time.time() - self._used_at > REUSE_WITHIN_S:  # wall time counts a freeze too
             self._session.close()
-        response, content = None, b""
+        response, content, is_cut_short = None, b"", False
         try:
             with time_limit(self._limit_s):
                 timeout = (CONNECT_LIMIT_S, self._limit_s)
@@ -84,10 +85,11 @@ class Http:
             self._session.close()
             if response is None:  # else the status came, and that is the answer
                 return _failure(error)
+            is_cut_short = True
         self._used_at = time.time()
         retry_after, date = response.headers.get("Retry-After"), response.headers.get("Date")
         wait_s = parse_retry_after(retry_after, date, self._used_at)
-        return Response(response.status_code, wait_s, content, response.headers)
+        return Response(response.status_code, wait_s, content, response.headers, is_cut_short)
 
 
 class _Session(requests.Session):

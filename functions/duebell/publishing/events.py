@@ -21,7 +21,6 @@ from duebell.domain.record import DAY_S, Record, utc
 from duebell.domain.reminders.notices import RECORD_SYSTEM
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.replies.reply import PatientReply
-from duebell.domain.schedule.responses import answer_in, order_of
 from duebell.domain.schedule.source import Appointment
 from duebell.formats.visits import source_id
 from duebell.intake.writing import is_restated
@@ -45,7 +44,7 @@ SOURCE = "duebell"
 # These change what the record system should show for a visit.
 VISIT_UPDATES: tuple[EventType, ...] = (
     *("confirmed", "wants-to-rebook", "answer-withdrawn"),
-    *("closed", "cancelled", "reinstated"),
+    *("closed", "reinstated"),
 )
 # What the stack lets through from the stream: these kinds, and reminders in these states.
 WATCHED_KINDS = (Appointment, Consent, PatientReply, Recipient)
@@ -198,13 +197,20 @@ def _of_order(
     config: Config, old: Appointment, new: Appointment, at: float
 ) -> Iterator[ClinicEvent]:
     """Staff have called the visit off, or put it back on."""
-    before, order = order_of(old), order_of(new)
-    if order and new.status == "booked" and not (before and before.kind == order.kind):
-        yield _event(order.kind, (new.id, old.etag), at, **_about(config, new))
+    if (order := _order_of(new)) and not (order == _order_of(old) and old.has_slot_of(new)):
+        yield _event(order, (new.id, old.etag), at, **_about(config, new))
     # An order also ends when the record system moves the visit, which is no news to it.
     is_undone = old.override and not new.override and old.statements == new.statements
     if is_undone and new.state != "cancelled":
         yield _event("reinstated", (new.id, old.etag), at, **_about(config, new))
+
+
+def _order_of(visit: Appointment) -> EventType | None:
+    """One that came by the API is the record system's own, and a disputed one may be over."""
+    order = visit.override
+    if not order or order.by_api or order.is_disputed or visit.status != "booked" or visit.hold:
+        return None
+    return "closed" if visit.is_closed else "cancelled"
 
 
 def _of_response(
@@ -214,8 +220,10 @@ def _of_response(
     is_undone = len(new.calls) < len(old.calls)
     if said and said.by == RECORD_SYSTEM:  # The clinic's systems need not hear their own news.
         return
-    if said and not (before and before.at == said.at):
-        type = answer_in(said).kind
+    # Nothing is written back while a visit is held, so its answer is repeated afterwards.
+    is_released = new.state == "booked" and (old.hold or old.has_left_export)
+    if said and (is_released or not (before and before.at == said.at)):
+        type: EventType = "confirmed" if said.answer == "confirmed" else "wants-to-rebook"
         when = at if said == old.disowned or is_undone else said.at  # It is news again.
         yield _event(type, (new.id, float(when)), when, **_about(config, new), by=said.by)
     elif before and not said:

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from duebell.config.model import Config
 from duebell.domain.record import utc
-from duebell.domain.schedule.responses import write_back_of
 from duebell.domain.schedule.source import Appointment
+from duebell.domain.schedule.write_backs import write_back_of
 from duebell.formats.hl7.writer import refusal_in, siu
 from duebell.ports import Dependencies
 from duebell.publishing.events import SOURCE, VISIT_UPDATES, ClinicEvent
@@ -52,9 +52,14 @@ class Hl7:
     def body(self, deps: Dependencies, event: ClinicEvent) -> str | None:
         now = deps.runtime.now()
         visit = deps.store.get(Appointment, event.references["appointment"])
-        if visit and utc(visit.start_at) == event.references.get("start") and _is_open(visit, now):
-            return siu(deps.config, visit, event.id, now)
-        return None
+        if not (visit and (news := write_back_of(visit)) and visit.start_at > now):
+            return None  # It could undo a cancellation or a check-in.
+        about = event.references
+        is_theirs = about.get("recipient") in (visit.recipient, visit.first_recipient)
+        is_same = is_theirs and about.get("start") == utc(visit.start_at)
+        # A closure that is only rehearsed must not cancel real appointments.
+        is_real = news.kind != "closed" or deps.config.is_live_at(visit.location)
+        return siu(deps.config, visit, news.kind, event.id, now) if is_same and is_real else None
 
     def headers(self, secret: str) -> dict[str, str]:
         """Few engines can check a signature without a script, but all can check a token."""
@@ -69,10 +74,3 @@ class Hl7:
 
 def format_of(config: Config) -> PayloadFormat:
     return Hl7() if config.events.format == "hl7" else Json()
-
-
-def _is_open(visit: Appointment, now: float) -> bool:
-    """Otherwise a message could undo a cancellation, a move or a check-in in the record system."""
-    if visit.override:
-        return write_back_of(visit) is not None
-    return visit.state == "booked" and visit.start_at > now

@@ -20,12 +20,15 @@ _QUEUE_BATCH = 10
 _JITTER_SHARE = 0.25
 # These speak of the receiver and not of one event, so the other events wait too.
 _OVERLOADED = (None, 429, 502, 503, 504)
+# An event that is itself refused gives up early, or it would hide an outage from the alarm.
+_REFUSED_FOR_S = 20 * 60
+_RETRY_FOR_S = {410: 0, 400: _REFUSED_FOR_S, 422: _REFUSED_FOR_S}
 
 
 class _Failure(NamedTuple):
     code: str  # It is safe to log.
     retry_after_s: float = 0
-    is_final: bool = False
+    retry_for_s: float = POST_FOR_S
 
 
 def enqueue(deps: Dependencies, queues: EventQueues, events: Iterable[ClinicEvent]) -> None:
@@ -67,7 +70,7 @@ class Poster:
         if not (failure := self._post(event)):
             return True
         age_s = runtime.now() - delivery.sent_at
-        if failure.is_final or age_s >= POST_FOR_S:
+        if age_s >= failure.retry_for_s:
             self._dead_letter(delivery, event.id, failure.code)
             return True
         # To wait as long as it has waited so far doubles the wait each time, without a count.
@@ -95,9 +98,10 @@ class Poster:
         if reply.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             self._secret.forget()
         if not reply.is_success:
-            return _Failure(reply.code, reply.retry_after_s, reply.status == HTTPStatus.GONE)
+            retry_for_s = _RETRY_FOR_S.get(reply.status or 0, POST_FOR_S)
+            return _Failure(reply.code, reply.retry_after_s, retry_for_s)
         if code := self._format.refusal(event, reply.body):
-            return _Failure(code)
+            return _Failure(code, retry_for_s=_REFUSED_FOR_S)
         runtime.log("posted", id=event.id, type=event.type)
         return None
 

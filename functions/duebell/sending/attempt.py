@@ -9,7 +9,7 @@ from functools import partial
 from typing import Concatenate, ParamSpec
 
 from duebell.config.model import ChannelConfig
-from duebell.domain.channels import REPLY_CHANNEL
+from duebell.domain.channels import REPLY_CHANNEL, TRAITS
 from duebell.domain.limits import CALL_LIMIT_S
 from duebell.domain.patients.consent import LANDLINE
 from duebell.domain.providers.backoff import retry_delay_s
@@ -302,8 +302,8 @@ class Attempts:
 
 
 def needs_a_draft(settings: ChannelConfig, reminder: Reminder) -> bool:
-    """The rate may count segments, and the claim records what the patient is about to be told."""
-    return settings.needs_text or reminder.is_about_a_visit
+    """The rate may count segments, a claim records what is said, and a call must wait its time."""
+    return settings.needs_text or reminder.is_about_a_visit or TRAITS[reminder.channel].is_spoken
 
 
 def _apply_to_all(tasks: list[SendTask], transition: Callable[[Reminder, float], Reminder]) -> None:

@@ -12,8 +12,8 @@ from duebell.domain.providers.provider import Content
 from duebell.domain.record import day_of
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State
+from duebell.domain.schedule.rebookings import rebooking_of
 from duebell.domain.schedule.source import Appointment, PlannedReminder
-from duebell.intake.planning.rebookings import announce_rebookings, is_rebooking
 from duebell.ports import Dependencies
 from duebell.queries import holders_of, owned_by, visits_of
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
@@ -57,17 +57,15 @@ def _rest_of_rebooking(
     deps: Dependencies, first: Eligible, visit: Appointment, planned: PlannedReminder
 ) -> list[PlannedReminder]:
     """The news of the patient's new visit, or of the one that was cancelled for it."""
-    if planned.purpose not in ("cancelled", "booked"):
-        return []
-    theirs = list(visits_of(deps, first.recipient))
-    if planned.purpose == "cancelled":
-        booked, _ = announce_rebookings(deps, theirs, [visit])
-        found = (each.correction("booked") for each in booked)
-    else:
-        found = (each.correction("cancelled") for each in theirs if is_rebooking(visit, each))
-    others = list(filter(None, found))
     # A webhook is told of one template at a time.
-    return others if deps.config.channels[first.reminder.channel].needs_text else []
+    is_ours = deps.config.channels[first.reminder.channel].needs_text
+    if not (is_ours and planned.purpose in ("cancelled", "booked")):
+        return []
+    theirs, found = list(visits_of(deps, first.recipient)), []
+    for old in theirs:
+        if (new := rebooking_of(old, theirs)) and visit.id in (old.id, new.id):
+            found += [old.correction("cancelled"), new.correction("booked")]
+    return list(dict.fromkeys(each for each in found if each and each.id != planned.id))
 
 
 def variables_for_message(config: Config, part: Eligible) -> set[str]:

@@ -14,9 +14,10 @@ from duebell.domain.reminders.transitions import CONFIRMED, MERGED, REBOOKED
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import Appointment, PlannedReminder
 from duebell.ports import Dependencies
-from duebell.queries import owned_by, visits_of
+from duebell.queries import visits_of
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
 
+_COURSE_S = 600
 _NEEDLESS = Stop(State.CANCELLED, MERGED)
 
 
@@ -49,7 +50,7 @@ class Overlap:
             return Stop(State.CANCELLED, CONFIRMED)
         if self.planned.purpose == "step":
             return self._check_step(history)
-        if not self._is_owed(history, self.planned) or self._is_booked_under_another_id():
+        if not self._is_owed(history, self.planned) or self._is_covered_by_another_visit():
             return self._wait if under_way else _NEEDLESS
         gives_way = self.planned.purpose == "repeat" and self._correction_is_due(history)
         return self._wait if gives_way else None
@@ -131,12 +132,28 @@ class Overlap:
             for other in visits_of(self.deps, self.person)
         )
 
-    def _is_booked_under_another_id(self) -> bool:
-        """Some record systems change a visit by cancelling it and booking it anew."""
-        return self.planned.purpose == "cancelled" and any(
-            other.state == "booked" and other.has_slot_of(self.visit)
-            for other in owned_by(self.deps.store, Appointment, self.person.id)
-        )
+    def _is_covered_by_another_visit(self) -> bool:
+        if self.planned.purpose not in ("cancelled", "booked"):
+            return False
+        others = [each for each in visits_of(self.deps, self.person) if each.id != self.visit.id]
+        # Some record systems change a visit by cancelling it and booking it anew.
+        twins = [each for each in others if each.has_slot_of(self.visit)]
+        if self.planned.purpose == "cancelled":
+            return any(each.state == "booked" for each in twins)
+        return any(map(self._is_still_believed, twins)) or any(map(self._opens_its_course, others))
+
+    def _is_still_believed(self, twin: Appointment) -> bool:
+        reminders = self.deps.store.get_many(Reminder, twin.reminder_ids).values()
+        history = history_of(self.deps, twin, self.person, reminders)
+        last = (each.quote for each in history.told[-1:] if history.went_to_them(each))
+        return any(each and not each.untrue_facts(self.visit.quote) for each in last)
+
+    def _opens_its_course(self, other: Appointment) -> bool:
+        """Of the visits that are booked together under one plan, only the first is announced."""
+        news, own = other.correction("booked"), self.visit
+        is_together = news and abs(other.first_seen_at - own.first_seen_at) < _COURSE_S
+        is_first = (other.start_at, other.id) < (own.start_at, own.id)
+        return bool(is_together and is_first and other.plan == own.plan)
 
 
 def _heard_notices(history: VisitHistory, planned: Iterable[PlannedReminder]) -> Iterator[Notice]:

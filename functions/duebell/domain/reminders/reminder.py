@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from duebell.domain.channels import Channel
 from duebell.domain.providers.carrier_caps import CarrierCap
@@ -44,6 +44,8 @@ WORK_LISTS = {
     State.UNKNOWN: WorkList.UNKNOWN,
 }
 
+Purpose = Literal["step", "follow-up", "booked", "moved", "repeat", "cancelled", "closed"]
+
 ANSWER_PREFIX = "answer:"  # begins the id of an answer to a patient's text
 STAFF_PREFIX = "staff-"  # follows it, if the answer is the desk's and not an automatic one
 UNWRITABLE = "template"  # why a reminder fails when its text cannot be rendered
@@ -81,10 +83,11 @@ class Reminder(Maintained):
     drill: bool = False  # A drill has one attempt, and ignores quiet hours.
     any_time: bool = False  # The caller gave no `send_at`, so quiet hours always apply.
     shard: int = 0
-    # The next four are set only if the reminder was planned from an appointment or a series.
+    # The next five are set only if the reminder was planned from an appointment or a series.
     source: str = ""  # This is the primary key of the appointment or the series.
     revision: int = 0  # This is the latest revision of the source that the reminder has obeyed.
     quoted_at: float = 0  # This is the start time that the message tells the patient.
+    purpose: Purpose = "step"
     fallbacks: tuple[Channel, ...] = ()
     import_lock: str = ""  # The reminder is not queued while the lock with this id is held.
 
@@ -163,7 +166,7 @@ class Reminder(Maintained):
 
     @property
     def is_follow_up(self) -> bool:
-        return self.is_about_a_visit and 0 < self.quoted_at < self.send_at
+        return self.purpose == "follow-up"
 
     @property
     def is_answer(self) -> bool:

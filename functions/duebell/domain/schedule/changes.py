@@ -6,7 +6,7 @@ given if it does not apply. None of them plans: `intake.planning` does that for 
 
 from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Recipient
-from duebell.domain.record import day_of
+from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.notices import RECORD_SYSTEM, Quote
 from duebell.domain.schedule.closures import Closures
 from duebell.domain.schedule.responses import respond
@@ -94,9 +94,11 @@ def _was_given_another_plan(old: Appointment, new: Appointment) -> bool:
 def _follow_confirmation(old: Appointment, new: Appointment, changed: Span) -> Appointment:
     """Only a change of status counts, since a Confirmed may be left over from before a move."""
     said = new.response
-    # The status may only echo a C that came before their R.
+    # The status may only echo a C that came before their R, or that has been withdrawn.
     awaits_call = said and said.answer == "rebook" and not said.is_followed_up
-    if new.is_confirmed and not (old.is_confirmed or awaits_call):
+    is_withdrawn = not said and (new.disowned or new.reopened_at) and old.has_slot_of(new)
+    may_be_echo = awaits_call or (is_withdrawn and changed.earliest < new.write_back_at + DAY_S)
+    if new.is_confirmed and not (old.is_confirmed or may_be_echo):
         confirmation = Response("confirmed", changed.earliest, RECORD_SYSTEM)
         new = replace(new, booked_as=None)  # They have agreed to the visit as it now stands.
         return new if said and said.answer == "confirmed" else respond(new, confirmation)

@@ -7,16 +7,18 @@ from itertools import takewhile
 from duebell.domain.channels import PHONE, REPLY_CHANNEL, TRAITS
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import (
+    DAY,
     KIND,
     ON_OR_OFF,
     RECORD_SYSTEM,
     SLOT_FACTS,
+    TIME,
     TIME_AND_SITE,
     Notice,
     Quote,
 )
 from duebell.domain.reminders.plans import MERGE_S
-from duebell.domain.reminders.reminder import Reminder
+from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.reminders.transitions import BY_OPERATOR
 from duebell.domain.schedule.source import Answer, Appointment, PlannedReminder
 
@@ -66,6 +68,16 @@ class VisitHistory:
         """The messages that may have arrived and the front desk's calls, oldest first."""
         calls = (call.notice for call in self.calls if call.quote)
         return sorted((*self.heard, *calls), key=lambda notice: notice.at)
+
+    @cached_property
+    def lapsed(self) -> list[Notice]:
+        """News of a booking stands in for a reminder only until one has been tried."""
+        own = self.reminders.values()
+        if not (notices := [n for r in own if r.purpose == "booked" for n in r.notices]):
+            return []
+        steps = filter(None, (self.reminders.get(step.id) for step in self.visit.steps))
+        is_tried = any(not (r.is_on_its_way or r.state is State.CANCELLED) for r in steps)
+        return [n for n in notices if is_tried or not (n.quote and n.quote.stated >= {DAY, TIME})]
 
     @property
     def tries(self) -> int:

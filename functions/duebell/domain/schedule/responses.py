@@ -6,45 +6,11 @@ schedule. `schedule.book` drops a response when its visit moves.
 
 from collections.abc import Container
 from dataclasses import replace
-from typing import Literal, NamedTuple
 
 from duebell.domain.reminders.notices import DESK, RECORD_SYSTEM, SLOT_FACTS, Quote
 from duebell.domain.schedule.source import Appointment, DeskCall, Response
 
 _MAX_CALLS = 10  # of each outcome, so that many tries cannot push out what a patient was told
-
-_STAFF = "staff"
-
-WriteBackKind = Literal["confirmed", "wants-to-rebook", "closed", "cancelled"]
-
-
-class WriteBack(NamedTuple):
-    """What the record system should show for a visit that it has booked."""
-
-    kind: WriteBackKind
-    at: float
-    by: str
-
-
-def write_back_of(visit: Appointment) -> WriteBack | None:
-    """Staff's order outranks the patient's answer."""
-    if visit.status != "booked":
-        return None
-    if visit.override:
-        return order_of(visit)
-    return answer_in(visit.response) if visit.response else None
-
-
-def order_of(visit: Appointment) -> WriteBack | None:
-    """An order that came by the API is the record system's own."""
-    if not (order := visit.override) or order.by_api:
-        return None
-    return WriteBack("closed" if order.template else "cancelled", order.at, _STAFF)
-
-
-def answer_in(response: Response) -> WriteBack:
-    is_confirmed = response.answer == "confirmed"
-    return WriteBack("confirmed" if is_confirmed else "wants-to-rebook", response.at, response.by)
 
 
 def may_answer(visit: Appointment, quote: Quote, patients_keys: Container[str]) -> bool:

@@ -18,6 +18,7 @@ from duebell.domain.copying import replace
 from duebell.domain.patients.contacts import Choice, choices_in
 from duebell.domain.record import DAY_S, Maintained, Record
 from duebell.domain.reminders.notices import DESK, TIME_AND_SITE, Notice, Quote
+from duebell.domain.reminders.reminder import Purpose
 from duebell.domain.statements import Statements, without
 
 _UNDATED_S = 7 * DAY_S  # a row with no readable day stays on the call list for this long
@@ -27,7 +28,6 @@ ATTENDANCE = ("arrived", "no-show")
 DoubtReason = Literal["row-rejected", "no-patient", "left-export", "sources-disagree"]
 Answer = Literal["confirmed", "rebook"]
 CallOutcome = Literal["told", "confirmed", "left-message", "no-answer", "wrong-number"]
-Purpose = Literal["step", "follow-up", "booked", "moved", "repeat", "cancelled", "closed"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -215,7 +215,8 @@ class Appointment(Source):
     contacts: str = ""
     confidential_plan: str = ""  # If any record has given it one, it stays confidential.
     is_confirmed: bool = False  # The record system's status says so.
-    booked_at: float = 0  # This is when the import that first had it as booked arrived.
+    first_seen_at: float = 0  # Its first import arrived then. It is 0 if the visit was old by then.
+    is_new_booking: bool = False  # That import was no load of an existing schedule.
     booked_as: Quote | None = None  # This is its first time, site and plan, once one has changed.
     aliases: dict[str, str] = field(default_factory=dict)  # an edited step goes by its old id
     missed_steps: tuple[str, ...] = ()  # the templates of those that it was booked too late for
@@ -223,6 +224,7 @@ class Appointment(Source):
     response: Response | None = None
     disowned: Response | None = None  # from a phone that then wrote "wrong number"
     reopened_at: float = 0  # A reply of this time may have taken back any earlier confirmation.
+    write_back_at: float = 0  # It last came to have news for the record system at this time.
     calls: tuple[DeskCall, ...] = ()
     checked: str = ""  # the `doubt` of its standing that the front desk has looked into
     to_recount: tuple[float, ...] = ()  # starts under which the report may have counted it

@@ -244,7 +244,7 @@ def _may_have_changed(visit: Appointment) -> bool:
 def _what_they_know(history: VisitHistory) -> Standing:
     misleading = history.misleading(needs_proof=True)
     arrived = [notice for notice in history.told if notice.has_arrived]
-    proofs = [n for n in arrived if history.went_to_them(n)]
+    proofs = [n for n in arrived if history.went_to_them(n) and n not in history.lapsed]
     if history.answered and not proofs:  # an answer is as good as a receipt
         proofs = [history.answered._replace(outcome="delivered")]
     unsaid = frozenset(history.unsaid if proofs else ())
@@ -254,7 +254,7 @@ def _what_they_know(history: VisitHistory) -> Standing:
         proof=proofs[-1] if proofs and not (misleading or unsaid) else None,
         misleading=believed or dict(list(misleading.items())[-1:]),
         unsaid=unsaid,
-        latest=history.notices[-1] if history.notices else None,
+        latest=next((n for n in reversed(history.notices) if n not in history.lapsed), None),
     )
 
 
@@ -279,6 +279,8 @@ def _must_know_it_is_off(
     if own and own.reason == MERGED:  # It was booked again under another id.
         return False
     will_come = any(each.quote and each.quote.start_at > now for each in known.misleading)
+    # The cancellation of a visit that was put back on may be only the echo of its closure.
+    tells_cancellations |= any(each.quote and each.quote.is_cancelled for each in history.told)
     return will_come and (tells_cancellations if visit.is_called_off else visit.status == "no-show")
 
 
@@ -359,7 +361,7 @@ def _missed_steps(history: VisitHistory, reach: Reach) -> Iterator[str]:
 
 def _trouble(history: VisitHistory) -> tuple[Reason | None, Channel | None]:
     """What became of the latest attempt to tell them, if it was not good."""
-    theirs = list(filter(history.went_to_them, history.notices))
+    theirs = [n for n in history.notices if history.went_to_them(n) and n not in history.lapsed]
     if last := max(theirs, key=lambda each: (each.may_have_arrived, each.at), default=None):
         outcomes: dict[str, Reason] = {"undelivered": "undelivered", "failed": "failed"}
         return outcomes.get(last.outcome, "unknown"), last.channel

@@ -4,8 +4,8 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config, plain
-from duebell.domain.schedule.responses import write_back_of
 from duebell.domain.schedule.source import Appointment
+from duebell.domain.schedule.write_backs import WriteBackKind
 from duebell.formats.hl7.message import OWN_APPLICATION, Separators, messages_in
 from duebell.formats.hl7.patient import CHART_TYPES
 from duebell.formats.rows import FileError
@@ -21,13 +21,13 @@ _MEANINGS = {
     "wants-to-rebook": ("S14", "Booked", "The patient asks for another time"),
     "unconfirmed": ("S14", "Booked", "The visit is on and is not confirmed"),
     "closed": ("S15", "Cancelled", "The clinic is closed"),
-    "cancelled": ("S15", "Cancelled", "Staff have cancelled the visit"),
 }
 
 
-def siu(config: Config, visit: Appointment, event_id: str, now: float) -> str:
+def siu(
+    config: Config, visit: Appointment, reason: WriteBackKind, event_id: str, now: float
+) -> str:
     """It leaves out all that duebell has no news of, so that it overwrites nothing else."""
-    reason = news.kind if (news := write_back_of(visit)) else "unconfirmed"
     trigger, status, words = _MEANINGS[reason]
     id, start = _field(source_id(config, visit)), _time(visit.start_at, visit.zone)
     header = {

@@ -200,6 +200,7 @@ def new_reminder(
         channel=channel,
         fallbacks=tuple(fallbacks),
         template=planned.template,
+        purpose=planned.purpose,
         send_at=planned.send_at,
         expires_at=planned.expires_at,
         keep_until=keep_until(Reminder, config, planned.expires_at),

@@ -2,47 +2,54 @@
 
 A patient who hears of the cancellation is told of the new visit too, in the same message if it has
 come by then. Both things are said, so nothing rests on the guess that one replaces the other.
-Either may arrive first: an import looks when it books a visit, and a sender before it tells of a
-cancellation.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from duebell.config.model import Config
 from duebell.content.quotes import facts_of
-from duebell.domain.record import DAY_S
+from duebell.domain.limits import INDEX_LAG_S
 from duebell.domain.reminders.notices import DAY
-from duebell.domain.schedule.source import Appointment
+from duebell.domain.schedule.rebookings import rebooking_of
+from duebell.domain.schedule.source import Appointment, Source
+from duebell.intake.batch import Batch
 from duebell.intake.planning.reconcile import reconcile
 from duebell.intake.planning.replanner import Replanner
-from duebell.ports import Dependencies, update
+from duebell.ports import update
+from duebell.queries import visits_of
 
-_TOGETHER_S = DAY_S + 3600  # The two may come in the exports of two nights.
-
-
-def is_rebooking(new: Appointment, old: Appointment) -> bool:
-    """The same slot under another id is no news, and its cancellation is never sent."""
-    news = old.correction("cancelled")
-    if not (news and new.state == "booked") or new.has_slot_of(old):
-        return False
-    return new.booked_at > max(old.booked_at, news.send_at - _TOGETHER_S) and (
-        new.booked_at < news.send_at + _TOGETHER_S
-    )
+_NEW_FOR_S = 3600  # Within this time, the repeat of an import that died finishes its work.
 
 
-def announce_rebookings(
-    deps: Dependencies, booked: Iterable[Appointment], cancelled: Iterable[Appointment]
-) -> tuple[list[Appointment], set[str]]:
-    """Returns the rebookings as they now stand, and the channels on which something is due."""
-    replanner, cancelled = Replanner(deps.config, deps.runtime.now()), list(cancelled)
-    found, due_soon = [], set[str]()
-    for visit in booked:
-        if any(is_rebooking(visit, each) for each in cancelled):
-            after = update(deps.store, visit, partial(_announced, replanner))
-            due_soon |= reconcile(deps, after) if after is not visit else set()
-            found.append(after)
-    return found, due_soon
+def announce_rebookings(batch: Batch, stored: Iterable[Source]) -> None:
+    """Either half may arrive first, so this looks after a booking and after a cancellation."""
+    deps, since = batch.deps, batch.now - _NEW_FOR_S
+    if not (batch.catch_up and any(plan.on_cancelled for plan in deps.config.plans.values())):
+        return
+    visits = [each for each in stored if isinstance(each, Appointment)]
+    visits = [v for v in visits if v.recipient_key and v.recipient_key not in batch.new_patients]
+    booked = [v for v in visits if v.state == "booked" and v.first_seen_at > since]
+    cancelled = [v for v in visits if (x := v.correction("cancelled")) and x.send_at > since]
+    if cancelled and not batch.dating.is_export:  # The booking may have come a moment ago.
+        deps.runtime.sleep(INDEX_LAG_S)
+
+    def announce(key: str) -> set[str]:
+        indexed = visits_of(deps, batch.person_with(key))
+        own = (each for each in visits if each.recipient_key == key)
+        return _announce(batch, [*{each.id: each for each in (*own, *indexed)}.values()])
+
+    keys = sorted({each.recipient_key for each in (*booked, *cancelled)})
+    batch.due_soon.update(*deps.runtime.gather(announce, keys))
+
+
+def _announce(batch: Batch, theirs: Sequence[Appointment]) -> set[str]:
+    """Returns the channels on which something is due."""
+    due_soon = set[str]()
+    for new in filter(None, (rebooking_of(old, theirs) for old in theirs)):
+        after = update(batch.deps.store, new, partial(_announced, batch.replanner_for(new)))
+        due_soon |= set() if after is new else reconcile(batch.deps, after)
+    return due_soon
 
 
 def _announced(replanner: Replanner, visit: Appointment) -> Appointment:

@@ -181,16 +181,14 @@ def _reminder_for(
     deps: Dependencies, source: Source, planned: PlannedReminder, now: float
 ) -> Reminder:
     config = deps.config
-    is_visit = isinstance(source, Appointment)  # then what they were told matters until it begins
+    quoted_at = source.start_at if isinstance(source, Appointment) else planned.send_at
     return replace(
         new_reminder(config, planned, source.recipient, source.recipient_key, now),
         source=table.primary_key(type(source), source.id),
         revision=source.revision,
         import_lock=lock_to_await(deps, source, planned, now),
-        quoted_at=source.start_at if is_visit else planned.send_at,
-        keep_until=keep_until(
-            Reminder, config, max(source.start_at * is_visit, planned.expires_at)
-        ),
+        quoted_at=quoted_at,
+        keep_until=keep_until(Reminder, config, max(quoted_at, planned.expires_at)),
     )
 
 

@@ -10,7 +10,9 @@ from duebell.config.model import Config
 from duebell.content.quotes import facts_of
 from duebell.domain.copying import replace
 from duebell.domain.record import DAY_S
-from duebell.domain.schedule.source import Appointment, PlannedReminder, Purpose, Series, Source
+from duebell.domain.reminders.reminder import Purpose
+from duebell.domain.schedule.source import Appointment, PlannedReminder, Series, Source
+from duebell.domain.schedule.write_backs import dated
 from duebell.intake.planning import planner
 
 _EARLIEST_S = DAY_S + 3600  # a step can go this much ahead of its time, in a message for several
@@ -33,7 +35,8 @@ class Replanner:
         if old.etag and old.override == new.override and old.says_the_same_as(new):
             return new
         if isinstance(old, Appointment) and isinstance(new, Appointment):
-            new = self._to_be_recounted(old, new)
+            new = dated(old, self._to_be_recounted(old, new), self.now)
+            new = new if old.etag else self._first_seen(new)
             if new.state == "booked":
                 return self._while_booked(old, new)
             is_told_as_before = (
@@ -77,11 +80,12 @@ class Replanner:
 
     def _while_booked(self, old: Appointment, new: Appointment) -> Appointment:
         config, zone = self.config, self.patients_zone
-        if not old.plan:
-            return self._first_booked(replace(new, booked_at=self.arrived_at))
         if old.state != "booked" or planner.has_moved(old, new):
             steps = planner.with_fresh_steps(config, new, zone, self.now, catch_up=self.catch_up)
-            return self._planned(new, steps, self._corrections(new, steps))
+            is_news = new.is_new_booking and new.first_seen_at > self.now - _RECENT_S
+            on_booked = config.plan_named(new.plan).on_booked if is_news and not old.plan else None
+            corrections = (*self._announcement(new, on_booked), *self._corrections(new, steps))
+            return self._planned(new, steps, corrections)
         steps = new
         if (old.plan, old.timezone) != (new.plan, new.timezone):
             steps = planner.with_edited_steps(config, new, zone, self.now)
@@ -96,16 +100,11 @@ class Replanner:
             new, steps, old.corrections if is_same else self._corrections(new, steps)
         )
 
-    def _first_booked(self, visit: Appointment) -> Appointment:
-        config, now = self.config, self.now
-        steps = planner.with_fresh_steps(
-            config, visit, self.patients_zone, now, catch_up=self.catch_up
-        )
-        # An export's window moves each night, and then shows visits that were booked long ago.
-        is_news = self.catch_up and not self.is_loading and visit.updated_at > now - _RECENT_S
-        template = config.plan_named(visit.plan).on_booked if is_news else None
-        corrections = (*self._announcement(visit, template), *self._corrections(visit, steps))
-        return self._planned(visit, steps, corrections)
+    def _first_seen(self, visit: Appointment) -> Appointment:
+        """An export's window moves each night, and then shows visits that were booked long ago."""
+        if not (self.catch_up and visit.updated_at > self.now - _RECENT_S):
+            return visit
+        return replace(visit, first_seen_at=self.arrived_at, is_new_booking=not self.is_loading)
 
     def _announcement(
         self, visit: Appointment, template: str | None

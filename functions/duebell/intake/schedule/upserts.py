@@ -1,7 +1,7 @@
 """Stores what a request says of appointments and series, and tells what came of each record."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from duebell.config.validation import FieldError
@@ -9,7 +9,7 @@ from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Tombstone
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.changes import set_override
-from duebell.domain.schedule.source import SOURCE_KINDS, Appointment, Series, Source
+from duebell.domain.schedule.source import SOURCE_KINDS, Series, Source
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
 from duebell.formats.records.models import Cancellation, PartialRecord, PatchRecord, SourceRecord
 from duebell.intake.batch import ERASED, Batch, Entry, RecordOutcome
@@ -19,11 +19,9 @@ from duebell.intake.schedule.merging import Merger
 from duebell.intake.schedule.stating import Stater
 from duebell.intake.schedule.version import standing_in
 from duebell.privacy.erasure import write_tombstone
-from duebell.queries import visits_of
 
 SourceKey = tuple[str, str]  # a kind and an id
 
-_NEW_FOR_S = 3600
 _DISPUTED = (
     "differs from a source that seems newer, so {}; if this file is the newest, import it with"
     " --as-of"
@@ -57,26 +55,8 @@ class SourceUpserts:
                 batch.planned_afresh.add(after.id)
             if not after.etag:
                 self._remember_erased(after)
-        self._announce_rebookings(each.source for each in changed)
+        announce_rebookings(batch, (each.source for each in changed))
         return self._outcomes
-
-    def _announce_rebookings(self, stored: Iterable[Source]) -> None:
-        """A visit counts as new for a while, so that a repeat of an import that died finishes."""
-        batch, deps = self._batch, self._batch.deps
-        if not (batch.catch_up and any(plan.on_cancelled for plan in deps.config.plans.values())):
-            return
-        new = [
-            each
-            for each in stored
-            if isinstance(each, Appointment) and each.booked_at > batch.now - _NEW_FOR_S
-            if each.start_at > batch.now and each.recipient_key not in batch.new_patients
-        ]
-
-        def announce(visit: Appointment) -> set[str]:
-            theirs = visits_of(deps, batch.person_with(visit.recipient_key))
-            return announce_rebookings(deps, [visit], theirs)[1]
-
-        batch.due_soon.update(*deps.runtime.gather(announce, new))
 
     def _read(self) -> dict[SourceKey, Source]:
         """One that was erased goes on from its tombstone, since its slot may go to another."""

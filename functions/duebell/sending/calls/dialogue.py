@@ -33,7 +33,7 @@ from duebell.inbound.receipts import apply_events
 from duebell.inbound.responses import answer_message
 from duebell.ports import Dependencies
 from duebell.privacy.consent import address_key, block
-from duebell.queries import read_recipient, with_edits
+from duebell.queries import read_recipient, source_of, with_edits
 from duebell.sending.calls.lines import Lines
 from duebell.sending.eligibility import Eligible, check_wanted
 from duebell.sending.message import Draft, draft_of
@@ -75,14 +75,16 @@ class _Call:
         return self._after_message() if turn.stage == "message" else Script()
 
     def _greet(self) -> Script:
-        listener, parts = self.turn.listener, self._draft.parts if self._draft else ()
-        is_private = any(is_confidential(self.deps.config, each.source) for each in parts)
+        listener, sources = (
+            self.turn.listener,
+            (source_of(self.deps.store, r) for r in self._reminders),
+        )
+        is_private = any(is_confidential(self.deps.config, each) for each in sources)
         if listener == "nobody" or (is_private and listener == "machine"):
             return self._hang_up(NOT_LEFT)
-        # Detection takes some machines for people, but no machine presses a key.
-        return (
-            self._say(self._prompts.private, then="private") if is_private else self._play(listener)
-        )
+        if is_private:  # Detection takes some machines for people, but no machine presses a key.
+            return self._say(self._prompts.private, then="private")
+        return self._play(listener)
 
     def _play(self, listener: Listener) -> Script:
         if self._draft:

@@ -1,7 +1,9 @@
 """Says when a phone may ring. A provider cannot be told to drop a call that has grown late."""
 
+from duebell.content.quotes import facts_of
 from duebell.domain.channels import TRAITS
 from duebell.domain.providers.calls import CALL_MARGIN_S
+from duebell.domain.reminders.notices import DAY
 from duebell.domain.reminders.reminder import CALL_LIMIT, QUIET_HOURS, TOO_LATE_TO_CALL, State
 from duebell.ports import Dependencies
 from duebell.sending.blocked import Stop, Wait
@@ -15,6 +17,11 @@ def check_call_time(deps: Dependencies, call: Eligible) -> Stop | Wait | None:
     if not TRAITS[reminder.channel].is_spoken or reminder.drill:
         return None
     free_at = next_call_at(deps, reminder, call.address.key if call.address else "")
+    # A script that says "tomorrow" would be wrong on another day.
+    if free_at and not (
+        reminder.is_about_a_visit and DAY in facts_of(deps.config, reminder.template)
+    ):
+        return Stop(State.SUPPRESSED, CALL_LIMIT)
     at = max(now, free_at)
     zone = zone_of(deps.config, call.recipient, call.source)
     if quiet and (quiet.cover(at, zone) or quiet.cover(at + CALL_MARGIN_S, zone)):

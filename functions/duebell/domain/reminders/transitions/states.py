@@ -31,7 +31,7 @@ def move_to(
     changes |= {"purge_at": None if state in WORK_LISTS else reminder.keep_until}
     if state in WORK_LISTS:
         changes |= {"next_check_at": None}
-    elif reminder.data != "{}" and _may_be_resent(state, reminder) and may_go_again(reminder, now):
+    elif reminder.data != "{}" and _may_need_data(state, reminder) and may_go_again(reminder, now):
         changes |= {"next_check_at": reminder.expires_at}
     else:
         changes |= {"next_check_at": None, "data": "{}"}
@@ -74,10 +74,11 @@ def may_go_again(reminder: Reminder, now: float) -> bool:
     return now < reminder.expires_at and reminder.has_its_data and not reminder.withdrawn
 
 
-def _may_be_resent(state: State, reminder: Reminder) -> bool:
-    """Whether the reminder was refused, or is a text that a receipt may yet refuse."""
+def _may_need_data(state: State, reminder: Reminder) -> bool:
+    """Whether it was refused, a receipt may yet refuse it, or a listener may have it repeated."""
     if not (last := reminder.notices[-1] if reminder.notices else None) or last.is_rehearsal:
         return False
     may_be_refused = last.needs_receipt and TRAITS[last.channel].is_refused_by_receipt
     awaits_receipt = state is State.SENT and may_be_refused
-    return awaits_receipt or bool(replace(reminder, state=state).refusals)
+    is_spoken = TRAITS[last.channel].is_spoken
+    return is_spoken or awaits_receipt or bool(replace(reminder, state=state).refusals)

@@ -1,0 +1,42 @@
+"""What the record system should show for a visit. HL7 messages and `responses` both ask here."""
+
+from typing import Literal, NamedTuple
+
+from duebell.domain.copying import replace
+from duebell.domain.reminders.notices import RECORD_SYSTEM
+from duebell.domain.schedule.source import Appointment
+
+WriteBackKind = Literal["confirmed", "wants-to-rebook", "unconfirmed", "closed"]
+
+
+class WriteBack(NamedTuple):
+    kind: WriteBackKind
+    at: float  # This is 0 for a visit of which nobody has said anything.
+    by: str = ""
+
+
+def write_back_of(visit: Appointment) -> WriteBack | None:
+    """There is none where it could overrule a change that the record system may have made.
+
+    Nor is there for `cancel`, which an operator may use only to stop a visit's reminders.
+    """
+    if visit.status != "booked" or visit.hold or visit.has_left_export:
+        return None
+    if order := visit.override:
+        is_certain = visit.is_closed and not order.is_disputed
+        return WriteBack("closed", order.at, "staff") if is_certain else None
+    if not (response := visit.response):
+        return WriteBack("unconfirmed", visit.write_back_at)
+    is_confirmed = response.answer == "confirmed"
+    return WriteBack("confirmed" if is_confirmed else "wants-to-rebook", response.at, response.by)
+
+
+def dated(old: Appointment, new: Appointment, now: float) -> Appointment:
+    """Returns `new`, with the time at which it came to have news for the record system."""
+    before, after = write_back_of(old), write_back_of(new)
+    if not after or (after == before and old.has_slot_of(new)):
+        return new
+    is_undone = before and before.at and before.by != RECORD_SYSTEM and old.has_slot_of(new)
+    is_news = after.kind != "unconfirmed" or is_undone or (not before and old.write_back_at)
+    at = now if is_news else 0
+    return new if at == new.write_back_at else replace(new, write_back_at=at)
