@@ -11,7 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from duebell.config.model import Config
 from duebell.config.validation import FieldError, field_errors
-from duebell.config_file.checks import allowed, check
+from duebell.config_file.checks import check
+from duebell.config_file.checks.live import allowed
 from duebell.content.templates import TemplateError, variables_of
 from duebell.domain.channels import CHANNELS, TRAITS
 from duebell.domain.patients.locales import language_tag
