@@ -38,7 +38,7 @@ def _add(app: APIGatewayHttpResolver, deps: Dependencies, endpoint: Endpoint) ->
         request = app.current_event
         call = Dispatcher(deps, "act" if endpoint.acts else "desk", by=_identity(request))
         answer = endpoint.action(call, _fields(endpoint, request, id))
-        if endpoint.acts and endpoint.path.startswith(("/appointments/", "/batch")):
+        if endpoint.is_feed:
             note_heard(deps, API, deps.runtime.now())
         return respond(*answer)
 

@@ -170,6 +170,7 @@ class Endpoint:
     result: type
     query: type[BaseModel] | None = None
     body: type[BaseModel] | None = None
+    is_feed: bool = False  # A call to it shows that the schedule is still arriving.
 
     @property
     def acts(self) -> bool:
@@ -195,11 +196,15 @@ def _part(name: str, model: type[Any], *without: str, **replaced: Any) -> type[B
 
 def _record(kind: str, path: str, view: type, summary: str) -> Iterator[Endpoint]:
     body = _part(kind.title(), MODELS[kind], "id", "kind")
-    yield Endpoint("PUT", path, f"put_{kind}", summary, partial(_put, kind), view, body=body)
+    is_feed = kind == "appointment"
+    put = partial(_put, kind)
+    yield Endpoint("PUT", path, f"put_{kind}", summary, put, view, body=body, is_feed=is_feed)
     yield Endpoint("GET", path, f"get_{kind}", f"Show the {kind}", partial(_show, kind), view)
     if kind != "recipient":
         cancel = partial(_cancel, kind)
-        yield Endpoint("DELETE", path, f"cancel_{kind}", f"Cancel the {kind}", cancel, view)
+        yield Endpoint(
+            "DELETE", path, f"cancel_{kind}", f"Cancel the {kind}", cancel, view, is_feed=is_feed
+        )
 
 
 _AnyRecord = ReminderRecord | AppointmentRecord | SeriesRecord | RecipientRecord
@@ -224,6 +229,7 @@ ENDPOINTS = (
         _patch,
         SourceView,
         body=_Patch,
+        is_feed=True,
     ),
     *_record("series", "/series/{id}", SourceView, "Start or change a series"),
     *_record("recipient", "/recipients/{id}", RecipientView, "Set a recipient's details"),
@@ -245,7 +251,7 @@ ENDPOINTS = (
         ConsentView,
         query=_OneChannel,
     ),
-    # A path of its own: no slip of a verb reaches it, and IAM can withhold it alone.
+    # It has its own path, so that a wrong verb cannot reach it and IAM can withhold it alone.
     Endpoint(
         "POST",
         "/erasures",
@@ -263,6 +269,7 @@ ENDPOINTS = (
         _batch,
         BatchResult,
         body=_part("Batch", Import, "file", "direct", records=(_Records, ...)),
+        is_feed=True,
     ),
     Endpoint(
         "GET",
