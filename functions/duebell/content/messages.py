@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from duebell.config.confidential import is_confidential
 from duebell.config.model import Config
@@ -33,6 +34,13 @@ from duebell.domain.schedule.source import Appointment
 Variables = dict[str, object]  # of one visit
 
 
+class TemplateVersion(NamedTuple):
+    """A template as a manager edited it, or as it was deployed."""
+
+    template: Content
+    language: str  # Its dates are written in this.
+
+
 def render_visits(
     template: Content, channel: str, visits: Sequence[Variables], links: Mapping[str, str]
 ) -> Content:
@@ -41,6 +49,14 @@ def render_visits(
         return render(template, channel, {"visits": visits, **visits[0], **links})
     # A closure's template need not use `visits`. Whatever it says differently is then said in turn.
     return joined([render(template, channel, {**each, **links}) for each in visits], channel)
+
+
+def render_visit(
+    config: Config, template: Content, channel: str, subject: Subject, language: str
+) -> Content:
+    """Tries a template on one visit, with stand-ins for its links. Raises TemplateError."""
+    variables = variables_of_each(config, [subject], language)
+    return render_visits(template, channel, variables, SAMPLE_LINKS)
 
 
 def as_sent(config: Config, channel: Channel, content: Content) -> Content:
@@ -68,28 +84,31 @@ def render_for(
 
     A message about no visit or occurrence has only its own `data`.
     """
-    for wording in wordings_of(config, name, channel, subjects):
-        language, template = template_for(wording, name, channel, person.language)
-        if template is None:
-            return None
+    for template, language in versions_of(config, name, channel, person, subjects):
         with suppress(TemplateError):
             if subjects:
-                visits = variables_of_each(wording, in_order(subjects), language)
+                visits = variables_of_each(config, in_order(subjects), language)
                 return as_sent(config, channel, render_visits(template, channel, visits, links))
             variables = name_variables(person) | json.loads(data)
             return as_sent(config, channel, render(template, channel, {**variables, **links}))
     return None
 
 
-def wordings_of(
-    config: Config, name: str, channel: str, subjects: Sequence[Subject]
-) -> list[Config]:
-    """The first whose text can be written is sent. A family's message is made smaller instead."""
+def versions_of(
+    config: Config, name: str, channel: str, person: Recipient, subjects: Sequence[Subject]
+) -> Iterator[TemplateVersion]:
+    """The first that can be written is sent. A family's message is made smaller instead."""
     deployed = config.with_deployed_texts
-    if deployed is config or subjects[1:]:
-        return [config]
-    is_unsafe = any(_may_give_type_away(config, name, channel, each) for each in subjects)
-    return [deployed] if is_unsafe else [config, deployed]
+    if deployed is config or len(subjects) > 1:
+        sources = [config]
+    elif any(_may_give_type_away(config, name, channel, each) for each in subjects):
+        sources = [deployed]
+    else:
+        sources = [config, deployed]
+    for source in sources:
+        language, template = template_for(source, name, channel, person.language)
+        if template:
+            yield TemplateVersion(template, language)
 
 
 def _may_give_type_away(config: Config, name: str, channel: str, subject: Subject) -> bool:
@@ -105,25 +124,19 @@ def missing_details(
     config: Config, name: str, channel: str, visit: Appointment, person: Recipient
 ) -> tuple[str, ...]:
     """The variables for want of which this message cannot be written."""
+    if config.writes_its_own(channel):
+        return ()
+    subject = Subject(visit, visit.start_at, person)
     missing: tuple[str, ...] = ()
-    for wording in wordings_of(config, name, channel, [Subject(visit, visit.start_at, person)]):
-        if not (missing := _missing_in(wording, name, channel, visit, person)):
-            break
+    for template, language in versions_of(config, name, channel, person, [subject]):
+        if needs_of(template) <= available_to(config, visit, person):
+            return ()
+        try:  # The template may have a default for what is lacking, or not need it for this visit.
+            render_visit(config, template, channel, subject, language)
+        except MissingDetail as error:
+            missing = error.names
+        except TemplateError:
+            return ()
+        else:
+            return ()
     return missing
-
-
-def _missing_in(
-    config: Config, name: str, channel: str, visit: Appointment, person: Recipient
-) -> tuple[str, ...]:
-    language, template = template_for(config, name, channel, person.language)
-    if not template or config.writes_its_own(channel):
-        return ()
-    if needs_of(template) <= available_to(config, visit, person):
-        return ()
-    # The template may have a default for what is lacking, or not need it for this visit.
-    variables = variables_of_each(config, [Subject(visit, visit.start_at, person)], language)
-    try:
-        render_visits(template, channel, variables, SAMPLE_LINKS)
-    except TemplateError as error:
-        return error.names if isinstance(error, MissingDetail) else ()
-    return ()

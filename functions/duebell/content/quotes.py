@@ -12,11 +12,10 @@ from functools import partial
 from typing import cast
 
 from duebell.config.model import Config
-from duebell.content.messages import Variables, render_visits, wordings_of
+from duebell.content.messages import Variables, render_visits, versions_of
 from duebell.content.templates import (
     SAMPLE_LINKS,
     TemplateError,
-    template_for,
     variables_in,
     variables_of,
 )
@@ -54,12 +53,12 @@ def quotes_of(
 ) -> list[Quote]:
     """What one message says of each of its visits. It is in the first patient's language."""
     quotes = [cast(Appointment, each.source).quote._replace(template=name) for each in subjects]
+    versions = list(versions_of(config, name, channel, subjects[0].person, subjects))
+    if not versions or config.writes_its_own(channel):
+        return [quote.only(facts_of(config, name)) for quote in quotes]
     ordered = in_order(subjects)
-    for wording in wordings_of(config, name, channel, subjects):
-        language, template = template_for(wording, name, channel, subjects[0].person.language)
-        if not template or config.writes_its_own(channel):
-            return [quote.only(facts_of(config, name)) for quote in quotes]
-        visits = variables_of_each(wording, ordered, language)
+    for template, language in versions:
+        visits = variables_of_each(config, ordered, language)
         if words := _words(template, channel, visits):
             break
     else:

@@ -9,9 +9,9 @@ from typing import Self
 from duebell import table
 from duebell.addressing import addressed
 from duebell.config.model import Config
-from duebell.content.messages import as_sent, billed_units, render_visits
-from duebell.content.templates import SAMPLE_LINKS, TemplateError, template_for
-from duebell.content.variables import Subject, variables_of_each
+from duebell.content.messages import as_sent, billed_units, render_visit
+from duebell.content.templates import TemplateError, template_for
+from duebell.content.variables import Subject
 from duebell.domain.batching import batched
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import Content
@@ -97,11 +97,12 @@ def first_unwritable(
 def _written(
     config: Config, text: TextKey, visit: Appointment, person: Recipient
 ) -> Content | TemplateError:
-    subjects = [Subject(visit, visit.start_at, person)]
-    variables = variables_of_each(config, subjects, text.language or config.language)
+    subject = Subject(visit, visit.start_at, person)
     template = config.templates[text.template][text.language][text.channel]
     try:
-        return render_visits(template, text.channel, variables, SAMPLE_LINKS)
+        return render_visit(
+            config, template, text.channel, subject, text.language or config.language
+        )
     except TemplateError as fault:
         return fault
 

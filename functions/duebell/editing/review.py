@@ -61,10 +61,12 @@ def review(
             advice = (*_advice(new, shown), *_changes(old, new, text))
             warnings += (f"{about}{each}" for each in advice)
     # A text that is added in a language takes over those patients from the default one.
-    kin = {*texts, *(each._replace(language="") for each in texts if not each.content_in(old))}
-    before_usd, after_usd = (week.monthly_usd(each, kin) for each in (old, new))
-    is_known = before_usd or after_usd
-    return Review(samples, warnings, *((after_usd, before_usd) if is_known else (None, None)))
+    defaults = (each._replace(language="") for each in texts if not each.content_in(old))
+    priced = {*texts, *defaults}
+    before_usd, after_usd = (week.monthly_usd(each, priced) for each in (old, new))
+    if not (before_usd or after_usd):
+        return Review(samples, warnings, cost_usd=None, cost_before_usd=None)
+    return Review(samples, warnings, after_usd, before_usd)
 
 
 def _samples(config: Config, now: float, text: TextKey, sites: Collection[str]) -> Iterator[Sample]:

@@ -6,9 +6,9 @@ from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
 from duebell.config.model import Config
-from duebell.content.messages import as_sent, billed_units, render_visits
-from duebell.content.templates import SAMPLE_LINKS, TemplateError, needs_of
-from duebell.content.variables import BUILT_IN, Subject, variables_of_each
+from duebell.content.messages import as_sent, billed_units, render_visit
+from duebell.content.templates import TemplateError, needs_of
+from duebell.content.variables import BUILT_IN, Subject
 from duebell.domain.channels import QUICKEST_FIRST, Channel
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.providers.provider import Content
@@ -53,14 +53,14 @@ def sample_of(config: Config, now: float, text: TextKey, site: str) -> Sample:
     today = day_of(now, zone)
     day = today + timedelta((_WEDNESDAY - today.weekday() - 1) % 7 + 1)
     start_at = datetime.combine(day, _TIME, zone).timestamp()
-    own = (each for each in needs_of(template) - BUILT_IN if "." not in each)
+    own = [each for each in needs_of(template) - BUILT_IN if "." not in each]
+    if not site:
+        own.append("location")
     data = json.dumps({each: f"({each.replace('_', ' ')})" for each in own})
     visit = Appointment(id="", timezone=zone.key, location=site, data=data)
     subject = Subject(visit, start_at, Recipient(id=""))
-    variables = variables_of_each(config, [subject], language or config.language)
-    if not site:
-        variables[0]["location"] = "(location)"
-    content = as_sent(config, channel, render_visits(template, channel, variables, SAMPLE_LINKS))
+    content = render_visit(config, template, channel, subject, language or config.language)
+    content = as_sent(config, channel, content)
     return Sample(text, site, content, billed_units(channel, content))
 
 
