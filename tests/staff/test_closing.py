@@ -69,3 +69,22 @@ def test_a_day_with_a_time_is_that_day(form):
 def test_without_a_text_the_page_says_whom_to_ask(open_office):
     page = Receptionist(open_office(), role="manager").open("/close")
     assert ("Ask your engineer" in page.text, page.buttons) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("clinician", "said"),
+    [("", "This day is closed."), ("Dr Ames", "This day is closed for: Dr Ames.")],
+)
+def test_the_day_page_says_that_a_day_is_closed(office, clinician, said):
+    closure = {"location": "east", "day": "2027-03-05", "clinician": clinician}
+    office.call("close", template="closed", **closure)
+    sam = Receptionist(office, "east", "west")
+    assert said in sam.open("/?site=east&day=2027-03-05").text
+    assert "is closed" not in sam.open("/?site=east&day=2027-03-04").text
+    assert "is closed" not in sam.open("/?site=west&day=2027-03-05").text
+    office.call("reopen", **closure)
+    assert "is closed" not in sam.open("/?site=east&day=2027-03-05").text
+
+
+def test_the_day_page_takes_a_day_with_a_time_for_that_day(office):
+    assert "Friday, March 5" in Receptionist(office, "east").open("/?day=2027-03-05T09:00").text

@@ -17,7 +17,7 @@ from duebell.domain.staff import RecentCall, RecentCalls
 from duebell.formats.records.fields import Day, LocationKey
 from duebell.operation import Operation, Refusal
 from duebell.ports import Dependencies
-from duebell.queries import paused_channels, read_records
+from duebell.queries import paused_channels, read_closures, read_records
 
 MAX_VISITS = 4000  # at one site on one day
 
@@ -30,6 +30,13 @@ class VisitLines:
 
 
 @dataclass(frozen=True)
+class DayView(VisitLines):
+    day: str
+    is_closed: bool
+    closed_clinicians: list[str]  # Only their visits are closed.
+
+
+@dataclass(frozen=True)
 class NewsView:
     open_replies: int
     urgent_replies: int
@@ -37,13 +44,13 @@ class NewsView:
     called_at: float  # when a call was last recorded or undone
 
 
-class ShowDay(Operation[VisitLines], name="day", role="desk", staff="desk"):
+class ShowDay(Operation[DayView], name="day", role="desk", staff="desk"):
     """Every visit that is on, and any other whose patient may turn up. The earliest is first."""
 
     day: Day
     location: LocationKey = ""
 
-    def run(self, deps: Dependencies) -> VisitLines:
+    def run(self, deps: Dependencies) -> DayView:
         config, now, day = deps.config, deps.runtime.now(), date.fromisoformat(self.day)
         if len(ids := ids_on(deps, day, self.location)) > MAX_VISITS:
             raise Refusal(f"a page holds {MAX_VISITS:,} visits; use `duebell not-reached`")
@@ -56,7 +63,11 @@ class ShowDay(Operation[VisitLines], name="day", role="desk", staff="desk"):
             return bool(matters) and belongs_on(found, day, site, now, zone)
 
         # These reads are most of the app's cost. A click checks what it was shown, so they may lag.
-        return _lines(deps, list(filter(belongs, _standings(deps, ids, consistent=False))))
+        lines = _lines(deps, list(filter(belongs, _standings(deps, ids, consistent=False))))
+        closures = read_closures(deps.store).closures
+        here = (each for each in closures if (each.location, each.day) == (self.location, day))
+        clinicians = {each.override.clinician for each in here}  # A blank one means everybody.
+        return DayView(lines, self.day, "" in clinicians, sorted(clinicians - {""}))
 
 
 class News(Operation[NewsView], name="news", role="read", staff="desk"):
@@ -83,9 +94,8 @@ class CalledSince(Operation[VisitLines], name="called-since", role="desk", staff
 
     def run(self, deps: Dependencies) -> VisitLines:
         calls = _recent_calls(deps, self.location)
-        return _lines(
-            deps, _standings(deps, [each.visit for each in calls if each.at > self.since])
-        )
+        ids = [each.visit for each in calls if each.at > self.since]
+        return VisitLines(_lines(deps, _standings(deps, ids)))
 
 
 def _recent_calls(deps: Dependencies, location: str) -> list[RecentCall]:
@@ -102,12 +112,10 @@ def _standings(
     return [each for each in found if sees_visit(deps, each.visit)]
 
 
-def _lines(deps: Dependencies, found: list[VisitStanding]) -> VisitLines:
+def _lines(deps: Dependencies, found: list[VisitStanding]) -> list[VisitLine]:
     wording = Wording(deps.config, paused_channels(deps.store, deps.config.channels))
-    now, in_order = deps.runtime.now(), sorted(found, key=lambda x: (x.visit.start_at, x.visit.id))
-    return VisitLines(
-        [
-            visit_line(wording, x, now, is_brief=not (x.standing.needs_a_call or x.history.calls))
-            for x in in_order
-        ]
-    )
+    now = deps.runtime.now()
+    return [
+        visit_line(wording, x, now, is_brief=not (x.standing.needs_a_call or x.history.calls))
+        for x in sorted(found, key=lambda x: (x.visit.start_at, x.visit.id))
+    ]

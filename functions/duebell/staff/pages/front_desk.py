@@ -24,6 +24,8 @@ _MAX_CALLS_SHOWN = 200  # of one day
 class DaySheet(NamedTuple):
     day: date
     visits: list[VisitLine]
+    is_closed: bool
+    closed_clinicians: list[str]
 
     @property
     def to_call(self) -> list[VisitLine]:
@@ -134,12 +136,13 @@ def news(request: Request) -> View:
 def _sheets(request: Request) -> list[DaySheet]:
     """The day that was asked for, or else today and the next day that has visits."""
 
-    def sheet(day: date) -> DaySheet:
-        return DaySheet(day, request.call(ShowDay(day=f"{day}", location=request.site)).visits)
+    def sheet(day: date | str) -> DaySheet:
+        view = request.call(ShowDay(day=str(day), location=request.site))
+        shown = date.fromisoformat(view.day)
+        return DaySheet(shown, view.visits, view.is_closed, view.closed_clinicians)
 
     if asked := request.query.get("day"):
-        visits = request.call(ShowDay(day=asked, location=request.site)).visits
-        return [DaySheet(date.fromisoformat(asked), visits)]
+        return [sheet(asked)]
     # One day is worked out while the other's reads are under way.
     days = request.today, request.today + timedelta(1)
     today, tomorrow = request.call.deps.runtime.gather(sheet, days)
