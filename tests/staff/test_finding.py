@@ -90,6 +90,16 @@ def test_a_stop_after_a_c_or_after_the_last_reminder_is_stated(office, sam, firs
     assert "This has been so since Mon, Mar 1, 10:01 AM." in sam.find("p").text
 
 
+@pytest.mark.parametrize("site", ["east", "west"])
+def test_a_stop_is_shown_on_its_own_sites_clock_alone(office, maria, site):
+    office.book(location="west")
+    office.wait(60)
+    text(office, "STOP")
+    page = maria.find("p", site)
+    assert "This has been so since Mon, Mar 1, 8:02 AM." in page.text
+    assert "Mon, Mar 1, 8:02 AM" in page.card("STOP").text
+
+
 def test_a_relatives_reply_is_not_shown_as_theirs_and_a_handled_one_stays(office, sam):
     office.book(name="Ann Lee")
     office.book("03-02 15:00", id="b", recipient="q", name="Bob Lee")

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from duebell.addressing import phones_in_use
+from duebell.desk.reply_lines import zone_for
 from duebell.desk.standings import read_consents
 from duebell.desk.wording import MESSAGES, Wording
 from duebell.domain.channels import CALL_CHANNEL, REPLY_CHANNEL, Channel
-from duebell.domain.patients.consent import NO_CALLS, Consent
+from duebell.domain.patients.consent import NO_CALLS, Block, Consent
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.standing import OBSTACLES, Obstacle
 from duebell.ports import Dependencies
 from duebell.privacy.consent import keys_on, needs_start
@@ -78,31 +80,33 @@ def patient_lines(deps: Dependencies, people: list[Recipient], phone_key: str) -
 def _channel_line(
     deps: Dependencies, person: Recipient, channel: Channel, consents: dict[str, Consent]
 ) -> ChannelLine:
-    wording, since = Wording(deps.config), person.opted_out_at.get(channel, 0)
+    wording, messages = Wording(deps.config), f"{MESSAGES[channel]}s"
     keys = (key for key in keys_on(person, channel) if key in consents)
     own = (consents[key].for_person(person, channel) for key in keys)
     blocked = next((each for each in own if each.blocks), None)
     if not (cause := (blocked and blocked.blocked_by) or person.refuses(channel)):
-        return ChannelLine(
-            channel,
-            f"{MESSAGES[channel]}s",
-            "",
-            can_allow=False,
-            has_own_address=bool(person.address_on(channel)),
-        )
+        has_own = bool(person.address_on(channel))
+        return ChannelLine(channel, messages, "", can_allow=False, has_own_address=has_own)
     # A stop to texts is a stop to calls as well, and is lifted there.
     is_by_texts = channel == CALL_CHANNEL and (
         cause not in (NO_CALLS, "no-consent") and channel not in person.opted_out
     )
     if is_by_texts:
-        return ChannelLine(channel, f"{MESSAGES[channel]}s", _CALLS_FOLLOW_TEXTS, can_allow=False)
-    since = next(b.at for b in blocked.blocks if b.reason == cause) if blocked else since
+        return ChannelLine(channel, messages, _CALLS_FOLLOW_TEXTS, can_allow=False)
+    block = Block(cause, person.opted_out_at.get(channel, 0))
+    if blocked:
+        block = next(each for each in blocked.blocks if each.reason == cause)
     is_final = channel == REPLY_CHANNEL and needs_start(deps, person)
     words = (
         wording.obstacle(Obstacle(channel, cause if cause in OBSTACLES else "opted-out")),
-        f"This has been so since {wording.when(since, deps.config.zone)}." if since else "",
+        _since(deps, wording, block) if block.at else "",
         _START if is_final else "",
     )
-    return ChannelLine(
-        channel, f"{MESSAGES[channel]}s", " ".join(filter(None, words)), not is_final
-    )
+    return ChannelLine(channel, messages, " ".join(filter(None, words)), can_allow=not is_final)
+
+
+def _since(deps: Dependencies, wording: Wording, block: Block) -> str:
+    """The same page shows the reply that asked for the block, so the two use one clock."""
+    reply = deps.store.get(PatientReply, block.reply) if block.reply else None
+    zone = zone_for(deps, reply.site if reply else "")
+    return f"This has been so since {wording.when(block.at, zone)}."

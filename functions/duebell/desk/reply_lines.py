@@ -77,6 +77,11 @@ def reply_line(deps: Dependencies, reply: PatientReply) -> ReplyLine:
     return _lines(deps, [reply])[0]
 
 
+def zone_for(deps: Dependencies, site: str) -> ZoneInfo:
+    """A time is on its own site's clock, or else on that of the desk that is looking."""
+    return deps.config.zone_of(site or (deps.viewer.site if deps.viewer else ""))
+
+
 def _lines(deps: Dependencies, replies: Sequence[PatientReply]) -> list[ReplyLine]:
     keys = (each.recipient_key for reply in replies for each in reply.candidates)
     people, wording = deps.store.get_many(Recipient, keys), Wording(deps.config)
@@ -91,19 +96,13 @@ def _line(
     is_whole = len(shown) == len(reply.candidates)
     is_one_visit = len(shown) == 1 and is_whole and not reply.is_ambiguous
     choices = {each.subject: each for each in shown}.values()
-    notes = _outcome(reply), _REOPENED * reply.has_reopened, _caveat(reply)
-    # One site may have filed it already, of which the reply keeps no trace.
-    is_r_of_two_sites = reply.meaning == "rebook" and len(reply.sites) > 1
-    if is_shared or not is_whole:  # What came of it at another site is not this site's news.
-        is_own_news = (is_open and not reply.is_answer) or reply.effect == "opted-out"
-        notes = _outcome(reply) * is_own_news, _ELSEWHERE, ""
-    elif reply.is_ambiguous and (reply.handled_by or is_r_of_two_sites):
-        notes = _outcome(reply) * (not reply.is_answer), _SEVERAL_SITES, ""
+    notes = _notes(reply, is_open=is_open, is_partly_hidden=is_shared or not is_whole)
+    zone = zone_for(deps, reply.site)
     sites = sorted({each.quote.location for each in shown if each.quote} - {""})
     return ReplyLine(
         id=reply.id,
         at=utc(reply.at),
-        when=wording.when(reply.at, wording.config.zone_of(reply.site)),
+        when=wording.when(reply.at, zone),
         phone=reply.phone,
         text=reply.text,
         recipient=reply.recipient,
@@ -117,15 +116,17 @@ def _line(
         holds_texts=reply.is_holding,
         ambiguous=reply.is_ambiguous,
         can_undo=reply.effect == "opted-out" and bool(reply.phone_key) and not reply.is_keyword,
-        candidates=[_candidate(wording, each, people) for each in choices],
+        candidates=[_candidate(wording, zone, each, people) for each in choices],
         can_file=is_open and reply.is_ambiguous and (reply.is_answer or not is_shared),
         urgent=is_open and reply.is_urgent,
         conversation=reply.phone_key,
     )
 
 
-def _candidate(wording: Wording, it: Candidate, people: Mapping[str, Recipient]) -> CandidateLine:
-    zone, quote = ZoneInfo(wording.config.timezone), it.quote
+def _candidate(
+    wording: Wording, zone: ZoneInfo, it: Candidate, people: Mapping[str, Recipient]
+) -> CandidateLine:
+    quote = it.quote
     visit = wording.quoted(quote._replace(is_cancelled=False), zone) if quote else ""
     remarks = ["cancelled"] * bool(quote and quote.is_cancelled) + ["old number"] * it.has_left
     if it.reminder and not quote:
@@ -134,6 +135,17 @@ def _candidate(wording: Wording, it: Candidate, people: Mapping[str, Recipient])
     shown = f"{visit} ({', '.join(remarks)})" if remarks else visit
     choice = it.reminder or it.visit or it.recipient
     return CandidateLine(choice, it.recipient, name, it.visit, shown, it.recipient_key)
+
+
+def _notes(reply: PatientReply, *, is_open: bool, is_partly_hidden: bool) -> list[str]:
+    if is_partly_hidden:  # What came of it at another site is not this site's news.
+        is_own_news = (is_open and not reply.is_answer) or reply.effect == "opted-out"
+        return [_outcome(reply), _ELSEWHERE] if is_own_news else [_ELSEWHERE]
+    # One site may have filed a request to rebook already, of which the reply keeps no trace.
+    may_be_filed = reply.meaning == "rebook" and len(reply.sites) > 1
+    if reply.is_ambiguous and (reply.handled_by or may_be_filed):
+        return [_SEVERAL_SITES] if reply.is_answer else [_outcome(reply), _SEVERAL_SITES]
+    return [_outcome(reply), _REOPENED if reply.has_reopened else "", _caveat(reply)]
 
 
 def _outcome(reply: PatientReply) -> str:
