@@ -264,6 +264,18 @@ def test_a_closure_takes_an_erased_patients_visit_out(open_office, clinician, le
     assert "4 Visits" in page(office).text
 
 
+def test_a_clinician_whose_only_visit_was_erased_can_be_closed(open_office):
+    office = open_office()
+    office.book("03-05 09:00", clinician="Dr Ames")
+    office.call("erase", recipient="p")
+    office.wait(2)
+    closure = {"day": "2027-03-05", "location": "east", "template": "visit"}
+    assert "check the spelling" in office.call("close", clinician="Dr Amos", **closure)["error"]
+    assert report(office)["visits"] == 1
+    assert office.call("close", clinician="Dr Ames", **closure)["cancelled"] == 0
+    assert report(office)["visits"] == 0
+
+
 def test_the_page_has_each_site_and_a_trend_from_stored_totals(office, monkeypatch):
     office.wait(DAY)
     attend(office, a="arrived", b="no-show", c="no-show")

@@ -28,7 +28,7 @@ from duebell.operation import BadRequest, Operation, Refusal
 from duebell.operations.call_list import CallLine
 from duebell.ports import Dependencies, update
 from duebell.queries import paused_channels, read_closures, read_recipient
-from duebell.reporting.visits import follow_closure
+from duebell.reporting.visits import erased_visits, follow_closure
 from duebell.waking import wake_scheduler
 
 _AT_ONCE_S = 120
@@ -85,7 +85,7 @@ class Close(Operation[Closed], name="close", role="act", staff="manager"):
         closure = _closure(deps, self.location, self.day, override)
         whole_day = _covered(deps, closure._replace(override=Override(now)))
         covered = list(filter(closure.covers, whole_day))
-        if self.clinician and not covered:
+        if self.clinician and not (covered or erased_visits(deps, closure)):
             raise Refusal(
                 "no coming visit there on that day has this clinician; check the spelling"
             )

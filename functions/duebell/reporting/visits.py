@@ -79,25 +79,37 @@ def count_in_advance(deps: Dependencies, visit: Appointment, standing: Standing)
     _write(deps, replace(count, is_final=False, start_at=visit.start_at, clinician_key=key))
 
 
-def follow_closure(deps: Dependencies, closure: Closure, *, is_closed: bool) -> None:
-    """Erased patients' visits are only counts, so a closure has to take those out itself."""
-    store, now, zone = deps.store, deps.runtime.now(), deps.config.zone_of(closure.location)
+def erased_visits(deps: Dependencies, closure: Closure) -> list[Count]:
+    """The counts of the coming visits that a closure covers, and whose patients were erased."""
+    now, zone = deps.runtime.now(), deps.config.zone_of(closure.location)
     clinician_key = _clinician_key(deps, closure.override.clinician)
 
-    def change(count: Count) -> Count:
+    def is_covered(count: Count) -> bool:
         start_at = count.start_at or count.day_at + DAY_S / 2  # Format 3 had only the day.
         is_then = start_at > now and day_of(start_at, zone) == closure.day
-        is_covered = is_then and clinician_key in ("", count.clinician_key)
-        own = tuple(tag for tag in count.tags if tag != CLOSED_VISIT)
-        tags = (CLOSED_VISIT, *own) if is_closed else own
-        return replace(count, tags=tags) if is_covered and own and not count.is_final else count
+        return is_then and not count.is_final and clinician_key in ("", count.clinician_key)
 
     ends = (datetime.combine(closure.day, each, zone).timestamp() for each in (time.min, time.max))
-    for day_at in sorted(set(map(utc_day_at, ends))):
-        keys = count_keys(store, f"{closure.day:%Y-%m}", day_at)
-        own = (key for key in keys if table.tags_and_site_in(key)[1] == closure.location)
-        for count in (each for each in read_records(store, Count, own) if not each.is_final):
-            note_changed(store, update(store, count, change), now)
+    keys = (
+        key
+        for day_at in sorted(set(map(utc_day_at, ends)))
+        for key in count_keys(deps.store, f"{closure.day:%Y-%m}", day_at)
+        if table.tags_and_site_in(key)[1] == closure.location
+    )
+    return list(filter(is_covered, read_records(deps.store, Count, keys)))
+
+
+def follow_closure(deps: Dependencies, closure: Closure, *, is_closed: bool) -> None:
+    """Erased patients' visits are only counts, so a closure has to take those out itself."""
+
+    def change(count: Count) -> Count:
+        own = tuple(tag for tag in count.tags if tag != CLOSED_VISIT)
+        if count.is_final or not own:
+            return count
+        return replace(count, tags=(CLOSED_VISIT, *own) if is_closed else own)
+
+    for count in erased_visits(deps, closure):
+        note_changed(deps.store, update(deps.store, count, change), deps.runtime.now())
 
 
 def _write(deps: Dependencies, new: Count) -> None:
