@@ -407,6 +407,25 @@ def test_an_edit_survives_a_restore(office, maria, open_office):
     assert [each.by for each in new.store.all(Revision)] == ["maria@clinic.example"]
 
 
+@pytest.mark.parametrize(
+    ("texts", "sent"),
+    [([], SENT), (["Soon"], "Soon"), (["Soon", WORDS], AS_DEPLOYED)],
+    ids=["untouched", "edited again", "put back"],
+)
+def test_a_restore_adds_the_old_edits_to_the_new_ones(office, maria, open_office, texts, sent):
+    save(maria, text=NEW)
+    new = open_office(MORE, plan=PLAN)
+    deploy(new)
+    manager = Receptionist(new, role="manager")
+    save(manager, "/texts/edit?site=north", address="2 Oak Street")
+    for words in texts:
+        save(manager, text=words)
+    restore_missing(office.store, new.store, lambda: new.now)
+    assert restore_missing(office.store, new.store, lambda: new.now) == {}
+    assert next_text(new) == sent
+    assert "2 Oak Street" in new.call("edits")["toml"]
+
+
 def test_edits_are_printed_as_whole_tables(office, maria):
     save(maria, text='Say "hi"\\\n{{ location }}')
     save(maria, "/texts/edit?site=north", name="Elm Clinic", address="")
