@@ -29,7 +29,8 @@ from duebell.intake.batch import ERASED
 from duebell.intake.operations import Import
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.operations.call_list import CallPage, NotReached
-from duebell.operations.closures import Close, Closed, Reopen, Reopened
+from duebell.operations.closure_summary import Closed
+from duebell.operations.closures import Close, Reopen, Reopened
 from duebell.operations.dispatcher import Dispatcher
 from duebell.operations.people import (
     ConsentView,
