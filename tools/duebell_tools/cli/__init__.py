@@ -9,16 +9,18 @@ import typer
 from duebell.config_file.loading import ConfigError
 from duebell_tools.cli import (
     channels,
+    doctor,
     edits,
     files,
     front_desk,
+    init,
     local,
     people,
     reminders,
     replies,
     report,
     responses,
-    setup,
+    restore,
     simulate,
     staff,
 )
@@ -29,7 +31,9 @@ from duebell_tools.local import LocalCloudError
 
 # Importing a module adds its commands.
 _COMMANDS = (
-    setup,
+    init,
+    restore,
+    doctor,
     files,
     reminders,
     people,

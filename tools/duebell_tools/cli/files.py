@@ -23,7 +23,7 @@ from duebell.intake.files.snapshot import SnapshotRefused, apply_snapshot
 from duebell.intake.operations import Replan
 from duebell.operation import pages
 from duebell.operations.imports import RecordImport
-from duebell_tools.cli.command import Cli, command
+from duebell_tools.cli.command import Cli, DryRun, command
 from duebell_tools.cli.preview_text import print_preview, progress_bars
 from duebell_tools.cli.reading import opened, print_problems
 from duebell_tools.cli.terminal import err, print_error
@@ -47,7 +47,7 @@ CatchUpOption = Annotated[
 def import_(
     cli: Cli,
     file: FileArgument,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    dry_run: DryRun = False,
     snapshot: Annotated[
         bool | None,
         typer.Option(
@@ -84,13 +84,7 @@ def import_(
                     print_error(f"{file}: warning: {result.warning}")
         except SnapshotRefused as error:
             counts["cancelled"], refusal = 0, str(error)
-    summary = (
-        ", ".join(
-            f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in counts.items() if n
-        )
-        or "No records"
-    )
-    cli.show(counts, summary + (" (dry run)" if dry_run else ""))
+    cli.show(counts, _summary(counts) + (" (dry run)" if dry_run else ""))
     if importer.progress.seen.ids and not dry_run:
         note = (result.alarm or result.warning) if result else None
         outcome = outcome_of(importer.progress, problems, refusal, note)
@@ -156,6 +150,13 @@ def replan(cli: Cli) -> None:
             counts.update(replanned=page.replanned, unchanged=page.unchanged)
             status.update(f"Replanning: {counts.total():,} appointments")
     cli.show(counts, ", ".join(f"{n:,} {name}" for name, n in counts.items()))
+
+
+def _summary(counts: dict[str, int]) -> str:
+    said = [
+        f"{n:,} {name.removesuffix('s') if n == 1 else name}" for name, n in counts.items() if n
+    ]
+    return ", ".join(said) or "No records"
 
 
 def _tell_staff(cli: Cli, file: str, outcome: ImportOutcome) -> None:
