@@ -59,8 +59,7 @@ def record_call(request: Request) -> View:
     try:
         done = request.call.run(Called, visit | request.given("outcome", "undo", "seen"))
     except Refusal as refusal:
-        shown = {"line": request.call.run(ShowVisit, visit), "problem": sentence(refusal)}
-        return View("call", shown, HTTPStatus.CONFLICT)
+        return View("call", {"line": request.call.run(ShowVisit, visit)}).refused(refusal)
     if not done.line:
         return View("notice", {"title": "Undone", "words": done.answer})
     return View(
@@ -77,7 +76,7 @@ def handle_reply(request: Request) -> View:
         done = request.call.run(HandleReply, request.given("id", "about", "about_all", "texts"))
     except Refusal as refusal:
         reply = request.call.run(ShowReply, request.given("id"))
-        return View("reply", {"reply": reply, "problem": sentence(refusal)}, HTTPStatus.CONFLICT)
+        return View("reply", {"reply": reply}).refused(refusal)
     return View("reply", {"reply": done.reply, "result": done.summary})
 
 
@@ -113,15 +112,10 @@ def patient(request: Request) -> View:
 def set_consent(request: Request) -> View:
     try:
         done = request.call.run(SetConsent, request.given("recipient", "channel", "allowed"))
-        outcome = {
-            "result": "Saved. Others at this address stay opted out."
-            if done.still_opted_out
-            else "Saved."
-        }
     except Refusal as refusal:
-        outcome = {"problem": sentence(refusal)}
-    status = HTTPStatus.CONFLICT if "problem" in outcome else HTTPStatus.OK
-    return View("patients", {**patient(request).shown, **outcome}, status)
+        return patient(request).refused(refusal)
+    result = "Saved. Others at this address stay opted out." if done.still_opted_out else "Saved."
+    return View("patients", {**patient(request).shown, "result": result})
 
 
 def news(request: Request) -> View:
