@@ -1,7 +1,8 @@
 """Spots words that somebody should read first. It is a list of words, and no triage."""
 
 import re
-import unicodedata
+
+from duebell.domain.replies.spelling import words_in
 
 _PHRASES = (
     r"(chest|heart) (is |feels? )?(pains?|hurts?|hurting|tight\w*|pressure|attack)",
@@ -20,5 +21,4 @@ _URGENT = re.compile(rf"\b(?:{'|'.join(_PHRASES)})\b")
 
 
 def sounds_urgent(text: str) -> bool:
-    plain = re.sub(r"[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFKD", text).casefold())
-    return bool(_URGENT.search(" ".join(re.findall(r"\w+", plain))))
+    return bool(_URGENT.search(words_in(text)))
