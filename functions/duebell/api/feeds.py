@@ -82,5 +82,5 @@ def _secret_in(authorization: str) -> str:
 
 
 def _digest(text: str) -> bytes:
-    """Equally long, so that the comparison's time does not tell the secret's length."""
+    """Digests are equally long, so the comparison's time does not tell the secret's length."""
     return hashlib.sha256(text.encode(errors="replace")).digest()

@@ -47,7 +47,7 @@ def hl7_app(deps: Dependencies) -> APIGatewayHttpResolver:
             _ack(each, [p for p in problems if p.rejected and p.row == each.line], now)
             for each in messages
         )
-        # Also for a refusal: an interface engine reads the ACK only after a 200.
+        # A refusal gets a 200 too, because an interface engine reads the ACK only after that.
         media_type = f"{_media_type_for(app.current_event)}; charset=utf-8"
         return Response(HTTPStatus.OK, media_type, "".join(acks), {"Cache-Control": "no-store"})
 
@@ -60,7 +60,7 @@ def _media_type_for(request: APIGatewayProxyEventV2) -> str:
 
 
 def _messages_in(request: APIGatewayProxyEventV2) -> list[Message]:
-    """HTTP has shown that it is whole, so it needs no line end."""
+    """HTTP has shown that the body is whole, so it needs no final line end."""
     headers = Headers()
     headers["Content-Type"] = request.headers.get("content-type", "")
     try:

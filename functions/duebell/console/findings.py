@@ -11,8 +11,8 @@ from duebell.domain.channels import Channel
 from duebell.domain.reminders.reminder import ADDRESS_CAP, QUIET_HOURS, UNWRITABLE
 from duebell.operations.status import ChannelStatus
 
-_SILENT_S = 300  # ticks can be two minutes apart
-_LATE_S = 300  # sooner than the alarm, so that whoever is looking hears first
+_SILENT_S = 300  # Ticks can be two minutes apart.
+_LATE_S = 300  # This is sooner than the alarm, so that whoever is looking hears first.
 _LEVELS = ("bad", "warn", "note", "good")
 _RESEND = "If a provider was wrong, the resend-failed command sends them again."
 _REMEDIES = {

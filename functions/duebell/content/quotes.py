@@ -112,7 +112,7 @@ def _changes(
     start = cast(datetime, visit["start"])
     if fact == TIME:
         others = [start.replace(hour=start.hour ^ 1), start.replace(minute=start.minute ^ 1)]
-    else:  # A month is no day, and a weekday is one only within the coming week.
+    else:  # A month alone does not give the day, and a weekday does so only in the coming week.
         last_week = [each for each in [start - timedelta(7)] if each.timestamp() > now - DAY_S]
         others = [start + timedelta(1), start - timedelta(1), *last_week]
     # Only a template that formats `start` by itself can print a part of a fact.

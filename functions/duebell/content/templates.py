@@ -42,7 +42,7 @@ def render(template: Content, channel: str, variables: Mapping[str, object]) -> 
     known = {name: value for name, value in variables.items() if value is not None}
     content = Content(
         text=_fill(template.text, known, html=False),
-        subject=" ".join(_fill(template.subject, known, html=False).split()),  # it is a header
+        subject=" ".join(_fill(template.subject, known, html=False).split()),  # It is a header.
         html=_fill(template.html, known, html=True),
     )
     return _checked(content, channel)
@@ -143,7 +143,7 @@ def _find_variables(template: Content) -> tuple[set[str], set[str]]:
             for each in (loop.iter, *loop.iter.find_all(nodes.Name))
             if isinstance(each, nodes.Name)
         }
-        if "visits" in over and isinstance(loop.target, nodes.Name):  # visit.room needs room
+        if "visits" in over and isinstance(loop.target, nodes.Name):  # `visit.room` needs `room`.
             visit = nodes.Name(loop.target.name, "load")
             of_each_visit |= {x.attr for x in loop.find_all(nodes.Getattr) if x.node == visit}
     return plain, of_each_visit
@@ -167,7 +167,7 @@ def _fill(source: str, variables: Mapping[str, object], *, html: bool) -> str:
     try:
         # A separate accent is outside the SMS alphabet, and would make the text cost more.
         return unicodedata.normalize("NFC", _compiled(source, html).render(variables))
-    except Exception as error:  # its text could quote a value
+    except Exception as error:  # Its text could quote a value.
         missing = variables_of(Content(source)) - set(variables) or _lacking(source, variables)
         if missing:
             raise MissingDetail(missing) from None

@@ -39,7 +39,7 @@ def visits_around(
         for first_at, last_at in ((0.0, 0.0), span)
     )
     listed = dict.fromkeys(map(table.id_in, at_site(deps, chain(*listings), location)))
-    own = [key for key in keys if table.id_in(key) not in listed]  # the first page has those
+    own = [key for key in keys if table.id_in(key) not in listed]  # The first page has those.
     visits = read_records(
         store, Appointment, own if after else [*listed, *own], deps.desk_page_size
     )
@@ -47,7 +47,7 @@ def visits_around(
 
 
 def ids_on(deps: Dependencies, day: date, location: str) -> list[str]:
-    """Of the visits that may be on a site's day, by that site's clock."""
+    """Finds the visits that may be on a site's day, by that site's clock alone and all at once."""
     zone = deps.config.zone_of(location)
     first_at, end_at = (
         datetime.combine(day + timedelta(n), time(), zone).timestamp() for n in (0, 1)
@@ -63,7 +63,7 @@ def ids_on(deps: Dependencies, day: date, location: str) -> list[str]:
 
 
 def _may_be_on(visit: Appointment, day: date) -> bool:
-    """Without reading its reminders. Only one that has a past can be on another day's list."""
+    """Only a visit with a past can be on another day's list, so others' reminders go unread."""
     has_a_past = visit.earlier or visit.doubt or visit.calls
     return bool(has_a_past) or day_of(visit.start_at, visit.zone) == day
 
@@ -73,7 +73,7 @@ def day_for(visit: Appointment, day: date | None, now: float) -> date:
 
 
 def belongs_on(found: VisitStanding, day: date, location: str, now: float, zone: ZoneInfo) -> bool:
-    """It is there, may be there, or its patient believes that it is."""
+    """Whether the visit is on that day at that site, or may be, or its patient believes so."""
     visit = found.visit
     times, sites = {visit.start_at}, {"", visit.location}
     for notice, facts in found.standing.misleading.items():

@@ -124,17 +124,22 @@ def _line(
 
 
 def _candidate(
-    wording: Wording, zone: ZoneInfo, it: Candidate, people: Mapping[str, Recipient]
+    wording: Wording, zone: ZoneInfo, candidate: Candidate, people: Mapping[str, Recipient]
 ) -> CandidateLine:
-    quote = it.quote
+    quote, key = candidate.quote, candidate.recipient_key
     visit = wording.quoted(quote._replace(is_cancelled=False), zone) if quote else ""
-    remarks = ["cancelled"] * bool(quote and quote.is_cancelled) + ["old number"] * it.has_left
-    if it.reminder and not quote:
-        visit = f"the text of {wording.when(it.texted_at, zone)}"
-    name = people[it.recipient_key].name if it.recipient_key in people else ""
-    shown = f"{visit} ({', '.join(remarks)})" if remarks else visit
-    choice = it.reminder or it.visit or it.recipient
-    return CandidateLine(choice, it.recipient, name, it.visit, shown, it.recipient_key)
+    if candidate.reminder and not quote:
+        visit = f"the text of {wording.when(candidate.texted_at, zone)}"
+    remarks = {"cancelled": quote and quote.is_cancelled, "old number": candidate.has_left}
+    said = ", ".join(remark for remark, applies in remarks.items() if applies)
+    return CandidateLine(
+        choice=candidate.reminder or candidate.visit or candidate.recipient,
+        recipient=candidate.recipient,
+        name=people[key].name if key in people else "",
+        appointment=candidate.visit,
+        visit=f"{visit} ({said})" if said else visit,
+        patient=key,
+    )
 
 
 def _notes(reply: PatientReply, *, is_open: bool, is_partly_hidden: bool) -> list[str]:

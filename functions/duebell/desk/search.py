@@ -53,10 +53,8 @@ def by_appointment(deps: Dependencies, id: str) -> Matches:
 
 def by_phone(deps: Dependencies, phone: str) -> Matches:
     key = address_key(deps, REPLY_CHANNEL, phone)
-    holders, note = (
-        people_at(deps, key),
-        f"No patient{_here(deps)} is or was texted at this number.",
-    )
+    holders = people_at(deps, key)
+    note = f"No patient{_here(deps)} is or was texted at this number."
     return Matches(
         _shown(deps, holders), phone_key=key if holders else "", holders=holders, note=note
     )
@@ -92,17 +90,8 @@ def by_anything(deps: Dependencies, text: str) -> Matches:
 
 def _in_any_case(reference: str) -> list[str]:
     """A reference is found by its hash, so each usual way to write it is tried, as typed first."""
-    return list(
-        dict.fromkeys(
-            (
-                reference,
-                reference.upper(),
-                reference.lower(),
-                reference.title(),
-                reference.capitalize(),
-            )
-        )
-    )
+    cases = (str.upper, str.lower, str.title, str.capitalize)
+    return list(dict.fromkeys([reference, *(case(reference) for case in cases)]))
 
 
 def _shown(deps: Dependencies, people: list[Recipient]) -> list[Recipient]:

@@ -13,8 +13,8 @@ from duebell.domain.statements import Span
 
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
-_FAST_CLOCK_S = 10  # by which a sender's clock may be ahead, and still be believed
-_BETWEEN_MESSAGES_S = 1e-6  # keeps messages that arrive together in their order
+_FAST_CLOCK_S = 10  # A sender's clock may be this far ahead, and still be believed.
+_BETWEEN_MESSAGES_S = 1e-6  # This keeps messages that arrive together in their order.
 
 
 class Spans(NamedTuple):

@@ -65,12 +65,23 @@ class ReminderView:
 
     @classmethod
     def of(cls, r: Reminder) -> Self:
-        history = [EventView(utc(e.at), e.state, e.reason) for e in r.history]
-        what = r.recipient, r.channel, r.template, utc(r.send_at), utc(r.expires_at)
-        called_at = utc(r.notices[-1].at) if r.notices else None
-        call = called_at, r.notices[-1].provider if r.notices else "", r.was_with_backup
+        last_call = r.notices[-1] if r.notices else None
         return cls(
-            r.id, r.state, r.reason, r.attempts, *what, r.source, history, *call, r.withdrawn
+            id=r.id,
+            state=r.state,
+            reason=r.reason,
+            attempts=r.attempts,
+            recipient=r.recipient,
+            channel=r.channel,
+            template=r.template,
+            send_at=utc(r.send_at),
+            expires_at=utc(r.expires_at),
+            source=r.source,
+            history=[EventView(utc(e.at), e.state, e.reason) for e in r.history],
+            called_at=utc(last_call.at) if last_call else None,
+            provider=last_call.provider if last_call else "",
+            is_backup=r.was_with_backup,
+            withdrawn=r.withdrawn,
         )
 
 

@@ -18,7 +18,7 @@ from duebell.waking import wake_scheduler
 
 _PAGE = 1000
 
-# Never a patient's own wish.
+# None of these is a patient's own wish.
 LiftableReason = Literal["bounce", "bad-address", "landline"]
 
 

@@ -56,9 +56,9 @@ class Report(Operation[ReportPage], name="report", role="desk"):
                 break
             keys = count_keys(deps.store, self.month, day_at)
             found = {table.id_in(key): table.tags_and_site_in(key) for key in keys}
-            live = list(self._live(deps, day_at, found))
-            cost += len(found) + _VISIT_COST * len(live)
-            found |= {count.id: (",".join(count.tags), count.site) for count in live}
+            fresh = list(self._uncounted_visits(deps, day_at, found))
+            cost += len(found) + _VISIT_COST * len(fresh)
+            found |= {count.id: (",".join(count.tags), count.site) for count in fresh}
             for tags, site in found.values():
                 counts[site_name(site)][tags] += 1
         segments: BySite = defaultdict(dict)
@@ -66,7 +66,7 @@ class Report(Operation[ReportPage], name="report", role="desk"):
             segments[site_name(each.site)][each.provider] = each.sms_segments
         return ReportPage({site: dict(own) for site, own in counts.items()}, dict(segments), after)
 
-    def _live(
+    def _uncounted_visits(
         self, deps: Dependencies, day_at: int, stored: Mapping[str, object]
     ) -> Iterator[Count]:
         now, last_at = deps.runtime.now(), day_at + DAY_S - 1

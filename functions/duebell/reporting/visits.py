@@ -39,7 +39,7 @@ def count_of(
     deps: Dependencies, visit: Appointment, standing: Standing, *, is_history: bool = False
 ) -> Count:
     was_called = any(call.was_listed for call in visit.calls)
-    was_ever_booked = visit.plan  # unlike a walk-in
+    was_ever_booked = visit.plan  # A walk-in has no plan.
     is_live = standing.reason != "not-live" and deps.config.is_live_at(visit.location)
     was_texted = standing.latest and not (
         standing.latest.is_by_staff or standing.latest.is_rehearsal
@@ -64,9 +64,8 @@ def count_visit(
         if _is_outlived_by_its_count(deps, visit, now):
             counts.pop(visit.start_at, None)
         else:
-            is_history = all(each.is_follow_up for each in reminders) and _came_too_late(
-                deps, visit
-            )
+            had_no_reminder = all(each.is_follow_up for each in reminders)
+            is_history = had_no_reminder and _came_too_late(deps, visit)
             standing = _standing(deps, visit, reminders, now)
             counts[visit.start_at] = count_of(deps, visit, standing, is_history=is_history)
     for count in counts.values():
@@ -117,7 +116,7 @@ def _write(deps: Dependencies, new: Count) -> None:
         if (old.revision, bool(old.tags)) > (new.revision, bool(new.tags)):
             return old
         merged = replace(new, etag=old.etag)
-        if old.is_final and old.tags and new.tags:  # only its attendance is still news
+        if old.is_final and old.tags and new.tags:  # Only its attendance can still change.
             kept = (tag for tag in old.tags if tag not in ATTENDANCE)
             tags = (*kept, *(tag for tag in new.tags if tag in ATTENDANCE))
             merged = replace(merged, tags=tags, is_final=True)

@@ -72,13 +72,13 @@ ROUTES = (
 
 def staff_app(deps: Dependencies, sign_in: SignIn) -> APIGatewayHttpResolver:
     app = APIGatewayHttpResolver(debug=False)  # Debugging would print each request.
-    door = _Door(deps, sign_in, app)
+    handler = _RequestHandler(deps, sign_in, app)
     for route in ROUTES:
-        app.route(route.path, route.method)(door.guarding(route))
-    app.post("/sign-out")(door.sign_out)
+        app.route(route.path, route.method)(handler.guarding(route))
+    app.post("/sign-out")(handler.sign_out)
     # Only these answer somebody who has not signed in.
-    app.get("/sign-in")(lambda: door.send_to_provider("/"))
-    app.get("/callback")(door.callback)
+    app.get("/sign-in")(lambda: handler.send_to_provider("/"))
+    app.get("/callback")(handler.callback)
     app.get("/signed-out")(lambda: respond(HTTPStatus.OK, _signed_out()))
     app.get("/static/<name>")(_static)
     app.not_found(lambda _: _no_such_page())
@@ -86,7 +86,7 @@ def staff_app(deps: Dependencies, sign_in: SignIn) -> APIGatewayHttpResolver:
 
 
 @dataclass(frozen=True)
-class _Door:
+class _RequestHandler:
     deps: Dependencies
     sign_in: SignIn
     app: APIGatewayHttpResolver

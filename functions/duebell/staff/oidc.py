@@ -139,10 +139,8 @@ class IdentityProvider:
         return given if isinstance(given, Client) else client_in(given.read())
 
     def _session(self, redirect_uri: str) -> Any:
-        client, methods = (
-            self._client(),
-            self._discovery.get().token_endpoint_auth_methods_supported,
-        )
+        client = self._client()
+        methods = self._discovery.get().token_endpoint_auth_methods_supported
         only_posts = "client_secret_post" in methods and "client_secret_basic" not in methods
         method = "client_secret_post" if only_posts else "client_secret_basic"
         session: Any = OAuth2Session(

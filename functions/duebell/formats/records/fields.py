@@ -34,7 +34,7 @@ from duebell.formats.records.words import (
 MAX_DATA_BYTES = 4096
 REFERENCE_PATTERN = r"^[A-Za-z0-9._:-]{1,128}$"
 
-_MAX_CELL_CHARACTERS = 300  # that are searched for addresses
+_MAX_CELL_CHARACTERS = 300  # Only so much of a cell is searched for addresses.
 
 
 def reference(value: object) -> str:
@@ -117,10 +117,10 @@ def plan_named(text: str, config: Config) -> str:
     if name := plans.get(plain(text)):
         return name
     known = ", ".join(config.plans) or "it has none"
-    hint = "; if the column means something else, list it under [import] ignore" * (
-        text != "default"
-    )
-    raise ValueError(f"must be one of the [plans] in duebell.toml: {known}{hint}")
+    cause = f"must be one of the [plans] in duebell.toml: {known}"
+    if text != "default":
+        cause += "; if the column means something else, list it under [import] ignore"
+    raise ValueError(cause)
 
 
 def type_fault(visit_type: str, config: Config) -> str:

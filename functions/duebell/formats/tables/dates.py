@@ -103,8 +103,8 @@ def _order(country: str) -> str:
     locale = _locale(f"und_{country}")
     if locale is None or country in ("CA", "ZA"):
         return "year"
-    message = re.findall("[yMd]", locale.date_formats["short"].pattern)[0]
-    return {"y": "year", "M": "month", "d": "day"}[message]
+    first_letter = re.findall("[yMd]", locale.date_formats["short"].pattern)[0]
+    return {"y": "year", "M": "month", "d": "day"}[first_letter]
 
 
 def names_in(languages: Iterable[str]) -> tuple[dict[str, int], dict[str, int]]:

@@ -37,11 +37,11 @@ from duebell.ports import (
 NO_CATCH_UP = f"{INBOX}no-catch-up/"  # for a site's first file
 APP_NO_CATCH_UP = f"{APP_UPLOADS}no-catch-up/"
 MAX_TRIES = 3
-MAX_LISTED = 10_000  # rejections in a report; all are counted
-WRAP_UP_S = 60  # for one more chunk, and for saving
+MAX_LISTED = 10_000  # A report lists this many rejections, but counts them all.
+WRAP_UP_S = 60  # This leaves time for one more chunk, and for saving.
 
 _CLOCKS_DIFFER_S = 15
-_MAX_HEADER = 100  # characters
+_MAX_HEADER_CHARACTERS = 100
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Drop:
             age_s = max(0, self.deps.runtime.now() - self._state().last_good_at)
             self.deps.runtime.emit(None, {Metric.EXPORT_AGE: age_s})
         report_feed_silence(self.deps)
-        with suppress(Conflict):  # another invocation was quicker
+        with suppress(Conflict):  # Another invocation was quicker.
             while self._has_time() and self._take_next():
                 pass
 
@@ -110,10 +110,13 @@ class Drop:
         return True
 
     def _continue(self, upload: Upload, tries: int) -> bool:
-        """Whether it has ended as a good export. HL7 is none, or it would hide a dead one."""
+        """Returns whether it ended as a good export.
+
+        An HL7 file does not count, because it would hide that the nightly export has stopped.
+        """
         saved = self.bucket.read(PROGRESS, upload)
         work = SavedImport(self.deps.runtime.now())
-        with suppress(msgspec.DecodeError):  # there is none, or another release left it
+        with suppress(msgspec.DecodeError):  # There is none, or another release left it.
             work = msgspec.json.decode(saved or b"", type=SavedImport)
         try:
             if tries > MAX_TRIES:
@@ -130,7 +133,7 @@ class Drop:
 
     def _import(self, upload: Upload, work: SavedImport) -> bool:
         """False if time ran out first."""
-        check_size(upload.size)  # before it can fill the disk
+        check_size(upload.size)  # It is refused before it can fill the disk.
         config, ordered = self.deps.config, self._stored_report(_id_in_app(upload))
         if ordered and ordered.outcome:  # Import was pressed twice.
             return True
@@ -141,7 +144,9 @@ class Drop:
             export = Export(read_rows(file, config, arrived_at), config, arrived_at, as_of=None)
         export.dating = export.dating.taken_at(began_at)
         work.is_feed = export.is_feed
-        work.columns = tuple((header[:_MAX_HEADER], name) for header, name in export.columns())
+        work.columns = tuple(
+            (header[:_MAX_HEADER_CHARACTERS], name) for header, name in export.columns()
+        )
         if export.is_feed and not _is_preview(upload) and any(map(appointment_of, export.rows)):
             note_heard(self.deps, HL7, upload.at)
         call = self.dispatch_as(f"drop/{upload.reference}")
@@ -164,16 +169,24 @@ class Drop:
 
     def _report(self, upload: Upload, work: SavedImport, refusal: str | None) -> None:
         now, counts = self.deps.runtime.now(), work.progress.counts
-        rows = _listed(work.rejected), _listed(work.warnings)
-        verdict = refusal, work.alarm, work.note
-        report = Report(upload.key, utc(upload.at), utc(now), *verdict, counts, *rows)
+        report = Report(
+            file=upload.key,
+            as_of=utc(upload.at),
+            finished_at=utc(now),
+            refusal=refusal,
+            alarm=work.alarm,
+            note=work.note,
+            counts=counts,
+            rejected_rows=_listed(work.rejected),
+            warnings=_listed(work.warnings),
+        )
         damaged = sum(each.cause == ROUNDED for each in work.warnings)
         alarms = {
             Metric.REJECTED_ROWS: counts["rejected"] + damaged,
             Metric.REFUSED_FILES: int(bool(refusal or work.alarm)),
         }
         if not _is_preview(upload):
-            self.deps.runtime.emit(None, alarms)  # first: better an alarm twice than never
+            self.deps.runtime.emit(None, alarms)  # This is first, so no crash can lose an alarm.
         self._tell_staff(upload, work, refusal)
         self.bucket.write(REPORTS, upload, msgspec.json.format(msgspec.json.encode(report)))
         self.deps.runtime.log("file-done", report=upload.reference, refused=bool(refusal), **counts)

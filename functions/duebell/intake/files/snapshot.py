@@ -21,8 +21,9 @@ from duebell.intake.files.snapshot_operations import (
 from duebell.operation import Dispatch, pages
 
 _MAX_MISSING_SHARE = 0.1
-_USUAL_SHARE, _FEW = 0.05, 10  # more than both raises an alarm, unless this feed is always so
-_TAIL_ROWS = 5  # so many last rows are never all deleted by chance
+# Missing more than both of these raises an alarm, unless this feed usually does.
+_USUAL_SHARE, _FEW = 0.05, 10
+_TAIL_ROWS = 5  # So many last rows are never all deleted by chance.
 _FORCE = "if it is whole, run `duebell import --snapshot --force` on it"
 _NOT_WHOLE = "If your files hold only a part of the schedule, write snapshot = false under [import]"
 _UNUSUAL = "which is unusually many. They get no reminders until an export has them again"
@@ -64,7 +65,7 @@ def apply_snapshot(
             )
 
     had = len(expected) - len(absent)
-    if is_whole == "auto":  # New bookings show nothing, even once they have been stored.
+    if is_whole == "auto":  # New bookings are no sign that the file is whole.
         had = min(seen.repeated, scope.earlier_visits or seen.repeated)
     missing: list[str] = []
     for part in mark(absent, dry_run=True):
@@ -80,7 +81,7 @@ def apply_snapshot(
     lacks = f"the file lacks {len(missing)} of the {total} appointments that it should cover"
     if share > _MAX_MISSING_SHARE and not force:
         cause = f"{lacks}, so none was cancelled; {_FORCE}"
-        if len(missing) < had:  # else the file is too broken to go by at all
+        if len(missing) < had:  # Otherwise the file is too broken to go by at all.
             list(mark(missing, dry_run=importer.dry_run, only_list=True))
             cause = f"{lacks}. They stay booked, and are on the call list; {_FORCE}"
         if is_whole is True or len(missing) >= _FEW:
