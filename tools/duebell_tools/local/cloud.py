@@ -48,7 +48,7 @@ def local_cloud(config_path: Path, progress: Callable[[str], None]) -> Iterator[
         stand_in = twilio.StandIn(config, f"{url}/hooks")
         twilio_url = stack.enter_context(serving(stand_in))  # a later deploy may need it
         if twilio.stands_in_for(config):
-            progress("Standing in for Twilio: no text will leave this machine")
+            progress("Standing in for Twilio: no text or call will leave this machine")
 
         progress("Starting the emulator")
         space = stack.enter_context(workspace())
