@@ -20,6 +20,7 @@ CONFIG = Config(
         "email": ChannelConfig(provider="webhook", url=URL, secret="mail-backup", rate=0.5),
         "sms": ChannelConfig(provider="webhook", url=URL, secret="duebell/sms", concurrency=8),
         "push": ChannelConfig(provider="sandbox", rate=500),
+        "voice": ChannelConfig(provider="webhook", url=URL, secret="duebell/calls"),
     },
 )
 TICKS = ["scheduler", "redrive", "upkeep", "drop"]
@@ -53,6 +54,9 @@ def test_what_holds_state_keeps_its_logical_id(stack):
         "DuebellEmailSenderLogs8146D43D",
         "DuebellSmsSenderLogs5D53E68B",
         "DuebellPushSenderLogs68B6CA77",
+        "DuebellVoiceDlq2B1838A6",
+        "DuebellVoiceQueue7B5136FB",
+        "DuebellVoiceSenderLogs823FDEBD",
         "DuebellTicksSchedulerLogs1AF52099",
         "DuebellTicksRedriveLogs8B856437",
         "DuebellTicksUpkeepLogsB12EAE44",

@@ -21,7 +21,7 @@ PUBLISHER = ("Publisher/Function",)
 FETCHER = ("FetchReplies/Function",)
 POSTER = ("Poster/Function",)
 FUNCTIONS = SENDERS + TICKS + FETCHER + ANSWERING + EVENTS + PUBLISHER + POSTER
-TWILIO = ("Hooks/Api/POST--hooks--twilio",)
+TWILIO = ("Hooks/Api/POST--hooks--twilio", "Hooks/Api/POST--hooks--twilio-voice")
 LINKS = tuple(
     f"Hooks/Api/{verb}--hooks--{path}"
     for verb in ("GET", "POST")
