@@ -59,7 +59,7 @@ def owned_by(
 
 
 def visits_of(deps: Dependencies, person: Recipient) -> Iterator[Appointment]:
-    for key in (person.id, *person.merged_from):
+    for key in person.chart_keys:
         yield from owned_by(deps.store, Appointment, key)
 
 
@@ -146,7 +146,7 @@ def known_at(store: Store, address_key: str) -> list[Recipient]:
 
 def reminders_of(store: Store, person: Recipient) -> Iterator[Reminder]:
     """With those that went to a record that has since been merged into theirs."""
-    for key in (person.id, *person.merged_from):
+    for key in person.chart_keys:
         yield from owned_by(store, Reminder, key)
 
 

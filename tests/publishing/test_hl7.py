@@ -257,3 +257,12 @@ def test_a_refused_message_is_a_dead_letter_within_the_hour(office, link, server
     link.drain()
     assert link.logged("post-dead") == ["ack-AE"]
     assert sum(link.queues.waiting.waits_s) < 3600
+
+
+def test_a_visit_is_named_as_its_feed_named_it(open_link, server):
+    link = open_link()
+    booking = siu("S12", "202703020930", id="x").replace("SCH|x|x|", "SCH|PL77^WEB|F900^EHR|2")
+    assert link.office.send_file(booking).counts == {"created": 1}
+    link.office.call("called", appointment="F900.2", outcome="confirmed")
+    sent(link, server)
+    assert parsed(server.requests[0]).sch.to_er7().startswith("SCH|PL77|F900|2|")

@@ -13,6 +13,7 @@ from duebell.domain.providers.provider import (
     Receipt,
     SendResult,
 )
+from duebell.formats.hl7.phones import refuses_calls
 from duebell.formats.rows import FileError
 from duebell.sending.calls.dialogue import take_turn
 from tests.support.builders import THROTTLED
@@ -301,7 +302,10 @@ def test_no_call_starts_just_before_the_visit(open_office):
         ("Text OK,Do Not Contact", "no,no", False),
         ("Do Not Contact,OK to Call", "yes,yes", False),
         ("Do Not Contact,Reminder Type", "yes,call", False),
+        ("Do Not Contact,Do Not Call", "Y,N", False),
+        ("Do Not Text,Do Not Call", "Y,", False),
         ("Do Not Call", "Y", False),
+        ("Do Not Call", "perhaps", False),
         ("Do Not Call", "N", True),
         ("Reminder Type", "text", False),
         ("Reminder Type", "no calls", False),
@@ -350,3 +354,40 @@ def test_a_single_reminder_can_be_heard_again(open_office):
     office.add("r", recipient="p", channel="voice", template="room", data={"room": "4"})
     office.wait(30)
     assert pick_up(office, "person", "", "3").count("Room 4.") == 2
+
+
+def test_do_not_contact_overrules_an_earlier_wish_for_calls_until_it_is_lifted(open_office):
+    office = open_office(VOICE, plan=plan())
+
+    def send(column, cell):
+        office.send_file(
+            f"appointment,recipient,start,phone,{column}\na,p,2027-03-09 09:00,{PHONE},{cell}"
+        )
+        return office.call("recipient", recipient="p")["blocked"].get("voice")
+
+    assert send("Reminder Type", "call") is None
+    assert send("Do Not Contact", "Y") == "no-consent"
+    assert send("Do Not Contact", "N") is None
+
+
+@pytest.mark.parametrize(
+    ("remark", "refuses"),
+    [("do not call", True), ("no texts or calls", True), ("no texts, call only", False)],
+)
+def test_a_remark_on_an_hl7_phone_may_refuse_calls(remark, refuses):
+    assert refuses_calls(("2025550143", remark)) == refuses
+
+
+def test_a_call_to_a_landline_is_sent_again_after_a_rejection(open_office):
+    office = open_office(VOICE, plan=plan(channels='["sms", "voice"]'))
+    office.answer(SendResult(Outcome.BAD_ADDRESS, "twilio-21614", is_landline=True))
+    voice = office.vendors["voice"]
+    usual, voice.behaviour = (
+        voice.behaviour,
+        lambda _: (SendResult(Outcome.REJECTED, "twilio-21215"), False),
+    )
+    office.book("03-03 09:00")
+    office.wait(120)
+    voice.behaviour = usual
+    assert office.call("resend-failed", code="twilio-21215")["resent"] == 1
+    assert len(calls(office, 120)) == 1

@@ -12,8 +12,8 @@ from msgspec import Raw
 
 from duebell.aws.attributes import from_json, to_attribute
 from duebell.aws.clients import BATCH_KEYS
+from duebell.aws.fast_parsing import decode_with_msgspec
 from duebell.aws.items import FORMAT, Item, from_fields, from_item, key_of, to_item
-from duebell.aws.replies import decode_with_msgspec
 from duebell.domain.batching import batched
 from duebell.domain.copying import replace
 from duebell.domain.record import Record

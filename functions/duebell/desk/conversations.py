@@ -68,7 +68,7 @@ class Conversation:
     @cached_property
     def replies(self) -> list[PatientReply]:
         """Oldest first."""
-        owners = [key for each in self.everybody for key in (each.id, *each.merged_from)]
+        owners = [key for each in self.everybody for key in each.chart_keys]
         store, phone_key = self.deps.store, self.phone_key
         found = (r for owner in (phone_key, *owners) for r in owned_by(store, PatientReply, owner))
         own = (r for r in found if r.phone_key == phone_key and sees_reply(self.deps, r))

@@ -119,7 +119,7 @@ def _as_it_was(
     visit: Appointment, person: Recipient, quote: Quote, reminders: list[Reminder]
 ) -> Appointment:
     """The desk calls whoever was told, which may have been a guardian."""
-    own = (each for each in reminders if each.recipient_key in (person.id, *person.merged_from))
+    own = (each for each in reminders if each.recipient_key in person.chart_keys)
     told = {notice.address_key for each in own for notice in each.notices}
     used = (each for each in person.choices if each.address.key in told)
     return Appointment(

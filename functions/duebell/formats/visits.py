@@ -30,8 +30,10 @@ def source_id(config: Config, visit: Appointment) -> str:
     if "start" in key:
         id = re.sub(r":\d{8}T\d{4}$", "", id)
     if "recipient" in key:
-        id = id.removesuffix(f":{visit.first_recipient or visit.recipient}")
-    return id
+        # The row may have named a chart that had already been merged into another.
+        suffix = f":{visit.first_recipient or visit.recipient}"
+        id = id.removesuffix(suffix) if id.endswith(suffix) else id.rpartition(":")[0] or id
+    return id.removesuffix(f".{visit.hl7_ids[-1]}") if any(visit.hl7_ids[2:]) else id
 
 
 def stores_type(config: Config) -> bool:

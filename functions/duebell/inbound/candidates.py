@@ -111,7 +111,7 @@ def _with_audiences(
         return it._replace(audiences=audiences_since(deps, person, since))
     now, quote = audience_of(deps.config, visit), it.quote
     was = audience_told(deps.config, quote) if quote and quote.location else EVERYBODY
-    if visit.recipient_key not in (person.id, *person.merged_from):
+    if visit.recipient_key not in person.chart_keys:
         return it._replace(
             audiences=audiences_since(deps, person, since) if was == EVERYBODY else (was,)
         )

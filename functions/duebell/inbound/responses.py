@@ -51,7 +51,7 @@ def reopen_visits(deps: Dependencies, reply: PatientReply) -> bool:
     has_reopened = False
     for visit in deps.store.get_many(Appointment, people).values():
         person = read_recipient(deps.store, people[visit.id])
-        if visit.start_at > reply.at and visit.recipient_key in (person.id, *person.merged_from):
+        if visit.start_at > reply.at and visit.recipient_key in person.chart_keys:
             with suppress(Deleted):
                 reopened = change_response(deps, visit, partial(reopen, at=reply.at))
                 is_shown = any(each.visit == visit.id for each in reply.candidates)
@@ -144,7 +144,7 @@ def _record(deps: Dependencies, about: Candidate, response: Response) -> bool:
     person = read_recipient(deps.store, about.recipient_key)
 
     def is_as_told(visit: Appointment) -> bool:
-        return may_answer(visit, quote, (person.id, *person.merged_from))
+        return may_answer(visit, quote, person.chart_keys)
 
     with suppress(Deleted):
         if visit := deps.store.get(Appointment, about.visit):

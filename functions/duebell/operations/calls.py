@@ -17,7 +17,7 @@ from duebell.domain.schedule.responses import record_call, undo_call
 from duebell.domain.schedule.source import Appointment, CallOutcome, DeskCall
 from duebell.domain.staff import RecentCall, RecentCalls
 from duebell.formats.records.fields import AnyCase, Reference
-from duebell.inbound.responses import set_disowned, unskip_steps
+from duebell.inbound.responses import change_response, set_disowned, unskip_steps
 from duebell.operation import NotFound, Operation, Refusal
 from duebell.ports import Conflict, Deleted, Dependencies, update
 from duebell.privacy.consent import add_block, find_recipient
@@ -162,7 +162,7 @@ def _change_if_as_shown(
             raise Refusal(_CHANGED)
         return change(now)
 
-    return update(deps.store, visit, checked)
+    return change_response(deps, visit, checked)
 
 
 def _block_for(call: DeskCall) -> Block:

@@ -24,7 +24,7 @@ _MISS_STATES = (State.EXPIRED, State.FAILED, State.UNDELIVERED, State.SUPPRESSED
 
 
 def page_of_recipient(store: Store, person: Recipient, after: str | None, size: int) -> Page:
-    keys = (person.id, *person.merged_from)
+    keys = person.chart_keys
     owned = (owned_by(store, Reminder, key, after or "") for key in keys)
     reminders = list(islice(heapq.merge(*owned, key=lambda r: r.id), size))
     return reminders, reminders[-1].id if len(reminders) == size else None

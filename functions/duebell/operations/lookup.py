@@ -123,7 +123,7 @@ def _visits_of(deps: Dependencies, found: Matches, reminders: Reminders) -> list
 
 
 def _replies(deps: Dependencies, found: Matches, hidden: set[str]) -> list[PatientReply]:
-    keys = {key for each in found.people for key in (each.id, *each.merged_from)}
+    keys = {key for each in found.people for key in each.chart_keys}
     owners = sorted(keys | {phone for each in found.people for phone in each.phones})
 
     def is_shown(reply: PatientReply) -> bool:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 from duebell.domain.patients.consent import Block, Consent
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import END_OF_TIME, epoch
 from duebell.domain.reminders import transitions
 from duebell.domain.reminders.notices import Notice
@@ -51,13 +52,12 @@ class ResendFailed(Operation[ResentPage], name="resend-failed", role="act"):
         page, after = deps.store.scan(Reminder, self.after, _PAGE)
         refused = [(r, n) for r in page for n in self._refusals_of(r)[-1:]]
         consents = deps.store.get_many(Consent, {n.address_key for _, n in refused} - {""})
-        exempt = {key: consent.exempt for key, consent in consents.items() if consent.blocks}
-        free = [
-            reminder
-            for reminder, notice in refused
-            if notice.address_key not in exempt
-            or reminder.recipient_key in exempt[notice.address_key]
-        ]
+
+        def is_free(reminder: Reminder, notice: Notice) -> bool:
+            consent, person = consents.get(notice.address_key), Recipient(id=reminder.recipient_key)
+            return not (consent and consent.for_person(person, notice.channel).blocks)
+
+        free = [reminder for reminder, notice in refused if is_free(reminder, notice)]
         ends = deps.runtime.gather(partial(self._resend, deps), free)
         channels = Counter(each.channel for each in ends if each.state is State.SCHEDULED)
         wake_scheduler(deps, () if self.dry_run else channels)

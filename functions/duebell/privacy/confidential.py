@@ -17,7 +17,7 @@ def hidden_from(
 
     def may_show(visit: Appointment) -> bool:
         people = survivors_of(deps.store, holders)
-        is_shared = any(visit.recipient_key not in (p.id, *p.merged_from) for p in people)
+        is_shared = any(visit.recipient_key not in p.chart_keys for p in people)
         reminders = deps.store.get_many(Reminder, visit.reminder_ids).values()
         notices = (notice for each in reminders for notice in each.notices)
         was_texted = any(n.address_key == phone_key and n.may_have_arrived for n in notices)

@@ -150,7 +150,7 @@ def _allow_calls(store: Store, person: Recipient, key: str) -> list[str]:
     """Nobody knows who pressed 9, so the others at the number are each opted out instead."""
     if not ((consent := store.get(Consent, key)) and (block := consent.no_calls)):
         return []
-    is_own = block.person in (person.id, *person.merged_from)
+    is_own = block.person in person.chart_keys
     others = [] if is_own else _others_at(store, person, key)
     for each in others:
         update(store, each, partial(_opted_out, channels=[CALL_CHANNEL], at=block.at))

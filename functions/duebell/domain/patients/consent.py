@@ -56,7 +56,7 @@ class Consent(Maintained):
 
     def for_person(self, person: Recipient, channel: str = REPLY_CHANNEL) -> Self:
         """As it applies to one of those who share the address. It is never stored."""
-        is_exempt = any(key in self.exempt for key in (person.id, *person.merged_from))
+        is_exempt = any(key in self.exempt for key in person.chart_keys)
         own = replace(self, blocks=()) if is_exempt else self
         if not TRAITS[channel].is_spoken:
             return own
@@ -85,7 +85,7 @@ class Consent(Maintained):
 
     def with_opt_in(self, person: Recipient, others: Iterable[Recipient]) -> Self:
         """Nobody knows whose a STOP was, so it stays for the others who have the address."""
-        own = (person.id, *person.merged_from)
+        own = person.chart_keys
         rest = self.without(lambda block: block.reason not in OPT_OUTS or block.person in own)
         if not any(rest.for_person(each).blocks for each in others):
             return self.without(lambda _: True)

@@ -25,11 +25,12 @@ DETAILS = (
 YES = "yes"
 NO_CONSENT = {c: traits.consent_field for c, traits in TRAITS.items() if traits.consent_field}
 NOT_CHOSEN = {channel: f"{channel}_not_chosen" for channel in TRAITS}  # by `reminder_channel`
-CHANNEL_REFUSALS = (*NO_CONSENT.items(), *NOT_CHOSEN.items())
+DO_NOT_CALL = "do_not_call"
+CHANNEL_REFUSALS = (*NO_CONSENT.items(), *NOT_CHOSEN.items(), (CALL_CHANNEL, DO_NOT_CALL))
 DECEASED = "deceased"
 MAY_BE_DECEASED = "may_be_deceased"  # Unlike a death, a later record can undo this.
 DEATHS = (DECEASED, MAY_BE_DECEASED)
-REFUSALS = (*NO_CONSENT.values(), *NOT_CHOSEN.values(), *DEATHS)
+REFUSALS = (*(name for _, name in CHANNEL_REFUSALS), *DEATHS)
 
 MERGED_INTO = "merged_into"
 INHERITED = "inherited.{}"  # a detail of a chart that was merged into this one

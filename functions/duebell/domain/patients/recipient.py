@@ -75,6 +75,11 @@ class Recipient(Maintained):
         return self.names.get("name") or " ".join(filter(None, parts))
 
     @property
+    def chart_keys(self) -> tuple[str, ...]:
+        """Its own key, and those of the charts that were merged into it."""
+        return self.id, *self.merged_from
+
+    @property
     def phone(self) -> Address | None:
         return self.addresses.get(REPLY_CHANNEL)
 

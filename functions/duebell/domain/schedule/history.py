@@ -49,7 +49,7 @@ class VisitHistory:
 
     def is_theirs(self, recipient_key: str) -> bool:
         """Whether the key is this patient's. The visit may once have been somebody else's."""
-        return recipient_key in (self.person.id, *self.person.merged_from)
+        return recipient_key in self.person.chart_keys
 
     @cached_property
     def notices(self) -> list[Notice]:

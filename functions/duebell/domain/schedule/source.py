@@ -224,6 +224,7 @@ class Appointment(Source):
     response: Response | None = None
     disowned: Response | None = None  # from a phone that then wrote "wrong number"
     reopened_at: float = 0  # A reply of this time may have taken back any earlier confirmation.
+    hl7_ids: tuple[str, ...] = ()  # A message back to the feed names the visit as the feed did.
     write_back_at: float = 0  # It last came to have news for the record system at this time.
     calls: tuple[DeskCall, ...] = ()
     checked: str = ""  # the `doubt` of its standing that the front desk has looked into

@@ -193,6 +193,8 @@ class _VisitReader:
         # Booked as "R|S", a visit has the id S, and a later "R|" must find it. Booked as "R|", it
         # has the id R, and a later "R|S" must find it. So each form looks up the other's name.
         requesters, schedulers = message.text("SCH-1"), message.text("SCH-2")
+        if occurrence or (requesters or id, schedulers or id) != (id, id):
+            self._notes = replace(self._notes, hl7_ids=(requesters, schedulers, occurrence))
         if "appointment" not in self._config.hl7.fields and requesters not in ("", schedulers):
             paired, alone = (f"SCH-1 {how}/{whole(requesters)}" for how in ("with SCH-2", "alone"))
             own, other = (paired, alone) if schedulers else (alone, paired)

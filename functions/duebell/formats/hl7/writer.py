@@ -30,6 +30,7 @@ def siu(
     """It leaves out all that duebell has no news of, so that it overwrites nothing else."""
     trigger, status, words = _MEANINGS[reason]
     id, start = _field(source_id(config, visit)), _time(visit.start_at, visit.zone)
+    requesters, schedulers, occurrence = map(_field, visit.hl7_ids or ("", "", ""))
     header = {
         2: "".join(_MARKS[1:]),
         3: OWN_APPLICATION,
@@ -41,8 +42,9 @@ def siu(
         12: "2.5.1",
     }
     schedule = {
-        1: id,  # Engines differ in which of the two ids they read.
-        2: id,
+        1: requesters or id,  # Engines differ in which of the two ids they read.
+        2: schedulers or id,
+        3: occurrence,
         6: _field(reason, words, "L"),
         11: _field("", "", "", start),
         16: OWN_APPLICATION,

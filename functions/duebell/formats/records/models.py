@@ -61,6 +61,8 @@ class Contact(InputRecord):
     sms_consent: fields.Consents = None
     email_consent: fields.Consents = None
     voice_consent: fields.Consents = None
+    # A table's opt-out columns fill this. Unlike a consent, its yes only lifts its own no.
+    may_call: SkipJsonSchema[fields.Consents] = None
     reminder_channel: fields.ChosenChannels = None
     deceased: fields.Deceased = None
     guardian_phone: fields.Phone = ""
@@ -209,10 +211,13 @@ _OWN = tuple(name for name in CONTACT if name not in (*GUARDIAN_FIELDS, "birth_d
 # A table may also call the id by its kind, give a start in parts, and say things by a flag.
 VISIT_FLAGS = ("cancelled", "deleted")
 CONSENTS = {channel: f"{channel}_consent" for channel in NO_CONSENT}
-# A no to texts stops calls as well, so `opt_out` need not name them.
-OPT_OUT_FLAGS: dict[str, tuple[str, ...]] = {
-    f"{channel}_opt_out": (channel,) for channel in CONSENTS
-} | {"opt_out": ("sms", "email")}
+# Each of these columns answers for these fields.
+OPT_OUT_FLAGS = {
+    "sms_opt_out": ("sms_consent",),
+    "email_opt_out": ("email_consent",),
+    "voice_opt_out": ("may_call",),
+    "opt_out": ("sms_consent", "email_consent", "may_call"),
+}
 CLOCK_PARTS = ("hour", "minute", "am_pm")
 FLAG_FIELDS = (*VISIT_FLAGS, *OPT_OUT_FLAGS, "deceased")  # A yes in any of several columns counts.
 COLUMNS = {"kind", "appointment", "date", "time", *CLOCK_PARTS, *VISIT_FLAGS, *OPT_OUT_FLAGS}

@@ -21,6 +21,7 @@ class RowNotes:
     message_id: str = ""  # if a feed sent it. Then it has an `updated_at`
     external_id: str = ""  # the sender's own name for the record, to be remembered
     named_externally: dict[str, str] = field(default_factory=dict)  # fields, each with such a name
+    hl7_ids: tuple[str, ...] = ()  # These are SCH-1 to SCH-3, unless the record's id says them all.
     warning: FieldError | None = None
 
 

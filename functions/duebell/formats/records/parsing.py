@@ -31,6 +31,7 @@ from duebell.formats.records.words import SPREADSHEET_ERROR, says_confirmed
 # about consent counts as a no.
 _CLEARED = ("phone", "email", "push_token", "language")
 _OF_A_GUARDIAN = (*GUARDIAN_FIELDS, "birth_date")  # One that is unusable always counts as blank.
+_CONSENTS = (*CONSENTS.values(), "may_call")
 _PATCHED = ("location", "type", "clinician", "plan", "data")
 _UTC = ("utc", "gmt", "z", "uct", "zulu", "universal", "+00:00")
 _SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine
@@ -146,7 +147,7 @@ def _is_a_detail(model: type[InputRecord], error: FieldError) -> bool:
     details = (
         *_CLEARED,
         *_OF_A_GUARDIAN,
-        *CONSENTS.values(),
+        *_CONSENTS,
         *NAMES,
         "deceased",
         "reminder_channel",
@@ -160,7 +161,7 @@ def _without(given: dict[str, Any], unusable: list[FieldError]) -> dict[str, Any
     mended = dict(given)
     for name, cause in unusable:
         del mended[name]
-        if name in CONSENTS.values():
+        if name in _CONSENTS:
             mended[name] = False
         elif name in _OF_A_GUARDIAN or (name in _CLEARED and cause not in _SAYS_NOTHING):
             mended[name] = ""

@@ -88,7 +88,8 @@ class RecordReader:
                 return True
             if field.endswith(("consent", "opt_out")):
                 channel = next(filter(field.startswith, CONSENTS), "sms")
-                if consent_of(str(record.get(f"{channel}_consent", ""))) is False:
+                own = (CONSENTS[channel], *OPT_OUT_FLAGS[f"{channel}_opt_out"])
+                if any(consent_of(str(record.get(each, ""))) is False for each in own):
                     return True
         # A death or a refusal outlasts the visit, so it matters on a cancelled row too.
         return field in ("status", *VISIT_FLAGS) and (status != "booked" or "status" in faults)
@@ -161,13 +162,9 @@ class RecordReader:
             record["id"] = visit_id(self.config, record | {"id": record.pop("id", "")})
 
 
-_NO_CALLS = {"voice_consent": "no", "reminder_channel": "none"}
-
-
 def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
-    for name, channels in OPT_OUT_FLAGS.items():
-        for text, channel in product(cells.get(name, ()), channels):
-            consent = f"{channel}_consent"
+    for name, consents in OPT_OUT_FLAGS.items():
+        for text, consent in product(cells.get(name, ()), consents):
             try:
                 is_out = opt_out_of(text)
                 # A date such as 12/31/9999 may mean "never opted out", or "opted out for good".
@@ -177,9 +174,6 @@ def _read_opt_outs(cells: Cells, record: dict[str, Any]) -> None:
             except ValueError:
                 answer = UNREADABLE  # Intake counts this as a no.
             record[consent] = answer
-            if name == "opt_out" and (answer == UNREADABLE or is_out):
-                # It overrules the row's own wish to be called.
-                record |= {field: no for field, no in _NO_CALLS.items() if field in cells}
 
 
 def _weight_as_death(text: str) -> int:

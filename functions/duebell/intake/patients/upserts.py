@@ -180,6 +180,8 @@ def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
     for channel, name in details.NO_CONSENT.items():
         if (consents := values.pop(f"{channel}_consent", None)) is not None:
             values[name] = "" if consents else YES
+    if (may_call := values.pop("may_call", None)) is not None:
+        values[details.DO_NOT_CALL] = "" if may_call else YES
     if (chosen := values.pop("reminder_channel", None)) is not None:
         values |= {name: "" if c in chosen else YES for c, name in details.NOT_CHOSEN.items()}
     if record.may_be_deceased or "deceased" in record.model_fields_set:

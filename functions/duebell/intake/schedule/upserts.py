@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 
 from duebell.config.validation import FieldError
 from duebell.domain.copying import replace
 from duebell.domain.patients.recipient import Tombstone
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.changes import set_override
-from duebell.domain.schedule.source import SOURCE_KINDS, Series, Source
+from duebell.domain.schedule.source import SOURCE_KINDS, Appointment, Series, Source
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
 from duebell.formats.records.models import Cancellation, PartialRecord, PatchRecord, SourceRecord
 from duebell.intake.batch import ERASED, Batch, Entry, RecordOutcome
@@ -114,6 +115,9 @@ class SourceUpserts:
         is_resent = message_id in old.message_ids
         statements = [] if is_resent else stater.statements(old, vouches=vouches)
         new = replace(merged(statements), message_ids=with_message_id(old.message_ids, message_id))
+        if isinstance(new, Appointment) and (ids := entry.notes.hl7_ids):
+            known = zip_longest(ids, new.hl7_ids, fillvalue="")
+            new = replace(new, hl7_ids=tuple(given or before for given, before in known))
         order = new.override if batch.direct and vouches else None
         if order and order.by_api and entry.spans.own.earliest > order.at:
             new = set_override(new, None)
