@@ -129,7 +129,7 @@ def test_hanging_up_halfway_is_listed_and_not_called_again(open_calling):
     assert turn(office, "answered", "person").words == (WORDS,)
     hang_up(office)
     assert (len(calls(office, DAY)), listed(office)) == (1, {"a": "unknown"})
-    assert "nothing shows that anybody heard it all" in answer(office)
+    assert "nothing shows that anybody has heard it all" in answer(office)
 
 
 @pytest.mark.parametrize(("keys", "reasons"), [((), {"a": "unknown"}), (("", "1"), {})])

@@ -326,7 +326,7 @@ def _outcome_of(notice: Notice) -> str:
     if not TRAITS[notice.channel].is_spoken:
         return _OUTCOMES[notice.outcome]
     if notice.outcome == "sent":
-        return "was made, but nothing shows that anybody heard it all"
+        return "was placed, and nothing shows that anybody has heard it all"
     return _CALL_OUTCOMES.get(notice.code, _OUTCOMES[notice.outcome])
 
 
