@@ -1,6 +1,6 @@
 """One seed runs three simulations, and checks duebell's promises against each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from duebell_tools.simulator.clinic.checks import check_clinic
 from duebell_tools.simulator.clinic.model import ModelClinic
@@ -31,5 +31,12 @@ def broken_in_family_practice(seed: int) -> list[str]:
     return [f"seed {seed}, family practice: {breach}" for breach in check_family_practice(practice)]
 
 
+SIMULATIONS: dict[str, Callable[[int], list[str]]] = {
+    "storm": broken_in_storm,
+    "clinic": broken_in_clinic,
+    "family-practice": broken_in_family_practice,
+}
+
+
 def broken_promises(seed: int) -> list[str]:
-    return broken_in_storm(seed) + broken_in_clinic(seed) + broken_in_family_practice(seed)
+    return [breach for broken_in in SIMULATIONS.values() for breach in broken_in(seed)]
