@@ -3,7 +3,7 @@
 import pytest
 
 from duebell_tools.simulator import clinic, family_practice, storm
-from tests.simulator.planted import replies  # noqa: F401  Importing it adds its faults to CLINIC.
+from tests.simulator.planted import before_and_after, calls, replies  # noqa: F401  They add faults.
 from tests.simulator.planted.checks import checks_in
 from tests.simulator.planted.clinic import CLINIC
 from tests.simulator.planted.family_practice import PRACTICE

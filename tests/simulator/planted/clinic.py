@@ -299,6 +299,9 @@ def responses_are_forgotten(clinic, patch):
 
 @CLINIC.in_the_evidence("told or listed: .* wants another time", often=REPLYING)
 def an_r_is_not_listed(clinic, patch):
+    """As if each C had been an R, since few seeds have a plain one."""
+    for each in (x for x in clinic.replying.written if x.intent == "confirm"):
+        patch.setattr(each, "intent", "rebook")
     change_call_lists(clinic, patch, lambda lines: [x for x in lines if x.reason != "rebook"])
 
 

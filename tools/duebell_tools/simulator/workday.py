@@ -16,7 +16,14 @@ from duebell.content.templates import template_variables
 from duebell.content.variables import BUILT_IN
 from duebell.domain.channels import Channel
 from duebell.domain.limits import DROP_EVERY_S
-from duebell.domain.providers.provider import DeliveryStatus, InboundText, ProviderEvent, Receipt
+from duebell.domain.providers.calls import CONFIRM_KEY, NO_ANSWER, CallTurn, Listener
+from duebell.domain.providers.provider import (
+    DeliveryStatus,
+    InboundText,
+    OutboundMessage,
+    ProviderEvent,
+    Receipt,
+)
 from duebell.domain.record import DAY_S, utc
 from duebell.domain.reminders.reminder import ANSWER_PREFIX
 from duebell.formats.export import Export
@@ -30,6 +37,7 @@ from duebell.operation import Operation
 from duebell.operations.dispatcher import Dispatcher
 from duebell.ports import REPORTS, Dependencies, T
 from duebell_tools.simulator import cpu
+from duebell_tools.simulator.automated_calls import ask, receipt_for, report_end
 from duebell_tools.simulator.cloud import Cloud
 from duebell_tools.simulator.invocation import Invocation
 from duebell_tools.simulator.provider import FakeProvider, ProviderCall
@@ -40,11 +48,13 @@ MOVED_SHARE = 0.02  # of its rows, each night
 NEW_PATIENT_SHARE = 0.2
 UNDELIVERED_SHARE = 0.03
 REPLY_SHARE = 0.25  # of texts, so about half of those who get two
+MACHINE_SHARE, UNANSWERED_SHARE = 0.5, 0.1  # of automated calls
 ACCESS_LOG_BYTES = 200
 
 _TODAY = date(2027, 3, 2)
 _OPENS_AT, _SLOTS, _SLOT = time(8), 36, timedelta(minutes=15)
 _PROVIDER_S, _S3_S = 0.2, 0.03
+_RING_S, _SPEECH_S = 15, 15
 
 
 class ExportRefused(Exception):
@@ -134,6 +144,9 @@ class Workday(Cloud):
         if not (way := self.config.channels[channel].vendor.reports_by):
             return
         message, dice = call.message, self._dice
+        if self.config.channels[channel].vendor.reports_calls:
+            self.kernel.spawn(partial(self._pick_up, message), self.now + _RING_S)
+            return
         arrives = dice.random() >= UNDELIVERED_SHARE
         last = DeliveryStatus.DELIVERED if arrives else DeliveryStatus.UNDELIVERED
         for in_s, status in ((1, DeliveryStatus.ACCEPTED), (4, last)):
@@ -147,10 +160,30 @@ class Workday(Cloud):
             self._report(way, text, after_s := 30 + dice.expovariate(1 / 900))
             self.vendors[channel].received.append(replace(text, at=self.now + after_s))
 
+    def _pick_up(self, message: OutboundMessage) -> None:
+        """A person or a machine hears the call out, and some people confirm. Or nobody answers."""
+        dice = self._dice
+        listener: Listener = "machine" if dice.random() < MACHINE_SHARE else "person"
+        failure = NO_ANSWER * (dice.random() < UNANSWERED_SHARE)
+        key = CONFIRM_KEY * (listener == "person" and dice.random() < 2 * REPLY_SHARE)
+        turn = CallTurn(message.id, message.claim, "answered", listener, phone=message.to)
+        while not failure:
+            self._count_request()
+            if not ((script := ask(self, turn)) and script.next_stage):
+                break
+            self.kernel.sleep(_SPEECH_S)
+            pressed, key = (key, "") if script.next_stage in ("menu", "private") else ("", key)
+            turn = replace(turn, stage=script.next_stage, listener=script.listener, key=pressed)
+        self._count_request()
+        report_end(self, receipt_for(message, failure))
+
+    def _count_request(self) -> None:
+        self.usage.api_requests += 1
+        self.usage.log_bytes += ACCESS_LOG_BYTES
+
     def _report(self, way: str, event: ProviderEvent, in_s: float) -> None:
         if way == "hook":
-            self.usage.api_requests += 1
-            self.usage.log_bytes += ACCESS_LOG_BYTES
+            self._count_request()
         else:
             self.usage.sns_publishes += 1
         job = "hooks" if way == "hook" else "events"

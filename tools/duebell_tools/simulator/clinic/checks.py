@@ -9,27 +9,38 @@ from itertools import chain, combinations, groupby, takewhile
 
 import msgspec
 
-from duebell.domain.providers.provider import OutboundMessage
 from duebell.domain.record import utc
-from duebell_tools.simulator.clinic.lines import Heard, is_about
+from duebell_tools.simulator.clinic.booking_checks import check_bookings, may_be_rebooking
+from duebell_tools.simulator.clinic.call_checks import check_calls
+from duebell_tools.simulator.clinic.follow_up_checks import check_follow_ups
+from duebell_tools.simulator.clinic.lines import Heard
 from duebell_tools.simulator.clinic.messages import (
     AMPLE_S,
     crashes_in,
+    read_follow_ups,
     read_messages,
 )
 from duebell_tools.simulator.clinic.model import DAYS, DOSE_HOUR, ModelClinic
 from duebell_tools.simulator.clinic.reply_checks import check_replies
 from duebell_tools.simulator.clinic.report_checks import check_report
-from duebell_tools.simulator.clinic.settings import PREP_HOUR, QUIET_HOURS
+from duebell_tools.simulator.clinic.settings import PREP_HOUR
 from duebell_tools.simulator.clinic.told_or_listed import check_told_or_listed
 from duebell_tools.simulator.clinic.truth import CANARY, ZONES, TimeAndSite, Visit
+from duebell_tools.simulator.clinic.wanted import (
+    has_excuse,
+    is_quiet,
+    is_surely_on,
+    may_be_so,
+    may_get,
+    open_phone_of,
+    span_of,
+)
 from duebell_tools.simulator.provider import ProviderCall
-
-_CLAIM_S = 36  # a send starts when it is claimed, and its call follows within this time
 
 
 def check_clinic(clinic: ModelClinic) -> Iterator[str]:
     heard, others = read_messages(clinic)
+    follow_ups = read_follow_ups(clinic)
     told = sorted((*heard, *clinic.desk.calls), key=lambda each: each.call.arrived_at)
     yield from _once(clinic, told)
     yield from _merged(clinic, heard)
@@ -37,13 +48,18 @@ def check_clinic(clinic: ModelClinic) -> Iterator[str]:
     yield from _corrections_were_needed(clinic, told)
     yield from _reminded(clinic, heard)
     yield from _doses(clinic, others["dose"])
-    yield from _within_limits(clinic, [*(each.call for each in heard), *others["answer"]])
+    yield from _within_limits(
+        clinic, [*(each.call for each in heard + follow_ups), *others["answer"]]
+    )
     yield from _schedule_agrees(clinic)
     yield from _dull(clinic)
     yield from check_told_or_listed(clinic, told)
     yield from _tries_are_counted(clinic)
     yield from check_replies(clinic, heard, others["answer"])
     yield from check_report(clinic, heard)
+    yield from check_calls(clinic, told)
+    yield from check_bookings(clinic, told)
+    yield from check_follow_ups(clinic, follow_ups)
 
 
 def _tries_are_counted(clinic: ModelClinic) -> Iterator[str]:
@@ -72,7 +88,8 @@ def _once(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             for template, times in Counter(each.template for each in arrived).items():
                 channels = {x.call.message.channel for x in arrived if x.template == template}
                 addresses = max(1, len(phones)) + (may_lack_phone and len(channels) > 1)
-                if times > most[template] + addresses + crashes_in(clinic, id):
+                is_news = template == "early" and may_be_rebooking(clinic, arrived[-1])
+                if times > most[template] + addresses + crashes_in(clinic, id) + is_news:
                     yield f"once: {template} for {id} arrived {times} times"
 
 
@@ -94,6 +111,7 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
                 yield f"once: {first.visit} got two steps within 40 minutes"
         elif (
             is_for_several
+            and not clinic.settings.calls_first  # Each may turn to a text at its own moment.
             and apart_s <= 600
             and first.template == second.template == "soon"
             and first.slot == second.slot
@@ -124,39 +142,18 @@ def _true_and_wanted(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
     for each in heard:
         call, message, slot = each.call, each.call.message, each.slot
         what = f"never stale: {each.template} for {each.visit} at {slot.wall}"
-        span = call.left_at - (_CLAIM_S if call.caller.harmed else 1), call.left_at
-        if not (_may_be_on if each.says else _may_be_off)(clinic, each, *span):
+        span = span_of(call)
+        if not may_be_so(clinic, each, *span):
             yield f"{what} went when that was not so"
-        elif not _may_get(clinic, each.patient, message, *span):
+        elif not may_get(clinic, each.patient, message, *span):
             yield f"{what} went to an address that must not get it"
         if max(call.left_at - clinic.skew_s, message.deliver_by) > slot.start_at:
             yield f"{what} could arrive after the visit"
-        is_night = _is_quiet(slot, call.left_at - 2) and _is_quiet(slot, call.left_at + 2)
-        if message.channel == "sms" and is_night:
+        is_night = is_quiet(slot, call.left_at - 2) and is_quiet(slot, call.left_at + 2)
+        if message.channel != "email" and is_night:
             yield f"{what} went in quiet hours"
         if not _is_its_time(clinic, each):
             yield f"{what} went at the wrong time"
-
-
-def _may_be_on(clinic: ModelClinic, heard: Heard, since: float, until: float) -> bool:
-    knowledge, said = clinic.knowledge, Visit(heard.visit, heard.patient, heard.slot)
-    stops = ("visit", heard.visit), ("closed", heard.slot.site_and_day)
-    is_stopped = any(knowledge.must_stop(each, since) for each in stops)
-    return said in knowledge.visits[heard.visit].possible(since, until) and not is_stopped
-
-
-def _may_be_off(clinic: ModelClinic, heard: Heard, since: float, until: float) -> bool:
-    """A visit that has merely left the export must never be called cancelled."""
-    knowledge, statements = clinic.knowledge, clinic.knowledge.visits[heard.visit]
-    if heard.template == "closed":
-        return knowledge.may_stop(("closed", heard.slot.site_and_day), until)
-    ever = [each.value for each in statements.all if each.value and each.sent_at <= until]
-    was_cancelled = any(v.status == "cancelled" or v.patient in clinic.erased for v in ever)
-    is_on = all(
-        v and v.status == "booked" and v.patient not in clinic.erased
-        for v in statements.possible(since, until)
-    )
-    return knowledge.may_stop(("visit", heard.visit), until) or (was_cancelled and not is_on)
 
 
 def _is_its_time(clinic: ModelClinic, heard: Heard) -> bool:
@@ -167,8 +164,10 @@ def _is_its_time(clinic: ModelClinic, heard: Heard) -> bool:
         due = datetime.combine(slot.wall.date() - timedelta(1), time(PREP_HOUR), ZONES[slot.site])
         leeway_s = clinic.skew_s + (2 * 3600 if len(sites) > 1 else 1)  # by the other site's clock
         return -leeway_s <= at - due.timestamp() <= 7 * 3600 + leeway_s
+    if heard.template == "early" and may_be_rebooking(clinic, heard):
+        return True
     slots = (TimeAndSite(slot.start_at, site) for site in sites)
-    goes_the_night_before = any(_is_quiet(each, slot.start_at - 3 * 3600) for each in slots)
+    goes_the_night_before = any(is_quiet(each, slot.start_at - 3 * 3600) for each in slots)
     earliest_h = {"soon": 3 + 13 * goes_the_night_before, "early": 2 * 24 + 1}
     is_with_others = heard.template in clinic.settings.for_several
     lead_s = 3600 * (earliest_h.get(heard.template, math.inf) + 24 * is_with_others)
@@ -179,27 +178,14 @@ def _corrections_were_needed(clinic: ModelClinic, heard: list[Heard]) -> Iterato
     for n, each in enumerate(heard):
         if each.template in ("moved", "cancelled") and not _is_unsure(clinic, each.visit):
             earlier = (x for x in heard[:n] if (x.visit, x.patient) == (each.visit, each.patient))
-            if all(x.says == each.says for x in earlier):
+            is_news = each.template == "moved" and may_be_rebooking(clinic, each)
+            if all(x.says == each.says for x in earlier) and not is_news:
                 yield f"never stale: {each.template} for {each.visit} corrected nothing"
 
 
 def _is_unsure(clinic: ModelClinic, visit: str) -> bool:
     """Of what duebell thinks that they were told."""
     return bool(crashes_in(clinic, visit)) or visit in clinic.desk.lost_track_of
-
-
-def _may_get(
-    clinic: ModelClinic, number: int, message: OutboundMessage, since: float, until: float
-) -> bool:
-    knowledge = clinic.knowledge
-    if message.channel == "email":
-        is_theirs, stops = message.to == clinic.patients[number].email, list[tuple[str, object]]()
-    else:
-        is_theirs = message.to in knowledge.phones[number].possible(since, until)
-        stops = [("texts", number), ("phone", message.to)]
-    return is_theirs and not any(
-        knowledge.must_stop(s, since) for s in (("patient", number), *stops)
-    )
 
 
 def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
@@ -209,12 +195,12 @@ def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
         slot, start_at = visit.slot, visit.slot.start_at
         own = (x for x in heard if x.visit == visit.id and x.says and x.slot.start_at == start_at)
         tried = Counter(each.template for each in own)
-        merged = tried["moved"] + tried["prep"]  # into a message within the hour
-        soon_h = 3 + 13 * _is_quiet(slot, start_at - 3 * 3600)
+        merged = tried["moved"] + tried["prep"] + tried["booked"]  # into a message within the hour
+        soon_h = 3 + 13 * is_quiet(slot, start_at - 3 * 3600)
         owed = {"soon": (start_at - 3600 * soon_h, 1)}
         if clinic.settings.spares_confirmed and clinic.may_have_answered(visit.id, "confirm"):
             del owed["soon"]
-        if not edits:
+        if not (edits or _has_waited_to_call(clinic, visit)):
             owed["early"] = (start_at - 3600 * (24 * int(early_steps[0][0]) + 1), len(early_steps))
         for template, (due_at, count) in owed.items():
             if (
@@ -225,46 +211,18 @@ def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
                 yield f"accounted for: {visit.id} at {slot.wall} got no {template} reminder"
 
 
+def _has_waited_to_call(clinic: ModelClinic, visit: Visit) -> bool:
+    """A step that waits for the next day's call may be overtaken by the next step."""
+    events = (e for each in clinic.reminders_of(f"appointment/{visit.id}") for e in each.history)
+    return clinic.settings.calls_first and any("call-limit" in each.reason for each in events)
+
+
 def _was_owed(clinic: ModelClinic, visit: Visit, since: float) -> bool:
-    knowledge, until, number = clinic.knowledge, visit.slot.start_at, visit.patient
-    is_known = (
-        visit.status == "booked" and knowledge.visits[visit.id].certain(since, until) == visit
-    )
-    phone = knowledge.phones[number].certain(since, until)
-    stops: list[tuple[str, object]] = [
-        ("visit", visit.id),
-        ("closed", visit.slot.site_and_day),
-        ("patient", number),
-        ("texts", number),
-        ("phone", phone),
-    ]
-    has_email = bool(clinic.patients[number].email)
-    may_go = phone and not any(knowledge.may_stop(subject, until) for subject in stops)
-    may_go = may_go and not clinic.replying.may_be_held(phone, since, until)
-    return bool(is_known and may_go) and not _has_excuse(
-        clinic, f"appointment/{visit.id}", since, until, has_email=has_email
-    )
-
-
-def _has_excuse(
-    clinic: ModelClinic, source: str, since: float, until: float, *, has_email: bool = False
-) -> bool:
-    """One that the clinic brought on itself, or that raises an alarm."""
-    outages = [
-        each for each in clinic.troubles.outages if not has_email or each.kind == "no-answer"
-    ]
-    sms = clinic.cloud.config.channels["sms"]
-    has_limit = sms.daily_limit or sms.address_daily_limit < 24
-    is_limited = has_limit and clinic.cloud.vendors["sms"].calls
-    events = [event for each in clinic.reminders_of(source) for event in each.history]
-    lost = (m for vendor in clinic.cloud.vendors.values() for m in vendor.never_arrived)
-    own_lost = (each for each in lost if is_about(each, source.partition("/")[2]))
+    span, has_email = (since, visit.slot.start_at), bool(clinic.patients[visit.patient].email)
     return (
-        any(start < until and since < end for start, end in clinic.pauses)
-        or any(each.since < until and since < each.until for each in outages)
-        or bool(clinic.cloud.store.leases_ended[source])
-        or any(since < each.deliver_by <= until + 2 for each in own_lost)
-        or bool(is_limited and any("daily-limit" in event.reason for event in events))
+        is_surely_on(clinic, visit, *span)
+        and bool(open_phone_of(clinic, visit.patient, *span))
+        and not has_excuse(clinic, f"appointment/{visit.id}", *span, has_email=has_email)
     )
 
 
@@ -280,7 +238,7 @@ def _doses(clinic: ModelClinic, calls: list[ProviderCall]) -> Iterator[str]:
             c.message.to != clinic.dose_phone or not -2 < c.left_at - at < 6 * 3600 + 2 for c in own
         ):
             yield f"never stale: the dose of {wall} went to somebody else, or at another time"
-        if not own and not _has_excuse(clinic, "series/s", at, at + 6 * 3600):
+        if not own and not has_excuse(clinic, "series/s", at, at + 6 * 3600):
             yield f"accounted for: the dose of {wall} never went"
     yield from (f"never stale: nobody asked for {call.message.content.text}" for call in calls)
 
@@ -325,8 +283,3 @@ def _dull(clinic: ModelClinic) -> Iterator[str]:
     for number in sorted(clinic.erased):
         if re.search(rf'"[pq]-{number}"|{CANARY}{number}@', stored):
             yield f"dull: patient {number} was erased, and is still in the table"
-
-
-def _is_quiet(slot: TimeAndSite, at: float) -> bool:
-    begins, ends = QUIET_HOURS
-    return not ends <= datetime.fromtimestamp(at, ZONES[slot.site]).hour < begins

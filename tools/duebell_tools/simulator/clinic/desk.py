@@ -16,6 +16,7 @@ from duebell.operations.reminders import Show, SourceView
 from duebell.operations.replies import HandleReply, Replies
 from duebell_tools.simulator.clinic.lines import Heard, lines_in
 from duebell_tools.simulator.clinic.patients import HINTS, Patients, Written
+from duebell_tools.simulator.clinic.phones import Phones
 from duebell_tools.simulator.clinic.truth import ZONES, Knowledge
 from duebell_tools.simulator.cloud import Cloud, NoAnswer
 from duebell_tools.simulator.invocation import Invocation
@@ -52,11 +53,12 @@ class FrontDesk:
         knowledge: Knowledge,
         receipts: Receipts,
         patients: Patients,
+        phones: Phones,
         *,
         makes_calls: bool,
     ) -> None:
         self._cloud, self._random, self._knowledge = cloud, random, knowledge
-        self._receipts, self._patients = receipts, patients
+        self._receipts, self._patients, self._phones = receipts, patients, phones
         self._call_share = random.choice([0, 0.5]) * makes_calls
         self.is_working = True
         self.rounds: list[DeskRound] = []
@@ -83,7 +85,8 @@ class FrontDesk:
         began_at, today = cloud.now, datetime.fromtimestamp(cloud.now, ZONES["west"]).date()
         days = (today + timedelta(n) for n in range(5))
         lists = {day: self._call_list(day) for day in days}
-        shown = self.look_up(self._knowledge.visits if written or self.confirmed else ())
+        may_have_responses = written or self.confirmed or self._phones.presses
+        shown = self.look_up(self._knowledge.visits if may_have_responses else ())
         responses = {id: visit for id, visit in shown.items() if visit.response}
         replies = self._replies() if written else []
         return DeskRound(began_at, cloud.now, lists, responses, replies)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import product
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from duebell.domain.record import DAY_S, utc
 from duebell_tools.simulator.clinic.fronts import Fronts
@@ -37,6 +37,11 @@ class NightlyFile:
         return {id for id, column in self.bad_cells.items() if column in columns}
 
 
+class FirstImport(NamedTuple):
+    visits: set[str]  # Its rows showed these as booked, and could be read.
+    ended_at: float
+
+
 class Exports:
     def __init__(
         self, cloud: Cloud, random: Random, knowledge: Knowledge, fronts: Fronts, settings: Settings
@@ -49,6 +54,7 @@ class Exports:
         is_large = not settings.forces_snapshots and random.random() < 0.4
         self._other_days = (-30, *range(300, 305 if is_large else 301))
         self._began_at, self._has_imported = cloud.now, False
+        self.first_import: FirstImport | None = None
         self._bad_share = random.choice([0, 0, 0.05, 0.2])
 
     @property
@@ -109,6 +115,8 @@ class Exports:
         as_of = file.made_at if self._has_as_of else None
         importer = self._fronts.import_rows(file.text.encode(), as_of)
         self._confirm(said)
+        readable = {v.id for v in rows if v.status == "booked" and v.id not in file.bad_cells}
+        self.first_import = self.first_import or FirstImport(readable, cloud.now)
         cloud.kernel.sleep(cloud.faults.index_lag_s + 1)
         # Staff force a whole file, because in a small clinic two deletions are a lot.
         is_forced = self._settings.forces_snapshots and not file.lost

@@ -8,6 +8,8 @@ from duebell.domain.providers.provider import OutboundMessage
 from duebell_tools.simulator.clinic.truth import TimeAndSite
 from duebell_tools.simulator.provider import ProviderCall
 
+FOLLOW_UPS = {"missed": "no-show", "thanks": "arrived"}  # the outcome that each template is for
+
 
 @dataclass(frozen=True)
 class Heard:
@@ -24,6 +26,10 @@ class Heard:
         """None if it says that the visit is off."""
         return None if self.template in ("cancelled", "closed") else self.slot
 
+    @property
+    def is_follow_up(self) -> bool:
+        return self.template in FOLLOW_UPS
+
 
 def kind_of(call: ProviderCall) -> str:
     """Its template. A "dose" and an "answer" are about no visit."""
@@ -37,6 +43,11 @@ def is_about(message: OutboundMessage, source: str) -> bool:
 
 
 def lines_in(call: ProviderCall) -> Iterator[Heard]:
+    """Those that come before their visit. A follow-up tells nobody when to come."""
+    return (each for each in all_lines_in(call) if not each.is_follow_up)
+
+
+def all_lines_in(call: ProviderCall) -> Iterator[Heard]:
     is_about_visits = kind_of(call) not in ("dose", "answer")
     for line in call.message.content.text.splitlines() if is_about_visits else ():
         template, reference, site, wall, _ = line.split()

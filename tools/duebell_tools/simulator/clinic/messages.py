@@ -1,6 +1,6 @@
 """Reads the providers' logs as the patients would read their phones."""
 
-from duebell_tools.simulator.clinic.lines import Heard, kind_of, lines_in
+from duebell_tools.simulator.clinic.lines import FOLLOW_UPS, Heard, all_lines_in, kind_of, lines_in
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.provider import ProviderCall
 
@@ -9,10 +9,19 @@ AMPLE_S = 900  # for duebell to act, whatever crashes
 
 def read_messages(clinic: ModelClinic) -> tuple[list[Heard], dict[str, list[ProviderCall]]]:
     """Those about visits, in order, and the others by their kind."""
-    calls = [call for vendor in clinic.cloud.vendors.values() for call in vendor.calls]
-    calls.sort(key=lambda call: call.arrived_at)
+    calls = _in_order(clinic)
     others = {kind: [c for c in calls if kind_of(c) == kind] for kind in ("dose", "answer")}
     return [line for call in calls for line in lines_in(call)], others
+
+
+def read_follow_ups(clinic: ModelClinic) -> list[Heard]:
+    calls = _in_order(clinic) if clinic.settings.has_follow_ups else ()
+    return [line for call in calls if kind_of(call) in FOLLOW_UPS for line in all_lines_in(call)]
+
+
+def _in_order(clinic: ModelClinic) -> list[ProviderCall]:
+    calls = (call for vendor in clinic.cloud.vendors.values() for call in vendor.calls)
+    return sorted(map(clinic.phones.as_heard, calls), key=lambda call: call.arrived_at)
 
 
 def crashes_in(clinic: ModelClinic, visit: str) -> int:

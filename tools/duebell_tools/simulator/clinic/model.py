@@ -10,7 +10,6 @@ from itertools import count
 from random import Random
 from typing import Any
 
-from duebell.domain.channels import Channel
 from duebell.domain.providers.provider import InboundText, OutboundMessage, Outcome, SendResult
 from duebell.domain.record import DAY_S
 from duebell.intake.operations import Replan
@@ -21,10 +20,12 @@ from duebell.operations.people import Erase, OptOut
 from duebell.operations.reminders import Cancel, Ledger, ReminderView
 from duebell.operations.report import Report, report_lines
 from duebell_tools.simulator.clinic.desk import FrontDesk
-from duebell_tools.simulator.clinic.exports import Exports, NightlyFile
+from duebell_tools.simulator.clinic.exports import Exports, FirstImport, NightlyFile
 from duebell_tools.simulator.clinic.feed import Feed
 from duebell_tools.simulator.clinic.fronts import Fronts
+from duebell_tools.simulator.clinic.lines import Heard
 from duebell_tools.simulator.clinic.patients import Patients
+from duebell_tools.simulator.clinic.phones import Phones
 from duebell_tools.simulator.clinic.settings import EARLY_STEPS, Settings
 from duebell_tools.simulator.clinic.truth import (
     CANARY,
@@ -46,6 +47,7 @@ DOSE_HOUR = 22  # inside quiet hours, which a series overrules
 
 _FIRST_DAYS = (START_AT, START_AT + 11 * DAY_S)  # the second week has a clock change
 _EXPORT_TIME = time(2)
+_EVENTS_S = DAYS * DAY_S - 6 * 3600  # Nothing new happens in the last hours.
 _IMPORT_S = 4 * 3600  # from the making of a nightly file
 
 
@@ -56,10 +58,7 @@ class ModelClinic:
         self._often = [getattr(self, f"_{name}") for name in often] * 8
         self.settings = Settings.draw(random)
         self.early_steps = [self.settings.early_steps]  # as they were, in turn
-        vendors: dict[Channel, FakeProvider] = {
-            "sms": FakeProvider(Quota(rate=5)),
-            "email": FakeProvider(Quota(rate=5)),
-        }
+        vendors = {name: FakeProvider(Quota(rate=5)) for name in sorted(self.settings.channels)}
         self.cloud = cloud = Cloud(
             self.settings.config,
             vendors,
@@ -83,16 +82,19 @@ class ModelClinic:
         for patient in self.patients:
             patient.updated_at = cloud.now - 7 * DAY_S
         self.visits: dict[str, Visit] = {}
+        self.rebookings: list[tuple[str, Visit]] = []  # the old id, and the new visit
         self.pauses: list[tuple[float, float]] = []
         self.dose_phone = ""
         self.erased_at: dict[int, float] = {}
         self.desk_opt_outs = 0
         self.ledger: list[ReminderView] = []
         self.replying = Patients(cloud, random, self.knowledge, self.receipts)
-        world = cloud, random, self.knowledge, self.receipts, self.replying
+        self.phones = Phones(cloud, random, self.knowledge, self.receipts)
+        if self.settings.has_calls:
+            vendors["voice"].lookup = self.phones.look_up
+        world = cloud, random, self.knowledge, self.receipts, self.replying, self.phones
         self.desk = FrontDesk(*world, makes_calls=not self.settings.has_prep)
         self.landline = random.choice(["", "", self.patients[0].phone])
-        self.knowledge.stops["phone", self.landline].say(True, cloud.now)
         self._closed: set[tuple[str, date]] = set()
         self._is_importing = False
         self._earlier_phones: dict[int, str] = {}
@@ -108,7 +110,13 @@ class ModelClinic:
     def erased(self) -> set[int]:
         return set(self.erased_at)
 
+    @property
+    def first_import(self) -> FirstImport | None:
+        return self._exports.first_import
+
     def may_have_answered(self, visit: str, *intents: str) -> bool:
+        if any(each.intent in intents and each.is_about(visit) for each in self.phones.presses):
+            return True
         by_text = any(w.intent in intents and w.is_about(visit) for w in self.replying.written)
         by_phone = any(each.visit == visit for each in self.desk.confirmed)
         return by_text or ("confirm" in intents and (by_phone or visit in self.desk.lost_track_of))
@@ -127,6 +135,7 @@ class ModelClinic:
         weights |= {self._text_stop: 1, self._opt_out: 1, self._erase: 1, self._staff_cancel: 2}
         weights |= {self._edit_plan: 1, self._pause: 1, self._close: 1, self._break_down: 1}
         weights |= {self._feed.go_down: 1, self._change_at_night: 3, self._change_twice: 2}
+        weights |= {self._rebook: 3, self._change_as_it_rings: 4 * self.settings.has_calls}
         with self.cloud as cloud:
             for _ in range(random.randint(4, 10)):
                 self._book(by_feed=False)
@@ -137,12 +146,14 @@ class ModelClinic:
                 cloud.kernel.spawn(self._prescribe, cloud.now + 60)
             events = random.choices([*weights], [*weights.values()], k=random.randint(0, 20))
             for event in events + self._often:
-                cloud.kernel.spawn(event, random.uniform(cloud.now + 600, ends_at - 6 * 3600))
+                cloud.kernel.spawn(
+                    event, random.uniform(cloud.now + 600, self.began_at + _EVENTS_S)
+                )
             cloud.kernel.sleep(ends_at - cloud.now)
             self.ended_at = cloud.now
             cloud.faults.stop()
             self.replying.stop_writing()
-            self.desk.is_working = False
+            self.desk.is_working = self.phones.presses_keys = False
             self._read_ledger()
             self.shown = self.desk.look_up(self.visits)
             cloud.kernel.sleep(240)  # for the last changes to be finished, and indexed
@@ -177,6 +188,32 @@ class ModelClinic:
         if visit := visit or self._some_visit("booked"):
             self._change(replace(visit, status="cancelled"))
 
+    def _rebook(self) -> None:
+        """A move, as some record systems make it: under a new id, and in either order."""
+        if not (old := self._some_visit("booked")):
+            return
+        slot = self._some_slot()
+        slot = slot if slot.site == old.slot.site else self._some_slot()  # Most keep their site.
+        if is_cancelled_first := self._random.random() < 0.3:
+            self._cancel(old)
+        self._change(new := Visit(f"a-{len(self.visits)}", old.patient, slot))
+        self.rebookings.append((old.id, new))
+        self.cloud.kernel.sleep(self._random.choice([0, 1200, 3600]))
+        if not is_cancelled_first and self._is_coming(old := self.visits[old.id], "booked"):
+            self._cancel(old)
+
+    def _change_as_it_rings(self) -> None:
+        """Between the placing of the next call and its answer."""
+
+        def change(line: Heard) -> None:
+            visit, is_late = self.visits[line.visit], self.cloud.now > self.began_at + _EVENTS_S
+            if not is_late and self._is_coming(visit, "booked"):
+                stop = partial(self._text_stop, line.call.message.to)
+                others = (partial(x, visit) for x in (self._move, self._cancel, self._staff_cancel))
+                self._random.choice([stop, *others])()
+
+        self.phones.on_next_ring.append(change)
+
     def _delete(self) -> None:
         if visit := self._some_visit("booked"):
             self._change(replace(visit, status="deleted"), by_feed=False)
@@ -199,7 +236,7 @@ class ModelClinic:
     def _change_at_night(self) -> None:
         """After the nightly file is made, and before it is imported."""
         made_at = self._next_export_at()
-        if made_at < self.began_at + DAYS * DAY_S - 6 * 3600:
+        if made_at < self.began_at + _EVENTS_S:
             self.cloud.kernel.sleep(made_at - self.cloud.now + _IMPORT_S * self._random.random())
             changes: list[Callable[[], None]] = [self._book, self._move, self._cancel]
             self._random.choice([*changes, self._new_phone])()
@@ -301,8 +338,8 @@ class ModelClinic:
         """Every patient replies from now on. It happens only if `often` names it."""
         self.replying.share = 1
 
-    def _text_stop(self) -> None:
-        phone = self._random.choice(self.patients).phone
+    def _text_stop(self, phone: str = "") -> None:
+        phone = phone or self._random.choice(self.patients).phone
         with self._stopping("phone", phone):
             self.cloud.tell_until_heard(InboundText(f"in-{self.cloud.now}", phone, "STOP"))
 
@@ -325,9 +362,9 @@ class ModelClinic:
             self.erased_at.setdefault(number, self.cloud.now)
             self.cloud.insist(Erase(recipient=self.patients[number].reference))
 
-    def _staff_cancel(self) -> None:
+    def _staff_cancel(self, visit: Visit | None = None) -> None:
         """The record system never hears of it, and goes on exporting the visit as booked."""
-        now, visit = self.cloud.now, self._some_visit("booked")
+        now, visit = self.cloud.now, visit or self._some_visit("booked")
         if not visit or self._feed.may_undo(visit):  # That would look like a move, and book it.
             return
         said = self.knowledge.visits[visit.id]
@@ -383,12 +420,12 @@ class ModelClinic:
         statement.confirmed_at = self.cloud.now
 
     def _on_call(self, call: ProviderCall) -> None:
-        self.receipts.send(call)
+        (self.phones.ring if call.message.channel == "voice" else self.receipts.send)(call)
         if call.message.channel == "sms":
             self.replying.read(call)
 
     def _provider_result(self, message: OutboundMessage) -> tuple[SendResult, bool]:
-        if message.to == self.landline:
+        if (message.channel, message.to) == ("sms", self.landline):
             return SendResult(Outcome.BAD_ADDRESS, "simulated", is_landline=True), False
         if self._random.random() >= self._trouble_share:
             return ACCEPTED, True

@@ -11,7 +11,7 @@ from duebell.domain.providers.provider import DeliveryStatus
 from duebell.domain.record import utc
 from duebell_tools.simulator.clinic.desk import DeskRound
 from duebell_tools.simulator.clinic.lines import Heard
-from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in
+from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in, read_follow_ups
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.clinic.patients import Written
 from duebell_tools.simulator.clinic.truth import ZONES
@@ -26,13 +26,14 @@ _APART_S = 2 * 3600  # Nobody would say that texts this far apart came together.
 def check_replies(
     clinic: ModelClinic, heard: list[Heard], answers: list[ProviderCall]
 ) -> Iterator[str]:
+    everything = heard + read_follow_ups(clinic)
     for desk in clinic.desk.rounds:
         yield from _nothing_is_guessed(clinic, heard, desk)
         yield from _plain_answers_count(clinic, heard, desk)
         yield from _worklist_is_whole(clinic, desk)
-        yield from _unread_replies_hold(clinic, heard, desk)
+        yield from _unread_replies_hold(clinic, everything, desk)
         yield from _taken_back_is_not_confirmed(clinic, desk)
-    yield from _hints_are_obeyed(clinic, heard)
+    yield from _hints_are_obeyed(clinic, everything)
     yield from _confirmed_are_spared(clinic, heard)
     yield from _answers(clinic, answers)
     stored = msgspec.json.encode(clinic.cloud.store.dump()).decode()
@@ -62,6 +63,7 @@ def plain_answer(clinic: ModelClinic, heard: list[Heard], id: str, until: float)
         if s.value and s.value.patient in holders
     }
     others = [each for each in heard if each.call.message.to == phone and each.visit != id]
+    others += [each for each in read_follow_ups(clinic) if each.call.message.to == phone]
     is_alone = not others or _confirms_the_latest(clinic, last, line, others)
     is_alone &= not any(crashes_in(clinic, each) for each in visits - {id})
     visit = knowledge.visits[id].certain(line.call.left_at, until)
@@ -78,6 +80,7 @@ def plain_answer(clinic: ModelClinic, heard: list[Heard], id: str, until: float)
         each.intent == last.intent or each.heard_at < last.sent_at - 2 for each in answers
     )
     was_called = any(each.visit == id for each in clinic.desk.calls)
+    was_called |= any(each.is_about(id) for each in clinic.phones.presses)
     # Any phone that was texted about the visit may mean it, even one that the patient has left.
     texts = [each.call for each in heard if each.visit == id]
     may_be_taken_back = last.intent == "confirm" and any(
@@ -142,6 +145,10 @@ def _taken_back_is_not_confirmed(clinic: ModelClinic, desk: DeskRound) -> Iterat
             or any(
                 x.visit == line.visit and x.call.arrived_at > since for x in clinic.desk.confirmed
             )
+            or any(
+                x.intent == "confirm" and x.is_about(line.visit) and x.heard_at > since
+                for x in clinic.phones.presses
+            )
             or line.visit in clinic.desk.lost_track_of
         )
         is_ignored = clinic.knowledge.may_stop(("wrong", each.text.phone), each.heard_at)
@@ -172,6 +179,8 @@ def _nothing_is_guessed(clinic: ModelClinic, heard: list[Heard], desk: DeskRound
         meant += [
             x for x in clinic.desk.confirmed if x.visit == id and shown.response == "confirmed"
         ]
+        presses = (x for x in clinic.phones.presses if x.intent == _INTENTS[shown.response or ""])
+        meant += [x for each in presses for x in each.about if x.visit == id]
         said = {(utc(x.slot.start_at), x.slot.site, str(x.patient)) for x in meant}
         is_unproven = id in clinic.desk.lost_track_of or (crashes_in(clinic, id) and meant)
         if (shown.start, shown.location, shown.recipient[2:]) not in said and not is_unproven:

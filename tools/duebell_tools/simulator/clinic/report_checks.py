@@ -59,6 +59,7 @@ def own_count(
     least["", "opt_outs"] = sum(
         any(s.confirmed_at < clinic.ended_at for s in each) for each in stops
     )
+    stops += [each.all for (kind, _), each in clinic.knowledge.stops.items() if kind == "calls"]
     most["", "opt_outs"] = sum(map(bool, stops)) + clinic.desk_opt_outs
     return least, most
 
@@ -105,6 +106,7 @@ def _ranges(clinic: ModelClinic, heard: list[Heard], visit: Visit) -> dict[str, 
         and any(_has_receipt(clinic, x, frozen_at - 60) for x in lines)
     )
     intents = {each.intent for each in clinic.replying.written if each.is_about(visit.id)}
+    intents |= {each.intent for each in clinic.phones.presses if each.is_about(visit.id)}
     answer = plain_answer(clinic, heard, visit.id, frozen_at + AMPLE_S)
     is_confirmed = answer and answer.intent == "confirm" and answer.heard_at < frozen_at - 60
     has_other_cause = clinic.settings.has_prep or "rebook" in intents or was_called

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
+from itertools import product
 
 from duebell.domain.providers.provider import DeliveryStatus, Outcome
 from duebell.domain.record import DAY_S, epoch
@@ -15,6 +16,8 @@ from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in, may_be_
 from duebell_tools.simulator.clinic.model import ModelClinic
 from duebell_tools.simulator.clinic.settings import QUIET_HOURS
 from duebell_tools.simulator.clinic.truth import ZONES, TimeAndSite, Visit, VisitStatements
+
+_BY_PHONE = ("sms", "voice")
 
 
 def check_told_or_listed(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
@@ -152,8 +155,9 @@ class _Case:
         if None in phones:
             return True
         calls = [x.call for x in self.lines if x.patient == number]
-        states = {e.state for r in clinic.reminders_of(f"appointment/{self.id}") for e in r.history}
-        refusals = [("texts", number), *(("phone", phone) for phone in ever)]
+        events = [e for r in clinic.reminders_of(f"appointment/{self.id}") for e in r.history]
+        states, causes = {e.state for e in events}, {e.reason.rpartition(":")[2] for e in events}
+        refusals = [("texts", number), *product(("phone", "calls"), ever)]
         is_barred = knowledge.must_stop(("texts", number), self.span[0]) or all(
             knowledge.must_stop(("phone", phone), self.span[0]) for phone in phones
         )
@@ -177,9 +181,11 @@ class _Case:
             "no-address": None in ever or self._came_before_its_patient(number),
             "undelivered": DeliveryStatus.UNDELIVERED in map(clinic.receipts.status_of, calls),
             "failed": clinic.settings.limits
+            or "call-limit" in causes
             or any(c.result.outcome is not Outcome.ACCEPTED for c in calls)
             or (was_unreadable and "failed" in states),  # its template lacked a cell
             "expired": "expired" in states
+            or "too-late-to-call" in causes
             or any(clinic.replying.may_be_held(x, 0, self.span[1]) for x in ever)
             or (was_unreadable and visit.slot.start_at < self.span[1])  # it was read too late
             or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
@@ -270,7 +276,7 @@ class _Case:
         message = line.call.message
         is_disowned = self.clinic.knowledge.must_stop(("wrong", message.to), self.span[0])
         is_theirs = None in phones or (message.to in phones and not is_disowned)
-        return message.channel != "sms" or is_theirs
+        return message.channel not in _BY_PHONE or is_theirs
 
     def _has_receipt(self, line: Heard) -> bool:
         clinic, message = self.clinic, line.call.message
@@ -279,7 +285,7 @@ class _Case:
         is_heard = clinic.receipts.heard_at.get(message.claim, math.inf) < self.desk.began_at
         is_orphaned = clinic.erased and len(message.content.text.splitlines()) > 1
         is_theirs = message.to == phone and not self._may_stop("wrong", phone)
-        is_theirs |= message.channel != "sms"
+        is_theirs |= message.channel not in _BY_PHONE
         return is_delivered and is_heard and is_theirs and not is_orphaned
 
     def _line_on(self, slot: TimeAndSite, number: int | None) -> CallLine | None:

@@ -115,7 +115,7 @@ class Knowledge:
     visits: dict[str, VisitStatements] = field(default_factory=lambda: defaultdict(VisitStatements))
     phones: dict[int, Statements[str]] = field(default_factory=lambda: defaultdict(Statements))
     # What stops messages for good, by subject: ("visit", id), ("patient", n), ("texts", n),
-    # ("phone", number), ("wrong", number) or ("closed", (site, day)).
+    # ("phone", number), ("calls", number), ("wrong", number) or ("closed", (site, day)).
     stops: dict[tuple[str, object], Statements[bool]] = field(
         default_factory=lambda: defaultdict(Statements)
     )
