@@ -30,6 +30,12 @@ def check_bookings(clinic: ModelClinic, told: list[Heard]) -> Iterator[str]:
                 yield f"accounted for: {old} was called off without a word of {new.id}"
 
 
+def may_be_news_of_booking(clinic: ModelClinic, line: Heard) -> bool:
+    """Such news tells them only until a reminder has been tried, and the desk then goes by that."""
+    may_stand_in = line.template in ("moved", "early") and may_be_rebooking(clinic, line)
+    return line.template == "booked" or may_stand_in
+
+
 def may_be_rebooking(clinic: ModelClinic, line: Heard) -> bool:
     """Another of the patient's visits had been cancelled, so this one may be told at once."""
     return bool(_cancelled_before(clinic, line))
@@ -85,6 +91,7 @@ def _must_go_with(clinic: ModelClinic, news: Heard, new: Visit) -> bool:
     return (
         has_text
         and news.call.message.channel == "sms"
+        and not _has_rival(clinic, news, new)
         and before == Visit(news.visit, new.patient, news.slot)
         and news.slot.site == new.slot.site  # Otherwise their quiet hours differ.
         and news.slot.start_at != new.slot.start_at > at + AMPLE_S
@@ -94,4 +101,14 @@ def _must_go_with(clinic: ModelClinic, news: Heard, new: Visit) -> bool:
         and open_phone_of(clinic, new.patient, since, at) == news.call.message.to
         and not has_excuse(clinic, f"appointment/{new.id}", since, at + DAY_S)
         and not (crashes_in(clinic, news.visit) or new.id in clinic.desk.lost_track_of)
+    )
+
+
+def _has_rival(clinic: ModelClinic, news: Heard, new: Visit) -> bool:
+    """With a sooner visit of theirs, nothing shows which one replaces the cancelled one."""
+    others = (x for id, x in clinic.knowledge.visits.items() if id not in (news.visit, new.id))
+    said = (each.value for statements in others for each in statements.all if each.value)
+    since = news.call.left_at - DAY_S
+    return any(
+        x.patient == new.patient and since < x.slot.start_at <= new.slot.start_at for x in said
     )

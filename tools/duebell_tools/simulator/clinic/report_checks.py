@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from duebell.domain.providers.provider import DeliveryStatus, Outcome
 from duebell.domain.record import DAY_S
+from duebell_tools.simulator.clinic.booking_checks import may_be_news_of_booking
 from duebell_tools.simulator.clinic.lines import Heard
 from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in, may_be_disputed
 from duebell_tools.simulator.clinic.model import ModelClinic
@@ -103,7 +104,10 @@ def _ranges(clinic: ModelClinic, heard: list[Heard], visit: Visit) -> dict[str, 
         and not (knowledge.may_stop(("wrong", phone), end) or crashes_in(clinic, visit.id))
         and not clinic.erased - {visit.patient}
         and all((x.says, x.patient) == (slot, visit.patient) for x in lines)
-        and any(_has_receipt(clinic, x, frozen_at - 60) for x in lines)
+        and any(
+            _has_receipt(clinic, x, frozen_at - 60) and not may_be_news_of_booking(clinic, x)
+            for x in lines
+        )
     )
     intents = {each.intent for each in clinic.replying.written if each.is_about(visit.id)}
     intents |= {each.intent for each in clinic.phones.presses if each.is_about(visit.id)}

@@ -10,6 +10,7 @@ from duebell.domain.providers.provider import DeliveryStatus, Outcome
 from duebell.domain.record import DAY_S, epoch
 from duebell.domain.reminders.transitions import HISTORY_LIMIT
 from duebell.operations.call_list import CallLine
+from duebell_tools.simulator.clinic.booking_checks import may_be_news_of_booking
 from duebell_tools.simulator.clinic.desk import DeskRound
 from duebell_tools.simulator.clinic.lines import Heard, is_about
 from duebell_tools.simulator.clinic.messages import AMPLE_S, crashes_in, may_be_disputed
@@ -143,6 +144,7 @@ class _Case:
             return False
         wrong = [n for n, line in enumerate(theirs) if line.says != visit.slot]
         proven = [x for x in theirs[max(wrong, default=-1) + 1 :] if self._has_receipt(x)]
+        proven = [x for x in proven if not may_be_news_of_booking(clinic, x)]
         has_prep = not clinic.settings.has_prep or any(x.template == "prep" for x in proven)
         is_prep_ahead = self.desk.ended_at < self._day_begins_at(visit.slot, -1) + 6 * 3600
         return bool(proven) and (has_prep or is_prep_ahead) and not crashes_in(clinic, self.id)
