@@ -227,7 +227,9 @@ def test_a_confirmation_goes_once_its_visit_is_no_longer_held(office, link, serv
     head = "appointment,recipient,start,location,updated_at\n"
     text(office, "C")
     office.send_file(f"{head}a,p,soon,east,{utc(office.now + 1)}\n")
-    assert sent(link, server) == []
+    link.publish()
+    link.post()
+    assert link.logged("post-failed") == ["visit-held"]
     office.send_file(f"{head}a,p,2027-03-02 09:30,east,{utc(office.now + 1)}\n")
     assert sent(link, server) == [("S14", "Confirmed", "confirmed")]
 
@@ -248,6 +250,7 @@ def test_a_closure_at_a_site_that_is_not_live_cancels_nothing(open_link, server)
     link.office.book("03-02 09:30")
     link.office.call("close", **DAY_OFF, template="closed")
     assert sent(link, server) == []
+    assert link.office.call("responses", since="2027-03-01T00:00")["responses"] == []
 
 
 def test_a_refused_message_is_a_dead_letter_within_the_hour(office, link, server):

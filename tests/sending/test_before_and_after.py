@@ -243,11 +243,16 @@ def test_only_the_first_visit_of_a_course_is_announced(loaded):
     assert said(loaded) == ["booked Mon, Apr 12 9:00 AM"]
 
 
-def test_a_visit_that_only_gets_another_id_is_not_announced_again(loaded):
-    loaded.send_file(HEADER + row("new", "03-10 09:00"))
-    loaded.wait(HOUR)
-    loaded.send_file(HEADER + row("new", "03-10 09:00", "cancelled") + row("twin", "03-10 09:00"))
-    assert len(said(loaded)) == 1
+def test_a_visit_that_got_another_id_is_still_told_of_its_cancellation(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more=f"{CHANGES}\n{ON_BOOKED}"))
+    for statuses in ({"old": ""}, {"a": ""}, {"a": "cancelled", "b": ""}, {"b": "cancelled"}):
+        rows = (
+            row(id, "04-01 09:00" if id == "old" else "03-10 09:00", x)
+            for id, x in statuses.items()
+        )
+        office.send_file(HEADER + "".join(rows))
+        office.wait(HOUR)
+    assert said(office)[-1] == "cancelled Wed, Mar 10"
 
 
 def test_an_announcement_does_not_hide_a_reminder_that_fails(loaded):
@@ -273,3 +278,26 @@ def test_a_visit_that_only_enters_the_export_is_no_rebooking(open_told, entering
     office = open_told()
     office.send_file(HEADER + row("a", "03-02 11:30", "cancelled", "2027-03-01 10:02") + entering)
     assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2"]
+
+
+def test_a_cancellation_by_the_api_names_a_rebooking_that_came_first(open_told):
+    office = open_told()
+    office.book("03-16 14:00", id="b", location="")
+    office.call("cancel", id="a", by_api=True)
+    assert said(office)[1:] == ["cancelled Tue, Mar 2\nnow Tue, Mar 16 2:00 PM"]
+
+
+def test_a_rebooking_whose_row_is_mended_is_told_then(open_told):
+    office = open_told()
+    office.send_file(HEADER + CANCELLED + row("b", "03-16 soon"))
+    office.wait(2 * HOUR)
+    office.send_file(HEADER + REBOOKED)
+    assert said(office)[1:] == ["cancelled Tue, Mar 2", "now Tue, Mar 16 2:00 PM"]
+
+
+def test_a_file_does_not_end_the_first_hour_of_a_load_through_the_api(open_office):
+    office = open_office(NEWS, plan=plan_with("2d", more=ON_BOOKED))
+    office.book("04-01 09:00", location="")
+    office.send_file(HEADER + row("b", "04-05 09:00", recipient="q"))
+    office.book("04-02 09:00", id="c", recipient="r", location="")
+    assert said(office) == []

@@ -367,12 +367,21 @@ def test_do_not_contact_overrules_an_earlier_wish_for_calls_until_it_is_lifted(o
 
     assert send("Reminder Type", "call") is None
     assert send("Do Not Contact", "Y") == "no-consent"
+    assert send("Do Not Call", "N") == "no-consent"
     assert send("Do Not Contact", "N") is None
+    assert send("Do Not Call", "Y") == "no-consent"
+    assert send("Do Not Contact", "N") == "no-consent"
 
 
 @pytest.mark.parametrize(
     ("remark", "refuses"),
-    [("do not call", True), ("no texts or calls", True), ("no texts, call only", False)],
+    [
+        ("do not call", True),
+        ("no phone calls", True),
+        ("no texts, phone calls only", False),
+        ("no texts or calls", True),
+        ("no texts, call only", False),
+    ],
 )
 def test_a_remark_on_an_hl7_phone_may_refuse_calls(remark, refuses):
     assert refuses_calls(("2025550143", remark)) == refuses

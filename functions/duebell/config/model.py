@@ -341,11 +341,14 @@ class Config:
         price = self.channels[channel].price if channel in self.channels else None
         return TRAITS[channel].price_usd if price is None else price
 
+    def has_gone_live(self, location: str) -> bool:
+        """Whether `[live]` holds back no patient of the site."""
+        sites = self.live.locations
+        return self.live.allow is None and (sites is None or location in sites)
+
     def is_live_at(self, location: str) -> bool:
         """Whether every patient of the site can really be sent to."""
-        is_everywhere = self.live.locations is None
-        is_here = is_everywhere or location in (self.live.locations or ())
-        return is_here and self.live.allow is None and self.sandboxed != self.channels.keys()
+        return self.has_gone_live(location) and self.sandboxed != self.channels.keys()
 
     def zone_of(self, location: str) -> ZoneInfo:
         return ZoneInfo(self.locations.get(location, Location()).timezone or self.timezone)

@@ -48,7 +48,8 @@ class FirstImport(Record):
     KIND = "first-import"
 
     at: float = 0  # This is when its first visit was imported with reminders switched on there.
-    loaded_at: float = 0  # This is when the loading of its existing schedule last began.
+    loaded_at: float = 0  # This is when the last file came that loaded its existing schedule.
+    calls_load_until: float = 0  # This is set if it began with a feed or the API.
     most_rows: int = 0  # of any file that has had the site
 
 

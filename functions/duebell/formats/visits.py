@@ -33,7 +33,12 @@ def source_id(config: Config, visit: Appointment) -> str:
         # The row may have named a chart that had already been merged into another.
         suffix = f":{visit.first_recipient or visit.recipient}"
         id = id.removesuffix(suffix) if id.endswith(suffix) else id.rpartition(":")[0] or id
-    return id.removesuffix(f".{visit.hl7_ids[-1]}") if any(visit.hl7_ids[2:]) else id
+    return id
+
+
+def is_rehearsal(config: Config, visit: Appointment) -> bool:
+    """What staff call off at a site that is not live must not cancel a real appointment."""
+    return bool(visit.override) and not config.has_gone_live(visit.location)
 
 
 def stores_type(config: Config) -> bool:

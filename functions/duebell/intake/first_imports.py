@@ -10,6 +10,7 @@ from duebell.intake.batch import Batch
 from duebell.ports import update
 
 _FEW_ROWS = 20
+_FIRST_CALLS_S = 3600  # A feed or the API loads a schedule in many calls.
 
 
 def note_import(batch: Batch, sites: Iterable[str], file_rows: int) -> None:
@@ -19,26 +20,22 @@ def note_import(batch: Batch, sites: Iterable[str], file_rows: int) -> None:
     for site, id in ids.items():
         first = stored.get(id) or FirstImport(id=id)
         first = update(store, first, partial(_after_import, batch, site, file_rows))
-        if batch.dating.span.arrived_at > first.loaded_at + _loading_s(first, file_rows):
+        # A load may take several files, or several tries.
+        files_load_until = first.loaded_at + (DAY_S if file_rows > _FEW_ROWS else 0)
+        if batch.dating.span.arrived_at > max(files_load_until, first.calls_load_until):
             batch.loaded_sites.add(site)
 
 
-def _loading_s(first: FirstImport, file_rows: int) -> float:
-    """A load may take several files or tries, and through a feed or the API takes many calls."""
-    if file_rows > _FEW_ROWS:
-        return DAY_S
-    return 0 if first.most_rows else 3600
-
-
 def _after_import(batch: Batch, site: str, file_rows: int, old: FirstImport) -> FirstImport:
-    # A clinic may try a few rows first, or begin to export months in place of weeks.
-    is_first_file = file_rows > (2 * old.most_rows + _FEW_ROWS if old.most_rows else 0)
-    new = replace(
-        old,
-        at=old.at or (batch.now if batch.deps.config.is_live_at(site) else 0),
-        loaded_at=batch.dating.span.arrived_at
-        if is_first_file or not old.loaded_at
-        else old.loaded_at,
-        most_rows=max(old.most_rows, file_rows),
+    new, arrived_at = (
+        replace(old, most_rows=max(old.most_rows, file_rows)),
+        batch.dating.span.arrived_at,
     )
+    if not old.at and batch.deps.config.is_live_at(site):
+        new = replace(new, at=batch.now)
+    # A clinic may try a few rows first, or begin to export months in place of weeks.
+    if file_rows > (2 * old.most_rows + _FEW_ROWS if old.most_rows else 0):
+        new = replace(new, loaded_at=arrived_at)
+    if not (new.loaded_at or new.calls_load_until):
+        new = replace(new, calls_load_until=arrived_at + _FIRST_CALLS_S)
     return old if new == old else new

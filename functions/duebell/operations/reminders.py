@@ -25,6 +25,7 @@ from duebell.domain.schedule.standing import StandingState
 from duebell.formats.records.fields import REFERENCE_PATTERN, AnyCase, Reference
 from duebell.formats.records.parsing import parse_record
 from duebell.intake.operations import Import
+from duebell.intake.planning.rebookings import announce_to
 from duebell.intake.planning.reconcile import change_source
 from duebell.operation import After, NotFound, Operation, Refusal
 from duebell.operations.ledger import page_of_everybody, page_of_recipient
@@ -242,7 +243,9 @@ def find_reminder(deps: Dependencies, id: str) -> Reminder:
 
 
 def _override(deps: Dependencies, source: Source, override: Override | None) -> SourceView:
-    zone = read_recipient(deps.store, source.recipient_key).timezone if source.recipient_key else ""
+    person = read_recipient(deps.store, source.recipient_key) if source.recipient_key else None
+    zone = person.timezone if person else ""
     changed = change_source(deps, source, partial(set_override, override=override), zone)
-    wake_scheduler(deps, changed.due_soon)
+    rebooked = announce_to(deps, person) if person and override else set()
+    wake_scheduler(deps, changed.due_soon | rebooked)
     return SourceView.of(deps, changed.source)

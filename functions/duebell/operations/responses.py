@@ -13,7 +13,7 @@ from duebell.domain.reminders.notices import RECORD_SYSTEM
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.schedule.write_backs import WriteBack, WriteBackKind, write_back_of
 from duebell.formats.records.fields import IsoTime
-from duebell.formats.visits import source_id
+from duebell.formats.visits import is_rehearsal, source_id
 from duebell.operation import After, Operation
 from duebell.ports import Dependencies
 from duebell.queries import first_page, keys_by_time, read_records
@@ -58,6 +58,7 @@ class Responses(Operation[ResponsesPage], name="responses", role="desk"):
             for visit in read_records(deps.store, Appointment, keys, _PAGE_VISITS)
             if (news := write_back_of(visit)) and news.at and news.by != RECORD_SYSTEM
             if max(news.at, visit.write_back_at) >= since_at
+            and not is_rehearsal(deps.config, visit)
         ]
         return ResponsesPage(lines, after)
 

@@ -22,7 +22,7 @@ from duebell.domain.reminders.notices import RECORD_SYSTEM
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment
-from duebell.formats.visits import source_id
+from duebell.formats.visits import is_rehearsal, source_id
 from duebell.intake.writing import is_restated
 from duebell.ports import Dependencies
 from duebell.queries import owned_by, survivors_of, with_edits
@@ -197,7 +197,8 @@ def _of_order(
     config: Config, old: Appointment, new: Appointment, at: float
 ) -> Iterator[ClinicEvent]:
     """Staff have called the visit off, or put it back on."""
-    if (order := _order_of(new)) and not (order == _order_of(old) and old.has_slot_of(new)):
+    order = None if is_rehearsal(config, new) else _order_of(new)
+    if order and not (order == _order_of(old) and old.has_slot_of(new)):
         yield _event(order, (new.id, old.etag), at, **_about(config, new))
     # An order also ends when the record system moves the visit, which is no news to it.
     is_undone = old.override and not new.override and old.statements == new.statements
@@ -220,9 +221,7 @@ def _of_response(
     is_undone = len(new.calls) < len(old.calls)
     if said and said.by == RECORD_SYSTEM:  # The clinic's systems need not hear their own news.
         return
-    # Nothing is written back while a visit is held, so its answer is repeated afterwards.
-    is_released = new.state == "booked" and (old.hold or old.has_left_export)
-    if said and (is_released or not (before and before.at == said.at)):
+    if said and not (before and before.at == said.at):
         type: EventType = "confirmed" if said.answer == "confirmed" else "wants-to-rebook"
         when = at if said == old.disowned or is_undone else said.at  # It is news again.
         yield _event(type, (new.id, float(when)), when, **_about(config, new), by=said.by)

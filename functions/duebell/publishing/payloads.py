@@ -8,7 +8,8 @@ from duebell.domain.record import utc
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.schedule.write_backs import write_back_of
 from duebell.formats.hl7.writer import refusal_in, siu
-from duebell.ports import Dependencies
+from duebell.formats.visits import is_rehearsal
+from duebell.ports import Dependencies, NotReady
 from duebell.publishing.events import SOURCE, VISIT_UPDATES, ClinicEvent
 
 
@@ -16,7 +17,7 @@ class PayloadFormat(Protocol):
     def carries(self, event: ClinicEvent) -> bool: ...
 
     def body(self, deps: Dependencies, event: ClinicEvent) -> str | None:
-        """It is None if there is nothing to say any more."""
+        """It is None if there is nothing to say any more. Raises NotReady if not yet."""
 
     def headers(self, secret: str) -> dict[str, str]: ...
 
@@ -52,14 +53,15 @@ class Hl7:
     def body(self, deps: Dependencies, event: ClinicEvent) -> str | None:
         now = deps.runtime.now()
         visit = deps.store.get(Appointment, event.references["appointment"])
+        if visit and visit.hold and visit.start_at > now:
+            raise NotReady("visit-held")
         if not (visit and (news := write_back_of(visit)) and visit.start_at > now):
             return None  # It could undo a cancellation or a check-in.
         about = event.references
         is_theirs = about.get("recipient") in (visit.recipient, visit.first_recipient)
         is_same = is_theirs and about.get("start") == utc(visit.start_at)
-        # A closure that is only rehearsed must not cancel real appointments.
-        is_real = news.kind != "closed" or deps.config.is_live_at(visit.location)
-        return siu(deps.config, visit, news.kind, event.id, now) if is_same and is_real else None
+        is_due = is_same and not is_rehearsal(deps.config, visit)
+        return siu(deps.config, visit, news.kind, event.id, now) if is_due else None
 
     def headers(self, secret: str) -> dict[str, str]:
         """Few engines can check a signature without a script, but all can check a token."""

@@ -84,12 +84,12 @@ class Poster:
         runtime = self._deps.runtime
         if (pause_s := self._paused_until - runtime.now()) > 0:
             return _Failure("receiver-paused", pause_s)
-        # The format may have been changed since the event was queued.
-        text = self._format.body(self._deps, event) if self._format.carries(event) else None
-        if text is None:
-            runtime.log("post-skipped", id=event.id)
-            return None
         try:
+            # The format may have been changed since the event was queued.
+            text = self._format.body(self._deps, event) if self._format.carries(event) else None
+            if text is None:
+                runtime.log("post-skipped", id=event.id)
+                return None
             reply = self._receiver.post(self._headers(event, body := text.encode()), body)
         except NotReady as fault:
             return _Failure(str(fault))

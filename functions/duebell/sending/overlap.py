@@ -136,17 +136,10 @@ class Overlap:
         if self.planned.purpose not in ("cancelled", "booked"):
             return False
         others = [each for each in visits_of(self.deps, self.person) if each.id != self.visit.id]
+        if self.planned.purpose == "booked":
+            return any(map(self._opens_its_course, others))
         # Some record systems change a visit by cancelling it and booking it anew.
-        twins = [each for each in others if each.has_slot_of(self.visit)]
-        if self.planned.purpose == "cancelled":
-            return any(each.state == "booked" for each in twins)
-        return any(map(self._is_still_believed, twins)) or any(map(self._opens_its_course, others))
-
-    def _is_still_believed(self, twin: Appointment) -> bool:
-        reminders = self.deps.store.get_many(Reminder, twin.reminder_ids).values()
-        history = history_of(self.deps, twin, self.person, reminders)
-        last = (each.quote for each in history.told[-1:] if history.went_to_them(each))
-        return any(each and not each.untrue_facts(self.visit.quote) for each in last)
+        return any(each.state == "booked" and each.has_slot_of(self.visit) for each in others)
 
     def _opens_its_course(self, other: Appointment) -> bool:
         """Of the visits that are booked together under one plan, only the first is announced."""

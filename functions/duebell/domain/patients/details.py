@@ -25,8 +25,12 @@ DETAILS = (
 YES = "yes"
 NO_CONSENT = {c: traits.consent_field for c, traits in TRAITS.items() if traits.consent_field}
 NOT_CHOSEN = {channel: f"{channel}_not_chosen" for channel in TRAITS}  # by `reminder_channel`
-DO_NOT_CALL = "do_not_call"
-CHANNEL_REFUSALS = (*NO_CONSENT.items(), *NOT_CHOSEN.items(), (CALL_CHANNEL, DO_NOT_CALL))
+CALL_FLAGS = {"may_call": "do_not_call", "may_contact": "do_not_contact"}  # by a record's field
+CHANNEL_REFUSALS = (
+    *NO_CONSENT.items(),
+    *NOT_CHOSEN.items(),
+    *((CALL_CHANNEL, name) for name in CALL_FLAGS.values()),
+)
 DECEASED = "deceased"
 MAY_BE_DECEASED = "may_be_deceased"  # Unlike a death, a later record can undo this.
 DEATHS = (DECEASED, MAY_BE_DECEASED)

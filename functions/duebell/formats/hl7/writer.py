@@ -42,8 +42,8 @@ def siu(
         12: "2.5.1",
     }
     schedule = {
-        1: requesters or id,  # Engines differ in which of the two ids they read.
-        2: schedulers or id,
+        1: requesters or schedulers or id,  # Engines differ in which of the two ids they read.
+        2: schedulers or requesters or id,
         3: occurrence,
         6: _field(reason, words, "L"),
         11: _field("", "", "", start),

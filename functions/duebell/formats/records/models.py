@@ -61,8 +61,9 @@ class Contact(InputRecord):
     sms_consent: fields.Consents = None
     email_consent: fields.Consents = None
     voice_consent: fields.Consents = None
-    # A table's opt-out columns fill this. Unlike a consent, its yes only lifts its own no.
+    # A table's opt-out columns fill these. Unlike a consent, a yes only lifts its own no.
     may_call: SkipJsonSchema[fields.Consents] = None
+    may_contact: SkipJsonSchema[fields.Consents] = None
     reminder_channel: fields.ChosenChannels = None
     deceased: fields.Deceased = None
     guardian_phone: fields.Phone = ""
@@ -216,7 +217,7 @@ OPT_OUT_FLAGS = {
     "sms_opt_out": ("sms_consent",),
     "email_opt_out": ("email_consent",),
     "voice_opt_out": ("may_call",),
-    "opt_out": ("sms_consent", "email_consent", "may_call"),
+    "opt_out": ("sms_consent", "email_consent", "may_contact"),
 }
 CLOCK_PARTS = ("hour", "minute", "am_pm")
 FLAG_FIELDS = (*VISIT_FLAGS, *OPT_OUT_FLAGS, "deceased")  # A yes in any of several columns counts.

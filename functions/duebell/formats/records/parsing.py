@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from duebell.config.model import Config
 from duebell.config.validation import FieldError, field_errors
 from duebell.domain.patients.addresses import ROUNDED
-from duebell.domain.patients.details import NAMES
+from duebell.domain.patients.details import CALL_FLAGS, NAMES
 from duebell.formats.records.fields import AnyCase, addresses_in, dial_only_in, positions_in
 from duebell.formats.records.models import (
     ADDRESS_FIELDS,
@@ -31,7 +31,7 @@ from duebell.formats.records.words import SPREADSHEET_ERROR, says_confirmed
 # about consent counts as a no.
 _CLEARED = ("phone", "email", "push_token", "language")
 _OF_A_GUARDIAN = (*GUARDIAN_FIELDS, "birth_date")  # One that is unusable always counts as blank.
-_CONSENTS = (*CONSENTS.values(), "may_call")
+_CONSENTS = (*CONSENTS.values(), *CALL_FLAGS)
 _PATCHED = ("location", "type", "clinician", "plan", "data")
 _UTC = ("utc", "gmt", "z", "uct", "zulu", "universal", "+00:00")
 _SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine

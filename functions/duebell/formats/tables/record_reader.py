@@ -88,7 +88,7 @@ class RecordReader:
                 return True
             if field.endswith(("consent", "opt_out")):
                 channel = next(filter(field.startswith, CONSENTS), "sms")
-                own = (CONSENTS[channel], *OPT_OUT_FLAGS[f"{channel}_opt_out"])
+                own = (CONSENTS[channel], *OPT_OUT_FLAGS[f"{channel}_opt_out"], "may_contact")
                 if any(consent_of(str(record.get(each, ""))) is False for each in own):
                     return True
         # A death or a refusal outlasts the visit, so it matters on a cancelled row too.

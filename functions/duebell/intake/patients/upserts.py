@@ -36,6 +36,7 @@ from duebell.queries import owned_by
 from duebell.table import keep_until
 
 _MAX_PHONES = 10
+_REFUSED_BY = {f"{c}_consent": name for c, name in details.NO_CONSENT.items()} | details.CALL_FLAGS
 _FACTS = (
     *("addresses", "guardian", "choices", "mentioned", "adult_from"),
     *("language", "timezone", "names", "dial_only", "no_consent", "wants_calls", "deceased"),
@@ -177,11 +178,9 @@ def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
         is_adult = record.birth_date and coming_of_age(record.birth_date) <= today
         given = record.model_fields_set.intersection(details.GUARDIANS.values())
         values |= {name: "" if is_adult else getattr(record, name) for name in sorted(given)}
-    for channel, name in details.NO_CONSENT.items():
-        if (consents := values.pop(f"{channel}_consent", None)) is not None:
+    for field, name in _REFUSED_BY.items():
+        if (consents := values.pop(field, None)) is not None:
             values[name] = "" if consents else YES
-    if (may_call := values.pop("may_call", None)) is not None:
-        values[details.DO_NOT_CALL] = "" if may_call else YES
     if (chosen := values.pop("reminder_channel", None)) is not None:
         values |= {name: "" if c in chosen else YES for c, name in details.NOT_CHOSEN.items()}
     if record.may_be_deceased or "deceased" in record.model_fields_set:

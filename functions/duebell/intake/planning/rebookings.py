@@ -4,19 +4,20 @@ A patient who hears of the cancellation is told of the new visit too, in the sam
 come by then. Both things are said, so nothing rests on the guess that one replaces the other.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 
 from duebell.config.model import Config
 from duebell.content.quotes import facts_of
 from duebell.domain.limits import INDEX_LAG_S
+from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import DAY
 from duebell.domain.schedule.rebookings import rebooking_of
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.intake.batch import Batch
 from duebell.intake.planning.reconcile import reconcile
 from duebell.intake.planning.replanner import Replanner
-from duebell.ports import update
+from duebell.ports import Dependencies, update
 from duebell.queries import visits_of
 
 _NEW_FOR_S = 3600  # Within this time, the repeat of an import that died finishes its work.
@@ -29,26 +30,32 @@ def announce_rebookings(batch: Batch, stored: Iterable[Source]) -> None:
         return
     visits = [each for each in stored if isinstance(each, Appointment)]
     visits = [v for v in visits if v.recipient_key and v.recipient_key not in batch.new_patients]
-    booked = [v for v in visits if v.state == "booked" and v.first_seen_at > since]
+    new = (v for v in visits if v.first_seen_at > since or v.id in batch.planned_afresh)
+    booked = [v for v in new if v.state == "booked" and v.first_seen_at]
     cancelled = [v for v in visits if (x := v.correction("cancelled")) and x.send_at > since]
     if cancelled and not batch.dating.is_export:  # The booking may have come a moment ago.
         deps.runtime.sleep(INDEX_LAG_S)
 
     def announce(key: str) -> set[str]:
-        indexed = visits_of(deps, batch.person_with(key))
-        own = (each for each in visits if each.recipient_key == key)
-        return _announce(batch, [*{each.id: each for each in (*own, *indexed)}.values()])
+        own = [each for each in visits if each.recipient_key == key]
+        return announce_to(deps, batch.person_with(key), own)
 
     keys = sorted({each.recipient_key for each in (*booked, *cancelled)})
     batch.due_soon.update(*deps.runtime.gather(announce, keys))
 
 
-def _announce(batch: Batch, theirs: Sequence[Appointment]) -> set[str]:
-    """Returns the channels on which something is due."""
-    due_soon = set[str]()
+def announce_to(
+    deps: Dependencies, person: Recipient, just_stored: Iterable[Appointment] = ()
+) -> set[str]:
+    """Returns the channels on which something is due. The index may yet lack `just_stored`."""
+    theirs = [*{each.id: each for each in (*just_stored, *visits_of(deps, person))}.values()]
+    announced, due_soon = (
+        partial(_announced, Replanner(deps.config, deps.runtime.now())),
+        set[str](),
+    )
     for new in filter(None, (rebooking_of(old, theirs) for old in theirs)):
-        after = update(batch.deps.store, new, partial(_announced, batch.replanner_for(new)))
-        due_soon |= set() if after is new else reconcile(batch.deps, after)
+        after = update(deps.store, new, announced)
+        due_soon |= set() if after is new else reconcile(deps, after)
     return due_soon
 
 
