@@ -137,7 +137,9 @@ class ModelClinic:
         weights |= {self._feed.go_down: 1, self._change_at_night: 3, self._change_twice: 2}
         weights |= {self._rebook: 3, self._change_as_it_rings: 4 * self.settings.has_calls}
         with self.cloud as cloud:
-            for _ in range(random.randint(4, 10)):
+            # With calls or follow-ups, each visit takes longer to simulate.
+            has_more_to_say = self.settings.has_calls or self.settings.has_follow_ups
+            for _ in range(random.randint(*(3, 8) if has_more_to_say else (4, 10))):
                 self._book(by_feed=False)
             cloud.kernel.spawn(self._nightly_exports)
             cloud.kernel.spawn(self._housekeeping)
