@@ -95,3 +95,16 @@ def test_a_visit_that_may_be_off_is_not_listed_as_confirmed(office):
         "appointment,recipient,start,location\na,p,soon,east\n", as_of="2027-03-01T10:02"
     )
     assert (office.shown("a")["state"], listed(office)) == ("held", [])
+
+
+def test_a_line_is_dated_by_its_latest_change(open_office):
+    office = open_office('[templates.closed]\nsms = "Closed"')
+    office.book("03-02 09:30")
+    office.call("called", appointment="a", outcome="confirmed")
+    office.call("close", location="east", day="2027-03-02", template="closed")
+    office.wait(HOUR)
+    office.call("reopen", location="east", day="2027-03-02")
+    [line] = office.call("responses", since=MORNING)["responses"]
+    assert (line["response"], line["at"][11:13]) == ("confirmed", "16")
+    office.call("called", appointment="a", undo=True)
+    assert listed(office) == [("a", "unconfirmed", "")]

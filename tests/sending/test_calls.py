@@ -1,6 +1,7 @@
 """Automated calls, as whoever picks up the phone meets them."""
 
 from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,6 +14,7 @@ from duebell.domain.providers.provider import (
     Receipt,
     SendResult,
 )
+from duebell.editing.warnings import text_warnings
 from duebell.formats.hl7.phones import refuses_calls
 from duebell.formats.rows import FileError
 from duebell.sending.calls.dialogue import take_turn
@@ -400,3 +402,31 @@ def test_a_call_to_a_landline_is_sent_again_after_a_rejection(open_office):
     voice.behaviour = usual
     assert office.call("resend-failed", code="twilio-21215")["resent"] == 1
     assert len(calls(office, 120)) == 1
+
+
+def test_a_closure_leaves_to_the_desk_a_number_that_has_had_its_call(open_calling):
+    office = open_calling()
+    pick_up(office)
+    closed = office.call("close", location="east", day="2027-03-03", template="off", dry_run=True)
+    assert (closed["messages"], closed["unreachable"]) == (0, 1)
+
+
+def test_the_desk_is_told_why_somebody_who_asked_for_calls_gets_none(open_office):
+    office = open_office(VOICE, plan=plan(channels='["sms", "voice"]'))
+    office.book("03-03 09:00", reminder_channel="call")
+    office.wait(120)
+    pick_up(office, "person", "9")
+    office.book("03-03 14:00", id="b")
+    [line] = office.call("told", appointment="b")["visits"]
+    assert "asked for no automated calls" in line["answer"]
+
+
+def test_a_script_is_checked_for_its_name_its_number_and_its_corrections(open_office):
+    more = '[templates.moved]\nsms = "Moved"'
+    config = open_office(VOICE + more, plan=plan(more='on_moved = "moved"')).config
+    script = {"template": "call", "language": "", "locations": (), "names": "", "channel": "voice"}
+    warnings = text_warnings(config, [SimpleNamespace(**script, words="Your visit is today.")])
+    assert {key: [each.split(",")[0] for each in own] for key, own in warnings.items()} == {
+        "templates.call.voice": ["begin with the clinic's name", "add a phone number to call"],
+        "templates.moved.voice": ["add a script"],
+    }

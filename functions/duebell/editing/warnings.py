@@ -15,11 +15,12 @@ from phonenumbers import (
 
 from duebell.config.model import Config, Location, loose
 from duebell.content.templates import template_for
-from duebell.domain.channels import PHONE, TRAITS
+from duebell.domain.channels import CALL_CHANNEL, PHONE, TRAITS
 from duebell.domain.replies.reply_words import meaning_of
 
 _ADD_NAME = "add the clinic's name"
 _NAME_FIRST = 'begin with the clinic\'s name, as in "This is {{ location }}."'
+_ADD_SCRIPT = "add a script, or the desk has to ring each patient who cannot be texted"
 _ADD_PHONE = "add a phone number to call"
 _OPENING_CHARACTERS = 70
 _ADD_SITE = "add {{ location }}, since you have several sites"
@@ -105,6 +106,8 @@ def text_warnings(config: Config, lines: Iterable[WrittenMessage]) -> dict[str, 
         advice |= {fix: fault or advice.get(fix, False) for fix, fault in faults.items()}
     for key in _texts_without_site(config, at_a_site) if len(sites) > 1 else ():
         found[key][_ADD_SITE] = True
+    for key in _changes_without_script(config):
+        found[key][_ADD_SCRIPT] = True
     needed = {key: list(filter(advice.get, advice)) for key, advice in sorted(found.items())}
     return {key: fixes for key, fixes in needed.items() if fixes}
 
@@ -130,6 +133,14 @@ def _texts_without_site(config: Config, used: set[str]) -> Iterator[str]:
                 is_sent = channel in config.channels and not config.writes_its_own(channel)
                 if is_sent and not _SITE.search(f"{content.subject} {content.text}"):
                     yield toml_key(name, language, channel)
+
+
+def _changes_without_script(config: Config) -> Iterator[str]:
+    for plan in config.plans.values():
+        if any(CALL_CHANNEL in step.channels for step in plan.steps_before):
+            for name in plan.on_change.values():
+                if CALL_CHANNEL not in config.correction_channels(plan, name):
+                    yield toml_key(name, "", CALL_CHANNEL)
 
 
 def _faults_in(config: Config, text: str) -> dict[str, bool]:

@@ -1,6 +1,6 @@
 """Says what a closure comes to: who is told what, and who has to be called."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from duebell.config.confidential import is_confidential
 from duebell.config.model import Config
@@ -10,13 +10,14 @@ from duebell.content.variables import Subject
 from duebell.desk.standings import VisitStanding, read_standings
 from duebell.desk.visibility import sees_visit
 from duebell.desk.wording import Wording
-from duebell.domain.channels import Channel
+from duebell.domain.channels import TRAITS, Channel
 from duebell.domain.schedule.closures import Closure
 from duebell.domain.schedule.source import Appointment, clinician_words
 from duebell.domain.schedule.standing import NextMessage
 from duebell.operations.call_list import CallLine
 from duebell.ports import Dependencies
 from duebell.queries import paused_channels
+from duebell.sending.caps import next_call_at
 
 _AT_ONCE_S = 120
 
@@ -55,6 +56,7 @@ def summary_of(
     """`whole_day` has every clinician's visits as they were, and `closed` those that it changed."""
     config = deps.config
     after = [each for each in read_standings(deps, closed) if not each.is_given_away]
+    after = [_within_call_limit(deps, each) for each in after]
     after.sort(key=lambda each: (each.visit.start_at, each.visit.id))
     shown = [each for each in after if sees_visit(deps, each.visit)]
     wording = Wording(config, paused_channels(deps.store, config.channels))
@@ -72,6 +74,16 @@ def summary_of(
         told=[_message(wording, closure, x, x.standing.next) for x in shown if x.standing.next],
         clinicians=sorted(name for words, name in spellings.items() if words),
     )
+
+
+def _within_call_limit(deps: Dependencies, found: VisitStanding) -> VisitStanding:
+    """A number that has had its automated calls needs the desk, since a closure cannot wait."""
+    message, phone = found.standing.next, found.history.person.phone
+    if not (message and phone and TRAITS[message.channel].is_spoken):
+        return found
+    if next_call_at(deps, phone.key) > message.at:
+        return found._replace(standing=replace(found.standing, next=None))
+    return found
 
 
 def _sample(config: Config, template: str, standings: list[VisitStanding]) -> str:

@@ -70,6 +70,6 @@ def _line(config: Config, visit: Appointment, news: WriteBack) -> ResponseLine:
         location=visit.location,
         start=datetime.fromtimestamp(visit.start_at, visit.zone).isoformat(),
         response=news.kind,
-        at=utc(news.at),
+        at=utc(max(news.at, visit.write_back_at)),
         by=news.by,
     )

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from duebell.domain.bookkeeping import AddressCount, DailyCount
-from duebell.domain.channels import TRAITS, Channel
+from duebell.domain.channels import CALL_CHANNEL, TRAITS, Channel
 from duebell.domain.limits import MAX_OCCURRENCES_A_DAY
 from duebell.domain.reminders.reminder import ADDRESS_CAP, CALL_LIMIT, Reminder, State
 from duebell.ports import Bound, Conflict, Deleted, Dependencies, increment, update
@@ -24,7 +24,7 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     counter_id = _counter_id(deps, reminder.channel, for_series=_counts_as_series(reminder))
     limit = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * _counts_as_series(reminder)
     if settings.address_weekly_limit:
-        earlier = _last_week(deps, reminder, address_key)[:-1]
+        earlier = _calls_this_week(deps, address_key or reminder.recipient_key)[:-1]
         limit = min(limit, settings.address_weekly_limit - sum(len(x.reminders) for x in earlier))
 
     def count(so_far: AddressCount) -> AddressCount:
@@ -44,17 +44,16 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     return Stop(State.SUPPRESSED, ADDRESS_CAP)
 
 
-def next_call_at(deps: Dependencies, reminder: Reminder, address_key: str) -> float:
+def next_call_at(deps: Dependencies, address_key: str, reminder_id: str = "") -> float:
     """When the limits of a day and of a week next let this number be called, or 0 for now."""
-    settings = deps.config.channels[reminder.channel]
-    week = _last_week(deps, reminder, address_key)
+    settings, week = deps.config.channels[CALL_CHANNEL], _calls_this_week(deps, address_key)
     calls = [len(each.reminders) for each in week]
 
     def is_free(days_on: int) -> bool:
         has_room_today = days_on > 0 or calls[-1] < settings.address_daily_limit
         return has_room_today and sum(calls[days_on:]) < (settings.address_weekly_limit or math.inf)
 
-    days_on = 0 if week[-1].has(reminder.id) else next(filter(is_free, range(_WEEK_DAYS + 1)))
+    days_on = 0 if week[-1].has(reminder_id) else next(filter(is_free, range(_WEEK_DAYS + 1)))
     return _midnight(deps, days_on) if days_on else 0
 
 
@@ -92,10 +91,10 @@ def _counter_id(
     return f"{channel}/{_today(deps) - timedelta(days_ago)}{'/series' if for_series else ''}"
 
 
-def _last_week(deps: Dependencies, reminder: Reminder, address_key: str) -> list[AddressCount]:
+def _calls_this_week(deps: Dependencies, address_key: str) -> list[AddressCount]:
     """The address's count for each day, ending with today's."""
-    days = (_counter_id(deps, reminder.channel, days_ago=n) for n in reversed(range(_WEEK_DAYS)))
-    ids = [_address_id(each, reminder, address_key) for each in days]
+    days = (_counter_id(deps, CALL_CHANNEL, days_ago=n) for n in reversed(range(_WEEK_DAYS)))
+    ids = [f"{each}/{address_key}" for each in days]
     stored = deps.store.get_many(AddressCount, ids)
     return [stored.get(id) or AddressCount(id=id) for id in ids]
 

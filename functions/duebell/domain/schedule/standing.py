@@ -315,7 +315,10 @@ def _missed_reason(found: Standing, reach: Reach) -> Reason | None:
 def _obstacle(history: VisitHistory, reach: Reach) -> Obstacle | None:
     """That a fallback has no address says nothing, as long as another channel is open."""
     channels = [channel for planned in history.visit.planned for channel in planned.channels]
-    obstacle, all_closed = reach.obstacle_on(channels), reach.obstacles.keys() >= set(channels)
+    all_closed = reach.obstacles.keys() >= set(channels)
+    # That somebody who asked for calls gets no texts explains nothing.
+    wanted = [c for c in channels if TRAITS[c].is_spoken and history.person.wants_calls]
+    obstacle = reach.obstacle_on(wanted) or reach.obstacle_on(channels)
     return obstacle if obstacle and (all_closed or obstacle.cause not in _NO_ADDRESS) else None
 
 

@@ -16,7 +16,9 @@ def check_call_time(deps: Dependencies, call: Eligible) -> Stop | Wait | None:
     reminder, quiet, now = call.reminder, deps.config.quiet, deps.runtime.now()
     if not TRAITS[reminder.channel].is_spoken or reminder.drill:
         return None
-    free_at = next_call_at(deps, reminder, call.address.key if call.address else "")
+    free_at = next_call_at(
+        deps, call.address.key if call.address else reminder.recipient_key, reminder.id
+    )
     # A script that says "tomorrow" would be wrong on another day.
     if free_at and not (
         reminder.is_about_a_visit and DAY in facts_of(deps.config, reminder.template)
