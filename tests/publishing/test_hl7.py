@@ -269,3 +269,17 @@ def test_a_visit_is_named_as_its_feed_named_it(open_link, server):
     link.office.call("called", appointment="F900.2", outcome="confirmed")
     sent(link, server)
     assert parsed(server.requests[0]).sch.to_er7().startswith("SCH|PL77|F900|2|")
+
+
+def test_a_confirmation_goes_once_its_visit_is_back_in_the_export(open_link, server):
+    link = open_link()
+    office, head = link.office, "appointment,recipient,start,location,phone\n"
+    own = f"a,p,2027-03-02 09:30,east,{PHONE}\n"
+    others = "b,q,2027-03-02 08:00,east,\nc,r,2027-03-02 17:00,east,\n"
+    office.send_file(head + own + others, snapshot=True)
+    office.wait(90)
+    text(office, "C")
+    office.send_file(head + others, snapshot=True, force=True)
+    assert (office.shown("a")["reason"], sent(link, server)) == ("left-export", [])
+    office.send_file(head + own + others, snapshot=True)
+    assert sent(link, server) == [("S14", "Confirmed", "confirmed")]

@@ -380,6 +380,7 @@ def test_do_not_contact_overrules_an_earlier_wish_for_calls_until_it_is_lifted(o
     [
         ("do not call", True),
         ("no phone calls", True),
+        ("no text, call please", False),
         ("no texts, phone calls only", False),
         ("no texts or calls", True),
         ("no texts, call only", False),

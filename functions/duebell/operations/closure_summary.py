@@ -81,7 +81,8 @@ def _within_call_limit(deps: Dependencies, found: VisitStanding) -> VisitStandin
     message, phone = found.standing.next, found.history.person.phone
     if not (message and phone and TRAITS[message.channel].is_spoken):
         return found
-    if next_call_at(deps, phone.key) > message.at:
+    own = found.visit.correction("closed")
+    if next_call_at(deps, phone.key, own.id if own else "") > message.at:
         return found._replace(standing=replace(found.standing, next=None))
     return found
 

@@ -202,7 +202,7 @@ def _of_order(
         yield _event(order, (new.id, old.etag), at, **_about(config, new))
     # An order also ends when the record system moves the visit, which is no news to it.
     is_undone = old.override and not new.override and old.statements == new.statements
-    if is_undone and new.state != "cancelled":
+    if is_undone and new.state != "cancelled" and not is_rehearsal(config, old):
         yield _event("reinstated", (new.id, old.etag), at, **_about(config, new))
 
 
@@ -221,7 +221,9 @@ def _of_response(
     is_undone = len(new.calls) < len(old.calls)
     if said and said.by == RECORD_SYSTEM:  # The clinic's systems need not hear their own news.
         return
-    if said and not (before and before.at == said.at):
+    # Nothing is written back while a visit is out of the export, so its answer is repeated.
+    is_back = old.has_left_export and new.state == "booked"
+    if said and (is_back or not (before and before.at == said.at)):
         type: EventType = "confirmed" if said.answer == "confirmed" else "wants-to-rebook"
         when = at if said == old.disowned or is_undone else said.at  # It is news again.
         yield _event(type, (new.id, float(when)), when, **_about(config, new), by=said.by)

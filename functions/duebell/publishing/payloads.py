@@ -8,7 +8,6 @@ from duebell.domain.record import utc
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.schedule.write_backs import write_back_of
 from duebell.formats.hl7.writer import refusal_in, siu
-from duebell.formats.visits import is_rehearsal
 from duebell.ports import Dependencies, NotReady
 from duebell.publishing.events import SOURCE, VISIT_UPDATES, ClinicEvent
 
@@ -60,7 +59,8 @@ class Hl7:
         about = event.references
         is_theirs = about.get("recipient") in (visit.recipient, visit.first_recipient)
         is_same = is_theirs and about.get("start") == utc(visit.start_at)
-        is_due = is_same and not is_rehearsal(deps.config, visit)
+        # An engine applies an S15 unasked, so not even a sandbox's closure may give one.
+        is_due = is_same and (news.kind != "closed" or deps.config.is_live_at(visit.location))
         return siu(deps.config, visit, news.kind, event.id, now) if is_due else None
 
     def headers(self, secret: str) -> dict[str, str]:

@@ -44,7 +44,7 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     return Stop(State.SUPPRESSED, ADDRESS_CAP)
 
 
-def next_call_at(deps: Dependencies, address_key: str, reminder_id: str = "") -> float:
+def next_call_at(deps: Dependencies, address_key: str, reminder_id: str) -> float:
     """When the limits of a day and of a week next let this number be called, or 0 for now."""
     settings, week = deps.config.channels[CALL_CHANNEL], _calls_this_week(deps, address_key)
     calls = [len(each.reminders) for each in week]

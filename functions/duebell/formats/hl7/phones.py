@@ -29,8 +29,8 @@ _NO_TEXTS = re.compile(
     r"(te?xt|sms|(\w+(,? or |, ?|/))+(te?xt|sms)(?!s? (only|ok|instead|preferred)\W*$))"
 )
 _NO_CALLS = re.compile(
-    r"(?i)\b(no|not|don.?t) (\w+(,? or |, ?|/))*(call|phone|ring)"
-    r"(?!s?( calls?)? (only|ok|instead|preferred)\W*$)"
+    r"(?i)\b(no|not|don.?t) "
+    r"(call|phone|ring|(\w+(,? or |, ?|/))+call(?!s? (only|ok|instead|preferred|please)\W*$))"
 )
 _NUMBER = re.compile(r"[+(]{0,2}\d(?:[\d ().-]{0,30}\d)?")
 
