@@ -118,7 +118,9 @@ class Invocation:
         def request(name: str, *args: Any, **kwargs: Any) -> Any:
             method, calls, written = getattr(service, name), 1, 0
             if name in ("get_many", "get_all"):
-                args = (*args[:-1], keys := list(args[-1]))
+                # A set's order differs between processes, and a seed must replay in any.
+                keys = sorted(args[-1], key=str) if isinstance(args[-1], set) else list(args[-1])
+                args = (*args[:-1], keys)
                 calls = max(1, math.ceil(len(keys) / BATCH_KEYS))
             elif name in ("put", "put_all", "restate"):
                 written = 1 if name == "put" else len(args[0])
