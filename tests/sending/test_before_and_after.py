@@ -4,7 +4,7 @@ import pytest
 
 from duebell.config_file.loading import ConfigError
 from duebell.domain.providers.provider import InboundText
-from tests.support.office import DAY, HOUR, PHONE, plan_with
+from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 
 NEWS = """
 [templates.booked]
@@ -301,3 +301,53 @@ def test_a_file_does_not_end_the_first_hour_of_a_load_through_the_api(open_offic
     office.send_file(HEADER + row("b", "04-05 09:00", recipient="q"))
     office.book("04-02 09:00", id="c", recipient="r", location="")
     assert said(office) == []
+
+
+def test_a_rebooking_is_told_although_the_index_was_behind(open_told):
+    office = open_told()
+    office.faults.index_lag_s = 8
+    office.random.random = lambda: 0.99  # Every write takes nearly that long to show.
+    visit = {"kind": "appointment", "recipient": "p", "phone": PHONE}
+    office.take([visit | {"id": "b", "start": "2027-03-16 14:00"}])
+    office.take([visit | {"id": "a", "start": "2027-03-02 11:30", "status": "cancelled"}])
+    assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2\nnow Tue, Mar 16 2:00 PM"]
+
+
+def test_an_outcome_for_another_patient_keeps_nothing_of_the_first(open_office):
+    plan = AFTERWARDS.replace('"missed"', '"kind"')
+    office = open_office(NEWS + '[templates.kind]\nsms = "missed {{ type }}"', plan=plan)
+    office.take([{"kind": "recipient", "id": "q", "phone": PHONE}])
+    office.book("03-01 11:00", type="Oncology")
+    office.wait(2 * HOUR)
+    office.book("03-01 11:00", recipient="q", type="Flu shot", status="no-show")
+    assert "missed Oncology" not in said(office, 3 * HOUR)
+
+
+@pytest.mark.parametrize(
+    ("start", "texts"), [("03-01 08:00", ["missed Mon, Mar 1"]), ("02-20 08:00", [])]
+)
+def test_a_visit_that_is_first_seen_with_its_outcome_is_followed_up(open_office, start, texts):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.send_file(HEADER + row("a", start, "no-show"))
+    assert said(office) == texts
+
+
+def test_such_a_follow_up_goes_to_the_guardian_and_is_never_confidential_by_mistake(open_office):
+    private = "[plans.private]\nconfidential = true\nsteps = []\n"
+    private += '[import.plans]\nprivate = ["BH"]\ndefault = ["*"]'
+    office = open_office(NEWS + private, plan=AFTERWARDS)
+    for id, type in (("a", "Checkup"), ("b", "BH")):
+        office.book(
+            "03-01 08:00",
+            id=id,
+            recipient=id,
+            type=type,
+            status="no-show",
+            guardian_phone=NEW_PHONE,
+        )
+    assert office.texts(120) == [f"{NEW_PHONE} missed Mon, Mar 1"]
+
+
+def test_a_follow_up_must_come_while_its_visit_is_kept(open_office):
+    with pytest.raises(ConfigError, match=r"steps\.1\.after: must end two days before"):
+        open_office(NEWS + "[retention]\nrecipients_days = 3", plan=AFTERWARDS.replace("1d", "2d"))

@@ -431,3 +431,12 @@ def test_a_script_is_checked_for_its_name_its_number_and_its_corrections(open_of
         "templates.call.voice": ["begin with the clinic's name", "add a phone number to call"],
         "templates.moved.voice": ["add a script"],
     }
+
+
+def test_a_familys_call_leaves_out_a_visit_whose_quiet_hours_are_about_to_begin(open_office):
+    office = open_office(VOICE, plan=plan(template="family"))
+    office.wait(10 * HOUR + 58.5 * 60)
+    visit = {"kind": "appointment", "phone": PHONE, "start": "2027-03-03 12:00"}
+    office.take([visit | {"id": k, "recipient": k, "location": k} for k in ("west", "east")])
+    [call] = calls(office, 60)
+    assert call.message.deliver_by - call.left_at > 300

@@ -25,7 +25,7 @@ from duebell.domain.providers.provider import Content
 from duebell.domain.providers.vendors import VENDORS, Vendor
 from duebell.domain.record import DAY_S
 from duebell.domain.reminders.notices import Notice
-from duebell.domain.reminders.plans import Step, parse_duration
+from duebell.domain.reminders.plans import FOLLOW_UP_LIFE_S, Step, parse_duration
 from duebell.domain.reminders.quiet_hours import QuietHours
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.replies.reply_words import CONFIRM, REBOOK
@@ -427,6 +427,12 @@ class Config:
         """By plan."""
         plans = self.plans.items()
         return {name: frozenset(s.template for s in plan.steps_before) for name, plan in plans}
+
+    @cached_property
+    def follows_up_for_s(self) -> float:
+        """After this long, no visit gets a follow-up any more. It is 0 if none ever does."""
+        leads = [step.lead for plan in self.plans.values() for step in plan.follow_ups]
+        return max((days * DAY_S + s + FOLLOW_UP_LIFE_S for days, s in leads), default=0)
 
     @cached_property
     def plan_templates(self) -> frozenset[str]:

@@ -25,7 +25,6 @@ from duebell.domain.schedule.standing import StandingState
 from duebell.formats.records.fields import REFERENCE_PATTERN, AnyCase, Reference
 from duebell.formats.records.parsing import parse_record
 from duebell.intake.operations import Import
-from duebell.intake.planning.rebookings import announce_to
 from duebell.intake.planning.reconcile import change_source
 from duebell.operation import After, NotFound, Operation, Refusal
 from duebell.operations.ledger import page_of_everybody, page_of_recipient
@@ -243,9 +242,7 @@ def find_reminder(deps: Dependencies, id: str) -> Reminder:
 
 
 def _override(deps: Dependencies, source: Source, override: Override | None) -> SourceView:
-    person = read_recipient(deps.store, source.recipient_key) if source.recipient_key else None
-    zone = person.timezone if person else ""
+    zone = read_recipient(deps.store, source.recipient_key).timezone if source.recipient_key else ""
     changed = change_source(deps, source, partial(set_override, override=override), zone)
-    rebooked = announce_to(deps, person) if person and override else set()
-    wake_scheduler(deps, changed.due_soon | rebooked)
+    wake_scheduler(deps, changed.due_soon)
     return SourceView.of(deps, changed.source)

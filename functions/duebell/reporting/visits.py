@@ -22,9 +22,11 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.closures import Closure
+from duebell.domain.schedule.fields import NEVER_BOOKED
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import ATTENDANCE, Appointment, clinician_words
 from duebell.domain.schedule.standing import Reach, Standing, standing_of
+from duebell.domain.statements import Newest
 from duebell.ports import Dependencies, update
 from duebell.queries import read_recipient, read_records
 from duebell.reporting.totals import count_keys, note_changed
@@ -39,7 +41,8 @@ def count_of(
     deps: Dependencies, visit: Appointment, standing: Standing, *, is_history: bool = False
 ) -> Count:
     was_called = any(call.was_listed for call in visit.calls)
-    was_ever_booked = visit.plan  # A walk-in has no plan.
+    is_walk_in = Newest(visit.statements).of("start").span == NEVER_BOOKED
+    was_ever_booked = visit.plan and not is_walk_in
     is_live = standing.reason != "not-live" and deps.config.is_live_at(visit.location)
     was_texted = standing.latest and not (
         standing.latest.is_by_staff or standing.latest.is_rehearsal

@@ -14,6 +14,7 @@ from duebell.domain.reminders import transitions
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.schedule.rebookings import rebooking_of
 from duebell.domain.schedule.source import Appointment, PlannedReminder
+from duebell.intake.planning.rebookings import announce_to
 from duebell.ports import Dependencies
 from duebell.queries import holders_of, owned_by, visits_of
 from duebell.sending.blocked import SHORT_WAIT_S, Stop, Wait
@@ -57,6 +58,8 @@ def _rest_of_rebooking(
     deps: Dependencies, first: Eligible, visit: Appointment, planned: PlannedReminder
 ) -> list[PlannedReminder]:
     """The news of the patient's new visit, or of the one that was cancelled for it."""
+    if planned.purpose == "cancelled":  # By now the index has a booking that came just before.
+        announce_to(deps, first.recipient)
     # A webhook is told of one template at a time.
     is_ours = deps.config.channels[first.reminder.channel].needs_text
     if not (is_ours and planned.purpose in ("cancelled", "booked")):

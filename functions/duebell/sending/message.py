@@ -12,6 +12,7 @@ from duebell.content.templates import TemplateError, joined
 from duebell.content.variables import Subject
 from duebell.domain.channels import TRAITS
 from duebell.domain.patients.addresses import masked
+from duebell.domain.providers.calls import CALL_MARGIN_S
 from duebell.domain.providers.provider import Content, OutboundMessage
 from duebell.domain.reminders.notices import Notice, Quote
 from duebell.domain.reminders.reminder import UNWRITABLE, Reminder, State
@@ -56,6 +57,9 @@ def draft_message(deps: Dependencies, reminder: Reminder) -> Draft | Blocked:
         return wait
     if not isinstance(companions := find_companions(deps, first), list):
         return companions
+    if TRAITS[reminder.channel].is_spoken:  # Their deadlines and quiet hours may come sooner.
+        ends_by = deps.runtime.now() + CALL_MARGIN_S
+        companions = [each for each in companions if each.deliver_by > ends_by]
     del companions[_MAX_COMPANIONS:]
     while isinstance(draft := draft_of(deps, [first, *companions]), Stop) and companions:
         companions.pop()

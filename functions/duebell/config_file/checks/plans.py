@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from duebell.config.model import (
     Config,
@@ -12,7 +13,8 @@ from duebell.config_file.checks.values import (
 )
 from duebell.content.templates import variables_in
 from duebell.content.variables import KEPT_AFTER_A_VISIT
-from duebell.domain.reminders.plans import Step
+from duebell.domain.record import DAY_S
+from duebell.domain.reminders.plans import FOLLOW_UP_LIFE_S, Step
 
 _MAX_STEPS = 20
 _TEMPLATE_NAME = re.compile(r"[\w.:-]{1,128}", re.ASCII)
@@ -64,8 +66,13 @@ def _check_step(config: Config, step: Step) -> Iterator[FieldError]:
 def _check_follow_up(config: Config, step: Step) -> Iterator[FieldError]:
     if not step.when:
         yield FieldError("when", 'is required with after: "no-show" or "arrived"')
-    for key in ("unless",) * bool(step.unless) + ("catch_up",) * (not step.catch_up):
-        yield FieldError(key, "is only for a step with before")
+    if step.unless or not step.catch_up:
+        yield FieldError("unless" if step.unless else "catch_up", "is only for a step with before")
+    with suppress(ValueError):  # A bad duration has its own error.
+        days, seconds = step.lead
+        kept_days = min(config.retention.ledger_days, config.retention.recipients_days)
+        if (kept_days - days) * DAY_S < seconds + FOLLOW_UP_LIFE_S:
+            yield FieldError("after", "must end two days before [retention] deletes the visit")
     if dropped := sorted(variables_in(config, step.template) - KEPT_AFTER_A_VISIT):
         cause = f"{step.template} uses {dropped[0]}, but a visit's data is deleted when it begins"
         yield FieldError("template", cause)

@@ -14,6 +14,7 @@ from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.quiet_hours import QuietHours, time_of_day
 
 MERGE_S = 55 * 60  # messages about one visit that are nearer than this become one
+FOLLOW_UP_LIFE_S = 2 * DAY_S  # A nightly export brings the outcome up to a day late.
 
 _MIN_NOTICE_S = 90 * 60
 _EVENING_S = 3600  # This much time before quiet hours lets a backlog drain.

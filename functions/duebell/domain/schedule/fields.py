@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from duebell.domain.statements import Span
+
 # A rejected record states each of its fields under this name, so the last good value stays known.
 REJECTED = "rejected.{}"
 UNREADABLE, AWAITED = "?", "awaited"  # its values there; the second for a patient who is to come
@@ -48,3 +50,7 @@ def start_text(local: datetime) -> str:
 
 def _slot(location: str, start_at: float) -> str:
     return f"{int(start_at)}/{location}"
+
+
+# The booking of a visit that was first heard of with its outcome has this span.
+NEVER_BOOKED = Span(1, 1, 1)

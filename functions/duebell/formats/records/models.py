@@ -12,6 +12,7 @@ from duebell.config.model import Config
 from duebell.content.templates import template_variables
 from duebell.domain.patients.details import NAMES, NO_CONSENT
 from duebell.domain.schedule.recurrence import Recurrence
+from duebell.domain.schedule.source import ATTENDANCE
 from duebell.formats.records import fields
 from duebell.formats.records.fields import (
     AnyCase,
@@ -223,6 +224,11 @@ CLOCK_PARTS = ("hour", "minute", "am_pm")
 FLAG_FIELDS = (*VISIT_FLAGS, *OPT_OUT_FLAGS, "deceased")  # A yes in any of several columns counts.
 COLUMNS = {"kind", "appointment", "date", "time", *CLOCK_PARTS, *VISIT_FLAGS, *OPT_OUT_FLAGS}
 COLUMNS |= set(chain(*FIELDS.values()))
+
+
+def may_be_followed_up(config: Config, record: SourceRecord, now: float) -> bool:
+    is_recent = now - config.follows_up_for_s < record.start_at(config) <= now
+    return record.status in ATTENDANCE and is_recent
 
 
 def stored_names(config: Config) -> Collection[str]:

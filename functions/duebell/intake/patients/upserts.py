@@ -22,7 +22,13 @@ from duebell.domain.patients.recipient import GUARDIAN, RankedAddress, Recipient
 from duebell.domain.record import day_of
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
-from duebell.formats.records.models import Cancellation, Contact, RecipientRecord, stored_names
+from duebell.formats.records.models import (
+    Cancellation,
+    Contact,
+    RecipientRecord,
+    may_be_followed_up,
+    stored_names,
+)
 from duebell.intake.batch import Batch, Entry, RecordOutcome
 from duebell.intake.patients.choices import choices_in_record, mentions_in_record
 from duebell.intake.patients.holders import Mention, register_holders
@@ -164,7 +170,10 @@ def _is_earlier_choice(value: str | None, chosen: Iterable[RankedAddress], rank:
 
 def _is_history(batch: Batch, record: Contact) -> bool:
     """An export may go years back, and nothing needs the details of those patients."""
-    return isinstance(record, Cancellation) and 0 < record.start_at(batch.deps.config) < batch.now
+    config, now = batch.deps.config, batch.now
+    if not isinstance(record, Cancellation) or may_be_followed_up(config, record, now):
+        return False
+    return 0 < record.start_at(config) < now
 
 
 def _values_in(batch: Batch, record: Contact) -> dict[str, str]:

@@ -11,7 +11,7 @@ from duebell.config.model import ChannelConfig, Config
 from duebell.domain.copying import replace
 from duebell.domain.limits import DEFAULT_LIFE_S, MAX_SHARDS, shards_for
 from duebell.domain.record import DAY_S
-from duebell.domain.reminders.plans import Step, Timetable, Timing
+from duebell.domain.reminders.plans import FOLLOW_UP_LIFE_S, Step, Timetable, Timing
 from duebell.domain.reminders.reminder import Event, Reminder, State
 from duebell.domain.schedule.recurrence import Recurrence
 from duebell.domain.schedule.source import Appointment, PlannedReminder, Series, Source
@@ -22,7 +22,6 @@ S = TypeVar("S", bound=Source)
 SERIES_AHEAD_S = 2 * DAY_S  # planned this far ahead, and topped up when half of that is left
 _JUST_MISSED_S = 300  # a series that starts "now" is imported a little after
 _MAX_EARLIER = 60
-_FOLLOW_UP_LIFE_S = 2 * DAY_S  # A nightly export brings the outcome up to a day late.
 _NIGHT_S = 12 * 3600  # A follow-up is planned only if it could wait out quiet hours.
 _UNFINISHED_AFTER_S = 30  # then upkeep takes over from an import
 
@@ -147,7 +146,7 @@ def follow_ups_of(config: Config, visit: Appointment, earliest_at: float) -> lis
                 channels=step.channels,
                 template=step.template,
                 send_at=max(send_at, earliest_at),
-                expires_at=min(max(send_at, earliest_at) + DAY_S, send_at + _FOLLOW_UP_LIFE_S),
+                expires_at=min(max(send_at, earliest_at) + DAY_S, send_at + FOLLOW_UP_LIFE_S),
                 ignores_quiet_hours=step.quiet_hours == "ignore",
             )
         )

@@ -9,7 +9,6 @@ from functools import partial
 
 from duebell.config.model import Config
 from duebell.content.quotes import facts_of
-from duebell.domain.limits import INDEX_LAG_S
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import DAY
 from duebell.domain.schedule.rebookings import rebooking_of
@@ -24,23 +23,23 @@ _NEW_FOR_S = 3600  # Within this time, the repeat of an import that died finishe
 
 
 def announce_rebookings(batch: Batch, stored: Iterable[Source]) -> None:
-    """Either half may arrive first, so this looks after a booking and after a cancellation."""
+    """For bookings that follow their cancellation. Its sender finds those that came first."""
     deps, since = batch.deps, batch.now - _NEW_FOR_S
-    if not (batch.catch_up and any(plan.on_cancelled for plan in deps.config.plans.values())):
+    if not any(plan.on_cancelled for plan in deps.config.plans.values()):
         return
-    visits = [each for each in stored if isinstance(each, Appointment)]
-    visits = [v for v in visits if v.recipient_key and v.recipient_key not in batch.new_patients]
-    new = (v for v in visits if v.first_seen_at > since or v.id in batch.planned_afresh)
-    booked = [v for v in new if v.state == "booked" and v.first_seen_at]
-    cancelled = [v for v in visits if (x := v.correction("cancelled")) and x.send_at > since]
-    if cancelled and not batch.dating.is_export:  # The booking may have come a moment ago.
-        deps.runtime.sleep(INDEX_LAG_S)
+    booked = [
+        visit
+        for visit in stored
+        if isinstance(visit, Appointment) and visit.state == "booked" and visit.first_seen_at
+        if visit.first_seen_at > since or visit.id in batch.planned_afresh
+        if visit.recipient_key not in batch.new_patients
+    ]
 
     def announce(key: str) -> set[str]:
-        own = [each for each in visits if each.recipient_key == key]
+        own = [each for each in booked if each.recipient_key == key]
         return announce_to(deps, batch.person_with(key), own)
 
-    keys = sorted({each.recipient_key for each in (*booked, *cancelled)})
+    keys = sorted({each.recipient_key for each in booked})
     batch.due_soon.update(*deps.runtime.gather(announce, keys))
 
 

@@ -16,6 +16,7 @@ from duebell.formats.records.models import (
     PartialRecord,
     PatchRecord,
     SourceRecord,
+    may_be_followed_up,
 )
 from duebell.intake.batch import Entry
 from duebell.intake.patients.choices import choices_in_record
@@ -67,7 +68,21 @@ class Stater:
             values |= self._attendance(record)
         if is_exact:
             values[fields.ENDED] = status
-        return [Statement(own, values), Statement(rest, {fields.PRESENT: ""})]
+        said = [Statement(own, values), Statement(rest, {fields.PRESENT: ""})]
+        return said + self._as_if_booked() if fields.ATTENDED in values else said
+
+    def _as_if_booked(self) -> list[Statement]:
+        """A visit may be booked and over between two exports, and its follow-up needs a plan.
+
+        This is dated so early that whatever else is said of the visit overrules it.
+        """
+        record, now = self._record, self._deps.runtime.now()
+        is_damaged = isinstance(record, PartialRecord) and record.unreadable
+        is_whole = not (self._entry.notes.is_patch or is_damaged)
+        if not (is_whole and self._recipient_key and may_be_followed_up(self._config, record, now)):
+            return []
+        values = self._values(("start", "timezone", "location", "type", "plan"))
+        return [Statement(fields.NEVER_BOOKED, values | self._implied(values))]
 
     def rejection(self, unreadable: Iterable[str]) -> list[Statement]:
         """It changes no value, but holds its visit unless it repeats what decides a reminder."""
@@ -125,7 +140,8 @@ class Stater:
         if not record.start or record.unreadable & {"", "timezone", "location"}:
             return {}
         place = record.start_at(self._config), record.zone(self._config).key, record.location
-        whose = {"recipient": self._recipient_key} if self._recipient_key else {}
+        key = self._recipient_key
+        whose = {"recipient": key, fields.NAMED.format(key): ""} if key else {}
         return whose | {fields.ATTENDED: json.dumps(place)}
 
     def _cancelled_slot(self) -> dict[str, str]:
