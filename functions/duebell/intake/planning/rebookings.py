@@ -12,35 +12,11 @@ from duebell.content.quotes import facts_of
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import DAY
 from duebell.domain.schedule.rebookings import rebooking_of
-from duebell.domain.schedule.source import Appointment, Source
-from duebell.intake.batch import Batch
+from duebell.domain.schedule.source import Appointment
 from duebell.intake.planning.reconcile import reconcile
 from duebell.intake.planning.replanner import Replanner
 from duebell.ports import Dependencies, update
 from duebell.queries import visits_of
-
-_NEW_FOR_S = 3600  # Within this time, the repeat of an import that died finishes its work.
-
-
-def announce_rebookings(batch: Batch, stored: Iterable[Source]) -> None:
-    """For bookings that follow their cancellation. Its sender finds those that came first."""
-    deps, since = batch.deps, batch.now - _NEW_FOR_S
-    if not any(plan.on_cancelled for plan in deps.config.plans.values()):
-        return
-    booked = [
-        visit
-        for visit in stored
-        if isinstance(visit, Appointment) and visit.state == "booked" and visit.first_seen_at
-        if visit.first_seen_at > since or visit.id in batch.planned_afresh
-        if visit.recipient_key not in batch.new_patients
-    ]
-
-    def announce(key: str) -> set[str]:
-        own = [each for each in booked if each.recipient_key == key]
-        return announce_to(deps, batch.person_with(key), own)
-
-    keys = sorted({each.recipient_key for each in booked})
-    batch.due_soon.update(*deps.runtime.gather(announce, keys))
 
 
 def announce_to(

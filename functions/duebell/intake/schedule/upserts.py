@@ -1,7 +1,7 @@
 """Stores what a request says of appointments and series, and tells what came of each record."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import zip_longest
 
@@ -14,7 +14,7 @@ from duebell.domain.schedule.source import SOURCE_KINDS, Appointment, Series, So
 from duebell.domain.statements import Newest, Span, Statement, with_message_id
 from duebell.formats.records.models import Cancellation, PartialRecord, PatchRecord, SourceRecord
 from duebell.intake.batch import ERASED, Batch, Entry, RecordOutcome
-from duebell.intake.planning.rebookings import announce_rebookings
+from duebell.intake.planning.rebookings import announce_to
 from duebell.intake.planning.reconcile import Change, change_sources
 from duebell.intake.schedule.merging import Merger
 from duebell.intake.schedule.stating import Stater
@@ -23,6 +23,7 @@ from duebell.privacy.erasure import write_tombstone
 
 SourceKey = tuple[str, str]  # a kind and an id
 
+_NEW_FOR_S = 3600  # Within this time, the repeat of an import that died finishes its work.
 _DISPUTED = (
     "differs from a source that seems newer, so {}; if this file is the newest, import it with"
     " --as-of"
@@ -56,7 +57,7 @@ class SourceUpserts:
                 batch.planned_afresh.add(after.id)
             if not after.etag:
                 self._remember_erased(after)
-        announce_rebookings(batch, (each.source for each in changed))
+        _announce_rebookings(batch, (each.source for each in changed))
         return self._outcomes
 
     def _read(self) -> dict[SourceKey, Source]:
@@ -178,6 +179,27 @@ class SourceUpserts:
     def _warn(self, entry: Entry[SourceRecord], warning: FieldError) -> None:
         if entry.index is not None:
             self._batch.warnings[entry.index] = warning
+
+
+def _announce_rebookings(batch: Batch, stored: Iterable[Source]) -> None:
+    """For bookings that follow their cancellation. Its sender finds those that came first."""
+    deps, since = batch.deps, batch.now - _NEW_FOR_S
+    if not any(plan.on_cancelled for plan in deps.config.plans.values()):
+        return
+    booked = [
+        visit
+        for visit in stored
+        if isinstance(visit, Appointment) and visit.state == "booked" and visit.first_seen_at
+        if visit.first_seen_at > since or visit.id in batch.planned_afresh
+        if visit.recipient_key not in batch.new_patients
+    ]
+
+    def announce(key: str) -> set[str]:
+        own = [each for each in booked if each.recipient_key == key]
+        return announce_to(deps, batch.person_with(key), own)
+
+    keys = sorted({each.recipient_key for each in booked})
+    batch.due_soon.update(*deps.runtime.gather(announce, keys))
 
 
 def _is_overruled(said: Statement, old: Source, new: Source, is_whole: bool) -> bool:
