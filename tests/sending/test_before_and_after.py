@@ -320,7 +320,7 @@ def test_an_outcome_for_another_patient_keeps_nothing_of_the_first(open_office):
     office.book("03-01 11:00", type="Oncology")
     office.wait(2 * HOUR)
     office.book("03-01 11:00", recipient="q", type="Flu shot", status="no-show")
-    assert "missed Oncology" not in said(office, 3 * HOUR)
+    assert said(office, 3 * HOUR) == []
 
 
 @pytest.mark.parametrize(
@@ -351,3 +351,12 @@ def test_such_a_follow_up_goes_to_the_guardian_and_is_never_confidential_by_mist
 def test_a_follow_up_must_come_while_its_visit_is_kept(open_office):
     with pytest.raises(ConfigError, match=r"steps\.1\.after: must end two days before"):
         open_office(NEWS + "[retention]\nrecipients_days = 3", plan=AFTERWARDS.replace("1d", "2d"))
+
+
+def test_a_corrected_outcome_overrules_the_first_and_is_followed_up_once(open_office):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    for guardian in ("+12025550188", NEW_PHONE):
+        office.book("03-01 09:00", status="no-show", guardian_phone=guardian)
+    office.wait(2 * HOUR)
+    office.book("03-01 09:10", status="no-show", guardian_phone=NEW_PHONE)
+    assert office.texts(HOUR) == [f"{NEW_PHONE} missed Mon, Mar 1"]

@@ -380,6 +380,8 @@ def test_do_not_contact_overrules_an_earlier_wish_for_calls_until_it_is_lifted(o
     [
         ("do not call", True),
         ("no phone calls", True),
+        ("no texts or phone calls", True),
+        ("do not text or call please", True),
         ("no text, call please", False),
         ("no texts, phone calls only", False),
         ("no texts or calls", True),

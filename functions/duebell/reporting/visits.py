@@ -22,7 +22,7 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.closures import Closure
-from duebell.domain.schedule.fields import NEVER_BOOKED
+from duebell.domain.schedule.fields import is_never_booked
 from duebell.domain.schedule.history import VisitHistory
 from duebell.domain.schedule.source import ATTENDANCE, Appointment, clinician_words
 from duebell.domain.schedule.standing import Reach, Standing, standing_of
@@ -41,7 +41,7 @@ def count_of(
     deps: Dependencies, visit: Appointment, standing: Standing, *, is_history: bool = False
 ) -> Count:
     was_called = any(call.was_listed for call in visit.calls)
-    is_walk_in = Newest(visit.statements).of("start").span == NEVER_BOOKED
+    is_walk_in = is_never_booked(Newest(visit.statements).of("start").span)
     was_ever_booked = visit.plan and not is_walk_in
     is_live = standing.reason != "not-live" and deps.config.is_live_at(visit.location)
     was_texted = standing.latest and not (

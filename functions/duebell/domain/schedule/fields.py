@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from duebell.domain.record import END_OF_TIME
 from duebell.domain.statements import Span
 
 # A rejected record states each of its fields under this name, so the last good value stays known.
@@ -52,5 +53,11 @@ def _slot(location: str, start_at: float) -> str:
     return f"{int(start_at)}/{location}"
 
 
-# The booking of a visit that was first heard of with its outcome has this span.
-NEVER_BOOKED = Span(1, 1, 1)
+def as_never_booked(outcome: Span) -> Span:
+    """Dates the booking that an outcome implies: before any real one, and in its own order."""
+    at = outcome.latest / END_OF_TIME
+    return Span(at, at, at)
+
+
+def is_never_booked(start: Span) -> bool:
+    return 0 < start.latest < 1

@@ -28,10 +28,8 @@ _NO_TEXTS = re.compile(
     r"(?i)\b(no|not|don.?t) "
     r"(te?xt|sms|(\w+(,? or |, ?|/))+(te?xt|sms)(?!s? (only|ok|instead|preferred)\W*$))"
 )
-_NO_CALLS = re.compile(
-    r"(?i)\b(no|not|don.?t) "
-    r"(call|phone|ring|(\w+(,? or |, ?|/))+call(?!s? (only|ok|instead|preferred|please)\W*$))"
-)
+_NO_CALLS = re.compile(r"(?i)\b(no|not|don.?t) (\w+(,? or |, ?|/))*(call|phone|ring)")
+_ASKS_FOR_CALLS = re.compile(r"(?i), ?(phone )?calls? (only|ok|instead|preferred|please)\W*$")
 _NUMBER = re.compile(r"[+(]{0,2}\d(?:[\d ().-]{0,30}\d)?")
 
 
@@ -47,7 +45,7 @@ def kinds_of(point: Value) -> set[str]:
 
 
 def refuses_calls(point: Value) -> bool:
-    return any(_NO_CALLS.search(text) for text in point)
+    return any(_NO_CALLS.search(_ASKS_FOR_CALLS.sub("", text)) for text in point)
 
 
 def number_of(point: Value) -> str:

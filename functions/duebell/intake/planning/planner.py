@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from duebell.config.model import ChannelConfig, Config
 from duebell.domain.copying import replace
 from duebell.domain.limits import DEFAULT_LIFE_S, MAX_SHARDS, shards_for
-from duebell.domain.record import DAY_S
+from duebell.domain.record import DAY_S, day_of
 from duebell.domain.reminders.plans import FOLLOW_UP_LIFE_S, Step, Timetable, Timing
 from duebell.domain.reminders.reminder import Event, Reminder, State
 from duebell.domain.schedule.recurrence import Recurrence
@@ -135,12 +135,14 @@ def follow_ups_of(config: Config, visit: Appointment, earliest_at: float) -> lis
     for step in config.plan_named(visit.plan).follow_ups:
         if step.when != visit.status:
             continue
-        # The id leaves the time out, so that editing it sends nobody a second one.
+        # The id has no time in it, so that a corrected one sends nobody a second message.
         number = sum(each.template == step.template for each in planned)
         send_at = step.time_for(visit.start_at, visit.zone)
         planned.append(
             PlannedReminder(
-                id=visit.reminder_id(int(visit.start_at), step.when, step.template, number),
+                id=visit.reminder_id(
+                    day_of(visit.start_at, visit.zone), step.when, step.template, number
+                ),
                 step=step.key,
                 purpose="follow-up",
                 channels=step.channels,

@@ -61,7 +61,7 @@ class Resolver:
             facts |= {name: values.get(name, "") for name in ("type", "clinician")}
             facts |= {
                 "location": slot.location,
-                "plan": standing.plan if standing.is_complete else "",
+                "plan": standing.plan if self._has_a_plan(standing) else "",
                 "contacts": _contacts(standing, rival),
                 "confidential_plan": values.get(fields.CONFIDENTIAL, ""),
                 "is_confirmed": standing.is_confirmed and rival.is_confirmed,
@@ -71,6 +71,16 @@ class Resolver:
                 n: values[n] for n in ("channel", "template", "start", "rrule") if n in values
             }
         return replace(source, **facts)
+
+    def _has_a_plan(self, version: Version) -> bool:
+        """An outcome may name another patient than the booking, whose details are not theirs."""
+        if not version.is_complete or version.values["status"] not in ATTENDANCE:
+            return version.is_complete
+        named = fields.NAMED.format("")
+        keys = prefixed(version.values, named)
+        booked = max(keys, key=lambda k: newness(version.newest.of(named + k).span), default="")
+        whose = self._person_with(version.values["recipient"])
+        return not booked or self._person_with(booked).id == whose.id
 
     def _without_other_patients(self, statements: Statements) -> Statements:
         """What was said before the visit was last somebody else's does not carry over."""

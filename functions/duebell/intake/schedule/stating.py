@@ -82,7 +82,9 @@ class Stater:
         if not (is_whole and self._recipient_key and may_be_followed_up(self._config, record, now)):
             return []
         values = self._values(("start", "timezone", "location", "type", "plan"))
-        return [Statement(fields.NEVER_BOOKED, values | self._implied(values))]
+        return [
+            Statement(fields.as_never_booked(self._entry.spans.own), values | self._implied(values))
+        ]
 
     def rejection(self, unreadable: Iterable[str]) -> list[Statement]:
         """It changes no value, but holds its visit unless it repeats what decides a reminder."""
@@ -140,9 +142,8 @@ class Stater:
         if not record.start or record.unreadable & {"", "timezone", "location"}:
             return {}
         place = record.start_at(self._config), record.zone(self._config).key, record.location
-        key = self._recipient_key
-        whose = {"recipient": key, fields.NAMED.format(key): ""} if key else {}
-        return whose | {fields.ATTENDED: json.dumps(place)}
+        whose = {"recipient": self._recipient_key} if self._recipient_key else {}
+        return whose | self._confidentiality() | {fields.ATTENDED: json.dumps(place)}
 
     def _cancelled_slot(self) -> dict[str, str]:
         """The desk may be asked about it, and a feed may have booked it under another id."""
