@@ -23,7 +23,16 @@ def the_first_import_is_announced(clinic, patch):
     change_texts(clinic, patch, "early", lambda call: [reworded(call, "early", "booked")])
 
 
-@CLINIC.in_the_evidence("accounted for: .* was called off without a word of", often=("rebook",))
+@CLINIC.in_the_evidence(
+    "accounted for: .* was called off without a word of",
+    often=("rebook",),
+    has_on_cancelled=True,
+    has_on_moved=True,
+    feeds=("api",),
+    has_on_booked=False,
+    early_steps=("2d",),
+    channels=("sms", "email"),
+)
 def a_cancellation_leaves_its_rebooking_out(clinic, patch):
     change_texts(clinic, patch, "cancelled", lambda call: [reworded(call, r"(?s)\n.*", "")])
 
@@ -33,7 +42,9 @@ def a_follow_up_goes_twice(clinic, patch):
     change_texts(clinic, patch, FOLLOW_UP, lambda call: [call, delayed(call, 1)])
 
 
-@CLINIC.in_the_evidence("accounted for: .* got no follow-up")
+@CLINIC.in_the_evidence(
+    "accounted for: .* got no follow-up", has_follow_ups=True, retention_days=400
+)
 def follow_ups_never_go(clinic, patch):
     change_texts(clinic, patch, FOLLOW_UP, lambda _: [])
 

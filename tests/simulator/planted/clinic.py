@@ -320,7 +320,13 @@ def replies_close_themselves(clinic, patch):
     change_replies(clinic, patch, open=False)
 
 
-@CLINIC.in_the_evidence("never stale: .* got its last step all the same", often=REPLYING)
+@CLINIC.in_the_evidence(
+    "never stale: .* got its last step all the same",
+    often=("write_back",),
+    spares_confirmed=True,
+    early_steps=("2d",),
+    channels=("sms", "email"),
+)
 def a_confirmed_visit_gets_every_step(clinic, patch):
     def and_the_last(call):
         return [call, delayed(reworded(call, "early", "soon"), 21 * HOUR_S)]

@@ -52,11 +52,16 @@ _IMPORT_S = 4 * 3600  # from the making of a nightly file
 
 
 class ModelClinic:
-    def __init__(self, seed: int, faults: Faults | None = None, often: Sequence[str] = ()) -> None:
-        """`often` names events, such as "move", of which this week has many more than usual."""
+    def __init__(
+        self, seed: int, faults: Faults | None = None, often: Sequence[str] = (), **settings: Any
+    ) -> None:
+        """`often` names events, such as "move", of which this week has many more than usual.
+
+        `settings` take the place of those that the seed would draw.
+        """
         self._random = random = Random(seed)
         self._often = [getattr(self, f"_{name}") for name in often] * 8
-        self.settings = Settings.draw(random)
+        self.settings = replace(Settings.draw(random), **settings)
         self.early_steps = [self.settings.early_steps]  # as they were, in turn
         vendors = {name: FakeProvider(Quota(rate=5)) for name in sorted(self.settings.channels)}
         self.cloud = cloud = Cloud(
