@@ -80,6 +80,17 @@ def test_a_late_booking_gets_one_message(loaded):
     assert said(loaded, 2 * HOUR) == ["booked Tue, Mar 2 9:00 AM"]
 
 
+def test_news_of_a_booking_that_arrives_after_a_failed_step_tells_the_patient(open_office):
+    plan = plan_with('11h, channels = ["email"]', "3h", more=ON_BOOKED)
+    office = open_office(NEWS, plan=plan)
+    office.send_receipts()
+    office.send_file(HEADER + row("old", "04-01 09:00"))
+    office.wait(12 * HOUR)
+    office.book("03-02 11:00", location="")
+    assert said(office, 11 * HOUR) == ["booked Tue, Mar 2 11:00 AM"]
+    assert office.calls(day="2027-03-02") == {}
+
+
 def test_a_booking_that_moves_in_the_night_is_announced_as_it_stands(loaded):
     loaded.wait(12 * HOUR)
     loaded.book("03-10 09:00", location="")
@@ -311,6 +322,33 @@ def test_a_rebooking_is_told_although_the_index_was_behind(open_told):
     office.take([visit | {"id": "b", "start": "2027-03-16 14:00"}])
     office.take([visit | {"id": "a", "start": "2027-03-02 11:30", "status": "cancelled"}])
     assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2\nnow Tue, Mar 16 2:00 PM"]
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        row("a", "03-01 11:00", "no-show", recipient=""),
+        row("a", "soon", "no-show"),
+        f"a,p,,{PHONE},no-show,\n",
+        row("a", "03-01 11:00", "no-show", updated_at="??"),
+    ],
+)
+def test_a_follow_up_waits_for_a_row_that_can_be_read(open_office, damaged):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.send_file(HEADER + row("a", "03-01 11:00"))
+    office.wait(2 * HOUR)
+    office.send_file(HEADER + damaged)
+    assert said(office, 3 * HOUR) == []
+    office.send_file(HEADER + row("a", "03-01 11:00", "no-show"))
+    assert said(office) == ["missed Mon, Mar 1"]
+
+
+def test_an_outcome_needs_only_its_id(open_office):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.book("03-01 11:00")
+    office.wait(2 * HOUR)
+    office.take([{"kind": "appointment", "id": "a", "status": "no-show"}])
+    assert said(office, 3 * HOUR) == ["missed Mon, Mar 1"]
 
 
 def test_an_outcome_for_another_patient_keeps_nothing_of_the_first(open_office):

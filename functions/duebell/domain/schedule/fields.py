@@ -30,6 +30,7 @@ CONFIDENTIAL = "confidential"  # names such a plan that the visit has had, and i
 # field of their own, because a feed may say Booked of a visit that the export calls Confirmed.
 CONFIRMED, CONFIRMED_BY_PATCH = CONFIRMATIONS = ("confirmed", "confirmed.patch")
 ATTENDED = "attended"  # the time, zone and site in a row that says the patient came, or did not
+OUTCOME_READ = "outcome_read"  # the status in such a row, if nothing else in it was unreadable
 
 # Data belongs to a patient, a zone to a site and a plan to a type, so a statement keeps these.
 CONTEXT = ("recipient", MEANT_FOR, "location", "type")

@@ -71,13 +71,18 @@ class VisitHistory:
 
     @cached_property
     def lapsed(self) -> list[Notice]:
-        """News of a booking stands in for a reminder only until one has been tried."""
+        """News of a booking stands in for a reminder only until one has been tried after it."""
         own = self.reminders.values()
         if not (notices := [n for r in own if r.purpose == "booked" for n in r.notices]):
             return []
         steps = filter(None, (self.reminders.get(step.id) for step in self.visit.steps))
-        is_tried = any(not (r.is_on_its_way or r.state is State.CANCELLED) for r in steps)
-        return [n for n in notices if is_tried or not (n.quote and n.quote.stated >= {DAY, TIME})]
+        tried = (r for r in steps if not (r.is_on_its_way or r.state is State.CANCELLED))
+        tried_at = max((each.history[-1].at for each in tried), default=0)
+        return [
+            n
+            for n in notices
+            if n.at <= tried_at or not (n.quote and n.quote.stated >= {DAY, TIME})
+        ]
 
     @property
     def tries(self) -> int:

@@ -205,7 +205,8 @@ class Source(Maintained):
 class Appointment(Source):
     KIND = "appointment"
     SLOT = (*Source.SLOT, "location")
-    DETAILS = (*Source.DETAILS, "plan", "type", "clinician", "routing", "is_confirmed")
+    DETAILS = (*Source.DETAILS, "plan", "type", "clinician", "routing")
+    DETAILS += ("is_confirmed", "is_outcome_read")
 
     location: str = ""
     plan: str = ""  # empty until it has been booked, with a patient and a time
@@ -215,6 +216,8 @@ class Appointment(Source):
     contacts: str = ""
     confidential_plan: str = ""  # If any record has given it one, it stays confidential.
     is_confirmed: bool = False  # The record system's status says so.
+    # A row that was read only in part may have given the visit to another patient or site.
+    is_outcome_read: bool = False
     first_seen_at: float = 0  # Its first import arrived then. It is 0 if the visit was old by then.
     is_new_booking: bool = False  # That import was no load of an existing schedule.
     booked_as: Quote | None = None  # This is its first time, site and plan, once one has changed.

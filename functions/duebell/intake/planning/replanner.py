@@ -115,7 +115,7 @@ class Replanner:
 
     def _follow_ups(self, visit: Appointment) -> list[PlannedReminder]:
         """Nobody has missed a visit that the clinic had called off, or is unsure of."""
-        is_wanted = self.catch_up and not (visit.override or visit.doubt)
+        is_wanted = self.catch_up and visit.is_outcome_read and not (visit.override or visit.doubt)
         return planner.follow_ups_of(self.config, visit, self.now + _GATHER_S) if is_wanted else []
 
     def _planned(

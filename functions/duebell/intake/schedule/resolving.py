@@ -65,6 +65,7 @@ class Resolver:
                 "contacts": _contacts(standing, rival),
                 "confidential_plan": values.get(fields.CONFIDENTIAL, ""),
                 "is_confirmed": standing.is_confirmed and rival.is_confirmed,
+                "is_outcome_read": values.get(fields.OUTCOME_READ) == values["status"],
             }
         else:
             facts |= {

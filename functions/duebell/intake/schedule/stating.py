@@ -139,11 +139,19 @@ class Stater:
 
     def _attendance(self, record: Cancellation) -> dict[str, str]:
         """The report needs to know where and when, even of a visit that was never booked."""
-        if not record.start or record.unreadable & {"", "timezone", "location"}:
+        # A record that gives neither a patient nor a start means the visit as it was booked.
+        unreadable = set() if record.unreadable == {"recipient", "start"} else record.unreadable
+        if unreadable & {"", "start", "timezone", "location"}:
             return {}
-        place = record.start_at(self._config), record.zone(self._config).key, record.location
-        whose = {"recipient": self._recipient_key} if self._recipient_key else {}
-        return whose | self._confidentiality() | {fields.ATTENDED: json.dumps(place)}
+        values = self._confidentiality()
+        if self._recipient_key:
+            values["recipient"] = self._recipient_key
+        if not unreadable and (self._recipient_key or not record.recipient):
+            values[fields.OUTCOME_READ] = record.status
+        if record.start:
+            place = record.start_at(self._config), record.zone(self._config).key, record.location
+            values[fields.ATTENDED] = json.dumps(place)
+        return values
 
     def _cancelled_slot(self) -> dict[str, str]:
         """The desk may be asked about it, and a feed may have booked it under another id."""

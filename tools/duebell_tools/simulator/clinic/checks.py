@@ -193,11 +193,16 @@ def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
     early_steps, *edits = clinic.early_steps
     for visit in clinic.visits.values():
         slot, start_at = visit.slot, visit.slot.start_at
-        own = (x for x in heard if x.visit == visit.id and x.says and x.slot.start_at == start_at)
+        own = [x for x in heard if x.visit == visit.id and x.says and x.slot.start_at == start_at]
         tried = Counter(each.template for each in own)
         merged = tried["moved"] + tried["prep"] + tried["booked"]  # into a message within the hour
         soon_h = 3 + 13 * is_quiet(slot, start_at - 3 * 3600)
-        owed = {"soon": (start_at - 3600 * soon_h, 1)}
+        # An early step that quiet hours kept back may go with the next, which is then merged.
+        soon_at = start_at - 3600 * soon_h
+        tried["soon"] += any(
+            x.template == "early" and abs(x.call.left_at - soon_at) < 3600 for x in own
+        )
+        owed = {"soon": (soon_at, 1)}
         if clinic.settings.spares_confirmed and clinic.may_have_answered(visit.id, "confirm"):
             del owed["soon"]
         if not (edits or _has_waited_to_call(clinic, visit)):
