@@ -329,6 +329,7 @@ def test_a_rebooking_is_told_although_the_index_was_behind(open_told):
     [
         row("a", "03-01 11:00", "no-show", recipient=""),
         row("a", "soon", "no-show"),
+        f"a,#N/A,#N/A,{PHONE},no-show,\n",
         f"a,p,,{PHONE},no-show,\n",
         row("a", "03-01 11:00", "no-show", updated_at="??"),
     ],
@@ -343,12 +344,37 @@ def test_a_follow_up_waits_for_a_row_that_can_be_read(open_office, damaged):
     assert said(office) == ["missed Mon, Mar 1"]
 
 
-def test_an_outcome_needs_only_its_id(open_office):
+def test_a_damaged_correction_withdraws_a_follow_up(open_office):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.send_file(HEADER + row("a", "03-01 09:30", "no-show"))
+    office.send_file(HEADER + row("a", "soon", "no-show", recipient="q"))
+    assert said(office, 3 * HOUR) == []
+
+
+@pytest.mark.parametrize(
+    ("more", "goes"),
+    [
+        ({}, True),
+        ({"note": "x"}, True),
+        ({"location": "east"}, True),
+        ({"location": "west"}, False),
+    ],
+)
+def test_an_outcome_needs_only_its_id_and_must_not_name_another_site(open_office, more, goes):
     office = open_office(NEWS, plan=AFTERWARDS)
     office.book("03-01 11:00")
     office.wait(2 * HOUR)
-    office.take([{"kind": "appointment", "id": "a", "status": "no-show"}])
-    assert said(office, 3 * HOUR) == ["missed Mon, Mar 1"]
+    office.take([{"kind": "appointment", "id": "a", "status": "no-show", **more}])
+    assert said(office, 3 * HOUR) == ["missed Mon, Mar 1"] * goes
+
+
+def test_a_visit_first_seen_with_its_outcome_keeps_its_details_from_another_patient(open_office):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.take([{"kind": "recipient", "id": "q", "phone": NEW_PHONE}])
+    office.send_file(HEADER + row("a", "03-01 09:30", "no-show"))
+    correction = {"id": "a", "recipient": "q", "start": "2027-03-01 09:30", "status": "no-show"}
+    office.take([correction | {"kind": "appointment", "type": ["unreadable"]}])
+    assert said(office, 3 * HOUR) == []
 
 
 def test_an_outcome_for_another_patient_keeps_nothing_of_the_first(open_office):

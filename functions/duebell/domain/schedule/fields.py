@@ -22,7 +22,7 @@ PRESENT = "present"  # the record system had the visit
 MAYBE_ABSENT = "maybe-absent.{}"
 
 NAMED = "named.{}"  # the visit was given to the patient with this key, if only for a time
-MEANT_FOR = "meant_for"  # the patient whose visit it was when a patch came that named nobody
+MEANT_FOR = "meant_for"  # whose visit it was, in a statement that does not give it to anybody
 VARIABLE = "data.{}"  # one variable of the template data, as JSON
 CONTACTS = "contacts"  # the addresses that the record chose, by their keys
 CONFIDENTIAL = "confidential"  # names such a plan that the visit has had, and is never blank
@@ -30,7 +30,8 @@ CONFIDENTIAL = "confidential"  # names such a plan that the visit has had, and i
 # field of their own, because a feed may say Booked of a visit that the export calls Confirmed.
 CONFIRMED, CONFIRMED_BY_PATCH = CONFIRMATIONS = ("confirmed", "confirmed.patch")
 ATTENDED = "attended"  # the time, zone and site in a row that says the patient came, or did not
-OUTCOME_READ = "outcome_read"  # the status in such a row, if nothing else in it was unreadable
+# The site in such a row, which may be blank. It is UNREADABLE if its patient, time or site was.
+OUTCOME_SITE = "outcome_site"
 
 # Data belongs to a patient, a zone to a site and a plan to a type, so a statement keeps these.
 CONTEXT = ("recipient", MEANT_FOR, "location", "type")

@@ -35,6 +35,7 @@ _CONSENTS = (*CONSENTS.values(), *CALL_FLAGS)
 _PATCHED = ("location", "type", "clinician", "plan", "data")
 _UTC = ("utc", "gmt", "z", "uct", "zulu", "universal", "+00:00")
 _SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine
+_WHOSE_AND_WHEN = {"recipient", "start"}
 _DECIDES_A_CANCELLATION = {"", "id", "status", "updated_at"}
 
 
@@ -84,7 +85,10 @@ def parse_record(
 
     partial = _readable(given, faulty, config)
     if partial.status not in ("", "booked") and not partial.unreadable & _DECIDES_A_CANCELLATION:
-        ending = Cancellation.model_construct(partial.model_fields_set, **vars(partial))
+        values = vars(partial)
+        if not unreadable and given.keys().isdisjoint(_WHOSE_AND_WHEN):  # It needs only its id.
+            values = values | {"unreadable": partial.unreadable - _WHOSE_AND_WHEN}
+        ending = Cancellation.model_construct(partial.model_fields_set, **values)
         return Parsed(_with(ending, derived), [], [])
     return Parsed(_with(partial, derived), errors, warnings)
 

@@ -135,7 +135,7 @@ def follow_ups_of(config: Config, visit: Appointment, earliest_at: float) -> lis
     for step in config.plan_named(visit.plan).follow_ups:
         if step.when != visit.status:
             continue
-        # The id has no time in it, so that a corrected one sends nobody a second message.
+        # The id has only the day in it, so that a corrected time sends no second message.
         number = sum(each.template == step.template for each in planned)
         send_at = step.time_for(visit.start_at, visit.zone)
         planned.append(

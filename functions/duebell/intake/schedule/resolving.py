@@ -65,7 +65,7 @@ class Resolver:
                 "contacts": _contacts(standing, rival),
                 "confidential_plan": values.get(fields.CONFIDENTIAL, ""),
                 "is_confirmed": standing.is_confirmed and rival.is_confirmed,
-                "is_outcome_read": values.get(fields.OUTCOME_READ) == values["status"],
+                "is_outcome_read": values.get(fields.OUTCOME_SITE) in ("", slot.location),
             }
         else:
             facts |= {
@@ -80,6 +80,7 @@ class Resolver:
         named = fields.NAMED.format("")
         keys = prefixed(version.values, named)
         booked = max(keys, key=lambda k: newness(version.newest.of(named + k).span), default="")
+        booked = booked or version.newest.of("start").values.get(fields.MEANT_FOR, "")
         whose = self._person_with(version.values["recipient"])
         return not booked or self._person_with(booked).id == whose.id
 

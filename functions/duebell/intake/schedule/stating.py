@@ -82,6 +82,7 @@ class Stater:
         if not (is_whole and self._recipient_key and may_be_followed_up(self._config, record, now)):
             return []
         values = self._values(("start", "timezone", "location", "type", "plan"))
+        values[fields.MEANT_FOR] = self._recipient_key
         return [
             Statement(fields.as_never_booked(self._entry.spans.own), values | self._implied(values))
         ]
@@ -139,15 +140,13 @@ class Stater:
 
     def _attendance(self, record: Cancellation) -> dict[str, str]:
         """The report needs to know where and when, even of a visit that was never booked."""
-        # A record that gives neither a patient nor a start means the visit as it was booked.
-        unreadable = set() if record.unreadable == {"recipient", "start"} else record.unreadable
-        if unreadable & {"", "start", "timezone", "location"}:
-            return {}
-        values = self._confidentiality()
+        if record.unreadable & {"", "start", "timezone", "location"}:
+            return {fields.OUTCOME_SITE: fields.UNREADABLE}
+        values = self._confidentiality() | {fields.OUTCOME_SITE: record.location}
         if self._recipient_key:
             values["recipient"] = self._recipient_key
-        if not unreadable and (self._recipient_key or not record.recipient):
-            values[fields.OUTCOME_READ] = record.status
+        elif record.recipient or "recipient" in record.unreadable:
+            values[fields.OUTCOME_SITE] = fields.UNREADABLE
         if record.start:
             place = record.start_at(self._config), record.zone(self._config).key, record.location
             values[fields.ATTENDED] = json.dumps(place)

@@ -200,7 +200,10 @@ def _reminded(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
         # An early step that quiet hours kept back may go with the next, which is then merged.
         soon_at = start_at - 3600 * soon_h
         tried["soon"] += any(
-            x.template == "early" and abs(x.call.left_at - soon_at) < 3600 for x in own
+            x.template == "early"
+            and abs(x.call.left_at - soon_at) < 3600
+            and is_quiet(slot, x.call.left_at - 3600)
+            for x in own
         )
         owed = {"soon": (soon_at, 1)}
         if clinic.settings.spares_confirmed and clinic.may_have_answered(visit.id, "confirm"):
