@@ -23,6 +23,7 @@ sms = "room {{ room }}"
 CHANGES = 'on_moved = "moved"\non_cancelled = "cancelled"'
 ON_BOOKED = 'on_booked = "booked"'
 HEADER = "appointment,recipient,start,phone,status,updated_at\n"
+NO_SHOW = {"kind": "appointment", "id": "a", "status": "no-show"}
 AFTERWARDS = """
 [plans.default]
 steps = [
@@ -355,7 +356,7 @@ def test_a_damaged_correction_withdraws_a_follow_up(open_office):
     ("more", "goes"),
     [
         ({}, True),
-        ({"note": "x"}, True),
+        ({"patient": "q"}, False),
         ({"location": "east"}, True),
         ({"location": "west"}, False),
     ],
@@ -364,8 +365,28 @@ def test_an_outcome_needs_only_its_id_and_must_not_name_another_site(open_office
     office = open_office(NEWS, plan=AFTERWARDS)
     office.book("03-01 11:00")
     office.wait(2 * HOUR)
-    office.take([{"kind": "appointment", "id": "a", "status": "no-show", **more}])
+    office.take([NO_SHOW | more])
     assert said(office, 3 * HOUR) == ["missed Mon, Mar 1"] * goes
+
+
+@pytest.mark.parametrize("doubtful", [{"recipient": "q", "start": "soon"}, {"location": "west"}])
+def test_an_outcome_with_only_its_id_settles_no_doubt(open_office, doubtful):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.book("03-01 11:00")
+    for more in (doubtful, {}):
+        office.wait(HOUR)
+        office.take([NO_SHOW | more])
+    assert said(office, 3 * HOUR) == []
+
+
+def test_a_second_no_show_under_one_id_is_about_its_own_day(open_office):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.book("03-01 09:30", status="no-show")
+    office.wait(3 * HOUR)
+    office.book("03-03 11:00", location="west")
+    office.wait(2 * DAY + HOUR)
+    office.take([NO_SHOW])
+    assert said(office, 3 * HOUR) == ["missed Mon, Mar 1", "missed Wed, Mar 3"]
 
 
 def test_a_visit_first_seen_with_its_outcome_keeps_its_details_from_another_patient(open_office):

@@ -86,8 +86,9 @@ def parse_record(
     partial = _readable(given, faulty, config)
     if partial.status not in ("", "booked") and not partial.unreadable & _DECIDES_A_CANCELLATION:
         values = vars(partial)
-        if not unreadable and given.keys().isdisjoint(_WHOSE_AND_WHEN):  # It needs only its id.
-            values = values | {"unreadable": partial.unreadable - _WHOSE_AND_WHEN}
+        gives_neither = not unreadable and given.keys().isdisjoint(_WHOSE_AND_WHEN)
+        if gives_neither and partial.unreadable == _WHOSE_AND_WHEN:
+            values = values | {"unreadable": frozenset()}  # It needs only its id.
         ending = Cancellation.model_construct(partial.model_fields_set, **values)
         return Parsed(_with(ending, derived), [], [])
     return Parsed(_with(partial, derived), errors, warnings)

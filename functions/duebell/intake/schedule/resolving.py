@@ -44,8 +44,8 @@ class Resolver:
             rejected = readable(prefixed(values, fields.REJECTED.format("")))
             values = cancelled | rejected | values
         slot = standing.slot(values)
-        if values["status"] in ATTENDANCE and fields.ATTENDED in values:
-            slot = _as_attended(slot, Slot(*json.loads(values[fields.ATTENDED])))
+        if values["status"] in ATTENDANCE and (place := _since_booked(standing, fields.ATTENDED)):
+            slot = _as_attended(slot, Slot(*json.loads(place)))
         facts: dict[str, Any] = {
             "statements": statements,
             "status": values["status"],
@@ -65,7 +65,8 @@ class Resolver:
                 "contacts": _contacts(standing, rival),
                 "confidential_plan": values.get(fields.CONFIDENTIAL, ""),
                 "is_confirmed": standing.is_confirmed and rival.is_confirmed,
-                "is_outcome_read": values.get(fields.OUTCOME_SITE) in ("", slot.location),
+                "is_outcome_read": values["status"] in ATTENDANCE
+                and _since_booked(standing, fields.OUTCOME_SITE) in ("", slot.location),
             }
         else:
             facts |= {
@@ -146,6 +147,13 @@ def _without_replaced(statements: Statements) -> Statements:
         return whole is not None and not any(each.is_after(statement, whole) for each in readings)
 
     return without(statements, is_forgotten)
+
+
+def _since_booked(version: Version, field: str) -> str:
+    """What an outcome said, unless the visit has since been given a start or a site."""
+    newest = version.newest
+    is_old = any(newest.is_after(newest.of(name), field) for name in ("start", "location"))
+    return "" if is_old else version.values.get(field, "")
 
 
 def _as_attended(booked: Slot, attended: Slot) -> Slot:

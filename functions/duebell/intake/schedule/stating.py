@@ -142,7 +142,9 @@ class Stater:
         """The report needs to know where and when, even of a visit that was never booked."""
         if record.unreadable & {"", "start", "timezone", "location"}:
             return {fields.OUTCOME_SITE: fields.UNREADABLE}
-        values = self._confidentiality() | {fields.OUTCOME_SITE: record.location}
+        values = self._confidentiality()
+        if record.start or record.location:
+            values[fields.OUTCOME_SITE] = record.location
         if self._recipient_key:
             values["recipient"] = self._recipient_key
         elif record.recipient or "recipient" in record.unreadable:
