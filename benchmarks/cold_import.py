@@ -1,5 +1,6 @@
 """The sender's cold import, beside that of the libraries it cannot do without."""
 
+import os
 import subprocess
 import sys
 from statistics import median
@@ -14,6 +15,7 @@ def seconds(modules):
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # The deployed code is compiled too.
     runs = [[seconds(modules) for modules in IMPORTS] for _ in range(RUNS)]
     floor_s, sender_s = map(median, zip(*runs, strict=True))
     print(f"libraries {floor_s:.3f} s, sender {sender_s:.3f} s: {sender_s / floor_s:.2f} times")
