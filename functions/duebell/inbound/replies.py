@@ -80,10 +80,8 @@ def still_blocked_by(deps: Dependencies, reply: PatientReply, consent: Consent) 
 
 def _read(deps: Dependencies, id: str, text: InboundText) -> PatientReply:
     config, now = deps.config, deps.runtime.now()
-    words, phone_key = (
-        text.text.strip()[:_MAX_CHARACTERS],
-        address_key(deps, REPLY_CHANNEL, text.phone),
-    )
+    words = text.text.strip()[:_MAX_CHARACTERS]
+    phone_key = address_key(deps, REPLY_CHANNEL, text.phone)
     meaning = meaning_of(words, config.replies.confirm, config.replies.rebook)
     # A vendor's STOP counts in any words. Its START does not: it takes a mere "yes" for one.
     is_vendors_stop = text.keyword == "STOP" and meaning not in BY_TEXT

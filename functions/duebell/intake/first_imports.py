@@ -27,10 +27,8 @@ def note_import(batch: Batch, sites: Iterable[str], file_rows: int) -> None:
 
 
 def _after_import(batch: Batch, site: str, file_rows: int, old: FirstImport) -> FirstImport:
-    new, arrived_at = (
-        replace(old, most_rows=max(old.most_rows, file_rows)),
-        batch.dating.span.arrived_at,
-    )
+    arrived_at = batch.dating.span.arrived_at
+    new = replace(old, most_rows=max(old.most_rows, file_rows))
     if not old.at and batch.deps.config.is_live_at(site):
         new = replace(new, at=batch.now)
     # A clinic may try a few rows first, or begin to export months in place of weeks.

@@ -54,22 +54,22 @@ class Responses(Operation[ResponsesPage], name="responses", role="desk"):
         )
         keys, after = first_page(calendar, _PAGE_VISITS)
         lines = [
-            _line(deps.config, visit, news)
+            _line(deps.config, visit, news, at)
             for visit in read_records(deps.store, Appointment, keys, _PAGE_VISITS)
             if (news := write_back_of(visit)) and news.at and news.by != RECORD_SYSTEM
-            if max(news.at, visit.write_back_at) >= since_at
+            if (at := max(news.at, visit.write_back_at)) >= since_at
             and not is_rehearsal(deps.config, visit)
         ]
         return ResponsesPage(lines, after)
 
 
-def _line(config: Config, visit: Appointment, news: WriteBack) -> ResponseLine:
+def _line(config: Config, visit: Appointment, news: WriteBack, at: float) -> ResponseLine:
     return ResponseLine(
         appointment=source_id(config, visit),
         recipient=visit.recipient,
         location=visit.location,
         start=datetime.fromtimestamp(visit.start_at, visit.zone).isoformat(),
         response=news.kind,
-        at=utc(max(news.at, visit.write_back_at)),
+        at=utc(at),
         by=news.by,
     )

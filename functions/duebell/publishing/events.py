@@ -22,6 +22,7 @@ from duebell.domain.reminders.notices import RECORD_SYSTEM
 from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.replies.reply import PatientReply
 from duebell.domain.schedule.source import Appointment
+from duebell.domain.schedule.write_backs import staff_order_of
 from duebell.formats.visits import is_rehearsal, source_id
 from duebell.intake.writing import is_restated
 from duebell.ports import Dependencies
@@ -207,9 +208,7 @@ def _of_order(
 
 
 def _order_of(visit: Appointment) -> EventType | None:
-    """One that came by the API is the record system's own, and a disputed one may be over."""
-    order = visit.override
-    if not order or order.by_api or order.is_disputed or visit.status != "booked" or visit.hold:
+    if not staff_order_of(visit):
         return None
     return "closed" if visit.is_closed else "cancelled"
 

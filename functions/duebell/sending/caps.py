@@ -1,6 +1,5 @@
 """Limits by the day and the week. A reminder counts unless its provider refuses it."""
 
-import math
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
@@ -24,8 +23,7 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
     counter_id = _counter_id(deps, reminder.channel, for_series=_counts_as_series(reminder))
     limit = settings.address_daily_limit + MAX_OCCURRENCES_A_DAY * _counts_as_series(reminder)
     if settings.address_weekly_limit:
-        earlier = _calls_this_week(deps, address_key or reminder.recipient_key)[:-1]
-        limit = min(limit, settings.address_weekly_limit - sum(len(x.reminders) for x in earlier))
+        limit = _calls_allowed(deps, _calls_this_week(deps, address_key or reminder.recipient_key))
 
     def count(so_far: AddressCount) -> AddressCount:
         return so_far.plus(reminder.id, limit)
@@ -46,12 +44,11 @@ def check_caps(deps: Dependencies, reminder: Reminder, address_key: str) -> Stop
 
 def next_call_at(deps: Dependencies, address_key: str, reminder_id: str) -> float:
     """When the limits of a day and of a week next let this number be called, or 0 for now."""
-    settings, week = deps.config.channels[CALL_CHANNEL], _calls_this_week(deps, address_key)
-    calls = [len(each.reminders) for each in week]
+    week = _calls_this_week(deps, address_key)
 
     def is_free(days_on: int) -> bool:
-        has_room_today = days_on > 0 or calls[-1] < settings.address_daily_limit
-        return has_room_today and sum(calls[days_on:]) < (settings.address_weekly_limit or math.inf)
+        then = week[days_on:] + [AddressCount(id="")] * days_on
+        return len(then[-1].reminders) < _calls_allowed(deps, then)
 
     days_on = 0 if week[-1].has(reminder_id) else next(filter(is_free, range(_WEEK_DAYS + 1)))
     return _midnight(deps, days_on) if days_on else 0
@@ -89,6 +86,15 @@ def _counter_id(
     deps: Dependencies, channel: Channel, *, for_series: bool = False, days_ago: int = 0
 ) -> str:
     return f"{channel}/{_today(deps) - timedelta(days_ago)}{'/series' if for_series else ''}"
+
+
+def _calls_allowed(deps: Dependencies, week: list[AddressCount]) -> int:
+    """On the last of these days, after the calls of the others."""
+    settings = deps.config.channels[CALL_CHANNEL]
+    if not settings.address_weekly_limit:
+        return settings.address_daily_limit
+    earlier = sum(len(day.reminders) for day in week[:-1])
+    return min(settings.address_daily_limit, settings.address_weekly_limit - earlier)
 
 
 def _calls_this_week(deps: Dependencies, address_key: str) -> list[AddressCount]:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from duebell.domain.copying import replace
 from duebell.domain.reminders.notices import RECORD_SYSTEM
-from duebell.domain.schedule.source import Appointment
+from duebell.domain.schedule.source import Appointment, Override
 
 WriteBackKind = Literal["confirmed", "wants-to-rebook", "unconfirmed", "closed"]
 
@@ -15,16 +15,25 @@ class WriteBack(NamedTuple):
     by: str = ""
 
 
+def staff_order_of(visit: Appointment) -> Override | None:
+    """One that came by the API is the record system's own, and a disputed one may be over."""
+    order = visit.override
+    if not order or order.by_api or order.is_disputed or visit.status != "booked" or visit.hold:
+        return None
+    return order
+
+
 def write_back_of(visit: Appointment) -> WriteBack | None:
     """There is none where it could overrule a change that the record system may have made.
 
     Nor is there for `cancel`, which an operator may use only to stop a visit's reminders.
     """
-    if visit.status != "booked" or visit.hold or visit.has_left_export:
+    if visit.has_left_export:
         return None
-    if order := visit.override:
-        is_certain = visit.is_closed and not order.is_disputed
-        return WriteBack("closed", order.at, "staff") if is_certain else None
+    if visit.is_closed and (order := staff_order_of(visit)):
+        return WriteBack("closed", order.at, "staff")
+    if visit.state != "booked":
+        return None
     if not (response := visit.response):
         return WriteBack("unconfirmed", visit.write_back_at)
     is_confirmed = response.answer == "confirmed"

@@ -31,10 +31,8 @@ def merge_charts(batch: Batch, entry: Entry[RecipientRecord]) -> bool:
     """Returns whether that changed anything. An empty `merged_into` undoes a merge."""
     record, span = entry.record, entry.spans.own
     key, into = batch.key_of(record.id), record.merged_into and batch.key_of(record.merged_into)
-    chart, message_id = (
-        batch.charts[key],
-        entry.notes.message_id and f"merge/{entry.notes.message_id}",
-    )
+    chart = batch.charts[key]
+    message_id = entry.notes.message_id and f"merge/{entry.notes.message_id}"
     if chart.erased or into == key:
         return False
     statement = Statement(span, {MERGED_INTO: into or ""})
@@ -168,10 +166,8 @@ def _with_refusals_of(batch: Batch, other: Recipient, span: Span, chart: Recipie
 
 def _without(batch: Batch, retired: Recipient, survivor: Recipient) -> Recipient:
     """Undoes a merge. What stopped messages stays, for staff to lift."""
-    gone, inherited = (
-        {retired.id, *retired.merged_from},
-        _inheritance(retired, Span.at(0, 0)).values,
-    )
+    gone = {retired.id, *retired.merged_from}
+    inherited = _inheritance(retired, Span.at(0, 0)).values
     survivor = replace(
         survivor,
         merged_from=tuple(key for key in survivor.merged_from if key not in gone),

@@ -72,10 +72,8 @@ def _planned_step(id: str, timing: Timing) -> PlannedReminder:
 def with_fresh_steps(
     config: Config, visit: Appointment, patients_zone: str, now: float, *, catch_up: bool
 ) -> Appointment:
-    steps, timetable = (
-        config.plan_named(visit.plan).steps_before,
-        _timetable_of(config, visit, patients_zone),
-    )
+    steps = config.plan_named(visit.plan).steps_before
+    timetable = _timetable_of(config, visit, patients_zone)
     timings = timetable.timings(steps, now, catch_up=catch_up)
     return replace(
         visit,
@@ -137,21 +135,11 @@ def follow_ups_of(config: Config, visit: Appointment, earliest_at: float) -> lis
             continue
         # The id has only the day in it, so that a corrected time sends no second message.
         number = sum(each.template == step.template for each in planned)
-        send_at = step.time_for(visit.start_at, visit.zone)
-        planned.append(
-            PlannedReminder(
-                id=visit.reminder_id(
-                    day_of(visit.start_at, visit.zone), step.when, step.template, number
-                ),
-                step=step.key,
-                purpose="follow-up",
-                channels=step.channels,
-                template=step.template,
-                send_at=max(send_at, earliest_at),
-                expires_at=min(max(send_at, earliest_at) + DAY_S, send_at + FOLLOW_UP_LIFE_S),
-                ignores_quiet_hours=step.quiet_hours == "ignore",
-            )
-        )
+        id = visit.reminder_id(day_of(visit.start_at, visit.zone), step.when, step.template, number)
+        own_time = step.time_for(visit.start_at, visit.zone)
+        send_at = max(own_time, earliest_at)
+        timing = Timing(step, send_at, min(send_at + DAY_S, own_time + FOLLOW_UP_LIFE_S))
+        planned.append(replace(_planned_step(id, timing), purpose="follow-up"))
     return [each for each in planned if each.expires_at - each.send_at >= _NIGHT_S]
 
 

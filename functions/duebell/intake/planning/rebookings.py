@@ -24,10 +24,8 @@ def announce_to(
 ) -> set[str]:
     """Returns the channels on which something is due. The index may yet lack `just_stored`."""
     theirs = [*{each.id: each for each in (*just_stored, *visits_of(deps, person))}.values()]
-    announced, due_soon = (
-        partial(_announced, Replanner(deps.config, deps.runtime.now())),
-        set[str](),
-    )
+    announced = partial(_announced, Replanner(deps.config, deps.runtime.now()))
+    due_soon: set[str] = set()
     for new in filter(None, (rebooking_of(old, theirs) for old in theirs)):
         after = update(deps.store, new, announced)
         due_soon |= set() if after is new else reconcile(deps, after)

@@ -1,22 +1,21 @@
 """Works out what the statements about an appointment or a series come to. It writes nothing."""
 
-import json
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from duebell.config.model import Config
 from duebell.domain.copying import replace
 from duebell.domain.patients.contacts import as_text, choices_in
 from duebell.domain.patients.recipient import GUARDIAN
-from duebell.domain.record import day_of
 from duebell.domain.schedule import fields
-from duebell.domain.schedule.source import ATTENDANCE, Appointment, Doubt, Source
+from duebell.domain.schedule.source import Appointment, Doubt, Source
 from duebell.domain.statements import Newest, Statement, Statements, newness, without
 from duebell.intake.schedule.doubts import dispute, stoppage
+from duebell.intake.schedule.outcomes import Outcome
 from duebell.intake.schedule.version import (
     PersonWith,
     Slot,
     Version,
+    patients_named,
     prefixed,
     readable,
     standing_in,
@@ -43,9 +42,8 @@ class Resolver:
             cancelled = prefixed(values, fields.CANCELLED.format(""))
             rejected = readable(prefixed(values, fields.REJECTED.format("")))
             values = cancelled | rejected | values
-        slot = standing.slot(values)
-        if values["status"] in ATTENDANCE and (place := _since_booked(standing, fields.ATTENDED)):
-            slot = _as_attended(slot, Slot(*json.loads(place)))
+        outcome = Outcome(standing, standing.slot(values))
+        slot = outcome.slot
         facts: dict[str, Any] = {
             "statements": statements,
             "status": values["status"],
@@ -58,15 +56,15 @@ class Resolver:
             person = self._person_with(key)
             facts |= {"recipient": person.reference, "recipient_key": person.id}
         if isinstance(source, Appointment):
+            has_a_plan = standing.is_complete and not outcome.names_another_patient
             facts |= {name: values.get(name, "") for name in ("type", "clinician")}
             facts |= {
                 "location": slot.location,
-                "plan": standing.plan if self._has_a_plan(standing) else "",
+                "plan": standing.plan if has_a_plan else "",
                 "contacts": _contacts(standing, rival),
                 "confidential_plan": values.get(fields.CONFIDENTIAL, ""),
                 "is_confirmed": standing.is_confirmed and rival.is_confirmed,
-                "is_outcome_read": values["status"] in ATTENDANCE
-                and _since_booked(standing, fields.OUTCOME_SITE) in ("", slot.location),
+                "is_outcome_read": outcome.is_read,
             }
         else:
             facts |= {
@@ -74,21 +72,9 @@ class Resolver:
             }
         return replace(source, **facts)
 
-    def _has_a_plan(self, version: Version) -> bool:
-        """An outcome may name another patient than the booking, whose details are not theirs."""
-        if not version.is_complete or version.values["status"] not in ATTENDANCE:
-            return version.is_complete
-        named = fields.NAMED.format("")
-        keys = prefixed(version.values, named)
-        booked = max(keys, key=lambda k: newness(version.newest.of(named + k).span), default="")
-        booked = booked or version.newest.of("start").values.get(fields.MEANT_FOR, "")
-        whose = self._person_with(version.values["recipient"])
-        return not booked or self._person_with(booked).id == whose.id
-
     def _without_other_patients(self, statements: Statements) -> Statements:
         """What was said before the visit was last somebody else's does not carry over."""
-        prefix = fields.NAMED.format("")
-        named = [(each.span, key) for each in statements for key in prefixed(each.values, prefix)]
+        named = patients_named(statements)
         if len({key for _, key in named}) < 2:
             return statements
         given = Newest(statements).of("recipient")
@@ -147,19 +133,3 @@ def _without_replaced(statements: Statements) -> Statements:
         return whole is not None and not any(each.is_after(statement, whole) for each in readings)
 
     return without(statements, is_forgotten)
-
-
-def _since_booked(version: Version, field: str) -> str:
-    """What an outcome said, unless the visit has since been given a start or a site."""
-    newest = version.newest
-    is_old = any(newest.is_after(newest.of(name), field) for name in ("start", "location"))
-    return "" if is_old else version.values.get(field, "")
-
-
-def _as_attended(booked: Slot, attended: Slot) -> Slot:
-    """Some exports give the time of arrival, which is no move."""
-    if not booked.start_at:
-        return attended
-    days = {day_of(each.start_at, ZoneInfo(booked.timezone)) for each in (booked, attended)}
-    is_as_booked = len(days) == 1 and booked.location == attended.location
-    return booked if is_as_booked or (booked.location and not attended.location) else attended

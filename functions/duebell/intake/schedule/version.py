@@ -1,7 +1,7 @@
 """One version of a visit or a series: the newest statement of each field, read together."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -12,7 +12,7 @@ from duebell.config.model import Config, plain
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.schedule import fields
 from duebell.domain.schedule.snapshots import Coverage
-from duebell.domain.statements import Newest, Statement, Statements
+from duebell.domain.statements import Newest, Span, Statement, Statements
 from duebell.formats.records.fields import data_as_text
 
 PersonWith = Callable[[str], Recipient]  # by a chart's key, after any merge
@@ -117,6 +117,12 @@ def standing_in(statements: Statements) -> Newest:
         return newest
     winner = Statement(ended.span.winning_ties(), {"status": ended.values[fields.ENDED]})
     return Newest([*statements, winner])
+
+
+def patients_named(statements: Iterable[Statement]) -> list[tuple[Span, str]]:
+    """When the visit was given to whom, by their keys."""
+    prefix = fields.NAMED.format("")
+    return [(each.span, key) for each in statements for key in prefixed(each.values, prefix)]
 
 
 def prefixed(values: Mapping[str, str], prefix: str) -> dict[str, str]:

@@ -75,10 +75,8 @@ class _Call:
         return self._after_message() if turn.stage == "message" else Script()
 
     def _greet(self) -> Script:
-        listener, sources = (
-            self.turn.listener,
-            (source_of(self.deps.store, r) for r in self._reminders),
-        )
+        listener = self.turn.listener
+        sources = (source_of(self.deps.store, each) for each in self._reminders)
         is_private = any(is_confidential(self.deps.config, each) for each in sources)
         if listener == "nobody" or (is_private and listener == "machine"):
             return self._hang_up(NOT_LEFT)
@@ -155,9 +153,7 @@ class _Call:
 
     @cached_property
     def _prompts(self) -> Prompts:
-        config, person = (
-            self.deps.config,
-            read_recipient(self.deps.store, self.leader.recipient_key),
-        )
+        config = self.deps.config
+        person = read_recipient(self.deps.store, self.leader.recipient_key)
         language, _ = template_for(config, self.leader.template, CALL_CHANNEL, person.language)
         return prompts_in(config.channels[CALL_CHANNEL], language)
