@@ -37,11 +37,11 @@ def addresses_given_for(practice: FamilyPractice, records: Records, visit: Visit
     return addresses - {""}
 
 
-def _has_own_phone(practice: FamilyPractice, visit: Visit) -> bool:
-    """At all times. Only the mother's is ever shared."""
+def may_lack_a_private_address(practice: FamilyPractice, visit: Visit) -> bool:
+    """Unless they have had a phone of their own at all times. Only the mother's is ever shared."""
     id, history = visit.patient.id, practice.system.history
     phones = {each.contacts[id].phone for each in history if id in each.contacts}
-    return phones.isdisjoint({"", MOTHER.contact.phone})
+    return visit.is_confidential and not phones.isdisjoint({"", MOTHER.contact.phone})
 
 
 def _check_line(practice: FamilyPractice, line: Line) -> Iterator[str]:
@@ -61,8 +61,7 @@ def _check_listing(
 ) -> Iterator[str]:
     listed = read.listed.get(visit.id)
     reason = listed.reason if listed else "nothing"
-    may_lack_one = visit.is_confidential and not _has_own_phone(practice, visit)
-    if reason == "no-private-address" and not may_lack_one:
+    if reason == "no-private-address" and not may_lack_a_private_address(practice, visit):
         yield f"confidential: {visit.id} has an address that will do, and is listed as {reason}"
     conversations = (*practice.desk.calls, *practice.confirmations)
     was_reached = any(x.visit.id == visit.id and x.at < read.began_at for x in conversations)

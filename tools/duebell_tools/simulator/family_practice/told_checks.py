@@ -7,6 +7,7 @@ from operator import itemgetter
 
 from duebell_tools.simulator.family_practice.address_checks import (
     addresses_given_for,
+    may_lack_a_private_address,
     private_addresses,
 )
 from duebell_tools.simulator.family_practice.desk import DeskRound
@@ -96,7 +97,9 @@ def _check_missing_detail(
         yield f"missing detail: the desk is not told that {visit.id} has no video_url"
     due_at = max(_due_at(visit, "early"), _changed_at(practice, visit.id, read.records))
     is_overdue = read.began_at > due_at + _NIGHT_S and not _may_have_crashed(practice, visit.id)
-    if is_overdue and not sent:
+    # A graver reason for the call may come first, but the desk is still told of this one.
+    has_nowhere = listed and "theirs alone" in listed.why
+    if is_overdue and not (sent or (has_nowhere and may_lack_a_private_address(practice, visit))):
         yield f"missing detail: {visit.id} got none of its other steps"
 
 
