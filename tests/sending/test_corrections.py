@@ -11,6 +11,7 @@ from duebell.domain.providers.provider import InboundText
 from duebell.domain.reminders.reminder import Reminder
 from duebell.domain.schedule.source import Appointment
 from duebell.intake import upserts
+from duebell.intake.planning import reconcile
 from duebell_tools.simulator.quota import Quota
 from tests.support.builders import LOST
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
@@ -334,3 +335,20 @@ def test_the_reason_after_a_text_failed_at_an_old_phone(open_office, change, rea
     office.book()
     office.call("import", records=[{"kind": "recipient", "id": "p"} | change], catch_up=False)
     assert office.calls() == {"a": reason}
+
+
+@pytest.mark.parametrize(
+    "change", [{"start": "2027-03-05 09:00"}, {"status": "cancelled"}, {"location": "west"}]
+)
+def test_a_change_is_on_the_list_of_the_day_and_site_told_though_its_import_dies(
+    open_told, monkeypatch, change
+):
+    def die(*_):
+        raise MemoryError
+
+    office = open_told(BOTH)
+    monkeypatch.setattr(reconcile, "reconcile", die)
+    with pytest.raises(MemoryError):
+        office.take([APPOINTMENT | change])
+    office.wait(30)  # The index has caught up, but upkeep has not come.
+    assert list(office.calls(day="2027-03-02", location="east")) == ["a"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from duebell import table
 from duebell.domain.reminders.reminder import Reminder
-from duebell.domain.schedule.source import Appointment, Listing
+from duebell.domain.schedule.source import Appointment, Listing, Source
 from duebell.ports import Dependencies, update
 from duebell.table import keep_until
 
@@ -36,6 +36,17 @@ def write_listings(deps: Dependencies, visit: Appointment, reminders: Collection
                 purge_at=purge_at,
             ),
         )
+
+
+def list_before_change(deps: Dependencies, old: Source, new: Source) -> None:
+    """A visit is listed before it leaves its place in the calendar, so that no crash hides it."""
+    if not (isinstance(new, Appointment) and old.start_at > deps.runtime.now()):
+        return
+    was, will_be = (table.index_keys(each).get("calendar") for each in (old, new))
+    if was and was != will_be:
+        reminders = deps.store.get_many(Reminder, new.reminder_ids).values()
+        # Whether a correction is needed is not known yet.
+        write_listings(deps, replace(new, planned=()), reminders)
 
 
 def times_told(visit: Appointment, reminders: Iterable[Reminder]) -> list[float]:

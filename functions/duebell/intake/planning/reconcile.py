@@ -13,7 +13,7 @@ from duebell.domain.reminders.reminder import Reminder, State
 from duebell.domain.schedule.source import Appointment, PlannedReminder, Series, Source
 from duebell.intake.import_lock import lock_to_await
 from duebell.intake.planning import planner
-from duebell.intake.planning.listings import times_told, write_listings
+from duebell.intake.planning.listings import list_before_change, times_told, write_listings
 from duebell.intake.planning.needs import is_needed
 from duebell.intake.planning.planner import SERIES_AHEAD_S, new_reminder
 from duebell.intake.planning.replanner import Replanner
@@ -78,7 +78,13 @@ def change_sources(deps: Dependencies, changes: Sequence[Change]) -> list[Change
 
 def _change_alone(deps: Dependencies, change: Change) -> Changed:
     """One conditional write changes it and says what it wants. Its reminders then follow."""
-    after = update(deps.store, change.source, change.applied_to)
+
+    def changed(old: Source) -> Source:
+        new = change.applied_to(old)
+        list_before_change(deps, old, new)
+        return new
+
+    after = update(deps.store, change.source, changed)
     is_replanned = after.revision != change.source.revision
     return Changed(after, reconcile(deps, after) if is_replanned else set())
 
