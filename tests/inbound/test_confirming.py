@@ -209,3 +209,10 @@ def test_the_lookup_shows_what_they_wrote_after_confirming(office):
     office.call("handle", id=reply["id"])
     shown = [(each["text"], each["open"]) for each in office.call("told", search="a")["replies"]]
     assert shown == [(reply["text"], False), ("C", False)]
+
+
+@pytest.mark.parametrize(("status", "repeats"), [("Confirmed", 0), ("Booked", 1)])
+def test_a_step_that_a_confirmation_spares_is_not_repeated_to_a_new_phone(office, status, repeats):
+    assert len(office.texts(DAY - HOUR)) == 2
+    office.book(status=status, phone=NEW_PHONE)
+    assert office.texts(HOUR)[2:] == [f"{NEW_PHONE} 03-02 11:30"] * repeats

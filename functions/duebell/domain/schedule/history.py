@@ -240,13 +240,14 @@ class VisitHistory:
         return True
 
     def _has_untried_address(self, correction: PlannedReminder, message: Quote) -> bool:
-        """Nothing as true has gone to where they are reached now, nor have staff forbidden it."""
+        """Nothing as true has gone to where they are reached now, and the step is still wanted."""
         theirs = filter(self.went_to_them, self.notices)
         true = [
             each for each in theirs if not self.untrue_facts(each) & SLOT_FACTS & message.stated
         ]
         is_forbidden = any(each.withdrawn == BY_OPERATOR for each in self.reminders.values())
-        if is_forbidden or any(each.may_have_arrived for each in true):
+        is_spared = any(self.is_spared(s) for s in self.visit.steps if s.step == correction.step)
+        if is_forbidden or is_spared or any(each.may_have_arrived for each in true):
             return False
         reachable = set(filter(self.person.address_on, correction.channels))
         return bool(reachable - {each.channel for each in true})
