@@ -376,6 +376,31 @@ def test_do_not_contact_overrules_an_earlier_wish_for_calls_until_it_is_lifted(o
 
 
 @pytest.mark.parametrize(
+    ("channel", "own"),
+    [("sms", "Do Not Text"), ("email", "Do Not Email"), ("voice", "Do Not Call")],
+)
+@pytest.mark.parametrize("is_own_first", [True, False])
+def test_an_opt_out_column_lifts_only_its_own_refusal(open_office, channel, own, is_own_first):
+    office = open_office(VOICE, plan=plan())
+    first, other = (own, "Do Not Contact") if is_own_first else ("Do Not Contact", own)
+
+    def is_blocked_after(column, cell):
+        office.send_file(f"recipient,phone,email,{column}\np,{PHONE},p@example.com,{cell}")
+        return channel in office.call("recipient", recipient="p")["blocked"]
+
+    assert is_blocked_after(first, "Y")
+    assert is_blocked_after(other, "N")
+    assert not is_blocked_after(first, "N")
+
+
+def test_staff_lift_do_not_contact_for_one_channel_at_a_time(open_office):
+    office = open_office(VOICE, plan=plan())
+    office.send_file(f"recipient,phone,email,Do Not Contact\np,{PHONE},p@example.com,Y")
+    office.call("opt-in", recipient="p", channel="email")
+    assert office.call("recipient", recipient="p")["blocked"].keys() == {"sms", "voice"}
+
+
+@pytest.mark.parametrize(
     ("remark", "refuses"),
     [
         ("do not call", True),

@@ -25,11 +25,20 @@ DETAILS = (
 YES = "yes"
 NO_CONSENT = {c: traits.consent_field for c, traits in TRAITS.items() if traits.consent_field}
 NOT_CHOSEN = {channel: f"{channel}_not_chosen" for channel in TRAITS}  # by `reminder_channel`
-CALL_FLAGS = {"may_call": "do_not_call", "may_contact": "do_not_contact"}  # by a record's field
+DO_NOT_CALL = "do_not_call"
+# It is kept for each channel, since staff may lift it for one.
+DO_NOT_CONTACT = {channel: f"{channel}_do_not_contact" for channel in NO_CONSENT}
+# These are the refusals that a record's field makes, and the only ones that it can lift.
+REFUSED_BY = {
+    **{f"{channel}_consent": (name,) for channel, name in NO_CONSENT.items()},
+    "may_call": (DO_NOT_CALL,),
+    "may_contact": tuple(DO_NOT_CONTACT.values()),
+}
 CHANNEL_REFUSALS = (
     *NO_CONSENT.items(),
     *NOT_CHOSEN.items(),
-    *((CALL_CHANNEL, name) for name in CALL_FLAGS.values()),
+    *DO_NOT_CONTACT.items(),
+    (CALL_CHANNEL, DO_NOT_CALL),
 )
 DECEASED = "deceased"
 MAY_BE_DECEASED = "may_be_deceased"  # Unlike a death, a later record can undo this.

@@ -218,7 +218,7 @@ OPT_OUT_FLAGS = {
     "sms_opt_out": ("sms_consent",),
     "email_opt_out": ("email_consent",),
     "voice_opt_out": ("may_call",),
-    "opt_out": ("sms_consent", "email_consent", "may_contact"),
+    "opt_out": ("may_contact",),
 }
 CLOCK_PARTS = ("hour", "minute", "am_pm")
 FLAG_FIELDS = (*VISIT_FLAGS, *OPT_OUT_FLAGS, "deceased")  # A yes in any of several columns counts.

@@ -9,11 +9,10 @@ from pydantic import BaseModel, ValidationError
 from duebell.config.model import Config
 from duebell.config.validation import FieldError, field_errors
 from duebell.domain.patients.addresses import ROUNDED
-from duebell.domain.patients.details import CALL_FLAGS, NAMES
+from duebell.domain.patients.details import NAMES, REFUSED_BY
 from duebell.formats.records.fields import AnyCase, addresses_in, dial_only_in, positions_in
 from duebell.formats.records.models import (
     ADDRESS_FIELDS,
-    CONSENTS,
     GUARDIAN_FIELDS,
     MODELS,
     Cancellation,
@@ -31,7 +30,6 @@ from duebell.formats.records.words import SPREADSHEET_ERROR, says_confirmed
 # about consent counts as a no.
 _CLEARED = ("phone", "email", "push_token", "language")
 _OF_A_GUARDIAN = (*GUARDIAN_FIELDS, "birth_date")  # One that is unusable always counts as blank.
-_CONSENTS = (*CONSENTS.values(), *CALL_FLAGS)
 _PATCHED = ("location", "type", "clinician", "plan", "data")
 _UTC = ("utc", "gmt", "z", "uct", "zulu", "universal", "+00:00")
 _SAYS_NOTHING = (ROUNDED, SPREADSHEET_ERROR)  # the record system's own value may be fine
@@ -152,7 +150,7 @@ def _is_a_detail(model: type[InputRecord], error: FieldError) -> bool:
     details = (
         *_CLEARED,
         *_OF_A_GUARDIAN,
-        *_CONSENTS,
+        *REFUSED_BY,
         *NAMES,
         "deceased",
         "reminder_channel",
@@ -166,7 +164,7 @@ def _without(given: dict[str, Any], unusable: list[FieldError]) -> dict[str, Any
     mended = dict(given)
     for name, cause in unusable:
         del mended[name]
-        if name in _CONSENTS:
+        if name in REFUSED_BY:
             mended[name] = False
         elif name in _OF_A_GUARDIAN or (name in _CLEARED and cause not in _SAYS_NOTHING):
             mended[name] = ""

@@ -42,7 +42,6 @@ from duebell.queries import owned_by
 from duebell.table import keep_until
 
 _MAX_PHONES = 10
-_REFUSED_BY = {f"{c}_consent": name for c, name in details.NO_CONSENT.items()} | details.CALL_FLAGS
 _FACTS = (
     *("addresses", "guardian", "choices", "mentioned", "adult_from"),
     *("language", "timezone", "names", "dial_only", "no_consent", "wants_calls", "deceased"),
@@ -187,9 +186,9 @@ def _values_in(batch: Batch, record: Contact) -> dict[str, str]:
         is_adult = record.birth_date and coming_of_age(record.birth_date) <= today
         given = record.model_fields_set.intersection(details.GUARDIANS.values())
         values |= {name: "" if is_adult else getattr(record, name) for name in sorted(given)}
-    for field, name in _REFUSED_BY.items():
+    for field, names in details.REFUSED_BY.items():
         if (consents := values.pop(field, None)) is not None:
-            values[name] = "" if consents else YES
+            values |= dict.fromkeys(names, "" if consents else YES)
     if (chosen := values.pop("reminder_channel", None)) is not None:
         values |= {name: "" if c in chosen else YES for c, name in details.NOT_CHOSEN.items()}
     if record.may_be_deceased or "deceased" in record.model_fields_set:
