@@ -17,6 +17,9 @@ from requests.adapters import HTTPAdapter, Retry
 
 from duebell.domain.channels import Channel
 from duebell.domain.reminders.reminder import State
+from duebell.domain.schedule.source import Answer
+from duebell.domain.schedule.standing import StandingState
+from duebell.domain.schedule.write_backs import WriteBackKind
 
 _TIMEOUT_S = 30
 _RETRY = Retry(
@@ -37,7 +40,7 @@ class Reminder:
 
 @dataclass(frozen=True)
 class Standing:
-    state: Literal["confirmed", "told", "to-be-told", "needs-a-call", "nothing-to-tell"]
+    state: StandingState
     reason: str | None  # as on the call list
     why: str  # in a receptionist's words
 
@@ -50,7 +53,7 @@ class Appointment:
     start: datetime | None
     reminders: list[Reminder]
     location: str
-    response: Literal["confirmed", "rebook"] | None
+    response: Answer | None
     standing: Standing
 
 
@@ -86,7 +89,7 @@ class Response:
     recipient: str
     location: str
     start: datetime
-    response: Literal["confirmed", "wants-to-rebook", "closed", "cancelled"]
+    response: WriteBackKind
     at: datetime
     by: str
 

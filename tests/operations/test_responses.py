@@ -1,8 +1,10 @@
 """The list for a record system that takes only files."""
 
+import msgspec
 import pytest
 from typer.testing import CliRunner
 
+from duebell.client import Response
 from duebell.operations import responses
 from duebell_tools.cli.command import Cli, app
 from tests.support.office import HOUR, NEW_PHONE
@@ -12,8 +14,9 @@ MORNING = "2027-03-01T09:00"
 
 
 def listed(office, since=MORNING, **more):
+    """As the client reads them, so that it is shown to know every kind of response."""
     lines = office.call("responses", since=since, **more)["responses"]
-    return [(line["appointment"], line["response"], line["by"]) for line in lines]
+    return [(x.appointment, x.response, x.by) for x in msgspec.convert(lines, list[Response])]
 
 
 @pytest.fixture
