@@ -467,3 +467,19 @@ def test_a_familys_call_leaves_out_a_visit_whose_quiet_hours_are_about_to_begin(
     office.take([visit | {"id": k, "recipient": k, "location": k} for k in ("west", "east")])
     [call] = calls(office, 60)
     assert call.message.deliver_by - call.left_at > 300
+
+
+def test_staff_can_allow_calls_to_somebody_whose_record_refuses_texts(open_office):
+    office = open_office(VOICE, plan=plan(channels='["sms", "voice"]'))
+    office.book("03-05 09:00", sms_consent="no")
+    office.call("set-consent", recipient="p", channel="voice", allowed=True)
+    office.book("03-05 09:00", sms_consent="no")
+    assert (len(calls(office, 2 * DAY + 60)), office.sms.calls) == (1, [])
+
+
+def test_allowing_every_channel_is_no_wish_for_calls(open_office):
+    office = open_office(VOICE, plan=plan(channels='["sms", "voice"]'))
+    office.book("03-05 09:00", sms_consent="no")
+    office.call("opt-in", recipient="p")
+    office.book("03-05 09:00", sms_consent="no")
+    assert calls(office, 2 * DAY + 60) == []

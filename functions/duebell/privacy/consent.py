@@ -7,7 +7,13 @@ from functools import partial
 
 from duebell.domain.channels import CALL_CHANNEL, CHANNELS, REPLY_CHANNEL, TRAITS
 from duebell.domain.patients.consent import NO_CALLS, OPT_OUTS, Block, Consent
-from duebell.domain.patients.details import CHANNEL_REFUSALS, DEATHS, refusals_of, with_refusals
+from duebell.domain.patients.details import (
+    CHANNEL_REFUSALS,
+    DEATHS,
+    NO_CONSENT,
+    refusals_of,
+    with_refusals,
+)
 from duebell.domain.patients.recipient import Recipient
 from duebell.domain.record import KEY_PATTERN
 from duebell.domain.replies.reply import PatientReply
@@ -82,6 +88,9 @@ def opt_in(deps: Dependencies, person: Recipient, channels: Collection[str]) -> 
         ]
         if old.deceased and set(channels) == set(CHANNELS):
             undone += DEATHS
+        # A refusal of texts that stays covers calls too, until those are allowed in so many words.
+        if CALL_CHANNEL in channels and REPLY_CHANNEL in set(old.no_consent) - set(channels):
+            undone.append(NO_CONSENT[CALL_CHANNEL])
         # The refusals are dropped, since one that was dated in the future would outlast this.
         kept = replace(old, statements=without(old.statements, lambda _, field: field in undone))
         allowed = replace(
