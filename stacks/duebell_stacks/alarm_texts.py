@@ -180,7 +180,7 @@ PUBLISH_SILENT = replace(
 )
 _NOT_WRITTEN_BACK = "Reminders still go, but the record system lacks some answers or closures."
 POST_FAILING = AlarmText(
-    "can-wait",  # Each event is tried for three days, which is more than a weekend.
+    "can-wait",  # An outage is waited out for three days, which is more than a weekend.
     "post-failing",
     "For an hour, events have been waiting for another try at your URL.",
     _NOT_WRITTEN_BACK,
@@ -197,7 +197,8 @@ POST_BEHIND = AlarmText(
 POST_DLQ_DEPTH = AlarmText(
     "can-wait",
     "post-dlq-depth",
-    "Your URL refused events for three days, or answered 410. They are kept for 14 days.",
+    "Your URL failed for three days, refused an event for 20 minutes, or answered 410. Such "
+    "events are kept for 14 days.",
     _NOT_WRITTEN_BACK,
     "read the codes in the log {log}. Once the receiver is well, run `duebell redrive-events`.",
 )

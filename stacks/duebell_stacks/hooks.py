@@ -63,7 +63,7 @@ class Hooks(Construct):
         function = listener(self, shared, "hooks", scheduler)
         integration = HttpLambdaIntegration("Function", function)
         routes = (route for each in channels for route in hook_routes(each.name, each.settings))
-        self._open(dict.fromkeys(routes), integration)  # Texts and calls can share a vendor.
+        self._open(routes, integration)
         for secret in dict.fromkeys(p.secret for p in _that_call_back(channels) if p.secret):
             function.allow_secret(secret)  # it signs the callbacks
         self.functions.append(function)
