@@ -4,6 +4,7 @@ import pytest
 
 from duebell.config_file.loading import ConfigError
 from duebell.domain.providers.provider import InboundText
+from duebell.intake.planning import planner, rebookings
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 
 NEWS = """
@@ -297,6 +298,19 @@ def test_a_cancellation_by_the_api_names_a_rebooking_that_came_first(open_told):
     office.book("03-16 14:00", id="b", location="")
     office.call("cancel", id="a", by_api=True)
     assert said(office)[1:] == ["cancelled Tue, Mar 2\nnow Tue, Mar 16 2:00 PM"]
+
+
+def test_they_are_one_message_though_the_import_dies_as_it_announces(open_told, monkeypatch):
+    def die(*_):
+        raise MemoryError
+
+    office = open_told()
+    with monkeypatch.context() as patched:
+        patched.setattr(rebookings, "reconcile", die)
+        patched.setattr(planner, "_UNFINISHED_AFTER_S", 600)  # Upkeep comes after the sender.
+        with pytest.raises(MemoryError):
+            office.send_file(HEADER + CANCELLED + REBOOKED)
+    assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2\nnow Tue, Mar 16 2:00 PM"]
 
 
 def test_a_rebooking_whose_row_is_mended_is_told_then(open_told):

@@ -13,7 +13,7 @@ from duebell.domain.patients.recipient import Recipient
 from duebell.domain.reminders.notices import DAY
 from duebell.domain.schedule.rebookings import rebooking_of
 from duebell.domain.schedule.source import Appointment
-from duebell.intake.planning.reconcile import reconcile
+from duebell.intake.planning.reconcile import is_reconciled, reconcile
 from duebell.intake.planning.replanner import Replanner
 from duebell.ports import Dependencies, update
 from duebell.queries import visits_of
@@ -28,7 +28,8 @@ def announce_to(
     due_soon: set[str] = set()
     for new in filter(None, (rebooking_of(old, theirs) for old in theirs)):
         after = update(deps.store, new, announced)
-        due_soon |= set() if after is new else reconcile(deps, after)
+        # Whoever announced it may have died before writing the reminder.
+        due_soon |= set() if is_reconciled(after) else reconcile(deps, after)
     return due_soon
 
 

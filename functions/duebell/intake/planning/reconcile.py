@@ -130,6 +130,11 @@ def reconcile(deps: Dependencies, source: Source) -> set[str]:
     return due_soon
 
 
+def is_reconciled(visit: Appointment) -> bool:
+    """Whether upkeep has nothing to do for a coming visit before it begins."""
+    return visit.next_check_at == visit.start_at
+
+
 def replan_visit(
     deps: Dependencies, visit: Appointment, replanner: Replanner, *, readdressed: bool = False
 ) -> set[str] | None:
