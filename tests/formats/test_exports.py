@@ -158,15 +158,6 @@ def test_the_first_usable_address_is_used(preview, phones, to):
     assert ("warning" in done.said) == ("@" in to)
 
 
-def test_a_landline_column_is_a_phone_that_comes_after_the_mobile(preview):
-    rows = (
-        "V1,101,2027-03-05 09:15,,312-555-0110",
-        "V2,102,2027-03-05 09:15,312-555-0111,312-555-0112",
-    )
-    done = preview(f"{HEAD},Landline", *rows)
-    assert done.told == ["101 +13125550110 03-05 09:15", "102 +13125550111 03-05 09:15"]
-
-
 def test_a_rounded_phone_costs_only_itself_but_needs_mending(preview):
     done = preview(f"{HEAD},Email", "V1,101,2027-03-05 09:15,3.12556E+09,jo@example.com")
     assert (len(done.told), done.exit_code, "rounded by a spreadsheet" in done.said) == (1, 1, True)

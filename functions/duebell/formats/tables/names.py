@@ -89,7 +89,7 @@ _SYNONYMS: dict[str, tuple[set[str], ...]] = {
         | _each("phone", "cell mobile"),
         {"phone"},
         _each(_WHOSE, "phone phonenumber phoneno telephone tel"),
-        _each(_WHOSE, "homephone hometelephone phonehome hmphone landline"),
+        _each(_WHOSE, "homephone hometelephone phonehome hmphone"),
     ),
     "email": ({"email"}, _each(_WHOSE, "email emailaddress")),
     "push_token": ({"pushtoken"}, {"devicetoken", "fcmtoken"}),
