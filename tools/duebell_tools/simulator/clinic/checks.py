@@ -108,7 +108,7 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
             has_answered = clinic.may_have_answered(first.visit, "confirm", "rebook")
             is_excused = is_for_several or (clinic.settings.spares_confirmed and has_answered)
             # News of a rebooking has the words of "early", and replaces no step of the last hour.
-            is_last_hour = other.left_at >= second.slot.start_at - 3600
+            is_last_hour = other.left_at >= second.slot.start_at - 55 * 60
             is_excused |= is_last_hour and may_be_rebooking(clinic, first)
             if (first.template, second.template) == ("early", "soon") and not is_excused:
                 yield f"once: {first.visit} got two steps within 40 minutes"
