@@ -4,6 +4,10 @@ import pytest
 
 from duebell.config_file.loading import ConfigError
 from duebell.domain.providers.provider import InboundText
+from duebell.domain.record import utc
+from duebell.formats.dating import Dating
+from duebell.formats.records.notes import FileNotes, RowNotes
+from duebell.intake.operations import Import
 from duebell.intake.planning import planner, rebookings
 from tests.support.office import DAY, HOUR, NEW_PHONE, PHONE, plan_with
 
@@ -313,6 +317,21 @@ def test_they_are_one_message_though_the_import_dies_as_it_announces(open_told, 
     assert said(office, HOUR)[1:] == ["cancelled Tue, Mar 2\nnow Tue, Mar 16 2:00 PM"]
 
 
+def test_news_of_a_rebooking_does_not_follow_the_visit_to_another_patient(open_told):
+    office = open_told()
+    office.send_file(HEADER + CANCELLED + REBOOKED)
+    office.wait(HOUR)
+    office.book("03-16 14:00", id="b", location="", recipient="q", phone=NEW_PHONE)
+    assert said(office, HOUR)[2:] == []
+
+
+def test_a_new_booking_that_was_made_for_the_wrong_patient_is_announced_to_the_right_one(loaded):
+    loaded.send_file(HEADER + row("new", "03-10 09:00"))
+    loaded.wait(HOUR)
+    loaded.book("03-10 09:00", id="new", location="", recipient="q", phone=NEW_PHONE)
+    assert said(loaded, HOUR)[1:] == [f"{NEW_PHONE} booked Wed, Mar 10 9:00 AM"]
+
+
 def test_a_rebooking_whose_row_is_mended_is_told_then(open_told):
     office = open_told()
     office.send_file(HEADER + CANCELLED + row("b", "03-16 soon"))
@@ -390,6 +409,19 @@ def test_an_outcome_with_only_its_id_settles_no_doubt(open_office, doubtful):
     for more in (doubtful, {}):
         office.wait(HOUR)
         office.take([NO_SHOW | more])
+    assert said(office, 3 * HOUR) == []
+
+
+@pytest.mark.parametrize("patch", [{"location": "east"}, {"start": "2027-03-01 11:00"}])
+def test_nor_does_a_patch_that_leaves_the_status(open_office, patch):
+    office = open_office(NEWS, plan=AFTERWARDS)
+    office.book("03-01 11:00")
+    office.wait(HOUR)
+    office.take([NO_SHOW | {"recipient": "q", "start": "soon"}])
+    office.wait(HOUR)
+    record = {"kind": "appointment", "id": "a", "updated_at": utc(office.now)} | patch
+    notes = FileNotes(Dating.of_call(office.now), rows={0: RowNotes(is_patch=True)})
+    office.dispatch(Import(records=[record], file=notes, direct=True))
     assert said(office, 3 * HOUR) == []
 
 

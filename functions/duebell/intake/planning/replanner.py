@@ -83,9 +83,13 @@ class Replanner:
         if old.state != "booked" or planner.has_moved(old, new):
             steps = planner.with_fresh_steps(config, new, zone, self.now, catch_up=self.catch_up)
             is_news = new.is_new_booking and new.first_seen_at > self.now - _RECENT_S
-            on_booked = config.plan_named(new.plan).on_booked if is_news and not old.plan else None
-            corrections = (*self._announcement(new, on_booked), *self._corrections(new, steps))
-            return self._planned(new, steps, corrections)
+            on_booked = config.plan_named(new.plan).on_booked
+            news = self._announcement(new, on_booked if is_news and not old.plan else None)
+            corrections = self._corrections(new, steps)
+            if old.recipient != new.recipient:  # Their visit takes no cancelled one's place.
+                own = (x for x in corrections if x.purpose != "booked" or x.template == on_booked)
+                corrections = tuple(own)
+            return self._planned(new, steps, (*news, *corrections))
         steps = new
         if (old.plan, old.timezone) != (new.plan, new.timezone):
             steps = planner.with_edited_steps(config, new, zone, self.now)

@@ -20,8 +20,8 @@ class Outcome:
     @property
     def slot(self) -> Slot:
         """Some exports give the time of arrival, which is no move."""
-        booked = self._booked
-        if not (self._is_known and (place := self._since_booked(fields.ATTENDED))):
+        booked, place = self._booked, self._version.values.get(fields.ATTENDED)
+        if not (self._is_known and place) or self._changes_since(fields.ATTENDED):
             return booked
         attended = Slot(*json.loads(place))
         if not booked.start_at:
@@ -33,8 +33,11 @@ class Outcome:
     @property
     def is_read(self) -> bool:
         """Whether its patient, time and site were readable, as a follow-up needs them to be."""
-        site = self._since_booked(fields.OUTCOME_SITE)
-        return self._is_known and site in ("", self.slot.location)
+        newest, site = self._version.newest, self._version.values.get(fields.OUTCOME_SITE, "")
+        # What an outcome said is over once the visit has been booked again and has had another.
+        changes = self._changes_since(fields.OUTCOME_SITE)
+        is_over = any(newest.is_after(newest.of("status"), name) for name in changes)
+        return self._is_known and (is_over or site in ("", self.slot.location))
 
     @property
     def names_another_patient(self) -> bool:
@@ -47,8 +50,7 @@ class Outcome:
         booked = booked or newest.of("start").values.get(fields.MEANT_FOR, "")
         return bool(booked) and not self._version.has("recipient", booked)
 
-    def _since_booked(self, field: str) -> str:
-        """What the row said, unless the visit has since been given a start or a site."""
+    def _changes_since(self, field: str) -> list[str]:
+        """Which of a start and a site the visit has been given since the row said this."""
         newest = self._version.newest
-        is_old = any(newest.is_after(newest.of(name), field) for name in ("start", "location"))
-        return "" if is_old else self._version.values.get(field, "")
+        return [name for name in ("start", "location") if newest.is_after(newest.of(name), field)]
