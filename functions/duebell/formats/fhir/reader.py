@@ -21,7 +21,7 @@ from duebell.formats.fhir.directory import (
 )
 from duebell.formats.json.value import is_fhir
 from duebell.formats.records.notes import RowNotes
-from duebell.formats.records.words import status_of
+from duebell.formats.records.words import UNKNOWN_STATUS, status_of
 from duebell.formats.rows import Row, check_rows, within_size
 from duebell.formats.visits import best_type
 
@@ -202,7 +202,7 @@ def _status(word: str, config: Config) -> str:
 def _needs_meaning(status: str) -> str:
     """Only FHIR's own words are quoted, since any other could be personal."""
     if status not in ("proposed", "pending", ""):
-        return "is not known; list it under [import.statuses] as booked or cancelled"
+        return UNKNOWN_STATUS
     return (
         f"is {status or 'missing'}, so the visit is held. If such visits are booked, write"
         f' booked = ["{status}"] under [import.statuses]; if they are only requests, write'

@@ -23,6 +23,7 @@ from duebell.domain.patients.locales import language_of, zone_name
 from duebell.domain.record import epoch
 from duebell.formats.records.date_cells import is_empty_birth_date
 from duebell.formats.records.words import (
+    UNKNOWN_STATUS,
     channels_of,
     consent_of,
     deceased_of,
@@ -141,7 +142,7 @@ def _name(text: str, config: Config) -> str:
 def _status(text: str, config: Config) -> str:
     if status := status_of(text, config.import_.statuses):
         return status
-    raise ValueError("is not known; list it under [import.statuses] as booked or cancelled")
+    raise ValueError(UNKNOWN_STATUS)
 
 
 def _configured(channel: Channel, info: ValidationInfo) -> Channel:

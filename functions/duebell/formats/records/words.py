@@ -11,6 +11,10 @@ from duebell.formats.records.date_cells import is_date, year_in
 from duebell.formats.records.vendors import KNOWN
 
 SPREADSHEET_ERROR = "is a spreadsheet's error or an uncalculated formula, not a value"
+UNKNOWN_STATUS = (
+    "is not known; list it under [import.statuses] as booked, confirmed, cancelled, "
+    "arrived or no-show"
+)
 NOT_CALCULATED = "#CALC!"
 UNREADABLE = "(unreadable)"  # A reader passes this on for a cell that intake should warn of.
 
