@@ -111,3 +111,14 @@ def test_a_line_is_dated_by_its_latest_change(open_office):
     assert (line["response"], line["at"][11:13]) == ("confirmed", "16")
     office.call("called", appointment="a", undo=True)
     assert listed(office) == [("a", "unconfirmed", "")]
+
+
+def test_the_record_systems_own_confirmation_is_news_only_when_it_undoes_a_closure(open_office):
+    office = open_office('[templates.closed]\nsms = "Closed"')
+    office.book("03-02 09:30", status="Confirmed")
+    assert listed(office) == []
+    office.call("close", location="east", day="2027-03-02", template="closed")
+    office.wait(HOUR)
+    office.call("reopen", location="east", day="2027-03-02")
+    office.book("03-02 09:30", status="Confirmed")
+    assert listed(office, "2027-03-01T10:30") == [("a", "confirmed", "record")]

@@ -9,7 +9,6 @@ from pydantic import Field
 from duebell import table
 from duebell.config.model import Config
 from duebell.domain.record import DAY_S, END_OF_TIME, epoch, utc
-from duebell.domain.reminders.notices import RECORD_SYSTEM
 from duebell.domain.schedule.source import Appointment
 from duebell.domain.schedule.write_backs import WriteBack, WriteBackKind, write_back_of
 from duebell.formats.records.fields import IsoTime
@@ -56,7 +55,7 @@ class Responses(Operation[ResponsesPage], name="responses", role="desk"):
         lines = [
             _line(deps.config, visit, news, at)
             for visit in read_records(deps.store, Appointment, keys, _PAGE_VISITS)
-            if (news := write_back_of(visit)) and news.at and news.by != RECORD_SYSTEM
+            if (news := write_back_of(visit)) and news.at
             if (at := max(news.at, visit.write_back_at)) >= since_at
             and not is_rehearsal(deps.config, visit)
         ]

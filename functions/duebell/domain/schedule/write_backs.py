@@ -11,7 +11,7 @@ WriteBackKind = Literal["confirmed", "wants-to-rebook", "unconfirmed", "closed"]
 
 class WriteBack(NamedTuple):
     kind: WriteBackKind
-    at: float  # This is 0 for a visit of which nobody has said anything.
+    at: float  # This is 0 if it is no news to the record system.
     by: str = ""
 
 
@@ -36,6 +36,8 @@ def write_back_of(visit: Appointment) -> WriteBack | None:
         return None
     if not (response := visit.response):
         return WriteBack("unconfirmed", visit.write_back_at)
+    if response.by == RECORD_SYSTEM:
+        return WriteBack("confirmed", visit.write_back_at, RECORD_SYSTEM)
     is_confirmed = response.answer == "confirmed"
     return WriteBack("confirmed" if is_confirmed else "wants-to-rebook", response.at, response.by)
 
@@ -46,6 +48,8 @@ def dated(old: Appointment, new: Appointment, now: float) -> Appointment:
     if not after or (after == before and old.has_slot_of(new)):
         return new
     is_undone = before and before.at and before.by != RECORD_SYSTEM and old.has_slot_of(new)
-    is_news = after.kind != "unconfirmed" or is_undone or (not before and old.write_back_at)
+    # What the record system itself says is news to it only if duebell had said otherwise.
+    is_its_own = after.kind == "unconfirmed" or after.by == RECORD_SYSTEM
+    is_news = not is_its_own or is_undone or (not before and old.write_back_at)
     at = now if is_news else 0
     return new if at == new.write_back_at else replace(new, write_back_at=at)
