@@ -62,7 +62,7 @@ def erase(
 
 @command
 def export_opt_outs(cli: Cli) -> None:
-    """Print every opt-out and blocked address, as CSV."""
+    """Print opt-outs and blocked addresses as CSV, but not the refusals in your own records."""
     rows: dict[object, dict[str, str]] = {}
     named = pages(cli.call, lambda after: ExportOptOuts(part="named", after=after))
     hashed = pages(cli.call, lambda after: ExportOptOuts(part="hashed", after=after))
