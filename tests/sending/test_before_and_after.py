@@ -423,6 +423,8 @@ def test_nor_does_a_patch_that_leaves_the_status(open_office, patch):
     notes = FileNotes(Dating.of_call(office.now), rows={0: RowNotes(is_patch=True)})
     office.dispatch(Import(records=[record], file=notes, direct=True))
     assert said(office, 3 * HOUR) == []
+    office.take([NO_SHOW])
+    assert said(office, 3 * HOUR) == []
 
 
 def test_a_second_no_show_under_one_id_is_about_its_own_day(open_office):

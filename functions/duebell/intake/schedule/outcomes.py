@@ -21,7 +21,7 @@ class Outcome:
     def slot(self) -> Slot:
         """Some exports give the time of arrival, which is no move."""
         booked, place = self._booked, self._version.values.get(fields.ATTENDED)
-        if not (self._is_known and place) or self._changes_since(fields.ATTENDED):
+        if not (self._is_known and place) or self._has_new_slot(fields.ATTENDED):
             return booked
         attended = Slot(*json.loads(place))
         if not booked.start_at:
@@ -34,9 +34,9 @@ class Outcome:
     def is_read(self) -> bool:
         """Whether its patient, time and site were readable, as a follow-up needs them to be."""
         newest, site = self._version.newest, self._version.values.get(fields.OUTCOME_SITE, "")
-        # What an outcome said is over once the visit has been booked again and has had another.
-        changes = self._changes_since(fields.OUTCOME_SITE)
-        is_over = any(newest.is_after(newest.of("status"), name) for name in changes)
+        # This field comes with each status that is booked, and outlasts it.
+        is_rebooked = newest.is_after(newest.of(fields.CONFIRMED_BY_PATCH), fields.OUTCOME_SITE)
+        is_over = is_rebooked and self._has_new_slot(fields.OUTCOME_SITE)
         return self._is_known and (is_over or site in ("", self.slot.location))
 
     @property
@@ -50,7 +50,7 @@ class Outcome:
         booked = booked or newest.of("start").values.get(fields.MEANT_FOR, "")
         return bool(booked) and not self._version.has("recipient", booked)
 
-    def _changes_since(self, field: str) -> list[str]:
-        """Which of a start and a site the visit has been given since the row said this."""
+    def _has_new_slot(self, field: str) -> bool:
+        """Whether the visit has been given a start or a site since the row said this."""
         newest = self._version.newest
-        return [name for name in ("start", "location") if newest.is_after(newest.of(name), field)]
+        return any(newest.is_after(newest.of(name), field) for name in ("start", "location"))
