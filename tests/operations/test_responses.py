@@ -122,3 +122,14 @@ def test_the_record_systems_own_confirmation_is_news_only_when_it_undoes_a_closu
     office.call("reopen", location="east", day="2027-03-02")
     office.book("03-02 09:30", status="Confirmed")
     assert listed(office, "2027-03-01T10:30") == [("a", "confirmed", "record")]
+    office.book("03-02 09:30", status="Booked")
+    assert listed(office, "2027-03-01T10:30") == [("a", "unconfirmed", "")]
+
+
+@pytest.mark.parametrize("status", ["Booked", "Confirmed"])
+def test_a_visit_that_is_rebooked_for_another_time_has_no_line(office, status):
+    office.book("03-02 09:30")
+    text(office, "C")
+    office.book("03-02 09:30", status="cancelled")
+    office.book("03-09 09:30", status=status)
+    assert listed(office) == []

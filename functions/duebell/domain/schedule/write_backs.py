@@ -47,9 +47,9 @@ def dated(old: Appointment, new: Appointment, now: float) -> Appointment:
     before, after = write_back_of(old), write_back_of(new)
     if not after or (after == before and old.has_slot_of(new)):
         return new
-    is_undone = before and before.at and before.by != RECORD_SYSTEM and old.has_slot_of(new)
     # What the record system itself says is news to it only if duebell had said otherwise.
     is_its_own = after.kind == "unconfirmed" or after.by == RECORD_SYSTEM
-    is_news = not is_its_own or is_undone or (not before and old.write_back_at)
+    had_news = before.at if before else old.write_back_at
+    is_news = not is_its_own or (had_news and old.has_slot_of(new))
     at = now if is_news else 0
     return new if at == new.write_back_at else replace(new, write_back_at=at)
