@@ -79,6 +79,12 @@ class _Case:
             elif not self._is_real(visit, line):
                 yield f"is listed as {line.reason}, which is not so"
 
+    def _starts_by_end_of_quiet_hours(self, visit: Visit) -> bool:
+        """By the clock of any site that this start has had."""
+        said = (each.value for each in self.clinic.knowledge.visits[self.id].all if each.value)
+        slots = (each.slot for each in said if each.slot.start_at == visit.slot.start_at)
+        return any(slot.wall.time() <= time(QUIET_HOURS[1]) for slot in slots)
+
     def _is_told_or_listed(self, visit: Visit) -> bool:
         slot, arrived = visit.slot, self._arrived(visit.patient)
         if slot.start_at <= self.desk.ended_at or self._may_stop("patient", visit.patient):
@@ -190,7 +196,7 @@ class _Case:
             or "too-late-to-call" in causes
             or any(clinic.replying.may_be_held(x, 0, self.span[1]) for x in ever)
             or (was_unreadable and visit.slot.start_at < self.span[1])  # it was read too late
-            or visit.slot.wall.time() <= time(QUIET_HOURS[1]),
+            or self._starts_by_end_of_quiet_hours(visit),
             "unknown": calls or has_crashed or any(is_about(each, self.id) for each in lost),
             "outdated": has_changed or has_crashed or self._may_be_off(visit),
             "missed-step": clinic.settings.has_prep or self._first_lacked_its_site(),
