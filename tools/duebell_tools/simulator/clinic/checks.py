@@ -9,6 +9,7 @@ from itertools import chain, combinations, groupby, takewhile
 
 import msgspec
 
+from duebell.domain.providers.provider import DeliveryStatus
 from duebell.domain.record import utc
 from duebell_tools.simulator.clinic.booking_checks import check_bookings, may_be_rebooking
 from duebell_tools.simulator.clinic.call_checks import check_calls
@@ -107,9 +108,11 @@ def _merged(clinic: ModelClinic, heard: list[Heard]) -> Iterator[str]:
         if (first.visit, first.patient, first.slot) == (second.visit, second.patient, second.slot):
             has_answered = clinic.may_have_answered(first.visit, "confirm", "rebook")
             is_excused = is_for_several or (clinic.settings.spares_confirmed and has_answered)
-            # News of a rebooking has the words of "early", and replaces no step of the last hour.
+            # News of a rebooking has the words of "early". It replaces a step only if it arrives,
+            # and never one of the last hour.
+            has_failed = clinic.receipts.status_of(one) is DeliveryStatus.UNDELIVERED
             is_last_hour = other.left_at >= second.slot.start_at - 55 * 60
-            is_excused |= is_last_hour and may_be_rebooking(clinic, first)
+            is_excused |= (has_failed or is_last_hour) and may_be_rebooking(clinic, first)
             if (first.template, second.template) == ("early", "soon") and not is_excused:
                 yield f"once: {first.visit} got two steps within 40 minutes"
         elif (
