@@ -81,7 +81,8 @@ class _Case:
 
     def _starts_by_end_of_quiet_hours(self, visit: Visit) -> bool:
         """By the clock of any site that this start has had."""
-        said = (each.value for each in self.clinic.knowledge.visits[self.id].all if each.value)
+        statements = self.clinic.knowledge.visits[self.id].all
+        said = (x.value for x in statements if x.value and x.sent_at <= self.desk.ended_at)
         slots = (each.slot for each in said if each.slot.start_at == visit.slot.start_at)
         return any(slot.wall.time() <= time(QUIET_HOURS[1]) for slot in slots)
 
