@@ -260,6 +260,7 @@ def test_a_step_has_the_new_plans_words_though_the_import_dies(open_with, monkey
         with pytest.raises(MemoryError):
             office.book("03-02 10:02", plan="default")
     assert words(office, HOUR) == ["come in Tue, Mar 2 10:02 AM"]
+    assert [each["template"] for each in office.shown("a")["reminders"]] == ["a"]
 
 
 def test_a_step_of_the_old_plan_that_was_held_up_never_goes(open_with):

@@ -117,5 +117,7 @@ def drop_data(reminder: Reminder) -> Reminder:
 
 def _claimed(reminder: Reminder, now: float, claim: str, notice: Notice | None) -> Reminder:
     notices = (*reminder.notices, notice)[-_MAX_NOTICES:] if notice else reminder.notices
-    claimed = replace(reminder, claim=claim, calling=True, notices=notices)
+    # The sender takes the template from the visit, which may have a newer one than the reminder.
+    template = (notice and notice.quote and notice.quote.template) or reminder.template
+    claimed = replace(reminder, claim=claim, calling=True, notices=notices, template=template)
     return move_to(State.SENDING, claimed, now, held_until=now + LEASE_S)
