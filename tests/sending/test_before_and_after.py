@@ -207,6 +207,29 @@ def test_a_no_show_who_has_rebooked_gets_none(over, change, count):
     assert len(said(over, 3 * HOUR)) == count
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "texts"),
+    [
+        ("arrived", {"status": "arrived"}, ["thanks"]),
+        ("arrived", {"status": "arrived", "start": "03-01 11:00"}, ["thanks"]),
+        ("no-show", {"status": "no-show"}, ["missed Mon, Mar 1"]),
+        ("arrived", {"status": "no-show"}, ["missed Mon, Mar 1", "thanks"]),
+        ("arrived", {"status": "booked"}, ["thanks"]),
+        ("arrived", {"status": "arrived", "recipient": "q"}, ["thanks", "thanks"]),
+    ],
+)
+def test_a_patients_visits_on_one_day_share_a_follow_up(over, first, second, texts):
+    over.book("03-01 11:00", status=first)
+    over.book(**{"id": "b", "start": "03-01 11:30"} | second)
+    assert said(over, DAY) == texts
+
+
+def test_each_day_has_its_own_follow_up(over):
+    over.book("02-28 15:00", id="b", status="arrived")
+    over.book("03-01 11:00", status="arrived")
+    assert said(over, DAY) == ["thanks", "thanks"]
+
+
 def test_a_no_show_that_was_a_mistake_gets_the_other(over):
     for status in ("no-show", "arrived"):
         over.book("03-01 11:00", status=status)

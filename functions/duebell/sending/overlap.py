@@ -7,6 +7,7 @@ from duebell.addressing import history_of
 from duebell.content.quotes import quote_of
 from duebell.content.variables import Subject
 from duebell.domain.patients.recipient import Recipient
+from duebell.domain.record import day_of
 from duebell.domain.reminders.notices import DAY, TIME, Notice, Quote
 from duebell.domain.reminders.plans import MERGE_S
 from duebell.domain.reminders.reminder import Reminder, State
@@ -34,7 +35,7 @@ class Overlap:
 
     def check(self) -> Stop | Wait | None:
         if self.planned.purpose == "follow-up":
-            return Stop(State.CANCELLED, REBOOKED) if self._has_rebooked() else None
+            return self._check_follow_up()
         if self._next_step_is_near():
             return _NEEDLESS
         may_skip = self.planned.unless_confirmed and self.visit.response
@@ -123,13 +124,30 @@ class Overlap:
             self.deps.config, planned.template, self.reminder.channel, subject, self.now
         )
 
-    def _has_rebooked(self) -> bool:
+    def _check_follow_up(self) -> Stop | None:
+        theirs = list(visits_of(self.deps, self.person))
+        if self.visit.status == "no-show" and any(map(self._is_rebooking, theirs)):
+            return Stop(State.CANCELLED, REBOOKED)
+        return _NEEDLESS if any(map(self._follows_up_instead, theirs)) else None
+
+    def _is_rebooking(self, other: Appointment) -> bool:
         """Any later visit counts, since nothing says which one takes a missed visit's place."""
-        return self.visit.status == "no-show" and any(
+        return (
             other.start_at > self.visit.start_at
             and other.status in ("booked", "arrived")
             and not (other.is_called_off or other.has_left_export)
-            for other in visits_of(self.deps, self.person)
+        )
+
+    def _follows_up_instead(self, other: Appointment) -> bool:
+        """Of a patient's visits on one day that have the same follow-up, only the last sends it."""
+        own = self.visit
+        return (
+            (other.start_at, other.id) > (own.start_at, own.id)
+            and day_of(other.start_at, own.zone) == day_of(own.start_at, own.zone)
+            and any(
+                (each.purpose, each.template) == ("follow-up", self.planned.template)
+                for each in other.planned
+            )
         )
 
     def _is_covered_by_another_visit(self) -> bool:

@@ -108,10 +108,22 @@ def _was_owed(clinic: ModelClinic, visit: Visit) -> bool:
     return (
         span[1] < clinic.ended_at
         and not has_rebooked
+        and not any(_shares_its_follow_up(each, visit) for each in said)
         and not any(each.id == visit.id and each.patient in clinic.erased for each in said)
         and all(x and x.value and x.value.attendance for x in statements.standing(*span, "status"))
         and is_surely_on(clinic, visit, *span)
         and not may_be_disputed(clinic, visit.id, *span)
         and bool(open_phone_of(clinic, visit.patient, visit.slot.start_at, span[1]))
         and not has_excuse(clinic, f"appointment/{visit.id}", span[0], span[1] + DAY_S)
+    )
+
+
+def _shares_its_follow_up(other: Visit, visit: Visit) -> bool:
+    """A patient's last visit of a day has the one follow-up for all that ended alike."""
+    day = datetime.fromtimestamp(other.slot.start_at, ZONES[visit.slot.site]).date()
+    return (
+        other.id != visit.id
+        and (other.patient, other.attendance) == (visit.patient, visit.attendance)
+        and day == visit.slot.wall.date()
+        and other.slot.start_at >= visit.slot.start_at
     )
