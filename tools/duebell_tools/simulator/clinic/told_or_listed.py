@@ -84,7 +84,7 @@ class _Case:
         statements = self.clinic.knowledge.visits[self.id].all
         said = (x.value for x in statements if x.value and x.sent_at <= self.desk.ended_at)
         slots = (each.slot for each in said if each.slot.start_at == visit.slot.start_at)
-        return any(slot.wall.time() <= time(QUIET_HOURS[1]) for slot in slots)
+        return any(slot.wall.time() <= time(QUIET_HOURS[1]) for slot in (visit.slot, *slots))
 
     def _is_told_or_listed(self, visit: Visit) -> bool:
         slot, arrived = visit.slot, self._arrived(visit.patient)
