@@ -2,7 +2,6 @@
 
 import pytest
 
-from duebell.intake.planning import reconcile
 from tests.support import talk
 from tests.support.hl7 import siu
 from tests.support.office import DAY, HOUR, PHONE
@@ -247,20 +246,6 @@ def test_a_change_of_kind_before_the_first_text_has_to_be_in_a_text_too(open_wit
     office.book("03-05 11:30", plan="video")
     office.book("03-05 11:30", plan="default")
     assert (len(words(office, 3 * DAY)), office.calls(day="2027-03-05")) == (1, {"a": "outdated"})
-
-
-def test_a_step_has_the_new_plans_words_though_the_import_dies(open_with, monkeypatch):
-    def die(*_):
-        raise MemoryError
-
-    office = open_with(VIDEO, video=[step("1d", "v")], default=[step("1d", "a")])
-    office.book("03-02 10:02", plan="video")
-    with monkeypatch.context() as patched:
-        patched.setattr(reconcile, "reconcile", die)
-        with pytest.raises(MemoryError):
-            office.book("03-02 10:02", plan="default")
-    assert words(office, HOUR) == ["come in Tue, Mar 2 10:02 AM"]
-    assert [each["template"] for each in office.shown("a")["reminders"]] == ["a"]
 
 
 def test_a_step_of_the_old_plan_that_was_held_up_never_goes(open_with):

@@ -64,7 +64,9 @@ def check_wanted(deps: Dependencies, reminder: Reminder) -> Eligible | Blocked:
     planned = source.planned_as(reminder.id) if source else None
     if source and not planned:
         return Unwanted(source.revision)
-    # A step keeps its id under another plan, and an import may die before it rewrites the reminder.
+    # A step keeps its id under another plan, and its reminder may not have been rewritten.
+    if planned and channel not in planned.channels:
+        return Stop(State.FAILED, "not-in-plan")
     if planned and planned.template != reminder.template:
         reminder = replace(reminder, template=planned.template)
 

@@ -64,6 +64,14 @@ def a_visit_that_left_the_guardian_out_goes_to_the_mother(practice, patch):
     change_files(practice, patch, "Parent Phone", lambda cell: cell or MOTHER.contact.phone)
 
 
+@PRACTICE.at_a_port("channel: .* which its plan does not use")
+def every_plan_falls_back_to_email(practice, patch):
+    def with_email(plan):
+        return replace(plan, steps=tuple(replace(x, channels=("sms", "email")) for x in plan.steps))
+
+    change_plans(practice, patch, with_email)
+
+
 @PRACTICE.at_a_port("right people: .* not given for it")
 def an_adults_guarantor_is_told(practice, patch):
     change_files(practice, patch, "DOB", lambda cell: "")

@@ -95,8 +95,10 @@ class Replanner:
             steps = planner.with_edited_steps(config, new, zone, self.now)
         plan = config.plan_named(new.plan)
         if old.plan != new.plan:  # A step of the old plan that has yet to go would now be wrong.
-            own = (each for each in steps.steps if each.template in plan.templates)
-            steps = replace(steps, planned=tuple(own))
+            wanted = {(step.key, step.template, step.channels) for step in plan.steps_before}
+            kept = tuple(x for x in steps.steps if (x.step, x.template, x.channels) in wanted)
+            # It is planned again, so that a step which was dropped counts as missed.
+            steps = planner.with_edited_steps(config, replace(steps, planned=kept), zone, self.now)
             return self._planned(new, steps, self._all_corrections(new, steps))
         facts = {fact for name in plan.templates for fact in facts_of(config, name)}
         is_same = (old.quote.only(facts), old.routing) == (new.quote.only(facts), new.routing)

@@ -48,6 +48,9 @@ def _check_line(practice: FamilyPractice, line: Line) -> Iterator[str]:
     versions = [(records, records.visits[line.visit]) for records in line.records]
     if not any(line.to in addresses_given_for(practice, *each) for each in versions):
         yield f"right people: {line} went to an address that was not given for it"
+    channel = line.call.message.channel
+    if not any(channel in practice.settings.channels_of(visit.kind) for _, visit in versions):
+        yield f"channel: {line} went by {channel}, which its plan does not use"
     if not all(visit.is_confidential for _, visit in versions):
         return
     if not any(line.to in private_addresses(practice, *each) for each in versions):

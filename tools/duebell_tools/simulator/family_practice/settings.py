@@ -47,6 +47,7 @@ class Settings:
     wordings: dict[str, Wording]  # of "early", "soon" and perhaps "moved"
     has_family_texts: bool
     lists_phones: bool  # The guardian's column comes first in `phone`, and nothing is confidential.
+    emails_video_visits: bool  # Otherwise a visit that changes its kind changes its channels too.
 
     @classmethod
     def draw(cls, random: Random) -> Self:
@@ -55,6 +56,7 @@ class Settings:
             wordings={name: Wording.draw(random) for name in names},
             has_family_texts=random.random() < 0.5,
             lists_phones=random.random() < 0.3,
+            emails_video_visits=random.random() < 0.5,
         )
 
     @property
@@ -69,6 +71,9 @@ class Settings:
     def has_one_kind_on_site(self) -> bool:
         """Counselling then has the very steps of a checkup, and both mean "come in"."""
         return not any(self.wordings[step].names_the_kind for step in ("early", "soon"))
+
+    def channels_of(self, kind: str) -> tuple[Channel, ...]:
+        return CHANNELS if kind != "video" or self.emails_video_visits else ("sms",)
 
     @property
     def config(self) -> Config:
@@ -105,7 +110,8 @@ class Settings:
 
     def _plan(self, kind: str) -> Plan:
         def step(name: str, template: str) -> Step:
-            return Step(before=f"{STEP_MINUTES[name]}m", channels=CHANNELS, template=template)
+            before = f"{STEP_MINUTES[name]}m"
+            return Step(before=before, channels=self.channels_of(kind), template=template)
 
         names = {name: self._template_name(name, kind) for name in self.wordings}
         early = step("early", names["early"])
