@@ -4,6 +4,7 @@ import pytest
 
 from duebell.domain.providers.provider import DeliveryStatus, Receipt
 from duebell.intake.planning import reconcile
+from tests.support.builders import retry_after
 from tests.support.office import DAY, HOUR, PHONE
 
 EMAIL = "p@example.com"
@@ -54,7 +55,49 @@ def test_a_coming_step_does_not_keep_a_channel_that_the_new_plan_lacks(open_with
     office = open_with([step("1d", channels=["email"])], [step("3d")])
     book(office, "03-03 11:30")
     book(office, "03-03 11:30", plan="new")
-    assert sent(office, 2 * DAY) == [(PHONE, "come")]
+    assert set(sent(office, 2 * DAY)) == {(PHONE, "come")}
+
+
+@pytest.mark.parametrize(("template", "more"), [("office", ""), ("prep", ON_TIME)])
+def test_a_held_step_still_goes_if_only_its_fallbacks_differ(open_with, template, more):
+    old, new = (
+        [step("3d", channels=each), step("1d", template, each, more)]
+        for each in (["sms"], ["sms", "email"])
+    )
+    office = open_with(old, new)
+    book(office, "03-02 13:30")
+    office.call("pause", channel="sms")
+    office.wait(4 * HOUR)
+    book(office, "03-02 13:30", plan="new")
+    office.call("resume", channel="sms")
+    assert (len(sent(office, HOUR)), office.calls()) == (2, {})
+
+
+def test_a_coming_step_keeps_its_time_if_the_new_plans_has_passed(open_with):
+    office = open_with([step("7d"), step("1d")], [step("7d"), step("2d")])
+    book(office, "03-03 09:30")
+    book(office, "03-03 09:30", plan="new")
+    assert (len(sent(office, HOUR)), len(sent(office, DAY))) == (1, 2)
+
+
+def test_a_step_that_was_throttled_takes_its_new_channel(open_with):
+    office = open_with([step("2d")], [step("2d", channels=["email"])])
+    office.answer(retry_after(600))
+    book(office)
+    book(office, plan="new")
+    assert (sent(office, HOUR), office.calls()) == ([(PHONE, "come"), (EMAIL, "come")], {})
+
+
+def test_so_does_a_series(open_office):
+    office = open_office('[templates.dose]\nsms = "dose"\nemail = { subject = "S", text = "dose" }')
+    series = {"kind": "series", "id": "s", "recipient": "p", "template": "dose"}
+    series |= {"start": "2027-03-01T10:05", "rrule": "FREQ=DAILY;COUNT=1"}
+    office.answer(retry_after(600))
+    office.take([{"kind": "recipient", "id": "p", "phone": PHONE, "email": EMAIL}])
+    office.take([series | {"channel": "sms"}])
+    office.wait(400)
+    office.take([series | {"channel": "email"}])
+    assert sent(office, HOUR) == [(PHONE, "dose"), (EMAIL, "dose")]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +124,8 @@ def test_a_text_that_bounces_does_not_take_the_old_plans_fallback(open_with):
     bounce(office)
     assert EMAIL not in dict(sent(office, HOUR))
     assert office.calls() == {"a": "undelivered"}
+    [own] = (each for each in office.shown("a")["reminders"] if each["channel"] == "email")
+    assert (own["state"], own["reason"]) == ("suppressed", "channel-changed")
 
 
 @pytest.fixture

@@ -224,9 +224,28 @@ def test_a_patients_visits_on_one_day_share_a_follow_up(over, first, second, tex
     assert said(over, DAY) == texts
 
 
+def test_the_later_visit_sends_it_at_its_own_time(over):
+    over.book("03-01 11:00", status="no-show")
+    over.book("03-01 11:50", id="b", status="no-show")
+    assert (len(said(over, 1.5 * HOUR)), len(said(over, HOUR / 2))) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("later", "phones"),
+    [({"plan": "other"}, [PHONE]), ({"guardian_phone": NEW_PHONE}, [PHONE, NEW_PHONE])],
+)
+def test_a_follow_up_never_gives_way_to_one_that_goes_elsewhere(open_office, later, phones):
+    emailing = AFTERWARDS.replace("default", "other").replace('"sms"', '"email"')
+    emails = NEWS.replace('sms = "', 'email = { subject = "Visit", text = "Visit" }\nsms = "')
+    office = open_office(emails, plan=AFTERWARDS + emailing)
+    office.book("03-01 09:00", status="no-show")
+    office.book("03-01 09:30", id="b", status="no-show", **later)
+    assert [text.split()[0] for text in office.texts(DAY)] == phones
+
+
 def test_each_day_has_its_own_follow_up(over):
-    over.book("02-28 15:00", id="b", status="arrived")
     over.book("03-01 11:00", status="arrived")
+    over.book("02-28 15:00", id="b", status="arrived")
     assert said(over, DAY) == ["thanks", "thanks"]
 
 

@@ -25,7 +25,7 @@ from duebell.domain.reminders.reminder import CALL_LIMIT, Reminder, State
 from duebell.domain.reminders.transitions import NOT_CALLED, RetryRules
 from duebell.ports import Dependencies, NotReady, Provider, QueueDelivery, update
 from duebell.privacy.consent import block
-from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
+from duebell.sending.blocked import Blocked, OtherChannels, Stop, Unwanted, Wait
 from duebell.sending.calls.lines import Lines
 from duebell.sending.caps import check_caps, uncount
 from duebell.sending.message import Draft, check_again, draft_message
@@ -319,5 +319,7 @@ def _apply_blocked(task: SendTask, why: Blocked) -> None:
             task.apply(transitions.end_unsent, token=task.token, state=state, reason=reason)
         case Wait(until, reason):
             task.apply(transitions.postpone, token=task.token, reason=reason, due_at=until)
+        case OtherChannels(channels):
+            task.apply(transitions.change_channels, token=task.token, channels=channels)
         case Unwanted(revision):
             task.apply(transitions.end_unwanted, token=task.token, revision=revision)

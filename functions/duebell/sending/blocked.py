@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from duebell.domain.channels import Channel
 from duebell.domain.reminders.reminder import State
 
 SHORT_WAIT_S = 5  # for another call to end
@@ -11,6 +12,11 @@ SHORT_WAIT_S = 5  # for another call to end
 class Stop:
     state: State
     reason: str
+
+
+@dataclass(frozen=True)
+class OtherChannels:
+    channels: tuple[Channel, ...]  # Its appointment or series now has these, and not its own.
 
 
 @dataclass(frozen=True)
@@ -24,4 +30,4 @@ class Wait:
     reason: str
 
 
-Blocked = Stop | Unwanted | Wait
+Blocked = Stop | OtherChannels | Unwanted | Wait

@@ -24,7 +24,7 @@ from duebell.domain.replies.staff_text import StaffText
 from duebell.domain.schedule.source import Appointment, Source
 from duebell.ports import Dependencies
 from duebell.queries import read_recipient, source_of
-from duebell.sending.blocked import Blocked, Stop, Unwanted, Wait
+from duebell.sending.blocked import Blocked, OtherChannels, Stop, Unwanted, Wait
 from duebell.sending.holds import check_hold
 from duebell.sending.overlap import Overlap
 
@@ -66,7 +66,7 @@ def check_wanted(deps: Dependencies, reminder: Reminder) -> Eligible | Blocked:
         return Unwanted(source.revision)
     # A step keeps its id under another plan, and its reminder may not have been rewritten.
     if planned and channel not in planned.channels:
-        return Stop(State.FAILED, "not-in-plan")
+        return OtherChannels(planned.channels)
     if planned and planned.template != reminder.template:
         reminder = replace(reminder, template=planned.template)
 

@@ -139,11 +139,12 @@ class Overlap:
         )
 
     def _follows_up_instead(self, other: Appointment) -> bool:
-        """Of a patient's visits on one day that have the same follow-up, only the last sends it."""
+        """Of a patient's visits on one day that send the same follow-up, only the last does."""
         own = self.visit
         return (
             (other.start_at, other.id) > (own.start_at, own.id)
             and day_of(other.start_at, own.zone) == day_of(own.start_at, own.zone)
+            and (other.plan, other.routing) == (own.plan, own.routing)
             and any(
                 (each.purpose, each.template) == ("follow-up", self.planned.template)
                 for each in other.planned

@@ -101,6 +101,22 @@ def with_edited_steps(
     return replace(visit, planned=tuple(planned.values()), missed_steps=missed)
 
 
+def with_steps_of_new_plan(
+    config: Config, visit: Appointment, patients_zone: str, now: float
+) -> Appointment:
+    """An old step stays only if the new plan would send its words then, and takes its channels."""
+    steps = {step.key: step for step in config.plan_named(visit.plan).steps_before}
+    successors = {id: steps[key] for key, id in _ids_of_steps(visit, [*steps.values()]).items()}
+    kept = tuple(
+        replace(old, channels=new.channels)
+        for old in visit.steps
+        if (new := successors.get(old.id))
+        and new.template == old.template
+        and (new.catch_up or new.key == old.step)
+    )
+    return with_edited_steps(config, replace(visit, planned=kept), patients_zone, now)
+
+
 def _ids_of_steps(visit: Appointment, steps: Sequence[Step]) -> dict[str, str]:
     """A step whose time or channels were edited is the same step, and goes on under its old id."""
     keys, zone = {step.key for step in steps}, ZoneInfo(visit.timezone)

@@ -90,16 +90,12 @@ class Replanner:
                 own = (x for x in corrections if x.purpose != "booked" or x.template == on_booked)
                 corrections = tuple(own)
             return self._planned(new, steps, (*news, *corrections))
-        steps = new
-        if (old.plan, old.timezone) != (new.plan, new.timezone):
-            steps = planner.with_edited_steps(config, new, zone, self.now)
-        plan = config.plan_named(new.plan)
-        if old.plan != new.plan:  # A step of the old plan that has yet to go would now be wrong.
-            wanted = {(step.key, step.template, step.channels) for step in plan.steps_before}
-            kept = tuple(x for x in steps.steps if (x.step, x.template, x.channels) in wanted)
-            # It is planned again, so that a step which was dropped counts as missed.
-            steps = planner.with_edited_steps(config, replace(steps, planned=kept), zone, self.now)
+        if old.plan != new.plan:
+            steps = planner.with_steps_of_new_plan(config, new, zone, self.now)
             return self._planned(new, steps, self._all_corrections(new, steps))
+        steps, plan = new, config.plan_named(new.plan)
+        if old.timezone != new.timezone:
+            steps = planner.with_edited_steps(config, new, zone, self.now)
         facts = {fact for name in plan.templates for fact in facts_of(config, name)}
         is_same = (old.quote.only(facts), old.routing) == (new.quote.only(facts), new.routing)
         return self._planned(

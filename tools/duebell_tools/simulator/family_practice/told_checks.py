@@ -82,7 +82,8 @@ def _check_missing_detail(
     practice: FamilyPractice, read: DeskRound, visit: Visit, sent: list[Line]
 ) -> Iterator[str]:
     addresses_of = private_addresses if visit.is_confidential else addresses_given_for
-    if not addresses_of(practice, read.records, visit):
+    channels = {"email" if "@" in x else "sms" for x in addresses_of(practice, read.records, visit)}
+    if channels.isdisjoint(practice.settings.channels_of(visit.kind)):
         return  # No link could reach them anyway.
     listed = read.listed.get(visit.id)
     if listed and listed.reason == "no-private-address":
@@ -97,8 +98,8 @@ def _check_missing_detail(
         yield f"missing detail: the desk is not told that {visit.id} has no video_url"
     due_at = max(_due_at(visit, "early"), _changed_at(practice, visit.id, read.records))
     is_overdue = read.began_at > due_at + _NIGHT_S and not _may_have_crashed(practice, visit.id)
-    # A graver reason for the call may come first, but the desk is still told of this one.
-    has_nowhere = listed and "theirs alone" in listed.why
+    # A graver reason for the call may come first, but the desk is told of this one until it calls.
+    has_nowhere = was_called or (listed and "theirs alone" in listed.why)
     if is_overdue and not (sent or (has_nowhere and may_lack_a_private_address(practice, visit))):
         yield f"missing detail: {visit.id} got none of its other steps"
 

@@ -28,6 +28,7 @@ from duebell.domain.reminders.transitions.outcomes import (
 from duebell.domain.reminders.transitions.queueing import (
     admit,
     apply_timeouts,
+    change_channels,
     claim,
     drop_data,
     end_unsent,
@@ -59,6 +60,7 @@ __all__ = [
     "apply_receipt",
     "apply_timeouts",
     "cancel",
+    "change_channels",
     "claim",
     "drop_data",
     "end_hold",

@@ -1,5 +1,6 @@
 """From the table to the queue, and on to a sender's claim."""
 
+from duebell.domain.channels import Channel
 from duebell.domain.copying import replace
 from duebell.domain.limits import LEASE_S, MESSAGE_LOST_AFTER_S
 from duebell.domain.patients.consent import UNREAD_REPLY
@@ -53,6 +54,17 @@ def end_unsent(
 ) -> Reminder:
     """End it unsent, for something that the sender found out before any call."""
     return end(state, reminder, now, reason) if reminder.awaits(token) else reminder
+
+
+def change_channels(
+    reminder: Reminder, now: float, *, token: str, channels: tuple[Channel, ...]
+) -> Reminder:
+    """Leave a channel that is no longer wanted, for those of `channels` that it has not tried."""
+    if not reminder.awaits(token):
+        return reminder
+    tried = {notice.channel for notice in reminder.notices}
+    untried = tuple(channel for channel in channels if channel not in tried)
+    return end(State.SUPPRESSED, replace(reminder, fallbacks=untried), now, "channel-changed")
 
 
 def claim(
