@@ -90,4 +90,8 @@ def _started(config: Path) -> Iterator[LocalCloud]:
     with ExitStack() as stack:
         with err.status("Starting the local cloud"):
             cloud = stack.enter_context(local_cloud(config, err.print))
-        yield cloud
+        try:
+            yield cloud
+        finally:
+            with err.status("Stopping the local cloud"):
+                stack.close()

@@ -18,7 +18,7 @@ def replies(
     cli: Cli,
     open: Annotated[bool, typer.Option("--open", help="Only those still to handle.")] = False,
     location: LocationOption = "",
-    since: Annotated[str | None, typer.Option(help="An ISO 8601 time.")] = None,
+    since: Annotated[str | None, typer.Option(help="Such as 2027-03-01T00:00.")] = None,
 ) -> None:
     """List what patients texted back, oldest first."""
     found = pages(cli.call, lambda at: Replies(since=since, open=open, location=location, after=at))

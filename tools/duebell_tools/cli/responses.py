@@ -19,7 +19,7 @@ _COLUMNS = [each.name for each in fields(ResponseLine)]
 @command
 def responses(
     cli: Cli,
-    since: Annotated[str, typer.Option(help="An ISO 8601 time.")],
+    since: Annotated[str, typer.Option(help="Such as 2027-03-01T00:00.")],
     days: Annotated[
         int | None, typer.Option(help="Only visits up to this many days ahead, which is quicker.")
     ] = None,
