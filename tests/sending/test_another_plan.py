@@ -189,6 +189,7 @@ def test_instructions_that_are_too_late_under_the_new_plan_need_a_call(open_with
     ("old", "new"),
     [
         (step("1d", "prep", more=ON_TIME), step("3d", "prep", more=ON_TIME)),
+        (step("1d", "prep", more=ON_TIME), step("20h", "prep", more=ON_TIME)),
         (step("1d"), step("3d")),
         (step("1d"), step("3h")),
     ],

@@ -214,6 +214,11 @@ def test_a_no_show_who_has_rebooked_gets_none(over, change, count):
         ("arrived", {"status": "arrived", "start": "03-01 11:00"}, ["thanks"]),
         ("no-show", {"status": "no-show"}, ["missed Mon, Mar 1"]),
         ("arrived", {"status": "no-show"}, ["missed Mon, Mar 1", "thanks"]),
+        (
+            "arrived",
+            {"status": "arrived", "location": "west", "start": "03-01 09:30"},
+            ["thanks", "thanks"],
+        ),
         ("arrived", {"status": "booked"}, ["thanks"]),
         ("arrived", {"status": "arrived", "recipient": "q"}, ["thanks", "thanks"]),
     ],

@@ -144,7 +144,7 @@ class Overlap:
         return (
             (other.start_at, other.id) > (own.start_at, own.id)
             and day_of(other.start_at, own.zone) == day_of(own.start_at, own.zone)
-            and (other.plan, other.routing) == (own.plan, own.routing)
+            and (other.plan, other.location, other.routing) == (own.plan, own.location, own.routing)
             and any(
                 (each.purpose, each.template) == ("follow-up", self.planned.template)
                 for each in other.planned
