@@ -189,7 +189,6 @@ def test_instructions_that_are_too_late_under_the_new_plan_need_a_call(open_with
     ("old", "new"),
     [
         (step("1d", "prep", more=ON_TIME), step("3d", "prep", more=ON_TIME)),
-        (step("1d", "prep", more=ON_TIME), step("20h", "prep", more=ON_TIME)),
         (step("1d"), step("3d")),
         (step("1d"), step("3h")),
     ],
@@ -202,3 +201,15 @@ def test_what_has_arrived_stands_if_the_new_plan_only_times_it_otherwise(open_wi
     office.wait(HOUR)
     assert office.calls() == {}
     assert len(sent(office, DAY)) == 1
+
+
+@pytest.mark.parametrize("had_gone", [True, False])
+def test_instructions_go_at_the_new_plans_time_if_that_is_still_to_come(open_with, had_gone):
+    office = open_with([step("1d", "prep", more=ON_TIME)], [step("20h", "prep", more=ON_TIME)])
+    book(office)
+    office.call("resume" if had_gone else "pause", channel="sms")
+    office.wait(2 * HOUR)
+    book(office, plan="new")
+    office.call("resume", channel="sms")
+    before = len(sent(office, 3 * HOUR))
+    assert (before, len(sent(office, HOUR)) - before, office.calls()) == (int(had_gone), 1, {})

@@ -104,7 +104,10 @@ def with_edited_steps(
 def with_steps_of_new_plan(
     config: Config, visit: Appointment, patients_zone: str, now: float
 ) -> Appointment:
-    """An old step stays, with new channels, if the new plan has its words and they are in time."""
+    """An old step stays, with new channels, if the new plan has its words.
+
+    One that is never sent late is right only at its own time, so it must have the same time too.
+    """
     steps = {step.key: step for step in config.plan_named(visit.plan).steps_before}
     successors = {id: steps[key] for key, id in _ids_of_steps(visit, [*steps.values()]).items()}
     kept = tuple(
@@ -112,7 +115,7 @@ def with_steps_of_new_plan(
         for old in visit.steps
         if (new := successors.get(old.id))
         and new.template == old.template
-        and (new.catch_up or new.key == old.step or new.time_for(visit.start_at, visit.zone) > now)
+        and (new.catch_up or new.key == old.step)
     )
     return with_edited_steps(config, replace(visit, planned=kept), patients_zone, now)
 
