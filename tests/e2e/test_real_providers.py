@@ -102,7 +102,8 @@ def remind(stack, id, person, channel, room="4"):
 
 
 def texts_to(twilio, phone):
-    forms = (dict(parse_qsl(request.body.decode())) for request in twilio.requests)
+    """duebell also asks Twilio for its lists now and then, and those requests have no body."""
+    forms = (dict(parse_qsl(each.body.decode())) for each in twilio.requests if each.body)
     return [form for form in forms if form["To"] == phone]
 
 
